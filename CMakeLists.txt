@@ -1,0 +1,72 @@
+cmake_minimum_required(VERSION 3.28)
+project(slicepack VERSION 0.1.0 LANGUAGES CXX)
+
+set(CMAKE_CXX_STANDARD 23)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+option(SLICEPACK_TESTS "Build the tests and benchmarks" OFF)
+option(SLICEPACK_WERROR "Treat warnings as errors" OFF)
+set(SLICEPACK_SANITIZE "" CACHE STRING "Value for -fsanitize=, such as address,undefined")
+
+# Designated initializers that leave members at their defaults are this project's style.
+add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers
+                    $<$<BOOL:${SLICEPACK_WERROR}>:-Werror>)
+if(SLICEPACK_SANITIZE)
+  add_compile_options(-fsanitize=${SLICEPACK_SANITIZE} -fno-sanitize-recover=all
+                      -fno-omit-frame-pointer)
+  add_link_options(-fsanitize=${SLICEPACK_SANITIZE})
+endif()
+
+find_package(Threads REQUIRED)
+find_package(OpenSSL 3 REQUIRED)
+foreach(package CLI11 fmt nlohmann_json prometheus-cpp simdjson spdlog yaml-cpp)
+  find_package(${package} CONFIG REQUIRED)
+endforeach()
+
+# cpp-httplib's own CMake package also turns on compression libraries that we do not need.
+find_path(HTTPLIB_INCLUDE_DIR httplib.h REQUIRED)
+add_library(httplib INTERFACE)
+target_include_directories(httplib SYSTEM INTERFACE ${HTTPLIB_INCLUDE_DIR})
+target_compile_definitions(httplib INTERFACE CPPHTTPLIB_OPENSSL_SUPPORT
+                                             CPPHTTPLIB_LISTEN_BACKLOG=4096)
+target_link_libraries(httplib INTERFACE OpenSSL::SSL OpenSSL::Crypto Threads::Threads)
+
+# One folder under src/ is one library. It may use only the layers that it names.
+function(slicepack_layer name)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/${name}/*.cc)
+  list(FILTER sources EXCLUDE REGEX "/main\\.cc$")
+  if(NOT sources)
+    add_library(${name} INTERFACE)
+    target_link_libraries(${name} INTERFACE ${ARGN})
+    return()
+  endif()
+  add_library(${name} STATIC ${sources})
+  target_include_directories(${name} PUBLIC ${PROJECT_SOURCE_DIR}/src)
+  target_link_libraries(${name} PUBLIC ${ARGN})
+endfunction()
+
+slicepack_layer(model fmt::fmt)
+slicepack_layer(document model yaml-cpp::yaml-cpp)
+slicepack_layer(selector model)
+slicepack_layer(workload selector document)
+slicepack_layer(placement workload)
+slicepack_layer(engine placement)
+slicepack_layer(kube engine httplib simdjson::simdjson nlohmann_json::nlohmann_json spdlog::spdlog)
+slicepack_layer(extender kube)
+slicepack_layer(report extender prometheus-cpp::core)
+slicepack_layer(simulate report)
+slicepack_layer(cli simulate CLI11::CLI11)
+target_compile_definitions(cli PUBLIC SLICEPACK_VERSION="${PROJECT_VERSION}")
+
+add_executable(slicepack src/cli/main.cc)
+target_link_libraries(slicepack PRIVATE cli)
+
+include(cmake/assets.cmake OPTIONAL)
+include(cmake/install.cmake OPTIONAL)
+if(SLICEPACK_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,44 @@
+# Everything that builds, tests and checks slicepack. ./dev installs it.
+name: slicepack
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  # Build
+  - gxx=15
+  - cmake>=3.28
+  - ninja
+  - ccache
+  - mold
+  - patchelf
+  # Product
+  - cpp-httplib=0.43.2
+  - openssl=3
+  - nlohmann_json=3
+  - yaml-cpp=0.8
+  - prometheus-cpp=1.3
+  - simdjson
+  - spdlog
+  - fmt
+  - cli11
+  # Tests
+  - gtest
+  - benchmark
+  - python=3.12
+  - pytest
+  - pyyaml
+  - types-pyyaml
+  # The real control plane and install tools
+  - kubernetes-server=1.34.3
+  - kubernetes-client=1.34.3
+  - etcd
+  - kubernetes-helm
+  - prometheus
+  - crane
+  # Checks
+  - clang-tools=21
+  - clangxx=21
+  - compiler-rt=21
+  - ruff
+  - mypy
+  - shellcheck

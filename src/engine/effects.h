@@ -1,0 +1,87 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "model/pod.h"
+#include "model/time.h"
+
+// What the engine asks its driver to do.
+namespace slicepack {
+
+// Names one bind call. The driver picks it, and never uses it twice.
+using CallId = uint64_t;
+
+// Starts every reason in a filter reply, and the message of every DisruptionTarget that we write.
+inline constexpr std::string_view kMessagePrefix = "slicepack: ";
+
+// How a write ended. The driver tries once; the engine repeats what is still needed.
+enum class WriteResult {
+  kDone,     // The API server has it. For a binding: the pod is on that node.
+  kGone,     // No pod has that UID any more.
+  kRefused,  // It has not happened and will not: forbidden, invalid, or bound elsewhere.
+  kUnknown,  // A timeout, lost connection, 429 or 5xx. It may have happened, or may yet.
+};
+
+// One patch of pods/status, on condition of the UID, that sets the wake annotation and, if
+// `set_node`, nominatedNodeName. Report with Engine::nomination_done. A pod has one at a time.
+struct Nominate {
+  PodRef pod;
+  bool set_node = true;
+  std::string node;  // Empty clears the nomination.
+  std::string wake;
+};
+
+// Create the Binding, with the UID and the assigned-* annotations that are not empty. Report with
+// Engine::binding_done.
+struct Bind {
+  PodRef pod;
+  std::string node;
+  std::string gang;
+  std::string slice;
+};
+
+// Reply to a bind call. Each call gets exactly one, unless it was abandoned.
+struct Answer {
+  CallId call = 0;
+  std::string error;  // Empty for success.
+  std::string code;   // A short fixed word for metrics.
+};
+
+// Record a Kubernetes event on a pod. Best effort.
+struct Announce {
+  PodRef pod;
+  bool warning = false;
+  std::string reason;  // Such as "GangWaiting".
+  std::string message;
+};
+
+// Mark every pod with DisruptionTarget and, only once all are marked or gone, delete them with
+// their own grace period. A mark that outlives us makes the next leader finish the job. Report
+// with Engine::eviction_done: kDone if every pod is deleted or gone.
+struct Evict {
+  uint64_t id = 0;
+  std::vector<PodRef> pods;
+  EvictionCause cause = EvictionCause::kPreemption;
+  std::string message;  // Starts with kMessagePrefix.
+};
+
+// For logs and metrics only.
+struct GangStarted {
+  std::string gang;  // NAMESPACE/NAME
+  Duration waited;
+};
+struct ScarcePlacement {
+  std::string resource;
+};
+struct Evicted {
+  EvictionCause cause = EvictionCause::kPreemption;
+  int pods = 0;
+};
+
+using Effect =
+    std::variant<Nominate, Bind, Answer, Announce, Evict, GangStarted, ScarcePlacement, Evicted>;
+
+}  // namespace slicepack

@@ -1,0 +1,101 @@
+#pragma once
+
+#include <expected>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <unordered_set>
+#include <vector>
+
+#include "engine/calls.h"
+#include "engine/effects.h"
+#include "engine/status.h"
+#include "model/config.h"
+#include "model/node.h"
+#include "model/pod.h"
+
+namespace slicepack {
+
+// Only kActive admits anything. Leaving it drops unstarted reservations and fails waiting binds.
+enum class Mode {
+  kSyncing,  // The caches are being filled, or filled again.
+  kActive,
+  kStale,     // The API server is out of reach. Bindings that have begun are still retried.
+  kStandby,   // Another replica leads. No write is asked for.
+  kStopping,  // Bindings that have begun are finished.
+};
+
+// The scheduler: events in, effects out. It has no I/O, thread, clock or randomness, so the same
+// inputs give the same outputs. Not thread-safe.
+//
+// After any input, or a batch of them, call settle() and carry out its effects. Call it again no
+// later than next_deadline(). The engine starts in Mode::kSyncing.
+class Engine {
+ public:
+  explicit Engine(Config config);
+  ~Engine();
+
+  void set_mode(Mode mode, Time now);
+  [[nodiscard]] Mode mode() const;
+
+  // The cluster, as list and watch show it. Pods include finished ones.
+  void put_node(Node node);
+  void remove_node(const std::string& name);
+  void put_pod(Pod pod, Time now);
+  void remove_pod(const std::string& uid, Time now);
+  void put_budget(DisruptionBudget budget);
+  void remove_budget(const std::string& ns, const std::string& name);
+  // After a fresh list: forgets every object that was not in it. Budgets are "NAMESPACE/NAME".
+  void retain_nodes(const std::unordered_set<std::string>& names);
+  void retain_pods(const std::unordered_set<std::string>& uids, Time now);
+  void retain_budgets(const std::unordered_set<std::string>& names);
+
+  // kube-scheduler's calls. They may bring a pod that the watch has not shown yet.
+  FilterResult filter(const Pod& pod, std::span<const std::string> nodes, Time now);
+  // One score from 0 to 10 for each node.
+  [[nodiscard]] std::vector<int> prioritize(const Pod& pod,
+                                            std::span<const std::string> nodes) const;
+  // The reply comes as an Answer effect, perhaps much later.
+  void bind(CallId call, const BindRequest& request, Time now);
+  // The caller has hung up.
+  void abandon(CallId call);
+  // The indexes of the candidates that kube-scheduler may go on with.
+  std::vector<size_t> preempt(const Pod& pod, std::span<const PreemptCandidate> candidates,
+                              Time now);
+
+  // How each write ended.
+  void nomination_done(const std::string& uid, WriteResult result, Time now);
+  void binding_done(const std::string& uid, WriteResult result, const std::string& error, Time now);
+  void eviction_done(uint64_t id, WriteResult result, Time now);
+
+  // Brings plans and timers up to date, and hands over the effects that have built up.
+  std::vector<Effect> settle(Time now);
+  [[nodiscard]] std::optional<Time> next_deadline() const;
+
+  // Bindings that have begun and have no final result.
+  [[nodiscard]] size_t bindings_in_progress() const;
+  // Nominations that are being written, or wait their turn.
+  [[nodiscard]] size_t nominations_in_progress() const;
+
+  // The views below are as of the last settle().
+
+  // For drivers that stand in for kube-scheduler: the node to offer for this pod (a member's
+  // planned host, or a single pod's best-scoring node in the whole cluster), or why there is none.
+  [[nodiscard]] std::expected<std::string, std::string> best_node(const std::string& uid) const;
+  // Nothing for an unknown pod.
+  [[nodiscard]] std::optional<PodStatus> pod(const std::string& uid) const;
+  // Unbound pods of ours that are in no gang.
+  [[nodiscard]] std::vector<PodStatus> pending_singles() const;
+  // By name.
+  [[nodiscard]] std::vector<SliceStatus> slices() const;
+  // By priority, then age. Gangs with no live member are left out.
+  [[nodiscard]] std::vector<GangStatus> gangs() const;
+  [[nodiscard]] Totals totals() const;
+
+ private:
+  struct Parts;
+  std::unique_ptr<Parts> parts_;
+};
+
+}  // namespace slicepack

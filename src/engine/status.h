@@ -1,0 +1,94 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <tuple>
+#include <vector>
+
+#include "model/pod.h"
+#include "model/time.h"
+
+// Copies of the engine's state, for people and for metrics.
+namespace slicepack {
+
+enum class SliceState { kFree, kReserved, kUsed, kBroken };
+
+// kStranded: idle, but in a slice that is broken, or that is owned or partly used by others.
+enum class ChipState { kFree, kReserved, kUsed, kStranded };
+
+enum class GangState {
+  kWaiting,     // Feasible, but not now.
+  kInfeasible,  // Would not fit even if the present nodes were empty.
+  kIncomplete,  // Lacks members, or its members disagree.
+  kBackingOff,  // Timed out, or refused by kube-scheduler.
+  kReserved,    // Has room; nothing is bound yet.
+  kRunning,     // Every member is bound.
+  kDegraded,    // Started, but some member is missing, unbound, or on a lost host.
+};
+
+// The lower-case words that users see: "free", "backing_off".
+std::string_view name_of(SliceState state);
+std::string_view name_of(ChipState state);
+std::string_view name_of(GangState state);
+
+struct HostStatus {
+  std::string name;
+  ChipState state = ChipState::kFree;
+  std::string gang;   // NAMESPACE/NAME of the gang that has it, if any.
+  std::string fault;  // Why it is not usable, if it is not: "not ready".
+};
+
+// A whole slice. Sub-slices show as hosts that have different gangs.
+struct SliceStatus {
+  std::string name;
+  std::string pool;
+  std::string accelerator;
+  std::string topology;
+  SliceState state = SliceState::kFree;
+  int chips_per_host = 0;
+  int expected_hosts = 0;
+  int usable_hosts = 0;
+  std::vector<std::string> gangs;  // NAMESPACE/NAME
+  std::vector<HostStatus> hosts;
+};
+
+struct PodStatus {
+  PodRef ref;
+  std::string gang;   // The gang's name, if it is a member.
+  std::string node;   // Where it is bound or planned.
+  std::string slice;  // That node's slice, or the gang's sub-slice.
+  bool bound = false;
+  std::string reason;  // Why it is not bound.
+};
+
+struct GangStatus {
+  std::string ns;
+  std::string name;
+  std::string set;  // The gang set's name, if any.
+  GangState state = GangState::kWaiting;
+  int size = 0;
+  int present = 0;
+  int bound = 0;
+  int32_t priority = 0;
+  Time created;
+  std::optional<int> place_in_line;  // From 1, among the waiters that want the same room.
+  std::vector<std::string> slices;
+  std::string reason_code;  // A short fixed word for metrics; empty when running.
+  std::string reason;       // In full, with names and the place in line.
+  std::vector<PodStatus> members;
+};
+
+struct Totals {
+  std::map<GangState, int> gangs;
+  std::map<std::string, int> waiting_by_reason;  // Gangs that are not running, by reason code.
+  // By accelerator, topology and state.
+  std::map<std::tuple<std::string, std::string, SliceState>, int> slices;
+  std::map<std::pair<std::string, ChipState>, int64_t> chips;
+  // The creation time of the oldest feasible gang that has not started.
+  std::optional<Time> oldest_waiter;
+};
+
+}  // namespace slicepack

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/resources.h"
+#include "model/time.h"
+
+namespace slicepack {
+
+struct ScarceResource {
+  std::string name;
+  double weight = 1;
+  Resources reserve_per_unit;  // cpu and memory to keep free for each idle unit.
+};
+
+enum class FitStrategy { kLeastAllocated, kMostAllocated };
+
+struct FitResource {
+  std::string pattern;  // A resource name, or a prefix and one '*'.
+  FitStrategy strategy = FitStrategy::kLeastAllocated;
+  double weight = 1;
+};
+
+inline constexpr size_t kMaxScarceResources = 32;
+
+struct Scoring {
+  std::vector<ScarceResource> scarce{{.name = std::string(kTpu)}, {.name = std::string(kGpu)}};
+  double avoidance_weight = 1;
+  double fit_weight = 0;
+  std::vector<FitResource> fit{{.pattern = std::string(kCpu)}, {.pattern = std::string(kMemory)}};
+};
+
+// The configuration file's content, with its defaults. docs/configuration.md explains each key.
+struct Config {
+  std::string scheduler_name = "slicepack";
+  bool nominate = true;
+  Scoring scoring;
+  Duration assemble_timeout = std::chrono::seconds(60);
+  Duration starvation_timeout = std::chrono::minutes(5);
+  bool preemption = true;
+  std::optional<Duration> relocate_after;  // Absent is "never".
+
+  // Not in the file: how many bind calls the server can hold open at once.
+  int barrier_capacity = 32768;
+
+  // The longest that a bind call is held. kube-scheduler's httpTimeout must be longer; the chart
+  // sets it to assembleTimeout + 4m.
+  [[nodiscard]] Duration longest_bind() const {
+    return assemble_timeout + std::chrono::seconds(210);
+  }
+};
+
+}  // namespace slicepack

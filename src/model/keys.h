@@ -1,0 +1,42 @@
+#pragma once
+
+#include <string_view>
+
+// Label and annotation keys that more than one layer uses.
+namespace slicepack::keys {
+
+inline constexpr std::string_view kHostname = "kubernetes.io/hostname";
+
+inline constexpr std::string_view kTpuAccelerator = "cloud.google.com/gke-tpu-accelerator";
+inline constexpr std::string_view kTpuTopology = "cloud.google.com/gke-tpu-topology";
+inline constexpr std::string_view kNodePool = "cloud.google.com/gke-nodepool";
+inline constexpr std::string_view kGpuAccelerator = "cloud.google.com/gke-accelerator";
+inline constexpr std::string_view kBlock = "cloud.google.com/gce-topology-block";
+inline constexpr std::string_view kSubBlock = "cloud.google.com/gce-topology-subblock";
+// A pod annotation: the shape of the sub-slice or dynamic slice that the pod wants.
+inline constexpr std::string_view kSliceTopology = "cloud.google.com/gke-tpu-slice-topology";
+
+// Node labels that slicepack derives.
+inline constexpr std::string_view kSlice = "slicepack.io/slice";
+inline constexpr std::string_view kRaySlice = "ray.io/tpu-slice-name";
+inline constexpr std::string_view kRayTopology = "ray.io/tpu-topology";
+inline constexpr std::string_view kRayNodeGroup = "ray.io/node-group";
+inline constexpr std::string_view kRayNodeId = "ray.io/node-id";
+inline constexpr std::string_view kRayZone = "ray.io/availability-zone";
+inline constexpr std::string_view kRayRegion = "ray.io/availability-region";
+
+// Pod annotations that slicepack writes.
+inline constexpr std::string_view kAssignedGang = "slicepack.io/assigned-gang";
+inline constexpr std::string_view kAssignedSlice = "slicepack.io/assigned-slice";
+// "NODE/TOKEN". A change to it makes kube-scheduler try the pod again.
+inline constexpr std::string_view kWake = "slicepack.io/wake";
+
+// Whether any layer reads this pod annotation. The others can be large, and are not kept.
+inline bool is_relevant_annotation(std::string_view key) {
+  const std::string_view prefix = key.substr(0, key.find('/'));
+  return key == kSliceTopology || prefix == "slicepack.io" || prefix == "kueue.x-k8s.io" ||
+         prefix == "batch.kubernetes.io" || prefix == "leaderworkerset.sigs.k8s.io" ||
+         prefix == "alpha.jobset.sigs.k8s.io" || prefix == "jobset.sigs.k8s.io";
+}
+
+}  // namespace slicepack::keys

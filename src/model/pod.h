@@ -1,0 +1,105 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/labels.h"
+#include "model/node.h"
+#include "model/requirement.h"
+#include "model/resources.h"
+#include "model/time.h"
+
+namespace slicepack {
+
+struct PodRef {
+  std::string ns;
+  std::string name;
+  std::string uid;
+
+  bool operator==(const PodRef&) const = default;
+};
+
+// The owner reference that has `controller: true`.
+struct Controller {
+  std::string kind;
+  std::string name;
+  std::string uid;
+};
+
+struct Toleration {
+  std::string key;  // Empty, with `any_value`, tolerates every key.
+  std::string value;
+  std::string effect;      // Empty tolerates every effect.
+  bool any_value = false;  // The Exists operator.
+
+  [[nodiscard]] bool tolerates(const Taint& taint) const {
+    return (effect.empty() || effect == taint.effect) && (key.empty() || key == taint.key) &&
+           (any_value || value == taint.value);
+  }
+  auto operator<=>(const Toleration&) const = default;
+};
+
+// One of the ORed terms of required node affinity.
+struct NodeSelectorTerm {
+  std::vector<Requirement> expressions;
+  std::vector<Requirement> fields;
+};
+
+// A required pod affinity or anti-affinity term that covers the pod's own namespace.
+struct PodAffinityTerm {
+  PodSelector selector;
+  std::string topology_key;
+};
+
+enum class Phase { kActive, kSucceeded, kFailed };
+
+// Why slicepack evicts a pod. It is recorded in the pod's DisruptionTarget condition.
+enum class EvictionCause { kPreemption, kRelocation };
+
+// The parts of a Pod that scheduling depends on.
+struct Pod {
+  PodRef ref;
+  Time created;
+  Labels labels;
+  Labels annotations;  // Only those for which is_relevant_annotation holds.
+  std::optional<Controller> controller;
+  std::string scheduler_name;
+
+  // What kube-scheduler charges: containers, init containers, sidecars, pod-level requests,
+  // overhead, and one pod slot.
+  Resources requests;
+  Labels node_selector;
+  std::optional<std::vector<NodeSelectorTerm>> node_affinity;
+  std::vector<Toleration> tolerations;
+  std::vector<PodAffinityTerm> pod_affinity;
+  std::vector<PodAffinityTerm> pod_anti_affinity;
+  int32_t priority = 0;
+  bool may_preempt = true;  // False for preemptionPolicy: Never.
+  bool has_resource_claims = false;
+  bool gated = false;
+  bool permanent = false;  // A DaemonSet's pod or a static pod.
+
+  std::string node;  // Empty until bound.
+  std::string nominated_node;
+  Phase phase = Phase::kActive;
+  bool terminating = false;
+  // The message of a PodScheduled condition that is False with reason Unschedulable.
+  std::string unschedulable_message;
+  // Set when the pod has a true DisruptionTarget condition that slicepack wrote.
+  std::optional<EvictionCause> marked_for_eviction;
+
+  // Set when part of the object could not be read. An unbound pod then waits with this reason.
+  std::string decode_fault;
+};
+
+// A PodDisruptionBudget.
+struct DisruptionBudget {
+  std::string ns;
+  std::string name;
+  std::optional<PodSelector> selector;  // Absent selects no pod.
+  int32_t disruptions_allowed = 0;
+};
+
+}  // namespace slicepack

@@ -1,0 +1,100 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/pod.h"
+#include "model/resources.h"
+#include "selector/selector.h"
+
+// What a pod asks of the scheduler, read from the pod alone.
+namespace slicepack {
+
+inline constexpr int kMaxGangSize = 16384;
+inline constexpr int kMaxGangSetSize = 1024;
+// Gang size times set size.
+inline constexpr int kMaxSetMembers = 65536;
+
+// What one pod needs from its node.
+struct Demand {
+  Resources requests;
+  std::vector<Toleration> tolerations;
+  // Never empty. The first is nodeSelector AND node affinity AND label-selector; each further one
+  // has a fallback selector in label-selector's place. The pod's bundle selector is not included.
+  std::vector<Selector> options;
+
+  bool operator==(const Demand&) const = default;
+};
+
+enum class Strategy { kStrictPack, kPack, kStrictSpread, kSpread };
+enum class Start { kTogether, kAsCreated };
+
+// The pod's place in a gang set.
+struct SetMembership {
+  std::string key;   // Unique within the namespace; made like Membership::family.
+  std::string name;  // For people.
+  int size = 0;      // Gangs in the set; above 1.
+
+  bool operator==(const SetMembership&) const = default;
+};
+
+// The pod's place in a gang.
+struct Membership {
+  // Names the workload within its namespace, and never holds '#'. It is the name itself for
+  // slicepack.io/gang, and "KIND:ID" otherwise. It is stored on bound pods, so it must not change
+  // between releases.
+  std::string family;
+  // For people: the gang annotation, or the workload's name. A restarted workload keeps it.
+  std::string name;
+  // Which of the family's gangs the pod is in. Where absent, the engine deals pods into gangs in
+  // order of creation.
+  std::optional<int> part;
+  // Members in the gang, companions left out. 0 if this pod, a companion, cannot tell.
+  int size = 0;
+  // From 0, within this gang.
+  std::optional<int> rank;
+  // A member that does not count toward `size`, such as a leader that requests no TPU.
+  bool companion = false;
+  Start start = Start::kTogether;
+  std::optional<SetMembership> set;
+
+  // The pod requests TPUs or selects TPU nodes, so the slice strategy applies to it.
+  bool on_tpu = false;
+  // The TPU topologies that it accepts, all with as many chips unless the size is stated. Empty if
+  // it names none.
+  std::vector<std::string> topologies;
+  // The topology comes from the slice-topology annotation, so aligned sub-slices qualify.
+  bool sub_slice = false;
+  // The size comes from an annotation, so it may be below the slice's host count.
+  bool size_stated = false;
+
+  // What topology-strategy says, without the defaults, by key as the user wrote it.
+  std::map<std::string, Strategy> strategies;
+  // bundle-label-selectors, by rank; null if none. Pods with the same text share one list.
+  std::shared_ptr<const std::vector<Selector::Term>> bundles;
+
+  // How this kind of workload gets a whole gang, for one that lacks members or has too many:
+  // "set the Job's parallelism and completions to 4".
+  std::string size_advice;
+
+  bool operator==(const Membership&) const = default;
+};
+
+struct Intent {
+  Demand demand;
+  // Absent for a single pod. A lone pod that owns a multi-host slice or a sub-slice is a gang of 1.
+  std::optional<Membership> gang;
+};
+
+// Why a pod cannot be scheduled as it is written.
+struct Mistake {
+  std::string annotation;  // The full key, if the fault is in one annotation.
+  std::string fault;       // The cause and the way out. Stable, with users' text quoted.
+
+  bool operator==(const Mistake&) const = default;
+};
+
+}  // namespace slicepack
