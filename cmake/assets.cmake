@@ -1,0 +1,42 @@
+# Folds the status page's files into one document, and that into a header. This runs at configure
+# time, so that clang-tidy and editors find the header before anything is built.
+
+# The SHA-256 of `text` in base64, as Content-Security-Policy names inline scripts and styles.
+function(slicepack_policy_hash result text)
+  set(alphabet ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/)
+  string(SHA256 hex "${text}")
+  set(encoded "")
+  foreach(start RANGE 0 63 3)
+    string(SUBSTRING "${hex}00" ${start} 3 twelve_bits)
+    foreach(operation ">> 6" "& 63")
+      math(EXPR index "0x${twelve_bits} ${operation}")
+      string(SUBSTRING ${alphabet} ${index} 1 digit)
+      string(APPEND encoded ${digit})
+    endforeach()
+  endforeach()
+  string(SUBSTRING ${encoded} 0 43 encoded)
+  set(${result} "sha256-${encoded}=" PARENT_SCOPE)
+endfunction()
+
+function(slicepack_embed_status_page)
+  set(folder ${PROJECT_SOURCE_DIR}/src/report/page)
+  set(scripts dom.js fleet.js queue.js main.js)
+  foreach(name index.html style.css ${scripts})
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${folder}/${name})
+  endforeach()
+
+  file(READ ${folder}/style.css STYLE)
+  set(SCRIPT "")
+  foreach(name ${scripts})
+    file(READ ${folder}/${name} part)
+    string(APPEND SCRIPT "${part}")
+  endforeach()
+  slicepack_policy_hash(STYLE_HASH "${STYLE}")
+  slicepack_policy_hash(SCRIPT_HASH "${SCRIPT}")
+  file(READ ${folder}/index.html template)
+  string(CONFIGURE "${template}" PAGE @ONLY)
+  configure_file(${folder}/assets.h.in generated/report/page/assets.h @ONLY)
+endfunction()
+
+slicepack_embed_status_page()
+target_include_directories(report PRIVATE ${PROJECT_BINARY_DIR}/generated)

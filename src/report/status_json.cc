@@ -1,0 +1,223 @@
+#include "report/status_json.h"
+
+#include <fmt/chrono.h>
+#include <fmt/format.h>
+
+#include <nlohmann/json.hpp>
+#include <sstream>
+#include <stdexcept>
+
+#include "model/text.h"
+
+namespace slicepack {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+template <typename State>
+std::string_view word_for(State state) {
+  return name_of(state);
+}
+
+std::string_view word_for(Mode mode) {
+  switch (mode) {
+    case Mode::kSyncing:
+      return "syncing";
+    case Mode::kActive:
+      return "active";
+    case Mode::kStale:
+      return "stale";
+    case Mode::kStandby:
+      return "standby";
+    case Mode::kStopping:
+      return "stopping";
+  }
+  return "";
+}
+
+Json text_or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
+
+Json encode(const HostStatus& host) {
+  return {{"name", host.name},
+          {"state", name_of(host.state)},
+          {"gang", text_or_null(host.gang)},
+          {"fault", text_or_null(host.fault)}};
+}
+
+Json encode(const PodStatus& pod) {
+  return {{"namespace", pod.ref.ns},
+          {"name", pod.ref.name},
+          {"uid", pod.ref.uid},
+          {"gang", text_or_null(pod.gang)},
+          {"node", text_or_null(pod.node)},
+          {"slice", text_or_null(pod.slice)},
+          {"bound", pod.bound},
+          {"reason", text_or_null(pod.reason)}};
+}
+
+Json encode(const SliceStatus& slice);
+Json encode(const GangStatus& gang);
+
+// Item by item, so that a large fleet never exists as one tree.
+template <typename Item>
+std::string dump_list(const std::vector<Item>& items) {
+  std::string text = "[";
+  for (const Item& item : items) {
+    if (text.size() > 1) text += ',';
+    text += encode(item).dump(-1, ' ', false, Json::error_handler_t::replace);
+  }
+  return text + "]";
+}
+
+template <typename Item>
+Json encode_list(const std::vector<Item>& items) {
+  Json list = Json::array();
+  for (const Item& item : items) list.push_back(encode(item));
+  return list;
+}
+
+Json encode(const SliceStatus& slice) {
+  return {{"name", slice.name},
+          {"pool", text_or_null(slice.pool)},
+          {"accelerator", slice.accelerator},
+          {"topology", slice.topology},
+          {"state", name_of(slice.state)},
+          {"chipsPerHost", slice.chips_per_host},
+          {"expectedHosts", slice.expected_hosts},
+          {"usableHosts", slice.usable_hosts},
+          {"gangs", slice.gangs},
+          {"hosts", encode_list(slice.hosts)}};
+}
+
+Json encode(const GangStatus& gang) {
+  return {{"namespace", gang.ns},
+          {"name", gang.name},
+          {"set", text_or_null(gang.set)},
+          {"state", name_of(gang.state)},
+          {"size", gang.size},
+          {"present", gang.present},
+          {"bound", gang.bound},
+          {"priority", gang.priority},
+          {"created", fmt::format("{:%FT%TZ}", floor<std::chrono::seconds>(gang.created))},
+          {"placeInLine", gang.place_in_line ? Json(*gang.place_in_line) : Json()},
+          {"slices", gang.slices},
+          {"reasonCode", text_or_null(gang.reason_code)},
+          {"reason", text_or_null(gang.reason)},
+          {"members", encode_list(gang.members)}};
+}
+
+// The readers below throw; parse() turns that into a value.
+
+std::string text_at(const Json& object, const char* key) {
+  const Json& value = object.at(key);
+  return value.is_null() ? "" : value.get<std::string>();
+}
+
+// The value, up to `last`, that is spelled so.
+template <typename Enum>
+Enum enum_at(const Json& object, const char* key, Enum last) {
+  const std::string name = text_at(object, key);
+  for (int value = 0; value <= static_cast<int>(last); ++value) {
+    if (word_for(static_cast<Enum>(value)) == name) return static_cast<Enum>(value);
+  }
+  throw std::runtime_error(fmt::format("unknown {} {}", key, quote(name)));
+}
+
+Time time_at(const Json& object, const char* key) {
+  std::istringstream text(text_at(object, key));
+  Time time;
+  if (text >> std::chrono::parse("%FT%TZ", time)) return time;
+  throw std::runtime_error(fmt::format("{} is not a time: {}", key, quote(text.str())));
+}
+
+template <typename Decode>
+auto list_at(const Json& object, const char* key, Decode decode) {
+  std::vector<decltype(decode(object))> items;
+  for (const Json& item : object.at(key).get_ref<const Json::array_t&>()) {
+    items.push_back(decode(item));
+  }
+  return items;
+}
+
+HostStatus decode_host(const Json& host) {
+  return {.name = text_at(host, "name"),
+          .state = enum_at(host, "state", ChipState::kStranded),
+          .gang = text_at(host, "gang"),
+          .fault = text_at(host, "fault")};
+}
+
+SliceStatus decode_slice(const Json& slice) {
+  return {.name = text_at(slice, "name"),
+          .pool = text_at(slice, "pool"),
+          .accelerator = text_at(slice, "accelerator"),
+          .topology = text_at(slice, "topology"),
+          .state = enum_at(slice, "state", SliceState::kBroken),
+          .chips_per_host = slice.at("chipsPerHost"),
+          .expected_hosts = slice.at("expectedHosts"),
+          .usable_hosts = slice.at("usableHosts"),
+          .gangs = slice.at("gangs"),
+          .hosts = list_at(slice, "hosts", decode_host)};
+}
+
+PodStatus decode_pod(const Json& pod) {
+  return {.ref = {text_at(pod, "namespace"), text_at(pod, "name"), text_at(pod, "uid")},
+          .gang = text_at(pod, "gang"),
+          .node = text_at(pod, "node"),
+          .slice = text_at(pod, "slice"),
+          .bound = pod.at("bound"),
+          .reason = text_at(pod, "reason")};
+}
+
+GangStatus decode_gang(const Json& gang) {
+  const Json& place = gang.at("placeInLine");
+  return {.ns = text_at(gang, "namespace"),
+          .name = text_at(gang, "name"),
+          .set = text_at(gang, "set"),
+          .state = enum_at(gang, "state", GangState::kDegraded),
+          .size = gang.at("size"),
+          .present = gang.at("present"),
+          .bound = gang.at("bound"),
+          .priority = gang.at("priority"),
+          .created = time_at(gang, "created"),
+          .place_in_line = place.is_null() ? std::nullopt : std::optional(place.get<int>()),
+          .slices = gang.at("slices"),
+          .reason_code = text_at(gang, "reasonCode"),
+          .reason = text_at(gang, "reason"),
+          .members = list_at(gang, "members", decode_pod)};
+}
+
+template <typename Result, typename Decode>
+std::expected<Result, std::string> parse(std::string_view json, Decode decode) {
+  try {
+    return decode(Json::parse(json));
+  } catch (const std::exception& error) {
+    return std::unexpected(shorten(error.what(), 200));
+  }
+}
+
+}  // namespace
+
+std::string slices_json(const std::vector<SliceStatus>& slices) {
+  return fmt::format(R"({{"slices":{}}})", dump_list(slices));
+}
+
+std::string gangs_json(const std::vector<GangStatus>& gangs, const std::vector<PodStatus>& singles,
+                       Mode mode) {
+  return fmt::format(R"({{"mode":"{}","gangs":{},"pods":{}}})", word_for(mode), dump_list(gangs),
+                     dump_list(singles));
+}
+
+std::expected<std::vector<SliceStatus>, std::string> parse_slices(std::string_view json) {
+  return parse<std::vector<SliceStatus>>(
+      json, [](const Json& root) { return list_at(root, "slices", decode_slice); });
+}
+
+std::expected<Queue, std::string> parse_queue(std::string_view json) {
+  return parse<Queue>(json, [](const Json& root) {
+    return Queue{.gangs = list_at(root, "gangs", decode_gang),
+                 .singles = list_at(root, "pods", decode_pod),
+                 .mode = enum_at(root, "mode", Mode::kStopping)};
+  });
+}
+
+}  // namespace slicepack
