@@ -1,0 +1,14 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string_view>
+
+namespace slicepack::document {
+
+// The known word that `typed` is most likely a slip for; nothing if none is near. Letter case, '-'
+// and '_' do not count as differences.
+std::optional<std::string_view> nearest_word(std::string_view typed,
+                                             std::span<const std::string_view> known);
+
+}  // namespace slicepack::document
