@@ -1,0 +1,37 @@
+{{- define "slicepack.config" -}}
+apiVersion: slicepack.io/v1alpha1
+kind: Config
+{{ omit .Values.config "apiVersion" "kind" | toYaml }}
+{{- end }}
+
+{{/* scripts/render.sh expects leaderElection to come last. */}}
+{{- define "slicepack.kubeSchedulerConfig" -}}
+apiVersion: kubescheduler.config.k8s.io/v1
+kind: KubeSchedulerConfiguration
+profiles:
+  - schedulerName: {{ .Values.config.schedulerName | quote }}
+{{- if not .Values.config.nominate }}
+# Without nomination, a sample could leave out a pod's planned host.
+percentageOfNodesToScore: 100
+{{- end }}
+extenders:
+  - urlPrefix: http://127.0.0.1:8888
+    filterVerb: filter
+    prioritizeVerb: prioritize
+    bindVerb: bind
+    preemptVerb: preempt
+    nodeCacheCapable: true
+    # One point of slicepack's score then outweighs all the built-in scores together.
+    weight: 200
+    # assembleTimeout + 4m: a bind call is held until the rest of its gang arrives.
+    httpTimeout: {{ add (include "slicepack.seconds" .Values.config.gangs.assembleTimeout) 240 }}s
+clientConnection:
+  qps: {{ .Values.kubeScheduler.clientConnection.qps | int }}
+  burst: {{ .Values.kubeScheduler.clientConnection.burst | int }}
+leaderElection:
+  leaderElect: true
+  resourceNamespace: {{ .Release.Namespace | quote }}
+  resourceName: {{ include "slicepack.fullname" . | quote }}
+  # Short, so that the standby takes a released Lease before a restarted kube-scheduler can.
+  retryPeriod: 1s
+{{- end }}

@@ -1,0 +1,87 @@
+{{/* The name of the release's objects, and of its Lease. */}}
+{{- define "slicepack.fullname" -}}
+{{- $name := ternary .Release.Name (printf "%s-slicepack" .Release.Name) (contains "slicepack" .Release.Name) -}}
+{{- /* With a ReplicaSet's suffixes, a pod's name must still fit in a host name: the Lease holds it. */ -}}
+{{- if gt (len $name) 46 -}}
+{{- printf "%s-%s" ($name | trunc 37 | trimAll "-.") ($name | sha256sum | trunc 8) -}}
+{{- else -}}
+{{- $name -}}
+{{- end -}}
+{{- end }}
+
+{{- define "slicepack.selectorLabels" -}}
+app.kubernetes.io/name: slicepack
+app.kubernetes.io/instance: {{ .Release.Name | quote }}
+{{- end }}
+
+{{- define "slicepack.labels" -}}
+{{ include "slicepack.selectorLabels" . }}
+app.kubernetes.io/version: {{ .Chart.AppVersion | quote }}
+app.kubernetes.io/managed-by: {{ .Release.Service }}
+{{- end }}
+
+{{/* Takes root and, optionally, suffix, labels, and namespace (false for none). */}}
+{{- define "slicepack.metadata" -}}
+metadata:
+  name: {{ print (include "slicepack.fullname" .root) (.suffix | default "") | quote }}
+  {{- if not (kindIs "bool" .namespace) }}
+  namespace: {{ .namespace | default .root.Release.Namespace | quote }}
+  {{- end }}
+  labels:
+    {{- include "slicepack.mergedLabels" . | nindent 4 }}
+{{- end }}
+
+{{/* Takes root and labels. The chart's own labels win, as selectors depend on them. */}}
+{{- define "slicepack.mergedLabels" -}}
+{{- $own := include "slicepack.labels" .root | fromYaml -}}
+{{- include "slicepack.textMap" (merge $own (.labels | default dict)) -}}
+{{- end }}
+
+{{/* A map with every value as text: `--set podLabels.tier=1` gives a number. */}}
+{{- define "slicepack.textMap" -}}
+{{- $texts := dict -}}
+{{- range $key, $value := . -}}
+{{- if not (kindIs "invalid" $value) -}}
+{{- $_ := set $texts $key (include "slicepack.text" $value) -}}
+{{- end -}}
+{{- end -}}
+{{- toYaml $texts -}}
+{{- end }}
+
+{{/* toString would spell 20260101 as 2.0260101e+07. */}}
+{{- define "slicepack.text" -}}
+{{- if kindIs "string" . }}{{ . }}{{ else }}{{ toJson . }}{{ end -}}
+{{- end }}
+
+{{/* Takes image and defaultTag. */}}
+{{- define "slicepack.image" -}}
+{{- if .image.digest -}}
+{{ .image.repository }}@{{ .image.digest }}
+{{- else -}}
+{{ .image.repository }}:{{ include "slicepack.text" (.image.tag | default .defaultTag) }}
+{{- end -}}
+{{- end }}
+
+{{/* "v1.34.3", on a cluster that calls itself v1.34.3-gke.100. */}}
+{{- define "slicepack.clusterVersion" -}}
+{{- $version := semver .Capabilities.KubeVersion.Version -}}
+v{{ $version.Major }}.{{ $version.Minor }}.{{ $version.Patch }}
+{{- end }}
+
+{{/* A duration such as "1m30s", in whole seconds, rounded up. */}}
+{{- define "slicepack.seconds" -}}
+{{- $units := dict "ms" 0.001 "s" 1 "m" 60 "h" 3600 -}}
+{{- $total := 0 -}}
+{{- range regexFindAll "[0-9.]+[a-z]+" . -1 -}}
+{{- $total = addf $total (mulf (regexFind "[0-9.]+" .) (get $units (regexFind "[a-z]+" .))) -}}
+{{- end -}}
+{{- ceil $total | int64 -}}
+{{- end }}
+
+{{- define "slicepack.containerSecurity" -}}
+securityContext:
+  allowPrivilegeEscalation: false
+  readOnlyRootFilesystem: true
+  capabilities:
+    drop: [ALL]
+{{- end }}

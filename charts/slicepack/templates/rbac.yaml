@@ -1,0 +1,43 @@
+{{- $name := include "slicepack.fullname" . -}}
+apiVersion: v1
+kind: ServiceAccount
+{{ include "slicepack.metadata" (dict "root" .) }}
+---
+# What slicepack itself does.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+{{ include "slicepack.metadata" (dict "root" . "namespace" false) }}
+rules:
+  - {apiGroups: [""], resources: [nodes], verbs: [list, watch]}
+  - {apiGroups: [""], resources: [pods], verbs: [get, list, watch, delete]}
+  - {apiGroups: [""], resources: [pods/status], verbs: [patch]}
+  - {apiGroups: [""], resources: [pods/binding, events], verbs: [create]}
+  - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list, watch]}
+  - {nonResourceURLs: [/version], verbs: [get]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+{{ include "slicepack.metadata" (dict "root" .) }}
+rules:
+  # RBAC cannot limit `create` by name.
+  - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create]}
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [{{ $name | quote }}]
+    verbs: [get, list, watch, update]
+{{- /* The system roles are kube-scheduler's; the API server keeps them right for its version. */}}
+{{- range list
+  (dict "kind" "ClusterRole" "role" $name "namespace" false)
+  (dict "kind" "Role" "role" $name)
+  (dict "kind" "ClusterRole" "role" "system:kube-scheduler" "suffix" "-kube-scheduler" "namespace" false)
+  (dict "kind" "ClusterRole" "role" "system:volume-scheduler" "suffix" "-volume-scheduler" "namespace" false)
+  (dict "kind" "Role" "role" "extension-apiserver-authentication-reader" "suffix" "-authentication-reader" "namespace" "kube-system")
+}}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: {{ .kind }}Binding
+{{ include "slicepack.metadata" (set . "root" $) }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: {{ .kind }}, name: {{ .role | quote }}}
+subjects:
+  - {kind: ServiceAccount, name: {{ $name | quote }}, namespace: {{ $.Release.Namespace | quote }}}
+{{- end }}

@@ -1,0 +1,326 @@
+# Rendered from charts/slicepack by scripts/render.sh.
+apiVersion: v1
+kind: Namespace
+metadata:
+  name: slicepack-system
+---
+# GKE admits pods of this priority class only where a quota covers them.
+apiVersion: v1
+kind: ResourceQuota
+metadata:
+  name: "slicepack-critical-pods"
+  namespace: "slicepack-system"
+  labels:
+    app.kubernetes.io/instance: slicepack
+    app.kubernetes.io/name: slicepack
+    app.kubernetes.io/version: 0.1.0
+spec:
+  hard:
+    # It is there to exist, and must not limit others that share the namespace.
+    pods: 1G
+  scopeSelector:
+    matchExpressions:
+      - {scopeName: PriorityClass, operator: In, values: ["system-cluster-critical"]}
+---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  name: "slicepack"
+  namespace: "slicepack-system"
+  labels:
+    app.kubernetes.io/instance: slicepack
+    app.kubernetes.io/name: slicepack
+    app.kubernetes.io/version: 0.1.0
+spec:
+  maxUnavailable: 1
+  unhealthyPodEvictionPolicy: AlwaysAllow
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: slicepack
+      app.kubernetes.io/instance: "slicepack"
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: "slicepack"
+  namespace: "slicepack-system"
+  labels:
+    app.kubernetes.io/instance: slicepack
+    app.kubernetes.io/name: slicepack
+    app.kubernetes.io/version: 0.1.0
+---
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: "slicepack"
+  namespace: "slicepack-system"
+  labels:
+    app.kubernetes.io/instance: slicepack
+    app.kubernetes.io/name: slicepack
+    app.kubernetes.io/version: 0.1.0
+data:
+  slicepack.yaml: |
+    apiVersion: slicepack.io/v1alpha1
+    kind: Config
+    gangs:
+      assembleTimeout: 60s
+    nominate: true
+    schedulerName: slicepack
+  kube-scheduler.yaml: |
+    apiVersion: kubescheduler.config.k8s.io/v1
+    kind: KubeSchedulerConfiguration
+    profiles:
+      - schedulerName: "slicepack"
+    extenders:
+      - urlPrefix: http://127.0.0.1:8888
+        filterVerb: filter
+        prioritizeVerb: prioritize
+        bindVerb: bind
+        preemptVerb: preempt
+        nodeCacheCapable: true
+        # One point of slicepack's score then outweighs all the built-in scores together.
+        weight: 200
+        # assembleTimeout + 4m: a bind call is held until the rest of its gang arrives.
+        httpTimeout: 300s
+    clientConnection:
+      qps: 500
+      burst: 1000
+    leaderElection:
+      leaderElect: true
+      resourceNamespace: "slicepack-system"
+      resourceName: "slicepack"
+      # Short, so that the standby takes a released Lease before a restarted kube-scheduler can.
+      retryPeriod: 1s
+---
+# What slicepack itself does.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: "slicepack"
+  labels:
+    app.kubernetes.io/instance: slicepack
+    app.kubernetes.io/name: slicepack
+    app.kubernetes.io/version: 0.1.0
+rules:
+  - {apiGroups: [""], resources: [nodes], verbs: [list, watch]}
+  - {apiGroups: [""], resources: [pods], verbs: [get, list, watch, delete]}
+  - {apiGroups: [""], resources: [pods/status], verbs: [patch]}
+  - {apiGroups: [""], resources: [pods/binding, events], verbs: [create]}
+  - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list, watch]}
+  - {nonResourceURLs: [/version], verbs: [get]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: "slicepack"
+  labels:
+    app.kubernetes.io/instance: slicepack
+    app.kubernetes.io/name: slicepack
+    app.kubernetes.io/version: 0.1.0
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: "slicepack"}
+subjects:
+  - {kind: ServiceAccount, name: "slicepack", namespace: "slicepack-system"}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: "slicepack-kube-scheduler"
+  labels:
+    app.kubernetes.io/instance: slicepack
+    app.kubernetes.io/name: slicepack
+    app.kubernetes.io/version: 0.1.0
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: "system:kube-scheduler"}
+subjects:
+  - {kind: ServiceAccount, name: "slicepack", namespace: "slicepack-system"}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: "slicepack-volume-scheduler"
+  labels:
+    app.kubernetes.io/instance: slicepack
+    app.kubernetes.io/name: slicepack
+    app.kubernetes.io/version: 0.1.0
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: "system:volume-scheduler"}
+subjects:
+  - {kind: ServiceAccount, name: "slicepack", namespace: "slicepack-system"}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: "slicepack"
+  namespace: "slicepack-system"
+  labels:
+    app.kubernetes.io/instance: slicepack
+    app.kubernetes.io/name: slicepack
+    app.kubernetes.io/version: 0.1.0
+rules:
+  # RBAC cannot limit `create` by name.
+  - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create]}
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: ["slicepack"]
+    verbs: [get, list, watch, update]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: "slicepack"
+  namespace: "slicepack-system"
+  labels:
+    app.kubernetes.io/instance: slicepack
+    app.kubernetes.io/name: slicepack
+    app.kubernetes.io/version: 0.1.0
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: "slicepack"}
+subjects:
+  - {kind: ServiceAccount, name: "slicepack", namespace: "slicepack-system"}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: "slicepack-authentication-reader"
+  namespace: "kube-system"
+  labels:
+    app.kubernetes.io/instance: slicepack
+    app.kubernetes.io/name: slicepack
+    app.kubernetes.io/version: 0.1.0
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: "extension-apiserver-authentication-reader"}
+subjects:
+  - {kind: ServiceAccount, name: "slicepack", namespace: "slicepack-system"}
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: "slicepack"
+  namespace: "slicepack-system"
+  labels:
+    app.kubernetes.io/instance: slicepack
+    app.kubernetes.io/name: slicepack
+    app.kubernetes.io/version: 0.1.0
+spec:
+  replicas: 2
+  strategy:
+    type: RollingUpdate
+    rollingUpdate: {maxSurge: 1, maxUnavailable: 0}
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: slicepack
+      app.kubernetes.io/instance: "slicepack"
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/instance: slicepack
+        app.kubernetes.io/name: slicepack
+        app.kubernetes.io/version: 0.1.0
+      annotations:
+        checksum/config: afcad91bf8edbf3d7c70b0044052cc685e586e397564217f023f1ace396783ad
+        kubectl.kubernetes.io/default-container: slicepack
+    spec:
+      serviceAccountName: "slicepack"
+      priorityClassName: "system-cluster-critical"
+      terminationGracePeriodSeconds: 30
+      enableServiceLinks: false
+      securityContext:
+        runAsNonRoot: true
+        runAsUser: 65532
+        runAsGroup: 65532
+        seccompProfile: {type: RuntimeDefault}
+      containers:
+        - name: slicepack
+          image: "slicepack:0.1.0"
+          imagePullPolicy: IfNotPresent
+          command: [slicepack]
+          args:
+            - serve
+            - --config=/etc/slicepack/slicepack.yaml
+            - --listen=127.0.0.1:8888
+            - --metrics-listen=:9090
+            - --lease=slicepack-system/slicepack
+          ports:
+            - {name: metrics, containerPort: 9090}
+          livenessProbe:
+            httpGet: {path: /healthz, port: 9090}
+            periodSeconds: 10
+            timeoutSeconds: 5
+            failureThreshold: 3
+          readinessProbe:
+            httpGet: {path: /readyz, port: 9090}
+            periodSeconds: 5
+            timeoutSeconds: 3
+          resources:
+            limits:
+              memory: 2Gi
+            requests:
+              cpu: 250m
+              memory: 256Mi
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities:
+              drop: [ALL]
+          volumeMounts:
+            - {name: config, mountPath: /etc/slicepack, readOnly: true}
+        - name: kube-scheduler
+          image: "registry.k8s.io/kube-scheduler:v1.34.3"
+          imagePullPolicy: IfNotPresent
+          command: [kube-scheduler]
+          args:
+            - --config=/etc/slicepack/kube-scheduler.yaml
+            - --secure-port=10259
+          # These two ask slicepack, on purpose. kube-scheduler can schedule nothing without it, so
+          # the kubelet then stops kube-scheduler, which hands the Lease to the other replica. If it
+          # wins the Lease back, the start-up probe ends that, and the kubelet's back-off before the
+          # next restart outlasts the other replica's retry.
+          startupProbe:
+            httpGet: {path: /readyz, port: 9090}
+            periodSeconds: 2
+            timeoutSeconds: 2
+            failureThreshold: 15
+          livenessProbe:
+            httpGet: {path: /readyz, port: 9090}
+            periodSeconds: 4
+            timeoutSeconds: 3
+            failureThreshold: 3
+          readinessProbe:
+            httpGet: {path: /readyz, port: 10259, scheme: HTTPS}
+            periodSeconds: 5
+            timeoutSeconds: 3
+          resources:
+            limits:
+              memory: 8Gi
+            requests:
+              cpu: 250m
+              memory: 512Mi
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities:
+              drop: [ALL]
+          volumeMounts:
+            - {name: config, mountPath: /etc/slicepack, readOnly: true}
+      volumes:
+        - name: config
+          configMap: {name: "slicepack"}
+      topologySpreadConstraints:
+        - topologyKey: kubernetes.io/hostname
+          whenUnsatisfiable: DoNotSchedule
+          maxSkew: 1
+          # Tainted TPU hosts are not places to spread to.
+          nodeTaintsPolicy: Honor
+          matchLabelKeys: [pod-template-hash]
+          labelSelector:
+            matchLabels:
+              app.kubernetes.io/name: slicepack
+              app.kubernetes.io/instance: "slicepack"
+        - topologyKey: topology.kubernetes.io/zone
+          whenUnsatisfiable: ScheduleAnyway
+          maxSkew: 1
+          # Tainted TPU hosts are not places to spread to.
+          nodeTaintsPolicy: Honor
+          matchLabelKeys: [pod-template-hash]
+          labelSelector:
+            matchLabels:
+              app.kubernetes.io/name: slicepack
+              app.kubernetes.io/instance: "slicepack"
+      nodeSelector:
+        kubernetes.io/os: linux
