@@ -1,0 +1,61 @@
+"""etcd, with direct access to its keys: one range delete stands for thousands of API calls."""
+
+import base64
+from pathlib import Path
+from typing import Any
+
+from harness.process import Process, free_port
+from harness.tools import program
+from harness.web import fetch
+
+
+def _encode(key: str) -> str:
+    return base64.b64encode(key.encode()).decode()
+
+
+def _range(prefix: str) -> dict[str, str]:
+    return {"key": _encode(prefix), "range_end": _encode(prefix[:-1] + chr(ord(prefix[-1]) + 1))}
+
+
+class Etcd(Process):
+    def __init__(self, folder: Path) -> None:
+        self.port = free_port()
+        self.url = f"http://127.0.0.1:{self.port}"
+        peer = f"http://127.0.0.1:{free_port()}"
+        command = [
+            str(program("etcd")),
+            f"--data-dir={folder}/etcd",
+            f"--listen-client-urls={self.url}",
+            f"--advertise-client-urls={self.url}",
+            f"--listen-peer-urls={peer}",
+            f"--initial-advertise-peer-urls={peer}",
+            f"--initial-cluster=default={peer}",
+            "--unsafe-no-fsync",
+            "--heartbeat-interval=40",
+            "--election-timeout=200",
+            "--quota-backend-bytes=8000000000",
+            "--logger=zap",
+            "--log-level=error",
+        ]
+        super().__init__("etcd", command, folder, lambda: fetch(self.port, "/health").status == 200)
+
+    def _call(self, verb: str, request: dict[str, Any]) -> Any:
+        reply = fetch(self.port, f"/v3/kv/{verb}", request)
+        assert reply.status == 200, reply.text
+        return reply.json()
+
+    def keys(self, prefix: str) -> set[str]:
+        reply = self._call("range", _range(prefix) | {"keys_only": True})
+        return {base64.b64decode(entry["key"]).decode() for entry in reply.get("kvs", [])}
+
+    def delete(self, key: str) -> None:
+        self._call("deleterange", {"key": _encode(key)})
+
+    def delete_prefix(self, prefix: str) -> int:
+        """Returns how many keys there were."""
+        return int(self._call("deleterange", _range(prefix)).get("deleted", 0))
+
+    def compact(self) -> None:
+        """Drops all history, so that a watch that resumes from before now has expired."""
+        revision = self._call("range", {"key": _encode("/")})["header"]["revision"]
+        self._call("compaction", {"revision": revision})

@@ -1,0 +1,74 @@
+"""Fixtures. All tests share one control plane, which is emptied between them."""
+
+import contextlib
+import itertools
+import signal
+
+import pytest
+
+from harness.cluster import Cluster
+from harness.control_plane import ControlPlane
+from harness.schedulers import KubeScheduler, Slicepack
+
+_numbers = itertools.count(1)
+
+
+def pytest_configure():
+    # Unwind as for Ctrl-C, so that the fixtures clean up.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+
+
+@pytest.fixture(scope="session")
+def plane():
+    with ControlPlane() as plane:
+        plane.start()
+        yield plane
+
+
+@pytest.fixture(scope="session")
+def schedulers(plane):
+    scheduler = KubeScheduler(plane)
+    yield Slicepack(plane), scheduler
+    scheduler.kill()
+
+
+@pytest.fixture
+def cluster(plane, schedulers):
+    """An empty cluster with a fresh namespace. `cluster.start()` starts slicepack."""
+    plane.start()
+    slicepack, scheduler = schedulers
+    slicepack.env.clear()
+    with Cluster(plane, slicepack, scheduler, f"test-{next(_numbers)}") as cluster:
+        for process in cluster.processes:
+            process.clear_log()
+        yield cluster
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call(item):
+    """Ends each test that has a cluster with the shared check, and explains any failure."""
+    cluster = item.funcargs.get("cluster")
+    if not cluster:
+        return (yield)
+    try:
+        result = yield
+        cluster.check()
+        if cluster.slicepack.running:
+            # A sanitized build reports leaks and races through its exit code.
+            assert cluster.slicepack.stop() == 0, "slicepack did not exit cleanly on SIGTERM"
+        return result
+    except Exception:
+        for title, text in _evidence(cluster):
+            item.add_report_section("call", title, text)
+        raise
+
+
+def _evidence(cluster):
+    pods = sorted(cluster.kubelet.watch.current(), key=lambda pod: pod.name)
+    yield "pods", "\n".join(f"{pod} {pod.message}" for pod in pods[:60])
+    with contextlib.suppress(OSError, ValueError, KeyError):
+        gangs = cluster.slicepack.gangs()[:30]
+        yield "gangs", "\n".join(f"{g['name']} {g['state']}: {g['reason']}" for g in gangs)
+    for process in cluster.processes:
+        lines = 10 if process in cluster.plane.processes else 60
+        yield f"{process.name} log", "\n".join(x[:400] for x in process.log(lines).splitlines())
