@@ -1,0 +1,195 @@
+#include "cli/config_file.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <cmath>
+
+#include "cli/read_file.h"
+#include "document/field.h"
+#include "model/labels.h"
+#include "model/quantity.h"
+#include "model/text.h"
+
+namespace slicepack {
+namespace {
+
+using document::Field;
+using namespace std::chrono_literals;
+
+constexpr size_t kMaxBytes = size_t{1} << 20;
+constexpr size_t kMaxFitResources = 64;
+constexpr double kMaxWeight = 1e6;
+
+// Takes the decimal number at the start of `text` off it.
+std::optional<double> take_number(std::string_view& text) {
+  if (text.starts_with('+')) text.remove_prefix(1);
+  double number = 0;
+  const char* first = text.data();
+  const auto [end, error] = std::from_chars(first, first + text.size(), number);
+  if (error != std::errc() || !std::isfinite(number) || number < 0) return std::nullopt;
+  text.remove_prefix(end - first);
+  return number;
+}
+
+double weight(const Field& field, double absent) {
+  if (!field) return absent;
+  std::string_view text = trim(field.value().text);
+  const auto number = take_number(text);
+  if (!number || !text.empty() || *number > kMaxWeight)
+    field.expected("a number from 0 to 1000000");
+  return *number;
+}
+
+// Go's spelling, which Kubernetes uses: "90s", "1.5h", "1h30m". Days are allowed too.
+std::optional<Duration> parse_duration(std::string_view text) {
+  constexpr std::array<std::pair<std::string_view, Duration>, 5> kUnits{
+      {{"ms", 1ms}, {"s", 1s}, {"m", 1min}, {"h", 1h}, {"d", 24h}}};
+  if (text == "0") return 0s;
+  double total = 0;
+  do {
+    const auto number = take_number(text);
+    text = trim(text);
+    const auto* unit = std::ranges::find_if(
+        kUnits, [text](const auto& candidate) { return text.starts_with(candidate.first); });
+    if (!number || unit == kUnits.end()) return std::nullopt;
+    total += *number * static_cast<double>(unit->second.count());
+    text = trim(text.substr(unit->first.size()));
+  } while (!text.empty());
+  return Duration(std::llround(std::min(total, 1e15)));
+}
+
+std::optional<Duration> duration(const Field& field, Duration least, Duration most,
+                                 std::string_view range) {
+  if (!field) return std::nullopt;
+  const auto value = parse_duration(trim(field.value().text));
+  if (!value || *value < least || *value > most) {
+    field.expected(fmt::format("{}, with its unit (such as 90s, 5m or 1h30m)", range));
+  }
+  return value;
+}
+
+void require_text(const Field& field, std::string_view only) {
+  if (field.text(only) != only) field.expected(only);
+}
+
+std::vector<Field> at_most(const Field& map, size_t limit) {
+  std::vector<Field> members = map.members();
+  if (members.size() > limit) map.fail(fmt::format("may name at most {} resources", limit));
+  return members;
+}
+
+// Kubernetes has no other resource without a domain, so such a name is a slip.
+void check_resource_name(const Field& member) {
+  const std::string& name = member.key();
+  if (const auto fault = label_key_fault(name)) member.fail("is no resource name: it " + *fault);
+  if (!name.contains('/') && name != kCpu && name != kMemory && name != kPods &&
+      name != "ephemeral-storage" && !name.starts_with("hugepages-")) {
+    member.fail(
+        "is no resource name; write cpu, memory, ephemeral-storage, hugepages-SIZE, or a name with "
+        "its domain such as google.com/tpu");
+  }
+}
+
+ScarceResource read_scarce(const Field& member) {
+  check_resource_name(member);
+  member.allow_only({"weight", "reservePerUnit"});
+  ScarceResource scarce{.name = member.key(), .weight = weight(member["weight"], 1)};
+  const Field reserve = member["reservePerUnit"];
+  reserve.allow_only({kCpu, kMemory});
+  for (const Field& quantity : reserve.members()) {
+    const auto amount = parse_amount(quantity.key(), quantity.text("0"));
+    if (!amount) quantity.fail("is wrong: " + amount.error());
+    scarce.reserve_per_unit.set(quantity.key(), *amount);
+  }
+  return scarce;
+}
+
+FitResource read_fit(const Field& member) {
+  const std::string& pattern = member.key();
+  if (const size_t star = pattern.find('*'); star == std::string::npos) {
+    check_resource_name(member);
+  } else if (star + 1 != pattern.size()) {
+    member.fail("may have only one '*', at its end");
+  } else if (const auto fault = label_key_fault(pattern.substr(0, star) + "x")) {
+    member.fail("matches no resource name: it " + *fault);
+  }
+  member.allow_only({"strategy", "weight"});
+  const std::string strategy = member["strategy"].text("LeastAllocated");
+  if (strategy != "LeastAllocated" && strategy != "MostAllocated") {
+    member["strategy"].expected("LeastAllocated or MostAllocated");
+  }
+  return {.pattern = pattern,
+          .strategy = strategy == "MostAllocated" ? FitStrategy::kMostAllocated
+                                                  : FitStrategy::kLeastAllocated,
+          .weight = weight(member["weight"], 1)};
+}
+
+Scoring read_scoring(const Field& scarce, const Field& field) {
+  Scoring scoring;
+  if (scarce) scoring.scarce.clear();
+  for (const Field& member : at_most(scarce, kMaxScarceResources)) {
+    scoring.scarce.push_back(read_scarce(member));
+  }
+  field.allow_only({"avoidanceWeight", "fitWeight", "fit"});
+  scoring.avoidance_weight = weight(field["avoidanceWeight"], scoring.avoidance_weight);
+  scoring.fit_weight = weight(field["fitWeight"], scoring.fit_weight);
+  field["fit"].allow_only({"resources"});
+  const Field resources = field["fit"]["resources"];
+  if (resources) scoring.fit.clear();
+  for (const Field& member : at_most(resources, kMaxFitResources)) {
+    scoring.fit.push_back(read_fit(member));
+  }
+  return scoring;
+}
+
+Config read_config(const Field& root) {
+  require_text(root["kind"], "Config");
+  require_text(root["apiVersion"], "slicepack.io/v1alpha1");
+  root.allow_only(
+      {"apiVersion", "kind", "schedulerName", "nominate", "scarceResources", "scoring", "gangs"});
+  Config config;
+  config.scheduler_name = root["schedulerName"].text(config.scheduler_name);
+  // A pod's schedulerName has the syntax of a label key's prefix.
+  if (label_key_fault(config.scheduler_name + "/x")) {
+    root["schedulerName"].expected("a lower-case DNS name such as slicepack");
+  }
+  config.nominate = root["nominate"].boolean(config.nominate);
+  config.scoring = read_scoring(root["scarceResources"], root["scoring"]);
+
+  const Field gangs = root["gangs"];
+  gangs.allow_only({"assembleTimeout", "starvationTimeout", "preemption", "relocateAfter"});
+  constexpr Duration kYear = 365 * 24h;
+  config.assemble_timeout = duration(gangs["assembleTimeout"], 1ms, 24h, "above 0s and at most 24h")
+                                .value_or(config.assemble_timeout);
+  config.starvation_timeout = duration(gangs["starvationTimeout"], 0s, kYear, "from 0s to 365d")
+                                  .value_or(config.starvation_timeout);
+  config.preemption = gangs["preemption"].boolean(config.preemption);
+  if (const Field after = gangs["relocateAfter"];
+      after.text() != "never" && after.text() != "Never") {
+    config.relocate_after = duration(after, 0s, kYear, "never, or from 0s to 365d");
+  }
+  return config;
+}
+
+}  // namespace
+
+std::expected<Config, std::string> parse_config(std::string_view text, std::string_view source) {
+  const auto root = document::parse(text, {.max_bytes = kMaxBytes, .max_alias_bytes = kMaxBytes});
+  if (!root) return std::unexpected(root.error().in(source));
+  try {
+    return read_config(Field(*root));
+  } catch (const document::Error& error) {
+    return std::unexpected(error.in(source));
+  }
+}
+
+std::expected<Config, std::string> load_config(const std::string& path) {
+  return read_bounded_file(path, kMaxBytes).and_then([&path](const std::string& text) {
+    return parse_config(text, path);
+  });
+}
+
+}  // namespace slicepack

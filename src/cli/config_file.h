@@ -1,0 +1,18 @@
+#pragma once
+
+#include <expected>
+#include <string>
+#include <string_view>
+
+#include "model/config.h"
+
+namespace slicepack {
+
+// Reads the configuration file. What it leaves out keeps its default; a map that it gives replaces
+// the default map. The error is "PATH:LINE: CAUSE".
+std::expected<Config, std::string> load_config(const std::string& path);
+
+// The same for text that has been read; `source` stands for the path.
+std::expected<Config, std::string> parse_config(std::string_view text, std::string_view source);
+
+}  // namespace slicepack
