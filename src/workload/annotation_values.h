@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cstddef>
+#include <expected>
+#include <map>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "selector/selector.h"
+#include "workload/intent.h"
+
+// The annotations whose text is JSON or YAML. Errors name the fault, but not the annotation.
+namespace slicepack::workload {
+
+inline constexpr size_t kMaxSelectorKeys = 64;
+// In one selector, and in a pod's nodeSelector and node affinity together.
+inline constexpr size_t kMaxSelectorValues = 4096;
+// In all the selectors of one list.
+inline constexpr size_t kMaxListValues = 65536;
+inline constexpr size_t kMaxFallbacks = 16;
+inline constexpr size_t kMaxStrategies = 8;
+
+using SelectorList = std::vector<Selector::Term>;
+using Strategies = std::map<std::string, Strategy>;
+
+// The values that the term lists, counting one for a condition that has none.
+size_t count_values(const Selector::Term& term);
+
+std::expected<Selector::Term, std::string> parse_selector(std::string_view text);
+std::expected<SelectorList, std::string> parse_fallbacks(std::string_view text);
+std::expected<SelectorList, std::string> parse_bundles(std::string_view text);
+std::expected<Strategies, std::string> parse_strategies(std::string_view text);
+
+}  // namespace slicepack::workload

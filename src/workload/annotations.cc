@@ -1,0 +1,107 @@
+#include "workload/annotations.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <limits>
+
+#include "document/spelling.h"
+#include "document/value.h"
+#include "model/keys.h"
+#include "model/text.h"
+
+namespace slicepack::workload {
+namespace {
+
+constexpr std::string_view kPrefix = "slicepack.io/";
+constexpr std::array kUserKeys{kGangKey,  kGangSizeKey, kRankKey,      kSetKey,     kSetSizeKey,
+                               kStartKey, kSelectorKey, kFallbacksKey, kBundlesKey, kStrategyKey};
+constexpr std::array kOwnKeys{keys::kAssignedGang, keys::kAssignedSlice, keys::kWake};
+
+// Label syntax has no ':' or '#', which keeps users' names apart from inferred ones.
+std::expected<std::string, std::string> parse_name(std::string_view text) {
+  text = trim(text);
+  if (text.empty()) return std::unexpected("the name is empty");
+  if (const auto fault = label_value_fault(text)) {
+    return std::unexpected(fmt::format("the name {} {}", quote(text), *fault));
+  }
+  return std::string(text);
+}
+
+std::expected<int, std::string> parse_number(std::string_view text, int least, int most) {
+  const auto number = document::string_value(text).as_integer();
+  if (number && *number >= least && *number <= most) return static_cast<int>(*number);
+  return std::unexpected(
+      fmt::format("{} is not a whole number from {} to {}", quote(text), least, most));
+}
+
+std::expected<Start, std::string> parse_start(std::string_view text) {
+  if (trim(text) == "together") return Start::kTogether;
+  if (trim(text) == "as-created") return Start::kAsCreated;
+  return std::unexpected(fmt::format("{} is neither together nor as-created", quote(text)));
+}
+
+std::string unknown_key_fault(std::string_view key) {
+  std::array<std::string_view, kUserKeys.size()> names;
+  std::ranges::transform(kUserKeys, names.begin(),
+                         [](std::string_view known) { return known.substr(kPrefix.size()); });
+  const auto near = document::nearest_word(key.substr(kPrefix.size()), names);
+  return near ? fmt::format("there is no such annotation; did you mean {}{}?", kPrefix, *near)
+              : "there is no such annotation; remove it";
+}
+
+// Only the gang's name may be a label. Any other would be ignored there, so say so.
+std::expected<void, Mistake> read_labels(const Pod& pod, Annotations& result) {
+  for (const auto [key, value] : pod.labels) {
+    if (!key.starts_with(kPrefix)) continue;
+    if (key == kGangKey) {
+      auto name = parse_name(value);
+      if (!name) return mistake_in(key, std::move(name.error()));
+      if (!result.gang.empty() && result.gang != *name) {
+        return mistake_in(key, fmt::format("the annotation says {} but the label says {}; keep one",
+                                           quote(result.gang), quote(*name)));
+      }
+      result.gang = std::move(*name);
+    } else if (std::ranges::contains(kUserKeys, key) && !pod.annotations.contains(key)) {
+      return mistake_in(key, "it is written as a label; move it to the pod's annotations");
+    }
+  }
+  return {};
+}
+
+}  // namespace
+
+std::expected<void, std::string> AnnotationReader::read_one(std::string_view key,
+                                                            std::string_view text,
+                                                            Annotations& result) {
+  const auto store = [](auto& field, auto parsed) {
+    return std::move(parsed).transform([&field](auto value) { field = std::move(value); });
+  };
+  constexpr int kMaxRank = std::numeric_limits<int32_t>::max();
+  if (key == kGangKey) return store(result.gang, parse_name(text));
+  if (key == kGangSizeKey) return store(result.gang_size, parse_number(text, 1, kMaxGangSize));
+  if (key == kRankKey) return store(result.rank, parse_number(text, 0, kMaxRank));
+  if (key == kSetKey) return store(result.set, parse_name(text));
+  if (key == kSetSizeKey) return store(result.set_size, parse_number(text, 1, kMaxGangSetSize));
+  if (key == kStartKey) return store(result.start, parse_start(text));
+  if (key == kSelectorKey) return store(result.selector, selectors_.get(text));
+  if (key == kFallbacksKey) return store(result.fallbacks, fallbacks_.get(text));
+  if (key == kBundlesKey) return store(result.bundles, bundles_.get(text));
+  if (key == kStrategyKey) return store(result.strategies, strategies_.get(text));
+  if (std::ranges::contains(kOwnKeys, key)) return {};
+  return std::unexpected(unknown_key_fault(key));
+}
+
+std::expected<Annotations, Mistake> AnnotationReader::read(const Pod& pod) {
+  Annotations result;
+  for (const auto [key, text] : pod.annotations) {
+    if (!key.starts_with(kPrefix)) continue;
+    if (auto done = read_one(key, text, result); !done) {
+      return mistake_in(key, std::move(done.error()));
+    }
+  }
+  return read_labels(pod, result).transform([&result] { return std::move(result); });
+}
+
+}  // namespace slicepack::workload

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "model/pod.h"
+#include "workload/intent.h"
+
+// A kind is one function that recognises a controller's pods and says how they form gangs.
+namespace slicepack::workload {
+
+// What happens to pods beyond the gang's size.
+enum class Division {
+  kByIndex,  // They form further gangs: by index, or in order of creation if there is none.
+  kInOrder,  // They form further gangs in order of creation, as indexes may repeat.
+  kNever,    // They are a mistake.
+};
+
+// Gangs that come from one template, and can form a gang set.
+struct Siblings {
+  std::string key;
+  std::string name;
+  std::optional<int> index;  // This gang's.
+  int set_size = 1;          // Above 1 if they are a set without any annotation.
+};
+
+struct Workload {
+  std::string family;  // From family_of.
+  std::string name;
+  std::optional<int> index;  // The pod's, within the family.
+  Division division = Division::kByIndex;
+  Start start = Start::kTogether;
+  // The family's pods, with or without TPUs, if the pod shows it.
+  std::optional<int> count;
+  // Index 0 is a leader, which may need no TPU. It is included in `count`.
+  bool has_leader = false;
+  // The controller means these pods as the hosts of one multi-host slice.
+  bool multi_host = false;
+  // Absent if further gangs can come only from dividing this family.
+  std::optional<Siblings> siblings;
+  // How to get whole gangs, as a format string that is given the size.
+  std::string_view advice;
+};
+
+// The first kind that knows the pod; nothing if it has no controller and no group.
+std::optional<Workload> workload_of(const Pod& pod);
+
+std::optional<Workload> leader_worker_set(const Pod& pod);
+std::optional<Workload> kuberay(const Pod& pod);
+std::optional<Workload> job_set(const Pod& pod);
+std::optional<Workload> kubeflow(const Pod& pod);
+std::optional<Workload> job(const Pod& pod);
+std::optional<Workload> stateful_set(const Pod& pod);
+std::optional<Workload> kueue_group(const Pod& pod);
+std::optional<Workload> other_controller(const Pod& pod);
+
+// "KIND:ID", with any '#' escaped.
+std::string family_of(std::string_view kind, std::string_view id);
+// The pod's label, or else its annotation, or "".
+std::string_view tag(const Pod& pod, std::string_view key);
+// Nothing unless the text is a whole number from 0 that fits an int.
+std::optional<int> natural(std::string_view text);
+// The N of "NAME-N".
+std::optional<int> ordinal(std::string_view name);
+
+}  // namespace slicepack::workload

@@ -1,0 +1,22 @@
+#include "workload/kinds/kind.h"
+#include "workload/kinds/labels.h"
+
+namespace slicepack::workload {
+
+// The training operator's jobs: JAXJob, PyTorchJob, TFJob and the like.
+std::optional<Workload> kubeflow(const Pod& pod) {
+  const std::string_view name = pod.labels.get(keys::kubeflow::kName);
+  if (name.empty()) return std::nullopt;
+  // Each replica type counts from 0, and a worker cannot tell whether there is also a master. Only
+  // a JAXJob never has one.
+  const bool one_type = !pod.labels.contains(keys::kubeflow::kType) ||
+                        pod.labels.get(keys::kubeflow::kOperator) == "jaxjob-controller" ||
+                        (pod.controller && pod.controller->kind == "JAXJob");
+  return Workload{.family = family_of("Kubeflow", name),
+                  .name = std::string(name),
+                  .index = natural(pod.labels.get(keys::kubeflow::kIndex)),
+                  .division = one_type ? Division::kByIndex : Division::kInOrder,
+                  .advice = "make the replicas that request TPUs add up to a multiple of {}"};
+}
+
+}  // namespace slicepack::workload
