@@ -236,6 +236,7 @@ spec:
             - --listen=127.0.0.1:8888
             - --metrics-listen=:9090
             - --lease=slicepack-system/slicepack
+            - --kube-scheduler-version=v1.34.3
           ports:
             - {name: metrics, containerPort: 9090}
           livenessProbe:

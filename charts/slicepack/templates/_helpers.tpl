@@ -70,7 +70,7 @@ v{{ $version.Major }}.{{ $version.Minor }}.{{ $version.Patch }}
 
 {{/* A duration such as "1m30s", in whole seconds, rounded up. */}}
 {{- define "slicepack.seconds" -}}
-{{- $units := dict "ms" 0.001 "s" 1 "m" 60 "h" 3600 -}}
+{{- $units := dict "ms" 0.001 "s" 1 "m" 60 "h" 3600 "d" 86400 -}}
 {{- $total := 0 -}}
 {{- range regexFindAll "[0-9.]+[a-z]+" . -1 -}}
 {{- $total = addf $total (mulf (regexFind "[0-9.]+" .) (get $units (regexFind "[a-z]+" .))) -}}

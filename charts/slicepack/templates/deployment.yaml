@@ -1,5 +1,8 @@
 {{- $name := include "slicepack.fullname" . -}}
 {{- $checksum := print (include "slicepack.config" .) (include "slicepack.kubeSchedulerConfig" .) | sha256sum -}}
+{{- /* A digest alone does not tell the version. */ -}}
+{{- $pinned := .Values.kubeScheduler.image -}}
+{{- $kubeSchedulerTag := $pinned.tag | default (empty $pinned.digest | ternary (include "slicepack.clusterVersion" .) "") -}}
 apiVersion: apps/v1
 kind: Deployment
 {{ include "slicepack.metadata" (dict "root" .) }}
@@ -41,6 +44,9 @@ spec:
             - --listen=127.0.0.1:8888
             - --metrics-listen=:9090
             - --lease={{ .Release.Namespace }}/{{ $name }}
+            {{- with regexFind "^v?[0-9]+\\.[0-9]+\\.[0-9]+" (toString $kubeSchedulerTag) }}
+            - --kube-scheduler-version={{ . }}
+            {{- end }}
             {{- range .Values.extraArgs }}
             - {{ . | quote }}
             {{- end }}
@@ -61,7 +67,7 @@ spec:
           volumeMounts:
             - {name: config, mountPath: /etc/slicepack, readOnly: true}
         - name: kube-scheduler
-          image: {{ include "slicepack.image" (dict "image" .Values.kubeScheduler.image "defaultTag" (include "slicepack.clusterVersion" .)) | quote }}
+          image: {{ include "slicepack.image" (dict "image" .Values.kubeScheduler.image "defaultTag" $kubeSchedulerTag) | quote }}
           imagePullPolicy: {{ .Values.kubeScheduler.image.pullPolicy }}
           command: [kube-scheduler]
           args:

@@ -1,0 +1,50 @@
+# A Prometheus rule file. docs/runbook.md has an entry for each alert.
+groups:
+  - name: slicepack
+    interval: 30s
+    rules:
+      - alert: SlicepackNoLeader
+        expr: max by (cluster, namespace) (slicepack_leader) == 0 or absent(slicepack_leader)
+        for: 3m
+        labels: {severity: critical}
+        annotations:
+          summary: No slicepack replica leads, so none of its pods are scheduled.
+          runbook: docs/runbook.md#slicepacknoleader
+
+      - alert: SlicepackCacheStale
+        expr: slicepack_cache_synced == 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: slicepack at {{ $labels.instance }} has no current view of the cluster, and admits no gang.
+          runbook: docs/runbook.md#slicepackcachestale
+
+      - alert: SlicepackLongWaitBesideFreeSlices
+        expr: |
+          slicepack_oldest_waiting_gang_seconds > 1800
+          and slicepack_leader == 1
+          and sum without (accelerator, topology, state) (slicepack_slices{state="free"}) > 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: A gang has waited {{ $value | humanizeDuration }} while TPU slices are free.
+          runbook: docs/runbook.md#slicepacklongwaitbesidefreeslices
+
+      # 404, 409, 410 and 422 are what a scheduler meets in the ordinary course of things.
+      - alert: SlicepackApiErrors
+        expr: |
+          sum without (verb, code) (rate(slicepack_api_requests_total{code=~"error|401|403|429|5.."}[5m]))
+          / sum without (verb, code) (rate(slicepack_api_requests_total[5m])) > 0.05
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $value | humanizePercentage }} of the API requests of slicepack at {{ $labels.instance }} fail."
+          runbook: docs/runbook.md#slicepackapierrors
+
+      - alert: SlicepackKubeSchedulerOutdated
+        expr: max by (cluster, namespace) (slicepack_kubernetes_version_skew) > 0
+        for: 1h
+        labels: {severity: warning}
+        annotations:
+          summary: slicepack's kube-scheduler is {{ $value }} minor version(s) behind the cluster.
+          runbook: docs/runbook.md#slicepackkubescheduleroutdated

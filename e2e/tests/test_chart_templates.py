@@ -1,0 +1,148 @@
+"""What the chart renders. No cluster is needed."""
+
+import re
+import shutil
+import subprocess
+
+import pytest
+import yaml
+
+from harness.helm import CHART, HelmError, render
+from harness.tools import ROOT
+
+
+def only(objects, kind):
+    [found] = [each for each in objects if each["kind"] == kind]
+    return found
+
+
+def pod_template(objects):
+    return only(objects, "Deployment")["spec"]["template"]
+
+
+def images(objects):
+    return {each["name"]: each["image"] for each in pod_template(objects)["spec"]["containers"]}
+
+
+def configuration(objects, name):
+    return yaml.safe_load(only(objects, "ConfigMap")["data"][f"{name}.yaml"])
+
+
+@pytest.mark.parametrize("version", ["v1.33.5-gke.1200000", "v1.33.5+k3s1", "1.33.5"])
+def test_kube_scheduler_follows_the_clusters_version(version):
+    objects = render(version=version)
+    assert images(objects)["kube-scheduler"].endswith("/kube-scheduler:v1.33.5")
+    arguments = pod_template(objects)["spec"]["containers"][0]["args"]
+    assert "--kube-scheduler-version=v1.33.5" in arguments
+
+
+def test_images_can_be_pinned():
+    digest = "sha256:" + "a" * 64
+    values = {
+        "image": {"repository": "example.test:5000/slicepack", "tag": 20260101},
+        "kubeScheduler": {"image": {"repository": "mirror/ks", "tag": "v1", "digest": digest}},
+    }
+    assert images(render(values)) == {
+        "slicepack": "example.test:5000/slicepack:20260101",
+        "kube-scheduler": f"mirror/ks@{digest}",
+    }
+
+
+def test_versions_agree():
+    version = re.search(r"project\(slicepack VERSION (\S+)", (ROOT / "CMakeLists.txt").read_text())
+    assert yaml.safe_load((CHART / "Chart.yaml").read_text())["appVersion"] == version[1]
+
+
+@pytest.mark.parametrize(
+    ("assemble", "http"), [("60s", "300s"), ("1h30m", "5640s"), ("1.5m", "330s"), ("500ms", "241s")]
+)
+def test_http_timeout_outlasts_the_barrier(assemble, http):
+    objects = render({"config": {"gangs": {"assembleTimeout": assemble}}})
+    assert configuration(objects, "kube-scheduler")["extenders"][0]["httpTimeout"] == http
+
+
+def test_without_nomination_every_node_is_scored():
+    objects = render({"config": {"nominate": False}})
+    assert configuration(objects, "slicepack")["nominate"] is False
+    assert configuration(objects, "kube-scheduler")["percentageOfNodesToScore"] == 100
+    assert "percentageOfNodesToScore" not in configuration(render(), "kube-scheduler")
+
+
+def test_a_change_to_either_configuration_rolls_the_pods():
+    changes = [
+        {},
+        {"config": {"gangs": {"preemption": False}}},
+        {"kubeScheduler": {"clientConnection": {"qps": 7}}},
+    ]
+    sums = {pod_template(render(c))["metadata"]["annotations"]["checksum/config"] for c in changes}
+    assert len(sums) == len(changes)
+
+
+def test_labels_become_text_and_cannot_break_the_selector():
+    labels = {"build": 20260101, "spot": False, "app.kubernetes.io/name": "other"}
+    objects = render({"podLabels": labels}, release="123")
+    rendered = pod_template(objects)["metadata"]["labels"]
+    assert (rendered["build"], rendered["spot"]) == ("20260101", "false")
+    selector = only(objects, "Deployment")["spec"]["selector"]["matchLabels"]
+    assert selector.items() <= rendered.items()
+
+
+def test_long_release_names_stay_apart_and_fit_in_a_host_name():
+    names = {only(render(release="x" * 52 + end), "Deployment")["metadata"]["name"] for end in "ab"}
+    assert len(names) == 2
+    assert all(len(f"{name}-0123456789-abcde") <= 63 for name in names)
+
+
+def test_the_critical_priority_class_comes_with_a_quota_where_gke_needs_one():
+    def has_quota(objects):
+        return any(each["kind"] == "ResourceQuota" for each in objects)
+
+    assert has_quota(render())
+    assert not has_quota(render(namespace="kube-system"))
+    assert not has_quota(render({"priorityClassName": "mine"}))
+
+
+def test_monitoring_objects_select_the_pods_and_carry_the_shipped_files():
+    options = ("podMonitor", "prometheusRule", "gkePodMonitoring", "gkeRules", "dashboard")
+    objects = render({"monitoring": {option: {"enabled": True} for option in options}})
+    template = pod_template(objects)
+    [port] = template["spec"]["containers"][0]["ports"]
+    for kind, key in (("PodMonitor", "podMetricsEndpoints"), ("PodMonitoring", "endpoints")):
+        spec = only(objects, kind)["spec"]
+        assert spec["selector"]["matchLabels"].items() <= template["metadata"]["labels"].items()
+        assert spec[key][0]["port"] == port["name"]
+    alerts = yaml.safe_load((CHART / "files/alerts.yaml").read_text())
+    assert only(objects, "PrometheusRule")["spec"] == only(objects, "Rules")["spec"] == alerts
+    [dashboard] = [o for o in objects if "grafana_dashboard" in o["metadata"]["labels"]]
+    assert dashboard["data"]["slicepack.json"] == (CHART / "files/dashboard.json").read_text()
+
+
+@pytest.mark.parametrize(
+    ("values", "cause"),
+    [
+        ({"nominate": False}, "nominate"),
+        ({"config": {"gangs": {"assembleTimeOut": "5s"}}}, "assembleTimeOut"),
+        ({"config": {"gangs": {"assembleTimeout": 60}}}, "assembleTimeout"),
+        ({"config": {"nominate": "false"}}, "nominate"),
+        ({"config": {"schedulerName": "default-scheduler"}}, "schedulerName"),
+        ({"image": {"repository": "example.test/slicepack:1.0"}}, "repository"),
+        ({"image": {"tag": 1.10}}, "tag"),
+        ({"admissionPolicy": {"enabled": True}}, "admissionPolicy.namespaces"),
+    ],
+)
+def test_mistakes_in_values_are_refused_by_name(values, cause):
+    with pytest.raises(HelmError, match=cause):
+        render(values)
+
+
+def test_drift_from_the_chart_is_caught(tmp_path):
+    for folder in ("charts", "config", "manifests/install", "scripts"):
+        shutil.copytree(ROOT / folder, tmp_path / folder)
+    check = [tmp_path / "scripts/render.sh", "--check"]
+    subprocess.run(check, check=True)
+
+    for path in ("manifests/install/slicepack.yaml", "config/kube-scheduler.yaml"):
+        file = tmp_path / path
+        file.write_text(file.read_text().replace("weight: 200", "weight: 1"))
+        done = subprocess.run(check, capture_output=True, text=True)
+        assert done.returncode == 1 and path in done.stdout
