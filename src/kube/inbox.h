@@ -1,0 +1,41 @@
+#pragma once
+
+#include <condition_variable>
+#include <functional>
+#include <mutex>
+#include <stop_token>
+#include <vector>
+
+#include "engine/engine.h"
+#include "kube/waiting.h"
+
+namespace slicepack {
+
+// News on its way to the engine: watch events, results of writes, bind calls. What arrives while
+// the engine is busy is taken as one batch, in order. Thread-safe.
+class Inbox {
+ public:
+  using Change = std::move_only_function<void(Engine&, Time)>;
+
+  // Never blocks.
+  void post(Change change);
+  // For sources without end: first waits until the backlog is short.
+  void post_when_room(Change change, const std::stop_token& stop);
+  // Ends a wait() though nothing was posted.
+  void poke();
+
+  void wait(Clock::duration at_most);
+  std::vector<Change> take();
+
+ private:
+  // Bounds both the memory and the time for which one batch holds the engine's lock.
+  static constexpr size_t kBacklog = 2048;
+
+  std::mutex mutex_;
+  std::condition_variable arrived_;
+  std::condition_variable_any taken_;
+  std::vector<Change> changes_;
+  bool poked_ = false;
+};
+
+}  // namespace slicepack
