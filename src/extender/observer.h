@@ -1,0 +1,23 @@
+#pragma once
+
+#include <chrono>
+#include <string_view>
+
+#include "engine/effects.h"
+
+namespace slicepack {
+
+// Told what the scheduler does, for metrics. It is called from many threads at once.
+class Observer {
+ public:
+  virtual ~Observer() = default;
+
+  // One call from kube-scheduler. All three words come from small fixed sets.
+  virtual void decided(std::string_view verb, std::string_view outcome, std::string_view reason,
+                       std::chrono::duration<double> took) = 0;
+  virtual void observe(const GangStarted& started) = 0;
+  virtual void observe(const ScarcePlacement& placement) = 0;
+  virtual void observe(const Evicted& evicted) = 0;
+};
+
+}  // namespace slicepack

@@ -1,0 +1,192 @@
+#include "extender/runtime.h"
+
+#include <array>
+#include <utility>
+
+#include "kube/log.h"
+#include "kube/timestamp.h"
+
+namespace slicepack {
+namespace {
+
+using namespace std::chrono_literals;
+
+// Staleness and a lapsing Lease come with no event, so they are looked for this often.
+constexpr Duration kLongestSleep = 250ms;
+constexpr Duration kStuckAfter = 2min;
+
+void log_mode(Mode mode) {
+  constexpr std::array kWords{"syncing", "active", "stale", "standby", "stopping"};
+  log::write(mode == Mode::kStale ? log::Level::kWarning : log::Level::kInfo, "mode changed",
+             {{"mode", kWords.at(std::to_underlying(mode))}});
+}
+
+}  // namespace
+
+Runtime::Runtime(const Config& config, Inbox& inbox, Cluster cluster, Observer& observer)
+    : inbox_(inbox),
+      cluster_(std::move(cluster)),
+      observer_(observer),
+      started_(wall_clock()),
+      held_(config.barrier_capacity + kBindsBesideBarrier),
+      engine_(config),
+      thread_([this](const std::stop_token& stop) { run(stop); }) {}
+
+Runtime::~Runtime() {
+  thread_.request_stop();
+  inbox_.poke();
+}
+
+Time Runtime::now() const {
+  return started_ + std::chrono::floor<Duration>(Clock::now() - started_steady_);
+}
+
+bool Runtime::stuck() const { return Clock::now() - last_turn_.load() > kStuckAfter; }
+
+FilterResult Runtime::filter(const Pod& pod, std::span<const std::string> nodes) {
+  Lock lock(mutex_);
+  await_start(lock);
+  take_news();
+  FilterResult result = engine_.filter(pod, nodes, now());
+  settle(lock);
+  if (result.ahead_of_nomination) await_nominations();
+  return result;
+}
+
+// A new leader catches up in a second or two. Waiting for that spares every pending pod a failed
+// attempt, and the API server the write that would record it.
+void Runtime::await_start(Lock& lock) {
+  mode_changed_.wait_until(lock, mode_since_ + 5s,
+                           [this] { return engine_.mode() != Mode::kSyncing; });
+}
+
+// kube-scheduler tries one pod at a time, and scans the cluster for each that it reaches before its
+// nomination does. Holding it up once lets the nominations get ahead of it.
+void Runtime::await_nominations() {
+  Lock lock(mutex_);
+  nominations_written_.wait_for(lock, 2s,
+                                [this] { return engine_.nominations_in_progress() == 0; });
+}
+
+std::vector<int> Runtime::prioritize(const Pod& pod, std::span<const std::string> nodes) {
+  return read([&](const Engine& engine) { return engine.prioritize(pod, nodes); });
+}
+
+std::vector<size_t> Runtime::preempt(const Pod& pod, std::span<const PreemptCandidate> candidates) {
+  Lock lock(mutex_);
+  take_news();
+  std::vector<size_t> kept = engine_.preempt(pod, candidates, now());
+  settle(lock);
+  return kept;
+}
+
+Answer Runtime::bind(const BindRequest& request, const std::stop_token& hung_up) {
+  CallId call = 0;
+  const auto ask = [&](CallId id) {
+    call = id;
+    inbox_.post([id, request](Engine& engine, Time at) { engine.bind(id, request, at); });
+  };
+  auto reply = held_.hold(ask, hung_up);
+  if (auto* answer = std::get_if<Answer>(&reply)) return std::move(*answer);
+  if (std::get<HeldCalls::Unanswered>(reply) == HeldCalls::Unanswered::kFull) {
+    return {.error = std::string(kMessagePrefix) + "too many bind calls are waiting",
+            .code = "too_many_calls"};
+  }
+  inbox_.post([call](Engine& engine, Time /*at*/) { engine.abandon(call); });
+  return {.error = std::string(kMessagePrefix) + "the connection is closing", .code = "hung_up"};
+}
+
+size_t Runtime::finish(Duration grace) {
+  Lock lock(mutex_);
+  stopping_ = true;
+  take_news();
+  settle(lock);
+  lock.lock();
+  bindings_written_.wait_for(lock, grace,
+                             [this] { return !term_ || engine_.bindings_in_progress() == 0; });
+  return engine_.bindings_in_progress();
+}
+
+void Runtime::run(const std::stop_token& stop) {
+  while (!stop.stop_requested()) {
+    last_turn_ = Clock::now();
+    Lock lock(mutex_);
+    // Keeps settle() from waking this very thread.
+    next_turn_ = Time::min();
+    if (take_news() || engine_.next_deadline().value_or(Time::max()) <= now()) {
+      settle(lock);
+      lock.lock();
+    }
+    const Time at = now();
+    next_turn_ =
+        std::clamp(engine_.next_deadline().value_or(Time::max()), at + 1ms, at + kLongestSleep);
+    const Duration pause = next_turn_ - at;
+    lock.unlock();
+    inbox_.wait(pause);
+  }
+}
+
+bool Runtime::take_news() {
+  // The standing is read first, so that the batch holds all that it rests on.
+  Standing standing = cluster_.standing();
+  if (stopping_) standing.mode = standing.term ? Mode::kStopping : Mode::kStandby;
+  const Mode before = engine_.mode();
+  const bool new_term = standing.term != term_;
+  // Plans do not outlive their term, even if the next one has begun already.
+  if (new_term && term_) enter(Mode::kStandby);
+  term_ = standing.term;
+  if (standing.mode != Mode::kActive) enter(standing.mode);
+
+  std::vector<Inbox::Change> batch = inbox_.take();
+  const Time at = now();
+  for (Inbox::Change& change : batch) change(engine_, at);
+  enter(standing.mode);
+  ready_ = standing.ready && !stopping_;
+  leading_ = term_ != nullptr;
+  return !batch.empty() || new_term || before != standing.mode;
+}
+
+void Runtime::enter(Mode mode) {
+  if (mode == engine_.mode()) return;
+  engine_.set_mode(mode, now());
+  mode_since_ = Clock::now();
+  mode_changed_.notify_all();
+}
+
+void Runtime::settle(Lock& lock) {
+  std::vector<Effect> effects = engine_.settle(now());
+  // Writes are queued under the lock, so that they keep the engine's order.
+  for (Effect& effect : effects) {
+    std::visit(
+        [this]<typename Kind>(Kind& kind) {
+          if constexpr (std::is_constructible_v<Write, Kind>) {
+            cluster_.submit(std::move(kind), term_);
+          } else if constexpr (std::is_same_v<Kind, Answer>) {
+            held_.answer(std::move(kind));
+          }
+        },
+        effect);
+  }
+  if (engine_.nominations_in_progress() == 0) nominations_written_.notify_all();
+  if (stopping_) bindings_written_.notify_all();
+  if (engine_.next_deadline().value_or(Time::max()) < next_turn_) inbox_.poke();
+  const Mode mode = engine_.mode();
+  const bool mode_is_news = std::exchange(logged_mode_, mode) != mode;
+  lock.unlock();
+
+  if (mode_is_news) log_mode(mode);
+  for (const Effect& effect : effects) report(effect);
+}
+
+void Runtime::report(const Effect& effect) {
+  if (const auto* started = std::get_if<GangStarted>(&effect)) {
+    log::info("gang started", {{"gang", started->gang}, {"waited_ms", started->waited.count()}});
+    observer_.observe(*started);
+  } else if (const auto* evicted = std::get_if<Evicted>(&effect)) {
+    observer_.observe(*evicted);
+  } else if (const auto* placement = std::get_if<ScarcePlacement>(&effect)) {
+    observer_.observe(*placement);
+  }
+}
+
+}  // namespace slicepack

@@ -1,0 +1,102 @@
+#pragma once
+
+#include <atomic>
+#include <condition_variable>
+#include <functional>
+#include <mutex>
+#include <span>
+#include <thread>
+
+#include "engine/engine.h"
+#include "extender/held_calls.h"
+#include "extender/observer.h"
+#include "kube/cluster_watch.h"
+#include "kube/inbox.h"
+#include "kube/writer.h"
+
+namespace slicepack {
+
+// Bind calls that may be held beyond Config::barrier_capacity, so that a full barrier leaves room
+// for single pods.
+inline constexpr int kBindsBesideBarrier = 128;
+
+// Gives the engine a clock, a lock and a thread. Thread-safe.
+//
+//   watches, write results, bind calls ──▶ inbox ──▶ engine ──▶ writes, answers, metrics
+//                        filter, prioritize, preempt ──┘
+//
+// The thread takes the inbox in batches, settles once for each, and keeps the engine's deadlines.
+// The other calls come one at a time and are waited for, so they take the lock themselves. The lock
+// is never held across I/O.
+class Runtime {
+ public:
+  // Both are called under the lock, and must not block.
+  struct Cluster {
+    std::function<Standing()> standing;
+    std::function<void(Write, TermPtr)> submit;
+  };
+
+  Runtime(const Config& config, Inbox& inbox, Cluster cluster, Observer& observer);
+  ~Runtime();
+
+  FilterResult filter(const Pod& pod, std::span<const std::string> nodes);
+  std::vector<int> prioritize(const Pod& pod, std::span<const std::string> nodes);
+  std::vector<size_t> preempt(const Pod& pod, std::span<const PreemptCandidate> candidates);
+  // Blocks until the engine answers, or the caller hangs up.
+  Answer bind(const BindRequest& request, const std::stop_token& hung_up);
+
+  // Returns view(engine).
+  template <typename View>
+  auto read(View view) {
+    const std::lock_guard lock(mutex_);
+    return view(std::as_const(engine_));
+  }
+
+  // Admits nothing more, and waits for the bindings that have begun. Returns how many are left.
+  size_t finish(Duration grace);
+
+  // The wall clock at start-up, plus the time since: it never runs backwards.
+  [[nodiscard]] Time now() const;
+  // These never wait for the lock.
+  [[nodiscard]] bool ready() const { return ready_; }
+  [[nodiscard]] bool leading() const { return leading_; }
+  [[nodiscard]] bool stuck() const;
+
+ private:
+  using Lock = std::unique_lock<std::mutex>;
+
+  void run(const std::stop_token& stop);
+  // Brings in the inbox and the mode. Returns whether anything changed.
+  bool take_news();
+  void enter(Mode mode);
+  // Releases the lock for the effects that need none.
+  void settle(Lock& lock);
+  void report(const Effect& effect);
+  void await_start(Lock& lock);
+  void await_nominations();
+
+  Inbox& inbox_;
+  const Cluster cluster_;
+  Observer& observer_;
+  const Time started_;
+  const Clock::time_point started_steady_ = Clock::now();
+  HeldCalls held_;
+  std::atomic<bool> ready_ = false;
+  std::atomic<bool> leading_ = false;
+  std::atomic<Clock::time_point> last_turn_ = Clock::now();
+
+  std::mutex mutex_;
+  std::condition_variable mode_changed_;
+  std::condition_variable nominations_written_;
+  std::condition_variable bindings_written_;
+  Engine engine_;
+  TermPtr term_;
+  Mode logged_mode_ = Mode::kSyncing;
+  Clock::time_point mode_since_ = Clock::now();
+  Time next_turn_;
+  bool stopping_ = false;
+
+  std::jthread thread_;
+};
+
+}  // namespace slicepack

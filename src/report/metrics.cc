@@ -1,0 +1,208 @@
+#include "report/metrics.h"
+
+#include <prometheus/counter.h>
+#include <prometheus/gauge.h>
+#include <prometheus/histogram.h>
+#include <prometheus/registry.h>
+#include <prometheus/text_serializer.h>
+#include <unistd.h>
+
+#include <array>
+#include <ctime>
+#include <fstream>
+
+namespace slicepack {
+namespace {
+
+using prometheus::Counter;
+using prometheus::Family;
+using prometheus::Gauge;
+using prometheus::Histogram;
+using prometheus::Registry;
+using Seconds = std::chrono::duration<double>;
+
+// A bind call includes its wait at the barrier, hence the long tail.
+Histogram::BucketBoundaries request_buckets() {
+  return {0.0001, 0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1,
+          0.25,   0.5,     1,      2.5,   5,      10,    30,   60,    300};
+}
+
+Histogram::BucketBoundaries wait_buckets() {
+  return {0.5, 1, 2, 5, 10, 30, 60, 120, 300, 600, 1800, 3600, 10800, 21600, 86400, 259200};
+}
+
+template <typename Builder>
+auto& family(Builder builder, Registry& registry, const std::string& name, const char* help) {
+  return builder.Name("slicepack_" + name).Help(help).Register(registry);
+}
+
+Family<Counter>& counters(Registry& registry, const std::string& name, const char* help) {
+  return family(prometheus::BuildCounter(), registry, name, help);
+}
+
+Family<Gauge>& gauges(Registry& registry, const std::string& name, const char* help) {
+  return family(prometheus::BuildGauge(), registry, name, help);
+}
+
+Family<Histogram>& histograms(Registry& registry, const std::string& name, const char* help) {
+  return family(prometheus::BuildHistogram(), registry, name, help);
+}
+
+std::string word(auto state) { return std::string(name_of(state)); }
+
+const char* word(EvictionCause cause) {
+  return cause == EvictionCause::kPreemption ? "preemption" : "relocation";
+}
+
+// Every state gets a series, so that one which empties reads 0 rather than nothing.
+void add_fleet(Registry& registry, const Totals& totals) {
+  auto& slices = gauges(registry, "slices", "TPU slices.");
+  for (const auto& [key, count] : totals.slices) {
+    const auto& [accelerator, topology, state] = key;
+    for (const auto each :
+         {SliceState::kFree, SliceState::kReserved, SliceState::kUsed, SliceState::kBroken}) {
+      slices.Add({{"accelerator", accelerator}, {"topology", topology}, {"state", word(each)}})
+          .Increment(each == state ? count : 0);
+    }
+  }
+  auto& chips = gauges(registry, "tpu_chips", "TPU chips. Stranded ones are idle, but not free.");
+  for (const auto& [key, count] : totals.chips) {
+    for (const auto each :
+         {ChipState::kFree, ChipState::kReserved, ChipState::kUsed, ChipState::kStranded}) {
+      chips.Add({{"accelerator", key.first}, {"state", word(each)}})
+          .Increment(each == key.second ? static_cast<double>(count) : 0);
+    }
+  }
+}
+
+void add_queue(Registry& registry, const Totals& totals, Time now) {
+  auto& gangs = gauges(registry, "gangs", "Gangs that have a live member.");
+  for (const auto state :
+       {GangState::kWaiting, GangState::kInfeasible, GangState::kIncomplete, GangState::kBackingOff,
+        GangState::kReserved, GangState::kRunning, GangState::kDegraded}) {
+    gangs.Add({{"state", word(state)}});
+  }
+  for (const auto& [state, count] : totals.gangs) gangs.Add({{"state", word(state)}}).Set(count);
+  auto& waiting = gauges(registry, "waiting_gangs", "Gangs that are not running, by reason.");
+  for (const auto& [reason, count] : totals.waiting_by_reason) {
+    waiting.Add({{"reason", reason}}).Set(count);
+  }
+  gauges(registry, "oldest_waiting_gang_seconds", "Age of the oldest feasible gang not started.")
+      .Add({})
+      .Set(std::max(Seconds(now - totals.oldest_waiter.value_or(now)).count(), 0.0));
+}
+
+void add_process(Registry& registry) {
+  prometheus::BuildCounter()
+      .Name("process_cpu_seconds_total")
+      .Help("User and system CPU time.")
+      .Register(registry)
+      .Add({})
+      .Increment(static_cast<double>(std::clock()) / CLOCKS_PER_SEC);
+  double total_pages = 0;
+  double resident_pages = 0;
+  if (std::ifstream statm("/proc/self/statm"); !(statm >> total_pages >> resident_pages)) return;
+  prometheus::BuildGauge()
+      .Name("process_resident_memory_bytes")
+      .Help("Resident memory.")
+      .Register(registry)
+      .Add({})
+      .Set(resident_pages * static_cast<double>(sysconf(_SC_PAGESIZE)));
+}
+
+}  // namespace
+
+struct Metrics::Families {
+  Registry registry;
+  Family<Counter>& decisions =
+      counters(registry, "decisions_total", "Calls from kube-scheduler, by their result.");
+  Family<Histogram>& durations = histograms(registry, "request_duration_seconds",
+                                            "Time to answer a call; for bind, with the barrier.");
+  Histogram& waits =
+      histograms(registry, "gang_wait_seconds", "Time from a gang's creation to its start.")
+          .Add({}, wait_buckets());
+  Family<Counter>& placements = counters(registry, "scarce_node_placements_total",
+                                         "Pods placed beside a scarce resource they do not use.");
+  Family<Counter>& evictions = counters(registry, "evictions_total", "Pods that we evicted.");
+  Family<Counter>& api_requests =
+      counters(registry, "api_requests_total", "Requests to the Kubernetes API server.");
+  Family<Gauge>& skew = gauges(registry, "kubernetes_version_skew",
+                               "Minor versions by which kube-scheduler is behind the API server.");
+  std::map<std::string, Histogram*, std::less<>> duration_by_verb;
+};
+
+Metrics::Metrics(const Config& config, std::string_view version)
+    : families_(std::make_unique<Families>()) {
+  gauges(families_->registry, "build_info", "Always 1.")
+      .Add({{"version", std::string(version)}})
+      .Set(1);
+  // Counters start at 0, or Prometheus would miss their first increase.
+  for (const char* verb : {"filter", "prioritize", "bind", "preempt"}) {
+    families_->duration_by_verb[verb] =
+        &families_->durations.Add({{"verb", verb}}, request_buckets());
+    families_->decisions.Add({{"verb", verb}, {"outcome", "error"}, {"reason", "bad_request"}});
+  }
+  for (const ScarceResource& resource : config.scoring.scarce) {
+    families_->placements.Add({{"resource", resource.name}});
+  }
+  for (const auto cause : {EvictionCause::kPreemption, EvictionCause::kRelocation}) {
+    families_->evictions.Add({{"cause", word(cause)}});
+  }
+  for (const auto verb : {ApiVerb::kGet, ApiVerb::kList, ApiVerb::kWatch, ApiVerb::kCreate,
+                          ApiVerb::kPatch, ApiVerb::kDelete}) {
+    families_->api_requests.Add({{"verb", word(verb)}, {"code", "error"}});
+  }
+}
+
+Metrics::~Metrics() = default;
+
+void Metrics::decided(std::string_view verb, std::string_view outcome, std::string_view reason,
+                      Seconds took) {
+  families_->decisions
+      .Add({{"verb", std::string(verb)},
+            {"outcome", std::string(outcome)},
+            {"reason", std::string(reason)}})
+      .Increment();
+  const auto& durations = families_->duration_by_verb;
+  if (const auto found = durations.find(verb); found != durations.end()) {
+    found->second->Observe(took.count());
+  }
+}
+
+void Metrics::observe(const GangStarted& started) {
+  families_->waits.Observe(std::max(Seconds(started.waited).count(), 0.0));
+}
+
+void Metrics::observe(const ScarcePlacement& placement) {
+  families_->placements.Add({{"resource", placement.resource}}).Increment();
+}
+
+void Metrics::observe(const Evicted& evicted) {
+  families_->evictions.Add({{"cause", word(evicted.cause)}}).Increment(evicted.pods);
+}
+
+void Metrics::api_request(ApiVerb verb, int status) {
+  families_->api_requests
+      .Add({{"verb", word(verb)}, {"code", status == 0 ? "error" : std::to_string(status)}})
+      .Increment();
+}
+
+void Metrics::set_version_skew(int minor_versions) { families_->skew.Add({}).Set(minor_versions); }
+
+std::string Metrics::render(const Snapshot& snapshot) const {
+  Registry present;
+  add_fleet(present, snapshot.totals);
+  add_queue(present, snapshot.totals, snapshot.now);
+  gauges(present, "cache_synced", "1 while the caches are filled and not stale.")
+      .Add({})
+      .Set(snapshot.synced ? 1 : 0);
+  gauges(present, "leader", "1 on the replica that may write.")
+      .Add({})
+      .Set(snapshot.leader ? 1 : 0);
+  add_process(present);
+  const prometheus::TextSerializer serializer;
+  return serializer.Serialize(families_->registry.Collect()) +
+         serializer.Serialize(present.Collect());
+}
+
+}  // namespace slicepack
