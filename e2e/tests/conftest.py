@@ -8,6 +8,7 @@ import pytest
 
 from harness.cluster import Cluster
 from harness.control_plane import ControlPlane
+from harness.fault_proxy import FaultProxy
 from harness.schedulers import KubeScheduler, Slicepack
 
 _numbers = itertools.count(1)
@@ -42,6 +43,13 @@ def cluster(plane, schedulers):
         for process in cluster.processes:
             process.clear_log()
         yield cluster
+
+
+@pytest.fixture
+def proxy(cluster):
+    """Injects API faults into whatever is started with `proxy.kubeconfig()`."""
+    with FaultProxy(cluster.plane) as proxy:
+        yield proxy
 
 
 @pytest.hookimpl(wrapper=True)
