@@ -1,12 +1,14 @@
 """One test's view of the cluster: a namespace, the schedulers, and things to do and wait for."""
 
+import collections
 import re
+import secrets
 import subprocess
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Self
 
-from harness import fleet, invariants
+from harness import fleet, invariants, workloads
 from harness.api import KINDS, Object, in_parallel
 from harness.control_plane import ControlPlane
 from harness.kubelet import Kubelet
@@ -15,7 +17,6 @@ from harness.process import Process, child_environment
 from harness.schedulers import KubeScheduler, Slicepack, shipped_profile
 from harness.tools import program
 from harness.wait import TIMEOUT, until
-from harness.workloads import merged
 
 
 class Cluster:
@@ -72,7 +73,7 @@ class Cluster:
         """
         self.slicepack.configure(config, flags, kubeconfig)
         self.slicepack.restart()
-        self.run_scheduler(merged(shipped_profile(self.slicepack), scheduler or {}))
+        self.run_scheduler(workloads.merged(shipped_profile(self.slicepack), scheduler or {}))
 
     def run_scheduler(self, config: Object) -> None:
         """Has kube-scheduler run with exactly this configuration."""
@@ -159,6 +160,18 @@ class Cluster:
         """Every version that these workloads' pods have had, oldest first."""
         return [pod for pod in self.kubelet.watch.history() if _is_of(pod, apps)]
 
+    def ever_bound(self, *apps: str) -> set[str]:
+        """The names of the pods that have had a node at any time."""
+        return {pod.name for pod in self.history(*apps) if pod.node}
+
+    def evicted(self) -> dict[str, int]:
+        """For each workload, how many of its pods have been marked for eviction or deleted."""
+        hit = [
+            pod for pod in self.history() if pod.terminating or pod.condition("DisruptionTarget")
+        ]
+        apps = {pod.uid: pod.app for pod in hit if not pod.app.startswith("stir-")}
+        return dict(collections.Counter(apps.values()))
+
     def slices_of(self, pods: Iterable[Pod]) -> set[str | None]:
         nodes = self.nodes()
         return {invariants.slice_of(pod, nodes) for pod in pods}
@@ -194,6 +207,20 @@ class Cluster:
         assert name and not others, f"{app} is not in one slice: {pods}"
         return name
 
+    def wait_reserved(self, app: str, count: int = 4) -> set[str]:
+        """Until `count` of the workload's pods are nominated; returns their nodes."""
+
+        def probe() -> set[str]:
+            nodes = [pod.nominated for pod in self.pods(app) if pod.nominated]
+            assert len(nodes) == count, self.pods(app)
+            return set(nodes)
+
+        return until(probe, f"{count} pods of {app} to be nominated")
+
+    def wait_gone(self, *apps: str) -> None:
+        """Until no pod of these workloads is live or terminating."""
+        until(lambda: not self.pods(*apps) and not self.terminating(*apps), f"{apps} to go")
+
     def wait_gang(self, app: str, state: str | None = None, reason: str = "") -> Object:
         """Until the gang is in that state, with a reason that matches the regular expression."""
 
@@ -224,6 +251,21 @@ class Cluster:
             ),
             f"an event {reason} /{message}/",
         )
+
+    def stir(self) -> None:
+        """Returns once both schedulers have seen every change so far, and had cause to act again.
+
+        It adds a node, which wakes each pod that slicepack rejected, and runs a pod there. After
+        it a test can assert that something has *not* happened, without sleeping.
+        """
+        name = f"stir-{secrets.token_hex(4)}"
+        tolerations = [{"key": name, "operator": "Exists"}]
+        template = workloads.cpu(0, tolerations=tolerations, nodeSelector={fleet.HOSTNAME: name})
+        node, pod = self.add(fleet.node(name, cpu=0, taint=name), workloads.pod(name, template))
+        self.wait_bound(name, 1)
+        self.api.delete(pod, grace=0)
+        self.api.delete(node)
+        until(lambda: not self.pods(name), "the probe pod to go")
 
     def check(self) -> None:
         """Asserts that nothing crashed, and that the cluster settles with no gang at fault."""

@@ -38,3 +38,8 @@ def stays(probe: Callable[[], object], what: str, seconds: float) -> None:
         if time.monotonic() >= deadline:
             return
         time.sleep(0.05)
+
+
+def next_second() -> None:
+    """Creation times are whole seconds; what is created after this call is younger."""
+    time.sleep(1.01 - time.time() % 1)

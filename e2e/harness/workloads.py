@@ -11,7 +11,7 @@ from typing import Any
 
 from harness import fleet
 from harness.api import Object
-from harness.pods import APP, GANG
+from harness.pods import APP, GANG, SET
 
 TOLERATE_ALL = [{"operator": "Exists"}]
 
@@ -101,6 +101,18 @@ def gang(name: str, template: Object | None = None, size: int | None = None) -> 
         pod(f"{name}-{rank}", asking(template, rank=rank), name)
         for rank in range(size or hosts_for(template))
     ]
+
+
+def gang_set(name: str, count: int, template: Object | None = None) -> list[Object]:
+    """The bare pods of gangs NAME-0, NAME-1 and so on, under slicepack.io/gang-set."""
+    template = asking(labelled(template or tpu(), {SET: name}), gang_set=name, gang_set_size=count)
+    return [member for i in range(count) for member in gang(f"{name}-{i}", template)]
+
+
+def with_missing_volume(item: Object) -> Object:
+    """kube-scheduler refuses such a pod outright, without a call to slicepack."""
+    volume = {"name": "data", "persistentVolumeClaim": {"claimName": "missing"}}
+    return merged(item, {"spec": {"volumes": [volume]}})
 
 
 def _marked(name: str, template: Object | None, count: int | None) -> tuple[Object, int]:
