@@ -1,6 +1,5 @@
 """etcd, kube-apiserver and kube-controller-manager on loopback."""
 
-import shutil
 import subprocess
 import tempfile
 from pathlib import Path
@@ -46,7 +45,8 @@ class ControlPlane:
         controllers = program("kube-controller-manager")
         banner = subprocess.run([apiserver, "--version"], check=True, capture_output=True).stdout
         self.version = banner.decode().split()[-1]
-        self.folder = Path(tempfile.mkdtemp(prefix="slicepack-"))
+        self._scratch = tempfile.TemporaryDirectory(prefix="slicepack-", ignore_cleanup_errors=True)
+        self.folder = Path(self._scratch.name)
         self.credentials = keys = Credentials(self.folder)
         self.port = free_port()
         self.url = f"https://127.0.0.1:{self.port}"
@@ -160,4 +160,4 @@ class ControlPlane:
         for process in self.processes:
             process.kill()
         self.api.close()
-        shutil.rmtree(self.folder, ignore_errors=True)
+        self._scratch.cleanup()

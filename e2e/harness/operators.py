@@ -51,7 +51,7 @@ def _with_affinity(template: Object, beside: Object, *apart_from: Object) -> Obj
 
 
 def following(followers: list[Object], pool: str) -> list[Object]:
-    """The pods with the node selector that JobSet and LeaderWorkerSet add for exclusive topology."""
+    """Adds the node selector that JobSet and LeaderWorkerSet add for exclusive topology."""
     return [merged(each, {"spec": {"nodeSelector": {fleet.POOL: pool}}}) for each in followers]
 
 

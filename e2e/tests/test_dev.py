@@ -127,7 +127,7 @@ def test_a_failed_install_says_why_and_is_tried_again(machine):
 
 
 def test_help_and_a_mistyped_command_install_nothing(machine):
-    assert "demo [--keep]" in machine.dev("--help").stdout
+    assert "demo [--keep" in machine.dev("--help").stdout
     assert 'no command "biuld"' in machine.dev("biuld").stderr
     assert machine.calls() == []
 

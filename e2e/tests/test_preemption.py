@@ -21,9 +21,9 @@ def at(priority, topology="4x4", **spec):
 def run(cluster, *gangs):
     """Starts the gangs one after another."""
     for members in gangs:
-        before = len(cluster.bound())
+        total = len(cluster.bound()) + len(members)
         cluster.add(members)
-        until(lambda n=before + len(members): len(cluster.bound()) == n, "the gang to start")
+        until(lambda n=total: len(cluster.bound()) == n, "the gang to start")
 
 
 def assert_evicts_nothing(cluster, app, count=4):
