@@ -1,6 +1,8 @@
 """etcd, with direct access to its keys: one range delete stands for thousands of API calls."""
 
 import base64
+import itertools
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -47,6 +49,16 @@ class Etcd(Process):
     def keys(self, prefix: str) -> set[str]:
         reply = self._call("range", _range(prefix) | {"keys_only": True})
         return {base64.b64decode(entry["key"]).decode() for entry in reply.get("kvs", [])}
+
+    def read(self, prefix: str) -> dict[str, bytes]:
+        entries = self._call("range", _range(prefix)).get("kvs", [])
+        return {base64.b64decode(e["key"]).decode(): base64.b64decode(e["value"]) for e in entries}
+
+    def write(self, entries: Iterable[tuple[str, bytes]]) -> None:
+        # etcd takes at most 128 operations and 1.5 MB at a time.
+        for batch in itertools.batched(entries, 100):
+            puts = [{"key": _encode(k), "value": base64.b64encode(v).decode()} for k, v in batch]
+            self._call("txn", {"success": [{"request_put": put} for put in puts]})
 
     def delete(self, key: str) -> None:
         self._call("deleterange", {"key": _encode(key)})

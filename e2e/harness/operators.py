@@ -85,21 +85,27 @@ def job_set(
     ]
 
 
+def job_pods(name: str, template: Object, attempt: int = 0, app: str | None = None) -> list[Object]:
+    """The pods that an Indexed Job would create: one for each host of its slice."""
+    uid = _uid(f"{name}/{attempt}")
+    labels = {"batch.kubernetes.io/controller-uid": uid, "batch.kubernetes.io/job-name": name}
+    labels = {GANG: name} | template["metadata"]["labels"] | labels
+    template = labelled(owned(template, "batch/v1beta1", "Job", name, uid), labels)
+
+    def member(rank: int) -> Object:
+        tag = {"batch.kubernetes.io/job-completion-index": rank}
+        tagged = labelled(annotated(template, tag), tag)
+        return pod(f"{name}-{rank}-try{attempt}", tagged, app or name)
+
+    return [member(rank) for rank in range(hosts_for(template))]
+
+
 def exclusive_job(name: str, index: int = 0, replicas: int = 1, attempt: int = 0) -> list[Object]:
     """One child Job's pods under exclusive placement, leader first. Their app is NAME-INDEX."""
     child = f"{name}-slice-{index}"
-    uid = _uid(f"{child}/{attempt}")
     template = _job_set_template(name, index, replicas, attempt, tpu())
     template = annotated(template, {"alpha.jobset.sigs.k8s.io/exclusive-topology": fleet.POOL})
-    template = labelled(
-        owned(template, "batch/v1beta1", "Job", child, uid),
-        {"batch.kubernetes.io/controller-uid": uid, "batch.kubernetes.io/job-name": child},
-    )
-    members = []
-    for rank in range(hosts_for(template)):
-        tag = {"batch.kubernetes.io/job-completion-index": rank}
-        member = labelled(annotated(template, tag), tag)
-        members.append(pod(f"{child}-{rank}-try{attempt}", member, f"{name}-{index}"))
+    members = job_pods(child, template, attempt, f"{name}-{index}")
 
     key, ours = JOBSET + "job-key", _sha1(child)
     others = _is(key, "Exists"), _is(key, "NotIn", ours), _is(JOBSET + "priority", "In", "0")

@@ -1,0 +1,1 @@
+"""./dev bench: slicepack against kube-scheduler alone, on a real control plane."""

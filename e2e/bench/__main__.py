@@ -1,0 +1,98 @@
+"""Measures slicepack against kube-scheduler alone, on a real control plane with 4,992 nodes."""
+
+import argparse
+import contextlib
+import os
+import re
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+from bench import rates
+from bench.handover import handover
+from bench.memory import memory
+from bench.report import Row, table
+from bench.rig import Rig
+from harness import console
+from harness.control_plane import ControlPlane
+from harness.tools import ROOT, HarnessError
+
+# In the order that changes the fleet least. Memory is last, as it leaves the API server swollen.
+CLUSTER_ROWS = {
+    row.__name__: row
+    for row in (rates.backlog, rates.live, rates.huge, rates.singles, handover, memory)
+}
+PROGRAM_ROWS = {
+    "engine": "The engine alone, at 6,500 and 65,000 nodes.",
+    "replay": "A week of arrivals through the engine, against simpler policies.",
+}
+
+
+def parse() -> argparse.Namespace:
+    known = {name: row.__doc__ for name, row in CLUSTER_ROWS.items()} | PROGRAM_ROWS
+    parser = argparse.ArgumentParser(
+        prog="./dev bench",
+        description=__doc__,
+        epilog="rows:\n" + "\n".join(f"  {name:10}{text}" for name, text in known.items()),
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("rows", nargs="*", metavar="ROW", help="what to measure (default: all)")
+    parser.add_argument("--rounds", type=int, default=3, help="runs of each arm (default: 3)")
+    parser.add_argument(
+        "--scale", type=float, default=1, help="share of the full size (default: 1)"
+    )
+    arguments = parser.parse_args()
+    if unknown := set(arguments.rows) - set(known):
+        parser.error(f"there is no row {min(unknown)}; choose from {', '.join(known)}")
+    if arguments.rounds < 1 or not arguments.scale >= 0.01:
+        parser.error("--rounds must be at least 1, and --scale at least 0.01")
+    arguments.rows = [name for name in known if name in (arguments.rows or known)]
+    return arguments
+
+
+def machine() -> str:
+    model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+    cores = len(os.sched_getaffinity(0))
+    return f"{cores} cores ({model[1] if model else 'unknown'}), load {os.getloadavg()[0]:.1f}"
+
+
+def measure_cluster(names: list[str], scale: float, rounds: int) -> None:
+    rows: list[Row] = []
+    with contextlib.ExitStack() as stack:
+        plane = stack.enter_context(ControlPlane())
+        rig = Rig(plane, scale, rounds)
+        stack.callback(rig.stop)
+        # Whatever ends the run, what has been measured is not lost.
+        stack.callback(lambda: print(f"\n{table(rows)}", flush=True) if rows else None)
+        nodes = 16 * rig.scaled(312)
+        print(f"Kubernetes {plane.version}, {nodes:,} nodes, {rounds} rounds, on {machine()}")
+        plane.start(controllers=False)
+        for name in names:
+            print(f"\n{name}: {CLUSTER_ROWS[name].__doc__}", flush=True)
+            began = time.monotonic()
+            rig.reset()
+            rows += CLUSTER_ROWS[name](rig)
+            print(f"  ({time.monotonic() - began:.0f} s)", flush=True)
+
+
+def run_program(name: str) -> None:
+    path = ROOT / f"build/tests/bench/{name}_bench"
+    print(f"\n{name}: {PROGRAM_ROWS[name]}", flush=True)
+    if not path.exists():
+        print(f"  skipped: {path.relative_to(ROOT)} is not built")
+    elif code := subprocess.run([path]).returncode:
+        raise HarnessError(f"{path.name} exited with {code}")
+
+
+def main() -> int:
+    arguments = parse()
+    if names := [name for name in arguments.rows if name in CLUSTER_ROWS]:
+        measure_cluster(names, arguments.scale, arguments.rounds)
+    for name in arguments.rows:
+        if name in PROGRAM_ROWS:
+            run_program(name)
+    return 0
+
+
+sys.exit(console.run(main))

@@ -1,0 +1,72 @@
+"""Samples, their medians, and the table at the end."""
+
+import statistics
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+
+type Sample = dict[str, float]
+
+
+class Samples:
+    """Each arm's figures, round by round."""
+
+    def __init__(self) -> None:
+        self._taken: dict[str, list[Sample]] = defaultdict(list)
+
+    def add(self, arm: str, sample: Sample) -> None:
+        self._taken[arm].append(sample)
+        figures = ", ".join(f"{name} {number(value)}" for name, value in sample.items())
+        print(f"  {arm}: {figures}", flush=True)
+
+    def alternate(self, rounds: int, arms: Mapping[str, Callable[[str], Sample]]) -> None:
+        """Each round runs every arm, in the opposite order to the round before."""
+        for index in range(rounds):
+            for arm in list(arms)[:: -1 if index % 2 else 1]:
+                self.add(arm, arms[arm](arm))
+
+    def median(self, arm: str, figure: str) -> float:
+        return statistics.median(sample[figure] for sample in self._taken[arm])
+
+
+def number(value: float) -> str:
+    return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
+
+
+@dataclass(frozen=True)
+class Row:
+    title: str
+    unit: str
+    baseline: float
+    ours: float
+    must: float | None  # Of ours ÷ baseline.
+    aim: float
+    note: str = ""
+
+    def cells(self) -> list[str]:
+        ratio = self.ours / self.baseline
+        more_is_better = self.unit == "pods/s"
+
+        def target(value: float) -> str:
+            met = ratio >= value if more_is_better else ratio <= value
+            return f"{value:g}× {'met' if met else 'missed'}"
+
+        return [
+            self.title,
+            f"{number(self.baseline)} {self.unit}",
+            f"{number(self.ours)} {self.unit}",
+            f"{ratio:.2f}×",
+            target(self.must) if self.must else "",
+            target(self.aim),
+        ]
+
+
+def table(rows: Iterable[Row]) -> str:
+    """Markdown that also reads well in a terminal."""
+    rows = list(rows)
+    lines = [["Medians", "Baseline", "slicepack", "Ratio", "Must reach", "Aim"]]
+    lines += [row.cells() for row in rows]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    lines.insert(1, ["-" * width for width in widths])
+    text = ["| " + " | ".join(map(str.ljust, line, widths)) + " |" for line in lines]
+    return "\n".join([*text, "", *(f"- {row.title}: {row.note}" for row in rows if row.note)])
