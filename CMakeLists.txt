@@ -49,7 +49,7 @@ function(slicepack_layer name)
 endfunction()
 
 slicepack_layer(model fmt::fmt)
-slicepack_layer(document model yaml-cpp::yaml-cpp)
+slicepack_layer(document model yaml-cpp::yaml-cpp nlohmann_json::nlohmann_json)
 slicepack_layer(selector model)
 slicepack_layer(workload selector document)
 slicepack_layer(placement workload)

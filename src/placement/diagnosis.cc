@@ -1,0 +1,282 @@
+#include "placement/diagnosis.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <set>
+
+#include "model/keys.h"
+#include "model/topology.h"
+#include "placement/gke.h"
+#include "placement/planner.h"
+#include "placement/scores.h"
+#include "placement/slice_choice.h"
+
+namespace slicepack {
+namespace {
+
+using Values = std::vector<std::string>;
+
+std::string shape_text(const Values& accelerators, const Values& topologies) {
+  Values words;
+  if (accelerators.size() == 1) words.push_back(short_accelerator(accelerators[0]));
+  if (!topologies.empty()) words.push_back(fmt::to_string(fmt::join(topologies, " or ")));
+  return words.empty() ? "TPU" : fmt::to_string(fmt::join(words, " "));
+}
+
+Values allowed(const Need& need, size_t option, std::string_view key) {
+  return need.selector(option).allowed_values(key).value_or(Values());
+}
+
+std::string strategies_of(const GangRequest& gang) {
+  Values parts;
+  for (const Level& level : gang.levels) {
+    const std::string_view key =
+        level.key == kNodeNameKey ? keys::kHostname
+                                  : std::string_view(level.key).substr(level.key[0] == '~' ? 1 : 0);
+    if (level.strategy == Strategy::kStrictPack)
+      parts.push_back(fmt::format("STRICT_PACK on {}", key));
+    if (level.strategy == Strategy::kStrictSpread) {
+      parts.push_back(fmt::format("STRICT_SPREAD on {}", key));
+    }
+  }
+  return fmt::to_string(fmt::join(parts, " and "));
+}
+
+// Empty if nothing but room could keep the member off the host.
+std::string barrier(const Host& host, const Want& want, size_t option) {
+  switch (obstacle(host, *want.need, option)) {
+    case Obstacle::kSelector:
+      return "not selected";
+    case Obstacle::kCordon:
+      return "cordoned";
+    case Obstacle::kTaint:
+      return "untolerated taint " + untolerated(host, *want.need)->key;
+    case Obstacle::kChips:
+      return fmt::format("{} chips a host, and a pod must take them all", host.chips);
+    case Obstacle::kNone:
+      break;
+  }
+  if (std::ranges::binary_search(want.refused, host.id)) return "refused by kube-scheduler";
+  return host.node.ready ? "" : "not ready";
+}
+
+// Set if the pod names a topology that no slice has.
+std::optional<Reason> missing_shape(const Fleet& fleet, const Need& need, size_t option,
+                                    const Values& topologies, bool sub_slice) {
+  if (topologies.empty()) return std::nullopt;
+  const Values accelerators = allowed(need, option, keys::kTpuAccelerator);
+  const int chips = topology_chips(topologies[0]).value_or(0);
+  std::set<std::tuple<bool, int, std::string>> nearest;
+  for (const auto& [shape, stock] : fleet.shapes()) {
+    if (shape.sub_slice && !sub_slice) continue;
+    const bool same =
+        accelerators.empty() || std::ranges::contains(accelerators, shape.accelerator);
+    const int size = shape.hosts * shape.chips_per_host;
+    if (same && (shape.topology.empty() ? size == chips
+                                        : std::ranges::contains(topologies, shape.topology))) {
+      return std::nullopt;
+    }
+    nearest.emplace(!same, std::abs(size - chips),
+                    shape_text({shape.accelerator}, {shape.topology}));
+  }
+  why::NoSuchShape reason{.shape = shape_text(accelerators, topologies)};
+  for (const auto& entry : nearest) {
+    if (reason.nearest.size() < 4) reason.nearest.push_back(std::get<std::string>(entry));
+  }
+  return reason;
+}
+
+// Set if every host that the pod selects has another number of chips.
+std::optional<Reason> wrong_chips(const std::vector<const Host*>& hosts, int64_t chips) {
+  const auto tpu_host = std::ranges::find_if(hosts, [](const Host* h) { return h->chips > 0; });
+  if (chips == 0 || tpu_host == hosts.end() || std::ranges::contains(hosts, chips, &Host::chips)) {
+    return std::nullopt;
+  }
+  return why::WrongChips{.pod_chips = chips, .host_chips = (*tpu_host)->chips};
+}
+
+// The case of the member that has the least room to spare.
+Reason node_shortage(const View& view, const GangRequest& gang, size_t option, int gangs,
+                     bool feasible) {
+  constexpr size_t kMaxKinds = 16;
+  const Fleet& fleet = view.fleet();
+  std::set<const Need*> seen;
+  std::optional<std::pair<int64_t, why::NodeShortage>> worst;
+  for (const Want& want : gang.members) {
+    const Need& need = *want.need;
+    if (seen.size() == kMaxKinds || !seen.insert(&need).second) continue;
+    std::vector<const Host*> hosts = fleet.select(need.selector(option));
+    if (!feasible) {
+      const Values topologies = allowed(need, option, keys::kTpuTopology);
+      if (hosts.empty()) {
+        return missing_shape(fleet, need, option, topologies, /*sub_slice=*/false)
+            .value_or(why::NoMatchingNode{need.selector(option).text()});
+      }
+      if (auto reason = wrong_chips(hosts, need.requests.tpus())) return *reason;
+    }
+    const auto alike = std::ranges::count(gang.members, want.need, &Want::need);
+    why::NodeShortage reason{.feasible = feasible,
+                             .members = gangs * static_cast<int>(gang.members.size()),
+                             .request = (alike < std::ssize(gang.members)
+                                             ? fmt::format("{} of them with ", gangs * alike)
+                                             : "") +
+                                        describe(need.requests),
+                             .strategies = strategies_of(gang),
+                             .matching = static_cast<int>(hosts.size())};
+    for (const Host* host : hosts) {
+      if (std::string cause = barrier(*host, want, option); !cause.empty()) {
+        if (reason.barred++ == 0 || cause < reason.barred_because) reason.barred_because = cause;
+      } else if (need.requests.tpus() > 0 && !host->stands_alone() && !gang.spans_slices) {
+        ++reason.in_slices;
+      } else if (const int64_t room = room_for(fleet.scoring(), need.requests, view.free(*host))) {
+        reason.room += room;
+      } else if (view.free(*host).covers(need.requests)) {
+        ++reason.kept;
+      } else {
+        ++reason.full;
+      }
+    }
+    if (!worst || reason.room - alike < worst->first) worst.emplace(reason.room - alike, reason);
+  }
+  return worst ? Reason(worst->second) : why::SearchLimit();
+}
+
+// Why no slice has both the gang's shape and its labels.
+Reason no_slice(const Fleet& fleet, const GangRequest& gang, size_t option, const Need& need) {
+  const SliceRule& rule = *gang.slice;
+  if (auto reason = missing_shape(fleet, need, option, rule.topologies, rule.sub_slice)) {
+    return *reason;
+  }
+  const std::vector<const Host*> hosts = fleet.select(need.selector(option));
+  if (hosts.empty()) return why::NoMatchingNode{need.selector(option).text()};
+  if (auto reason = wrong_chips(hosts, rule.chips_per_host)) return *reason;
+  int largest = 0;
+  for (const Host* host : hosts) {
+    for (const Host::Link link : host->links) {
+      if (rule.topologies.empty() || std::ranges::contains(rule.topologies, link.slice->topology)) {
+        largest = std::max(largest, link.slice->expected_hosts);
+      }
+    }
+  }
+  if (largest > 0) return why::WrongHostCount{.members = rule.hosts, .hosts = largest};
+  return why::NoMatchingNode{fmt::format("{} in a {} slice", need.selector(option).text(),
+                                         shape_text({}, rule.topologies))};
+}
+
+std::string why_unfit(const View& view, const GangRequest& gang, size_t option,
+                      const Slice& slice) {
+  if (gang.avoided_slices.contains(slice.key)) return "refused by kube-scheduler";
+  const bool alike = std::ranges::all_of(
+      gang.members, [&](const Want& want) { return want.need == gang.members[0].need; });
+  for (const Want& want : gang.members) {
+    std::string first;
+    bool seated = false;
+    for (const Host* host : slice.hosts) {
+      std::string cause = barrier(*host, want, option);
+      const auto lacking = view.free(*host).shortage(want.need->requests);
+      if (cause.empty() && lacking) {
+        cause = fmt::format("too little {}", *lacking);
+      }
+      seated |= cause.empty();
+      if (first.empty() && !cause.empty()) first = fmt::format("{}: {}", host->name(), cause);
+      if (seated && !alike) break;
+    }
+    if (!first.empty() && (alike || !seated)) return first;
+    if (alike) break;
+  }
+  const std::string strategies = strategies_of(gang);
+  return strategies.empty() ? "the members do not fit together" : "it breaks " + strategies;
+}
+
+Reason slice_shortage(const View& view, GangRequest gang, size_t option, int gangs, bool feasible) {
+  GangRequest outsiders{.levels = gang.levels};
+  std::ranges::copy_if(gang.members, std::back_inserter(outsiders.members), &Want::outside);
+  std::erase_if(gang.members, [](const Want& want) { return want.outside; });
+  if (gang.members.empty()) return node_shortage(view, outsiders, option, gangs, feasible);
+  const Need& need = *gang.members[0].need;
+  const Slices slices = matching_slices(view.fleet(), gang, option);
+  if (slices.empty()) return no_slice(view.fleet(), gang, option, need);
+
+  why::SliceShortage reason{
+      .feasible = feasible,
+      .wanted = gangs,
+      .shape = shape_text(allowed(need, option, keys::kTpuAccelerator), gang.slice->topologies)};
+  const View empty(view.fleet(), Horizon::kEmpty);
+  Budget budget;
+  for (const Slice* slice : slices) {
+    const bool open = view.open(*slice);
+    // What makes a gang infeasible matters more than who is there now.
+    const View& judged = open ? view : empty;
+    if (!slice->whole()) {
+      reason.broken.push_back(damage_of(*slice));
+    } else if ((open && gang.avoided_slices.contains(slice->key)) ||
+               ((open || !feasible) && !seat_in_slice(judged, gang, option, *slice, budget))) {
+      if (reason.unfit++ == 0) reason.unfit_because = why_unfit(judged, gang, option, *slice);
+    } else if (open) {
+      ++reason.free;
+    } else {
+      reason.in_use.push_back(slice->name);
+    }
+  }
+  if (reason.free >= gangs && !outsiders.members.empty()) {
+    return node_shortage(view, outsiders, option, gangs, feasible);
+  }
+  return reason;
+}
+
+}  // namespace
+
+why::Damage damage_of(const Slice& slice) {
+  why::Damage damage{slice.name, slice.usable_hosts, slice.expected_hosts};
+  for (const Host* host : slice.hosts) {
+    const bool healthy = std::ranges::find(host->links, &slice, &Host::Link::slice)->healthy;
+    if (host->fault.empty() && healthy) continue;
+    damage.fault = fmt::format("{} is {}", host->name(),
+                               host->fault.empty() ? "in an unhealthy partition" : host->fault);
+    break;
+  }
+  return damage;
+}
+
+Reason diagnose(const View& view, const Request& request, Miss miss) {
+  if (miss == Miss::kUndecided) return why::SearchLimit();
+  // Refusals expire, so they make nothing infeasible.
+  Request unrefused = request;
+  for (GangRequest& gang : unrefused.gangs) {
+    gang.avoided_slices.clear();
+    for (Want& want : gang.members) want.refused.clear();
+  }
+  Budget budget;
+  const auto ideal = plan(View(view.fleet(), Horizon::kEmpty), unrefused, budget);
+  const bool feasible = ideal || ideal.error() == Miss::kUndecided;
+  const size_t option = ideal ? ideal->option : 0;
+
+  // Blame the first kind of gang that has no room even without the other kinds.
+  const auto count_of_kind = [&](const GangRequest& gang) {
+    return static_cast<int>(std::ranges::count(request.gangs, gang));
+  };
+  const GangRequest* blamed = request.gangs.data();
+  if (count_of_kind(*blamed) < std::ssize(request.gangs)) {
+    for (auto gang = request.gangs.begin(); gang != request.gangs.end(); ++gang) {
+      if (std::find(request.gangs.begin(), gang, *gang) != gang) continue;
+      Request alone{.owner = request.owner};
+      alone.gangs.assign(count_of_kind(*gang), *gang);
+      if (plan(feasible ? view : View(view.fleet(), Horizon::kEmpty), alone, budget)) continue;
+      blamed = &*gang;
+      break;
+    }
+  }
+  if (!blamed->home_name.empty()) {
+    return why::HomeDamaged{.damage = blamed->home != nullptr
+                                          ? damage_of(*blamed->home)
+                                          : why::Damage{blamed->home_name, 0, blamed->slice->hosts},
+                            .unseated = static_cast<int>(blamed->members.size())};
+  }
+  if (!blamed->slice) return node_shortage(view, *blamed, option, count_of_kind(*blamed), feasible);
+  const auto wanted = std::ranges::count(request.gangs, blamed->slice, &GangRequest::slice);
+  return slice_shortage(view, *blamed, option, static_cast<int>(wanted), feasible);
+}
+
+}  // namespace slicepack

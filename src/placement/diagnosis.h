@@ -1,0 +1,14 @@
+#pragma once
+
+#include "placement/reason.h"
+#include "placement/request.h"
+#include "placement/view.h"
+
+namespace slicepack {
+
+// Why plan() found no room in this view, and whether it ever could on the present nodes.
+Reason diagnose(const View& view, const Request& request, Miss miss);
+
+why::Damage damage_of(const Slice& slice);
+
+}  // namespace slicepack

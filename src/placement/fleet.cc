@@ -1,0 +1,191 @@
+#include "placement/fleet.h"
+
+#include <algorithm>
+
+#include "placement/gke.h"
+#include "placement/scores.h"
+
+namespace slicepack {
+namespace {
+
+bool is_free(const Slice& slice) { return slice.whole() && slice.taken_hosts == 0; }
+
+}  // namespace
+
+Shape Shape::of(const Slice& slice) {
+  return {.hosts = slice.expected_hosts,
+          .chips_per_host = slice.chips_per_host,
+          .sub_slice = slice.kind == SliceKind::kSubSlice,
+          .accelerator = slice.accelerator,
+          .topology = slice.topology};
+}
+
+const Host* Fleet::put_node(Node node) {
+  TpuLabels tpu = read_tpu_labels(node);
+  derive_labels(node, tpu.slices.empty() ? "" : tpu.slices[0].slice.name);
+  Host& host = host_named(node.name);
+  if (host.present && host.node == node) return nullptr;
+  if (host.present) detach(host);
+
+  host.free -= host.node.allocatable;
+  host.node = std::move(node);
+  host.free += host.node.allocatable;
+  host.present = true;
+  host.chips = tpu.chips;
+  host.sliceless = tpu.sliceless;
+  host.scarce = scarce_on(scoring_, host.node);
+  host.fault = host_fault(host.node, host.chips);
+  ++present_;
+  index_.add(host.id, host.node.labels);
+  by_scarce_[host.scarce].insert(host.id);
+  for (SliceLabels& labels : tpu.slices) link(host, std::move(labels.slice), labels.healthy);
+  return &host;
+}
+
+void Fleet::remove_node(const std::string& name) {
+  const Host* known = find(name);
+  if (known == nullptr || !known->present) return;
+  Host& host = *hosts_[known->id];
+  detach(host);
+  forget_if_unused(host);
+}
+
+LoadRef Fleet::add_load(const std::string& node, OwnerId owner, LoadKind kind, Resources amount) {
+  return add_load(host_named(node).id, owner, kind, std::move(amount));
+}
+
+LoadRef Fleet::add_load(HostId id, OwnerId owner, LoadKind kind, Resources amount) {
+  Host& host = *hosts_[id];
+  host.free -= amount;
+  host.loads.push_back({++last_load_, owner, kind, std::move(amount)});
+  update_taken(host);
+  return {id, last_load_};
+}
+
+void Fleet::remove_load(LoadRef ref) {
+  Host& host = *hosts_[ref.host];
+  const auto load = std::ranges::find(host.loads, ref.id, &Load::id);
+  host.free += load->amount;
+  std::swap(*load, host.loads.back());
+  host.loads.pop_back();
+  update_taken(host);
+  forget_if_unused(host);
+}
+
+const Host* Fleet::find(const std::string& name) const {
+  const auto id = ids_.find(name);
+  return id == ids_.end() ? nullptr : find(id->second);
+}
+
+std::vector<const Slice*> Fleet::slices_named(const std::string& name) const {
+  std::vector<const Slice*> found;
+  for (auto [at, end] = slices_by_name_.equal_range(name); at != end; ++at) {
+    found.push_back(at->second);
+  }
+  return found;
+}
+
+std::vector<const Host*> Fleet::select(const Selector& selector) const {
+  std::vector<const Host*> found;
+  const auto consider = [&](HostId id) {
+    if (selector.matches(hosts_[id]->node.labels)) found.push_back(find(id));
+  };
+  if (const auto ids = index_.narrow(selector, present_)) {
+    std::ranges::for_each(*ids, consider);
+  } else {
+    for (const auto& [scarce, group] : by_scarce_) std::ranges::for_each(group, consider);
+  }
+  return found;
+}
+
+Host& Fleet::host_named(const std::string& name) {
+  const auto [id, added] = ids_.try_emplace(name, static_cast<HostId>(hosts_.size()));
+  if (added) {
+    hosts_.push_back(
+        std::make_unique<Host>(Host{.id = id->second, .node = {.name = name}, .fault = "gone"}));
+  }
+  return *hosts_[id->second];
+}
+
+// The labels stay: pods that are still bound here go on fixing their gang's domains.
+void Fleet::detach(Host& host) {
+  for (const Host::Link link : host.links) unlink(host, link);
+  host.links.clear();
+  index_.remove(host.id, host.node.labels);
+  by_scarce_[host.scarce].erase(host.id);
+  host.present = false;
+  host.fault = "gone";
+  --present_;
+}
+
+void Fleet::forget_if_unused(Host& host) {
+  if (host.present || !host.loads.empty()) return;
+  ids_.erase(host.name());
+  hosts_[host.id].reset();
+}
+
+void Fleet::update_taken(Host& host) {
+  const bool taken = std::ranges::any_of(host.loads, &Load::takes_host);
+  if (taken == host.taken) return;
+  host.taken = taken;
+  for (const Host::Link link : host.links) {
+    Slice& slice = *link.slice;
+    const bool was_free = is_free(slice);
+    slice.taken_hosts += taken ? 1 : -1;
+    if (is_free(slice) == was_free) continue;
+    auto& free = shapes_.at(Shape::of(slice)).free;
+    if (was_free) {
+      free.erase(&slice);
+    } else {
+      free.insert(&slice);
+    }
+  }
+}
+
+void Fleet::link(Host& host, Slice described, bool healthy) {
+  const std::string key = described.key;
+  const auto [at, added] = slices_.try_emplace(key, std::move(described));
+  Slice& slice = at->second;
+  if (added) {
+    slices_by_name_.emplace(slice.name, &slice);
+  } else {
+    unstock(slice);
+  }
+  slice.hosts.insert(std::ranges::lower_bound(slice.hosts, &host, ByName()), &host);
+  slice.usable_hosts += host.fault.empty() && healthy ? 1 : 0;
+  slice.taken_hosts += host.taken ? 1 : 0;
+  host.links.push_back({&slice, healthy});
+  stock(slice);
+}
+
+void Fleet::unlink(Host& host, Host::Link link) {
+  Slice& slice = *link.slice;
+  unstock(slice);
+  slice.hosts.erase(std::ranges::lower_bound(slice.hosts, &host, ByName()));
+  slice.usable_hosts -= host.fault.empty() && link.healthy ? 1 : 0;
+  slice.taken_hosts -= host.taken ? 1 : 0;
+  if (!slice.hosts.empty()) {
+    stock(slice);
+    return;
+  }
+  auto named = slices_by_name_.lower_bound(slice.name);
+  while (named->second != &slice) ++named;
+  slices_by_name_.erase(named);
+  slices_.erase(slices_.find(slice.key));
+}
+
+void Fleet::stock(Slice& slice) {
+  if (slice.kind == SliceKind::kDynamic) measure_dynamic_slice(slice);
+  Stock& stock = shapes_[Shape::of(slice)];
+  stock.all.insert(&slice);
+  if (is_free(slice)) stock.free.insert(&slice);
+}
+
+void Fleet::unstock(const Slice& slice) {
+  const auto stock = shapes_.find(Shape::of(slice));
+  stock->second.all.erase(&slice);
+  stock->second.free.erase(&slice);
+  if (stock->second.all.empty()) shapes_.erase(stock);
+}
+
+}  // namespace slicepack

@@ -1,0 +1,98 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <set>
+#include <string>
+#include <tuple>
+#include <unordered_map>
+#include <vector>
+
+#include "model/config.h"
+#include "placement/host.h"
+#include "selector/label_index.h"
+
+namespace slicepack {
+
+// Slices that can stand in for each other. Smaller shapes sort first.
+struct Shape {
+  int hosts = 0;
+  int chips_per_host = 0;
+  bool sub_slice = false;
+  std::string accelerator;
+  std::string topology;
+
+  static Shape of(const Slice& slice);
+  auto operator<=>(const Shape&) const = default;
+};
+
+struct ByName {
+  bool operator()(const Slice* a, const Slice* b) const {
+    return std::tie(a->name, a->key) < std::tie(b->name, b->key);
+  }
+  bool operator()(const Host* a, const Host* b) const { return a->name() < b->name(); }
+};
+
+struct Stock {
+  std::set<const Slice*, ByName> all;
+  std::set<const Slice*, ByName> free;  // Whole, with no host taken.
+};
+
+struct LoadRef {
+  HostId host = 0;
+  uint64_t id = 0;
+};
+
+// The nodes, what is on them, and the slices that they form. Each change costs what it touches:
+// one host and its slices. Pointers to hosts and slices last until the next change to nodes, or to
+// the loads of a vanished node; keep ids and keys for longer.
+class Fleet {
+ public:
+  explicit Fleet(Scoring scoring) : scoring_(std::move(scoring)) {}
+
+  // Returns the host, or null if nothing that matters has changed.
+  const Host* put_node(Node node);
+  void remove_node(const std::string& name);
+
+  // The node need not be known.
+  LoadRef add_load(const std::string& node, OwnerId owner, LoadKind kind, Resources amount);
+  LoadRef add_load(HostId id, OwnerId owner, LoadKind kind, Resources amount);
+  void remove_load(LoadRef ref);
+
+  // Null if unknown. A vanished node stays known while it has loads.
+  [[nodiscard]] const Host* find(const std::string& name) const;
+  [[nodiscard]] const Host* find(HostId id) const { return hosts_[id].get(); }
+  [[nodiscard]] std::vector<const Slice*> slices_named(const std::string& name) const;
+
+  // The present hosts that match.
+  [[nodiscard]] std::vector<const Host*> select(const Selector& selector) const;
+  [[nodiscard]] const LabelIndex& index() const { return index_; }
+  [[nodiscard]] const std::map<Shape, Stock>& shapes() const { return shapes_; }
+  // The present hosts, by the scarce resources that they have.
+  [[nodiscard]] const std::map<uint32_t, std::set<HostId>>& by_scarce() const { return by_scarce_; }
+  [[nodiscard]] size_t size() const { return present_; }
+  [[nodiscard]] const Scoring& scoring() const { return scoring_; }
+
+ private:
+  Host& host_named(const std::string& name);
+  void detach(Host& host);
+  void forget_if_unused(Host& host);
+  void update_taken(Host& host);
+  void link(Host& host, Slice described, bool healthy);
+  void unlink(Host& host, Host::Link link);
+  void stock(Slice& slice);
+  void unstock(const Slice& slice);
+
+  Scoring scoring_;
+  std::vector<std::unique_ptr<Host>> hosts_;  // By id; null once forgotten.
+  std::unordered_map<std::string, HostId> ids_;
+  size_t present_ = 0;
+  LabelIndex index_;
+  std::map<uint32_t, std::set<HostId>> by_scarce_;
+  std::unordered_map<std::string, Slice> slices_;  // By key.
+  std::multimap<std::string, const Slice*> slices_by_name_;
+  std::map<Shape, Stock> shapes_;
+  uint64_t last_load_ = 0;
+};
+
+}  // namespace slicepack

@@ -1,0 +1,167 @@
+#include "placement/gke.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <set>
+
+#include "model/keys.h"
+#include "model/text.h"
+#include "model/topology.h"
+#include "selector/selector.h"
+
+namespace slicepack {
+namespace {
+
+constexpr std::string_view kChipCount = "cloud.google.com/gke-accelerator-count";
+constexpr std::string_view kTopologyMode = "cloud.google.com/gke-accelerator-topology-mode";
+constexpr std::string_view kDynamicSlice = "cloud.google.com/gke-tpu-slice";
+constexpr std::string_view kSubSlicePrefix = "cloud.google.com/gke-tpu-slice-";
+constexpr std::string_view kPartitionPrefix = "cloud.google.com/gke-tpu-partition-";
+constexpr int64_t kMaxChipsPerHost = 1024;
+
+// 0 unless the hosts divide the topology evenly.
+int hosts_in(std::string_view topology, int chips_per_host) {
+  const int chips = topology_chips(topology).value_or(0);
+  return chips % chips_per_host == 0 ? chips / chips_per_host : 0;
+}
+
+int chips_on(const Node& node) {
+  const bool tpu_node = node.labels.contains(keys::kTpuAccelerator);
+  const int64_t stated = tpu_node ? parse_integer(node.labels.get(kChipCount)).value_or(0) : 0;
+  return static_cast<int>(
+      std::min(stated > 0 ? stated : node.allocatable.tpus(), kMaxChipsPerHost));
+}
+
+// For a host whose chips are not known yet. Every multi-host shape has 4-chip hosts so far.
+constexpr int kUsualChips = 4;
+
+void add_sub_slices(const Node& node, const Slice& whole, std::vector<SliceLabels>& slices) {
+  for (const auto [key, id] : node.labels) {
+    const bool partition = key.starts_with(kPartitionPrefix);
+    if (!key.ends_with("-id") || id.empty() || !(partition || key.starts_with(kSubSlicePrefix))) {
+      continue;
+    }
+    const std::string_view stem = key.substr(0, key.size() - 3);
+    const std::string_view shape =
+        stem.substr(std::min(stem.size(), (partition ? kPartitionPrefix : kSubSlicePrefix).size()));
+    const int hosts = hosts_in(shape, whole.chips_per_host);
+    if (hosts == 0) continue;
+    const std::string_view state = node.labels.get(fmt::format("{}-state", stem));
+    const bool healthy = !partition || state == "HEALTHY" || state == "DEGRADED";
+    if (shape == whole.topology) {
+      // A partition as large as the pool speaks for the pool.
+      if (whole.kind == SliceKind::kPool && !state.empty()) slices[0].healthy = healthy;
+      continue;
+    }
+    if (whole.kind == SliceKind::kPool && hosts >= whole.expected_hosts) continue;
+    Slice sub = whole;
+    sub.key = fmt::format("{} {} {}", whole.key, shape, id);
+    sub.name = id;
+    sub.kind = SliceKind::kSubSlice;
+    sub.topology = shape;
+    sub.expected_hosts = hosts;
+    const auto same_shape = [&](const SliceLabels& other) { return other.slice.topology == shape; };
+    if (std::ranges::none_of(slices, same_shape)) slices.push_back({std::move(sub), healthy});
+  }
+}
+
+}  // namespace
+
+TpuLabels read_tpu_labels(const Node& node) {
+  TpuLabels result{.chips = chips_on(node)};
+  const Labels& labels = node.labels;
+  const std::string_view topology = labels.get(keys::kTpuTopology);
+  const bool dynamic = labels.get(kTopologyMode) == "PROVISION_ONLY";
+  if (topology.empty() && !dynamic) return result;
+  if (result.chips == 0) {
+    result.chips = std::min(kUsualChips, topology_chips(topology).value_or(kUsualChips));
+  }
+
+  Slice slice{.pool = std::string(labels.get(keys::kNodePool)),
+              .accelerator = std::string(labels.get(keys::kTpuAccelerator)),
+              .topology = std::string(topology),
+              .chips_per_host = result.chips,
+              .expected_hosts = hosts_in(topology, result.chips)};
+  if (dynamic) {
+    slice.kind = SliceKind::kDynamic;
+    slice.name = labels.get(kDynamicSlice);
+  } else if (slice.expected_hosts == 1) {
+    slice.kind = SliceKind::kHost;
+    slice.name = node.name;
+  } else if (slice.expected_hosts > 1) {
+    slice.name = labels.find(keys::kSlice).value_or(slice.pool);
+  }
+  if (slice.name.empty()) {
+    result.sliceless = true;
+    return result;
+  }
+  slice.key = fmt::format("{} {} {} {} {}", static_cast<int>(slice.kind), slice.name,
+                          slice.accelerator, slice.chips_per_host, dynamic ? "" : topology);
+  result.slices.push_back({slice});
+  if (slice.kind != SliceKind::kHost) add_sub_slices(node, slice, result.slices);
+  return result;
+}
+
+void measure_dynamic_slice(Slice& slice) {
+  slice.topology = slice.hosts.front()->node.labels.get(keys::kTpuTopology);
+  slice.expected_hosts = hosts_in(slice.topology, slice.chips_per_host);
+  const int present = static_cast<int>(slice.hosts.size());
+  if (present <= slice.expected_hosts) return;
+  // The label gives each pool's shape, not the slice's.
+  std::set<std::string_view> pools;
+  for (const Host* host : slice.hosts) pools.insert(host->node.labels.get(keys::kNodePool));
+  slice.expected_hosts =
+      slice.expected_hosts == 0 ? present : slice.expected_hosts * static_cast<int>(pools.size());
+  slice.topology.clear();
+}
+
+std::string_view host_fault(const Node& node, int chips) {
+  constexpr std::array<std::pair<std::string_view, std::string_view>, 6> kTaints{{
+      {"node.kubernetes.io/not-ready", "not ready"},
+      {"node.kubernetes.io/unreachable", "not ready"},
+      {"node.kubernetes.io/unschedulable", "cordoned"},
+      {"node.kubernetes.io/network-unavailable", "without network"},
+      {"ToBeDeletedByClusterAutoscaler", "being removed"},
+      {"cloud.google.com/impending-node-termination", "being removed"},
+  }};
+  if (!node.ready) return "not ready";
+  if (node.cordoned) return "cordoned";
+  for (const auto& [key, fault] : kTaints) {
+    if (std::ranges::contains(node.taints, key, &Taint::key)) return fault;
+  }
+  return node.allocatable.tpus() < chips ? "short of allocatable chips" : "";
+}
+
+void derive_labels(Node& node, std::string_view slice) {
+  const Labels& real = node.labels;
+  const std::array<std::pair<std::string_view, std::string_view>, 7> derived{{
+      {keys::kSlice, slice},
+      {keys::kRaySlice, slice},
+      {keys::kRayTopology, real.get(keys::kTpuTopology)},
+      {keys::kRayNodeGroup, real.get(keys::kNodePool)},
+      {keys::kRayNodeId, node.name},
+      {keys::kRayZone, real.get("topology.kubernetes.io/zone")},
+      {keys::kRayRegion, real.get("topology.kubernetes.io/region")},
+  }};
+  Labels all = real;
+  all.set(kNodeNameKey, node.name);
+  for (const auto& [key, value] : derived) {
+    const auto own = real.find(key);
+    if (own || !value.empty()) all.set(stored_key(key), own.value_or(value));
+  }
+  all.shrink_to_fit();
+  node.labels = std::move(all);
+}
+
+std::string short_accelerator(std::string_view accelerator) {
+  if (accelerator == "tpu-v5-lite-podslice") return "v5e";
+  if (accelerator.starts_with("tpu-")) accelerator.remove_prefix(4);
+  for (const std::string_view suffix : {"-podslice", "-slice"}) {
+    if (accelerator.ends_with(suffix)) accelerator.remove_suffix(suffix.size());
+  }
+  return std::string(accelerator);
+}
+
+}  // namespace slicepack

@@ -1,0 +1,87 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "model/node.h"
+#include "model/resources.h"
+
+// The records that Fleet keeps. Everyone else only reads them.
+namespace slicepack {
+
+// Never reused, so a stale one is harmless.
+using HostId = uint32_t;
+// Whoever would give a load up as one: a single pod, a gang set, a hold.
+using OwnerId = uint64_t;
+
+enum class LoadKind {
+  kRunning,
+  kLeaving,    // A terminating pod.
+  kPermanent,  // A DaemonSet's pod or a static pod.
+  kReserved,   // Room for a pod that is not bound yet.
+  kClaim,      // No resources: the host is part of a slice that the owner has to itself.
+};
+
+struct Load {
+  uint64_t id = 0;
+  OwnerId owner = 0;
+  LoadKind kind = LoadKind::kRunning;
+  Resources amount;
+
+  // Whether this keeps other gangs out of the host's slices.
+  [[nodiscard]] bool takes_host() const { return kind == LoadKind::kClaim || amount.tpus() > 0; }
+};
+
+enum class SliceKind { kHost, kPool, kDynamic, kSubSlice };
+
+struct Host;
+
+struct Slice {
+  std::string key;  // Unique, unlike the name.
+  std::string name;
+  SliceKind kind = SliceKind::kPool;
+  std::string pool;
+  std::string accelerator;
+  std::string topology;  // Empty for a dynamic slice whose nodes do not state it.
+  int chips_per_host = 0;
+  int expected_hosts = 0;
+  std::vector<const Host*> hosts;  // By name.
+  int usable_hosts = 0;
+  int taken_hosts = 0;
+
+  // With more usable hosts than its shape has, nobody can tell which share an interconnect.
+  [[nodiscard]] bool whole() const { return usable_hosts == expected_hosts; }
+};
+
+// A node, or the name of a vanished node that pods are still bound to.
+struct Host {
+  struct Link {
+    Slice* slice = nullptr;
+    bool healthy = true;  // What the partition's state label says.
+  };
+
+  HostId id = 0;
+  Node node;  // Its labels include the derived ones.
+  bool present = false;
+  int chips = 0;
+  uint32_t scarce = 0;      // A bit for each scarce resource that it has.
+  std::string_view fault;   // Why it cannot serve in a slice; empty if it can.
+  std::vector<Link> links;  // Its whole slice first, then its sub-slices.
+  // A TPU host that is in no slice now, but is no slice by itself either.
+  bool sliceless = false;
+
+  std::vector<Load> loads;
+  Resources free;  // Allocatable, less every load. May be negative.
+  bool taken = false;
+
+  [[nodiscard]] const std::string& name() const { return node.name; }
+  [[nodiscard]] const Slice* slice() const { return links.empty() ? nullptr : links[0].slice; }
+  // Whether a pod can use its TPUs without owning other hosts.
+  [[nodiscard]] bool stands_alone() const {
+    return !sliceless && (links.empty() || slice()->expected_hosts == 1);
+  }
+};
+
+}  // namespace slicepack

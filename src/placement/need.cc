@@ -1,0 +1,64 @@
+#include "placement/need.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace slicepack {
+namespace {
+
+bool tolerates(const Need& need, const Taint& taint) {
+  return std::ranges::any_of(need.tolerations, [&](const auto& t) { return t.tolerates(taint); });
+}
+
+std::string key_of(const Demand& demand) {
+  std::string key;
+  const auto out = std::back_inserter(key);
+  demand.requests.for_each(
+      [&](std::string_view name, int64_t amount) { fmt::format_to(out, "{}={};", name, amount); });
+  for (const Toleration& t : demand.tolerations) {
+    fmt::format_to(out, "{}={}:{}:{};", t.key, t.value, t.effect, t.any_value);
+  }
+  for (const Selector& option : demand.options) key.append("\n").append(option.text());
+  return key;
+}
+
+}  // namespace
+
+NeedPtr NeedPool::intern(Demand demand, const Selector::Term* bundle) {
+  if (bundle != nullptr) {
+    for (Selector& option : demand.options) option = option.with(*bundle);
+  }
+  std::string key = key_of(demand);
+  std::weak_ptr<const Need>& known = needs_[key];
+  NeedPtr need = known.lock();
+  if (need && *need == demand) return need;
+  need = std::make_shared<const Need>(Need{std::move(demand), std::move(key)});
+  known = need;
+  if (needs_.size() >= sweep_at_) {
+    std::erase_if(needs_, [](const auto& entry) { return entry.second.expired(); });
+    sweep_at_ = (2 * needs_.size()) + 64;
+  }
+  return need;
+}
+
+const Taint* untolerated(const Host& host, const Need& need) {
+  for (const Taint& taint : host.node.taints) {
+    if (!tolerates(need, taint)) return &taint;
+  }
+  return nullptr;
+}
+
+Obstacle obstacle(const Host& host, const Need& need, size_t option) {
+  if (!host.present || !need.selector(option).matches(host.node.labels)) return Obstacle::kSelector;
+  if (host.node.cordoned &&
+      !tolerates(need, {.key = "node.kubernetes.io/unschedulable", .effect = "NoSchedule"})) {
+    return Obstacle::kCordon;
+  }
+  if (untolerated(host, need) != nullptr) return Obstacle::kTaint;
+  // The TPU device plugin refuses a pod that takes only some of a host's chips.
+  const int64_t chips = need.requests.tpus();
+  return chips > 0 && host.chips > 0 && chips != host.chips ? Obstacle::kChips : Obstacle::kNone;
+}
+
+}  // namespace slicepack

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <unordered_map>
+
+#include "placement/host.h"
+#include "workload/intent.h"
+
+namespace slicepack {
+
+// A pod's demand with its bundle selector folded in. Equal needs are one object, so comparing
+// pointers tells which pods are interchangeable.
+struct Need : Demand {
+  std::string key;  // Orders needs by content, whatever order the pods came in.
+
+  // A pod with fewer fallbacks than its gang keeps its last selector.
+  [[nodiscard]] const Selector& selector(size_t option) const {
+    return options[std::min(option, options.size() - 1)];
+  }
+};
+
+using NeedPtr = std::shared_ptr<const Need>;
+
+class NeedPool {
+ public:
+  // `bundle` may be null.
+  NeedPtr intern(Demand demand, const Selector::Term* bundle);
+
+ private:
+  std::unordered_map<std::string, std::weak_ptr<const Need>> needs_;
+  size_t sweep_at_ = 64;
+};
+
+// What keeps a pod off a host however empty it is.
+enum class Obstacle { kNone, kSelector, kCordon, kTaint, kChips };
+
+Obstacle obstacle(const Host& host, const Need& need, size_t option);
+// The first taint of the host that the pod does not tolerate, or null.
+const Taint* untolerated(const Host& host, const Need& need);
+
+}  // namespace slicepack

@@ -1,0 +1,316 @@
+#include "placement/planner.h"
+
+#include <algorithm>
+#include <map>
+
+#include "placement/slice_choice.h"
+#include "placement/solver/matching.h"
+#include "placement/solver/solver.h"
+
+namespace slicepack {
+namespace {
+
+constexpr auto kNoFit = std::unexpected(Miss::kNoFit);
+constexpr auto kUndecided = std::unexpected(Miss::kUndecided);
+
+using Among = std::optional<std::span<const Host* const>>;
+
+// The members that sit outside the gang's slice, as a gang of their own.
+GangRequest outsiders_of(const GangRequest& gang) {
+  GangRequest part{.levels = gang.levels, .bound = gang.bound, .partial = gang.partial};
+  std::ranges::copy_if(gang.members, std::back_inserter(part.members), &Want::outside);
+  return part;
+}
+
+void occupy(View& view, const GangRequest& gang, const GangPlacement& placement) {
+  for (size_t m = 0; m < gang.members.size(); ++m) {
+    if (placement.hosts[m] != nullptr) {
+      view.add(*placement.hosts[m], gang.members[m].need->requests);
+    }
+  }
+  for (const Slice* slice : placement.slices) view.claim(*slice);
+}
+
+// One attempt at the whole request under one fallback option.
+class Attempt {
+ public:
+  Attempt(const View& view, const Request& request, size_t option, Among among, Budget& budget)
+      : base_(view),
+        view_(view),
+        request_(request),
+        option_(option),
+        among_(among),
+        budget_(budget),
+        near_(request.near) {
+    placement_.gangs.resize(request.gangs.size());
+    placement_.option = option;
+  }
+
+  Found<Placement> run() {
+    std::vector<size_t> others;
+    for (size_t g = 0; g < request_.gangs.size(); ++g) {
+      const GangRequest& gang = request_.gangs[g];
+      if (option_ < gang.first_option) return kNoFit;
+      if (!gang.slice) {
+        others.push_back(g);
+      } else if (gang.home_name.empty()) {
+        add_seeker(g);
+      } else if (const auto found = return_home(g); !found) {
+        return std::unexpected(found.error());
+      }
+    }
+    auto found = give_slices();
+    if (found && !others.empty()) found = place_freely(others);
+    if (!found) return std::unexpected(found.error());
+    return std::move(placement_);
+  }
+
+ private:
+  // Gangs that look for a slice, and are alike.
+  struct Seekers {
+    std::vector<size_t> gangs;
+    Slices slices;
+  };
+
+  [[nodiscard]] const GangRequest& model(const Seekers& seekers) const {
+    return request_.gangs[seekers.gangs.front()];
+  }
+
+  void add_seeker(size_t g) {
+    auto alike = std::ranges::find_if(
+        seekers_, [&](const Seekers& seekers) { return model(seekers) == request_.gangs[g]; });
+    if (alike == seekers_.end()) alike = seekers_.emplace(seekers_.end());
+    alike->gangs.push_back(g);
+  }
+
+  void commit(size_t g, GangPlacement placement) {
+    if (request_.gangs.size() > 1) occupy(view_, request_.gangs[g], placement);
+    if (!placement.slices.empty()) near_.push_back(placement.slices[0]->hosts[0]);
+    placement_.gangs[g] = std::move(placement);
+  }
+
+  Found<void> seat(size_t g, const Slice& slice) {
+    auto seated = seat_in_slice(view_, request_.gangs[g], option_, slice, budget_);
+    if (!seated) return std::unexpected(seated.error());
+    commit(g, std::move(*seated));
+    return {};
+  }
+
+  // A started gang keeps its slice even if that is broken. If all its hosts there have vanished,
+  // though, a rival may have taken their successors.
+  Found<void> return_home(size_t g) {
+    const GangRequest& gang = request_.gangs[g];
+    if (gang.home == nullptr) return kNoFit;
+    const auto in_home = [&](const Host* host) {
+      return std::ranges::contains(host->links, gang.home, &Host::Link::slice);
+    };
+    const auto has_rival = [&](const Host* host) {
+      return std::ranges::any_of(host->loads, [&](const Load& load) {
+        return load.kind == LoadKind::kClaim && load.owner != request_.owner && view_.counts(load);
+      });
+    };
+    if (std::ranges::none_of(gang.bound, in_home) &&
+        std::ranges::any_of(gang.home->hosts, has_rival)) {
+      return kNoFit;
+    }
+    return seat(g, *gang.home);
+  }
+
+  Found<void> give_slices() {
+    if (seekers_.size() == 1 && seekers_[0].gangs.size() == 1 && near_.empty()) {
+      const Slice* best = best_open_slice(view_, model(seekers_[0]), option_);
+      if (best == nullptr) return kNoFit;
+      if (seat(seekers_[0].gangs[0], *best)) return {};
+    }
+    for (Seekers& seekers : seekers_) {
+      seekers.slices = open_slices(view_, model(seekers), option_);
+      if (!budget_.spend(seekers.slices.size())) return kUndecided;
+      if (seekers.slices.size() < seekers.gangs.size()) return kNoFit;
+      // Spares a try at every slice when the trouble is elsewhere.
+      GangRequest outsiders = outsiders_of(model(seekers));
+      if (const auto found = solver::solve(view_, outsiders, option_, std::nullopt, budget_);
+          !found) {
+        return std::unexpected(found.error());
+      }
+    }
+    std::ranges::stable_sort(seekers_, {}, [](const Seekers& s) { return s.slices.size(); });
+    const View before = view_;
+    for (const Seekers& seekers : seekers_) {
+      const auto found = take_closest(seekers);
+      if (found) continue;
+      if (seekers_.size() == 1) return found;
+      view_ = before;
+      return match_slices();
+    }
+    return {};
+  }
+
+  Found<void> take_closest(const Seekers& seekers) {
+    Slices left = seekers.slices;
+    std::erase_if(left, [&](const Slice* slice) { return !view_.open(*slice); });
+    const bool alone = request_.gangs.size() == 1 && near_.empty();
+    Miss miss = Miss::kNoFit;
+    for (size_t next = 0; next < seekers.gangs.size();) {
+      const size_t wanted = seekers.gangs.size() - next;
+      if (left.size() < wanted) return std::unexpected(miss);
+      if (!budget_.spend(left.size())) return kUndecided;
+      const Slices picked = alone ? Slices{left.front()} : closest_together(left, wanted, near_);
+      // One misfit can make another block the better choice, so check them all before taking any.
+      const size_t before = left.size();
+      for (const Slice* slice : picked) {
+        const auto seated = seat_in_slice(view_, model(seekers), option_, *slice, budget_);
+        if (seated) continue;
+        miss = std::max(miss, seated.error());
+        std::erase(left, slice);
+      }
+      if (left.size() < before) continue;
+      for (const Slice* slice : picked) {
+        if (view_.open(*slice) && seat(seekers.gangs[next], *slice)) ++next;
+        std::erase(left, slice);
+      }
+    }
+    return {};
+  }
+
+  // For unlike gangs that compete for the same slices.
+  Found<void> match_slices() {
+    std::map<const Slice*, int, ByName> numbers;
+    Slices numbered;
+    std::vector<std::vector<int>> choices;
+    std::vector<int> counts;
+    for (const Seekers& seekers : seekers_) {
+      counts.push_back(static_cast<int>(seekers.gangs.size()));
+      choices.emplace_back();
+      for (const Slice* slice : seekers.slices) {
+        const auto seated = seat_in_slice(view_, model(seekers), option_, *slice, budget_);
+        if (!seated && seated.error() == Miss::kUndecided) return kUndecided;
+        if (!seated) continue;
+        const auto [number, added] = numbers.try_emplace(slice, static_cast<int>(numbered.size()));
+        if (added) numbered.push_back(slice);
+        choices.back().push_back(number->second);
+      }
+    }
+    const auto holder = solver::match(choices, counts, numbered.size(), budget_);
+    if (!holder) return std::unexpected(holder.error());
+    for (size_t n = 0; n < numbered.size(); ++n) {
+      const int taker = (*holder)[n];
+      if (taker == solver::kUnmatched) continue;
+      // The matching knows nothing of sub-slices that overlap.
+      if (!view_.open(*numbered[n]) ||
+          !seat(seekers_[taker].gangs[--counts[taker]], *numbered[n])) {
+        return kUndecided;
+      }
+    }
+    return {};
+  }
+
+  void commit_hosts(size_t g, std::vector<const Host*> hosts) {
+    GangPlacement placement{.hosts = std::move(hosts)};
+    for (size_t m = 0; m < placement.hosts.size(); ++m) {
+      const Host* host = placement.hosts[m];
+      if (host != nullptr && request_.gangs[g].members[m].need->requests.tpus() > 0 &&
+          !host->stands_alone() && !std::ranges::contains(placement.slices, host->slice())) {
+        placement.slices.push_back(host->slice());
+      }
+    }
+    commit(g, std::move(placement));
+  }
+
+  // Gangs without a slice rule, one after another.
+  Found<void> place_freely(const std::vector<size_t>& gangs) {
+    const View before = view_;
+    for (const size_t g : gangs) {
+      auto hosts = solver::solve(view_, request_.gangs[g], option_, among_, budget_);
+      if (!hosts) {
+        const auto alone = request_.gangs.size() == 1
+                               ? hosts
+                               : solver::solve(base_, request_.gangs[g], option_, among_, budget_);
+        if (!alone) return std::unexpected(alone.error());
+        view_ = before;
+        return place_as_one(gangs);
+      }
+      commit_hosts(g, std::move(*hosts));
+    }
+    return {};
+  }
+
+  // The gangs are in each other's way. Without strict levels they can be placed as one gang; with
+  // them, that can still prove that there is no room.
+  Found<void> place_as_one(const std::vector<size_t>& gangs) {
+    GangRequest all;
+    bool strict = false;
+    for (const size_t g : gangs) {
+      const GangRequest& gang = request_.gangs[g];
+      all.members.append_range(gang.members);
+      all.spans_slices |= gang.spans_slices;
+      strict |= gang.spans_slices || std::ranges::any_of(gang.levels, [](const Level& level) {
+                  return level.strategy == Strategy::kStrictPack ||
+                         level.strategy == Strategy::kStrictSpread;
+                });
+    }
+    const auto hosts = solver::solve(view_, all, option_, among_, budget_);
+    if (!hosts) return std::unexpected(hosts.error());
+    if (strict) return kUndecided;
+    auto next = hosts->begin();
+    for (const size_t g : gangs) {
+      const auto end = next + std::ssize(request_.gangs[g].members);
+      commit_hosts(g, {next, end});
+      next = end;
+    }
+    return {};
+  }
+
+  const View& base_;
+  View view_;
+  const Request& request_;
+  size_t option_;
+  Among among_;
+  Budget& budget_;
+  std::vector<const Host*> near_;
+  std::vector<Seekers> seekers_;
+  Placement placement_;
+};
+
+}  // namespace
+
+Found<GangPlacement> seat_in_slice(const View& view, const GangRequest& gang, size_t option,
+                                   const Slice& slice, Budget& budget) {
+  GangRequest outsiders = outsiders_of(gang);
+  std::optional<GangRequest> only_insiders;
+  if (!outsiders.members.empty()) {
+    only_insiders = gang;
+    std::erase_if(only_insiders->members, [](const Want& want) { return want.outside; });
+  }
+  const GangRequest& insiders = only_insiders ? *only_insiders : gang;
+  auto inside = solver::solve(view, insiders, option, slice.hosts, budget);
+  if (!inside) return std::unexpected(inside.error());
+  GangPlacement placement{.hosts = std::move(*inside), .slices = {&slice}};
+  if (!only_insiders) return placement;
+
+  View rest = view;
+  occupy(rest, insiders, placement);
+  std::ranges::copy_if(placement.hosts, std::back_inserter(outsiders.bound),
+                       [](const Host* host) { return host != nullptr; });
+  const auto outside = solver::solve(rest, outsiders, option, std::nullopt, budget);
+  if (!outside) return std::unexpected(outside.error());
+  auto next = outside->begin();
+  for (size_t m = 0; m < gang.members.size(); ++m) {
+    if (gang.members[m].outside) {
+      placement.hosts.insert(placement.hosts.begin() + static_cast<ptrdiff_t>(m), *next++);
+    }
+  }
+  return placement;
+}
+
+Found<Placement> plan(const View& view, const Request& request, Budget& budget, Among among) {
+  Miss miss = Miss::kNoFit;
+  const size_t options = request.options();
+  for (size_t option = 0; option < options; ++option) {
+    auto found = Attempt(view, request, option, among, budget).run();
+    if (found) return found;
+    miss = std::max(miss, found.error());
+  }
+  return std::unexpected(miss);
+}
+
+}  // namespace slicepack

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <optional>
+#include <span>
+
+#include "placement/request.h"
+#include "placement/view.h"
+
+namespace slicepack {
+
+// Room for every gang of the request, or for none, under the first fallback option that has it.
+// `among`, sorted by name, limits the hosts of gangs that have no slice rule.
+Found<Placement> plan(const View& view, const Request& request, Budget& budget,
+                      std::optional<std::span<const Host* const>> among = std::nullopt);
+
+// Seats one gang in the given slice, whoever has that now.
+Found<GangPlacement> seat_in_slice(const View& view, const GangRequest& gang, size_t option,
+                                   const Slice& slice, Budget& budget);
+
+}  // namespace slicepack

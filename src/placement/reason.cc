@@ -1,0 +1,260 @@
+#include "placement/reason.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "model/text.h"
+
+namespace slicepack {
+namespace {
+
+constexpr size_t kExamples = 3;
+constexpr size_t kLongestQuote = 400;
+
+struct Words {
+  std::string_view code;
+  std::string text;
+};
+
+// "a, b and c"
+std::string listed(const why::Names& parts) {
+  if (parts.size() <= 1) return parts.empty() ? "" : parts[0];
+  return fmt::format("{} and {}", fmt::join(parts.begin(), parts.end() - 1, ", "), parts.back());
+}
+
+std::string examples(why::Names names, size_t total) {
+  names.resize(std::min(names.size(), kExamples));
+  return fmt::format("({}{})", fmt::join(names, ", "), total > names.size() ? ", ..." : "");
+}
+
+std::string counted(int64_t count, std::string_view one, std::string_view many) {
+  return fmt::format("{} {}", count, count == 1 ? one : many);
+}
+
+std::string text_of(const why::Damage& d) {
+  return fmt::format("{} has {} of {}{}{}", d.slice, d.usable, d.expected,
+                     d.fault.empty() ? "" : ": ", d.fault);
+}
+
+std::string with_advice(const std::string& text, const std::string& advice) {
+  return advice.empty() ? text : fmt::format("{}; {}", text, advice);
+}
+
+std::string saying(const std::string& message) {
+  return message.empty() ? "" : fmt::format(" (it says: {})", shorten(message, kLongestQuote));
+}
+
+struct Writer {
+  Detail detail;
+
+  Words operator()(const Mistake& r) const {
+    if (r.annotation.empty()) return {"invalid", r.fault};
+    return {"invalid", fmt::format("invalid annotation {}: {}", r.annotation, r.fault)};
+  }
+  Words operator()(const why::NoSuchShape& r) const {
+    const std::string others =
+        r.nearest.empty() ? "" : fmt::format("; the nearest: {}", fmt::join(r.nearest, ", "));
+    return {
+        "no_such_shape",
+        fmt::format("no node is in a {} slice at present{}; choose a topology that exists, or add "
+                    "a node pool (an autoscaler may yet do so)",
+                    r.shape, others)};
+  }
+  Words operator()(const why::WrongChips& r) const {
+    return {"wrong_chips",
+            fmt::format(
+                "the pod requests {}, but the hosts that it selects have {} and a pod must take "
+                "them all; request google.com/tpu: {}, or add a pool of {}-chip hosts",
+                count_of(r.pod_chips, "chip"), r.host_chips, r.host_chips, r.pod_chips)};
+  }
+  Words operator()(const why::WrongHostCount& r) const {
+    return {
+        "wrong_size",
+        fmt::format("{} TPU pods need a host each in one slice, but the largest slice that they "
+                    "select has {}; change the gang's size or its selector",
+                    r.members, count_of(r.hosts, "host"))};
+  }
+  Words operator()(const why::NoMatchingNode& r) const {
+    if (r.selector.empty()) return {"no_matching_node", "the cluster has no node"};
+    return {"no_matching_node",
+            fmt::format("no node matches {}", shorten(r.selector, kLongestQuote))};
+  }
+  Words operator()(const why::SliceShortage& r) const {
+    why::Names parts;
+    if (r.free > 0) parts.push_back(counted(r.free, "is free", "are free"));
+    if (!r.in_use.empty()) {
+      parts.push_back(counted(std::ssize(r.in_use), "is in use", "are in use"));
+      if (detail == Detail::kFull) parts.back() += " " + examples(r.in_use, r.in_use.size());
+    }
+    if (!r.broken.empty()) {
+      why::Names damage;
+      for (size_t i = 0; i < r.broken.size() && i < kExamples; ++i) {
+        damage.push_back(text_of(r.broken[i]));
+      }
+      const bool crowded = r.broken[0].usable > r.broken[0].expected;
+      parts.push_back(
+          fmt::format("{} {}",
+                      crowded ? counted(std::ssize(r.broken), "is not whole", "are not whole")
+                              : counted(std::ssize(r.broken), "lacks a host", "lack a host"),
+                      examples(damage, r.broken.size())));
+    }
+    if (r.unfit > 0)
+      parts.push_back(fmt::format("{} cannot take it ({})", r.unfit, r.unfit_because));
+    const size_t total = r.free + r.in_use.size() + r.broken.size() + r.unfit;
+    std::string text = fmt::format("needs {} whole {} slice{}; of {}, {}",
+                                   r.wanted == 1 ? "one" : std::to_string(r.wanted), r.shape,
+                                   r.wanted == 1 ? "" : "s", total, listed(parts));
+    if (detail == Detail::kFull && !r.broken.empty()) {
+      text += "; idle hosts in a broken slice can hide this demand from an autoscaler";
+    }
+    return {r.feasible ? "slices_busy" : "too_few_slices", text};
+  }
+  Words operator()(const why::NodeShortage& r) const {
+    why::Names parts;
+    if (r.barred > 0)
+      parts.push_back(fmt::format("{} cannot take it ({})", r.barred, r.barred_because));
+    if (r.in_slices > 0) {
+      parts.push_back(counted(r.in_slices, "is", "are") +
+                      " in multi-host slices, which only a whole gang may enter (select "
+                      "cloud.google.com/gke-tpu-topology, or set slicepack.io/gang-size)");
+    }
+    if (r.full > 0) parts.push_back(counted(r.full, "lacks room", "lack room"));
+    if (r.kept > 0) {
+      parts.push_back(counted(r.kept, "keeps its", "keep their") +
+                      " room for idle accelerators (reservePerUnit)");
+    }
+    if (const int rest = r.matching - r.barred - r.in_slices - r.full - r.kept; rest > 0) {
+      parts.push_back(fmt::format("{} room for {} in all", counted(rest, "has", "have"), r.room));
+    }
+    return {r.feasible ? "nodes_busy" : "too_few_nodes",
+            fmt::format("needs room for {} ({}){}{}; of {}, {}", count_of(r.members, "pod"),
+                        r.request, r.strategies.empty() ? "" : " under ", r.strategies,
+                        count_of(r.matching, "matching node"), listed(parts))};
+  }
+  Words operator()(why::Unfit r) const {
+    switch (r) {
+      case why::Unfit::kUnknown:
+        return {"unknown_node", "the node is not in slicepack's cache yet"};
+      case why::Unfit::kSelector:
+        return {"selector", "the node does not match the pod's selector"};
+      case why::Unfit::kBarred:
+        return {"barred", "the node is cordoned, or has a taint that the pod does not tolerate"};
+      case why::Unfit::kChips:
+        return {"wrong_chips", "a TPU pod must take all its host's chips"};
+      case why::Unfit::kInSlice:
+        return {"in_slice", "the node is in a multi-host slice"};
+      case why::Unfit::kReserved:
+        return {"reserved", "the node's room is reserved for other pods"};
+      case why::Unfit::kFull:
+        return {"full", "the node lacks room"};
+      case why::Unfit::kKept:
+        return {"reserve_per_unit",
+                "the node keeps its room for idle accelerators (reservePerUnit)"};
+    }
+    return {};
+  }
+  Words operator()(const why::SearchLimit&) const {
+    return {"search_limit",
+            "the search for a placement reached its limit, so one may still exist; fewer kinds of "
+            "member, or fewer strict strategies, make it easier"};
+  }
+  Words operator()(const why::HomeDamaged& r) const {
+    const bool whole = r.damage.usable == r.damage.expected;
+    return {"slice_damaged",
+            whole ? fmt::format("keeps slice {}, and waits for room there for {}", r.damage.slice,
+                                count_of(r.unseated, "pod"))
+                  : fmt::format("keeps its slice, and waits for a lost host to return ({})",
+                                text_of(r.damage))};
+  }
+  Words operator()(const why::MembersMissing& r) const {
+    if (r.size == 0) {
+      return {"incomplete",
+              "no member requests TPUs or gives the size; set slicepack.io/gang-size"};
+    }
+    return {
+        "incomplete",
+        with_advice(fmt::format("the gang has {} of its {} pods", r.present, r.size), r.advice)};
+  }
+  Words operator()(const why::GangsMissing& r) const {
+    return {"incomplete", fmt::format("the gang set has {} of its {} gangs; create the others, or "
+                                      "change slicepack.io/gang-set-size",
+                                      r.present, r.size)};
+  }
+  Words operator()(const why::Disagreement& r) const {
+    return {"disagreement",
+            fmt::format("members disagree on {}: {}, but {}; give them all the same", r.what,
+                        r.first, r.second)};
+  }
+  Words operator()(const why::Surplus& r) const {
+    return {"surplus", with_advice(fmt::format("the gang has its {} without this one",
+                                               count_of(r.size, "pod")),
+                                   r.advice)};
+  }
+  Words operator()(const why::SurplusGang& r) const {
+    return {"surplus", fmt::format("the gang set has its {} without this one; change "
+                                   "slicepack.io/gang-set-size",
+                                   count_of(r.size, "gang"))};
+  }
+  Words operator()(const why::Gated&) const { return {"gated", "the pod has scheduling gates"}; }
+  Words operator()(const why::Predecessors&) const {
+    return {"predecessors",
+            "its required pod affinity ties it to earlier pods that are still terminating"};
+  }
+  Words operator()(const why::Refused& r) const {
+    return {"refused", fmt::format("kube-scheduler refuses pod {}{}{}{}", r.pod,
+                                   r.node.empty() ? "" : " on ", r.node, saying(r.message))};
+  }
+  Words operator()(const why::BindingRefused& r) const {
+    return {"refused",
+            fmt::format("the API server refuses to bind pod {}{}", r.pod, saying(r.message))};
+  }
+  Words operator()(const why::TimedOut& r) const {
+    return {"timed_out",
+            fmt::format("kube-scheduler accepted {} of the {} pods within assembleTimeout, "
+                        "and not {}{}; the gang will try again",
+                        r.arrived, r.expected, r.pod, saying(r.message))};
+  }
+  Words operator()(const why::BarrierFull& r) const {
+    return {"barrier_full",
+            fmt::format("its {} pods must wait together to be bound, and {} can do so at once{}",
+                        r.members, r.capacity,
+                        r.members > r.capacity
+                            ? "; raise the open-file limit, or set slicepack.io/start: as-created"
+                            : ", some of which are other gangs'")};
+  }
+  Words operator()(const why::Inactive& r) const {
+    return {"inactive", fmt::format("admits nothing while {}", r.cause)};
+  }
+  Words operator()(const why::Draining& r) const {
+    return {"draining", fmt::format("waits for pods to terminate on the {} held for it",
+                                    count_of(r.hosts, "host"))};
+  }
+  Words operator()(const why::BeingEvicted&) const {
+    return {"being_evicted", "the gang's running pods are being evicted"};
+  }
+  Words operator()(const why::Planned& r) const {
+    if (r.node.empty()) return {"planned", "has room, and waits for kube-scheduler to accept it"};
+    return {"planned", fmt::format("the pod is planned for node {}", r.node)};
+  }
+};
+
+}  // namespace
+
+std::string describe(const Reason& reason, Detail detail) {
+  return (is_infeasible(reason) ? "infeasible: " : "") + std::visit(Writer{detail}, reason).text;
+}
+
+std::string_view code_of(const Reason& reason) {
+  return std::visit(Writer{Detail::kStable}, reason).code;
+}
+
+bool is_infeasible(const Reason& reason) {
+  if (const auto* slices = std::get_if<why::SliceShortage>(&reason)) return !slices->feasible;
+  if (const auto* nodes = std::get_if<why::NodeShortage>(&reason)) return !nodes->feasible;
+  return std::holds_alternative<why::NoSuchShape>(reason) ||
+         std::holds_alternative<why::WrongChips>(reason) ||
+         std::holds_alternative<why::WrongHostCount>(reason) ||
+         std::holds_alternative<why::NoMatchingNode>(reason);
+}
+
+}  // namespace slicepack

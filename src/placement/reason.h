@@ -1,0 +1,154 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "workload/intent.h"
+
+// Why a pod or gang waits. reason.cc alone turns these into text.
+namespace slicepack {
+namespace why {
+
+using Names = std::vector<std::string>;
+
+// The cluster lacks room.
+
+struct NoSuchShape {
+  std::string shape;  // "v6e 4x4"
+  Names nearest;
+};
+struct WrongChips {
+  int64_t pod_chips = 0;
+  int host_chips = 0;
+};
+struct WrongHostCount {
+  int members = 0;
+  int hosts = 0;
+};
+struct NoMatchingNode {
+  std::string selector;
+};
+struct Damage {
+  std::string slice;
+  int usable = 0;
+  int expected = 0;
+  std::string fault;  // "pool-3-1 is cordoned", if a host that exists is to blame.
+};
+struct SliceShortage {
+  bool feasible = true;
+  int wanted = 0;
+  std::string shape;
+  int free = 0;
+  Names in_use;
+  std::vector<Damage> broken;
+  int unfit = 0;  // Whole and unowned, but the members do not fit.
+  std::string unfit_because;
+};
+struct NodeShortage {
+  bool feasible = true;
+  int members = 0;
+  std::string request;
+  std::string strategies;
+  int matching = 0;  // Nodes that the selector matches; the counts below are among these.
+  int barred = 0;
+  std::string barred_because;
+  int in_slices = 0;  // Multi-host slices, which this pod may not enter.
+  int full = 0;
+  int kept = 0;      // Have room, but reservePerUnit keeps it.
+  int64_t room = 0;  // For how many members the rest have room.
+};
+// Why a single pod cannot use one node.
+enum class Unfit { kUnknown, kSelector, kBarred, kChips, kInSlice, kReserved, kFull, kKept };
+struct SearchLimit {};
+struct HomeDamaged {
+  Damage damage;
+  int unseated = 0;
+};
+
+// The workload is not ready.
+
+struct MembersMissing {
+  int present = 0;
+  int size = 0;  // 0 if no member states it.
+  std::string advice;
+};
+struct GangsMissing {
+  int present = 0;
+  int size = 0;
+};
+struct Disagreement {
+  std::string what;
+  std::string first;
+  std::string second;
+};
+struct Surplus {
+  int size = 0;
+  std::string advice;
+};
+struct SurplusGang {
+  int size = 0;
+};
+struct Gated {};
+struct Predecessors {};
+
+// kube-scheduler or slicepack is in the way.
+
+struct Refused {
+  std::string pod;
+  std::string node;  // Empty if it refuses the pod on any node.
+  std::string message;
+};
+struct BindingRefused {
+  std::string pod;
+  std::string message;
+};
+struct TimedOut {
+  int arrived = 0;
+  int expected = 0;
+  std::string pod;  // One that did not arrive.
+  std::string message;
+};
+struct BarrierFull {
+  int members = 0;
+  int capacity = 0;
+};
+struct Inactive {
+  std::string_view cause;
+};
+
+// Under way.
+
+struct Draining {
+  int hosts = 0;
+};
+struct BeingEvicted {};
+struct Planned {
+  std::string node;  // Empty when it speaks of the whole gang.
+};
+
+}  // namespace why
+
+using Reason =
+    std::variant<why::Planned, Mistake, why::NoSuchShape, why::WrongChips, why::WrongHostCount,
+                 why::NoMatchingNode, why::SliceShortage, why::NodeShortage, why::SearchLimit,
+                 why::Unfit, why::HomeDamaged, why::MembersMissing, why::GangsMissing,
+                 why::Disagreement, why::Surplus, why::SurplusGang, why::Gated, why::Predecessors,
+                 why::Refused, why::BindingRefused, why::TimedOut, why::BarrierFull, why::Inactive,
+                 why::Draining, why::BeingEvicted>;
+
+enum class Detail {
+  // For filter replies. Each change of that text costs a write and a retry for every member.
+  kStable,
+  kFull,
+};
+
+std::string describe(const Reason& reason, Detail detail);
+// A short fixed word, for metrics.
+std::string_view code_of(const Reason& reason);
+// Whether it says that the present nodes could never hold the gang.
+bool is_infeasible(const Reason& reason);
+
+}  // namespace slicepack

@@ -1,0 +1,104 @@
+#pragma once
+
+#include <expected>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "placement/fleet.h"
+#include "placement/need.h"
+
+// What the planner is asked, and what it answers.
+namespace slicepack {
+
+// One member to place: a pod, or a stand-in for one that does not exist yet.
+struct Want {
+  NeedPtr need;
+  std::vector<HostId> refused;  // Sorted: hosts that kube-scheduler has refused this pod.
+  bool outside = false;         // A member of a TPU gang that need not sit in the slice.
+
+  bool operator==(const Want&) const = default;
+};
+
+struct Level {
+  std::string key;  // As stored; kNodeNameKey for nodes.
+  Strategy strategy = Strategy::kPack;
+
+  bool operator==(const Level&) const = default;
+};
+
+// Which slices a gang can have to itself.
+struct SliceRule {
+  std::vector<std::string> topologies;  // Empty accepts any.
+  bool sub_slice = false;
+  int chips_per_host = 0;
+  int hosts = 0;
+  bool exact = true;  // False accepts slices with more hosts.
+
+  [[nodiscard]] bool accepts(const Shape& shape) const;
+  bool operator==(const SliceRule&) const = default;
+};
+
+struct GangRequest {
+  std::vector<Want> members;  // Those that are not bound.
+  std::vector<Level> levels;  // Without the slice level, if there is a slice rule.
+  std::optional<SliceRule> slice;
+  // The gang has TPU pods and a strategy that lets them span multi-host slices.
+  bool spans_slices = false;
+
+  // Where its bound members are. These fix its domains.
+  std::vector<const Host*> bound;
+  // Set once the gang has a slice: its name, and the slice if it still exists.
+  std::string home_name;
+  const Slice* home = nullptr;
+  size_t first_option = 0;  // The first fallback that the bound members satisfy.
+  // Seat whoever fits, earlier members first, instead of all or none.
+  bool partial = false;
+  std::set<std::string> avoided_slices;  // By key.
+
+  bool operator==(const GangRequest&) const = default;
+};
+
+struct Request {
+  std::vector<GangRequest> gangs;
+  OwnerId owner = 0;
+  std::vector<const Host*> near;  // A host of each other gang of the set.
+
+  // How many selectors the gangs can fall back through.
+  [[nodiscard]] size_t options() const;
+  [[nodiscard]] size_t members() const;
+};
+
+struct GangPlacement {
+  std::vector<const Host*> hosts;    // For each member; null only if the request is partial.
+  std::vector<const Slice*> slices;  // Those that the gang would own.
+};
+
+struct Placement {
+  std::vector<GangPlacement> gangs;
+  size_t option = 0;
+};
+
+enum class Miss {
+  kNoFit,      // Proven.
+  kUndecided,  // The search reached its bound.
+};
+
+template <typename T>
+using Found = std::expected<T, Miss>;
+
+// Work that one planning call may still do. A step is about one look at one node.
+struct Budget {
+  static constexpr int64_t kSteps = 20'000'000;
+  static constexpr int64_t kSearchSteps = 2'000'000;
+
+  int64_t steps = kSteps;
+  // Backtracking has smaller shares: one for finding any placement, one for finding a nicer one.
+  int64_t search = kSearchSteps;
+  int64_t polish = kSearchSteps / 10;
+
+  bool spend(size_t count) { return (steps -= static_cast<int64_t>(count)) > 0; }
+};
+
+}  // namespace slicepack

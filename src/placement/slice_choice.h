@@ -1,0 +1,30 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "placement/request.h"
+#include "placement/view.h"
+
+// Which slices a gang could have, and which it should prefer.
+namespace slicepack {
+
+using Slices = std::vector<const Slice*>;
+
+// Whether the first member that must sit in the slice selects any of its hosts.
+bool selects(const GangRequest& gang, size_t option, const Slice& slice);
+
+// Every slice that has the gang's shape and that it selects, in any state.
+Slices matching_slices(const Fleet& fleet, const GangRequest& gang, size_t option);
+
+// The open slices among them, best first: the tightest, then the first by name. Sub-slices are
+// taken where they break up the least, so that larger shapes stay free.
+Slices open_slices(const View& view, const GangRequest& gang, size_t option);
+
+// The first of open_slices, or null, without a look at the others where that is possible.
+const Slice* best_open_slice(const View& view, const GangRequest& gang, size_t option);
+
+// `count` of `slices` in the fewest blocks and sub-blocks, starting from those of `near`.
+Slices closest_together(const Slices& slices, size_t count, std::span<const Host* const> near);
+
+}  // namespace slicepack

@@ -1,0 +1,77 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "placement/request.h"
+#include "placement/view.h"
+
+namespace slicepack::solver {
+
+// The sites that each kind of member may use, in ascending order.
+using Scope = std::vector<std::vector<int>>;
+
+inline constexpr int kNoDomain = -1;
+
+// One gang's placement problem in small integers, with a trial placement that can be undone.
+// Kinds, sites and domains are numbered by content and name, never by input order.
+class Board {
+ public:
+  // Interchangeable members.
+  struct Kind {
+    const Want* want = nullptr;
+    std::vector<int> members;
+    uint32_t scarce = 0;
+
+    [[nodiscard]] const Resources& request() const { return want->need->requests; }
+    [[nodiscard]] int count() const { return static_cast<int>(members.size()); }
+  };
+  struct Site {
+    const Host* host = nullptr;
+    Resources free;
+  };
+  struct Tier {
+    Strategy strategy = Strategy::kPack;
+    bool by_node = false;
+    std::vector<int> domain;     // By site.
+    std::vector<int> occupants;  // By domain: members that are bound or placed there.
+    std::vector<int> bound_in;   // The domains that bound members occupy.
+  };
+  struct Move {
+    int kind;
+    int site;
+  };
+
+  // `among` limits the hosts, and vouches for their slices; without it any host may serve.
+  Board(const View& view, const GangRequest& gang, size_t option,
+        std::optional<std::span<const Host* const>> among, Budget& budget);
+
+  // How many more of this kind the site can take.
+  [[nodiscard]] int room(int kind, int site) const;
+  [[nodiscard]] int64_t room(int kind, std::span<const int> sites) const;
+  // Higher where the member wastes less of a scarce resource.
+  [[nodiscard]] double merit(int kind, int site) const;
+  [[nodiscard]] int kind_count() const { return static_cast<int>(kinds.size()); }
+
+  void place(int kind, int site);
+  void undo_to(size_t move_count);
+  // The host of each member, by the moves so far.
+  [[nodiscard]] std::vector<const Host*> hosts() const;
+
+  std::vector<Kind> kinds;  // Hardest to place first.
+  std::vector<Site> sites;
+  std::vector<Tier> tiers;  // Strict packs first; otherwise coarse to fine.
+  Scope scope;
+  std::vector<Move> moves;
+  Budget* budget;
+
+ private:
+  void add_kinds(const GangRequest& gang);
+  void add_tier(const Level& level, const GangRequest& gang);
+  void order_kinds(const GangRequest& gang);
+
+  const Scoring* scoring_;
+  size_t member_count_;
+};
+
+}  // namespace slicepack::solver

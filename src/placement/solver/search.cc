@@ -1,0 +1,88 @@
+#include "placement/solver/search.h"
+
+#include <algorithm>
+#include <map>
+#include <unordered_map>
+
+namespace slicepack::solver {
+namespace {
+
+// For each site, the previous one that the gang cannot tell from it. Opening a site while such a
+// twin is unused would only repeat a search.
+std::unordered_map<int, int> find_twins(const Board& board, const Scope& scope) {
+  std::map<int, std::vector<int64_t>> traits;
+  for (int kind = 0; kind < board.kind_count(); ++kind) {
+    for (const int site : scope[kind]) traits[site].push_back(kind);
+  }
+  std::map<std::pair<std::vector<int64_t>, std::string>, int> last;
+  std::unordered_map<int, int> twins;
+  for (auto& [site, trait] : traits) {
+    for (const Board::Tier& tier : board.tiers) {
+      if (tier.strategy != Strategy::kStrictSpread) continue;
+      const int domain = tier.domain[site];
+      trait.push_back(-2 - (tier.by_node ? tier.occupants[domain] : domain));
+    }
+    const Resources& free = board.sites[site].free;
+    const auto [at, first] = last.try_emplace({std::move(trait), describe(free)}, site);
+    if (!first && board.sites[at->second].free == free) twins[site] = at->second;
+    at->second = site;
+  }
+  return twins;
+}
+
+}  // namespace
+
+Found<void> search(Board& board, const Scope& scope, int64_t& steps) {
+  if (steps <= 0) return std::unexpected(Miss::kUndecided);
+  std::vector<int> order;  // The kind of each member.
+  for (int kind = 0; kind < board.kind_count(); ++kind) {
+    order.insert(order.end(), board.kinds[kind].count(), kind);
+  }
+  const std::unordered_map<int, int> twins = find_twins(board, scope);
+  std::unordered_map<int, int> used;
+  const auto worth_trying = [&](int kind, int site) {
+    if (board.room(kind, site) == 0) return false;
+    const auto twin = twins.find(site);
+    return twin == twins.end() || used[site] > 0 || used[twin->second] > 0;
+  };
+  const auto later_kinds_fit = [&](int first) {
+    for (int kind = first; kind < board.kind_count(); ++kind) {
+      steps -= static_cast<int64_t>(scope[kind].size());
+      if (board.room(kind, scope[kind]) < board.kinds[kind].count()) return false;
+    }
+    return true;
+  };
+
+  const size_t start = board.moves.size();
+  std::vector<size_t> chosen;  // For each member placed, an index into its kind's scope.
+  size_t next = 0;
+  while (chosen.size() < order.size()) {
+    const int kind = order[chosen.size()];
+    const std::vector<int>& sites = scope[kind];
+    while (next < sites.size() && !worth_trying(kind, sites[next])) {
+      ++next;
+      --steps;
+    }
+    if (--steps <= 0) {
+      board.undo_to(start);
+      return std::unexpected(Miss::kUndecided);
+    }
+    if (next < sites.size()) {
+      board.place(kind, sites[next]);
+      ++used[sites[next]];
+      chosen.push_back(next);
+      // Members of one kind take sites in ascending order: any other order is a repeat.
+      if (chosen.size() == order.size() || order[chosen.size()] == kind) continue;
+      next = 0;
+      if (later_kinds_fit(kind + 1)) continue;
+    }
+    if (chosen.empty()) return std::unexpected(Miss::kNoFit);
+    --used[board.moves.back().site];
+    board.undo_to(board.moves.size() - 1);
+    next = chosen.back() + 1;
+    chosen.pop_back();
+  }
+  return {};
+}
+
+}  // namespace slicepack::solver

@@ -1,0 +1,309 @@
+#include "placement/victims.h"
+
+#include <algorithm>
+#include <map>
+#include <set>
+#include <utility>
+
+#include "placement/planner.h"
+#include "placement/slice_choice.h"
+
+namespace slicepack {
+namespace {
+
+using Hosts = std::vector<const Host*>;
+using Victims = std::vector<OwnerId>;
+
+// Each victim that might be spared costs a plan, so only this many get the chance.
+constexpr size_t kMaxReprieves = 64;
+
+class Search {
+ public:
+  Search(const Fleet& fleet, const Request& request, const Owners& ignored, const CostOf& cost_of)
+      : fleet_(fleet),
+        request_(request),
+        cost_of_(cost_of),
+        gone_(ignored),
+        view_(fleet, Horizon::kDrained, &gone_) {}
+
+  std::optional<Clearing> run() {
+    std::optional<Victims> best;
+    if (plan(view_, request_, budget_)) best.emplace();
+    for (size_t option = 0; !best && option < request_.options(); ++option) {
+      best = clear_for(option);
+    }
+    if (!best) return std::nullopt;
+    const Evicted evicted(gone_, *best);
+    budget_ = Budget();
+    auto placement = plan(view_, request_, budget_);
+    if (!placement) return std::nullopt;
+    keep_those_on(*placement, *best);
+    return Clearing{std::move(*placement), std::move(*best)};
+  }
+
+ private:
+  // Counts some owners as gone while it lives.
+  class Evicted {
+   public:
+    Evicted(Owners& gone, std::span<const OwnerId> victims) : gone_(gone) {
+      for (const OwnerId victim : victims) {
+        if (gone.insert(victim).second) added_.push_back(victim);
+      }
+    }
+    Evicted(const Evicted&) = delete;
+    Evicted& operator=(const Evicted&) = delete;
+    ~Evicted() {
+      for (const OwnerId victim : added_) gone_.erase(victim);
+    }
+
+   private:
+    Owners& gone_;
+    Victims added_;
+  };
+
+  const std::optional<Cost>& cost(OwnerId owner) {
+    const auto [known, added] = costs_.try_emplace(owner);
+    if (added) known->second = cost_of_(owner);
+    return known->second;
+  }
+
+  // Of those that are not gone yet.
+  Cost cost(const Victims& victims) {
+    Cost total;
+    for (const OwnerId victim : victims) {
+      if (!gone_.contains(victim)) total += *cost(victim);
+    }
+    return total;
+  }
+
+  void sort_cheapest_first(Victims& victims) {
+    std::ranges::sort(victims, {}, [this](OwnerId id) { return std::pair(*cost(id), id); });
+    victims.erase(std::unique(victims.begin(), victims.end()), victims.end());
+  }
+
+  Victims evictable_on(std::span<const Host* const> hosts) {
+    Victims victims;
+    for (const Host* host : hosts) {
+      for (const Load& load : host->loads) {
+        if (view_.counts(load) && load.kind != LoadKind::kPermanent && cost(load.owner)) {
+          victims.push_back(load.owner);
+        }
+      }
+    }
+    sort_cheapest_first(victims);
+    return victims;
+  }
+
+  // Those that must go before anyone else can have the slice.
+  std::optional<Victims> holders_of(const Slice& slice) {
+    Victims holders;
+    for (const Host* host : slice.hosts) {
+      for (const Load& load : host->loads) {
+        if (!load.takes_host() || !view_.counts(load)) continue;
+        if (std::ranges::contains(holders, load.owner)) continue;
+        if (load.kind == LoadKind::kPermanent || !cost(load.owner)) return std::nullopt;
+        holders.push_back(load.owner);
+      }
+    }
+    return holders;
+  }
+
+  static void keep_those_on(const Placement& placement, Victims& victims) {
+    Owners there;
+    const auto note = [&there](const Host* host) {
+      for (const Load& load : host->loads) there.insert(load.owner);
+    };
+    for (const GangPlacement& gang : placement.gangs) {
+      std::ranges::for_each(gang.hosts, note);
+      for (const Slice* slice : gang.slices) std::ranges::for_each(slice->hosts, note);
+    }
+    std::erase_if(victims, [&](OwnerId victim) { return !there.contains(victim); });
+  }
+
+  // Drops, dearest first, each victim without which `fits` still holds.
+  template <typename Fits>
+  void spare(Victims& victims, Fits fits) {
+    sort_cheapest_first(victims);
+    const size_t last = victims.size() - std::min(victims.size(), kMaxReprieves);
+    for (size_t at = victims.size(); at-- > last;) {
+      Victims fewer = victims;
+      fewer.erase(fewer.begin() + static_cast<ptrdiff_t>(at));
+      const Evicted evicted(gone_, fewer);
+      if (fits()) victims = std::move(fewer);
+    }
+  }
+
+  std::optional<Victims> clear_for(size_t option) {
+    Victims victims;
+    if (!clear_slices(option, victims)) return std::nullopt;
+    const auto fits = [this] { return plan(view_, request_, budget_).has_value(); };
+    {
+      const Evicted evicted(gone_, victims);
+      if (!fits()) {
+        const auto more = clear_hosts(option);
+        if (!more) return std::nullopt;
+        victims.append_range(*more);
+      }
+    }
+    if (request_.gangs.size() > 1) spare(victims, fits);
+    return victims;
+  }
+
+  // Takes for each gang the slice that adds least to the cost.
+  bool clear_slices(size_t option, Victims& victims) {
+    struct Offer {
+      const Slice* slice;
+      Victims holders;
+    };
+    std::vector<Offer> offers;
+    const GangRequest* offered_to = nullptr;
+    View picked(fleet_, Horizon::kEmpty);
+    for (const GangRequest& gang : request_.gangs) {
+      if (!gang.slice || !gang.home_name.empty()) continue;
+      if (offered_to == nullptr || *offered_to != gang) {
+        offers.clear();
+        offered_to = &gang;
+        for (const Slice* slice : open_slices(picked, gang, option)) {
+          if (auto holders = holders_of(*slice)) offers.push_back({slice, std::move(*holders)});
+        }
+      }
+      const Evicted evicted(gone_, victims);
+      std::vector<std::pair<Cost, size_t>> order;
+      order.reserve(offers.size());
+      for (size_t i = 0; i < offers.size(); ++i) {
+        if (offers[i].slice != nullptr) order.emplace_back(cost(offers[i].holders), i);
+      }
+      std::ranges::sort(order);
+      std::optional<std::tuple<Cost, size_t, Victims>> best;
+      for (const auto& [least, i] : order) {
+        if (best && least >= std::get<Cost>(*best)) break;
+        if (!picked.open(*offers[i].slice)) continue;
+        auto needed = clear_slice(gang, option, *offers[i].slice, offers[i].holders);
+        if (needed && (!best || cost(*needed) < std::get<Cost>(*best))) {
+          best.emplace(cost(*needed), i, *needed);
+        }
+      }
+      if (!best) return false;
+      picked.claim(*std::exchange(offers[std::get<size_t>(*best)].slice, nullptr));
+      victims.append_range(std::get<Victims>(*best));
+    }
+    sort_cheapest_first(victims);
+    return true;
+  }
+
+  // The slice's holders, and any other pods there that use room which the members need.
+  std::optional<Victims> clear_slice(GangRequest gang, size_t option, const Slice& slice,
+                                     Victims holders) {
+    std::erase_if(gang.members, [](const Want& want) { return want.outside; });
+    const auto fits = [&] {
+      return seat_in_slice(view_, gang, option, slice, budget_).has_value();
+    };
+    const Evicted evicted(gone_, holders);
+    if (fits()) return holders;
+    Victims others = evictable_on(slice.hosts);
+    if (const Evicted all(gone_, others); !fits()) return std::nullopt;
+    spare(others, fits);
+    holders.append_range(others);
+    return holders;
+  }
+
+  // For members that need no slice of their own. A lone gang's STRICT_PACK domains are weighed one
+  // by one.
+  std::optional<Victims> clear_hosts(size_t option) {
+    std::set<const Need*> seen;
+    std::set<const Host*, ByName> hosts;
+    for (const GangRequest& gang : request_.gangs) {
+      for (const Want& want : gang.members) {
+        if ((gang.slice && !want.outside) || !seen.insert(want.need.get()).second) continue;
+        if (!budget_.spend(fleet_.size())) return std::nullopt;
+        for (const Host* host : fleet_.select(want.need->selector(option))) {
+          if (obstacle(*host, *want.need, option) == Obstacle::kNone) hosts.insert(host);
+        }
+      }
+      if (gang.home != nullptr) hosts.insert(gang.home->hosts.begin(), gang.home->hosts.end());
+    }
+    const GangRequest& first = request_.gangs.front();
+    const auto pack = std::ranges::find(first.levels, Strategy::kStrictPack, &Level::strategy);
+    const bool by_domain = request_.gangs.size() == 1 && !first.slice && pack != first.levels.end();
+    std::map<std::string_view, Hosts> domains;
+    for (const Host* host : hosts) {
+      domains[by_domain ? host->node.labels.get(pack->key) : ""].push_back(host);
+    }
+
+    std::optional<Victims> best;
+    for (const auto& [name, domain] : domains) {
+      // Cheap pods first finds low priorities; cheap hosts first finds few pods.
+      for (const Victims& order : {evictable_on(domain), host_by_host(domain)}) {
+        auto victims = shortest_prefix(order, domain);
+        if (!victims) break;
+        if (!best || cost(*victims) < cost(*best)) best = std::move(victims);
+      }
+    }
+    return best;
+  }
+
+  Victims host_by_host(const Hosts& hosts) {
+    std::vector<std::pair<Cost, Victims>> groups;
+    groups.reserve(hosts.size());
+    for (const Host* const& host : hosts) {
+      Victims victims = evictable_on({&host, 1});
+      groups.emplace_back(cost(victims), std::move(victims));
+    }
+    std::ranges::sort(groups);
+    Victims order;
+    for (const auto& [total, victims] : groups) order.append_range(victims);
+    return order;
+  }
+
+  std::optional<Victims> shortest_prefix(const Victims& order, const Hosts& hosts) {
+    const auto attempt = [&](size_t count) {
+      const Evicted evicted(gone_, std::span(order).first(count));
+      return plan(view_, request_, budget_, hosts);
+    };
+    auto placement = attempt(order.size());
+    if (!placement) return std::nullopt;
+    size_t enough = order.size();
+    for (size_t too_few = 0; too_few + 1 < enough;) {
+      const size_t middle = (too_few + enough) / 2;
+      if (auto found = attempt(middle)) {
+        placement = std::move(found);
+        enough = middle;
+      } else {
+        too_few = middle;
+      }
+    }
+    Victims victims(order.begin(), order.begin() + static_cast<ptrdiff_t>(enough));
+    keep_those_on(*placement, victims);
+    std::set<const Host*, ByName> used;
+    for (const GangPlacement& gang : placement->gangs) used.insert_range(gang.hosts);
+    const Hosts among(used.begin(), used.end());
+    spare(victims, [&] { return plan(view_, request_, budget_, among).has_value(); });
+    return victims;
+  }
+
+  const Fleet& fleet_;
+  const Request& request_;
+  const CostOf& cost_of_;
+  Owners gone_;
+  View view_;
+  Budget budget_;
+  std::unordered_map<OwnerId, std::optional<Cost>> costs_;
+};
+
+}  // namespace
+
+Cost& Cost::operator+=(const Cost& other) {
+  budget_violations += other.budget_violations;
+  top_priority = std::max(top_priority, other.top_priority);
+  chips += other.chips;
+  pods += other.pods;
+  longest_run = std::max(longest_run, other.longest_run);
+  return *this;
+}
+
+std::optional<Clearing> find_clearing(const Fleet& fleet, const Request& request,
+                                      const Owners& ignored, const CostOf& cost_of) {
+  return Search(fleet, request, ignored, cost_of).run();
+}
+
+}  // namespace slicepack

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <vector>
+
+#include "model/time.h"
+#include "placement/request.h"
+#include "placement/view.h"
+
+namespace slicepack {
+
+// What it costs to take the room of some owners. Fields count in this order.
+struct Cost {
+  int budget_violations = 0;
+  int64_t top_priority = INT64_MIN;
+  int64_t chips = 0;
+  int64_t pods = 0;
+  Duration longest_run{0};
+
+  Cost& operator+=(const Cost& other);
+  auto operator<=>(const Cost&) const = default;
+};
+
+// Nothing for an owner that must stay.
+using CostOf = std::function<std::optional<Cost>(OwnerId)>;
+
+struct Clearing {
+  Placement placement;           // Valid once the victims and the terminating pods have gone.
+  std::vector<OwnerId> victims;  // Each is needed, as far as a bounded search can tell.
+};
+
+// The cheapest owners found whose going gives the request all its room; nothing if no such set
+// exists. Terminating pods, and the owners in `ignored`, count as gone already.
+std::optional<Clearing> find_clearing(const Fleet& fleet, const Request& request,
+                                      const Owners& ignored, const CostOf& cost_of);
+
+}  // namespace slicepack

@@ -1,0 +1,84 @@
+#include "selector/label_index.h"
+
+#include <algorithm>
+
+namespace slicepack {
+
+void LabelIndex::add(Id id, const Labels& labels) {
+  for (const auto [name, value] : labels) {
+    Key& key = keys_[std::string(name)];
+    Posting& posting = key.values[std::string(value)];
+    posting.insert(std::ranges::lower_bound(posting, id), id);
+    ++key.items;
+  }
+}
+
+void LabelIndex::remove(Id id, const Labels& labels) {
+  for (const auto [name, value] : labels) {
+    const auto key = keys_.find(std::string(name));
+    const auto posting = key->second.values.find(std::string(value));
+    posting->second.erase(std::ranges::lower_bound(posting->second, id));
+    if (posting->second.empty()) key->second.values.erase(posting);
+    if (--key->second.items == 0) keys_.erase(key);
+  }
+}
+
+std::optional<LabelIndex::Cover> LabelIndex::cover(const Requirement& requirement,
+                                                   size_t limit) const {
+  if (holds(requirement, std::nullopt)) return std::nullopt;
+  Cover found;
+  const auto key = keys_.find(requirement.key);
+  if (key == keys_.end()) return found;
+  const auto include = [&found](const Posting& posting) {
+    found.postings.push_back(&posting);
+    found.items += posting.size();
+  };
+  if (requirement.op == Operator::kIn) {
+    for (const std::string& value : requirement.values) {
+      const auto posting = key->second.values.find(value);
+      if (posting != key->second.values.end()) include(posting->second);
+    }
+  } else {
+    if (key->second.items >= limit) return std::nullopt;
+    for (const auto& [value, posting] : key->second.values) {
+      if (holds(requirement, value)) include(posting);
+    }
+  }
+  return found.items < limit ? std::optional(std::move(found)) : std::nullopt;
+}
+
+std::optional<LabelIndex::Cover> LabelIndex::cover(const Selector::Term& term, size_t limit) const {
+  std::optional<Cover> best;
+  for (const Requirement& requirement : term) {
+    if (auto found = cover(requirement, best ? best->items : limit)) best = std::move(found);
+  }
+  return best;
+}
+
+std::optional<std::vector<LabelIndex::Id>> LabelIndex::narrow(const Selector& selector,
+                                                              size_t limit) const {
+  std::optional<Cover> best = cover(selector.all(), limit);
+  if (selector.any()) {
+    if (best) limit = best->items;
+    Cover all_terms;
+    const bool narrower = std::ranges::all_of(*selector.any(), [&](const Selector::Term& term) {
+      const auto found = cover(term, limit - all_terms.items);
+      if (!found) return false;
+      all_terms.postings.append_range(found->postings);
+      all_terms.items += found->items;
+      return all_terms.items <= limit;
+    });
+    if (narrower) best = std::move(all_terms);
+  }
+  if (!best) return std::nullopt;
+  std::vector<Id> ids;
+  ids.reserve(best->items);
+  for (const Posting* posting : best->postings) ids.append_range(*posting);
+  if (best->postings.size() > 1) {
+    std::ranges::sort(ids);
+    ids.erase(std::unique(ids.begin(), ids.end()), ids.end());
+  }
+  return ids;
+}
+
+}  // namespace slicepack
