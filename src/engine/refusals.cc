@@ -1,0 +1,199 @@
+#include "engine/refusals.h"
+
+#include <algorithm>
+#include <array>
+
+#include "engine/lifecycle.h"
+#include "engine/nominator.h"
+#include "engine/reservations.h"
+#include "engine/roster.h"
+#include "placement/slice_choice.h"
+
+namespace slicepack::engine {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr std::array<Duration, 3> kRenewalDelays{250ms, 500ms, 1s};
+// Longer than kube-scheduler's own longest back-off.
+constexpr Duration kLongestSilence = 11s;
+constexpr Duration kRefusalMemory = 60s;
+constexpr size_t kBusyCalls = 20;
+constexpr Duration kBusyWindow = 2s;
+
+bool is_ours(const std::string& message) { return message.contains(kMessagePrefix); }
+
+// What kube-scheduler offered in the host's place shows where it would take the pod.
+void learn_from_offer(State& s, PodRecord& record, HostId refused) {
+  Gang& gang = *record.gang;
+  std::vector<HostId> offered = std::move(record.pending->strikes.offered);
+  std::ranges::sort(offered);
+  const auto is_offered = [&](const Host* host) {
+    return std::ranges::binary_search(offered, host->id);
+  };
+  std::vector<HostId> hosts{refused};
+  const size_t option = gang.berth->option;
+  const GangRequest request = draft_rest(s, gang).request;
+  if (!request.slice || record.pending->seat->outside) {
+    for (const Host* host : s.fleet.select(record.need->selector(option))) {
+      if (!offered.empty() && !is_offered(host)) hosts.push_back(host->id);
+    }
+  } else if (!gang.started()) {
+    const View view(s.fleet);
+    const Slices slices = matching_slices(s.fleet, request, option);
+    const auto promising = [&](const Slice* slice) {
+      return view.open(*slice) && std::ranges::any_of(slice->hosts, is_offered);
+    };
+    const bool guided = std::ranges::any_of(slices, promising);
+    for (const Slice* slice : slices) {
+      if (std::ranges::contains(gang.berth->slices, slice->name) ||
+          (guided && view.open(*slice) && !promising(slice))) {
+        gang.unit->setbacks.avoided_slices.insert(slice->key);
+      }
+    }
+  }
+  remember_refusal(s, record, std::move(hosts));
+}
+
+void give_up_host(State& s, PodRecord& record) {
+  Pending& pending = *record.pending;
+  const HostId host = pending.seat->host;
+  learn_from_offer(s, record, host);
+  pending.strikes = {};
+  const std::string& message = record.pod.unschedulable_message;
+  note_refusal(s, *record.gang,
+               {record.pod.ref.name, s.fleet.find(host)->name(), is_ours(message) ? "" : message});
+}
+
+// The verdict waits for review_refusals, when the gang's roll is up to date.
+void strike(State& s, PodRecord& record, bool asleep) {
+  Pending& pending = *record.pending;
+  if (!pending.planned || pending.call || record.bound()) return;
+  Strikes& strikes = pending.strikes;
+  strikes.asleep = asleep;
+  // One failed try shows in several ways.
+  if (strikes.next && !strikes.renewed) return;
+  pending.allowed.clear();
+  strikes.renewed = false;
+  strikes.next =
+      s.now +
+      (std::cmp_less(strikes.count, kRenewalDelays.size()) ? kRenewalDelays[strikes.count] : 0ms);
+  ++strikes.count;
+  s.review(record);
+}
+
+}  // namespace
+
+bool refused_outright(const PodRecord& record) {
+  constexpr std::string_view kCounts = " nodes are available: ";
+  const std::string& message = record.pod.unschedulable_message;
+  const size_t at = message.find(kCounts);
+  if (at == std::string::npos || message == record.pending->excused || is_ours(message)) {
+    return false;
+  }
+  // After a look at nodes, the message goes on with how many failed for each cause.
+  const char next = message[at + kCounts.size()];
+  return next != '\0' && (next < '0' || next > '9');
+}
+
+bool scheduler_is_busy(const State& s) {
+  return s.recent_filters.size() == kBusyCalls && s.recent_filters.front() + kBusyWindow > s.now;
+}
+
+void observe_status(State& s, PodRecord& record, const Pod& before) {
+  Pending& pending = *record.pending;
+  const Pod& pod = record.pod;
+  const bool new_message = pod.unschedulable_message != before.unschedulable_message;
+  if (new_message && is_ours(pod.unschedulable_message) && !pending.seen) {
+    pending.seen = true;
+    if (record.gang != nullptr) s.replan(*record.gang->unit);
+  }
+  if (record.gang == nullptr) return;
+  if (new_message) {
+    pending.excused.clear();
+    if (refused_outright(record) || !record.gang->unit->place) s.review(*record.gang->unit);
+  }
+  const Nomination& nomination = pending.nomination;
+  if (nomination.target.empty() || nomination.nudge || nomination.unconfirmed) return;
+  const bool foreign = !pod.unschedulable_message.empty() && !is_ours(pod.unschedulable_message);
+  const bool cleared = s.config.nominate && before.nominated_node == nomination.target &&
+                       pod.nominated_node != nomination.target;
+  if (cleared || (new_message && foreign && pending.allowed.empty())) strike(s, record, foreign);
+}
+
+void observe_call(State& s, PodRecord& record) {
+  s.recent_filters.push_back(s.now);
+  if (s.recent_filters.size() > kBusyCalls) s.recent_filters.pop_front();
+  Pending& pending = *record.pending;
+  if (record.gang != nullptr && (!pending.seen || refused_outright(record))) {
+    s.review(*record.gang->unit);
+    // It may have been all that a preemption was waiting for.
+    if (s.config.preemption && s.priorities.begin()->first < record.pod.priority) {
+      s.replan(*record.gang->unit);
+    }
+  }
+  pending.seen = true;
+  pending.excused = record.pod.unschedulable_message;
+}
+
+void observe_offer(State& s, PodRecord& record, std::span<const std::string> offered) {
+  std::vector<HostId>& refused = record.pending->refused;
+  if (refused.empty() || record.pending->seat != nullptr) return;
+  const size_t before = refused.size();
+  for (const std::string& name : offered) {
+    const Host* host = s.fleet.find(name);
+    if (host == nullptr) continue;
+    const auto at = std::ranges::lower_bound(refused, host->id);
+    if (at != refused.end() && *at == host->id) refused.erase(at);
+  }
+  if (refused.size() < before) note_acceptance(s, *record.gang->unit);
+}
+
+void observe_omission(State& s, PodRecord& record, std::span<const std::string> offered) {
+  std::vector<HostId>& ids = record.pending->strikes.offered;
+  ids.clear();
+  for (const std::string& name : offered) {
+    if (const Host* host = s.fleet.find(name)) ids.push_back(host->id);
+  }
+  strike(s, record, /*asleep=*/false);
+}
+
+void remember_refusal(State& s, PodRecord& record, std::vector<HostId> hosts) {
+  std::vector<HostId>& refused = record.pending->refused;
+  refused.append_range(hosts);
+  std::ranges::sort(refused);
+  refused.erase(std::unique(refused.begin(), refused.end()), refused.end());
+  record.pending->refused_until = s.now + kRefusalMemory;
+  s.review(record);
+}
+
+void review_refusals(State& s, PodRecord& record) {
+  Pending& pending = *record.pending;
+  if (!pending.refused.empty() && s.due(record.id, pending.refused_until)) {
+    pending.refused.clear();
+    pending.steers = 0;
+    if (record.gang != nullptr) {
+      record.gang->unit->request = nullptr;
+      record.gang->unit->setbacks.avoided_slices.clear();
+      s.replan(*record.gang->unit);
+      touch(s, *record.gang);
+    } else if (pending.parked) {
+      nudge(s, record);
+    }
+  }
+
+  Strikes& strikes = pending.strikes;
+  if (!strikes.next || pending.seat == nullptr || !s.due(record.id, *strikes.next)) return;
+  if (!strikes.renewed && std::cmp_less_equal(strikes.count, kRenewalDelays.size())) {
+    nudge(s, record);
+    strikes.renewed = true;
+    strikes.next = strikes.asleep ? std::optional(s.now + kLongestSilence) : std::nullopt;
+  } else if (strikes.renewed && scheduler_is_busy(s)) {
+    strikes.next = s.now + kBusyWindow;
+  } else {
+    give_up_host(s, record);
+  }
+  if (strikes.next) s.alarms.set(record.id, *strikes.next);
+}
+
+}  // namespace slicepack::engine

@@ -1,0 +1,260 @@
+#include "engine/requests.h"
+
+#include <algorithm>
+
+#include "model/keys.h"
+#include "model/topology.h"
+
+namespace slicepack::engine {
+namespace {
+
+// Every multi-host shape has 4-chip hosts so far.
+constexpr int kUsualChips = 4;
+
+std::string level_key(std::string_view key) {
+  if (key == keys::kHostname || key == keys::kRayNodeId) return std::string(kNodeNameKey);
+  return stored_key(key == keys::kRaySlice ? keys::kSlice : key);
+}
+
+std::optional<Strategy> stated_slice_strategy(const Spec& spec) {
+  for (const auto& [key, strategy] : spec.strategies) {
+    if (key == keys::kSlice || key == keys::kRaySlice) return strategy;
+  }
+  return std::nullopt;
+}
+
+int topology_size(const Spec& spec) {
+  return spec.topologies.empty() ? 0 : topology_chips(spec.topologies[0]).value_or(0);
+}
+
+// Chips for each TPU member. A leader that requests none must work them out from the shape.
+int chips_of(const Gang& gang) {
+  const Roll& roll = gang.roll;
+  if (const int64_t chips = roll.lead->pod.requests.tpus(); chips > 0) {
+    return static_cast<int>(std::min<int64_t>(chips, INT32_MAX));
+  }
+  const int total = topology_size(roll.spec);
+  if (total == 0 || roll.missing == 0) return 0;
+  if (roll.lead->membership->companion) return total / roll.spec.size;
+  return total > 2 * kUsualChips ? kUsualChips : 0;
+}
+
+Demand stand_in_demand(const Gang& gang) {
+  Demand demand = *gang.roll.lead->base_need;
+  if (const int chips = chips_of(gang); chips > 0 && demand.requests.tpus() == 0) {
+    demand.requests = {{kTpu, chips}, {kPods, 1}};
+    demand.tolerations.push_back({.key = std::string(kTpu), .any_value = true});
+  }
+  return demand;
+}
+
+// Required pod affinity among the members is a strategy that kube-scheduler would enforce anyway.
+void add_implied_levels(const Gang& gang, std::map<std::string, Strategy>& levels) {
+  const std::vector<PodRecord*>& pods = gang.roll.unbound;
+  if (pods.empty()) return;
+  const auto imply = [&](auto terms, Strategy strategy) {
+    for (const PodAffinityTerm& term : pods[0]->pod.*terms) {
+      const auto mutual = [&](const PodRecord* record) {
+        return matches(term.selector, record->pod.labels) &&
+               std::ranges::contains(record->pod.*terms, term.topology_key,
+                                     &PodAffinityTerm::topology_key);
+      };
+      if (std::ranges::all_of(pods, mutual)) levels[level_key(term.topology_key)] = strategy;
+    }
+  };
+  imply(&Pod::pod_affinity, Strategy::kStrictPack);
+  imply(&Pod::pod_anti_affinity, Strategy::kStrictSpread);
+}
+
+void set_rules(const Gang& gang, GangRequest& request) {
+  const Spec& spec = gang.roll.spec;
+  const int chips = chips_of(gang);
+  const auto cpu_members = std::ranges::count_if(gang.members, [](const PodRecord* record) {
+    return !record->membership->companion && record->pod.requests.tpus() == 0;
+  });
+  const int hosts = std::max(1, spec.size - static_cast<int>(cpu_members));
+  const bool single_hosts = chips == topology_size(spec) && hosts > 1;
+
+  std::map<std::string, Strategy> levels;
+  const std::string slice_key = level_key(keys::kSlice);
+  if (chips > 0 && !single_hosts) {
+    levels[slice_key] = Strategy::kStrictPack;
+  } else {
+    levels[std::string(kNodeNameKey)] = Strategy::kPack;
+  }
+  add_implied_levels(gang, levels);
+  for (const auto& [key, strategy] : spec.strategies) levels[level_key(key)] = strategy;
+
+  if (const auto slice = levels.find(slice_key); chips > 0 && slice != levels.end()) {
+    if (slice->second == Strategy::kStrictPack) {
+      request.slice = SliceRule{.topologies = spec.topologies,
+                                .sub_slice = spec.sub_slice,
+                                .chips_per_host = chips,
+                                .hosts = hosts,
+                                .exact = !spec.size_stated};
+      levels.erase(slice);
+    } else {
+      request.spans_slices = true;
+    }
+  }
+  for (const auto& [key, strategy] : levels) request.levels.push_back({key, strategy});
+}
+
+void add_member(Draft& draft, PodRecord* pod, std::optional<int> rank, Want want) {
+  want.outside &= draft.request.slice.has_value();
+  draft.request.members.push_back(std::move(want));
+  draft.sitters.push_back({pod, rank});
+}
+
+void add_stand_ins(State& s, const Gang& gang, int count, const std::set<int>& taken_ranks,
+                   Draft& draft) {
+  if (count == 0) return;
+  const Demand demand = stand_in_demand(gang);
+  const NeedPtr plain = s.needs.intern(demand, nullptr);
+  const auto& bundles = gang.roll.spec.bundles;
+  for (int rank = 0; count > 0; ++rank) {
+    if (taken_ranks.contains(rank)) continue;
+    const bool bundled = bundles && std::cmp_less(rank, bundles->size());
+    add_member(draft, nullptr, rank,
+               {.need = bundled ? s.needs.intern(demand, &(*bundles)[rank]) : plain});
+    --count;
+  }
+}
+
+// Ranks then follow the hosts' names, whichever pods exist so far.
+void order_by_rank(Draft& draft) {
+  std::vector<std::pair<Sitter, Want>> members;
+  members.reserve(draft.sitters.size());
+  for (size_t m = 0; m < draft.sitters.size(); ++m) {
+    members.emplace_back(draft.sitters[m], std::move(draft.request.members[m]));
+  }
+  std::ranges::stable_sort(members, {}, [](const auto& m) { return m.first.rank.value_or(-1); });
+  for (size_t m = 0; m < members.size(); ++m) {
+    std::tie(draft.sitters[m], draft.request.members[m]) = std::move(members[m]);
+  }
+}
+
+void pin_to_bound_members(const State& s, const Gang& gang, GangRequest& request) {
+  for (const PodRecord* record : gang.roll.bound) {
+    const Host* host = s.fleet.find(record->load->host);
+    request.bound.push_back(host);
+    while (record->need && host->present &&
+           request.first_option + 1 < record->need->options.size() &&
+           !record->need->selector(request.first_option).matches(host->node.labels)) {
+      ++request.first_option;
+    }
+    if (!request.slice || request.home != nullptr || sits_outside(*record, gang.roll.spec))
+      continue;
+    request.home = slice_of(s, *record);
+    if (request.home != nullptr) {
+      request.home_name = request.home->name;
+    } else if (request.home_name.empty()) {
+      request.home_name = record->slice;
+    }
+  }
+  if (!request.slice || request.home != nullptr) return;
+  for (const Slice* slice : s.fleet.slices_named(request.home_name)) {
+    if (request.slice->accepts(Shape::of(*slice))) request.home = slice;
+  }
+}
+
+}  // namespace
+
+bool is_tpu_gang(const Gang& gang) { return gang.roll.spec.size > 0 && chips_of(gang) > 0; }
+
+bool sits_outside(const PodRecord& record, const Spec& spec) {
+  return !record.membership->on_tpu && record.pod.requests.tpus() == 0 &&
+         !stated_slice_strategy(spec);
+}
+
+const Slice* slice_of(const State& s, const PodRecord& record) {
+  const Host& host = *s.fleet.find(record.load->host);
+  if (record.slice.empty() && record.pod.requests.tpus() == 0) return nullptr;
+  for (const Host::Link link : host.links) {
+    if (link.slice->name == record.slice) return link.slice;
+  }
+  // Its slice has been relabelled away; the pool around it is not the gang's.
+  if (!record.slice.empty() && record.membership->sub_slice) return nullptr;
+  for (const Host::Link link : host.links) {
+    if (std::ranges::contains(record.membership->topologies, link.slice->topology))
+      return link.slice;
+  }
+  return host.slice();
+}
+
+Draft draft_rest(State& s, Gang& gang) {
+  const Roll& roll = gang.roll;
+  Draft draft{.gang = &gang, .spec = roll.spec};
+  set_rules(gang, draft.request);
+  std::set<int> ranks;
+  if (roll.missing > 0) {
+    for (const auto* list : {&gang.members, &gang.succeeded}) {
+      // A full set of succeeded pods is an earlier run.
+      if (list == &gang.succeeded && std::ssize(*list) >= roll.spec.size) continue;
+      for (const PodRecord* record : *list) {
+        const Membership& membership = *record->membership;
+        if (membership.rank && !membership.companion) ranks.insert(*membership.rank);
+      }
+    }
+  }
+  for (PodRecord* record : roll.unbound) {
+    add_member(draft, record, record->membership->rank,
+               {record->need, record->pending->refused, sits_outside(*record, roll.spec)});
+  }
+  add_stand_ins(s, gang, roll.missing, ranks, draft);
+  // In a started gang, pods that exist come first: there may not be a seat for all.
+  if (!gang.started()) order_by_rank(draft);
+  pin_to_bound_members(s, gang, draft.request);
+  draft.request.avoided_slices = gang.unit->setbacks.avoided_slices;
+  return draft;
+}
+
+Draft draft_like(State& s, const Gang& gang) {
+  Draft draft{.spec = gang.roll.spec};
+  set_rules(gang, draft.request);
+  // A follower may be tied to its leader's pool, so the first member is the better model.
+  Gang model{.members = gang.members, .roll = gang.roll};
+  if (gang.roll.first->pod.requests.tpus() > 0 && gang.roll.first->base_need) {
+    model.roll.lead = gang.roll.first;
+  }
+  const int size = draft.request.slice ? draft.request.slice->hosts : gang.roll.spec.size;
+  add_stand_ins(s, model, size, {}, draft);
+  draft.request.avoided_slices = gang.unit->setbacks.avoided_slices;
+  return draft;
+}
+
+std::vector<Draft> draft_unit(State& s, Unit& unit) {
+  std::vector<Draft> drafts;
+  const Gang* model = nullptr;
+  for (Gang* gang : unit.muster.active) {
+    const Roll& roll = gang->roll;
+    if (roll.spec.size == 0 || roll.evicting || roll.disagreement || !roll.lead->need) continue;
+    if (model == nullptr) model = gang;
+    if (gang->berth == nullptr && (!roll.unbound.empty() || roll.missing > 0)) {
+      drafts.push_back(draft_rest(s, *gang));
+    }
+  }
+  const auto spare = std::ranges::count(unit.berths, nullptr, &Berth::gang);
+  if (model != nullptr && unit.muster.gangs_missing > spare) {
+    drafts.insert(drafts.end(), unit.muster.gangs_missing - spare, draft_like(s, *model));
+  }
+  return drafts;
+}
+
+Request request_of(State& s, const Unit& unit, const std::vector<Draft>& drafts) {
+  Request request;
+  request.gangs.reserve(drafts.size());
+  for (const Draft& draft : drafts) request.gangs.push_back(draft.request);
+  if (!unit.muster.started) return request;
+  request.owner = unit.id;
+  if (!unit.is_set) return request;
+  for (const Gang* gang : unit.muster.active) {
+    if (!gang->claims.empty()) request.near.push_back(s.fleet.find(gang->claims[0].host));
+  }
+  for (const Berth& berth : unit.berths) {
+    if (!berth.claims.empty()) request.near.push_back(s.fleet.find(berth.claims[0].host));
+  }
+  return request;
+}
+
+}  // namespace slicepack::engine

@@ -1,0 +1,21 @@
+#include "engine/status.h"
+
+#include <array>
+#include <utility>
+
+namespace slicepack {
+
+std::string_view name_of(SliceState state) {
+  return std::array{"free", "reserved", "used", "broken"}[std::to_underlying(state)];
+}
+
+std::string_view name_of(ChipState state) {
+  return std::array{"free", "reserved", "used", "stranded"}[std::to_underlying(state)];
+}
+
+std::string_view name_of(GangState state) {
+  return std::array{"waiting",  "infeasible", "incomplete", "backing_off",
+                    "reserved", "running",    "degraded"}[std::to_underlying(state)];
+}
+
+}  // namespace slicepack
