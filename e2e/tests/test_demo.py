@@ -52,8 +52,8 @@ def output_of(process):
     return text
 
 
-def test_the_demo_draws_both_results_and_can_stay_up(demo, tmp_path):
-    text = output_of(demo("--keep"))
+def test_the_demo_draws_both_results(demo):
+    text = output_of(demo())
     assert "split over" in text
     assert len(set(re.findall(r"whole on (slice-\d)$", text, re.MULTILINE))) == 4
     assert len(re.findall(r"(\[[A-E]  \]) \1 \1 \1$", text, re.MULTILINE)) == 4
@@ -61,8 +61,11 @@ def test_the_demo_draws_both_results_and_can_stay_up(demo, tmp_path):
     assert "6 of 6 on CPU nodes" in text
     assert "needs one whole v6e 4x4 slice" in text
     assert "\033" not in text
-    assert all(len(line) <= 100 for line in text.splitlines() if "KUBECONFIG" not in line)
+    assert all(len(line) <= 100 for line in text.splitlines())
 
+
+def test_keep_leaves_the_cluster_up_until_stop(demo, tmp_path):
+    text = output_of(demo("--keep"))
     kubeconfig = re.search(r"KUBECONFIG=(\S+)", text)[1]
     kubectl = [program("kubectl"), f"--kubeconfig={kubeconfig}", f"--cache-dir={tmp_path}/kubectl"]
     assert subprocess.check_output([*kubectl, "get", "jobs", "-o", "name"]).count(b"\n") == 5

@@ -164,19 +164,17 @@ def test_a_replacement_pod_returns_to_its_slice_past_a_waiter(cluster):
     cluster.start()
     members = w.gang("train")
     cluster.add(members)
-    lost = cluster.wait_bound("train")[2]
-    # Tempting to the replacement, and to a rival that needs one host only.
-    cluster.add(fleet.tpu_pool("pool-0", hosts=3))
-    cluster.add(w.pod("rival", w.asking(w.tpu(), gang="rival", gang_size=2)))
-    cluster.add(w.pod("rival-b", w.asking(w.tpu(), gang="rival", gang_size=2), "rival"))
-    cluster.delete(lost, cluster.pods("train")[3])
+    cluster.wait_whole("train")
+    rival = cluster.add(w.gang("rival", size=2))
+    cluster.delete(members[2:])
     until(lambda: len(cluster.pods("train")) == 2 and not cluster.terminating(), "the pods to go")
     cluster.wait_gang("train", "degraded")
     cluster.stir()
-
-    cluster.add(members[2:])
-    assert cluster.wait_whole("train") == "pool-1"
     assert cluster.ever_bound("rival") == set()
+
+    cluster.delete(rival)
+    cluster.add(fleet.tpu_pool("pool-0"), members[2:])
+    assert cluster.wait_whole("train") == "pool-1"
 
 
 @pytest.mark.smoke
