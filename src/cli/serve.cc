@@ -1,0 +1,125 @@
+#include "cli/serve.h"
+
+#include <malloc.h>
+#include <sys/resource.h>
+
+#include <csignal>
+
+#include "cli/commands.h"
+#include "cli/config_file.h"
+#include "cli/serve_routes.h"
+#include "extender/routes.h"
+#include "kube/log.h"
+#include "kube/version.h"
+#include "kube/writer.h"
+
+namespace slicepack {
+namespace {
+
+// For filter calls and the status page, however many bind calls are held.
+constexpr int kSpareConnections = 128;
+constexpr int kMetricsConnections = 128;
+constexpr int kOtherFiles = 64;
+
+// Raises the limit on open files, and returns how many bind calls then fit at the barrier.
+int make_room_for_barrier(const ServeOptions& options) {
+  rlimit files{};
+  getrlimit(RLIMIT_NOFILE, &files);
+  files.rlim_cur = files.rlim_max;
+  if (setrlimit(RLIMIT_NOFILE, &files) != 0) getrlimit(RLIMIT_NOFILE, &files);
+  // A connection to the API server takes two descriptors.
+  const int others = kBindsBesideBarrier + kSpareConnections + kMetricsConnections + kOtherFiles +
+                     (2 * options.api_connections);
+  const auto usable = std::min<rlim_t>(files.rlim_cur, options.max_barrier + others);
+  return static_cast<int>(usable) - others;
+}
+
+int fail(int code, std::string_view error) {
+  log::error("cannot start", {{"error", error}});
+  return code;
+}
+
+// Threads inherit the mask, so this comes before any is started.
+sigset_t block_stop_signals() {
+  sigset_t signals;
+  sigemptyset(&signals);
+  sigaddset(&signals, SIGTERM);
+  sigaddset(&signals, SIGINT);
+  pthread_sigmask(SIG_BLOCK, &signals, nullptr);
+  return signals;
+}
+
+int run(const ServeOptions& options, const Config& config, Client& client, Metrics& metrics) {
+  const sigset_t signals = block_stop_signals();
+  Inbox inbox;
+  ClusterWatch watch(client, inbox, options.watch);
+  Writer writer(client, inbox, options.api_connections);
+  Runtime runtime(
+      config, inbox,
+      {.standing = [&watch] { return watch.standing(); },
+       .submit = [&writer](Write write,
+                           TermPtr term) { writer.submit(std::move(write), std::move(term)); }},
+      metrics);
+  std::jthread version_check;
+  if (const auto ours = options.kube_scheduler_minor) {
+    version_check = follow_server_version(
+        client, [&metrics, ours](int minor) { metrics.set_version_skew(minor - *ours); });
+  }
+
+  std::vector<Route> routes = extender_routes(runtime, metrics);
+  std::ranges::move(status_routes(runtime), std::back_inserter(routes));
+  const size_t connections = config.barrier_capacity + kBindsBesideBarrier + kSpareConnections;
+  const auto extender = HttpServer::start(
+      {.address = options.listen, .max_connections = connections, .refuse_browsers = true},
+      std::move(routes));
+  if (!extender) return fail(kExitFailure, extender.error());
+  const auto probes =
+      HttpServer::start({.address = options.metrics_listen, .max_connections = kMetricsConnections},
+                        probe_routes(runtime, metrics));
+  if (!probes) return fail(kExitFailure, probes.error());
+  log::info("serving", {{"version", SLICEPACK_VERSION},
+                        {"api_server", client.access().server.text()},
+                        {"port", (*extender)->port()},
+                        {"metrics_port", (*probes)->port()},
+                        {"barrier_capacity", config.barrier_capacity}});
+  if (!is_loopback(options.listen.host)) {
+    log::warning("--listen is not on loopback, and the extender has no authentication");
+  }
+
+  int received = 0;
+  sigwait(&signals, &received);
+  // Whatever hangs from here on, such as a credential plugin, the process ends in time. As process
+  // 1 of a container it needs a handler for that.
+  std::signal(SIGALRM, [](int /*signal*/) { std::_Exit(kExitFailure); });
+  alarm(options.shutdown_grace.count() + 8);
+  const size_t unfinished = runtime.finish(options.shutdown_grace);
+  log::write(unfinished > 0 ? log::Level::kWarning : log::Level::kInfo, "stopped",
+             {{"signal", received}, {"unfinished_bindings", unfinished}});
+  return 0;
+}
+
+}  // namespace
+
+int serve(const ServeOptions& options) {
+#ifdef M_ARENA_MAX
+  // glibc would keep eight heaps for each of the machine's cores, and a barrier would use them all.
+  mallopt(M_ARENA_MAX, 4);
+#endif
+  auto config = options.config_file.empty() ? Config() : load_config(options.config_file);
+  if (!config) return fail(kExitBadInput, config.error());
+  config->barrier_capacity = make_room_for_barrier(options);
+  if (config->barrier_capacity < 1) {
+    return fail(kExitFailure, "the limit on open files (ulimit -Hn) is too low");
+  }
+  auto access = find_access(options.access);
+  if (!access) return fail(kExitBadInput, access.error());
+  if (access->skip_verification) log::warning("the API server's certificate is not verified");
+
+  Metrics metrics(*config, SLICEPACK_VERSION);
+  Client client(*std::move(access),
+                [&metrics](ApiVerb verb, int status) { metrics.api_request(verb, status); });
+  if (const auto usable = client.check(); !usable) return fail(kExitBadInput, usable.error());
+  return run(options, *config, client, metrics);
+}
+
+}  // namespace slicepack

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <chrono>
+#include <optional>
+#include <string>
+
+#include "kube/access.h"
+#include "kube/cluster_watch.h"
+#include "kube/url.h"
+
+namespace slicepack {
+
+// The flags of `slicepack serve`; docs/reference.md explains each.
+struct ServeOptions {
+  std::string config_file;
+  AccessChoice access;
+  Address listen;
+  Address metrics_listen;
+  ClusterWatch::Options watch;
+  std::optional<int> kube_scheduler_minor;
+  std::chrono::seconds shutdown_grace{20};
+  // Within Linux's defaults for loopback ports (28,232) and memory maps (65,530, two a thread).
+  int max_barrier = 24576;
+  int api_connections = 32;
+};
+
+// Runs the extender until SIGTERM or SIGINT. Returns the exit code.
+int serve(const ServeOptions& options);
+
+}  // namespace slicepack
