@@ -50,18 +50,13 @@ class Silence:
 
 
 @dataclass(frozen=True)
-class Rewind:
-    """Asks the API server to watch from a version that it no longer has."""
-
-
-@dataclass(frozen=True)
 class Prepend:
     """Starts a watch's stream with these bytes."""
 
     data: bytes
 
 
-type Fault = Refuse | Hold | LoseReply | Silence | Rewind | Prepend
+type Fault = Refuse | Hold | LoseReply | Silence | Prepend
 
 
 @dataclass
@@ -174,20 +169,17 @@ class _Handler(BaseHTTPRequestHandler):
                 self._reply(status, json.dumps(reply).encode(), retry_after)
             case Rule(fault=Hold()):
                 self._wait_while_client_stays(rule.lifted)
-                self._relay(self._forward(self.path, body))
+                self._relay(self._forward(body))
             case Rule(fault=LoseReply()):
-                self._forward(self.path, body).read()
+                self._forward(body).read()
                 self.close_connection = True
             case Rule(fault=Silence()):
                 self._begin_stream()
                 self._wait_while_client_stays(threading.Event())
-            case Rule(fault=Rewind()):
-                path = re.sub(r"resourceVersion=\d+", "resourceVersion=1", self.path)
-                self._relay(self._forward(path, body))
             case Rule(fault=Prepend(data)):
-                self._relay(self._forward(self.path, body), data)
+                self._relay(self._forward(body), data)
             case _:
-                self._relay(self._forward(self.path, body))
+                self._relay(self._forward(body))
 
     do_GET = do_POST = do_PATCH = do_DELETE = _serve
 
@@ -201,9 +193,9 @@ class _Handler(BaseHTTPRequestHandler):
             if done:
                 return
 
-    def _forward(self, path: str, body: bytes) -> HTTPResponse:
+    def _forward(self, body: bytes) -> HTTPResponse:
         headers = {key: value for key, value in self.headers.items() if key != "Expect"}
-        self._upstream.request(self.command, path, body or None, headers)
+        self._upstream.request(self.command, self.path, body or None, headers)
         return self._upstream.getresponse()
 
     def _relay(self, response: HTTPResponse, first: bytes = b"") -> None:

@@ -30,7 +30,8 @@ ClusterWatch::ClusterWatch(Client& client, Inbox& inbox, const Options& options)
                {.name = "poddisruptionbudgets",
                 .path = "/apis/policy/v1/poddisruptionbudgets",
                 .stale_after = stale_after_,
-                .optional = true},
+                .optional = true,
+                .small = true},
                mirror_budgets(inbox)) {
   if (!options.lease) return;
   auto mirror = std::make_unique<LeaseMirror>(options.lease->identity, [&inbox] { inbox.poke(); });
@@ -40,7 +41,8 @@ ClusterWatch::ClusterWatch(Client& client, Inbox& inbox, const Options& options)
                              url_escape(options.lease->ns)),
                  "fieldSelector", "metadata.name=" + options.lease->name);
   lease_feed_.emplace(
-      client, inbox, Reflector::Options{.name = "lease", .path = path, .stale_after = stale_after_},
+      client, inbox,
+      Reflector::Options{.name = "lease", .path = path, .stale_after = stale_after_, .small = true},
       std::move(mirror));
 }
 

@@ -96,23 +96,40 @@ Reflector::Step Reflector::list(const std::stop_token& stop) {
 // Asks the server where it is, and watches until the mirror is there too. That is far cheaper than
 // a list, which remains as the way out.
 Reflector::Step Reflector::verify(const std::stop_token& stop) {
+  if (options_.small) return list(stop);
   const auto moment = Clock::now();
-  ApiReply reply = client_.send({.verb = ApiVerb::kList,
-                                 .path = with_query(options_.path, "limit", "1"),
-                                 .patience = options_.stale_after / 2},
-                                stop);
-  if (!reply.ok()) return std::unexpected(std::move(reply));
-  const auto page = split_list(reply.body);
-  const auto version = parse_integer(page ? page->resource_version : "");
-  if (!version || *version < parse_integer(version_)) {
+  const auto latest = version_of("?limit=1", stop);
+  if (!latest) return std::unexpected(latest.error());
+  const auto ours = parse_integer(version_);
+  if (!ours || *latest < ours) {
     expire("the server's version does not follow ours");
     return {};
   }
-  target_ = {.version = *version, .moment = moment};
+  if (*latest > ours) {
+    // Watches are served from a cache. With an older etcd, that moves on only when one of its own
+    // objects changes, so no bookmark would come.
+    const auto cached = version_of("?resourceVersion=0&fieldSelector=metadata.name%3D-", stop);
+    if (!cached) return std::unexpected(cached.error());
+    if (*cached < *latest) {
+      expire("the server's cache is behind its store");
+      return {};
+    }
+  }
+  target_ = {.version = **latest, .moment = moment};
   note_progress();
   Step result = target_ ? watch(kBookmarkPeriod, stop) : Step();
   if (std::exchange(target_, std::nullopt) && result) expire("the watch did not catch up");
   return result;
+}
+
+std::expected<std::optional<int64_t>, ApiReply> Reflector::version_of(const char* query,
+                                                                      const std::stop_token& stop) {
+  ApiReply reply = client_.send(
+      {.verb = ApiVerb::kList, .path = options_.path + query, .patience = options_.stale_after / 2},
+      stop);
+  if (!reply.ok()) return std::unexpected(std::move(reply));
+  const auto page = split_list(reply.body);
+  return parse_integer(page ? page->resource_version : "");
 }
 
 Reflector::Step Reflector::watch(seconds period, const std::stop_token& stop) {
@@ -145,6 +162,7 @@ Reflector::Step Reflector::watch(seconds period, const std::stop_token& stop) {
     return std::unexpected(ApiReply{.failure = "the watch ended early"});
   }
   backoff_.reset();
+  expiry_backoff_.reset();
   note_progress();
   return {};
 }
@@ -217,7 +235,9 @@ Duration Reflector::note_failure(const ApiReply& failure) {
   }
   changed_();
   if (unavailable) return kRetryUnavailable;
-  return std::max(backoff_.next(), failure.retry_after.value_or(Duration()));
+  // An expiry after an outage should not inherit the outage's long pause.
+  Backoff& backoff = needs_list(failure) ? expiry_backoff_ : backoff_;
+  return std::max(backoff.next(), failure.retry_after.value_or(Duration()));
 }
 
 }  // namespace slicepack

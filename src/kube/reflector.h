@@ -39,10 +39,12 @@ class Reflector {
  public:
   struct Options {
     std::string name;  // For logs: "pods".
-    std::string path;  // With any field selector.
+    std::string path;  // Without a query, unless `small`.
     std::chrono::seconds stale_after{30};
     // If it is forbidden or not served, it is taken as empty.
     bool optional = false;
+    // A list is the quickest way to catch up.
+    bool small = false;
   };
 
   struct State {
@@ -74,6 +76,9 @@ class Reflector {
   Step step(const std::stop_token& stop);
   Step list(const std::stop_token& stop);
   Step verify(const std::stop_token& stop);
+  // The version of the list that `query` gives; nothing if it is no number.
+  std::expected<std::optional<int64_t>, ApiReply> version_of(const char* query,
+                                                             const std::stop_token& stop);
   Step watch(std::chrono::seconds period, const std::stop_token& stop);
   // Returns the failure that an ERROR event carries.
   Step apply(std::string_view frame, const std::stop_token& stop);
@@ -89,6 +94,7 @@ class Reflector {
   // For the reflector's thread alone.
   JsonParser parser_;
   Backoff backoff_;
+  Backoff expiry_backoff_;
   std::string version_;  // Empty when a list is due.
   std::optional<Target> target_;
   std::string failure_;  // Empty unless the last step failed.
