@@ -35,9 +35,9 @@ std::expected<std::shared_ptr<const Identity>, std::string> Credentials::current
   const std::lock_guard lock(mutex_);
   if (identity_ && (!identity_->expires || wall_clock() < *identity_->expires)) return identity_;
   auto fresh = load(access_);
-  if (fresh) identity_ = std::make_shared<const Identity>(*std::move(fresh));
   // A file can be missing for a moment while it is replaced: the old identity may still work.
-  if (!identity_) return std::unexpected(fresh.error());
+  if (!fresh && !identity_) return std::unexpected(fresh.error());
+  if (fresh) identity_ = std::make_shared<const Identity>(*std::move(fresh));
   return identity_;
 }
 
