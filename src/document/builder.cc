@@ -32,8 +32,11 @@ void Builder::add(Value value, Anchor anchor) {
     anchors_[anchor] = value;
   }
   if (stack_.empty()) {
-    if (!value.is_null()) documents_.push_back(std::move(value));
     anchors_.clear();
+    has_given_items_ = false;
+    if (value.is_null()) return;
+    if (options_.take_document) return options_.take_document(value);
+    documents_.push_back(std::move(value));
   } else if (stack_.back().value.is_map()) {
     add_to_map(stack_.back(), std::move(value));
   } else if (in_top_level_items() && options_.take_item(value)) {
@@ -60,6 +63,11 @@ void Builder::alias(Anchor anchor, int line) {
   if (found == anchors_.end()) throw Error{line, "this alias is inside the value that it names"};
   charge(found->second, static_cast<int>(stack_.size()), line);
   add(found->second);
+}
+
+bool Builder::rewind() {
+  stack_.clear();
+  return !has_given_items_;
 }
 
 void Builder::add_to_map(Open& map, Value value) {

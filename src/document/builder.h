@@ -24,7 +24,9 @@ class Builder {
   void close();
   void alias(Anchor anchor, int line);
 
-  [[nodiscard]] bool has_given_items() const { return has_given_items_; }
+  // Drops the unfinished document, so that it can be read again. False if it is too late, as some
+  // of its items have been taken.
+  bool rewind();
   // The documents that are not empty.
   std::vector<Value> finish() { return std::move(documents_); }
 

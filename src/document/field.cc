@@ -57,13 +57,22 @@ std::vector<Field> Field::items() const {
   return items;
 }
 
-void Field::allow_only(std::initializer_list<std::string_view> keys) const {
+void Field::allow_only(const std::vector<std::string_view>& keys) const {
   for (const Field& member : members()) {
     if (std::ranges::contains(keys, member.key_)) continue;
     const auto near = nearest_word(member.key_, keys);
-    member.fail(near ? fmt::format("is an unknown key; did you mean {}?", *near)
-                     : fmt::format("is an unknown key; the keys here are {}",
-                                   fmt::join(keys.begin(), keys.end(), ", ")));
+    member.fail(
+        near ? fmt::format("is an unknown key; did you mean {}?", *near)
+             : fmt::format("is an unknown key; the keys here are {}", fmt::join(keys, ", ")));
+  }
+}
+
+void Field::refuse_slips(const std::vector<std::string_view>& keys) const {
+  for (const auto& [key, line, value] : value_->entries) {
+    if (std::ranges::contains(keys, key)) continue;
+    if (const auto near = nearest_word(key, keys, 2)) {
+      child(value, key, line).fail(fmt::format("is an unknown key; did you mean {}?", *near));
+    }
   }
 }
 

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <initializer_list>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -28,7 +27,9 @@ class Field {
   [[nodiscard]] std::vector<Field> members() const;
   [[nodiscard]] std::vector<Field> items() const;
   // Refuses any other key, and suggests the nearest.
-  void allow_only(std::initializer_list<std::string_view> keys) const;
+  void allow_only(const std::vector<std::string_view>& keys) const;
+  // Refuses only what looks like a slip for one of these, in a map that may have many other keys.
+  void refuse_slips(const std::vector<std::string_view>& keys) const;
   // This field, which must be present.
   [[nodiscard]] Field required() const;
 

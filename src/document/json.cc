@@ -36,7 +36,7 @@ class LineBuffer : public std::streambuf {
 struct Events {
   LineBuffer& input;
   Builder& builder;
-  std::optional<Error> error;
+  Error error;
 
   bool scalar(std::string text, bool quoted = false) {
     builder.add({Value::Kind::kScalar, quoted, input.line(), std::move(text)});
@@ -126,17 +126,18 @@ void write(const Value& value, std::string& out) {
 
 }  // namespace
 
-std::optional<Error> read_json(std::string_view text, Builder& builder) {
+size_t read_json(std::string_view text, Builder& builder) {
   LineBuffer buffer(text);
   std::istream stream(&buffer);
   Events events{buffer, builder};
-  for (std::string_view rest = trim(text); !rest.empty(); rest = trim(buffer.rest())) {
-    if (!rest.starts_with('{') && !rest.starts_with('[')) {
-      return Error{buffer.line(), "not valid JSON: text follows the closing bracket"};
-    }
-    if (!Json::sax_parse(stream, &events, Json::input_format_t::json, /*strict=*/false)) break;
+  while (true) {
+    const size_t done = text.size() - buffer.rest().size();
+    const std::string_view rest = trim(buffer.rest());
+    if (!rest.starts_with('{') && !rest.starts_with('[')) return done;
+    if (Json::sax_parse(stream, &events, Json::input_format_t::json, /*strict=*/false)) continue;
+    if (!builder.rewind()) throw Error(events.error);
+    return done;
   }
-  return events.error;
 }
 
 std::string to_json(const Value& value) {

@@ -57,14 +57,12 @@ std::string normalize(std::string_view text) {
 }
 
 std::vector<Value> read(std::string text, const Options& options) {
-  // JSON is nearly YAML, but a JSON parser is far faster and knows surrogate pairs.
-  if (const std::string_view start = trim(text); start.starts_with('{') || start.starts_with('[')) {
-    Builder builder(options);
-    const std::optional<Error> error = read_json(text, builder);
-    if (!error) return builder.finish();
-    if (builder.has_given_items()) throw Error(*error);
-  }
   Builder builder(options);
+  // JSON is nearly YAML, but a JSON parser is far faster and knows surrogate pairs.
+  const size_t done = read_json(text, builder);
+  if (trim(std::string_view(text).substr(done)).empty()) return builder.finish();
+  // The line breaks stay, so that line numbers stay right.
+  text.replace(0, done, std::ranges::count(std::string_view(text).substr(0, done), '\n'), '\n');
   read_yaml(std::move(text), builder);
   return builder.finish();
 }

@@ -10,7 +10,8 @@
 #include "document/value.h"
 
 // YAML or JSON text to values. The text is UTF-8, or UTF-16 with a byte order mark, with any line
-// ending. The functions are thread-safe, and throw only what `take_item` throws.
+// ending. The functions are thread-safe, and throw nothing: an Error that a callback throws is
+// returned.
 namespace slicepack::document {
 
 struct Error {
@@ -31,6 +32,8 @@ struct Options {
   // Offered each element of a document's top-level `items` as soon as it is complete. If it returns
   // true, the element is left out of the tree, so a list of any length takes little memory.
   std::function<bool(Value& item)> take_item;
+  // If set, it gets each document as soon as it is complete, and the result holds none.
+  std::function<void(Value& document)> take_document;
 };
 
 // Every document that is not empty. An unquoted `!v`, a tag to YAML, is read as the text "!v".

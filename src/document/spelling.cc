@@ -33,12 +33,15 @@ size_t edit_distance(const std::string& a, const std::string& b) {
 }  // namespace
 
 std::optional<std::string_view> nearest_word(std::string_view typed,
-                                             std::span<const std::string_view> known) {
+                                             std::span<const std::string_view> known,
+                                             size_t most_edits) {
   const std::string folded = fold(typed);
   std::optional<std::string_view> nearest;
-  size_t least = std::clamp<size_t>(folded.size() / 3, 1, 3) + 1;
+  size_t least = std::clamp<size_t>(folded.size() / 3, 1, most_edits) + 1;
   for (const std::string_view word : known) {
-    if (const size_t distance = edit_distance(folded, fold(word)); distance < least) {
+    const std::string other = fold(word);
+    if (other.size() >= folded.size() + least || folded.size() >= other.size() + least) continue;
+    if (const size_t distance = edit_distance(folded, other); distance < least) {
       least = distance;
       nearest = word;
     }

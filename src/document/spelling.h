@@ -9,6 +9,7 @@ namespace slicepack::document {
 // The known word that `typed` is most likely a slip for; nothing if none is near. Letter case, '-'
 // and '_' do not count as differences.
 std::optional<std::string_view> nearest_word(std::string_view typed,
-                                             std::span<const std::string_view> known);
+                                             std::span<const std::string_view> known,
+                                             size_t most_edits = 3);
 
 }  // namespace slicepack::document

@@ -167,6 +167,18 @@ TEST(Document, HandsOverListItemsOneByOne) {
   }
 }
 
+TEST(Document, HandsOverDocumentsAndItemsInOrder) {
+  std::vector<int> lines;
+  const auto take = [&lines](Value& value) {
+    lines.push_back(value.line);
+    return true;
+  };
+  const Options options{.take_item = take, .take_document = take};
+  EXPECT_EQ(read("{\"items\": [\n1]}\n---\na: 1\n---\nitems:\n- 2", options), "");
+  EXPECT_THAT(lines, ElementsAre(2, 1, 4, 7, 6));
+  EXPECT_THAT(read("{\"items\": [1,\n2 3]}", options), StartsWith("f:2: not valid JSON"));
+}
+
 TEST(Spelling, FindsOnlyNearWords) {
   const std::vector<std::string_view> known{"gang", "gang-size", "assembleTimeout"};
   EXPECT_EQ(nearest_word("gangSize", known), "gang-size");
