@@ -38,6 +38,7 @@ Field Field::operator[](std::string_view key) const {
 std::vector<Field> Field::members() const {
   if (*this && !value_->is_map()) expected("a map");
   std::vector<Field> members;
+  members.reserve(value_->entries.size());
   std::unordered_set<std::string_view> seen;
   for (const Value::Entry& entry : value_->entries) {
     // For a repeated key, the look-up throws.

@@ -1,0 +1,33 @@
+# Two worker replicas on a 4x4 slice each, and the head on a CPU node.
+apiVersion: ray.io/v1
+kind: RayCluster
+metadata:
+  name: notebook
+spec:
+  headGroupSpec:
+    rayStartParams: {}
+    template:
+      spec:
+        schedulerName: slicepack
+        containers:
+          - name: head
+            image: rayproject/ray:2.52.0
+            resources:
+              requests: {cpu: 4, memory: 16Gi}
+  workerGroupSpecs:
+    - groupName: tpu
+      replicas: 2
+      numOfHosts: 4
+      rayStartParams: {}
+      template:
+        spec:
+          schedulerName: slicepack
+          nodeSelector:
+            cloud.google.com/gke-tpu-accelerator: tpu-v6e-slice
+            cloud.google.com/gke-tpu-topology: 4x4
+          containers:
+            - name: worker
+              image: rayproject/ray:2.52.0
+              resources:
+                limits:
+                  google.com/tpu: 4

@@ -1,0 +1,175 @@
+#include "simulate/admission.h"
+
+#include <algorithm>
+#include <limits>
+
+#include "kube/decode.h"
+#include "simulate/schema.h"
+
+namespace slicepack::simulate {
+namespace {
+
+using document::Field;
+using document::string_value;
+using document::Value;
+
+constexpr std::string_view kRequired = "requiredDuringSchedulingIgnoredDuringExecution";
+// Stands for the pod's own value of a label until its labels are final. No label can have it.
+constexpr std::string_view kOwnValue = "(own)";
+
+// Copies each limit for which `wanted` holds to the requests, unless it is there already.
+template <typename Wanted>
+void request_limits(Value& holder, Wanted wanted) {
+  const Value limits = holder["resources"]["limits"];
+  for (const Value::Entry& limit : limits.entries) {
+    if (!wanted(limit.key)) continue;
+    Value& request = holder.ensure("resources").ensure("requests").ensure(limit.key);
+    if (request.is_null()) request = limit.value;
+  }
+}
+
+void default_requests(Value& spec) {
+  std::vector<std::string> requested;
+  for (const std::string_view key : {"containers", "initContainers"}) {
+    for (Value& container : spec.ensure(key).items) {
+      request_limits(container, [](const std::string&) { return true; });
+      for (const auto& entry : container["resources"]["requests"].entries) {
+        requested.push_back(entry.key);
+      }
+    }
+  }
+  // Where containers ask for a resource, the pod's request is their sum.
+  request_limits(spec, [&](const auto& name) { return !std::ranges::contains(requested, name); });
+}
+
+void expand_label_keys(Value& term) {
+  if (term["labelSelector"].is_null()) return;
+  for (const auto& [field, op] :
+       {std::pair("matchLabelKeys", "In"), {"mismatchLabelKeys", "NotIn"}}) {
+    const Value keys = term[field];
+    for (const Value& key : keys.items) {
+      Value& expressions = term.ensure("labelSelector").ensure("matchExpressions");
+      expressions.kind = Value::Kind::kList;
+      Value& expression = expressions.items.emplace_back();
+      expression.ensure("key") = key;
+      expression.ensure("operator") = string_value(op);
+      expression.ensure("values") = {.kind = Value::Kind::kList,
+                                     .items = {string_value(kOwnValue)}};
+    }
+  }
+}
+
+// The ExtendedResourceToleration plugin, which GKE turns on.
+void tolerate_extended_resources(Pod& pod) {
+  pod.requests.for_each([&pod](std::string_view name, int64_t /*amount*/) {
+    if (!name.contains('/') || name.contains("kubernetes.io/")) return;
+    Toleration toleration{.key = std::string(name), .effect = "NoSchedule", .any_value = true};
+    if (!std::ranges::contains(pod.tolerations, toleration)) {
+      pod.tolerations.push_back(std::move(toleration));
+    }
+  });
+}
+
+std::vector<std::string_view> unevaluated_in(const Value& spec) {
+  const auto any = [](const Value& list, auto test) {
+    return std::ranges::any_of(list.items, test);
+  };
+  const auto is_claim = [](const Value& volume) {
+    return !volume["persistentVolumeClaim"].is_null() || !volume["ephemeral"].is_null();
+  };
+  const auto has_host_port = [&](const Value& container) {
+    return any(container["ports"], [&](const Value& port) {
+      return !port["hostPort"].is_null() || spec["hostNetwork"].as_bool() == true;
+    });
+  };
+  std::vector<std::string_view> found;
+  if (any(spec["volumes"], is_claim)) found.emplace_back("volumes");
+  if (!spec["affinity"]["podAffinity"][kRequired].items.empty() ||
+      !spec["affinity"]["podAntiAffinity"][kRequired].items.empty()) {
+    found.emplace_back("pod affinity");
+  }
+  if (!spec["topologySpreadConstraints"].items.empty()) found.emplace_back("topology spread");
+  if (any(spec["containers"], has_host_port)) found.emplace_back("host ports");
+  if (!spec["resourceClaims"].items.empty()) found.emplace_back("resource claims");
+  if (!spec["runtimeClassName"].is_null()) found.emplace_back("runtime class");
+  return found;
+}
+
+}  // namespace
+
+Draft read_pod(const Field& pod) {
+  Value object = checked_pod(pod);
+  // The decoder wants a name, which a template lacks. The caller gives the real one.
+  object.ensure("metadata").ensure("name") = string_value("draft");
+  const std::string uid = object["metadata"]["uid"].text;
+  Value& spec = object.ensure("spec");
+  default_requests(spec);
+  for (const std::string_view rules : {"podAffinity", "podAntiAffinity"}) {
+    if (spec["affinity"][rules].is_null()) continue;
+    for (Value& term : spec.ensure("affinity").ensure(rules).ensure(kRequired).items) {
+      expand_label_keys(term);
+    }
+  }
+
+  const std::string json = to_json(object);
+  auto decoded = decode_pod(json);
+  if (!decoded) pod.fail("cannot be read: " + decoded.error());
+  if (!decoded->decode_fault.empty()) pod.fail("cannot be read: " + decoded->decode_fault);
+  decoded->ref.uid = uid;
+  tolerate_extended_resources(*decoded);
+  return {.pod = std::move(*decoded),
+          .has_priority = !spec["priority"].is_null(),
+          .priority_class = spec["priorityClassName"].text,
+          .unevaluated = unevaluated_in(pod.value()["spec"]),
+          .bytes = sizeof(Pod) + json.size()};
+}
+
+Node read_node(const Field& node) {
+  auto decoded = decode_node(to_json(checked_node(node)));
+  if (!decoded) node.fail("cannot be read: " + decoded.error());
+  return std::move(*decoded);
+}
+
+void resolve_label_keys(Pod& pod) {
+  const auto is_open = [](const Requirement& requirement) {
+    return requirement.values.size() == 1 && requirement.values[0] == kOwnValue;
+  };
+  for (auto* terms : {&pod.pod_affinity, &pod.pod_anti_affinity}) {
+    for (PodAffinityTerm& term : *terms) {
+      for (Requirement& requirement : term.selector) {
+        const auto own = pod.labels.find(requirement.key);
+        if (own && is_open(requirement)) requirement.values[0] = *own;
+      }
+      std::erase_if(term.selector, is_open);
+    }
+  }
+}
+
+void PriorityClasses::add(const Field& priority_class) {
+  const int value = priority_class["value"]
+                        .integer(std::numeric_limits<int32_t>::min(), 2'000'001'000)
+                        .value_or(0);
+  values_[priority_class["metadata"]["name"].text()] = value;
+  if (priority_class["globalDefault"].boolean(false)) {
+    global_default_ = std::min(global_default_.value_or(value), value);
+  }
+}
+
+void PriorityClasses::learn_from(const Draft& admitted) {
+  if (admitted.has_priority && !admitted.priority_class.empty()) {
+    values_.emplace(admitted.priority_class, admitted.pod.priority);
+  }
+}
+
+bool PriorityClasses::apply(Draft& draft) const {
+  if (draft.has_priority) return true;
+  if (draft.priority_class.empty()) {
+    draft.pod.priority = global_default_.value_or(0);
+    return true;
+  }
+  const auto found = values_.find(draft.priority_class);
+  if (found != values_.end()) draft.pod.priority = found->second;
+  return found != values_.end();
+}
+
+}  // namespace slicepack::simulate

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "document/field.h"
+#include "model/node.h"
+#include "model/pod.h"
+
+// What the API server does to objects as it admits them. The readers throw document::Error.
+namespace slicepack::simulate {
+
+// A pod, or a pod template, whose name, labels and priority may still change.
+struct Draft {
+  Pod pod;
+  bool has_priority = false;
+  std::string priority_class;
+  // Constraints that it has and that only kube-scheduler evaluates: "volumes".
+  std::vector<std::string_view> unevaluated;
+  size_t bytes = 0;  // Roughly what a copy costs.
+};
+
+// Gives containers requests from their limits, and tolerations for their extended resources.
+Draft read_pod(const document::Field& pod);
+Node read_node(const document::Field& node);
+
+// Fills the pod's own label values into pod affinity's matchLabelKeys and mismatchLabelKeys.
+void resolve_label_keys(Pod& pod);
+
+class PriorityClasses {
+ public:
+  void add(const document::Field& priority_class);
+  // A snapshot has no PriorityClass objects, but its pods show the values.
+  void learn_from(const Draft& admitted);
+  // Sets the priority if the draft has none. False if its class is unknown.
+  bool apply(Draft& draft) const;
+
+ private:
+  std::map<std::string, int32_t> values_{{"system-cluster-critical", 2'000'000'000},
+                                         {"system-node-critical", 2'000'001'000}};
+  std::optional<int32_t> global_default_;
+};
+
+}  // namespace slicepack::simulate

@@ -1,0 +1,191 @@
+#include "simulate/driver.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <span>
+#include <unordered_map>
+
+#include "engine/engine.h"
+#include "model/keys.h"
+
+namespace slicepack::simulate {
+namespace {
+
+// Plays kube-scheduler and the API server.
+class Driver {
+ public:
+  Driver(const Config& config, Time now)
+      : engine_(config), name_(config.scheduler_name), now_(now) {}
+
+  void load(std::vector<Node> nodes, std::vector<Pod> settled) {
+    for (Node& node : nodes) engine_.put_node(std::move(node));
+    for (Pod& pod : settled) {
+      if (pod.annotations.contains(keys::kAssignedGang)) pod.scheduler_name = name_;
+      engine_.put_pod(std::move(pod), now_);
+    }
+    engine_.set_mode(Mode::kActive, now_);
+  }
+
+  // The pods must outlive the driver, which keeps them up to date.
+  void submit(std::span<Pod> pods) {
+    const size_t first = queue_.size();
+    for (Pod& pod : pods) {
+      pod.scheduler_name = name_;
+      positions_[pod.ref.uid] = queue_.size();
+      queue_.push_back({&pod});
+      engine_.put_pod(pod, now_);
+    }
+    settle();
+    for (size_t i = first; i < queue_.size(); ++i) attempt(i);
+  }
+
+  // Goes on until nothing more can be placed. Time passes only while a gang that will never start
+  // holds room, so that it lets go, others get the room, and it gets its reason.
+  void finish() {
+    const size_t most_waits = 64 + (4 * queue_.size());
+    for (size_t waits = 0; waits < most_waits; ++waits) {
+      for (size_t before = queue_.size() + 1; std::exchange(before, bound_) != bound_;) {
+        for (size_t i = 0; i < queue_.size(); ++i) attempt(i);
+      }
+      const auto deadline = engine_.next_deadline();
+      if (!deadline || engine_.totals().gangs[GangState::kReserved] == 0) return;
+      now_ = std::max(now_ + Duration(1), *deadline);
+      settle();
+    }
+  }
+
+  [[nodiscard]] Placement placement_of(const Pod& pod) const {
+    const PodStatus status = engine_.pod(pod.ref.uid).value_or(PodStatus{});
+    Placement placement{
+        .ns = pod.ref.ns, .name = pod.ref.name, .node = pod.node, .gang = status.gang};
+    if (!pod.node.empty()) {
+      placement.slice = status.slice;
+    } else {
+      placement.reason = status.reason.empty()
+                             ? engine_.best_node(pod.ref.uid).error_or("waits for its gang")
+                             : status.reason;
+    }
+    return placement;
+  }
+
+  // A gang that starts as its pods are created is bound even if some never come.
+  [[nodiscard]] std::vector<std::string> warnings() const {
+    std::vector<std::string> warnings;
+    for (const GangStatus& gang : engine_.gangs()) {
+      const auto is_new = [this](const PodStatus& member) {
+        return member.bound && positions_.contains(member.ref.uid);
+      };
+      if (gang.state == GangState::kDegraded && std::ranges::any_of(gang.members, is_new)) {
+        warnings.push_back(
+            fmt::format("gang {}/{} starts but is not whole: {}", gang.ns, gang.name, gang.reason));
+      }
+    }
+    return warnings;
+  }
+
+ private:
+  struct Entry {
+    Pod* pod;
+    CallId call = 0;  // The bind call that is waiting for its answer.
+  };
+
+  void attempt(size_t position) {
+    Entry& entry = queue_[position];
+    const Pod& pod = *entry.pod;
+    if (!pod.node.empty() || pod.gated || entry.call != 0) return;
+    const auto node = engine_.best_node(pod.ref.uid);
+    if (!node) return;
+    if (!engine_.filter(pod, {&*node, 1}, now_).allowed.empty()) {
+      callers_.push_back(position);
+      entry.call = callers_.size();
+      engine_.bind(entry.call, {pod.ref, *node}, now_);
+    }
+    settle();
+  }
+
+  void settle() {
+    for (auto effects = engine_.settle(now_); !effects.empty(); effects = engine_.settle(now_)) {
+      for (const Effect& effect : effects) std::visit([this](const auto& e) { apply(e); }, effect);
+    }
+  }
+
+  void apply(const Nominate& write) {
+    engine_.nomination_done(write.pod.uid, WriteResult::kDone, now_);
+    const auto position = positions_.find(write.pod.uid);
+    if (position == positions_.end()) return;
+    Pod& pod = *queue_[position->second].pod;
+    if (write.set_node) pod.nominated_node = write.node;
+    pod.annotations.set(keys::kWake, write.wake);
+    engine_.put_pod(pod, now_);
+  }
+
+  void apply(const Bind& write) {
+    Pod& pod = *queue_[positions_.at(write.pod.uid)].pod;
+    pod.node = write.node;
+    if (!write.gang.empty()) pod.annotations.set(keys::kAssignedGang, write.gang);
+    if (!write.slice.empty()) pod.annotations.set(keys::kAssignedSlice, write.slice);
+    ++bound_;
+    engine_.binding_done(write.pod.uid, WriteResult::kDone, "", now_);
+    engine_.put_pod(pod, now_);
+  }
+
+  void apply(const Answer& answer) { queue_[callers_[answer.call - 1]].call = 0; }
+
+  // Events and metrics have no reader here, and evictions are turned off.
+  void apply(const auto& /*other*/) {}
+
+  Engine engine_;
+  std::string name_;
+  Time now_;
+  std::vector<Entry> queue_;
+  std::unordered_map<std::string, size_t> positions_;  // In the queue, by UID.
+  std::vector<size_t> callers_;                        // Positions, by call number less 1.
+  size_t bound_ = 0;
+};
+
+}  // namespace
+
+size_t Outcome::placed() const {
+  return std::ranges::count_if(pods, [](const Placement& pod) { return !pod.node.empty(); });
+}
+
+Outcome run(Scenario scenario, Config config) {
+  config.preemption = false;
+  config.relocate_after.reset();
+
+  // The run takes place just after the last pod was created, so no clock is needed.
+  Time now;
+  for (const Pod& pod : scenario.settled) now = std::max(now, pod.created);
+  struct Arrival {
+    int32_t priority;
+    std::span<Pod> pods;
+  };
+  std::vector<Arrival> order;
+  for (std::vector<Pod>& pods : scenario.arrivals) {
+    now = std::max(now, pods.back().created);
+    order.push_back({std::ranges::max_element(pods, {}, &Pod::priority)->priority, pods});
+  }
+  std::ranges::stable_sort(order, [](const Arrival& a, const Arrival& b) {
+    return std::tie(b.priority, a.pods.front().created) <
+           std::tie(a.priority, b.pods.front().created);
+  });
+
+  Driver driver(config, now);
+  driver.load(std::move(scenario.nodes), std::move(scenario.settled));
+  for (const Arrival& arrival : order) driver.submit(arrival.pods);
+  driver.finish();
+
+  Outcome outcome{.notes = std::move(scenario.notes)};
+  for (const std::vector<Pod>& pods : scenario.arrivals) {
+    for (const Pod& pod : pods) outcome.pods.push_back(driver.placement_of(pod));
+  }
+  std::ranges::move(driver.warnings(), std::back_inserter(outcome.notes));
+  outcome.notes.emplace_back(
+      "the simulation evicts nothing, and does not evaluate volumes, pod affinity, topology "
+      "spread, "
+      "host ports or quotas");
+  return outcome;
+}
+
+}  // namespace slicepack::simulate

@@ -1,0 +1,24 @@
+#include <fmt/format.h>
+
+#include "simulate/kinds/expansion.h"
+#include "workload/kinds/labels.h"
+
+namespace slicepack::simulate {
+
+using document::Field;
+
+// A Deployment or a ReplicaSet.
+void expand_replicas(Expansion& out) {
+  const Field spec = out.spec();
+  spec.refuse_slips({"replicas", "template"});
+  Draft draft = out.draft(spec["template"]);
+  Controller owner = out.self();
+  if (out.kind() == "Deployment") {
+    draft.pod.labels.set(keys::apps::kTemplateHash, "new");
+    owner = out.owner("ReplicaSet", out.name() + "-new");
+  }
+  const int replicas = count(spec["replicas"], 1);
+  for (int i = 0; i < replicas; ++i) out.add(draft, fmt::format("{}-{}", out.name(), i), owner);
+}
+
+}  // namespace slicepack::simulate

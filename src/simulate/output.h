@@ -1,0 +1,15 @@
+#pragma once
+
+#include <string>
+
+#include "simulate/driver.h"
+
+namespace slicepack::simulate {
+
+// A row for each pod, then each distinct reason once, then the count of placed pods.
+std::string to_table(const Outcome& outcome);
+
+// {"pods": [{"namespace", "name", "node", "gang", "slice", "reason"}]}, a pod on each line.
+std::string to_json(const Outcome& outcome);
+
+}  // namespace slicepack::simulate

@@ -1,0 +1,182 @@
+#include "simulate/scenario.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <span>
+#include <unordered_set>
+
+#include "model/text.h"
+#include "simulate/manifests.h"
+
+namespace slicepack::simulate {
+namespace {
+
+using document::Field;
+using document::Value;
+using Object = Manifests::Object;
+
+bool has_ended(const Value& workload) {
+  const Value& status = workload["status"];
+  return std::ranges::any_of(status["conditions"].items, [](const Value& condition) {
+    const std::string& type = condition["type"].text;
+    return condition["status"].as_bool() == true &&
+           (type == "Complete" || type == "Completed" || type == "Succeeded" || type == "Failed");
+  });
+}
+
+// "a, b, c and 7 more"
+std::string some_of(const std::vector<std::string>& names) {
+  constexpr size_t kShown = 3;
+  const auto shown = std::span(names).first(std::min(names.size(), kShown));
+  return fmt::format(
+      "{}{}", fmt::join(shown, ", "),
+      names.size() > kShown ? fmt::format(" and {} more", names.size() - kShown) : "");
+}
+
+// Turns objects into a scenario, in input order.
+class Builder {
+ public:
+  Builder(const std::vector<Object>& objects, const PriorityClasses& priorities,
+          Allowance allowance)
+      : priorities_(priorities), allowance_(allowance) {
+    for (const Object& object : objects) {
+      ids_.insert(object.id());
+      const auto* draft = std::get_if<Draft>(&object.content);
+      if (draft == nullptr) continue;
+      clock_ = std::max(clock_, draft->pod.created);
+      names_.insert(object.ns + "/" + object.name);
+      for (std::string& origin : origins_of(draft->pod)) origins_.insert(std::move(origin));
+    }
+  }
+
+  void add(Object& object) {
+    const std::string subject = fmt::format("{} {}", object.kind, object.name);
+    if (auto* node = std::get_if<Node>(&object.content)) {
+      if (node->allocatable.get(kPods) == 0) add_slots(*node, subject);
+      scenario_.nodes.push_back(std::move(*node));
+    } else if (auto* draft = std::get_if<Draft>(&object.content)) {
+      admit({draft, 1}, subject);
+    } else {
+      expand(object, subject);
+    }
+  }
+
+  Scenario finish() && {
+    for (const auto& [remark, subjects] : remarks_) {
+      scenario_.notes.push_back(fmt::format("{}: {}", remark, some_of(subjects)));
+    }
+    if (scenario_.nodes.empty()) {
+      scenario_.notes.emplace_back(
+          "the input has no Node; add `kubectl get nodes,pods -A -o yaml`");
+    }
+    return std::move(scenario_);
+  }
+
+ private:
+  // A node written by hand often leaves this out, and would then take no pod at all.
+  void add_slots(Node& node, const std::string& subject) {
+    node.allocatable.set(kPods, 110);
+    remark("no allocatable pods given, so 110 are assumed", subject);
+  }
+
+  void expand(Object& object, const std::string& subject) {
+    auto& [kind, value] = std::get<Manifests::Workload>(object.content);
+    for (const Value& owner : value["metadata"]["ownerReferences"].items) {
+      // The owner makes the same pods.
+      const std::string id =
+          fmt::format("{}/{}/{}", object.ns, owner["kind"].text, owner["name"].text);
+      if (owner["controller"].as_bool() == true && ids_.contains(id)) return;
+    }
+    if (origins_.contains(object.id())) {
+      return remark("not expanded, as its pods are already in the input", subject);
+    }
+    if (has_ended(value)) return remark("not expanded, as it has ended", subject);
+
+    Expansion expansion(Field(value), object.kind, object.ns, object.name, allowance_);
+    kind->expand(expansion);
+    if (expansion.pods().empty()) expansion.note("makes no pods");
+    for (const std::string& note : expansion.notes())
+      scenario_.notes.push_back(subject + " " + note);
+    for (Draft& draft : expansion.pods()) {
+      // Real controllers add random letters, so their names do not clash.
+      PodRef& ref = draft.pod.ref;
+      const std::string plain = ref.name;
+      while (!names_.insert(ref.ns + "/" + ref.name).second) {
+        ref.name = fmt::format("{}-x{}", plain, ++clashes_);
+      }
+    }
+    admit(expansion.pods(), subject);
+  }
+
+  void admit(std::span<Draft> drafts, const std::string& subject) {
+    std::vector<Pod> arriving;
+    for (Draft& draft : drafts) {
+      const bool known_class = priorities_.apply(draft);
+      Pod& pod = draft.pod;
+      if (pod.ref.uid.empty()) pod.ref.uid = pod.ref.ns + "/" + pod.ref.name;
+      // A pod that was copied from another may still have its UID.
+      while (!uids_.insert(pod.ref.uid).second) pod.ref.uid += fmt::format("+{}", ++clashes_);
+      if (pod.created == Time()) pod.created = clock_ += Duration(1);
+      resolve_label_keys(pod);
+      if (!pod.node.empty() || pod.terminating || pod.phase != Phase::kActive) {
+        scenario_.settled.push_back(std::move(pod));
+        continue;
+      }
+      if (!known_class) {
+        remark(fmt::format("PriorityClass {} is not in the input, so priority 0 is assumed",
+                           draft.priority_class),
+               subject);
+      }
+      for (const std::string_view constraint : draft.unevaluated) {
+        remark(fmt::format("uses {}, which the simulation does not evaluate", constraint), subject);
+      }
+      arriving.push_back(std::move(pod));
+    }
+    if (!arriving.empty()) scenario_.arrivals.push_back(std::move(arriving));
+  }
+
+  // Gathers the subjects of one remark, so that a large snapshot gives few notes.
+  void remark(const std::string& text, const std::string& subject) {
+    std::vector<std::string>& subjects = remarks_[text];
+    if (subjects.empty() || subjects.back() != subject) subjects.push_back(subject);
+  }
+
+  const PriorityClasses& priorities_;
+  std::unordered_set<std::string> ids_;
+  std::unordered_set<std::string> origins_;
+  std::unordered_set<std::string> names_;
+  std::unordered_set<std::string> uids_;
+  std::map<std::string, std::vector<std::string>> remarks_;
+  Allowance allowance_;
+  Time clock_;
+  int clashes_ = 0;
+  Scenario scenario_;
+};
+
+}  // namespace
+
+std::expected<Scenario, std::string> Manifests::finish(Allowance allowance) && {
+  if (count_ == 0) return std::unexpected("the input holds no Kubernetes object");
+  Builder builder(objects_, priorities_, allowance);
+  for (Object& object : objects_) {
+    try {
+      builder.add(object);
+    } catch (document::Error& error) {
+      error.cause = fmt::format("{} {}: {}", object.kind, object.name, error.cause);
+      return std::unexpected(error.in(object.source));
+    }
+  }
+  Scenario scenario = std::move(builder).finish();
+  for (const auto& [kind, number] : skipped_) {
+    scenario.notes.push_back(
+        fmt::format("skipped {} of kind {}", count_of(number, "object"), kind));
+  }
+  if (!replaced_.empty()) {
+    scenario.notes.push_back("given more than once, so the last counts: " + some_of(replaced_));
+  }
+  return scenario;
+}
+
+}  // namespace slicepack::simulate

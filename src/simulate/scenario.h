@@ -1,0 +1,20 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "model/node.h"
+#include "model/pod.h"
+
+namespace slicepack::simulate {
+
+// A cluster, and the pods to place in it. Pods have distinct names and UIDs.
+struct Scenario {
+  std::vector<Node> nodes;
+  std::vector<Pod> settled;  // Bound, finished or terminating.
+  // In input order. The pods of one workload arrive together.
+  std::vector<std::vector<Pod>> arrivals;
+  std::vector<std::string> notes;  // What was skipped or assumed.
+};
+
+}  // namespace slicepack::simulate

@@ -1,0 +1,217 @@
+#include "simulate/schema.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <functional>
+#include <limits>
+
+#include "kube/timestamp.h"
+#include "model/keys.h"
+#include "model/quantity.h"
+#include "model/text.h"
+
+namespace slicepack::simulate {
+namespace {
+
+using document::Field;
+using document::string_value;
+using document::Value;
+
+// Checks a field that is present, and returns what to keep of it.
+using Check = std::function<Value(const Field&)>;
+using Members = std::vector<std::pair<std::string_view, Check>>;
+
+Value text(const Field& field) { return string_value(field.text()); }
+Value boolean(const Field& field) { return string_value(field.boolean(false) ? "true" : "false"); }
+Value ignored(const Field& /*field*/) { return {}; }
+
+Value integer(const Field& field) {
+  using Range = std::numeric_limits<int32_t>;
+  return string_value(std::to_string(field.integer(Range::min(), Range::max()).value_or(0)));
+}
+
+Value timestamp(const Field& field) {
+  if (!parse_timestamp(field.text())) field.expected("a time such as 2025-01-02T03:04:05Z");
+  return text(field);
+}
+
+Value quantity(const Field& field) {
+  const auto amount = parse_amount(field.key(), field.text("0"));
+  if (!amount) field.fail("is wrong: " + amount.error());
+  const std::string& typed = field.value().text;
+  // Kubernetes' YAML reads an unquoted 010 as 8.
+  if (!field.value().quoted && parse_integer(typed) && !field.value().as_integer()) {
+    field.expected("written without a leading zero");
+  }
+  return string_value(field.text("0"));
+}
+
+Value annotation(const Field& field) {
+  const std::string& key = field.key();
+  if (!keys::is_relevant_annotation(key) && key != "kubernetes.io/config.mirror") return {};
+  if (field && !field.value().is_scalar()) field.expected("text (put it in quotes, or after '|')");
+  return text(field);
+}
+
+Value misplaced(const Field& field) {
+  field.fail("belongs in the pod's spec, not in a container; check its indentation");
+}
+
+Check one_of(std::vector<std::string_view> words) {
+  return [words = std::move(words)](const Field& field) {
+    if (!field.text().empty() && !std::ranges::contains(words, field.text())) {
+      field.expected(fmt::format("one of {}", fmt::join(words, ", ")));
+    }
+    return text(field);
+  };
+}
+
+Check list_of(Check check) {
+  return [check = std::move(check)](const Field& field) {
+    Value list{.kind = Value::Kind::kList};
+    for (const Field& item : field.items()) list.items.push_back(check(item));
+    return list;
+  };
+}
+
+Check map_of(Check check) {
+  return [check = std::move(check)](const Field& field) {
+    Value map{.kind = Value::Kind::kMap};
+    for (const Field& member : field.members()) {
+      Value value = check(member);
+      if (!value.is_null()) map.entries.emplace_back(member.key(), 0, std::move(value));
+    }
+    return map;
+  };
+}
+
+using KeyCheck = void (Field::*)(const std::vector<std::string_view>&) const;
+
+Check object(Members members, KeyCheck check_keys) {
+  std::vector<std::string_view> keys;
+  for (const auto& [key, check] : members) keys.push_back(key);
+  return [members = std::move(members), keys = std::move(keys), check_keys](const Field& field) {
+    if (field && !field.value().is_map()) field.expected("a map");
+    if (check_keys != nullptr) (field.*check_keys)(keys);
+    Value map{.kind = Value::Kind::kMap};
+    for (const auto& [key, check] : members) {
+      if (field.value().find(key) == nullptr) continue;
+      const Field member = field[key];
+      if (member) map.entries.emplace_back(std::string(key), 0, check(member));
+    }
+    return map;
+  };
+}
+
+// All the keys that Kubernetes has here are listed.
+Check exactly(Members members) { return object(std::move(members), &Field::allow_only); }
+// People type this map, and Kubernetes has further keys in it.
+Check among(Members members) { return object(std::move(members), &Field::refuse_slips); }
+// A program writes this map.
+Check picked(Members members) { return object(std::move(members), nullptr); }
+
+Check metadata() {
+  const Check owner =
+      picked({{"kind", text}, {"name", text}, {"uid", text}, {"controller", boolean}});
+  return among({{"name", text},
+                {"namespace", text},
+                {"uid", text},
+                {"creationTimestamp", timestamp},
+                {"deletionTimestamp", text},
+                {"labels", map_of(text)},
+                {"annotations", map_of(annotation)},
+                {"ownerReferences", list_of(owner)}});
+}
+
+Check effect() { return one_of({"NoSchedule", "PreferNoSchedule", "NoExecute"}); }
+
+Check conditions() { return list_of(picked({{"type", text}, {"status", text}, {"reason", text}})); }
+
+Check affinity() {
+  constexpr std::string_view kRequired = "requiredDuringSchedulingIgnoredDuringExecution";
+  constexpr std::string_view kPreferred = "preferredDuringSchedulingIgnoredDuringExecution";
+  const Check requirements =
+      list_of(exactly({{"key", text},
+                       {"operator", one_of({"In", "NotIn", "Exists", "DoesNotExist", "Gt", "Lt"})},
+                       {"values", list_of(text)}}));
+  const Check node_term =
+      exactly({{"matchExpressions", requirements}, {"matchFields", requirements}});
+  const Check selector =
+      exactly({{"matchLabels", map_of(text)}, {"matchExpressions", requirements}});
+  const Check pod_term = exactly({{"labelSelector", selector},
+                                  {"namespaceSelector", selector},
+                                  {"namespaces", list_of(text)},
+                                  {"topologyKey", text},
+                                  {"matchLabelKeys", list_of(text)},
+                                  {"mismatchLabelKeys", list_of(text)}});
+  const Check pod_rules = exactly({{kRequired, list_of(pod_term)}, {kPreferred, ignored}});
+  const Check node_rules = exactly(
+      {{kRequired, exactly({{"nodeSelectorTerms", list_of(node_term)}})}, {kPreferred, ignored}});
+  return exactly(
+      {{"nodeAffinity", node_rules}, {"podAffinity", pod_rules}, {"podAntiAffinity", pod_rules}});
+}
+
+Check pod() {
+  const Check amounts = map_of(quantity);
+  const Check resources =
+      exactly({{"requests", amounts}, {"limits", amounts}, {"claims", ignored}});
+  const Check containers = list_of(among({{"name", text},
+                                          {"resources", resources},
+                                          {"restartPolicy", text},
+                                          {"nodeSelector", misplaced},
+                                          {"tolerations", misplaced},
+                                          {"affinity", misplaced}}));
+  const Check toleration = exactly({{"key", text},
+                                    {"operator", one_of({"Equal", "Exists", "Gt", "Lt"})},
+                                    {"value", text},
+                                    {"effect", effect()},
+                                    {"tolerationSeconds", ignored}});
+  const Check named = list_of(picked({{"name", text}}));
+  const Check statuses =
+      list_of(picked({{"name", text}, {"resources", resources}, {"allocatedResources", amounts}}));
+  return among({{"metadata", metadata()},
+                {"spec", among({{"schedulerName", text},
+                                {"nodeName", text},
+                                {"nodeSelector", map_of(text)},
+                                {"affinity", affinity()},
+                                {"tolerations", list_of(toleration)},
+                                {"priority", integer},
+                                {"priorityClassName", text},
+                                {"preemptionPolicy", text},
+                                {"resourceClaims", named},
+                                {"schedulingGates", named},
+                                {"containers", containers},
+                                {"initContainers", containers},
+                                {"resources", resources},
+                                {"overhead", amounts}})},
+                {"status", picked({{"phase", text},
+                                   {"conditions", conditions()},
+                                   {"containerStatuses", statuses},
+                                   {"initContainerStatuses", statuses}})}});
+}
+
+Check node() {
+  const Check taint =
+      exactly({{"key", text}, {"value", text}, {"effect", effect()}, {"timeAdded", ignored}});
+  return among({{"metadata", metadata()},
+                {"spec", among({{"unschedulable", boolean}, {"taints", list_of(taint)}})},
+                {"status", among({{"allocatable", map_of(quantity)},
+                                  {"capacity", map_of(quantity)},
+                                  {"conditions", conditions()}})}});
+}
+
+}  // namespace
+
+Value checked_pod(const Field& pod_field) {
+  static const Check kCheck = pod();
+  return kCheck(pod_field);
+}
+
+Value checked_node(const Field& node_field) {
+  static const Check kCheck = node();
+  return kCheck(node_field);
+}
+
+}  // namespace slicepack::simulate

@@ -1,0 +1,15 @@
+#pragma once
+
+#include "document/field.h"
+#include "document/value.h"
+
+// The decoder knows no line numbers, so objects are checked here first. Each function returns only
+// the fields that scheduling reads, with every scalar as a string, and throws document::Error at
+// the first fault in them.
+namespace slicepack::simulate {
+
+// For a pod or a pod template.
+document::Value checked_pod(const document::Field& pod);
+document::Value checked_node(const document::Field& node);
+
+}  // namespace slicepack::simulate
