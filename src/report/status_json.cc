@@ -1,12 +1,11 @@
 #include "report/status_json.h"
 
-#include <fmt/chrono.h>
 #include <fmt/format.h>
 
 #include <nlohmann/json.hpp>
-#include <sstream>
 #include <stdexcept>
 
+#include "kube/timestamp.h"
 #include "model/text.h"
 
 namespace slicepack {
@@ -55,6 +54,15 @@ Json encode(const PodStatus& pod) {
           {"reason", text_or_null(pod.reason)}};
 }
 
+Json encode(const Remark& remark) {
+  return {{"namespace", remark.pod.ns},
+          {"pod", remark.pod.name},
+          {"source", remark.source},
+          {"reason", remark.reason},
+          {"message", remark.message},
+          {"time", remark.time ? Json(format_timestamp(*remark.time)) : Json()}};
+}
+
 Json encode(const SliceStatus& slice);
 Json encode(const GangStatus& gang);
 
@@ -98,7 +106,7 @@ Json encode(const GangStatus& gang) {
           {"present", gang.present},
           {"bound", gang.bound},
           {"priority", gang.priority},
-          {"created", fmt::format("{:%FT%TZ}", floor<std::chrono::seconds>(gang.created))},
+          {"created", format_timestamp(gang.created)},
           {"placeInLine", gang.place_in_line ? Json(*gang.place_in_line) : Json()},
           {"slices", gang.slices},
           {"reasonCode", text_or_null(gang.reason_code)},
@@ -124,10 +132,9 @@ Enum enum_at(const Json& object, const char* key, Enum last) {
 }
 
 Time time_at(const Json& object, const char* key) {
-  std::istringstream text(text_at(object, key));
-  Time time;
-  if (text >> std::chrono::parse("%FT%TZ", time)) return time;
-  throw std::runtime_error(fmt::format("{} is not a time: {}", key, quote(text.str())));
+  const std::string text = text_at(object, key);
+  if (const auto time = parse_timestamp(text)) return *time;
+  throw std::runtime_error(fmt::format("{} is not a time: {}", key, quote(text)));
 }
 
 template <typename Decode>
@@ -186,8 +193,7 @@ GangStatus decode_gang(const Json& gang) {
           .members = list_at(gang, "members", decode_pod)};
 }
 
-template <typename Result, typename Decode>
-std::expected<Result, std::string> parse(std::string_view json, Decode decode) {
+std::expected<Snapshot, std::string> parse(std::string_view json, Snapshot (*decode)(const Json&)) {
   try {
     return decode(Json::parse(json));
   } catch (const std::exception& error) {
@@ -207,16 +213,24 @@ std::string gangs_json(const std::vector<GangStatus>& gangs, const std::vector<P
                      dump_list(singles));
 }
 
-std::expected<std::vector<SliceStatus>, std::string> parse_slices(std::string_view json) {
-  return parse<std::vector<SliceStatus>>(
-      json, [](const Json& root) { return list_at(root, "slices", decode_slice); });
+std::string gangs_json(const Snapshot& snapshot) {
+  return fmt::format(R"({{"mode":{},"gangs":{},"pods":{},"remarks":{}}})",
+                     snapshot.mode ? quote(word_for(*snapshot.mode)) : "null",
+                     dump_list(snapshot.gangs), dump_list(snapshot.singles),
+                     dump_list(snapshot.remarks));
 }
 
-std::expected<Queue, std::string> parse_queue(std::string_view json) {
-  return parse<Queue>(json, [](const Json& root) {
-    return Queue{.gangs = list_at(root, "gangs", decode_gang),
-                 .singles = list_at(root, "pods", decode_pod),
-                 .mode = enum_at(root, "mode", Mode::kStopping)};
+std::expected<Snapshot, std::string> parse_slices(std::string_view json) {
+  return parse(json, [](const Json& root) {
+    return Snapshot{.slices = list_at(root, "slices", decode_slice)};
+  });
+}
+
+std::expected<Snapshot, std::string> parse_gangs(std::string_view json) {
+  return parse(json, [](const Json& root) {
+    return Snapshot{.mode = enum_at(root, "mode", Mode::kStopping),
+                    .gangs = list_at(root, "gangs", decode_gang),
+                    .singles = list_at(root, "pods", decode_pod)};
   });
 }
 

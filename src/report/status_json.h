@@ -5,8 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "engine/engine.h"
-#include "engine/status.h"
+#include "report/snapshot.h"
 
 // The format of /api/v1/slices and /api/v1/gangs, which docs/operating.md describes. Keys are only
 // ever added. What does not apply is null, and invalid UTF-8 becomes U+FFFD.
@@ -20,14 +19,11 @@ std::string slices_json(const std::vector<SliceStatus>& slices);
 std::string gangs_json(const std::vector<GangStatus>& gangs, const std::vector<PodStatus>& singles,
                        Mode mode = Mode::kActive);
 
-struct Queue {
-  std::vector<GangStatus> gangs;
-  std::vector<PodStatus> singles;
-  Mode mode = Mode::kActive;
-};
+// The same with "remarks", for the commands. The mode is null if no scheduler was asked.
+std::string gangs_json(const Snapshot& snapshot);
 
 // The inverses. Unknown keys are ignored.
-std::expected<std::vector<SliceStatus>, std::string> parse_slices(std::string_view json);
-std::expected<Queue, std::string> parse_queue(std::string_view json);
+std::expected<Snapshot, std::string> parse_slices(std::string_view json);
+std::expected<Snapshot, std::string> parse_gangs(std::string_view json);
 
 }  // namespace slicepack

@@ -18,6 +18,7 @@ function tinted(element, gang) {
   if (!gang) return element;
   let hash = 2166136261;
   for (const character of gang) hash = Math.imul(hash ^ character.codePointAt(0), 16777619) >>> 0;
+  hash = Math.imul(hash ^ (hash >>> 15), 2246822507) >>> 8;
   const lightness = 0.52 + 0.09 * ((hash >>> 12) % 3);
   element.style.setProperty("--gang", `oklch(${lightness} 0.14 ${205 + 16 * (hash % 10)})`);
   return element;

@@ -1,0 +1,143 @@
+#include "report/outside_view.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <array>
+#include <ranges>
+#include <unordered_set>
+
+#include "model/text.h"
+
+namespace slicepack {
+namespace {
+
+using Names = std::unordered_set<std::string>;
+
+// Labels that name a workload above the pod's own controller.
+constexpr std::array kWorkloadLabels{
+    "jobset.sigs.k8s.io/jobset-name", "leaderworkerset.sigs.k8s.io/name", "ray.io/cluster",
+    "training.kubeflow.org/job-name", "kueue.x-k8s.io/pod-group-name",    "slicepack.io/gang"};
+
+std::vector<std::string> workloads_of(const Pod& pod) {
+  std::vector<std::string> names;
+  for (const std::string_view key : kWorkloadLabels) {
+    if (const auto name = pod.labels.find(key)) names.emplace_back(*name);
+  }
+  if (const auto name = pod.annotations.find("slicepack.io/gang")) names.emplace_back(*name);
+  if (pod.controller) {
+    const std::string& owner = pod.controller->name;
+    names.push_back(owner);
+    if (pod.controller->kind == "ReplicaSet") names.push_back(owner.substr(0, owner.rfind('-')));
+  }
+  return names;
+}
+
+// Why slicepack has nothing to do for this pod, if so.
+std::string why_not_ours(const Pod& pod, const std::string& scheduler) {
+  if (pod.phase == Phase::kSucceeded) return "has succeeded";
+  if (pod.phase == Phase::kFailed) return "has failed";
+  if (pod.terminating) return "is terminating";
+  if (pod.scheduler_name != scheduler) {
+    return fmt::format("belongs to the scheduler {}; set schedulerName: {} in its pod template",
+                       quote(pod.scheduler_name), scheduler);
+  }
+  if (pod.gated) {
+    return "has scheduling gates, so no scheduler looks at it until their owner (Kueue, for "
+           "example) removes them";
+  }
+  return "";
+}
+
+KnownPod describe(const Pod& pod, const Engine& engine, const std::string& scheduler) {
+  PodStatus status = engine.pod(pod.ref.uid).value_or(PodStatus{.ref = pod.ref});
+  status.node = pod.node;
+  status.bound = !pod.node.empty();
+  if (std::string why = why_not_ours(pod, scheduler); !why.empty()) status.reason = std::move(why);
+  return {.status = std::move(status), .workloads = workloads_of(pod)};
+}
+
+bool has_member_in(const GangStatus& gang, const Names& uids) {
+  return std::ranges::any_of(gang.members,
+                             [&](const PodStatus& pod) { return uids.contains(pod.ref.uid); });
+}
+
+void mark_not_acted_on(GangStatus& gang, const std::vector<Remark>& events) {
+  Names members;
+  for (const PodStatus& pod : gang.members) members.insert(pod.ref.uid);
+  const auto newest_first = events | std::views::reverse;
+  const auto last = std::ranges::find_if(
+      newest_first, [&](const Remark& event) { return members.contains(event.pod.uid); });
+
+  gang.state = GangState::kWaiting;
+  gang.reason_code = "not_acted_on";
+  gang.reason =
+      fmt::format("fits now{}{}, but no member is nominated; {}", gang.slices.empty() ? "" : " on ",
+                  fmt::join(gang.slices | std::views::take(3), ", "),
+                  last == newest_first.end() ? "slicepack has said nothing about it: is it running?"
+                                             : "slicepack last said: " + last->message);
+  gang.slices.clear();
+  for (PodStatus& pod : gang.members) {
+    pod.node.clear();
+    pod.slice.clear();
+    pod.reason = gang.reason;
+  }
+}
+
+// Takes back what only the local engine has reserved.
+void release(SliceStatus& slice, const Names& gangs) {
+  if (std::erase_if(slice.gangs, [&](const auto& gang) { return gangs.contains(gang); }) == 0) {
+    return;
+  }
+  if (slice.gangs.empty() && slice.state == SliceState::kReserved) slice.state = SliceState::kFree;
+  for (HostStatus& host : slice.hosts) {
+    if (slice.state == SliceState::kFree || gangs.contains(host.gang)) {
+      host.gang.clear();
+      host.state = ChipState::kFree;
+    }
+  }
+}
+
+}  // namespace
+
+Snapshot view_from_outside(Config config, std::vector<Node> nodes, const std::vector<Pod>& pods,
+                           std::vector<Remark> events, Time now) {
+  const std::string scheduler = config.scheduler_name;
+  // What depends on how long the scheduler has watched is left to its events.
+  config.preemption = false;
+  config.relocate_after.reset();
+  Engine engine(std::move(config));
+  for (Node& node : nodes) engine.put_node(std::move(node));
+  for (const Pod& pod : pods) engine.put_pod(pod, now);
+  engine.set_mode(Mode::kActive, now);
+  engine.settle(now);
+
+  Snapshot view{.slices = engine.slices(),
+                .gangs = engine.gangs(),
+                .singles = engine.pending_singles(),
+                .remarks = std::move(events)};
+  Names nominated;
+  for (const Pod& pod : pods) {
+    if (!pod.nominated_node.empty()) nominated.insert(pod.ref.uid);
+  }
+  Names not_acted_on;
+  for (GangStatus& gang : view.gangs) {
+    if (gang.state != GangState::kReserved || has_member_in(gang, nominated)) continue;
+    mark_not_acted_on(gang, view.remarks);
+    not_acted_on.insert(gang.ns + "/" + gang.name);
+  }
+  for (SliceStatus& slice : view.slices) release(slice, not_acted_on);
+
+  for (const Pod& pod : pods) {
+    view.pods.push_back(describe(pod, engine, scheduler));
+    // Where it only repeats our own reason, the snapshot has that in full.
+    const std::string& verdict = pod.unschedulable_message;
+    if (pod.node.empty() && !verdict.empty() && !verdict.contains(kMessagePrefix)) {
+      view.remarks.push_back({pod.ref, "kube-scheduler", "Unschedulable", verdict});
+    }
+  }
+  return view;
+}
+
+}  // namespace slicepack

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <vector>
+
+#include "model/config.h"
+#include "model/node.h"
+#include "model/pod.h"
+#include "report/snapshot.h"
+
+namespace slicepack {
+
+// Works out what the scheduler sees from what anyone can read, with an engine whose effects are
+// thrown away. `events` are the scheduler's own, oldest first.
+//
+// That engine knows nothing of back-off or refusals, and reserves room at once. So a gang shows as
+// reserved only if a member really is nominated; otherwise it waits, with the scheduler's last
+// word.
+Snapshot view_from_outside(Config config, std::vector<Node> nodes, const std::vector<Pod>& pods,
+                           std::vector<Remark> events, Time now);
+
+}  // namespace slicepack

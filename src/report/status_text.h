@@ -1,0 +1,19 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "report/snapshot.h"
+
+// The commands' output for people. All of it is safe to print.
+namespace slicepack {
+
+std::string slices_text(const std::vector<SliceStatus>& slices);
+
+// The gangs, then the pending single pods.
+std::string gangs_text(const Snapshot& snapshot, Time now);
+
+// For the result of explain().
+std::string explanation_text(const Snapshot& found, Time now);
+
+}  // namespace slicepack

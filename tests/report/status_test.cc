@@ -1,0 +1,123 @@
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include "report/status_json.h"
+#include "report/status_text.h"
+#include "report/terminal.h"
+
+namespace slicepack {
+namespace {
+
+using namespace std::chrono_literals;
+using ::testing::HasSubstr;
+
+constexpr Time kNoon{std::chrono::sys_days{2026y / 1 / 2} + 12h};
+
+SliceStatus broken_slice() {
+  return {.name = "pool-3",
+          .pool = "pool-3",
+          .accelerator = "tpu-v6e-slice",
+          .topology = "2x4",
+          .state = SliceState::kBroken,
+          .chips_per_host = 4,
+          .expected_hosts = 2,
+          .hosts = {{.name = "h0", .state = ChipState::kStranded, .fault = "not ready"}}};
+}
+
+GangStatus waiting_gang() {
+  return {.ns = "ml",
+          .name = "train",
+          .state = GangState::kBackingOff,
+          .size = 2,
+          .present = 1,
+          .priority = -5,
+          .created = kNoon,
+          .place_in_line = 2,
+          .reason_code = "timeout",
+          .reason = "timed out",
+          .members = {{.ref = {"ml", "train-0", "u0"}, .gang = "train", .reason = "timed out"}}};
+}
+
+TEST(StatusJson, SlicesHaveTheDocumentedForm) {
+  EXPECT_EQ(slices_json({}), R"({"slices":[]})");
+  EXPECT_EQ(slices_json({broken_slice()}),
+            R"({"slices":[{"name":"pool-3","pool":"pool-3","accelerator":"tpu-v6e-slice",)"
+            R"("topology":"2x4","state":"broken","chipsPerHost":4,"expectedHosts":2,)"
+            R"("usableHosts":0,"gangs":[],)"
+            R"("hosts":[{"name":"h0","state":"stranded","gang":null,"fault":"not ready"}]}]})");
+}
+
+TEST(StatusJson, GangsHaveTheDocumentedForm) {
+  EXPECT_EQ(gangs_json({waiting_gang()}, {}, Mode::kStandby),
+            R"({"mode":"standby","gangs":[{"namespace":"ml","name":"train","set":null,)"
+            R"("state":"backing_off","size":2,"present":1,"bound":0,"priority":-5,)"
+            R"("created":"2026-01-02T12:00:00Z","placeInLine":2,"slices":[],)"
+            R"("reasonCode":"timeout","reason":"timed out","members":[{"namespace":"ml",)"
+            R"("name":"train-0","uid":"u0","gang":"train","node":null,"slice":null,)"
+            R"("bound":false,"reason":"timed out"}]}],"pods":[]})");
+}
+
+TEST(StatusJson, ReadsBackWhatItWrites) {
+  const std::string slices = slices_json({broken_slice(), broken_slice()});
+  EXPECT_EQ(slices_json(parse_slices(slices).value().slices), slices);
+
+  const std::string gangs = gangs_json({waiting_gang()}, waiting_gang().members, Mode::kStale);
+  const Snapshot read = parse_gangs(gangs).value();
+  EXPECT_EQ(gangs_json(read.gangs, read.singles, read.mode.value()), gangs);
+}
+
+TEST(StatusJson, ReplacesInvalidUtf8) {
+  GangStatus gang = waiting_gang();
+  gang.name = "a\xff\"b";
+  EXPECT_EQ(parse_gangs(gangs_json({gang}, {})).value().gangs[0].name, "a\uFFFD\"b");
+}
+
+TEST(StatusJson, NamesWhatIsWrongWithAReply) {
+  EXPECT_THAT(parse_slices("<html>").error(), HasSubstr("parse error"));
+  EXPECT_THAT(parse_slices("{}").error(), HasSubstr("'slices' not found"));
+  EXPECT_FALSE(parse_slices(R"({"slices":7})"));
+  EXPECT_EQ(parse_gangs(R"({"mode":"asleep"})").error(), R"(unknown mode "asleep")");
+}
+
+TEST(Terminal, EscapesWhatATerminalWouldActOn) {
+  EXPECT_EQ(printable("a\x1b[2Jb\r\n"), R"(a\x1b[2Jb\r\n)");
+  EXPECT_EQ(printable("\xc2\x9b|\xff|\x7f"), R"(\x9b|\xff|\x7f)");
+  EXPECT_EQ(printable(std::string{'\xe2', '\x80', '\xae'}), "\\u202e");
+  EXPECT_EQ(printable(R"(say "größe\n" \)"), R"(say "größe\n" \)");
+}
+
+TEST(StatusText, ListsSlicesWithTheirFaults) {
+  EXPECT_EQ(slices_text({broken_slice()}),
+            "SLICE    ACCELERATOR     TOPOLOGY   STATE    HOSTS   GANGS   FAULTS\n"
+            "pool-3   tpu-v6e-slice   2x4        broken   0/2     -       "
+            "lacks 1 host, h0: not ready\n");
+}
+
+TEST(StatusText, ListsGangsAndThenSinglePods) {
+  const Snapshot snapshot{.gangs = {waiting_gang()},
+                          .singles = {{.ref = {"web", "api", "u1"}, .reason = "no\nroom"}}};
+  EXPECT_EQ(gangs_text(snapshot, kNoon + 5min),
+            "NAMESPACE   GANG    STATE         BOUND   PRIORITY   AGE   SLICES   REASON\n"
+            "ml          train   backing_off   0/2     -5         5m    -        timed out\n"
+            "\n"
+            "NAMESPACE   PENDING POD   REASON\n"
+            "web         api           no\\nroom\n");
+}
+
+TEST(StatusText, ExplainsAGangWithItsEvents) {
+  const PodRef pod = waiting_gang().members[0].ref;
+  const Snapshot found{.gangs = {waiting_gang()},
+                       .remarks = {{pod, "slicepack", "GangWaiting", "no slice", kNoon},
+                                   {pod, "kube-scheduler", "Unschedulable", "no claim"}}};
+  EXPECT_EQ(explanation_text(found, kNoon + 30s),
+            "Gang ml/train: backing_off\n"
+            "  Why:              timed out\n"
+            "  Pods:             1 of 2 exist, 0 bound\n"
+            "  Priority:         -5\n"
+            "  Age:              30s\n"
+            "  Event:            GangWaiting, 30s ago: no slice\n"
+            "  kube-scheduler:   train-0: no claim\n");
+}
+
+}  // namespace
+}  // namespace slicepack
