@@ -64,7 +64,7 @@ TEST_F(Explain, SaysWhoHasTheSlice) {
 TEST_F(Explain, FindsAGangByItsPodOrWorkloadOrTheStartOfItsName) {
   add_job("train-a", true);
   add_job("train-b");
-  pods_[2].labels.set("ray.io/cluster", "parent");
+  pods_[2].labels.set("kueue.x-k8s.io/pod-group-name", "parent");
   EXPECT_THAT(gangs_for("train-a-1-x"), ElementsAre("train-a"));
   EXPECT_THAT(gangs_for("parent"), ElementsAre("train-b"));
   EXPECT_THAT(gangs_for("train"), ElementsAre("train-a", "train-b"));
