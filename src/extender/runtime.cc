@@ -129,11 +129,13 @@ void Runtime::run(const std::stop_token& stop) {
 bool Runtime::take_news() {
   // The standing is read first, so that the batch holds all that it rests on.
   Standing standing = cluster_.standing();
+  // Nothing outlives its term, even if the next has begun already: the engine stays on standby
+  // until it has dropped its plans, and taken back the bindings that were still to be written.
+  if (standing.term != term_ && (term_ || engine_.bindings_in_progress() > 0)) {
+    standing = {.mode = Mode::kStandby, .ready = standing.ready};
+  }
   if (stopping_) standing.mode = standing.term ? Mode::kStopping : Mode::kStandby;
   const Mode before = engine_.mode();
-  const bool new_term = standing.term != term_;
-  // Plans do not outlive their term, even if the next one has begun already.
-  if (new_term && term_) enter(Mode::kStandby);
   term_ = standing.term;
   if (standing.mode != Mode::kActive) enter(standing.mode);
 
@@ -143,7 +145,7 @@ bool Runtime::take_news() {
   enter(standing.mode);
   ready_ = standing.ready && !stopping_;
   leading_ = term_ != nullptr;
-  return !batch.empty() || new_term || before != standing.mode;
+  return !batch.empty() || before != standing.mode;
 }
 
 void Runtime::enter(Mode mode) {

@@ -63,10 +63,13 @@ class RuntimeTest : public testing::Test {
   }
 
   Standing standing() {
-    const bool leads = leads_;
-    return {.mode = leads ? Mode::kActive : Mode::kStandby,
-            .ready = true,
-            .term = leads ? term_ : nullptr};
+    const std::lock_guard lock(mutex_);
+    return {.mode = term_ ? Mode::kActive : Mode::kStandby, .ready = true, .term = term_};
+  }
+
+  void set_term(TermPtr term) {
+    const std::lock_guard lock(mutex_);
+    term_ = std::move(term);
   }
 
   void submit(Write write) {
@@ -91,10 +94,10 @@ class RuntimeTest : public testing::Test {
     return seen;
   }
 
-  void confirm(const std::vector<Bind>& binds) {
+  void confirm(const std::vector<Bind>& binds, WriteResult result = WriteResult::kDone) {
     for (const Bind& bind : binds) {
-      inbox_.post([uid = bind.pod.uid](Engine& engine, Time now) {
-        engine.binding_done(uid, WriteResult::kDone, "", now);
+      inbox_.post([uid = bind.pod.uid, result](Engine& engine, Time now) {
+        engine.binding_done(uid, result, "", now);
       });
     }
   }
@@ -127,9 +130,8 @@ class RuntimeTest : public testing::Test {
   }
 
   std::string offered_;
-  std::atomic<bool> leads_ = true;
-  const TermPtr term_ = std::make_shared<Term>();
   std::mutex mutex_;
+  TermPtr term_ = std::make_shared<Term>();
   std::vector<Bind> bindings_;
   Tally tally_;
   Inbox inbox_;
@@ -174,9 +176,19 @@ TEST_F(RuntimeTest, ConcurrentGangsEachGetAWholeSlice) {
 
 TEST_F(RuntimeTest, LosingTheLeaseFailsWaitingBinds) {
   std::list<Call> calls = arrive(0, 3);
-  leads_ = false;
+  set_term(nullptr);
   for (Call& call : calls) EXPECT_THAT(call.reply(), HasSubstr(R"({"Error":"slicepack: )"));
   EXPECT_TRUE(bindings(0).empty());
+}
+
+TEST_F(RuntimeTest, BindingsAreNotRepeatedInALaterTerm) {
+  std::list<Call> calls = arrive(0, 4);
+  const std::vector<Bind> binds = bindings(4);
+  set_term(std::make_shared<Term>());
+  confirm(binds, WriteResult::kUnknown);
+  for (Call& call : calls) EXPECT_THAT(call.reply(), HasSubstr("another replica leads"));
+  EXPECT_TRUE(eventually([this] { return runtime_.leading(); }));
+  EXPECT_EQ(bindings(4).size(), 4);
 }
 
 TEST_F(RuntimeTest, ACallerThatHangsUpIsNoLongerAtTheBarrier) {
