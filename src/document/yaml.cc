@@ -15,6 +15,13 @@ namespace {
 
 constexpr std::string_view kStandardTag = "tag:yaml.org,2002:";
 
+// What pasted text brings along.
+constexpr std::array<std::pair<std::string_view, std::string_view>, 3> kSlips{{
+    {":\u00A0", "a non-breaking space follows the colon; retype it as an ordinary space"},
+    {"```", "this is a Markdown code fence; remove it"},
+    {"// ", "a comment starts with '#', not '//'"},
+}};
+
 class Events : public YAML::EventHandler {
  public:
   Events(std::string_view text, Builder& builder) : text_(text), builder_(builder) {}
@@ -65,6 +72,14 @@ class Events : public YAML::EventHandler {
     const int lines = static_cast<int>(std::ranges::count(text_, '\n')) - 1;
     const int line = std::min(error.mark.line + 1, lines);
     const std::string_view source = line_at(error.mark);
+    // The parser stumbles over these only on a later line.
+    const std::string_view seen = text_.substr(0, source.end() - text_.begin());
+    for (const auto& [slip, cause] : kSlips) {
+      const size_t at = seen.rfind(slip);
+      if (at == std::string_view::npos) continue;
+      const auto later = static_cast<int>(std::ranges::count(seen.substr(at + 1), '\n'));
+      if (later <= 1) return {line - later, std::string(cause)};
+    }
     std::string_view hint = "check the indentation, colons and quotes";
     if (source.substr(0, source.find_first_not_of(" \t")).contains('\t')) {
       hint = "indent with spaces, not tabs";

@@ -22,6 +22,10 @@ const std::vector<Kind>& plain_kinds() {
 
 // Null for a kind that we skip. Other projects reuse names such as Job, so the group counts.
 const Kind* find_kind(const Field& object, const std::string& name) {
+  const auto is_plain = [](char c) {
+    return (c >= '0' && c <= '9') || ((c | 0x20) >= 'a' && (c | 0x20) <= 'z');
+  };
+  if (!std::ranges::all_of(name, is_plain)) object["kind"].expected("ASCII letters and digits");
   const std::string version = object["apiVersion"].text();
   const std::string group = version.substr(0, version.contains('/') ? version.find('/') : 0);
   for (const auto* kinds : {&plain_kinds(), &workload_kinds()}) {
@@ -60,12 +64,14 @@ std::expected<void, std::string> Manifests::read(std::string_view text, const st
     add(item, source, "");
     return true;
   };
+  const int before = count_;
   const auto done =
       document::parse_all(text, {.max_bytes = kMaxManifestBytes,
                                  .keep_repeated_keys = true,
                                  .take_item = take,
                                  .take_document = [&](Value& value) { add(value, source, ""); }});
   if (!done) return std::unexpected(done.error().in(source));
+  if (count_ == before) empty_sources_.push_back(source);
   return {};
 }
 

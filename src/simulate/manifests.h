@@ -57,6 +57,7 @@ class Manifests {
   PriorityClasses priorities_;
   std::map<std::string, int> skipped_;  // By kind.
   std::vector<std::string> replaced_;
+  std::vector<std::string> empty_sources_;
   int count_ = 0;
 };
 

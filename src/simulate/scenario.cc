@@ -97,6 +97,11 @@ class Builder {
     Expansion expansion(Field(value), object.kind, object.ns, object.name, allowance_);
     kind->expand(expansion);
     if (expansion.pods().empty()) expansion.note("makes no pods");
+    for (const Value::Entry& annotation : value["metadata"]["annotations"].entries) {
+      if (!annotation.key.starts_with("slicepack.io/")) continue;
+      expansion.note(fmt::format("has the annotation {}, which counts only on its pod template",
+                                 annotation.key));
+    }
     for (const std::string& note : expansion.notes())
       scenario_.notes.push_back(subject + " " + note);
     for (Draft& draft : expansion.pods()) {
@@ -173,6 +178,7 @@ std::expected<Scenario, std::string> Manifests::finish(Allowance allowance) && {
     scenario.notes.push_back(
         fmt::format("skipped {} of kind {}", count_of(number, "object"), kind));
   }
+  if (!empty_sources_.empty()) scenario.notes.push_back("no object in " + some_of(empty_sources_));
   if (!replaced_.empty()) {
     scenario.notes.push_back("given more than once, so the last counts: " + some_of(replaced_));
   }

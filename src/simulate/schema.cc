@@ -55,8 +55,21 @@ Value annotation(const Field& field) {
   return text(field);
 }
 
-Value misplaced(const Field& field) {
-  field.fail("belongs in the pod's spec, not in a container; check its indentation");
+Value misplaced_amounts(const Field& field) {
+  field.fail("belongs under resources; check its indentation");
+}
+
+Value pod_level_quantity(const Field& field) {
+  if (field.key().contains('/')) field.fail("belongs in a container's resources, not the pod's");
+  return quantity(field);
+}
+
+// For a map next to a pod's spec, where that spec's keys end up when they are indented wrongly.
+Check near_pod_spec(Check check) {
+  return [check = std::move(check)](const Field& field) {
+    refuse_pod_spec_keys(field);
+    return check(field);
+  };
 }
 
 Check one_of(std::vector<std::string_view> words) {
@@ -157,12 +170,13 @@ Check pod() {
   const Check amounts = map_of(quantity);
   const Check resources =
       exactly({{"requests", amounts}, {"limits", amounts}, {"claims", ignored}});
-  const Check containers = list_of(among({{"name", text},
-                                          {"resources", resources},
-                                          {"restartPolicy", text},
-                                          {"nodeSelector", misplaced},
-                                          {"tolerations", misplaced},
-                                          {"affinity", misplaced}}));
+  const Check containers = list_of(near_pod_spec(among({{"name", text},
+                                                        {"resources", resources},
+                                                        {"restartPolicy", text},
+                                                        {"requests", misplaced_amounts},
+                                                        {"limits", misplaced_amounts}})));
+  const Check pod_resources =
+      exactly({{"requests", map_of(pod_level_quantity)}, {"limits", map_of(pod_level_quantity)}});
   const Check toleration = exactly({{"key", text},
                                     {"operator", one_of({"Equal", "Exists", "Gt", "Lt"})},
                                     {"value", text},
@@ -171,7 +185,7 @@ Check pod() {
   const Check named = list_of(picked({{"name", text}}));
   const Check statuses =
       list_of(picked({{"name", text}, {"resources", resources}, {"allocatedResources", amounts}}));
-  return among({{"metadata", metadata()},
+  return among({{"metadata", near_pod_spec(metadata())},
                 {"spec", among({{"schedulerName", text},
                                 {"nodeName", text},
                                 {"nodeSelector", map_of(text)},
@@ -184,7 +198,7 @@ Check pod() {
                                 {"schedulingGates", named},
                                 {"containers", containers},
                                 {"initContainers", containers},
-                                {"resources", resources},
+                                {"resources", pod_resources},
                                 {"overhead", amounts}})},
                 {"status", picked({{"phase", text},
                                    {"conditions", conditions()},
@@ -204,8 +218,16 @@ Check node() {
 
 }  // namespace
 
+void refuse_pod_spec_keys(const Field& field) {
+  for (const std::string_view key :
+       {"nodeSelector", "affinity", "tolerations", "priorityClassName", "schedulerName"}) {
+    if (field.value().find(key) == nullptr) continue;
+    field[key].fail("belongs in the pod's spec; check its indentation");
+  }
+}
+
 Value checked_pod(const Field& pod_field) {
-  static const Check kCheck = pod();
+  static const Check kCheck = near_pod_spec(pod());
   return kCheck(pod_field);
 }
 

@@ -12,4 +12,7 @@ namespace slicepack::simulate {
 document::Value checked_pod(const document::Field& pod);
 document::Value checked_node(const document::Field& node);
 
+// Throws if a map that is no pod's spec has a key such as nodeSelector, which would be lost there.
+void refuse_pod_spec_keys(const document::Field& field);
+
 }  // namespace slicepack::simulate

@@ -191,6 +191,14 @@ TEST(Manifests, SaysWhatItLeavesOut) {
                           "given more than once, so the last counts: Pod p"));
 }
 
+TEST(Manifests, PointsOutWhatHasNoEffect) {
+  const std::string job =
+      edit(example("job"), "name: train", "name: train\n  annotations: {slicepack.io/gang: g}");
+  EXPECT_THAT(
+      scenario_of({job, ""}).value().notes,
+      AllOf(Contains(HasSubstr("counts only on its pod template")), Contains("no object in f2")));
+}
+
 TEST(Manifests, FaultsNameTheFileLineAndCause) {
   const std::string job = example("job");
   const std::vector<std::tuple<std::string, int, std::string>> cases{
@@ -202,6 +210,10 @@ TEST(Manifests, FaultsNameTheFileLineAndCause) {
       {edit(job, "parallelism: 4", "parallelism: -4"), 8, "must be a whole number from 0"},
       {edit(job, "completions", "parallelism"), 9, "is repeated; it is first on line 8"},
       {edit(job, "image:", "nodeSelector:"), 19, "belongs in the pod's spec"},
+      {edit(job, "completionMode:", "nodeSelector:"), 7, "belongs in the pod's spec"},
+      {edit(job, "  limits:\n  ", "limits:\n"), 21, "belongs under resources"},
+      {pod("p", "resources: {limits: {google.com/tpu: 4}}"), 4, "belongs in a container's"},
+      {edit(job, "kind: Job", "kind: Ｊｏｂ"), 3, "must be ASCII letters"},
       {edit(job, "kind: Job", "kind: job"), 3, "did you mean Job?"},
       {edit(job, "batch/v1", "apps/v1"), 2, "must be in the group batch"},
       {edit(job, "name: train", ""), 4, "metadata.name is missing"},

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "simulate/kinds/expansion.h"
+#include "simulate/schema.h"
 #include "workload/kinds/labels.h"
 
 namespace slicepack::simulate {
@@ -11,6 +12,7 @@ using document::Field;
 
 void add_job(Expansion& out, const Field& spec, const Draft& draft, const std::string& name,
              bool indexed) {
+  refuse_pod_spec_keys(spec);
   spec.refuse_slips({"parallelism", "completions", "completionMode", "suspend", "template"});
   const Field mode = spec["completionMode"];
   if (mode && mode.text() != "Indexed" && mode.text() != "NonIndexed") {

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include "simulate/kinds/expansion.h"
+#include "simulate/schema.h"
 #include "workload/kinds/labels.h"
 
 namespace slicepack::simulate {
@@ -10,6 +11,7 @@ using document::Field;
 // A Deployment or a ReplicaSet.
 void expand_replicas(Expansion& out) {
   const Field spec = out.spec();
+  refuse_pod_spec_keys(spec);
   spec.refuse_slips({"replicas", "template"});
   Draft draft = out.draft(spec["template"]);
   Controller owner = out.self();

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "simulate/kinds/expansion.h"
+#include "simulate/schema.h"
 #include "workload/kinds/labels.h"
 
 namespace slicepack::simulate {
@@ -11,6 +12,7 @@ using document::Field;
 
 void expand_stateful_set(Expansion& out) {
   const Field spec = out.spec();
+  refuse_pod_spec_keys(spec);
   spec.refuse_slips({"replicas", "template", "ordinals"});
   Draft draft = out.draft(spec["template"]);
   if (!spec["volumeClaimTemplates"].items().empty() &&
