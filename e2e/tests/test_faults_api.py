@@ -56,13 +56,14 @@ def test_an_expired_watch_is_followed_by_a_list(cluster, proxy):
 
 def test_a_silent_watch_is_resumed_without_a_list(cluster, proxy):
     cluster.add(fleet.slices(1))
-    cluster.start(kubeconfig=proxy.kubeconfig(), flags=["--stale-after=6"])
+    cluster.start(kubeconfig=proxy.kubeconfig(), flags=["--stale-after=11"])
     cluster.add(w.gang("old"))
     cluster.wait_whole("old")
     cluster.add(w.gang("new"))
     cluster.wait_pending("new")
 
     silence = proxy.inject(POD_WATCHES, Silence(), times=1)
+    proxy.cut_watches()
     until(lambda: silence.hits, "a watch to go silent")
     remove_at_once(cluster, "old")
 

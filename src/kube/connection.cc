@@ -73,8 +73,7 @@ class HttpConnection final : public Connection {
       reply.body.append(data, size);
       return reply.body.size() <= kMaxReplyBytes;
     };
-    client_->set_read_timeout(request.patience);
-    client_->set_write_timeout(request.patience);
+    set_patience(request.patience);
 
     httplib::Response in;
     auto error = httplib::Error::Success;
@@ -99,6 +98,14 @@ class HttpConnection final : public Connection {
     const std::lock_guard lock(mutex_);
     socket_.reset(fcntl(socket, F_DUPFD_CLOEXEC, 0));
     if (interrupted_) shutdown(socket, SHUT_RDWR);
+  }
+
+  void set_patience(Duration patience) {
+    client_->set_read_timeout(patience);
+    client_->set_write_timeout(patience);
+    // httplib tells only new sockets. This is what limits a wait within a TLS record.
+    const timeval limit{.tv_sec = std::chrono::ceil<std::chrono::seconds>(patience).count()};
+    setsockopt(socket_.get(), SOL_SOCKET, SO_RCVTIMEO, &limit, sizeof limit);
   }
 
   [[nodiscard]] httplib::Request compose(const ApiRequest& request,

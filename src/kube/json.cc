@@ -12,6 +12,34 @@ namespace slicepack {
 
 namespace dom = simdjson::dom;
 
+namespace {
+
+// simdjson's own messages address its programmers.
+std::string_view cause_of(simdjson::error_code error) {
+  switch (error) {
+    case simdjson::EMPTY:
+      return "it is empty";
+    case simdjson::UTF8_ERROR:
+      return "it is not UTF-8";
+    case simdjson::NUMBER_ERROR:
+    case simdjson::BIGINT_ERROR:
+      return "a number is malformed or too large";
+    case simdjson::STRING_ERROR:
+    case simdjson::UNCLOSED_STRING:
+    case simdjson::UNESCAPED_CHARS:
+      return "a string is not closed, or badly escaped";
+    case simdjson::INCORRECT_TYPE:
+      return "a value has the wrong type";
+    case simdjson::MEMALLOC:
+    case simdjson::CAPACITY:
+      return "it is too large";
+    default:
+      return "it is cut short, or its syntax is wrong";
+  }
+}
+
+}  // namespace
+
 struct JsonAccess {
   static Json wrap(dom::element element) {
     Json json;
@@ -109,7 +137,7 @@ std::expected<Json, std::string> JsonParser::parse(std::string_view text) {
   if (error == simdjson::DEPTH_ERROR) {
     return std::unexpected(fmt::format("JSON nested deeper than {} levels", state_->max_depth));
   }
-  return std::unexpected(fmt::format("invalid JSON ({})", simdjson::error_message(error)));
+  return std::unexpected(fmt::format("invalid JSON ({})", cause_of(error)));
 }
 
 std::expected<ListPage, std::string> split_list(std::string& body) {
@@ -141,7 +169,7 @@ std::expected<ListPage, std::string> split_list(std::string& body) {
     if (!has_items) return std::unexpected("the reply is not a list");
     return page;
   } catch (const simdjson::simdjson_error& error) {
-    return std::unexpected(fmt::format("the list is invalid JSON ({})", error.what()));
+    return std::unexpected(fmt::format("the list is invalid JSON ({})", cause_of(error.error())));
   }
 }
 
