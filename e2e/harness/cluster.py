@@ -207,15 +207,16 @@ class Cluster:
         assert name and not others, f"{app} is not in one slice: {pods}"
         return name
 
-    def wait_reserved(self, app: str, count: int = 4) -> set[str]:
-        """Until `count` of the workload's pods are nominated; returns their nodes."""
+    def wait_reserved(self, app: str, count: int = 4) -> None:
+        """Until the gang has not started, and `count` of its pods have a planned host."""
 
-        def probe() -> set[str]:
-            nodes = [pod.nominated for pod in self.pods(app) if pod.nominated]
-            assert len(nodes) == count, self.pods(app)
-            return set(nodes)
+        def probe() -> bool:
+            gang = self.gang(app)
+            planned = sum(bool(member["node"]) for member in gang["members"])
+            assert (gang["state"], planned) == ("reserved", count), (gang["state"], planned)
+            return True
 
-        return until(probe, f"{count} pods of {app} to be nominated")
+        until(probe, f"room to be reserved for {count} pods of {app}")
 
     def wait_gone(self, *apps: str) -> None:
         """Until no pod of these workloads is live or terminating."""
@@ -244,13 +245,18 @@ class Cluster:
 
         return until(probe, f"{count} pods of {app} to be unschedulable /{reason}/")
 
-    def wait_event(self, reason: str, message: str = "") -> Object:
-        return until(
-            lambda: next(
-                (e for e in self.events(reason) if re.search(message, e["message"])), None
-            ),
-            f"an event {reason} /{message}/",
-        )
+    def wait_event(self, reason: str, message: str = "", on: str | None = None) -> Object:
+        """Until there is such an event, if `on` is given on the pod of that name."""
+
+        def probe() -> Object:
+            events = self.events(reason)
+            for event in events:
+                name = event["involvedObject"]["name"]
+                if on in (None, name) and re.search(message, event["message"]):
+                    return event
+            raise AssertionError([(e["involvedObject"]["name"], e["message"]) for e in events])
+
+        return until(probe, f"an event {reason} /{message}/ on {on or 'any pod'}")
 
     def stir(self) -> None:
         """Returns once both schedulers have seen every change so far, and had cause to act again.

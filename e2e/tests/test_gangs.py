@@ -25,8 +25,7 @@ def test_eight_jobs_on_six_free_slices_and_a_broken_one(cluster):
         cause = r"of 7, 6 are in use.* 1 lacks a host \(broken has 3 of 4"
         cluster.wait_pending(name, reason=cause)
         cluster.wait_gang(name, "waiting", cause)
-        event = until(lambda name=name: _waiting_event(cluster, name), f"an event about {name}")
-        assert "6 are in use" in event["message"]
+        cluster.wait_event("GangWaiting", cause, on=cluster.pods(name)[0].name)
     assert cluster.ever_bound(*waiting) == set()
 
     # kube-scheduler's own retry comes after 5 minutes, far beyond the time that a wait allows.
@@ -36,13 +35,6 @@ def test_eight_jobs_on_six_free_slices_and_a_broken_one(cluster):
     assert cluster.wait_whole(first) == freed
     waiting.remove(first)
     cluster.wait_pending(waiting[0])
-
-
-def _waiting_event(cluster, app):
-    names = {pod.name for pod in cluster.pods(app)}
-    ours = (event for event in cluster.events() if event["reason"] != "FailedScheduling")
-    about = (event for event in ours if event["involvedObject"]["name"] in names)
-    return next((event for event in about if "6 are in use" in event["message"]), None)
 
 
 def test_the_binding_records_the_gang_and_slice(cluster):
@@ -197,8 +189,10 @@ def test_after_a_restart_bound_pods_restore_their_claims(cluster):
 def test_start_up_clears_a_nomination_that_no_plan_backs(cluster):
     cluster.add(fleet.slices(1))
     cluster.start()
+    # With kube-scheduler away, nobody but slicepack sets or clears a nomination.
+    cluster.scheduler.kill()
     cluster.add(w.gang("short")[:3])
-    cluster.wait_reserved("short", 3)
+    until(lambda: sum(bool(pod.nominated) for pod in cluster.pods()) == 3, "the nominations")
     cluster.slicepack.kill()
     cluster.set_ready("pool-0-3", False)
     cluster.slicepack.start()
