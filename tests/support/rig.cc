@@ -1,0 +1,192 @@
+#include "support/rig.h"
+
+#include <algorithm>
+#include <stdexcept>
+
+#include "model/keys.h"
+
+namespace slicepack::test {
+
+Rig::Rig(Config config) : config_(std::move(config)) { restart(); }
+
+void Rig::restart() {
+  engine = std::make_unique<Engine>(config_);
+  open_calls_.clear();
+  for (const auto& [name, node] : nodes) engine->put_node(node);
+  for (const auto& [uid, pod] : pods) engine->put_pod(pod, now);
+  engine->set_mode(Mode::kActive, now);
+  settle();
+}
+
+void Rig::add(const Node& node) {
+  engine->put_node(nodes[node.name] = node);
+  settle();
+}
+
+void Rig::add(const std::vector<Node>& more) {
+  for (const Node& node : more) add(node);
+}
+
+void Rig::remove_node(const std::string& name) {
+  nodes.erase(name);
+  engine->remove_node(name);
+  settle();
+}
+
+void Rig::add(Pod pod) {
+  if (pod.created == Time()) pod.created = now += Duration(1);
+  engine->put_pod(pods[pod.ref.uid] = pod, now);
+  settle();
+}
+
+void Rig::add_job(const std::string& name, const std::string& topology, int count, int priority) {
+  for (int i = 0; i < count; ++i) {
+    add(PodBuilder(name + "-" + std::to_string(i)).job(name, i).tpu(topology).priority(priority));
+  }
+}
+
+void Rig::remove(const std::string& uid) {
+  engine->remove_pod(uid, now);
+  pods.erase(std::string(uid));
+  settle();
+}
+
+void Rig::remove_all(const std::string& prefix) {
+  for (const Pod* pod : named(prefix)) remove(pod->ref.uid);
+}
+
+void Rig::drain() {
+  for (const Pod* pod : named("")) {
+    if (pod->terminating) remove(pod->ref.uid);
+  }
+}
+
+std::vector<std::string> Rig::filter(const std::string& uid, std::vector<std::string> offered) {
+  if (offered.empty()) {
+    for (const auto& [name, node] : nodes) offered.push_back(name);
+  }
+  const FilterResult result = engine->filter(pods.at(uid), offered, now);
+  rejection = result.rejected.empty() ? "" : result.rejected[0].text;
+  std::vector<std::string> allowed;
+  allowed.reserve(result.allowed.size());
+  for (const size_t i : result.allowed) allowed.push_back(offered[i]);
+  settle();
+  return allowed;
+}
+
+CallId Rig::bind(const std::string& uid, const std::string& node) {
+  open_calls_[++last_call_] = uid;
+  engine->bind(last_call_, {pods.at(uid).ref, node}, now);
+  settle();
+  return last_call_;
+}
+
+void Rig::schedule() {
+  for (int before = -1; before != bound("");) {
+    before = bound("");
+    for (const auto& [uid, pod] : pods) {
+      const bool at_barrier =
+          std::ranges::any_of(open_calls_, [&uid](const auto& call) { return call.second == uid; });
+      if (!pod.node.empty() || pod.terminating || at_barrier || ignored.contains(uid)) continue;
+      if (!filter(uid).empty()) bind(uid, engine->best_node(uid).value());
+    }
+  }
+}
+
+void Rig::advance(Duration time) {
+  const Time end = now + time;
+  while (now < end) {
+    now = std::clamp(engine->next_deadline().value_or(end), now + Duration(1), end);
+    settle();
+  }
+}
+
+void Rig::settle() {
+  for (auto effects = engine->settle(now); !effects.empty(); effects = engine->settle(now)) {
+    for (const Effect& effect : effects) apply(effect);
+  }
+}
+
+void Rig::apply(const Effect& effect) {
+  if (const auto* write = std::get_if<Nominate>(&effect)) {
+    Pod& pod = pods.at(write->pod.uid);
+    if (write->set_node) pod.nominated_node = write->node;
+    pod.annotations.set(keys::kWake, write->wake);
+    ++nominations;
+    engine->nomination_done(pod.ref.uid, WriteResult::kDone, now);
+    engine->put_pod(pod, now);
+  } else if (const auto* binding = std::get_if<Bind>(&effect)) {
+    const WriteResult result = binding_results.empty() ? WriteResult::kDone : binding_results[0];
+    if (!binding_results.empty()) binding_results.erase(binding_results.begin());
+    engine->binding_done(binding->pod.uid, result, "denied", now);
+    if (result != WriteResult::kDone) return;
+    Pod& pod = pods.at(binding->pod.uid);
+    pod.node = binding->node;
+    pod.nominated_node.clear();
+    if (!binding->gang.empty()) pod.annotations.set(keys::kAssignedGang, binding->gang);
+    if (!binding->slice.empty()) pod.annotations.set(keys::kAssignedSlice, binding->slice);
+    engine->put_pod(pod, now);
+  } else if (const auto* answer = std::get_if<Answer>(&effect)) {
+    answers[answer->call] = answer->error;
+    open_calls_.erase(answer->call);
+  } else if (const auto* event = std::get_if<Announce>(&effect)) {
+    events.push_back(*event);
+  } else if (const auto* eviction = std::get_if<Evict>(&effect)) {
+    for (const PodRef& ref : eviction->pods) {
+      Pod& pod = pods.at(ref.uid);
+      pod.marked_for_eviction = eviction->cause;
+      pod.terminating = true;
+      engine->put_pod(pod, now);
+    }
+    engine->eviction_done(eviction->id, WriteResult::kDone, now);
+  }
+}
+
+std::vector<const Pod*> Rig::named(const std::string& prefix) const {
+  std::vector<const Pod*> found;
+  for (const auto& [uid, pod] : pods) {
+    if (uid.starts_with(prefix)) found.push_back(&pod);
+  }
+  return found;
+}
+
+int Rig::bound(const std::string& prefix) const {
+  return static_cast<int>(std::ranges::count_if(
+      named(prefix), [](const Pod* pod) { return !pod->node.empty() && !pod->terminating; }));
+}
+
+int Rig::nominated(const std::string& prefix) const {
+  return static_cast<int>(std::ranges::count_if(
+      named(prefix), [](const Pod* pod) { return !pod->nominated_node.empty(); }));
+}
+
+int Rig::terminating(const std::string& prefix) const {
+  return static_cast<int>(std::ranges::count_if(named(prefix), &Pod::terminating));
+}
+
+std::set<std::string> Rig::slices(const std::string& prefix) const {
+  std::set<std::string> names;
+  for (const Pod* pod : named(prefix)) {
+    if (const auto slice = pod->annotations.find(keys::kAssignedSlice)) names.emplace(*slice);
+  }
+  return names;
+}
+
+std::multiset<std::string> Rig::domains(const std::string& prefix, const std::string& key) const {
+  std::multiset<std::string> values;
+  for (const Pod* pod : named(prefix)) {
+    if (!pod->node.empty()) values.emplace(nodes.at(pod->node).labels.get(key));
+  }
+  return values;
+}
+
+GangStatus Rig::gang(const std::string& name) const {
+  for (const GangStatus& status : engine->gangs()) {
+    if (status.name == name) return status;
+  }
+  throw std::out_of_range("no gang " + name);
+}
+
+std::string Rig::reason(const std::string& uid) const { return engine->pod(uid).value().reason; }
+
+}  // namespace slicepack::test

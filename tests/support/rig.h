@@ -1,0 +1,76 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "engine/engine.h"
+#include "support/builders.h"
+
+namespace slicepack::test {
+
+// An engine with an API server that never fails or lags, and a kube-scheduler that acts only when
+// told to. Pods go by their UID, which the builders set to their name. Every call settles.
+class Rig {
+ public:
+  explicit Rig(Config config = {});
+
+  void add(const Node& node);
+  void add(const std::vector<Node>& nodes);
+  void remove_node(const std::string& name);
+  // Creates the pod now, or replaces it.
+  void add(Pod pod);
+  // The pods NAME-0, NAME-1, ... of an Indexed Job on 4-chip hosts.
+  void add_job(const std::string& name, const std::string& topology, int pods, int priority = 0);
+  void remove(const std::string& uid);
+  void remove_all(const std::string& prefix);
+  // Completes the deletion of every terminating pod.
+  void drain();
+
+  // Offers every node if `nodes` is empty. Returns those allowed, and sets `rejection`.
+  std::vector<std::string> filter(const std::string& uid, std::vector<std::string> nodes = {});
+  CallId bind(const std::string& uid, const std::string& node);
+  // Filters and binds every pending pod but those in `ignored`, until nothing more happens.
+  void schedule();
+  // Lets time pass, stopping at each of the engine's deadlines.
+  void advance(Duration time);
+  // A new engine, which knows only the nodes and pods.
+  void restart();
+  void settle();
+
+  // Over the pods whose UID starts with the prefix.
+  [[nodiscard]] int bound(const std::string& prefix) const;
+  [[nodiscard]] int nominated(const std::string& prefix) const;
+  [[nodiscard]] int terminating(const std::string& prefix) const;
+  [[nodiscard]] std::set<std::string> slices(const std::string& prefix) const;
+  // The values of a node label where they are bound.
+  [[nodiscard]] std::multiset<std::string> domains(const std::string& prefix,
+                                                   const std::string& key) const;
+
+  [[nodiscard]] GangStatus gang(const std::string& name) const;
+  [[nodiscard]] std::string reason(const std::string& uid) const;
+
+  std::unique_ptr<Engine> engine;
+  Time now{std::chrono::hours(500'000)};
+  std::map<std::string, Node> nodes;
+  std::map<std::string, Pod> pods;
+  std::set<std::string> ignored;
+  std::string rejection;
+  std::map<CallId, std::string> answers;  // The error; empty for success.
+  std::vector<Announce> events;
+  int nominations = 0;
+  // Results for the next bindings; kDone after those.
+  std::vector<WriteResult> binding_results;
+
+ private:
+  void apply(const Effect& effect);
+  [[nodiscard]] std::vector<const Pod*> named(const std::string& prefix) const;
+
+  Config config_;
+  CallId last_call_ = 0;
+  std::map<CallId, std::string> open_calls_;
+};
+
+}  // namespace slicepack::test
