@@ -1,27 +1,23 @@
 # `cmake --install` gives a tree that can be moved, and that needs only the system's libraries: the
 # others are copied to a private folder beside the program.
-include(GNUInstallDirs)
 
-set(private_libraries lib/slicepack)
-cmake_path(RELATIVE_PATH private_libraries BASE_DIRECTORY ${CMAKE_INSTALL_BINDIR}
-           OUTPUT_VARIABLE libraries_from_program)
-set_target_properties(slicepack PROPERTIES INSTALL_RPATH "$ORIGIN/${libraries_from_program}"
-                                           INSTALL_REMOVE_ENVIRONMENT_RPATH ON)
-install(TARGETS slicepack RUNTIME_DEPENDENCY_SET libraries)
-install(RUNTIME_DEPENDENCY_SET libraries DESTINATION ${private_libraries}
+# CMake's own way to change the search path pads the built program's with empty entries, which mean
+# the working directory, and keeps what the compiler added. So link with both, and cut it below.
+set_target_properties(slicepack PROPERTIES INSTALL_RPATH "$ORIGIN/../lib/slicepack"
+                      INSTALL_RPATH_USE_LINK_PATH ON BUILD_WITH_INSTALL_RPATH ON)
+install(TARGETS slicepack RUNTIME_DEPENDENCY_SET libraries RUNTIME DESTINATION bin)
+install(RUNTIME_DEPENDENCY_SET libraries DESTINATION lib/slicepack
         PRE_EXCLUDE_REGEXES "^ld-linux" "^lib(c|m|dl|rt|pthread|resolv)\\.so"
         POST_EXCLUDE_REGEXES "^(/usr)?/lib(64)?/")
-
-# kubectl finds plugins by this name.
-install(CODE "set(bindir \"${CMAKE_INSTALL_BINDIR}\")")
 install(CODE [[
-  set(plugin "${CMAKE_INSTALL_PREFIX}/${bindir}/kubectl-slicepack")
-  message(STATUS "Installing: $ENV{DESTDIR}${plugin}")
-  file(CREATE_LINK slicepack "$ENV{DESTDIR}${plugin}" SYMBOLIC)
-  list(APPEND CMAKE_INSTALL_MANIFEST_FILES "${plugin}")
+  set(bin "${CMAKE_INSTALL_PREFIX}/bin")
+  file(RPATH_SET FILE "$ENV{DESTDIR}${bin}/slicepack" NEW_RPATH "$ORIGIN/../lib/slicepack")
+  # kubectl finds plugins by this name.
+  message(STATUS "Installing: $ENV{DESTDIR}${bin}/kubectl-slicepack")
+  file(CREATE_LINK slicepack "$ENV{DESTDIR}${bin}/kubectl-slicepack" SYMBOLIC)
+  list(APPEND CMAKE_INSTALL_MANIFEST_FILES "${bin}/kubectl-slicepack")
 ]])
 
-install(DIRECTORY charts config manifests DESTINATION ${CMAKE_INSTALL_DATADIR}/slicepack)
-install(FILES LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR})
-install(FILES README.md DESTINATION ${CMAKE_INSTALL_DOCDIR} OPTIONAL)
-install(DIRECTORY docs DESTINATION ${CMAKE_INSTALL_DOCDIR} OPTIONAL)
+install(DIRECTORY charts config manifests DESTINATION share/slicepack)
+install(DIRECTORY docs DESTINATION share/doc/slicepack)
+install(FILES LICENSE README.md DESTINATION share/doc/slicepack OPTIONAL)

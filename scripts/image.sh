@@ -24,6 +24,8 @@ find "$files/usr/local/share/doc/slicepack" -mindepth 1 -maxdepth 1 \
   ! -name LICENSE ! -name third-party -exec rm -r {} +
 version=$("$program" --version)
 version=${version#* }
+# A path relative to the program would need /proc, which not every sandbox mounts.
+patchelf --force-rpath --set-rpath /usr/local/lib/slicepack "$program"
 
 # The C library is the one that the program was linked against, not this machine's.
 glibc=$(g++ -print-sysroot)/lib64

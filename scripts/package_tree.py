@@ -21,7 +21,7 @@ def run(*command: str | Path) -> None:
 
 
 def forget_environment(binary: Path) -> None:
-    """Points paths that conda wrote into a library at the system instead.
+    """Points paths that the build wrote into a binary at the system instead.
 
     OpenSSL would otherwise seek its trusted roots and configuration in the builder's home folder.
     """
@@ -58,6 +58,7 @@ def main(tree: Path) -> None:
         run("strip", "--strip-unneeded", library)
         run("patchelf", "--force-rpath", "--set-rpath", "$ORIGIN", library)
         forget_environment(library)
+    forget_environment(tree / "bin/slicepack")
     write_notices({path.name for path in libraries}, tree / "share/doc/slicepack/third-party")
 
 

@@ -55,7 +55,7 @@ std::vector<Remark> list_events(Client& client, const std::string& ns) {
         if (remark.time) events.emplace_back(name.substr(name.rfind('.') + 1), std::move(remark));
       });
   if (!listed) {
-    log::warning("cannot list events, so back-off, refusals and preemption will not show",
+    log::warning("cannot list events, so back-off and preemption will not show",
                  {{"error", listed.error().describe()}});
   }
   std::ranges::sort(events, {},

@@ -12,8 +12,8 @@ namespace slicepack {
 // Works out what the scheduler sees from what anyone can read, with an engine whose effects are
 // thrown away. `events` are the scheduler's own, oldest first.
 //
-// That engine knows nothing of back-off or refusals, and reserves room at once. So a gang shows as
-// reserved only if a member really is nominated; otherwise it waits, with the scheduler's last
+// That engine knows nothing of back-off or preemption, and reserves room at once. So a gang shows
+// as reserved only if a member really is nominated; otherwise it waits, with the scheduler's last
 // word.
 Snapshot view_from_outside(Config config, std::vector<Node> nodes, const std::vector<Pod>& pods,
                            std::vector<Remark> events, Time now);

@@ -13,14 +13,15 @@ const countOf = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "
 const fullName = (object) => `${object.namespace}/${object.name}`;
 const badge = (state) => el("span", {className: `badge ${state}`}, state.replace("_", " "));
 
-// Green, amber and red are left for free, stranded and faulty hosts.
+// Green, amber and red are left for free, stranded and faulty hosts. Colours are dealt in order of
+// first sight, so that neighbours differ, and a gang keeps its own while the page is open.
+const PALETTE = ["#3b6fd4", "#c4589b", "#1aa3b8", "#7a52c7", "#7fb2f0", "#8a2f66", "#1d4f7a", "#c49be8"];
+const colours = new Map();
+
 function tinted(element, gang) {
   if (!gang) return element;
-  let hash = 2166136261;
-  for (const character of gang) hash = Math.imul(hash ^ character.codePointAt(0), 16777619) >>> 0;
-  hash = Math.imul(hash ^ (hash >>> 15), 2246822507) >>> 8;
-  const lightness = 0.52 + 0.09 * ((hash >>> 12) % 3);
-  element.style.setProperty("--gang", `oklch(${lightness} 0.14 ${205 + 16 * (hash % 10)})`);
+  if (!colours.has(gang)) colours.set(gang, PALETTE[colours.size % PALETTE.length]);
+  element.style.setProperty("--gang", colours.get(gang));
   return element;
 }
 

@@ -64,7 +64,7 @@ function poolTile([pool, slices]) {
     cell.dataset.slice = slice.name;
     return cell;
   });
-  return el("div", {className: `slice ${cells.length > 64 ? "huge" : "large"}`},
+  return el("div", {className: `slice ${cells.length > 64 ? "huge" : cells.length > 32 ? "large" : "medium"}`},
             el("span", {className: "name"}, pool), el("span", {className: "hosts"}, cells),
             el("span", {className: "caption"}, countOf(slices.length, "single-host slice")));
 }

@@ -1,0 +1,201 @@
+"""The chart on the real API server, and its containers' own commands under its service account."""
+
+import contextlib
+import json
+import re
+import signal
+import subprocess
+
+import pytest
+import yaml
+
+from harness import fleet
+from harness import workloads as w
+from harness.chart_pod import ChartPod, can_run_pods
+from harness.helm import CHART, helm
+from harness.tools import ROOT, slicepack_program
+from harness.wait import stays, until
+from harness.web import fetch, total
+
+needs_pods = pytest.mark.skipif(not can_run_pods(), reason="user namespaces are not allowed here")
+
+
+class Release:
+    def __init__(self, cluster, stack):
+        self.cluster = cluster
+        self.namespace = f"{cluster.namespace}-system"
+        self.running = {}
+        self._stack = stack
+        # It admits only pods that meet the strictest of the Pod Security Standards.
+        labels = {"pod-security.kubernetes.io/enforce": "restricted"}
+        cluster.add({"kind": "Namespace", "metadata": {"name": self.namespace, "labels": labels}})
+
+    def helm(self, *arguments, values=None):
+        kubeconfig = self.cluster.plane.kubeconfig
+        return helm(*arguments, "-n", self.namespace, kubeconfig=kubeconfig, values=values)
+
+    def run_new_pods(self, count):
+        def new():
+            pods = self.cluster.api.list("Pod", self.namespace)
+            pods = [pod for pod in pods if pod["metadata"]["name"] not in self.running]
+            return len(pods) == count and pods
+
+        pods = [ChartPod(self.cluster, pod) for pod in until(new, f"{count} new pods")]
+        for pod in pods:
+            self.running[pod.name] = self._stack.enter_context(pod)
+        for pod in pods:
+            pod.wait_ready()
+        return pods
+
+    def holder(self):
+        """The Lease's holder: a pod's name, and an ID of that run of kube-scheduler."""
+        leases = self.cluster.api.list("Lease", self.namespace)
+        return leases[0]["spec"].get("holderIdentity", "") if leases else ""
+
+    def leader(self):
+        pod = self.running.get(self.holder().partition("_")[0])
+        return pod if pod and metric(pod, "leader") == 1 else None
+
+    def leader_and_standby(self):
+        leader = until(self.leader, "a leader")
+        [standby] = [pod for pod in self.running.values() if pod is not leader]
+        return leader, standby
+
+
+def metric(pod, name, **labels):
+    return total(fetch(pod.ports[9090], "/metrics").text, f"slicepack_{name}", **labels)
+
+
+def from_the_guide(start):
+    """The YAML block of docs/install.md that starts so."""
+    return re.search(f"```yaml\n({start}.*?)```", (ROOT / "docs/install.md").read_text(), re.S)[1]
+
+
+@pytest.fixture
+def release(cluster):
+    cluster.scheduler.kill()
+    with contextlib.ExitStack() as stack:
+        yield Release(cluster, stack)
+
+
+@needs_pods
+def test_install_schedule_upgrade_and_uninstall(cluster, release):
+    cluster.add(fleet.slices(1))
+    notes = release.helm("install", "slicepack", CHART)
+    assert f"kube-scheduler is {cluster.plane.version}" in notes
+    old = release.run_new_pods(2)
+    leader, standby = release.leader_and_standby()
+
+    # Between them, these use every permission: nominate, bind, announce and evict.
+    cluster.add(w.gang("first"), w.priority_class("high", 100))
+    cluster.wait_whole("first")
+    cluster.add(w.gang("urgent", w.tpu(priorityClassName="high")))
+    cluster.wait_whole("urgent")
+    cluster.add(w.gang("second"))
+    cluster.wait_event("GangWaiting")
+    for pod in old:
+        assert metric(pod, "api_requests_total", code="403") == 0
+    assert "forbidden" not in leader.containers["kube-scheduler"].log()
+
+    def standby_is_warm():
+        [seen] = fetch(standby.ports[8888], "/api/v1/slices").json()["slices"]
+        return seen["gangs"] == [f"{cluster.namespace}/urgent"]
+
+    until(standby_is_warm, "the standby to follow the cluster")
+    for verb in ("create", "patch", "delete"):
+        assert metric(leader, "api_requests_total", verb=verb) > 0
+        assert metric(standby, "api_requests_total", verb=verb) == 0
+
+    release.helm("upgrade", "slicepack", CHART, values={"config": {"nominate": False}})
+    [new] = release.run_new_pods(1)
+    for pod in (standby, leader):
+        pod.terminate()
+        assert pod.containers["slicepack"].exit_code == 0
+    until(lambda: release.leader() is new, "the new pod to lead")
+    cluster.finish("urgent")
+    cluster.wait_whole("second")
+    assert not any(pod.nominated for pod in cluster.history("second"))
+
+    new.terminate()
+    release.helm("uninstall", "slicepack")
+    kinds = "deploy,cm,sa,pdb,quota,role,rolebinding,clusterrole,clusterrolebinding"
+    assert cluster.kubectl("get", kinds, "-A", "-l", "app.kubernetes.io/name=slicepack") == ""
+    assert len(cluster.bound("second")) == 4
+
+
+@needs_pods
+def test_a_dead_slicepack_costs_its_kube_scheduler_the_lease(cluster, release):
+    cluster.add(fleet.slices(1))
+    release.helm("install", "slicepack", CHART, values={"kubeScheduler": {"startupSeconds": 8}})
+    release.run_new_pods(2)
+    sick, healthy = release.leader_and_standby()
+    first_run = release.holder()
+
+    # The worst case: the standby is too slow, and the restarted kube-scheduler wins the Lease back.
+    healthy.containers["kube-scheduler"].send(signal.SIGSTOP)
+    sick.broken.add("slicepack")
+    sick.containers["slicepack"].kill()
+    cluster.add(w.job("train"))
+    until(lambda: release.holder() not in ("", first_run), "kube-scheduler to be restarted")
+    assert release.holder().startswith(sick.name)
+    assert not cluster.bound("train")
+    healthy.containers["kube-scheduler"].send(signal.SIGCONT)
+
+    until(lambda: release.leader() is healthy, "the healthy replica to lead")
+    cluster.wait_whole("train")
+    stays(lambda: release.leader() is healthy, "the healthy replica leads", 1)
+
+
+def test_the_admission_policy_sets_the_scheduler_in_chosen_namespaces_only(cluster, release):
+    values = {
+        "admissionPolicy": {"enabled": True, "namespaces": [cluster.namespace, release.namespace]},
+        "networkPolicy": {"enabled": True, "metricsFrom": [{"namespaceSelector": {}}]},
+        "monitoring": {"dashboard": {"enabled": True}},
+        "config": {"schedulerName": "tpu"},
+    }
+    release.helm("install", "slicepack", CHART, values=values)
+
+    def scheduler_of(pod, namespace=cluster.namespace):
+        path = f"/api/v1/namespaces/{namespace}/pods?dryRun=All"
+        return cluster.api.request("POST", path, pod)["spec"]["schedulerName"]
+
+    plain = w.pod("plain", w.cpu(schedulerName=None))
+    until(lambda: scheduler_of(plain) == "tpu", "the policy to take effect")
+    assert scheduler_of(plain, "default") == "default-scheduler"
+    assert scheduler_of(w.pod("other", w.cpu(schedulerName="volcano"))) == "volcano"
+
+    owner = {"apiVersion": "apps/v1", "kind": "DaemonSet", "name": "agent", "uid": "1"}
+    daemon = w.merged(plain, {"metadata": {"ownerReferences": [owner]}})
+    bound = w.merged(plain, {"spec": {"nodeName": "somewhere"}})
+    template = cluster.api.get("Deployment", "slicepack", release.namespace)["spec"]["template"]
+    itself = w.pod("itself", template)
+    assert scheduler_of(daemon) == scheduler_of(bound) == "default-scheduler"
+    assert scheduler_of(itself, release.namespace) == "default-scheduler"
+
+
+def test_the_plain_manifests_apply_under_the_guides_overlay(cluster, tmp_path):
+    (tmp_path / "manifests").symlink_to(ROOT / "manifests")
+    (tmp_path / "kustomization.yaml").write_text(from_the_guide("resources:"))
+    cluster.kubectl("apply", "--namespace=", "--kustomize", str(tmp_path))
+
+    pods = until(lambda: cluster.api.list("Pod", "slicepack-system"), "the Deployment's pods")
+    slicepack, scheduler = pods[0]["spec"]["containers"]
+    assert "MY_PROJECT" in slicepack["image"]
+    assert scheduler["image"].endswith(":v1.33.5")
+    assert slicepack["args"][-2:] == [
+        "--lease=slicepack-system/slicepack",
+        "--kube-scheduler-version=v1.33.5",
+    ]
+
+
+def test_the_guides_first_jobset_gets_two_whole_slices():
+    nodes = yaml.safe_dump_all(fleet.slices(2))
+    done = subprocess.run(
+        [slicepack_program(), "simulate", "-f", "-", "-o", "json"],
+        input=f"{nodes}---\n{from_the_guide('apiVersion: jobset')}",
+        capture_output=True,
+        text=True,
+        check=True,
+    )
+    pods = json.loads(done.stdout)["pods"]
+    assert len(pods) == 8 and len({(pod["gang"], pod["slice"]) for pod in pods}) == 2

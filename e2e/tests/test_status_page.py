@@ -1,0 +1,131 @@
+"""The status page, in Chromium, served by a real slicepack."""
+
+import os
+from pathlib import Path
+
+import pytest
+
+from harness import fleet
+from harness import workloads as w
+from harness.browser import Browser, find_chromium
+from harness.wait import until
+
+pytestmark = pytest.mark.skipif(not find_chromium(), reason="chromium is not on PATH")
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with Browser(find_chromium()) as browser:
+        yield browser
+
+
+def show(browser, cluster, **size):
+    browser.open(cluster.slicepack.url + "/", **size)
+    until(lambda: browser.texts("#fleet .slice"), "the page to draw the fleet")
+
+
+def tile(name):
+    return f'[data-slice="{name}"]'
+
+
+def test_the_page_shows_the_fleet_and_the_queue(cluster, browser):
+    """With SLICEPACK_SCREENSHOT=docs/status-page.png, this also makes the README's picture."""
+    cluster.namespace = "research"
+    cluster.add_namespace(cluster.namespace)
+    cluster.add(
+        fleet.tpu_pool("serving", "2x2", hosts=12),
+        fleet.slices(3, prefix="small"),
+        fleet.tpu_pool("small-3", hosts=3),
+        fleet.slices(3, "8x8", prefix="medium"),
+        fleet.tpu_pool("cube", "4x4x8", accelerator=fleet.V5P),
+    )
+    cluster.start()
+    running = {"finetune": "4x4", "distill": "4x4", "reward": "4x4", "vision": "8x8", "llm": "8x8"}
+    cluster.add([w.job(name, w.tpu(shape)) for name, shape in running.items()])
+    cluster.add(w.job("pretrain", w.tpu("4x4x8", accelerator=fleet.V5P)))
+    cluster.add(w.deployment("chat", w.tpu("2x2"), 7))
+    until(lambda: len(cluster.bound()) == 3 * 4 + 2 * 16 + 32 + 7, "the workloads to run")
+    cluster.add(w.job("sweep"), w.job("scale-up", w.tpu("4x8")))
+    cluster.wait_pending("sweep")
+    cluster.wait_pending("scale-up", 8)
+    reason = cluster.wait_gang("sweep", "waiting", "in use")["reason"]
+
+    show(browser, cluster, height=680)
+    if path := os.environ.get("SLICEPACK_SCREENSHOT"):
+        Path(path).write_bytes(browser.screenshot())
+    assert browser.texts("#summary b") == ["428", "332", "0", "84", "12"]
+    assert browser.texts(tile("small-3") + " .caption") == ["broken3 of 4 hosts"]
+    assert len(browser.texts(tile("small-3") + " .absent")) == 1
+    assert reason in browser.texts("#queue .reason")
+
+    home = cluster.wait_whole("finetune")
+    colours = browser.evaluate(f"""
+        [...document.querySelectorAll('{tile(home)} .host, [data-gang$="/finetune"] .host')]
+            .map((cell) => getComputedStyle(cell).backgroundColor)""")
+    assert len(colours) == 5 and len(set(colours)) == 1
+
+    browser.click(tile(home))
+    assert browser.texts("dialog[open] td:first-child") == [f"{home}-{i}" for i in range(4)]
+    browser.click("dialog button")
+    browser.click('[data-state="broken"]')
+    assert browser.texts("#fleet .name") == ["small-3"]
+    browser.click('[data-state="broken"]')
+
+    # It follows the cluster by itself, and says so when it no longer can.
+    cluster.finish("finetune")
+    until(lambda: "sweep" in browser.texts(tile(home))[0], "the page to show the next gang")
+    assert browser.errors == []
+    assert all(url.startswith((cluster.slicepack.url, "data:")) for url in browser.requests)
+    cluster.wait_whole("sweep")
+    cluster.slicepack.stop()
+    until(lambda: "Cannot reach" in browser.texts("#banner")[0], "a warning")
+    assert browser.texts(tile(home))
+
+
+def test_names_and_annotations_stay_text(cluster, browser):
+    markup = "<img src=x onerror=window.hit=1><b id=hit>"
+    cluster.add(fleet.slices(1))
+    cluster.start()
+    owner = {"apiVersion": "x/v1", "kind": "X", "name": markup, "uid": "1", "controller": True}
+    owned = w.merged(w.tpu("8x8"), {"metadata": {"ownerReferences": [owner]}})
+    cluster.add(w.pod("owned", owned), w.pod("odd", w.asking(w.cpu(), gang="g", start=markup)))
+    until(lambda: cluster.slicepack.call("/api/v1/gangs").text.count("<img") > 1, "both to wait")
+
+    show(browser, cluster)
+    assert f"{cluster.namespace}/{markup}" in browser.texts("#queue .name")
+    assert any(markup in reason for reason in browser.texts("#queue .reason"))
+    browser.click("[data-gang]")
+    assert markup in browser.texts("dialog[open] h2")[0]
+    browser.click("dialog button")
+    browser.type("#search", markup)
+    until(lambda: browser.texts("#fleet") == ["No slice matches."], "the search")
+    assert browser.texts("img, #hit") == [] and browser.evaluate("window.hit") is None
+    assert browser.errors == []
+
+    # Should the page ever try to parse markup, its policy forbids that.
+    with pytest.raises(AssertionError, match="TrustedHTML"):
+        browser.evaluate("document.body.innerHTML = '<b>'")
+
+
+@pytest.mark.large
+def test_five_thousand_nodes_can_be_searched(cluster, browser):
+    cluster.add(fleet.slices(1000), fleet.tpu_pool("single", "2x2", hosts=1000))
+    cluster.start()
+    cluster.add(w.gang("needle"))
+    home = cluster.wait_whole("needle")
+
+    show(browser, cluster)
+    assert browser.evaluate("document.querySelectorAll('#fleet .host').length") == 5000
+    assert browser.evaluate("document.documentElement.scrollWidth <= innerWidth")
+
+    # A refresh leaves alone what has not changed, so focus and selection last.
+    browser.evaluate(f"window.kept = document.querySelector('{tile('pool-999')}'); refresh(); 0")
+    before = browser.texts("#updated")
+    until(lambda: browser.texts("#updated") != before, "a refresh")
+    assert browser.evaluate("window.kept.isConnected")
+
+    browser.type("#search", "needle")
+    until(lambda: browser.texts("#fleet .name") == [home], "the gang's slice alone")
+    browser.type("#search", "single-777")
+    until(lambda: len(browser.texts("#fleet .host")) == 1, "one host alone")
+    assert browser.errors == []
