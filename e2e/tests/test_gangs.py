@@ -238,3 +238,38 @@ def test_a_waiting_gang_is_not_retried_in_a_hot_loop(cluster):
     next_second()
     # Each new text is a write, and each write wakes the pod again.
     assert len(cluster.history("waiter")) <= 4 * 5
+
+
+def test_no_single_pod_takes_room_that_a_reservation_needs(cluster):
+    hungry = w.asking(w.tpu(), start="as-created")
+    hungry["spec"]["containers"][0]["resources"]["requests"] = {"cpu": "170"}
+    first, *rest = w.gang("train", hungry)
+    cluster.add(fleet.slices(1))
+    cluster.start()
+    cluster.add(first)
+    cluster.wait_bound("train", 1)
+
+    cluster.add(w.pod("large", w.cpu(11, tolerations=w.TOLERATE_ALL)))
+    cluster.add(w.pod("small", w.cpu(10, tolerations=w.TOLERATE_ALL)))
+    cluster.add(w.pod("lone", w.asking(w.tpu(), gang_size=1)))
+    cluster.wait_bound("small", 1)
+    cluster.wait_pending("large", 1)
+    cluster.wait_pending("lone", 1)
+    cluster.add(rest)
+    cluster.wait_whole("train")
+
+
+def test_a_started_gang_that_stays_incomplete_keeps_its_slice_and_says_so(cluster):
+    cluster.add(fleet.slices(1))
+    cluster.start(QUICK)
+    cluster.add(w.stateful_set("serve", count=3))
+    cluster.wait_whole("serve", 3)
+    cluster.wait_event("GangIncomplete", "3 of its 4 pods", on="serve-0")
+    assert cluster.slicepack.slices()[0]["state"] == "used"
+
+
+def test_the_gang_may_be_named_by_a_label(cluster):
+    cluster.add(fleet.tpu_pool("broken", hosts=3), fleet.slices(1))
+    cluster.start()
+    cluster.add(w.pods("train", 4, w.labelled(w.tpu(), {"slicepack.io/gang": "train"})))
+    assert cluster.wait_whole("train") == "pool-0"

@@ -2,7 +2,7 @@
 
 import pytest
 
-from harness import fleet
+from harness import fleet, operators
 from harness import workloads as w
 from harness.wait import next_second, stays, until
 
@@ -245,3 +245,40 @@ def test_a_single_pod_preempts_a_single_pod_but_never_a_gangs_member(cluster):
     cluster.add(w.pod("second", w.cpu(8, priorityClassName="high")))
     cluster.wait_pending("second", 1)
     assert cluster.evicted() == {"single": 1}
+
+
+def test_a_gang_for_a_whole_pool_evicts_every_sub_slice_and_a_small_one_only_one(cluster):
+    cluster.add(fleet.with_sub_slices(fleet.tpu_pool("big", "4x8"), "4x4"))
+    cluster.start()
+    run(cluster, *(w.gang(name, w.tpu("4x8", sub_slice="4x4")) for name in "ab"))
+    cluster.add(w.gang("half", at("high", "4x8", sub_slice="4x4")))
+    cluster.wait_whole("half")
+    assert list(cluster.evicted().values()) == [4]
+    cluster.add(w.gang("whole", at("top", "4x8")))
+    cluster.wait_whole("whole", 8)
+    assert cluster.evicted() == {"a": 4, "b": 4, "half": 4}
+
+
+def test_the_freed_slice_goes_to_others_if_the_preemptor_is_deleted(cluster):
+    cluster.add(fleet.slices(1))
+    cluster.start()
+    run(cluster, w.gang("victim"))
+    cluster.kubelet.hold("victim")
+    urgent = cluster.add(w.gang("urgent", at("high")))
+    cluster.add(w.gang("waiter"))
+    until(lambda: len(cluster.terminating("victim")) == 4, "the eviction")
+    cluster.delete(urgent)
+    cluster.kubelet.release()
+    cluster.wait_whole("waiter")
+
+
+def test_an_exclusive_leader_preempts_a_gang_that_its_anti_affinity_repels(cluster):
+    cluster.add(fleet.slices(1))
+    cluster.start()
+    run(cluster, operators.leader_worker_group("old", exclusive=True))
+    members = operators.leader_worker_group("new", exclusive=True)
+    leader, *workers = (w.merged(pod, {"spec": {"priorityClassName": "high"}}) for pod in members)
+    cluster.add(leader)
+    cluster.add(operators.following(workers, cluster.wait_whole("new-0", 1)))
+    cluster.wait_whole("new-0")
+    assert cluster.evicted() == {"old-0": 4}

@@ -67,3 +67,19 @@ def test_pods_without_a_controller_are_never_relocated(cluster):
     cluster.set_ready("pool-0-2", False)
     cluster.wait_gang("bare", "degraded")
     stays(lambda: not cluster.evicted(), "no eviction", seconds=2)
+
+
+def test_a_stateful_set_whose_host_is_deleted_moves_past_a_younger_waiter(cluster):
+    cluster.add(fleet.tpu_pool("pool-0"))
+    cluster.start(RELOCATE)
+    cluster.add(w.stateful_set("serve"))
+    lost = cluster.wait_bound("serve")[3]
+    cluster.api.delete(cluster.nodes()[lost.node])
+    cluster.api.delete(lost.raw, grace=0)
+    cluster.wait_gang("serve", "degraded")
+    cluster.add(w.gang("waiter"))
+    stays(lambda: cluster.evicted() == {"serve": 1}, "no eviction yet", seconds=1.5)
+
+    cluster.add(fleet.tpu_pool("pool-1"))
+    until(lambda: cluster.slices_of(cluster.bound("serve")) == {"pool-1"}, "the gang to move")
+    assert cluster.wait_whole("serve") == "pool-1"

@@ -172,3 +172,26 @@ def test_subgroups_get_a_slice_each_or_none(cluster, size, leader, excluded, cou
     cluster.add(fleet.tpu_pool("pool-1"))
     on_tpu = [pod for pod in cluster.wait_bound("serve-0", size) if pod.node != "cpu-0"]
     assert per_slice(on_tpu) == counts
+
+
+def test_a_job_with_more_completions_than_hosts_runs_in_whole_waves(cluster):
+    cluster.add(fleet.slices(1))
+    cluster.start()
+    cluster.add(w.job("train", completions=8))
+    first = cluster.wait_bound("train")
+    cluster.finish("train")
+    until(lambda: len(cluster.ever_bound("train")) == 8, "the second wave")
+    assert not {pod.uid for pod in first} & {pod.uid for pod in cluster.wait_bound("train")}
+
+
+def test_a_suspended_job_frees_its_slice_and_resumes_whole_elsewhere(cluster):
+    cluster.add(fleet.slices(2))
+    cluster.start()
+    [job] = cluster.add(w.job("train"))
+    assert cluster.wait_whole("train") == "pool-0"
+    cluster.api.patch(job, {"spec": {"suspend": True}})
+    cluster.wait_gone("train")
+    cluster.add(w.gang("other"))
+    assert cluster.wait_whole("other") == "pool-0"
+    cluster.api.patch(job, {"spec": {"suspend": False}})
+    assert cluster.wait_whole("train") == "pool-1"
