@@ -162,7 +162,10 @@ void recount(State& s, Unit& unit) {
   unit.request = nullptr;
   unit.needs_plan = true;
   // What was planned around bound members is no start for a gang that is free to move.
-  if (was_started && !unit.muster.started) release_all(s, unit);
+  if (was_started && !unit.muster.started) {
+    release_all(s, unit);
+    unit.progress_at = s.now;
+  }
   if (!std::exchange(unit.changed, false)) return;
   unit.changed_at = s.now;
   unit.setbacks = {};
