@@ -40,7 +40,7 @@ def _backlog_arm(rig: Rig, pods: list[Object], with_start_up: bool) -> Callable[
             began = time.monotonic()
             if arm == LIMIT:
                 return {RATE: len(pods) / (_bind_all(rig, pods) - began)}
-            rig.start(arm, wait=False)
+            rig.launch(arm, head_start=not with_start_up)
             first, last = bindings.wait(1), bindings.wait(len(pods) - 1)
         return _sample(rig, arm, len(pods), last - (began if with_start_up else first), before)
 

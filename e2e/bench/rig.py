@@ -121,15 +121,18 @@ class Rig:
         until(lambda: _has(cached(), pod), "the API server's cache", PATIENCE)
         self.plane.api.delete(pod, grace=0)
 
-    def start(self, arm: str, wait: bool = True) -> None:
-        """Starts the arm's processes together, as a pod starts its containers."""
+    def launch(self, arm: str, head_start: bool = False) -> None:
+        """Starts the processes together, as a pod does; or lets slicepack get ready first."""
+        if arm == OURS:
+            self.slicepack.configure()
+            self.slicepack.start(wait=head_start)
         self.scheduler.configure(shipped_profile(self.slicepack if arm == OURS else None))
-        self.slicepack.configure()
-        processes = [self.slicepack, self.scheduler] if arm == OURS else [self.scheduler]
-        for process in processes:
-            process.start(wait=False)
-        for process in processes if wait else []:
-            process.wait_ready()
+        self.scheduler.start(wait=False)
+
+    def start(self, arm: str) -> None:
+        """Returns once the arm's processes are ready."""
+        self.launch(arm, head_start=True)
+        self.scheduler.wait_ready()
 
     def stop(self) -> None:
         self.scheduler.kill()

@@ -51,8 +51,15 @@ class Etcd(Process):
         return {base64.b64decode(entry["key"]).decode() for entry in reply.get("kvs", [])}
 
     def read(self, prefix: str) -> dict[str, bytes]:
-        entries = self._call("range", _range(prefix)).get("kvs", [])
-        return {base64.b64decode(e["key"]).decode(): base64.b64decode(e["value"]) for e in entries}
+        found: dict[str, bytes] = {}
+        # In pages, as etcd's HTTP gateway passes on at most 4 MB.
+        request = _range(prefix) | {"limit": "200"}
+        while page := self._call("range", request).get("kvs"):
+            for entry in page:
+                key = base64.b64decode(entry["key"]).decode()
+                found[key] = base64.b64decode(entry["value"])
+            request["key"] = _encode(key + "\0")
+        return found
 
     def write(self, entries: Iterable[tuple[str, bytes]]) -> None:
         # etcd takes at most 128 operations and 1.5 MB at a time.

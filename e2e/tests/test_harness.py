@@ -54,3 +54,10 @@ def test_a_wipe_leaves_a_bare_cluster(cluster):
         assert cluster.api.list(kind) == []
     classes = {each["metadata"]["name"] for each in cluster.api.list("PriorityClass")}
     assert classes == {"system-cluster-critical", "system-node-critical"}
+
+
+def test_etcd_reads_back_more_than_fits_in_one_reply(plane):
+    entries = {f"/scratch/{i}": b"%4000d" % i for i in range(1100)}
+    plane.etcd.write(entries.items())
+    assert plane.etcd.read("/scratch/") == entries
+    assert plane.etcd.delete_prefix("/scratch/") == len(entries)
