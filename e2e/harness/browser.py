@@ -16,6 +16,7 @@ from harness.wait import TIMEOUT
 _FLAGS = (
     "--headless",
     "--remote-debugging-pipe",
+    "--hide-scrollbars",
     "--disable-gpu",
     "--disable-quic",
     "--no-first-run",

@@ -54,7 +54,8 @@ def test_versions_agree():
 
 
 @pytest.mark.parametrize(
-    ("assemble", "http"), [("60s", "300s"), ("1h30m", "5640s"), ("1.5m", "330s"), ("500ms", "241s")]
+    ("assemble", "http"),
+    [("60s", "300s"), ("1h30m", "5640s"), ("1.5m", "330s"), ("500ms", "241s"), ("1d", "86640s")],
 )
 def test_http_timeout_outlasts_the_barrier(assemble, http):
     objects = render({"config": {"gangs": {"assembleTimeout": assemble}}})

@@ -50,7 +50,7 @@ def test_the_page_shows_the_fleet_and_the_queue(cluster, browser):
     cluster.wait_pending("scale-up", 8)
     reason = cluster.wait_gang("sweep", "waiting", "in use")["reason"]
 
-    show(browser, cluster, height=680)
+    show(browser, cluster, height=640)
     if path := os.environ.get("SLICEPACK_SCREENSHOT"):
         Path(path).write_bytes(browser.screenshot())
     assert browser.texts("#summary b") == ["428", "332", "0", "84", "12"]
@@ -116,6 +116,7 @@ def test_five_thousand_nodes_can_be_searched(cluster, browser):
 
     show(browser, cluster)
     assert browser.evaluate("document.querySelectorAll('#fleet .host').length") == 5000
+    assert browser.texts("#fleet button .name")[:3] == ["pool-0", "pool-1", "pool-2"]
     assert browser.evaluate("document.documentElement.scrollWidth <= innerWidth")
 
     # A refresh leaves alone what has not changed, so focus and selection last.

@@ -7,6 +7,8 @@ function el(tag, properties, ...children) {
   return element;
 }
 
+// "pool-2" comes before "pool-10".
+const inOrder = new Intl.Collator("en", {numeric: true}).compare;
 const byId = (id) => document.getElementById(id);
 const number = (count) => count.toLocaleString("en");
 const countOf = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
@@ -39,7 +41,7 @@ function groupBy(items, keyOf) {
     if (!groups.has(key)) groups.set(key, []);
     groups.get(key).push(item);
   }
-  return [...groups].sort(([a], [b]) => a.localeCompare(b, "en", {numeric: true}));
+  return [...groups].sort(([a], [b]) => inOrder(a, b));
 }
 
 // Replaces only the children that differ, so that a refresh keeps focus, selection and scroll

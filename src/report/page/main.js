@@ -21,9 +21,9 @@ function render() {
   const names = (items) => items.map((item) => item.name);
   const gangs = cluster.gangs.filter((gang) => matches(
       fullName(gang), gang.set, gang.slices, names(gang.members), gang.members.map((pod) => pod.node)));
-  const theirSlices = new Set(gangs.map(fullName));
+  const matchingGangs = new Set(gangs.map(fullName));
   const slices = cluster.slices.filter((slice) =>
-      slice.gangs.some((gang) => theirSlices.has(gang)) ||
+      slice.gangs.some((gang) => matchingGangs.has(gang)) ||
       matches(slice.name, slice.pool, slice.accelerator, slice.topology, names(slice.hosts)));
   const shown = slices.filter((slice) => !chosenState || slice.state === chosenState);
 
@@ -48,6 +48,7 @@ async function refresh() {
   try {
     const [slices, gangs] = await Promise.all([get("api/v1/slices"), get("api/v1/gangs")]);
     cluster = {...slices, ...gangs};
+    cluster.slices.sort((a, b) => inOrder(a.name, b.name));
     render();
     warn(MODE_WARNINGS.get(cluster.mode));
     byId("updated").textContent = `Updated ${new Date().toLocaleTimeString()}`;
