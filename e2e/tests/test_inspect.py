@@ -100,10 +100,12 @@ def test_explain_tells_what_only_the_schedulers_know(cluster):
     until(lambda: '"missing" not found' in explain("train"), "kube-scheduler's refusal")
     cluster.delete(cluster.pods("train"))
 
-    # From outside, this gang looks as if it could reserve; the scheduler knows that it timed out.
+    # It has the slice until the timeout, and must not seem to have it afterwards.
     cluster.add(w.gang("short")[:3])
     event = cluster.wait_event("GangIncomplete")
-    assert f"slicepack last said: {event['message']}" in explain("short")
+    until(lambda: "short: incomplete" in explain("short"), "the gang to let go")
+    assert f"ago: {event['message']}" in explain("short")
+    assert " free " in run("slices", *as_admin(cluster)).stdout
 
 
 def test_explain_spots_a_forgotten_scheduler_name(cluster):

@@ -63,20 +63,26 @@ bool has_member_in(const GangStatus& gang, const Names& uids) {
                              [&](const PodStatus& pod) { return uids.contains(pod.ref.uid); });
 }
 
-void mark_not_acted_on(GangStatus& gang, const std::vector<Remark>& events) {
+std::string last_word_on(const GangStatus& gang, const std::vector<Remark>& events) {
   Names members;
   for (const PodStatus& pod : gang.members) members.insert(pod.ref.uid);
-  const auto newest_first = events | std::views::reverse;
-  const auto last = std::ranges::find_if(
-      newest_first, [&](const Remark& event) { return members.contains(event.pod.uid); });
+  for (const Remark& event : events | std::views::reverse) {
+    if (members.contains(event.pod.uid)) return "slicepack last said: " + event.message;
+  }
+  return "slicepack has said nothing about it lately: is it running?";
+}
 
-  gang.state = GangState::kWaiting;
-  gang.reason_code = "not_acted_on";
-  gang.reason =
-      fmt::format("fits now{}{}, but no member is nominated; {}", gang.slices.empty() ? "" : " on ",
-                  fmt::join(gang.slices | std::views::take(3), ", "),
-                  last == newest_first.end() ? "slicepack has said nothing about it: is it running?"
-                                             : "slicepack last said: " + last->message);
+void mark_not_acted_on(GangStatus& gang, const std::vector<Remark>& events) {
+  if (gang.reason_code == "incomplete") {
+    // That is reason enough, and still is once the events have expired.
+    gang.state = GangState::kIncomplete;
+  } else {
+    gang.state = GangState::kWaiting;
+    gang.reason_code = "not_acted_on";
+    gang.reason = fmt::format(
+        "fits now{}{}, but no member is nominated; {}", gang.slices.empty() ? "" : " on ",
+        fmt::join(gang.slices | std::views::take(3), ", "), last_word_on(gang, events));
+  }
   gang.slices.clear();
   for (PodStatus& pod : gang.members) {
     pod.node.clear();

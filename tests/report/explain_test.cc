@@ -102,6 +102,13 @@ TEST_F(Explain, DoesNotPassItsOwnReservationOffAsTheSchedulers) {
   EXPECT_EQ(view().slices[0].state, SliceState::kReserved);
 }
 
+TEST_F(Explain, NamesAMissingMemberWithoutAnyEvent) {
+  add_job("train");
+  pods_.pop_back();
+  EXPECT_THAT(text_for("train"), AllOf(HasSubstr("train: incomplete"), HasSubstr("1 of its 2")));
+  EXPECT_EQ(view().slices[0].state, SliceState::kFree);
+}
+
 TEST_F(Explain, KeepsTheLatestDistinctRemarksOfThatGang) {
   add_job("train");
   add_job("other");
