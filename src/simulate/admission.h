@@ -21,6 +21,8 @@ struct Draft {
   std::string priority_class;
   // Constraints that it has and that only kube-scheduler evaluates: "volumes".
   std::vector<std::string_view> unevaluated;
+  // If not 0, it is created only once the pod that many places before it is bound.
+  int behind_leader = 0;
   size_t bytes = 0;  // Roughly what a copy costs.
 };
 

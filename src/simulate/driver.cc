@@ -8,6 +8,7 @@
 
 #include "engine/engine.h"
 #include "model/keys.h"
+#include "workload/classifier.h"
 
 namespace slicepack::simulate {
 namespace {
@@ -18,12 +19,14 @@ class Driver {
   Driver(const Config& config, Time now)
       : engine_(config), name_(config.scheduler_name), now_(now) {}
 
-  void load(std::vector<Node> nodes, std::vector<Pod> settled) {
-    for (Node& node : nodes) engine_.put_node(std::move(node));
-    for (Pod& pod : settled) {
+  // Takes the scenario's nodes, settled pods and leaders.
+  void load(Scenario& scenario) {
+    for (Node& node : scenario.nodes) engine_.put_node(std::move(node));
+    for (Pod& pod : scenario.settled) {
       if (pod.annotations.contains(keys::kAssignedGang)) pod.scheduler_name = name_;
       engine_.put_pod(std::move(pod), now_);
     }
+    leaders_ = std::move(scenario.leaders);
     engine_.set_mode(Mode::kActive, now_);
   }
 
@@ -34,10 +37,8 @@ class Driver {
       pod.scheduler_name = name_;
       positions_[pod.ref.uid] = queue_.size();
       queue_.push_back({&pod});
-      engine_.put_pod(pod, now_);
     }
-    settle();
-    for (size_t i = first; i < queue_.size(); ++i) attempt(i);
+    work_from(first);
   }
 
   // Goes on until nothing more can be placed. Time passes only while a gang that will never start
@@ -45,26 +46,36 @@ class Driver {
   void finish() {
     const size_t most_waits = 64 + (4 * queue_.size());
     for (size_t waits = 0; waits < most_waits; ++waits) {
-      for (size_t before = queue_.size() + 1; std::exchange(before, bound_) != bound_;) {
-        for (size_t i = 0; i < queue_.size(); ++i) attempt(i);
-      }
+      no_room_.reset();
+      work_from(0);
       const auto deadline = engine_.next_deadline();
-      if (!deadline || engine_.totals().gangs[GangState::kReserved] == 0) return;
+      if (!deadline || engine_.totals().gangs[GangState::kReserved] == 0) break;
       now_ = std::max(now_ + Duration(1), *deadline);
       settle();
+    }
+    for (PodStatus& status : engine_.pending_singles()) {
+      std::string uid = status.ref.uid;
+      singles_.emplace(std::move(uid), std::move(status));
     }
   }
 
   [[nodiscard]] Placement placement_of(const Pod& pod) const {
-    const PodStatus status = engine_.pod(pod.ref.uid).value_or(PodStatus{});
+    if (const Pod* leader = unbound_leader_of(pod)) {
+      const Placement first = placement_of(*leader);
+      return {.ns = pod.ref.ns,
+              .name = pod.ref.name,
+              .gang = first.gang,
+              .reason = "is created only once its leader is bound: " + first.reason};
+    }
+    const auto single = singles_.find(pod.ref.uid);
+    const PodStatus status =
+        single != singles_.end() ? single->second : engine_.pod(pod.ref.uid).value_or(PodStatus{});
     Placement placement{
         .ns = pod.ref.ns, .name = pod.ref.name, .node = pod.node, .gang = status.gang};
-    if (!pod.node.empty()) {
-      placement.slice = status.slice;
+    if (pod.node.empty()) {
+      placement.reason = status.reason;
     } else {
-      placement.reason = status.reason.empty()
-                             ? engine_.best_node(pod.ref.uid).error_or("waits for its gang")
-                             : status.reason;
+      placement.slice = status.slice;
     }
     return placement;
   }
@@ -87,15 +98,48 @@ class Driver {
  private:
   struct Entry {
     Pod* pod;
+    bool created = false;
     CallId call = 0;  // The bind call that is waiting for its answer.
   };
+
+  [[nodiscard]] const Pod* unbound_leader_of(const Pod& pod) const {
+    const auto uid = leaders_.find(pod.ref.uid);
+    const auto position = uid == leaders_.end() ? positions_.end() : positions_.find(uid->second);
+    if (position == positions_.end()) return nullptr;
+    const Pod* leader = queue_[position->second].pod;
+    return leader->node.empty() ? leader : nullptr;
+  }
+
+  // Creates and tries the pods from that position on, for as long as any gets bound.
+  void work_from(size_t first) {
+    size_t before = 0;
+    do {
+      before = bound_;
+      for (Entry& entry : std::span(queue_).subspan(first)) {
+        if (entry.created || unbound_leader_of(*entry.pod) != nullptr) continue;
+        entry.created = true;
+        engine_.put_pod(*entry.pod, now_);
+      }
+      settle();
+      for (size_t i = first; i < queue_.size(); ++i) attempt(i);
+    } while (bound_ != before);
+  }
 
   void attempt(size_t position) {
     Entry& entry = queue_[position];
     const Pod& pod = *entry.pod;
-    if (!pod.node.empty() || pod.gated || entry.call != 0) return;
+    if (!entry.created || !pod.node.empty() || pod.gated || entry.call != 0) return;
+    // Each try of a single pod looks at the whole cluster, so its likes are spared theirs.
+    std::optional<std::pair<int32_t, Demand>> wish;
+    if (auto intent = classifier_.classify(pod); intent && !intent->gang) {
+      wish.emplace(pod.priority, std::move(intent->demand));
+      if (wish == no_room_) return;
+    }
     const auto node = engine_.best_node(pod.ref.uid);
-    if (!node) return;
+    if (!node) {
+      if (wish) no_room_ = std::move(wish);
+      return;
+    }
     if (!engine_.filter(pod, {&*node, 1}, now_).allowed.empty()) {
       callers_.push_back(position);
       entry.call = callers_.size();
@@ -141,6 +185,10 @@ class Driver {
   std::vector<Entry> queue_;
   std::unordered_map<std::string, size_t> positions_;  // In the queue, by UID.
   std::vector<size_t> callers_;                        // Positions, by call number less 1.
+  std::unordered_map<std::string, std::string> leaders_;
+  std::unordered_map<std::string, PodStatus> singles_;  // Those left pending, by UID.
+  Classifier classifier_;
+  std::optional<std::pair<int32_t, Demand>> no_room_;  // The last single pod that found no node.
   size_t bound_ = 0;
 };
 
@@ -172,7 +220,7 @@ Outcome run(Scenario scenario, Config config) {
   });
 
   Driver driver(config, now);
-  driver.load(std::move(scenario.nodes), std::move(scenario.settled));
+  driver.load(scenario);
   for (const Arrival& arrival : order) driver.submit(arrival.pods);
   driver.finish();
 

@@ -117,12 +117,17 @@ class Builder {
 
   void admit(std::span<Draft> drafts, const std::string& subject) {
     std::vector<Pod> arriving;
+    std::vector<std::string> uids;
     for (Draft& draft : drafts) {
       const bool known_class = priorities_.apply(draft);
       Pod& pod = draft.pod;
       if (pod.ref.uid.empty()) pod.ref.uid = pod.ref.ns + "/" + pod.ref.name;
       // A pod that was copied from another may still have its UID.
       while (!uids_.insert(pod.ref.uid).second) pod.ref.uid += fmt::format("+{}", ++clashes_);
+      uids.push_back(pod.ref.uid);
+      if (draft.behind_leader > 0) {
+        scenario_.leaders[pod.ref.uid] = uids[uids.size() - 1 - draft.behind_leader];
+      }
       if (pod.created == Time()) pod.created = clock_ += Duration(1);
       resolve_label_keys(pod);
       if (!pod.node.empty() || pod.terminating || pod.phase != Phase::kActive) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <unordered_map>
 #include <vector>
 
 #include "model/node.h"
@@ -14,6 +15,8 @@ struct Scenario {
   std::vector<Pod> settled;  // Bound, finished or terminating.
   // In input order. The pods of one workload arrive together.
   std::vector<std::vector<Pod>> arrivals;
+  // By UID: the pods that their controller creates only once another is bound, and that other.
+  std::unordered_map<std::string, std::string> leaders;
   std::vector<std::string> notes;  // What was skipped or assumed.
 };
 

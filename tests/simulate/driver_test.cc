@@ -102,6 +102,25 @@ TEST(Simulation, IncompleteGangsLetGoAndNameTheFix) {
   }
 }
 
+TEST(Simulation, FollowersExistOnlyOnceTheirLeaderIsBound) {
+  const Outcome outcome =
+      on_fleet({edit(example("leaderworkerset"), "size: 5", "size: 4"), job("j")});
+  EXPECT_EQ(summary(outcome), "pending*4 v6e-a*4");
+  EXPECT_THAT(outcome.pods.at(3).reason,
+              AllOf(HasSubstr("once its leader is bound"), HasSubstr("3 workers cannot fill")));
+}
+
+TEST(Simulation, SinglesGetTheRoomThatAnIncompleteGangLetsGo) {
+  const std::string gang =
+      edit(edit(example("deployment"), "replicas: 2", "replicas: 1"), "    metadata:\n",
+           "    metadata:\n      annotations: {slicepack.io/gang-set: s, "
+           "slicepack.io/gang-set-size: 2}\n");
+  const std::string singles =
+      edit(edit(example("deployment"), "replicas: 2", "replicas: 4"), "embed", "other");
+  EXPECT_EQ(summary(on_fleet({gang, singles})),
+            "pending*1 v6e-single-0*1 v6e-single-1*1 pending*2");
+}
+
 TEST(Simulation, WarnsOfAGangThatStartsIncomplete) {
   const Outcome outcome = on_fleet({edit(example("statefulset"), "replicas: 8", "replicas: 3")});
   EXPECT_EQ(summary(outcome), "v6e-a*3");

@@ -40,6 +40,8 @@ class Expansion {
   [[nodiscard]] Draft draft(const document::Field& pod_template) const;
   // Adds a copy. The reference lasts until the next call.
   Pod& add(const Draft& draft, std::string name, Controller controller);
+  // The pod just added is created only once the one `distance` places before it is bound.
+  void follow(int distance) { pods_.back().behind_leader = distance; }
   // Counts a step that may add no pod, so that no input keeps an expander busy.
   void spend();
   void note(std::string text) { notes_.insert(std::move(text)); }

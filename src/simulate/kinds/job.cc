@@ -28,6 +28,7 @@ void add_job(Expansion& out, const Field& spec, const Draft& draft, const std::s
     pod.labels.set(keys::job::kName, name);
     pod.labels.set("job-name", name);
     if (indexed) pod.labels.set(keys::job::kIndex, std::to_string(i));
+    if (indexed && pod.annotations.contains(keys::jobset::kExclusive)) out.follow(i);
   }
 }
 

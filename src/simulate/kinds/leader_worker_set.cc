@@ -56,6 +56,8 @@ void expand_leader_worker_set(Expansion& out) {
   const Draft worker = out.draft(group["workerTemplate"]);
   const Draft leader = group["leaderTemplate"] ? out.draft(group["leaderTemplate"]) : worker;
 
+  const bool leader_first =
+      !layout.exclusive.empty() || spec["startupPolicy"].text() == "LeaderReady";
   const int replicas = count(spec["replicas"], 1);
   for (int replica = 0; replica < replicas; ++replica) {
     const std::string first = fmt::format("{}-{}", out.name(), replica);
@@ -71,6 +73,7 @@ void expand_leader_worker_set(Expansion& out) {
       pod.annotations.set(keys::lws::kSize, std::to_string(layout.size));
       make_exclusive(pod, keys::lws::kGroupKey, layout.exclusive);
       if (layout.subgroup_size > 0) join_subgroup(pod, layout, first, i);
+      if (leader_first) out.follow(i);
     }
   }
 }
