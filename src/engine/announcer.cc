@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "engine/refusals.h"
 #include "engine/repair.h"
 #include "model/text.h"
 
@@ -52,6 +53,10 @@ std::optional<Reason> reason_of(const State& s, const Gang& gang) {
   if (roll.evicting) return why::BeingEvicted();
   if (auto damage = damage_to(s, gang)) return std::move(*damage);
   if (roll.disagreement) return roll.disagreement;
+  for (const PodRecord* record : roll.unbound) {
+    if (!refused_outright(*record)) continue;
+    return why::Refused{.pod = record->pod.ref.name, .message = record->pod.unschedulable_message};
+  }
   const bool seated = gang.berth != nullptr && !gang.berth->makeshift;
   if (!roll.unbound.empty() || roll.missing > 0) {
     if (!seated && unit.verdict) return unit.verdict->reason;
@@ -122,7 +127,8 @@ void review_announcement(State& s, Unit& unit) {
   }
   const Reason reason = *reason_of(s, *gang);
   const std::string_view code = code_of(reason);
-  const std::string text = reason_for(s, *gang, Detail::kStable);
+  // A pod's events are deleted with it, so a new first member needs its own.
+  const std::string text = gang->roll.first->pod.ref.uid + reason_for(s, *gang, Detail::kStable);
   if (text == unit.announced || std::holds_alternative<why::Planned>(reason)) return;
   Time from = code == unit.announced_code ? unit.announced_at + kRepeatTime : s.now;
   // A started gang is often incomplete for a while: its controller makes pods one by one.

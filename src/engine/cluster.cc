@@ -127,6 +127,8 @@ void end_pending(State& s, PodRecord& record, const std::string& bound_to) {
 void discharge(State& s, PodRecord& record) {
   if (!record.load) return;
   s.free_up(record.load->host);
+  // Like a change to the node, and unlike any other pod's going, this can make a gang feasible.
+  s.freed.all |= record.pod.permanent;
   s.fleet.remove_load(*std::exchange(record.load, std::nullopt));
 }
 

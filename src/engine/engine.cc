@@ -144,6 +144,8 @@ void Engine::set_mode(Mode mode, Time now) {
     if (s.active() && rejected && record->ours && !record->membership) park(s, *record);
   }
   s.freed_for_singles.all = true;
+  // Plans end now, even if the mode changes back before the next settle.
+  if (!s.active()) engine::catch_up(s, now);
 }
 
 Mode Engine::mode() const { return parts_->mode; }

@@ -59,6 +59,10 @@ std::optional<Reason> blocker(State& s, Unit& unit) {
     const bool known = !any_gang([&](const Gang* gang) {
       return gang->roll.spec.size == 0 || (muster.together && !is_tpu_gang(*gang));
     });
+    // A gang that stays incomplete while it waits would only time out in its turn.
+    if (muster.together && unit.berths.empty()) {
+      unit.timed_out_once |= s.due(unit.id, unit.changed_at + s.config.assemble_timeout);
+    }
     if (!known || (muster.together && unit.timed_out_once)) return muster.incomplete;
   }
   const auto refused = [](const PodRecord* record) { return refused_outright(*record); };
@@ -191,6 +195,9 @@ void review_unit(State& s, Unit& unit) {
   }
   if (!s.active()) {
     stand_aside(s, unit, why_inactive(s.mode));
+    // Whoever leads meanwhile may say something else.
+    unit.announced.clear();
+    unit.announce_at.reset();
     return;
   }
   if (unit.muster.started) {

@@ -86,6 +86,7 @@ class Round {
     const std::shared_ptr<const Request> request = unit.request;
     Finding& finding = findings_[request];
     if (!unit.needs_plan) {
+      if (!touched_.all && unit.verdict && is_infeasible(unit.verdict->reason)) return;
       if (!finding.concerned) finding.concerned = concerns_any(s_, *request, touched_);
       if (!*finding.concerned) return;
     }

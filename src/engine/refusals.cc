@@ -68,7 +68,8 @@ void give_up_host(State& s, PodRecord& record) {
 // The verdict waits for review_refusals, when the gang's roll is up to date.
 void strike(State& s, PodRecord& record, bool asleep) {
   Pending& pending = *record.pending;
-  if (!pending.planned || pending.call || record.bound()) return;
+  // A pod that is refused outright would fare no better on another host.
+  if (!pending.planned || pending.call || record.bound() || refused_outright(record)) return;
   Strikes& strikes = pending.strikes;
   strikes.asleep = asleep;
   // One failed try shows in several ways.
