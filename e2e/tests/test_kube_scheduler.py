@@ -5,6 +5,7 @@ import pytest
 from harness import fleet
 from harness import workloads as w
 from harness.pods import APP
+from harness.wait import until
 
 ZONE = "topology.kubernetes.io/zone"
 
@@ -94,7 +95,7 @@ def test_a_gang_whose_members_repel_each_other_gets_a_node_each(cluster):
     assert len({pod.node for pod in cluster.wait_bound("gang", 8)}) == 8
 
 
-def test_a_gang_with_a_topology_spread_constraint_is_spread(cluster):
+def test_a_gang_with_a_spread_constraint_waits_unless_it_has_a_matching_strategy(cluster):
     spread = {
         "maxSkew": 1,
         "topologyKey": ZONE,
@@ -103,7 +104,16 @@ def test_a_gang_with_a_topology_spread_constraint_is_spread(cluster):
     }
     cluster.add(*(fleet.cpu_pool(zone, 2, labels={ZONE: zone}) for zone in "abc"))
     cluster.start()
-    cluster.add(w.gang("gang", w.cpu(1, topologySpreadConstraints=[spread]), 6))
+    template = w.cpu(1, topologySpreadConstraints=[spread])
+    members = cluster.add(w.gang("gang", template, 6))
+    # slicepack does not read the constraint, so it packs the gang and kube-scheduler objects.
+    cluster.wait_gang("gang", "backing_off", "kube-scheduler refuses pod")
+    until(lambda: not any(pod.nominated for pod in cluster.pods()), "the gang to hold nothing")
+    assert cluster.ever_bound("gang") == set()
+
+    cluster.delete(members)
+    cluster.wait_gone("gang")
+    cluster.add(w.gang("gang", w.asking(template, topology_strategy={ZONE: "SPREAD"}), 6))
     assert sorted(pod.node[0] for pod in cluster.wait_bound("gang", 6)) == list("aabbcc")
 
 
