@@ -16,6 +16,8 @@ extenders:
     weight: 200
     # assembleTimeout + 4m: a bind call is held until the rest of its gang arrives.
     httpTimeout: 300s
+# A pod that has waited long has failed often, and its slice would sit idle during its back-off.
+podMaxBackoffSeconds: 2
 clientConnection:
   qps: 500
   burst: 1000

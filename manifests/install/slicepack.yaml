@@ -82,6 +82,8 @@ data:
         weight: 200
         # assembleTimeout + 4m: a bind call is held until the rest of its gang arrives.
         httpTimeout: 300s
+    # A pod that has waited long has failed often, and its slice would sit idle during its back-off.
+    podMaxBackoffSeconds: 2
     clientConnection:
       qps: 500
       burst: 1000
@@ -213,7 +215,7 @@ spec:
         app.kubernetes.io/name: slicepack
         app.kubernetes.io/version: 0.1.0
       annotations:
-        checksum/config: afcad91bf8edbf3d7c70b0044052cc685e586e397564217f023f1ace396783ad
+        checksum/config: cc46abbe5ad80102cc1fe5c0e0d009dae66a66dade3e7f734ec7442d60fec9a2
         kubectl.kubernetes.io/default-container: slicepack
     spec:
       serviceAccountName: "slicepack"

@@ -249,17 +249,19 @@ size_t Engine::nominations_in_progress() const {
 }
 
 std::expected<std::string, std::string> Engine::best_node(const std::string& uid) const {
-  const auto status = pod(uid);
-  if (!status) return std::unexpected("the pod is not known");
-  const engine::PodRecord& record = parts_->pods.at(uid);
-  if (record.bound()) return status->node;
-  if (!record.ours || !record.pending)
+  const engine::PodRecord* record = parts_->find_pod(uid);
+  if (record == nullptr) return std::unexpected("the pod is not known");
+  if (record->bound()) return record->node();
+  if (!record->ours || !record->pending) {
     return std::unexpected("the pod does not wait for slicepack");
-  if (record.pending->planned) return status->node;
-  if (!record.membership && record.need && !record.pod.gated && parts_->active()) {
-    if (const auto host = best_host(*parts_, record)) return (*host)->name();
   }
-  return std::unexpected(status->reason);
+  if (const auto host = record->pending->planned) return parts_->fleet.find(*host)->name();
+  if (record->membership || !record->need || record->pod.gated || !parts_->active()) {
+    return std::unexpected(reason_for(*parts_, *record, Detail::kFull));
+  }
+  const auto host = best_host(*parts_, *record);
+  if (!host) return std::unexpected(describe(host.error(), Detail::kFull));
+  return (*host)->name();
 }
 
 std::optional<PodStatus> Engine::pod(const std::string& uid) const {

@@ -24,6 +24,8 @@ constexpr Duration kLongestBackOff = 10min;
 constexpr int kMaxRefusals = 3;
 // How many timeouts long a unit may wait for its turn with a busy kube-scheduler.
 constexpr int kBusyTimeouts = 10;
+// kube-scheduler may leave a woken pod in its own back-off for 10 s, however short our timeout is.
+constexpr Duration kLongestPodBackOff = 11s;
 
 const PodRecord* find_unbound(const Unit& unit, auto predicate) {
   for (const Gang* gang : unit.muster.active) {
@@ -94,6 +96,10 @@ void check_timeout(State& s, Unit& unit) {
   if (scheduler_is_busy(s) && find_unbound(unit, untried) != nullptr &&
       s.now < unit.progress_at + (kBusyTimeouts * timeout)) {
     s.alarms.set(unit.id, s.now + 1s);
+    return;
+  }
+  if (find_unbound(unit, untried) != nullptr &&
+      !s.due(unit.id, unit.progress_at + kLongestPodBackOff)) {
     return;
   }
   unit.timed_out_once = true;
@@ -218,7 +224,8 @@ void review_seat(State& s, PodRecord& record) {
   pending.has_arrived = false;
   pending.allowed.clear();
   fail_call(s, record, "reservation_dropped",
-            "the gang's reservation was dropped: " + reason_for(s, record, Detail::kStable));
+            (host ? "the gang's plan has changed: " : "the gang's reservation was dropped: ") +
+                reason_for(s, record, Detail::kStable));
   aim(s, record, host ? s.fleet.find(*host)->name() : "");
 }
 

@@ -23,6 +23,18 @@ constexpr Duration kBusyWindow = 2s;
 
 bool is_ours(const std::string& message) { return message.contains(kMessagePrefix); }
 
+// Whether the pod's condition shows as much as a call would: that it is not refused outright.
+bool shows_a_try(const Pod& pod) {
+  const std::string_view message = pod.unschedulable_message;
+  if (message.contains(kMessagePrefix)) return true;
+  // Exclusive workloads repel each other across a whole pool. kube-scheduler tries preemption node
+  // by node, so it finds no candidate among them, and never calls.
+  const size_t at = message.find("preemption: ");
+  if (at == std::string_view::npos) return false;
+  return message.substr(at).contains("existing pods anti-affinity rules") ||
+         (!pod.pod_affinity.empty() && message.substr(at).contains("pod anti-affinity rules"));
+}
+
 // What kube-scheduler offered in the host's place shows where it would take the pod.
 void learn_from_offer(State& s, PodRecord& record, HostId refused) {
   Gang& gang = *record.gang;
@@ -105,7 +117,7 @@ void observe_status(State& s, PodRecord& record, const Pod& before) {
   Pending& pending = *record.pending;
   const Pod& pod = record.pod;
   const bool new_message = pod.unschedulable_message != before.unschedulable_message;
-  if (new_message && is_ours(pod.unschedulable_message) && !pending.seen) {
+  if (new_message && !pending.seen && shows_a_try(pod)) {
     pending.seen = true;
     if (record.gang != nullptr) s.replan(*record.gang->unit);
   }

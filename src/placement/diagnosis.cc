@@ -203,17 +203,14 @@ Reason slice_shortage(const View& view, GangRequest gang, size_t option, int gan
       .feasible = feasible,
       .wanted = gangs,
       .shape = shape_text(allowed(need, option, keys::kTpuAccelerator), gang.slice->topologies)};
-  const View empty(view.fleet(), Horizon::kEmpty);
   Budget budget;
   for (const Slice* slice : slices) {
     const bool open = view.open(*slice);
-    // What makes a gang infeasible matters more than who is there now.
-    const View& judged = open ? view : empty;
     if (!slice->whole()) {
       reason.broken.push_back(damage_of(*slice));
-    } else if ((open && gang.avoided_slices.contains(slice->key)) ||
-               ((open || !feasible) && !seat_in_slice(judged, gang, option, *slice, budget))) {
-      if (reason.unfit++ == 0) reason.unfit_because = why_unfit(judged, gang, option, *slice);
+    } else if (open && (gang.avoided_slices.contains(slice->key) ||
+                        !seat_in_slice(view, gang, option, *slice, budget))) {
+      if (reason.unfit++ == 0) reason.unfit_because = why_unfit(view, gang, option, *slice);
     } else if (open) {
       ++reason.free;
     } else {
@@ -224,6 +221,34 @@ Reason slice_shortage(const View& view, GangRequest gang, size_t option, int gan
     return node_shortage(view, outsiders, option, gangs, feasible);
   }
   return reason;
+}
+
+// Blames the first kind of gang that has no room even without the other kinds.
+Reason blame(const View& view, const Request& request, size_t option, bool feasible) {
+  Budget budget;
+  const auto count_of_kind = [&](const GangRequest& gang) {
+    return static_cast<int>(std::ranges::count(request.gangs, gang));
+  };
+  const GangRequest* blamed = request.gangs.data();
+  if (count_of_kind(*blamed) < std::ssize(request.gangs)) {
+    for (auto gang = request.gangs.begin(); gang != request.gangs.end(); ++gang) {
+      if (std::find(request.gangs.begin(), gang, *gang) != gang) continue;
+      Request alone{.owner = request.owner};
+      alone.gangs.assign(count_of_kind(*gang), *gang);
+      if (plan(view, alone, budget)) continue;
+      blamed = &*gang;
+      break;
+    }
+  }
+  if (!blamed->home_name.empty()) {
+    return why::HomeDamaged{.damage = blamed->home != nullptr
+                                          ? damage_of(*blamed->home)
+                                          : why::Damage{blamed->home_name, 0, blamed->slice->hosts},
+                            .unseated = static_cast<int>(blamed->members.size())};
+  }
+  if (!blamed->slice) return node_shortage(view, *blamed, option, count_of_kind(*blamed), feasible);
+  const auto wanted = std::ranges::count(request.gangs, blamed->slice, &GangRequest::slice);
+  return slice_shortage(view, *blamed, option, static_cast<int>(wanted), feasible);
 }
 
 }  // namespace
@@ -249,34 +274,14 @@ Reason diagnose(const View& view, const Request& request, Miss miss) {
     for (Want& want : gang.members) want.refused.clear();
   }
   Budget budget;
-  const auto ideal = plan(View(view.fleet(), Horizon::kEmpty), unrefused, budget);
+  const View empty(view.fleet(), Horizon::kEmpty);
+  const auto ideal = plan(empty, unrefused, budget);
   const bool feasible = ideal || ideal.error() == Miss::kUndecided;
   const size_t option = ideal ? ideal->option : 0;
 
-  // Blame the first kind of gang that has no room even without the other kinds.
-  const auto count_of_kind = [&](const GangRequest& gang) {
-    return static_cast<int>(std::ranges::count(request.gangs, gang));
-  };
-  const GangRequest* blamed = request.gangs.data();
-  if (count_of_kind(*blamed) < std::ssize(request.gangs)) {
-    for (auto gang = request.gangs.begin(); gang != request.gangs.end(); ++gang) {
-      if (std::find(request.gangs.begin(), gang, *gang) != gang) continue;
-      Request alone{.owner = request.owner};
-      alone.gangs.assign(count_of_kind(*gang), *gang);
-      if (plan(feasible ? view : View(view.fleet(), Horizon::kEmpty), alone, budget)) continue;
-      blamed = &*gang;
-      break;
-    }
-  }
-  if (!blamed->home_name.empty()) {
-    return why::HomeDamaged{.damage = blamed->home != nullptr
-                                          ? damage_of(*blamed->home)
-                                          : why::Damage{blamed->home_name, 0, blamed->slice->hosts},
-                            .unseated = static_cast<int>(blamed->members.size())};
-  }
-  if (!blamed->slice) return node_shortage(view, *blamed, option, count_of_kind(*blamed), feasible);
-  const auto wanted = std::ranges::count(request.gangs, blamed->slice, &GangRequest::slice);
-  return slice_shortage(view, *blamed, option, static_cast<int>(wanted), feasible);
+  // What makes a gang infeasible does not depend on who is there now.
+  return feasible ? blame(view, request, option, feasible)
+                  : blame(empty, unrefused, option, feasible);
 }
 
 }  // namespace slicepack

@@ -81,7 +81,9 @@ struct Writer {
   }
   Words operator()(const why::SliceShortage& r) const {
     why::Names parts;
-    if (r.free > 0) parts.push_back(counted(r.free, "is free", "are free"));
+    if (r.free > 0) {
+      parts.push_back(counted(r.free, "is", "are") + (r.feasible ? " free" : " whole"));
+    }
     if (!r.in_use.empty()) {
       parts.push_back(counted(std::ssize(r.in_use), "is in use", "are in use"));
       if (detail == Detail::kFull) parts.back() += " " + examples(r.in_use, r.in_use.size());
@@ -118,7 +120,9 @@ struct Writer {
                       " in multi-host slices, which only a whole gang may enter (select "
                       "cloud.google.com/gke-tpu-topology, or set slicepack.io/gang-size)");
     }
-    if (r.full > 0) parts.push_back(counted(r.full, "lacks room", "lack room"));
+    if (r.full > 0)
+      parts.push_back(r.feasible ? counted(r.full, "lacks room", "lack room")
+                                 : counted(r.full, "is too small", "are too small"));
     if (r.kept > 0) {
       parts.push_back(counted(r.kept, "keeps its", "keep their") +
                       " room for idle accelerators (reservePerUnit)");

@@ -51,6 +51,20 @@ TEST_F(Fairness, ExactlyOneGangIsEvictedAndOnlyOnce) {
   EXPECT_THAT(slices("urgent"), ElementsAre("pool-c"));
 }
 
+TEST_F(Fairness, ExclusiveWorkloadsPreemptThoughKubeSchedulerNeverCalls) {
+  run("a");
+  add_job("urgent", "2x4", 2, 10);
+  for (const char* uid : {"urgent-0", "urgent-1"}) {
+    EXPECT_EQ(terminating(""), 0);
+    Pod pod = pods[uid];
+    pod.unschedulable_message =
+        "0/2 nodes are available: 2 Insufficient google.com/tpu. preemption: 0/2 nodes are "
+        "available: 2 node(s) didn't satisfy existing pods anti-affinity rules.";
+    add(pod);
+  }
+  EXPECT_EQ(terminating("a"), 2);
+}
+
 TEST_F(Fairness, BudgetsCountBeforePriority) {
   run("mid", 5);
   run("low", 1);

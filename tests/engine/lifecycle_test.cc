@@ -277,6 +277,16 @@ TEST(Barrier, AdmitsNoMoreMembersThanItHasConnections) {
   EXPECT_EQ(rig.bound(""), 8);
 }
 
+TEST(Barrier, AShortTimeoutOutlastsKubeSchedulersOwnBackOff) {
+  Rig rig({.assemble_timeout = 1s});
+  rig.add(tpu_pool("a", "2x4"));
+  rig.add_job("j", "2x4", 2);
+  rig.advance(10s);
+  EXPECT_EQ(rig.nominations, 2);
+  rig.schedule();
+  EXPECT_EQ(rig.bound("j"), 2);
+}
+
 TEST(Barrier, HoldsNoCallPastItsLimit) {
   Rig rig;
   rig.add(tpu_pool("a", "4x8"));

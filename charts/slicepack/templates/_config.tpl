@@ -25,6 +25,8 @@ extenders:
     weight: 200
     # assembleTimeout + 4m: a bind call is held until the rest of its gang arrives.
     httpTimeout: {{ add (include "slicepack.seconds" .Values.config.gangs.assembleTimeout) 240 }}s
+# A pod that has waited long has failed often, and its slice would sit idle during its back-off.
+podMaxBackoffSeconds: 2
 clientConnection:
   qps: {{ .Values.kubeScheduler.clientConnection.qps | int }}
   burst: {{ .Values.kubeScheduler.clientConnection.burst | int }}
