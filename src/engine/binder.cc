@@ -97,6 +97,12 @@ bool is_ready(const PodRecord* record) {
          std::ranges::contains(pending.allowed, pending.seat->host);
 }
 
+// A call can be ahead of the watch. A pod that was dealt into a further gang may then be the
+// replacement for a member whose end we have yet to see.
+bool may_be_replacement(const PodRecord* record) {
+  return record->gang->part > 0 && !record->membership->part && !record->pending->confirmed;
+}
+
 // Nothing if the call may go on.
 std::optional<Answer> screen(State& s, CallId call, const BindRequest& request,
                              const PodRecord* record) {
@@ -173,6 +179,10 @@ bool open_barrier(State& s, Unit& unit) {
       return false;
     }
   }
+  const auto in_doubt = [](const Gang* gang) {
+    return gang->part > 0 && std::ranges::any_of(gang->roll.unbound, may_be_replacement);
+  };
+  if (!muster.started && std::ranges::any_of(muster.active, in_doubt)) return false;
   bool bound = false;
   for (const Gang* gang : muster.active) {
     if (gang->berth == nullptr) continue;

@@ -205,7 +205,10 @@ PodRecord& put_pod(State& s, Pod pod, Source source) {
   }
   charge(s, record);
   if (record.pending) {
-    record.pending->confirmed |= source == Source::kWatch;
+    if (source == Source::kWatch && !std::exchange(record.pending->confirmed, true) &&
+        record.gang != nullptr) {
+      s.review(*record.gang->unit);
+    }
     if (changed) reconsider_single(s, record);
     observe_nomination(record);
     if (record.ours) observe_status(s, record, before);

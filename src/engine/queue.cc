@@ -221,7 +221,11 @@ class Round {
     if (left.empty()) return nullptr;
     const Request request = request_of(s_, unit, left);
     const View view(s_.fleet, Horizon::kDrained, &passed);
-    VerdictPtr verdict = verdict_of(diagnose(view, request, Miss::kNoFit));
+    // A gang whose slice is damaged says so itself; the verdict is for the others.
+    std::vector<Draft> unexplained = left;
+    std::erase_if(unexplained, [&](const Draft& d) { return d.gang && damage_to(s_, *d.gang); });
+    VerdictPtr verdict = verdict_of(diagnose(
+        view, unexplained.empty() ? request : request_of(s_, unit, unexplained), Miss::kNoFit));
     if (unit.setbacks.cause && std::ranges::any_of(left, [](const Draft& draft) {
           return std::ranges::any_of(draft.request.members,
                                      [](const Want& want) { return !want.refused.empty(); });

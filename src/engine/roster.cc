@@ -74,6 +74,20 @@ void recount(Gang& gang) {
                                   std::ranges::count_if(gang.succeeded, counts));
 }
 
+// A pod that is bound has its gang for good, so one that was only dealt into it makes way.
+void make_way(State& s, Gang& gang) {
+  const auto dealt = [&](const PodRecord* record) {
+    const Membership& membership = *record->membership;
+    return !record->bound() && !membership.part && !membership.companion &&
+           gang.counted > membership.size;
+  };
+  const auto youngest = std::ranges::find_last_if(gang.members, dealt);
+  if (youngest.empty()) return;
+  PodRecord& record = *youngest.front();
+  withdraw(s, record);
+  s.undealt.insert(record.id);
+}
+
 void join(State& s, PodRecord& record, Gang& gang) {
   auto& list = record.live() ? gang.members : gang.succeeded;
   list.insert(std::ranges::upper_bound(list, age(&record), {}, age), &record);
@@ -83,6 +97,7 @@ void join(State& s, PodRecord& record, Gang& gang) {
   gang.unit->changed = true;
   touch(s, gang);
   charge(s, record);
+  if (record.bound() && gang.counted > record.membership->size) make_way(s, gang);
 }
 
 bool is_started(const Gang& gang) { return std::ranges::any_of(gang.members, &PodRecord::bound); }
