@@ -1,0 +1,105 @@
+// The checker must notice when the engine looks faulty.
+
+#include <gtest/gtest.h>
+
+#include "chaos/simulation.h"
+
+namespace slicepack::chaos {
+namespace {
+
+constexpr int kSeeds = 300;
+
+testing::AssertionResult is_caught(const Tampering& tampering, std::string_view promise,
+                                   std::string_view words) {
+  for (int seed = 1; seed <= kSeeds; ++seed) {
+    const std::string violation = simulate(seed, /*tracing=*/false, tampering).violation;
+    if (violation.starts_with(promise) && violation.contains(words)) {
+      return testing::AssertionSuccess();
+    }
+  }
+  return testing::AssertionFailure() << "no seed reports " << promise << ": " << words;
+}
+
+template <typename Kind>
+Tampering altering(std::function<void(const World&, Kind&)> alter) {
+  return {.effects = [alter = std::move(alter)](const World& world, std::vector<Effect>& effects) {
+    for (Effect& effect : effects) {
+      if (auto* kind = std::get_if<Kind>(&effect)) alter(world, *kind);
+    }
+  }};
+}
+
+template <typename Kind>
+Tampering dropping(std::function<bool(const Kind&)> unwanted) {
+  return {.effects = [unwanted = std::move(unwanted)](const World&, std::vector<Effect>& effects) {
+    std::erase_if(effects, [&](const Effect& effect) {
+      return std::holds_alternative<Kind>(effect) && unwanted(std::get<Kind>(effect));
+    });
+  }};
+}
+
+TEST(Checker, TheSameSeedGivesTheSameRun) {
+  for (int seed = 1; seed <= 20; ++seed) {
+    const auto trace = [seed] {
+      testing::internal::CaptureStdout();
+      simulate(seed, /*tracing=*/true);
+      return testing::internal::GetCapturedStdout();
+    };
+    const std::string first = trace();
+    EXPECT_TRUE(first.contains("=== calm"));
+    EXPECT_TRUE(first == trace()) << "seed " << seed;
+  }
+}
+
+TEST(Checker, SeesAMemberBoundInAnotherSlice) {
+  const auto stray = [](const World& world, Bind& bind) {
+    const Site& planned = world.site(world.site_named(bind.node));
+    if (!bind.pod.name.contains("-1.")) return;
+    for (const auto& [index, node] : world.truth().nodes) {
+      const Site& site = world.site(index);
+      if (site.hardware == planned.hardware && site.pool != planned.pool) bind.node = site.name;
+    }
+  };
+  EXPECT_TRUE(is_caught(altering<Bind>(stray), "G1", "of its gang is on"));
+}
+
+TEST(Checker, SeesAGangStartWithoutAMember) {
+  const auto second = [](const Bind& bind) { return bind.pod.name.contains("-1."); };
+  EXPECT_TRUE(is_caught(dropping<Bind>(second), "G2", "starts with only"));
+}
+
+TEST(Checker, SeesTwoGangsInOneSlice) {
+  const auto split = [](const World&, Bind& bind) { bind.gang = bind.pod.name; };
+  EXPECT_TRUE(is_caught(altering<Bind>(split), "G3", "in the slice of"));
+}
+
+TEST(Checker, SeesAGangWaitForANominationThatNeverComes) {
+  const auto nowhere = [](const World&, Nominate& nominate) { nominate.set_node = false; };
+  EXPECT_TRUE(is_caught(altering<Nominate>(nowhere), "G4", "though there is room"));
+}
+
+TEST(Checker, SeesAGangEvictedInPart) {
+  const auto spare = [](const World&, Evict& evict) { evict.pods.resize(1); };
+  EXPECT_TRUE(is_caught(altering<Evict>(spare), "G6", "without the rest of its gang"));
+}
+
+TEST(Checker, SeesAWaitWithoutAReason) {
+  const auto silent = [](FilterResult& result) { result.rejected.clear(); };
+  EXPECT_TRUE(is_caught({.filter = silent}, "G7", "without a reason"));
+  EXPECT_TRUE(
+      is_caught(dropping<Announce>([](const Announce&) { return true; }), "G7", "no event"));
+}
+
+TEST(Checker, SeesSuccessAnsweredWithoutABinding) {
+  const auto cheerful = [](const World&, Answer& answer) { answer.error.clear(); };
+  EXPECT_TRUE(is_caught(altering<Answer>(cheerful), "bind", "no such binding"));
+}
+
+TEST(Checker, SeesStateThatOutlivesItsPods) {
+  const auto deletion = [](const Change& change) { return !change.of_node && !change.pod; };
+  EXPECT_TRUE(is_caught({.hides = deletion}, "leak", ""));
+  EXPECT_TRUE(is_caught({.hides = deletion}, "G5", "a rebuild differs"));
+}
+
+}  // namespace
+}  // namespace slicepack::chaos

@@ -1,0 +1,107 @@
+#include "chaos/controllers.h"
+
+#include <algorithm>
+
+namespace slicepack::chaos {
+
+Controllers::Controllers(World& world) : world_(world) {
+  for (const Workload& workload : world.scenario.workloads) {
+    progress_.push_back({.pods = std::vector(workload.pods(), kNone)});
+    world.time.after(workload.arrival, [this, &workload] {
+      progress_[workload.index].arrived = true;
+      schedule(workload);
+    });
+  }
+  world.subscribe([this](const Change& change) {
+    if (change.of_node || (change.pod && change.pod->site == kNone)) return;
+    for (size_t w = 0; w < progress_.size(); ++w) {
+      if (std::ranges::contains(progress_[w].pods, change.id)) {
+        schedule(world_.scenario.workloads[w]);
+      }
+    }
+  });
+}
+
+void Controllers::mend(Workload& workload) {
+  if (!workload.flawed()) return;
+  world_.time.trace("controller: {} is mended", workload.name);
+  workload.withheld = workload.gated = workload.invalid = workload.lacks_volume = false;
+  workload.refused_racks = 0;
+  world_.edit_pod(progress_[workload.index].pods.back(), [](SimPod& pod) {
+    pod.object.gated = false;
+    pod.object.annotations.erase("slicepack.io/rank");
+  });
+  schedule(workload);
+}
+
+void Controllers::remove(const Workload& workload) {
+  Progress& progress = progress_[workload.index];
+  progress.removed = true;
+  for (const int id : progress.pods) world_.delete_pod(id);
+}
+
+void Controllers::schedule(const Workload& workload) {
+  if (std::exchange(progress_[workload.index].scheduled, true)) return;
+  world_.time.after(world_.latency(), [this, &workload] {
+    progress_[workload.index].scheduled = false;
+    reconcile(workload);
+  });
+}
+
+void Controllers::reconcile(const Workload& workload) {
+  Progress& progress = progress_[workload.index];
+  if (!progress.arrived || progress.removed) return;
+  const auto lost = [this](int id) {
+    const PodPtr pod = world_.truth().pod(id);
+    return id != kNone && (!pod || pod->object.terminating || pod->object.phase == Phase::kFailed);
+  };
+  if (workload.has_controller && std::ranges::any_of(progress.pods, lost)) {
+    progress.attempt += workload.restarts_whole ? 1 : 0;
+    for (int& id : progress.pods) {
+      if (workload.restarts_whole) world_.delete_pod(id);
+      if (lost(id)) id = kNone;
+    }
+  }
+  bool all_bound = true;
+  int batch = world_.dice.between(1, 8);
+  for (int slot = 0; slot < workload.pods(); ++slot) {
+    if (progress.pods[slot] == kNone && batch-- == 0) return schedule(workload);
+    if (progress.pods[slot] == kNone) create(workload, slot);
+    const PodPtr pod = world_.truth().pod(progress.pods[slot]);
+    all_bound &= pod && pod->site != kNone;
+    // A pod that has to wait for its leader does not use up the batch.
+    if (progress.pods[slot] == kNone) ++batch;
+  }
+  if (all_bound && !std::exchange(progress.ending, true)) {
+    world_.time.after(workload.run_time, [this, &workload] { finish(workload); });
+  }
+}
+
+void Controllers::create(const Workload& workload, int slot) {
+  Progress& progress = progress_[workload.index];
+  SimPod pod{.workload = &workload, .slot = slot, .attempt = progress.attempt};
+  if (workload.withheld && pod.last()) return;
+  if (const int rank = slot % workload.size; workload.leader_first && rank > 0) {
+    const PodPtr leader = world_.truth().pod(progress.pods[slot - rank]);
+    if (!leader || leader->site == kNone) return;
+    if (workload.kind == Kind::kJobSet) pod.pinned_pool = world_.site(leader->site).pool;
+  }
+  progress.pods[slot] = world_.create_pod(std::move(pod));
+}
+
+// A job's pods succeed one by one, and stay. A server is deleted.
+void Controllers::finish(const Workload& workload) {
+  if (frozen_) return;
+  if (workload.kind == Kind::kDeployment || workload.kind == Kind::kLeaderWorkerSet) {
+    return remove(workload);
+  }
+  for (const int id : progress_[workload.index].pods) {
+    world_.time.after(world_.dice.up_to(3s), [this, id] {
+      const PodPtr pod = world_.truth().pod(id);
+      if (!pod || pod->site == kNone || !pod->live()) return;
+      world_.edit_pod(id, [](SimPod& edited) { edited.object.phase = Phase::kSucceeded; });
+    });
+  }
+}
+
+}  // namespace slicepack::chaos

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <vector>
+
+#include "chaos/world.h"
+
+namespace slicepack::chaos {
+
+// The workloads' controllers and the kubelets: they create pods, replace them, and end them.
+class Controllers {
+ public:
+  explicit Controllers(World& world);
+
+  // Jobs no longer end by themselves.
+  void freeze() { frozen_ = true; }
+  // Whatever was wrong with the workload's last pod is put right.
+  void mend(Workload& workload);
+  // Deletes the workload's pods, for good.
+  void remove(const Workload& workload);
+
+ private:
+  struct Progress {
+    std::vector<int> pods;  // By slot; kNone until created.
+    int attempt = 0;
+    bool arrived = false;
+    bool removed = false;
+    bool scheduled = false;
+    bool ending = false;
+  };
+
+  void schedule(const Workload& workload);
+  void reconcile(const Workload& workload);
+  void create(const Workload& workload, int slot);
+  void finish(const Workload& workload);
+
+  World& world_;
+  std::vector<Progress> progress_;
+  bool frozen_ = false;
+};
+
+}  // namespace slicepack::chaos

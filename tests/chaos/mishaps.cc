@@ -1,0 +1,164 @@
+#include "chaos/mishaps.h"
+
+#include <array>
+
+namespace slicepack::chaos {
+namespace {
+
+int any_key(Dice& dice, const auto& map) {
+  return map.empty() ? kNone : std::next(map.begin(), dice.below(map.size()))->first;
+}
+
+void upset_node(Stage& stage) {
+  World& world = stage.world;
+  const int site = any_key(world.dice, world.truth().nodes);
+  if (site == kNone) return;
+  world.put_node(site, world.dice.one_of({Health::kNotReady, Health::kCordoned}));
+  if (world.dice.percent(25)) return;
+  world.time.after(world.dice.up_to(30s), [&world, site] {
+    if (world.truth().nodes.contains(site)) world.put_node(site, Health::kWell);
+  });
+}
+
+// The node may come back, under its own name or a new one. Its pods are collected in time.
+void lose_site(World& world, int site) {
+  world.remove_node(site);
+  world.time.after(world.dice.up_to(40s), [&world, site] {
+    if (world.truth().nodes.contains(site)) return;
+    for (const auto& [id, pod] : std::map(world.truth().pods)) {
+      if (pod->site == site && pod->active()) world.delete_pod(id);
+    }
+  });
+  if (world.dice.percent(20)) return;
+  world.time.after(world.dice.up_to(30s), [&world, site] {
+    if (world.dice.percent(50)) return world.put_node(site, Health::kWell);
+    auto& sites = world.scenario.sites;
+    sites.push_back(sites[site]);
+    sites.back().name += "n";
+    sites[site].replaced = true;
+    world.put_node(static_cast<int>(sites.size()) - 1, Health::kWell);
+  });
+}
+
+void lose_node(Stage& stage) {
+  World& world = stage.world;
+  const int site = any_key(world.dice, world.truth().nodes);
+  if (site == kNone) return;
+  const int pool = world.dice.percent(25) ? world.site(site).pool : kNone;
+  for (const auto& [other, node] : std::map(world.truth().nodes)) {
+    if (other == site || (pool != kNone && world.site(other).pool == pool)) lose_site(world, other);
+  }
+}
+
+void lose_pod(Stage& stage) {
+  World& world = stage.world;
+  const PodPtr pod = world.truth().pod(any_key(world.dice, world.truth().pods));
+  if (!pod || !pod->live()) return;
+  if (pod->site == kNone || world.dice.percent(50)) return world.delete_pod(pod->id);
+  world.edit_pod(pod->id, [](SimPod& failed) { failed.object.phase = Phase::kFailed; });
+}
+
+// Another scheduler takes any room that is free, whoever has reserved it.
+void admit_rival(Stage& stage) {
+  World& world = stage.world;
+  const int site = any_key(world.dice, world.truth().nodes);
+  if (site == kNone) return;
+  Workload rival{.index = static_cast<int>(world.scenario.workloads.size()),
+                 .name = "rival",
+                 .kind = Kind::kRival,
+                 .hardware = world.site(site).hardware,
+                 .request = {.cpus = world.dice.between(1, 7)},
+                 .priority = 100,
+                 .grace = 2s};
+  if (world.dice.percent(60)) rival.request.chips = world.site(site).capacity.chips;
+  const auto room = Picture::of_truth(world).room([](const Placed&) { return true; });
+  if (room[site].times(rival.request) == 0) return;
+  const int id = world.create_pod(
+      {.workload = &world.scenario.workloads.emplace_back(std::move(rival)), .site = site});
+  if (world.dice.percent(25)) return;
+  world.time.after(world.dice.up_to(40s), [&world, id] { world.delete_pod(id); });
+}
+
+void delete_workload(Stage& stage) {
+  const auto& workloads = stage.world.scenario.workloads;
+  const Workload& workload = workloads[stage.world.dice.below(workloads.size())];
+  if (workload.kind != Kind::kRival) stage.controllers.remove(workload);
+}
+
+void crash(Stage& stage) { stage.leader().crash(); }
+
+void lose_lease(Stage& stage) { stage.hand_over(2s + stage.world.dice.up_to(10s)); }
+
+void restart_scheduler(Stage& stage) {
+  if (stage.leader().up() && stage.leader().engine().mode() == Mode::kActive) {
+    stage.scheduler.restart(&stage.leader());
+  }
+}
+
+// The watch goes silent. The engine is told so, or is shut down, or finds out nothing.
+void lose_contact(Stage& stage) {
+  Replica& leader = stage.leader();
+  if (!leader.up() || leader.engine().mode() != Mode::kActive) return;
+  Dice& dice = stage.world.dice;
+  const Duration span = dice.up_to(15s);
+  const Mode mode = dice.one_of({Mode::kActive, Mode::kStale, Mode::kSyncing, Mode::kStopping});
+  leader.stall_watch(span);
+  leader.set_mode(mode);
+  stage.world.time.after(span, [&stage, &leader, mode, change = ++stage.changes_of_mode] {
+    if (change != stage.changes_of_mode) return;
+    if (mode == Mode::kStopping) return leader.crash();
+    if (stage.world.dice.percent(50)) leader.relist();
+    leader.resume(Mode::kActive);
+  });
+}
+
+}  // namespace
+
+Stage::Stage(uint64_t seed, bool tracing, const Tampering& tampering)
+    : world(seed, tracing), controllers(world), scheduler(world) {
+  for (int i = 0; i < world.scenario.replicas; ++i) {
+    replicas.emplace_back(world, tampering).on_crash = [this] {
+      if (replicas.size() > 1 || !scheduler.running() || world.dice.percent(30))
+        return hand_over(2s);
+      // Only slicepack restarts; kube-scheduler keeps what it has assumed.
+      world.time.after(world.dice.up_to(3s), [this, change = ++changes_of_mode] {
+        if (change != changes_of_mode) return;
+        leader().resume(Mode::kActive);
+      });
+    };
+  }
+}
+
+void Stage::hand_over(Duration gap) {
+  scheduler.restart(nullptr);
+  leader().set_mode(Mode::kStandby);
+  world.time.after(gap, [this, change = ++changes_of_mode] {
+    if (change != changes_of_mode) return;
+    if (replicas.size() > 1) leader().resume(Mode::kStandby);
+    leading = (leading + 1) % replicas.size();
+    leader().resume(Mode::kActive);
+    scheduler.restart(&leader());
+  });
+}
+
+void cause_mishap(Stage& stage) {
+  constexpr std::array<std::pair<std::string_view, void (*)(Stage&)>, 12> kMishaps{{
+      {"nodes not ready or cordoned", upset_node},
+      {"nodes or pools lost", lose_node},
+      {"nodes or pools lost", lose_node},
+      {"pods failed or deleted", lose_pod},
+      {"pods failed or deleted", lose_pod},
+      {"rival pods", admit_rival},
+      {"rival pods", admit_rival},
+      {"workloads deleted", delete_workload},
+      {"crashes at other times", crash},
+      {"changes of leader", lose_lease},
+      {"restarts of kube-scheduler", restart_scheduler},
+      {"silent watches", lose_contact},
+  }};
+  const auto& [name, happen] = kMishaps[stage.world.dice.below(kMishaps.size())];
+  ++stage.world.tally[name];
+  happen(stage);
+}
+
+}  // namespace slicepack::chaos

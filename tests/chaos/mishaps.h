@@ -1,0 +1,32 @@
+#pragma once
+
+#include <deque>
+
+#include "chaos/controllers.h"
+#include "chaos/replica.h"
+#include "chaos/scheduler.h"
+
+namespace slicepack::chaos {
+
+// Everything that runs in one simulated cluster.
+struct Stage {
+  Stage(uint64_t seed, bool tracing, const Tampering& tampering);
+
+  [[nodiscard]] Replica& leader() { return replicas[leading]; }
+  // The leader loses the Lease, or is gone. After `gap` the next replica, which may be the same
+  // one, takes over with its kube-scheduler.
+  void hand_over(Duration gap);
+
+  World world;
+  Controllers controllers;
+  Scheduler scheduler;
+  std::deque<Replica> replicas;
+  size_t leading = 0;
+  int changes_of_mode = 0;  // Cancels the end of a spell that something else has overtaken.
+};
+
+// Makes one random thing go wrong with a node, a pod or a process. What ends by itself does so
+// within a minute.
+void cause_mishap(Stage& stage);
+
+}  // namespace slicepack::chaos

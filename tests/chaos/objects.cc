@@ -1,0 +1,124 @@
+#include "chaos/objects.h"
+
+#include <fmt/format.h>
+
+#include <array>
+#include <utility>
+
+#include "model/keys.h"
+#include "support/builders.h"
+
+namespace slicepack::chaos {
+namespace {
+
+using std::to_string;
+using test::PodBuilder;
+
+constexpr std::array kTopologies{"", "", "2x2", "2x4", "4x4", "2x2x4", "4x8"};
+
+std::string_view topology_of(Hardware hardware) {
+  return kTopologies[std::to_underlying(hardware)];
+}
+std::string_view accelerator_of(Hardware hardware) {
+  return hardware == Hardware::kCube ? "tpu7x" : test::kV6e;
+}
+std::string pool_name(int pool) { return fmt::format("pool{}", pool); }
+
+void add_demand(PodBuilder& pod, const Workload& w) {
+  pod.wants(kCpu, to_string(w.request.cpus)).priority(w.priority);
+  if (w.tolerant) pod.tolerates(kTpu).tolerates(kGpu);
+  if (w.request.gpus > 0) pod.wants(kGpu, to_string(w.request.gpus)).tolerates(kGpu);
+  if (w.wants_ssd) pod.annotate("slicepack.io/label-selector", "{disk: ssd}");
+  if (w.request.chips == 0) return;
+  pod.wants(kTpu, "4").tolerates(kTpu).selects(keys::kTpuAccelerator, accelerator_of(w.hardware));
+  if (w.wants_half) {
+    pod.annotate(keys::kSliceTopology, "2x2x2");
+  } else {
+    pod.selects(keys::kTpuTopology, topology_of(w.hardware));
+  }
+}
+
+void add_named_gang(PodBuilder& pod, const Workload& w, int gang) {
+  constexpr std::array kStrategies{"", "{rack: STRICT_PACK}",
+                                   "{kubernetes.io/hostname: STRICT_SPREAD}", "{rack: SPREAD}"};
+  pod.gang(w.gangs > 1 ? fmt::format("{}-{}", w.name, gang) : w.name, w.size);
+  if (w.is_set) {
+    pod.annotate("slicepack.io/gang-set", w.name)
+        .annotate("slicepack.io/gang-set-size", to_string(w.gangs));
+  }
+  if (w.as_created) pod.annotate("slicepack.io/start", "as-created");
+  if (w.rule != Rule::kAnywhere) {
+    pod.annotate("slicepack.io/topology-strategy", kStrategies[std::to_underlying(w.rule)]);
+  }
+}
+
+void add_identity(PodBuilder& pod, const SimPod& sim) {
+  const Workload& w = *sim.workload;
+  const int gang = sim.slot / w.size;
+  const int rank = sim.slot % w.size;
+  if (w.has_controller) pod.owner("ReplicaSet", w.name);
+  if (w.kind == Kind::kJob) pod.job(w.name, sim.slot);
+  if (w.kind == Kind::kNamed) add_named_gang(pod, w, gang);
+  if (w.kind == Kind::kJobSet) {
+    const std::string job = fmt::format("{}-{}", w.name, gang);
+    pod.job(job, rank)
+        .label("batch.kubernetes.io/controller-uid", fmt::format("{}-{}", job, sim.attempt))
+        .label("jobset.sigs.k8s.io/jobset-name", w.name)
+        .label("jobset.sigs.k8s.io/replicatedjob-name", "slice")
+        .label("jobset.sigs.k8s.io/replicatedjob-replicas", to_string(w.gangs))
+        .label("jobset.sigs.k8s.io/job-index", to_string(gang))
+        .label("jobset.sigs.k8s.io/restart-attempt", to_string(sim.attempt));
+    if (w.leader_first)
+      pod.annotate("alpha.jobset.sigs.k8s.io/exclusive-topology", keys::kNodePool);
+  }
+  if (w.kind == Kind::kLeaderWorkerSet) {
+    pod.label("leaderworkerset.sigs.k8s.io/group-key", w.name)
+        .label("leaderworkerset.sigs.k8s.io/worker-index", to_string(rank))
+        .annotate("leaderworkerset.sigs.k8s.io/size", to_string(w.size));
+  }
+}
+
+}  // namespace
+
+NodePtr make_node(const Site& site, Health health) {
+  test::NodeBuilder node(site.name);
+  node.label("rack", to_string(site.rack));
+  if (site.ssd) node.label("disk", "ssd");
+  if (site.capacity.gpus > 0) node.has(kGpu, to_string(site.capacity.gpus)).taint(kGpu);
+  if (site.capacity.chips > 0) {
+    node.tpu(pool_name(site.pool), topology_of(site.hardware))
+        .label(keys::kTpuAccelerator, accelerator_of(site.hardware));
+  }
+  if (site.half != kNone) {
+    node.label("cloud.google.com/gke-tpu-partition-2x2x2-id", fmt::format("half{}", site.half))
+        .label("cloud.google.com/gke-tpu-partition-2x2x2-state", "HEALTHY");
+  }
+  if (health == Health::kNotReady) node.taint("node.kubernetes.io/not-ready");
+  SimNode made{node, health};
+  made.object.ready = health != Health::kNotReady;
+  made.object.cordoned = health == Health::kCordoned;
+  return std::make_shared<const SimNode>(std::move(made));
+}
+
+void write_manifest(SimPod& pod, Time now) {
+  const Workload& w = *pod.workload;
+  PodBuilder builder(fmt::format("{}-{}.{}", w.name, pod.slot, pod.id));
+  add_demand(builder, w);
+  add_identity(builder, pod);
+  if (pod.pinned_pool != kNone) builder.selects(keys::kNodePool, pool_name(pod.pinned_pool));
+  if (w.invalid && pod.last()) builder.annotate("slicepack.io/rank", "first");
+
+  Pod& object = pod.object = builder;
+  object.ref.uid = to_string(pod.id);
+  object.created = std::chrono::floor<std::chrono::seconds>(now);
+  object.may_preempt = w.may_preempt;
+  object.gated = w.gated && pod.last();
+  if (w.kind == Kind::kRival) object.scheduler_name = "default-scheduler";
+  if (w.kind == Kind::kLeaderWorkerSet) {
+    object.pod_affinity.push_back(
+        {.selector = {{.key = "leaderworkerset.sigs.k8s.io/group-key", .values = {w.name}}},
+         .topology_key = std::string(keys::kNodePool)});
+  }
+}
+
+}  // namespace slicepack::chaos

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <memory>
+
+#include "chaos/scenario.h"
+#include "model/node.h"
+#include "model/pod.h"
+
+// One version of a node or a pod: the object that the engine gets, and what it stands for.
+namespace slicepack::chaos {
+
+enum class Health { kWell, kNotReady, kCordoned };
+
+struct SimNode {
+  Node object;
+  Health health = Health::kWell;
+};
+using NodePtr = std::shared_ptr<const SimNode>;
+
+struct SimPod {
+  int id = 0;  // Its UID, as a number.
+  const Workload* workload = nullptr;
+  int slot = 0;
+  int attempt = 0;
+  int pinned_pool = kNone;  // A JobSet's follower selects its leader's pool.
+  int site = kNone;
+  int nominated = kNone;
+  Pod object;
+
+  [[nodiscard]] const std::string& name() const { return object.ref.name; }
+  [[nodiscard]] bool active() const { return object.phase == Phase::kActive; }
+  [[nodiscard]] bool live() const { return active() && !object.terminating; }
+  [[nodiscard]] bool last() const { return slot == workload->pods() - 1; }
+};
+using PodPtr = std::shared_ptr<const SimPod>;
+
+NodePtr make_node(const Site& site, Health health);
+// Fills in `pod.object` from the other fields, as the workload's controller would write it.
+void write_manifest(SimPod& pod, Time now);
+
+inline int id_of(const std::string& uid) { return std::stoi(uid); }
+
+}  // namespace slicepack::chaos

@@ -1,0 +1,175 @@
+#include "chaos/picture.h"
+
+#include <algorithm>
+#include <set>
+
+#include "model/keys.h"
+
+namespace slicepack::chaos {
+namespace {
+
+// A gang of the unit, and what its running members fix.
+struct Remainder {
+  int members = 0;
+  std::set<int> sites;
+};
+
+// A Deployment's unbound pods are in no gang yet, so they stand for a new one.
+std::vector<Remainder> remainders(const Picture& picture, const Placed& member) {
+  const Workload& w = member.workload();
+  std::vector<Remainder> gangs(w.is_set ? w.gangs : 1, {.members = w.size});
+  for (const auto& [id, other] : picture.pods) {
+    if (!other.in_unit_of(member) || !(other.runs() || other.succeeded())) continue;
+    Remainder& gang = gangs[w.is_set ? other.pod->slot / w.size : 0];
+    --gang.members;
+    if (other.runs()) gang.sites.insert(other.site);
+  }
+  std::erase_if(gangs, [](const Remainder& gang) { return gang.members <= 0; });
+  return gangs;
+}
+
+}  // namespace
+
+Placed Placed::of(const PodPtr& pod) {
+  return {pod, pod->site, std::string(pod->object.annotations.get(keys::kAssignedGang))};
+}
+
+bool Placed::in_gang_of(const Placed& other) const {
+  const Workload& w = workload();
+  if (&w != &other.workload()) return false;
+  if (!w.is_gang()) return pod->id == other.pod->id;
+  if (w.kind == Kind::kDeployment) return assigned == other.assigned;
+  return pod->slot / w.size == other.pod->slot / w.size &&
+         (w.kind != Kind::kJobSet || pod->attempt == other.pod->attempt);
+}
+
+bool Placed::in_unit_of(const Placed& other) const {
+  if (!workload().is_set) return in_gang_of(other);
+  return pod->workload == other.pod->workload && pod->attempt == other.pod->attempt;
+}
+
+Picture Picture::of_truth(const World& world) {
+  Picture picture{.world = &world, .cluster = {.nodes = world.truth().nodes}};
+  for (const auto& [id, pod] : world.truth().pods) picture.pods[id] = Placed::of(pod);
+  return picture;
+}
+
+int Picture::count(const PodTest& test) const {
+  return static_cast<int>(
+      std::ranges::count_if(pods, [&](const auto& entry) { return test(entry.second); }));
+}
+
+std::vector<Amount> Picture::room(const PodTest& stays) const {
+  std::vector<Amount> left;
+  left.reserve(world->scenario.sites.size());
+  for (const Site& site : world->scenario.sites) left.push_back(site.capacity);
+  for (const auto& [id, placed] : pods) {
+    if (placed.uses_room() && stays(placed)) {
+      left[placed.site] = left[placed.site] - placed.workload().request;
+    }
+  }
+  return left;
+}
+
+int Picture::seats(const Workload& workload, int index, const std::vector<Amount>& room) const {
+  const Site& site = world->site(index);
+  if (!cluster.usable(index) || !workload.accepts(site) || (workload.wants_ssd && !site.ssd)) {
+    return 0;
+  }
+  const int count = room[index].times(workload.request);
+  return workload.rule == Rule::kOwnNodes ? std::min(count, 1) : count;
+}
+
+std::vector<int> Picture::open_slices(const Workload& workload, const PodTest& stays) const {
+  const std::vector<Amount> left = room(stays);
+  std::set<int> owned;
+  for (const auto& [id, owner] : pods) {
+    if (!owner.runs() || !owner.workload().owns_slices() || !stays(owner) ||
+        !cluster.nodes.contains(owner.site)) {
+      continue;
+    }
+    const Workload& theirs = owner.workload();
+    for (const auto& [site, node] : cluster.nodes) {
+      if (theirs.slice_at(world->site(site)) == theirs.slice_at(world->site(owner.site))) {
+        owned.insert(site);
+      }
+    }
+  }
+  std::map<int, std::pair<int, int>> idle_and_seats;
+  for (const auto& [index, node] : cluster.nodes) {
+    const Site& site = world->site(index);
+    if (!workload.accepts(site) || !cluster.usable(index) || owned.contains(index) ||
+        left[index].chips < site.capacity.chips) {
+      continue;
+    }
+    auto& [idle, free_seats] = idle_and_seats[workload.slice_at(site)];
+    ++idle;
+    free_seats += seats(workload, index, left);
+  }
+  std::vector<int> open;
+  for (const auto& [slice, counts] : idle_and_seats) {
+    if (counts.first == workload.slice_hosts() && counts.second >= workload.size) {
+      open.push_back(slice);
+    }
+  }
+  return open;
+}
+
+bool Picture::has_room_for_unit(const Placed& member, const PodTest& stays) const {
+  const Workload& w = member.workload();
+  const std::vector<Amount> left = room(stays);
+  const auto domain = [&](int site) {
+    if (w.owns_slices()) return w.slice_at(world->site(site));
+    return w.rule == Rule::kOneRack ? world->site(site).rack : 0;
+  };
+  int slices_wanted = 0;
+  int wanted_anywhere = 0;
+  for (const Remainder& gang : remainders(*this, member)) {
+    if (w.owns_slices() && gang.sites.empty()) {
+      ++slices_wanted;
+      continue;
+    }
+    std::map<int, int> seats_in;
+    for (const auto& [site, node] : cluster.nodes) {
+      if (w.rule == Rule::kOwnNodes && gang.sites.contains(site)) continue;
+      if (gang.sites.empty() || domain(site) == domain(*gang.sites.begin())) {
+        seats_in[domain(site)] += seats(w, site, left);
+      }
+    }
+    // The gangs of a set that owns no slices share one domain.
+    const int wanted = w.owns_slices() ? gang.members : wanted_anywhere += gang.members;
+    if (std::ranges::none_of(seats_in, [&](const auto& entry) { return entry.second >= wanted; })) {
+      return false;
+    }
+  }
+  return slices_wanted == 0 || std::ssize(open_slices(w, stays)) >= slices_wanted;
+}
+
+void Picture::check_neighbours(const Placed& placed) const {
+  const Workload& w = placed.workload();
+  const Site& here = world->site(placed.site);
+  const std::string& name = placed.pod->name();
+  require(w.accepts(here) && (here.ssd || !w.wants_ssd), "G1", "{} does not select {}", name,
+          here.name);
+  int members = 1;
+  for (const auto& [id, other] : pods) {
+    if (id == placed.pod->id || !other.runs() || !other.workload().is_gang()) continue;
+    const Site& there = world->site(other.site);
+    if (other.in_gang_of(placed)) {
+      ++members;
+      const bool apart = (w.owns_slices() && w.slice_at(here) != w.slice_at(there)) ||
+                         (w.rule == Rule::kOneRack && here.rack != there.rack) ||
+                         (w.rule == Rule::kOwnNodes && &here == &there);
+      require(!apart, "G1", "{} is on {}, but {} of its gang is on {}", name, here.name,
+              other.pod->name(), there.name);
+    } else if (w.request.chips > 0 && other.workload().owns_slices() && !there.replaced) {
+      const bool halves = w.wants_half && other.workload().wants_half;
+      require(halves ? here.half != there.half : here.pool != there.pool, "G3",
+              "{} is on {}, in the slice of {} on {}", name, here.name, other.pod->name(),
+              there.name);
+    }
+  }
+  require(members <= w.size, "G3", "{} makes its gang one too many", name);
+}
+
+}  // namespace slicepack::chaos

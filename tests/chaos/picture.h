@@ -1,0 +1,70 @@
+#pragma once
+
+#include <fmt/format.h>
+
+#include <functional>
+#include <stdexcept>
+#include <vector>
+
+#include "chaos/world.h"
+
+// The checker's arithmetic. It works from the scenario's own numbers, and uses nothing of the
+// engine, the classifier or the planner.
+namespace slicepack::chaos {
+
+// what() starts with the promise that was broken: "G3: ...".
+struct Violation : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+template <typename... Args>
+void require(bool holds, std::string_view promise, fmt::format_string<Args...> format,
+             Args&&... args) {
+  if (holds) return;
+  throw Violation(fmt::format("{}: {}", promise, fmt::format(format, std::forward<Args>(args)...)));
+}
+
+// A pod, and where someone takes it to be.
+struct Placed {
+  PodPtr pod;
+  int site = kNone;
+  std::string assigned;  // Its assigned-gang, which alone tells a Deployment's gangs apart.
+  bool evicted = false;
+
+  static Placed of(const PodPtr& pod);
+  [[nodiscard]] const Workload& workload() const { return *pod->workload; }
+  [[nodiscard]] bool uses_room() const { return site != kNone && pod->active(); }
+  [[nodiscard]] bool runs() const { return site != kNone && pod->live(); }
+  [[nodiscard]] bool waits() const { return site == kNone && pod->live() && !pod->object.gated; }
+  [[nodiscard]] bool succeeded() const { return pod->object.phase == Phase::kSucceeded; }
+  [[nodiscard]] bool in_gang_of(const Placed& other) const;
+  // In its gang, or in its set.
+  [[nodiscard]] bool in_unit_of(const Placed& other) const;
+};
+
+using PodTest = std::function<bool(const Placed&)>;
+
+// The cluster as it is, or as an engine has been shown it.
+struct Picture {
+  const World* world = nullptr;
+  Cluster cluster;  // Only its nodes.
+  std::map<int, Placed> pods;
+
+  static Picture of_truth(const World& world);
+
+  [[nodiscard]] int count(const PodTest& test) const;
+  // By site, with only the pods that `stays` accepts.
+  [[nodiscard]] std::vector<Amount> room(const PodTest& stays) const;
+  // How many more of the workload's pods the site takes.
+  [[nodiscard]] int seats(const Workload& workload, int site,
+                          const std::vector<Amount>& room) const;
+  // The whole slices that a new gang of the workload could have.
+  [[nodiscard]] std::vector<int> open_slices(const Workload& workload, const PodTest& stays) const;
+  // Whether the unbound part of the member's gang or set has room, all at once.
+  [[nodiscard]] bool has_room_for_unit(const Placed& member, const PodTest& stays) const;
+
+  // G1 and G3, for a pod that has just been placed.
+  void check_neighbours(const Placed& placed) const;
+};
+
+}  // namespace slicepack::chaos

@@ -1,0 +1,163 @@
+// Faults that the seeded simulation has found, each in its smallest form.
+
+#include <gmock/gmock.h>
+
+#include "model/keys.h"
+#include "support/rig.h"
+
+namespace slicepack::test {
+namespace {
+
+using namespace std::chrono_literals;
+using testing::Contains;
+using testing::Each;
+using testing::Field;
+using testing::HasSubstr;
+using testing::Not;
+
+class Regression : public testing::Test, public Rig {
+ protected:
+  // A member of a gang without ranks, on a two-host slice.
+  static PodBuilder member(const std::string& name, const std::string& gang) {
+    return PodBuilder(name).tpu("2x4").gang(gang, 2);
+  }
+  static PodBuilder eager(const std::string& name) {
+    return member(name, "g").annotate("slicepack.io/start", "as-created");
+  }
+  static auto event_saying(const std::string& words) {
+    return Field(&Announce::message, HasSubstr(words));
+  }
+};
+
+TEST_F(Regression, AReplacementThatIsAheadOfTheWatchStartsNoSecondGang) {
+  add(tpu_pool("a", "2x4"));
+  add(tpu_pool("b", "2x4"));
+  add(eager("g-0"));
+  add(eager("g-1"));
+  schedule();
+
+  pods["g-2"] = eager("g-2");
+  bind("g-2", filter("g-2").at(0));
+  EXPECT_EQ(bound("g-2"), 0);
+  remove("g-1");
+  add(eager("g-2"));
+  schedule();
+  EXPECT_EQ(bound("g-"), 2);
+  EXPECT_EQ(slices("g-").size(), 1);
+}
+
+TEST_F(Regression, AFurtherGangStartsOnceTheWatchShowsIt) {
+  add(tpu_pool("a", "2x4"));
+  add(tpu_pool("b", "2x4"));
+  add(eager("g-0"));
+  add(eager("g-1"));
+  schedule();
+
+  pods["g-2"] = eager("g-2");
+  bind("g-2", filter("g-2").at(0));
+  add(eager("g-2"));
+  EXPECT_EQ(bound("g-2"), 1);
+}
+
+TEST_F(Regression, APodDealtIntoAGangMakesWayForOneThatAnotherLeaderBound) {
+  add(tpu_pool("a", "2x4"));
+  engine->set_mode(Mode::kStandby, now);
+  const auto running = [](const std::string& name, const std::string& node) {
+    return member(name, "g").annotate(keys::kAssignedGang, "g").on(node);
+  };
+  add(running("g-0", "a-0"));
+  for (const char* name : {"g-1", "g-2", "g-3"}) add(member(name, "g"));
+  add(running("g-3", "a-1"));
+  engine->set_mode(Mode::kActive, now);
+  add(tpu_pool("b", "2x4"));
+  schedule();
+  EXPECT_EQ(bound("g-"), 4);
+}
+
+TEST_F(Regression, AStartedGangSaysThatAMemberLacksItsVolume) {
+  add(tpu_pool("a", "2x4"));
+  add(eager("g-0"));
+  schedule();
+  add(eager("g-1"));
+  Pod refused = pods.at("g-1");
+  refused.nominated_node.clear();
+  refused.unschedulable_message = "0/2 nodes are available: persistentvolumeclaim \"v\" not found.";
+  add(refused);
+  const int written = nominations;
+  advance(1h);
+  EXPECT_THAT(events, Contains(event_saying("persistentvolumeclaim")));
+  EXPECT_EQ(nominations, written);
+}
+
+TEST_F(Regression, AReplacedFirstMemberGetsItsOwnEvent) {
+  add_job("j", "2x4", 2);
+  advance(2min);
+  events.clear();
+  engine->remove_pod("j-0", now);
+  pods.erase("j-0");
+  add(PodBuilder("again").job("j", 0).tpu("2x4"));
+  advance(2min);
+  EXPECT_THAT(events, Contains(Field(&Announce::pod, Field(&PodRef::name, "again"))));
+}
+
+TEST_F(Regression, ANewLeaderDoesNotAnnounceThatAnotherLeads) {
+  add_job("j", "2x4", 2);
+  engine->set_mode(Mode::kStandby, now);
+  advance(1min);
+  engine->set_mode(Mode::kActive, now);
+  settle();
+  advance(1min);
+  EXPECT_THAT(events, Contains(event_saying("2x4")));
+  EXPECT_THAT(events, Each(Not(event_saying("another replica"))));
+}
+
+TEST_F(Regression, AWaitingCallEndsWithItsTermEvenIfTheNextHasBegun) {
+  add(tpu_pool("a", "2x4"));
+  add_job("j", "2x4", 2);
+  const CallId call = bind("j-0", filter("j-0").at(0));
+  engine->set_mode(Mode::kStandby, now);
+  engine->set_mode(Mode::kActive, now);
+  advance(2s);
+  EXPECT_THAT(answers[call], HasSubstr("another replica"));
+}
+
+TEST_F(Regression, AGangThatStaysIncompleteLeavesTheQueue) {
+  add(tpu_pool("a", "2x4"));
+  add_job("first", "2x4", 2);
+  schedule();
+  add_job("short", "2x4", 1);
+  advance(2min);
+  EXPECT_EQ(gang("short").state, GangState::kIncomplete);
+  remove_all("first");
+  EXPECT_EQ(nominated("short"), 0);
+}
+
+TEST_F(Regression, AnInfeasibleGangStartsWhenADaemonSetsPodGoes) {
+  add(NodeBuilder("n"));
+  Pod daemon = PodBuilder("daemon").wants(kCpu, "4").on("n");
+  daemon.permanent = true;
+  add(daemon);
+  for (const char* name : {"g-0", "g-1"}) add(PodBuilder(name).gang("g", 2).wants(kCpu, "3"));
+  EXPECT_EQ(gang("g").state, GangState::kInfeasible);
+  remove("daemon");
+  schedule();
+  EXPECT_EQ(bound("g-"), 2);
+}
+
+TEST_F(Regression, AGangWithoutASliceDoesNotBorrowItsSiblingsReason) {
+  add(tpu_pool("a", "2x4"));
+  const auto in_set = [](const std::string& name, const std::string& gang) {
+    return member(name, gang)
+        .annotate("slicepack.io/gang-set", "s")
+        .annotate("slicepack.io/gang-set-size", "2");
+  };
+  add(in_set("x-0", "x").annotate(keys::kAssignedSlice, "a").on("a-0"));
+  remove_node("a-1");
+  add(in_set("x-1", "x"));
+  for (const char* name : {"y-0", "y-1"}) add(in_set(name, "y"));
+  EXPECT_EQ(gang("x").reason_code, "slice_damaged");
+  EXPECT_THAT(gang("y").reason, HasSubstr("needs one whole"));
+}
+
+}  // namespace
+}  // namespace slicepack::test

@@ -1,0 +1,309 @@
+#include "chaos/replica.h"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "model/keys.h"
+
+namespace slicepack::chaos {
+namespace {
+
+constexpr std::array kModes{"syncing", "active", "stale", "standby", "stopping"};
+constexpr std::array kResults{"done", "gone", "refused", "unknown"};
+
+}  // namespace
+
+Replica::Replica(World& world, const Tampering& tampering)
+    : world_(world), tampering_(tampering), watch_(world, [this](const Change& change) {
+        if (!up()) return;
+        show(change);
+        settle_soon();
+      }) {}
+
+void Replica::resume(Mode mode) {
+  if (up()) {
+    watch_.catch_up();
+  } else {
+    world_.time.trace("engine: starts");
+    engine_ = std::make_unique<Engine>(world_.scenario.config);
+    witness_ = std::make_unique<Witness>(world_);
+    relist();
+  }
+  set_mode(mode);
+}
+
+void Replica::set_mode(Mode mode) {
+  if (!up()) return;
+  world_.time.trace("engine: is {}", kModes[std::to_underlying(mode)]);
+  if (mode == Mode::kStandby) ++term_;
+  engine_->set_mode(mode, world_.time.now());
+  witness_->set_mode(mode);
+  settle();
+}
+
+// A list is in the order of names, which is not the order of creation.
+void Replica::relist() {
+  watch_.skip();
+  const Cluster& truth = world_.truth();
+  std::unordered_set<std::string> names;
+  for (const auto& [site, node] : truth.nodes) {
+    show({.of_node = true, .id = site, .node = node});
+    names.insert(node->object.name);
+  }
+  engine_->retain_nodes(names);
+  std::map<std::string, PodPtr> pods;
+  for (const auto& [id, pod] : truth.pods) pods[pod->name()] = pod;
+  std::unordered_set<std::string> uids;
+  for (const auto& [name, pod] : pods) {
+    show({.id = pod->id, .pod = pod});
+    uids.insert(pod->object.ref.uid);
+  }
+  engine_->retain_pods(uids, world_.time.now());
+  witness_->retain(truth);
+  settle_soon();
+}
+
+void Replica::crash() {
+  if (!up()) return;
+  world_.time.trace("engine: crashes");
+  engine_ = nullptr;
+  ++life_;
+  ++term_;
+  wakes_at_ = Time::max();
+  for (const auto& [call, reply] : std::exchange(replies_, {})) reply(false);
+  on_crash();
+}
+
+std::vector<std::string> Replica::names_of(const std::vector<int>& sites) const {
+  std::vector<std::string> names;
+  names.reserve(sites.size());
+  for (const int site : sites) names.push_back(world_.site(site).name);
+  return names;
+}
+
+FilterResult Replica::filter(const PodPtr& pod, const std::vector<int>& sites) {
+  const std::vector<std::string> names = names_of(sites);
+  FilterResult result = engine_->filter(pod->object, names, world_.time.now());
+  if (tampering_.filter) tampering_.filter(result);
+  world_.time.trace("filter {} nominated [{}] on {}: {} {}", pod->name(),
+                    pod->object.nominated_node, names, result.code, result.allowed);
+  witness_->filtered(pod, sites, result);
+  settle();
+  return result;
+}
+
+std::vector<int> Replica::prioritize(const PodPtr& pod, const std::vector<int>& sites) {
+  return engine_->prioritize(pod->object, names_of(sites));
+}
+
+std::vector<size_t> Replica::preempt(const PodPtr& pod,
+                                     const std::vector<PreemptCandidate>& candidates) {
+  std::vector<size_t> kept = engine_->preempt(pod->object, candidates, world_.time.now());
+  world_.time.trace("preempt for {}: {} of {}", pod->name(), kept.size(), candidates.size());
+  witness_->preempted(pod, candidates, kept);
+  settle();
+  return kept;
+}
+
+CallId Replica::bind(const PodPtr& pod, int site, std::function<void(bool)> reply) {
+  if (!pod->workload->is_gang()) settle();
+  const CallId call = ++last_call_;
+  replies_[call] = std::move(reply);
+  world_.time.trace("bind call {}: {} to {}", call, pod->name(), world_.site(site).name);
+  witness_->called(call, *pod, site, *engine_);
+  engine_->bind(call, {pod->object.ref, world_.site(site).name}, world_.time.now());
+  settle();
+  return call;
+}
+
+void Replica::abandon(CallId call) {
+  if (!replies_.contains(call)) return;
+  // The answer may be on its way already.
+  settle();
+  if (replies_.erase(call) == 0) return;
+  world_.time.trace("bind call {} hangs up", call);
+  engine_->abandon(call);
+  witness_->abandoned(call);
+  settle_soon();
+}
+
+void Replica::show(const Change& change) {
+  if (tampering_.hides && tampering_.hides(change)) return;
+  if (world_.scenario.faults.watch_lag > 5ms) {
+    world_.time.trace("engine: sees {} {}", change.of_node ? "site" : "pod", change.id);
+  }
+  witness_->show(change);
+  if (change.node) {
+    engine_->put_node(change.node->object);
+  } else if (change.pod) {
+    engine_->put_pod(change.pod->object, world_.time.now());
+  } else if (change.of_node) {
+    engine_->remove_node(world_.site(change.id).name);
+  } else {
+    engine_->remove_pod(std::to_string(change.id), world_.time.now());
+  }
+}
+
+void Replica::settle() {
+  const Time now = world_.time.now();
+  std::vector<Effect> effects = engine_->settle(now);
+  if (tampering_.effects) tampering_.effects(world_, effects);
+  for (const Effect& effect : effects) carry_out(effect);
+  witness_->judge(effects);
+  const Time next = engine_->next_deadline().value_or(Time::max());
+  require(next > now, "liveness", "the next deadline has passed already");
+  if (next >= wakes_at_) return;
+  wakes_at_ = next;
+  world_.time.after(next - now, [this, next] {
+    if (wakes_at_ != next) return;
+    wakes_at_ = Time::max();
+    settle();
+  });
+}
+
+// Inputs reach the engine in batches of any size.
+void Replica::settle_soon() {
+  if (world_.dice.percent(50)) return settle();
+  const Time at = wakes_at_ = std::min(wakes_at_, world_.time.now() + 2ms);
+  world_.time.after(at - world_.time.now(), [this, at] {
+    if (wakes_at_ != at) return;
+    wakes_at_ = Time::max();
+    settle();
+  });
+}
+
+void Replica::carry_out(const Effect& effect) {
+  const Timeline& time = world_.time;
+  if (const auto* nomination = std::get_if<Nominate>(&effect)) {
+    time.trace("engine: {} {} [{}]", nomination->set_node ? "nominates" : "wakes",
+               nomination->pod.name, nomination->node);
+    nominate(*nomination);
+  } else if (const auto* binding = std::get_if<Bind>(&effect)) {
+    time.trace("engine: binds {} to {} in {}", binding->pod.name, binding->node, binding->gang);
+    bind(*binding);
+  } else if (const auto* eviction = std::get_if<Evict>(&effect)) {
+    for (const PodRef& pod : eviction->pods) {
+      time.trace("engine: evicts {}: {}", pod.name, eviction->message);
+    }
+    evict(*eviction, /*marking=*/true);
+  } else if (const auto* event = std::get_if<Announce>(&effect)) {
+    time.trace("engine: event on {}: {}: {}", event->pod.name, event->reason, event->message);
+  } else if (const auto* answer = std::get_if<Answer>(&effect)) {
+    time.trace("engine: answers call {}: {} {}", answer->call, answer->code, answer->error);
+    if (auto reply = replies_.extract(answer->call)) reply.mapped()(answer->error.empty());
+  }
+}
+
+void Replica::write(int pod, std::function<WriteResult()> apply, Done done) {
+  world_.time.after(world_.latency(), [=, this, life = life_, term = term_] {
+    Dice& dice = world_.dice;
+    const Faults& faults = world_.scenario.faults;
+    WriteResult result = WriteResult::kUnknown;
+    if (term != term_) {
+      // It was never sent.
+    } else if (!dice.percent(faults.failed_writes)) {
+      result = apply();
+    } else if (const int how = dice.below(4); how == 0) {
+      ++world_.tally["writes that succeeded but timed out"];
+      apply();
+    } else if (how == 1) {
+      ++world_.tally["writes that landed after their timeout"];
+      ++stragglers_[pod];
+      world_.time.after(dice.up_to(2s), [=, this] {
+        --stragglers_[pod];
+        if (term == term_) apply();
+      });
+    } else {
+      ++world_.tally["failed writes"];
+      // The writer reads the pod before it calls a refusal final.
+      const PodPtr now = world_.truth().pod(pod);
+      if (how == 2 && stragglers_[pod] == 0 && now && now->site == kNone) {
+        result = WriteResult::kRefused;
+      }
+    }
+    if (life != life_) return;
+    if (term == term_ && dice.percent(faults.crashes_after_write)) {
+      ++world_.tally["crashes after a write"];
+      return crash();
+    }
+    world_.time.after(world_.latency(), [=, this] {
+      if (life != life_) return;
+      if (result != WriteResult::kDone) {
+        world_.time.trace("engine: write to pod {}: {}", pod, kResults[std::to_underlying(result)]);
+      }
+      done(result);
+      if (up()) settle_soon();
+    });
+  });
+}
+
+void Replica::nominate(const Nominate& nominate) {
+  const int id = id_of(nominate.pod.uid);
+  const auto apply = [this, id, nominate] {
+    const PodPtr old = world_.truth().pod(id);
+    if (!old) return WriteResult::kGone;
+    world_.edit_pod(id, [&](SimPod& pod) {
+      pod.object.annotations.set(keys::kWake, nominate.wake);
+      if (nominate.set_node && pod.site == kNone) pod.nominated = world_.site_named(nominate.node);
+    });
+    return WriteResult::kDone;
+  };
+  write(id, apply, [this, id](WriteResult result) {
+    engine_->nomination_done(std::to_string(id), result, world_.time.now());
+  });
+}
+
+void Replica::bind(const Bind& bind) {
+  const int id = id_of(bind.pod.uid);
+  const auto apply = [this, id, bind] {
+    const PodPtr old = world_.truth().pod(id);
+    const int site = world_.site_named(bind.node);
+    if (!old) return WriteResult::kGone;
+    if (old->site != kNone) return old->site == site ? WriteResult::kDone : WriteResult::kRefused;
+    world_.edit_pod(id, [&](SimPod& pod) {
+      pod.site = site;
+      pod.nominated = kNone;
+      pod.object.unschedulable_message.clear();
+      if (!bind.gang.empty()) pod.object.annotations.set(keys::kAssignedGang, bind.gang);
+      if (!bind.slice.empty()) pod.object.annotations.set(keys::kAssignedSlice, bind.slice);
+    });
+    return WriteResult::kDone;
+  };
+  write(id, apply, [this, id](WriteResult result) {
+    witness_->binding_done(id, result);
+    engine_->binding_done(std::to_string(id), result, "injected", world_.time.now());
+  });
+}
+
+// Two rounds, as in the real writer: every mark, then every deletion.
+void Replica::evict(const Evict& evict, bool marking) {
+  const auto results = std::make_shared<std::vector<WriteResult>>();
+  const Done done = [=, this, term = term_](WriteResult result) {
+    results->push_back(result);
+    if (results->size() < evict.pods.size()) return;
+    const bool failed = term != term_ || std::ranges::max(*results) > WriteResult::kGone;
+    if (marking && !failed && world_.dice.percent(5 * world_.scenario.faults.crashes_after_write)) {
+      ++world_.tally["crashes between marks and deletions"];
+      return crash();
+    }
+    if (marking && !failed) return this->evict(evict, /*marking=*/false);
+    engine_->eviction_done(evict.id, failed ? WriteResult::kUnknown : WriteResult::kDone,
+                           world_.time.now());
+  };
+  for (const PodRef& ref : evict.pods) {
+    const int id = id_of(ref.uid);
+    const auto apply = [this, id, marking, cause = evict.cause] {
+      if (marking) {
+        world_.edit_pod(id, [cause](SimPod& pod) { pod.object.marked_for_eviction = cause; });
+      } else {
+        world_.delete_pod(id);
+      }
+      return WriteResult::kDone;
+    };
+    write(id, apply, done);
+  }
+}
+
+}  // namespace slicepack::chaos

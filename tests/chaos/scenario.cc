@@ -1,0 +1,199 @@
+#include "chaos/scenario.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+namespace slicepack::chaos {
+namespace {
+
+constexpr int kRacks = 3;
+constexpr std::array kHardwareNames{"cpu", "gpu", "host", "pair", "quad", "cube", "giant"};
+
+void add_sites(Scenario& scenario, Dice& dice, Hardware hardware, int groups) {
+  const int hosts = hosts_of(hardware);
+  for (int group = 0; group < groups; ++group) {
+    const int first = static_cast<int>(scenario.sites.size());
+    const int rack = dice.below(kRacks);
+    for (int host = 0; host < hosts; ++host) {
+      scenario.sites.push_back(
+          {.name =
+               fmt::format("{}{}-{}", kHardwareNames[std::to_underlying(hardware)], first, host),
+           .hardware = hardware,
+           .capacity = {.cpus = 8,
+                        .chips = hardware >= Hardware::kSingleHost ? 4 : 0,
+                        .gpus = hardware == Hardware::kGpu ? 4 : 0},
+           .rack = rack,
+           .pool = hosts > 1 ? first : kNone,
+           .half = hardware == Hardware::kCube ? first + (host / 2) : kNone,
+           .ssd = dice.percent(60)});
+    }
+  }
+}
+
+void shape_slice_gang(Workload& w, Dice& dice) {
+  w.kind = dice.one_of({Kind::kJob, Kind::kJob, Kind::kNamed, Kind::kJobSet, Kind::kJobSet,
+                        Kind::kLeaderWorkerSet, Kind::kDeployment});
+  w.request = {.cpus = 2, .chips = 4};
+  w.wants_half = w.hardware == Hardware::kCube && dice.percent(60);
+  w.size = w.slice_hosts();
+  if (w.kind == Kind::kNamed && w.size == 4 && dice.percent(30)) w.size = 3;
+  w.gangs = dice.one_of({1, 1, 1, 2, 2, w.size == 2 ? 3 : 1});
+  if (w.kind == Kind::kLeaderWorkerSet) w.gangs = 1;
+  w.is_set = w.gangs > 1 && (w.kind == Kind::kJobSet || w.kind == Kind::kNamed);
+  w.leader_first =
+      w.kind == Kind::kLeaderWorkerSet || (w.kind == Kind::kJobSet && dice.percent(40));
+  w.restarts_whole = w.leader_first || (w.kind == Kind::kJobSet && dice.percent(50));
+}
+
+void shape_node_workload(Workload& w, Dice& dice) {
+  w.kind = dice.one_of({Kind::kSingle, Kind::kNamed});
+  w.request = {.cpus = dice.between(1, w.hardware == Hardware::kCpu ? 7 : 3),
+               .chips = w.hardware == Hardware::kSingleHost ? 4 : 0,
+               .gpus = w.hardware == Hardware::kGpu ? dice.one_of({1, 2, 4}) : 0};
+  w.tolerant = w.hardware == Hardware::kCpu && dice.percent(40);
+  w.wants_ssd = dice.percent(25);
+  if (w.kind == Kind::kSingle) {
+    w.gangs = dice.between(1, 3);
+    return;
+  }
+  w.size = dice.between(2, 4);
+  w.rule = dice.one_of({Rule::kAnywhere, Rule::kOneRack, Rule::kOwnNodes, Rule::kSpread});
+  w.is_set = w.rule == Rule::kAnywhere && dice.percent(30);
+  w.gangs = w.is_set ? 2 : 1;
+}
+
+void add_flaw(Workload& w, Dice& dice) {
+  switch (dice.below(6)) {
+    case 0:
+    case 1:
+      w.withheld = true;
+      break;
+    case 2:
+      (dice.percent(50) ? w.gated : w.invalid) = true;
+      break;
+    case 3:
+      w.lacks_volume = true;
+      break;
+    default:
+      w.refused_racks = dice.between(1, (1 << kRacks) - 1);
+  }
+}
+
+Workload make_workload(const Scenario& scenario, Dice& dice, size_t sites, bool priorities) {
+  Workload w{.index = static_cast<int>(scenario.workloads.size())};
+  w.name = fmt::format("w{}", w.index);
+  w.hardware = dice.percent(2) ? Hardware::kGiant : scenario.sites[dice.below(sites)].hardware;
+  if (dice.percent(40)) w.hardware = scenario.sites[sites - 1].hardware;
+  if (hosts_of(w.hardware) > 1) {
+    shape_slice_gang(w, dice);
+  } else {
+    shape_node_workload(w, dice);
+  }
+  w.as_created = w.leader_first || (w.kind == Kind::kNamed && dice.percent(20));
+  w.has_controller = (w.kind != Kind::kNamed && w.kind != Kind::kSingle) || dice.percent(70);
+  w.priority = priorities ? dice.one_of({0, 0, 10, 20}) : 0;
+  w.may_preempt = dice.percent(90);
+  w.arrival = dice.percent(25) ? 0ms : dice.up_to(scenario.storm);
+  w.run_time = dice.percent(50) ? dice.up_to(scenario.storm / 2) : 1000h;
+  w.grace = dice.one_of<Duration>({0s, 2s, 2s, 30s});
+  if (dice.percent(18)) add_flaw(w, dice);
+  return w;
+}
+
+}  // namespace
+
+int Amount::times(const Amount& request) const {
+  int count = INT32_MAX;
+  for (const auto part : {&Amount::cpus, &Amount::chips, &Amount::gpus}) {
+    if (request.*part > 0) count = std::min(count, std::max(0, this->*part) / request.*part);
+  }
+  return count;
+}
+
+int hosts_of(Hardware hardware) {
+  constexpr std::array kHosts{1, 1, 1, 2, 4, 4, 8};
+  return kHosts[std::to_underlying(hardware)];
+}
+
+// Fleets are small and full, so that workloads meet. Each kind of fault is off in many scenarios:
+// some faults only show where others do not hide them.
+Scenario make_scenario(Dice& dice) {
+  Scenario scenario{.replicas = dice.one_of({1, 1, 1, 2}), .storm = 20s + dice.up_to(80s)};
+  Config& config = scenario.config;
+  config.nominate = dice.percent(75);
+  // A timeout below kube-scheduler's longest back-off can pass before a pod is tried at all.
+  config.assemble_timeout = dice.one_of<Duration>({12s, 20s, 60s});
+  config.starvation_timeout = dice.one_of<Duration>({10s, 5min, 1000h, 1000h});
+  config.preemption = dice.percent(90);
+  if (dice.percent(35)) config.relocate_after = dice.up_to(20s);
+  if (dice.percent(10)) config.barrier_capacity = 16;
+
+  add_sites(scenario, dice, Hardware::kCpu, dice.between(1, 3));
+  for (int kinds = dice.between(1, 2); kinds > 0; --kinds) {
+    const Hardware hardware = dice.one_of({Hardware::kGpu, Hardware::kSingleHost, Hardware::kPair,
+                                           Hardware::kPair, Hardware::kQuad, Hardware::kCube});
+    add_sites(scenario, dice, hardware, dice.between(2, hosts_of(hardware) == 4 ? 3 : 4));
+  }
+  const size_t sites = scenario.sites.size();
+  if (config.nominate && dice.percent(40)) scenario.sample = dice.between(2, 6);
+  // Only a sample of real size makes the engine steer single pods away from scarce nodes.
+  if (config.nominate && dice.percent(1)) {
+    add_sites(scenario, dice, Hardware::kSingleHost, 110);
+    scenario.sample = 100;
+  }
+
+  const bool priorities = dice.percent(70);
+  for (int count = dice.between(2, 7); count > 0; --count) {
+    scenario.workloads.push_back(make_workload(scenario, dice, sites, priorities));
+  }
+  scenario.faults = {.watch_lag = dice.one_of<Duration>({5ms, 5ms, 300ms, 5s}),
+                     .latency = dice.one_of<Duration>({5ms, 50ms, 500ms}),
+                     .failed_writes = dice.one_of({0, 0, 5, 25}),
+                     .odd_calls = dice.one_of({0, 0, 5, 20}),
+                     .crashes_after_write = dice.one_of({0, 0, 2, 10}),
+                     .mishaps = dice.one_of({0, 3, 6, 12})};
+  return scenario;
+}
+
+std::string describe(const Scenario& scenario) {
+  constexpr std::array kKinds{"single", "rival", "Job", "named", "JobSet", "LWS", "Deployment"};
+  constexpr std::array kRules{"", " one-rack", " own-nodes", " spread"};
+  const Config& config = scenario.config;
+  const Faults& faults = scenario.faults;
+  std::string text = fmt::format(
+      "nominate {}, assemble {} ms, starvation {} ms, preemption {}, relocate {} ms, sample {}\n"
+      "lag {} ms, latency {} ms, failed writes {}%, odd calls {}%, crashes {}%\n",
+      config.nominate, config.assemble_timeout.count(), config.starvation_timeout.count(),
+      config.preemption, config.relocate_after.value_or(-1ms).count(),
+      std::min(scenario.sample, scenario.sites.size()), faults.watch_lag.count(),
+      faults.latency.count(), faults.failed_writes, faults.odd_calls, faults.crashes_after_write);
+  for (const Workload& w : scenario.workloads) {
+    text += fmt::format("{}: {} {}x{} on {}, {} cpus, {} gpus, priority {}{}", w.name,
+                        kKinds[std::to_underlying(w.kind)], w.gangs, w.size,
+                        kHardwareNames[std::to_underlying(w.hardware)], w.request.cpus,
+                        w.request.gpus, w.priority, kRules[std::to_underlying(w.rule)]);
+    for (const auto& [holds, word] : {std::pair{w.is_set, "set"},
+                                      {w.wants_half, "half"},
+                                      {w.tolerant, "tolerant"},
+                                      {w.wants_ssd, "ssd"},
+                                      {w.as_created, "as-created"},
+                                      {w.leader_first, "leader-first"},
+                                      {w.restarts_whole, "restarts-whole"},
+                                      {!w.has_controller, "bare"},
+                                      {!w.may_preempt, "never-preempts"},
+                                      {w.withheld, "withheld"},
+                                      {w.gated, "gated"},
+                                      {w.invalid, "invalid"},
+                                      {w.lacks_volume, "lacks-volume"},
+                                      {w.refused_racks != 0, "refused"}}) {
+      if (holds) text += fmt::format(" {}", word);
+    }
+    text += '\n';
+  }
+  return text;
+}
+
+}  // namespace slicepack::chaos

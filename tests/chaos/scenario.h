@@ -1,0 +1,122 @@
+#pragma once
+
+#include <deque>
+#include <string>
+#include <vector>
+
+#include "chaos/timeline.h"
+#include "model/config.h"
+
+// What a seed stands for, in plain numbers. The models and the checker read these; the engine sees
+// only the nodes and pods that objects.h makes of them.
+namespace slicepack::chaos {
+
+inline constexpr int kNone = -1;
+
+struct Amount {
+  int cpus = 0;
+  int chips = 0;
+  int gpus = 0;
+
+  Amount& operator+=(const Amount& other) { return *this = *this + other; }
+  Amount operator+(const Amount& b) const {
+    return {cpus + b.cpus, chips + b.chips, gpus + b.gpus};
+  }
+  Amount operator-(const Amount& b) const {
+    return {cpus - b.cpus, chips - b.chips, gpus - b.gpus};
+  }
+  // How many times `request` fits.
+  [[nodiscard]] int times(const Amount& request) const;
+};
+
+// The TPU kinds have 1, 2, 4, 4 and 8 hosts to a slice. A cube has two sub-slices; no fleet has a
+// giant.
+enum class Hardware { kCpu, kGpu, kSingleHost, kPair, kQuad, kCube, kGiant };
+int hosts_of(Hardware hardware);
+
+// A place for a node, which may come and go.
+struct Site {
+  std::string name;
+  Hardware hardware = Hardware::kCpu;
+  Amount capacity;
+  int rack = 0;
+  int pool = kNone;  // Of a multi-host slice.
+  int half = kNone;  // Of a cube; unique in the fleet.
+  bool ssd = false;
+  bool replaced = false;  // By a node of another name, so it never comes back.
+};
+
+enum class Kind { kSingle, kRival, kJob, kNamed, kJobSet, kLeaderWorkerSet, kDeployment };
+enum class Rule { kAnywhere, kOneRack, kOwnNodes, kSpread };
+
+struct Workload {
+  int index = 0;
+  std::string name;
+  Kind kind = Kind::kSingle;
+  Hardware hardware = Hardware::kCpu;
+  Amount request;
+  bool tolerant = false;  // A CPU pod that may land on any node.
+  bool wants_ssd = false;
+  bool wants_half = false;
+  Rule rule = Rule::kAnywhere;
+
+  int gangs = 1;
+  int size = 1;
+  bool is_set = false;
+  bool as_created = false;
+  bool leader_first = false;  // Followers are created once pod 0 is bound.
+  bool restarts_whole = false;
+  bool has_controller = true;
+  int priority = 0;
+  bool may_preempt = true;
+
+  Duration arrival{};
+  Duration run_time{};
+  Duration grace{};
+
+  // What is wrong with its last pod, for now.
+  bool withheld = false;
+  bool gated = false;
+  bool invalid = false;
+  bool lacks_volume = false;  // kube-scheduler refuses it without a look at any node.
+  int refused_racks = 0;      // A bit for each rack on which kube-scheduler refuses it.
+
+  [[nodiscard]] int pods() const { return gangs * size; }
+  [[nodiscard]] bool is_gang() const { return kind != Kind::kSingle && kind != Kind::kRival; }
+  [[nodiscard]] bool owns_slices() const { return is_gang() && hosts_of(hardware) > 1; }
+  [[nodiscard]] bool flawed() const {
+    return withheld || gated || invalid || lacks_volume || refused_racks != 0;
+  }
+  // By node selector and tolerations, which kube-scheduler checks too.
+  [[nodiscard]] bool accepts(const Site& site) const {
+    return tolerant || site.hardware == hardware;
+  }
+  // The slice or sub-slice that it would own there.
+  [[nodiscard]] int slice_at(const Site& site) const { return wants_half ? site.half : site.pool; }
+  [[nodiscard]] int slice_hosts() const { return wants_half ? 2 : hosts_of(hardware); }
+};
+
+// Chances are in percent.
+struct Faults {
+  Duration watch_lag = 5ms;
+  Duration latency = 5ms;
+  int failed_writes = 0;
+  int odd_calls = 0;  // Late, repeated or abandoned.
+  int crashes_after_write = 0;
+  int mishaps = 0;  // How many times something happens to a node, a pod or a process.
+};
+
+struct Scenario {
+  Config config;
+  std::deque<Site> sites;
+  std::deque<Workload> workloads;
+  size_t sample = SIZE_MAX;  // kube-scheduler stops looking at this many feasible nodes.
+  int replicas = 1;
+  Duration storm{};
+  Faults faults;
+};
+
+Scenario make_scenario(Dice& dice);
+std::string describe(const Scenario& scenario);
+
+}  // namespace slicepack::chaos

@@ -1,0 +1,264 @@
+#include "chaos/witness.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace slicepack::chaos {
+namespace {
+
+bool stays(const Placed& placed) { return placed.pod->live() && !placed.evicted; }
+
+}  // namespace
+
+void Witness::set_mode(Mode mode) {
+  mode_ = mode;
+  if (mode != Mode::kStandby) return;
+  for (const auto& [pod, binding] : std::map(bindings_)) {
+    if (binding == Binding::kUnknown) forget_binding(pod);
+  }
+  for (auto& [id, placed] : shown_.pods) placed.evicted = false;
+}
+
+void Witness::show(const Change& change) {
+  if (change.of_node) return change.apply_to(shown_.cluster);
+  if (!change.pod || change.pod->site != kNone) bindings_.erase(change.id);
+  if (!change.pod) {
+    if (shown_.pods.erase(change.id) > 0) deleted_.insert(change.id);
+    return;
+  }
+  Placed& placed = shown_.pods[change.id];
+  const bool evicted = placed.evicted;
+  if (!bindings_.contains(change.id)) placed = Placed::of(change.pod);
+  placed.pod = change.pod;
+  placed.evicted = evicted;
+}
+
+void Witness::retain(const Cluster& listed) {
+  shown_.cluster.nodes = listed.nodes;
+  std::erase_if(shown_.pods, [&](const auto& entry) { return !listed.pod(entry.first); });
+  std::erase_if(bindings_, [&](const auto& entry) { return !listed.pod(entry.first); });
+}
+
+void Witness::meet(const PodPtr& pod) {
+  if (!deleted_.contains(pod->id)) shown_.pods.try_emplace(pod->id, Placed{pod});
+}
+
+void Witness::filtered(const PodPtr& pod, const std::vector<int>& offered,
+                       const FilterResult& result) {
+  meet(pod);
+  for (const size_t index : result.allowed) allowed_.emplace(pod->id, offered.at(index));
+  if (!result.allowed.empty()) return;
+  require(!result.rejected.empty() && result.rejected[0].text.size() > kMessagePrefix.size(), "G7",
+          "{} is rejected without a reason", pod->name());
+}
+
+void Witness::preempted(const PodPtr& pod, const std::vector<PreemptCandidate>& candidates,
+                        const std::vector<size_t>& kept) {
+  meet(pod);
+  for (const size_t index : kept) {
+    require(!pod->workload->is_gang(), "G6", "member {} may preempt by itself", pod->name());
+    for (const std::string& uid : candidates.at(index).victim_uids) {
+      const PodPtr victim = world_.truth().pod(id_of(uid));
+      require(!victim || !victim->live() || !victim->workload->is_gang(), "G6",
+              "{} may preempt pod {}, a gang's member", pod->name(), uid);
+    }
+  }
+}
+
+void Witness::called(CallId call, const SimPod& pod, int site, const Engine& engine) {
+  Call& noted = calls_[call] = {pod.id, site, world_.time.now()};
+  if (pod.workload->is_gang()) return;
+  for (const auto& [id, other] : shown_.pods) {
+    if (!other.waits() || !other.workload().is_gang()) continue;
+    const auto status = engine.pod(other.pod->object.ref.uid);
+    if (status && status->node == world_.site(site).name)
+      noted.reserved += other.workload().request;
+  }
+}
+
+void Witness::forget_binding(int pod) {
+  bindings_.erase(pod);
+  Placed& placed = shown_.pods.at(pod);
+  placed = Placed::of(placed.pod);
+}
+
+void Witness::binding_done(int pod, WriteResult result) {
+  if (!bindings_.contains(pod)) return;
+  if (result == WriteResult::kGone) {
+    show({.id = pod});
+  } else if (result == WriteResult::kDone) {
+    bindings_[pod] = Binding::kDone;
+  } else if (result == WriteResult::kRefused || mode_ == Mode::kStandby) {
+    forget_binding(pod);
+  } else {
+    bindings_[pod] = Binding::kUnknown;
+  }
+}
+
+void Witness::note_write(const PodRef& pod) {
+  require(mode_ != Mode::kStandby, "standby", "a write to {}", pod.name);
+  const auto known = shown_.pods.find(id_of(pod.uid));
+  if (known != shown_.pods.end()) last_writes_[known->second.workload().index] = world_.time.now();
+}
+
+void Witness::judge(const std::vector<Effect>& effects) {
+  std::optional<Picture> before;
+  std::vector<const Placed*> bound;
+  for (const Effect& effect : effects) {
+    if (const auto* nominate = std::get_if<Nominate>(&effect)) {
+      note_write(nominate->pod);
+    } else if (const auto* event = std::get_if<Announce>(&effect)) {
+      note_write(event->pod);
+      announced_.insert(id_of(event->pod.uid));
+    } else if (const auto* evict = std::get_if<Evict>(&effect)) {
+      judge_eviction(*evict);
+    } else if (const auto* bind = std::get_if<Bind>(&effect)) {
+      note_write(bind->pod);
+      const int site = world_.site_named(bind->node);
+      const auto known = shown_.pods.find(id_of(bind->pod.uid));
+      require(known != shown_.pods.end(), "bind", "{} is deleted", bind->pod.name);
+      Placed& placed = known->second;
+      bindings_[placed.pod->id] = Binding::kWriting;
+      if (placed.site == site) continue;
+      require(placed.site == kNone, "bind", "{} is bound twice", bind->pod.name);
+      if (!before) before = shown_;
+      placed.site = site;
+      placed.assigned = bind->gang;
+      bound.push_back(&placed);
+    }
+  }
+  for (const Evict& evict : std::exchange(preemptions_, {})) judge_preemption(evict);
+  for (const Placed* placed : bound) shown_.check_neighbours(*placed);
+  for (const Placed* placed : bound) {
+    judge_binding(*placed);
+    if (placed->workload().is_gang()) judge_start(*placed, *before);
+  }
+  for (const Effect& effect : effects) {
+    if (const auto* answer = std::get_if<Answer>(&effect)) judge_answer(*answer);
+  }
+  if (calls_.empty()) return;
+  const auto& [call, oldest] = *calls_.begin();
+  require(world_.time.now() <= oldest.since + world_.scenario.config.longest_bind() + 2s, "bind",
+          "call {} is held for too long", call);
+}
+
+void Witness::judge_answer(const Answer& answer) {
+  const auto call = calls_.extract(answer.call);
+  require(!call.empty(), "bind", "call {} is answered, but is not open", answer.call);
+  const PodPtr pod = world_.truth().pod(call.mapped().pod);
+  require(!answer.error.empty() || !pod || pod->site == call.mapped().site, "bind",
+          "call {} succeeds, but the API server has no such binding", answer.call);
+}
+
+void Witness::judge_binding(const Placed& placed) {
+  ++world_.tally["bindings"];
+  const std::string& name = placed.pod->name();
+  const int id = placed.pod->id;
+  require(mode_ == Mode::kActive, "G5", "{} is bound on stale state", name);
+  require(shown_.cluster.usable(placed.site), "G1", "{} is bound to an unusable node", name);
+  const Call* call = nullptr;
+  for (const auto& [number, open] : calls_) {
+    if (open.pod == id && open.site == placed.site) call = &open;
+  }
+  require(call != nullptr && allowed_.contains({id, placed.site}), "G2",
+          "{} is bound where kube-scheduler has not accepted it", name);
+  const Amount left =
+      shown_.room([&](const Placed& other) { return &other != &placed; })[placed.site];
+  require(left.times(placed.workload().request) > 0, "G3", "{} is bound to a full node", name);
+  const Amount lasting = shown_.room(
+      [&](const Placed& other) { return &other != &placed && stays(other); })[placed.site];
+  require((lasting - call->reserved).times(placed.workload().request) > 0, "G3",
+          "{} takes room that a gang has reserved", name);
+}
+
+void Witness::judge_start(const Placed& member, const Picture& before) {
+  const auto started = [](const Picture& picture, const Placed& of) {
+    return picture.count([&](const Placed& other) {
+      return other.runs() && !other.evicted && other.in_unit_of(of);
+    }) > 0;
+  };
+  if (started(before, member)) return;
+  const Workload& w = member.workload();
+  const std::string& name = member.pod->name();
+  const auto anyone = [](const Placed&) { return true; };
+  if (w.as_created) {
+    require(shown_.has_room_for_unit(member, anyone), "G2", "{} starts without room for the rest",
+            name);
+  } else {
+    const int placed = shown_.count([&](const Placed& other) {
+      return other.in_unit_of(member) && (other.runs() || other.succeeded());
+    });
+    require(placed >= (w.is_set ? w.pods() : w.size), "G2", "{} starts with only {} members", name,
+            placed);
+  }
+  if (w.owns_slices()) {
+    require(
+        std::ranges::contains(before.open_slices(w, anyone), w.slice_at(world_.site(member.site))),
+        "G3", "{} starts in a slice that is broken or in use", name);
+  }
+  // Refusals, even mistaken ones from a lagging cache, can keep a started gang from its room.
+  if (world_.scenario.faults.watch_lag > 5ms) return;
+  for (const auto& [id, other] : shown_.pods) {
+    if (!other.waits() || other.workload().flawed() || other.in_unit_of(member) ||
+        other.workload().kind == Kind::kDeployment || !started(before, other)) {
+      continue;
+    }
+    require(!before.has_room_for_unit(other, stays) || shown_.has_room_for_unit(other, stays), "G5",
+            "{} starts in room that {} needs to complete its gang", name, other.pod->name());
+  }
+}
+
+void Witness::judge_eviction(const Evict& evict) {
+  for (const PodRef& pod : evict.pods) note_write(pod);
+  require(mode_ == Mode::kActive, "G5", "an eviction on stale state");
+  if (!evictions_.insert(evict.id).second) return;
+  for (const PodRef& pod : evict.pods) shown_.pods.at(id_of(pod.uid)).evicted = true;
+
+  const Placed& victim = shown_.pods.at(id_of(evict.pods.at(0).uid));
+  const std::string& name = victim.pod->name();
+  const bool preemption = evict.cause == EvictionCause::kPreemption;
+  const auto goes_along = [&](const Placed& other) {
+    return preemption ? other.in_unit_of(victim) : other.in_gang_of(victim);
+  };
+  require(victim.workload().kind != Kind::kRival, "G6", "{} is not ours to evict", name);
+  require(
+      shown_.count([&](const Placed& p) { return goes_along(p) && p.runs() && !p.evicted; }) == 0,
+      "G6", "{} is evicted without the rest of its gang", name);
+  if (shown_.count([&](const Placed& p) {
+        return goes_along(p) && p.pod->object.marked_for_eviction;
+      }) > 0) {
+    ++world_.tally["evictions finished by a later leader"];
+  } else if (preemption) {
+    ++world_.tally["preemptions"];
+    preemptions_.push_back(evict);
+  } else {
+    ++world_.tally["relocations"];
+    const Workload& w = victim.workload();
+    require(world_.scenario.config.relocate_after && w.has_controller, "G6",
+            "{} may not be relocated", name);
+    const auto anyone = [](const Placed&) { return true; };
+    require(!w.owns_slices() || !shown_.open_slices(w, anyone).empty(), "G6",
+            "{} is relocated, but no slice is free", name);
+  }
+}
+
+// Once every eviction of the batch is known.
+void Witness::judge_preemption(const Evict& evict) {
+  const Placed& victim = shown_.pods.at(id_of(evict.pods[0].uid));
+  const auto gains = [&](const Placed& waiter) {
+    const Workload& w = waiter.workload();
+    if (!waiter.waits() || !w.is_gang() || !w.may_preempt ||
+        w.priority <= victim.workload().priority || !evict.message.contains("/" + w.name)) {
+      return false;
+    }
+    // A Deployment's pod may fill a vacancy, and a started gang takes what it can get.
+    return shown_.has_room_for_unit(waiter, stays) || shown_.count([&](const Placed& other) {
+      return other.runs() && (other.in_unit_of(waiter) ||
+                              (w.kind == Kind::kDeployment && other.pod->workload == &w));
+    }) > 0;
+  };
+  require(world_.scenario.config.preemption && shown_.count(gains) > 0, "G6",
+          "{} is evicted in vain", victim.pod->name());
+}
+
+}  // namespace slicepack::chaos

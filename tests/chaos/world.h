@@ -1,0 +1,86 @@
+#pragma once
+
+#include <array>
+#include <functional>
+#include <map>
+#include <vector>
+
+#include "chaos/objects.h"
+#include "chaos/timeline.h"
+
+namespace slicepack::chaos {
+
+// The cluster, or someone's cache of it.
+struct Cluster {
+  std::map<int, NodePtr> nodes;  // By site.
+  std::map<int, PodPtr> pods;    // By id.
+
+  [[nodiscard]] PodPtr pod(int id) const;
+  [[nodiscard]] bool usable(int site) const;
+};
+
+// A new version of a node or a pod; null if it was deleted.
+struct Change {
+  bool of_node = false;
+  int id = 0;
+  NodePtr node;
+  PodPtr pod;
+
+  void apply_to(Cluster& cluster) const;
+};
+
+// The model API server, with the clock and the dice that every model shares.
+class World {
+ public:
+  World(uint64_t seed, bool tracing);
+
+  Dice dice;
+  Timeline time;
+  Scenario scenario;
+  // How often each thing has happened, to show what the seeds cover.
+  std::map<std::string_view, int64_t> tally;
+
+  [[nodiscard]] const Cluster& truth() const { return truth_; }
+  [[nodiscard]] const Site& site(int index) const { return scenario.sites[index]; }
+  // kNone for "".
+  [[nodiscard]] int site_named(const std::string& name) const;
+  Duration latency() { return 1ms + dice.up_to(scenario.faults.latency); }
+
+  void subscribe(std::function<void(const Change&)> listener);
+
+  void put_node(int site, Health health);
+  void remove_node(int site);
+  int create_pod(SimPod pod);
+  // Nothing happens if the pod is gone.
+  void edit_pod(int id, const std::function<void(SimPod&)>& edit);
+  // A bound pod terminates for its grace period first.
+  void delete_pod(int id);
+
+ private:
+  void publish(const Change& change);
+
+  Cluster truth_;
+  int last_pod_ = 0;
+  std::map<std::string, int> sites_by_name_;
+  std::vector<std::function<void(const Change&)>> listeners_;
+};
+
+// Shows each change late. Nodes stay in order, and so do pods, but not with each other.
+class Watch {
+ public:
+  Watch(World& world, std::function<void(const Change&)> show);
+
+  void catch_up() { show_until(Time::max()); }
+  // For a fresh list.
+  void skip() { streams_ = {}; }
+  void stall_until(Time end) { stalled_until_ = end; }
+
+ private:
+  void show_until(Time end);
+
+  std::function<void(const Change&)> show_;
+  std::array<std::deque<std::pair<Time, Change>>, 2> streams_;
+  Time stalled_until_;
+};
+
+}  // namespace slicepack::chaos
