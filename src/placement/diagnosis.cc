@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <map>
 #include <set>
 
 #include "model/keys.h"
@@ -29,17 +30,27 @@ Values allowed(const Need& need, size_t option, std::string_view key) {
   return need.selector(option).allowed_values(key).value_or(Values());
 }
 
-std::string strategies_of(const GangRequest& gang) {
+using Rooms = std::vector<std::pair<const Host*, int64_t>>;
+
+// The strict strategies, each with what the hosts that have room offer it.
+std::string strategies_of(const GangRequest& gang, const Rooms& rooms) {
   Values parts;
   for (const Level& level : gang.levels) {
-    const std::string_view key =
-        level.key == kNodeNameKey ? keys::kHostname
-                                  : std::string_view(level.key).substr(level.key[0] == '~' ? 1 : 0);
-    if (level.strategy == Strategy::kStrictPack)
-      parts.push_back(fmt::format("STRICT_PACK on {}", key));
-    if (level.strategy == Strategy::kStrictSpread) {
-      parts.push_back(fmt::format("STRICT_SPREAD on {}", key));
+    const bool pack = level.strategy == Strategy::kStrictPack;
+    if (!pack && level.strategy != Strategy::kStrictSpread) continue;
+    std::map<std::string_view, int64_t> domains;
+    int64_t roomiest = 0;
+    for (const auto& [host, room] : rooms) {
+      const std::string_view value = host->node.labels.get(level.key);
+      if (!value.empty()) roomiest = std::max(roomiest, domains[value] += room);
     }
+    std::string offer = pack ? fmt::format("the roomiest takes {}", roomiest)
+                             : fmt::format("room in {} of them", domains.size());
+    if (domains.empty() && !rooms.empty()) offer = "no node with room has that label";
+    const std::string_view key = level.key;
+    parts.push_back(fmt::format(
+        "{} on {} ({})", pack ? "STRICT_PACK" : "STRICT_SPREAD",
+        key == kNodeNameKey ? keys::kHostname : key.substr(key[0] == '~' ? 1 : 0), offer));
   }
   return fmt::to_string(fmt::join(parts, " and "));
 }
@@ -62,6 +73,11 @@ std::string barrier(const Host& host, const Want& want, size_t option) {
   return host.node.ready ? "" : "not ready";
 }
 
+Reason no_match(const Need& need, size_t option) {
+  return why::NoMatchingNode{need.selector(option).text() +
+                             (need.options.size() > 1 ? ", and no fallback selector fits" : "")};
+}
+
 // Set if the pod names a topology that no slice has.
 std::optional<Reason> missing_shape(const Fleet& fleet, const Need& need, size_t option,
                                     const Values& topologies, bool sub_slice) {
@@ -79,7 +95,9 @@ std::optional<Reason> missing_shape(const Fleet& fleet, const Need& need, size_t
       return std::nullopt;
     }
     nearest.emplace(!same, std::abs(size - chips),
-                    shape_text({shape.accelerator}, {shape.topology}));
+                    shape_text({shape.accelerator},
+                               {shape.topology.empty() ? fmt::format("{}-host", shape.hosts)
+                                                       : shape.topology}));
   }
   why::NoSuchShape reason{.shape = shape_text(accelerators, topologies)};
   for (const auto& entry : nearest) {
@@ -112,7 +130,7 @@ Reason node_shortage(const View& view, const GangRequest& gang, size_t option, i
       const Values topologies = allowed(need, option, keys::kTpuTopology);
       if (hosts.empty()) {
         return missing_shape(fleet, need, option, topologies, /*sub_slice=*/false)
-            .value_or(why::NoMatchingNode{need.selector(option).text()});
+            .value_or(no_match(need, option));
       }
       if (auto reason = wrong_chips(hosts, need.requests.tpus())) return *reason;
     }
@@ -123,8 +141,9 @@ Reason node_shortage(const View& view, const GangRequest& gang, size_t option, i
                                              ? fmt::format("{} of them with ", gangs * alike)
                                              : "") +
                                         describe(need.requests),
-                             .strategies = strategies_of(gang),
+
                              .matching = static_cast<int>(hosts.size())};
+    Rooms rooms;
     for (const Host* host : hosts) {
       if (std::string cause = barrier(*host, want, option); !cause.empty()) {
         if (reason.barred++ == 0 || cause < reason.barred_because) reason.barred_because = cause;
@@ -132,12 +151,14 @@ Reason node_shortage(const View& view, const GangRequest& gang, size_t option, i
         ++reason.in_slices;
       } else if (const int64_t room = room_for(fleet.scoring(), need.requests, view.free(*host))) {
         reason.room += room;
+        rooms.emplace_back(host, room);
       } else if (view.free(*host).covers(need.requests)) {
         ++reason.kept;
       } else {
         ++reason.full;
       }
     }
+    reason.strategies = strategies_of(gang, rooms);
     if (!worst || reason.room - alike < worst->first) worst.emplace(reason.room - alike, reason);
   }
   return worst ? Reason(worst->second) : why::SearchLimit();
@@ -146,11 +167,16 @@ Reason node_shortage(const View& view, const GangRequest& gang, size_t option, i
 // Why no slice has both the gang's shape and its labels.
 Reason no_slice(const Fleet& fleet, const GangRequest& gang, size_t option, const Need& need) {
   const SliceRule& rule = *gang.slice;
+  const std::vector<const Host*> hosts = fleet.select(need.selector(option));
+  if (!hosts.empty() && std::ranges::all_of(hosts, &Host::sliceless)) {
+    return why::NoMatchingNode{
+        fmt::format("{} and is in a slice; with dynamic slicing, form the slice first",
+                    need.selector(option).text())};
+  }
   if (auto reason = missing_shape(fleet, need, option, rule.topologies, rule.sub_slice)) {
     return *reason;
   }
-  const std::vector<const Host*> hosts = fleet.select(need.selector(option));
-  if (hosts.empty()) return why::NoMatchingNode{need.selector(option).text()};
+  if (hosts.empty()) return no_match(need, option);
   if (auto reason = wrong_chips(hosts, rule.chips_per_host)) return *reason;
   int largest = 0;
   for (const Host* host : hosts) {
@@ -186,7 +212,10 @@ std::string why_unfit(const View& view, const GangRequest& gang, size_t option,
     if (!first.empty() && (alike || !seated)) return first;
     if (alike) break;
   }
-  const std::string strategies = strategies_of(gang);
+  Rooms rooms;
+  rooms.reserve(slice.hosts.size());
+  for (const Host* host : slice.hosts) rooms.emplace_back(host, 1);
+  const std::string strategies = strategies_of(gang, rooms);
   return strategies.empty() ? "the members do not fit together" : "it breaks " + strategies;
 }
 

@@ -143,10 +143,10 @@ void Fleet::update_taken(Host& host) {
 }
 
 void Fleet::link(Host& host, Slice described, bool healthy) {
-  const std::string key = described.key;
-  const auto [at, added] = slices_.try_emplace(key, std::move(described));
+  const auto [at, added] = slices_.try_emplace(described.key);
   Slice& slice = at->second;
   if (added) {
+    slice = std::move(described);
     slices_by_name_.emplace(slice.name, &slice);
   } else {
     unstock(slice);

@@ -60,7 +60,7 @@ class Attempt {
       }
     }
     auto found = give_slices();
-    if (found && !others.empty()) found = place_freely(others);
+    if (found && !others.empty()) found = place_freely(std::move(others));
     if (!found) return std::unexpected(found.error());
     return std::move(placement_);
   }
@@ -216,22 +216,38 @@ class Attempt {
     commit(g, std::move(placement));
   }
 
-  // Gangs without a slice rule, one after another.
-  Found<void> place_freely(const std::vector<size_t>& gangs) {
+  // Gangs without a slice rule, one after another. One that finds its room taken by the others goes
+  // first in the next try.
+  Found<void> place_freely(std::vector<size_t> gangs) {
     const View before = view_;
-    for (const size_t g : gangs) {
-      auto hosts = solver::solve(view_, request_.gangs[g], option_, among_, budget_);
-      if (!hosts) {
-        const auto alone = request_.gangs.size() == 1
-                               ? hosts
-                               : solver::solve(base_, request_.gangs[g], option_, among_, budget_);
-        if (!alone) return std::unexpected(alone.error());
-        view_ = before;
-        return place_as_one(gangs);
-      }
-      commit_hosts(g, std::move(*hosts));
+    const bool alike = order_is_moot(gangs);
+    for (size_t tries = 0; tries < gangs.size() && budget_.steps > 0; ++tries) {
+      Miss miss = Miss::kNoFit;
+      const auto stuck = std::ranges::find_if(gangs, [&](size_t g) {
+        auto hosts = solver::solve(view_, request_.gangs[g], option_, among_, budget_);
+        if (!hosts) miss = hosts.error();
+        if (hosts) commit_hosts(g, std::move(*hosts));
+        return !hosts;
+      });
+      if (stuck == gangs.end()) return {};
+      if (request_.gangs.size() == 1 || alike) return std::unexpected(miss);
+      const auto alone = solver::solve(base_, request_.gangs[*stuck], option_, among_, budget_);
+      if (!alone) return std::unexpected(alone.error());
+      view_ = before;
+      if (request_.gangs[*stuck] == request_.gangs[gangs.front()]) break;
+      std::rotate(gangs.begin(), stuck, stuck + 1);
     }
-    return {};
+    return place_as_one(gangs);
+  }
+
+  // Alike gangs of alike members each use up the same share of one domain.
+  [[nodiscard]] bool order_is_moot(const std::vector<size_t>& gangs) const {
+    const GangRequest& first = request_.gangs[gangs[0]];
+    return !first.spans_slices &&
+           !std::ranges::contains(first.levels, Strategy::kStrictSpread, &Level::strategy) &&
+           std::ranges::all_of(first.members,
+                               [&](const Want& w) { return w == first.members[0]; }) &&
+           std::ranges::all_of(request_.gangs, [&](const GangRequest& g) { return g == first; });
   }
 
   // The gangs are in each other's way. Without strict levels they can be placed as one gang; with

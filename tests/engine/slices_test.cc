@@ -142,6 +142,7 @@ TEST_F(Slices, AnUnhealthyPartitionIsNotUsed) {
 
 TEST_F(Slices, ADynamicSliceSpansPoolsAndNeedsItsLabel) {
   std::vector<Node> hosts;
+  hosts.reserve(4);
   for (int i = 0; i < 4; ++i) {
     hosts.push_back(NodeBuilder("n" + std::to_string(i))
                         .tpu(i < 2 ? "a" : "b", "4x4")
@@ -149,7 +150,7 @@ TEST_F(Slices, ADynamicSliceSpansPoolsAndNeedsItsLabel) {
   }
   add(hosts);
   add_job("j", "4x4", 4);
-  EXPECT_EQ(nominated("j"), 0);
+  EXPECT_THAT(gang("j").reason, HasSubstr("form the slice first"));
   for (Node& node : hosts) node.labels.set("cloud.google.com/gke-tpu-slice", "dynamic");
   add(hosts);
   schedule();

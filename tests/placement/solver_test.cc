@@ -113,6 +113,51 @@ TEST(Solver, MembersThatNeedNoGpuAvoidOne) {
               ElementsAre("b", "b", "c", "a", "a"));
 }
 
+TEST(Solver, PackingOnOneNodeIsNoReasonToUseAGpuNode) {
+  EXPECT_THAT(*place({{node("cpu", 4), node("gpu", 64).has(kGpu, "8")},
+                      std::vector<Member>(4, {2}),
+                      {{kNode, kPack}}}),
+              ElementsAre("cpu", "cpu", "gpu", "gpu"));
+}
+
+// Why the gangs of a set, all on the first one's nodes, have no room; empty if they have.
+std::string why_not(const std::vector<Case>& gangs) {
+  Fleet fleet({});
+  for (const Node& each : gangs[0].nodes) fleet.put_node(each);
+  Request request;
+  for (const Case& c : gangs) {
+    request.gangs.push_back(c.members.empty() ? request.gangs[0] : request_for(c).gangs[0]);
+  }
+  Budget budget;
+  const auto found = plan(View(fleet), request, budget);
+  return found ? "" : describe(diagnose(View(fleet), request, found.error()), Detail::kFull);
+}
+
+TEST(Solver, AReasonHasTheNumbersOfEachStrictLevel) {
+  const std::vector<Node> nodes{node("a", 3).label("rack", "1"), node("b", 3).label("rack", "2")};
+  const std::vector<Member> four(4, {1});
+  EXPECT_THAT(why_not({{nodes, four, {{"rack", kStrictPack}}}}), HasSubstr("the roomiest takes 3"));
+  EXPECT_THAT(why_not({{nodes, four, {{"rack", kStrictSpread}}}}), HasSubstr("room in 2 of them"));
+  EXPECT_THAT(why_not({{nodes, four, {{"rak", kStrictPack}}}}), HasSubstr("has that label"));
+}
+
+TEST(Solver, GangsOfASetMakeWayForEachOther) {
+  const std::vector<Level> rack{{"rack", kStrictPack}};
+  EXPECT_EQ(why_not({{{node("x", 4).label("rack", "1").label("disk", "ssd"),
+                       node("y", 8).label("rack", "2")},
+                      {{2}, {2}},
+                      rack},
+                     {{}, {{2, "ssd"}, {2, "ssd"}}, rack}}),
+            "");
+  // Three alike gangs of two, on two racks of three.
+  EXPECT_THAT(
+      why_not(
+          {{{node("x", 3).label("rack", "1"), node("y", 3).label("rack", "2")}, {{1}, {1}}, rack},
+           {},
+           {}}),
+      HasSubstr("infeasible"));
+}
+
 TEST(Solver, AtItsBoundItDoesNotClaimInfeasible) {
   // Even sizes never fill a node of odd size, but only a search of every packing shows that.
   Case c;

@@ -60,7 +60,8 @@ class Solver {
     Board::Tier& tier = board_.tiers[index];
     if (tier.strategy == Strategy::kStrictPack) return in_one_domain(scope, index, stakes);
     if (tier.strategy == Strategy::kStrictSpread) return descend(scope, index + 1, stakes);
-    if (partial_) return fill(scope, stakes);
+    // A preference is no reason to use a scarce node while another has room.
+    if (partial_ || merits_differ(scope)) return fill(scope, stakes);
     if (tier.strategy == Strategy::kPack) {
       if (in_one_domain(scope, index, Stakes::kPreference)) return {};
     } else {
@@ -71,6 +72,16 @@ class Solver {
     }
     // A finer tier must not be met in full at the cost of this one.
     return fill(scope, stakes);
+  }
+
+  [[nodiscard]] bool merits_differ(const Scope& scope) const {
+    for (int kind = 0; kind < board_.kind_count(); ++kind) {
+      const auto differs = [&](int site) {
+        return board_.merit(kind, site) != board_.merit(kind, scope[kind][0]);
+      };
+      if (std::ranges::any_of(scope[kind], differs)) return true;
+    }
+    return false;
   }
 
   // Tries the tier's domains, tightest first.
