@@ -1,9 +1,11 @@
 """One test's view of the cluster: a namespace, the schedulers, and things to do and wait for."""
 
 import collections
+import json
 import re
 import secrets
 import subprocess
+import uuid
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Self
@@ -114,6 +116,21 @@ class Cluster:
             batch = [self._in_namespace(each) for each in _listed(item)]
             created += in_parallel(self.api.create, batch, 8 if len(batch) > 32 else 1)
         return created
+
+    def add_large_fleet(self, nodes: list[Object]) -> None:
+        """Writes nodes straight to etcd, which is far cheaper than a request for each."""
+
+        def entry(node: Object) -> tuple[str, bytes]:
+            given = {"uid": str(uuid.uuid4()), "creationTimestamp": "2025-01-01T00:00:00Z"}
+            stored = node | {"metadata": node["metadata"] | given}
+            return f"/registry/minions/{node['metadata']['name']}", json.dumps(stored).encode()
+
+        self.plane.etcd.write(map(entry, nodes))
+        last = f"metadata.name={nodes[-1]['metadata']['name']}"
+        until(
+            lambda: self.api.list("Node", fieldSelector=last, resourceVersion="0"),
+            "the API server's cache to have the nodes",
+        )
 
     def add_namespace(self, name: str) -> None:
         self.api.create({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}})

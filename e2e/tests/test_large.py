@@ -18,7 +18,7 @@ TOLERANT = w.cpu(1, tolerations=w.TOLERATE_ALL)
 )
 def test_gangs_are_whole_on_1200_nodes(cluster, config, scheduler):
     cluster.kubelet.starts_pods = False
-    cluster.add(fleet.slices(75, "8x8"))
+    cluster.add_large_fleet(fleet.slices(75, "8x8"))
     cluster.start(config, scheduler=scheduler)
     jobs = [f"job-{i}" for i in range(6)]
     cluster.add([w.job(name, w.tpu("8x8")) for name in jobs])

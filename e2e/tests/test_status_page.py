@@ -109,7 +109,7 @@ def test_names_and_annotations_stay_text(cluster, browser):
 
 @pytest.mark.large
 def test_five_thousand_nodes_can_be_searched(cluster, browser):
-    cluster.add(fleet.slices(1000), fleet.tpu_pool("single", "2x2", hosts=1000))
+    cluster.add_large_fleet(fleet.slices(1000) + fleet.tpu_pool("single", "2x2", hosts=1000))
     cluster.start()
     cluster.add(w.gang("needle"))
     home = cluster.wait_whole("needle")
