@@ -103,7 +103,13 @@ void check_timeout(State& s, Unit& unit) {
     return;
   }
   unit.timed_out_once = true;
-  if (const PodRecord* late = find_unbound(unit, absent)) {
+  const PodRecord* late = find_unbound(unit, absent);
+  // An incomplete gang now stands aside by itself. Any other must let go here, even if every call
+  // has come, or it would be reviewed without end.
+  if (late == nullptr && !(unit.muster.together && unit.muster.incomplete)) {
+    late = unit.muster.active.front()->roll.first;
+  }
+  if (late != nullptr) {
     why::TimedOut cause{.pod = late->pod.ref.name, .message = late->pod.unschedulable_message};
     if (cause.message.contains(kMessagePrefix)) cause.message.clear();
     for (const Gang* gang : unit.muster.active) {

@@ -122,6 +122,12 @@ class Round {
       drop_hold(s_, unit);
     } else if (preempt_for(s_, unit, request, passed, finding.cannot_preempt)) {
       verdict = verdict_of(why::Draining{static_cast<int>(s_.holds.at(*unit.hold).hosts.size())});
+    } else if (const Hold* held = hold_of(s_, unit); held != nullptr &&
+                                                     held->kind == HoldKind::kStarvation &&
+                                                     held->since == s_.now && !held->disturbed) {
+      // A hold moves once in a moment. It is drawn to pools that are partly held already, and would
+      // chase the hold that it pushes out of one from pool to pool.
+      finding.hold_considered = true;
     } else {
       guard_against_starvation(s_, unit, request, passed, finding.hold_considered);
     }

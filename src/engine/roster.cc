@@ -108,7 +108,9 @@ Gang* vacancy_for(Family& family, const Membership& membership, const Gang* othe
   const auto rank = [](const Gang* gang) { return std::pair(!is_started(*gang), gang->part); };
   for (auto& [id, gang] : family) {
     const bool open = membership.companion ? !gang.members.empty() : gang.counted < membership.size;
-    if (open && &gang != other_than && (best == nullptr || rank(&gang) < rank(best))) best = &gang;
+    // A pod gains nothing by leaving its gang for an empty one.
+    const bool worthwhile = other_than == nullptr || (&gang != other_than && gang.counted > 0);
+    if (open && worthwhile && (best == nullptr || rank(&gang) < rank(best))) best = &gang;
   }
   return best;
 }
@@ -128,8 +130,7 @@ void close_gaps(State& s, Family& family) {
     if (donor == nullptr) return;
     PodRecord& record = *donor->members.back();
     Gang* receiver = vacancy_for(family, *record.membership, donor);
-    if (receiver == nullptr || receiver->members.empty() ||
-        (receiver->part > donor->part && !is_started(*receiver))) {
+    if (receiver == nullptr || (receiver->part > donor->part && !is_started(*receiver))) {
       return;
     }
     withdraw(s, record);
