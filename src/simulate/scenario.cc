@@ -102,8 +102,9 @@ class Builder {
       expansion.note(fmt::format("has the annotation {}, which counts only on its pod template",
                                  annotation.key));
     }
-    for (const std::string& note : expansion.notes())
-      scenario_.notes.push_back(subject + " " + note);
+    for (const std::string& note : expansion.notes()) {
+      scenario_.notes.push_back(fmt::format("{} {}", subject, note));
+    }
     for (Draft& draft : expansion.pods()) {
       // Real controllers add random letters, so their names do not clash.
       PodRef& ref = draft.pod.ref;
