@@ -5,6 +5,7 @@
 
 #include <array>
 #include <csignal>
+#include <locale>
 #include <mutex>
 
 #include "kube/descriptor.h"
@@ -21,6 +22,15 @@ constexpr int64_t kMaxRetryAfterSeconds = 60;
 const char* method_of(ApiVerb verb) {
   constexpr std::array kMethods{"GET", "GET", "GET", "POST", "PATCH", "DELETE"};
   return kMethods.at(std::to_underlying(verb));
+}
+
+void prepare_process() {
+  // OpenSSL writes to sockets without MSG_NOSIGNAL.
+  std::signal(SIGPIPE, SIG_IGN);
+  // httplib compiles a regular expression on each thread, and libstdc++ then fills a shared table
+  // without a lock. Once the table is full, the threads only read it.
+  const auto& table = std::use_facet<std::ctype<char>>(std::locale::classic());
+  for (int c = 1; c < 128; ++c) table.narrow(static_cast<char>(c), '\0');
 }
 
 class HttpConnection final : public Connection {
@@ -150,9 +160,8 @@ class HttpConnection final : public Connection {
 
 std::expected<std::unique_ptr<Connection>, std::string> Connection::make(const Access& access,
                                                                          const Identity& identity) {
-  // OpenSSL writes to sockets without MSG_NOSIGNAL.
   static std::once_flag once;
-  std::call_once(once, [] { std::signal(SIGPIPE, SIG_IGN); });
+  std::call_once(once, prepare_process);
   auto connection = std::make_unique<HttpConnection>(access);
   if (auto ready = connection->prepare(identity); !ready) return std::unexpected(ready.error());
   return connection;
