@@ -1,0 +1,40 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "model/node.h"
+#include "model/pod.h"
+
+// Nodes and pods with the labels that GKE and the controllers give them.
+namespace slicepack::bench {
+
+inline constexpr int kChipsPerHost = 4;
+
+int hosts_in(std::string_view topology);
+
+// The hosts of one slice. `number` names the pool, and places it in a block and sub-block.
+std::vector<Node> tpu_pool(int number, std::string_view topology,
+                           const std::vector<std::string_view>& sub_slices = {});
+Node cpu_node(int number);
+
+// An Indexed Job, or a JobSet's replicated job.
+struct Workload {
+  std::string name;
+  std::string_view topology;       // Of each gang.
+  std::string_view pool_topology;  // If it differs, each gang takes a sub-slice.
+  int gangs = 1;
+  bool job_set = false;
+  int32_t priority = 0;
+  int attempt = 0;  // A JobSet's restarts.
+};
+
+// Gang by gang, in order of rank. Their UIDs and creation times are left for the API server.
+std::vector<Pod> pods_of(const Workload& workload);
+// A Deployment's pod that needs no accelerator.
+Pod cpu_pod(std::string_view name);
+// A DaemonSet's pod, bound by the default scheduler.
+Pod daemon_pod(std::string_view daemon, const std::string& node);
+
+}  // namespace slicepack::bench

@@ -1,0 +1,278 @@
+#include "bench/replay.h"
+
+#include <algorithm>
+#include <functional>
+#include <map>
+#include <set>
+#include <stdexcept>
+
+#include "bench/stage.h"
+#include "model/keys.h"
+
+namespace slicepack::bench {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr Duration kRestoreTime = 2min;
+// No multiple of any period in the trace or the engine.
+constexpr Duration kCensusInterval = 421s;
+
+// A job, as its controller sees it.
+struct Run {
+  std::vector<std::string> uids;  // Empty while it has no pods.
+  int bound = 0;
+  int attempt = 0;
+  bool working = false;
+  bool ending = false;      // Its pods are terminating.
+  Use setback = kEviction;  // What last interrupted it.
+  Duration queued_at{};
+  Duration accounted{};  // Its bound pods' time is booked up to here.
+  Duration work_from{};
+  int stint = 0;  // Tells a finish that still stands from one that was interrupted.
+};
+
+class Replay {
+ public:
+  Replay(const Trace& trace, Policy policy, Config config)
+      : trace_(trace), policy_(policy), stage_(std::move(config)), runs_(trace.jobs.size()) {
+    outcome_.jobs.resize(trace.jobs.size());
+  }
+
+  Outcome run() {
+    for (const Node& node : trace_.nodes) stage_.engine().put_node(node);
+    stage_.engine().set_mode(Mode::kActive, start_);
+    for (size_t j = 0; j < runs_.size(); ++j) at(trace_.jobs[j].arrival, [this, j] { submit(j); });
+    for (const Failure& failure : trace_.failures) {
+      const Node& node = trace_.nodes[failure.node];
+      at(failure.at, [&] { fail(node); });
+      at(failure.repaired_at, [&] { stage_.engine().put_node(node); });
+    }
+    for (Duration t = trace_.warm_up; t < trace_.end; t += kCensusInterval) {
+      at(t, [this] { take_census(); });
+    }
+    while (now() < trace_.end) step();
+    return close_books();
+  }
+
+ private:
+  using Turn = std::tuple<int32_t, Duration, size_t>;  // Minus the priority, then age.
+  struct Line {
+    std::set<Turn> waiting;
+    std::optional<size_t> shown;  // Strict FIFO's one waiter that has pods.
+  };
+
+  [[nodiscard]] Duration now() const { return stage_.now() - start_; }
+  void at(Duration time, std::function<void()> event) { events_.emplace(time, std::move(event)); }
+  Line& line_of(size_t j) { return lines_[trace_.jobs[j].workload.pool_topology]; }
+  [[nodiscard]] Turn turn_of(size_t j) const {
+    return {-trace_.jobs[j].workload.priority, runs_[j].queued_at, j};
+  }
+
+  void step() {
+    Duration next = events_.empty() ? trace_.end : std::min(trace_.end, events_.begin()->first);
+    if (const auto due = stage_.engine().next_deadline()) next = std::min(next, *due - start_);
+    outcome_.occupied += share(std::ssize(tenants_), now(), next);
+    stage_.advance_to(start_ + next);
+    if (!events_.empty() && events_.begin()->first <= now()) {
+      events_.extract(events_.begin()).mapped()();
+    }
+    do {
+      absorb(stage_.settle());
+    } while (policy_ == Policy::kStrictFifo && show_heads());
+  }
+
+  void submit(size_t j) {
+    runs_[j].queued_at = now();
+    line_of(j).waiting.insert(turn_of(j));
+    if (policy_ != Policy::kStrictFifo) create_pods(j);
+  }
+
+  bool show_heads() {
+    bool changed = false;
+    for (auto& [topology, line] : lines_) {
+      if (line.waiting.empty()) continue;
+      const size_t head = std::get<size_t>(*line.waiting.begin());
+      if (line.shown == head) continue;
+      if (line.shown) remove_pods(*line.shown);
+      create_pods(*(line.shown = head));
+      changed = true;
+    }
+    return changed;
+  }
+
+  void create_pods(size_t j) {
+    Workload workload = trace_.jobs[j].workload;
+    workload.attempt = runs_[j].attempt++;
+    for (Pod& pod : pods_of(workload)) runs_[j].uids.push_back(create_pod(j, std::move(pod)));
+  }
+
+  std::string create_pod(size_t j, Pod pod) {
+    return owners_.emplace(stage_.create(std::move(pod)), j).first->first;
+  }
+
+  void remove_pod(size_t j, const std::string& uid) {
+    runs_[j].bound -= static_cast<int>(tenants_.erase(stage_.pod(uid).node));
+    owners_.erase(uid);
+    stage_.remove(uid);
+  }
+
+  void remove_pods(size_t j) {
+    for (const std::string& uid : std::exchange(runs_[j].uids, {})) remove_pod(j, uid);
+  }
+
+  void absorb(const Stage::News& news) {
+    std::set<size_t> touched;
+    for (const std::string& uid : news.bound) {
+      const size_t j = owners_.at(uid);
+      if (touched.insert(j).second) book(j, runs_[j].setback, now());
+      if (!tenants_.emplace(stage_.pod(uid).node, uid).second) {
+        throw std::runtime_error("two pods on " + stage_.pod(uid).node);
+      }
+      ++runs_[j].bound;
+    }
+    for (const size_t j : touched) start(j);
+    for (const std::string& uid : news.evicted) {
+      const size_t j = owners_.at(uid);
+      if (runs_[j].ending) continue;
+      outcome_.evictions += now() >= trace_.warm_up ? 1 : 0;
+      interrupt(j, kEviction);
+      restart(j);
+    }
+  }
+
+  void start(size_t j) {
+    const Job& job = trace_.jobs[j];
+    Run& run = runs_[j];
+    Outcome::Fate& fate = outcome_.jobs[j];
+    Line& line = line_of(j);
+    // One that waits for two repairs gets its hosts back one at a time.
+    if (line.waiting.erase(turn_of(j)) == 0 && run.bound < job.hosts()) return;
+    std::set<std::string_view> slices;
+    for (const std::string& uid : run.uids) {
+      slices.insert(stage_.pod(uid).annotations.get(keys::kAssignedSlice));
+    }
+    if (run.bound < job.hosts() || std::ssize(slices) != job.workload.gangs) {
+      throw std::runtime_error(job.workload.name + " is not whole");
+    }
+    if (line.shown == j) line.shown.reset();
+    run.working = true;
+    run.work_from = now() + (fate.started ? kRestoreTime : 0s);
+    if (!std::exchange(fate.started, true)) fate.wait = now() - job.arrival;
+    at(run.work_from + job.length - fate.progress, [this, j, stint = ++run.stint] {
+      if (runs_[j].stint != stint) return;
+      stop_work(j, 1ms);
+      outcome_.jobs[j].finished = true;
+      remove_pods(j);
+    });
+  }
+
+  // Keeps the work up to the last whole interval.
+  void stop_work(size_t j, Duration interval) {
+    Run& run = runs_[j];
+    if (!std::exchange(run.working, false)) {
+      book(j, run.setback, now());
+      return;
+    }
+    ++run.stint;
+    book(j, run.setback, std::min(now(), run.work_from));
+    const Duration kept = (now() - run.accounted) / interval * interval;
+    book(j, kUseful, run.accounted + kept);
+    outcome_.jobs[j].progress += kept;
+  }
+
+  void interrupt(size_t j, Use cause) {
+    stop_work(j, trace_.jobs[j].checkpoint_interval);
+    book(j, runs_[j].setback = cause, now());
+  }
+
+  // The controller makes new pods once the old ones have used their grace period.
+  void restart(size_t j) {
+    runs_[j].ending = true;
+    at(now() + trace_.jobs[j].grace_period, [this, j] {
+      book(j, runs_[j].setback, now());
+      remove_pods(j);
+      runs_[j].ending = false;
+      submit(j);
+    });
+  }
+
+  // A JobSet restarts whole. A Job replaces the one pod, and the rest wait for it.
+  void fail(Node node) {
+    node.ready = false;
+    node.taints.push_back({.key = "node.kubernetes.io/not-ready", .effect = "NoSchedule"});
+    stage_.engine().put_node(node);
+    const auto tenant = tenants_.find(node.name);
+    if (tenant == tenants_.end()) return;
+    const size_t j = owners_.at(tenant->second);
+    Run& run = runs_[j];
+    if (run.ending) return;
+    interrupt(j, kFailure);
+    if (trace_.jobs[j].workload.job_set) {
+      for (const std::string& uid : run.uids) stage_.terminate(uid);
+      restart(j);
+      return;
+    }
+    std::string& uid = *std::ranges::find(run.uids, tenant->second);
+    Pod replacement = stage_.pod(uid);
+    replacement.node = replacement.nominated_node = "";
+    for (const auto key : {keys::kAssignedGang, keys::kAssignedSlice, keys::kWake}) {
+      replacement.annotations.erase(key);
+    }
+    remove_pod(j, uid);
+    uid = create_pod(j, std::move(replacement));
+  }
+
+  [[nodiscard]] double share(int64_t hosts, Duration from, Duration to) const {
+    const Duration measured = std::max(to, trace_.warm_up) - std::max(from, trace_.warm_up);
+    return static_cast<double>(hosts * measured.count()) /
+           static_cast<double>(std::ssize(trace_.nodes) * (trace_.end - trace_.warm_up).count());
+  }
+
+  void book(size_t j, Use use, Duration until) {
+    outcome_.shares[use] += share(runs_[j].bound, std::exchange(runs_[j].accounted, until), until);
+  }
+
+  void take_census() {
+    const double one = share(1, now(), std::min(now() + kCensusInterval, trace_.end));
+    for (const SliceStatus& slice : stage_.engine().slices()) {
+      const auto line = lines_.find(slice.topology);
+      const bool wanted = line != lines_.end() && !line->second.waiting.empty();
+      for (const HostStatus& host : slice.hosts) {
+        if (host.state == ChipState::kUsed) continue;
+        Use use = wanted ? kNoneFits : kNoneWaits;
+        if (host.state == ChipState::kStranded) use = kStranded;
+        if (host.state == ChipState::kReserved) use = kHeld;
+        outcome_.shares[host.fault.empty() ? use : kHostDown] += one;
+      }
+    }
+  }
+
+  Outcome close_books() {
+    for (size_t j = 0; j < runs_.size(); ++j) {
+      stop_work(j, 1ms);
+      if (!outcome_.jobs[j].started) outcome_.jobs[j].wait = now() - trace_.jobs[j].arrival;
+    }
+    return std::move(outcome_);
+  }
+
+  const Trace& trace_;
+  Policy policy_;
+  Stage stage_;
+  Time start_ = stage_.now();
+  std::multimap<Duration, std::function<void()>> events_;
+  std::vector<Run> runs_;
+  std::map<std::string_view, Line> lines_;                // By the pools' topology.
+  std::unordered_map<std::string, size_t> owners_;        // Jobs, by pod UID.
+  std::unordered_map<std::string, std::string> tenants_;  // Pod UIDs, by node.
+  Outcome outcome_;
+};
+
+}  // namespace
+
+Outcome replay(const Trace& trace, Policy policy, Config config) {
+  if (policy != Policy::kSlicepack) config.starvation_timeout = 2 * trace.end;
+  return Replay(trace, policy, std::move(config)).run();
+}
+
+}  // namespace slicepack::bench
