@@ -280,6 +280,15 @@ Reason blame(const View& view, const Request& request, size_t option, bool feasi
   return slice_shortage(view, *blamed, option, static_cast<int>(wanted), feasible);
 }
 
+// Refusals expire, so they make nothing infeasible.
+Request unrefused(Request request) {
+  for (GangRequest& gang : request.gangs) {
+    gang.avoided_slices.clear();
+    for (Want& want : gang.members) want.refused.clear();
+  }
+  return request;
+}
+
 }  // namespace
 
 why::Damage damage_of(const Slice& slice) {
@@ -296,21 +305,18 @@ why::Damage damage_of(const Slice& slice) {
 
 Reason diagnose(const View& view, const Request& request, Miss miss) {
   if (miss == Miss::kUndecided) return why::SearchLimit();
-  // Refusals expire, so they make nothing infeasible.
-  Request unrefused = request;
-  for (GangRequest& gang : unrefused.gangs) {
-    gang.avoided_slices.clear();
-    for (Want& want : gang.members) want.refused.clear();
-  }
-  Budget budget;
   const View empty(view.fleet(), Horizon::kEmpty);
-  const auto ideal = plan(empty, unrefused, budget);
-  const bool feasible = ideal || ideal.error() == Miss::kUndecided;
-  const size_t option = ideal ? ideal->option : 0;
-
+  Request::Outlook& outlook = request.outlook;
+  if (outlook.edition != view.fleet().edition()) {
+    Budget budget;
+    const auto ideal = plan(empty, unrefused(request), budget);
+    outlook = {.edition = view.fleet().edition(),
+               .feasible = ideal || ideal.error() == Miss::kUndecided,
+               .option = ideal ? ideal->option : 0};
+  }
   // What makes a gang infeasible does not depend on who is there now.
-  return feasible ? blame(view, request, option, feasible)
-                  : blame(empty, unrefused, option, feasible);
+  return outlook.feasible ? blame(view, request, outlook.option, /*feasible=*/true)
+                          : blame(empty, unrefused(request), outlook.option, /*feasible=*/false);
 }
 
 }  // namespace slicepack

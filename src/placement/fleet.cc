@@ -36,6 +36,7 @@ const Host* Fleet::put_node(Node node) {
   host.scarce = scarce_on(scoring_, host.node);
   host.fault = host_fault(host.node, host.chips);
   ++present_;
+  ++edition_;
   index_.add(host.id, host.node.labels);
   by_scarce_[host.scarce].insert(host.id);
   for (SliceLabels& labels : tpu.slices) link(host, std::move(labels.slice), labels.healthy);
@@ -56,6 +57,7 @@ LoadRef Fleet::add_load(const std::string& node, OwnerId owner, LoadKind kind, R
 
 LoadRef Fleet::add_load(HostId id, OwnerId owner, LoadKind kind, Resources amount) {
   Host& host = *hosts_[id];
+  if (kind == LoadKind::kPermanent) ++edition_;
   host.free -= amount;
   host.loads.push_back({++last_load_, owner, kind, std::move(amount)});
   update_taken(host);
@@ -65,6 +67,7 @@ LoadRef Fleet::add_load(HostId id, OwnerId owner, LoadKind kind, Resources amoun
 void Fleet::remove_load(LoadRef ref) {
   Host& host = *hosts_[ref.host];
   const auto load = std::ranges::find(host.loads, ref.id, &Load::id);
+  if (load->kind == LoadKind::kPermanent) ++edition_;
   host.free += load->amount;
   std::swap(*load, host.loads.back());
   host.loads.pop_back();
@@ -116,6 +119,7 @@ void Fleet::detach(Host& host) {
   host.present = false;
   host.fault = "gone";
   --present_;
+  ++edition_;
 }
 
 void Fleet::forget_if_unused(Host& host) {

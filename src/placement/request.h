@@ -65,6 +65,15 @@ struct Request {
   OwnerId owner = 0;
   std::vector<const Host*> near;  // A host of each other gang of the set.
 
+  // Whether it would fit an empty fleet, as diagnose last found. A waiter is diagnosed at every
+  // change of room, and this is the dearest part.
+  struct Outlook {
+    uint64_t edition = 0;  // The fleet's.
+    bool feasible = false;
+    size_t option = 0;
+  };
+  mutable Outlook outlook;
+
   // How many selectors the gangs can fall back through.
   [[nodiscard]] size_t options() const;
   [[nodiscard]] size_t members() const;

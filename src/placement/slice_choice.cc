@@ -50,35 +50,30 @@ Slices gather(const Fleet& fleet, const GangRequest& gang, size_t option, bool o
   return found;
 }
 
-// The largest idle slice that taking this one would break up, then the idle hosts left around it.
-std::pair<int, int> damage(const Slice& slice) {
-  int largest_idle = slice.expected_hosts;
+// Lower is better: its hosts, then for a sub-slice the largest idle slice that taking it would
+// break up, and the idle hosts around it.
+std::array<int, 3> waste(const Slice& slice, bool packs) {
+  const int hosts = slice.expected_hosts;
+  if (!packs) return {hosts, hosts, hosts};
+  int largest_idle = hosts;
   const Host& host = *slice.hosts.front();
   for (const Host::Link link : host.links) {
     if (link.slice->whole() && link.slice->taken_hosts == 0) {
       largest_idle = std::max(largest_idle, link.slice->expected_hosts);
     }
   }
-  return {largest_idle, host.slice()->usable_hosts - host.slice()->taken_hosts};
+  const int idle_around = host.slice()->usable_hosts - host.slice()->taken_hosts;
+  return {hosts, largest_idle, std::max(hosts, idle_around)};
 }
 
-Slices best_first(const View& view, const GangRequest& gang, size_t option, size_t limit) {
-  const bool packs = gang.slice->sub_slice;
-  const Slices found =
-      gather(view.fleet(), gang, option, !view.hides_loads(), packs ? kAll : limit,
-             [&](const Slice& s) { return view.open(s) && !gang.avoided_slices.contains(s.key); });
-  std::vector<std::pair<std::pair<int, std::pair<int, int>>, const Slice*>> ranked;
-  ranked.reserve(found.size());
-  for (const Slice* slice : found) {
-    ranked.push_back({{slice->expected_hosts, packs ? damage(*slice) : std::pair(0, 0)}, slice});
-  }
-  std::ranges::sort(ranked, [](const auto& a, const auto& b) {
-    return a.first != b.first ? a.first < b.first : ByName()(a.second, b.second);
-  });
-  Slices result;
-  result.reserve(ranked.size());
-  for (const auto& [rank, slice] : ranked) result.push_back(slice);
-  return result;
+using Ranked = std::pair<std::array<int, 3>, const Slice*>;
+
+bool better(const Ranked& a, const Ranked& b) {
+  return a.first != b.first ? a.first < b.first : ByName()(a.second, b.second);
+}
+
+bool is_open(const View& view, const GangRequest& gang, const Slice& slice) {
+  return view.open(slice) && !gang.avoided_slices.contains(slice.key);
 }
 
 std::string_view place_of(const Slice* slice, size_t depth) {
@@ -145,12 +140,28 @@ Slices matching_slices(const Fleet& fleet, const GangRequest& gang, size_t optio
 }
 
 Slices open_slices(const View& view, const GangRequest& gang, size_t option) {
-  return best_first(view, gang, option, kAll);
+  Slices slices = gather(view.fleet(), gang, option, !view.hides_loads(), kAll,
+                         [&](const Slice& slice) { return is_open(view, gang, slice); });
+  std::vector<Ranked> ranked;
+  ranked.reserve(slices.size());
+  for (const Slice* slice : slices)
+    ranked.emplace_back(waste(*slice, gang.slice->sub_slice), slice);
+  if (!std::ranges::is_sorted(ranked, better)) std::ranges::sort(ranked, better);
+  std::ranges::transform(ranked, slices.begin(), &Ranked::second);
+  return slices;
 }
 
 const Slice* best_open_slice(const View& view, const GangRequest& gang, size_t option) {
-  const Slices slices = best_first(view, gang, option, 1);
-  return slices.empty() ? nullptr : slices.front();
+  std::optional<Ranked> best;
+  // A shape's slices come by name, so none can beat the first that wastes nothing.
+  gather(view.fleet(), gang, option, !view.hides_loads(), 1, [&](const Slice& slice) {
+    if (!is_open(view, gang, slice)) return false;
+    const Ranked ranked{waste(slice, gang.slice->sub_slice), &slice};
+    if ((best && !better(ranked, *best)) || !selects(gang, option, slice)) return false;
+    best = ranked;
+    return ranked.first == waste(slice, /*packs=*/false);
+  });
+  return best ? best->second : nullptr;
 }
 
 Slices closest_together(const Slices& slices, size_t count, std::span<const Host* const> near) {
