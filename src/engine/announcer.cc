@@ -115,7 +115,7 @@ void set_verdict(State& s, Unit& unit, VerdictPtr verdict) {
 
 void review_announcement(State& s, Unit& unit) {
   if (!unit.announce_at) unit.announce_at = s.now + kSettlingTime;
-  if (!s.due(unit.id, *unit.announce_at)) return;
+  if (!s.due(kEventAlarm + unit.id, *unit.announce_at)) return;
   unit.announce_at.reset();
 
   const Gang* gang = spokesman(s, unit);
@@ -135,7 +135,7 @@ void review_announcement(State& s, Unit& unit) {
   if (unit.muster.started && code == "incomplete") {
     from = std::max(from, unit.changed_at + s.config.assemble_timeout);
   }
-  if (!s.due(unit.id, from)) {
+  if (!s.due(kEventAlarm + unit.id, from)) {
     unit.announce_at = s.now;
     return;
   }

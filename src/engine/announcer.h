@@ -5,6 +5,9 @@
 // Says why things wait: in filter replies, in events, and in the status.
 namespace slicepack::engine {
 
+// Added to a unit's id, this names the alarm for its next event, which needs no new plan.
+inline constexpr OwnerId kEventAlarm = OwnerId{1} << 63;
+
 // Nothing for a gang that runs whole.
 std::optional<Reason> reason_of(const State& s, const Gang& gang);
 std::string reason_for(const State& s, const Gang& gang, Detail detail);

@@ -42,7 +42,9 @@ constexpr Duration kUnconfirmedTime = std::chrono::minutes(2);
 
 void ring_alarms(State& s) {
   while (const auto id = s.alarms.take_due(s.now)) {
-    if (Unit* unit = s.find_unit(*id)) {
+    if (*id >= kEventAlarm) {
+      s.units_to_review.insert(*id - kEventAlarm);
+    } else if (Unit* unit = s.find_unit(*id)) {
       s.review(*unit);
       if (unit->place) s.replan(*unit);
     } else if (const PodRecord* record = s.find_pod(*id)) {

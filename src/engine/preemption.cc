@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <ranges>
 
 #include "engine/announcer.h"
 #include "engine/evictor.h"
@@ -25,14 +26,6 @@ bool may_preempt(State& s, const Unit& unit, const Request& request) {
   }
   return !muster.together ||
          (!muster.incomplete && std::cmp_less_equal(request.members(), s.config.barrier_capacity));
-}
-
-// A call for a pod shows that kube-scheduler has not refused it outright.
-bool all_seen(const Unit& unit) {
-  return std::ranges::all_of(unit.muster.active, [](const Gang* gang) {
-    return std::ranges::all_of(gang->roll.unbound,
-                               [](const PodRecord* record) { return record->pending->seen; });
-  });
 }
 
 // Pods on a dead node may never finish terminating.
@@ -112,6 +105,14 @@ void strike_down(State& s, Unit& unit, const std::vector<OwnerId>& victims) {
 }
 
 }  // namespace
+
+bool all_seen(const Unit& unit) {
+  // Calls tend to come in order, so the last member is the quickest to rule it out.
+  return std::ranges::all_of(unit.muster.active | std::views::reverse, [](const Gang* gang) {
+    return std::ranges::all_of(gang->roll.unbound | std::views::reverse,
+                               [](const PodRecord* record) { return record->pending->seen; });
+  });
+}
 
 bool preempt_for(State& s, Unit& unit, const Request& request, const Owners& passed,
                  bool& hopeless) {

@@ -36,6 +36,23 @@ bool concerns_any(const State& s, const Request& request, const Touched& touched
          });
 }
 
+// Those of the hosts that no gang has claimed.
+Touched unclaimed(const State& s, Touched touched) {
+  std::erase_if(touched.hosts, [&](HostId id) {
+    const Host* host = s.fleet.find(id);
+    return host != nullptr && std::ranges::any_of(host->loads, [&](const Load& load) {
+             return load.kind == LoadKind::kClaim && !s.holds.contains(load.owner);
+           });
+  });
+  return touched;
+}
+
+bool wants_only_slices(const Request& request) {
+  return std::ranges::all_of(request.gangs, [](const GangRequest& gang) {
+    return gang.slice && std::ranges::none_of(gang.members, &Want::outside);
+  });
+}
+
 std::vector<HostId> hosts_of(const Unit& unit) {
   std::vector<HostId> hosts;
   for (const Berth& berth : unit.berths) {
@@ -55,7 +72,8 @@ struct Finding {
 
 class Round {
  public:
-  explicit Round(State& s) : s_(s), touched_(std::exchange(s.freed, {})) {}
+  explicit Round(State& s)
+      : s_(s), touched_(std::exchange(s.freed, {})), unclaimed_(unclaimed(s, touched_)) {}
 
   void run() {
     s_.queue_stirred = false;
@@ -75,11 +93,31 @@ class Round {
       }
       next = s_.queue.size() == waiting ? std::next(next) : s_.queue.upper_bound(place);
     }
-    // Room that was taken changes the numbers in the others' reasons.
-    s_.freed.add(filled_);
+    refresh_reasons();
   }
 
  private:
+  // Room that was taken changes the numbers in the others' reasons.
+  void refresh_reasons() {
+    if (filled_.empty()) return;
+    std::unordered_map<const Request*, bool> concerned;
+    for (const auto& [place, unit] : s_.queue) {
+      if (!unit->request) continue;
+      const auto [known, added] = concerned.try_emplace(unit->request.get());
+      if (added) known->second = concerns_any(s_, *unit->request, filled_);
+      if (known->second) s_.replan(*unit);
+    }
+  }
+
+  // Pods come and go inside other gangs' slices all the time. That is nothing to a waiter that
+  // needs slices of its own, unless it could evict those gangs. Like waiters share the first one's
+  // answer, and it has the highest priority.
+  [[nodiscard]] const Touched& room_that_matters_to(const Unit& unit) const {
+    const bool may_evict =
+        s_.config.preemption && s_.priorities.begin()->first < unit.muster.top_priority;
+    return may_evict || !wants_only_slices(*unit.request) ? touched_ : unclaimed_;
+  }
+
   void serve_unstarted(Unit& unit) {
     // Its review has yet to say what it now wants.
     if (!unit.request) return;
@@ -87,7 +125,9 @@ class Round {
     Finding& finding = findings_[request];
     if (!unit.needs_plan) {
       if (!touched_.all && unit.verdict && is_infeasible(unit.verdict->reason)) return;
-      if (!finding.concerned) finding.concerned = concerns_any(s_, *request, touched_);
+      if (!finding.concerned) {
+        finding.concerned = concerns_any(s_, *request, room_that_matters_to(unit));
+      }
       if (!*finding.concerned) return;
     }
     unit.needs_plan = !s_.due(unit.id, unit.plan_not_before);
@@ -100,8 +140,9 @@ class Round {
     if (!verdict) {
       const View view(s_.fleet, Horizon::kNow, &passed);
       Budget budget;
-      const auto placement = plan(view, *request, budget);
+      auto placement = plan(view, *request, budget);
       if (placement) {
+        if (!passed.empty() && !favoured) spare_holds(*request, *placement);
         admit(unit, *placement);
         return;
       }
@@ -112,6 +153,13 @@ class Round {
       return;
     }
     wait(unit, *request, passed, verdict, finding);
+  }
+
+  // A unit that may pass a hold does not undo it while there is as good room elsewhere.
+  void spare_holds(const Request& request, Placement& placement) const {
+    Budget budget;
+    auto elsewhere = plan(View(s_.fleet), request, budget);
+    if (elsewhere && elsewhere->option == placement.option) placement = std::move(*elsewhere);
   }
 
   void wait(Unit& unit, const Request& request, const Owners& passed, VerdictPtr verdict,
@@ -256,6 +304,7 @@ class Round {
 
   State& s_;
   Touched touched_;
+  Touched unclaimed_;
   Touched filled_;
   bool overtaken_ = false;
   std::unordered_map<std::shared_ptr<const Request>, Finding> findings_;

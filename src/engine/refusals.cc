@@ -5,6 +5,7 @@
 
 #include "engine/lifecycle.h"
 #include "engine/nominator.h"
+#include "engine/preemption.h"
 #include "engine/reservations.h"
 #include "engine/roster.h"
 #include "placement/slice_choice.h"
@@ -138,14 +139,15 @@ void observe_call(State& s, PodRecord& record) {
   s.recent_filters.push_back(s.now);
   if (s.recent_filters.size() > kBusyCalls) s.recent_filters.pop_front();
   Pending& pending = *record.pending;
-  if (record.gang != nullptr && (!pending.seen || refused_outright(record))) {
+  const bool first = !std::exchange(pending.seen, true);
+  if (record.gang != nullptr && (first || refused_outright(record))) {
     s.review(*record.gang->unit);
     // It may have been all that a preemption was waiting for.
-    if (s.config.preemption && s.priorities.begin()->first < record.pod.priority) {
+    if (s.config.preemption && s.priorities.begin()->first < record.pod.priority &&
+        all_seen(*record.gang->unit)) {
       s.replan(*record.gang->unit);
     }
   }
-  pending.seen = true;
   pending.excused = record.pod.unschedulable_message;
 }
 
