@@ -71,11 +71,11 @@ def test_infeasible_incomplete_and_refused_waiters_hold_no_room(cluster):
 
 
 def test_a_hold_that_gains_nothing_passes_to_the_next_waiter(cluster):
-    start_with_two_busy_slices(cluster, "500ms")
+    start_with_two_busy_slices(cluster, "100ms")
     cluster.add(w.gang_set("large", 2))
     wait_past(0.6, cluster, "large-0")
     cluster.add(w.gang("small"))
-    # "b" is a server that never ends, so the hold gains this slice and no more. It lasts twelve
+    # "b" is a server that never ends, so the hold gains this slice and no more. It lasts 72
     # timeouts.
     cluster.finish("a")
     stays(lambda: not cluster.bound("small"), "the slice is held", seconds=3)

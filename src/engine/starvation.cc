@@ -4,6 +4,7 @@
 
 #include "engine/holds.h"
 #include "engine/queue.h"
+#include "placement/slice_choice.h"
 #include "placement/victims.h"
 
 namespace slicepack::engine {
@@ -12,8 +13,9 @@ namespace {
 using namespace std::chrono_literals;
 
 // How many starvation timeouts a hold may last without gain. It doubles each time that the hold has
-// passed on, so that a waiter outlasts any job that does end.
-constexpr int kPatience = 12;
+// passed on, so that a waiter outlasts any job that does end. Giving up wastes all the room that
+// has drained, so by default it is six hours, which most training jobs are shorter than.
+constexpr int kPatience = 72;
 constexpr Duration kLongestPatience = 7 * 24h;
 // Choosing among nodes is dearer than choosing among slices, so it is not done at every event.
 constexpr Duration kNodeHoldPause = 5s;
@@ -41,6 +43,22 @@ int count_blockers(const State& s, const Hold& held, const std::vector<OwnerId>&
   return count;
 }
 
+Duration patience_of(const State& s, const Unit& unit) {
+  const Duration first = std::max<Duration>(kPatience * s.config.starvation_timeout, 1s);
+  return doubled(first, unit.patience.passes, std::max(first, kLongestPatience));
+}
+
+// Whether the hold is worth choosing again. A set must take any slice that comes free at once.
+bool may_improve(State& s, const Unit& unit, const Request& request, const Hold& held) {
+  if (held.disturbed) return true;
+  const GangRequest& gang = request.gangs[0];
+  if (!gang.slice) return s.due(unit.id, held.since + kNodeHoldPause);
+  if (request.options() > 1 || gang != request.gangs.back()) return true;
+  return s.now >= held.since + s.config.starvation_timeout ||
+         (request.gangs.size() > 1 && best_open_slice(View(s.fleet), gang, 0) != nullptr) ||
+         s.due(unit.id, unit.patience.gained_at + patience_of(s, unit));
+}
+
 }  // namespace
 
 void guard_against_starvation(State& s, Unit& unit, const Request& request, const Owners& passed,
@@ -62,10 +80,7 @@ void guard_against_starvation(State& s, Unit& unit, const Request& request, cons
     return;
   }
   const Hold* held = hold_of(s, unit);
-  if (held != nullptr && !held->disturbed && !request.gangs[0].slice &&
-      !s.due(unit.id, held->since + kNodeHoldPause)) {
-    return;
-  }
+  if (held != nullptr && !may_improve(s, unit, request, *held)) return;
   if (held == nullptr) patience.least_blockers.reset();
 
   const auto clearing = find_clearing(s.fleet, request, passed, [&](OwnerId owner) {
@@ -84,8 +99,7 @@ void guard_against_starvation(State& s, Unit& unit, const Request& request, cons
     patience.least_blockers = blockers;
     patience.gained_at = s.now;
   }
-  const Duration first = std::max<Duration>(kPatience * s.config.starvation_timeout, 1s);
-  const Duration limit = doubled(first, patience.passes, std::max(first, kLongestPatience));
+  const Duration limit = patience_of(s, unit);
   if (!s.due(unit.id, patience.gained_at + limit)) return;
 
   ++patience.passes;

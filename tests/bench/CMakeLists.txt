@@ -11,3 +11,8 @@ target_link_libraries(replay_bench PRIVATE bench_replay Threads::Threads)
 
 add_executable(engine_bench engine_bench.cc busy_fleet.cc)
 target_link_libraries(engine_bench PRIVATE bench_support)
+
+add_executable(replay_test replay_test.cc)
+target_compile_options(replay_test PRIVATE -O0)
+target_link_libraries(replay_test PRIVATE bench_replay GTest::gmock_main)
+add_test(NAME replay COMMAND replay_test --gtest_brief=1)

@@ -180,6 +180,8 @@ TEST_F(Fairness, AHoldThatGainsNothingPassesOn) {
   advance(5min);
   add_job("small", "2x4", 2);
   EXPECT_EQ(nominated("small"), 0);
+  advance(5h);
+  EXPECT_EQ(nominated("small"), 0);
   advance(1h + 1s);
   EXPECT_EQ(nominated("small"), 2);
 }
