@@ -1,6 +1,8 @@
 #include "engine/requests.h"
 
 #include <algorithm>
+#include <bit>
+#include <utility>
 
 #include "model/keys.h"
 #include "model/topology.h"
@@ -66,6 +68,16 @@ void add_implied_levels(const Gang& gang, std::map<std::string, Strategy>& level
   imply(&Pod::pod_anti_affinity, Strategy::kStrictSpread);
 }
 
+// Each option's selector holds it to the topologies that it names, and one may name none.
+bool has_shapeless_option(const Gang& gang) {
+  const NeedPtr& need = gang.roll.lead->base_need;
+  return need && need->options.size() > 1 && !gang.roll.spec.sub_slice &&
+         std::ranges::any_of(need->options, [](const Selector& option) {
+           return !option.allowed_values(keys::kTpuTopology) &&
+                  !option.allowed_values(stored_key(keys::kRayTopology));
+         });
+}
+
 void set_rules(const Gang& gang, GangRequest& request) {
   const Spec& spec = gang.roll.spec;
   const int chips = chips_of(gang);
@@ -73,7 +85,11 @@ void set_rules(const Gang& gang, GangRequest& request) {
     return !record->membership->companion && record->pod.requests.tpus() == 0;
   });
   const int hosts = std::max(1, spec.size - static_cast<int>(cpu_members));
-  const bool single_hosts = chips == topology_size(spec) && hosts > 1;
+  const auto one_host = [chips](const std::string& shape) {
+    return topology_chips(shape) == chips;
+  };
+  const bool single_hosts =
+      hosts > 1 && !spec.topologies.empty() && std::ranges::all_of(spec.topologies, one_host);
 
   std::map<std::string, Strategy> levels;
   const std::string slice_key = level_key(keys::kSlice);
@@ -87,11 +103,12 @@ void set_rules(const Gang& gang, GangRequest& request) {
 
   if (const auto slice = levels.find(slice_key); chips > 0 && slice != levels.end()) {
     if (slice->second == Strategy::kStrictPack) {
-      request.slice = SliceRule{.topologies = spec.topologies,
-                                .sub_slice = spec.sub_slice,
-                                .chips_per_host = chips,
-                                .hosts = hosts,
-                                .exact = !spec.size_stated};
+      request.slice = SliceRule{
+          .topologies = has_shapeless_option(gang) ? std::vector<std::string>() : spec.topologies,
+          .sub_slice = spec.sub_slice,
+          .chips_per_host = chips,
+          .hosts = hosts,
+          .exact = !spec.size_stated};
       levels.erase(slice);
     } else {
       request.spans_slices = true;
@@ -138,11 +155,13 @@ void pin_to_bound_members(const State& s, const Gang& gang, GangRequest& request
   for (const PodRecord* record : gang.roll.bound) {
     const Host* host = s.fleet.find(record->load->host);
     request.bound.push_back(host);
-    while (record->need && host->present &&
-           request.first_option + 1 < record->need->options.size() &&
-           !record->need->selector(request.first_option).matches(host->node.labels)) {
-      ++request.first_option;
+    const size_t options = record->need && host->present ? record->need->options.size() : 0;
+    uint32_t barred = request.barred_options;
+    for (size_t option = 0; option < options; ++option) {
+      if (!record->need->selector(option).matches(host->node.labels)) barred |= 1U << option;
     }
+    // A node that was relabelled must not leave the gang with no option.
+    if (std::cmp_less(std::popcount(barred), options)) request.barred_options = barred;
     if (!request.slice || request.home != nullptr || sits_outside(*record, gang.roll.spec))
       continue;
     request.home = slice_of(s, *record);

@@ -189,8 +189,12 @@ FilterResult filter_single(State& s, const Pod& asked, PodRecord& record,
 
   if (pending.steer) {
     const Host* target = s.fleet.find(pending.steer->host);
-    const bool fits = !Judge(s, record).unfit(target);
-    if (fits && !std::ranges::contains(hosts, target)) {
+    const Judge before(s, record);
+    const bool fits = !before.unfit(target);
+    const bool all_there_is =
+        offered.size() < kSmallestSample &&
+        std::ranges::any_of(hosts, [&](const Host* host) { return !before.unfit(host); });
+    if (fits && !all_there_is && !std::ranges::contains(hosts, target)) {
       if (asked.nominated_node != target->name()) return send_to(*target, offered.size());
       remember_refusal(s, record, {target->id});
     }

@@ -79,7 +79,7 @@ std::vector<int> prioritize(const State& s, const Pod& pod, std::span<const std:
   const Scoring& scoring = s.config.scoring;
   const uint32_t requested = scarce_in(scoring, pod.requests);
   std::vector<int> scores(offered.size());
-  if (pod.scheduler_name != s.config.scheduler_name) return scores;
+
   for (size_t i = 0; i < offered.size(); ++i) {
     const Host* host = s.fleet.find(offered[i]);
     if (host == nullptr) continue;

@@ -50,7 +50,7 @@ class Attempt {
     std::vector<size_t> others;
     for (size_t g = 0; g < request_.gangs.size(); ++g) {
       const GangRequest& gang = request_.gangs[g];
-      if (option_ < gang.first_option) return kNoFit;
+      if ((gang.barred_options >> option_ & 1U) != 0) return kNoFit;
       if (!gang.slice) {
         others.push_back(g);
       } else if (gang.home_name.empty()) {

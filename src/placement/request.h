@@ -52,7 +52,7 @@ struct GangRequest {
   // Set once the gang has a slice: its name, and the slice if it still exists.
   std::string home_name;
   const Slice* home = nullptr;
-  size_t first_option = 0;  // The first fallback that the bound members satisfy.
+  uint32_t barred_options = 0;  // A bit for each fallback that a bound member's host fails.
   // Seat whoever fits, earlier members first, instead of all or none.
   bool partial = false;
   std::set<std::string> avoided_slices;  // By key.

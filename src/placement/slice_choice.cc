@@ -11,7 +11,10 @@ namespace slicepack {
 namespace {
 
 constexpr size_t kAll = SIZE_MAX;
-constexpr std::array kPlaces{keys::kBlock, keys::kSubBlock};
+// What the slices of a set should share, coarse to fine.
+constexpr std::array<std::string_view, 4> kPlaces{
+    keys::kTpuAccelerator, "topology.kubernetes.io/zone", keys::kBlock, keys::kSubBlock};
+constexpr size_t kFinest = kPlaces.size() - 1;
 
 const Selector* slice_selector(const GangRequest& gang, size_t option) {
   const auto inside = std::ranges::find(gang.members, false, &Want::outside);
@@ -80,10 +83,15 @@ std::string_view place_of(const Slice* slice, size_t depth) {
   return slice->hosts.front()->node.labels.get(kPlaces[depth]);
 }
 
-size_t sub_blocks_in(const Slices& slices) {
-  std::set<std::string_view> places;
-  for (const Slice* slice : slices) places.insert(place_of(slice, 1));
-  return places.size();
+// How many blocks, then sub-blocks, the slices are in.
+std::pair<size_t, size_t> spread_of(const Slices& slices) {
+  std::set<std::string_view> blocks;
+  std::set<std::string_view> sub_blocks;
+  for (const Slice* slice : slices) {
+    blocks.insert(place_of(slice, kFinest - 1));
+    sub_blocks.insert(place_of(slice, kFinest));
+  }
+  return {blocks.size(), sub_blocks.size()};
 }
 
 Slices pick(const Slices& slices, size_t count, std::span<const Host* const> near, size_t depth) {
@@ -109,8 +117,10 @@ Slices pick(const Slices& slices, size_t count, std::span<const Host* const> nea
     // The tightest place that holds the rest, or else the largest.
     const auto rank = [&](const auto& place) {
       const auto size = static_cast<ptrdiff_t>(place.second.size());
-      if (place.second.size() < left) return std::pair(kAll, -size);
-      return std::pair(depth == 0 ? sub_blocks_in(pick(place.second, left, near, 1)) : 1, size);
+      if (place.second.size() < left) return std::pair(std::pair(kAll, kAll), -size);
+      const bool compare = depth < kFinest && places.size() > 1;
+      return std::pair(spread_of(compare ? pick(place.second, left, near, depth + 1) : Slices()),
+                       size);
     };
     auto best = places.begin();
     auto best_rank = rank(*best);

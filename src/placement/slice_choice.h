@@ -24,7 +24,7 @@ Slices open_slices(const View& view, const GangRequest& gang, size_t option);
 // The first of open_slices, or null, without a look at the others where that is possible.
 const Slice* best_open_slice(const View& view, const GangRequest& gang, size_t option);
 
-// `count` of `slices` in the fewest blocks and sub-blocks, starting from those of `near`.
+// `count` of `slices` in the fewest zones, blocks and sub-blocks, starting from those of `near`.
 Slices closest_together(const Slices& slices, size_t count, std::span<const Host* const> near);
 
 }  // namespace slicepack

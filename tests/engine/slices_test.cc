@@ -259,6 +259,47 @@ TEST_F(Slices, AGangFallsBackAsAWhole) {
   EXPECT_THAT(domains("p", "tier"), ElementsAre("slow", "slow"));
 }
 
+TEST_F(Slices, AReplacementDoesNotFallBackAlone) {
+  add(NodeBuilder("fast").label("tier", "fast").has(kCpu, "1"));
+  add(NodeBuilder("slow").label("tier", "slow"));
+  for (const char* node : {"fast", ""}) {
+    add(PodBuilder(std::string("p") + node)
+            .gang("g", 2)
+            .wants(kCpu, "1")
+            .on(node)
+            .annotate("slicepack.io/label-selector", "{tier: fast}")
+            .annotate("slicepack.io/fallback-selectors", "[{tier: slow}]"));
+  }
+  schedule();
+  EXPECT_EQ(bound("p"), 1);
+}
+
+TEST_F(Slices, AFallbackNeedNotNameATopology) {
+  add(tpu_pool("a", "2x4"));
+  for (int i = 0; i < 2; ++i) {
+    add(PodBuilder("j" + std::to_string(i))
+            .job("j", i)
+            .wants(kTpu, "4")
+            .tolerates(kTpu)
+            .annotate("slicepack.io/label-selector", "{ray.io/tpu-topology: 2x2x2}")
+            .annotate("slicepack.io/fallback-selectors", "[{}]"));
+  }
+  schedule();
+  EXPECT_EQ(bound("j"), 2);
+}
+
+TEST_F(Slices, ASetStaysInOneZone) {
+  for (const std::string pool : {"a1", "b2", "c1"}) {
+    for (Node node : tpu_pool(pool, "2x4")) {
+      node.labels.set("topology.kubernetes.io/zone", pool.substr(1));
+      add(node);
+    }
+  }
+  add_set("x", 2, 2);
+  schedule();
+  EXPECT_THAT(slices("x"), ElementsAre("a1", "c1"));
+}
+
 TEST_F(Slices, AReplacementKeepsItsGangsRack) {
   add(NodeBuilder("a").label("rack", "1").has(kCpu, "2"));
   add(NodeBuilder("b").label("rack", "2"));
