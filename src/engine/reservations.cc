@@ -108,6 +108,15 @@ bool touches(const Berth& berth, const std::set<HostId>& hosts) {
                               [&](LoadRef load) { return hosts.contains(load.host); }));
 }
 
+// Bound members fix a gang's slice, so a new plan would only claim it again. Two gangs that have
+// come to share one would displace each other without end.
+bool is_at_home(State& s, OwnerId owner, HostId host) {
+  const Unit* unit = s.find_unit(owner);
+  return unit != nullptr && std::ranges::any_of(unit->gangs, [host](const Gang* gang) {
+           return std::ranges::contains(gang->claims, host, &LoadRef::host);
+         });
+}
+
 }  // namespace
 
 void reserve(State& s, Unit& unit, const Draft& draft, const GangPlacement& placement,
@@ -270,7 +279,8 @@ void note_load(State& s, LoadRef ref) {
     if (load.id == added.id || s.steered.contains(load.owner)) continue;
     bool displaced = false;
     if (load.kind == LoadKind::kClaim) {
-      displaced = added.takes_host() && load.owner != added.owner;
+      displaced =
+          added.takes_host() && load.owner != added.owner && !is_at_home(s, load.owner, host.id);
     } else if (s.holds.contains(load.owner)) {
       displaced = !has_room(View(s.fleet, Horizon::kDrained).free(host), load.amount);
     } else if (load.owner != added.owner) {

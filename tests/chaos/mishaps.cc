@@ -23,6 +23,8 @@ void upset_node(Stage& stage) {
 // The node may come back, under its own name or a new one. Its pods are collected in time.
 void lose_site(World& world, int site) {
   world.remove_node(site);
+  for (Site& other : world.scenario.sites)
+    other.pool_lost_a_node |= other.pool == world.site(site).pool;
   world.time.after(world.dice.up_to(40s), [&world, site] {
     if (world.truth().nodes.contains(site)) return;
     for (const auto& [id, pod] : std::map(world.truth().pods)) {

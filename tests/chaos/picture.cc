@@ -84,7 +84,7 @@ std::vector<int> Picture::open_slices(const Workload& workload, const PodTest& s
   const std::vector<Amount> left = room(stays);
   std::set<int> owned;
   for (const auto& [id, owner] : pods) {
-    if (!owner.runs() || !owner.workload().owns_slices() || !stays(owner) ||
+    if (!owner.runs() || owner.evicted || !owner.workload().owns_slices() || !stays(owner) ||
         !cluster.nodes.contains(owner.site)) {
       continue;
     }
@@ -162,7 +162,13 @@ void Picture::check_neighbours(const Placed& placed) const {
                          (w.rule == Rule::kOwnNodes && &here == &there);
       require(!apart, "G1", "{} is on {}, but {} of its gang is on {}", name, here.name,
               other.pod->name(), there.name);
-    } else if (w.request.chips > 0 && other.workload().owns_slices() && !there.replaced) {
+    } else if (w.request.chips > 0 && other.workload().owns_slices()) {
+      // A gang gives up its slice once it is being evicted. So does one whose every node has
+      // vanished, and a sub-slice can be whole again before the rest of the pool is.
+      if (other.evicted || other.pod->object.marked_for_eviction || there.replaced ||
+          (there.pool_lost_a_node && w.wants_half != other.workload().wants_half)) {
+        continue;
+      }
       const bool halves = w.wants_half && other.workload().wants_half;
       require(halves ? here.half != there.half : here.pool != there.pool, "G3",
               "{} is on {}, in the slice of {} on {}", name, here.name, other.pod->name(),

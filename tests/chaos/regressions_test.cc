@@ -2,6 +2,7 @@
 
 #include <gmock/gmock.h>
 
+#include "chaos/simulation.h"
 #include "model/keys.h"
 #include "support/rig.h"
 
@@ -57,6 +58,48 @@ TEST_F(Regression, AFurtherGangStartsOnceTheWatchShowsIt) {
   bind("g-2", filter("g-2").at(0));
   add(eager("g-2"));
   EXPECT_EQ(bound("g-2"), 1);
+}
+
+TEST_F(Regression, AGangThatTheWatchNeverShowsTimesOut) {
+  add(tpu_pool("a", "2x4"));
+  add(tpu_pool("b", "2x4"));
+  add(eager("g-0"));
+  add(eager("g-1"));
+  schedule();
+
+  pods["g-2"] = eager("g-2");
+  const CallId call = bind("g-2", filter("g-2").at(0));
+  advance(65s);
+  EXPECT_THAT(answers[call], HasSubstr("dropped"));
+}
+
+TEST_F(Regression, AReplacementJoinsAGangWhoseOtherMembersHaveSucceeded) {
+  add(tpu_pool("a", "2x4"));
+  add(member("g-0", "g"));
+  add(member("g-1", "g"));
+  schedule();
+  Pod done = pods.at("g-0");
+  done.phase = Phase::kSucceeded;
+  add(done);
+  add(member("g-2", "g"));
+  remove("g-1");
+  schedule();
+  EXPECT_EQ(bound("g-2"), 1);
+}
+
+TEST_F(Regression, TwoStartedGangsInOneSliceDoNotDisplaceEachOther) {
+  add(tpu_pool("a", "4x4"));
+  add(PodBuilder("x-0").tpu("4x4").gang("x", 2).on("a-0"));
+  add(PodBuilder("y-0").tpu("4x4").gang("y", 2).on("a-1"));
+  add(PodBuilder("x-1").tpu("4x4").gang("x", 2));
+  add(PodBuilder("y-1").tpu("4x4").gang("y", 2));
+  schedule();
+  EXPECT_EQ(bound(""), 4);
+}
+
+// Which slice each hold is drawn to depends on the whole cluster, so this is no smaller.
+TEST(RegressionSeed, TwoHoldsDoNotChaseEachOther) {
+  EXPECT_EQ(chaos::simulate(3150).violation, "");
 }
 
 TEST_F(Regression, APodDealtIntoAGangMakesWayForOneThatAnotherLeaderBound) {

@@ -43,6 +43,7 @@ struct Site {
   int pool = kNone;  // Of a multi-host slice.
   int half = kNone;  // Of a cube; unique in the fleet.
   bool ssd = false;
+  bool pool_lost_a_node = false;
   bool replaced = false;  // By a node of another name, so it never comes back.
 };
 
