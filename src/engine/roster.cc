@@ -115,22 +115,28 @@ Gang* vacancy_for(Family& family, const Membership& membership, const Gang* othe
   return best;
 }
 
-// Two incomplete gangs of one family could wait for each other's pods for ever.
+// Two incomplete gangs of one family could wait for each other's pods for ever. A started gang
+// also takes from a complete one that has no room.
 void close_gaps(State& s, Family& family) {
   while (true) {
     Gang* donor = nullptr;
+    const auto lacks = [](const Gang& gang) {
+      return gang.counted < gang.members.back()->membership->size;
+    };
+    const auto rank = [&](const Gang& gang) { return std::pair(lacks(gang), gang.part); };
     for (auto& [id, gang] : family) {
       if (gang.members.empty()) continue;
       const Membership& membership = *gang.members.back()->membership;
-      if (!membership.part && !membership.companion && gang.counted < membership.size &&
-          !is_started(gang) && (donor == nullptr || gang.part > donor->part)) {
+      if (!membership.part && !membership.companion && (lacks(gang) || gang.berth == nullptr) &&
+          !is_started(gang) && (donor == nullptr || rank(gang) > rank(*donor))) {
         donor = &gang;
       }
     }
     if (donor == nullptr) return;
     PodRecord& record = *donor->members.back();
     Gang* receiver = vacancy_for(family, *record.membership, donor);
-    if (receiver == nullptr || (receiver->part > donor->part && !is_started(*receiver))) {
+    if (receiver == nullptr ||
+        ((receiver->part > donor->part || !lacks(*donor)) && !is_started(*receiver))) {
       return;
     }
     withdraw(s, record);

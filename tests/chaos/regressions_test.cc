@@ -97,6 +97,15 @@ TEST_F(Regression, TwoStartedGangsInOneSliceDoNotDisplaceEachOther) {
   EXPECT_EQ(bound(""), 4);
 }
 
+TEST_F(Regression, AStartedGangTakesAPodFromAWaitingGangOfItsWorkload) {
+  add(tpu_pool("a", "2x4"));
+  for (const char* name : {"g-0", "g-1", "g-2", "g-3"}) add(member(name, "g"));
+  schedule();
+  remove("g-0");
+  schedule();
+  EXPECT_EQ(bound("g-"), 2);
+}
+
 // Which slice each hold is drawn to depends on the whole cluster, so this is no smaller.
 TEST(RegressionSeed, TwoHoldsDoNotChaseEachOther) {
   EXPECT_EQ(chaos::simulate(3150).violation, "");
