@@ -265,7 +265,12 @@ class Attempt {
                 });
     }
     const auto hosts = solver::solve(view_, all, option_, among_, budget_);
-    if (!hosts) return std::unexpected(hosts.error());
+    if (!hosts) {
+      // Other slices for the TPU gangs might have left the room.
+      const bool displaced =
+          !seekers_.empty() && solver::solve(base_, all, option_, among_, budget_);
+      return displaced ? kUndecided : std::unexpected(hosts.error());
+    }
     if (strict) return kUndecided;
     auto next = hosts->begin();
     for (const size_t g : gangs) {

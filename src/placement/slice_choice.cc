@@ -69,6 +69,18 @@ std::array<int, 3> waste(const Slice& slice, bool packs) {
   return {hosts, largest_idle, std::max(hosts, idle_around)};
 }
 
+// The names of the slices around this one, largest first.
+std::vector<std::pair<int, std::string_view>> lineage(const Slice& slice) {
+  std::vector<std::pair<int, std::string_view>> around;
+  for (const Host::Link link : slice.hosts.front()->links) {
+    if (link.slice->expected_hosts > slice.expected_hosts) {
+      around.emplace_back(-link.slice->expected_hosts, link.slice->name);
+    }
+  }
+  std::ranges::sort(around);
+  return around;
+}
+
 using Ranked = std::pair<std::array<int, 3>, const Slice*>;
 
 bool better(const Ranked& a, const Ranked& b) {
@@ -157,6 +169,12 @@ Slices open_slices(const View& view, const GangRequest& gang, size_t option) {
   for (const Slice* slice : slices)
     ranked.emplace_back(waste(*slice, gang.slice->sub_slice), slice);
   if (!std::ranges::is_sorted(ranked, better)) std::ranges::sort(ranked, better);
+  if (gang.slice->sub_slice) {
+    // Siblings side by side, so that a set breaks up as few larger slices as it can.
+    std::ranges::stable_sort(ranked, {}, [](const Ranked& entry) {
+      return std::pair(entry.first, lineage(*entry.second));
+    });
+  }
   std::ranges::transform(ranked, slices.begin(), &Ranked::second);
   return slices;
 }

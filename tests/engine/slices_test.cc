@@ -127,6 +127,24 @@ TEST_F(Slices, SubSlicesArePackedSoThatLargerShapesStayFree) {
   EXPECT_THAT(slices("w"), ElementsAre("b"));
 }
 
+TEST_F(Slices, ASetOfSubSlicesTakesSiblingsWhateverTheirNames) {
+  std::vector<Node> pool = tpu_pool("p", "4x8");
+  for (size_t i = 0; i < pool.size(); ++i) {
+    pool[i].labels.set("cloud.google.com/gke-tpu-slice-4x4-id", i < 4 ? "left" : "right");
+    pool[i].labels.set("cloud.google.com/gke-tpu-slice-2x4-id", std::string(1, "acbd"[i / 2]));
+  }
+  add(pool);
+  for (int i = 0; i < 4; ++i) {
+    add(PodBuilder("s" + std::to_string(i))
+            .job("s", i)
+            .tpu("4x8")
+            .annotate(keys::kSliceTopology, "2x4")
+            .annotate("slicepack.io/gang-set-size", "2"));
+  }
+  schedule();
+  EXPECT_THAT(slices("s"), ElementsAre("a", "c"));
+}
+
 TEST_F(Slices, AnUnhealthyPartitionIsNotUsed) {
   std::vector<Node> pool = tpu_pool("a", "4x8");
   for (size_t i = 0; i < pool.size(); ++i) {
