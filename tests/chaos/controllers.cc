@@ -1,6 +1,7 @@
 #include "chaos/controllers.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace slicepack::chaos {
 
@@ -26,7 +27,7 @@ void Controllers::mend(Workload& workload) {
   if (!workload.flawed()) return;
   world_.time.trace("controller: {} is mended", workload.name);
   workload.withheld = workload.gated = workload.invalid = workload.lacks_volume = false;
-  workload.refused_racks = 0;
+  workload.was_refused = std::exchange(workload.refused_racks, 0) != 0;
   world_.edit_pod(progress_[workload.index].pods.back(), [](SimPod& pod) {
     pod.object.gated = false;
     pod.object.annotations.erase("slicepack.io/rank");

@@ -25,20 +25,24 @@ class Regression : public testing::Test, public Rig {
   static PodBuilder eager(const std::string& name) {
     return member(name, "g").annotate("slicepack.io/start", "as-created");
   }
+  // A gang runs whole beside a free slice, and a third pod comes in calls alone.
+  CallId call_ahead_of_the_watch() {
+    add(tpu_pool("a", "2x4"));
+    add(tpu_pool("b", "2x4"));
+    add(eager("g-0"));
+    add(eager("g-1"));
+    schedule();
+
+    pods["g-2"] = eager("g-2");
+    return bind("g-2", filter("g-2").at(0));
+  }
   static auto event_saying(const std::string& words) {
     return Field(&Announce::message, HasSubstr(words));
   }
 };
 
 TEST_F(Regression, AReplacementThatIsAheadOfTheWatchStartsNoSecondGang) {
-  add(tpu_pool("a", "2x4"));
-  add(tpu_pool("b", "2x4"));
-  add(eager("g-0"));
-  add(eager("g-1"));
-  schedule();
-
-  pods["g-2"] = eager("g-2");
-  bind("g-2", filter("g-2").at(0));
+  call_ahead_of_the_watch();
   EXPECT_EQ(bound("g-2"), 0);
   remove("g-1");
   add(eager("g-2"));
@@ -48,27 +52,13 @@ TEST_F(Regression, AReplacementThatIsAheadOfTheWatchStartsNoSecondGang) {
 }
 
 TEST_F(Regression, AFurtherGangStartsOnceTheWatchShowsIt) {
-  add(tpu_pool("a", "2x4"));
-  add(tpu_pool("b", "2x4"));
-  add(eager("g-0"));
-  add(eager("g-1"));
-  schedule();
-
-  pods["g-2"] = eager("g-2");
-  bind("g-2", filter("g-2").at(0));
+  call_ahead_of_the_watch();
   add(eager("g-2"));
   EXPECT_EQ(bound("g-2"), 1);
 }
 
 TEST_F(Regression, AGangThatTheWatchNeverShowsTimesOut) {
-  add(tpu_pool("a", "2x4"));
-  add(tpu_pool("b", "2x4"));
-  add(eager("g-0"));
-  add(eager("g-1"));
-  schedule();
-
-  pods["g-2"] = eager("g-2");
-  const CallId call = bind("g-2", filter("g-2").at(0));
+  const CallId call = call_ahead_of_the_watch();
   advance(65s);
   EXPECT_THAT(answers[call], HasSubstr("dropped"));
 }

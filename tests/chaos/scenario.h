@@ -80,6 +80,7 @@ struct Workload {
   bool gated = false;
   bool invalid = false;
   bool lacks_volume = false;  // kube-scheduler refuses it without a look at any node.
+  bool was_refused = false;   // On some rack, until it was mended.
   int refused_racks = 0;      // A bit for each rack on which kube-scheduler refuses it.
 
   [[nodiscard]] int pods() const { return gangs * size; }

@@ -199,8 +199,9 @@ void Witness::judge_start(const Placed& member, const Picture& before) {
   // Refusals, even mistaken ones from a lagging cache, can keep a started gang from its room.
   if (world_.scenario.faults.watch_lag > 5ms) return;
   for (const auto& [id, other] : shown_.pods) {
-    if (!other.waits() || other.workload().flawed() || other.in_unit_of(member) ||
-        other.workload().kind == Kind::kDeployment || !started(before, other)) {
+    if (!other.waits() || other.workload().flawed() || other.workload().was_refused ||
+        other.in_unit_of(member) || other.workload().kind == Kind::kDeployment ||
+        !started(before, other)) {
       continue;
     }
     require(!before.has_room_for_unit(other, stays) || shown_.has_room_for_unit(other, stays), "G5",
