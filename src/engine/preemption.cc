@@ -120,7 +120,9 @@ bool preempt_for(State& s, Unit& unit, const Request& request, const Owners& pas
   const bool holding = held != nullptr && held->kind == HoldKind::kPreemption;
   std::optional<Clearing> clearing;
   if (may_preempt(s, unit, request) && (holding || !hopeless)) {
-    if (holding && !held->disturbed && victims_drain(s, unit)) return true;
+    // A hold moves once in a moment, or it could chase those that it displaces from pool to pool.
+    if (holding && !held->disturbed && (held->since == s.now || victims_drain(s, unit)))
+      return true;
     clearing = find_clearing(s.fleet, request, passed,
                              [&](OwnerId owner) { return cost_of(s, unit, owner); });
     hopeless = !clearing;

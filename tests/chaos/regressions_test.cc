@@ -98,7 +98,7 @@ TEST_F(Regression, AStartedGangTakesAPodFromAWaitingGangOfItsWorkload) {
 
 // Which slice each hold is drawn to depends on the whole cluster, so this is no smaller.
 TEST(RegressionSeed, TwoHoldsDoNotChaseEachOther) {
-  EXPECT_EQ(chaos::simulate(3150).violation, "");
+  for (const int seed : {3150, 22810}) EXPECT_EQ(chaos::simulate(seed).violation, "");
 }
 
 TEST_F(Regression, APodDealtIntoAGangMakesWayForOneThatAnotherLeaderBound) {
