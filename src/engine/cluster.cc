@@ -46,7 +46,10 @@ void note_change(State& s, const Host& host) {
 void count(State& s, const PodRecord& record, int change) {
   const Pod& pod = record.pod;
   if (pod.phase != Phase::kActive) return;
-  if (record.ours && (s.priorities[pod.priority] += change) == 0) s.priorities.erase(pod.priority);
+  if (record.ours) {
+    s.priorities[pod.priority] += change;
+    if (s.priorities[pod.priority] == 0) s.priorities.erase(pod.priority);
+  }
   if (!pod.terminating || pod.node.empty()) return;
   auto& leaving = s.leaving[pod.ref.ns];
   if (change > 0) {
