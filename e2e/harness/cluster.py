@@ -57,6 +57,11 @@ class Cluster:
             self.scheduler.kill()
             plane.controllers.kill()
         if plane.etcd.running:
+            if sum(len(plane.etcd.keys(f"/registry/{kind}/")) for kind in ("minions", "pods")) > 40:
+                # A wipe is one etcd revision. A watcher that falls behind within it resumes after
+                # it, and never hears of the remaining deletions.
+                self.scheduler.kill()
+                plane.controllers.kill()
             plane.wipe()
 
     # Processes
