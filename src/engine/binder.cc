@@ -63,13 +63,18 @@ void begin(State& s, PodRecord& record, const Host& host) {
   write(s, record);
 }
 
-void end(State& s, Pending& pending, Binding outcome) {
-  if (pending.binding == Binding::kWriting || pending.binding == Binding::kRetrying) --s.bindings;
-  pending.binding = outcome;
+void end(State& s, PodRecord& record, Binding outcome) {
+  const Binding before = std::exchange(record.pending->binding, outcome);
+  if (before != Binding::kWriting && before != Binding::kRetrying) return;
+  --s.bindings;
+  // Only now can the pod be a victim, so whoever outranks it must look again.
+  if (record.load && s.priorities.upper_bound(record.pod.priority) != s.priorities.end()) {
+    s.freed.add(record.load->host);
+  }
 }
 
 void undo(State& s, PodRecord& record, std::string_view code, const std::string& error) {
-  end(s, *record.pending, Binding::kNone);
+  end(s, record, Binding::kNone);
   record.pending->binding_node.clear();
   record.slice.clear();
   charge(s, record);
@@ -202,7 +207,7 @@ void binding_done(State& s, const std::string& uid, WriteResult result, const st
   Pending& pending = *record->pending;
   switch (result) {
     case WriteResult::kDone:
-      end(s, pending, Binding::kDone);
+      end(s, *record, Binding::kDone);
       count_scarce_placement(s, *record);
       succeed(s, *record);
       break;
@@ -232,7 +237,7 @@ void close_binding(State& s, PodRecord& record, const std::string& bound_to) {
   fail_call(
       s, record, "pod_gone",
       bound_to.empty() ? "the pod is deleted or finished" : "the pod is bound to " + bound_to);
-  end(s, pending, Binding::kNone);
+  end(s, record, Binding::kNone);
 }
 
 void fail_call(State& s, PodRecord& record, std::string_view code, const std::string& error) {

@@ -65,6 +65,16 @@ TEST_F(Fairness, ExclusiveWorkloadsPreemptThoughKubeSchedulerNeverCalls) {
   EXPECT_EQ(terminating("a"), 2);
 }
 
+TEST_F(Fairness, AGangThatWasBeingBoundBecomesAVictimAfterwards) {
+  binding_results = {WriteResult::kUnknown};
+  run("a");
+  add_job("urgent", "2x4", 2, 10);
+  schedule();
+  EXPECT_EQ(terminating(""), 0);
+  advance(1s);
+  EXPECT_EQ(terminating("a"), 2);
+}
+
 TEST_F(Fairness, BudgetsCountBeforePriority) {
   run("mid", 5);
   run("low", 1);
