@@ -227,6 +227,13 @@ void review_seat(State& s, PodRecord& record) {
   if (record.bound() || host == pending.planned) return;
   pending.planned = host;
   pending.strikes = {};
+  // A started gang has no timeout, and a pod that is asleep gives no sign of a refusal.
+  const std::string& message = record.pod.unschedulable_message;
+  if (host && record.gang->unit->muster.started && !message.empty() &&
+      !message.contains(kMessagePrefix) && !refused_outright(record)) {
+    pending.strikes.next = s.now + std::max(s.config.assemble_timeout, kLongestPodBackOff);
+    pending.strikes.renewed = true;
+  }
   pending.has_arrived = false;
   pending.allowed.clear();
   fail_call(s, record, "reservation_dropped",

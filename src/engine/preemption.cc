@@ -32,7 +32,8 @@ bool may_preempt(State& s, const Unit& unit, const Request& request) {
 bool victims_drain(State& s, const Unit& unit) {
   return std::ranges::any_of(unit.victims, [&](const std::string& uid) {
     const PodRecord* record = s.find_pod(uid);
-    if (record == nullptr || !record->load) return false;
+    // An eviction that ended with our term, before any mark was written, left its victims running.
+    if (record == nullptr || !record->load || (record->live() && !record->doomed)) return false;
     const Host& host = *s.fleet.find(record->load->host);
     return host.present && host.node.ready;
   });

@@ -101,6 +101,14 @@ TEST(RegressionSeed, TwoHoldsDoNotChaseEachOther) {
   for (const int seed : {3150, 22810}) EXPECT_EQ(chaos::simulate(seed).violation, "");
 }
 
+TEST(RegressionSeed, VictimsThatWereNeverMarkedDoNotCountAsDraining) {
+  for (const int seed : {32721, 78429}) EXPECT_EQ(chaos::simulate(seed).violation, "");
+}
+
+TEST(RegressionSeed, AStartedGangGivesUpAHostOnWhichItsMemberSleeps) {
+  EXPECT_EQ(chaos::simulate(65406).violation, "");
+}
+
 TEST_F(Regression, APodDealtIntoAGangMakesWayForOneThatAnotherLeaderBound) {
   add(tpu_pool("a", "2x4"));
   engine->set_mode(Mode::kStandby, now);

@@ -197,7 +197,8 @@ void Replica::carry_out(const Effect& effect) {
 }
 
 void Replica::write(int pod, std::function<WriteResult()> apply, Done done) {
-  world_.time.after(world_.latency(), [=, this, life = life_, term = term_] {
+  world_.time.after(world_.latency(), [this, pod, apply = std::move(apply), done = std::move(done),
+                                       life = life_, term = term_] {
     Dice& dice = world_.dice;
     const Faults& faults = world_.scenario.faults;
     WriteResult result = WriteResult::kUnknown;

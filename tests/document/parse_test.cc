@@ -1,5 +1,6 @@
 #include "document/parse.h"
 
+#include <fmt/format.h>
 #include <gmock/gmock.h>
 
 #include "document/spelling.h"
@@ -150,8 +151,7 @@ TEST(Document, RefusesWhatIsPastALimit) {
   std::string bomb = "a0: &a0 [x, x]\n";
   for (int i = 1; i < 60; ++i) {
     const std::string last = "*a" + std::to_string(i - 1);
-    bomb +=
-        "a" + std::to_string(i) + ": &a" + std::to_string(i) + " [" + last + ", " + last + "]\n";
+    bomb += fmt::format("a{0}: &a{0} [{1}, {1}]\n", i, last);
   }
   EXPECT_THAT(read(bomb), HasSubstr("aliases expand to too much"));
 }

@@ -1,5 +1,6 @@
 #include "extender/wire.h"
 
+#include <fmt/format.h>
 #include <gmock/gmock.h>
 
 namespace slicepack::wire {
@@ -38,7 +39,7 @@ TEST(Wire, ReadsBothFormsOfVictims) {
         R"("NodeNameToMetaVictims":null,"nodeNameToVictims":{"a":{},"b":{"numPDBViolations":1,
            "pods":[{"metadata":{"uid":"1"}},{"metadata":{"uid":"2"}}]}})"}) {
     const Preemption preemption =
-        parse_preemption(R"({"Pod":)" + kPod + "," + victims + "}").value();
+        parse_preemption(fmt::format(R"({{"Pod":{},{}}})", kPod, victims)).value();
     EXPECT_THAT(preemption.candidates.at(1).victim_uids, ElementsAre("1", "2"));
     EXPECT_EQ(preempt_reply(preemption, std::vector<size_t>{1}),
               R"({"NodeNameToMetaVictims":{"b":{"Pods":[{"UID":"1"},{"UID":"2"}],)"
