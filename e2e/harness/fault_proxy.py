@@ -51,7 +51,7 @@ class Silence:
 
 @dataclass(frozen=True)
 class Prepend:
-    """Starts a watch's stream with these bytes."""
+    """Makes a watch's stream JSON, and starts it with these bytes."""
 
     data: bytes
 
@@ -177,6 +177,7 @@ class _Handler(BaseHTTPRequestHandler):
                 self._begin_stream()
                 self._wait_while_client_stays(threading.Event())
             case Rule(fault=Prepend(data)):
+                self.headers.replace_header("Accept", "application/json")
                 self._relay(self._forward(body), data)
             case _:
                 self._relay(self._forward(body))

@@ -18,13 +18,14 @@ template <typename Object>
 std::expected<std::vector<Object>, std::string> list_all(
     Client& client, std::string_view plural, std::expected<Object, std::string> (*decode)(Json)) {
   std::vector<Object> objects;
-  const auto listed = client.list(fmt::format("/api/v1/{}", plural), [&](Json item) {
-    if (auto object = decode(item)) {
-      objects.push_back(*std::move(object));
-    } else {
-      log::warning("left out an object that cannot be read", {{"error", object.error()}});
-    }
-  });
+  const auto listed =
+      client.list(fmt::format("/api/v1/{}", plural), kAcceptProtobuf, [&](Json item) {
+        if (auto object = decode(item)) {
+          objects.push_back(*std::move(object));
+        } else {
+          log::warning("left out an object that cannot be read", {{"error", object.error()}});
+        }
+      });
   if (listed) return objects;
   return std::unexpected(fmt::format(
       "cannot list {} at {}: {}{}", plural, client.access().server.text(),
@@ -41,8 +42,8 @@ std::vector<Remark> list_events(Client& client, const std::string& ns) {
   std::vector<std::pair<std::string, Remark>> events;
   const std::string path =
       ns.empty() ? "/api/v1/events" : fmt::format("/api/v1/namespaces/{}/events", url_escape(ns));
-  const auto listed =
-      client.list(with_query(path, "fieldSelector", "source=slicepack"), [&](Json event) {
+  const auto listed = client.list(
+      with_query(path, "fieldSelector", "source=slicepack"), kAcceptJson, [&](Json event) {
         const auto text = [](Json value) { return std::string(value.text()); };
         const Json pod = event["involvedObject"];
         const std::string_view name = event["metadata"]["name"].text();

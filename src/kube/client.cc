@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "kube/log.h"
+#include "kube/protobuf.h"
 #include "kube/waiting.h"
 
 namespace slicepack {
@@ -49,6 +50,7 @@ ApiReply Client::attempt(const ApiRequest& request, const Identity& identity,
   }
   if (stop.stop_requested()) return reply;
   if (count_) count_(request.verb, reply.status);
+  if (auto json = protobuf::object_to_json(reply.body)) reply.body = *std::move(json);
 
   // Whatever broke this connection, such as a server that vanished without a word, has probably
   // broken the idle ones too, and each would cost a timeout to find out.
@@ -88,11 +90,12 @@ ApiReply Client::read(const ApiRequest& request, const std::stop_token& stop) {
   }
 }
 
-std::expected<std::string, ApiReply> Client::list(const std::string& path,
+std::expected<std::string, ApiReply> Client::list(const std::string& path, std::string_view accept,
                                                   const std::function<void(Json)>& each,
                                                   const std::stop_token& stop) {
   const std::string first_page = with_query(path, "limit", kPageSize);
-  ApiRequest request{.verb = ApiVerb::kList, .path = first_page, .patience = kListPatience};
+  ApiRequest request{
+      .verb = ApiVerb::kList, .path = first_page, .accept = accept, .patience = kListPatience};
   JsonParser parser;
   while (true) {
     ApiReply reply = read(request, stop);

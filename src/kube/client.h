@@ -20,7 +20,7 @@ namespace slicepack {
 // call at once.
 //
 //   Client client(*find_access({}));
-//   client.list("/api/v1/nodes", [](Json item) { use(decode_node(item)); });
+//   client.list("/api/v1/nodes", kAcceptProtobuf, [](Json item) { use(decode_node(item)); });
 class Client {
  public:
   // Told of every request that was not stopped. The status is 0 if no whole reply came.
@@ -41,7 +41,7 @@ class Client {
 
   // Reads a collection page by page, and returns its resource version. `path` may have a query.
   // An item that is not valid JSON is logged and left out.
-  std::expected<std::string, ApiReply> list(const std::string& path,
+  std::expected<std::string, ApiReply> list(const std::string& path, std::string_view accept,
                                             const std::function<void(Json)>& each,
                                             const std::stop_token& stop = {});
 

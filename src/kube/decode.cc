@@ -14,7 +14,6 @@
 namespace slicepack {
 namespace {
 
-constexpr std::string_view kRequired = "requiredDuringSchedulingIgnoredDuringExecution";
 constexpr std::string_view kNoName = "metadata.name is missing";
 
 std::string namespace_of(FieldReader& read, Json metadata) {
@@ -41,7 +40,7 @@ void read_metadata(FieldReader& read, Json metadata, Pod& pod) {
                       .uid = read.text(owner, "uid")};
   }
   pod.permanent = (pod.controller && pod.controller->kind == "DaemonSet") ||
-                  !metadata["annotations"]["kubernetes.io/config.mirror"].is_null();
+                  !metadata["annotations"][kMirrorAnnotation].is_null();
 }
 
 Toleration read_toleration(FieldReader& read, Json entry) {
@@ -76,7 +75,7 @@ bool covers_namespace(FieldReader& read, Json term, const std::string& ns) {
 
 std::vector<PodAffinityTerm> read_pod_terms(FieldReader& read, Json rules, const std::string& ns) {
   std::vector<PodAffinityTerm> terms;
-  for (const Json term : read.objects(rules, kRequired)) {
+  for (const Json term : read.objects(rules, kRequiredAffinity)) {
     const Json selector = read.object(term, "labelSelector");
     // A missing selector matches no pod, unlike an empty one.
     if (selector.is_null() || !covers_namespace(read, term, ns)) continue;
@@ -87,7 +86,7 @@ std::vector<PodAffinityTerm> read_pod_terms(FieldReader& read, Json rules, const
 }
 
 void read_affinity(FieldReader& read, Json affinity, Pod& pod) {
-  const Json required = read.object(read.object(affinity, "nodeAffinity"), kRequired);
+  const Json required = read.object(read.object(affinity, "nodeAffinity"), kRequiredAffinity);
   if (!required.is_null()) {
     auto& terms = pod.node_affinity.emplace();
     for (const Json term : read.objects(required, "nodeSelectorTerms")) {

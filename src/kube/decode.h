@@ -12,7 +12,13 @@
 //
 // Null is the same as missing, and a scalar may be a string, number or boolean alike. Of the API
 // server's defaults, only the namespace, the scheduler's name and a node's allocatable are applied.
+// A field of a pod or node that is read here must also be listed in protobuf_schema.cc.
 namespace slicepack {
+
+inline constexpr std::string_view kRequiredAffinity =
+    "requiredDuringSchedulingIgnoredDuringExecution";
+// Marks a static pod.
+inline constexpr std::string_view kMirrorAnnotation = "kubernetes.io/config.mirror";
 
 // Fails only if there is no pod with a name. Any other fault is left in Pod::decode_fault. A pod
 // that has no UID gets "NAMESPACE/NAME".

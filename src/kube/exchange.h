@@ -15,16 +15,21 @@ enum class ApiVerb { kGet, kList, kWatch, kCreate, kPatch, kDelete };
 // "get", "list" and so on.
 std::string_view name_of(ApiVerb verb);
 
+inline constexpr std::string_view kAcceptJson = "application/json";
+// For pods and nodes. The caller still gets JSON, but with only the fields that we decode.
+inline constexpr std::string_view kAcceptProtobuf =
+    "application/vnd.kubernetes.protobuf,application/json";
 // Asks for the object's metadata alone, for a reply that will not be read.
 inline constexpr std::string_view kAcceptMetadata =
-    "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,application/json";
+    "application/vnd.kubernetes.protobuf;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,"
+    "application/json";
 
 struct ApiRequest {
   ApiVerb verb = ApiVerb::kGet;
   std::string path;  // With its query, and already escaped.
   std::string body;
   std::string_view content_type = "application/json";
-  std::string_view accept = "application/json";
+  std::string_view accept = kAcceptJson;
   // The longest that the server may stay silent.
   Duration patience = std::chrono::seconds(15);
   // If set, takes a successful reply's body piece by piece. Returning false ends the request.

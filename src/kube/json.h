@@ -73,5 +73,6 @@ std::expected<ListPage, std::string> split_list(std::string& body);
 
 // `text` as a JSON string, with its quotes. Bytes that are not UTF-8 become U+FFFD.
 std::string json_string(std::string_view text);
+void append_json_string(std::string& out, std::string_view text);
 
 }  // namespace slicepack

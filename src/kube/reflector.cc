@@ -1,6 +1,7 @@
 #include "kube/reflector.h"
 
 #include "kube/log.h"
+#include "kube/protobuf.h"
 #include "kube/watch_frames.h"
 #include "model/text.h"
 
@@ -76,7 +77,7 @@ Reflector::Step Reflector::list(const std::stop_token& stop) {
   const auto keep = [&](Json object) {
     if (auto key = mirror_.put(object, stop)) keys.insert(*std::move(key));
   };
-  const auto version = client_.list(options_.path, keep, stop);
+  const auto version = client_.list(options_.path, options_.accept, keep, stop);
   if (!version) return std::unexpected(version.error());
   if (version->empty()) return std::unexpected(ApiReply{.failure = "the list has no version"});
   log::info("listed",
@@ -142,13 +143,14 @@ Reflector::Step Reflector::watch(seconds period, const std::stop_token& stop) {
   const std::string first_version = version_;
   WatchFrames frames;
   Step outcome;
-  const std::function<bool(std::string_view)> each = [&](std::string_view frame) {
-    outcome = apply(frame, stop);
+  const WatchFrames::Each each = [&](std::string_view frame) {
+    outcome = apply(frame, frames.is_protobuf(), stop);
     return outcome.has_value();
   };
   ApiReply reply =
       client_.send({.verb = ApiVerb::kWatch,
                     .path = path,
+                    .accept = options_.accept,
                     .patience = period + std::max(options_.stale_after / 6, seconds(1)),
                     .on_data = [&](std::string_view bytes) { return frames.feed(bytes, each); }},
                    stop);
@@ -167,8 +169,11 @@ Reflector::Step Reflector::watch(seconds period, const std::stop_token& stop) {
   return {};
 }
 
-Reflector::Step Reflector::apply(std::string_view frame, const std::stop_token& stop) {
-  const auto event = parser_.parse(frame);
+Reflector::Step Reflector::apply(std::string_view frame, bool is_protobuf,
+                                 const std::stop_token& stop) {
+  const auto json = is_protobuf ? protobuf::event_to_json(frame) : std::nullopt;
+  const auto event = is_protobuf && !json ? std::unexpected("invalid protobuf")
+                                          : parser_.parse(json ? *json : frame);
   if (!event) {
     log::warning("skipped an unreadable event",
                  {{"resource", options_.name}, {"error", event.error()}});

@@ -40,6 +40,7 @@ class Reflector {
   struct Options {
     std::string name;  // For logs: "pods".
     std::string path;  // Without a query, unless `small`.
+    std::string_view accept = kAcceptJson;
     std::chrono::seconds stale_after{30};
     // If it is forbidden or not served, it is taken as empty.
     bool optional = false;
@@ -81,7 +82,7 @@ class Reflector {
                                                              const std::stop_token& stop);
   Step watch(std::chrono::seconds period, const std::stop_token& stop);
   // Returns the failure that an ERROR event carries.
-  Step apply(std::string_view frame, const std::stop_token& stop);
+  Step apply(std::string_view frame, bool is_protobuf, const std::stop_token& stop);
   void note_progress();
   void expire(std::string_view why);
   Duration note_failure(const ApiReply& failure);

@@ -13,6 +13,7 @@
 #include "extender/wire.h"
 #include "kube/decode.h"
 #include "kube/json.h"
+#include "kube/protobuf.h"
 #include "kube/watch_frames.h"
 #include "model/quantity.h"
 #include "model/text.h"
@@ -115,13 +116,17 @@ void watch(std::string_view input) {
   require(frames_of(1) == lines && frames_of(61) == lines, "chunks do not change the frames");
   JsonParser parser;
   for (const std::string& line : lines) {
-    const auto event = parser.parse(line);
+    const auto json = protobuf::event_to_json(line);
+    if (json) require_json(*json);
+    const auto event = parser.parse(json.value_or(line));
     if (!event) continue;
     if (const auto pod = decode_pod((*event)["object"])) classify(*pod);
     std::ignore = decode_node((*event)["object"]);
     std::ignore = decode_budget((*event)["object"]);
   }
-  std::string body(input);
+  const auto json = protobuf::object_to_json(input);
+  if (json) require_json(*json);
+  std::string body = json.value_or(std::string(input));
   if (const auto page = split_list(body)) {
     for (const std::string_view item : page->items) std::ignore = decode_pod(item);
   }

@@ -1,0 +1,128 @@
+// The files in data/ are replies of kube-apiserver 1.34.3. Where a name has two, they are the same
+// list in both encodings, and its objects use every field that we decode.
+
+#include "kube/protobuf.h"
+
+#include <gmock/gmock.h>
+
+#include <fstream>
+#include <sstream>
+
+#include "kube/decode.h"
+#include "kube/watch_frames.h"
+
+namespace slicepack::protobuf {
+namespace {
+
+using namespace std::string_view_literals;
+using testing::ElementsAre;
+
+std::string reply(const std::string& name) {
+  std::ostringstream bytes;
+  bytes << std::ifstream("tests/kube/data/" + name, std::ios::binary).rdbuf();
+  return bytes.str();
+}
+
+std::vector<std::string> items_of(std::string json) {
+  const ListPage page = split_list(json).value();
+  return {page.items.begin(), page.items.end()};
+}
+
+// The binding names every field, so a new one cannot be left out of the comparison.
+auto comparable(const Pod& pod) {
+  const auto& [ref, created, labels, annotations, controller, scheduler, requests, node_selector,
+               node_affinity, tolerations, affinity, anti_affinity, priority, may_preempt, claims,
+               gated, permanent, node, nominated, phase, terminating, message, marked, fault] = pod;
+  std::vector<std::pair<PodSelector, std::string>> terms;
+  for (const auto& term : affinity) terms.emplace_back(term.selector, "with " + term.topology_key);
+  for (const auto& term : anti_affinity) terms.emplace_back(term.selector, term.topology_key);
+  for (const auto& term : node_affinity.value_or(std::vector<NodeSelectorTerm>())) {
+    terms.emplace_back(term.expressions, "expressions");
+    terms.emplace_back(term.fields, "fields");
+  }
+  const Controller owner = controller.value_or(Controller());
+  return std::tuple(ref, created, labels, annotations, owner.kind, owner.name, owner.uid, scheduler,
+                    requests, node_selector, terms, tolerations, priority, may_preempt, claims,
+                    gated, permanent, node, nominated, phase, terminating, message, marked, fault);
+}
+
+TEST(Protobuf, GivesTheSamePodsAsJson) {
+  const auto ours = items_of(object_to_json(reply("pods.pb")).value());
+  const auto theirs = items_of(reply("pods.json"));
+  ASSERT_EQ(ours.size(), 3);
+  for (size_t i = 0; i < ours.size(); ++i) {
+    EXPECT_TRUE(comparable(decode_pod(ours[i]).value()) ==
+                comparable(decode_pod(theirs[i]).value()))
+        << ours[i];
+  }
+  EXPECT_EQ(decode_pod(ours[2]).value().priority, -7);
+  EXPECT_FALSE(ours[2].contains("example.com/note"));
+}
+
+TEST(Protobuf, GivesTheSameNodesAsJson) {
+  const auto ours = items_of(object_to_json(reply("nodes.pb")).value());
+  const auto theirs = items_of(reply("nodes.json"));
+  ASSERT_EQ(ours.size(), 2);
+  for (size_t i = 0; i < ours.size(); ++i) {
+    EXPECT_TRUE(decode_node(ours[i]).value() == decode_node(theirs[i]).value()) << ours[i];
+  }
+}
+
+TEST(Protobuf, KeepsAListsVersionAndContinuation) {
+  std::string json = object_to_json(reply("page.pb")).value();
+  const ListPage page = split_list(json).value();
+  EXPECT_EQ(page.resource_version, "126986");
+  EXPECT_THAT(page.next, testing::StartsWith("eyJ2"));
+  EXPECT_THAT(items_of(object_to_json(reply("empty.pb")).value()), testing::IsEmpty());
+}
+
+TEST(Protobuf, SaysWhatAFailureWas) {
+  JsonParser parser;
+  const Json status = parser.parse(object_to_json(reply("missing.pb")).value()).value();
+  EXPECT_EQ(status["message"].text(), R"(pods "absent" not found)");
+  EXPECT_EQ(status["details"]["name"].text(), "absent");
+  EXPECT_EQ(status["details"]["kind"].text(), "pods");
+
+  const std::string event = event_to_json(reply("too_large.pb").substr(4)).value();
+  EXPECT_EQ(parser.parse(event).value()["type"].text(), "ERROR");
+  EXPECT_EQ(parser.parse(event).value()["object"]["code"].integer(), 504);
+  EXPECT_THAT(event, testing::HasSubstr("ResourceVersionTooLarge"));
+}
+
+TEST(Protobuf, OneBadItemSpoilsNoOther) {
+  std::string bytes = reply("nodes.pb");
+  // The first node's name claims to be longer than the node.
+  bytes.replace(bytes.find("\x0a\x02n1"), 3, "\x0a\xff\x7f");
+  const auto items = items_of(object_to_json(bytes).value());
+  ASSERT_EQ(items.size(), 2);
+  EXPECT_EQ(items[0], "null");
+  EXPECT_EQ(decode_node(items[1]).value().name, "n2");
+}
+
+TEST(Protobuf, AReplyThatIsCutShortIsNoShorterList) {
+  const std::string bytes = reply("nodes.pb");
+  // The last four bytes are two empty fields of the envelope.
+  for (size_t size = 0; size < bytes.size() - 4; ++size) {
+    EXPECT_FALSE(object_to_json(bytes.substr(0, size))) << size;
+  }
+  EXPECT_FALSE(object_to_json(reply("nodes.json")));
+}
+
+TEST(Protobuf, FramesAreTheSameHoweverTheBytesAreCut) {
+  const auto stream = "\0\0\0\3a\nb\0\0\0\0\0\0\0\6larger\0\0\0\2 c\0\0\0\2d"sv;
+  for (size_t step = 1; step <= stream.size(); ++step) {
+    WatchFrames frames(5);
+    std::vector<std::string> found;
+    for (size_t at = 0; at < stream.size(); at += step) {
+      frames.feed(stream.substr(at, step), [&](std::string_view frame) {
+        found.emplace_back(frame);
+        return true;
+      });
+    }
+    EXPECT_THAT(found, ElementsAre("a\nb", " c")) << step;
+    EXPECT_EQ(frames.oversized(), 1) << step;
+  }
+}
+
+}  // namespace
+}  // namespace slicepack::protobuf
