@@ -16,6 +16,7 @@ namespace {
 // An eighth of the usual. Only the pages that a handler touches take memory.
 constexpr size_t kStackBytes = size_t{1} << 20;
 constexpr uint64_t kStopId = 0;
+constexpr auto kLingerTime = std::chrono::milliseconds(500);
 
 void add_to_epoll(int epoll, int fd, uint32_t events, uint64_t id) {
   epoll_event event{.events = events, .data = {.u64 = id}};
@@ -49,7 +50,9 @@ Connections::~Connections() {
   eventfd_write(stopping_.get(), 1);
   watcher_.join();
   std::unique_lock lock(mutex_);
-  const auto empty = [this] { return open_.empty(); };
+  closing_ = true;
+  arrived_.notify_all();
+  const auto empty = [this] { return threads_ == 0; };
   for (auto& [id, open] : open_) open.hang_up.request_stop();
   if (emptied_.wait_for(lock, std::chrono::seconds(1), empty)) return;
   for (const auto& [id, open] : open_) shutdown(open.socket, SHUT_RDWR);
@@ -59,24 +62,41 @@ Connections::~Connections() {
 bool Connections::adopt(int socket) {
   const std::lock_guard lock(mutex_);
   if (open_.size() >= limit_) return false;
+  if (idle_ > unserved_.size()) {
+    arrived_.notify_one();
+  } else if (start_detached(run, this)) {
+    ++threads_;
+    ++idle_;
+  } else {
+    return false;
+  }
   const uint64_t id = ++last_id_;
-  Open& open = open_.emplace(id, Open{.owner = this, .id = id, .socket = socket}).first->second;
+  unserved_.push_back(&open_.emplace(id, Open{.id = id, .socket = socket}).first->second);
   add_to_epoll(epoll_.get(), socket, EPOLLRDHUP | EPOLLONESHOT, id);
-  if (start_detached(run, &open)) return true;
-  open_.erase(id);
-  return false;
+  return true;
 }
 
 void* Connections::run(void* argument) {
-  const Open& open = *static_cast<Open*>(argument);
-  Connections& self = *open.owner;
-  self.serve_(open.socket, open.hang_up.get_token());
-  const std::lock_guard lock(self.mutex_);
-  close(open.socket);
-  const uint64_t id = open.id;
-  self.open_.erase(id);
-  if (self.open_.empty()) self.emptied_.notify_all();
+  static_cast<Connections*>(argument)->work();
   return nullptr;
+}
+
+void Connections::work() {
+  std::unique_lock lock(mutex_);
+  while (true) {
+    arrived_.wait_for(lock, kLingerTime, [this] { return closing_ || !unserved_.empty(); });
+    --idle_;
+    if (unserved_.empty()) break;
+    const Open open = *unserved_.front();
+    unserved_.pop_front();
+    lock.unlock();
+    serve_(open.socket, open.hang_up.get_token());
+    lock.lock();
+    close(open.socket);
+    open_.erase(open.id);
+    ++idle_;
+  }
+  if (--threads_ == 0) emptied_.notify_all();
 }
 
 bool Connections::await_request(int socket, Duration patience) const {

@@ -13,6 +13,8 @@ using namespace std::chrono_literals;
 
 // Staleness and a lapsing Lease come with no event, so they are looked for this often.
 constexpr Duration kLongestSleep = 250ms;
+// Under load, news is left to gather this long. Waking for each piece costs more than handling it.
+constexpr Duration kGatheringTime = 3ms;
 constexpr Duration kStuckAfter = 2min;
 
 void log_mode(Mode mode) {
@@ -113,16 +115,18 @@ void Runtime::run(const std::stop_token& stop) {
     Lock lock(mutex_);
     // Keeps settle() from waking this very thread.
     next_turn_ = Time::min();
-    if (take_news() || engine_.next_deadline().value_or(Time::max()) <= now()) {
+    const bool busy = take_news();
+    if (busy || engine_.next_deadline().value_or(Time::max()) <= now()) {
       settle(lock);
       lock.lock();
     }
     const Time at = now();
     next_turn_ =
         std::clamp(engine_.next_deadline().value_or(Time::max()), at + 1ms, at + kLongestSleep);
-    const Duration pause = next_turn_ - at;
+    const auto wake_at = Clock::now() + (next_turn_ - at);
     lock.unlock();
-    inbox_.wait(pause);
+    if (busy) std::this_thread::sleep_for(kGatheringTime);
+    inbox_.wait(wake_at - Clock::now());
   }
 }
 
