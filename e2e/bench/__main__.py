@@ -21,7 +21,15 @@ from harness.tools import ROOT, HarnessError
 # In the order that changes the fleet least. Memory is last, as it leaves the API server swollen.
 CLUSTER_ROWS = {
     row.__name__: row
-    for row in (rates.backlog, rates.live, rates.huge, rates.singles, handover, memory)
+    for row in (
+        rates.backlog,
+        rates.live,
+        rates.huge,
+        rates.singles,
+        rates.steered,
+        handover,
+        memory,
+    )
 }
 PROGRAM_ROWS = {
     "engine": "The engine alone, at 6,500 and 65,000 nodes.",

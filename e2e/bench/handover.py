@@ -17,7 +17,7 @@ def _wait_refused(rig: Rig, app: str) -> None:
     """kube-scheduler takes pods in order, so it has then tried all earlier ones too."""
 
     def refused() -> bool:
-        time.sleep(0.2)
+        time.sleep(1)
         pods = rig.plane.api.list(
             "Pod", "default", labelSelector=f"{APP}={app}", resourceVersion="0"
         )

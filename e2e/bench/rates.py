@@ -119,10 +119,19 @@ def huge(rig: Rig) -> list[Row]:
     return [_rate_row(f"One gang of {len(pods):,} hosts", taken, 1, 2)]
 
 
-def singles(rig: Rig) -> list[Row]:
-    """A backlog of CPU pods that tolerate the TPU taint, from the first binding to the last."""
+def _singles(rig: Rig, title: str, template: Object) -> list[Row]:
     rig.set_fleet(fleet.cpu_pool("cpu", 16 * rig.scaled(128)))
-    template = workloads.cpu(1, tolerations=workloads.TOLERATE_ALL)
     pods = workloads.pods("web", 16 * rig.scaled(64), template)
     taken = _compare(rig, _backlog_arm(rig, pods, with_start_up=False))
-    return [_rate_row(f"{len(pods):,} single CPU pods", taken, 0.8, 0.95)]
+    return [_rate_row(f"{len(pods):,} {title}", taken, 0.8, 0.95)]
+
+
+def singles(rig: Rig) -> list[Row]:
+    """A backlog of CPU pods, from the first binding to the last."""
+    return _singles(rig, "single CPU pods", workloads.cpu(1))
+
+
+def steered(rig: Rig) -> list[Row]:
+    """The same, but the pods tolerate the TPU taint, so that many must be steered away."""
+    template = workloads.cpu(1, tolerations=workloads.TOLERATE_ALL)
+    return _singles(rig, "that tolerate TPU nodes", template)

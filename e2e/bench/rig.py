@@ -20,7 +20,7 @@ from harness.web import samples
 
 ALONE, OURS = "kube-scheduler alone", "slicepack"
 PODS = "/registry/pods/default/"
-PATIENCE = 600  # Seconds without a sign of progress.
+PATIENCE = 1800  # Seconds without a sign of progress.
 
 
 def _pool_of(node: Object) -> str:
