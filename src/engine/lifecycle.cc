@@ -24,8 +24,6 @@ constexpr Duration kLongestBackOff = 10min;
 constexpr int kMaxRefusals = 3;
 // How many timeouts long a unit may wait for its turn with a busy kube-scheduler.
 constexpr int kBusyTimeouts = 10;
-// kube-scheduler may leave a woken pod in its own back-off for 10 s, however short our timeout is.
-constexpr Duration kLongestPodBackOff = 11s;
 
 const PodRecord* find_unbound(const Unit& unit, auto predicate) {
   for (const Gang* gang : unit.muster.active) {
@@ -99,7 +97,7 @@ void check_timeout(State& s, Unit& unit) {
     return;
   }
   if (find_unbound(unit, untried) != nullptr &&
-      !s.due(unit.id, unit.progress_at + kLongestPodBackOff)) {
+      !s.due(unit.id, unit.progress_at + longest_silence(s))) {
     return;
   }
   unit.timed_out_once = true;
@@ -182,6 +180,12 @@ void recount(State& s, Unit& unit) {
     release_all(s, unit);
     unit.progress_at = s.now;
   }
+  // With the timeout gone, its members need watching one by one.
+  if (!was_started && unit.muster.started) {
+    for (const Gang* gang : unit.muster.active) {
+      for (const PodRecord* record : gang->roll.unbound) s.review(*record);
+    }
+  }
   if (!std::exchange(unit.changed, false)) return;
   unit.changed_at = s.now;
   unit.setbacks = {};
@@ -227,13 +231,6 @@ void review_seat(State& s, PodRecord& record) {
   if (record.bound() || host == pending.planned) return;
   pending.planned = host;
   pending.strikes = {};
-  // A started gang has no timeout, and a pod that is asleep gives no sign of a refusal.
-  const std::string& message = record.pod.unschedulable_message;
-  if (host && record.gang->unit->muster.started && !message.empty() &&
-      !message.contains(kMessagePrefix) && !refused_outright(record)) {
-    pending.strikes.next = s.now + std::max(s.config.assemble_timeout, kLongestPodBackOff);
-    pending.strikes.renewed = true;
-  }
   pending.has_arrived = false;
   pending.allowed.clear();
   fail_call(s, record, "reservation_dropped",

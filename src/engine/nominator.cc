@@ -14,14 +14,14 @@ constexpr size_t kMaxWrites = 32;
 constexpr int kMaxFailures = 8;
 
 // Whether the pod has a nomination that we must take away. kube-scheduler nominates single pods
-// itself when they preempt, and those are not ours to clear.
+// itself when they preempt, and those are ours to clear only if we would never allow the node.
 bool has_stale_nomination(const PodRecord& record) {
   const Nomination& nomination = record.pending->nomination;
   if (nomination.unconfirmed && nomination.unconfirmed->set_node) {
     return !nomination.unconfirmed->node.empty();
   }
   const std::string& node = record.pod.nominated_node;
-  return !node.empty() && (record.membership || record.mistake ||
+  return !node.empty() && (record.membership || record.mistake || node == nomination.disowned ||
                            record.pod.annotations.get(keys::kWake).starts_with(node + "/"));
 }
 
@@ -45,6 +45,11 @@ void aim(State& s, PodRecord& record, const std::string& node) {
   nomination.target = node;
   nomination.nudge = !node.empty();
   nomination.failures = 0;
+  s.review(record);
+}
+
+void disown(State& s, PodRecord& record, const std::string& node) {
+  record.pending->nomination.disowned = node;
   s.review(record);
 }
 
@@ -91,6 +96,7 @@ void send_nominations(State& s) {
     }
     write->wake =
         fmt::format("{}/{}-{}", write->node, s.now.time_since_epoch().count(), s.new_id());
+    if (write->set_node) nomination.disowned.clear();
     nomination.nudge = false;
     nomination.writing = true;
     nomination.unconfirmed = write;

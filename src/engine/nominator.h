@@ -8,6 +8,9 @@ namespace slicepack::engine {
 
 // Sends the pod to `node`, or withdraws that if `node` is empty.
 void aim(State& s, PodRecord& record, const std::string& node);
+// Clears kube-scheduler's own nomination to `node`. After a veto in preempt it would keep that for
+// ever, and the node from everyone else.
+void disown(State& s, PodRecord& record, const std::string& node);
 // Makes kube-scheduler try the pod again.
 void nudge(State& s, PodRecord& record);
 

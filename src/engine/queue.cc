@@ -3,10 +3,11 @@
 #include <algorithm>
 
 #include "engine/announcer.h"
+#include "engine/completion.h"
 #include "engine/holds.h"
 #include "engine/lifecycle.h"
 #include "engine/preemption.h"
-#include "engine/repair.h"
+
 #include "engine/reservations.h"
 #include "engine/starvation.h"
 #include "placement/diagnosis.h"
@@ -53,15 +54,6 @@ bool wants_only_slices(const Request& request) {
   });
 }
 
-std::vector<HostId> hosts_of(const Unit& unit) {
-  std::vector<HostId> hosts;
-  for (const Berth& berth : unit.berths) {
-    for (const Seat& seat : berth.seats) hosts.push_back(seat.host);
-  }
-  std::ranges::sort(hosts);
-  return hosts;
-}
-
 // What this round has found out about one request.
 struct Finding {
   std::optional<bool> concerned;
@@ -82,7 +74,8 @@ class Round {
       Unit& unit = *next->second;
       const size_t waiting = s_.queue.size();
       if (unit.muster.started) {
-        serve_started(unit);
+        if (std::exchange(unit.needs_plan, false) || has_stake(unit))
+          overtaken_ |= complete_started(s_, unit);
       } else {
         serve_unstarted(unit);
       }
@@ -194,42 +187,9 @@ class Round {
     // Planning again in the same moment is no progress.
     if (unit.released_at != s_.now || unit.setbacks.refusals > 0) unit.progress_at = s_.now;
     dequeue(s_, unit);
-    take(unit, draft_unit(s_, unit), placement);
+    overtaken_ |= reserve_all(s_, unit, draft_unit(s_, unit), placement);
+    for (const GangPlacement& gang : placement.gangs) filled_.add(gang.hosts.front()->id);
     s_.review(unit);
-  }
-
-  void take(Unit& unit, const std::vector<Draft>& drafts, const Placement& placement) {
-    drop_holds_of(s_, unit);
-    const size_t reviews = s_.units_to_review.size();
-    for (size_t g = 0; g < drafts.size(); ++g) {
-      reserve(s_, unit, drafts[g], placement.gangs[g], placement.option);
-      if (!unit.muster.started) filled_.add(placement.gangs[g].hosts.front()->id);
-    }
-    // Someone has lost a reservation, and is not back in the queue yet.
-    overtaken_ |= s_.units_to_review.size() > reviews;
-  }
-
-  void serve_started(Unit& unit) {
-    if (!std::exchange(unit.needs_plan, false) && !has_stake(unit)) return;
-    const std::vector<HostId> before = hosts_of(unit);
-    for (auto next = unit.berths.begin(); next != unit.berths.end();) {
-      Berth& berth = *next++;
-      if (berth.makeshift) release_berth(s_, unit, berth, Freed::kQuietly);
-    }
-    const Owners passed = holds_passed_by(s_, unit);
-    std::vector<Draft> drafts = draft_unit(s_, unit);
-    VerdictPtr verdict;
-    if (!drafts.empty() && !complete(unit, drafts, passed)) {
-      verdict = salvage(unit, std::move(drafts), passed);
-    }
-    unit.needs_plan = false;
-    const std::vector<HostId> after = hosts_of(unit);
-    for (const HostId host : before) {
-      if (!std::ranges::binary_search(after, host)) s_.free_up(host);
-    }
-    const bool settled = !verdict && std::ranges::none_of(unit.berths, &Berth::makeshift);
-    set_verdict(s_, unit, std::move(verdict));
-    if (!relocate(s_, unit, passed) && settled) dequeue(s_, unit);
   }
 
   bool has_stake(const Unit& unit) const {
@@ -240,66 +200,6 @@ class Round {
                return !is_tpu_gang(*gang) || host->chips > 0 || !gang->roll.unbound.empty();
              });
     });
-  }
-
-  // Room for all these gangs: free room if possible, else room that is draining, else room that
-  // unstarted units have reserved.
-  bool complete(Unit& unit, const std::vector<Draft>& drafts, const Owners& passed) {
-    const Request request = request_of(s_, unit, drafts);
-    const auto attempt = [&](Horizon horizon, const Owners& ignored) {
-      Budget budget;
-      const auto placement = plan(View(s_.fleet, horizon, &ignored), request, budget);
-      if (placement) take(unit, drafts, *placement);
-      return placement.has_value();
-    };
-    if (attempt(Horizon::kNow, passed) || attempt(Horizon::kDrained, passed)) return true;
-    // A unit that is being deleted lacks members too, and must not upset anyone for them.
-    const auto has_pods = [](const Draft& d) { return d.gang && !d.gang->roll.unbound.empty(); };
-    if (std::ranges::none_of(drafts, has_pods)) return false;
-    Owners unstarted = passed;
-    for (const auto& [id, other] : s_.units) {
-      if (!other.muster.started && !other.berths.empty()) unstarted.insert(id);
-    }
-    return unstarted.size() > passed.size() && attempt(Horizon::kDrained, unstarted);
-  }
-
-  // There is no drop for a started unit: each gang, and each member of a started gang, gets what
-  // there is. Returns why some do not.
-  VerdictPtr salvage(Unit& unit, std::vector<Draft> drafts, const Owners& passed) {
-    const bool alone = drafts.size() == 1;
-    std::vector<Draft> left;
-    for (Draft& draft : drafts) {
-      const bool hopeless = alone || (!left.empty() && left.back().request == draft.request);
-      if (hopeless || !complete(unit, {draft}, passed)) left.push_back(std::move(draft));
-    }
-    if (left.empty()) return nullptr;
-    const Request request = request_of(s_, unit, left);
-    const View view(s_.fleet, Horizon::kDrained, &passed);
-    // A gang whose slice is damaged says so itself; the verdict is for the others.
-    std::vector<Draft> unexplained = left;
-    std::erase_if(unexplained, [&](const Draft& d) { return d.gang && damage_to(s_, *d.gang); });
-    VerdictPtr verdict = verdict_of(diagnose(
-        view, unexplained.empty() ? request : request_of(s_, unit, unexplained), Miss::kNoFit));
-    if (unit.setbacks.cause && std::ranges::any_of(left, [](const Draft& draft) {
-          return std::ranges::any_of(draft.request.members,
-                                     [](const Want& want) { return !want.refused.empty(); });
-        })) {
-      verdict = unit.setbacks.cause;
-    }
-    bool cannot_preempt = false;
-    if (preempt_for(s_, unit, request, passed, cannot_preempt)) return verdict;
-    for (Draft& draft : left) {
-      if (draft.request.bound.empty() || (draft.request.slice && draft.request.home == nullptr)) {
-        continue;
-      }
-      draft.request.partial = true;
-      Budget budget;
-      if (const auto placement = plan(view, request_of(s_, unit, {draft}), budget)) {
-        reserve(s_, unit, draft, placement->gangs[0], placement->option);
-        unit.berths.back().makeshift = true;
-      }
-    }
-    return verdict;
   }
 
   State& s_;

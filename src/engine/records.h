@@ -59,6 +59,8 @@ struct Berth {
 // The pod's nominatedNodeName and wake annotation, as we want them and as we have written them.
 struct Nomination {
   std::string target;
+  std::string
+      disowned;  // A node that kube-scheduler has nominated the pod to, and that we refuse it.
   bool nudge = false;  // Write even if nothing else differs, to make kube-scheduler look again.
   bool queued = false;
   bool writing = false;

@@ -16,8 +16,12 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr std::array<Duration, 3> kRenewalDelays{250ms, 500ms, 1s};
-// Longer than kube-scheduler's own longest back-off.
-constexpr Duration kLongestSilence = 11s;
+// kube-scheduler may leave a woken pod in its own back-off for 10 s.
+constexpr Duration kLongestPodBackOff = 11s;
+// Whenever room appears it retries every pod that lacked some, each on every node, and calls us for
+// none of them. On two cores it needs about half of this for each pod and node.
+constexpr std::chrono::microseconds kRetryTime{20};
+constexpr Duration kLongestRetryRound = 15min;
 constexpr Duration kRefusalMemory = 60s;
 constexpr size_t kBusyCalls = 20;
 constexpr Duration kBusyWindow = 2s;
@@ -34,6 +38,16 @@ bool shows_a_try(const Pod& pod) {
   if (at == std::string_view::npos) return false;
   return message.substr(at).contains("existing pods anti-affinity rules") ||
          (!pod.pod_affinity.empty() && message.substr(at).contains("pod anti-affinity rules"));
+}
+
+// A started gang has no timeout, and a pod that only kube-scheduler's own filters have rejected may
+// never give another sign.
+bool may_sleep_for_ever(const PodRecord& record) {
+  const Pending& pending = *record.pending;
+  const std::string& message = record.pod.unschedulable_message;
+  return pending.planned && !pending.call && pending.allowed.empty() &&
+         record.gang->unit->muster.started && !message.empty() && !is_ours(message) &&
+         !refused_outright(record);
 }
 
 // What kube-scheduler offered in the host's place shows where it would take the pod.
@@ -114,6 +128,12 @@ bool scheduler_is_busy(const State& s) {
   return s.recent_filters.size() == kBusyCalls && s.recent_filters.front() + kBusyWindow > s.now;
 }
 
+Duration longest_silence(const State& s) {
+  const auto round = kRetryTime * static_cast<int64_t>(s.pending_pods * s.fleet.size());
+  return kLongestPodBackOff +
+         std::min<Duration>(std::chrono::floor<std::chrono::seconds>(round), kLongestRetryRound);
+}
+
 void observe_status(State& s, PodRecord& record, const Pod& before) {
   Pending& pending = *record.pending;
   const Pod& pod = record.pod;
@@ -125,6 +145,7 @@ void observe_status(State& s, PodRecord& record, const Pod& before) {
   if (record.gang == nullptr) return;
   if (new_message) {
     pending.excused.clear();
+    if (refused_outright(record) && !record.membership->part) deal_again(s, *record.gang);
     if (refused_outright(record) || !record.gang->unit->place) s.review(*record.gang->unit);
   }
   const Nomination& nomination = pending.nomination;
@@ -198,11 +219,16 @@ void review_refusals(State& s, PodRecord& record) {
   }
 
   Strikes& strikes = pending.strikes;
-  if (!strikes.next || pending.seat == nullptr || !s.due(record.id, *strikes.next)) return;
+  if (pending.seat == nullptr) return;
+  if (!strikes.next && may_sleep_for_ever(record)) {
+    strikes.next = s.now + std::max(s.config.assemble_timeout, longest_silence(s));
+    strikes.renewed = true;
+  }
+  if (!strikes.next || !s.due(record.id, *strikes.next)) return;
   if (!strikes.renewed && std::cmp_less_equal(strikes.count, kRenewalDelays.size())) {
     nudge(s, record);
     strikes.renewed = true;
-    strikes.next = strikes.asleep ? std::optional(s.now + kLongestSilence) : std::nullopt;
+    strikes.next = strikes.asleep ? std::optional(s.now + longest_silence(s)) : std::nullopt;
   } else if (strikes.renewed && scheduler_is_busy(s)) {
     strikes.next = s.now + kBusyWindow;
   } else {

@@ -28,5 +28,8 @@ bool refused_outright(const PodRecord& record);
 
 // Whether it is working through a backlog, so that a pod may simply not have had its turn.
 bool scheduler_is_busy(const State& s);
+// How long a woken pod may go without its turn, even though no call shows that kube-scheduler is
+// busy.
+Duration longest_silence(const State& s);
 
 }  // namespace slicepack::engine

@@ -25,27 +25,36 @@ bool is_due(State& s, const Gang& gang) {
 
 std::optional<why::HomeDamaged> damage_to(const State& s, const Gang& gang) {
   const Roll& roll = gang.roll;
-  const PodRecord* anchor = nullptr;
-  const Slice* home = nullptr;
-  int lost = 0;
-  for (const PodRecord* record : roll.bound) {
-    if (record->slice.empty() && record->pod.requests.tpus() == 0) continue;
-    anchor = record;
-    if (home == nullptr) home = slice_of(s, *record);
+  std::vector<PodRecord*> placed = roll.bound;
+  std::erase_if(placed, [](const PodRecord* record) {
+    return record->slice.empty() && record->pod.requests.tpus() == 0;
+  });
+  if (placed.empty()) return std::nullopt;
+  const auto is_lost = [&](const PodRecord* record) {
     const Host& host = *s.fleet.find(record->load->host);
-    const bool healthy = std::ranges::all_of(
-        host.links, [&](Host::Link link) { return link.slice != home || link.healthy; });
-    lost += host.present && host.node.ready && healthy ? 0 : 1;
+    return !host.present || !host.node.ready ||
+           std::ranges::any_of(host.links, [&](Host::Link link) {
+             return !link.healthy && link.slice == slice_of(s, *record);
+           });
+  };
+  const auto lost = static_cast<int>(std::ranges::count_if(placed, is_lost));
+  // Of a gang on several slices, the one to speak of is one that has lost a member.
+  const std::string& name = (lost > 0 ? *std::ranges::find_if(placed, is_lost) : placed[0])->slice;
+  const size_t elsewhere =
+      std::erase_if(placed, [&](const PodRecord* r) { return r->slice != name; });
+  const Slice* home = nullptr;
+  for (const PodRecord* record : placed) {
+    if (home == nullptr) home = slice_of(s, *record);
   }
-  if (anchor == nullptr) return std::nullopt;
   const int absent = static_cast<int>(roll.unbound.size()) + roll.missing;
   if (home != nullptr) {
     const bool seated = gang.berth != nullptr && !gang.berth->makeshift;
     if (lost == 0 && (home->whole() || absent == 0 || seated)) return std::nullopt;
     return why::HomeDamaged{damage_of(*home), absent + lost};
   }
-  if (lost == 0 || anchor->slice.empty()) return std::nullopt;
-  return why::HomeDamaged{{anchor->slice, 0, roll.spec.size}, absent + lost};
+  if (lost == 0 || name.empty()) return std::nullopt;
+  const int hosts = elsewhere > 0 ? static_cast<int>(placed.size()) : roll.spec.size;
+  return why::HomeDamaged{{name, 0, hosts}, absent + lost};
 }
 
 bool review_damage(State& s, Unit& unit) {

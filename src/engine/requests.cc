@@ -6,12 +6,10 @@
 
 #include "model/keys.h"
 #include "model/topology.h"
+#include "placement/gke.h"
 
 namespace slicepack::engine {
 namespace {
-
-// Every multi-host shape has 4-chip hosts so far.
-constexpr int kUsualChips = 4;
 
 std::string level_key(std::string_view key) {
   if (key == keys::kHostname || key == keys::kRayNodeId) return std::string(kNodeNameKey);

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "engine/holds.h"
+
 namespace slicepack::engine {
 namespace {
 
@@ -151,6 +153,16 @@ void reserve(State& s, Unit& unit, const Draft& draft, const GangPlacement& plac
     berth.slices.push_back(slice->name);
     claim(s, unit.id, *slice, berth.claims);
   }
+}
+
+bool reserve_all(State& s, Unit& unit, const std::vector<Draft>& drafts,
+                 const Placement& placement) {
+  drop_holds_of(s, unit);
+  const size_t reviews = s.units_to_review.size();
+  for (size_t g = 0; g < drafts.size(); ++g) {
+    reserve(s, unit, drafts[g], placement.gangs[g], placement.option);
+  }
+  return s.units_to_review.size() > reviews;
 }
 
 void release_berth(State& s, Unit& unit, Berth& berth, Freed freed) {

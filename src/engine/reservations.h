@@ -10,6 +10,11 @@ namespace slicepack::engine {
 void reserve(State& s, Unit& unit, const Draft& draft, const GangPlacement& placement,
              size_t option);
 
+// The same for a whole request, which ends the unit's holds. Returns whether someone has lost a
+// reservation, and is not back in the queue yet.
+bool reserve_all(State& s, Unit& unit, const std::vector<Draft>& drafts,
+                 const Placement& placement);
+
 enum class Freed { kAnnounced, kQuietly };
 void release_berth(State& s, Unit& unit, Berth& berth, Freed freed = Freed::kAnnounced);
 void release_all(State& s, Unit& unit);

@@ -3,8 +3,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <ranges>
 
 #include "engine/cluster.h"
+#include "engine/refusals.h"
 #include "engine/reservations.h"
 #include "model/text.h"
 
@@ -74,12 +76,15 @@ void recount(Gang& gang) {
                                   std::ranges::count_if(gang.succeeded, counts));
 }
 
+// Whether the pod could as well be in another gang of its family.
+bool is_dealt(const PodRecord* record) {
+  return !record->bound() && !record->membership->part && !record->membership->companion;
+}
+
 // A pod that is bound has its gang for good, so one that was only dealt into it makes way.
 void make_way(State& s, Gang& gang) {
   const auto dealt = [&](const PodRecord* record) {
-    const Membership& membership = *record->membership;
-    return !record->bound() && !membership.part && !membership.companion &&
-           gang.counted > membership.size;
+    return is_dealt(record) && gang.counted > record->membership->size;
   };
   const auto youngest = std::ranges::find_last_if(gang.members, dealt);
   if (youngest.empty()) return;
@@ -144,7 +149,35 @@ void close_gaps(State& s, Family& family) {
   }
 }
 
+// A pod that kube-scheduler refuses would keep a started gang incomplete, so it changes places with
+// one from a gang that has not started.
+void exchange_refused(State& s, Family& family) {
+  std::vector<PodRecord*> refused;
+  std::vector<PodRecord*> spare;
+  for (auto& [id, gang] : family) {
+    if (family.size() == 1 || gang.members.empty() || gang.members.back()->membership->part)
+      continue;
+    const bool started = is_started(gang);
+    for (PodRecord* record : gang.members) {
+      if (!is_dealt(record) || refused_outright(*record) != started) continue;
+      (started ? refused : spare).push_back(record);
+    }
+  }
+  for (const auto [out, in] : std::views::zip(refused, spare | std::views::reverse)) {
+    Gang& started = *out->gang;
+    Gang& waiting = *in->gang;
+    withdraw(s, *out);
+    withdraw(s, *in);
+    join(s, *in, started);
+    join(s, *out, waiting);
+  }
+}
+
 }  // namespace
+
+void deal_again(State& s, const Gang& gang) {
+  s.families_with_gaps.insert(family_key(gang.ns, gang.family));
+}
 
 void touch(State& s, Gang& gang) {
   gang.roll_stale = true;
@@ -165,7 +198,7 @@ void withdraw(State& s, PodRecord& record) {
   std::erase(gang.roll.unbound, &record);
   gang.unit->changed = true;
   touch(s, gang);
-  s.families_with_gaps.insert(family_key(gang.ns, gang.family));
+  deal_again(s, gang);
   if (record.pending) s.review(record);
 }
 
@@ -210,10 +243,12 @@ void deal(State& s) {
       gang = &gang_named(s, *record, gang_id(membership.family, part));
     }
     join(s, *record, *gang);
+    deal_again(s, *gang);
   }
   for (const std::string& key : std::exchange(s.families_with_gaps, {})) {
     if (const auto family = s.families.find(key); family != s.families.end()) {
       close_gaps(s, family->second);
+      exchange_refused(s, family->second);
     }
   }
   s.families_with_gaps.clear();

@@ -12,6 +12,8 @@ void withdraw(State& s, PodRecord& record);
 
 // Deals pods without a rank into gangs: vacancies first, oldest pods first.
 void deal(State& s);
+// Has the next deal look for pods that would serve the family better in another of its gangs.
+void deal_again(State& s, const Gang& gang);
 
 // Notes that the gang's members, or their state, have changed.
 void touch(State& s, Gang& gang);

@@ -4,10 +4,9 @@
 
 #include <algorithm>
 
-#include "engine/holds.h"
+#include "engine/judge.h"
 #include "engine/nominator.h"
 #include "engine/refusals.h"
-#include "placement/diagnosis.h"
 #include "placement/scores.h"
 
 namespace slicepack::engine {
@@ -17,102 +16,16 @@ namespace {
 constexpr size_t kSmallestSample = 100;
 constexpr int kMaxSteers = 8;
 
-// One pod's view of the fleet.
-class Judge {
- public:
-  Judge(const State& s, const PodRecord& record, const Owners& gone = {})
-      : s_(s),
-        record_(record),
-        need_(*record.need),
-        ignored_(holds_passed_by(s, record.pod.priority)),
-        view_(s.fleet, Horizon::kNow, &ignored_),
-        scarce_(scarce_in(s.config.scoring, need_.requests)) {
-    ignored_.insert(gone.begin(), gone.end());
-    if (record.pending->steer) ignored_.insert(record.id);
+// Once kube-scheduler has accepted a pod on a host, those that were only steered there can go
+// elsewhere.
+Owners steered_to(const State& s, const Host* host) {
+  Owners steered;
+  if (host == nullptr) return steered;
+  for (const Load& load : host->loads) {
+    if (s.steered.contains(load.owner)) steered.insert(load.owner);
   }
-  Judge(const Judge&) = delete;
-  Judge& operator=(const Judge&) = delete;
-
-  [[nodiscard]] size_t options() const { return need_.options.size(); }
-
-  [[nodiscard]] std::optional<why::Unfit> unfit(const Host* host, size_t option) const {
-    if (host == nullptr || !host->present) return why::Unfit::kUnknown;
-    switch (obstacle(*host, need_, option)) {
-      case Obstacle::kSelector:
-        return why::Unfit::kSelector;
-      case Obstacle::kCordon:
-      case Obstacle::kTaint:
-        return why::Unfit::kBarred;
-      case Obstacle::kChips:
-        return why::Unfit::kChips;
-      case Obstacle::kNone:
-        break;
-    }
-    const Resources& request = need_.requests;
-    if (request.tpus() > 0 && !host->stands_alone()) return why::Unfit::kInSlice;
-    Resources free = view_.free(*host);
-    if (room_for(s_.config.scoring, request, free) > 0) {
-      return request.tpus() > 0 && view_.taken(*host) ? std::optional(why::Unfit::kReserved)
-                                                      : std::nullopt;
-    }
-    if (free.covers(request)) return why::Unfit::kKept;
-    for (const Load& load : host->loads) {
-      if (load.kind == LoadKind::kReserved && view_.counts(load)) free += load.amount;
-    }
-    return free.covers(request) ? why::Unfit::kReserved : why::Unfit::kFull;
-  }
-
-  // Under the option that comes closest.
-  [[nodiscard]] std::optional<why::Unfit> unfit(const Host* host) const {
-    why::Unfit closest = why::Unfit::kUnknown;
-    for (size_t option = 0; option < options(); ++option) {
-      const auto cause = unfit(host, option);
-      if (!cause) return std::nullopt;
-      closest = std::max(closest, *cause);
-    }
-    return closest;
-  }
-
-  [[nodiscard]] double merit(uint32_t scarce) const {
-    const Scoring& scoring = s_.config.scoring;
-    return scoring.avoidance_weight > 0 ? avoidance(scoring, scarce & ~scarce_) : 1;
-  }
-
-  // A host with room whose merit is above `floor`, and the highest there is.
-  [[nodiscard]] const Host* better_than(double floor, size_t option) const {
-    std::multimap<double, const std::set<HostId>*, std::greater<>> groups;
-    for (const auto& [scarce, hosts] : s_.fleet.by_scarce()) {
-      if (merit(scarce) > floor) groups.emplace(merit(scarce), &hosts);
-    }
-    for (const auto& [group_merit, hosts] : groups) {
-      const auto takes = [&](HostId id) {
-        return !std::ranges::binary_search(record_.pending->refused, id) &&
-               s_.fleet.find(id)->node.ready && !unfit(s_.fleet.find(id), option);
-      };
-      if (const auto ids = s_.fleet.index().narrow(need_.selector(option), hosts->size())) {
-        for (const HostId id : *ids) {
-          if (hosts->contains(id) && takes(id)) return s_.fleet.find(id);
-        }
-      } else if (const auto id = std::ranges::find_if(*hosts, takes); id != hosts->end()) {
-        return s_.fleet.find(*id);
-      }
-    }
-    return nullptr;
-  }
-
-  [[nodiscard]] Reason diagnosis() const {
-    const Request request{.gangs = {{.members = {{record_.need, record_.pending->refused}}}}};
-    return diagnose(view_, request, Miss::kNoFit);
-  }
-
- private:
-  const State& s_;
-  const PodRecord& record_;
-  const Need& need_;
-  Owners ignored_;
-  View view_;
-  uint32_t scarce_;
-};
+  return steered;
+}
 
 void end_steer(State& s, PodRecord& record) {
   Pending& pending = *record.pending;
@@ -142,6 +55,7 @@ FilterResult steer(State& s, PodRecord& record, const Host& host, size_t offered
   pending.steered_at = s.now;
   ++pending.steers;
   s.steered.insert(record.id);
+  s.last_steered = host.id;
   aim(s, record, host.name());
   return send_to(host, offered);
 }
@@ -200,8 +114,8 @@ FilterResult filter_single(State& s, const Pod& asked, PodRecord& record,
     }
     if (!fits || !std::ranges::contains(hosts, target)) end_steer(s, record);
   }
-  const Judge judge(s, record);
   const bool nominated = offered.size() == 1 && offered[0] == asked.nominated_node;
+  const Judge judge(s, record, steered_to(s, nominated ? hosts[0] : nullptr));
   const bool may_steer = s.config.nominate && pending.steers < kMaxSteers;
   const bool hides_better = may_steer && !nominated && offered.size() >= kSmallestSample;
   const Host* only_hope = nullptr;
@@ -231,6 +145,11 @@ FilterResult filter_single(State& s, const Pod& asked, PodRecord& record,
   // kube-scheduler goes on to the other nodes by itself when a nominated one fails.
   if (only_hope != nullptr && !nominated) return steer(s, record, *only_hope, offered.size());
   park(s, record);
+  // An unknown or full host may only show that our cache is behind.
+  if (const auto cause = nominated ? judge.unfit(hosts[0]) : std::nullopt;
+      cause && cause != why::Unfit::kUnknown && cause != why::Unfit::kFull) {
+    disown(s, record, offered[0]);
+  }
   const Reason reason = judge.diagnosis();
   FilterResult result{.code = std::string(code_of(reason))};
   add_rejections(judge, hosts, 0, describe(reason, Detail::kStable), result);
@@ -239,12 +158,7 @@ FilterResult filter_single(State& s, const Pod& asked, PodRecord& record,
 
 std::optional<Reason> recheck_single(const State& s, const PodRecord& record, const Host& host) {
   if (!record.need) return *record.mistake;
-  // kube-scheduler has counted this pod already; those that were only steered can go elsewhere.
-  Owners steered;
-  for (const Load& load : host.loads) {
-    if (s.steered.contains(load.owner)) steered.insert(load.owner);
-  }
-  return Judge(s, record, steered).unfit(&host);
+  return Judge(s, record, steered_to(s, &host)).unfit(&host);
 }
 
 bool fits_without(const State& s, const PodRecord& record, const Host& host,

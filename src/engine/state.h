@@ -54,6 +54,7 @@ struct State {
 
   std::unordered_map<std::string, PodRecord> pods;            // By UID.
   std::map<OwnerId, PodRecord*> tracked;                      // Ours, and any that are pending.
+  size_t pending_pods = 0;                                    // Of ours.
   std::map<int32_t, int> priorities;                          // Of our unfinished pods.
   std::map<std::string, std::set<const PodRecord*>> leaving;  // Terminating, by namespace.
   // Deleted pods, so that a late call cannot bring one back.
@@ -85,6 +86,7 @@ struct State {
 
   std::map<std::string, std::set<OwnerId>> parked;  // Rejected single pods, by their need's key.
   Owners steered;
+  HostId last_steered = UINT32_MAX;
 
   std::unordered_map<CallId, OwnerId> calls;
   std::vector<Answer> held_answers;

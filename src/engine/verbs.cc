@@ -111,6 +111,7 @@ std::vector<size_t> preempt(State& s, const PodRecord* record,
       kept.push_back(i);
     }
   }
+  if (!kept.empty()) record->pending->nomination.disowned.clear();
   return kept;
 }
 

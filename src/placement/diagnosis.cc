@@ -47,6 +47,8 @@ std::string strategies_of(const GangRequest& gang, const Rooms& rooms) {
     std::string offer = pack ? fmt::format("the roomiest takes {}", roomiest)
                              : fmt::format("room in {} of them", domains.size());
     if (domains.empty() && !rooms.empty()) offer = "no node with room has that label";
+    if (gang.has_lost_track(level))
+      offer = "a bound member's node has vanished, so its domain is unknown";
     const std::string_view key = level.key;
     parts.push_back(fmt::format(
         "{} on {} ({})", pack ? "STRICT_PACK" : "STRICT_SPREAD",

@@ -34,9 +34,6 @@ int chips_on(const Node& node) {
       std::min(stated > 0 ? stated : node.allocatable.tpus(), kMaxChipsPerHost));
 }
 
-// For a host whose chips are not known yet. Every multi-host shape has 4-chip hosts so far.
-constexpr int kUsualChips = 4;
-
 void add_sub_slices(const Node& node, const Slice& whole, std::vector<SliceLabels>& slices) {
   for (const auto [key, id] : node.labels) {
     const bool partition = key.starts_with(kPartitionPrefix);

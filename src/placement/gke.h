@@ -10,6 +10,9 @@
 // How GKE's node labels describe TPU slices.
 namespace slicepack {
 
+// For a host whose chips are not known. Every multi-host shape has 4-chip hosts so far.
+inline constexpr int kUsualChips = 4;
+
 struct SliceLabels {
   Slice slice;  // Without hosts or counts.
   bool healthy = true;

@@ -16,6 +16,13 @@ bool SliceRule::accepts(const Shape& shape) const {
          });
 }
 
+bool GangRequest::has_lost_track(const Level& level) const {
+  const auto unknown = [](const Host* host) { return !host->present && host->node.labels.empty(); };
+  if (level.key == kNodeNameKey || bound.empty()) return false;
+  return (level.strategy == Strategy::kStrictPack && std::ranges::all_of(bound, unknown)) ||
+         (level.strategy == Strategy::kStrictSpread && std::ranges::any_of(bound, unknown));
+}
+
 size_t Request::options() const {
   size_t most = 1;
   for (const GangRequest& gang : gangs) {

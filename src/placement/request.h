@@ -57,6 +57,9 @@ struct GangRequest {
   bool partial = false;
   std::set<std::string> avoided_slices;  // By key.
 
+  // Whether a strict level depends on a bound member's node that had vanished before we could read
+  // its labels. No member can be placed then, until the node returns or that pod goes.
+  [[nodiscard]] bool has_lost_track(const Level& level) const;
   bool operator==(const GangRequest&) const = default;
 };
 

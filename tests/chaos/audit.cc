@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <set>
 #include <utility>
 
 namespace slicepack::chaos {
@@ -20,9 +21,18 @@ bool is_ready(const Picture& truth, const Placed& waiter) {
   const Workload& w = waiter.workload();
   if (!waiter.waits() || w.flawed()) return false;
   if (w.leader_first || !w.is_gang()) return true;
-  return truth.count([&](const Placed& other) {
-    return other.in_unit_of(waiter) && (other.pod->live() || other.succeeded());
-  }) >= (w.is_set ? w.pods() : w.size);
+  if (w.kind == Kind::kDeployment) {
+    // Its pods fill the vacancies of its started gangs first.
+    std::set<std::string> started;
+    for (const auto& [id, other] : truth.pods) {
+      if (other.pod->workload == &w && other.runs()) started.insert(other.assigned);
+    }
+    const int live =
+        truth.count([&](const Placed& p) { return p.pod->workload == &w && p.pod->live(); });
+    return live >= (std::ssize(started) + 1) * w.size;
+  }
+  return truth.arrived(waiter, [](const Placed& other) { return other.pod->live(); }) >=
+         (w.is_set ? w.pods() : w.size);
 }
 
 // Another gang may be keeping the waiter's room: one that starves, or has started.
@@ -109,6 +119,19 @@ void audit_emptiness(const Replica& replica) {
           "a write is still in progress");
   require(replica.witness().open_calls() == 0, "leak", "a bind call was never answered");
   require(!engine.next_deadline(), "leak", "an alarm is still set");
+}
+
+bool started_gangs_compete(const World& world) {
+  const Picture truth = Picture::of_truth(world);
+  std::set<const Workload*> lacking;
+  for (const auto& [id, placed] : truth.pods) {
+    const Workload& w = placed.workload();
+    if (placed.runs() && w.is_gang() && (w.is_set || !w.owns_slices()) &&
+        truth.arrived(placed, &Placed::runs) < w.pods()) {
+      lacking.insert(&w);
+    }
+  }
+  return lacking.size() > 1;
 }
 
 bool is_restless(const World& world) {

@@ -20,6 +20,9 @@ void audit_emptiness(const Replica& replica);
 
 // Whether kube-scheduler still refuses nodes to some pod, which therefore keeps trying.
 bool is_restless(const World& world);
+// Whether several started gangs or sets lack room that is not theirs alone. Which of them gets what
+// there is depends on who lacked it first.
+bool started_gangs_compete(const World& world);
 
 // The engine's slices, gangs and totals, as text. Where room may be kept for a starving waiter, it
 // leaves out what depends on whose turn that is.

@@ -73,6 +73,7 @@ void admit_rival(Stage& stage) {
                  .priority = 100,
                  .grace = 2s};
   if (world.dice.percent(60)) rival.request.chips = world.site(site).capacity.chips;
+  rival.daemon = world.scenario.daemons && rival.request.chips == 0;
   const auto room = Picture::of_truth(world).room([](const Placed&) { return true; });
   if (room[site].times(rival.request) == 0) return;
   const int id = world.create_pod(

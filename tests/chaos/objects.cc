@@ -28,7 +28,8 @@ void add_demand(PodBuilder& pod, const Workload& w) {
   pod.wants(kCpu, to_string(w.request.cpus)).priority(w.priority);
   if (w.tolerant) pod.tolerates(kTpu).tolerates(kGpu);
   if (w.request.gpus > 0) pod.wants(kGpu, to_string(w.request.gpus)).tolerates(kGpu);
-  if (w.wants_ssd) pod.annotate("slicepack.io/label-selector", "{disk: ssd}");
+  if (w.wants_ssd || w.prefers_ssd) pod.annotate("slicepack.io/label-selector", "{disk: ssd}");
+  if (w.prefers_ssd) pod.annotate("slicepack.io/fallback-selectors", R"x([{rack: "exists()"}])x");
   if (w.request.chips == 0) return;
   pod.wants(kTpu, "4").tolerates(kTpu).selects(keys::kTpuAccelerator, accelerator_of(w.hardware));
   if (w.wants_half) {
@@ -112,6 +113,7 @@ void write_manifest(SimPod& pod, Time now) {
   object.ref.uid = to_string(pod.id);
   object.created = std::chrono::floor<std::chrono::seconds>(now);
   object.may_preempt = w.may_preempt;
+  object.permanent = w.daemon;
   object.gated = w.gated && pod.last();
   if (w.kind == Kind::kRival) object.scheduler_name = "default-scheduler";
   if (w.kind == Kind::kLeaderWorkerSet) {

@@ -12,19 +12,28 @@ namespace {
 struct Remainder {
   int members = 0;
   std::set<int> sites;
+  int pool = kNone;  // That its followers are tied to.
+  bool any_live = false;
+  bool any_succeeded = false;
+
+  [[nodiscard]] bool done() const { return any_succeeded && !any_live; }
 };
 
 // A Deployment's unbound pods are in no gang yet, so they stand for a new one.
-std::vector<Remainder> remainders(const Picture& picture, const Placed& member) {
+std::vector<Remainder> remainders(const Picture& picture, const Placed& member,
+                                  const PodTest& has_room = &Placed::runs) {
   const Workload& w = member.workload();
   std::vector<Remainder> gangs(w.is_set ? w.gangs : 1, {.members = w.size});
   for (const auto& [id, other] : picture.pods) {
-    if (!other.in_unit_of(member) || !(other.runs() || other.succeeded())) continue;
+    if (!other.in_unit_of(member)) continue;
     Remainder& gang = gangs[w.is_set ? other.pod->slot / w.size : 0];
-    --gang.members;
+    gang.any_live |= other.pod->live();
+    gang.any_succeeded |= other.succeeded();
+    if (has_room(other) || other.succeeded()) --gang.members;
     if (other.runs()) gang.sites.insert(other.site);
+    if (other.waits()) gang.pool = std::max(gang.pool, other.pod->pinned_pool);
   }
-  std::erase_if(gangs, [](const Remainder& gang) { return gang.members <= 0; });
+  std::erase_if(gangs, [](const Remainder& gang) { return gang.members <= 0 || gang.done(); });
   return gangs;
 }
 
@@ -80,7 +89,15 @@ int Picture::seats(const Workload& workload, int index, const std::vector<Amount
   return workload.rule == Rule::kOwnNodes ? std::min(count, 1) : count;
 }
 
-std::vector<int> Picture::open_slices(const Workload& workload, const PodTest& stays) const {
+int Picture::arrived(const Placed& member, const PodTest& test) const {
+  const Workload& w = member.workload();
+  int count = w.is_set ? w.pods() : w.size;
+  for (const Remainder& gang : remainders(*this, member, test)) count -= gang.members;
+  return count;
+}
+
+std::vector<int> Picture::open_slices(const Workload& workload, int members,
+                                      const PodTest& stays) const {
   const std::vector<Amount> left = room(stays);
   std::set<int> owned;
   for (const auto& [id, owner] : pods) {
@@ -108,7 +125,7 @@ std::vector<int> Picture::open_slices(const Workload& workload, const PodTest& s
   }
   std::vector<int> open;
   for (const auto& [slice, counts] : idle_and_seats) {
-    if (counts.first == workload.slice_hosts() && counts.second >= workload.size) {
+    if (counts.first == workload.slice_hosts() && counts.second >= members) {
       open.push_back(slice);
     }
   }
@@ -123,10 +140,14 @@ bool Picture::has_room_for_unit(const Placed& member, const PodTest& stays) cons
     return w.rule == Rule::kOneRack ? world->site(site).rack : 0;
   };
   int slices_wanted = 0;
+  std::map<int, int> wanted_in_pool;
+  int most_members = 0;
   int wanted_anywhere = 0;
   for (const Remainder& gang : remainders(*this, member)) {
     if (w.owns_slices() && gang.sites.empty()) {
       ++slices_wanted;
+      if (gang.pool != kNone) ++wanted_in_pool[gang.pool];
+      most_members = std::max(most_members, gang.members);
       continue;
     }
     std::map<int, int> seats_in;
@@ -142,7 +163,12 @@ bool Picture::has_room_for_unit(const Placed& member, const PodTest& stays) cons
       return false;
     }
   }
-  return slices_wanted == 0 || std::ssize(open_slices(w, stays)) >= slices_wanted;
+  if (slices_wanted == 0) return true;
+  const std::vector<int> open = open_slices(w, most_members, stays);
+  // A slice goes by the number of its first site.
+  for (const int slice : open) --wanted_in_pool[world->site(slice).pool];
+  return std::ssize(open) >= slices_wanted &&
+         std::ranges::none_of(wanted_in_pool, [](const auto& entry) { return entry.second > 0; });
 }
 
 void Picture::check_neighbours(const Placed& placed) const {

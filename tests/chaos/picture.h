@@ -58,8 +58,12 @@ struct Picture {
   // How many more of the workload's pods the site takes.
   [[nodiscard]] int seats(const Workload& workload, int site,
                           const std::vector<Amount>& room) const;
-  // The whole slices that a new gang of the workload could have.
-  [[nodiscard]] std::vector<int> open_slices(const Workload& workload, const PodTest& stays) const;
+  // The whole slices that a new gang of the workload could have, with room for that many members.
+  [[nodiscard]] std::vector<int> open_slices(const Workload& workload, int members,
+                                             const PodTest& stays) const;
+  // How many of the pods that the member's gang or set needs are done, or pass the test. A gang
+  // that has only succeeded pods left is done: nobody can tell that more were to come.
+  [[nodiscard]] int arrived(const Placed& member, const PodTest& test) const;
   // Whether the unbound part of the member's gang or set has room, all at once.
   [[nodiscard]] bool has_room_for_unit(const Placed& member, const PodTest& stays) const;
 

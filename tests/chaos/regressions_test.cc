@@ -96,6 +96,62 @@ TEST_F(Regression, AStartedGangTakesAPodFromAWaitingGangOfItsWorkload) {
   EXPECT_EQ(bound("g-"), 2);
 }
 
+TEST_F(Regression, AStartedGangExchangesAPodThatLacksItsVolume) {
+  add(tpu_pool("a", "2x4"));
+  add(member("g-0", "g").annotate(keys::kAssignedGang, "g").on("a-0"));
+  Pod refused = member("g-1", "g");
+  refused.unschedulable_message = "0/2 nodes are available: persistentvolumeclaim \"v\" not found.";
+  ignored.insert("g-1");
+  add(refused);
+  add(member("g-2", "g"));
+  schedule();
+  EXPECT_EQ(bound("g-2"), 1);
+}
+
+TEST_F(Regression, AGangWaitsWhileItCannotTellWhichRackItRunsIn) {
+  const Node first = NodeBuilder("first").label("rack", "1");
+  add(NodeBuilder("other").label("rack", "0"));
+  add(NodeBuilder("second").label("rack", "1"));
+  const auto in_one_rack = [](const std::string& name) {
+    return PodBuilder(name).gang("g", 2).wants(kCpu, "8").annotate("slicepack.io/topology-strategy",
+                                                                   "{rack: STRICT_PACK}");
+  };
+  add(in_one_rack("g-0").annotate(keys::kAssignedGang, "g").on("first"));
+  add(in_one_rack("g-1"));
+  schedule();
+  EXPECT_EQ(bound("g-1"), 0);
+  EXPECT_THAT(reason("g-1"), HasSubstr("a bound member's node has vanished"));
+  add(first);
+  schedule();
+  EXPECT_EQ(pods["g-1"].node, "second");
+}
+
+TEST_F(Regression, AGangOnSingleHostsNamesTheOneThatItLost) {
+  for (const char* name : {"h0", "h1"}) add(NodeBuilder(name).tpu("singles", "2x2"));
+  for (const char* name : {"g-0", "g-1"}) add(PodBuilder(name).tpu("2x2").gang("g", 2));
+  schedule();
+  remove_node("h1");
+  EXPECT_THAT(gang("g").reason, HasSubstr("h1 has 0 of 1"));
+}
+
+TEST_F(Regression, AMemberThatFellAsleepBeforeItsGangStartedGivesUpItsHost) {
+  for (const char* name : {"n0", "n1", "n2"}) add(NodeBuilder(name));
+  const auto whole_node = [](const std::string& name) {
+    return PodBuilder(name).gang("g", 2).wants(kCpu, "8").annotate("slicepack.io/start",
+                                                                   "as-created");
+  };
+  Pod asleep = whole_node("g-1");
+  asleep.unschedulable_message = "0/3 nodes are available: 3 Insufficient cpu.";
+  ignored.insert("g-1");
+  add(asleep);
+  add(whole_node("g-0"));
+  const std::string planned = pods["g-1"].nominated_node;
+  schedule();
+  ASSERT_EQ(bound("g-0"), 1);
+  advance(65s);
+  EXPECT_THAT(pods["g-1"].nominated_node, testing::AllOf(Not(planned), Not("")));
+}
+
 // Which slice each hold is drawn to depends on the whole cluster, so this is no smaller.
 TEST(RegressionSeed, TwoHoldsDoNotChaseEachOther) {
   for (const int seed : {3150, 22810}) EXPECT_EQ(chaos::simulate(seed).violation, "");

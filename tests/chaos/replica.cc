@@ -28,6 +28,7 @@ void Replica::resume(Mode mode) {
   } else {
     world_.time.trace("engine: starts");
     engine_ = std::make_unique<Engine>(world_.scenario.config);
+    if (world_.scenario.budgets) engine_->put_budget({"default", "all", PodSelector(), 0});
     witness_ = std::make_unique<Witness>(world_);
     relist();
   }

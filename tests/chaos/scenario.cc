@@ -158,6 +158,16 @@ Scenario make_scenario(Dice& dice) {
   return scenario;
 }
 
+void add_variety(Scenario& scenario, Dice dice) {
+  scenario.daemons = dice.percent(50);
+  scenario.budgets = dice.percent(50);
+  for (Workload& w : scenario.workloads) {
+    w.prefers_ssd = !w.wants_ssd && dice.percent(40);
+    // It leaves a whole sub-slice of its slice idle.
+    if (w.hardware == Hardware::kCube && w.kind == Kind::kNamed && !w.wants_half) w.size = 2;
+  }
+}
+
 std::string describe(const Scenario& scenario) {
   constexpr std::array kKinds{"single", "rival", "Job", "named", "JobSet", "LWS", "Deployment"};
   constexpr std::array kRules{"", " one-rack", " own-nodes", " spread"};
@@ -179,6 +189,7 @@ std::string describe(const Scenario& scenario) {
                                       {w.wants_half, "half"},
                                       {w.tolerant, "tolerant"},
                                       {w.wants_ssd, "ssd"},
+                                      {w.prefers_ssd, "prefers-ssd"},
                                       {w.as_created, "as-created"},
                                       {w.leader_first, "leader-first"},
                                       {w.restarts_whole, "restarts-whole"},

@@ -58,6 +58,7 @@ struct Workload {
   Amount request;
   bool tolerant = false;  // A CPU pod that may land on any node.
   bool wants_ssd = false;
+  bool prefers_ssd = false;  // With a fallback to any node.
   bool wants_half = false;
   Rule rule = Rule::kAnywhere;
 
@@ -68,6 +69,7 @@ struct Workload {
   bool leader_first = false;  // Followers are created once pod 0 is bound.
   bool restarts_whole = false;
   bool has_controller = true;
+  bool daemon = false;
   int priority = 0;
   bool may_preempt = true;
 
@@ -114,11 +116,15 @@ struct Scenario {
   std::deque<Workload> workloads;
   size_t sample = SIZE_MAX;  // kube-scheduler stops looking at this many feasible nodes.
   int replicas = 1;
+  bool daemons = false;  // Other schedulers' CPU pods belong to a DaemonSet.
+  bool budgets = false;  // No pod may be disrupted, which only makes victims dearer.
   Duration storm{};
   Faults faults;
 };
 
 Scenario make_scenario(Dice& dice);
+// Draws the rarer features, with dice of their own.
+void add_variety(Scenario& scenario, Dice dice);
 std::string describe(const Scenario& scenario);
 
 }  // namespace slicepack::chaos

@@ -16,7 +16,7 @@ class Simulation {
     world_.subscribe([this](const Change& change) { observe(change); });
     storm();
     calm();
-    if (!is_restless(world_)) rebuild();
+    if (!is_restless(world_) && !started_gangs_compete(world_)) rebuild();
     drain();
   }
 

@@ -185,16 +185,16 @@ void Witness::judge_start(const Placed& member, const Picture& before) {
     require(shown_.has_room_for_unit(member, anyone), "G2", "{} starts without room for the rest",
             name);
   } else {
-    const int placed = shown_.count([&](const Placed& other) {
-      return other.in_unit_of(member) && (other.runs() || other.succeeded());
-    });
+    const int placed = shown_.arrived(member, &Placed::runs);
     require(placed >= (w.is_set ? w.pods() : w.size), "G2", "{} starts with only {} members", name,
             placed);
   }
   if (w.owns_slices()) {
-    require(
-        std::ranges::contains(before.open_slices(w, anyone), w.slice_at(world_.site(member.site))),
-        "G3", "{} starts in a slice that is broken or in use", name);
+    const int done =
+        before.count([&](const Placed& p) { return p.in_gang_of(member) && p.succeeded(); });
+    require(std::ranges::contains(before.open_slices(w, w.size - done, anyone),
+                                  w.slice_at(world_.site(member.site))),
+            "G3", "{} starts in a slice that is broken or in use", name);
   }
   // Refusals, even mistaken ones from a lagging cache, can keep a started gang from its room.
   if (world_.scenario.faults.watch_lag > 5ms) return;
@@ -238,7 +238,7 @@ void Witness::judge_eviction(const Evict& evict) {
     require(world_.scenario.config.relocate_after && w.has_controller, "G6",
             "{} may not be relocated", name);
     const auto anyone = [](const Placed&) { return true; };
-    require(!w.owns_slices() || !shown_.open_slices(w, anyone).empty(), "G6",
+    require(!w.owns_slices() || !shown_.open_slices(w, w.size, anyone).empty(), "G6",
             "{} is relocated, but no slice is free", name);
   }
 }

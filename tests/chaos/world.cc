@@ -28,7 +28,9 @@ void Change::apply_to(Cluster& cluster) const {
 }
 
 World::World(uint64_t seed, bool tracing)
-    : dice(seed), time(tracing), scenario(make_scenario(dice)) {}
+    : dice(seed), time(tracing), scenario(make_scenario(dice)) {
+  if (seed % 4 == 3) add_variety(scenario, Dice(~seed));
+}
 
 int World::site_named(const std::string& name) const {
   return name.empty() ? kNone : sites_by_name_.at(name);

@@ -287,6 +287,19 @@ TEST(Barrier, AShortTimeoutOutlastsKubeSchedulersOwnBackOff) {
   EXPECT_EQ(rig.bound("j"), 2);
 }
 
+TEST_F(Lifecycle, AGangOutlastsKubeSchedulersRetryOfALongQueue) {
+  for (int i = 0; i < 2000; ++i) {
+    const std::string number = std::to_string(i);
+    engine->put_node(NodeBuilder("n" + number));
+    engine->put_pod(PodBuilder("waiter" + number).wants(kCpu, "100"), now);
+  }
+  add_job("j", "4x4", 4);
+  advance(85s);
+  EXPECT_EQ(nominated("j"), 4);
+  advance(10s);
+  EXPECT_EQ(gang("j").state, GangState::kBackingOff);
+}
+
 TEST(Barrier, HoldsNoCallPastItsLimit) {
   Rig rig;
   rig.add(tpu_pool("a", "4x8"));

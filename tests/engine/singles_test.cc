@@ -49,6 +49,48 @@ TEST_F(Singles, APodIsSteeredToAHiddenCpuNodeUntilThatIsFull) {
   EXPECT_EQ(answers[bind("p1", "cpu")], "");
 }
 
+TEST_F(Singles, SteeredReplicasTakeTurnsAmongEqualNodes) {
+  const auto sample = tpu_sample();
+  for (const char* name : {"cpu1", "cpu2"}) add(NodeBuilder(name));
+  std::vector<std::string> targets;
+  for (const char* name : {"p1", "p2", "p3"}) {
+    add(cpu_pod(name, "1"));
+    filter(name, sample);
+    targets.push_back(pods[name].nominated_node);
+  }
+  EXPECT_THAT(targets, ElementsAre("cpu1", "cpu2", "cpu1"));
+}
+
+TEST_F(Singles, ANominationToANodeThatWeRefuseIsCleared) {
+  add(NodeBuilder("n"));
+  Pod pod = cpu_pod("p", "1").annotate("slicepack.io/label-selector", "{disk: ssd}");
+  pod.nominated_node = "n";
+  add(pod);
+  EXPECT_THAT(filter("p", {"n"}), IsEmpty());
+  EXPECT_EQ(pods["p"].nominated_node, "");
+}
+
+TEST_F(Singles, ANominationOutlastsAVictimThatWeStillSee) {
+  add(NodeBuilder("n"));
+  add(cpu_pod("victim", "8").on("n"));
+  Pod pod = cpu_pod("p", "8").priority(9);
+  pod.nominated_node = "n";
+  add(pod);
+  EXPECT_THAT(filter("p", {"n"}), IsEmpty());
+  EXPECT_EQ(pods["p"].nominated_node, "n");
+}
+
+TEST_F(Singles, APodThatWasOnlySteeredDoesNotKeepANomineeOut) {
+  const auto sample = tpu_sample();
+  add(NodeBuilder("cpu"));
+  add(cpu_pod("steered", "8"));
+  ASSERT_THAT(filter("steered", sample), IsEmpty());
+  Pod urgent = cpu_pod("urgent", "8").priority(9);
+  urgent.nominated_node = "cpu";
+  add(urgent);
+  EXPECT_THAT(filter("urgent", {"cpu"}), ElementsAre("cpu"));
+}
+
 TEST_F(Singles, AfterARefusalWhateverIsOfferedWillDo) {
   const auto sample = tpu_sample();
   for (const char* name : {"cpu1", "cpu2"}) add(NodeBuilder(name));

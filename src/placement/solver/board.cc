@@ -126,7 +126,9 @@ void Board::add_tier(const Level& level, const GangRequest& gang) {
 
   tier.occupants.resize(count);
   tier.domain.reserve(sites.size());
-  for (const Site& site : sites) tier.domain.push_back(domains[value_on(site.host)]);
+  const bool lost = gang.has_lost_track(level);
+  for (const Site& site : sites)
+    tier.domain.push_back(lost ? kNoDomain : domains[value_on(site.host)]);
   for (const Host* host : gang.bound) {
     const int domain = domains[value_on(host)];
     if (domain != kNoDomain && tier.occupants[domain]++ == 0) tier.bound_in.push_back(domain);
