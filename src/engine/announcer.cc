@@ -23,7 +23,8 @@ constexpr Duration kRepeatTime = 60s;
 std::string with_shortfall(const Unit& unit, const Reason& reason, std::string text) {
   const auto& incomplete = unit.muster.incomplete;
   if (!incomplete || !unit.muster.together || unit.muster.started ||
-      code_of(reason) == code_of(*incomplete)) {
+      code_of(reason) == code_of(*incomplete) ||
+      std::holds_alternative<why::BeingEvicted>(reason)) {
     return text;
   }
   return fmt::format("{}; also, {}", text, describe(*incomplete, Detail::kStable));

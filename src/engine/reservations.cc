@@ -30,6 +30,34 @@ void claim(State& s, OwnerId owner, const Slice& slice, std::vector<LoadRef>& cl
   }
 }
 
+std::vector<const Slice*> slices_of(const State& s, const std::vector<PodRecord*>& bound) {
+  std::vector<const Slice*> slices;
+  for (const PodRecord* record : bound) {
+    const Slice* slice = slice_of(s, *record);
+    if (slice != nullptr && (slices.empty() || slices.back() != slice)) slices.push_back(slice);
+  }
+  std::ranges::sort(slices, ByName());
+  slices.erase(std::unique(slices.begin(), slices.end()), slices.end());
+  return slices;
+}
+
+// An eviction can still fail, or die with us. So the idle hosts of a victim's slice count as
+// draining, like the others, until its pods have been deleted.
+void drain_idle_hosts(State& s, Gang& gang) {
+  std::vector<PodRecord*> doomed = gang.members;
+  std::erase_if(doomed, [](const PodRecord* record) { return !record->doomed || !record->load; });
+  const auto uses_chips = [](const Load& load) {
+    return load.kind != LoadKind::kReserved && load.amount.tpus() > 0;
+  };
+  for (const Slice* slice : slices_of(s, doomed)) {
+    for (const Host* host : slice->hosts) {
+      if (std::ranges::any_of(host->loads, uses_chips)) continue;
+      gang.claims.push_back(
+          s.fleet.add_load(host->id, gang.unit->id, LoadKind::kLeaving, {{kTpu, host->chips}}));
+    }
+  }
+}
+
 void remove(State& s, LoadRef load, Freed freed) {
   if (freed == Freed::kAnnounced) s.free_up(load.host);
   s.fleet.remove_load(load);
@@ -250,22 +278,17 @@ void use_seat(State& s, PodRecord& record) {
 }
 
 void update_claims(State& s, Gang& gang) {
-  std::vector<const Slice*> slices;
-  for (const PodRecord* record : gang.roll.bound) {
-    const Slice* slice = slice_of(s, *record);
-    if (slice != nullptr && (slices.empty() || slices.back() != slice)) slices.push_back(slice);
-  }
-  std::ranges::sort(slices, ByName());
-  slices.erase(std::unique(slices.begin(), slices.end()), slices.end());
-  if (std::ranges::equal(slices, gang.claimed, {}, &Slice::key) &&
+  const std::vector<const Slice*> slices = slices_of(s, gang.roll.bound);
+  if (!gang.roll.evicting && std::ranges::equal(slices, gang.claimed, {}, &Slice::key) &&
       slices.empty() == gang.claims.empty()) {
     return;
   }
   drop_claims(s, gang);
   for (const Slice* slice : slices) {
-    gang.claimed.push_back(slice->key);
+    if (!gang.roll.evicting) gang.claimed.push_back(slice->key);
     claim(s, gang.unit->id, *slice, gang.claims);
   }
+  if (gang.roll.evicting) drain_idle_hosts(s, gang);
 }
 
 void drop_claims(State& s, Gang& gang) {

@@ -221,32 +221,49 @@ std::string why_unfit(const View& view, const GangRequest& gang, size_t option,
   return strategies.empty() ? "the members do not fit together" : "it breaks " + strategies;
 }
 
-Reason slice_shortage(const View& view, GangRequest gang, size_t option, int gangs, bool feasible) {
+const Request::Census& census_of(const Fleet& fleet, const Request& request, size_t index,
+                                 size_t option) {
+  const auto [known, added] = request.outlook.slices.try_emplace(index);
+  Request::Census& census = known->second;
+  if (!added) return census;
+  for (const Slice* slice : matching_slices(fleet, request.gangs[index], option)) {
+    (slice->whole() ? census.whole : census.broken).push_back(slice);
+  }
+  return census;
+}
+
+Reason slice_shortage(const View& view, const Request& request, size_t index, size_t option,
+                      bool feasible) {
+  GangRequest gang = request.gangs[index];
+  const auto gangs =
+      static_cast<int>(std::ranges::count(request.gangs, gang.slice, &GangRequest::slice));
   GangRequest outsiders{.levels = gang.levels};
   std::ranges::copy_if(gang.members, std::back_inserter(outsiders.members), &Want::outside);
   std::erase_if(gang.members, [](const Want& want) { return want.outside; });
   if (gang.members.empty()) return node_shortage(view, outsiders, option, gangs, feasible);
   const Need& need = *gang.members[0].need;
-  const Slices slices = matching_slices(view.fleet(), gang, option);
-  if (slices.empty()) return no_slice(view.fleet(), gang, option, need);
+  const auto& [whole, broken] = census_of(view.fleet(), request, index, option);
+  if (whole.empty() && broken.empty()) return no_slice(view.fleet(), gang, option, need);
 
   why::SliceShortage reason{
       .feasible = feasible,
       .wanted = gangs,
       .shape = shape_text(allowed(need, option, keys::kTpuAccelerator), gang.slice->topologies)};
   Budget budget;
-  for (const Slice* slice : slices) {
-    const bool open = view.open(*slice);
-    if (!slice->whole()) {
-      reason.broken.push_back(damage_of(*slice));
-    } else if (open && (gang.avoided_slices.contains(slice->key) ||
-                        !seat_in_slice(view, gang, option, *slice, budget))) {
-      if (reason.unfit++ == 0) reason.unfit_because = why_unfit(view, gang, option, *slice);
-    } else if (open) {
+  for (const Slice* slice : view.hides_loads() ? whole : free_slices(view.fleet(), gang, option)) {
+    if (!view.open(*slice)) continue;
+    if (!gang.avoided_slices.contains(slice->key) &&
+        seat_in_slice(view, gang, option, *slice, budget)) {
       ++reason.free;
-    } else {
-      reason.in_use.push_back(slice->name);
+    } else if (reason.unfit++ == 0) {
+      reason.unfit_because = why_unfit(view, gang, option, *slice);
     }
+  }
+  for (const Slice* slice : broken) reason.broken.push_back(damage_of(*slice));
+  reason.in_use = static_cast<int>(whole.size()) - reason.free - reason.unfit;
+  for (const Slice* slice : whole) {
+    if (reason.some_in_use.size() == why::kExamples) break;
+    if (!view.open(*slice)) reason.some_in_use.push_back(slice->name);
   }
   if (reason.free >= gangs && !outsiders.members.empty()) {
     return node_shortage(view, outsiders, option, gangs, feasible);
@@ -278,8 +295,7 @@ Reason blame(const View& view, const Request& request, size_t option, bool feasi
                             .unseated = static_cast<int>(blamed->members.size())};
   }
   if (!blamed->slice) return node_shortage(view, *blamed, option, count_of_kind(*blamed), feasible);
-  const auto wanted = std::ranges::count(request.gangs, blamed->slice, &GangRequest::slice);
-  return slice_shortage(view, *blamed, option, static_cast<int>(wanted), feasible);
+  return slice_shortage(view, request, blamed - request.gangs.data(), option, feasible);
 }
 
 // Refusals expire, so they make nothing infeasible.

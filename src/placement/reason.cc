@@ -8,7 +8,7 @@
 namespace slicepack {
 namespace {
 
-constexpr size_t kExamples = 3;
+using why::kExamples;
 constexpr size_t kLongestQuote = 400;
 
 struct Words {
@@ -84,9 +84,9 @@ struct Writer {
     if (r.free > 0) {
       parts.push_back(counted(r.free, "is", "are") + (r.feasible ? " free" : " whole"));
     }
-    if (!r.in_use.empty()) {
-      parts.push_back(counted(std::ssize(r.in_use), "is in use", "are in use"));
-      if (detail == Detail::kFull) parts.back() += " " + examples(r.in_use, r.in_use.size());
+    if (r.in_use > 0) {
+      parts.push_back(counted(r.in_use, "is in use", "are in use"));
+      if (detail == Detail::kFull) parts.back() += " " + examples(r.some_in_use, r.in_use);
     }
     if (!r.broken.empty()) {
       why::Names damage;
@@ -102,7 +102,7 @@ struct Writer {
     }
     if (r.unfit > 0)
       parts.push_back(fmt::format("{} cannot take it ({})", r.unfit, r.unfit_because));
-    const size_t total = r.free + r.in_use.size() + r.broken.size() + r.unfit;
+    const size_t total = r.free + r.in_use + r.broken.size() + r.unfit;
     std::string text = fmt::format("needs {} whole {} slice{}; of {}, {}",
                                    r.wanted == 1 ? "one" : std::to_string(r.wanted), r.shape,
                                    r.wanted == 1 ? "" : "s", total, listed(parts));

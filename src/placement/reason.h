@@ -13,6 +13,8 @@ namespace slicepack {
 namespace why {
 
 using Names = std::vector<std::string>;
+// How many of a kind a reason names.
+inline constexpr size_t kExamples = 3;
 
 // The cluster lacks room.
 
@@ -42,7 +44,8 @@ struct SliceShortage {
   int wanted = 0;
   std::string shape;
   int free = 0;
-  Names in_use;
+  int in_use = 0;
+  Names some_in_use;  // At most kExamples.
   std::vector<Damage> broken;
   int unfit = 0;  // Whole and unowned, but the members do not fit.
   std::string unfit_because;

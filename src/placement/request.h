@@ -1,6 +1,7 @@
 #pragma once
 
 #include <expected>
+#include <map>
 #include <optional>
 #include <set>
 #include <string>
@@ -68,12 +69,17 @@ struct Request {
   OwnerId owner = 0;
   std::vector<const Host*> near;  // A host of each other gang of the set.
 
-  // Whether it would fit an empty fleet, as diagnose last found. A waiter is diagnosed at every
-  // change of room, and this is the dearest part.
+  // What diagnose last found that depends on the nodes alone. A waiter is diagnosed at every change
+  // of room, and these are the parts that take a look at the whole fleet.
+  struct Census {
+    std::vector<const Slice*> whole;
+    std::vector<const Slice*> broken;
+  };
   struct Outlook {
-    uint64_t edition = 0;  // The fleet's.
-    bool feasible = false;
+    uint64_t edition = 0;   // The fleet's.
+    bool feasible = false;  // In an empty fleet.
     size_t option = 0;
+    std::map<size_t, Census> slices;  // Those that match, by the gang's index.
   };
   mutable Outlook outlook;
 

@@ -161,6 +161,10 @@ Slices matching_slices(const Fleet& fleet, const GangRequest& gang, size_t optio
   return gather(fleet, gang, option, /*only_free=*/false, kAll, [](const Slice&) { return true; });
 }
 
+Slices free_slices(const Fleet& fleet, const GangRequest& gang, size_t option) {
+  return gather(fleet, gang, option, /*only_free=*/true, kAll, [](const Slice&) { return true; });
+}
+
 Slices open_slices(const View& view, const GangRequest& gang, size_t option) {
   Slices slices = gather(view.fleet(), gang, option, !view.hides_loads(), kAll,
                          [&](const Slice& slice) { return is_open(view, gang, slice); });

@@ -17,6 +17,9 @@ bool selects(const GangRequest& gang, size_t option, const Slice& slice);
 // Every slice that has the gang's shape and that it selects, in any state.
 Slices matching_slices(const Fleet& fleet, const GangRequest& gang, size_t option);
 
+// Those of them that are free as the fleet is now. This takes no look at the others.
+Slices free_slices(const Fleet& fleet, const GangRequest& gang, size_t option);
+
 // The open slices among them, best first: the tightest, then the first by name. Sub-slices are
 // taken where they break up the least, so that larger shapes stay free.
 Slices open_slices(const View& view, const GangRequest& gang, size_t option);

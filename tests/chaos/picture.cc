@@ -101,7 +101,7 @@ std::vector<int> Picture::open_slices(const Workload& workload, int members,
   const std::vector<Amount> left = room(stays);
   std::set<int> owned;
   for (const auto& [id, owner] : pods) {
-    if (!owner.runs() || owner.evicted || !owner.workload().owns_slices() || !stays(owner) ||
+    if (!owner.runs() || !owner.workload().owns_slices() || !stays(owner) ||
         !cluster.nodes.contains(owner.site)) {
       continue;
     }
@@ -189,9 +189,9 @@ void Picture::check_neighbours(const Placed& placed) const {
       require(!apart, "G1", "{} is on {}, but {} of its gang is on {}", name, here.name,
               other.pod->name(), there.name);
     } else if (w.request.chips > 0 && other.workload().owns_slices()) {
-      // A gang gives up its slice once it is being evicted. So does one whose every node has
-      // vanished, and a sub-slice can be whole again before the rest of the pool is.
-      if (other.evicted || other.pod->object.marked_for_eviction || there.replaced ||
+      // A gang whose every node has vanished gives up its slice, and a sub-slice can be whole again
+      // before the rest of the pool is.
+      if (there.replaced ||
           (there.pool_lost_a_node && w.wants_half != other.workload().wants_half)) {
         continue;
       }

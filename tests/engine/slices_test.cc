@@ -145,6 +145,29 @@ TEST_F(Slices, ASetOfSubSlicesTakesSiblingsWhateverTheirNames) {
   EXPECT_THAT(slices("s"), ElementsAre("a", "c"));
 }
 
+TEST_F(Slices, APreemptorStaysOutOfAVictimsIdleHostsUntilTheVictimIsDeleted) {
+  add_divisible_pool("a");
+  for (const char* name : {"small-0", "small-1"}) add(PodBuilder(name).tpu("4x8").gang("small", 2));
+  schedule();
+  const std::vector<std::string> idle{"a-2", "a-3", "a-4", "a-5", "a-6", "a-7"};
+  // Without a settle, no eviction is carried out.
+  for (const int i : {0, 1, 0}) {
+    const std::string name = "urgent-" + std::to_string(i);
+    pods[name] = PodBuilder(name)
+                     .job("urgent", i)
+                     .tpu("4x8")
+                     .annotate(keys::kSliceTopology, "2x4")
+                     .priority(9);
+    engine->put_pod(pods[name], now);
+    EXPECT_THAT(engine->filter(pods[name], idle, now).allowed, IsEmpty());
+  }
+  EXPECT_EQ(gang("small").reason, "the gang's running pods are being evicted");
+  settle();
+  schedule();
+  EXPECT_EQ(terminating("small"), 2);
+  EXPECT_EQ(bound("urgent"), 2);
+}
+
 TEST_F(Slices, AnUnhealthyPartitionIsNotUsed) {
   std::vector<Node> pool = tpu_pool("a", "4x8");
   for (size_t i = 0; i < pool.size(); ++i) {
