@@ -130,7 +130,11 @@ std::string filter_reply(const Offer& offer, const FilterResult& result) {
   const auto& objects = offer.node_objects;
   std::string out = objects ? R"({"NodeNames":null,"Nodes":{"items":[)" : R"({"NodeNames":[)";
   for (const size_t index : result.allowed) {
-    next_entry(out) += objects ? objects->at(index) : json_string(offer.nodes.at(index));
+    if (objects) {
+      next_entry(out) += objects->at(index);
+    } else {
+      append_json_string(next_entry(out), offer.nodes.at(index));
+    }
   }
   out += objects ? "]}" : R"(],"Nodes":null)";
   out += R"(,"FailedNodes":{)";
@@ -144,8 +148,11 @@ std::string filter_reply(const Offer& offer, const FilterResult& result) {
 std::string prioritize_reply(const Offer& offer, std::span<const int> scores) {
   std::string out = "[";
   for (size_t i = 0; i < scores.size(); ++i) {
-    fmt::format_to(std::back_inserter(next_entry(out)), R"({{"Host":{},"Score":{}}})",
-                   json_string(offer.nodes.at(i)), scores[i]);
+    next_entry(out) += R"({"Host":)";
+    append_json_string(out, offer.nodes.at(i));
+    out += R"(,"Score":)";
+    out += std::to_string(scores[i]);
+    out += '}';
   }
   out += ']';
   return out;
