@@ -73,8 +73,3 @@ class Etcd(Process):
     def delete_prefix(self, prefix: str) -> int:
         """Returns how many keys there were."""
         return int(self._call("deleterange", _range(prefix)).get("deleted", 0))
-
-    def compact(self) -> None:
-        """Drops all history, so that a watch that resumes from before now has expired."""
-        revision = self._call("range", {"key": _encode("/")})["header"]["revision"]
-        self._call("compaction", {"revision": revision})

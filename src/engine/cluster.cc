@@ -47,7 +47,7 @@ void count(State& s, const PodRecord& record, int change) {
   const Pod& pod = record.pod;
   if (pod.phase != Phase::kActive) return;
   if (record.ours) {
-    if (pod.node.empty()) s.pending_pods += change;
+    if (pod.node.empty() && !pod.gated && !pod.terminating) s.pending_pods += change;
     s.priorities[pod.priority] += change;
     if (s.priorities[pod.priority] == 0) s.priorities.erase(pod.priority);
   }

@@ -71,7 +71,7 @@ void Engine::set_mode(Mode mode, Time now) {
     s.review(*record);
     // The last leader, or our last life, may have rejected it for a reason that is over.
     const bool rejected =
-        record->pending->parked || record->pod.unschedulable_message.contains(kMessagePrefix);
+        record->pending->parked || engine::is_ours(record->pod.unschedulable_message);
     if (s.active() && rejected && record->ours && !record->membership) park(s, *record);
   }
   s.freed_for_singles.all = true;

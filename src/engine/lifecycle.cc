@@ -109,7 +109,7 @@ void check_timeout(State& s, Unit& unit) {
   }
   if (late != nullptr) {
     why::TimedOut cause{.pod = late->pod.ref.name, .message = late->pod.unschedulable_message};
-    if (cause.message.contains(kMessagePrefix)) cause.message.clear();
+    if (is_ours(cause.message)) cause.message.clear();
     for (const Gang* gang : unit.muster.active) {
       cause.expected += static_cast<int>(gang->roll.unbound.size());
       cause.arrived += static_cast<int>(std::ssize(gang->roll.unbound) -

@@ -14,7 +14,7 @@ constexpr size_t kMaxWrites = 32;
 constexpr int kMaxFailures = 8;
 
 // Whether the pod has a nomination that we must take away. kube-scheduler nominates single pods
-// itself when they preempt, and those are ours to clear only if we would never allow the node.
+// itself when they preempt, and those are ours to clear only once we have refused the node.
 bool has_stale_nomination(const PodRecord& record) {
   const Nomination& nomination = record.pending->nomination;
   if (nomination.unconfirmed && nomination.unconfirmed->set_node) {
@@ -60,7 +60,9 @@ void nudge(State& s, PodRecord& record) {
 }
 
 void observe_nomination(PodRecord& record) {
-  auto& written = record.pending->nomination.unconfirmed;
+  Nomination& nomination = record.pending->nomination;
+  if (record.pod.nominated_node != nomination.disowned) nomination.disowned.clear();
+  auto& written = nomination.unconfirmed;
   if (written && written->wake == record.pod.annotations.get(keys::kWake)) written.reset();
 }
 
@@ -96,7 +98,7 @@ void send_nominations(State& s) {
     }
     write->wake =
         fmt::format("{}/{}-{}", write->node, s.now.time_since_epoch().count(), s.new_id());
-    if (write->set_node) nomination.disowned.clear();
+
     nomination.nudge = false;
     nomination.writing = true;
     nomination.unconfirmed = write;

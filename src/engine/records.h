@@ -166,8 +166,8 @@ struct Gang {
   bool seats_stale = false;
   bool moved = false;  // A member was bound other than in its seat.
   Berth* berth = nullptr;
-  std::vector<LoadRef> claims;       // On the slices of its bound members.
-  std::vector<std::string> claimed;  // Their keys.
+  std::vector<LoadRef> claims;       // On the slices of its bound members, draining ones too.
+  std::vector<std::string> claimed;  // Their keys; empty during an eviction.
   std::optional<Time> broken_since;
 
   [[nodiscard]] bool started() const { return !roll.bound.empty(); }

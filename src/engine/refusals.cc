@@ -26,12 +26,19 @@ constexpr Duration kRefusalMemory = 60s;
 constexpr size_t kBusyCalls = 20;
 constexpr Duration kBusyWindow = 2s;
 
-bool is_ours(const std::string& message) { return message.contains(kMessagePrefix); }
+bool says_outright(const std::string& message) {
+  constexpr std::string_view kCounts = " nodes are available: ";
+  const size_t at = message.find(kCounts);
+  if (at == std::string::npos || is_ours(message)) return false;
+  // After a look at nodes, the message goes on with how many failed for each cause.
+  const char next = message[at + kCounts.size()];
+  return next != '\0' && (next < '0' || next > '9');
+}
 
 // Whether the pod's condition shows as much as a call would: that it is not refused outright.
 bool shows_a_try(const Pod& pod) {
   const std::string_view message = pod.unschedulable_message;
-  if (message.contains(kMessagePrefix)) return true;
+  if (is_ours(message)) return true;
   // Exclusive workloads repel each other across a whole pool. kube-scheduler tries preemption node
   // by node, so it finds no candidate among them, and never calls.
   const size_t at = message.find("preemption: ");
@@ -113,15 +120,8 @@ void strike(State& s, PodRecord& record, bool asleep) {
 }  // namespace
 
 bool refused_outright(const PodRecord& record) {
-  constexpr std::string_view kCounts = " nodes are available: ";
   const std::string& message = record.pod.unschedulable_message;
-  const size_t at = message.find(kCounts);
-  if (at == std::string::npos || message == record.pending->excused || is_ours(message)) {
-    return false;
-  }
-  // After a look at nodes, the message goes on with how many failed for each cause.
-  const char next = message[at + kCounts.size()];
-  return next != '\0' && (next < '0' || next > '9');
+  return says_outright(message) && message != record.pending->excused;
 }
 
 bool scheduler_is_busy(const State& s) {
@@ -145,7 +145,9 @@ void observe_status(State& s, PodRecord& record, const Pod& before) {
   if (record.gang == nullptr) return;
   if (new_message) {
     pending.excused.clear();
-    if (refused_outright(record) && !record.membership->part) deal_again(s, *record.gang);
+    if (!record.membership->part &&
+        (refused_outright(record) || says_outright(before.unschedulable_message)))
+      deal_again(s, *record.gang);
     if (refused_outright(record) || !record.gang->unit->place) s.review(*record.gang->unit);
   }
   const Nomination& nomination = pending.nomination;
@@ -169,6 +171,7 @@ void observe_call(State& s, PodRecord& record) {
       s.replan(*record.gang->unit);
     }
   }
+  if (record.gang != nullptr && refused_outright(record)) deal_again(s, *record.gang);
   pending.excused = record.pod.unschedulable_message;
 }
 

@@ -9,6 +9,9 @@
 // behind, so the first few signs just renew the nomination.
 namespace slicepack::engine {
 
+// Whether a pod's condition passes on a reason that we gave.
+inline bool is_ours(std::string_view message) { return message.contains(kMessagePrefix); }
+
 // Takes note of a new version of one of our pending pods.
 void observe_status(State& s, PodRecord& record, const Pod& before);
 // Takes note of a filter or preempt call.

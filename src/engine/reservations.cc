@@ -46,12 +46,13 @@ std::vector<const Slice*> slices_of(const State& s, const std::vector<PodRecord*
 void drain_idle_hosts(State& s, Gang& gang) {
   std::vector<PodRecord*> doomed = gang.members;
   std::erase_if(doomed, [](const PodRecord* record) { return !record->doomed || !record->load; });
-  const auto uses_chips = [](const Load& load) {
-    return load.kind != LoadKind::kReserved && load.amount.tpus() > 0;
-  };
+  std::set<HostId> busy;
+  for (const PodRecord* record : doomed) {
+    if (record->pod.requests.tpus() > 0) busy.insert(record->load->host);
+  }
   for (const Slice* slice : slices_of(s, doomed)) {
     for (const Host* host : slice->hosts) {
-      if (std::ranges::any_of(host->loads, uses_chips)) continue;
+      if (busy.contains(host->id)) continue;
       gang.claims.push_back(
           s.fleet.add_load(host->id, gang.unit->id, LoadKind::kLeaving, {{kTpu, host->chips}}));
     }

@@ -54,7 +54,7 @@ struct State {
 
   std::unordered_map<std::string, PodRecord> pods;            // By UID.
   std::map<OwnerId, PodRecord*> tracked;                      // Ours, and any that are pending.
-  size_t pending_pods = 0;                                    // Of ours.
+  size_t pending_pods = 0;                                    // Ours, in kube-scheduler's queue.
   std::map<int32_t, int> priorities;                          // Of our unfinished pods.
   std::map<std::string, std::set<const PodRecord*>> leaving;  // Terminating, by namespace.
   // Deleted pods, so that a late call cannot bring one back.

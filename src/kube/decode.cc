@@ -14,6 +14,8 @@
 namespace slicepack {
 namespace {
 
+// Marks a static pod.
+constexpr std::string_view kMirrorAnnotation = "kubernetes.io/config.mirror";
 constexpr std::string_view kNoName = "metadata.name is missing";
 
 std::string namespace_of(FieldReader& read, Json metadata) {
@@ -155,6 +157,10 @@ std::expected<Json, std::string> parse(std::string_view json) {
 }
 
 }  // namespace
+
+bool reads_annotation(std::string_view key) {
+  return keys::is_relevant_annotation(key) || key == kMirrorAnnotation;
+}
 
 std::expected<Pod, std::string> decode_pod(Json object) {
   FieldReader read;

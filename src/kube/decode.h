@@ -17,8 +17,9 @@ namespace slicepack {
 
 inline constexpr std::string_view kRequiredAffinity =
     "requiredDuringSchedulingIgnoredDuringExecution";
-// Marks a static pod.
-inline constexpr std::string_view kMirrorAnnotation = "kubernetes.io/config.mirror";
+
+// Whether decode_pod looks at this annotation.
+bool reads_annotation(std::string_view key);
 
 // Fails only if there is no pod with a name. Any other fault is left in Pod::decode_fault. A pod
 // that has no UID gets "NAMESPACE/NAME".

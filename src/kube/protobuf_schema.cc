@@ -3,7 +3,6 @@
 #include <array>
 
 #include "kube/decode.h"
-#include "model/keys.h"
 
 // From generated.proto in k8s.io/api/core/v1 and k8s.io/apimachinery/pkg/apis/meta/v1.
 namespace slicepack::protobuf {
@@ -19,22 +18,18 @@ constexpr Field many(uint32_t number, std::string_view name, Schema fields) {
   return {number, name, kMessages, fields.data(), fields.size()};
 }
 
-bool is_read(std::string_view annotation) {
-  return keys::is_relevant_annotation(annotation) || annotation == kMirrorAnnotation;
-}
-
 constexpr auto kOwner =
     std::to_array<Field>({{1, "kind"}, {3, "name"}, {4, "uid"}, {6, "controller", kFlag}});
-constexpr auto kMetadata =
-    std::to_array<Field>({{1, "name"},
-                          {3, "namespace"},
-                          {5, "uid"},
-                          {6, "resourceVersion"},
-                          {8, "creationTimestamp", kTime},
-                          {9, "deletionTimestamp", kTime},
-                          {11, "labels", kTextMap},
-                          {.number = 12, .name = "annotations", .type = kTextMap, .keep = is_read},
-                          many(13, "ownerReferences", kOwner)});
+constexpr auto kMetadata = std::to_array<Field>(
+    {{1, "name"},
+     {3, "namespace"},
+     {5, "uid"},
+     {6, "resourceVersion"},
+     {8, "creationTimestamp", kTime},
+     {9, "deletionTimestamp", kTime},
+     {11, "labels", kTextMap},
+     {.number = 12, .name = "annotations", .type = kTextMap, .keep = reads_annotation},
+     many(13, "ownerReferences", kOwner)});
 constexpr auto kListMetadata = std::to_array<Field>({{2, "resourceVersion"}, {3, "continue"}});
 
 constexpr auto kRequirement =

@@ -18,7 +18,7 @@ using OwnerId = uint64_t;
 
 enum class LoadKind {
   kRunning,
-  kLeaving,    // A terminating pod.
+  kLeaving,    // A pod that terminates or is being evicted, or an idle host of a victim's slice.
   kPermanent,  // A DaemonSet's pod or a static pod.
   kReserved,   // Room for a pod that is not bound yet.
   kClaim,      // No resources: the host is part of a slice that the owner has to itself.

@@ -13,7 +13,6 @@ using document::Field;
 using document::string_value;
 using document::Value;
 
-constexpr std::string_view kRequired = "requiredDuringSchedulingIgnoredDuringExecution";
 // Stands for the pod's own value of a label until its labels are final. No label can have it.
 constexpr std::string_view kOwnValue = "(own)";
 
@@ -84,8 +83,8 @@ std::vector<std::string_view> unevaluated_in(const Value& spec) {
   };
   std::vector<std::string_view> found;
   if (any(spec["volumes"], is_claim)) found.emplace_back("volumes");
-  if (!spec["affinity"]["podAffinity"][kRequired].items.empty() ||
-      !spec["affinity"]["podAntiAffinity"][kRequired].items.empty()) {
+  if (!spec["affinity"]["podAffinity"][kRequiredAffinity].items.empty() ||
+      !spec["affinity"]["podAntiAffinity"][kRequiredAffinity].items.empty()) {
     found.emplace_back("pod affinity");
   }
   if (!spec["topologySpreadConstraints"].items.empty()) found.emplace_back("topology spread");
@@ -106,7 +105,7 @@ Draft read_pod(const Field& pod) {
   default_requests(spec);
   for (const std::string_view rules : {"podAffinity", "podAntiAffinity"}) {
     if (spec["affinity"][rules].is_null()) continue;
-    for (Value& term : spec.ensure("affinity").ensure(rules).ensure(kRequired).items) {
+    for (Value& term : spec.ensure("affinity").ensure(rules).ensure(kRequiredAffinity).items) {
       expand_label_keys(term);
     }
   }

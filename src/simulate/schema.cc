@@ -7,8 +7,8 @@
 #include <functional>
 #include <limits>
 
+#include "kube/decode.h"
 #include "kube/timestamp.h"
-#include "model/keys.h"
 #include "model/quantity.h"
 #include "model/text.h"
 
@@ -49,8 +49,7 @@ Value quantity(const Field& field) {
 }
 
 Value annotation(const Field& field) {
-  const std::string& key = field.key();
-  if (!keys::is_relevant_annotation(key) && key != "kubernetes.io/config.mirror") return {};
+  if (!reads_annotation(field.key())) return {};
   if (field && !field.value().is_scalar()) field.expected("text (put it in quotes, or after '|')");
   return text(field);
 }
@@ -143,7 +142,6 @@ Check effect() { return one_of({"NoSchedule", "PreferNoSchedule", "NoExecute"});
 Check conditions() { return list_of(picked({{"type", text}, {"status", text}, {"reason", text}})); }
 
 Check affinity() {
-  constexpr std::string_view kRequired = "requiredDuringSchedulingIgnoredDuringExecution";
   constexpr std::string_view kPreferred = "preferredDuringSchedulingIgnoredDuringExecution";
   const Check requirements =
       list_of(exactly({{"key", text},
@@ -159,9 +157,10 @@ Check affinity() {
                                   {"topologyKey", text},
                                   {"matchLabelKeys", list_of(text)},
                                   {"mismatchLabelKeys", list_of(text)}});
-  const Check pod_rules = exactly({{kRequired, list_of(pod_term)}, {kPreferred, ignored}});
-  const Check node_rules = exactly(
-      {{kRequired, exactly({{"nodeSelectorTerms", list_of(node_term)}})}, {kPreferred, ignored}});
+  const Check pod_rules = exactly({{kRequiredAffinity, list_of(pod_term)}, {kPreferred, ignored}});
+  const Check node_rules =
+      exactly({{kRequiredAffinity, exactly({{"nodeSelectorTerms", list_of(node_term)}})},
+               {kPreferred, ignored}});
   return exactly(
       {{"nodeAffinity", node_rules}, {"podAffinity", pod_rules}, {"podAntiAffinity", pod_rules}});
 }

@@ -99,11 +99,13 @@ TEST_F(Regression, AStartedGangTakesAPodFromAWaitingGangOfItsWorkload) {
 TEST_F(Regression, AStartedGangExchangesAPodThatLacksItsVolume) {
   add(tpu_pool("a", "2x4"));
   add(member("g-0", "g").annotate(keys::kAssignedGang, "g").on("a-0"));
-  Pod refused = member("g-1", "g");
-  refused.unschedulable_message = "0/2 nodes are available: persistentvolumeclaim \"v\" not found.";
+  for (const char* name : {"g-1", "g-2"}) {
+    Pod refused = member(name, "g");
+    refused.unschedulable_message = "0/2 nodes are available: persistentvolumeclaim not found.";
+    add(refused);
+  }
+  // The second pod's claim appears, so kube-scheduler calls for it.
   ignored.insert("g-1");
-  add(refused);
-  add(member("g-2", "g"));
   schedule();
   EXPECT_EQ(bound("g-2"), 1);
 }

@@ -292,6 +292,10 @@ TEST_F(Lifecycle, AGangOutlastsKubeSchedulersRetryOfALongQueue) {
     const std::string number = std::to_string(i);
     engine->put_node(NodeBuilder("n" + number));
     engine->put_pod(PodBuilder("waiter" + number).wants(kCpu, "100"), now);
+    // kube-scheduler does not try these.
+    Pod gated = PodBuilder("gated" + number);
+    gated.gated = true;
+    engine->put_pod(gated, now);
   }
   add_job("j", "4x4", 4);
   advance(85s);

@@ -70,6 +70,20 @@ TEST_F(Singles, ANominationToANodeThatWeRefuseIsCleared) {
   EXPECT_EQ(pods["p"].nominated_node, "");
 }
 
+TEST_F(Singles, TheClearingOfSuchANominationIsRepeated) {
+  add(NodeBuilder("n"));
+  Pod pod = cpu_pod("p", "1").annotate("slicepack.io/label-selector", "{disk: ssd}");
+  pod.nominated_node = "n";
+  add(pod);
+  const std::vector<std::string> offered{"n"};
+  engine->filter(pod, offered, now);
+  ASSERT_EQ(engine->settle(now).size(), 1U);
+  engine->nomination_done("p", WriteResult::kUnknown, now);
+  settle();
+  advance(1s);
+  EXPECT_EQ(pods["p"].nominated_node, "");
+}
+
 TEST_F(Singles, ANominationOutlastsAVictimThatWeStillSee) {
   add(NodeBuilder("n"));
   add(cpu_pod("victim", "8").on("n"));

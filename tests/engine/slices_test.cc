@@ -149,6 +149,12 @@ TEST_F(Slices, APreemptorStaysOutOfAVictimsIdleHostsUntilTheVictimIsDeleted) {
   add_divisible_pool("a");
   for (const char* name : {"small-0", "small-1"}) add(PodBuilder(name).tpu("4x8").gang("small", 2));
   schedule();
+  // These hosts fall idle only after the eviction has begun.
+  for (const char* host : {"a-2", "a-3"}) {
+    Pod earlier = PodBuilder(std::string("earlier-") + host).tpu("4x8").on(host);
+    earlier.terminating = true;
+    add(earlier);
+  }
   const std::vector<std::string> idle{"a-2", "a-3", "a-4", "a-5", "a-6", "a-7"};
   // Without a settle, no eviction is carried out.
   for (const int i : {0, 1, 0}) {
@@ -161,6 +167,8 @@ TEST_F(Slices, APreemptorStaysOutOfAVictimsIdleHostsUntilTheVictimIsDeleted) {
     engine->put_pod(pods[name], now);
     EXPECT_THAT(engine->filter(pods[name], idle, now).allowed, IsEmpty());
   }
+  for (const char* uid : {"earlier-a-2", "earlier-a-3"}) engine->remove_pod(uid, now);
+  EXPECT_THAT(engine->filter(pods["urgent-0"], idle, now).allowed, IsEmpty());
   EXPECT_EQ(gang("small").reason, "the gang's running pods are being evicted");
   settle();
   schedule();
