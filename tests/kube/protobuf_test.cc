@@ -34,6 +34,7 @@ auto comparable(const Pod& pod) {
                node_affinity, tolerations, affinity, anti_affinity, priority, may_preempt, claims,
                gated, permanent, node, nominated, phase, terminating, message, marked, fault] = pod;
   std::vector<std::pair<PodSelector, std::string>> terms;
+  terms.reserve(affinity.size() + anti_affinity.size());
   for (const auto& term : affinity) terms.emplace_back(term.selector, "with " + term.topology_key);
   for (const auto& term : anti_affinity) terms.emplace_back(term.selector, term.topology_key);
   for (const auto& term : node_affinity.value_or(std::vector<NodeSelectorTerm>())) {
