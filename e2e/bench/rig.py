@@ -35,29 +35,44 @@ class Bindings:
     """
 
     def __init__(self, plane: ControlPlane) -> None:
-        now = plane.api.request("GET", "/api/v1/pods?limit=1")["metadata"]["resourceVersion"]
-        self._connection = plane.api.connect(timeout=PATIENCE)
+        self._api = plane.api
+        self._since = self._api.request("GET", "/api/v1/pods?limit=1")["metadata"][
+            "resourceVersion"
+        ]
+        self._wanted = 0
+        self._closed = False
+        self._open()
+
+    def _open(self) -> None:
+        self._connection = self._api.connect(timeout=PATIENCE)
         self._connection.request(
             "GET",
-            f"/api/v1/pods?watch=1&resourceVersion={now}&fieldSelector=spec.nodeName!%3D",
-            headers=plane.api.headers | {"Accept": "application/vnd.kubernetes.protobuf"},
+            f"/api/v1/pods?watch=1&resourceVersion={self._since}&fieldSelector=spec.nodeName!%3D",
+            headers=self._api.headers | {"Accept": "application/vnd.kubernetes.protobuf"},
         )
         self._socket = self._connection.sock
         self._stream = self._connection.getresponse()
+        self._seen = 0
 
     def wait(self, count: int) -> float:
         """The time at which this many more pods had been bound."""
-        while count:
+        self._wanted += count
+        while left := self._wanted - self._seen:
             try:
                 frame = self._stream.read(int.from_bytes(self._stream.read(4)))
             except TimeoutError:
-                raise HarnessError(f"{count} pods are still not bound") from None
+                raise HarnessError(f"{left} pods are still not bound") from None
+            if self._closed or self._stream.status != 200 or frame[2:7] == b"ERROR":
+                raise HarnessError(f"the watch ended with {left} pods to go")
+            self._seen += frame[2:7] == b"ADDED"
+            # A busy API server drops a watch that falls behind. The next one counts afresh.
             if not frame:
-                raise HarnessError(f"the watch ended with {count} pods to go")
-            count -= frame[2:7] == b"ADDED"
+                self._connection.close()
+                self._open()
         return time.monotonic()
 
     def close(self) -> None:
+        self._closed = True
         # Shutting down wakes a thread that is still in `wait`.
         with contextlib.suppress(OSError):
             self._socket.shutdown(socket.SHUT_RDWR)
