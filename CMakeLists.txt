@@ -1,4 +1,4 @@
-cmake_minimum_required(VERSION 3.28)
+cmake_minimum_required(VERSION 4.0)
 project(slicepack VERSION 0.1.0 LANGUAGES CXX)
 
 set(CMAKE_CXX_STANDARD 23)
@@ -13,7 +13,8 @@ set(SLICEPACK_SANITIZE "" CACHE STRING "Value for -fsanitize=, such as address,u
 
 # Designated initializers that leave members at their defaults are this project's style.
 add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers
-                    $<$<BOOL:${SLICEPACK_WERROR}>:-Werror>)
+                    $<$<BOOL:${SLICEPACK_WERROR}>:-Werror>
+                    -fmacro-prefix-map=${PROJECT_SOURCE_DIR}/=)
 if(SLICEPACK_SANITIZE)
   add_compile_options(-fsanitize=${SLICEPACK_SANITIZE} -fno-sanitize-recover=all
                       -fno-omit-frame-pointer)
@@ -34,18 +35,16 @@ target_compile_definitions(httplib INTERFACE CPPHTTPLIB_OPENSSL_SUPPORT
                                              CPPHTTPLIB_LISTEN_BACKLOG=4096)
 target_link_libraries(httplib INTERFACE OpenSSL::SSL OpenSSL::Crypto Threads::Threads)
 
+include(cmake/unity.cmake)
+
 # One folder under src/ is one library. It may use only the layers that it names.
 function(slicepack_layer name)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/${name}/*.cc)
   list(FILTER sources EXCLUDE REGEX "/main\\.cc$")
-  if(NOT sources)
-    add_library(${name} INTERFACE)
-    target_link_libraries(${name} INTERFACE ${ARGN})
-    return()
-  endif()
   add_library(${name} STATIC ${sources})
   target_include_directories(${name} PUBLIC ${PROJECT_SOURCE_DIR}/src)
   target_link_libraries(${name} PUBLIC ${ARGN})
+  slicepack_compile_by_folder(${name})
 endfunction()
 
 slicepack_layer(model fmt::fmt)
@@ -60,6 +59,19 @@ slicepack_layer(report extender prometheus-cpp::core)
 slicepack_layer(simulate report)
 slicepack_layer(cli simulate CLI11::CLI11)
 target_compile_definitions(cli PUBLIC SLICEPACK_VERSION="${PROJECT_VERSION}")
+
+# No pod waits for these layers, and -Os compiles in about half the time.
+if(CMAKE_CXX_FLAGS_RELEASE MATCHES "-O2")
+  foreach(layer document report simulate cli)
+    target_compile_options(${layer} PRIVATE -Os)
+  endforeach()
+endif()
+
+# Each of these takes in a large library, which its neighbours should not pay for at every edit.
+set_source_files_properties(src/extender/http_server.cc src/kube/access/connection.cc
+                            src/kube/decoding/json.cc src/report/status_json.cc
+                            src/document/json.cc
+                            PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 add_executable(slicepack src/cli/main.cc)
 target_link_libraries(slicepack PRIVATE cli)

@@ -6,9 +6,9 @@ channels:
 dependencies:
   # Build
   - gxx=15
-  - cmake>=3.28
+  - cmake>=4.0
   - ninja
-  - ccache
+  - ccache>=4.12
   - mold
   - patchelf
   # Product

@@ -51,10 +51,9 @@ def key_of(source: Path, flags: list[str], version: str) -> str:
 
 
 def built_sources() -> dict[Path, list[str]]:
-    """Each source file that we wrote, with its compiler flags."""
+    """Each unit that is compiled, with its flags. Most are generated, and include one folder."""
     entries = json.loads((ROOT / "build/compile_commands.json").read_text())
-    found = {Path(entry["file"]).resolve(): shlex.split(entry["command"])[1:] for entry in entries}
-    return {path: flags for path, flags in found.items() if not path.is_relative_to(ROOT / "build")}
+    return {Path(entry["file"]).resolve(): shlex.split(entry["command"])[1:] for entry in entries}
 
 
 def main() -> int:
@@ -66,7 +65,12 @@ def main() -> int:
     sources = built_sources()
     chosen: set[Path] = set()
     for path in arguments.paths or [ROOT]:
-        matches = {source for source in sources if source.is_relative_to(path.resolve())}
+        matches = {
+            source
+            for source, flags in sources.items()
+            for file in inputs(source, flags)
+            if file.suffix == ".cc" and file.is_relative_to(path.resolve())
+        }
         if not matches:
             parser.error(f"{path} holds no source file that is built; name a .cc file or a folder")
         chosen |= matches

@@ -12,6 +12,7 @@ foreach(layer model document selector workload placement engine kube extender re
   file(GLOB sources CONFIGURE_DEPENDS ${layer}/*.cc)
   if(sources)
     add_executable(${layer}_test ${sources})
+    slicepack_compile_by_folder(${layer}_test)
     target_compile_options(${layer}_test PRIVATE -O0)
     target_link_libraries(${layer}_test PRIVATE test_support ${layer} GTest::gmock_main
                                                 nlohmann_json::nlohmann_json)

@@ -20,4 +20,7 @@ void add_serve_command(CLI::App& app, Action& action);
 void add_simulate_command(CLI::App& app, Action& action);
 void add_inspect_commands(CLI::App& app, Action& action);
 
+// Returns the exit code.
+int run_command_line(int argc, char** argv);
+
 }  // namespace slicepack

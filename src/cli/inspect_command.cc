@@ -5,7 +5,7 @@
 
 #include "cli/commands.h"
 #include "cli/inspect_sources.h"
-#include "kube/timestamp.h"
+#include "kube/decoding/timestamp.h"
 #include "model/text.h"
 #include "report/explain.h"
 #include "report/status_json.h"

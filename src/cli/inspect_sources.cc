@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <tuple>
 
-#include "kube/decode.h"
+#include "kube/decoding/decode.h"
+#include "kube/decoding/timestamp.h"
 #include "kube/log.h"
-#include "kube/timestamp.h"
 #include "report/outside_view.h"
 #include "report/status_json.h"
 

@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "kube/client.h"
+#include "kube/access/client.h"
 #include "model/config.h"
 #include "report/snapshot.h"
 

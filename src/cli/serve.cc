@@ -9,9 +9,9 @@
 #include "cli/config_file.h"
 #include "cli/serve_routes.h"
 #include "extender/routes.h"
+#include "kube/access/version.h"
 #include "kube/log.h"
-#include "kube/version.h"
-#include "kube/writer.h"
+#include "kube/writing/writer.h"
 
 namespace slicepack {
 namespace {

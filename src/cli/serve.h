@@ -4,9 +4,9 @@
 #include <optional>
 #include <string>
 
-#include "kube/access.h"
-#include "kube/cluster_watch.h"
-#include "kube/url.h"
+#include "kube/access/access.h"
+#include "kube/access/url.h"
+#include "kube/reading/cluster_watch.h"
 
 namespace slicepack {
 

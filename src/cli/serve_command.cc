@@ -6,8 +6,8 @@
 
 #include "cli/commands.h"
 #include "cli/serve.h"
+#include "kube/access/version.h"
 #include "kube/log.h"
-#include "kube/version.h"
 #include "model/text.h"
 
 namespace slicepack {

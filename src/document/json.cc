@@ -33,7 +33,7 @@ class LineBuffer : public std::streambuf {
 };
 
 // nlohmann's SAX interface.
-struct Events {
+struct JsonEvents {
   LineBuffer& input;
   Builder& builder;
   Error error;
@@ -129,7 +129,7 @@ void write(const Value& value, std::string& out) {
 size_t read_json(std::string_view text, Builder& builder) {
   LineBuffer buffer(text);
   std::istream stream(&buffer);
-  Events events{buffer, builder};
+  JsonEvents events{buffer, builder};
   while (true) {
     const size_t done = text.size() - buffer.rest().size();
     const std::string_view rest = trim(buffer.rest());

@@ -22,9 +22,9 @@ constexpr std::array<std::pair<std::string_view, std::string_view>, 3> kSlips{{
     {"// ", "a comment starts with '#', not '//'"},
 }};
 
-class Events : public YAML::EventHandler {
+class YamlEvents : public YAML::EventHandler {
  public:
-  Events(std::string_view text, Builder& builder) : text_(text), builder_(builder) {}
+  YamlEvents(std::string_view text, Builder& builder) : text_(text), builder_(builder) {}
 
   void OnDocumentStart(const YAML::Mark& mark) override {
     // yaml-cpp reports empty documents for ever at a token that cannot start one.
@@ -135,7 +135,7 @@ class Events : public YAML::EventHandler {
 void read_yaml(std::string text, Builder& builder) {
   // yaml-cpp lets an open quote run to the end of the text, but not over an end-of-document mark.
   text += "...\n";
-  Events events(text, builder);
+  YamlEvents events(text, builder);
   std::ispanstream stream{std::span<char>(text)};
   try {
     YAML::Parser parser(stream);

@@ -9,7 +9,7 @@
 #include <thread>
 #include <unordered_map>
 
-#include "kube/descriptor.h"
+#include "kube/access/descriptor.h"
 #include "model/time.h"
 
 namespace slicepack {

@@ -9,7 +9,7 @@
 #include <utility>
 #include <vector>
 
-#include "kube/url.h"
+#include "kube/access/url.h"
 
 namespace slicepack {
 

@@ -3,8 +3,8 @@
 #include <array>
 #include <utility>
 
+#include "kube/decoding/timestamp.h"
 #include "kube/log.h"
-#include "kube/timestamp.h"
 
 namespace slicepack {
 namespace {

@@ -10,9 +10,9 @@
 #include "engine/engine.h"
 #include "extender/held_calls.h"
 #include "extender/observer.h"
-#include "kube/cluster_watch.h"
 #include "kube/inbox.h"
-#include "kube/writer.h"
+#include "kube/reading/cluster_watch.h"
+#include "kube/writing/writer.h"
 
 namespace slicepack {
 

@@ -2,8 +2,8 @@
 
 #include <fmt/format.h>
 
-#include "kube/decode.h"
-#include "kube/json.h"
+#include "kube/decoding/decode.h"
+#include "kube/decoding/json.h"
 #include "model/text.h"
 
 namespace slicepack::wire {

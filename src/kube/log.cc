@@ -7,7 +7,7 @@
 #include <array>
 #include <utility>
 
-#include "kube/json.h"
+#include "kube/decoding/json.h"
 
 namespace slicepack::log {
 namespace {

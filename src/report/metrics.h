@@ -6,7 +6,7 @@
 
 #include "engine/status.h"
 #include "extender/observer.h"
-#include "kube/exchange.h"
+#include "kube/access/exchange.h"
 #include "model/config.h"
 
 namespace slicepack {

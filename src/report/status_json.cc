@@ -5,7 +5,7 @@
 #include <nlohmann/json.hpp>
 #include <stdexcept>
 
-#include "kube/timestamp.h"
+#include "kube/decoding/timestamp.h"
 #include "model/text.h"
 
 namespace slicepack {

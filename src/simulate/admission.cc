@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <limits>
 
-#include "kube/decode.h"
+#include "kube/decoding/decode.h"
 #include "simulate/schema.h"
 
 namespace slicepack::simulate {

@@ -7,8 +7,8 @@
 #include <functional>
 #include <limits>
 
-#include "kube/decode.h"
-#include "kube/timestamp.h"
+#include "kube/decoding/decode.h"
+#include "kube/decoding/timestamp.h"
 #include "model/quantity.h"
 #include "model/text.h"
 

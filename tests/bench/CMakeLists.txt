@@ -16,3 +16,7 @@ add_executable(replay_test replay_test.cc)
 target_compile_options(replay_test PRIVATE -O0)
 target_link_libraries(replay_test PRIVATE bench_replay GTest::gmock_main)
 add_test(NAME replay COMMAND replay_test --gtest_brief=1)
+
+foreach(target bench_support bench_replay engine_bench)
+  slicepack_compile_by_folder(${target})
+endforeach()

@@ -10,7 +10,7 @@
 #include <string>
 #include <thread>
 
-#include "kube/descriptor.h"
+#include "kube/access/descriptor.h"
 #include "kube/waiting.h"
 
 namespace slicepack::test {

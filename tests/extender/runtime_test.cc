@@ -7,7 +7,7 @@
 
 #include "extender/loopback.h"
 #include "extender/routes.h"
-#include "kube/decode.h"
+#include "kube/decoding/decode.h"
 #include "support/builders.h"
 
 // The real engine behind the real server, with this file in the place of the API server and

@@ -1,4 +1,4 @@
-#include "kube/access.h"
+#include "kube/access/access.h"
 
 #include <fmt/format.h>
 #include <gmock/gmock.h>
@@ -6,8 +6,8 @@
 #include <filesystem>
 #include <fstream>
 
-#include "kube/client.h"
-#include "kube/credentials.h"
+#include "kube/access/client.h"
+#include "kube/access/credentials.h"
 
 namespace slicepack {
 namespace {

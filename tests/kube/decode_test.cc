@@ -1,9 +1,9 @@
-#include "kube/decode.h"
+#include "kube/decoding/decode.h"
 
 #include <fmt/format.h>
 #include <gmock/gmock.h>
 
-#include "kube/timestamp.h"
+#include "kube/decoding/timestamp.h"
 #include "model/quantity.h"
 
 namespace slicepack {

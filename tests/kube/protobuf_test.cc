@@ -1,15 +1,15 @@
 // The files in data/ are replies of kube-apiserver 1.34.3. Where a name has two, they are the same
 // list in both encodings, and its objects use every field that we decode.
 
-#include "kube/protobuf.h"
+#include "kube/decoding/protobuf.h"
 
 #include <gmock/gmock.h>
 
 #include <fstream>
 #include <sstream>
 
-#include "kube/decode.h"
-#include "kube/watch_frames.h"
+#include "kube/decoding/decode.h"
+#include "kube/reading/watch_frames.h"
 
 namespace slicepack::protobuf {
 namespace {

@@ -3,12 +3,12 @@
 
 #include <latch>
 
-#include "kube/json.h"
-#include "kube/lease.h"
-#include "kube/timestamp.h"
-#include "kube/version.h"
-#include "kube/watch_frames.h"
-#include "kube/write_queue.h"
+#include "kube/access/version.h"
+#include "kube/decoding/json.h"
+#include "kube/decoding/timestamp.h"
+#include "kube/reading/lease.h"
+#include "kube/reading/watch_frames.h"
+#include "kube/writing/write_queue.h"
 
 namespace slicepack {
 namespace {

@@ -12,25 +12,25 @@ using ::testing::EndsWith;
 using ::testing::HasSubstr;
 using ::testing::StartsWith;
 
-PodBuilder pod() { return PodBuilder("p"); }
+PodBuilder plain_pod() { return PodBuilder("p"); }
 
 auto IsMistake(const std::string& words) { return AllOf(StartsWith("mistake"), HasSubstr(words)); }
 
 TEST(Size, IsTheTopologyOverThePodsChips) {
   const auto size = [](std::string_view topology, int chips) {
-    return gang_of(pod().tpu(topology, chips).job("j", 0)).size;
+    return gang_of(plain_pod().tpu(topology, chips).job("j", 0)).size;
   };
   EXPECT_EQ(size("2x4", 4), 2);
   EXPECT_EQ(size("16x16", 4), 64);
   EXPECT_EQ(size("16x24x24", 4), 2304);
-  EXPECT_EQ(outcome(pod().tpu("2x4", 8).job("j", 3)), "single");
-  EXPECT_EQ(outcome(pod().tpu("1x1", 1)), "single");
-  EXPECT_EQ(outcome(pod().job("j", 3).selects(keys::kTpuTopology, "4x4")), "single");
-  EXPECT_EQ(outcome(pod().job("j", 3).wants(kTpu, "4")), "single");
+  EXPECT_EQ(outcome(plain_pod().tpu("2x4", 8).job("j", 3)), "single");
+  EXPECT_EQ(outcome(plain_pod().tpu("1x1", 1)), "single");
+  EXPECT_EQ(outcome(plain_pod().job("j", 3).selects(keys::kTpuTopology, "4x4")), "single");
+  EXPECT_EQ(outcome(plain_pod().job("j", 3).wants(kTpu, "4")), "single");
 }
 
 TEST(Size, ComesFromAnySelectorOrTheAnnotation) {
-  Pod affine = pod().job("j", 0).wants(kTpu, "4");
+  Pod affine = plain_pod().job("j", 0).wants(kTpu, "4");
   const auto term = [](const char* topology) {
     return NodeSelectorTerm{{{std::string(keys::kTpuTopology), Operator::kIn, {topology}}}};
   };
@@ -39,30 +39,33 @@ TEST(Size, ComesFromAnySelectorOrTheAnnotation) {
   affine.node_affinity = {term("4x4"), term("4x8")};
   EXPECT_THAT(outcome(affine), IsMistake("4x4 and 4x8 differ in size"));
 
-  const Membership ray = gang_of(pod().job("j", 0).wants(kTpu, "4").annotate(
+  const Membership ray = gang_of(plain_pod().job("j", 0).wants(kTpu, "4").annotate(
       "slicepack.io/label-selector", "ray.io/tpu-topology: 4x4"));
   EXPECT_EQ(ray.size, 4);
   const Membership part =
-      gang_of(pod().job("j", 0).tpu("8x8").annotate(keys::kSliceTopology, "2x4"));
+      gang_of(plain_pod().job("j", 0).tpu("8x8").annotate(keys::kSliceTopology, "2x4"));
   EXPECT_EQ(part.size, 2);
   EXPECT_TRUE(part.sub_slice);
   EXPECT_THAT(part.topologies, ElementsAre("2x4"));
 }
 
 TEST(Size, MistakesNameTheWayOut) {
-  EXPECT_THAT(outcome(pod().tpu("4x4")), IsMistake("no controller and no group; run it as a Job"));
-  EXPECT_THAT(outcome(pod().tpu("4x4", 3).job("j", 0)), IsMistake("does not divide the 16"));
-  EXPECT_THAT(outcome(pod().tpu("2x2", 8).job("j", 0)), IsMistake("does not divide the 4"));
-  EXPECT_THAT(outcome(pod().tpu("4X4").job("j", 0)), IsMistake("\"4X4\" is not a TPU topology"));
-  EXPECT_THAT(outcome(pod().tpu("1024x1024").job("j", 0)), IsMistake("over the limit of 16384"));
+  EXPECT_THAT(outcome(plain_pod().tpu("4x4")),
+              IsMistake("no controller and no group; run it as a Job"));
+  EXPECT_THAT(outcome(plain_pod().tpu("4x4", 3).job("j", 0)), IsMistake("does not divide the 16"));
+  EXPECT_THAT(outcome(plain_pod().tpu("2x2", 8).job("j", 0)), IsMistake("does not divide the 4"));
+  EXPECT_THAT(outcome(plain_pod().tpu("4X4").job("j", 0)),
+              IsMistake("\"4X4\" is not a TPU topology"));
+  EXPECT_THAT(outcome(plain_pod().tpu("1024x1024").job("j", 0)),
+              IsMistake("over the limit of 16384"));
 
-  Pod claims = pod().job("j", 0).selects(keys::kTpuTopology, "4x4");
+  Pod claims = plain_pod().job("j", 0).selects(keys::kTpuTopology, "4x4");
   claims.has_resource_claims = true;
   EXPECT_THAT(outcome(claims), IsMistake("resource claims are not supported"));
   claims.node_selector.set(keys::kTpuTopology, "2x2");
   EXPECT_EQ(outcome(claims), "single");
 
-  Pod huge = pod();
+  Pod huge = plain_pod();
   huge.node_affinity = {{{{"k", Operator::kIn, std::vector<std::string>(4097, "v")}}}};
   EXPECT_THAT(outcome(huge), IsMistake("the limit is 4096"));
   huge.decode_fault = "spec is unreadable";
@@ -70,15 +73,15 @@ TEST(Size, MistakesNameTheWayOut) {
 }
 
 TEST(Job, IsDividedByIndex) {
-  EXPECT_EQ(outcome(pod().tpu("4x4").job("j", 6)), "Job:uid-j size=4 part=1 rank=2");
-  EXPECT_EQ(outcome(pod().tpu("4x4").owner("Job", "j")), "Job:uid-j size=4");
-  const Membership gang = gang_of(pod().tpu("4x4").job("j", 0));
+  EXPECT_EQ(outcome(plain_pod().tpu("4x4").job("j", 6)), "Job:uid-j size=4 part=1 rank=2");
+  EXPECT_EQ(outcome(plain_pod().tpu("4x4").owner("Job", "j")), "Job:uid-j size=4");
+  const Membership gang = gang_of(plain_pod().tpu("4x4").job("j", 0));
   EXPECT_EQ(gang.name, "j");
   EXPECT_EQ(gang.size_advice, "set the Job's parallelism and completions to 4");
 }
 
 PodBuilder job_set(int index, int replicas = 2, int restart = 0) {
-  return pod()
+  return plain_pod()
       .job("js-w-1", index)
       .label("jobset.sigs.k8s.io/jobset-name", "js")
       .label("jobset.sigs.k8s.io/jobset-uid", "u")
@@ -126,7 +129,7 @@ TEST(JobSet, AnnotationsChangeTheSet) {
 const std::string kLws = "leaderworkerset.sigs.k8s.io/";
 
 PodBuilder lws(int index, int size) {
-  return pod()
+  return plain_pod()
       .owner("StatefulSet", index == 0 ? "serve" : "serve-0")
       .label(kLws + "name", "serve")
       .label(kLws + "group-index", "0")
@@ -188,7 +191,10 @@ TEST(LeaderWorkerSet, SubgroupsAreASet) {
 
 TEST(KubeRay, EachReplicaIsAGang) {
   const auto worker = [] {
-    return pod().owner("RayCluster", "c").label("ray.io/cluster", "c").label("ray.io/group", "w");
+    return plain_pod()
+        .owner("RayCluster", "c")
+        .label("ray.io/cluster", "c")
+        .label("ray.io/group", "w");
   };
   const auto host = [&](int index) {
     return worker()
@@ -206,7 +212,7 @@ TEST(KubeRay, EachReplicaIsAGang) {
 
 TEST(Kubeflow, IndexesCountOnlyWhereTheyCannotRepeat) {
   const auto worker = [](std::string_view kind) {
-    return pod()
+    return plain_pod()
         .tpu("4x4")
         .owner(kind, "k")
         .label("training.kubeflow.org/job-name", "k")
@@ -218,16 +224,17 @@ TEST(Kubeflow, IndexesCountOnlyWhereTheyCannotRepeat) {
 }
 
 TEST(StatefulSet, StartsAsCreated) {
-  EXPECT_EQ(
-      outcome(
-          pod().tpu("2x4").owner("StatefulSet", "s").label("apps.kubernetes.io/pod-index", "3")),
-      "StatefulSet:uid-s size=2 part=1 rank=1 as-created");
+  EXPECT_EQ(outcome(plain_pod()
+                        .tpu("2x4")
+                        .owner("StatefulSet", "s")
+                        .label("apps.kubernetes.io/pod-index", "3")),
+            "StatefulSet:uid-s size=2 part=1 rank=1 as-created");
   EXPECT_EQ(gang_of(PodBuilder("s-2").tpu("2x4").owner("StatefulSet", "s")).part, 1);
 }
 
 TEST(Kueue, GroupsMaySpanSlicesAndCpuPods) {
   const auto member = [](int total) {
-    return pod()
+    return plain_pod()
         .tpu("4x4")
         .label("kueue.x-k8s.io/pod-group-name", "q")
         .label("kueue.x-k8s.io/pod-group-pod-index", "4")
@@ -236,14 +243,14 @@ TEST(Kueue, GroupsMaySpanSlicesAndCpuPods) {
   EXPECT_EQ(outcome(member(8)), "Kueue:q size=4 part=1 rank=0");
   EXPECT_EQ(outcome(member(5)), "Kueue:q size=4");
   EXPECT_THAT(outcome(member(3)), IsMistake("has 3 pods"));
-  EXPECT_EQ(outcome(pod().tpu("4x4").annotate("kueue.x-k8s.io/pod-group-name", "a#1")),
+  EXPECT_EQ(outcome(plain_pod().tpu("4x4").annotate("kueue.x-k8s.io/pod-group-name", "a#1")),
             "Kueue:a%231 size=4");
 }
 
 TEST(OtherControllers, AreDealtInOrder) {
-  EXPECT_EQ(outcome(pod().tpu("4x4").owner("Workflow", "w")), "Workflow:uid-w size=4");
-  const Membership gang =
-      gang_of(pod().tpu("4x4").owner("ReplicaSet", "web-5d9").label("pod-template-hash", "5d9"));
+  EXPECT_EQ(outcome(plain_pod().tpu("4x4").owner("Workflow", "w")), "Workflow:uid-w size=4");
+  const Membership gang = gang_of(
+      plain_pod().tpu("4x4").owner("ReplicaSet", "web-5d9").label("pod-template-hash", "5d9"));
   EXPECT_EQ(gang.name, "web");
   EXPECT_THAT(gang.size_advice, AllOf(HasSubstr("Recreate"), HasSubstr("maxSurge: 100%")));
 }

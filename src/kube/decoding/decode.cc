@@ -1,0 +1,242 @@
+#include "kube/decoding/decode.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "engine/effects.h"
+#include "kube/decoding/field_reader.h"
+#include "kube/decoding/pod_requests.h"
+#include "kube/decoding/timestamp.h"
+#include "model/keys.h"
+#include "model/text.h"
+
+namespace slicepack {
+namespace {
+
+// Marks a static pod.
+constexpr std::string_view kMirrorAnnotation = "kubernetes.io/config.mirror";
+constexpr std::string_view kNoName = "metadata.name is missing";
+
+std::string namespace_of(FieldReader& read, Json metadata) {
+  std::string ns = read.text(metadata, "namespace");
+  return ns.empty() ? "default" : ns;
+}
+
+void read_metadata(FieldReader& read, Json metadata, Pod& pod) {
+  pod.ref.ns = namespace_of(read, metadata);
+  pod.ref.uid = read.text(metadata, "uid");
+  if (pod.ref.uid.empty()) pod.ref.uid = pod.ref.ns + "/" + pod.ref.name;
+  if (const std::string created = read.text(metadata, "creationTimestamp"); !created.empty()) {
+    const auto time = parse_timestamp(created);
+    if (!time) read.fail("creationTimestamp", quote(created) + " is not an RFC 3339 time");
+    pod.created = time.value_or(Time());
+  }
+  pod.terminating = !metadata["deletionTimestamp"].is_null();
+  pod.labels = read.labels(metadata, "labels");
+  pod.annotations = read.labels(metadata, "annotations", keys::is_relevant_annotation);
+  for (const Json owner : read.objects(metadata, "ownerReferences")) {
+    if (!read.flag(owner, "controller")) continue;
+    pod.controller = {.kind = read.text(owner, "kind"),
+                      .name = read.text(owner, "name"),
+                      .uid = read.text(owner, "uid")};
+  }
+  pod.permanent = (pod.controller && pod.controller->kind == "DaemonSet") ||
+                  !metadata["annotations"][kMirrorAnnotation].is_null();
+}
+
+Toleration read_toleration(FieldReader& read, Json entry) {
+  const std::string op = read.text(entry, "operator");
+  // Gt and Lt exist behind a feature gate. kube-scheduler makes the comparison.
+  const bool any_value = op == "Exists" || op == "Gt" || op == "Lt";
+  if (!any_value && !op.empty() && op != "Equal") {
+    read.fail("tolerations", fmt::format("the operator {} is not Equal or Exists", quote(op)));
+  }
+  return {.key = read.text(entry, "key"),
+          .value = read.text(entry, "value"),
+          .effect = read.text(entry, "effect"),
+          .any_value = any_value};
+}
+
+// Namespaces are not watched, so the only label known of one is its name.
+bool surely_selects(const Requirement& requirement, const std::string& ns) {
+  if (requirement.key != "kubernetes.io/metadata.name") return false;
+  const bool listed = std::ranges::contains(requirement.values, ns);
+  return requirement.op == Operator::kExists || (requirement.op == Operator::kIn && listed) ||
+         (requirement.op == Operator::kNotIn && !listed);
+}
+
+bool covers_namespace(FieldReader& read, Json term, const std::string& ns) {
+  const std::vector<std::string> listed = read.texts(term, "namespaces");
+  if (std::ranges::contains(listed, ns)) return true;
+  const Json selector = read.object(term, "namespaceSelector");
+  if (selector.is_null()) return listed.empty();
+  return std::ranges::all_of(read.selector(selector),
+                             [&ns](const Requirement& each) { return surely_selects(each, ns); });
+}
+
+std::vector<PodAffinityTerm> read_pod_terms(FieldReader& read, Json rules, const std::string& ns) {
+  std::vector<PodAffinityTerm> terms;
+  for (const Json term : read.objects(rules, kRequiredAffinity)) {
+    const Json selector = read.object(term, "labelSelector");
+    // A missing selector matches no pod, unlike an empty one.
+    if (selector.is_null() || !covers_namespace(read, term, ns)) continue;
+    terms.push_back(
+        {.selector = read.selector(selector), .topology_key = read.text(term, "topologyKey")});
+  }
+  return terms;
+}
+
+void read_affinity(FieldReader& read, Json affinity, Pod& pod) {
+  const Json required = read.object(read.object(affinity, "nodeAffinity"), kRequiredAffinity);
+  if (!required.is_null()) {
+    auto& terms = pod.node_affinity.emplace();
+    for (const Json term : read.objects(required, "nodeSelectorTerms")) {
+      terms.push_back({.expressions = read.requirements(term, "matchExpressions"),
+                       .fields = read.requirements(term, "matchFields")});
+    }
+  }
+  pod.pod_affinity = read_pod_terms(read, read.object(affinity, "podAffinity"), pod.ref.ns);
+  pod.pod_anti_affinity =
+      read_pod_terms(read, read.object(affinity, "podAntiAffinity"), pod.ref.ns);
+}
+
+void read_spec(FieldReader& read, Json spec, Pod& pod) {
+  pod.scheduler_name = read.text(spec, "schedulerName");
+  if (pod.scheduler_name.empty()) pod.scheduler_name = "default-scheduler";
+  pod.node = read.text(spec, "nodeName");
+  pod.node_selector = read.labels(spec, "nodeSelector");
+  read_affinity(read, read.object(spec, "affinity"), pod);
+  for (const Json entry : read.objects(spec, "tolerations")) {
+    pod.tolerations.push_back(read_toleration(read, entry));
+  }
+  pod.priority = read.integer(spec, "priority");
+  pod.may_preempt = read.text(spec, "preemptionPolicy") != "Never";
+  pod.has_resource_claims = !read.objects(spec, "resourceClaims").empty();
+  pod.gated = !read.objects(spec, "schedulingGates").empty();
+}
+
+std::optional<EvictionCause> our_mark(Json condition) {
+  const std::string_view message = condition["message"].text();
+  // kube-scheduler's own mark starts with the profile's name, which looks like our prefix.
+  if (!message.starts_with(kMessagePrefix) ||
+      message.substr(kMessagePrefix.size()).starts_with("preempting to accommodate")) {
+    return std::nullopt;
+  }
+  for (const auto cause : {EvictionCause::kPreemption, EvictionCause::kRelocation}) {
+    if (condition["reason"].text() == disruption_reason(cause)) return cause;
+  }
+  return std::nullopt;
+}
+
+// YAML turns an unquoted True into a boolean.
+bool has_status(FieldReader& read, Json condition, bool wanted) {
+  const std::string status = read.text(condition, "status");
+  return wanted ? status == "True" || status == "true" : status == "False" || status == "false";
+}
+
+void read_status(FieldReader& read, Json status, Pod& pod) {
+  pod.nominated_node = read.text(status, "nominatedNodeName");
+  const std::string phase = read.text(status, "phase");
+  if (phase == "Succeeded") pod.phase = Phase::kSucceeded;
+  if (phase == "Failed") pod.phase = Phase::kFailed;
+  for (const Json condition : read.objects(status, "conditions")) {
+    const std::string_view type = condition["type"].text();
+    if (type == "PodScheduled" && has_status(read, condition, false) &&
+        condition["reason"].text() == "Unschedulable") {
+      pod.unschedulable_message = read.text(condition, "message");
+    } else if (type == "DisruptionTarget" && has_status(read, condition, true)) {
+      pod.marked_for_eviction = our_mark(condition);
+    }
+  }
+}
+
+std::expected<Json, std::string> parse(std::string_view json) {
+  thread_local JsonParser parser;
+  return parser.parse(json);
+}
+
+}  // namespace
+
+bool reads_annotation(std::string_view key) {
+  return keys::is_relevant_annotation(key) || key == kMirrorAnnotation;
+}
+
+std::expected<Pod, std::string> decode_pod(Json object) {
+  FieldReader read;
+  Pod pod;
+  const Json metadata = read.object(object, "metadata");
+  pod.ref.name = read.text(metadata, "name");
+  if (pod.ref.name.empty()) return std::unexpected(std::string(kNoName));
+  const Json spec = read.object(object, "spec");
+  const Json status = read.object(object, "status");
+  read_metadata(read, metadata, pod);
+  read_spec(read, spec, pod);
+  read_status(read, status, pod);
+  pod.requests = read_pod_requests(read, spec, status);
+  pod.decode_fault = read.fault();
+  return pod;
+}
+
+std::expected<Node, std::string> decode_node(Json object) {
+  FieldReader read;
+  const Json metadata = read.object(object, "metadata");
+  const Json spec = read.object(object, "spec");
+  const Json status = read.object(object, "status");
+  // The API server makes a missing allocatable equal to the capacity.
+  Node node{.name = read.text(metadata, "name"),
+            .labels = read.labels(metadata, "labels"),
+            .allocatable = read.resources(
+                status, status["allocatable"].is_null() ? "capacity" : "allocatable"),
+            .cordoned = read.flag(spec, "unschedulable")};
+  if (node.name.empty()) return std::unexpected(std::string(kNoName));
+  for (const Json entry : read.objects(spec, "taints")) {
+    Taint taint{.key = read.text(entry, "key"),
+                .value = read.text(entry, "value"),
+                .effect = read.text(entry, "effect")};
+    if (taint.effect == "NoSchedule" || taint.effect == "NoExecute") {
+      node.taints.push_back(std::move(taint));
+    } else if (taint.effect != "PreferNoSchedule") {
+      read.fail("taints", fmt::format("the effect {} is not NoSchedule, NoExecute or "
+                                      "PreferNoSchedule",
+                                      quote(taint.effect)));
+    }
+  }
+  for (const Json condition : read.objects(status, "conditions")) {
+    if (condition["type"].text() == "Ready") node.ready = has_status(read, condition, true);
+  }
+  if (!read.fault().empty()) return std::unexpected(read.fault());
+  return node;
+}
+
+std::expected<DisruptionBudget, std::string> decode_budget(Json object) {
+  FieldReader read;
+  const Json metadata = read.object(object, "metadata");
+  DisruptionBudget budget{
+      .ns = namespace_of(read, metadata),
+      .name = read.text(metadata, "name"),
+      .disruptions_allowed = read.integer(read.object(object, "status"), "disruptionsAllowed")};
+  if (budget.name.empty()) return std::unexpected(std::string(kNoName));
+  const Json selector = read.object(read.object(object, "spec"), "selector");
+  if (!selector.is_null()) budget.selector = read.selector(selector);
+  if (!read.fault().empty()) return std::unexpected(read.fault());
+  return budget;
+}
+
+std::expected<Pod, std::string> decode_pod(std::string_view json) {
+  return parse(json).and_then([](Json object) { return decode_pod(object); });
+}
+
+std::expected<Node, std::string> decode_node(std::string_view json) {
+  return parse(json).and_then([](Json object) { return decode_node(object); });
+}
+
+std::expected<DisruptionBudget, std::string> decode_budget(std::string_view json) {
+  return parse(json).and_then([](Json object) { return decode_budget(object); });
+}
+
+std::string_view disruption_reason(EvictionCause cause) {
+  return cause == EvictionCause::kPreemption ? "PreemptionByScheduler" : "RelocationBySlicepack";
+}
+
+}  // namespace slicepack

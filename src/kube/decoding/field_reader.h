@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "kube/decoding/json.h"
+#include "model/labels.h"
+#include "model/requirement.h"
+#include "model/resources.h"
+
+namespace slicepack {
+
+// Reads the typed fields of one Kubernetes object. A field that is missing or null reads as its
+// zero value. So does a malformed one, and the first such fault is remembered.
+//
+// Scalars are read by their spelling, as manifests mix them up: 4 and "4" are the same.
+class FieldReader {
+ public:
+  Json object(Json parent, std::string_view key);
+  std::vector<Json> objects(Json parent, std::string_view key);
+  std::string text(Json parent, std::string_view key);
+  std::vector<std::string> texts(Json parent, std::string_view key);
+  int32_t integer(Json parent, std::string_view key);
+  bool flag(Json parent, std::string_view key);
+
+  // `keep` chooses among the keys.
+  Labels labels(Json parent, std::string_view key, bool (*keep)(std::string_view) = nullptr);
+  Resources resources(Json parent, std::string_view key);
+  std::vector<Requirement> requirements(Json parent, std::string_view key);
+  // From an object with matchLabels and matchExpressions.
+  PodSelector selector(Json selector);
+
+  void fail(std::string_view field, std::string_view cause);
+  // Such as `requests: "cpu": "lots" is not a quantity`. Empty if all was well.
+  [[nodiscard]] const std::string& fault() const { return fault_; }
+
+ private:
+  std::vector<Json> list(Json parent, std::string_view key);
+  std::string scalar(Json value, std::string_view field);
+
+  std::string fault_;
+};
+
+}  // namespace slicepack

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "kube/decoding/field_reader.h"
+#include "model/resources.h"
+
+namespace slicepack {
+
+// What kube-scheduler charges a node for a pod with this spec and status.
+Resources read_pod_requests(FieldReader& read, Json spec, Json status);
+
+}  // namespace slicepack

@@ -1,0 +1,82 @@
+#include "kube/reading/cluster_watch.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <vector>
+
+#include "kube/reading/mirrors.h"
+
+namespace slicepack {
+namespace {
+
+// A leader that gives the Lease up may have writes in flight. They get this long to land.
+constexpr auto kHandOver = std::chrono::seconds(1);
+
+}  // namespace
+
+ClusterWatch::Feed::Feed(Client& client, Inbox& inbox, Reflector::Options options,
+                         std::unique_ptr<Mirror> target)
+    : mirror(std::move(target)),
+      reflector(client, std::move(options), *mirror, [&inbox] { inbox.poke(); }) {}
+
+ClusterWatch::ClusterWatch(Client& client, Inbox& inbox, const Options& options)
+    : stale_after_(options.stale_after),
+      nodes_(client, inbox,
+             {.name = "nodes",
+              .path = "/api/v1/nodes",
+              .accept = kAcceptProtobuf,
+              .stale_after = stale_after_},
+             mirror_nodes(inbox)),
+      pods_(client, inbox,
+            {.name = "pods",
+             .path = "/api/v1/pods",
+             .accept = kAcceptProtobuf,
+             .stale_after = stale_after_},
+            mirror_pods(inbox)),
+      budgets_(client, inbox,
+               {.name = "poddisruptionbudgets",
+                .path = "/apis/policy/v1/poddisruptionbudgets",
+                .stale_after = stale_after_,
+                .optional = true,
+                .small = true},
+               mirror_budgets(inbox)) {
+  if (!options.lease) return;
+  auto mirror = std::make_unique<LeaseMirror>(options.lease->identity, [&inbox] { inbox.poke(); });
+  lease_ = mirror.get();
+  const std::string path =
+      with_query(fmt::format("/apis/coordination.k8s.io/v1/namespaces/{}/leases",
+                             url_escape(options.lease->ns)),
+                 "fieldSelector", "metadata.name=" + options.lease->name);
+  lease_feed_.emplace(
+      client, inbox,
+      Reflector::Options{.name = "lease", .path = path, .stale_after = stale_after_, .small = true},
+      std::move(mirror));
+}
+
+Standing ClusterWatch::standing() {
+  const TermPtr term = lease_ != nullptr ? lease_->term() : endless_;
+  const Reflector::State pods = pods_.reflector.state();
+  const Reflector::State nodes = nodes_.reflector.state();
+  std::vector needed{nodes, pods};
+  if (lease_feed_) needed.push_back(lease_feed_->reflector.state());
+
+  // Budgets are optional, but the first eviction should not miss them by a moment.
+  if (!std::ranges::all_of(needed, &Reflector::State::listed) ||
+      !budgets_.reflector.state().tried) {
+    return {.mode = Mode::kSyncing, .term = term};
+  }
+  const bool fresh = std::ranges::all_of(needed, [this](const Reflector::State& state) {
+    return Clock::now() - state.heard <= stale_after_;
+  });
+  if (!term) return {.mode = Mode::kStandby, .ready = fresh};
+
+  // The pods must show every binding that an earlier leader made.
+  const auto handed_over = lease_ != nullptr ? term->began() + kHandOver : Clock::time_point();
+  pods_.reflector.catch_up(handed_over);
+  if (!fresh) return {.mode = Mode::kStale, .term = term};
+  const bool behind = nodes.relisting || pods.relisting || pods.complete_until < handed_over;
+  return {.mode = behind ? Mode::kSyncing : Mode::kActive, .ready = true, .term = term};
+}
+
+}  // namespace slicepack

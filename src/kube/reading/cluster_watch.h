@@ -1,0 +1,56 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "kube/inbox.h"
+#include "kube/reading/lease.h"
+#include "kube/reading/reflector.h"
+
+namespace slicepack {
+
+// What this replica may do at the moment.
+struct Standing {
+  Mode mode = Mode::kSyncing;
+  bool ready = false;  // The caches are filled, and not stale.
+  TermPtr term;        // Null unless we lead.
+};
+
+// Feeds the inbox with nodes, pods and disruption budgets, follows the Lease, and judges whether
+// what the engine has been told can be acted on. Thread-safe.
+class ClusterWatch {
+ public:
+  struct Lease {
+    std::string ns;
+    std::string name;
+    std::string identity;
+  };
+  struct Options {
+    std::optional<Lease> lease;  // Without one, we always lead.
+    std::chrono::seconds stale_after{30};
+  };
+
+  ClusterWatch(Client& client, Inbox& inbox, const Options& options);
+
+  // Everything that the verdict rests on is in the inbox by the time it is given.
+  Standing standing();
+
+ private:
+  struct Feed {
+    Feed(Client& client, Inbox& inbox, Reflector::Options options, std::unique_ptr<Mirror> target);
+
+    std::unique_ptr<Mirror> mirror;
+    Reflector reflector;
+  };
+
+  const std::chrono::seconds stale_after_;
+  const TermPtr endless_ = std::make_shared<Term>();
+  Feed nodes_;
+  Feed pods_;
+  Feed budgets_;
+  std::optional<Feed> lease_feed_;
+  LeaseMirror* lease_ = nullptr;  // Owned by lease_feed_.
+};
+
+}  // namespace slicepack

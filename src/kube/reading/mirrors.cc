@@ -1,0 +1,112 @@
+#include "kube/reading/mirrors.h"
+
+#include <fmt/format.h>
+
+#include "kube/decoding/decode.h"
+#include "kube/log.h"
+
+namespace slicepack {
+namespace {
+
+// What can be read of any object, however broken.
+PodRef identify(Json object) {
+  const Json metadata = object["metadata"];
+  return {.ns = std::string(metadata["namespace"].text()),
+          .name = std::string(metadata["name"].text()),
+          .uid = std::string(metadata["uid"].text())};
+}
+
+struct Nodes {
+  static constexpr std::string_view kName = "node";
+  static auto decode(Json object) { return decode_node(object); }
+  static std::string key(const Node& node) { return node.name; }
+  static void put(Engine& engine, Node node, Time /*now*/) { engine.put_node(std::move(node)); }
+  static void remove(Engine& engine, const PodRef& id, Time /*now*/) {
+    engine.remove_node(id.name);
+  }
+  static void retain(Engine& engine, const Mirror::Keys& keys, Time /*now*/) {
+    engine.retain_nodes(keys);
+  }
+};
+
+struct Pods {
+  static constexpr std::string_view kName = "pod";
+  static auto decode(Json object) { return decode_pod(object); }
+  static std::string key(const Pod& pod) { return pod.ref.uid; }
+  static void put(Engine& engine, Pod pod, Time now) { engine.put_pod(std::move(pod), now); }
+  static void remove(Engine& engine, const PodRef& id, Time now) { engine.remove_pod(id.uid, now); }
+  static void retain(Engine& engine, const Mirror::Keys& keys, Time now) {
+    engine.retain_pods(keys, now);
+  }
+};
+
+struct Budgets {
+  static constexpr std::string_view kName = "poddisruptionbudget";
+  static auto decode(Json object) { return decode_budget(object); }
+  static std::string key(const DisruptionBudget& budget) {
+    return fmt::format("{}/{}", budget.ns, budget.name);
+  }
+  static void put(Engine& engine, DisruptionBudget budget, Time /*now*/) {
+    engine.put_budget(std::move(budget));
+  }
+  static void remove(Engine& engine, const PodRef& id, Time /*now*/) {
+    engine.remove_budget(id.ns, id.name);
+  }
+  static void retain(Engine& engine, const Mirror::Keys& keys, Time /*now*/) {
+    engine.retain_budgets(keys);
+  }
+};
+
+template <typename Kind>
+class EngineMirror final : public Mirror {
+ public:
+  explicit EngineMirror(Inbox& inbox) : inbox_(inbox) {}
+
+  std::optional<std::string> put(Json object, const std::stop_token& stop) override {
+    auto decoded = Kind::decode(object);
+    if (!decoded) {
+      log::warning(
+          "ignoring an unreadable object",
+          {{"kind", Kind::kName}, {"name", identify(object).name}, {"error", decoded.error()}});
+      // Its earlier version is out of date.
+      remove(object);
+      return std::nullopt;
+    }
+    std::string key = Kind::key(*decoded);
+    inbox_.post_when_room(
+        [value = *std::move(decoded)](Engine& engine, Time now) mutable {
+          Kind::put(engine, std::move(value), now);
+        },
+        stop);
+    return key;
+  }
+
+  void remove(Json object) override {
+    inbox_.post(
+        [id = identify(object)](Engine& engine, Time now) { Kind::remove(engine, id, now); });
+  }
+
+  void retain(Keys keys) override {
+    inbox_.post(
+        [kept = std::move(keys)](Engine& engine, Time now) { Kind::retain(engine, kept, now); });
+  }
+
+ private:
+  Inbox& inbox_;
+};
+
+}  // namespace
+
+std::unique_ptr<Mirror> mirror_nodes(Inbox& inbox) {
+  return std::make_unique<EngineMirror<Nodes>>(inbox);
+}
+
+std::unique_ptr<Mirror> mirror_pods(Inbox& inbox) {
+  return std::make_unique<EngineMirror<Pods>>(inbox);
+}
+
+std::unique_ptr<Mirror> mirror_budgets(Inbox& inbox) {
+  return std::make_unique<EngineMirror<Budgets>>(inbox);
+}
+
+}  // namespace slicepack

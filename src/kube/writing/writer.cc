@@ -1,0 +1,153 @@
+#include "kube/writing/writer.h"
+
+#include "kube/decoding/timestamp.h"
+#include "kube/log.h"
+
+namespace slicepack {
+namespace {
+
+constexpr int kEventAttempts = 3;
+constexpr Duration kEventPause = std::chrono::seconds(1);
+
+// Stops when either the writer or the term does.
+class EitherStop {
+ public:
+  EitherStop(const std::stop_token& first, const std::stop_token& second)
+      : first_(first, Relay{source_}), second_(second, Relay{source_}) {}
+
+  [[nodiscard]] std::stop_token token() const { return source_.get_token(); }
+
+ private:
+  struct Relay {
+    std::stop_source source;
+    void operator()() { source.request_stop(); }
+  };
+
+  std::stop_source source_;
+  std::stop_callback<Relay> first_;
+  std::stop_callback<Relay> second_;
+};
+
+}  // namespace
+
+// Two rounds over the same pods: marking, then deleting.
+struct Writer::Eviction {
+  Evict evict;
+  TermPtr term;
+  int rounds_begun = 0;
+  std::atomic<size_t> unfinished = 0;
+  std::atomic<WriteResult> result = WriteResult::kDone;
+};
+
+Writer::Writer(Client& client, Inbox& inbox, int connections)
+    : client_(client), inbox_(inbox), queue_(connections) {}
+
+void Writer::submit(Write write, TermPtr term) {
+  std::visit([&](auto& kind) { start(std::move(kind), std::move(term)); }, write);
+}
+
+void Writer::start(Nominate nominate, TermPtr term) {
+  PodWrite write = nomination(nominate);
+  enqueue(Lane::kUpdates, std::move(write), std::move(term),
+          [this, uid = std::move(nominate.pod.uid)](const WriteOutcome& outcome) {
+            inbox_.post([uid, result = outcome.result](Engine& engine, Time now) {
+              engine.nomination_done(uid, result, now);
+            });
+          });
+}
+
+void Writer::start(Bind bind, TermPtr term) {
+  PodWrite write = binding(bind);
+  enqueue(Lane::kBindings, std::move(write), std::move(term),
+          [this, uid = std::move(bind.pod.uid)](const WriteOutcome& outcome) {
+            inbox_.post([uid, outcome](Engine& engine, Time now) {
+              engine.binding_done(uid, outcome.result, outcome.error, now);
+            });
+          });
+}
+
+void Writer::start(Announce announce, TermPtr term) {
+  // Kubernetes names events after the time in nanoseconds, so that names sort by age.
+  const uint64_t clock = std::chrono::nanoseconds(wall_clock().time_since_epoch()).count();
+  uint64_t last = last_serial_;
+  while (!last_serial_.compare_exchange_weak(last, std::max(last + 1, clock))) {
+  }
+  queue_.push(Lane::kEvents,
+              [this, event = std::move(announce), now = wall_clock(), term = std::move(term),
+               serial = std::max(last + 1, clock)](const std::stop_token& stop) {
+                if (!term) return;
+                log::info("event", {{"pod", event.pod.ns + "/" + event.pod.name},
+                                    {"reason", event.reason},
+                                    {"text", event.message}});
+                send_event(event_request(event, now, serial), *term, stop);
+              });
+}
+
+void Writer::start(Evict evict, TermPtr term) {
+  advance(std::make_shared<Eviction>(std::move(evict), std::move(term)));
+}
+
+void Writer::advance(const std::shared_ptr<Eviction>& eviction) {
+  const Evict& evict = eviction->evict;
+  const WriteResult result = eviction->result;
+  if (result != WriteResult::kDone || eviction->rounds_begun == 2 || evict.pods.empty()) {
+    inbox_.post([id = evict.id, result](Engine& engine, Time now) {
+      engine.eviction_done(id, result, now);
+    });
+    return;
+  }
+  const bool marking = ++eviction->rounds_begun == 1;
+  eviction->unfinished = evict.pods.size();
+  for (const PodRef& pod : evict.pods) {
+    enqueue(Lane::kUpdates, marking ? disruption_mark(pod, evict, wall_clock()) : deletion(pod),
+            eviction->term, [this, eviction](const WriteOutcome& outcome) {
+              if (outcome.result == WriteResult::kRefused) {
+                eviction->result = WriteResult::kRefused;
+              } else if (outcome.result == WriteResult::kUnknown) {
+                auto so_far = WriteResult::kDone;
+                eviction->result.compare_exchange_strong(so_far, WriteResult::kUnknown);
+              }
+              if (--eviction->unfinished == 0) advance(eviction);
+            });
+  }
+}
+
+void Writer::enqueue(Lane lane, PodWrite write, TermPtr term,
+                     std::move_only_function<void(WriteOutcome)> done) {
+  queue_.push(lane, [this, lane, write = std::move(write), term = std::move(term),
+                     done = std::move(done)](const std::stop_token& stop) mutable {
+    if (!term || !term->lasts()) return done({.error = "this replica does not lead"});
+    WriteOutcome outcome = carry_out(client_, write, EitherStop(stop, term->ended()).token());
+    if (outcome.retry_after) queue_.pause(lane, *outcome.retry_after);
+    if (outcome.result == WriteResult::kRefused || outcome.result == WriteResult::kUnknown) {
+      warn(write.request.path, outcome.error);
+    } else {
+      log::debug("wrote", {{"path", write.request.path}, {"body", write.request.body}});
+    }
+    done(std::move(outcome));
+  });
+}
+
+void Writer::send_event(const ApiRequest& request, const Term& term, const std::stop_token& stop) {
+  const EitherStop either(stop, term.ended());
+  for (int attempts = 1; term.lasts(); ++attempts) {
+    const ApiReply reply = client_.send(request, either.token());
+    // A conflict means that an earlier attempt got through.
+    if (reply.ok() || reply.status == 409) return;
+    if (!reply.transient() || attempts == kEventAttempts) {
+      return warn(request.path, reply.describe());
+    }
+    if (!sleep_for(reply.retry_after.value_or(kEventPause), either.token())) return;
+  }
+}
+
+// In an outage, thousands of writes fail alike.
+void Writer::warn(const std::string& path, const std::string& error) {
+  const auto now = Clock::now();
+  const bool due = now - last_warning_.load() >= std::chrono::seconds(1);
+  if (due) last_warning_ = now;
+  log::write(due ? log::Level::kWarning : log::Level::kDebug, "a write failed",
+             {{"path", path}, {"error", error}});
+}
+
+}  // namespace slicepack

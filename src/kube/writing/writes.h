@@ -1,0 +1,37 @@
+#pragma once
+
+#include <optional>
+#include <stop_token>
+#include <string>
+
+#include "engine/effects.h"
+#include "kube/access/client.h"
+
+// Each write that slicepack makes: its request, and what the reply means.
+namespace slicepack {
+
+// A write to one pod, on condition of its UID.
+struct PodWrite {
+  PodRef pod;
+  ApiRequest request;
+  std::string binds_to;  // Set for a Binding.
+};
+
+PodWrite binding(const Bind& bind);
+PodWrite nomination(const Nominate& nominate);
+PodWrite disruption_mark(const PodRef& pod, const Evict& evict, Time now);
+PodWrite deletion(const PodRef& pod);
+
+// `serial` makes the event's name unique.
+ApiRequest event_request(const Announce& announce, Time now, uint64_t serial);
+
+struct WriteOutcome {
+  WriteResult result = WriteResult::kUnknown;
+  std::string error;
+  std::optional<Duration> retry_after;
+};
+
+// Sends it once. Where the reply has several meanings, reads the pod to tell them apart.
+WriteOutcome carry_out(Client& client, const PodWrite& write, const std::stop_token& stop);
+
+}  // namespace slicepack
