@@ -45,7 +45,7 @@ void note_change(State& s, const Host& host) {
 
 void count(State& s, const PodRecord& record, int change) {
   const Pod& pod = record.pod;
-  if (pod.phase != Phase::kActive) return;
+  if (pod.phase != PodPhase::kActive) return;
   if (record.ours) {
     if (pod.node.empty() && !pod.gated && !pod.terminating) s.pending_pods += change;
     s.priorities[pod.priority] += change;
@@ -149,7 +149,7 @@ void remove_node(State& s, const std::string& name) {
 
 void charge(State& s, PodRecord& record) {
   const Pod& pod = record.pod;
-  if (!record.bound() || pod.phase != Phase::kActive) {
+  if (!record.bound() || pod.phase != PodPhase::kActive) {
     discharge(s, record);
     return;
   }
@@ -183,7 +183,7 @@ PodRecord& put_pod(State& s, Pod pod, Source source) {
   }
   const bool was_member = record.live() && !record.pod.gated;
   const std::string was_on = record.node();
-  const bool waits = pod.node.empty() && pod.phase == Phase::kActive && !pod.terminating;
+  const bool waits = pod.node.empty() && pod.phase == PodPhase::kActive && !pod.terminating;
   bool changed = record.ours && read_intent(s, record, pod);
 
   std::string assigned_gang;
@@ -247,7 +247,7 @@ PodRecord* meet_pod(State& s, const Pod& pod) {
   }
   // Only the watch is believed about where a pod runs.
   if (s.buried.contains(pod.ref.uid) || !pod.node.empty() || pod.terminating ||
-      pod.phase != Phase::kActive) {
+      pod.phase != PodPhase::kActive) {
     return nullptr;
   }
   return &put_pod(s, pod, Source::kCall);

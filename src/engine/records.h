@@ -125,7 +125,7 @@ struct PodRecord {
   std::string slice;    // As assigned with the binding.
   bool doomed = false;  // We are evicting it.
 
-  [[nodiscard]] bool live() const { return pod.phase == Phase::kActive && !pod.terminating; }
+  [[nodiscard]] bool live() const { return pod.phase == PodPhase::kActive && !pod.terminating; }
   // A binding that has begun counts.
   [[nodiscard]] bool bound() const { return !node().empty(); }
   [[nodiscard]] const std::string& node() const {

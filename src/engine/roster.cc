@@ -209,7 +209,7 @@ void enrol(State& s, PodRecord& record, const std::string& assigned, bool change
         Membership{.family = family, .name = family, .on_tpu = !record.slice.empty()});
   }
   const Membership* membership = record.membership.get();
-  const bool succeeded = record.pod.phase == Phase::kSucceeded && record.bound();
+  const bool succeeded = record.pod.phase == PodPhase::kSucceeded && record.bound();
   if (membership == nullptr || !(succeeded || (record.live() && !record.pod.gated))) {
     withdraw(s, record);
     return;

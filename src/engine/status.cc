@@ -13,7 +13,7 @@ std::string_view name_of(ChipState state) {
   return std::array{"free", "reserved", "used", "stranded"}[std::to_underlying(state)];
 }
 
-std::string_view name_of(GangState state) {
+std::string_view name_of(Phase state) {
   return std::array{"waiting",  "infeasible", "incomplete", "backing_off",
                     "reserved", "running",    "degraded"}[std::to_underlying(state)];
 }

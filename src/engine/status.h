@@ -19,7 +19,7 @@ enum class SliceState { kFree, kReserved, kUsed, kBroken };
 // kStranded: idle, but in a slice that is broken, or that is owned or partly used by others.
 enum class ChipState { kFree, kReserved, kUsed, kStranded };
 
-enum class GangState {
+enum class Phase {
   kWaiting,     // Feasible, but not now.
   kInfeasible,  // Would not fit even if the present nodes were empty.
   kIncomplete,  // Lacks members, or its members disagree.
@@ -32,7 +32,7 @@ enum class GangState {
 // The lower-case words that users see: "free", "backing_off".
 std::string_view name_of(SliceState state);
 std::string_view name_of(ChipState state);
-std::string_view name_of(GangState state);
+std::string_view name_of(Phase state);
 
 struct HostStatus {
   std::string name;
@@ -68,7 +68,7 @@ struct GangStatus {
   std::string ns;
   std::string name;
   std::string set;  // The gang set's name, if any.
-  GangState state = GangState::kWaiting;
+  Phase state = Phase::kWaiting;
   int size = 0;
   int present = 0;
   int bound = 0;
@@ -82,7 +82,7 @@ struct GangStatus {
 };
 
 struct Totals {
-  std::map<GangState, int> gangs;
+  std::map<Phase, int> gangs;
   std::map<std::string, int> waiting_by_reason;  // Gangs that are not running, by reason code.
   // By accelerator, topology and state.
   std::map<std::tuple<std::string, std::string, SliceState>, int> slices;

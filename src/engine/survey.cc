@@ -46,16 +46,16 @@ SliceState slice_state(const State& s, const Slice& slice) {
   return used ? SliceState::kUsed : SliceState::kReserved;
 }
 
-GangState gang_state(const Gang& gang, const std::optional<Reason>& reason) {
-  if (!reason) return GangState::kRunning;
-  if (gang.started()) return GangState::kDegraded;
-  if (gang.berth != nullptr) return GangState::kReserved;
-  if (is_infeasible(*reason)) return GangState::kInfeasible;
+Phase gang_state(const Gang& gang, const std::optional<Reason>& reason) {
+  if (!reason) return Phase::kRunning;
+  if (gang.started()) return Phase::kDegraded;
+  if (gang.berth != nullptr) return Phase::kReserved;
+  if (is_infeasible(*reason)) return Phase::kInfeasible;
   const std::string_view code = code_of(*reason);
   if (code == "incomplete" || code == "disagreement" || code == "surplus") {
-    return GangState::kIncomplete;
+    return Phase::kIncomplete;
   }
-  return code == "refused" || code == "timed_out" ? GangState::kBackingOff : GangState::kWaiting;
+  return code == "refused" || code == "timed_out" ? Phase::kBackingOff : Phase::kWaiting;
 }
 
 std::string ordinal(int number) {
@@ -222,10 +222,10 @@ Totals survey_totals(const State& s) {
     for (const Gang* gang : unit.gangs) {
       if (gang->members.empty()) continue;
       const auto reason = reason_of(s, *gang);
-      const GangState state = gang_state(*gang, reason);
+      const Phase state = gang_state(*gang, reason);
       ++totals.gangs[state];
       if (reason) ++totals.waiting_by_reason[std::string(code_of(*reason))];
-      if (state == GangState::kWaiting) {
+      if (state == Phase::kWaiting) {
         totals.oldest_waiter =
             std::min(totals.oldest_waiter.value_or(Time::max()), unit.muster.created);
       }

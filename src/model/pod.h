@@ -53,7 +53,7 @@ struct PodAffinityTerm {
   std::string topology_key;
 };
 
-enum class Phase { kActive, kSucceeded, kFailed };
+enum class PodPhase { kActive, kSucceeded, kFailed };
 
 // Why slicepack evicts a pod. It is recorded in the pod's DisruptionTarget condition.
 enum class EvictionCause { kPreemption, kRelocation };
@@ -83,7 +83,7 @@ struct Pod {
 
   std::string node;  // Empty until bound.
   std::string nominated_node;
-  Phase phase = Phase::kActive;
+  PodPhase phase = PodPhase::kActive;
   bool terminating = false;
   // The message of a PodScheduled condition that is False with reason Unschedulable.
   std::string unschedulable_message;

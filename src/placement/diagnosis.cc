@@ -200,18 +200,18 @@ std::string why_unfit(const View& view, const GangRequest& gang, size_t option,
       gang.members, [&](const Want& want) { return want.need == gang.members[0].need; });
   for (const Want& want : gang.members) {
     std::string first;
-    bool seated = false;
+    bool placed = false;
     for (const Host* host : slice.hosts) {
       std::string cause = barrier(*host, want, option);
       const auto lacking = view.free(*host).shortage(want.need->requests);
       if (cause.empty() && lacking) {
         cause = fmt::format("too little {}", *lacking);
       }
-      seated |= cause.empty();
+      placed |= cause.empty();
       if (first.empty() && !cause.empty()) first = fmt::format("{}: {}", host->name(), cause);
-      if (seated && !alike) break;
+      if (placed && !alike) break;
     }
-    if (!first.empty() && (alike || !seated)) return first;
+    if (!first.empty() && (alike || !placed)) return first;
     if (alike) break;
   }
   Rooms rooms;
@@ -253,7 +253,7 @@ Reason slice_shortage(const View& view, const Request& request, size_t index, si
   for (const Slice* slice : view.hides_loads() ? whole : free_slices(view.fleet(), gang, option)) {
     if (!view.open(*slice)) continue;
     if (!gang.avoided_slices.contains(slice->key) &&
-        seat_in_slice(view, gang, option, *slice, budget)) {
+        place_in_slice(view, gang, option, *slice, budget)) {
       ++reason.free;
     } else if (reason.unfit++ == 0) {
       reason.unfit_because = why_unfit(view, gang, option, *slice);
@@ -292,7 +292,7 @@ Reason blame(const View& view, const Request& request, size_t option, bool feasi
     return why::HomeDamaged{.damage = blamed->home != nullptr
                                           ? damage_of(*blamed->home)
                                           : why::Damage{blamed->home_name, 0, blamed->slice->hosts},
-                            .unseated = static_cast<int>(blamed->members.size())};
+                            .unplaced = static_cast<int>(blamed->members.size())};
   }
   if (!blamed->slice) return node_shortage(view, *blamed, option, count_of_kind(*blamed), feasible);
   return slice_shortage(view, request, blamed - request.gangs.data(), option, feasible);

@@ -89,10 +89,10 @@ class Attempt {
     placement_.gangs[g] = std::move(placement);
   }
 
-  Found<void> seat(size_t g, const Slice& slice) {
-    auto seated = seat_in_slice(view_, request_.gangs[g], option_, slice, budget_);
-    if (!seated) return std::unexpected(seated.error());
-    commit(g, std::move(*seated));
+  Found<void> place(size_t g, const Slice& slice) {
+    auto placed = place_in_slice(view_, request_.gangs[g], option_, slice, budget_);
+    if (!placed) return std::unexpected(placed.error());
+    commit(g, std::move(*placed));
     return {};
   }
 
@@ -113,14 +113,14 @@ class Attempt {
         std::ranges::any_of(gang.home->hosts, has_rival)) {
       return kNoFit;
     }
-    return seat(g, *gang.home);
+    return place(g, *gang.home);
   }
 
   Found<void> give_slices() {
     if (seekers_.size() == 1 && seekers_[0].gangs.size() == 1 && near_.empty()) {
       const Slice* best = best_open_slice(view_, model(seekers_[0]), option_);
       if (best == nullptr) return kNoFit;
-      if (seat(seekers_[0].gangs[0], *best)) return {};
+      if (place(seekers_[0].gangs[0], *best)) return {};
     }
     for (Seekers& seekers : seekers_) {
       seekers.slices = open_slices(view_, model(seekers), option_);
@@ -158,14 +158,14 @@ class Attempt {
       // One misfit can make another block the better choice, so check them all before taking any.
       const size_t before = left.size();
       for (const Slice* slice : picked) {
-        const auto seated = seat_in_slice(view_, model(seekers), option_, *slice, budget_);
-        if (seated) continue;
-        miss = std::max(miss, seated.error());
+        const auto placed = place_in_slice(view_, model(seekers), option_, *slice, budget_);
+        if (placed) continue;
+        miss = std::max(miss, placed.error());
         std::erase(left, slice);
       }
       if (left.size() < before) continue;
       for (const Slice* slice : picked) {
-        if (view_.open(*slice) && seat(seekers.gangs[next], *slice)) ++next;
+        if (view_.open(*slice) && place(seekers.gangs[next], *slice)) ++next;
         std::erase(left, slice);
       }
     }
@@ -182,9 +182,9 @@ class Attempt {
       counts.push_back(static_cast<int>(seekers.gangs.size()));
       choices.emplace_back();
       for (const Slice* slice : seekers.slices) {
-        const auto seated = seat_in_slice(view_, model(seekers), option_, *slice, budget_);
-        if (!seated && seated.error() == Miss::kUndecided) return kUndecided;
-        if (!seated) continue;
+        const auto placed = place_in_slice(view_, model(seekers), option_, *slice, budget_);
+        if (!placed && placed.error() == Miss::kUndecided) return kUndecided;
+        if (!placed) continue;
         const auto [number, added] = numbers.try_emplace(slice, static_cast<int>(numbered.size()));
         if (added) numbered.push_back(slice);
         choices.back().push_back(number->second);
@@ -197,7 +197,7 @@ class Attempt {
       if (taker == solver::kUnmatched) continue;
       // The matching knows nothing of sub-slices that overlap.
       if (!view_.open(*numbered[n]) ||
-          !seat(seekers_[taker].gangs[--counts[taker]], *numbered[n])) {
+          !place(seekers_[taker].gangs[--counts[taker]], *numbered[n])) {
         return kUndecided;
       }
     }
@@ -294,8 +294,8 @@ class Attempt {
 
 }  // namespace
 
-Found<GangPlacement> seat_in_slice(const View& view, const GangRequest& gang, size_t option,
-                                   const Slice& slice, Budget& budget) {
+Found<GangPlacement> place_in_slice(const View& view, const GangRequest& gang, size_t option,
+                                    const Slice& slice, Budget& budget) {
   GangRequest outsiders = outsiders_of(gang);
   std::optional<GangRequest> only_insiders;
   if (!outsiders.members.empty()) {

@@ -13,8 +13,8 @@ namespace slicepack {
 Found<Placement> plan(const View& view, const Request& request, Budget& budget,
                       std::optional<std::span<const Host* const>> among = std::nullopt);
 
-// Seats one gang in the given slice, whoever has that now.
-Found<GangPlacement> seat_in_slice(const View& view, const GangRequest& gang, size_t option,
-                                   const Slice& slice, Budget& budget);
+// Places one gang in the given slice, whoever has that now.
+Found<GangPlacement> place_in_slice(const View& view, const GangRequest& gang, size_t option,
+                                    const Slice& slice, Budget& budget);
 
 }  // namespace slicepack

@@ -166,7 +166,7 @@ struct Writer {
     const bool whole = r.damage.usable == r.damage.expected;
     return {"slice_damaged",
             whole ? fmt::format("keeps slice {}, and waits for room there for {}", r.damage.slice,
-                                count_of(r.unseated, "pod"))
+                                count_of(r.unplaced, "pod"))
                   : fmt::format("keeps its slice, and waits for a lost host to return ({})",
                                 text_of(r.damage))};
   }

@@ -68,7 +68,7 @@ enum class Unfit { kUnknown, kSelector, kBarred, kChips, kInSlice, kReserved, kF
 struct SearchLimit {};
 struct HomeDamaged {
   Damage damage;
-  int unseated = 0;
+  int unplaced = 0;
 };
 
 // The workload is not ready.

@@ -54,7 +54,7 @@ struct GangRequest {
   std::string home_name;
   const Slice* home = nullptr;
   uint32_t barred_options = 0;  // A bit for each fallback that a bound member's host fails.
-  // Seat whoever fits, earlier members first, instead of all or none.
+  // Place whoever fits, earlier members first, instead of all or none.
   bool partial = false;
   std::set<std::string> avoided_slices;  // By key.
 

@@ -196,7 +196,7 @@ class Search {
                                      Victims holders) {
     std::erase_if(gang.members, [](const Want& want) { return want.outside; });
     const auto fits = [&] {
-      return seat_in_slice(view_, gang, option, slice, budget_).has_value();
+      return place_in_slice(view_, gang, option, slice, budget_).has_value();
     };
     const Evicted evicted(gone_, holders);
     if (fits()) return holders;

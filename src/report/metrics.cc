@@ -78,8 +78,8 @@ void add_fleet(Registry& registry, const Totals& totals) {
 void add_queue(Registry& registry, const Totals& totals, Time now) {
   auto& gangs = gauges(registry, "gangs", "Gangs that have a live member.");
   for (const auto state :
-       {GangState::kWaiting, GangState::kInfeasible, GangState::kIncomplete, GangState::kBackingOff,
-        GangState::kReserved, GangState::kRunning, GangState::kDegraded}) {
+       {Phase::kWaiting, Phase::kInfeasible, Phase::kIncomplete, Phase::kBackingOff,
+        Phase::kReserved, Phase::kRunning, Phase::kDegraded}) {
     gangs.Add({{"state", word(state)}});
   }
   for (const auto& [state, count] : totals.gangs) gangs.Add({{"state", word(state)}}).Set(count);

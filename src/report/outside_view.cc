@@ -36,8 +36,8 @@ std::vector<std::string> workloads_of(const Pod& pod) {
 
 // Why slicepack has nothing to do for this pod, if so.
 std::string why_not_ours(const Pod& pod, const std::string& scheduler) {
-  if (pod.phase == Phase::kSucceeded) return "has succeeded";
-  if (pod.phase == Phase::kFailed) return "has failed";
+  if (pod.phase == PodPhase::kSucceeded) return "has succeeded";
+  if (pod.phase == PodPhase::kFailed) return "has failed";
   if (pod.terminating) return "is terminating";
   if (pod.scheduler_name != scheduler) {
     return fmt::format("belongs to the scheduler {}; set schedulerName: {} in its pod template",
@@ -75,9 +75,9 @@ std::string last_word_on(const GangStatus& gang, const std::vector<Remark>& even
 void mark_not_acted_on(GangStatus& gang, const std::vector<Remark>& events) {
   if (gang.reason_code == "incomplete") {
     // That is reason enough, and still is once the events have expired.
-    gang.state = GangState::kIncomplete;
+    gang.state = Phase::kIncomplete;
   } else {
-    gang.state = GangState::kWaiting;
+    gang.state = Phase::kWaiting;
     gang.reason_code = "not_acted_on";
     gang.reason = fmt::format(
         "fits now{}{}, but no member is nominated; {}", gang.slices.empty() ? "" : " on ",
@@ -129,7 +129,7 @@ Snapshot view_from_outside(Config config, std::vector<Node> nodes, const std::ve
   }
   Names not_acted_on;
   for (GangStatus& gang : view.gangs) {
-    if (gang.state != GangState::kReserved || has_member_in(gang, nominated)) continue;
+    if (gang.state != Phase::kReserved || has_member_in(gang, nominated)) continue;
     mark_not_acted_on(gang, view.remarks);
     not_acted_on.insert(gang.ns + "/" + gang.name);
   }

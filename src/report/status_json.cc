@@ -180,7 +180,7 @@ GangStatus decode_gang(const Json& gang) {
   return {.ns = text_at(gang, "namespace"),
           .name = text_at(gang, "name"),
           .set = text_at(gang, "set"),
-          .state = enum_at(gang, "state", GangState::kDegraded),
+          .state = enum_at(gang, "state", Phase::kDegraded),
           .size = gang.at("size"),
           .present = gang.at("present"),
           .bound = gang.at("bound"),

@@ -49,7 +49,7 @@ class Driver {
       no_room_.reset();
       work_from(0);
       const auto deadline = engine_.next_deadline();
-      if (!deadline || engine_.totals().gangs[GangState::kReserved] == 0) break;
+      if (!deadline || engine_.totals().gangs[Phase::kReserved] == 0) break;
       now_ = std::max(now_ + Duration(1), *deadline);
       settle();
     }
@@ -87,7 +87,7 @@ class Driver {
       const auto is_new = [this](const PodStatus& member) {
         return member.bound && positions_.contains(member.ref.uid);
       };
-      if (gang.state == GangState::kDegraded && std::ranges::any_of(gang.members, is_new)) {
+      if (gang.state == Phase::kDegraded && std::ranges::any_of(gang.members, is_new)) {
         warnings.push_back(
             fmt::format("gang {}/{} starts but is not whole: {}", gang.ns, gang.name, gang.reason));
       }

@@ -131,7 +131,7 @@ class Builder {
       }
       if (pod.created == Time()) pod.created = clock_ += Duration(1);
       resolve_label_keys(pod);
-      if (!pod.node.empty() || pod.terminating || pod.phase != Phase::kActive) {
+      if (!pod.node.empty() || pod.terminating || pod.phase != PodPhase::kActive) {
         scenario_.settled.push_back(std::move(pod));
         continue;
       }

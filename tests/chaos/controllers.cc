@@ -54,7 +54,8 @@ void Controllers::reconcile(const Workload& workload) {
   if (!progress.arrived || progress.removed) return;
   const auto lost = [this](int id) {
     const PodPtr pod = world_.truth().pod(id);
-    return id != kNone && (!pod || pod->object.terminating || pod->object.phase == Phase::kFailed);
+    return id != kNone &&
+           (!pod || pod->object.terminating || pod->object.phase == PodPhase::kFailed);
   };
   if (workload.has_controller && std::ranges::any_of(progress.pods, lost)) {
     progress.attempt += workload.restarts_whole ? 1 : 0;
@@ -100,7 +101,7 @@ void Controllers::finish(const Workload& workload) {
     world_.time.after(world_.dice.up_to(3s), [this, id] {
       const PodPtr pod = world_.truth().pod(id);
       if (!pod || pod->site == kNone || !pod->live()) return;
-      world_.edit_pod(id, [](SimPod& edited) { edited.object.phase = Phase::kSucceeded; });
+      world_.edit_pod(id, [](SimPod& edited) { edited.object.phase = PodPhase::kSucceeded; });
     });
   }
 }

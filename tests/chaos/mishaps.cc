@@ -57,7 +57,7 @@ void lose_pod(Stage& stage) {
   const PodPtr pod = world.truth().pod(any_key(world.dice, world.truth().pods));
   if (!pod || !pod->live()) return;
   if (pod->site == kNone || world.dice.percent(50)) return world.delete_pod(pod->id);
-  world.edit_pod(pod->id, [](SimPod& failed) { failed.object.phase = Phase::kFailed; });
+  world.edit_pod(pod->id, [](SimPod& failed) { failed.object.phase = PodPhase::kFailed; });
 }
 
 // Another scheduler takes any room that is free, whoever has reserved it.

@@ -28,7 +28,7 @@ struct SimPod {
   Pod object;
 
   [[nodiscard]] const std::string& name() const { return object.ref.name; }
-  [[nodiscard]] bool active() const { return object.phase == Phase::kActive; }
+  [[nodiscard]] bool active() const { return object.phase == PodPhase::kActive; }
   [[nodiscard]] bool live() const { return active() && !object.terminating; }
   [[nodiscard]] bool last() const { return slot == workload->pods() - 1; }
 };

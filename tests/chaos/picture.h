@@ -36,7 +36,7 @@ struct Placed {
   [[nodiscard]] bool uses_room() const { return site != kNone && pod->active(); }
   [[nodiscard]] bool runs() const { return site != kNone && pod->live(); }
   [[nodiscard]] bool waits() const { return site == kNone && pod->live() && !pod->object.gated; }
-  [[nodiscard]] bool succeeded() const { return pod->object.phase == Phase::kSucceeded; }
+  [[nodiscard]] bool succeeded() const { return pod->object.phase == PodPhase::kSucceeded; }
   [[nodiscard]] bool in_gang_of(const Placed& other) const;
   // In its gang, or in its set.
   [[nodiscard]] bool in_unit_of(const Placed& other) const;

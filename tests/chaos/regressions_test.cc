@@ -69,7 +69,7 @@ TEST_F(Regression, AReplacementJoinsAGangWhoseOtherMembersHaveSucceeded) {
   add(member("g-1", "g"));
   schedule();
   Pod done = pods.at("g-0");
-  done.phase = Phase::kSucceeded;
+  done.phase = PodPhase::kSucceeded;
   add(done);
   add(member("g-2", "g"));
   remove("g-1");
@@ -235,7 +235,7 @@ TEST_F(Regression, AGangThatStaysIncompleteLeavesTheQueue) {
   schedule();
   add_job("short", "2x4", 1);
   advance(2min);
-  EXPECT_EQ(gang("short").state, GangState::kIncomplete);
+  EXPECT_EQ(gang("short").state, Phase::kIncomplete);
   remove_all("first");
   EXPECT_EQ(nominated("short"), 0);
 }
@@ -246,7 +246,7 @@ TEST_F(Regression, AnInfeasibleGangStartsWhenADaemonSetsPodGoes) {
   daemon.permanent = true;
   add(daemon);
   for (const char* name : {"g-0", "g-1"}) add(PodBuilder(name).gang("g", 2).wants(kCpu, "3"));
-  EXPECT_EQ(gang("g").state, GangState::kInfeasible);
+  EXPECT_EQ(gang("g").state, Phase::kInfeasible);
   remove("daemon");
   schedule();
   EXPECT_EQ(bound("g-"), 2);

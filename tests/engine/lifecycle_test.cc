@@ -34,7 +34,7 @@ TEST_F(Lifecycle, NobodyIsBoundUntilTheLastCallArrives) {
   EXPECT_EQ(bound("j"), 4);
   EXPECT_THAT(slices("j"), ElementsAre("a"));
   EXPECT_EQ(nominations, 4);
-  EXPECT_EQ(gang("j").state, GangState::kRunning);
+  EXPECT_EQ(gang("j").state, Phase::kRunning);
 }
 
 TEST_F(Lifecycle, BindNeedsTheUidAndNodeThatFilterAllowed) {
@@ -88,9 +88,9 @@ TEST_F(Lifecycle, ATimeoutLetsGoAndTheBackOffDoubles) {
     EXPECT_EQ(nominated("j"), 0);
     EXPECT_THAT(gang("j").reason, HasSubstr("accepted 3 of the 4 pods"));
     advance(pause - 1ms);
-    EXPECT_EQ(gang("j").state, GangState::kBackingOff);
+    EXPECT_EQ(gang("j").state, Phase::kBackingOff);
     advance(1ms);
-    EXPECT_EQ(gang("j").state, GangState::kReserved);
+    EXPECT_EQ(gang("j").state, Phase::kReserved);
   }
   EXPECT_EQ(answers.size(), 9U);
 }
@@ -153,7 +153,7 @@ TEST_F(Lifecycle, ALostHostDropsTheReservation) {
   remove_node("a-3");
   EXPECT_THAT(answers.at(call), HasSubstr("a has 3 of 4"));
   EXPECT_EQ(nominated("j"), 0);
-  EXPECT_EQ(gang("j").state, GangState::kInfeasible);
+  EXPECT_EQ(gang("j").state, Phase::kInfeasible);
 }
 
 TEST_F(Lifecycle, ARivalSchedulersPodMovesTheReservation) {
@@ -187,7 +187,7 @@ TEST_F(Lifecycle, SucceededMembersCountAsArrived) {
   schedule();
   for (const char* uid : {"j-0", "j-1", "j-2", "j-3"}) {
     Pod pod = pods[uid];
-    pod.phase = pod.ref.uid == "j-3" ? Phase::kFailed : Phase::kSucceeded;
+    pod.phase = pod.ref.uid == "j-3" ? PodPhase::kFailed : PodPhase::kSucceeded;
     add(pod);
   }
   EXPECT_EQ(engine->slices()[0].state, SliceState::kFree);
@@ -301,7 +301,7 @@ TEST_F(Lifecycle, AGangOutlastsKubeSchedulersRetryOfALongQueue) {
   advance(85s);
   EXPECT_EQ(nominated("j"), 4);
   advance(10s);
-  EXPECT_EQ(gang("j").state, GangState::kBackingOff);
+  EXPECT_EQ(gang("j").state, Phase::kBackingOff);
 }
 
 TEST(Barrier, HoldsNoCallPastItsLimit) {

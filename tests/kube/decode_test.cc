@@ -50,7 +50,7 @@ TEST(DecodePod, ReadsTheFieldsThatSchedulingUses) {
   EXPECT_EQ(pod.node, "n1");
   EXPECT_EQ(pod.nominated_node, "n2");
   EXPECT_EQ(pod.priority, -5);
-  EXPECT_EQ(pod.phase, Phase::kFailed);
+  EXPECT_EQ(pod.phase, PodPhase::kFailed);
   EXPECT_EQ(pod.unschedulable_message, "full");
   EXPECT_EQ(pod.node_selector, (Labels{{"zone", "a"}}));
   EXPECT_THAT(pod.tolerations,

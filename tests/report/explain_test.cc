@@ -86,7 +86,7 @@ TEST_F(Explain, PointsToTheRightNamespace) {
 TEST_F(Explain, DoesNotPassItsOwnReservationOffAsTheSchedulers) {
   add_job("train");
   const Snapshot unattended = view();
-  EXPECT_EQ(unattended.gangs[0].state, GangState::kWaiting);
+  EXPECT_EQ(unattended.gangs[0].state, Phase::kWaiting);
   EXPECT_THAT(unattended.gangs[0].reason,
               AllOf(HasSubstr("fits now on pool"), HasSubstr("is it running?")));
   EXPECT_EQ(unattended.slices[0].state, SliceState::kFree);
@@ -98,7 +98,7 @@ TEST_F(Explain, DoesNotPassItsOwnReservationOffAsTheSchedulers) {
   EXPECT_THAT(view().gangs[0].reason, HasSubstr("slicepack last said: backing off"));
 
   pods_[0].nominated_node = "pool-0";
-  EXPECT_EQ(view().gangs[0].state, GangState::kReserved);
+  EXPECT_EQ(view().gangs[0].state, Phase::kReserved);
   EXPECT_EQ(view().slices[0].state, SliceState::kReserved);
 }
 

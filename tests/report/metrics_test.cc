@@ -45,7 +45,7 @@ TEST(Metrics, CountsWhatHappens) {
 TEST(Metrics, GaugesFollowTheSnapshot) {
   const Metrics metrics(Config(), "1");
   const Totals totals{
-      .gangs = {{GangState::kWaiting, 2}},
+      .gangs = {{Phase::kWaiting, 2}},
       .waiting_by_reason = {{"no_room", 2}},
       .slices = {{{"v6e", "4x4", SliceState::kFree}, 3}, {{"v6e", "4x4", SliceState::kUsed}, 1}},
       .chips = {{{"a\"b", ChipState::kStranded}, 12}},

@@ -27,7 +27,7 @@ SliceStatus broken_slice() {
 GangStatus waiting_gang() {
   return {.ns = "ml",
           .name = "train",
-          .state = GangState::kBackingOff,
+          .state = Phase::kBackingOff,
           .size = 2,
           .present = 1,
           .priority = -5,

@@ -138,8 +138,8 @@ bool has_status(FieldReader& read, Json condition, bool wanted) {
 void read_status(FieldReader& read, Json status, Pod& pod) {
   pod.nominated_node = read.text(status, "nominatedNodeName");
   const std::string phase = read.text(status, "phase");
-  if (phase == "Succeeded") pod.phase = Phase::kSucceeded;
-  if (phase == "Failed") pod.phase = Phase::kFailed;
+  if (phase == "Succeeded") pod.phase = PodPhase::kSucceeded;
+  if (phase == "Failed") pod.phase = PodPhase::kFailed;
   for (const Json condition : read.objects(status, "conditions")) {
     const std::string_view type = condition["type"].text();
     if (type == "PodScheduled" && has_status(read, condition, false) &&

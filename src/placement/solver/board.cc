@@ -198,9 +198,9 @@ void Board::undo_to(size_t move_count) {
 
 std::vector<const Host*> Board::hosts() const {
   std::vector<const Host*> result(member_count_);
-  std::vector<size_t> seated(kinds.size());
+  std::vector<size_t> placed(kinds.size());
   for (const auto [kind, site] : moves) {
-    result[kinds[kind].members[seated[kind]++]] = sites[site].host;
+    result[kinds[kind].members[placed[kind]++]] = sites[site].host;
   }
   return result;
 }

@@ -13,7 +13,7 @@
 // Three stages, outermost first:
 //   run      widens from the nodes that waste no scarce resource to all of them;
 //   descend  picks a domain for each STRICT_PACK, and tries PACK and SPREAD as if strict;
-//   fill     seats the members there: greedily, else by matching, else by backtracking.
+//   fill     places the members there: greedily, else by matching, else by backtracking.
 namespace slicepack::solver {
 namespace {
 
