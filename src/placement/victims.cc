@@ -137,15 +137,17 @@ class Search {
     Victims victims;
     if (!clear_slices(option, victims)) return std::nullopt;
     const auto fits = [this] { return plan(view_, request_, budget_).has_value(); };
+    bool exact = request_.gangs.size() == 1 && request_.options() == 1;
     {
       const Evicted evicted(gone_, victims);
       if (!fits()) {
         const auto more = clear_hosts(option);
         if (!more) return std::nullopt;
         victims.append_range(*more);
+        exact = false;
       }
     }
-    if (request_.gangs.size() > 1) spare(victims, fits);
+    if (!exact && victims.size() > 1) spare(victims, fits);
     return victims;
   }
 
