@@ -135,7 +135,7 @@ class Search {
 
   std::optional<Victims> clear_for(size_t option) {
     Victims victims;
-    if (!clear_slices(option, victims)) return std::nullopt;
+    if (!clear_slices(option, victims) && !clear_contested_slices(victims)) return std::nullopt;
     const auto fits = [this] { return plan(view_, request_, budget_).has_value(); };
     bool exact = request_.gangs.size() == 1 && request_.options() == 1;
     {
@@ -191,6 +191,18 @@ class Search {
     }
     sort_cheapest_first(victims);
     return true;
+  }
+
+  // Among unlike gangs, one's cheapest slice may be the only one that suits another. The planner
+  // can match them, so it chooses as if all had gone that may go.
+  bool clear_contested_slices(Victims& victims) {
+    const auto like_first = [this](const GangRequest& gang) { return gang == request_.gangs[0]; };
+    if (std::ranges::all_of(request_.gangs, like_first)) return false;
+    victims = evictable_on(fleet_.select(Selector()));
+    const Evicted all(gone_, victims);
+    const auto placement = plan(view_, request_, budget_);
+    if (placement) keep_those_on(*placement, victims);
+    return placement.has_value();
   }
 
   // The slice's holders, and any other pods there that use room which the members need.
