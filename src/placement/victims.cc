@@ -16,6 +16,8 @@ using Victims = std::vector<OwnerId>;
 
 // Each victim that might be spared costs a plan, so only this many get the chance.
 constexpr size_t kMaxReprieves = 64;
+// Tries at beating the greedy choice among the pods that share a slice's hosts, for all slices.
+constexpr int kMaxSecondThoughts = 2'000;
 
 class Search {
  public:
@@ -68,7 +70,7 @@ class Search {
   }
 
   // Of those that are not gone yet.
-  Cost cost(const Victims& victims) {
+  Cost cost(std::span<const OwnerId> victims) {
     Cost total;
     for (const OwnerId victim : victims) {
       if (!gone_.contains(victim)) total += *cost(victim);
@@ -212,13 +214,35 @@ class Search {
     const auto fits = [&] {
       return place_in_slice(view_, gang, option, slice, budget_).has_value();
     };
+    const Cost least = cost(holders);
     const Evicted evicted(gone_, holders);
     if (fits()) return holders;
-    Victims others = evictable_on(slice.hosts);
+    const Victims others = evictable_on(slice.hosts);
     if (const Evicted all(gone_, others); !fits()) return std::nullopt;
-    spare(others, fits);
-    holders.append_range(others);
+    Victims best = others;
+    spare(best, fits);
+    if (others.size() <= kMaxReprieves) improve(best, others, others.size(), least, fits);
+    holders.append_range(best);
     return holders;
+  }
+
+  // Sparing the dearest first can take two pods where one would do. This tries each subset of
+  // `going`, which fits, that could cost less than `best`. Those from `open` on are settled, and
+  // `base` is the cost of the victims that go in any case.
+  template <typename Fits>
+  void improve(Victims& best, const Victims& going, size_t open, const Cost& base, Fits fits) {
+    const auto total = [&](std::span<const OwnerId> victims) { return cost(victims) += base; };
+    if (total(std::span(going).subspan(open)) >= total(best)) return;
+    if (open == 0) best = going;
+    if (open == 0 || ++second_thoughts_ > kMaxSecondThoughts) return;
+    Victims fewer = going;
+    fewer.erase(fewer.begin() + static_cast<ptrdiff_t>(open - 1));
+    const auto suffices = [&] {
+      const Evicted evicted(gone_, fewer);
+      return fits();
+    };
+    if (suffices()) improve(best, fewer, open - 1, base, fits);
+    improve(best, going, open - 1, base, fits);
   }
 
   // For members that need no slice of their own. A lone gang's STRICT_PACK domains are weighed one
@@ -301,6 +325,7 @@ class Search {
   Owners gone_;
   View view_;
   Budget budget_;
+  int second_thoughts_ = 0;
   std::unordered_map<OwnerId, std::optional<Cost>> costs_;
 };
 
