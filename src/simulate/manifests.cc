@@ -7,6 +7,7 @@
 #include "document/parse.h"
 #include "document/spelling.h"
 #include "model/text.h"
+#include "simulate/assembly.h"
 
 namespace slicepack::simulate {
 namespace {
@@ -73,6 +74,21 @@ std::expected<void, std::string> Manifests::read(std::string_view text, const st
   if (!done) return std::unexpected(done.error().in(source));
   if (count_ == before) empty_sources_.push_back(source);
   return {};
+}
+
+std::expected<Scenario, std::string> Manifests::finish(Allowance allowance) && {
+  if (count_ == 0) return std::unexpected("the input holds no Kubernetes object");
+  auto scenario = assemble(std::move(objects_), priorities_, allowance);
+  if (!scenario) return scenario;
+  for (const auto& [kind, number] : skipped_) {
+    scenario->notes.push_back(
+        fmt::format("skipped {} of kind {}", count_of(number, "object"), kind));
+  }
+  if (!empty_sources_.empty()) scenario->notes.push_back("no object in " + some_of(empty_sources_));
+  if (!replaced_.empty()) {
+    scenario->notes.push_back("given more than once, so the last counts: " + some_of(replaced_));
+  }
+  return scenario;
 }
 
 void Manifests::add(Value& value, const std::string& source, const std::string& implied_kind) {

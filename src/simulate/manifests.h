@@ -7,12 +7,11 @@
 #include <string>
 #include <string_view>
 #include <unordered_map>
-#include <variant>
 #include <vector>
 
 #include "document/field.h"
 #include "simulate/admission.h"
-#include "simulate/kinds/expansion.h"
+#include "simulate/object.h"
 #include "simulate/scenario.h"
 
 namespace slicepack::simulate {
@@ -23,20 +22,6 @@ inline constexpr size_t kMaxManifestBytes = size_t{2} << 30;
 // thread-safe.
 class Manifests {
  public:
-  struct Workload {
-    const Kind* kind = nullptr;
-    document::Value value;
-  };
-  struct Object {
-    std::string source;
-    std::string kind;
-    std::string ns;
-    std::string name;
-    std::variant<Node, Draft, Workload> content;
-
-    [[nodiscard]] std::string id() const { return ns + "/" + kind + "/" + name; }
-  };
-
   // `ns` is for objects that name no namespace.
   explicit Manifests(std::string ns = "default") : namespace_(std::move(ns)) {}
 

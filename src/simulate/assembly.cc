@@ -1,4 +1,4 @@
-#include "simulate/scenario.h"
+#include "simulate/assembly.h"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -7,15 +7,11 @@
 #include <span>
 #include <unordered_set>
 
-#include "model/text.h"
-#include "simulate/manifests.h"
-
 namespace slicepack::simulate {
 namespace {
 
 using document::Field;
 using document::Value;
-using Object = Manifests::Object;
 
 bool has_ended(const Value& workload) {
   const Value& status = workload["status"];
@@ -24,15 +20,6 @@ bool has_ended(const Value& workload) {
     return condition["status"].as_bool() == true &&
            (type == "Complete" || type == "Completed" || type == "Succeeded" || type == "Failed");
   });
-}
-
-// "a, b, c and 7 more"
-std::string some_of(const std::vector<std::string>& names) {
-  constexpr size_t kShown = 3;
-  const auto shown = std::span(names).first(std::min(names.size(), kShown));
-  return fmt::format(
-      "{}{}", fmt::join(shown, ", "),
-      names.size() > kShown ? fmt::format(" and {} more", names.size() - kShown) : "");
 }
 
 // Turns objects into a scenario, in input order.
@@ -82,7 +69,7 @@ class Builder {
   }
 
   void expand(Object& object, const std::string& subject) {
-    auto& [kind, value] = std::get<Manifests::Workload>(object.content);
+    auto& [kind, value] = std::get<Workload>(object.content);
     for (const Value& owner : value["metadata"]["ownerReferences"].items) {
       // The owner makes the same pods.
       const std::string id =
@@ -168,10 +155,11 @@ class Builder {
 
 }  // namespace
 
-std::expected<Scenario, std::string> Manifests::finish(Allowance allowance) && {
-  if (count_ == 0) return std::unexpected("the input holds no Kubernetes object");
-  Builder builder(objects_, priorities_, allowance);
-  for (Object& object : objects_) {
+std::expected<Scenario, std::string> assemble(std::vector<Object> objects,
+                                              const PriorityClasses& priorities,
+                                              Allowance allowance) {
+  Builder builder(objects, priorities, allowance);
+  for (Object& object : objects) {
     try {
       builder.add(object);
     } catch (document::Error& error) {
@@ -179,16 +167,15 @@ std::expected<Scenario, std::string> Manifests::finish(Allowance allowance) && {
       return std::unexpected(error.in(object.source));
     }
   }
-  Scenario scenario = std::move(builder).finish();
-  for (const auto& [kind, number] : skipped_) {
-    scenario.notes.push_back(
-        fmt::format("skipped {} of kind {}", count_of(number, "object"), kind));
-  }
-  if (!empty_sources_.empty()) scenario.notes.push_back("no object in " + some_of(empty_sources_));
-  if (!replaced_.empty()) {
-    scenario.notes.push_back("given more than once, so the last counts: " + some_of(replaced_));
-  }
-  return scenario;
+  return std::move(builder).finish();
+}
+
+std::string some_of(const std::vector<std::string>& names) {
+  constexpr size_t kShown = 3;
+  const auto shown = std::span(names).first(std::min(names.size(), kShown));
+  return fmt::format(
+      "{}{}", fmt::join(shown, ", "),
+      names.size() > kShown ? fmt::format(" and {} more", names.size() - kShown) : "");
 }
 
 }  // namespace slicepack::simulate
