@@ -224,4 +224,6 @@ std::vector<GangStatus> Engine::gangs() const { return survey_gangs(*parts_); }
 
 Totals Engine::totals() const { return survey_totals(*parts_); }
 
+std::vector<KeptRoom> Engine::kept_room() const { return survey_kept_room(*parts_); }
+
 }  // namespace slicepack

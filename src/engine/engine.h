@@ -92,6 +92,8 @@ class Engine {
   // By priority, then age. Gangs with no live member are left out.
   [[nodiscard]] std::vector<GangStatus> gangs() const;
   [[nodiscard]] Totals totals() const;
+  // Every reservation and hold.
+  [[nodiscard]] std::vector<KeptRoom> kept_room() const;
 
  private:
   struct Parts;

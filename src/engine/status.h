@@ -81,6 +81,21 @@ struct GangStatus {
   std::vector<PodStatus> members;
 };
 
+// Room that is kept for the unbound pods of one gang, gang set or single pod.
+struct KeptRoom {
+  enum class Kind { kReservation, kStarvationHold, kPreemptionHold, kRelocationHold };
+  struct Spot {
+    std::string node;
+    std::string uid;  // Of the pod that is planned there, if any.
+  };
+
+  Kind kind = Kind::kReservation;
+  std::string owner;  // NAMESPACE/NAME
+  // Of one of the owner's live pods, and a bound one if any is. A relocation's hold outlives them.
+  std::string uid;
+  std::vector<Spot> spots;  // One for each member, which need not exist yet.
+};
+
 struct Totals {
   std::map<Phase, int> gangs;
   std::map<std::string, int> waiting_by_reason;  // Gangs that are not running, by reason code.

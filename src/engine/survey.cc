@@ -110,6 +110,29 @@ void for_each_whole_slice(const State& s, Visit visit) {
   }
 }
 
+std::string uid_of_a_member(const Unit& unit) {
+  for (const Gang* gang : unit.muster.active) {
+    if (gang->started()) return gang->roll.bound.front()->pod.ref.uid;
+  }
+  return unit.muster.active.empty() ? "" : unit.muster.active.front()->roll.first->pod.ref.uid;
+}
+
+KeptRoom survey_hold(const State& s, const Hold& held) {
+  KeptRoom room{.kind = KeptRoom::Kind::kStarvationHold, .owner = held.lineage};
+  if (held.kind == HoldKind::kPreemption) room.kind = KeptRoom::Kind::kPreemptionHold;
+  if (held.kind == HoldKind::kRelocation) room.kind = KeptRoom::Kind::kRelocationHold;
+  if (const auto unit = s.units.find(held.unit); unit != s.units.end()) {
+    room.uid = uid_of_a_member(unit->second);
+  }
+  for (const LoadRef ref : held.loads) {
+    const Host& host = *s.fleet.find(ref.host);
+    if (std::ranges::find(host.loads, ref.id, &Load::id)->kind == LoadKind::kReserved) {
+      room.spots.push_back({host.name()});
+    }
+  }
+  return room;
+}
+
 }  // namespace
 
 PodStatus survey_pod(const State& s, const PodRecord& record) {
@@ -232,6 +255,31 @@ Totals survey_totals(const State& s) {
     }
   }
   return totals;
+}
+
+std::vector<KeptRoom> survey_kept_room(const State& s) {
+  std::vector<KeptRoom> result;
+  for (const auto& [id, unit] : s.units) {
+    if (unit.berths.empty()) continue;
+    KeptRoom& room = result.emplace_back(
+        KeptRoom{.owner = unit.ns + "/" + unit.name, .uid = uid_of_a_member(unit)});
+    for (const Berth& berth : unit.berths) {
+      for (const Seat& seat : berth.seats) {
+        if (!seat.load) continue;
+        room.spots.push_back(
+            {s.fleet.find(seat.host)->name(), seat.pod != nullptr ? seat.pod->pod.ref.uid : ""});
+      }
+    }
+  }
+  for (const OwnerId id : std::set(s.steered.begin(), s.steered.end())) {
+    const PodRecord& record = *s.find_pod(id);
+    const PodRef& ref = record.pod.ref;
+    result.push_back({.owner = ref.ns + "/" + ref.name,
+                      .uid = ref.uid,
+                      .spots = {{s.fleet.find(record.pending->steer->host)->name(), ref.uid}}});
+  }
+  for (const auto& [id, held] : s.holds) result.push_back(survey_hold(s, held));
+  return result;
 }
 
 }  // namespace slicepack::engine
