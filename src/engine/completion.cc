@@ -40,9 +40,9 @@ class Completion {
     }
     unit_.needs_plan = false;
     const std::vector<HostId> after = hosts_of(unit_);
-    for (const HostId host : before) {
-      if (!std::ranges::binary_search(after, host)) s_.free_up(host);
-    }
+    std::vector<HostId> left;
+    std::ranges::set_difference(before, after, std::back_inserter(left));
+    for (const HostId host : left) s_.free_up(host);
     const bool settled = !verdict && std::ranges::none_of(unit_.berths, &Berth::makeshift);
     set_verdict(s_, unit_, std::move(verdict));
     if (!relocate(s_, unit_, passed_) && settled) dequeue(s_, unit_);
