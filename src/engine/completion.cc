@@ -6,6 +6,7 @@
 #include "engine/holds.h"
 #include "engine/preemption.h"
 #include "engine/queue.h"
+#include "engine/refusals.h"
 #include "engine/repair.h"
 #include "engine/reservations.h"
 #include "placement/diagnosis.h"
@@ -43,6 +44,7 @@ class Completion {
     std::vector<HostId> left;
     std::ranges::set_difference(before, after, std::back_inserter(left));
     for (const HostId host : left) s_.free_up(host);
+    review_vacancies(s_, unit_);
     const bool settled = !verdict && std::ranges::none_of(unit_.berths, &Berth::makeshift);
     set_verdict(s_, unit_, std::move(verdict));
     if (!relocate(s_, unit_, passed_) && settled) dequeue(s_, unit_);
@@ -116,6 +118,20 @@ class Completion {
 };
 
 }  // namespace
+
+void review_vacancies(State& s, Unit& unit) {
+  const auto awaited = [](const Seat& seat) { return seat.pod && !refused_outright(*seat.pod); };
+  std::vector<Berth*> vacant;
+  bool due = false;
+  for (Berth& berth : unit.berths) {
+    if (std::ranges::any_of(berth.seats, awaited)) continue;
+    vacant.push_back(&berth);
+    due |= s.due(unit.id, berth.planned_at + s.config.assemble_timeout);
+  }
+  if (!due) return;
+  for (Berth* berth : vacant) berth->makeshift = true;
+  s.replan(unit);
+}
 
 bool complete_started(State& s, Unit& unit) { return Completion(s, unit).run(); }
 

@@ -9,4 +9,8 @@ namespace slicepack::engine {
 // For a started unit in the queue. Returns whether another unit has lost its reservation to it.
 bool complete_started(State& s, Unit& unit);
 
+// Room that no pod is on its way to is chosen afresh after each assembleTimeout. Where it once
+// fitted best may by now keep a waiter out, whom a new leader would let in.
+void review_vacancies(State& s, Unit& unit);
+
 }  // namespace slicepack::engine

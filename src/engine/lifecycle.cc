@@ -4,6 +4,7 @@
 
 #include "engine/announcer.h"
 #include "engine/binder.h"
+#include "engine/completion.h"
 #include "engine/holds.h"
 #include "engine/nominator.h"
 #include "engine/queue.h"
@@ -151,6 +152,7 @@ void review_started(State& s, Unit& unit) {
   leave_barrier(s, unit);
   refit(s, unit);
   if (open_barrier(s, unit)) return;
+  review_vacancies(s, unit);
   const bool movable = review_damage(s, unit);
   if (lacks_room(unit) || movable) {
     enqueue(s, unit);

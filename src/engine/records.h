@@ -54,6 +54,7 @@ struct Berth {
   std::vector<std::string> slices;  // Names.
   // Some member has no seat, or a draining one, so a better plan may turn up.
   bool makeshift = false;
+  Time planned_at;
 };
 
 // The pod's nominatedNodeName and wake annotation, as we want them and as we have written them.

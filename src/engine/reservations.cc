@@ -153,6 +153,7 @@ bool is_at_home(State& s, OwnerId owner, HostId host) {
 void reserve(State& s, Unit& unit, const Draft& draft, const GangPlacement& placement,
              size_t option) {
   Berth& berth = unit.berths.emplace_back(Berth{draft.gang, draft.spec, option});
+  berth.planned_at = s.now;
   if (draft.gang != nullptr) {
     draft.gang->berth = &berth;
     draft.gang->moved = false;
