@@ -65,6 +65,10 @@ std::optional<Reason> reason_of(const State& s, const Gang& gang) {
       return why::Draining{
           static_cast<int>(std::ranges::count_if(gang.berth->seats, &Seat::draining))};
     }
+    const auto turned_down = [](const PodRecord* r) { return !r->pending->refused.empty(); };
+    if (unit.setbacks.cause && std::ranges::any_of(roll.unbound, turned_down)) {
+      return unit.setbacks.cause->reason;
+    }
     if (roll.missing == 0) return why::Planned();
     return why::MembersMissing{roll.spec.size - roll.missing, roll.spec.size,
                                roll.lead->membership->size_advice};
