@@ -48,6 +48,15 @@ Demand stand_in_demand(const Gang& gang) {
   return demand;
 }
 
+// A follower's pool is its own leader's, and says nothing of where another gang may go.
+void untie_from_pool(Demand& demand) {
+  for (Selector& option : demand.options) {
+    Selector::Term all = option.all();
+    std::erase_if(all, [](const Requirement& term) { return term.key == keys::kNodePool; });
+    option = Selector(std::move(all), option.any());
+  }
+}
+
 // Required pod affinity among the members is a strategy that kube-scheduler would enforce anyway.
 void add_implied_levels(const Gang& gang, std::map<std::string, Strategy>& levels) {
   const std::vector<PodRecord*>& pods = gang.roll.unbound;
@@ -121,10 +130,8 @@ void add_member(Draft& draft, PodRecord* pod, std::optional<int> rank, Want want
   draft.sitters.push_back({pod, rank});
 }
 
-void add_stand_ins(State& s, const Gang& gang, int count, const std::set<int>& taken_ranks,
-                   Draft& draft) {
-  if (count == 0) return;
-  const Demand demand = stand_in_demand(gang);
+void add_stand_ins(State& s, const Gang& gang, const Demand& demand, int count,
+                   const std::set<int>& taken_ranks, Draft& draft) {
   const NeedPtr plain = s.needs.intern(demand, nullptr);
   const auto& bundles = gang.roll.spec.bundles;
   for (int rank = 0; count > 0; ++rank) {
@@ -218,7 +225,7 @@ Draft draft_rest(State& s, Gang& gang) {
     add_member(draft, record, record->membership->rank,
                {record->need, record->pending->refused, sits_outside(*record, roll.spec)});
   }
-  add_stand_ins(s, gang, roll.missing, ranks, draft);
+  if (roll.missing > 0) add_stand_ins(s, gang, stand_in_demand(gang), roll.missing, ranks, draft);
   // In a started gang, pods that exist come first: there may not be a seat for all.
   if (!gang.started()) order_by_rank(draft);
   pin_to_bound_members(s, gang, draft.request);
@@ -235,7 +242,9 @@ Draft draft_like(State& s, const Gang& gang) {
     model.roll.lead = gang.roll.first;
   }
   const int size = draft.request.slice ? draft.request.slice->hosts : gang.roll.spec.size;
-  add_stand_ins(s, model, size, {}, draft);
+  Demand demand = stand_in_demand(model);
+  if (gang.roll.as_created && model.roll.lead->membership->rank > 0) untie_from_pool(demand);
+  if (size > 0) add_stand_ins(s, model, demand, size, {}, draft);
   draft.request.avoided_slices = gang.unit->setbacks.avoided_slices;
   return draft;
 }
