@@ -64,6 +64,7 @@ void drop_hold(State& s, OwnerId id) {
   const Hold dropped = std::move(s.holds.extract(id).mapped());
   for (const HostId host : dropped.hosts) s.free_up(host);
   for (const LoadRef load : dropped.loads) s.fleet.remove_load(load);
+  s.freed.turn_passed |= dropped.kind == HoldKind::kStarvation;
   s.alarms.cancel(id);
   if (Unit* unit = s.find_unit(dropped.unit); unit != nullptr && unit->hold == id) {
     unit->hold.reset();

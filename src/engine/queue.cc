@@ -103,11 +103,12 @@ class Round {
   }
 
   // Pods come and go inside other gangs' slices all the time. That is nothing to a waiter that
-  // needs slices of its own, unless it could evict those gangs. Like waiters share the first one's
-  // answer, and it has the highest priority.
+  // needs slices of its own, unless it could evict those gangs, or hold their slices now. Like
+  // waiters share the first one's answer, and it has the highest priority.
   [[nodiscard]] const Touched& room_that_matters_to(const Unit& unit) const {
     const bool may_evict =
         s_.config.preemption && s_.priorities.begin()->first < unit.muster.top_priority;
+    if (touched_.turn_passed) return touched_;
     return may_evict || !wants_only_slices(*unit.request) ? touched_ : unclaimed_;
   }
 

@@ -21,6 +21,7 @@ struct Touched {
 
   std::set<HostId> hosts;
   bool all = false;
+  bool turn_passed = false;  // A hold against starvation has ended, so another waiter may have one.
 
   void add(HostId host) {
     if (!all) hosts.insert(host);
@@ -28,6 +29,7 @@ struct Touched {
   }
   void add(const Touched& other) {
     all |= other.all;
+    turn_passed |= other.turn_passed;
     for (const HostId host : other.hosts) add(host);
   }
   [[nodiscard]] bool empty() const { return !all && hosts.empty(); }
