@@ -68,7 +68,10 @@ class Completion {
     if (std::ranges::none_of(drafts, has_pods)) return false;
     Owners unstarted = passed_;
     for (const auto& [id, other] : s_.units) {
-      if (!other.muster.started && !other.berths.empty()) unstarted.insert(id);
+      // Like its hold, a preemptor's reservation yields only to a higher priority.
+      const bool cleared =
+          !other.victims.empty() && other.muster.top_priority >= unit_.muster.top_priority;
+      if (!other.muster.started && !other.berths.empty() && !cleared) unstarted.insert(id);
     }
     return unstarted.size() > passed_.size() && attempt(Horizon::kDrained, unstarted);
   }
