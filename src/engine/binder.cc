@@ -143,6 +143,11 @@ std::optional<Answer> screen(State& s, CallId call, const BindRequest& request,
 
 }  // namespace
 
+bool in_doubt(const Gang* gang) {
+  return gang->part > 0 && !gang->started() &&
+         std::ranges::any_of(gang->roll.unbound, may_be_replacement);
+}
+
 void take_bind_call(State& s, CallId call, const BindRequest& request) {
   PodRecord* record = s.find_pod(request.pod.uid);
   if (auto answer = screen(s, call, request, record)) {
@@ -184,13 +189,10 @@ bool open_barrier(State& s, Unit& unit) {
       return false;
     }
   }
-  const auto in_doubt = [](const Gang* gang) {
-    return gang->part > 0 && std::ranges::any_of(gang->roll.unbound, may_be_replacement);
-  };
   if (!muster.started && std::ranges::any_of(muster.active, in_doubt)) return false;
   bool bound = false;
   for (const Gang* gang : muster.active) {
-    if (gang->berth == nullptr) continue;
+    if (gang->berth == nullptr || in_doubt(gang)) continue;
     for (PodRecord* record : gang->roll.unbound) {
       if (!is_ready(record)) continue;
       begin(s, *record, *s.fleet.find(record->pending->seat->host));

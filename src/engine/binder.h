@@ -23,4 +23,7 @@ void review_binding(State& s, PodRecord& record);
 // Sends the failures that were held back.
 void flush_answers(State& s);
 
+// Whether an unstarted gang may exist only because a replacement's call is ahead of the watch.
+[[nodiscard]] bool in_doubt(const Gang* gang);
+
 }  // namespace slicepack::engine
