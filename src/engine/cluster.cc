@@ -212,6 +212,8 @@ PodRecord& put_pod(State& s, Pod pod, Source source) {
     if (source == Source::kWatch && !std::exchange(record.pending->confirmed, true) &&
         record.gang != nullptr) {
       s.review(*record.gang->unit);
+      // A preemption may have waited for the gang to be beyond doubt.
+      if (record.gang->part > 0) s.replan(*record.gang->unit);
     }
     if (changed) reconsider_single(s, record);
     observe_nomination(record);

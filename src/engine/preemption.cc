@@ -6,6 +6,7 @@
 #include <ranges>
 
 #include "engine/announcer.h"
+#include "engine/binder.h"
 #include "engine/evictor.h"
 #include "engine/holds.h"
 #include "engine/reservations.h"
@@ -130,7 +131,8 @@ bool preempt_for(State& s, Unit& unit, const Request& request, const Owners& pas
   }
   const auto has_pods = [&](OwnerId victim) { return !pods_of(s, victim).empty(); };
   if (!clearing || (std::ranges::any_of(clearing->victims, has_pods) &&
-                    (!all_seen(unit) || victims_drain(s, unit)))) {
+                    (!all_seen(unit) || victims_drain(s, unit) ||
+                     std::ranges::any_of(unit.muster.active, in_doubt)))) {
     if (holding) drop_hold(s, unit);
     return false;
   }
