@@ -1,8 +1,8 @@
 // Faults that the seeded simulation has found, each in its smallest form.
 
+#include <fmt/format.h>
 #include <gmock/gmock.h>
 
-#include "chaos/simulation.h"
 #include "model/keys.h"
 #include "support/rig.h"
 
@@ -35,6 +35,60 @@ class Regression : public testing::Test, public Rig {
 
     pods["g-2"] = eager("g-2");
     return bind("g-2", filter("g-2").at(0));
+  }
+  static PodBuilder on_cpus(const std::string& name, int size, int cpus) {
+    return PodBuilder(name)
+        .gang(name.substr(0, name.find('-')), size)
+        .wants(kCpu, std::to_string(cpus));
+  }
+  static PodBuilder in_set(PodBuilder pod) {
+    return pod.annotate("slicepack.io/gang-set", "s").annotate("slicepack.io/gang-set-size", "2");
+  }
+  // Two pools of four sub-slices each. In every sub-slice, a pod of priority 0 terminates.
+  void add_draining_pools() {
+    for (const std::string pool : {"a", "b"}) {
+      for (int host = 0; host < 8; ++host) {
+        const std::string name = fmt::format("{}-{}", pool, host);
+        add(NodeBuilder(name)
+                .tpu(pool, "2x4x4")
+                .label(keys::kTpuAccelerator, "tpu7x")
+                .label("cloud.google.com/gke-tpu-partition-2x2x2-id",
+                       fmt::format("{}{}", pool, host / 2))
+                .label("cloud.google.com/gke-tpu-partition-2x2x2-state", "HEALTHY"));
+        Pod leaving = PodBuilder("old-" + name).wants(kTpu, "4").on(name);
+        leaving.terminating = true;
+        if (host % 2 == 0) add(leaving);
+      }
+    }
+  }
+  static PodBuilder on_tpus(const std::string& gang, int rank, int size) {
+    return PodBuilder(fmt::format("{}-{}", gang, rank))
+        .gang(gang, size)
+        .wants(kTpu, "4")
+        .tolerates(kTpu);
+  }
+  // "small" is drawn to the pool of which most is held. It outranks "large", which holds a whole
+  // one and so must move to the other. If "small" followed, settle would never end.
+  void expect_no_chase(bool preempts) {
+    add_draining_pools();
+    for (int rank = 0; rank < 8; ++rank) {
+      add(on_tpus("large", rank, 8).selects(keys::kTpuTopology, "2x4x4").priority(10));
+    }
+    for (int rank = 0; rank < 2; ++rank) {
+      // A hold is worth choosing again at every event if the gang has a fallback.
+      Pod pod = on_tpus("small", rank, 2)
+                    .annotate(keys::kSliceTopology, "2x2x2")
+                    .annotate("slicepack.io/label-selector", "{disk: '!hdd'}")
+                    .annotate("slicepack.io/fallback-selectors", "[{disk: hdd}]")
+                    .priority(20);
+      pod.may_preempt = preempts;
+      add(pod);
+    }
+    advance(10min);
+    EXPECT_EQ(engine->kept_room().size(), 2);
+    drain();
+    schedule();
+    EXPECT_EQ(bound("small") + bound("large"), 10);
   }
   static auto event_saying(const std::string& words) {
     return Field(&Announce::message, HasSubstr(words));
@@ -154,17 +208,140 @@ TEST_F(Regression, AMemberThatFellAsleepBeforeItsGangStartedGivesUpItsHost) {
   EXPECT_THAT(pods["g-1"].nominated_node, testing::AllOf(Not(planned), Not("")));
 }
 
-// Which slice each hold is drawn to depends on the whole cluster, so this is no smaller.
-TEST(RegressionSeed, TwoHoldsDoNotChaseEachOther) {
-  for (const int seed : {3150, 22810}) EXPECT_EQ(chaos::simulate(seed).violation, "");
+TEST_F(Regression, APreemptionHoldDoesNotChaseTheHoldThatItDisplaces) {
+  expect_no_chase(/*preempts=*/true);
 }
 
-TEST(RegressionSeed, VictimsThatWereNeverMarkedDoNotCountAsDraining) {
-  for (const int seed : {32721, 78429}) EXPECT_EQ(chaos::simulate(seed).violation, "");
+TEST_F(Regression, AStarvationHoldDoesNotChaseTheHoldThatItDisplaces) {
+  expect_no_chase(/*preempts=*/false);
 }
 
-TEST(RegressionSeed, AStartedGangGivesUpAHostOnWhichItsMemberSleeps) {
-  EXPECT_EQ(chaos::simulate(65406).violation, "");
+TEST_F(Regression, AStartedGangGivesUpAHostOnWhichItsMemberSleeps) {
+  for (const char* name : {"n0", "n1", "n2"}) add(NodeBuilder(name));
+  add(on_cpus("g-0", 2, 8).annotate(keys::kAssignedGang, "g").on("n0"));
+  Pod asleep = on_cpus("g-1", 2, 8);
+  asleep.unschedulable_message = "0/3 nodes are available: 3 Insufficient cpu.";
+  add(asleep);
+  ASSERT_EQ(pods["g-1"].nominated_node, "n1");
+  advance(65s);
+  EXPECT_EQ(pods["g-1"].nominated_node, "n2");
+}
+
+TEST_F(Regression, VictimsThatWereNeverMarkedDoNotCountAsDraining) {
+  add(tpu_pool("a", "2x4"));
+  add_job("low", "2x4", 2);
+  schedule();
+  add_job("high", "2x4", 2, 10);
+  filter("high-0");
+  engine->filter(pods.at("high-1"), {}, now);
+  // The term ends before any of these writes is sent.
+  ASSERT_THAT(engine->settle(now), Contains(testing::VariantWith<Evict>(testing::_)));
+  engine->set_mode(Mode::kStandby, now);
+  engine->set_mode(Mode::kActive, now);
+  settle();
+  EXPECT_EQ(terminating("low"), 2);
+}
+
+TEST_F(Regression, RoomForAMissingMemberMovesOutOfAWaitersWay) {
+  for (const char* name : {"n0", "n1"}) add(NodeBuilder(name).label("name", name));
+  add(PodBuilder("other").wants(kCpu, "4").on("n0"));
+  add(on_cpus("g-0", 2, 4).annotate(keys::kAssignedGang, "g").on("n0"));
+  for (const char* name : {"w-0", "w-1"}) add(on_cpus(name, 2, 4).selects("name", "n1"));
+  remove("other");
+  advance(65s);
+  schedule();
+  EXPECT_EQ(bound("w-"), 2);
+}
+
+TEST_F(Regression, AStartedGangThatKeepsLessOfAHostWakesItsWaiters) {
+  add(NodeBuilder("n0").has(kCpu, "4"));
+  for (const char* name : {"n1", "n2"}) add(NodeBuilder(name).label("name", name));
+  add(PodBuilder("other").wants(kCpu, "8").on("n2"));
+  add(on_cpus("g-0", 3, 4)
+          .annotate("slicepack.io/topology-strategy", "{kubernetes.io/hostname: SPREAD}")
+          .annotate(keys::kAssignedGang, "g")
+          .on("n0"));
+  advance(30s);
+  for (const char* name : {"w-0", "w-1"}) add(on_cpus(name, 2, 2).selects("name", "n1"));
+  remove("other");
+  advance(35s);
+  EXPECT_EQ(gang("w").state, Phase::kReserved);
+}
+
+TEST_F(Regression, AStartedGangSaysThatItsMemberIsRefusedOnHostAfterHost) {
+  for (const char* name : {"n0", "n1", "n2"}) add(NodeBuilder(name));
+  add(on_cpus("g-0", 2, 8).annotate(keys::kAssignedGang, "g").on("n0"));
+  Pod asleep = on_cpus("g-1", 2, 8);
+  asleep.unschedulable_message = "0/3 nodes are available: 3 node(s) didn't have free ports.";
+  add(asleep);
+  advance(90s);
+  EXPECT_THAT(events, Contains(event_saying("free ports")));
+}
+
+TEST_F(Regression, AStartedSetKeepsASliceForAMissingGangWhenOnlyAFollowerIsLeft) {
+  add(tpu_pool("a", "2x4"));
+  add(tpu_pool("b", "2x4"));
+  add(in_set(eager("g-1"))
+          .annotate("slicepack.io/rank", "1")
+          .selects(keys::kNodePool, "a")
+          .annotate(keys::kAssignedSlice, "a")
+          .on("a-1"));
+  add_job("waiter", "2x4", 2);
+  schedule();
+  EXPECT_EQ(bound("waiter"), 0);
+}
+
+TEST_F(Regression, TheNextWaiterHoldsRoomOnceTheHolderHasGone) {
+  add(tpu_pool("a", "2x4"));
+  add_job("running", "2x4", 2);
+  schedule();
+  add_job("first", "2x4", 2);
+  add_job("second", "2x4", 2);
+  advance(10min);
+  ASSERT_THAT(gang("first").reason, HasSubstr("keeping room"));
+  remove_all("first");
+  EXPECT_THAT(gang("second").reason, HasSubstr("keeping room"));
+}
+
+TEST_F(Regression, AStartedGangLeavesAPreemptorTheRoomThatItCleared) {
+  for (const char* name : {"n0", "n1"}) add(NodeBuilder(name));
+  add(PodBuilder("victim").wants(kCpu, "8").on("n1"));
+  add(on_cpus("g-0", 2, 8).priority(5).annotate(keys::kAssignedGang, "g").on("n0"));
+  Pod meek = on_cpus("g-1", 2, 8).priority(5);
+  meek.may_preempt = false;
+  add(meek);
+  for (const char* name : {"high-0", "high-1"}) {
+    add(on_cpus(name, 2, 4).priority(10));
+    filter(name);
+  }
+  ASSERT_EQ(terminating("victim"), 1);
+  drain();
+  schedule();
+  EXPECT_EQ(bound("high-"), 2);
+  EXPECT_EQ(bound("g-0"), 1);
+}
+
+TEST_F(Regression, AReplacementThatIsAheadOfTheWatchStartsNoFurtherGangOfAStartedSet) {
+  add(tpu_pool("a", "2x4"));
+  add(tpu_pool("b", "2x4"));
+  for (const char* name : {"g-0", "g-1"}) add(in_set(eager(name)));
+  schedule();
+  pods["g-2"] = in_set(eager("g-2"));
+  bind("g-2", filter("g-2").at(0));
+  EXPECT_EQ(bound("g-2"), 0);
+}
+
+TEST_F(Regression, AGangThatIsAheadOfTheWatchEvictsOnlyOnceTheWatchShowsIt) {
+  add(tpu_pool("a", "2x4"));
+  add(tpu_pool("b", "2x4"));
+  for (const char* name : {"g-0", "g-1"}) add(eager(name).priority(10));
+  add_job("low", "2x4", 2);
+  schedule();
+  pods["g-2"] = eager("g-2").priority(10);
+  filter("g-2");
+  EXPECT_EQ(terminating("low"), 0);
+  add(eager("g-2").priority(10));
+  EXPECT_EQ(terminating("low"), 2);
 }
 
 TEST_F(Regression, APodDealtIntoAGangMakesWayForOneThatAnotherLeaderBound) {
@@ -254,15 +431,10 @@ TEST_F(Regression, AnInfeasibleGangStartsWhenADaemonSetsPodGoes) {
 
 TEST_F(Regression, AGangWithoutASliceDoesNotBorrowItsSiblingsReason) {
   add(tpu_pool("a", "2x4"));
-  const auto in_set = [](const std::string& name, const std::string& gang) {
-    return member(name, gang)
-        .annotate("slicepack.io/gang-set", "s")
-        .annotate("slicepack.io/gang-set-size", "2");
-  };
-  add(in_set("x-0", "x").annotate(keys::kAssignedSlice, "a").on("a-0"));
+  add(in_set(member("x-0", "x")).annotate(keys::kAssignedSlice, "a").on("a-0"));
   remove_node("a-1");
-  add(in_set("x-1", "x"));
-  for (const char* name : {"y-0", "y-1"}) add(in_set(name, "y"));
+  add(in_set(member("x-1", "x")));
+  for (const char* name : {"y-0", "y-1"}) add(in_set(member(name, "y")));
   EXPECT_EQ(gang("x").reason_code, "slice_damaged");
   EXPECT_THAT(gang("y").reason, HasSubstr("needs one whole"));
 }
