@@ -2,6 +2,8 @@
 
 #include <gtest/gtest.h>
 
+#include <algorithm>
+
 #include "chaos/simulation.h"
 
 namespace slicepack::chaos {
@@ -73,9 +75,66 @@ TEST(Checker, SeesTwoGangsInOneSlice) {
   EXPECT_TRUE(is_caught(altering<Bind>(split), "G3", "in the slice of"));
 }
 
-TEST(Checker, SeesAGangWaitForANominationThatNeverComes) {
-  const auto nowhere = [](const World&, Nominate& nominate) { nominate.set_node = false; };
-  EXPECT_TRUE(is_caught(altering<Nominate>(nowhere), "G4", "though there is room"));
+TEST(Checker, SeesAWaitThoughThereIsRoom) {
+  const auto never = [](FilterResult& result) {
+    result = {.rejected = {{0, fmt::format("{}not now", kMessagePrefix)}}};
+  };
+  EXPECT_TRUE(is_caught({.filter = never}, "G4", "though there is room"));
+}
+
+TEST(Checker, SeesAYoungerGangPassAnOlderOne) {
+  const auto backwards = [](Pod& pod) {
+    pod.created = Timeline::kStart - (pod.created - Timeline::kStart);
+  };
+  EXPECT_TRUE(is_caught({.pod = backwards}, "order", "is ahead of it and fits"));
+}
+
+TEST(Checker, SeesALowerPriorityPassAHigherOne) {
+  const auto level = [](Pod& pod) { pod.priority = 0; };
+  EXPECT_TRUE(is_caught({.pod = level}, "order", "is ahead of it and fits"));
+}
+
+TEST(Checker, SeesAWaiterServedBeforeAStartedGang) {
+  const auto neglect = [](const World& world, std::vector<KeptRoom>& rooms) {
+    std::erase_if(rooms, [&](const KeptRoom& room) {
+      const PodPtr pod = room.uid.empty() ? nullptr : world.truth().pod(id_of(room.uid));
+      return pod && pod->site != kNone;
+    });
+  };
+  EXPECT_TRUE(is_caught({.kept = neglect}, "G5", "before the started gang"));
+}
+
+TEST(Checker, SeesAGangStarveWithoutAHold) {
+  const auto none = [](const World&, std::vector<KeptRoom>& rooms) {
+    std::erase_if(
+        rooms, [](const KeptRoom& room) { return room.kind == KeptRoom::Kind::kStarvationHold; });
+  };
+  EXPECT_TRUE(is_caught({.kept = none}, "order", "no room is held"));
+}
+
+// An engine that never learns of a pod's end goes on holding room for waiters that could start.
+TEST(Checker, SeesAHoldThatWaitsForNoPod) {
+  const auto deaf = [](const Change& change) {
+    return !change.of_node && (!change.pod || !change.pod->live());
+  };
+  EXPECT_TRUE(is_caught({.hides = deaf}, "G4", "waits only for holds"));
+}
+
+TEST(Checker, SeesANeedlessVictim) {
+  const auto one_more = [](const World& world, std::vector<Effect>& effects) {
+    const auto found = std::ranges::find_if(
+        effects, [](const Effect& effect) { return std::holds_alternative<Evict>(effect); });
+    if (found == effects.end()) return;
+    Evict extra = std::get<Evict>(*found);
+    extra.id += 1'000'000;
+    for (const auto& [id, pod] : world.truth().pods) {
+      if (pod->site == kNone || !pod->live() || pod->workload->kind != Kind::kSingle) continue;
+      extra.pods = {pod->object.ref};
+      effects.emplace_back(std::move(extra));
+      return;
+    }
+  };
+  EXPECT_TRUE(is_caught({.effects = one_more}, "G6", "needless victim"));
 }
 
 TEST(Checker, SeesAGangEvictedInPart) {

@@ -52,14 +52,6 @@ void lose_node(Stage& stage) {
   }
 }
 
-void lose_pod(Stage& stage) {
-  World& world = stage.world;
-  const PodPtr pod = world.truth().pod(any_key(world.dice, world.truth().pods));
-  if (!pod || !pod->live()) return;
-  if (pod->site == kNone || world.dice.percent(50)) return world.delete_pod(pod->id);
-  world.edit_pod(pod->id, [](SimPod& failed) { failed.object.phase = PodPhase::kFailed; });
-}
-
 // Another scheduler takes any room that is free, whoever has reserved it.
 void admit_rival(Stage& stage) {
   World& world = stage.world;
@@ -74,7 +66,7 @@ void admit_rival(Stage& stage) {
                  .grace = 2s};
   if (world.dice.percent(60)) rival.request.chips = world.site(site).capacity.chips;
   rival.daemon = world.scenario.daemons && rival.request.chips == 0;
-  const auto room = Picture::of_truth(world).room([](const Placed&) { return true; });
+  const auto room = Picture::of_truth(world).room(anyone);
   if (room[site].times(rival.request) == 0) return;
   const int id = world.create_pod(
       {.workload = &world.scenario.workloads.emplace_back(std::move(rival)), .site = site});
@@ -142,6 +134,14 @@ void Stage::hand_over(Duration gap) {
     leader().resume(Mode::kActive);
     scheduler.restart(&leader());
   });
+}
+
+void lose_pod(Stage& stage) {
+  World& world = stage.world;
+  const PodPtr pod = world.truth().pod(any_key(world.dice, world.truth().pods));
+  if (!pod || !pod->live()) return;
+  if (pod->site == kNone || world.dice.percent(50)) return world.delete_pod(pod->id);
+  world.edit_pod(pod->id, [](SimPod& failed) { failed.object.phase = PodPhase::kFailed; });
 }
 
 void cause_mishap(Stage& stage) {

@@ -25,6 +25,9 @@ struct Stage {
   int changes_of_mode = 0;  // Cancels the end of a spell that something else has overtaken.
 };
 
+// Some pod fails, or is deleted.
+void lose_pod(Stage& stage);
+
 // Makes one random thing go wrong with a node, a pod or a process. What ends by itself does so
 // within a minute.
 void cause_mishap(Stage& stage);

@@ -37,10 +37,33 @@ std::vector<Remainder> remainders(const Picture& picture, const Placed& member,
   return gangs;
 }
 
+// In the gang's own domain, or the roomiest if it has none yet.
+int most_seats(const Picture& picture, const Workload& w, const Remainder& gang,
+               const std::vector<Amount>& room) {
+  const auto domain = [&](int index) {
+    const Site& site = picture.world->site(index);
+    if (w.owns_slices()) return w.slice_at(site);
+    return w.rule == Rule::kOneRack ? site.rack : 0;
+  };
+  std::map<int, int> seats_in;
+  int most = 0;
+  for (const auto& [site, node] : picture.cluster.nodes) {
+    if (w.rule == Rule::kOwnNodes && gang.sites.contains(site)) continue;
+    if (gang.sites.empty() || domain(site) == domain(*gang.sites.begin())) {
+      most = std::max(most, seats_in[domain(site)] += picture.seats(w, site, room));
+    }
+  }
+  return most;
+}
+
 }  // namespace
 
 Placed Placed::of(const PodPtr& pod) {
   return {pod, pod->site, std::string(pod->object.annotations.get(keys::kAssignedGang))};
+}
+
+bool Placed::is_member() const {
+  return !pod->object.gated && pod->object.annotations.get("slicepack.io/rank").empty();
 }
 
 bool Placed::in_gang_of(const Placed& other) const {
@@ -63,20 +86,49 @@ Picture Picture::of_truth(const World& world) {
   return picture;
 }
 
+const Placed* Picture::find(int id) const {
+  const auto found = pods.find(id);
+  return found == pods.end() ? nullptr : &found->second;
+}
+
+bool Picture::has_started(const Placed& member) const {
+  return count([&](const Placed& p) { return p.runs() && !p.evicted && p.in_unit_of(member); }) > 0;
+}
+
+int Picture::lacks(const Placed& member) const {
+  const Workload& w = member.workload();
+  return (w.is_set ? w.pods() : w.size) - arrived(member, &Placed::runs);
+}
+
+Picture::Creation Picture::creation_of(const Placed& member) const {
+  Creation creation;
+  Time oldest_member = Time::max();
+  for (const auto& [id, other] : pods) {
+    if (!other.pod->live() || !other.in_unit_of(member)) continue;
+    const Pod& pod = other.pod->object;
+    creation.earliest = std::min(creation.earliest, pod.created);
+    creation.latest = std::max(creation.latest, pod.created);
+    if (other.is_member()) oldest_member = std::min(oldest_member, pod.created);
+  }
+  if (member.workload().kind == Kind::kDeployment) return creation;
+  return {oldest_member, oldest_member};
+}
+
 int Picture::count(const PodTest& test) const {
   return static_cast<int>(
       std::ranges::count_if(pods, [&](const auto& entry) { return test(entry.second); }));
 }
 
-std::vector<Amount> Picture::room(const PodTest& stays) const {
+std::vector<Amount> Picture::room(const PodTest& present) const {
   std::vector<Amount> left;
   left.reserve(world->scenario.sites.size());
   for (const Site& site : world->scenario.sites) left.push_back(site.capacity);
   for (const auto& [id, placed] : pods) {
-    if (placed.uses_room() && stays(placed)) {
+    if (placed.uses_room() && present(placed)) {
       left[placed.site] = left[placed.site] - placed.workload().request;
     }
   }
+  for (const auto& [workload, site] : set_aside) left[site] = left[site] - workload->request;
   return left;
 }
 
@@ -97,21 +149,20 @@ int Picture::arrived(const Placed& member, const PodTest& test) const {
 }
 
 std::vector<int> Picture::open_slices(const Workload& workload, int members,
-                                      const PodTest& stays) const {
-  const std::vector<Amount> left = room(stays);
+                                      const PodTest& present) const {
+  const std::vector<Amount> left = room(present);
   std::set<int> owned;
-  for (const auto& [id, owner] : pods) {
-    if (!owner.runs() || !owner.workload().owns_slices() || !stays(owner) ||
-        !cluster.nodes.contains(owner.site)) {
-      continue;
-    }
-    const Workload& theirs = owner.workload();
+  const auto own = [&](const Workload& theirs, int at) {
+    if (!theirs.owns_slices() || !cluster.nodes.contains(at)) return;
     for (const auto& [site, node] : cluster.nodes) {
-      if (theirs.slice_at(world->site(site)) == theirs.slice_at(world->site(owner.site))) {
+      if (theirs.slice_at(world->site(site)) == theirs.slice_at(world->site(at)))
         owned.insert(site);
-      }
     }
+  };
+  for (const auto& [id, owner] : pods) {
+    if (owner.runs() && present(owner)) own(owner.workload(), owner.site);
   }
+  for (const auto& [theirs, site] : set_aside) own(*theirs, site);
   std::map<int, std::pair<int, int>> idle_and_seats;
   for (const auto& [index, node] : cluster.nodes) {
     const Site& site = world->site(index);
@@ -132,13 +183,9 @@ std::vector<int> Picture::open_slices(const Workload& workload, int members,
   return open;
 }
 
-bool Picture::has_room_for_unit(const Placed& member, const PodTest& stays) const {
+bool Picture::has_room_for_unit(const Placed& member, const PodTest& present) const {
   const Workload& w = member.workload();
-  const std::vector<Amount> left = room(stays);
-  const auto domain = [&](int site) {
-    if (w.owns_slices()) return w.slice_at(world->site(site));
-    return w.rule == Rule::kOneRack ? world->site(site).rack : 0;
-  };
+  const std::vector<Amount> left = room(present);
   int slices_wanted = 0;
   std::map<int, int> wanted_in_pool;
   int most_members = 0;
@@ -150,25 +197,22 @@ bool Picture::has_room_for_unit(const Placed& member, const PodTest& stays) cons
       most_members = std::max(most_members, gang.members);
       continue;
     }
-    std::map<int, int> seats_in;
-    for (const auto& [site, node] : cluster.nodes) {
-      if (w.rule == Rule::kOwnNodes && gang.sites.contains(site)) continue;
-      if (gang.sites.empty() || domain(site) == domain(*gang.sites.begin())) {
-        seats_in[domain(site)] += seats(w, site, left);
-      }
-    }
     // The gangs of a set that owns no slices share one domain.
     const int wanted = w.owns_slices() ? gang.members : wanted_anywhere += gang.members;
-    if (std::ranges::none_of(seats_in, [&](const auto& entry) { return entry.second >= wanted; })) {
-      return false;
-    }
+    if (most_seats(*this, w, gang, left) < wanted) return false;
   }
   if (slices_wanted == 0) return true;
-  const std::vector<int> open = open_slices(w, most_members, stays);
+  const std::vector<int> open = open_slices(w, most_members, present);
   // A slice goes by the number of its first site.
   for (const int slice : open) --wanted_in_pool[world->site(slice).pool];
   return std::ssize(open) >= slices_wanted &&
          std::ranges::none_of(wanted_in_pool, [](const auto& entry) { return entry.second > 0; });
+}
+
+int Picture::seats_beside(const Placed& member, const PodTest& present) const {
+  const std::vector<Remainder> gangs = remainders(*this, member);
+  if (gangs.empty()) return 0;
+  return std::min(gangs[0].members, most_seats(*this, member.workload(), gangs[0], room(present)));
 }
 
 void Picture::check_neighbours(const Placed& placed) const {

@@ -37,6 +37,8 @@ struct Placed {
   [[nodiscard]] bool runs() const { return site != kNone && pod->live(); }
   [[nodiscard]] bool waits() const { return site == kNone && pod->live() && !pod->object.gated; }
   [[nodiscard]] bool succeeded() const { return pod->object.phase == PodPhase::kSucceeded; }
+  // Whether it is neither gated nor invalid, and so counts towards its gang.
+  [[nodiscard]] bool is_member() const;
   [[nodiscard]] bool in_gang_of(const Placed& other) const;
   // In its gang, or in its set.
   [[nodiscard]] bool in_unit_of(const Placed& other) const;
@@ -44,28 +46,47 @@ struct Placed {
 
 using PodTest = std::function<bool(const Placed&)>;
 
+inline bool anyone(const Placed& /*placed*/) { return true; }
+inline bool stays(const Placed& placed) { return placed.pod->live() && !placed.evicted; }
+
 // The cluster as it is, or as an engine has been shown it.
 struct Picture {
   const World* world = nullptr;
   Cluster cluster;  // Only its nodes.
   std::map<int, Placed> pods;
+  // Room that counts as used, each entry for one pod of that workload on that site.
+  std::vector<std::pair<const Workload*, int>> set_aside;
 
   static Picture of_truth(const World& world);
 
+  // Null if unknown.
+  [[nodiscard]] const Placed* find(int id) const;
   [[nodiscard]] int count(const PodTest& test) const;
-  // By site, with only the pods that `stays` accepts.
-  [[nodiscard]] std::vector<Amount> room(const PodTest& stays) const;
+  // These three speak of the member's gang or set.
+  [[nodiscard]] bool has_started(const Placed& member) const;
+  [[nodiscard]] int lacks(const Placed& member) const;
+  // That of its oldest live pod. It is a range where only the engine knows which pods those are.
+  struct Creation {
+    Time earliest = Time::max();
+    Time latest = Time::min();
+  };
+  [[nodiscard]] Creation creation_of(const Placed& member) const;
+
+  // By site, with only the pods that `present` accepts.
+  [[nodiscard]] std::vector<Amount> room(const PodTest& present) const;
   // How many more of the workload's pods the site takes.
   [[nodiscard]] int seats(const Workload& workload, int site,
                           const std::vector<Amount>& room) const;
   // The whole slices that a new gang of the workload could have, with room for that many members.
   [[nodiscard]] std::vector<int> open_slices(const Workload& workload, int members,
-                                             const PodTest& stays) const;
+                                             const PodTest& present) const;
   // How many of the pods that the member's gang or set needs are done, or pass the test. A gang
   // that has only succeeded pods left is done: nobody can tell that more were to come.
   [[nodiscard]] int arrived(const Placed& member, const PodTest& test) const;
   // Whether the unbound part of the member's gang or set has room, all at once.
-  [[nodiscard]] bool has_room_for_unit(const Placed& member, const PodTest& stays) const;
+  [[nodiscard]] bool has_room_for_unit(const Placed& member, const PodTest& present) const;
+  // How many of the members that a running member's gang lacks have room, one by one.
+  [[nodiscard]] int seats_beside(const Placed& member, const PodTest& present) const;
 
   // G1 and G3, for a pod that has just been placed.
   void check_neighbours(const Placed& placed) const;

@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <ranges>
 #include <utility>
 
 #include "model/keys.h"
@@ -21,6 +22,12 @@ Replica::Replica(World& world, const Tampering& tampering)
         show(change);
         settle_soon();
       }) {}
+
+std::vector<KeptRoom> Replica::kept_room() const {
+  std::vector<KeptRoom> rooms = engine_->kept_room();
+  if (tampering_.kept) tampering_.kept(world_, rooms);
+  return rooms;
+}
 
 void Replica::resume(Mode mode) {
   if (up()) {
@@ -77,6 +84,12 @@ void Replica::crash() {
   on_crash();
 }
 
+Pod Replica::as_read(const SimPod& pod) const {
+  Pod object = pod.object;
+  if (tampering_.pod) tampering_.pod(object);
+  return object;
+}
+
 std::vector<std::string> Replica::names_of(const std::vector<int>& sites) const {
   std::vector<std::string> names;
   names.reserve(sites.size());
@@ -86,7 +99,7 @@ std::vector<std::string> Replica::names_of(const std::vector<int>& sites) const 
 
 FilterResult Replica::filter(const PodPtr& pod, const std::vector<int>& sites) {
   const std::vector<std::string> names = names_of(sites);
-  FilterResult result = engine_->filter(pod->object, names, world_.time.now());
+  FilterResult result = engine_->filter(as_read(*pod), names, world_.time.now());
   if (tampering_.filter) tampering_.filter(result);
   world_.time.trace("filter {} nominated [{}] on {}: {} {}", pod->name(),
                     pod->object.nominated_node, names, result.code, result.allowed);
@@ -101,7 +114,7 @@ std::vector<int> Replica::prioritize(const PodPtr& pod, const std::vector<int>& 
 
 std::vector<size_t> Replica::preempt(const PodPtr& pod,
                                      const std::vector<PreemptCandidate>& candidates) {
-  std::vector<size_t> kept = engine_->preempt(pod->object, candidates, world_.time.now());
+  std::vector<size_t> kept = engine_->preempt(as_read(*pod), candidates, world_.time.now());
   world_.time.trace("preempt for {}: {} of {}", pod->name(), kept.size(), candidates.size());
   witness_->preempted(pod, candidates, kept);
   settle();
@@ -113,7 +126,7 @@ CallId Replica::bind(const PodPtr& pod, int site, std::function<void(bool)> repl
   const CallId call = ++last_call_;
   replies_[call] = std::move(reply);
   world_.time.trace("bind call {}: {} to {}", call, pod->name(), world_.site(site).name);
-  witness_->called(call, *pod, site, *engine_);
+  witness_->called(call, *pod, site);
   engine_->bind(call, {pod->object.ref, world_.site(site).name}, world_.time.now());
   settle();
   return call;
@@ -139,7 +152,7 @@ void Replica::show(const Change& change) {
   if (change.node) {
     engine_->put_node(change.node->object);
   } else if (change.pod) {
-    engine_->put_pod(change.pod->object, world_.time.now());
+    engine_->put_pod(as_read(*change.pod), world_.time.now());
   } else if (change.of_node) {
     engine_->remove_node(world_.site(change.id).name);
   } else {
@@ -152,7 +165,9 @@ void Replica::settle() {
   std::vector<Effect> effects = engine_->settle(now);
   if (tampering_.effects) tampering_.effects(world_, effects);
   for (const Effect& effect : effects) carry_out(effect);
-  witness_->judge(effects);
+  const std::vector<KeptRoom> rooms = kept_room();
+  if (world_.time.tracing()) trace_kept(rooms);
+  witness_->judge(effects, rooms, *engine_);
   const Time next = engine_->next_deadline().value_or(Time::max());
   require(next > now, "liveness", "the next deadline has passed already");
   if (next >= wakes_at_) return;
@@ -162,6 +177,16 @@ void Replica::settle() {
     wakes_at_ = Time::max();
     settle();
   });
+}
+
+void Replica::trace_kept(const std::vector<KeptRoom>& rooms) {
+  constexpr std::array kKinds{"reserves", "holds", "has cleared", "will move to"};
+  std::string text;
+  for (const KeptRoom& room : rooms) {
+    text += fmt::format(" {} {} {};", room.owner, kKinds[std::to_underlying(room.kind)],
+                        room.spots | std::views::transform(&KeptRoom::Spot::node));
+  }
+  if (std::exchange(traced_kept_, text) != text) world_.time.trace("engine: keeps:{}", text);
 }
 
 // Inputs reach the engine in batches of any size.

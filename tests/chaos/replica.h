@@ -14,6 +14,8 @@ struct Tampering {
   std::function<void(const World&, std::vector<Effect>&)> effects;
   std::function<void(FilterResult&)> filter;
   std::function<bool(const Change&)> hides;
+  std::function<void(Pod&)> pod;  // On its way to the engine.
+  std::function<void(const World&, std::vector<KeptRoom>&)> kept;
 };
 
 // One slicepack process: the real engine, with a model of the watch and the writer around it.
@@ -26,6 +28,7 @@ class Replica {
   [[nodiscard]] bool up() const { return engine_ != nullptr; }
   [[nodiscard]] const Engine& engine() const { return *engine_; }
   [[nodiscard]] const Witness& witness() const { return *witness_; }
+  [[nodiscard]] std::vector<KeptRoom> kept_room() const;
 
   // Starts, if need be, and catches up with the cluster before it enters the mode.
   void resume(Mode mode);
@@ -47,8 +50,10 @@ class Replica {
   using Done = std::function<void(WriteResult)>;
 
   [[nodiscard]] std::vector<std::string> names_of(const std::vector<int>& sites) const;
+  [[nodiscard]] Pod as_read(const SimPod& pod) const;
   void show(const Change& change);
   void settle();
+  void trace_kept(const std::vector<KeptRoom>& rooms);
   void settle_soon();
   void carry_out(const Effect& effect);
   void write(int pod, std::function<WriteResult()> apply, Done done);
@@ -61,6 +66,7 @@ class Replica {
   Watch watch_;
   std::unique_ptr<Engine> engine_;
   std::unique_ptr<Witness> witness_;
+  std::string traced_kept_;
   int life_ = 0;
   int term_ = 0;
   Time wakes_at_ = Time::max();

@@ -168,6 +168,23 @@ void add_variety(Scenario& scenario, Dice dice) {
   }
 }
 
+void add_contention(Scenario& scenario, Dice dice) {
+  const size_t sites = scenario.sites.size();
+  const Hardware contested = scenario.sites.back().hardware;
+  const size_t count = dice.between(4, 7);
+  scenario.workloads.clear();
+  while (scenario.workloads.size() < count) {
+    Workload w = make_workload(scenario, dice, sites, /*priorities=*/true);
+    // A lone gang's slice is its own, whatever it lacks.
+    const bool can_lose_room = w.is_gang() && (w.is_set || !w.owns_slices());
+    if (w.hardware != contested || (!can_lose_room && dice.percent(70))) continue;
+    w.may_preempt = dice.percent(50);
+    scenario.workloads.push_back(std::move(w));
+  }
+  scenario.faults.mishaps = dice.one_of({3, 6, 12});
+  scenario.faults.lost_pods = dice.between(4, 16);
+}
+
 std::string describe(const Scenario& scenario) {
   constexpr std::array kKinds{"single", "rival", "Job", "named", "JobSet", "LWS", "Deployment"};
   constexpr std::array kRules{"", " one-rack", " own-nodes", " spread"};

@@ -107,7 +107,8 @@ struct Faults {
   int failed_writes = 0;
   int odd_calls = 0;  // Late, repeated or abandoned.
   int crashes_after_write = 0;
-  int mishaps = 0;  // How many times something happens to a node, a pod or a process.
+  int mishaps = 0;    // How many times something happens to a node, a pod or a process.
+  int lost_pods = 0;  // Besides those among the mishaps.
 };
 
 struct Scenario {
@@ -125,6 +126,9 @@ struct Scenario {
 Scenario make_scenario(Dice& dice);
 // Draws the rarer features, with dice of their own.
 void add_variety(Scenario& scenario, Dice dice);
+// Makes most workloads gangs that want the same nodes, and lose members often. Precedence shows
+// only where a started gang and several waiters want the same room at one moment.
+void add_contention(Scenario& scenario, Dice dice);
 std::string describe(const Scenario& scenario);
 
 }  // namespace slicepack::chaos

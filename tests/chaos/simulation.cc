@@ -4,6 +4,8 @@
 
 #include "chaos/audit.h"
 #include "chaos/mishaps.h"
+#include "chaos/summary.h"
+#include "chaos/waiters.h"
 
 namespace slicepack::chaos {
 namespace {
@@ -16,7 +18,7 @@ class Simulation {
     world_.subscribe([this](const Change& change) { observe(change); });
     storm();
     calm();
-    if (!is_restless(world_) && !started_gangs_compete(world_)) rebuild();
+    rebuild();
     drain();
   }
 
@@ -24,7 +26,9 @@ class Simulation {
   void observe(const Change& change) {
     const PodPtr& pod = change.pod;
     if (!pod || pod->site == kNone || pod->workload->kind == Kind::kRival) return;
-    if (bound_.insert(pod->id).second) audit_binding(world_, pod);
+    if (!bound_.insert(pod->id).second) return;
+    admitted_.insert(pod->workload);
+    audit_binding(world_, pod);
   }
 
   void pass(Duration span) {
@@ -53,6 +57,9 @@ class Simulation {
                               : world_.dice.up_to(scenario.storm);
       world_.time.after(at, [this] { cause_mishap(stage_); });
     }
+    for (int i = 0; i < scenario.faults.lost_pods; ++i) {
+      world_.time.after(world_.dice.up_to(scenario.storm), [this] { lose_pod(stage_); });
+    }
     for (Workload& workload : scenario.workloads) {
       if (!workload.flawed() || world_.dice.percent(workload.refused_racks != 0 ? 15 : 50))
         continue;
@@ -71,25 +78,43 @@ class Simulation {
     const Time settled = world_.time.now();
     world_.time.trace("=== settled");
     pass_with_retries(1);
-    audit_progress(world_, stage_.leader());
-    if (is_restless(world_) || world_.scenario.config.starvation_timeout < 1h) return;
-    for (const auto& [workload, when] : stage_.leader().witness().last_writes()) {
-      require(when < settled, "rest", "the engine keeps writing to w{}", workload);
+    audit_progress();
+    audit_silence(world_, stage_.leader(), settled);
+  }
+
+  // One look can catch a gang in the act of starting, when a hold has just passed on. A refused
+  // gang tries again for ever, so it and its neighbours get as long as its longest back-off to be
+  // in order once.
+  void audit_progress() {
+    constexpr Duration kBetweenLooks = 23s;
+    const Time first = world_.time.now();
+    const Unrest unrest = Unrest::of(world_);
+    for (Complaints standing = audit_waiters(world_, stage_.leader()); !standing.empty();) {
+      pass(kBetweenLooks);
+      const Complaints again = audit_waiters(world_, stage_.leader());
+      std::erase_if(standing, [&](const auto& entry) { return !again.contains(entry.first); });
+      for (const auto& [index, complaint] : standing) {
+        if (!reaches(unrest.refused, world_.scenario.workloads[index]) ||
+            world_.time.now() > first + 10min) {
+          throw Violation(again.at(index));
+        }
+      }
     }
   }
 
   void rebuild() {
     world_.time.trace("=== rebuild");
-    const std::string before = summary(world_, stage_.leader().engine());
-    const size_t bound = bound_.size();
+    const Unrest unrest = Unrest::of(world_);
+    const Summary old(world_, stage_.leader().engine());
+    admitted_.clear();
     stage_.leader().crash();
     // A new engine gives each incomplete gang one more timeout.
     pass(10min);
-    // Whose turn it is to keep room against starvation starts afresh, and that can let a gang in.
-    if (bound_.size() > bound && world_.scenario.config.starvation_timeout < 1h) return;
-    const std::string after = summary(world_, stage_.leader().engine());
-    ++world_.tally["rebuilds compared"];
-    require(before == after, "G5", "a rebuild differs. Before:\n{}\nAfter:\n{}", before, after);
+    const std::string before = old.text(unrest, admitted_);
+    const std::string after = Summary(world_, stage_.leader().engine()).text(unrest, admitted_);
+    ++world_
+          .tally[before == old.text() ? "rebuilds compared in full" : "rebuilds compared in part"];
+    require(before == after, "G5", "a rebuild differs. Before:\n{}After:\n{}", before, after);
   }
 
   // Ends the workloads one by one, those that run first. Each waiter must be woken without the help
@@ -106,7 +131,7 @@ class Simulation {
         if (pod->workload == next->workload) world_.delete_pod(id);
       }
       pass(10min);
-      audit_progress(world_, stage_.leader());
+      audit_progress();
     }
     for (const Replica& replica : stage_.replicas) audit_emptiness(replica);
   }
@@ -114,6 +139,7 @@ class Simulation {
   Stage& stage_;
   World& world_;
   std::set<int> bound_;
+  std::set<const Workload*> admitted_;
 };
 
 }  // namespace
@@ -127,7 +153,7 @@ Outcome simulate(uint64_t seed, bool tracing, const Tampering& tampering) {
   } catch (const Violation& violation) {
     outcome.violation = violation.what();
     if (tracing && stage.leader().up()) {
-      fmt::println("The engine's view:\n{}", summary(stage.world, stage.leader().engine()));
+      fmt::print("The engine's view:\n{}", Summary(stage.world, stage.leader().engine()).text());
       for (const GangStatus& gang : stage.leader().engine().gangs()) {
         if (!gang.reason.empty()) fmt::println("{}: {}", gang.name, gang.reason);
       }

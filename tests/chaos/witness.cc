@@ -3,12 +3,9 @@
 #include <algorithm>
 #include <utility>
 
+#include "chaos/precedence.h"
+
 namespace slicepack::chaos {
-namespace {
-
-bool stays(const Placed& placed) { return placed.pod->live() && !placed.evicted; }
-
-}  // namespace
 
 void Witness::set_mode(Mode mode) {
   mode_ = mode;
@@ -27,6 +24,7 @@ void Witness::show(const Change& change) {
     return;
   }
   Placed& placed = shown_.pods[change.id];
+  refusals_.show(placed.pod, *change.pod);
   const bool evicted = placed.evicted;
   if (!bindings_.contains(change.id)) placed = Placed::of(change.pod);
   placed.pod = change.pod;
@@ -46,6 +44,7 @@ void Witness::meet(const PodPtr& pod) {
 void Witness::filtered(const PodPtr& pod, const std::vector<int>& offered,
                        const FilterResult& result) {
   meet(pod);
+  refusals_.offered(*pod, offered);
   for (const size_t index : result.allowed) allowed_.emplace(pod->id, offered.at(index));
   if (!result.allowed.empty()) return;
   require(!result.rejected.empty() && result.rejected[0].text.size() > kMessagePrefix.size(), "G7",
@@ -65,14 +64,14 @@ void Witness::preempted(const PodPtr& pod, const std::vector<PreemptCandidate>& 
   }
 }
 
-void Witness::called(CallId call, const SimPod& pod, int site, const Engine& engine) {
+void Witness::called(CallId call, const SimPod& pod, int site) {
   Call& noted = calls_[call] = {pod.id, site, world_.time.now()};
   if (pod.workload->is_gang()) return;
-  for (const auto& [id, other] : shown_.pods) {
-    if (!other.waits() || !other.workload().is_gang()) continue;
-    const auto status = engine.pod(other.pod->object.ref.uid);
-    if (status && status->node == world_.site(site).name)
-      noted.reserved += other.workload().request;
+  for (const Kept& kept : kept_) {
+    if (kept.is_hold() || !kept.workload->is_gang()) continue;
+    for (const int at : kept.sites) {
+      if (at == site) noted.reserved += kept.workload->request;
+    }
   }
 }
 
@@ -95,20 +94,25 @@ void Witness::binding_done(int pod, WriteResult result) {
   }
 }
 
-void Witness::note_write(const PodRef& pod) {
+void Witness::note_write(const PodRef& pod, Time LastWrites::* kind) {
   require(mode_ != Mode::kStandby, "standby", "a write to {}", pod.name);
   const auto known = shown_.pods.find(id_of(pod.uid));
-  if (known != shown_.pods.end()) last_writes_[known->second.workload().index] = world_.time.now();
+  if (known != shown_.pods.end())
+    last_writes_[known->second.workload().index].*kind = world_.time.now();
 }
 
-void Witness::judge(const std::vector<Effect>& effects) {
+void Witness::judge(const std::vector<Effect>& effects, const std::vector<KeptRoom>& rooms,
+                    const Engine& engine) {
+  const std::vector<Kept> kept_before = std::exchange(kept_, read_kept(world_, rooms));
+  refusals_.planned(shown_, rooms);
+  const Decision decision{shown_, kept_before, kept_, refusals_, preemptors_, engine};
   std::optional<Picture> before;
   std::vector<const Placed*> bound;
   for (const Effect& effect : effects) {
     if (const auto* nominate = std::get_if<Nominate>(&effect)) {
       note_write(nominate->pod);
     } else if (const auto* event = std::get_if<Announce>(&effect)) {
-      note_write(event->pod);
+      note_write(event->pod, &LastWrites::event);
       announced_.insert(id_of(event->pod.uid));
     } else if (const auto* evict = std::get_if<Evict>(&effect)) {
       judge_eviction(*evict);
@@ -127,12 +131,17 @@ void Witness::judge(const std::vector<Effect>& effects) {
       bound.push_back(&placed);
     }
   }
-  for (const Evict& evict : std::exchange(preemptions_, {})) judge_preemption(evict);
+  for (const Evict& evict : std::exchange(preemptions_, {})) {
+    preemptors_.insert(&check_preemption(decision, evict));
+  }
   for (const Placed* placed : bound) shown_.check_neighbours(*placed);
   for (const Placed* placed : bound) {
     judge_binding(*placed);
-    if (placed->workload().is_gang()) judge_start(*placed, *before);
+    if (!placed->workload().is_gang() || before->has_started(*placed)) continue;
+    judge_start(*placed, *before);
+    check_start(decision, *placed, *before);
   }
+  check_queue_order(decision);
   for (const Effect& effect : effects) {
     if (const auto* answer = std::get_if<Answer>(&effect)) judge_answer(*answer);
   }
@@ -172,15 +181,8 @@ void Witness::judge_binding(const Placed& placed) {
 }
 
 void Witness::judge_start(const Placed& member, const Picture& before) {
-  const auto started = [](const Picture& picture, const Placed& of) {
-    return picture.count([&](const Placed& other) {
-      return other.runs() && !other.evicted && other.in_unit_of(of);
-    }) > 0;
-  };
-  if (started(before, member)) return;
   const Workload& w = member.workload();
   const std::string& name = member.pod->name();
-  const auto anyone = [](const Placed&) { return true; };
   if (w.as_created) {
     require(shown_.has_room_for_unit(member, anyone), "G2", "{} starts without room for the rest",
             name);
@@ -195,17 +197,6 @@ void Witness::judge_start(const Placed& member, const Picture& before) {
     require(std::ranges::contains(before.open_slices(w, w.size - done, anyone),
                                   w.slice_at(world_.site(member.site))),
             "G3", "{} starts in a slice that is broken or in use", name);
-  }
-  // Refusals, even mistaken ones from a lagging cache, can keep a started gang from its room.
-  if (world_.scenario.faults.watch_lag > 5ms) return;
-  for (const auto& [id, other] : shown_.pods) {
-    if (!other.waits() || other.workload().flawed() || other.workload().was_refused ||
-        other.in_unit_of(member) || other.workload().kind == Kind::kDeployment ||
-        !started(before, other)) {
-      continue;
-    }
-    require(!before.has_room_for_unit(other, stays) || shown_.has_room_for_unit(other, stays), "G5",
-            "{} starts in room that {} needs to complete its gang", name, other.pod->name());
   }
 }
 
@@ -237,29 +228,9 @@ void Witness::judge_eviction(const Evict& evict) {
     const Workload& w = victim.workload();
     require(world_.scenario.config.relocate_after && w.has_controller, "G6",
             "{} may not be relocated", name);
-    const auto anyone = [](const Placed&) { return true; };
     require(!w.owns_slices() || !shown_.open_slices(w, w.size, anyone).empty(), "G6",
             "{} is relocated, but no slice is free", name);
   }
-}
-
-// Once every eviction of the batch is known.
-void Witness::judge_preemption(const Evict& evict) {
-  const Placed& victim = shown_.pods.at(id_of(evict.pods[0].uid));
-  const auto gains = [&](const Placed& waiter) {
-    const Workload& w = waiter.workload();
-    if (!waiter.waits() || !w.is_gang() || !w.may_preempt ||
-        w.priority <= victim.workload().priority || !evict.message.contains("/" + w.name)) {
-      return false;
-    }
-    // A Deployment's pod may fill a vacancy, and a started gang takes what it can get.
-    return shown_.has_room_for_unit(waiter, stays) || shown_.count([&](const Placed& other) {
-      return other.runs() && (other.in_unit_of(waiter) ||
-                              (w.kind == Kind::kDeployment && other.pod->workload == &w));
-    }) > 0;
-  };
-  require(world_.scenario.config.preemption && shown_.count(gains) > 0, "G6",
-          "{} is evicted in vain", victim.pod->name());
 }
 
 }  // namespace slicepack::chaos

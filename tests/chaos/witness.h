@@ -3,7 +3,8 @@
 #include <map>
 #include <set>
 
-#include "chaos/picture.h"
+#include "chaos/kept.h"
+#include "chaos/refusal_log.h"
 #include "engine/engine.h"
 
 namespace slicepack::chaos {
@@ -13,7 +14,12 @@ namespace slicepack::chaos {
 // about nodes and other schedulers' pods. Throws Violation.
 class Witness {
  public:
-  explicit Witness(World& world) : world_(world), shown_{.world = &world} {}
+  struct LastWrites {
+    Time to_pod;
+    Time event;
+  };
+
+  explicit Witness(World& world) : world_(world), shown_{.world = &world}, refusals_(world) {}
 
   void set_mode(Mode mode);
   void show(const Change& change);
@@ -22,16 +28,17 @@ class Witness {
   void preempted(const PodPtr& pod, const std::vector<PreemptCandidate>& candidates,
                  const std::vector<size_t>& kept);
   // Before the engine gets the call.
-  void called(CallId call, const SimPod& pod, int site, const Engine& engine);
+  void called(CallId call, const SimPod& pod, int site);
   void abandoned(CallId call) { calls_.erase(call); }
   void binding_done(int pod, WriteResult result);
-  // The effects of one settle.
-  void judge(const std::vector<Effect>& effects);
+  // The effects of one settle, and the room that is kept after it.
+  void judge(const std::vector<Effect>& effects, const std::vector<KeptRoom>& rooms,
+             const Engine& engine);
 
   [[nodiscard]] size_t open_calls() const { return calls_.size(); }
   [[nodiscard]] bool has_event(int pod) const { return announced_.contains(pod); }
-  // The workloads whose pods it has written to, each with the time of the last write.
-  [[nodiscard]] const std::map<int, Time>& last_writes() const { return last_writes_; }
+  // The workloads whose pods it has written to.
+  [[nodiscard]] const std::map<int, LastWrites>& last_writes() const { return last_writes_; }
 
  private:
   struct Call {
@@ -44,15 +51,16 @@ class Witness {
 
   void meet(const PodPtr& pod);
   void forget_binding(int pod);
-  void note_write(const PodRef& pod);
+  void note_write(const PodRef& pod, Time LastWrites::* kind = &LastWrites::to_pod);
   void judge_answer(const Answer& answer);
   void judge_binding(const Placed& placed);
   void judge_start(const Placed& member, const Picture& before);
   void judge_eviction(const Evict& evict);
-  void judge_preemption(const Evict& evict);
 
   World& world_;
   Picture shown_;
+  std::vector<Kept> kept_;
+  RefusalLog refusals_;
   Mode mode_ = Mode::kSyncing;
   std::set<int> deleted_;
   std::set<std::pair<int, int>> allowed_;  // Pod and site.
@@ -60,8 +68,9 @@ class Witness {
   std::map<int, Binding> bindings_;  // Those that the watch has not shown.
   std::set<uint64_t> evictions_;
   std::vector<Evict> preemptions_;  // Of the batch that is being judged.
+  std::set<const Workload*> preemptors_;
   std::set<int> announced_;
-  std::map<int, Time> last_writes_;
+  std::map<int, LastWrites> last_writes_;
 };
 
 }  // namespace slicepack::chaos

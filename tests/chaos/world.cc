@@ -29,6 +29,7 @@ void Change::apply_to(Cluster& cluster) const {
 
 World::World(uint64_t seed, bool tracing)
     : dice(seed), time(tracing), scenario(make_scenario(dice)) {
+  if (seed % 4 == 1) add_contention(scenario, Dice(~seed));
   if (seed % 4 == 3) add_variety(scenario, Dice(~seed));
 }
 
