@@ -24,6 +24,20 @@ std::vector<HostId> hosts_of(const Unit& unit) {
   return hosts;
 }
 
+// A partial plan succeeds under the first fallback option even if it seats nobody there.
+std::optional<Placement> fullest_plan(const View& view, Request request) {
+  const auto unseated = [](const Placement& placement) {
+    return std::ranges::count(placement.gangs[0].hosts, nullptr);
+  };
+  std::optional<Placement> best;
+  Budget budget;
+  while (auto placement = plan(view, request, budget)) {
+    request.gangs[0].barred_options |= 1U << placement->option;
+    if (!best || unseated(*placement) < unseated(*best)) best = std::move(*placement);
+  }
+  return best;
+}
+
 class Completion {
  public:
   Completion(State& s, Unit& unit) : s_(s), unit_(unit), passed_(holds_passed_by(s, unit)) {}
@@ -105,8 +119,7 @@ class Completion {
         continue;
       }
       draft.request.partial = true;
-      Budget budget;
-      if (const auto placement = plan(view, request_of(s_, unit_, {draft}), budget)) {
+      if (const auto placement = fullest_plan(view, request_of(s_, unit_, {draft}))) {
         reserve(s_, unit_, draft, placement->gangs[0], placement->option);
         unit_.berths.back().makeshift = true;
       }
