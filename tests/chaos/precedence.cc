@@ -104,9 +104,12 @@ void check_holds_are_kept(const Decision& decision, const Placed& newcomer) {
 // preemptor needs, unless that had been cleared for the preemptor already.
 bool may_have_come_between(const Decision& decision, const Placed& victim, const Placed& member) {
   const Picture& shown = decision.shown;
-  int unseated = victim.workload().is_gang() ? shown.lacks(victim) : 0;
+  if (!victim.workload().is_gang() || shown.lacks(victim) == 0) return false;
+  int unseated = shown.lacks(victim);
   for (const Kept& old : decision.kept_before) {
     if (!old.is_hold() && old.is_for(shown, victim)) unseated -= std::ssize(old.sites);
+    // Only a started gang can take a reservation away from a higher priority.
+    if (!old.is_hold() && old.is_for(shown, member) && !shown.has_started(member)) return true;
     const auto is_unmoved = [&](const Kept& kept) {
       return kept.is_for(shown, member) && kept.sites == old.sites;
     };

@@ -291,6 +291,20 @@ TEST_F(Regression, AStartedSetKeepsASliceForAMissingGangWhenOnlyAFollowerIsLeft)
   EXPECT_EQ(bound("waiter"), 0);
 }
 
+TEST_F(Regression, AStartedGangTakesWhatThereIsUnderAFallback) {
+  add(NodeBuilder("n0").label("disk", "ssd"));
+  add(NodeBuilder("n1").label("disk", "hdd"));
+  const auto prefers_ssd = [](const std::string& name) {
+    return on_cpus(name, 3, 8)
+        .annotate("slicepack.io/label-selector", "{disk: ssd}")
+        .annotate("slicepack.io/fallback-selectors", "[{disk: 'in(ssd,hdd)'}]");
+  };
+  add(prefers_ssd("g-0").annotate(keys::kAssignedGang, "g").on("n0"));
+  for (const char* name : {"g-1", "g-2"}) add(prefers_ssd(name));
+  schedule();
+  EXPECT_EQ(bound("g-"), 2);
+}
+
 TEST_F(Regression, TheNextWaiterHoldsRoomOnceTheHolderHasGone) {
   add(tpu_pool("a", "2x4"));
   add_job("running", "2x4", 2);
