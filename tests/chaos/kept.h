@@ -17,6 +17,7 @@ struct Kept {
   int pod = kNone;         // One of the owner's.
   std::vector<int> sites;  // One for each member, in order.
 
+  [[nodiscard]] int size() const { return static_cast<int>(sites.size()); }
   [[nodiscard]] bool is_hold() const { return kind != Kind::kReservation; }
   [[nodiscard]] bool is_for(const Picture& picture, const Placed& member) const;
   [[nodiscard]] bool same_as(const Kept& other) const {

@@ -35,7 +35,7 @@ std::vector<const Placed*> claimants(const Picture& picture) {
 int spots_of(const Decision& decision, const Placed& member, Kept::Kind kind) {
   int spots = 0;
   for (const Kept& kept : decision.kept) {
-    if (kept.kind == kind && kept.is_for(decision.shown, member)) spots += std::ssize(kept.sites);
+    if (kept.kind == kind && kept.is_for(decision.shown, member)) spots += kept.size();
   }
   return spots;
 }
@@ -107,7 +107,7 @@ bool may_have_come_between(const Decision& decision, const Placed& victim, const
   if (!victim.workload().is_gang() || shown.lacks(victim) == 0) return false;
   int unseated = shown.lacks(victim);
   for (const Kept& old : decision.kept_before) {
-    if (!old.is_hold() && old.is_for(shown, victim)) unseated -= std::ssize(old.sites);
+    if (!old.is_hold() && old.is_for(shown, victim)) unseated -= old.size();
     // Only a started gang can take a reservation away from a higher priority.
     if (!old.is_hold() && old.is_for(shown, member) && !shown.has_started(member)) return true;
     const auto is_unmoved = [&](const Kept& kept) {

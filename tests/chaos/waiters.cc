@@ -96,7 +96,7 @@ class WaiterAudit {
 
   void check_right_to(const Kept& kept) const {
     const Placed* owner = truth_.find(kept.pod);
-    require(owner != nullptr && std::ssize(kept.sites) <= truth_.lacks(*owner), "G4",
+    require(owner != nullptr && kept.size() <= truth_.lacks(*owner), "G4",
             "{} keeps more room than it lacks", kept.owner);
     if (!kept.is_hold()) {
       require(truth_.has_started(*owner), "G4", "{} keeps room without starting", kept.owner);
