@@ -1,4 +1,4 @@
-"""./dev on a machine that has none of the tools, and the cache of clang-tidy's verdicts."""
+"""./dev on a machine that has none of the tools, and the checks behind ./dev lint."""
 
 import functools
 import hashlib
@@ -162,3 +162,37 @@ def test_a_tidy_pass_is_shared_by_checkouts_until_an_input_changes(tmp_path):
     assert tidy("second", checks="modernize-use-override") == passed
     assert tidy("second", header="int* const none = 0;") == failed
     assert tidy("second", header="int* const none = 0;") == failed
+
+
+@pytest.mark.parametrize(
+    ("includes", "fault"),
+    [
+        ({"engine/handoff/a.h": "engine/policy/b.h", "engine/policy/b.h": "vector"}, ""),
+        (
+            {"engine/policy/b.cc": "engine/handoff/a.h", "engine/handoff/a.h": "vector"},
+            "but engine/policy/ comes before engine/handoff/",
+        ),
+        (
+            {"engine/policy/b.cc": "../handoff/a.h", "engine/handoff/a.h": "vector"},
+            "but engine/policy/ comes before engine/handoff/",
+        ),
+        ({"model/a.h": "kube/b.h", "kube/b.h": "vector"}, "but model/ comes before kube/"),
+        (
+            {
+                "engine/policy/a.cc": "engine/policy/b.h",
+                "engine/policy/a.h": "vector",
+                "engine/policy/b.h": "engine/policy/a.h",
+            },
+            "these include each other",
+        ),
+        ({"plugins/a.h": "vector"}, "plugins/a.h is in no layer"),
+        ({"engine/teams/a.h": "vector"}, "engine/teams/a.h is in no layer"),
+    ],
+)
+def test_lint_keeps_includes_in_the_order_of_layers_and_rooms(tmp_path, includes, fault):
+    for name, included in includes.items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(f'#include "{included}"\n')
+    command = [sys.executable, ROOT / "scripts/layers.py", tmp_path]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert done.returncode == bool(fault) and fault in done.stderr

@@ -5,6 +5,7 @@
 
 #include "cli/commands.h"
 #include "cli/inspect_sources.h"
+#include "kube/access/discovery.h"
 #include "kube/decoding/timestamp.h"
 #include "model/text.h"
 #include "report/explain.h"

@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "kube/access/access.h"
+#include "kube/access/discovery.h"
 #include "kube/access/url.h"
 #include "kube/reading/cluster_watch.h"
 

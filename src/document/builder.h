@@ -5,7 +5,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "document/parse.h"
+#include "document/options.h"
 #include "document/value.h"
 
 namespace slicepack::document {

@@ -80,8 +80,10 @@ struct Evicted {
   EvictionCause cause = EvictionCause::kPreemption;
   int pods = 0;
 };
+// A settle has reached its bound, which shows a fault in the engine. It goes on a little later.
+struct Unsettled {};
 
-using Effect =
-    std::variant<Nominate, Bind, Answer, Announce, Evict, GangStarted, ScarcePlacement, Evicted>;
+using Effect = std::variant<Nominate, Bind, Answer, Announce, Evict, GangStarted, ScarcePlacement,
+                            Evicted, Unsettled>;
 
 }  // namespace slicepack

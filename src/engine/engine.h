@@ -10,6 +10,7 @@
 
 #include "engine/calls.h"
 #include "engine/effects.h"
+#include "engine/mode.h"
 #include "engine/status.h"
 #include "model/config.h"
 #include "model/node.h"
@@ -17,14 +18,9 @@
 
 namespace slicepack {
 
-// Only kActive admits anything. Leaving it drops unstarted reservations and fails waiting binds.
-enum class Mode {
-  kSyncing,  // The caches are being filled, or filled again.
-  kActive,
-  kStale,     // The API server is out of reach. Bindings that have begun are still retried.
-  kStandby,   // Another replica leads. No write is asked for.
-  kStopping,  // Bindings that have begun are finished.
-};
+namespace engine {
+class Router;
+}
 
 // The scheduler: events in, effects out. It has no I/O, thread, clock or randomness, so the same
 // inputs give the same outputs. Not thread-safe.
@@ -95,9 +91,14 @@ class Engine {
   // Every reservation and hold.
   [[nodiscard]] std::vector<KeptRoom> kept_room() const;
 
+  // For tests, right after a settle(). Throws std::logic_error with the rule that a room has
+  // broken.
+  void check_invariants() const;
+
  private:
-  struct Parts;
-  std::unique_ptr<Parts> parts_;
+  engine::Router& at(Time now);
+
+  std::unique_ptr<engine::Router> router_;
 };
 
 }  // namespace slicepack

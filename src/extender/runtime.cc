@@ -192,6 +192,8 @@ void Runtime::report(const Effect& effect) {
     observer_.observe(*evicted);
   } else if (const auto* placement = std::get_if<ScarcePlacement>(&effect)) {
     observer_.observe(*placement);
+  } else if (std::holds_alternative<Unsettled>(effect)) {
+    log::warning("planning did not come to rest, and will go on shortly", {});
   }
 }
 

@@ -58,6 +58,7 @@ LoadRef Fleet::add_load(const std::string& node, OwnerId owner, LoadKind kind, R
 LoadRef Fleet::add_load(HostId id, OwnerId owner, LoadKind kind, Resources amount) {
   Host& host = *hosts_[id];
   if (kind == LoadKind::kPermanent) ++edition_;
+  ++load_count_;
   host.free -= amount;
   host.loads.push_back({++last_load_, owner, kind, std::move(amount)});
   update_taken(host);
@@ -68,6 +69,7 @@ void Fleet::remove_load(LoadRef ref) {
   Host& host = *hosts_[ref.host];
   const auto load = std::ranges::find(host.loads, ref.id, &Load::id);
   if (load->kind == LoadKind::kPermanent) ++edition_;
+  --load_count_;
   host.free += load->amount;
   std::swap(*load, host.loads.back());
   host.loads.pop_back();

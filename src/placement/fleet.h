@@ -71,6 +71,7 @@ class Fleet {
   // The present hosts, by the scarce resources that they have.
   [[nodiscard]] const std::map<uint32_t, std::set<HostId>>& by_scarce() const { return by_scarce_; }
   [[nodiscard]] size_t size() const { return present_; }
+  [[nodiscard]] size_t load_count() const { return load_count_; }
   // Changes whenever the nodes or their permanent loads do, and so whatever is feasible may.
   [[nodiscard]] uint64_t edition() const { return edition_; }
   [[nodiscard]] const Scoring& scoring() const { return scoring_; }
@@ -95,6 +96,7 @@ class Fleet {
   std::multimap<std::string, const Slice*> slices_by_name_;
   std::map<Shape, Stock> shapes_;
   uint64_t last_load_ = 0;
+  size_t load_count_ = 0;
   uint64_t edition_ = 1;
 };
 

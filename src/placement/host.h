@@ -7,14 +7,13 @@
 
 #include "model/node.h"
 #include "model/resources.h"
+#include "placement/owner.h"
 
 // The records that Fleet keeps. Everyone else only reads them.
 namespace slicepack {
 
 // Never reused, so a stale one is harmless.
 using HostId = uint32_t;
-// Whoever would give a load up as one: a single pod, a gang set, a hold.
-using OwnerId = uint64_t;
 
 enum class LoadKind {
   kRunning,
@@ -26,7 +25,7 @@ enum class LoadKind {
 
 struct Load {
   uint64_t id = 0;
-  OwnerId owner = 0;
+  OwnerId owner;
   LoadKind kind = LoadKind::kRunning;
   Resources amount;
 

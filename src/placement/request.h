@@ -66,7 +66,7 @@ struct GangRequest {
 
 struct Request {
   std::vector<GangRequest> gangs;
-  OwnerId owner = 0;
+  OwnerId owner;
   std::vector<const Host*> near;  // A host of each other gang of the set.
 
   // What diagnose last found that depends on the nodes alone. A waiter is diagnosed at every change

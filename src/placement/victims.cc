@@ -333,7 +333,8 @@ class Search {
 
 Cost& Cost::operator+=(const Cost& other) {
   budget_violations += other.budget_violations;
-  top_priority = std::max(top_priority, other.top_priority);
+  long_runners += other.long_runners;
+  worst = std::max(worst, other.worst);
   chips += other.chips;
   pods += other.pods;
   longest_run = std::max(longest_run, other.longest_run);

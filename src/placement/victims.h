@@ -10,10 +10,21 @@
 
 namespace slicepack {
 
+// The worst that anyone would lose. Any pod counts for more than a reservation.
+struct Loss {
+  enum Kind { kNothing, kReservation, kPod };
+
+  Kind kind = kNothing;
+  int32_t priority = 0;
+
+  auto operator<=>(const Loss&) const = default;
+};
+
 // What it costs to take the room of some owners. Fields count in this order.
 struct Cost {
   int budget_violations = 0;
-  int64_t top_priority = INT64_MIN;
+  int long_runners = 0;  // For a waiter that evicts nobody: those that it has waited for in vain.
+  Loss worst;
   int64_t chips = 0;
   int64_t pods = 0;
   Duration longest_run{0};

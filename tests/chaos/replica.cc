@@ -163,6 +163,11 @@ void Replica::show(const Change& change) {
 void Replica::settle() {
   const Time now = world_.time.now();
   std::vector<Effect> effects = engine_->settle(now);
+  try {
+    engine_->check_invariants();
+  } catch (const std::logic_error& broken) {
+    require(false, "invariant", "{}", broken.what());
+  }
   if (tampering_.effects) tampering_.effects(world_, effects);
   for (const Effect& effect : effects) carry_out(effect);
   const std::vector<KeptRoom> rooms = kept_room();

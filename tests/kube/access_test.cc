@@ -1,4 +1,4 @@
-#include "kube/access/access.h"
+#include "kube/access/discovery.h"
 
 #include <fmt/format.h>
 #include <gmock/gmock.h>

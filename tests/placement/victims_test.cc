@@ -70,11 +70,11 @@ void Puzzle::add_pool(Form form, int rack, bool ssd) {
                   {form, static_cast<int>(machines.size()), rack, ssd});
 }
 
-OwnerId owner_of(size_t tenant) { return tenant + 1; }
+OwnerId owner_of(size_t tenant) { return PodId{tenant + 1}; }
 
 Cost cost_of(const Tenant& tenant) {
   return {.budget_violations = tenant.violations,
-          .top_priority = tenant.priority,
+          .worst = {Loss::kPod, tenant.priority},
           .chips = kHostChips * std::ranges::count_if(tenant.uses, &Use::chips),
           .pods = std::ssize(tenant.uses),
           .longest_run = Duration(tenant.age)};

@@ -102,7 +102,10 @@ void Rig::advance(Duration time) {
 }
 
 void Rig::settle() {
-  for (auto effects = engine->settle(now); !effects.empty(); effects = engine->settle(now)) {
+  while (true) {
+    const std::vector<Effect> effects = engine->settle(now);
+    engine->check_invariants();
+    if (effects.empty()) return;
     for (const Effect& effect : effects) apply(effect);
   }
 }

@@ -44,16 +44,6 @@ struct Access {
   std::string ns = "default";  // The context's namespace, or the pod's.
 };
 
-// The flags --kubeconfig and --context. Either may be empty.
-struct AccessChoice {
-  std::string kubeconfig;
-  std::string context;
-};
-
-// Looks where kubectl does: the flag, the files in $KUBECONFIG, ~/.kube/config, and last the pod's
-// service account. An error names the file, the line and the cause.
-std::expected<Access, std::string> find_access(const AccessChoice& choice);
-
 // The value of an environment variable, or "".
 std::string environment_variable(const char* name);
 

@@ -1,0 +1,232 @@
+#include "engine/cache/cache.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "engine/core/invariant.h"
+#include "model/keys.h"
+
+namespace slicepack::engine {
+namespace {
+
+// A pod that came in a call is forgotten if the watch does not show it within this time.
+constexpr Duration kUnconfirmedTime = std::chrono::minutes(2);
+
+// Others get const references, so that the cache stays the only writer.
+PodRecord& edit(const PodRecord& record) { return const_cast<PodRecord&>(record); }
+
+bool waits(const Pod& pod) {
+  return pod.node.empty() && pod.phase == PodPhase::kActive && !pod.terminating;
+}
+
+bool counts_as_member(const PodRecord& record) { return record.live() && !record.pod.gated; }
+
+// Most pods of a cluster are bound, and then little of them matters.
+Pod trimmed(Pod pod, bool ours) {
+  Pod kept{.ref = std::move(pod.ref),
+           .created = pod.created,
+           .requests = std::move(pod.requests),
+           .priority = pod.priority,
+           .may_preempt = pod.may_preempt,
+           .gated = pod.gated,
+           .permanent = pod.permanent,
+           .node = std::move(pod.node),
+           .phase = pod.phase,
+           .terminating = pod.terminating,
+           .marked_for_eviction = pod.marked_for_eviction};
+  if (ours || pod.terminating) kept.labels = std::move(pod.labels);
+  if (!ours) return kept;
+  if (pod.controller) kept.controller = Controller{};
+  if (!kept.node.empty()) return kept;
+  kept.annotations.set(keys::kWake, pod.annotations.get(keys::kWake));
+  kept.pod_affinity = std::move(pod.pod_affinity);
+  kept.pod_anti_affinity = std::move(pod.pod_anti_affinity);
+  kept.nominated_node = std::move(pod.nominated_node);
+  kept.unschedulable_message = std::move(pod.unschedulable_message);
+  return kept;
+}
+
+// For a bound pod that no longer shows its gang, other than by the annotation that we gave it.
+std::shared_ptr<const Membership> assigned_membership(const std::string& gang, bool on_tpu) {
+  const std::string family = gang.substr(0, gang.find('#'));
+  return std::make_shared<const Membership>(
+      Membership{.family = family, .name = family, .on_tpu = on_tpu});
+}
+
+}  // namespace
+
+bool is_leaving(const Pod& pod) {
+  return pod.phase == PodPhase::kActive && pod.terminating && !pod.node.empty();
+}
+
+PodUpdate Cache::put_pod(Pod pod, Source source) {
+  const auto [at, added] = pods_.try_emplace(pod.ref.uid);
+  PodRecord& record = at->second;
+  if (added) {
+    record.id = context_.new_id<PodId>();
+    record.ours = pod.scheduler_name == context_.config.scheduler_name;
+    if (record.ours || source == Source::kCall) tracked_[record.id] = &record;
+  } else {
+    count(record, -1);
+  }
+  PodUpdate update{.record = &record, .was_leaving = is_leaving(record.pod)};
+  const bool was_member = counts_as_member(record);
+  const std::string was_on = record.node();
+  update.changed = record.ours && read_intent(record, pod);
+
+  if (!pod.node.empty() && record.ours) {
+    update.assigned_gang = pod.annotations.get(keys::kAssignedGang);
+    record.slice = pod.annotations.get(keys::kAssignedSlice);
+    if (!update.assigned_gang.empty() && !record.membership) {
+      record.membership = assigned_membership(update.assigned_gang, !record.slice.empty());
+    }
+  }
+  if (!waits(pod)) {
+    update.ended_pending = std::exchange(record.pending, nullptr) != nullptr;
+  } else if (!record.pending && (record.ours || source == Source::kCall)) {
+    record.pending = std::make_unique<Pending>(Pending{.known_since = context_.now()});
+  }
+  Pod before = std::exchange(record.pod, trimmed(std::move(pod), record.ours));
+  count(record, +1);
+
+  update.changed |=
+      record.ours && (was_member != counts_as_member(record) || before.phase != record.pod.phase);
+  update.moved = was_on != record.node();
+  update.newly_confirmed =
+      record.pending && source == Source::kWatch && !std::exchange(record.pending->confirmed, true);
+  update.old_message = std::move(before.unschedulable_message);
+  update.old_nominated_node = std::move(before.nominated_node);
+  return update;
+}
+
+// Returns whether the pod now asks for something else.
+bool Cache::read_intent(PodRecord& record, const Pod& pod) {
+  std::expected<Intent, Mistake> intent = classifier_.classify(pod);
+  if (!pod.decode_fault.empty()) intent = std::unexpected(Mistake{.fault = pod.decode_fault});
+  if (!intent) {
+    // An edit cannot take a running pod out of its gang.
+    if (!pod.node.empty() || record.bound()) return false;
+    const bool same = record.mistake && *record.mistake == intent.error();
+    record.mistake = std::make_unique<Mistake>(intent.error());
+    record.membership = nullptr;
+    record.need = record.base_need = nullptr;
+    return !same;
+  }
+  const std::optional<Membership>& gang = intent->gang;
+  const Selector::Term* bundle = nullptr;
+  if (gang && gang->bundles && gang->rank && std::cmp_less(*gang->rank, gang->bundles->size())) {
+    bundle = &(*gang->bundles)[*gang->rank];
+  }
+  const NeedPtr base = needs_.intern(intent->demand, nullptr);
+  const NeedPtr need = bundle != nullptr ? needs_.intern(intent->demand, bundle) : base;
+  const bool same_gang = gang ? record.membership && *record.membership == *gang
+                              : !record.membership || record.bound();
+  const bool changed = !same_gang || need != record.need;
+  if (!same_gang) record.membership = gang ? std::make_shared<const Membership>(*gang) : nullptr;
+  record.need = need;
+  record.base_need = base;
+  record.mistake = nullptr;
+  return changed;
+}
+
+void Cache::count(const PodRecord& record, int change) {
+  const Pod& pod = record.pod;
+  if (record.ours && pod.phase == PodPhase::kActive) {
+    if (waits(pod) && !pod.gated) queued_pods_ += change;
+    if ((priorities_[pod.priority] += change) == 0) priorities_.erase(pod.priority);
+  }
+  if (!is_leaving(pod)) return;
+  auto& leaving = leaving_[pod.ref.ns];
+  if (change > 0) {
+    leaving.insert(&record);
+  } else if (leaving.erase(&record); leaving.empty()) {
+    leaving_.erase(pod.ref.ns);
+  }
+}
+
+bool Cache::is_news(const Pod& pod) const {
+  return !pods_.contains(pod.ref.uid) && !tombstones_.contains(pod.ref.uid) && waits(pod);
+}
+
+void Cache::note_call(const PodRecord& record) {
+  if (record.ours || record.pending || !waits(record.pod)) return;
+  edit(record).pending = std::make_unique<Pending>(Pending{.confirmed = true});
+  tracked_[record.id] = &record;
+}
+
+void Cache::erase_pod(const PodRecord& record, bool tombstone) {
+  count(record, -1);
+  if (tombstone && record.ours) tombstones_.add(record.pod.ref.uid, context_.now());
+  tombstones_.expire(context_.now());
+  tracked_.erase(record.id);
+  pods_.erase(pods_.find(record.pod.ref.uid));
+}
+
+bool Cache::has_expired(const PodRecord& record) {
+  return !record.pending->confirmed && !record.bound() &&
+         context_.agenda.due(record.id, record.pending->known_since + kUnconfirmedTime);
+}
+
+void Cache::assume(const PodRecord& record, std::string node, std::string slice) {
+  record.pending->assumed_node = std::move(node);
+  edit(record).slice = std::move(slice);
+}
+
+void Cache::set_evicting(const PodRecord& record, bool evicting) {
+  edit(record).evicting = evicting;
+}
+
+void Cache::set_vetting(const PodRecord& record, Vetting vetting) {
+  record.pending->vetting = std::move(vetting);
+}
+
+const PodRecord* Cache::find(const std::string& uid) const {
+  const auto found = pods_.find(uid);
+  return found == pods_.end() ? nullptr : &found->second;
+}
+
+const PodRecord* Cache::find(PodId id) const {
+  const auto found = tracked_.find(id);
+  return found == tracked_.end() ? nullptr : found->second;
+}
+
+Pods Cache::pods_other_than(const std::unordered_set<std::string>& uids) const {
+  Pods others;
+  for (const auto& [uid, record] : pods_) {
+    if (!uids.contains(uid)) others.push_back(&record);
+  }
+  std::ranges::sort(others, {}, &PodRecord::id);
+  return others;
+}
+
+const std::set<const PodRecord*>& Cache::leaving(const std::string& ns) const {
+  static const std::set<const PodRecord*> none;
+  const auto found = leaving_.find(ns);
+  return found == leaving_.end() ? none : found->second;
+}
+
+int32_t Cache::highest_priority() const {
+  return priorities_.empty() ? INT32_MIN : priorities_.rbegin()->first;
+}
+
+void Cache::check_invariants() const {
+  size_t queued = 0;
+  std::map<int32_t, int> priorities;
+  for (const auto& [uid, record] : pods_) {
+    const Pod& pod = record.pod;
+    invariant(!record.pending || waits(pod), "cache: only a waiting pod is pending");
+    invariant(!record.ours || !waits(pod) || record.pending, "cache: our waiting pods are pending");
+    invariant(!(record.ours || record.pending) || find(record.id) == &record,
+              "cache: our pods and pending pods are tracked");
+    invariant(is_leaving(pod) == leaving(pod.ref.ns).contains(&record),
+              "cache: the index of terminating pods is exact");
+    invariant(!record.pending || std::ranges::is_sorted(record.vetting().refused_hosts),
+              "cache: refused hosts are sorted");
+    if (!record.ours || pod.phase != PodPhase::kActive) continue;
+    ++priorities[pod.priority];
+    queued += waits(pod) && !pod.gated ? 1 : 0;
+  }
+  invariant(queued == queued_pods_ && priorities == priorities_, "cache: its counts are exact");
+}
+
+}  // namespace slicepack::engine

@@ -1,0 +1,104 @@
+#pragma once
+
+#include <map>
+#include <set>
+#include <string>
+#include <unordered_map>
+#include <unordered_set>
+
+#include "engine/cache/budgets.h"
+#include "engine/cache/pod_record.h"
+#include "engine/cache/tombstones.h"
+#include "engine/core/context.h"
+#include "placement/fleet.h"
+#include "workload/classifier.h"
+
+namespace slicepack::engine {
+
+enum class Source { kWatch, kCall };
+
+// How a new version of a pod differs from the one before.
+struct PodUpdate {
+  const PodRecord* record = nullptr;
+  bool changed = false;  // It is ours, and asks for something else or plays another part.
+  bool moved = false;    // It is not on the node that we took it to be on.
+  bool ended_pending = false;
+  bool newly_confirmed = false;
+  bool was_leaving = false;
+  std::string assigned_gang;  // A bound pod's annotation.
+  std::string old_message;
+  std::string old_nominated_node;
+};
+
+// What the cluster says: pods, nodes and disruption budgets. As in kube-scheduler's cache, a pod
+// that is being bound is assumed to be on its node.
+class Cache {
+ public:
+  // It writes the fleet's nodes, and never its loads.
+  Cache(Context& context, Fleet& fleet) : context_(context), fleet_(fleet) {}
+
+  // Returns the host, or null if nothing that matters has changed.
+  const Host* put_node(Node node) { return fleet_.put_node(std::move(node)); }
+  void remove_node(const std::string& name) { fleet_.remove_node(name); }
+
+  PodUpdate put_pod(Pod pod, Source source);
+  // Whether a pod that only a call has shown should be put. Only the watch is believed about where
+  // a pod runs.
+  [[nodiscard]] bool is_news(const Pod& pod) const;
+  // Another scheduler's pod has no pending part until a call names it.
+  void note_call(const PodRecord& record);
+  // No other room may still refer to the record. A tombstone keeps late calls from reviving it.
+  void erase_pod(const PodRecord& record, bool tombstone);
+  // Whether the watch has failed to confirm the pod for too long. If not yet, it is reviewed then.
+  bool has_expired(const PodRecord& record);
+
+  // Empty names end the assumption.
+  void assume(const PodRecord& record, std::string node, std::string slice);
+  void set_evicting(const PodRecord& record, bool evicting);
+  void set_vetting(const PodRecord& record, Vetting vetting);
+
+  Budgets budgets;
+
+  [[nodiscard]] const Fleet& fleet() const { return fleet_; }
+  [[nodiscard]] const PodRecord* find(const std::string& uid) const;
+  // Only among the tracked.
+  [[nodiscard]] const PodRecord* find(PodId id) const;
+  // Our pods, and any that are pending.
+  [[nodiscard]] const std::map<PodId, const PodRecord*>& tracked() const { return tracked_; }
+  // Oldest first.
+  [[nodiscard]] Pods pods_other_than(const std::unordered_set<std::string>& uids) const;
+  [[nodiscard]] bool was_deleted(const std::string& uid) const { return tombstones_.contains(uid); }
+  // The bound pods of the namespace that are terminating.
+  [[nodiscard]] const std::set<const PodRecord*>& leaving(const std::string& ns) const;
+  // Ours, in kube-scheduler's queue.
+  [[nodiscard]] size_t queued_pods() const { return queued_pods_; }
+  // Of our unfinished pods, of which there must be one.
+  [[nodiscard]] int32_t lowest_priority() const { return priorities_.begin()->first; }
+  [[nodiscard]] int32_t highest_priority() const;
+  // Equal needs are one object. That is no change to what the cache says.
+  [[nodiscard]] NeedPtr intern(Demand demand, const Selector::Term* bundle) const {
+    return needs_.intern(std::move(demand), bundle);
+  }
+
+  void check_invariants() const;
+
+ private:
+  bool read_intent(PodRecord& record, const Pod& pod);
+  void count(const PodRecord& record, int change);
+
+  Context& context_;
+  Fleet& fleet_;
+  Classifier classifier_;
+  mutable NeedPool needs_;
+  std::unordered_map<std::string, PodRecord> pods_;  // By UID.
+  std::map<PodId, const PodRecord*> tracked_;
+  Tombstones tombstones_;
+  size_t queued_pods_ = 0;
+  std::map<int32_t, int> priorities_;
+  std::map<std::string, std::set<const PodRecord*>> leaving_;
+};
+
+// Bound, and terminating.
+bool is_leaving(const Pod& pod);
+
+}  // namespace slicepack::engine

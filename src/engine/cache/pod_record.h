@@ -1,0 +1,51 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "placement/need.h"
+
+namespace slicepack::engine {
+
+// What is known of a pod under the rules that the planner does not check itself.
+struct Vetting {
+  bool passed = false;                // It has been tried on nodes, so it is not rejected outright.
+  bool rejected = false;              // Whatever the node, as for a missing volume claim.
+  std::vector<HostId> refused_hosts;  // Sorted.
+};
+
+// The part of a record that exists only until the watch shows the pod bound.
+struct Pending {
+  Time known_since;
+  bool confirmed = false;    // By the watch, not only by a call.
+  std::string assumed_node;  // Set from the moment that its binding begins.
+  Vetting vetting;
+};
+
+// Only Cache writes it.
+struct PodRecord {
+  PodId id{};
+  Pod pod;  // Without the parts that nothing will read again.
+  bool ours = false;
+  bool evicting = false;  // We have begun to evict it.
+  NeedPtr need;
+  NeedPtr base_need;  // Without the bundle selector.
+  std::shared_ptr<const Membership> membership;
+  std::unique_ptr<Mistake> mistake;
+  std::unique_ptr<Pending> pending;
+  std::string slice;  // As assigned with the binding.
+
+  [[nodiscard]] bool live() const { return pod.phase == PodPhase::kActive && !pod.terminating; }
+  // A binding that has begun counts.
+  [[nodiscard]] bool bound() const { return !node().empty(); }
+  [[nodiscard]] const std::string& node() const {
+    return pending ? pending->assumed_node : pod.node;
+  }
+  // The pod must be pending.
+  [[nodiscard]] const Vetting& vetting() const { return pending->vetting; }
+};
+
+using Pods = std::vector<const PodRecord*>;
+
+}  // namespace slicepack::engine

@@ -1,0 +1,114 @@
+#include "engine/commit/binder.h"
+
+#include "engine/core/invariant.h"
+#include "placement/scores.h"
+
+namespace slicepack::engine {
+
+using namespace std::chrono_literals;
+
+void Binder::bind(const PodRecord& record, const Host& host) {
+  std::string slice;
+  if (ledger_.reservations.slot_of(record) != nullptr) {
+    slice = ledger_.reservations.planned_slice(record);
+    ledger_.reservations.use_slot(record);
+  }
+  cache_.assume(record, host.name(), std::move(slice));
+  gangs_.touch(record);
+  ledger_.loads.end_steer(record);
+  ledger_.charge(record);
+  bindings_[record.id] = {.host = host.id};
+  ++in_progress_;
+  write(record);
+  context_.publish(BindingBegan{&record});
+}
+
+void Binder::on(const MembersAccepted& event) {
+  for (const PodRecord* record : event.pods) {
+    bind(*record, *cache_.fleet().find(ledger_.reservations.slot_of(*record)->host));
+  }
+}
+
+void Binder::write(const PodRecord& record) {
+  bindings_[record.id].stage = Stage::kWriting;
+  const Gang* gang = gangs_.gang_of(record);
+  context_.emit(Bind{.pod = record.pod.ref,
+                     .node = record.node(),
+                     .gang = gang != nullptr ? gang->key : "",
+                     .slice = record.slice});
+}
+
+void Binder::write_done(const PodRecord& record, WriteResult result, const std::string& error) {
+  Binding& binding = bindings_[record.id];
+  if (result == WriteResult::kDone) {
+    end(record);
+    count_scarce_placement(record);
+    context_.publish(BindingWritten{&record});
+  } else if (result == WriteResult::kRefused) {
+    undo(record);
+    context_.publish(BindingRefused{&record, error});
+  } else {
+    binding.stage = Stage::kRetrying;
+    binding.retry_at = context_.now() + doubled(100ms, binding.failures++, 5s);
+    context_.agenda.review(record.id);
+  }
+}
+
+void Binder::review(const PodRecord& record) {
+  const Binding& binding = bindings_.get(record.id);
+  if (binding.stage != Stage::kRetrying) return;
+  if (context_.mode() == Mode::kStandby) {
+    undo(record);
+    context_.publish(BindingAbandoned{&record});
+  } else if (context_.agenda.due(record.id, binding.retry_at)) {
+    write(record);
+  }
+}
+
+bool Binder::close(const PodRecord& record, const std::string& bound_to) {
+  const Binding* binding = bindings_.find(record.id);
+  if (binding == nullptr) return false;
+  const bool ours = bound_to == cache_.fleet().find(binding->host)->name();
+  if (ours && in_doubt(record.id)) count_scarce_placement(record);
+  end(record);
+  bindings_.erase(record.id);
+  return ours;
+}
+
+void Binder::end(const PodRecord& record) {
+  Binding& binding = bindings_[record.id];
+  if (std::exchange(binding.stage, Stage::kDone) == Stage::kDone) return;
+  --in_progress_;
+  context_.publish(BindingEnded{&record, binding.host});
+}
+
+void Binder::undo(const PodRecord& record) {
+  end(record);
+  bindings_.erase(record.id);
+  cache_.assume(record, "", "");
+  gangs_.touch(record);
+  ledger_.charge(record);
+  ledger_.note_stray(record);
+  context_.agenda.review(record.id);
+}
+
+void Binder::count_scarce_placement(const PodRecord& record) {
+  const Host& host = *cache_.fleet().find(bindings_.get(record.id).host);
+  const Scoring& scoring = context_.config.scoring;
+  const uint32_t unused = host.scarce & ~scarce_in(scoring, record.pod.requests);
+  for (size_t i = 0; i < scoring.scarce.size(); ++i) {
+    if ((unused >> i & 1U) != 0) context_.emit(ScarcePlacement{scoring.scarce[i].name});
+  }
+}
+
+void Binder::check_invariants() const {
+  size_t open = 0;
+  for (const auto& [id, record] : cache_.tracked()) {
+    invariant(bindings_.contains(id) == (record->pending && record->bound()),
+              "commit: a pod is assumed to be bound exactly while it has a binding");
+    open += in_doubt(id) ? 1 : 0;
+  }
+  invariant(open == in_progress_, "commit: its count of open bindings is exact");
+}
+
+}  // namespace slicepack::engine

@@ -1,0 +1,118 @@
+#include "engine/commit/evictor.h"
+
+#include <fmt/format.h>
+
+#include <utility>
+
+#include "engine/core/invariant.h"
+
+namespace slicepack::engine {
+
+using namespace std::chrono_literals;
+
+Pods running_pods(const Gang& gang) {
+  Pods pods = gang.members;
+  std::erase_if(pods, [](const PodRecord* record) { return !record->bound() || record->evicting; });
+  return pods;
+}
+
+Pods running_pods(const GangGroup& group) {
+  Pods pods;
+  for (const Gang* gang : group.gangs) pods.append_range(running_pods(*gang));
+  return pods;
+}
+
+void Evictor::evict(const Pods& pods, EvictionCause cause, const std::string& message) {
+  if (pods.empty()) return;
+  const auto id = context_.new_id<EvictionId>();
+  Eviction& eviction = evictions_[id];
+  eviction.cause = cause;
+  eviction.message = fmt::format("{}{}", kMessagePrefix, message);
+  for (const PodRecord* record : pods) {
+    eviction.uids.push_back(record->pod.ref.uid);
+    set_evicting(*record, true);
+    context_.emit(
+        Announce{.pod = record->pod.ref,
+                 .reason = cause == EvictionCause::kPreemption ? "Preempted" : "Relocated",
+                 .message = message});
+  }
+  context_.emit(Evicted{cause, static_cast<int>(pods.size())});
+  retry(id);
+}
+
+void Evictor::set_evicting(const PodRecord& record, bool evicting) {
+  cache_.set_evicting(record, evicting);
+  gangs_.touch(record);
+  ledger_.charge(record);
+}
+
+void Evictor::retry(EvictionId id) {
+  const auto eviction = evictions_.find(id);
+  if (eviction == evictions_.end()) return;
+  Evict effect{.id = std::to_underlying(id),
+               .cause = eviction->second.cause,
+               .message = eviction->second.message};
+  for (const std::string& uid : eviction->second.uids) {
+    const PodRecord* record = cache_.find(uid);
+    if (record != nullptr && record->live()) effect.pods.push_back(record->pod.ref);
+  }
+  if (effect.pods.empty()) {
+    evictions_.erase(eviction);
+  } else if (context_.active()) {
+    context_.emit(std::move(effect));
+  } else {
+    context_.agenda.set(id, context_.now() + 1s);
+  }
+}
+
+void Evictor::write_done(EvictionId id, WriteResult result) {
+  const auto eviction = evictions_.find(id);
+  if (eviction == evictions_.end()) return;
+  if (result == WriteResult::kDone || result == WriteResult::kGone) {
+    evictions_.erase(eviction);
+  } else {
+    context_.agenda.set(id, context_.now() + doubled(200ms, eviction->second.failures++, 30s));
+  }
+}
+
+void Evictor::put_pod(const PodRecord& record) {
+  if (record.pod.marked_for_eviction && record.live() && record.bound() && !record.evicting) {
+    marked_.insert(record.id);
+  }
+}
+
+void Evictor::resume() {
+  for (const PodId id : std::exchange(marked_, {})) {
+    const PodRecord* record = cache_.find(id);
+    if (record == nullptr || record->evicting || !record->live() ||
+        !record->pod.marked_for_eviction) {
+      continue;
+    }
+    const EvictionCause cause = *record->pod.marked_for_eviction;
+    Pods pods{record};
+    if (const Gang* gang = gangs_.gang_of(*record)) {
+      pods = cause == EvictionCause::kPreemption ? running_pods(*gang->group) : running_pods(*gang);
+    }
+    evict(pods, cause, "Evicted to finish an eviction that was interrupted");
+  }
+}
+
+void Evictor::hand_over() {
+  for (const auto& [id, eviction] : std::exchange(evictions_, {})) {
+    context_.agenda.cancel(id);
+    for (const std::string& uid : eviction.uids) {
+      const PodRecord* record = cache_.find(uid);
+      if (record == nullptr) continue;
+      set_evicting(*record, false);
+      marked_.insert(record->id);
+    }
+  }
+}
+
+void Evictor::check_invariants() const {
+  invariant(context_.mode() != Mode::kStandby || evictions_.empty(),
+            "commit: a replica on standby evicts nothing");
+  invariant(!context_.active() || marked_.empty(), "commit: every mark has been followed up");
+}
+
+}  // namespace slicepack::engine

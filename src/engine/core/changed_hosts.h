@@ -1,0 +1,27 @@
+#pragma once
+
+#include <set>
+
+#include "placement/host.h"
+
+namespace slicepack::engine {
+
+// Hosts on which room has changed. Past a few, it is quicker to assume all of them.
+struct ChangedHosts {
+  static constexpr size_t kFew = 64;
+
+  std::set<HostId> hosts;
+  bool all = false;
+
+  void add(HostId host) {
+    if (!all) hosts.insert(host);
+    if (hosts.size() > kFew) *this = {.all = true};
+  }
+  void add(const ChangedHosts& other) {
+    all |= other.all;
+    for (const HostId host : other.hosts) add(host);
+  }
+  [[nodiscard]] bool empty() const { return !all && hosts.empty(); }
+};
+
+}  // namespace slicepack::engine

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <vector>
+
+#include "engine/core/agenda.h"
+#include "engine/core/events.h"
+#include "engine/effects.h"
+#include "engine/mode.h"
+#include "model/config.h"
+#include "placement/reason.h"
+
+namespace slicepack::engine {
+
+// What every room is given: the configuration, the mode, the agenda, and two ways out. Events go to
+// the rooms after it, and effects to the engine's driver.
+class Context {
+ public:
+  explicit Context(Config configuration) : config(std::move(configuration)) {}
+
+  const Config config;
+  Agenda agenda;
+
+  [[nodiscard]] Time now() const { return agenda.now(); }
+  [[nodiscard]] Mode mode() const { return mode_; }
+  [[nodiscard]] bool active() const { return mode_ == Mode::kActive; }
+  // The reason for every wait while the engine is not active.
+  [[nodiscard]] why::Inactive why_inactive() const;
+
+  template <typename Id>
+  Id new_id() {
+    return Id{++last_id_};
+  }
+
+  void publish(Event event);
+  [[nodiscard]] bool has_events() const { return !events_.empty(); }
+  void emit(Effect effect);
+
+ private:
+  friend class Router;
+
+  Mode mode_ = Mode::kSyncing;
+  uint64_t last_id_ = 0;
+  std::vector<Event> events_;
+  std::vector<Effect> effects_;
+};
+
+}  // namespace slicepack::engine

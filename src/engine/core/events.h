@@ -1,0 +1,112 @@
+#pragma once
+
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "engine/core/ids.h"
+#include "placement/host.h"
+
+// What a room tells the rooms after it. A room hears those for which it has an `on`. Pointers are
+// safe: a record is erased only once every event has been delivered.
+namespace slicepack::engine {
+
+struct PodRecord;
+struct Gang;
+struct GangGroup;
+
+// From gangs.
+
+struct MemberJoined {
+  const PodRecord* pod;
+  GangId gang;
+};
+struct MemberLeft {
+  const PodRecord* pod;
+};
+// The gang has left the group: it has no pod any more, or its pods name another set.
+struct GangLeft {
+  GangId gang;
+  GroupId group;
+  bool dissolved = false;
+  bool was_started = false;  // The group.
+};
+struct GangRecounted {
+  const Gang* gang;
+};
+struct GroupRecounted {
+  const GangGroup* group;
+  bool was_started = false;
+  bool members_changed = false;
+};
+
+// From ledger.
+
+struct RoomFreed {
+  HostId host;
+};
+// A node or a permanent load has changed, and with it what is feasible.
+struct FleetChanged {};
+// The room that a group has reserved on the host, or that a hold keeps there, may be gone.
+struct Displaced {
+  OwnerId owner;
+  HostId host;
+  OwnerId by;  // Nobody, if the node itself has changed.
+};
+// The group has let go of a reservation.
+struct Released {
+  GroupId group;
+};
+
+// From commit.
+
+struct BindingBegan {
+  const PodRecord* pod;
+};
+// The binding is no longer in doubt. Unless it has failed, the pod is on the host.
+struct BindingEnded {
+  const PodRecord* pod;
+  HostId host;
+};
+struct BindingWritten {
+  const PodRecord* pod;
+};
+// The API server has refused the binding with this error.
+struct BindingRefused {
+  const PodRecord* pod;
+  std::string error;
+};
+// Another replica leads, so the binding is not repeated.
+struct BindingAbandoned {
+  const PodRecord* pod;
+};
+
+// From policy.
+
+// An unstarted group has room for all its members.
+struct Reserved {
+  const GangGroup* group;
+  size_t members = 0;
+  bool after_refusal = false;
+};
+struct ReasonChanged {
+  const GangGroup* group;
+};
+struct Preempting {
+  const GangGroup* group;
+  size_t pods = 0;
+};
+
+// From handoff. This one goes back to commit: it is what starts a gang.
+
+struct MembersAccepted {
+  const GangGroup* group;
+  std::vector<const PodRecord*> pods;
+};
+
+using Event = std::variant<MemberJoined, MemberLeft, GangLeft, GangRecounted, GroupRecounted,
+                           RoomFreed, FleetChanged, Displaced, Released, BindingBegan, BindingEnded,
+                           BindingWritten, BindingRefused, BindingAbandoned, Reserved,
+                           ReasonChanged, Preempting, MembersAccepted>;
+
+}  // namespace slicepack::engine

@@ -1,0 +1,164 @@
+#include "engine/gangs/dealer.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <ranges>
+#include <utility>
+
+namespace slicepack::engine {
+namespace {
+
+std::string gang_key(const std::string& family, int part) {
+  return part == 0 ? family : fmt::format("{}#{}", family, part);
+}
+
+// Whether the pod could as well be in another gang of its family.
+bool is_dealt(const PodRecord* record) {
+  return !record->bound() && !record->membership->part && !record->membership->companion;
+}
+
+// Summaries are out of date during a deal.
+bool has_bound_member(const Gang& gang) {
+  return std::ranges::any_of(gang.members, &PodRecord::bound);
+}
+
+// A started gang before any other, then the lowest part.
+const Gang* vacancy_for(const Roster::Family& family, const Membership& membership,
+                        const Gang* other_than) {
+  const Gang* best = nullptr;
+  const auto rank = [](const Gang* gang) {
+    return std::pair(!has_bound_member(*gang), gang->part);
+  };
+  for (const auto& [key, gang] : family) {
+    const bool open = membership.companion ? !gang.members.empty() : gang.counted < membership.size;
+    // A pod gains nothing by leaving its gang for an empty one.
+    const bool worthwhile = other_than == nullptr || (&gang != other_than && gang.counted > 0);
+    if (open && worthwhile && (best == nullptr || rank(&gang) < rank(best))) best = &gang;
+  }
+  return best;
+}
+
+}  // namespace
+
+void Dealer::enrol(const PodRecord& record, const std::string& assigned, bool changed) {
+  const Membership* membership = record.membership.get();
+  const bool succeeded = record.pod.phase == PodPhase::kSucceeded && record.bound();
+  if (membership == nullptr || !(succeeded || (record.live() && !record.pod.gated))) {
+    withdraw(record);
+    return;
+  }
+  const Gang* gang = roster_.gang_of(record);
+  std::string key = assigned;
+  if (key.empty() && gang != nullptr &&
+      (record.bound() || (!membership->part && gang->family == membership->family))) {
+    key = gang->key;
+  }
+  if (key.empty() && membership->part) key = gang_key(membership->family, *membership->part);
+  if (gang != nullptr && gang->key == key && !changed) return;
+  withdraw(record);
+  if (key.empty()) {
+    undealt_[record.id] = &record;
+  } else {
+    join(record, roster_.gang_named(record, key));
+  }
+}
+
+void Dealer::withdraw(const PodRecord& record) {
+  undealt_.erase(record.id);
+  if (const Gang* gang = roster_.leave(record)) deal_again(*gang);
+}
+
+void Dealer::deal_again(const Gang& gang) { families_.insert(family_key(gang.ns, gang.family)); }
+
+// A pod that is bound has its gang for good, so one that was only dealt into it makes way.
+void Dealer::join(const PodRecord& record, const Gang& gang) {
+  roster_.join(record, gang);
+  if (!record.bound() || gang.counted <= record.membership->size) return;
+  const auto youngest = std::ranges::find_last_if(gang.members, [&](const PodRecord* other) {
+    return is_dealt(other) && gang.counted > other->membership->size;
+  });
+  if (youngest.empty()) return;
+  const PodRecord& extra = *youngest.front();
+  withdraw(extra);
+  undealt_[extra.id] = &extra;
+}
+
+void Dealer::deal(const GangTest& has_room) {
+  Pods pods;
+  for (const auto& [id, record] : std::exchange(undealt_, {})) pods.push_back(record);
+  std::ranges::sort(pods, {}, [](const PodRecord* r) { return std::pair(!r->bound(), age(r)); });
+  for (const PodRecord* record : pods) {
+    const Membership& membership = *record->membership;
+    const auto& family = roster_.family(family_key(record->pod.ref.ns, membership.family));
+    const Gang* gang = vacancy_for(family, membership, nullptr);
+    if (gang == nullptr) {
+      int part = 0;
+      while (!membership.companion && family.contains(gang_key(membership.family, part))) ++part;
+      gang = &roster_.gang_named(*record, gang_key(membership.family, part));
+    }
+    join(*record, *gang);
+    deal_again(*gang);
+  }
+  for (const std::string& key : std::exchange(families_, {})) {
+    close_gaps(roster_.family(key), has_room);
+    exchange_rejected(roster_.family(key));
+  }
+  families_.clear();
+}
+
+// Two incomplete gangs of one family could wait for each other's pods for ever. A started gang
+// also takes from a complete one that has no room. Pods only move toward started gangs and lower
+// parts, so this ends.
+void Dealer::close_gaps(const Roster::Family& family, const GangTest& has_room) {
+  const auto lacks = [](const Gang& gang) {
+    return gang.counted < gang.members.back()->membership->size;
+  };
+  const auto rank = [&](const Gang& gang) { return std::pair(lacks(gang), gang.part); };
+  while (true) {
+    const Gang* donor = nullptr;
+    for (const auto& [key, gang] : family) {
+      if (gang.members.empty()) continue;
+      const Membership& membership = *gang.members.back()->membership;
+      if (!membership.part && !membership.companion && (lacks(gang) || !has_room(gang)) &&
+          !has_bound_member(gang) && (donor == nullptr || rank(gang) > rank(*donor))) {
+        donor = &gang;
+      }
+    }
+    if (donor == nullptr) return;
+    const PodRecord& record = *donor->members.back();
+    const Gang* receiver = vacancy_for(family, *record.membership, donor);
+    if (receiver == nullptr ||
+        ((receiver->part > donor->part || !lacks(*donor)) && !has_bound_member(*receiver))) {
+      return;
+    }
+    withdraw(record);
+    join(record, *receiver);
+  }
+}
+
+// A pod that is rejected outright would keep a started gang incomplete, so it changes places with
+// one from a gang that has not started.
+void Dealer::exchange_rejected(const Roster::Family& family) {
+  if (family.size() == 1) return;
+  Pods rejected;
+  Pods spare;
+  for (const auto& [key, gang] : family) {
+    if (gang.members.empty() || gang.members.back()->membership->part) continue;
+    const bool started = has_bound_member(gang);
+    for (const PodRecord* record : gang.members) {
+      if (!is_dealt(record) || record->vetting().rejected != started) continue;
+      (started ? rejected : spare).push_back(record);
+    }
+  }
+  for (const auto [out, in] : std::views::zip(rejected, spare | std::views::reverse)) {
+    const Gang& started = *roster_.gang_of(*out);
+    const Gang& waiting = *roster_.gang_of(*in);
+    withdraw(*out);
+    withdraw(*in);
+    join(*in, started);
+    join(*out, waiting);
+  }
+}
+
+}  // namespace slicepack::engine

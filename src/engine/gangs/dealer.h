@@ -1,0 +1,41 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <set>
+#include <string>
+
+#include "engine/gangs/roster.h"
+
+namespace slicepack::engine {
+
+using GangTest = std::function<bool(const Gang&)>;
+
+// Decides which gang each pod is in. A pod with a rank says so itself. Those without one, such as a
+// Deployment's, are dealt like cards: vacancies first, oldest pods first.
+class Dealer {
+ public:
+  explicit Dealer(Roster& roster) : roster_(roster) {}
+
+  // Puts one of our pods where it now belongs. `assigned` is a bound pod's assigned-gang
+  // annotation. `changed` says that its role or its intent is new.
+  void enrol(const PodRecord& record, const std::string& assigned, bool changed);
+  void withdraw(const PodRecord& record);
+
+  // Has the next deal look for pods that would serve the family better in another of its gangs.
+  void deal_again(const Gang& gang);
+  [[nodiscard]] bool has_work() const { return !undealt_.empty() || !families_.empty(); }
+  // A complete gang keeps its pods if it `has_room`.
+  void deal(const GangTest& has_room);
+
+ private:
+  void join(const PodRecord& record, const Gang& gang);
+  void close_gaps(const Roster::Family& family, const GangTest& has_room);
+  void exchange_rejected(const Roster::Family& family);
+
+  Roster& roster_;
+  std::map<PodId, const PodRecord*> undealt_;
+  std::set<std::string> families_;  // To deal again.
+};
+
+}  // namespace slicepack::engine

@@ -1,0 +1,56 @@
+#pragma once
+
+#include "engine/cache/cache.h"
+#include "engine/gangs/dealer.h"
+#include "engine/gangs/roster.h"
+
+namespace slicepack::engine {
+
+// Who is in which gang and gang set. A change only marks summaries as stale and asks for the
+// group's review, which begins with recount().
+class Gangs {
+ public:
+  explicit Gangs(Context& context) : roster_(context), dealer_(roster_) {}
+
+  void put_pod(const PodUpdate& update) {
+    const PodRecord& record = *update.record;
+    dealer_.enrol(record, update.assigned_gang,
+                  update.changed || (update.moved && gang_of(record) != nullptr));
+  }
+  void remove_pod(const PodRecord& record) { dealer_.withdraw(record); }
+  // Something that the summary of the pod's gang rests on has changed.
+  void touch(const PodRecord& record) {
+    if (const Gang* gang = gang_of(record)) roster_.touch(*gang);
+  }
+  void touch(const Gang& gang) { roster_.touch(gang); }
+
+  void deal_again(const Gang& gang) { dealer_.deal_again(gang); }
+  [[nodiscard]] bool needs_deal() const { return dealer_.has_work(); }
+  void deal(const GangTest& has_room) { dealer_.deal(has_room); }
+
+  void recount(const GangGroup& group) { roster_.recount(group); }
+  void erase(const GangGroup& group) { roster_.erase(group); }
+
+  // Null for a pod that is in no gang, or has yet to be dealt.
+  [[nodiscard]] const Gang* gang_of(const PodRecord& record) const {
+    return roster_.gang_of(record);
+  }
+  [[nodiscard]] const GangGroup* find(GroupId id) const {
+    const auto found = groups().find(id);
+    return found == groups().end() ? nullptr : &found->second;
+  }
+  // Null unless the owner is a group.
+  [[nodiscard]] const GangGroup* find(OwnerId owner) const {
+    const auto id = owner.as<GroupId>();
+    return id ? find(*id) : nullptr;
+  }
+  [[nodiscard]] const std::map<GroupId, GangGroup>& groups() const { return roster_.groups(); }
+
+  void check_invariants() const { roster_.check_invariants(); }
+
+ private:
+  Roster roster_;
+  Dealer dealer_;
+};
+
+}  // namespace slicepack::engine

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "engine/cache/cache.h"
+#include "engine/gangs/gang.h"
+#include "placement/request.h"
+
+// Turns gangs into requests for the planner: default strategies, stand-ins for members that do not
+// exist yet, and what bound members fix.
+namespace slicepack::engine {
+
+// A request for one gang, and whom each of its members stands for.
+struct Draft {
+  struct Member {
+    const PodRecord* pod = nullptr;  // Null for a stand-in.
+    std::optional<int> rank;
+  };
+
+  GangRequest request;
+  std::vector<Member> members;
+  const Gang* gang = nullptr;  // Null for a gang of the set that does not exist yet.
+  GangSpec spec;
+};
+
+// For the gang's unbound and missing members.
+Draft draft_rest(const Cache& cache, const Gang& gang);
+// For a whole gang like this one, wherever it is now.
+Draft draft_like(const Cache& cache, const Gang& gang);
+
+// Whether one pod tells what the whole gang needs.
+bool is_tpu_gang(const Gang& gang);
+// Whether the member may sit outside its gang's slice.
+bool sits_outside(const PodRecord& record, const GangSpec& spec);
+
+// The slice that a bound member keeps for its gang; null if none, or if it no longer exists.
+const Slice* slice_of(const Fleet& fleet, const PodRecord& record);
+
+}  // namespace slicepack::engine

@@ -1,0 +1,183 @@
+#include "engine/gangs/roster.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "engine/core/invariant.h"
+#include "engine/gangs/summary.h"
+#include "model/text.h"
+
+namespace slicepack::engine {
+namespace {
+
+// Others get const references, so that the roster stays the only writer.
+Gang& edit(const Gang& gang) { return const_cast<Gang&>(gang); }
+GangGroup& edit(const GangGroup& group) { return const_cast<GangGroup&>(group); }
+
+std::string group_key(const Gang& gang, const Membership& membership) {
+  return membership.set ? fmt::format("set {}/{}", gang.ns, membership.set->key)
+                        : fmt::format("gang {}/{}", gang.ns, gang.key);
+}
+
+int count_members(const Gang& gang) {
+  const auto counts = [](const PodRecord* record) { return !record->membership->companion; };
+  return static_cast<int>(std::ranges::count_if(gang.members, counts) +
+                          std::ranges::count_if(gang.succeeded, counts));
+}
+
+}  // namespace
+
+std::string family_key(const std::string& ns, const std::string& family) {
+  return ns + "/" + family;
+}
+
+const Gang& Roster::gang_named(const PodRecord& record, const std::string& key) {
+  const size_t mark = key.find('#');
+  const std::string family = key.substr(0, mark);
+  const auto [at, added] = families_[family_key(record.pod.ref.ns, family)].try_emplace(key);
+  Gang& gang = at->second;
+  if (!added) return gang;
+  gang.id = context_.new_id<GangId>();
+  gang.ns = record.pod.ref.ns;
+  gang.key = key;
+  gang.family = family;
+  gang.name = record.membership->name + key.substr(family.size());
+  if (mark != std::string::npos) {
+    gang.part = static_cast<int>(parse_integer(std::string_view(key).substr(mark + 1)).value_or(0));
+  }
+  attach(gang, *record.membership);
+  return gang;
+}
+
+void Roster::attach(const Gang& gang, const Membership& membership) {
+  const std::string key = group_key(gang, membership);
+  GangGroup*& group = groups_by_key_[key];
+  if (group == nullptr) {
+    const auto id = context_.new_id<GroupId>();
+    group = &groups_[id];
+    group->id = id;
+    group->key = key;
+    group->ns = gang.ns;
+    group->name = membership.set ? membership.set->name : gang.name;
+    group->is_set = membership.set.has_value();
+  }
+  group->gangs.push_back(&gang);
+  edit(gang).group = group;
+  touch(gang);
+}
+
+void Roster::detach(const Gang& gang, bool dissolved) {
+  GangGroup& group = edit(*gang.group);
+  std::erase(group.gangs, &gang);
+  std::erase(group.summary.active, &gang);
+  context_.publish(GangLeft{gang.id, group.id, dissolved, group.summary.started});
+}
+
+void Roster::join(const PodRecord& record, const Gang& gang) {
+  Pods& list = record.live() ? edit(gang).members : edit(gang).succeeded;
+  list.insert(std::ranges::upper_bound(list, age(&record), {}, age), &record);
+  gangs_[record.id] = &gang;
+  edit(gang).counted += record.membership->companion ? 0 : 1;
+  edit(*gang.group).changed = true;
+  touch(gang);
+  context_.publish(MemberJoined{&record, gang.id});
+}
+
+const Gang* Roster::leave(const PodRecord& record) {
+  if (gang_of(record) == nullptr) return nullptr;
+  Gang& gang = edit(*gang_of(record));
+  gangs_.erase(record.id);
+  std::erase(gang.members, &record);
+  std::erase(gang.succeeded, &record);
+  gang.counted = count_members(gang);
+  // The summary must not point at a pod that is gone; it is taken again before it is next used.
+  gang.summary.lead = gang.summary.first = nullptr;
+  std::erase(gang.summary.bound, &record);
+  std::erase(gang.summary.unbound, &record);
+  edit(*gang.group).changed = true;
+  touch(gang);
+  if (record.pending) context_.agenda.review(record.id);
+  context_.publish(MemberLeft{&record});
+  return &gang;
+}
+
+void Roster::touch(const Gang& gang) {
+  edit(gang).stale = true;
+  context_.agenda.review(gang.group->id);
+}
+
+void Roster::regroup(const Gang& gang) {
+  if (gang.members.empty() && gang.succeeded.empty()) {
+    detach(gang, /*dissolved=*/true);
+    const auto family = families_.find(family_key(gang.ns, gang.family));
+    family->second.erase(family->second.find(gang.key));
+    if (family->second.empty()) families_.erase(family);
+    return;
+  }
+  const auto speaker = std::ranges::find_if(
+      gang.members, [](const PodRecord* record) { return record->membership->size > 0; });
+  if (speaker == gang.members.end() ||
+      group_key(gang, *(*speaker)->membership) == gang.group->key) {
+    return;
+  }
+  edit(*gang.group).changed = true;
+  detach(gang, /*dissolved=*/false);
+  attach(gang, *(*speaker)->membership);
+  edit(*gang.group).changed = true;
+  for (const PodRecord* record : gang.members) context_.publish(MemberJoined{record, gang.id});
+}
+
+void Roster::recount(const GangGroup& group) {
+  for (const Gang* gang : std::vector(group.gangs)) {
+    if (gang->stale) regroup(*gang);
+  }
+  bool stale = group.changed;
+  for (const Gang* gang : group.gangs) {
+    if (!std::exchange(edit(*gang).stale, false)) continue;
+    edit(*gang).summary = summarize(*gang);
+    stale = true;
+    context_.publish(GangRecounted{gang});
+  }
+  if (!stale) return;
+  context_.publish(GroupRecounted{&group, group.summary.started, group.changed});
+  edit(group).summary = summarize(group);
+  if (std::exchange(edit(group).changed, false)) edit(group).changed_at = context_.now();
+}
+
+void Roster::erase(const GangGroup& group) {
+  groups_by_key_.erase(group.key);
+  groups_.erase(groups_.find(group.id));
+}
+
+const Roster::Family& Roster::family(const std::string& key) const {
+  static const Family none;
+  const auto found = families_.find(key);
+  return found == families_.end() ? none : found->second;
+}
+
+void Roster::check_invariants() const {
+  size_t pods = 0;
+  for (const auto& [id, group] : groups_) {
+    invariant(!group.gangs.empty() && !group.changed, "gangs: every group has been recounted");
+    for (const Gang* gang : group.gangs) {
+      invariant(gang->group == &group, "gangs: a gang is in one group");
+      invariant(!gang->stale && gang->counted == count_members(*gang),
+                "gangs: every gang has been recounted");
+      const GangSummary fresh = summarize(*gang);
+      invariant(fresh.bound == gang->summary.bound && fresh.unbound == gang->summary.unbound &&
+                    fresh.missing == gang->summary.missing &&
+                    fresh.evicting == gang->summary.evicting,
+                "gangs: a summary is up to date");
+      for (const PodRecord* record : gang->members) {
+        invariant(record->live() && gang_of(*record) == gang, "gangs: a member is in one gang");
+      }
+      pods += gang->members.size() + gang->succeeded.size();
+    }
+  }
+  invariant(pods == gangs_.size() && groups_.size() == groups_by_key_.size(),
+            "gangs: its indexes are exact");
+}
+
+}  // namespace slicepack::engine

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <unordered_map>
+
+#include "engine/core/context.h"
+#include "engine/core/table.h"
+#include "engine/gangs/gang.h"
+
+namespace slicepack::engine {
+
+// Keeps gangs and groups, and records who is in which. Dealer decides that for pods.
+class Roster {
+ public:
+  // The gangs of one workload, by key.
+  using Family = std::map<std::string, Gang>;
+
+  explicit Roster(Context& context) : context_(context) {}
+
+  // The gang with this key in the pod's namespace, made if need be.
+  const Gang& gang_named(const PodRecord& record, const std::string& key);
+  void join(const PodRecord& record, const Gang& gang);
+  // Returns the gang that the pod was in, or null.
+  const Gang* leave(const PodRecord& record);
+
+  // The gang's members, or their state, have changed.
+  void touch(const Gang& gang);
+  // Brings the group's summaries up to date. Empty gangs go, and so do those that name another set.
+  void recount(const GangGroup& group);
+  // The group must have no gang.
+  void erase(const GangGroup& group);
+
+  [[nodiscard]] const Gang* gang_of(const PodRecord& record) const { return gangs_.get(record.id); }
+  [[nodiscard]] const Family& family(const std::string& key) const;
+  [[nodiscard]] const std::map<GroupId, GangGroup>& groups() const { return groups_; }
+
+  void check_invariants() const;
+
+ private:
+  void attach(const Gang& gang, const Membership& membership);
+  void detach(const Gang& gang, bool dissolved);
+  void regroup(const Gang& gang);
+
+  Context& context_;
+  std::unordered_map<std::string, Family> families_;
+  std::map<GroupId, GangGroup> groups_;
+  std::unordered_map<std::string, GangGroup*> groups_by_key_;
+  Table<PodId, const Gang*> gangs_;
+};
+
+std::string family_key(const std::string& ns, const std::string& family);
+// Oldest first.
+inline std::pair<Time, PodId> age(const PodRecord* record) {
+  return {record->pod.created, record->id};
+}
+
+}  // namespace slicepack::engine

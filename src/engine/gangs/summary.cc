@@ -1,0 +1,168 @@
+#include "engine/gangs/summary.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <set>
+
+#include "model/text.h"
+
+namespace slicepack::engine {
+namespace {
+
+// A member that knows the size, and if possible one that requests TPUs and is bound.
+const PodRecord* choose_lead(const Gang& gang) {
+  return *std::ranges::max_element(gang.members, {}, [](const PodRecord* record) {
+    return std::tuple(record->membership->size > 0 && record->need, record->pod.requests.tpus() > 0,
+                      record->membership->on_tpu, !record->membership->companion, record->bound());
+  });
+}
+
+std::optional<Reason> disagreement(const PodRecord& lead, const PodRecord& other,
+                                   const GangSpec& spec) {
+  const Membership& a = *lead.membership;
+  const Membership& b = *other.membership;
+  const auto differ = [&](std::string what, const auto& first, const auto& second) {
+    return why::Disagreement{std::move(what), fmt::format("{} has {}", lead.pod.ref.name, first),
+                             fmt::format("{} has {}", other.pod.ref.name, second)};
+  };
+  const auto set_of = [](const Membership& m) {
+    return m.set ? fmt::format("{} of size {}", quote(m.set->name), m.set->size) : "none";
+  };
+  if (!a.topologies.empty() && !b.topologies.empty() && a.topologies != b.topologies) {
+    return differ("the TPU topology", fmt::format("{}", fmt::join(a.topologies, " or ")),
+                  fmt::format("{}", fmt::join(b.topologies, " or ")));
+  }
+  if (b.size > 0 && a.size != b.size) {
+    return differ("the gang's size (slicepack.io/gang-size)", a.size, b.size);
+  }
+  if (b.size > 0 && a.set != b.set) return differ("the gang set", set_of(a), set_of(b));
+  if (!b.strategies.empty() && b.strategies != spec.strategies) {
+    return differ("slicepack.io/topology-strategy", "one", "another");
+  }
+  if (b.bundles && b.bundles != spec.bundles && *b.bundles != *spec.bundles) {
+    return differ("slicepack.io/bundle-label-selectors", "one list", "another");
+  }
+  return std::nullopt;
+}
+
+// How many succeeded pods stand in for members. A full set of them is an earlier run.
+int succeeded_members(const Gang& gang, int size) {
+  const auto count = std::ranges::count_if(
+      gang.succeeded, [](const PodRecord* record) { return !record->membership->companion; });
+  if (count == 0 || count >= size) return 0;
+  std::set<int> live_ranks;
+  for (const PodRecord* record : gang.members) {
+    if (record->membership->rank) live_ranks.insert(*record->membership->rank);
+  }
+  return static_cast<int>(std::ranges::count_if(gang.succeeded, [&](const PodRecord* record) {
+    const Membership& membership = *record->membership;
+    return !membership.companion && !(membership.rank && live_ranks.contains(*membership.rank));
+  }));
+}
+
+}  // namespace
+
+GangSummary summarize(const Gang& gang) {
+  GangSummary summary;
+  if (gang.members.empty()) return summary;
+  summary.lead = choose_lead(gang);
+  summary.first = *std::ranges::min_element(gang.members, {}, [](const PodRecord* record) {
+    return record->membership->rank.value_or(INT32_MAX);
+  });
+  const Membership& lead = *summary.lead->membership;
+  summary.spec = {lead.size,      lead.size_stated, lead.topologies,
+                  lead.sub_slice, lead.strategies,  lead.bundles};
+
+  for (const PodRecord* record : gang.members) {
+    const Membership& membership = *record->membership;
+    if (summary.spec.strategies.empty()) summary.spec.strategies = membership.strategies;
+    if (!summary.spec.bundles) summary.spec.bundles = membership.bundles;
+    summary.as_created |= membership.start == Start::kAsCreated;
+    summary.evicting |= record->evicting;
+    summary.may_preempt &= record->pod.may_preempt;
+    summary.top_priority = std::max(summary.top_priority, record->pod.priority);
+    summary.least_priority = std::min(summary.least_priority, record->pod.priority);
+    if (record->bound() && !record->evicting) {
+      summary.bound.push_back(record);
+      summary.present += membership.companion ? 0 : 1;
+    }
+  }
+
+  // With bundles a rank is a role, so a second pod of one rank is one too many.
+  std::set<int> ranks;
+  const auto takes_rank = [&](const PodRecord* record) {
+    const auto& rank = record->membership->rank;
+    return !summary.spec.bundles || !rank || ranks.insert(*rank).second;
+  };
+  std::ranges::for_each(summary.bound, takes_rank);
+  for (const PodRecord* record : gang.members) {
+    if (record->bound()) continue;
+    if (!summary.disagreement)
+      summary.disagreement = disagreement(*summary.lead, *record, summary.spec);
+    if (record->membership->companion) {
+      summary.unbound.push_back(record);
+    } else if (summary.present < summary.spec.size && takes_rank(record)) {
+      summary.unbound.push_back(record);
+      ++summary.present;
+    }
+  }
+  summary.missing =
+      std::max(0, summary.spec.size - summary.present - succeeded_members(gang, summary.spec.size));
+  return summary;
+}
+
+GroupSummary summarize(const GangGroup& group) {
+  GroupSummary summary;
+  int finished = 0;
+  for (const Gang* gang : group.gangs) {
+    if (gang->members.empty()) {
+      ++finished;
+    } else {
+      summary.active.push_back(gang);
+    }
+  }
+  if (summary.active.empty()) return summary;
+  const auto set_of = [](const Gang* gang) { return gang->summary.lead->membership->set; };
+  const auto set = set_of(summary.active.front());
+  summary.size = set ? set->size : 1;
+  if (std::ssize(summary.active) > summary.size) {
+    const auto unstarted = std::ranges::stable_partition(summary.active, &Gang::started);
+    summary.active.resize(
+        std::max<size_t>(summary.size, summary.active.size() - std::ranges::size(unstarted)));
+  }
+  // As with members, a full set of finished gangs is an earlier run.
+  summary.gangs_missing = std::max(0, summary.size - static_cast<int>(summary.active.size()) -
+                                          (finished < summary.size ? finished : 0));
+
+  summary.created = Time::max();
+  for (const Gang* gang : summary.active) {
+    const GangSummary& own = gang->summary;
+    summary.started |= gang->started();
+    summary.together &= !own.as_created;
+    summary.may_preempt &= own.may_preempt;
+    summary.top_priority = std::max(summary.top_priority, own.top_priority);
+    summary.least_priority = std::min(summary.least_priority, own.least_priority);
+    summary.created = std::min(summary.created, gang->members.front()->pod.created);
+    if (!summary.disagreement) summary.disagreement = own.disagreement;
+    const auto& own_set = own.lead->membership->set;
+    if (!summary.disagreement && own_set && own_set->size != summary.size) {
+      summary.disagreement =
+          why::Disagreement{"slicepack.io/gang-set-size",
+                            fmt::format("{} has {}", summary.active.front()->name, summary.size),
+                            fmt::format("{} has {}", gang->name, own_set->size)};
+    }
+    if (!summary.incomplete && (own.missing > 0 || own.spec.size == 0)) {
+      summary.incomplete = why::MembersMissing{.present = own.spec.size - own.missing,
+                                               .size = own.spec.size,
+                                               .advice = own.lead->membership->size_advice};
+    }
+  }
+  if (!summary.incomplete && summary.gangs_missing > 0) {
+    summary.incomplete = why::GangsMissing{summary.size - summary.gangs_missing, summary.size};
+  }
+  return summary;
+}
+
+}  // namespace slicepack::engine

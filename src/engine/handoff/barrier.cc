@@ -1,0 +1,159 @@
+#include "engine/handoff/barrier.h"
+
+#include <algorithm>
+#include <ranges>
+#include <utility>
+
+#include "engine/core/invariant.h"
+#include "engine/handoff/conditions.h"
+
+namespace slicepack::engine {
+namespace {
+
+// How many timeouts long a group may wait for its turn with a busy kube-scheduler.
+constexpr int kBusyTimeouts = 10;
+
+int connections_for(const GangGroup& group, size_t members) {
+  return group.summary.together ? static_cast<int>(members) : 0;
+}
+
+}  // namespace
+
+std::optional<Reason> Barrier::objection(const GangGroup& group, size_t members) const {
+  const int wanted = connections_for(group, members);
+  const int capacity = rooms_.config().barrier_capacity;
+  if (connections_ + wanted <= capacity) return std::nullopt;
+  return why::BarrierFull{wanted, capacity};
+}
+
+bool Barrier::could_pass(const GangGroup& group, size_t members) const {
+  return connections_for(group, members) <= rooms_.config().barrier_capacity;
+}
+
+void Barrier::on(const Reserved& event) {
+  Assembly& assembly = groups_[event.group->id];
+  assembly.connections = connections_for(*event.group, event.members);
+  connections_ += assembly.connections;
+  // A plan that only replaces one of the same moment is no progress.
+  if (assembly.released_at != rooms_.now() || event.after_refusal) {
+    assembly.progress_at = rooms_.now();
+  }
+}
+
+void Barrier::on(const Released& event) {
+  if (!rooms_.ledger.reservations.of(event.group).empty()) return;
+  groups_[event.group].released_at = rooms_.now();
+  give_back_connections(event.group);
+}
+
+void Barrier::on(const GroupRecounted& event) {
+  const GangGroup& group = *event.group;
+  if (event.was_started == group.summary.started) return;
+  if (group.summary.started) {
+    give_back_connections(group.id);
+  } else {
+    groups_[group.id].progress_at = rooms_.now();
+  }
+}
+
+void Barrier::give_back_connections(GroupId group) {
+  if (groups_.get(group).connections == 0) return;
+  connections_ -= std::exchange(groups_[group].connections, 0);
+  rooms_.policy.retry_gated();
+}
+
+void Barrier::note_arrival(PodId member, GroupId group) {
+  if (arrived_.insert(member).second) groups_[group].progress_at = rooms_.now();
+  rooms_.context.agenda.review(group);
+}
+
+bool Barrier::is_ready(const PodRecord& member) const {
+  if (!calls_.has_call(member.id)) return false;
+  const Slot* slot = rooms_.slot_of(member);
+  return slot != nullptr && !slot->draining && permits_.allows(member.id, slot->host);
+}
+
+bool Barrier::may_start(const GangGroup& group) const {
+  const GroupSummary& summary = group.summary;
+  // Members tend to come in order, so the last is the quickest to rule it out.
+  const auto all_ready = [this](const Gang* gang) {
+    return std::ranges::all_of(gang->summary.unbound | std::views::reverse,
+                               [this](const PodRecord* member) { return is_ready(*member); });
+  };
+  if (summary.together && (summary.incomplete ||
+                           !std::ranges::all_of(summary.active | std::views::reverse, all_ready))) {
+    return false;
+  }
+  return !group.in_doubt();
+}
+
+bool Barrier::review(const GangGroup& group) {
+  if (rooms_.ledger.reservations.of(group.id).empty()) return false;
+  Pods ready;
+  if (group.summary.started || may_start(group)) {
+    for (const Gang* gang : group.summary.active) {
+      if (gang->in_doubt()) continue;
+      for (const PodRecord* member : gang->summary.unbound) {
+        if (is_ready(*member)) ready.push_back(member);
+      }
+    }
+  }
+  if (ready.empty()) {
+    if (!group.summary.started) check_timeout(group);
+    return false;
+  }
+  rooms_.context.publish(MembersAccepted{&group, std::move(ready)});
+  return true;
+}
+
+void Barrier::check_timeout(const GangGroup& group) {
+  Agenda& agenda = rooms_.context.agenda;
+  const Duration timeout = rooms_.config().assemble_timeout;
+  const Time progress_at = groups_.get(group.id).progress_at;
+  if (!agenda.due(group.id, progress_at + timeout)) return;
+  const auto untried = [this](const PodRecord& member) {
+    return !arrived_.contains(member.id) && !refusals_.has_failed(member.id);
+  };
+  if (group.find_unbound(untried) != nullptr) {
+    if (pace_.is_busy() && rooms_.now() < progress_at + (kBusyTimeouts * timeout)) {
+      return agenda.set(group.id, rooms_.now() + std::chrono::seconds(1));
+    }
+    if (!agenda.due(group.id, progress_at + pace_.longest_silence())) return;
+  }
+  rooms_.policy.note_timeout(group, timeout_cause(group));
+}
+
+// Nothing for a group that only lacks members, which stands aside by itself. Any other needs a
+// cause to back off for, even if every call has come.
+std::optional<why::TimedOut> Barrier::timeout_cause(const GangGroup& group) const {
+  const GroupSummary& summary = group.summary;
+  const PodRecord* late =
+      group.find_unbound([this](const PodRecord& member) { return !calls_.has_call(member.id); });
+  if (late == nullptr && summary.together && summary.incomplete) return std::nullopt;
+  if (late == nullptr) late = summary.active.front()->summary.first;
+  why::TimedOut cause{.pod = late->pod.ref.name, .message = late->pod.unschedulable_message};
+  if (is_ours(cause.message)) cause.message.clear();
+  for (const Gang* gang : summary.active) {
+    for (const PodRecord* member : gang->summary.unbound) {
+      ++cause.expected;
+      cause.arrived += calls_.has_call(member->id) ? 1 : 0;
+    }
+  }
+  return cause;
+}
+
+void Barrier::check_invariants() const {
+  int connections = 0;
+  for (const auto& [id, assembly] : groups_) {
+    const GangGroup* group = rooms_.gangs.find(id);
+    invariant(group != nullptr, "handoff: it forgets groups that are gone");
+    invariant(assembly.connections == 0 ||
+                  (!group->summary.started && !rooms_.ledger.reservations.of(id).empty()),
+              "handoff: only an unstarted group with room has connections");
+    connections += assembly.connections;
+  }
+  invariant(connections == connections_ && connections <= rooms_.config().barrier_capacity,
+            "handoff: the barrier is within its capacity");
+}
+
+}  // namespace slicepack::engine

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <unordered_set>
+
+#include "engine/handoff/refusals.h"
+#include "engine/policy/gate.h"
+
+namespace slicepack::engine {
+
+// Holds members' bind calls until kube-scheduler has accepted them all. Each call takes a
+// connection, so the barrier is also the gate that keeps policy from reserving for more members
+// than there are connections.
+class Barrier final : public Gate {
+ public:
+  Barrier(const HandoffRooms& rooms, const Pace& pace, const BindCalls& calls,
+          const Permits& permits, const Refusals& refusals)
+      : rooms_(rooms), pace_(pace), calls_(calls), permits_(permits), refusals_(refusals) {}
+
+  [[nodiscard]] std::optional<Reason> objection(const GangGroup& group,
+                                                size_t members) const override;
+  [[nodiscard]] bool could_pass(const GangGroup& group, size_t members) const override;
+
+  // Accepts the members whose calls wait: all at once when the last has come, or, once the group
+  // has started or if it starts as-created, each as it comes. Returns whether it accepted any. An
+  // unstarted group that makes no progress times out.
+  bool review(const GangGroup& group);
+
+  // The member's bind call has come.
+  void note_arrival(PodId member, GroupId group);
+  void forget(PodId member) { arrived_.erase(member); }
+  void on(const Reserved& event);
+  void on(const Released& event);
+  void on(const GroupRecounted& event);
+  void forget(GroupId group) { groups_.erase(group); }
+
+  void check_invariants() const;
+
+ private:
+  // An unstarted group's way from its reservation to its start.
+  struct Assembly {
+    int connections = 0;
+    Time progress_at;
+    Time released_at;
+  };
+
+  [[nodiscard]] bool is_ready(const PodRecord& member) const;
+  [[nodiscard]] bool may_start(const GangGroup& group) const;
+  void check_timeout(const GangGroup& group);
+  [[nodiscard]] std::optional<why::TimedOut> timeout_cause(const GangGroup& group) const;
+  void give_back_connections(GroupId group);
+
+  const HandoffRooms& rooms_;
+  const Pace& pace_;
+  const BindCalls& calls_;
+  const Permits& permits_;
+  const Refusals& refusals_;
+  Table<GroupId, Assembly> groups_;
+  std::unordered_set<PodId> arrived_;  // At least once, for their present slot.
+  int connections_ = 0;
+};
+
+}  // namespace slicepack::engine

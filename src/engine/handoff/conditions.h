@@ -1,0 +1,17 @@
+#pragma once
+
+#include <string_view>
+
+#include "model/pod.h"
+
+// What the message of a pod's PodScheduled condition shows of kube-scheduler's last try.
+namespace slicepack::engine {
+
+// Whether it passes on a reason that we gave.
+bool is_ours(std::string_view message);
+// Whether the pod was turned down without a look at any node, as for a missing volume claim.
+bool rejects_outright(std::string_view message);
+// Whether it shows as much as a call would: that the pod is not rejected outright.
+bool shows_a_try(const Pod& pod);
+
+}  // namespace slicepack::engine

@@ -1,0 +1,131 @@
+#include "engine/handoff/handoff.h"
+
+#include "engine/core/invariant.h"
+#include "engine/handoff/conditions.h"
+
+namespace slicepack::engine {
+
+void Handoff::put_pod(const PodUpdate& update) {
+  const PodRecord& record = *update.record;
+  const Gang* gang = rooms_.gangs.gang_of(record);
+  if (update.newly_confirmed && gang != nullptr) {
+    // The barrier, or a preemption, may have waited for the gang to be beyond doubt.
+    rooms_.context.agenda.review(gang->group->id);
+    if (gang->part > 0) rooms_.policy.replan(gang->group->id);
+  }
+  if (update.changed) parts_.singles.reconsider(record);
+  parts_.nominator.observe(record);
+  if (record.pod.unschedulable_message != update.old_message) {
+    parts_.vetter.observe_message(record, update.old_message);
+  }
+  if (gang != nullptr) parts_.refusals.observe(update);
+}
+
+void Handoff::close(const PodRecord& record, bool by_us) {
+  const std::string& node = record.pod.node;
+  if (by_us) parts_.calls.succeed(record.id);
+  parts_.calls.fail(
+      record.id, "pod_gone",
+      node.empty() ? "the pod is deleted or finished" : "the pod is bound to " + node);
+  parts_.singles.forget(record);
+  parts_.barrier.forget(record.id);
+  parts_.refusals.forget(record.id);
+  parts_.vetter.forget(record.id);
+  parts_.nominator.forget(record.id);
+  parts_.permits.forget(record.id);
+}
+
+void Handoff::note_new_mode() {
+  for (const auto& [id, record] : rooms_.cache.tracked()) {
+    if (!rooms_.context.active() || !record->pending || !record->ours || record->membership)
+      continue;
+    // The last leader, or our last life, may have rejected it for a reason that is over.
+    if (parts_.sleepers.contains(id) || is_ours(record->pod.unschedulable_message)) {
+      parts_.sleepers.add(*record);
+    }
+  }
+  parts_.sleepers.note_any_room_may_be_free();
+}
+
+void Handoff::observe_call(const PodRecord& record, std::span<const std::string> offered) {
+  parts_.pace.note_call();
+  parts_.vetter.observe_call(record);
+  if (rooms_.gangs.gang_of(record) != nullptr) parts_.vetter.observe_offer(record, offered);
+}
+
+void Handoff::review(const PodRecord& record) {
+  parts_.calls.review(record.id);
+  if (!record.ours) return;
+  follow_slot(record);
+  if (parts_.vetter.expire_refusals(record)) parts_.singles.note_refusals_expired(record);
+  parts_.refusals.review(record);
+  parts_.singles.review(record);
+  parts_.nominator.review(record);
+}
+
+// A member is sent to its slot only once the room there is free.
+std::optional<HostId> Handoff::host_for(const PodRecord& record) const {
+  const Slot* slot = rooms_.slot_of(record);
+  return slot != nullptr && !slot->draining ? std::optional(slot->host) : std::nullopt;
+}
+
+// Nominates a member whose slot has moved, and fails a call for the old host.
+void Handoff::follow_slot(const PodRecord& record) {
+  const auto host = host_for(record);
+  if (record.bound() || host == parts_.permits.planned(record.id)) return;
+  parts_.permits.plan(record.id, host);
+  parts_.refusals.forget(record.id);
+  parts_.barrier.forget(record.id);
+  if (parts_.calls.has_call(record.id)) {
+    parts_.calls.fail(
+        record.id, "reservation_dropped",
+        (host ? "the gang's plan has changed: " : "the gang's reservation was dropped: ") +
+            rooms_.reasons.text(record, Detail::kStable));
+  }
+  parts_.nominator.aim(record.id, host ? rooms_.fleet().find(*host)->name() : "");
+}
+
+void Handoff::flush() {
+  parts_.nominator.send();
+  parts_.calls.flush(parts_.nominator.is_clearing());
+}
+
+void Handoff::on(const GroupRecounted& event) {
+  parts_.barrier.on(event);
+  if (event.was_started || !event.group->summary.started) return;
+  // With the timeout gone, its members need watching one by one.
+  for (const Gang* gang : event.group->summary.active) {
+    for (const PodRecord* record : gang->summary.unbound) rooms_.context.agenda.review(record->id);
+  }
+}
+
+void Handoff::on(const BindingBegan& event) {
+  const PodRecord& record = *event.pod;
+  parts_.permits.forget(record.id);
+  parts_.refusals.forget(record.id);
+  parts_.nominator.note_binding(record.id);
+  parts_.singles.let_go(record);
+}
+
+void Handoff::on(const BindingRefused& event) {
+  parts_.calls.fail(event.pod->id, "api_refused",
+                    "the API server refused the binding: " + event.error);
+}
+
+void Handoff::check_invariants() const {
+  parts_.calls.check_invariants();
+  parts_.barrier.check_invariants();
+  size_t pending = 0;
+  for (const auto& [id, record] : rooms_.cache.tracked()) {
+    if (!record->pending) continue;
+    ++pending;
+    invariant(record->bound() || parts_.permits.planned(id) == host_for(*record),
+              "handoff: a member is sent to the host of its slot");
+  }
+  invariant(std::max({parts_.permits.size(), parts_.calls.size(), parts_.nominator.size(),
+                      parts_.vetter.size(), parts_.refusals.size(), parts_.sleepers.size(),
+                      parts_.singles.size()}) <= pending,
+            "handoff: it keeps notes only on pending pods");
+}
+
+}  // namespace slicepack::engine

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <span>
+#include <string>
+
+#include "engine/handoff/verbs.h"
+
+namespace slicepack::engine {
+
+// All that exists because of kube-scheduler. It steers each member with a slot to its host, and
+// says when kube-scheduler has accepted the members, or will not.
+class Handoff {
+  HandoffParts parts_;
+  const HandoffRooms& rooms_ = parts_.rooms;
+
+ public:
+  explicit Handoff(HandoffRooms rooms) : parts_(rooms) {}
+
+  Verbs verbs{parts_};
+
+  // A new version of a pending pod.
+  void put_pod(const PodUpdate& update);
+  // The pod is no longer pending. `by_us` says that it was bound, and by our binding.
+  void close(const PodRecord& record, bool by_us);
+  void forget(GroupId group) { parts_.barrier.forget(group); }
+  void note_new_mode();
+
+  // A filter or preempt call has named one of our pending pods.
+  void observe_call(const PodRecord& record, std::span<const std::string> offered);
+  void abandon(CallId call) { parts_.calls.abandon(call); }
+  void nomination_done(const std::string& uid, WriteResult result) {
+    parts_.nominator.write_done(uid, result);
+  }
+
+  // Returns whether members were accepted.
+  bool review(const GangGroup& group) { return parts_.barrier.review(group); }
+  void review(const PodRecord& record);
+  [[nodiscard]] bool may_wake_singles() const { return parts_.sleepers.has_news(); }
+  void wake_singles() { parts_.sleepers.wake(); }
+  // Emits the writes and answers that are left to the end of a settle.
+  void flush();
+
+  void on(const GroupRecounted& event);
+  void on(const RoomFreed& event) { parts_.sleepers.on(event); }
+  void on(const Released& event) { parts_.barrier.on(event); }
+  void on(const Reserved& event) { parts_.barrier.on(event); }
+  void on(const BindingBegan& event);
+  void on(const BindingWritten& event) { parts_.calls.succeed(event.pod->id); }
+  void on(const BindingRefused& event);
+  void on(const BindingAbandoned& event) { parts_.calls.fail_as_inactive(event.pod->id); }
+
+  [[nodiscard]] const Gate& gate() const { return parts_.barrier; }
+  [[nodiscard]] size_t nominations_in_progress() const { return parts_.nominator.in_progress(); }
+
+  void check_invariants() const;
+
+ private:
+  [[nodiscard]] std::optional<HostId> host_for(const PodRecord& record) const;
+  void follow_slot(const PodRecord& record);
+};
+
+}  // namespace slicepack::engine

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <algorithm>
+#include <deque>
+
+#include "engine/cache/cache.h"
+
+namespace slicepack::engine {
+
+// How long kube-scheduler may take to get round to a pod.
+class Pace {
+ public:
+  static constexpr Duration kBusyWindow = std::chrono::seconds(2);
+
+  Pace(const Context& context, const Cache& cache) : context_(context), cache_(cache) {}
+
+  void note_call() {
+    calls_.push_back(context_.now());
+    if (calls_.size() > kBusyCalls) calls_.pop_front();
+  }
+
+  // Whether it is working through a backlog, so that a pod may simply not have had its turn.
+  [[nodiscard]] bool is_busy() const {
+    return calls_.size() == kBusyCalls && calls_.front() + kBusyWindow > context_.now();
+  }
+
+  // How long a woken pod may go without its turn, even though no call shows that it is busy.
+  [[nodiscard]] Duration longest_silence() const {
+    const auto tries = static_cast<int64_t>(cache_.queued_pods() * cache_.fleet().size());
+    const auto round = std::chrono::floor<std::chrono::seconds>(kRetryTime * tries);
+    return kLongestPodBackoff + std::min<Duration>(round, kLongestRetryRound);
+  }
+
+ private:
+  static constexpr size_t kBusyCalls = 20;
+  // It may leave a woken pod in its own back-off for 10 s.
+  static constexpr Duration kLongestPodBackoff = std::chrono::seconds(11);
+  // Whenever room appears it retries every pod that lacked some, each on every node, and calls us
+  // for none of them. On two cores it needs about half of this for each pod and node.
+  static constexpr std::chrono::microseconds kRetryTime{20};
+  static constexpr Duration kLongestRetryRound = std::chrono::minutes(15);
+
+  const Context& context_;
+  const Cache& cache_;
+  std::deque<Time> calls_;
+};
+
+}  // namespace slicepack::engine

@@ -1,0 +1,26 @@
+#pragma once
+
+#include "engine/handoff/barrier.h"
+#include "engine/handoff/singles.h"
+
+namespace slicepack::engine {
+
+// The parts of handoff that keep records.
+struct HandoffParts {
+  explicit HandoffParts(HandoffRooms above) : rooms(above) {}
+  HandoffParts(const HandoffParts&) = delete;
+  HandoffParts& operator=(const HandoffParts&) = delete;
+
+  const HandoffRooms rooms;
+  Pace pace{rooms.context, rooms.cache};
+  Permits permits;
+  BindCalls calls{rooms.context};
+  Nominator nominator{rooms.context, rooms.cache};
+  Vetter vetter{rooms};
+  Refusals refusals{rooms, pace, calls, permits, nominator, vetter};
+  Barrier barrier{rooms, pace, calls, permits, refusals};
+  Sleepers sleepers{rooms, nominator};
+  Singles singles{rooms, permits, nominator, vetter, sleepers};
+};
+
+}  // namespace slicepack::engine

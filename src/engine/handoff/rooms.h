@@ -1,0 +1,26 @@
+#pragma once
+
+#include "engine/policy/policy.h"
+#include "engine/status/reasons.h"
+
+namespace slicepack::engine {
+
+// The rooms that handoff stands on.
+struct HandoffRooms {
+  Context& context;
+  Cache& cache;
+  Gangs& gangs;
+  Ledger& ledger;
+  Commit& commit;
+  Policy& policy;
+  const Reasons& reasons;
+
+  [[nodiscard]] const Fleet& fleet() const { return cache.fleet(); }
+  [[nodiscard]] const Config& config() const { return context.config; }
+  [[nodiscard]] Time now() const { return context.now(); }
+  [[nodiscard]] const Slot* slot_of(const PodRecord& record) const {
+    return ledger.reservations.slot_of(record);
+  }
+};
+
+}  // namespace slicepack::engine

@@ -1,0 +1,46 @@
+#include "engine/handoff/sleepers.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace slicepack::engine {
+
+void Sleepers::add(const PodRecord& record) {
+  remove(record.id);
+  const std::string& key = keys_[record.id] = record.need ? record.need->key : "";
+  by_need_[key].insert(record.id);
+}
+
+void Sleepers::remove(PodId pod) {
+  if (!contains(pod)) return;
+  const auto alike = by_need_.find(keys_.get(pod));
+  alike->second.erase(pod);
+  if (alike->second.empty()) by_need_.erase(alike);
+  keys_.erase(pod);
+}
+
+void Sleepers::wake() {
+  const ChangedHosts freed = std::exchange(freed_, {});
+  std::vector<PodId> woken;
+  for (const auto& [key, ids] : by_need_) {
+    if (key.empty()) continue;
+    // Waking one is enough: its binding makes kube-scheduler retry all that we have rejected.
+    const PodRecord& record = *rooms_.cache.find(*std::ranges::max_element(
+        ids, {}, [this](PodId id) { return rooms_.cache.find(id)->pod.priority; }));
+    const SingleFit fit = rooms_.policy.fit_of(record);
+    bool fits = std::ranges::any_of(freed.hosts, [&](HostId id) {
+      return !std::ranges::binary_search(record.vetting().refused_hosts, id) &&
+             !fit.unfit(rooms_.fleet().find(id));
+    });
+    for (size_t option = 0; freed.all && !fits && option < fit.options(); ++option) {
+      fits = fit.better_than(-1, option, /*after=*/0) != nullptr;
+    }
+    if (fits) woken.push_back(record.id);
+  }
+  for (const PodId pod : woken) {
+    remove(pod);
+    nominator_.wake(pod);
+  }
+}
+
+}  // namespace slicepack::engine

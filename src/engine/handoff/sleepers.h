@@ -1,0 +1,41 @@
+#pragma once
+
+#include <map>
+#include <set>
+#include <string>
+
+#include "engine/core/changed_hosts.h"
+#include "engine/handoff/nominator.h"
+#include "engine/handoff/rooms.h"
+
+namespace slicepack::engine {
+
+// Single pods that we have rejected. kube-scheduler does not see reservations end, so it would not
+// try them again by itself.
+class Sleepers {
+ public:
+  Sleepers(const HandoffRooms& rooms, Nominator& nominator)
+      : rooms_(rooms), nominator_(nominator) {}
+
+  void add(const PodRecord& record);
+  void remove(PodId pod);
+  [[nodiscard]] bool contains(PodId pod) const { return keys_.contains(pod); }
+  [[nodiscard]] size_t size() const { return keys_.size(); }
+
+  void on(const RoomFreed& event) {
+    if (!by_need_.empty()) freed_.add(event.host);
+  }
+  void note_any_room_may_be_free() { freed_.all = true; }
+  [[nodiscard]] bool has_news() const { return !freed_.empty(); }
+  // Wakes those that now have room.
+  void wake();
+
+ private:
+  const HandoffRooms& rooms_;
+  Nominator& nominator_;
+  std::map<std::string, std::set<PodId>> by_need_;  // The key is empty for invalid pods.
+  Table<PodId, std::string> keys_;
+  ChangedHosts freed_;
+};
+
+}  // namespace slicepack::engine

@@ -1,0 +1,157 @@
+#include "engine/handoff/verbs.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "engine/handoff/replies.h"
+#include "model/text.h"
+#include "placement/scores.h"
+
+namespace slicepack::engine {
+
+FilterResult Verbs::filter(const Pod& asked, const PodRecord* record,
+                           std::span<const std::string> offered) {
+  if (record == nullptr || !record->live()) {
+    return reject_all(offered.size(), "pod_gone", "the pod is deleted or finished");
+  }
+  // A call that timed out is tried again, and may end the same way.
+  if (record->bound()) return allow_only(*rooms_.fleet().find(record->node()), offered);
+  if (!record->ours) return filter_foreign(*record, offered);
+  const bool is_member = rooms_.gangs.gang_of(*record) != nullptr;
+  if (!rooms_.context.active() || record->mistake || record->pod.gated) {
+    if (!is_member) parts_.sleepers.add(*record);
+    // The wake is written once we are active, so that this reason does not outlive its cause.
+    if (!rooms_.context.active()) parts_.nominator.wake(record->id);
+    return reject(*record, offered.size());
+  }
+  return is_member ? filter_member(asked, *record, offered)
+                   : parts_.singles.filter(asked, *record, offered);
+}
+
+FilterResult Verbs::reject(const PodRecord& record, size_t offered) const {
+  return reject_all(offered, code_of(rooms_.reasons.of(record)),
+                    rooms_.reasons.text(record, Detail::kStable));
+}
+
+FilterResult Verbs::filter_member(const Pod& asked, const PodRecord& record,
+                                  std::span<const std::string> offered) {
+  const auto planned = parts_.permits.planned(record.id);
+  if (!planned) return reject(record, offered.size());
+  const Host& host = *rooms_.fleet().find(*planned);
+  FilterResult result = allow_only(host, offered);
+  if (!result.allowed.empty()) {
+    parts_.permits.accept(record.id);
+    parts_.refusals.observe_acceptance(record.id);
+    parts_.nominator.note_awake(record.id);
+  } else if (!rooms_.config().nominate || asked.nominated_node == host.name()) {
+    result.code = "host_refused";
+    parts_.refusals.observe_omission(record, offered);
+  } else if (!parts_.refusals.is_watching(record.id)) {
+    result.code = "host_not_offered";
+    result.ahead_of_nomination = true;
+    // It was accepted before any nomination was needed, and has come round again.
+    if (!parts_.nominator.of(record.id).unconfirmed && record.pod.nominated_node != host.name()) {
+      parts_.nominator.wake(record.id);
+    }
+  }
+  return result;
+}
+
+FilterResult Verbs::filter_foreign(const PodRecord& record, std::span<const std::string> offered) {
+  FilterResult result{.code = "other_scheduler"};
+  std::vector<HostId> allowed;
+  for (size_t i = 0; i < offered.size(); ++i) {
+    result.allowed.push_back(i);
+    if (const Host* host = rooms_.fleet().find(offered[i])) allowed.push_back(host->id);
+  }
+  parts_.permits.allow(record.id, std::move(allowed));
+  return result;
+}
+
+std::vector<int> Verbs::prioritize(const Pod& pod, std::span<const std::string> offered) const {
+  const Scoring& scoring = rooms_.config().scoring;
+  const uint32_t requested = scarce_in(scoring, pod.requests);
+  std::vector<int> scores(offered.size());
+  for (size_t i = 0; i < offered.size(); ++i) {
+    const Host* host = rooms_.fleet().find(offered[i]);
+    if (host == nullptr) continue;
+    const double fitness =
+        scoring.fit_weight > 0 ? fit(scoring, pod.requests, host->node.allocatable, host->free) : 0;
+    scores[i] = score(scoring, avoidance(scoring, host->scarce & ~requested), fitness);
+  }
+  return scores;
+}
+
+void Verbs::bind(CallId call, const BindRequest& request) {
+  const PodRecord* record = rooms_.cache.find(request.pod.uid);
+  if (auto answer = screen(call, request, record)) return rooms_.context.emit(std::move(*answer));
+  parts_.calls.hold(record->id, call);
+  if (record->bound()) return;
+  if (const Gang* gang = rooms_.gangs.gang_of(*record)) {
+    parts_.barrier.note_arrival(record->id, gang->group->id);
+  } else {
+    rooms_.commit.binder.bind(*record, *rooms_.fleet().find(request.node));
+  }
+}
+
+// Nothing if the bind call may go on.
+std::optional<Answer> Verbs::screen(CallId call, const BindRequest& request,
+                                    const PodRecord* record) const {
+  if (record == nullptr || record->pod.ref != request.pod) {
+    return failure(
+        call, "unknown_pod",
+        fmt::format("no filter reply allowed a pod {} with UID {}",
+                    quote(request.pod.ns + "/" + request.pod.name), quote(request.pod.uid)));
+  }
+  if (record->bound()) {
+    if (record->node() != request.node) {
+      return failure(call, "bound_elsewhere", "the pod is bound to " + record->node());
+    }
+    if (rooms_.commit.binder.in_doubt(record->id)) return std::nullopt;
+    return Answer{call, "", "bound"};
+  }
+  if (!rooms_.context.active()) {
+    return failure(call, "inactive", describe(rooms_.context.why_inactive(), Detail::kStable));
+  }
+  const Host* host = rooms_.fleet().find(request.node);
+  if (host == nullptr || !parts_.permits.allows(record->id, host->id)) {
+    return failure(call, "not_allowed",
+                   fmt::format("no filter reply that still holds allowed node {} for this pod",
+                               quote(request.node)));
+  }
+  if (record->ours && rooms_.gangs.gang_of(*record) == nullptr) {
+    if (const auto unfit = parts_.singles.recheck(*record, *host)) {
+      return failure(call, code_of(*unfit), describe(*unfit, Detail::kStable));
+    }
+  }
+  return std::nullopt;
+}
+
+std::vector<size_t> Verbs::preempt(const PodRecord* record,
+                                   std::span<const PreemptCandidate> candidates) {
+  std::vector<size_t> kept;
+  if (!rooms_.context.active() || record == nullptr || !record->pending || record->bound() ||
+      record->membership || record->mistake) {
+    return kept;
+  }
+  for (size_t i = 0; i < candidates.size(); ++i) {
+    const Host* host = rooms_.fleet().find(candidates[i].node);
+    Owners victims;
+    const bool harmless = std::ranges::all_of(candidates[i].victim_uids, [&](const auto& uid) {
+      const PodRecord* victim = rooms_.cache.find(uid);
+      // A pod that we have not seen yet could be anyone's member.
+      if (victim == nullptr) return rooms_.cache.was_deleted(uid);
+      victims.insert(victim->id);
+      return rooms_.gangs.gang_of(*victim) == nullptr;
+    });
+    if (host != nullptr && harmless &&
+        (!record->ours || !rooms_.policy.fit_of(*record, std::move(victims)).unfit(host))) {
+      kept.push_back(i);
+    }
+  }
+  if (!kept.empty()) parts_.nominator.stop_disowning(record->id);
+  return kept;
+}
+
+}  // namespace slicepack::engine

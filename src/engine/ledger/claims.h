@@ -1,0 +1,38 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "engine/gangs/gang.h"
+#include "engine/ledger/loads.h"
+
+namespace slicepack::engine {
+
+// Gives each started gang the whole of the slices that its bound members are in.
+class Claims {
+ public:
+  explicit Claims(Loads& loads) : loads_(loads) {}
+
+  // Claims those slices, and no others. The gang's summary must be up to date.
+  void update(const Gang& gang);
+  // A slice may have gained or lost a host, so the next update claims afresh.
+  void invalidate(GangId gang);
+  void drop(GangId gang);
+
+  [[nodiscard]] const std::vector<LoadRef>& of(GangId gang) const { return gangs_.get(gang).loads; }
+  [[nodiscard]] size_t load_count() const;
+
+ private:
+  struct Claim {
+    std::vector<LoadRef> loads;       // Those on a victim's idle hosts too.
+    std::vector<std::string> slices;  // Keys; empty during an eviction.
+  };
+
+  void add(const Gang& gang, HostId host, LoadKind kind, Resources amount);
+  void drain_idle_hosts(const Gang& gang);
+
+  Loads& loads_;
+  Table<GangId, Claim> gangs_;
+};
+
+}  // namespace slicepack::engine

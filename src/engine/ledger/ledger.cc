@@ -1,0 +1,72 @@
+#include "engine/ledger/ledger.h"
+
+#include <set>
+
+namespace slicepack::engine {
+
+void Ledger::charge(const PodRecord& record) {
+  const Gang* gang = gangs_.gang_of(record);
+  loads.charge(record, gang != nullptr ? OwnerId(gang->group->id) : OwnerId(record.id));
+}
+
+void Ledger::note_stray(const PodRecord& record) {
+  if (const Gang* gang = gangs_.gang_of(record)) reservations.note_stray_member(gang->id);
+}
+
+void Ledger::note_change(const Host& host) {
+  std::set<OwnerId> owners;
+  for (const Load& load : host.loads) {
+    if (!load.owner.is<PodId>()) owners.insert(load.owner);
+  }
+  for (const Host::Link link : host.links) {
+    if (link.slice->taken_hosts == 0) continue;
+    for (const Host* other : link.slice->hosts) {
+      for (const Load& load : other->loads) {
+        if (load.kind == LoadKind::kClaim && owners.insert(load.owner).second) {
+          context_.publish(Displaced{load.owner, other->id});
+        }
+      }
+    }
+  }
+  for (const OwnerId owner : owners) {
+    context_.publish(Displaced{owner, host.id});
+    const GangGroup* group = gangs_.find(owner);
+    if (group == nullptr) continue;
+    for (const Gang* gang : group->gangs) {
+      gangs_.touch(*gang);
+      claims.invalidate(gang->id);
+    }
+  }
+  context_.publish(RoomFreed{host.id});
+  // A waiter's reason counts hosts that it no longer selects, too.
+  context_.publish(FleetChanged());
+}
+
+void Ledger::on(const MemberJoined& event) {
+  if (event.pod->bound()) reservations.note_stray_member(event.gang);
+  charge(*event.pod);
+}
+
+void Ledger::on(const GangLeft& event) {
+  reservations.on(event);
+  claims.drop(event.gang);
+}
+
+void Ledger::on(const GangRecounted& event) {
+  reservations.note_recount(event.gang->id);
+  claims.update(*event.gang);
+}
+
+void Ledger::on(const Displaced& event) {
+  const auto group = event.owner.as<GroupId>();
+  if (!group) return;
+  reservations.note_lost_room(*group, event.host);
+  context_.agenda.review(*group);
+}
+
+void Ledger::check_invariants() const {
+  loads.check_invariants(claims.load_count() + reservations.load_count());
+  for (const auto& [id, group] : gangs_.groups()) reservations.check_invariants(group);
+}
+
+}  // namespace slicepack::engine

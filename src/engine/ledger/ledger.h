@@ -1,0 +1,45 @@
+#pragma once
+
+#include "engine/gangs/gangs.h"
+#include "engine/ledger/claims.h"
+#include "engine/ledger/loads.h"
+#include "engine/ledger/reservations.h"
+
+namespace slicepack::engine {
+
+// Who has which room: pods, reservations, claims on slices, and holds. It records what it is told,
+// and decides nothing.
+class Ledger {
+ public:
+  Ledger(Context& context, Fleet& fleet, Gangs& gangs)
+      : loads(context, fleet),
+        claims(loads),
+        reservations(context, loads),
+        context_(context),
+        gangs_(gangs) {}
+
+  Loads loads;
+  Claims claims;
+  Reservations reservations;
+
+  // Brings the pod's load in line with its node, phase and gang.
+  void charge(const PodRecord& record);
+  // The pod is not where its slot is, or no longer bound. Its gang must be planned again.
+  void note_stray(const PodRecord& record);
+  // Tells everyone who has a stake in the host, or in a slice that it is part of.
+  void note_change(const Host& host);
+
+  void on(const MemberJoined& event);
+  void on(const MemberLeft& event) { reservations.vacate_slot(*event.pod); }
+  void on(const GangLeft& event);
+  void on(const GangRecounted& event);
+  void on(const Displaced& event);
+
+  void check_invariants() const;
+
+ private:
+  Context& context_;
+  Gangs& gangs_;
+};
+
+}  // namespace slicepack::engine

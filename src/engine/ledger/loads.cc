@@ -1,0 +1,157 @@
+#include "engine/ledger/loads.h"
+
+#include <algorithm>
+
+#include "engine/core/invariant.h"
+
+namespace slicepack::engine {
+namespace {
+
+const Load& load_at(const Fleet& fleet, LoadRef ref) {
+  return *std::ranges::find(fleet.find(ref.host)->loads, ref.id, &Load::id);
+}
+
+// Whether a load that is on the host has its room.
+bool has_room(Resources spare, const Resources& amount) { return (spare += amount).covers(amount); }
+
+}  // namespace
+
+void Loads::charge(const PodRecord& record, OwnerId owner) {
+  const Pod& pod = record.pod;
+  if (!record.bound() || pod.phase != PodPhase::kActive) {
+    discharge(record);
+    return;
+  }
+  LoadKind kind = pod.permanent ? LoadKind::kPermanent : LoadKind::kRunning;
+  if (pod.terminating || record.evicting) kind = LoadKind::kLeaving;
+  if (const LoadRef* known = pods_.find(record.id)) {
+    const Load& load = load_at(fleet_, *known);
+    if (fleet_.find(known->host)->name() == record.node() && load.owner == owner &&
+        load.kind == kind && load.amount == pod.requests) {
+      return;
+    }
+  }
+  // Adding first keeps a vanished node's labels.
+  const LoadRef load = fleet_.add_load(record.node(), owner, kind, pod.requests);
+  discharge(record);
+  pods_[record.id] = load;
+  check_neighbours(load);
+}
+
+void Loads::discharge(const PodRecord& record) {
+  const LoadRef* load = pods_.find(record.id);
+  if (load == nullptr) return;
+  remove(*load, Freed::kAnnounced);
+  pods_.erase(record.id);
+  // Like a change to the node, and unlike any other pod's going, this can make a gang feasible.
+  if (record.pod.permanent) context_.publish(FleetChanged());
+}
+
+void Loads::steer(const PodRecord& record, const Host& host) {
+  steers_[record.id] =
+      fleet_.add_load(host.id, record.id, LoadKind::kReserved, record.need->requests);
+}
+
+void Loads::end_steer(const PodRecord& record) {
+  const LoadRef* load = steers_.find(record.id);
+  if (load == nullptr) return;
+  remove(*load, Freed::kAnnounced);
+  steers_.erase(record.id);
+}
+
+std::vector<HostId> Loads::hold(HoldId id, const Request& request, const Placement& placement) {
+  std::vector<LoadRef>& loads = holds_[id];
+  std::vector<HostId> hosts;
+  const auto keep = [&](const Host* host, LoadKind kind, const Resources& amount) {
+    loads.push_back(fleet_.add_load(host->id, id, kind, amount));
+    hosts.push_back(host->id);
+  };
+  for (size_t g = 0; g < request.gangs.size(); ++g) {
+    const GangPlacement& gang = placement.gangs[g];
+    for (size_t m = 0; m < gang.hosts.size(); ++m) {
+      keep(gang.hosts[m], LoadKind::kReserved, request.gangs[g].members[m].need->requests);
+    }
+    for (const Slice* slice : gang.slices) {
+      for (const Host* host : slice->hosts) keep(host, LoadKind::kClaim, {});
+    }
+  }
+  std::ranges::sort(hosts);
+  hosts.erase(std::unique(hosts.begin(), hosts.end()), hosts.end());
+  return hosts;
+}
+
+void Loads::end_hold(HoldId id, std::span<const HostId> still_held) {
+  for (const LoadRef load : holds_.get(id)) {
+    remove(load,
+           std::ranges::binary_search(still_held, load.host) ? Freed::kQuietly : Freed::kAnnounced);
+  }
+  holds_.erase(id);
+}
+
+std::vector<HostId> Loads::held_for_members(HoldId id) const {
+  std::vector<HostId> hosts;
+  for (const LoadRef ref : holds_.get(id)) {
+    if (load_at(fleet_, ref).kind == LoadKind::kReserved) hosts.push_back(ref.host);
+  }
+  return hosts;
+}
+
+LoadRef Loads::add(HostId host, GroupId owner, LoadKind kind, Resources amount) {
+  return fleet_.add_load(host, owner, kind, std::move(amount));
+}
+
+void Loads::remove(LoadRef ref, Freed freed) {
+  if (freed == Freed::kAnnounced) context_.publish(RoomFreed{ref.host});
+  homes_.erase(ref.id);
+  fleet_.remove_load(ref);
+}
+
+void Loads::check_neighbours(LoadRef ref) {
+  const Host& host = *fleet_.find(ref.host);
+  const Load& added = load_at(fleet_, ref);
+  for (const Load& load : host.loads) {
+    if (displaces(host, added, load)) context_.publish(Displaced{load.owner, host.id, added.owner});
+  }
+}
+
+bool Loads::displaces(const Host& host, const Load& added, const Load& other) const {
+  if (other.kind != LoadKind::kReserved && other.kind != LoadKind::kClaim) return false;
+  if (other.owner == added.owner || is_steer(other)) return false;
+  const bool held = other.owner.is<HoldId>();
+  // A terminating pod was there before, and a hold never yields to one.
+  if (held && added.kind == LoadKind::kLeaving) return false;
+  if (other.kind == LoadKind::kClaim) {
+    // Bound members fix a gang's slice, so a new plan would only claim it again. Two gangs that
+    // have come to share one would displace each other without end.
+    return added.takes_host() && std::ranges::none_of(host.loads, [&](const Load& load) {
+             return load.owner == other.owner && homes_.contains(load.id);
+           });
+  }
+  if (held) return !has_room(View(fleet_, Horizon::kDrained).free(host), other.amount);
+  return !has_room(spare_room(host, Horizon::kNow), other.amount) &&
+         (added.kind != LoadKind::kReserved ||
+          !has_room(spare_room(host, Horizon::kDrained), other.amount)) &&
+         added.amount != Resources();
+}
+
+Resources Loads::spare_room(const Host& host, Horizon horizon) {
+  Resources free = host.free;
+  for (const Load& load : host.loads) {
+    if ((horizon == Horizon::kDrained && load.kind == LoadKind::kLeaving) ||
+        load.owner.is<HoldId>() || is_steer(load)) {
+      free += load.amount;
+    }
+  }
+  return free;
+}
+
+void Loads::check_invariants(size_t others) const {
+  size_t known = others + pods_.size() + steers_.size();
+  for (const auto& [id, loads] : holds_) known += loads.size();
+  invariant(known == fleet_.load_count(), "ledger: every load has a record");
+  for (const auto& [id, load] : steers_) {
+    invariant(!pods_.contains(id), "ledger: a bound pod is not steered");
+  }
+}
+
+}  // namespace slicepack::engine

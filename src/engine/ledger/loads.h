@@ -1,0 +1,71 @@
+#pragma once
+
+#include <span>
+#include <unordered_set>
+#include <vector>
+
+#include "engine/cache/pod_record.h"
+#include "engine/core/context.h"
+#include "engine/core/table.h"
+#include "placement/request.h"
+#include "placement/view.h"
+
+namespace slicepack::engine {
+
+// Whether others are told of the room that comes free. They need not be if it is taken again at
+// once.
+enum class Freed { kAnnounced, kQuietly };
+
+// The only writer of the fleet's loads. It says whose room a new load takes, and where room comes
+// free.
+class Loads {
+ public:
+  Loads(Context& context, Fleet& fleet) : context_(context), fleet_(fleet) {}
+
+  // Brings the pod's load in line with its node and phase.
+  void charge(const PodRecord& record, OwnerId owner);
+  void discharge(const PodRecord& record);
+
+  // Room for a single pod that was sent to a node. It gives way to any reservation.
+  void steer(const PodRecord& record, const Host& host);
+  void end_steer(const PodRecord& record);
+  [[nodiscard]] std::optional<HostId> steered_to(PodId pod) const {
+    return steers_.contains(pod) ? std::optional(steers_.get(pod).host) : std::nullopt;
+  }
+  [[nodiscard]] static bool is_steer(const Load& load) {
+    return load.kind == LoadKind::kReserved && load.owner.is<PodId>();
+  }
+
+  // Keeps the placement's room as it frees up, whoever uses it now. Returns the hosts, sorted.
+  std::vector<HostId> hold(HoldId id, const Request& request, const Placement& placement);
+  // The hosts in `still_held`, which is sorted, do not count as freed.
+  void end_hold(HoldId id, std::span<const HostId> still_held = {});
+  // A host for each member.
+  [[nodiscard]] std::vector<HostId> held_for_members(HoldId id) const;
+
+  // For reservations and claims. A load displaces nobody until check_neighbours is called.
+  LoadRef add(HostId host, GroupId owner, LoadKind kind, Resources amount);
+  void check_neighbours(LoadRef ref);
+  void remove(LoadRef ref, Freed freed);
+  // The load is in a slice that its owner's bound members fix.
+  void mark_as_home(LoadRef ref) { homes_.insert(ref.id); }
+
+  // What is left on the host for reservations: holds and steered pods give way to them.
+  [[nodiscard]] static Resources spare_room(const Host& host, Horizon horizon);
+  [[nodiscard]] const Fleet& fleet() const { return fleet_; }
+
+  // `others` is how many loads the reservations and claims know of.
+  void check_invariants(size_t others) const;
+
+ private:
+  [[nodiscard]] bool displaces(const Host& host, const Load& added, const Load& other) const;
+
+  Context& context_;
+  Fleet& fleet_;
+  Table<PodId, LoadRef> pods_;
+  Table<PodId, LoadRef> steers_;
+  Table<HoldId, std::vector<LoadRef>> holds_;
+  std::unordered_set<uint64_t> homes_;  // Ids of loads.
+};
+
+}  // namespace slicepack::engine

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <algorithm>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "engine/gangs/gang.h"
+#include "placement/fleet.h"
+
+// Only Reservations writes these records.
+namespace slicepack::engine {
+
+struct Reservation;
+
+// Room on one host for one member, which need not exist yet.
+struct Slot {
+  const Reservation* reservation = nullptr;
+  HostId host = 0;
+  std::optional<LoadRef> load;  // Absent once the member is bound.
+  NeedPtr need;
+  std::optional<int> rank;
+  bool outside = false;   // Of the gang's slice.
+  bool draining = false;  // The room is still used by a terminating pod.
+  const PodRecord* pod = nullptr;
+};
+
+// The room planned for the unbound members of one gang, which need not exist yet either.
+struct Reservation {
+  std::optional<GangId> gang;  // Absent while it is kept for a gang of the set that is to come.
+  GangSpec spec;
+  size_t option = 0;
+  std::vector<Slot> slots;  // Never resized: pods' entries point into it.
+  std::vector<LoadRef> claims;
+  std::vector<std::string> slices;  // Names.
+  // A better plan may turn up: some member has no slot or a draining one, or it has long been
+  // vacant.
+  bool provisional = false;
+  Time planned_at;
+
+  // Whether no pod is on its way to it.
+  [[nodiscard]] bool vacant() const {
+    return std::ranges::none_of(
+        slots, [](const Slot& slot) { return slot.pod && !slot.pod->vetting().rejected; });
+  }
+};
+
+}  // namespace slicepack::engine

@@ -1,0 +1,278 @@
+#include "engine/ledger/reservations.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "engine/core/invariant.h"
+
+namespace slicepack::engine {
+namespace {
+
+bool suits(const Fleet& fleet, const Slot& slot, const PodRecord& record) {
+  const Reservation& reservation = *slot.reservation;
+  if (!slot.load || slot.pod != nullptr) return false;
+  if (reservation.spec.bundles && slot.rank != record.membership->rank) return false;
+  if (std::ranges::binary_search(record.vetting().refused_hosts, slot.host)) return false;
+  if (slot.need == record.need) return true;
+  const Resources& request = record.need->requests;
+  const Host& host = *fleet.find(slot.host);
+  const bool outside = !reservation.slices.empty() && sits_outside(record, reservation.spec);
+  Resources room = Loads::spare_room(host, slot.draining ? Horizon::kDrained : Horizon::kNow);
+  return request.tpus() == slot.need->requests.tpus() && outside == slot.outside &&
+         obstacle(host, *record.need, reservation.option) == Obstacle::kNone &&
+         (room += slot.need->requests).covers(request);
+}
+
+// That of the pod's own rank, if possible.
+Slot* slot_for(const Fleet& fleet, Reservation& reservation, const PodRecord& record) {
+  std::vector<Slot>& slots = reservation.slots;
+  auto found = std::ranges::find_if(slots, [&](const Slot& slot) {
+    return slot.rank == record.membership->rank && suits(fleet, slot, record);
+  });
+  if (found == slots.end()) {
+    found = std::ranges::find_if(slots, [&](const Slot& s) { return suits(fleet, s, record); });
+  }
+  return found == slots.end() ? nullptr : &*found;
+}
+
+bool uses_any(const Reservation& reservation, const std::set<HostId>& hosts) {
+  const auto is_there = [&](const auto& room) { return hosts.contains(room.host); };
+  return !hosts.empty() && (std::ranges::any_of(reservation.slots, is_there) ||
+                            std::ranges::any_of(reservation.claims, is_there));
+}
+
+}  // namespace
+
+void Reservations::reserve(GroupId group, const Draft& draft, const GangPlacement& placement,
+                           size_t option) {
+  Reservation& reservation =
+      groups_[group].reservations.emplace_back(Reservation{.spec = draft.spec,
+                                                           .option = option,
+                                                           .provisional = draft.request.partial,
+                                                           .planned_at = context_.now()});
+  if (draft.gang != nullptr) {
+    reservation.gang = draft.gang->id;
+    GangRoom& room = gangs_[draft.gang->id];
+    room.reservation = &reservation;
+    room.strayed = false;
+  }
+  reservation.slots.reserve(placement.hosts.size());
+  for (size_t m = 0; m < placement.hosts.size(); ++m) {
+    const Want& want = draft.request.members[m];
+    const Host* host = placement.hosts[m];
+    if (host == nullptr) continue;
+    const Resources& amount = want.need->requests;
+    const bool draining = !Loads::spare_room(*host, Horizon::kNow).covers(amount);
+    Slot& slot = reservation.slots.emplace_back(
+        Slot{.reservation = &reservation,
+             .host = host->id,
+             .load = loads_.add(host->id, group, LoadKind::kReserved, amount),
+             .need = want.need,
+             .rank = draft.members[m].rank,
+             .outside = want.outside,
+             .draining = draining});
+    reservation.provisional |= draining;
+    loads_.check_neighbours(*slot.load);
+    if (draft.members[m].pod != nullptr) occupy(slot, *draft.members[m].pod);
+  }
+  for (const Slice* slice : placement.slices) {
+    reservation.slices.push_back(slice->name);
+    for (const Host* host : slice->hosts) {
+      reservation.claims.push_back(loads_.add(host->id, group, LoadKind::kClaim, {}));
+      loads_.check_neighbours(reservation.claims.back());
+    }
+  }
+}
+
+void Reservations::drop(GroupId group, Reservation& reservation, Freed freed) {
+  for (const Slot& slot : reservation.slots) {
+    if (slot.pod != nullptr) {
+      context_.agenda.review(slot.pod->id);
+      vacate_slot(*slot.pod);
+    }
+    if (slot.load) loads_.remove(*slot.load, freed);
+  }
+  for (const LoadRef load : reservation.claims) loads_.remove(load, freed);
+  if (reservation.gang) gangs_[*reservation.gang].reservation = nullptr;
+  groups_[group].reservations.remove_if([&](const Reservation& r) { return &r == &reservation; });
+  if (freed == Freed::kAnnounced) context_.publish(Released{group});
+}
+
+void Reservations::release(const Gang& gang) {
+  drop(gang.group->id, *gangs_[gang.id].reservation, Freed::kAnnounced);
+}
+
+void Reservations::release_all(GroupId group) {
+  while (!of(group).empty()) drop(group, groups_[group].reservations.front(), Freed::kAnnounced);
+}
+
+void Reservations::release_provisional_quietly(GroupId group) {
+  std::list<Reservation>& reservations = groups_[group].reservations;
+  for (auto next = reservations.begin(); next != reservations.end();) {
+    Reservation& reservation = *next++;
+    if (reservation.provisional) drop(group, reservation, Freed::kQuietly);
+  }
+}
+
+void Reservations::make_vacancies_provisional(GroupId group) {
+  for (Reservation& reservation : groups_[group].reservations) {
+    reservation.provisional |= reservation.vacant();
+  }
+}
+
+void Reservations::on(const GangLeft& event) {
+  if (Reservation* reservation = gangs_.get(event.gang).reservation) {
+    if (event.dissolved && !event.was_started) {
+      // Its place in the set stays reserved, for the gang that will replace it.
+      reservation->gang.reset();
+    } else {
+      drop(event.group, *reservation, Freed::kAnnounced);
+    }
+  }
+  gangs_.erase(event.gang);
+}
+
+void Reservations::note_lost_room(GroupId group, HostId host) {
+  if (!of(group).empty()) groups_[group].lost.insert(host);
+}
+
+void Reservations::refit(const GangGroup& group) {
+  GroupRoom* room = groups_.find(group.id);
+  if (room == nullptr) return;
+  const std::set<HostId> lost = std::exchange(room->lost, {});
+  if (room->reservations.empty()) return;
+  const GroupSummary& summary = group.summary;
+  std::vector<Reservation*> misfits;
+  bool uncovered = false;
+  for (const Gang* gang : group.gangs) {
+    GangRoom& own = gangs_[gang->id];
+    if (!std::exchange(own.recounted, false)) continue;
+    const bool wanted = std::ranges::contains(summary.active, gang) && !gang->summary.evicting &&
+                        !gang->summary.disagreement && gang->summary.lacks_members();
+    if (wanted && own.reservation == nullptr) adopt_spare(*gang);
+    if (own.reservation == nullptr) {
+      uncovered |= wanted;
+    } else if (!wanted || !fill_slots(*gang)) {
+      misfits.push_back(own.reservation);
+    }
+  }
+  int spares = 0;
+  for (Reservation& reservation : room->reservations) {
+    const bool excess = !reservation.gang && ++spares > summary.gangs_missing;
+    if ((excess || uses_any(reservation, lost)) && !std::ranges::contains(misfits, &reservation)) {
+      misfits.push_back(&reservation);
+    }
+  }
+  if (summary.started) {
+    for (Reservation* reservation : misfits) drop(group.id, *reservation, Freed::kAnnounced);
+  } else if (!misfits.empty() || uncovered ||
+             std::ssize(room->reservations) != std::ssize(summary.active) + summary.gangs_missing) {
+    release_all(group.id);
+  }
+}
+
+void Reservations::adopt_spare(const Gang& gang) {
+  if (gang.started() || gang.summary.unbound.empty()) return;
+  for (Reservation& reservation : groups_[gang.group->id].reservations) {
+    if (reservation.gang || reservation.spec != gang.summary.spec) continue;
+    // A leader that requests no TPU has no slot there, but the gang is planned again then.
+    const PodRecord& lead = *gang.summary.lead;
+    if (!lead.membership->companion && slot_for(loads_.fleet(), reservation, lead) == nullptr) {
+      continue;
+    }
+    reservation.gang = gang.id;
+    gangs_[gang.id].reservation = &reservation;
+    return;
+  }
+}
+
+// Returns whether the reservation then matches the gang.
+bool Reservations::fill_slots(const Gang& gang) {
+  const GangRoom& room = gangs_[gang.id];
+  Reservation& reservation = *room.reservation;
+  const GangSummary& summary = gang.summary;
+  if (reservation.spec != summary.spec || reservation.provisional || room.strayed) return false;
+  auto taken = std::ranges::count_if(reservation.slots, &Slot::pod);
+  for (const PodRecord* record : summary.unbound) {
+    if (slot_of(*record) != nullptr) continue;
+    Slot* slot = slot_for(loads_.fleet(), reservation, *record);
+    if (slot == nullptr) return false;
+    if (slot->need != record->need) {
+      const LoadRef load =
+          loads_.add(slot->host, gang.group->id, LoadKind::kReserved, record->need->requests);
+      loads_.remove(*std::exchange(slot->load, load), Freed::kAnnounced);
+      slot->need = record->need;
+    }
+    occupy(*slot, *record);
+    ++taken;
+  }
+  const auto open =
+      std::ranges::count_if(reservation.slots, [](const Slot& slot) { return !!slot.load; });
+  return taken == std::ssize(summary.unbound) && open == taken + summary.missing && open > 0;
+}
+
+void Reservations::occupy(Slot& slot, const PodRecord& record) {
+  slot.pod = &record;
+  slots_[record.id] = &slot;
+  context_.agenda.review(record.id);
+}
+
+void Reservations::vacate_slot(const PodRecord& record) {
+  if (Slot* slot = slots_.get(record.id)) slot->pod = nullptr;
+  slots_.erase(record.id);
+}
+
+void Reservations::use_slot(const PodRecord& record) {
+  Slot& slot = *slots_.get(record.id);
+  vacate_slot(record);
+  loads_.remove(*std::exchange(slot.load, std::nullopt), Freed::kQuietly);
+}
+
+std::string Reservations::planned_slice(const PodRecord& record) const {
+  const Slot& slot = *slot_of(record);
+  const Host& host = *loads_.fleet().find(slot.host);
+  if (slot.outside || host.slice() == nullptr) return "";
+  for (const Host::Link link : host.links) {
+    if (std::ranges::contains(slot.reservation->slices, link.slice->name)) return link.slice->name;
+  }
+  return record.pod.requests.tpus() > 0 ? host.slice()->name : "";
+}
+
+int Reservations::spare(GroupId group) const {
+  return static_cast<int>(
+      std::ranges::count_if(of(group), [](const Reservation& r) { return !r.gang; }));
+}
+
+size_t Reservations::load_count() const {
+  size_t count = 0;
+  for (const auto& [id, room] : groups_) {
+    for (const Reservation& reservation : room.reservations) {
+      count += reservation.claims.size();
+      for (const Slot& slot : reservation.slots) count += slot.load ? 1 : 0;
+    }
+  }
+  return count;
+}
+
+void Reservations::check_invariants(const GangGroup& group) const {
+  const std::list<Reservation>& reservations = of(group.id);
+  for (const Reservation& reservation : reservations) {
+    invariant(
+        !reservation.gang || (of(*reservation.gang) == &reservation &&
+                              std::ranges::contains(group.gangs, *reservation.gang, &Gang::id)),
+        "ledger: a reservation is for one gang of its group");
+    invariant(group.summary.started || !reservation.provisional,
+              "ledger: only a started group has provisional room");
+    for (const Slot& slot : reservation.slots) {
+      invariant(slot.pod == nullptr || (slot_of(*slot.pod) == &slot && slot.load &&
+                                        slot.pod->pending && !slot.pod->bound()),
+                "ledger: a slot has room for one unbound pod");
+    }
+  }
+  if (group.summary.started || reservations.empty()) return;
+  invariant(!group.find_unbound([this](const PodRecord& pod) { return !slot_of(pod); }) &&
+                spare(group.id) == group.summary.gangs_missing,
+            "ledger: an unstarted group has room for all its members or for none");
+}
+
+}  // namespace slicepack::engine

@@ -1,0 +1,81 @@
+#pragma once
+
+#include <list>
+#include <set>
+#include <string>
+
+#include "engine/gangs/requests.h"
+#include "engine/ledger/loads.h"
+#include "engine/ledger/reservation.h"
+
+namespace slicepack::engine {
+
+// The room that gangs have been promised, kept in step with their members and their hosts. A pod
+// whose slot changes is reviewed.
+class Reservations {
+ public:
+  Reservations(Context& context, Loads& loads) : context_(context), loads_(loads) {}
+
+  // Records a plan. Whoever else had that room is displaced. A partial request makes a provisional
+  // reservation.
+  void reserve(GroupId group, const Draft& draft, const GangPlacement& placement, size_t option);
+
+  void release(const Gang& gang);
+  void release_all(GroupId group);
+  // For a caller that plans again at once, and then says which room has really come free.
+  void release_provisional_quietly(GroupId group);
+  void make_vacancies_provisional(GroupId group);
+
+  // Gives new members slots, and releases what no longer fits: all of it, unless the group has
+  // started.
+  void refit(const GangGroup& group);
+
+  // The member is being bound: its own load takes the slot's place.
+  void use_slot(const PodRecord& record);
+  // The slot stays reserved, for a replacement.
+  void vacate_slot(const PodRecord& record);
+
+  // News for the next refit.
+  void note_recount(GangId gang) { gangs_[gang].recounted = true; }
+  void note_stray_member(GangId gang) { gangs_[gang].strayed = true; }
+  void note_lost_room(GroupId group, HostId host);
+  void on(const GangLeft& event);
+  void forget(GroupId group) { groups_.erase(group); }
+
+  [[nodiscard]] const std::list<Reservation>& of(GroupId group) const {
+    return groups_.get(group).reservations;
+  }
+  [[nodiscard]] const Reservation* of(GangId gang) const { return gangs_.get(gang).reservation; }
+  [[nodiscard]] const Slot* slot_of(const PodRecord& record) const { return slots_.get(record.id); }
+  // The slice that a member with a slot would be in; empty if none.
+  [[nodiscard]] std::string planned_slice(const PodRecord& record) const;
+  // How many are kept for gangs of the set that do not exist yet.
+  [[nodiscard]] int spare(GroupId group) const;
+
+  [[nodiscard]] size_t load_count() const;
+  void check_invariants(const GangGroup& group) const;
+
+ private:
+  struct GroupRoom {
+    std::list<Reservation> reservations;
+    std::set<HostId> lost;  // Hosts on which a reservation may no longer hold.
+  };
+  struct GangRoom {
+    Reservation* reservation = nullptr;
+    bool recounted = false;
+    bool strayed = false;  // A member was bound or unbound other than in its slot.
+  };
+
+  void drop(GroupId group, Reservation& reservation, Freed freed);
+  void occupy(Slot& slot, const PodRecord& record);
+  void adopt_spare(const Gang& gang);
+  bool fill_slots(const Gang& gang);
+
+  Context& context_;
+  Loads& loads_;
+  Table<GroupId, GroupRoom> groups_;
+  Table<GangId, GangRoom> gangs_;
+  Table<PodId, Slot*> slots_;
+};
+
+}  // namespace slicepack::engine

@@ -1,0 +1,110 @@
+#include "engine/policy/admission.h"
+
+#include <algorithm>
+
+#include "engine/policy/completion.h"
+
+namespace slicepack::engine {
+
+void Admission::review(const GangGroup& group) {
+  Reservations& reservations = rooms_.ledger.reservations;
+  behind_predecessors_.erase(group.id);
+  if (group.summary.active.empty()) {
+    stand_aside(group, std::nullopt);
+    parts_.backoffs.forget_timeout(group.id);
+    parts_.starvation.forget(group.id);
+    rooms_.context.agenda.cancel(group.id);
+    return;
+  }
+  if (!rooms_.context.active()) return stand_aside(group, rooms_.context.why_inactive());
+  if (group.summary.started) return reservations.refit(group);
+  if (auto reason = blocker(group)) return stand_aside(group, std::move(reason));
+
+  reservations.refit(group);
+  if (!reservations.of(group.id).empty()) return parts_.queue.set_reason(group.id, nullptr);
+  parts_.queue.enqueue(group);
+  if (!parts_.queue.of(group.id).request) {
+    parts_.queue.set_request(group.id, parts_.drafts.request(group, parts_.drafts.of(group)));
+  }
+}
+
+void Admission::review_started(const GangGroup& group) {
+  review_vacancies(parts_, group);
+  const bool movable = parts_.repair.review(group);
+  if (lacks_room(group) || movable) return parts_.queue.enqueue(group);
+  parts_.queue.dequeue(group.id);
+  parts_.holds.drop(group.id);
+  parts_.queue.set_reason(group.id, nullptr);
+}
+
+// What keeps an unstarted group from having room, other than the lack of it.
+std::optional<Reason> Admission::blocker(const GangGroup& group) {
+  const GroupSummary& summary = group.summary;
+  Backoffs& backoffs = parts_.backoffs;
+  if (group.evicting()) return why::BeingEvicted();
+  if (summary.disagreement) return summary.disagreement;
+  if (summary.incomplete) {
+    const bool unknown = std::ranges::any_of(summary.active, [&](const Gang* gang) {
+      return gang->summary.spec.size == 0 || (summary.together && !is_tpu_gang(*gang));
+    });
+    // A gang that stays incomplete while it waits would only time out in its turn.
+    if (summary.together && rooms_.ledger.reservations.of(group.id).empty() &&
+        rooms_.due(group, group.changed_at + rooms_.config().assemble_timeout)) {
+      backoffs.note_timeout(group.id);
+    }
+    if (unknown || (summary.together && backoffs.has_timed_out(group.id))) {
+      return summary.incomplete;
+    }
+  }
+  const auto rejected = [](const PodRecord& record) { return record.vetting().rejected; };
+  if (const PodRecord* record = group.find_unbound(rejected)) {
+    return why::Refused{.pod = record->pod.ref.name, .message = record->pod.unschedulable_message};
+  }
+  if (std::ranges::any_of(summary.active, [&](const Gang* g) { return has_predecessors(*g); })) {
+    behind_predecessors_.insert(group.id);
+    return why::Predecessors();
+  }
+  const Backoff& backoff = backoffs.of(group.id);
+  return rooms_.due(group, backoff.until) ? std::nullopt : backoff.cause;
+}
+
+// Required affinity to its own labels would pull the gang to wherever its earlier pods still are.
+bool Admission::has_predecessors(const Gang& gang) const {
+  const auto& leaving = rooms_.cache.leaving(gang.ns);
+  const Pod& pod = gang.summary.first->pod;
+  return !leaving.empty() && std::ranges::any_of(pod.pod_affinity, [&](const auto& term) {
+    return matches(term.selector, pod.labels) &&
+           std::ranges::any_of(leaving, [&](const PodRecord* other) {
+             return matches(term.selector, other->pod.labels) &&
+                    rooms_.fleet().find(other->pod.node)->present;
+           });
+  });
+}
+
+bool Admission::lacks_room(const GangGroup& group) const {
+  const Reservations& reservations = rooms_.ledger.reservations;
+  return std::ranges::any_of(reservations.of(group.id), &Reservation::provisional) ||
+         group.summary.gangs_missing > reservations.spare(group.id) ||
+         std::ranges::any_of(group.summary.active, [&](const Gang* gang) {
+           return gang->summary.lacks_members() && reservations.of(gang->id) == nullptr;
+         });
+}
+
+void Admission::stand_aside(const GangGroup& group, std::optional<Reason> reason) {
+  rooms_.ledger.reservations.release_all(group.id);
+  parts_.queue.dequeue(group.id);
+  parts_.holds.drop(group.id);
+  parts_.queue.set_reason(group.id, reason ? wait_reason(std::move(*reason)) : nullptr);
+}
+
+void Admission::back_off(const GangGroup& group) {
+  parts_.backoffs.begin(group.id, parts_.preemption.has_evicted(group.id));
+  stand_aside(group, parts_.backoffs.of(group.id).cause);
+  rooms_.context.agenda.review(group.id);
+}
+
+void Admission::note_leaving_pod() {
+  for (const GroupId group : behind_predecessors_) rooms_.context.agenda.review(group);
+}
+
+}  // namespace slicepack::engine

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "engine/policy/queue.h"
+#include "engine/policy/rooms.h"
+
+namespace slicepack::engine {
+
+enum class HoldKind { kStarvation, kPreemption, kRelocation };
+
+// Room kept for a waiter as it frees up. Unlike a reservation it plans no pod: the waiter stays in
+// the queue, and takes whichever room is there first.
+struct Hold {
+  HoldKind kind = HoldKind::kStarvation;
+  QueueKey key;               // The waiter's, when the hold was chosen.
+  std::string lineage;        // NAMESPACE/NAME, which outlives the group of a relocated gang.
+  std::vector<HostId> hosts;  // Sorted.
+  bool disturbed = false;     // It may no longer lead to a start, so it must be chosen again.
+  Time since;
+};
+
+// Who has a hold, and who may pass it. The ledger keeps the room itself.
+class Holds {
+ public:
+  Holds(const PolicyRooms& rooms, Queue& queue) : rooms_(rooms), queue_(queue) {}
+
+  // Keeps the placement's room for a queued group, in place of any hold that it has. A relocation's
+  // hold is apart from that: it outlives the evicted pods, and their group.
+  void take(const GangGroup& group, HoldKind kind, const Request& request,
+            const Placement& placement);
+  // Any but a relocation's.
+  void drop(GroupId group);
+  void drop(HoldId id);
+  // The group has its room.
+  void drop_all(const GangGroup& group);
+
+  void disturb(GroupId group);
+  void on(const Displaced& event);
+
+  // Any but a relocation's; null if none.
+  [[nodiscard]] const Hold* of(GroupId group) const;
+  [[nodiscard]] bool has_any(const GangGroup& group) const;
+  [[nodiscard]] const std::map<HoldId, Hold>& all() const { return holds_; }
+
+  // The holds that do not bind a queued group: its own, and those of groups behind it. Room that
+  // was freed by eviction yields only to one that may displace its holder.
+  [[nodiscard]] Owners passed_by(const GangGroup& group) const;
+  // The same for a single pod.
+  [[nodiscard]] Owners passed_by(Contender pod) const;
+
+  void check_invariants() const;
+
+ private:
+  const PolicyRooms& rooms_;
+  Queue& queue_;
+  std::map<HoldId, Hold> holds_;
+  Table<GroupId, HoldId> by_group_;
+};
+
+}  // namespace slicepack::engine

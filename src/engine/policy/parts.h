@@ -1,0 +1,37 @@
+#pragma once
+
+#include "engine/policy/backoff.h"
+#include "engine/policy/drafts.h"
+#include "engine/policy/holds.h"
+#include "engine/policy/preemption.h"
+#include "engine/policy/queue.h"
+#include "engine/policy/repair.h"
+#include "engine/policy/starvation.h"
+
+namespace slicepack::engine {
+
+// The parts of policy that keep records. Admission, Round and Completion put them to work.
+struct PolicyParts {
+  explicit PolicyParts(PolicyRooms above) : rooms(above) {}
+  PolicyParts(const PolicyParts&) = delete;
+  PolicyParts& operator=(const PolicyParts&) = delete;
+
+  const PolicyRooms rooms;
+  Backoffs backoffs{rooms.context};
+  Drafts drafts{rooms, backoffs};
+  Queue queue{rooms.context};
+  Holds holds{rooms, queue};
+  Preemption preemption{rooms, holds, backoffs};
+  Starvation starvation{rooms, holds, backoffs};
+  Repair repair{rooms, drafts, holds};
+
+  // Reserves all the room of a plan, which ends the group's holds.
+  void grant(const GangGroup& group, const std::vector<Draft>& gangs, const Placement& placement) {
+    holds.drop_all(group);
+    for (size_t g = 0; g < gangs.size(); ++g) {
+      rooms.ledger.reservations.reserve(group.id, gangs[g], placement.gangs[g], placement.option);
+    }
+  }
+};
+
+}  // namespace slicepack::engine

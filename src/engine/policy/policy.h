@@ -1,0 +1,72 @@
+#pragma once
+
+#include <optional>
+#include <set>
+
+#include "engine/policy/round.h"
+#include "engine/policy/single_fit.h"
+
+namespace slicepack::engine {
+
+// Who gets room: the queue, preemption, holds against starvation, repair, and back-off. It gives
+// room as reservations, and knows nothing of how a reservation then becomes bindings.
+class Policy {
+ public:
+  explicit Policy(PolicyRooms rooms) : parts_(rooms), admission_(parts_) {}
+
+  // The two halves of a group's review. Members that are accepted get bound between them.
+  void review(const GangGroup& group) { admission_.review(group); }
+  void review_started(const GangGroup& group) { admission_.review_started(group); }
+  void forget(GroupId group);
+
+  [[nodiscard]] bool needs_round() const { return parts_.queue.needs_round(); }
+  void begin_round(const Gate& gate) { round_.emplace(parts_, admission_, gate, gated_); }
+  // Returns whether the round goes on. Its events must be delivered before the next call.
+  bool advance_round();
+
+  void on(const GangLeft& event);
+  void on(const GroupRecounted& event);
+  void on(const RoomFreed& event) { parts_.queue.note_freed(event.host); }
+  void on(const FleetChanged& /*event*/) { parts_.queue.note({.freed = {.all = true}}); }
+  void on(const Displaced& event);
+  void on(const Released& event) { parts_.queue.invalidate_plan(event.group); }
+  void on(const BindingEnded& event);
+  void on(const BindingRefused& event);
+  void note_leaving_pod() { admission_.note_leaving_pod(); }
+  // Alarms.
+  void wake(GroupId group);
+  void expire(HoldId hold) { parts_.holds.drop(hold); }
+
+  // How a reservation has fared.
+
+  // A member cannot have its planned host. The gang tries elsewhere, and after a few tries its
+  // group backs off.
+  void note_refusal(const Gang& gang, why::Refused refusal);
+  void avoid_slice(GroupId group, const Slice& slice) { parts_.backoffs.avoid(group, slice.key); }
+  // A host that was refused to a member is now open to it.
+  void note_acceptance(GroupId group);
+  void note_refusals_expired(GroupId group);
+  // The group has not started in time. Without a cause, it only lacks members.
+  void note_timeout(const GangGroup& group, std::optional<why::TimedOut> cause);
+  // The member is now vetted, which may be all that a preemption was waiting for.
+  void note_vetted(const GangGroup& group, const PodRecord& member);
+  void replan(GroupId group) { parts_.queue.replan(group); }
+  void retry_gated();
+
+  // The loads of the owners in `gone` do not count.
+  [[nodiscard]] SingleFit fit_of(const PodRecord& single, Owners gone = {}) const;
+  [[nodiscard]] const Queue& queue() const { return parts_.queue; }
+  [[nodiscard]] const Backoff& backoff(GroupId group) const { return parts_.backoffs.of(group); }
+  [[nodiscard]] const Holds& holds() const { return parts_.holds; }
+  [[nodiscard]] const Repair& repair() const { return parts_.repair; }
+
+  void check_invariants() const;
+
+ private:
+  PolicyParts parts_;
+  Admission admission_;
+  std::optional<Round> round_;
+  std::set<GroupId> gated_;
+};
+
+}  // namespace slicepack::engine

@@ -1,0 +1,99 @@
+#include "engine/policy/repair.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "placement/diagnosis.h"
+#include "placement/planner.h"
+
+namespace slicepack::engine {
+
+std::optional<why::HomeDamaged> Repair::damage_to(const Gang& gang) const {
+  const Fleet& fleet = rooms_.fleet();
+  const GangSummary& summary = gang.summary;
+  Pods placed = summary.bound;
+  std::erase_if(placed, [](const PodRecord* record) {
+    return record->slice.empty() && record->pod.requests.tpus() == 0;
+  });
+  if (placed.empty()) return std::nullopt;
+  const auto is_lost = [&](const PodRecord* record) {
+    const Host& host = *fleet.find(record->node());
+    return !host.present || !host.node.ready ||
+           std::ranges::any_of(host.links, [&](Host::Link link) {
+             return !link.healthy && link.slice == slice_of(fleet, *record);
+           });
+  };
+  const auto lost = static_cast<int>(std::ranges::count_if(placed, is_lost));
+  // Of a gang on several slices, the one to speak of is one that has lost a member.
+  const std::string& name = (lost > 0 ? *std::ranges::find_if(placed, is_lost) : placed[0])->slice;
+  const size_t elsewhere =
+      std::erase_if(placed, [&](const PodRecord* r) { return r->slice != name; });
+  const Slice* home = nullptr;
+  for (const PodRecord* record : placed) {
+    if (home == nullptr) home = slice_of(fleet, *record);
+  }
+  const int absent = static_cast<int>(summary.unbound.size()) + summary.missing;
+  if (home != nullptr) {
+    const Reservation* reservation = rooms_.ledger.reservations.of(gang.id);
+    const bool has_room = reservation != nullptr && !reservation->provisional;
+    if (lost == 0 && (home->whole() || absent == 0 || has_room)) return std::nullopt;
+    return why::HomeDamaged{damage_of(*home), absent + lost};
+  }
+  if (lost == 0 || name.empty()) return std::nullopt;
+  const int hosts = elsewhere > 0 ? static_cast<int>(placed.size()) : summary.spec.size;
+  return why::HomeDamaged{{name, 0, hosts}, absent + lost};
+}
+
+// Nothing would bring back a pod that has no controller.
+bool Repair::is_due(const Gang& gang) const {
+  const auto& after = rooms_.config().relocate_after;
+  return broken_since_.contains(gang.id) && after && gang.summary.lead->need &&
+         std::ranges::all_of(gang.summary.bound,
+                             [](const PodRecord* r) { return r->pod.controller && !r->pending; }) &&
+         rooms_.due(*gang.group, broken_since_.get(gang.id) + *after);
+}
+
+bool Repair::review(const GangGroup& group) {
+  if (!rooms_.config().relocate_after) return false;
+  bool due = false;
+  for (const Gang* gang : group.summary.active) {
+    if (!damage_to(*gang)) {
+      forget(gang->id);
+    } else if (!broken_since_.contains(gang->id)) {
+      broken_since_[gang->id] = rooms_.now();
+    }
+    due |= is_due(*gang);
+  }
+  return due;
+}
+
+bool Repair::relocate(const GangGroup& group, const Owners& passed) {
+  bool waiting = false;
+  for (const Gang* gang : group.summary.active) {
+    const auto damage = is_due(*gang) ? damage_to(*gang) : std::nullopt;
+    if (!damage) continue;
+    const Request request = drafts_.request(group, {draft_like(rooms_.cache, *gang)});
+    // A slice held for another gang of the set is not free for this one.
+    Owners others;
+    for (const auto& [id, hold] : holds_.all()) {
+      if (passed.contains(id) && hold.kind != HoldKind::kRelocation) others.insert(id);
+    }
+    Budget budget;
+    const auto placement = plan(View(rooms_.fleet(), Horizon::kNow, &others), request, budget);
+    if (!placement) {
+      waiting = true;
+      continue;
+    }
+    holds_.take(group, HoldKind::kRelocation, request, *placement);
+    forget(gang->id);
+    rooms_.commit.evictor.evict(
+        gang->summary.bound, EvictionCause::kRelocation,
+        fmt::format("Evicted because slice {} has been broken for longer than relocateAfter, "
+                    "and a healthy one is free",
+                    damage->damage.slice));
+  }
+  return waiting;
+}
+
+}  // namespace slicepack::engine

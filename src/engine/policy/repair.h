@@ -1,0 +1,35 @@
+#pragma once
+
+#include <optional>
+
+#include "engine/policy/drafts.h"
+#include "engine/policy/holds.h"
+
+namespace slicepack::engine {
+
+// Started gangs that have lost a host.
+class Repair {
+ public:
+  Repair(const PolicyRooms& rooms, const Drafts& drafts, Holds& holds)
+      : rooms_(rooms), drafts_(drafts), holds_(holds) {}
+
+  // What is wrong with the gang's slice, if that stops the gang. A cordon alone does not.
+  [[nodiscard]] std::optional<why::HomeDamaged> damage_to(const Gang& gang) const;
+
+  // Notes how long each gang has been stopped. Returns whether one is due for relocation.
+  bool review(const GangGroup& group);
+  // Evicts each gang that is due and for which a healthy slice is free, and holds that slice.
+  // Returns whether one is still waiting for such a slice.
+  bool relocate(const GangGroup& group, const Owners& passed);
+  void forget(GangId gang) { broken_since_.erase(gang); }
+
+ private:
+  [[nodiscard]] bool is_due(const Gang& gang) const;
+
+  const PolicyRooms& rooms_;
+  const Drafts& drafts_;
+  Holds& holds_;
+  Table<GangId, Time> broken_since_;
+};
+
+}  // namespace slicepack::engine

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <set>
+#include <unordered_map>
+
+#include "engine/policy/admission.h"
+#include "engine/policy/gate.h"
+
+namespace slicepack::engine {
+
+// One walk down the queue. A waiter is planned only if room that it could use has changed, and
+// waiters that are alike share one answer.
+//
+// A round ends early if it frees room, or takes someone's reservation: those ahead must get the
+// first chance at that room, and the loser must be back in its place.
+class Round {
+ public:
+  // Groups that have room, but that the gate stops, are added to `gated`.
+  Round(PolicyParts& parts, Admission& admission, const Gate& gate, std::set<GroupId>& gated);
+
+  // Serves waiters until one causes events, which the next must see delivered. Returns whether the
+  // round goes on.
+  bool advance();
+  void note_lost_reservation() { overtaken_ = true; }
+
+ private:
+  // What this round has found out about one request.
+  struct Finding {
+    std::optional<bool> concerned;
+    WaitReasonPtr reason;  // Set once it has failed.
+    bool cannot_preempt = false;
+    bool hold_considered = false;
+  };
+
+  void serve(const Waiter& waiter);
+  void serve_unstarted(const Waiter& waiter);
+  [[nodiscard]] bool has_stake(const GangGroup& started) const;
+  [[nodiscard]] bool may_gain(const Waiter& waiter, Finding& finding) const;
+  void spare_holds(const Request& request, Placement& placement) const;
+  void admit(const GangGroup& group, size_t members, const Placement& placement);
+  void wait(const Shortfall& shortfall, WaitReasonPtr reason, Finding& finding);
+  void refresh_reasons();
+
+  PolicyParts& parts_;
+  const Fleet& fleet_;
+  Queue& queue_;
+  Admission& admission_;
+  const Gate& gate_;
+  std::set<GroupId>& gated_;
+
+  const QueueNews news_;
+  const ChangedHosts unclaimed_;  // The freed hosts that no gang has claimed.
+  ChangedHosts filled_;
+  std::optional<QueueKey> last_served_;
+  bool overtaken_ = false;
+  std::unordered_map<std::shared_ptr<const Request>, Finding> findings_;
+};
+
+}  // namespace slicepack::engine

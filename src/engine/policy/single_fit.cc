@@ -1,0 +1,125 @@
+#include "engine/policy/single_fit.h"
+
+#include <algorithm>
+
+#include "placement/diagnosis.h"
+#include "placement/scores.h"
+
+namespace slicepack::engine {
+namespace {
+
+// The first that passes the test, going round from `start`.
+std::optional<HostId> next_in_turn(const auto& ids, auto start, auto test) {
+  for (auto at = start; at != ids.end(); ++at) {
+    if (test(*at)) return *at;
+  }
+  for (auto at = ids.begin(); at != start; ++at) {
+    if (test(*at)) return *at;
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+SingleFit::SingleFit(const Fleet& fleet, const PodRecord& record, Owners ignored)
+    : fleet_(fleet),
+      record_(record),
+      need_(*record.need),
+      ignored_(std::move(ignored)),
+      view_(fleet, Horizon::kNow, &ignored_),
+      scarce_(scarce_in(fleet.scoring(), need_.requests)) {}
+
+std::optional<why::Unfit> SingleFit::unfit(const Host* host, size_t option) const {
+  if (host == nullptr || !host->present) return why::Unfit::kUnknown;
+  switch (obstacle(*host, need_, option)) {
+    case Obstacle::kSelector:
+      return why::Unfit::kSelector;
+    case Obstacle::kCordon:
+    case Obstacle::kTaint:
+      return why::Unfit::kBarred;
+    case Obstacle::kChips:
+      return why::Unfit::kChips;
+    case Obstacle::kNone:
+      break;
+  }
+  const Resources& request = need_.requests;
+  if (request.tpus() > 0 && !host->stands_alone()) return why::Unfit::kInSlice;
+  Resources free = view_.free(*host);
+  if (room_for(fleet_.scoring(), request, free) > 0) {
+    return request.tpus() > 0 && view_.taken(*host) ? std::optional(why::Unfit::kReserved)
+                                                    : std::nullopt;
+  }
+  if (free.covers(request)) return why::Unfit::kKept;
+  for (const Load& load : host->loads) {
+    if (load.kind == LoadKind::kReserved && view_.counts(load)) free += load.amount;
+  }
+  return free.covers(request) ? why::Unfit::kReserved : why::Unfit::kFull;
+}
+
+std::optional<why::Unfit> SingleFit::unfit(const Host* host) const {
+  why::Unfit closest = why::Unfit::kUnknown;
+  for (size_t option = 0; option < options(); ++option) {
+    const auto cause = unfit(host, option);
+    if (!cause) return std::nullopt;
+    closest = std::max(closest, *cause);
+  }
+  return closest;
+}
+
+double SingleFit::merit(uint32_t scarce) const {
+  const Scoring& scoring = fleet_.scoring();
+  return scoring.avoidance_weight > 0 ? avoidance(scoring, scarce & ~scarce_) : 1;
+}
+
+const Host* SingleFit::better_than(double floor, size_t option, HostId after) const {
+  std::multimap<double, const std::set<HostId>*, std::greater<>> groups;
+  for (const auto& [scarce, hosts] : fleet_.by_scarce()) {
+    if (merit(scarce) > floor) groups.emplace(merit(scarce), &hosts);
+  }
+  const auto takes = [&](HostId id) {
+    return !std::ranges::binary_search(record_.vetting().refused_hosts, id) &&
+           fleet_.find(id)->node.ready && !unfit(fleet_.find(id), option);
+  };
+  for (const auto& [group_merit, hosts] : groups) {
+    std::optional<HostId> id;
+    if (auto ids = fleet_.index().narrow(need_.selector(option), hosts->size())) {
+      std::erase_if(*ids, [hosts](HostId each) { return !hosts->contains(each); });
+      id = next_in_turn(*ids, std::ranges::upper_bound(*ids, after), takes);
+    } else {
+      id = next_in_turn(*hosts, hosts->upper_bound(after), takes);
+    }
+    if (id) return fleet_.find(*id);
+  }
+  return nullptr;
+}
+
+std::expected<const Host*, Reason> SingleFit::best_host() const {
+  const Scoring& scoring = fleet_.scoring();
+  // kube-scheduler's own scores favour the emptiest node.
+  const Scoring emptiest;
+  const Resources& request = need_.requests;
+  for (size_t option = 0; option < options(); ++option) {
+    const Host* best = nullptr;
+    std::pair<int, double> best_rank;
+    for (const Host* host : fleet_.select(need_.selector(option))) {
+      if (!host->node.ready || unfit(host, option)) continue;
+      const Resources& allocatable = host->node.allocatable;
+      const std::pair rank(
+          score(scoring, merit(host->scarce), fit(scoring, request, allocatable, host->free)),
+          fit(emptiest, request, allocatable, host->free));
+      if (best == nullptr || rank > best_rank || (rank == best_rank && ByName()(host, best))) {
+        best = host;
+        best_rank = rank;
+      }
+    }
+    if (best != nullptr) return best;
+  }
+  return std::unexpected(diagnosis());
+}
+
+Reason SingleFit::diagnosis() const {
+  const Request request{.gangs = {{.members = {{record_.need, record_.vetting().refused_hosts}}}}};
+  return diagnose(view_, request, Miss::kNoFit);
+}
+
+}  // namespace slicepack::engine

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <expected>
+#include <optional>
+
+#include "engine/cache/pod_record.h"
+#include "placement/reason.h"
+#include "placement/view.h"
+
+namespace slicepack::engine {
+
+// The fleet as one pending pod without a gang sees it. It changes nothing, and must not outlive a
+// change to the fleet.
+class SingleFit {
+ public:
+  // The loads of the owners in `ignored` do not count.
+  SingleFit(const Fleet& fleet, const PodRecord& record, Owners ignored);
+  SingleFit(const SingleFit&) = delete;
+  SingleFit& operator=(const SingleFit&) = delete;
+
+  [[nodiscard]] size_t options() const { return need_.options.size(); }
+
+  // Nothing if the host takes the pod. It may be null.
+  [[nodiscard]] std::optional<why::Unfit> unfit(const Host* host, size_t option) const;
+  // Under the option that comes closest.
+  [[nodiscard]] std::optional<why::Unfit> unfit(const Host* host) const;
+
+  // How well a host with these scarce resources suits the pod, from 0 to 1.
+  [[nodiscard]] double merit(uint32_t scarce) const;
+  // A host with room whose merit is above `floor`, and the highest there is. Of equal hosts it is
+  // the next one `after` that id, so that a caller can have them take turns.
+  [[nodiscard]] const Host* better_than(double floor, size_t option, HostId after) const;
+  // The best-scoring host in the whole cluster.
+  [[nodiscard]] std::expected<const Host*, Reason> best_host() const;
+
+  // Why no host takes it.
+  [[nodiscard]] Reason diagnosis() const;
+
+ private:
+  const Fleet& fleet_;
+  const PodRecord& record_;
+  const Need& need_;
+  const Owners ignored_;
+  const View view_;
+  const uint32_t scarce_;
+};
+
+}  // namespace slicepack::engine

@@ -1,0 +1,114 @@
+#include "engine/policy/starvation.h"
+
+#include <algorithm>
+
+#include "engine/policy/drafts.h"
+#include "placement/slice_choice.h"
+
+namespace slicepack::engine {
+namespace {
+
+using namespace std::chrono_literals;
+
+// How many starvation timeouts a hold may last without gain. It doubles each time that the hold has
+// passed on, so that a waiter outlasts any job that does end. Giving up wastes all the room that
+// has drained, so by default it is six hours, which most training jobs are shorter than.
+constexpr int kPatience = 72;
+constexpr Duration kLongestPatience = 7 * 24h;
+// Choosing among nodes is dearer than choosing among slices, so it is not done at every event.
+constexpr Duration kNodeHoldPause = 5s;
+
+// The pods and reservations that the hold still waits for.
+int count_blockers(const Fleet& fleet, const Hold& held, const Owners& blockers) {
+  int count = 0;
+  for (const HostId host : held.hosts) {
+    count += static_cast<int>(std::ranges::count_if(fleet.find(host)->loads, [&](const Load& l) {
+      return l.kind != LoadKind::kClaim && blockers.contains(l.owner);
+    }));
+  }
+  return count;
+}
+
+}  // namespace
+
+void Starvation::guard(const Shortfall& shortfall, bool& considered) {
+  const GangGroup& group = shortfall.group;
+  const Hold* held = holds_.of(group.id);
+  if (held != nullptr && held->kind == HoldKind::kStarvation && held->since == rooms_.now() &&
+      !held->disturbed) {
+    considered = true;
+    return;
+  }
+  const Time from =
+      std::max({group.summary.created + rooms_.config().starvation_timeout,
+                backoffs_.of(group.id).trusted_at, progress_.get(group.id).rests_until});
+  if (!shortfall.could_start || !rooms_.due(group, from) || std::exchange(considered, true) ||
+      contested_ahead(shortfall)) {
+    holds_.drop(group.id);
+    return;
+  }
+  if (held == nullptr) progress_[group.id].least_blockers.reset();
+  if (held == nullptr || may_improve(shortfall, *held)) choose_hold(shortfall);
+}
+
+bool Starvation::contested_ahead(const Shortfall& shortfall) const {
+  const QueueKey key = QueueKey::of(shortfall.group);
+  const auto wanted = [&](HostId host) {
+    return concerns(shortfall.request, *rooms_.fleet().find(host));
+  };
+  return std::ranges::any_of(holds_.all(), [&](const auto& entry) {
+    const Hold& other = entry.second;
+    return other.kind == HoldKind::kStarvation && other.key.group != key.group && other.key < key &&
+           (wanted(other.hosts.front()) || wanted(other.hosts.back()));
+  });
+}
+
+Duration Starvation::patience_of(GroupId group) const {
+  const Duration first = std::max<Duration>(kPatience * rooms_.config().starvation_timeout, 1s);
+  return doubled(first, progress_.get(group).passes, std::max(first, kLongestPatience));
+}
+
+// Whether the hold is worth choosing again. A set must take any slice that comes free at once.
+bool Starvation::may_improve(const Shortfall& shortfall, const Hold& held) const {
+  if (held.disturbed) return true;
+  const GangGroup& group = shortfall.group;
+  const Request& request = shortfall.request;
+  const GangRequest& gang = request.gangs[0];
+  if (!gang.slice) return rooms_.due(group, held.since + kNodeHoldPause);
+  if (request.options() > 1 || gang != request.gangs.back()) return true;
+  return rooms_.now() >= held.since + rooms_.config().starvation_timeout ||
+         (request.gangs.size() > 1 && best_open_slice(View(rooms_.fleet()), gang, 0) != nullptr) ||
+         rooms_.due(group, progress_.get(group.id).gained_at + patience_of(group.id));
+}
+
+void Starvation::choose_hold(const Shortfall& shortfall) {
+  const GangGroup& group = shortfall.group;
+  Progress& progress = progress_[group.id];
+  const auto wait_for = [&](OwnerId owner) -> std::optional<Cost> {
+    if (owner.is<HoldId>()) return std::nullopt;
+    return Cost{.long_runners = progress.outlasted.contains(owner) ? 1 : 0, .pods = 1};
+  };
+  const auto clearing =
+      find_clearing(rooms_.fleet(), shortfall.request, shortfall.passed, wait_for);
+  if (!clearing) {
+    holds_.drop(group.id);
+    return;
+  }
+  holds_.take(group, HoldKind::kStarvation, shortfall.request, clearing->placement);
+  Owners in_the_way(clearing->victims.begin(), clearing->victims.end());
+  const int blockers = count_blockers(rooms_.fleet(), *holds_.of(group.id), in_the_way);
+  if (!progress.least_blockers || blockers < *progress.least_blockers) {
+    progress.least_blockers = blockers;
+    progress.gained_at = rooms_.now();
+  }
+  const Duration limit = patience_of(group.id);
+  if (!rooms_.due(group, progress.gained_at + limit)) return;
+
+  ++progress.passes;
+  progress.rests_until = rooms_.now() + limit;
+  progress.outlasted = std::move(in_the_way);
+  rooms_.context.agenda.set(group.id, progress.rests_until);
+  holds_.drop(group.id);
+}
+
+}  // namespace slicepack::engine

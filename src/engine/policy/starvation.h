@@ -1,0 +1,42 @@
+#pragma once
+
+#include <optional>
+
+#include "engine/policy/preemption.h"
+
+namespace slicepack::engine {
+
+// After starvationTimeout, the first waiter for any given room keeps it as it frees up. One holder
+// at a time means that two never have half each. A hold that gains nothing for long enough passes
+// to the next waiter.
+class Starvation {
+ public:
+  Starvation(const PolicyRooms& rooms, Holds& holds, const Backoffs& backoffs)
+      : rooms_(rooms), holds_(holds), backoffs_(backoffs) {}
+
+  // `considered` is shared by waiters that are alike, and spares the later ones the work.
+  void guard(const Shortfall& shortfall, bool& considered);
+  void forget(GroupId group) { progress_.erase(group); }
+
+ private:
+  // How keeping room has gone.
+  struct Progress {
+    std::optional<int> least_blockers;
+    Time gained_at;
+    Time rests_until;
+    int passes = 0;
+    Owners outlasted;  // Those that were still in the way when it last passed its hold on.
+  };
+
+  [[nodiscard]] bool contested_ahead(const Shortfall& shortfall) const;
+  [[nodiscard]] Duration patience_of(GroupId group) const;
+  [[nodiscard]] bool may_improve(const Shortfall& shortfall, const Hold& held) const;
+  void choose_hold(const Shortfall& shortfall);
+
+  const PolicyRooms& rooms_;
+  Holds& holds_;
+  const Backoffs& backoffs_;
+  Table<GroupId, Progress> progress_;
+};
+
+}  // namespace slicepack::engine

@@ -1,0 +1,220 @@
+#include "engine/router.h"
+
+#include <utility>
+
+#include "engine/core/invariant.h"
+
+namespace slicepack::engine {
+namespace {
+
+// Each group may cause a few rounds of the queue. See Router::catch_up.
+constexpr size_t kRoundsPerGroup = 16;
+constexpr size_t kSpareRounds = 64;
+constexpr Duration kPauseWhenCutShort = std::chrono::milliseconds(100);
+
+// A room hears the events for which it has an `on`.
+template <typename Room, typename Kind>
+void tell(Room& room, const Kind& event) {
+  if constexpr (requires { room.on(event); }) room.on(event);
+}
+
+}  // namespace
+
+Router::Router(Config config) : context(std::move(config)) {}
+
+void Router::deliver() {
+  const auto tell_all = [this](const auto& event) {
+    tell(ledger, event);
+    tell(commit.binder, event);
+    tell(policy, event);
+    tell(status.announcer, event);
+    tell(handoff, event);
+  };
+  while (context.has_events()) {
+    for (const Event& event : std::exchange(context.events_, {})) std::visit(tell_all, event);
+  }
+}
+
+void Router::set_mode(Mode mode) {
+  if (std::exchange(context.mode_, mode) == mode) return;
+  if (mode == Mode::kStandby) commit.evictor.hand_over();
+  for (const auto& [id, group] : gangs.groups()) context.agenda.review(id);
+  for (const auto& [id, record] : cache.tracked()) {
+    if (record->pending) context.agenda.review(id);
+  }
+  deliver();
+  handoff.note_new_mode();
+  // Plans end now, even if the mode changes back before the next settle.
+  if (!context.active()) catch_up();
+}
+
+void Router::put_node(Node node) {
+  if (const Host* host = cache.put_node(std::move(node))) ledger.note_change(*host);
+  deliver();
+}
+
+void Router::remove_node(const std::string& name) {
+  if (const Host* host = fleet.find(name)) ledger.note_change(*host);
+  cache.remove_node(name);
+  deliver();
+}
+
+const PodRecord& Router::put_pod(Pod pod, Source source) {
+  const PodUpdate update = cache.put_pod(std::move(pod), source);
+  const PodRecord& record = *update.record;
+  if (update.was_leaving) policy.note_leaving_pod();
+  if (update.ended_pending) end_pending(record);
+  if (update.moved) ledger.note_stray(record);
+  if (record.ours) {
+    gangs.put_pod(update);
+    commit.evictor.put_pod(record);
+  }
+  ledger.charge(record);
+  deliver();
+  if (record.pending) {
+    if (record.ours) handoff.put_pod(update);
+    context.agenda.review(record.id);
+    deliver();
+  }
+  return record;
+}
+
+void Router::remove_pod(const PodRecord& record, bool tombstone) {
+  if (is_leaving(record.pod)) policy.note_leaving_pod();
+  if (record.pending) end_pending(record);
+  gangs.remove_pod(record);
+  ledger.loads.discharge(record);
+  deliver();
+  cache.erase_pod(record, tombstone);
+}
+
+// The pod is bound, finished or gone: nothing is left to schedule.
+void Router::end_pending(const PodRecord& record) {
+  ledger.reservations.vacate_slot(record);
+  handoff.close(record, commit.binder.close(record, record.pod.node));
+  status.announcer.forget(record.id);
+  context.agenda.cancel(record.id);
+}
+
+void Router::binding_done(const std::string& uid, WriteResult result, const std::string& error) {
+  const PodRecord* record = cache.find(uid);
+  if (record == nullptr || !commit.binder.is_writing(record->id)) return;
+  if (result == WriteResult::kGone) return remove_pod(*record, /*tombstone=*/true);
+  commit.binder.write_done(*record, result, error);
+  deliver();
+}
+
+const PodRecord* Router::receive(const Pod& pod, std::span<const std::string> offered) {
+  if (cache.is_news(pod)) put_pod(pod, Source::kCall);
+  if (const PodRecord* known = cache.find(pod.ref.uid)) cache.note_call(*known);
+  catch_up();
+  const PodRecord* record = cache.find(pod.ref.uid);
+  if (record == nullptr || !record->ours || !record->pending) return record;
+  handoff.observe_call(*record, offered);
+  catch_up();
+  return record;
+}
+
+void Router::ring(const Alarm& alarm) {
+  if (const auto* pod = std::get_if<PodId>(&alarm)) context.agenda.review(*pod);
+  if (const auto* group = std::get_if<GroupId>(&alarm)) policy.wake(*group);
+  if (const auto* hold = std::get_if<HoldId>(&alarm)) policy.expire(*hold);
+  if (const auto* eviction = std::get_if<EvictionId>(&alarm)) commit.evictor.retry(*eviction);
+  if (const auto* due = std::get_if<AnnouncementDue>(&alarm)) context.agenda.review(due->group);
+}
+
+// Each kind of work waits until the kinds above it are done, so that it never acts on a stale
+// summary, or on a slot that is about to be given back.
+//
+// Why this ends. Time stands still, so each timeout strikes once, and starts a back-off. Reviews
+// only give room back or bind pods; rounds alone give it out. A round is repeated because it freed
+// room or displaced someone, which takes a hold that moves, an eviction, or a reservation that is
+// lost. A hold moves once, unless one ahead of it in the queue takes its room. A pod is evicted
+// once. A reservation is lost only to one that is started or outranks it. So each chain of causes
+// runs down the queue's order.
+//
+// Should that reasoning ever fail, the bound on rounds keeps calls answered: the queue is then left
+// for a little later, and every review is still finished.
+void Router::catch_up() {
+  while (const auto alarm = context.agenda.take_ringing()) ring(*alarm);
+  size_t rounds_left = kSpareRounds + (kRoundsPerGroup * gangs.groups().size());
+  while (true) {
+    deliver();
+    if (gangs.needs_deal()) {
+      gangs.deal([this](const Gang& gang) { return ledger.reservations.of(gang.id) != nullptr; });
+    } else if (context.active() && commit.evictor.has_marks()) {
+      commit.evictor.resume();
+    } else if (const auto group_id = context.agenda.take_group()) {
+      if (const GangGroup* group = gangs.find(*group_id)) review(*group);
+    } else if (policy.needs_round() && rounds_left > 0) {
+      --rounds_left;
+      serve_queue();
+    } else if (context.active() && handoff.may_wake_singles()) {
+      handoff.wake_singles();
+    } else if (const auto pod_id = context.agenda.take_pod()) {
+      const PodRecord* record = cache.find(*pod_id);
+      if (record != nullptr && record->pending) review(*record);
+    } else {
+      break;
+    }
+  }
+  if (!policy.needs_round()) return;
+  cut_short_ = true;
+  context.emit(Unsettled());
+  context.agenda.set(SettleDue(), context.now() + kPauseWhenCutShort);
+}
+
+void Router::serve_queue() {
+  policy.begin_round(handoff.gate());
+  while (policy.advance_round()) deliver();
+}
+
+void Router::review(const GangGroup& group) {
+  gangs.recount(group);
+  deliver();
+  policy.review(group);
+  deliver();
+  if (group.gangs.empty()) {
+    handoff.forget(group.id);
+    status.announcer.forget(group.id);
+    policy.forget(group.id);
+    ledger.reservations.forget(group.id);
+    gangs.erase(group);
+    return;
+  }
+  if (group.summary.active.empty()) return;
+  if (context.active()) {
+    const bool accepted = handoff.review(group);
+    deliver();
+    // New bindings bring another review.
+    if (group.summary.started && !accepted) policy.review_started(group);
+  }
+  status.announcer.review(group);
+}
+
+void Router::review(const PodRecord& record) {
+  if (cache.has_expired(record)) return remove_pod(record, /*tombstone=*/false);
+  commit.binder.review(record);
+  deliver();
+  handoff.review(record);
+  if (record.ours) status.announcer.review(record);
+}
+
+std::vector<Effect> Router::settle() {
+  catch_up();
+  handoff.flush();
+  return std::exchange(context.effects_, {});
+}
+
+void Router::check_invariants() const {
+  invariant(!cut_short_, "settling ends within its bound");
+  cache.check_invariants();
+  gangs.check_invariants();
+  ledger.check_invariants();
+  commit.check_invariants();
+  policy.check_invariants();
+  status.check_invariants();
+  handoff.check_invariants();
+}
+
+}  // namespace slicepack::engine

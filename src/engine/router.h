@@ -1,0 +1,56 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "engine/handoff/handoff.h"
+#include "engine/status/status.h"
+
+namespace slicepack::engine {
+
+// The rooms, in their order, and the only code that knows them all. It passes inputs and events to
+// the rooms that they concern, and works off the agenda.
+class Router {
+ public:
+  explicit Router(Config config);
+
+  Context context;
+  Fleet fleet{context.config.scoring};
+  Cache cache{context, fleet};
+  Gangs gangs{context};
+  Ledger ledger{context, fleet, gangs};
+  Commit commit{context, cache, gangs, ledger};
+  Policy policy{{context, cache, gangs, ledger, commit}};
+  Status status{{context, cache, gangs, ledger, policy}};
+  Handoff handoff{{context, cache, gangs, ledger, commit, policy, status.reasons}};
+
+  // An input only records a fact, and puts what it affects on the agenda.
+  void set_mode(Mode mode);
+  void put_node(Node node);
+  void remove_node(const std::string& name);
+  const PodRecord& put_pod(Pod pod, Source source);
+  void remove_pod(const PodRecord& record, bool tombstone);
+  void binding_done(const std::string& uid, WriteResult result, const std::string& error);
+  // For a filter or preempt call: brings the pod's plan up to date. Null if it has been deleted.
+  const PodRecord* receive(const Pod& pod, std::span<const std::string> offered);
+
+  // Delivers the events that have been published, and those that they lead to.
+  void deliver();
+  // Returns once nothing on the agenda is due.
+  void catch_up();
+  std::vector<Effect> settle();
+
+  void check_invariants() const;
+
+ private:
+  void end_pending(const PodRecord& record);
+  void ring(const Alarm& alarm);
+  void review(const GangGroup& group);
+  void review(const PodRecord& record);
+  void serve_queue();
+
+  bool cut_short_ = false;
+};
+
+}  // namespace slicepack::engine

@@ -1,0 +1,131 @@
+#include "engine/status/announcer.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "engine/core/invariant.h"
+#include "model/text.h"
+
+namespace slicepack::engine {
+namespace {
+
+using namespace std::chrono_literals;
+
+// A gang whose pods are still being created passes through many reasons.
+constexpr Duration kSettlingTime = 1s;
+// Between events that differ only in their numbers.
+constexpr Duration kRepeatTime = 60s;
+
+std::string event_reason(const GangGroup& group, const Reason& reason) {
+  if (is_incomplete(reason)) return "GangIncomplete";
+  if (group.summary.started) return "GangDegraded";
+  return is_infeasible(reason) ? "GangInfeasible" : "GangWaiting";
+}
+
+}  // namespace
+
+void Announcer::review(const GangGroup& group) {
+  Context& context = rooms_.context;
+  Said& said = groups_[group.id];
+  if (!context.active()) {
+    // Whoever leads meanwhile may say something else.
+    said.text.clear();
+    said.look_at.reset();
+    return;
+  }
+  if (!said.look_at) said.look_at = context.now() + kSettlingTime;
+  if (!context.agenda.due(AnnouncementDue{group.id}, *said.look_at)) return;
+  said.look_at.reset();
+
+  const auto& gangs = group.summary.active;
+  const auto spokesman =
+      std::ranges::find_if(gangs, [this](const Gang* gang) { return !!reasons_.of(*gang); });
+  if (spokesman != gangs.end()) {
+    warn(group, **spokesman);
+  } else if (!std::exchange(said.text, {}).empty()) {
+    announce(group, "GangRunning", "Every member is bound");
+  }
+}
+
+void Announcer::warn(const GangGroup& group, const Gang& spokesman) {
+  Context& context = rooms_.context;
+  Said& said = groups_[group.id];
+  const Reason reason = *reasons_.of(spokesman);
+  // A pod's events are deleted with it, so a new first member needs its own.
+  std::string text =
+      spokesman.summary.first->pod.ref.uid + reasons_.text(spokesman, Detail::kStable);
+  if (text == said.text || std::holds_alternative<why::Planned>(reason)) return;
+  Time from = code_of(reason) == said.code ? said.at + kRepeatTime : context.now();
+  // A started gang is often incomplete for a while: its controller makes pods one by one.
+  if (group.summary.started && is_incomplete(reason)) {
+    from = std::max(from, group.changed_at + context.config.assemble_timeout);
+  }
+  if (!context.agenda.due(AnnouncementDue{group.id}, from)) {
+    said.look_at = context.now();
+    return;
+  }
+  said = {.text = std::move(text), .code = code_of(reason), .at = context.now()};
+  for (const Gang* gang : group.summary.active) {
+    std::string message = reasons_.text(*gang, Detail::kFull);
+    if (message.empty()) continue;
+    context.emit(Announce{gang->summary.first->pod.ref, /*warning=*/true,
+                          event_reason(group, reason), std::move(message)});
+  }
+}
+
+void Announcer::on(const MembersAccepted& event) {
+  constexpr size_t kMaxNames = 8;
+  const GangGroup& group = *event.group;
+  if (group.summary.started) return;
+  std::vector<std::string> slices;
+  for (const Reservation& reservation : rooms_.ledger.reservations.of(group.id)) {
+    slices.append_range(reservation.slices);
+  }
+  const size_t count = slices.size();
+  slices.resize(std::min(count, kMaxNames));
+  announce(group, "GangPlaced",
+           count == 0
+               ? "Has room for every member"
+               : fmt::format("Placed on {}: {}{}", count_of(static_cast<int64_t>(count), "slice"),
+                             fmt::join(slices, ", "), count > kMaxNames ? ", ..." : ""));
+  const Duration waited = std::max(Duration(0), rooms_.context.now() - group.summary.created);
+  for (const Gang* gang : group.summary.active) {
+    rooms_.context.emit(GangStarted{gang->ns + "/" + gang->name, waited});
+  }
+  Said& said = groups_[group.id];
+  said.text.clear();
+  said.code = {};
+}
+
+void Announcer::on(const Preempting& event) {
+  announce(*event.group, "Preempting",
+           fmt::format("Evicting {} of lower priority to make room",
+                       count_of(static_cast<int64_t>(event.pods), "pod")));
+}
+
+void Announcer::announce(const GangGroup& group, std::string_view reason, std::string message) {
+  rooms_.context.emit(Announce{.pod = group.summary.active.front()->summary.first->pod.ref,
+                               .reason = std::string(reason),
+                               .message = std::move(message)});
+}
+
+void Announcer::review(const PodRecord& record) {
+  if (!record.mistake || !rooms_.context.active() || record.pod.gated) return;
+  std::string text = describe(*record.mistake, Detail::kFull);
+  if (text == std::exchange(mistakes_[record.id], text)) return;
+  rooms_.context.emit(Announce{record.pod.ref, /*warning=*/true, "PodInvalid", std::move(text)});
+}
+
+void Announcer::check_invariants() const {
+  for (const auto& [id, said] : groups_) {
+    invariant(rooms_.gangs.find(id) != nullptr, "status: it forgets groups that are gone");
+  }
+  for (const auto& [id, text] : mistakes_) {
+    invariant(rooms_.cache.find(id) != nullptr, "status: it forgets pods that are gone");
+  }
+}
+
+}  // namespace slicepack::engine

@@ -1,0 +1,122 @@
+#include "engine/status/reasons.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace slicepack::engine {
+namespace {
+
+template <typename... Kinds>
+bool is_any(const Reason& reason) {
+  return (std::holds_alternative<Kinds>(reason) || ...);
+}
+
+// Members are missing, and the reason does not say so itself.
+std::string with_shortfall(const GangGroup& group, const Reason& reason, std::string text) {
+  const GroupSummary& summary = group.summary;
+  if (!summary.incomplete || !summary.together || summary.started || is_incomplete(reason) ||
+      is_any<why::BeingEvicted>(reason)) {
+    return text;
+  }
+  return fmt::format("{}; also, {}", text, describe(*summary.incomplete, Detail::kStable));
+}
+
+}  // namespace
+
+bool is_incomplete(const Reason& reason) {
+  return is_any<why::MembersMissing, why::GangsMissing>(reason);
+}
+
+Phase Reasons::phase(const Gang& gang, const std::optional<Reason>& reason) const {
+  if (!reason) return Phase::kRunning;
+  if (gang.started()) return Phase::kDegraded;
+  if (rooms_.ledger.reservations.of(gang.id) != nullptr) return Phase::kReserved;
+  if (is_infeasible(*reason)) return Phase::kInfeasible;
+  if (is_incomplete(*reason) ||
+      is_any<why::Disagreement, why::Surplus, why::SurplusGang>(*reason)) {
+    return Phase::kIncomplete;
+  }
+  return is_any<why::Refused, why::BindingRefused, why::TimedOut>(*reason) ? Phase::kBackingOff
+                                                                           : Phase::kWaiting;
+}
+
+std::optional<Reason> Reasons::of(const Gang& gang) const {
+  const GangGroup& group = *gang.group;
+  const GroupSummary& summary = group.summary;
+  if (group.gangs.size() > summary.active.size() && !std::ranges::contains(summary.active, &gang)) {
+    return why::SurplusGang{summary.size};
+  }
+  if (summary.started) return of_started(gang);
+  if (const WaitReasonPtr& wait = rooms_.policy.queue().of(group.id).reason) return wait->reason;
+  return summary.together && summary.incomplete ? *summary.incomplete : why::Planned();
+}
+
+std::optional<Reason> Reasons::of_started(const Gang& gang) const {
+  const GangSummary& summary = gang.summary;
+  if (summary.evicting) return why::BeingEvicted();
+  if (auto damage = rooms_.policy.repair().damage_to(gang)) return std::move(*damage);
+  if (summary.disagreement) return summary.disagreement;
+  for (const PodRecord* record : summary.unbound) {
+    if (!record->vetting().rejected) continue;
+    return why::Refused{.pod = record->pod.ref.name, .message = record->pod.unschedulable_message};
+  }
+  if (!summary.lacks_members()) {
+    const GroupSummary& set = gang.group->summary;
+    if (set.gangs_missing == 0) return std::nullopt;
+    return why::GangsMissing{set.size - set.gangs_missing, set.size};
+  }
+  const Reservation* reservation = rooms_.ledger.reservations.of(gang.id);
+  if (reservation == nullptr || reservation->provisional) {
+    if (const auto& wait = rooms_.policy.queue().of(gang.group->id).reason) return wait->reason;
+    if (reservation != nullptr && !summary.unbound.empty()) {
+      return why::Draining{
+          static_cast<int>(std::ranges::count_if(reservation->slots, &Slot::draining))};
+    }
+  }
+  const auto& cause = rooms_.policy.backoff(gang.group->id).cause;
+  const auto refused = [](const PodRecord* pod) { return !pod->vetting().refused_hosts.empty(); };
+  if (cause && std::ranges::any_of(summary.unbound, refused)) return cause;
+  if (summary.missing == 0) return why::Planned();
+  return why::MembersMissing{summary.spec.size - summary.missing, summary.spec.size,
+                             summary.lead->membership->size_advice};
+}
+
+std::string Reasons::text(const Gang& gang, Detail detail) const {
+  const auto reason = of(gang);
+  return reason ? with_shortfall(*gang.group, *reason, describe(*reason, detail)) : "";
+}
+
+Reason Reasons::of(const PodRecord& member) const {
+  if (!rooms_.context.active()) return rooms_.context.why_inactive();
+  if (member.mistake) return *member.mistake;
+  if (member.pod.gated) return why::Gated();
+  const Gang* gang = rooms_.gangs.gang_of(member);
+  if (gang == nullptr) return why::Planned();
+  if (const Slot* slot = rooms_.ledger.reservations.slot_of(member)) {
+    if (slot->draining) return why::Draining{1};
+    return why::Planned{rooms_.fleet().find(slot->host)->name()};
+  }
+  const GangSummary& summary = gang->summary;
+  const bool full =
+      summary.missing == 0 && summary.bound.size() + summary.unbound.size() < gang->members.size();
+  if ((full || summary.spec.bundles) && !summary.disagreement &&
+      !std::ranges::contains(summary.unbound, &member)) {
+    return why::Surplus{summary.spec.size, member.membership->size_advice};
+  }
+  return of(*gang).value_or(why::Planned());
+}
+
+std::string Reasons::text(const PodRecord& member, Detail detail) const {
+  const Reason reason = of(member);
+  std::string words = describe(reason, detail);
+  const Gang* gang = rooms_.gangs.gang_of(member);
+  // A member with a slot is on its way, and its text must not change as the others are created.
+  if (gang == nullptr ||
+      (detail == Detail::kStable && rooms_.ledger.reservations.slot_of(member) != nullptr)) {
+    return words;
+  }
+  return with_shortfall(*gang->group, reason, std::move(words));
+}
+
+}  // namespace slicepack::engine

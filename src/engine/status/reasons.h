@@ -1,0 +1,35 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "engine/status.h"
+#include "engine/status/rooms.h"
+
+namespace slicepack::engine {
+
+// Says why things wait, for filter replies, events and the status.
+class Reasons {
+ public:
+  explicit Reasons(const StatusRooms& rooms) : rooms_(rooms) {}
+
+  // Nothing for a gang that runs whole.
+  [[nodiscard]] std::optional<Reason> of(const Gang& gang) const;
+  [[nodiscard]] std::string text(const Gang& gang, Detail detail) const;
+  // For a member that is not bound.
+  [[nodiscard]] Reason of(const PodRecord& member) const;
+  [[nodiscard]] std::string text(const PodRecord& member, Detail detail) const;
+
+  // `reason` is the gang's own.
+  [[nodiscard]] Phase phase(const Gang& gang, const std::optional<Reason>& reason) const;
+
+ private:
+  [[nodiscard]] std::optional<Reason> of_started(const Gang& gang) const;
+
+  const StatusRooms& rooms_;
+};
+
+// Whether it says that pods or gangs have yet to be created.
+bool is_incomplete(const Reason& reason);
+
+}  // namespace slicepack::engine

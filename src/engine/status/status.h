@@ -1,0 +1,25 @@
+#pragma once
+
+#include "engine/status/announcer.h"
+#include "engine/status/reasons.h"
+#include "engine/status/survey.h"
+
+namespace slicepack::engine {
+
+// What people see. It changes nothing in any other room.
+class Status {
+  const StatusRooms rooms_;
+
+ public:
+  explicit Status(StatusRooms rooms) : rooms_(rooms) {}
+  Status(const Status&) = delete;
+  Status& operator=(const Status&) = delete;
+
+  const Reasons reasons{rooms_};
+  const Survey survey{rooms_, reasons};
+  Announcer announcer{rooms_, reasons};
+
+  void check_invariants() const { announcer.check_invariants(); }
+};
+
+}  // namespace slicepack::engine

@@ -1,0 +1,172 @@
+#include "engine/status/survey.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "engine/status/fleet_survey.h"
+
+namespace slicepack::engine {
+namespace {
+
+std::string ordinal(int number) {
+  const int last = number / 10 % 10 == 1 ? 0 : number % 10;
+  return fmt::format("{}{}", number, last == 1 ? "st" : last == 2 ? "nd" : last == 3 ? "rd" : "th");
+}
+
+// Waiters are in one line if they want the same shape, or else the same nodes.
+std::unordered_map<GroupId, int> places_in_line(const Queue& queue) {
+  std::unordered_map<GroupId, int> places;
+  std::map<std::string, int> lines;
+  for (const auto& [key, waiter] : queue.line()) {
+    if (!waiter->request || !waiter->reason || is_infeasible(waiter->reason->reason)) continue;
+    const GangRequest& gang = waiter->request->gangs.front();
+    const auto* shortage = std::get_if<why::SliceShortage>(&waiter->reason->reason);
+    places[key.group] =
+        ++lines[shortage != nullptr ? shortage->shape : gang.members[0].need->selector(0).text()];
+  }
+  return places;
+}
+
+}  // namespace
+
+// Only room can keep such a pod waiting.
+bool Survey::is_free_single(const PodRecord& record) const {
+  return !record.membership && record.need && !record.pod.gated && rooms_.context.active();
+}
+
+std::expected<std::string, std::string> Survey::best_node(const PodRecord& record) const {
+  if (record.bound()) return record.node();
+  if (!record.ours || !record.pending) {
+    return std::unexpected("the pod does not wait for slicepack");
+  }
+  if (const Slot* slot = rooms_.ledger.reservations.slot_of(record); slot && !slot->draining) {
+    return rooms_.fleet().find(slot->host)->name();
+  }
+  if (!is_free_single(record)) return std::unexpected(reasons_.text(record, Detail::kFull));
+  const auto host = rooms_.policy.fit_of(record).best_host();
+  if (!host) return std::unexpected(describe(host.error(), Detail::kFull));
+  return (*host)->name();
+}
+
+PodStatus Survey::pod(const PodRecord& record) const {
+  PodStatus status{.ref = record.pod.ref, .node = record.node(), .bound = record.bound()};
+  if (const Gang* gang = rooms_.gangs.gang_of(record)) status.gang = gang->name;
+  if (record.bound()) {
+    const Host* host = rooms_.fleet().find(record.node());
+    status.slice = record.slice;
+    if (status.slice.empty() && host != nullptr && host->slice() != nullptr &&
+        record.pod.requests.tpus() > 0) {
+      status.slice = host->slice()->name;
+    }
+  } else if (record.ours && record.pending) {
+    if (const Slot* slot = rooms_.ledger.reservations.slot_of(record)) {
+      status.node = rooms_.fleet().find(slot->host)->name();
+      status.slice = rooms_.ledger.reservations.planned_slice(record);
+    }
+    if (is_free_single(record)) {
+      const auto host = rooms_.policy.fit_of(record).best_host();
+      status.reason = describe(host ? why::Planned() : host.error(), Detail::kFull);
+    } else {
+      status.reason = reasons_.text(record, Detail::kFull);
+    }
+  }
+  return status;
+}
+
+std::vector<PodStatus> Survey::pending_singles() const {
+  std::vector<PodStatus> pods;
+  // Each reason takes a look at the cluster, so pods that are alike share one.
+  std::map<std::pair<const Need*, int32_t>, std::string> reasons;
+  for (const auto& [id, record] : rooms_.cache.tracked()) {
+    if (!record->ours || !record->pending || record->bound() ||
+        rooms_.gangs.gang_of(*record) != nullptr) {
+      continue;
+    }
+    if (!record->need || record->pod.gated) {
+      pods.push_back(pod(*record));
+      continue;
+    }
+    const auto [known, added] = reasons.try_emplace({record->need.get(), record->pod.priority});
+    if (added) known->second = pod(*record).reason;
+    pods.push_back({.ref = record->pod.ref, .reason = known->second});
+  }
+  return pods;
+}
+
+GangStatus Survey::gang(const Gang& gang) const {
+  const GangSummary& summary = gang.summary;
+  const auto reason = reasons_.of(gang);
+  GangStatus status{
+      .ns = gang.ns,
+      .name = gang.name,
+      .set = gang.group->is_set ? gang.group->name : "",
+      .state = reasons_.phase(gang, reason),
+      .size = summary.spec.size,
+      .present = summary.present,
+      .bound = static_cast<int>(std::ranges::count_if(
+          summary.bound, [](const PodRecord* record) { return !record->membership->companion; })),
+      .priority = summary.top_priority,
+      .created = gang.members.front()->pod.created,
+      .reason_code = reason ? std::string(code_of(*reason)) : "",
+      .reason = reasons_.text(gang, Detail::kFull)};
+  std::set<std::string> slices;
+  if (const Reservation* reservation = rooms_.ledger.reservations.of(gang.id)) {
+    slices.insert_range(reservation->slices);
+  }
+  for (const PodRecord* record : gang.members) {
+    status.members.push_back(pod(*record));
+    slices.insert(status.members.back().slice);
+  }
+  slices.erase("");
+  status.slices.assign_range(slices);
+  return status;
+}
+
+std::vector<GangStatus> Survey::gangs() const {
+  const std::unordered_map<GroupId, int> places = places_in_line(rooms_.policy.queue());
+  std::vector<GangStatus> result;
+  for (const auto& [id, group] : rooms_.gangs.groups()) {
+    const auto place = places.find(id);
+    const Hold* hold = rooms_.policy.holds().of(id);
+    for (const Gang* each : group.gangs) {
+      if (each->members.empty()) continue;
+      GangStatus& status = result.emplace_back(gang(*each));
+      if (place == places.end()) continue;
+      status.place_in_line = place->second;
+      status.reason += fmt::format("; {} in line", ordinal(place->second));
+      if (hold != nullptr && hold->kind == HoldKind::kStarvation) {
+        status.reason += ", and keeping room as it frees up";
+      }
+    }
+  }
+  std::ranges::stable_sort(result, {}, [](const GangStatus& status) {
+    return std::pair(-int64_t{status.priority}, status.created);
+  });
+  return result;
+}
+
+std::vector<SliceStatus> Survey::slices() const { return survey_slices(rooms_); }
+
+std::vector<KeptRoom> Survey::kept_room() const { return survey_kept_room(rooms_); }
+
+Totals Survey::totals() const {
+  Totals totals;
+  count_slices_and_chips(rooms_, totals);
+  for (const auto& [id, group] : rooms_.gangs.groups()) {
+    for (const Gang* each : group.gangs) {
+      if (each->members.empty()) continue;
+      const auto reason = reasons_.of(*each);
+      const Phase phase = reasons_.phase(*each, reason);
+      ++totals.gangs[phase];
+      if (reason) ++totals.waiting_by_reason[std::string(code_of(*reason))];
+      if (phase == Phase::kWaiting) {
+        totals.oldest_waiter =
+            std::min(totals.oldest_waiter.value_or(Time::max()), group.summary.created);
+      }
+    }
+  }
+  return totals;
+}
+
+}  // namespace slicepack::engine
