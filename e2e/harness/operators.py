@@ -216,6 +216,22 @@ def jax_job(name: str) -> list[Object]:
     ]
 
 
+def mpi_job(name: str) -> list[Object]:
+    """An MPIJob with runLauncherAsWorker, launcher first."""
+    prefix = "training.kubeflow.org/"
+    labels = {prefix + "job-name": name, prefix + "operator-name": "mpi-operator", GANG: name}
+
+    def member(index: int) -> Object:
+        if index:
+            role, template = "worker", owned(tpu(), "kubeflow.org/v2beta1", "MPIJob", name)
+        else:
+            role, template = "launcher", owned(tpu(), "batch/v1beta1", "Job", f"{name}-launcher")
+        place = {prefix + "job-role": role, prefix + "replica-index": index}
+        return pod(f"{name}-{role}-{index}", labelled(template, {**labels, **place}), name)
+
+    return [member(index) for index in range(hosts_for(tpu()))]
+
+
 def kueue_group(name: str, templates: list[Object]) -> list[Object]:
     """A Kueue pod group before admission: one gated pod for each template."""
     prefix = "kueue.x-k8s.io/"

@@ -18,7 +18,7 @@ class Router {
   Context context;
   Fleet fleet{context.config.scoring};
   Cache cache{context, fleet};
-  Gangs gangs{context};
+  Gangs gangs{context, fleet};
   Ledger ledger{context, fleet, gangs};
   Commit commit{context, cache, gangs, ledger};
   Policy policy{{context, cache, gangs, ledger, commit}};

@@ -42,9 +42,12 @@ struct Config {
   Duration starvation_timeout = std::chrono::minutes(5);
   bool preemption = true;
   std::optional<Duration> relocate_after;  // Absent is "never".
+  Duration restart_grace = std::chrono::seconds(60);
 
   // Not in the file: how many bind calls the server can hold open at once.
   int barrier_capacity = 32768;
+  // Not in the file: whether the engine's driver answers ReadOwner.
+  bool reads_owners = false;
 
   // The longest that a bind call is held. kube-scheduler's httpTimeout must be longer; the chart
   // sets it to assembleTimeout + 4m.

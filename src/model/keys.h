@@ -39,4 +39,13 @@ inline bool is_relevant_annotation(std::string_view key) {
          prefix == "alpha.jobset.sigs.k8s.io" || prefix == "jobset.sigs.k8s.io";
 }
 
+// Environment variables that tell libtpu of a multislice job.
+inline constexpr std::string_view kNumSlices = "MEGASCALE_NUM_SLICES";
+inline constexpr std::string_view kCoordinator = "MEGASCALE_COORDINATOR_ADDRESS";
+
+// The others can be large or secret, and are not kept.
+inline bool is_relevant_variable(std::string_view name) {
+  return name == kNumSlices || name == kCoordinator;
+}
+
 }  // namespace slicepack::keys

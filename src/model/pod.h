@@ -26,6 +26,7 @@ struct Controller {
   std::string kind;
   std::string name;
   std::string uid;
+  std::string api_version;
 };
 
 struct Toleration {
@@ -64,6 +65,7 @@ struct Pod {
   Time created;
   Labels labels;
   Labels annotations;  // Only those for which is_relevant_annotation holds.
+  Labels environment;  // Literal values, of the variables for which is_relevant_variable holds.
   std::optional<Controller> controller;
   std::string scheduler_name;
 
@@ -85,6 +87,7 @@ struct Pod {
   std::string nominated_node;
   PodPhase phase = PodPhase::kActive;
   bool terminating = false;
+  Time grace_ends;  // Of a terminating pod.
   // The message of a PodScheduled condition that is False with reason Unschedulable.
   std::string unschedulable_message;
   // Set when the pod has a true DisruptionTarget condition that slicepack wrote.

@@ -9,11 +9,16 @@ std::expected<std::optional<SetMembership>, Mistake> set_of(const Evidence& evid
   const auto& [pod, said, workload, shape] = evidence;
   // A name of the user's may gather the pods of all the siblings into one gang.
   const bool has_siblings = said.gang.empty() && workload && workload->siblings;
-  const Siblings siblings = has_siblings
-                                ? *workload->siblings
-                                : Siblings{family_of("Parts", gang.family), gang.name, gang.part};
+  Siblings siblings = has_siblings
+                          ? *workload->siblings
+                          : Siblings{family_of("Parts", gang.family), gang.name, gang.part};
+  int implied = siblings.set_size;
+  if (!said.set_size && said.gang.empty() && workload && workload->multislice.slices > 1) {
+    implied = workload->multislice.slices;
+    siblings = workload->multislice.peers.value_or(siblings);
+  }
   const bool alone = said.gang_size == 1 && said.set.empty();
-  const int size = said.set_size.value_or(alone ? 1 : siblings.set_size);
+  const int size = said.set_size.value_or(alone ? 1 : implied);
 
   if (!said.set.empty() && !said.set_size && size <= 1) {
     return mistake_in(kSetKey, fmt::format("add {}, the number of gangs in the set", kSetSizeKey));
@@ -30,7 +35,7 @@ std::expected<std::optional<SetMembership>, Mistake> set_of(const Evidence& evid
   }
 
   SetMembership set{siblings.key, siblings.name, size};
-  if (!said.set_size || size == siblings.set_size) return set;
+  if (size == siblings.set_size) return set;
   if (siblings.set_size > 1 && siblings.set_size % size != 0) {
     return mistake_in(kSetSizeKey,
                       fmt::format("the workload's {} gangs do not divide into sets of {}; to join "

@@ -49,6 +49,8 @@ struct Membership {
   std::string family;
   // For people: the gang annotation, or the workload's name. A restarted workload keeps it.
   std::string name;
+  // What the gang's replacement shares with it, if that is not the name.
+  std::string lineage;
   // Which of the family's gangs the pod is in. Where absent, the engine deals pods into gangs in
   // order of creation.
   std::optional<int> part;
@@ -59,7 +61,11 @@ struct Membership {
   // A member that does not count toward `size`, such as a leader that requests no TPU.
   bool companion = false;
   Start start = Start::kTogether;
+  // The gang's launcher may be created only once this pod runs.
+  bool precedes_launcher = false;
   std::optional<SetMembership> set;
+  // The part of its selector that holds for this member alone. See workload/pin.h.
+  Selector::Term pin;
 
   // The pod requests TPUs or selects TPU nodes, so the slice strategy applies to it.
   bool on_tpu = false;

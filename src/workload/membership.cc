@@ -7,6 +7,7 @@
 #include "model/keys.h"
 #include "model/text.h"
 #include "model/topology.h"
+#include "workload/pin.h"
 
 namespace slicepack::workload {
 namespace {
@@ -153,6 +154,7 @@ std::expected<void, Mistake> identify(const Evidence& evidence, Membership& gang
   } else if (workload) {
     gang.family = workload->family;
     gang.name = workload->name;
+    gang.lineage = workload->lineage;
   } else if (gang.size_stated) {
     return mistake_in(kGangSizeKey,
                       fmt::format("the pod has no controller, so name its gang with {}", kGangKey));
@@ -170,7 +172,8 @@ bool stands_alone(const Evidence& evidence) {
   const auto& [pod, said, workload, shape] = evidence;
   if (!workload) return said.gang.empty();
   if (workload->division != Division::kNever) return false;
-  const int set_size = workload->siblings ? workload->siblings->set_size : 1;
+  const int set_size =
+      std::max(workload->siblings ? workload->siblings->set_size : 1, workload->multislice.slices);
   return said.gang_size == 1 || (said.set.empty() && said.set_size.value_or(set_size) <= 1);
 }
 
@@ -197,6 +200,8 @@ std::expected<std::optional<Membership>, Mistake> membership_of(const Evidence& 
   Membership gang{.size = size.members,
                   .companion = size.companion,
                   .start = said.start.value_or(workload ? workload->start : Start::kTogether),
+                  .precedes_launcher = !said.start && workload && workload->precedes_launcher,
+                  .pin = pin_of(pod, /*owns_hosts=*/shape.on_tpu),
                   .on_tpu = shape.on_tpu,
                   .topologies = shape.topologies,
                   .sub_slice = shape.sub_slice,
@@ -209,6 +214,9 @@ std::expected<std::optional<Membership>, Mistake> membership_of(const Evidence& 
     gang.part = gang.rank = 0;
   } else if (auto done = identify(evidence, gang); !done) {
     return std::unexpected(std::move(done.error()));
+  }
+  if (!gang.part && !gang.pin.empty() && shape.chips > 0 && shape.spans_hosts()) {
+    gang.size_advice += fmt::format(", and pin {} to each slice, one to a host", gang.size);
   }
   auto set = set_of(evidence, gang);
   if (!set) return std::unexpected(std::move(set.error()));

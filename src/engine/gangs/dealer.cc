@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <ranges>
+#include <tuple>
 #include <utility>
 
 namespace slicepack::engine {
@@ -23,23 +24,31 @@ bool has_bound_member(const Gang& gang) {
   return std::ranges::any_of(gang.members, &PodRecord::bound);
 }
 
-// A started gang before any other, then the lowest part.
-const Gang* vacancy_for(const Roster::Family& family, const Membership& membership,
-                        const Gang* other_than) {
+bool has_vacancy(const Gang& gang) { return gang.counted < gang.members.back()->membership->size; }
+
+}  // namespace
+
+// One that is pinned to the pod's slice, then a started one, then the lowest part.
+const Gang* Dealer::vacancy_for(const Roster::Family& family, const PodRecord& record,
+                                const Gang* other_than) const {
+  const Membership& membership = *record.membership;
   const Gang* best = nullptr;
-  const auto rank = [](const Gang* gang) {
-    return std::pair(!has_bound_member(*gang), gang->part);
-  };
+  std::tuple<Pins::Match, bool, int> best_rank;
   for (const auto& [key, gang] : family) {
     const bool open = membership.companion ? !gang.members.empty() : gang.counted < membership.size;
     // A pod gains nothing by leaving its gang for an empty one.
     const bool worthwhile = other_than == nullptr || (&gang != other_than && gang.counted > 0);
-    if (open && worthwhile && (best == nullptr || rank(&gang) < rank(best))) best = &gang;
+    if (!open || !worthwhile) continue;
+    const Pins::Match match = pins_.match(record, gang);
+    if (match == Pins::Match::kConflict) continue;
+    const std::tuple rank(match, !has_bound_member(gang), gang.part);
+    if (best == nullptr || rank < best_rank) {
+      best = &gang;
+      best_rank = rank;
+    }
   }
   return best;
 }
-
-}  // namespace
 
 void Dealer::enrol(const PodRecord& record, const std::string& assigned, bool changed) {
   const Membership* membership = record.membership.get();
@@ -57,6 +66,7 @@ void Dealer::enrol(const PodRecord& record, const std::string& assigned, bool ch
   if (key.empty() && membership->part) key = gang_key(membership->family, *membership->part);
   if (gang != nullptr && gang->key == key && !changed) return;
   withdraw(record);
+  if (!key.empty()) pins_.add(record);
   if (key.empty()) {
     undealt_[record.id] = &record;
   } else {
@@ -66,6 +76,7 @@ void Dealer::enrol(const PodRecord& record, const std::string& assigned, bool ch
 
 void Dealer::withdraw(const PodRecord& record) {
   undealt_.erase(record.id);
+  pins_.erase(record);
   if (const Gang* gang = roster_.leave(record)) deal_again(*gang);
 }
 
@@ -84,14 +95,24 @@ void Dealer::join(const PodRecord& record, const Gang& gang) {
   undealt_[extra.id] = &extra;
 }
 
+void Dealer::move(const PodRecord& record, const Gang& gang) {
+  deal_again(*roster_.leave(record));
+  join(record, gang);
+}
+
 void Dealer::deal(const GangTest& has_room) {
+  for (const PodRecord* record : pins_.refresh()) {
+    withdraw(*record);
+    undealt_[record->id] = record;
+  }
   Pods pods;
   for (const auto& [id, record] : std::exchange(undealt_, {})) pods.push_back(record);
   std::ranges::sort(pods, {}, [](const PodRecord* r) { return std::pair(!r->bound(), age(r)); });
   for (const PodRecord* record : pods) {
     const Membership& membership = *record->membership;
     const auto& family = roster_.family(family_key(record->pod.ref.ns, membership.family));
-    const Gang* gang = vacancy_for(family, membership, nullptr);
+    pins_.add(*record);
+    const Gang* gang = vacancy_for(family, *record, nullptr);
     if (gang == nullptr) {
       int part = 0;
       while (!membership.companion && family.contains(gang_key(membership.family, part))) ++part;
@@ -111,30 +132,44 @@ void Dealer::deal(const GangTest& has_room) {
 // also takes from a complete one that has no room. Pods only move toward started gangs and lower
 // parts, so this ends.
 void Dealer::close_gaps(const Roster::Family& family, const GangTest& has_room) {
-  const auto lacks = [](const Gang& gang) {
-    return gang.counted < gang.members.back()->membership->size;
-  };
-  const auto rank = [&](const Gang& gang) { return std::pair(lacks(gang), gang.part); };
-  while (true) {
-    const Gang* donor = nullptr;
+  const auto rank = [](const Gang* gang) { return std::pair(has_vacancy(*gang), gang->part); };
+  for (bool moved = true; moved;) {
+    std::vector<const Gang*> donors;
+    bool any_vacancy = false;
     for (const auto& [key, gang] : family) {
-      if (gang.members.empty()) continue;
+      if (gang.members.empty()) {
+        any_vacancy = true;
+        continue;
+      }
+      any_vacancy |= has_vacancy(gang);
       const Membership& membership = *gang.members.back()->membership;
-      if (!membership.part && !membership.companion && (lacks(gang) || !has_room(gang)) &&
-          !has_bound_member(gang) && (donor == nullptr || rank(gang) > rank(*donor))) {
-        donor = &gang;
+      if (!membership.part && !membership.companion && (has_vacancy(gang) || !has_room(gang)) &&
+          !has_bound_member(gang)) {
+        donors.push_back(&gang);
       }
     }
-    if (donor == nullptr) return;
-    const PodRecord& record = *donor->members.back();
-    const Gang* receiver = vacancy_for(family, *record.membership, donor);
-    if (receiver == nullptr ||
-        ((receiver->part > donor->part || !lacks(*donor)) && !has_bound_member(*receiver))) {
-      return;
+    if (!any_vacancy) return;
+    std::ranges::sort(donors, std::greater(), rank);
+    moved = false;
+    // Where one donor's pods are free to go anywhere and cannot, nor can the next one's.
+    for (const Gang* donor : donors) {
+      moved = give_up_pod(family, *donor);
+      if (moved || !pins_.is_pinned(*donor->members.back())) break;
     }
-    withdraw(record);
-    join(record, *receiver);
   }
+}
+
+bool Dealer::give_up_pod(const Roster::Family& family, const Gang& donor) {
+  for (const PodRecord* record : donor.members | std::views::reverse) {
+    const Gang* receiver = is_dealt(record) ? vacancy_for(family, *record, &donor) : nullptr;
+    if (receiver != nullptr &&
+        ((receiver->part < donor.part && has_vacancy(donor)) || has_bound_member(*receiver))) {
+      move(*record, *receiver);
+      return true;
+    }
+    if (!pins_.is_pinned(*record)) break;
+  }
+  return false;
 }
 
 // A pod that is rejected outright would keep a started gang incomplete, so it changes places with
@@ -147,7 +182,8 @@ void Dealer::exchange_rejected(const Roster::Family& family) {
     if (gang.members.empty() || gang.members.back()->membership->part) continue;
     const bool started = has_bound_member(gang);
     for (const PodRecord* record : gang.members) {
-      if (!is_dealt(record) || record->vetting().rejected != started) continue;
+      if (!is_dealt(record) || pins_.is_pinned(*record) || record->vetting().rejected != started)
+        continue;
       (started ? rejected : spare).push_back(record);
     }
   }

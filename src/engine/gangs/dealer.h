@@ -5,6 +5,7 @@
 #include <set>
 #include <string>
 
+#include "engine/gangs/pins.h"
 #include "engine/gangs/roster.h"
 
 namespace slicepack::engine {
@@ -12,10 +13,11 @@ namespace slicepack::engine {
 using GangTest = std::function<bool(const Gang&)>;
 
 // Decides which gang each pod is in. A pod with a rank says so itself. Those without one, such as a
-// Deployment's, are dealt like cards: vacancies first, oldest pods first.
+// Deployment's, are dealt like cards: vacancies first, oldest pods first. Pinned pods go with those
+// that are pinned to the same slice.
 class Dealer {
  public:
-  explicit Dealer(Roster& roster) : roster_(roster) {}
+  Dealer(Roster& roster, const Fleet& fleet) : roster_(roster), pins_(fleet) {}
 
   // Puts one of our pods where it now belongs. `assigned` is a bound pod's assigned-gang
   // annotation. `changed` says that its role or its intent is new.
@@ -24,16 +26,25 @@ class Dealer {
 
   // Has the next deal look for pods that would serve the family better in another of its gangs.
   void deal_again(const Gang& gang);
-  [[nodiscard]] bool has_work() const { return !undealt_.empty() || !families_.empty(); }
+  [[nodiscard]] bool has_work() const {
+    return !undealt_.empty() || !families_.empty() || pins_.stale();
+  }
   // A complete gang keeps its pods if it `has_room`.
   void deal(const GangTest& has_room);
 
+  void check_invariants() const { pins_.check_invariants(); }
+
  private:
+  [[nodiscard]] const Gang* vacancy_for(const Roster::Family& family, const PodRecord& record,
+                                        const Gang* other_than) const;
+  void move(const PodRecord& record, const Gang& gang);
+  bool give_up_pod(const Roster::Family& family, const Gang& donor);
   void join(const PodRecord& record, const Gang& gang);
   void close_gaps(const Roster::Family& family, const GangTest& has_room);
   void exchange_rejected(const Roster::Family& family);
 
   Roster& roster_;
+  Pins pins_;
   std::map<PodId, const PodRecord*> undealt_;
   std::set<std::string> families_;  // To deal again.
 };

@@ -36,6 +36,7 @@ struct GangSummary {
   int present = 0;  // Live, companions and surplus left out.
   int missing = 0;  // Neither live nor succeeded.
   bool as_created = false;
+  bool pinned = false;  // Some member is, so those to come will be too.
   bool evicting = false;
   bool may_preempt = true;
   int32_t top_priority = INT32_MIN;

@@ -10,7 +10,7 @@ namespace slicepack::engine {
 // group's review, which begins with recount().
 class Gangs {
  public:
-  explicit Gangs(Context& context) : roster_(context), dealer_(roster_) {}
+  Gangs(Context& context, const Fleet& fleet) : roster_(context), dealer_(roster_, fleet) {}
 
   void put_pod(const PodUpdate& update) {
     const PodRecord& record = *update.record;
@@ -46,7 +46,10 @@ class Gangs {
   }
   [[nodiscard]] const std::map<GroupId, GangGroup>& groups() const { return roster_.groups(); }
 
-  void check_invariants() const { roster_.check_invariants(); }
+  void check_invariants() const {
+    roster_.check_invariants();
+    dealer_.check_invariants();
+  }
 
  private:
   Roster roster_;

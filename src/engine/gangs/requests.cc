@@ -7,6 +7,7 @@
 #include "model/keys.h"
 #include "model/topology.h"
 #include "placement/gke.h"
+#include "workload/pin.h"
 
 namespace slicepack::engine {
 namespace {
@@ -40,7 +41,8 @@ int chips_of(const Gang& gang) {
 }
 
 Demand stand_in_demand(const Gang& gang) {
-  Demand demand = *gang.summary.lead->base_need;
+  const PodRecord& lead = *gang.summary.lead;
+  Demand demand = workload::without_pin(*lead.base_need, lead.membership->pin);
   if (const int chips = chips_of(gang); chips > 0 && demand.requests.tpus() == 0) {
     demand.requests = {{kTpu, chips}, {kPods, 1}};
     demand.tolerations.push_back({.key = std::string(kTpu), .any_value = true});
@@ -185,6 +187,13 @@ void pin_to_bound_members(const Fleet& fleet, const Gang& gang, GangRequest& req
 }  // namespace
 
 bool is_tpu_gang(const Gang& gang) { return gang.summary.spec.size > 0 && chips_of(gang) > 0; }
+
+bool awaits_pins(const GangGroup& group) {
+  return std::ranges::any_of(group.summary.active, [&](const Gang* gang) {
+    return gang->summary.pinned &&
+           (group.summary.gangs_missing > 0 || (gang->summary.missing > 0 && !is_tpu_gang(*gang)));
+  });
+}
 
 bool sits_outside(const PodRecord& record, const GangSpec& spec) {
   return !record.membership->on_tpu && record.pod.requests.tpus() == 0 &&

@@ -31,6 +31,9 @@ Draft draft_like(const Cache& cache, const Gang& gang);
 
 // Whether one pod tells what the whole gang needs.
 bool is_tpu_gang(const Gang& gang);
+// Whether members to come will be pinned to room that nothing shows yet. A plan for them is a
+// guess.
+bool awaits_pins(const GangGroup& group);
 // Whether the member may sit outside its gang's slice.
 bool sits_outside(const PodRecord& record, const GangSpec& spec);
 

@@ -80,6 +80,7 @@ GangSummary summarize(const Gang& gang) {
     if (summary.spec.strategies.empty()) summary.spec.strategies = membership.strategies;
     if (!summary.spec.bundles) summary.spec.bundles = membership.bundles;
     summary.as_created |= membership.start == Start::kAsCreated;
+    summary.pinned |= !membership.pin.empty();
     summary.evicting |= record->evicting;
     summary.may_preempt &= record->pod.may_preempt;
     summary.top_priority = std::max(summary.top_priority, record->pod.priority);
@@ -110,6 +111,10 @@ GangSummary summarize(const Gang& gang) {
   }
   summary.missing =
       std::max(0, summary.spec.size - summary.present - succeeded_members(gang, summary.spec.size));
+  summary.as_created |=
+      summary.missing == 1 && std::ranges::all_of(gang.members, [](const PodRecord* record) {
+        return record->membership->precedes_launcher;
+      });
   return summary;
 }
 

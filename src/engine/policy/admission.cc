@@ -45,7 +45,10 @@ std::optional<Reason> Admission::blocker(const GangGroup& group) {
   if (summary.disagreement) return summary.disagreement;
   if (summary.incomplete) {
     const bool unknown = std::ranges::any_of(summary.active, [&](const Gang* gang) {
-      return gang->summary.spec.size == 0 || (summary.together && !is_tpu_gang(*gang));
+      // Pins that straddle slices leave a fragment of a gang on each, which must not keep it.
+      const bool fragment = gang->summary.pinned && !gang->summary.lead->membership->part;
+      return gang->summary.spec.size == 0 ||
+             (summary.together && (fragment || !is_tpu_gang(*gang)));
     });
     // A gang that stays incomplete while it waits would only time out in its turn.
     if (summary.together && rooms_.ledger.reservations.of(group.id).empty() &&

@@ -22,6 +22,7 @@ bool Preemption::could_evict_anyone(Contender taker) const {
 bool Preemption::may_preempt(const Shortfall& shortfall) const {
   const GangGroup& group = shortfall.group;
   if (!group.summary.may_preempt || !could_evict_anyone(weakest(group))) return false;
+  if (awaits_pins(group)) return false;
   const Backoff& backoff = backoffs_.of(group.id);
   return (!backoff.evicted_in_vain || rooms_.due(group, backoff.trusted_at)) &&
          shortfall.could_start;

@@ -45,10 +45,11 @@ std::optional<why::HomeDamaged> Repair::damage_to(const Gang& gang) const {
   return why::HomeDamaged{{name, 0, hosts}, absent + lost};
 }
 
-// Nothing would bring back a pod that has no controller.
+// Nothing would bring back a pod that has no controller, and a pinned one would return to its host.
 bool Repair::is_due(const Gang& gang) const {
   const auto& after = rooms_.config().relocate_after;
   return broken_since_.contains(gang.id) && after && gang.summary.lead->need &&
+         !gang.summary.pinned &&
          std::ranges::all_of(gang.summary.bound,
                              [](const PodRecord* r) { return r->pod.controller && !r->pending; }) &&
          rooms_.due(*gang.group, broken_since_.get(gang.id) + *after);

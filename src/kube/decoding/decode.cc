@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <ranges>
 
 #include "engine/effects.h"
 #include "kube/decoding/field_reader.h"
@@ -33,13 +34,15 @@ void read_metadata(FieldReader& read, Json metadata, Pod& pod) {
     pod.created = time.value_or(Time());
   }
   pod.terminating = !metadata["deletionTimestamp"].is_null();
+  pod.grace_ends = parse_timestamp(metadata["deletionTimestamp"].text()).value_or(Time());
   pod.labels = read.labels(metadata, "labels");
   pod.annotations = read.labels(metadata, "annotations", keys::is_relevant_annotation);
   for (const Json owner : read.objects(metadata, "ownerReferences")) {
     if (!read.flag(owner, "controller")) continue;
     pod.controller = {.kind = read.text(owner, "kind"),
                       .name = read.text(owner, "name"),
-                      .uid = read.text(owner, "uid")};
+                      .uid = read.text(owner, "uid"),
+                      .api_version = read.text(owner, "apiVersion")};
   }
   pod.permanent = (pod.controller && pod.controller->kind == "DaemonSet") ||
                   !metadata["annotations"][kMirrorAnnotation].is_null();
@@ -99,6 +102,18 @@ void read_affinity(FieldReader& read, Json affinity, Pod& pod) {
   pod.pod_affinity = read_pod_terms(read, read.object(affinity, "podAffinity"), pod.ref.ns);
   pod.pod_anti_affinity =
       read_pod_terms(read, read.object(affinity, "podAntiAffinity"), pod.ref.ns);
+}
+
+// As in the kubelet, a container's last value counts. The first container that has one speaks.
+void read_environment(FieldReader& read, Json spec, Pod& pod) {
+  for (const Json container : read.objects(spec, "containers") | std::views::reverse) {
+    for (const Json variable : container["env"].elements()) {
+      const std::string_view name = variable["name"].text();
+      if (!keys::is_relevant_variable(name)) continue;
+      const std::string value = read.text(variable, "value");
+      if (!value.empty()) pod.environment.set(name, value);
+    }
+  }
 }
 
 void read_spec(FieldReader& read, Json spec, Pod& pod) {
@@ -172,6 +187,7 @@ std::expected<Pod, std::string> decode_pod(Json object) {
   const Json status = read.object(object, "status");
   read_metadata(read, metadata, pod);
   read_spec(read, spec, pod);
+  read_environment(read, spec, pod);
   read_status(read, status, pod);
   pod.requests = read_pod_requests(read, spec, status);
   pod.decode_fault = read.fault();

@@ -188,6 +188,10 @@ class Writer {
       case Type::kTime:
         return time(value.bytes);
       case Type::kMessages:
+        if (field.keep != nullptr) {
+          const auto pair = read_pair(value.bytes);
+          if (!pair || !field.keep(pair->first.bytes)) return pair.has_value();
+        }
         separate();
         if (field.name == "items") return item(value.bytes, {field.first, field.count});
         [[fallthrough]];

@@ -3,6 +3,7 @@
 #include <array>
 
 #include "kube/decoding/decode.h"
+#include "model/keys.h"
 
 // From generated.proto in k8s.io/api/core/v1 and k8s.io/apimachinery/pkg/apis/meta/v1.
 namespace slicepack::protobuf {
@@ -18,8 +19,8 @@ constexpr Field many(uint32_t number, std::string_view name, Schema fields) {
   return {number, name, kMessages, fields.data(), fields.size()};
 }
 
-constexpr auto kOwner =
-    std::to_array<Field>({{1, "kind"}, {3, "name"}, {4, "uid"}, {6, "controller", kFlag}});
+constexpr auto kOwner = std::to_array<Field>(
+    {{1, "kind"}, {3, "name"}, {4, "uid"}, {5, "apiVersion"}, {6, "controller", kFlag}});
 constexpr auto kMetadata = std::to_array<Field>(
     {{1, "name"},
      {3, "namespace"},
@@ -51,8 +52,11 @@ constexpr std::array kAffinity{one(1, "nodeAffinity", kNodeAffinity),
 
 constexpr auto kNamed = std::to_array<Field>({{1, "name"}});
 constexpr auto kResources = std::to_array<Field>({{2, "requests", kQuantityMap}});
-constexpr auto kContainer =
-    std::to_array<Field>({{1, "name"}, one(8, "resources", kResources), {24, "restartPolicy"}});
+constexpr auto kVariable = std::to_array<Field>({{1, "name"}, {2, "value"}});
+constexpr Field kEnvironment{
+    7, "env", kMessages, kVariable.data(), kVariable.size(), keys::is_relevant_variable};
+constexpr auto kContainer = std::to_array<Field>(
+    {{1, "name"}, kEnvironment, one(8, "resources", kResources), {24, "restartPolicy"}});
 constexpr auto kToleration =
     std::to_array<Field>({{1, "key"}, {2, "operator"}, {3, "value"}, {4, "effect"}});
 constexpr auto kPodSpec = std::to_array<Field>({many(2, "containers", kContainer),

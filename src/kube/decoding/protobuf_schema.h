@@ -26,7 +26,7 @@ struct Field {
   Type type = Type::kText;
   const Field* first = nullptr;  // Of a message's own fields.
   size_t count = 0;
-  bool (*keep)(std::string_view key) = nullptr;  // Chooses among a map's entries.
+  bool (*keep)(std::string_view key) = nullptr;  // Chooses among entries, by their first field.
 };
 
 using Schema = std::span<const Field>;

@@ -25,12 +25,20 @@ struct Siblings {
   int set_size = 1;          // Above 1 if they are a set without any annotation.
 };
 
+// What a pod's environment says of the slices that its program waits for.
+struct Multislice {
+  int slices = 1;
+  std::optional<Siblings> peers;  // Set if they are not the pod's own siblings.
+};
+
 struct Workload {
   std::string family;  // From family_of.
   std::string name;
+  std::string lineage;       // As in Membership.
   std::optional<int> index;  // The pod's, within the family.
   Division division = Division::kByIndex;
   Start start = Start::kTogether;
+  bool precedes_launcher = false;
   // The family's pods, with or without TPUs, if the pod shows it.
   std::optional<int> count;
   // Index 0 is a leader, which may need no TPU. It is included in `count`.
@@ -39,6 +47,7 @@ struct Workload {
   bool multi_host = false;
   // Absent if further gangs can come only from dividing this family.
   std::optional<Siblings> siblings;
+  Multislice multislice;
   // How to get whole gangs, as a format string that is given the size.
   std::string_view advice;
 };

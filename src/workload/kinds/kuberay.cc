@@ -1,9 +1,32 @@
 #include <fmt/format.h>
 
+#include "model/keys.h"
 #include "workload/kinds/kind.h"
 #include "workload/kinds/labels.h"
 
 namespace slicepack::workload {
+
+namespace {
+
+// GKE's TPU webhook makes one job of a worker group's replicas if they set the number of slices,
+// and points them at the group's first host. A coordinator of the user's own may join several
+// groups.
+Multislice multislice_of(const Pod& pod, std::string_view cluster, std::string_view group,
+                         std::optional<int> replica) {
+  if (pod.labels.get(keys::ray::kNodeType) == "head") return {};
+  Multislice job{.slices = natural(pod.environment.get(keys::kNumSlices)).value_or(1)};
+  std::string_view coordinator = pod.environment.get(keys::kCoordinator);
+  coordinator = coordinator.substr(0, coordinator.find_first_of(".:"));
+  if (job.slices <= 1 || coordinator.empty() || coordinator.contains("$(")) return job;
+  // The first host of a group is GROUP-0-0.
+  if (coordinator.ends_with("-0-0")) coordinator.remove_suffix(4);
+  if (coordinator == group) return job;
+  job.peers = {family_of("RayGroup", fmt::format("{}/{}", cluster, coordinator)),
+               fmt::format("{}-{}", cluster, coordinator), replica};
+  return job;
+}
+
+}  // namespace
 
 // Each replica of a worker group is a gang.
 std::optional<Workload> kuberay(const Pod& pod) {
@@ -19,11 +42,14 @@ std::optional<Workload> kuberay(const Pod& pod) {
   Workload workload{
       .family = family_of("RayGroup", fmt::format("{}/{}", cluster, group)),
       .name = group.empty() ? std::string(cluster) : fmt::format("{}-{}", cluster, group),
+      .multislice = multislice_of(pod, cluster, group, replica_index),
       .advice = "set the worker group's numOfHosts to {}"};
   // Nothing marks the replicas, so the group's pods are dealt into gangs. Unlike the owner, the
   // group keeps workers of different shapes apart.
   if (replica.empty()) return workload;
 
+  // A replica is replaced under a new name.
+  workload.lineage = workload.name;
   workload.siblings = {std::move(workload.family), std::move(workload.name), replica_index};
   workload.family = family_of("RayCluster", fmt::format("{}/{}", cluster, replica));
   workload.name = fmt::format("{}-{}", cluster, replica);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <string_view>
 
 // The labels and annotations that workload controllers put on their pods.
@@ -46,6 +47,7 @@ inline constexpr std::string_view kSubgroupExclusive =
 namespace ray {
 inline constexpr std::string_view kCluster = "ray.io/cluster";
 inline constexpr std::string_view kGroup = "ray.io/group";
+inline constexpr std::string_view kNodeType = "ray.io/node-type";
 inline constexpr std::string_view kReplicaName = "ray.io/worker-group-replica-name";
 inline constexpr std::string_view kReplicaIndex = "ray.io/worker-group-replica-index";
 inline constexpr std::string_view kHostIndex = "ray.io/replica-host-index";
@@ -56,14 +58,24 @@ inline constexpr std::string_view kWebhookReplica = "replicaIndex";
 namespace kubeflow {
 inline constexpr std::string_view kName = "training.kubeflow.org/job-name";
 inline constexpr std::string_view kOperator = "training.kubeflow.org/operator-name";
+inline constexpr std::string_view kRole = "training.kubeflow.org/job-role";
 inline constexpr std::string_view kType = "training.kubeflow.org/replica-type";
 inline constexpr std::string_view kIndex = "training.kubeflow.org/replica-index";
 }  // namespace kubeflow
 
 namespace kueue {
+inline constexpr std::string_view kPrefix = "kueue.x-k8s.io/";
 inline constexpr std::string_view kGroup = "kueue.x-k8s.io/pod-group-name";
 inline constexpr std::string_view kIndex = "kueue.x-k8s.io/pod-group-pod-index";
 inline constexpr std::string_view kTotal = "kueue.x-k8s.io/pod-group-total-count";
+// On pods that Kueue admits and evicts one by one, as it cannot suspend their owner.
+inline constexpr std::string_view kManaged = "kueue.x-k8s.io/managed";
+// A label, and annotations, of pods under topology-aware scheduling.
+inline constexpr std::string_view kTopologyAware = "kueue.x-k8s.io/tas";
+inline constexpr std::array<std::string_view, 4> kTopologyMarks{
+    "kueue.x-k8s.io/podset-required-topology", "kueue.x-k8s.io/podset-preferred-topology",
+    "kueue.x-k8s.io/podset-unconstrained-topology",
+    "kueue.x-k8s.io/podset-slice-required-topology"};
 }  // namespace kueue
 
 }  // namespace slicepack::keys

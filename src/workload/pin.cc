@@ -1,0 +1,61 @@
+#include "workload/pin.h"
+
+#include <algorithm>
+
+#include "model/keys.h"
+#include "workload/kinds/labels.h"
+
+namespace slicepack::workload {
+namespace {
+
+bool is_placed_by_kueue(const Pod& pod) {
+  const auto& marks = keys::kueue::kTopologyMarks;
+  return pod.labels.get(keys::kueue::kTopologyAware) == "true" ||
+         std::ranges::any_of(marks, [&](auto key) { return pod.annotations.contains(key); });
+}
+
+bool has_kueue_label(const Labels& labels) {
+  for (const auto [key, value] : labels) {
+    if (key.starts_with(keys::kueue::kPrefix)) return true;
+  }
+  return false;
+}
+
+// The levels above the host that a Kueue Topology has on GKE.
+bool names_a_domain(std::string_view key) {
+  return key == keys::kNodePool || key == "cloud.google.com/gke-tpu-slice" ||
+         key.starts_with("cloud.google.com/gce-topology-") ||
+         (key.starts_with("cloud.google.com/gke-tpu-") && key.ends_with("-id"));
+}
+
+}  // namespace
+
+Selector::Term pin_of(const Pod& pod, bool owns_hosts) {
+  // Elsewhere, a workload's own template may send every member to one host, or to one domain.
+  const bool by_domain = is_placed_by_kueue(pod);
+  const bool by_host =
+      owns_hosts || by_domain || has_kueue_label(pod.labels) || has_kueue_label(pod.annotations);
+  if (!by_host) return {};
+  const Selector selector = Selector::of(pod);
+  Selector::Term pin;
+  for (const Requirement& each : selector.all()) {
+    if (each.op != Operator::kIn || each.values.size() != 1) continue;
+    if (each.key == keys::kHostname || each.key == kNodeNameKey ||
+        (by_domain && names_a_domain(each.key))) {
+      pin.push_back(each);
+    }
+  }
+  return pin;
+}
+
+Demand without_pin(Demand demand, const Selector::Term& pin) {
+  if (pin.empty()) return demand;
+  for (Selector& option : demand.options) {
+    Selector::Term rest = option.all();
+    std::erase_if(rest, [&](const Requirement& each) { return std::ranges::contains(pin, each); });
+    option = Selector(std::move(rest), option.any());
+  }
+  return demand;
+}
+
+}  // namespace slicepack::workload

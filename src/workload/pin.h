@@ -1,0 +1,16 @@
+#pragma once
+
+#include "model/pod.h"
+#include "selector/selector.h"
+#include "workload/intent.h"
+
+namespace slicepack::workload {
+
+// The part of a member's selector that was chosen for it alone, as by Kueue's topology-aware
+// scheduling. `owns_hosts` says that no two members can share a host.
+Selector::Term pin_of(const Pod& pod, bool owns_hosts);
+
+// What the pod's fellow members will ask for, as far as it can tell.
+Demand without_pin(Demand demand, const Selector::Term& pin);
+
+}  // namespace slicepack::workload
