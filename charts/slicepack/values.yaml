@@ -10,6 +10,8 @@ config:
   nominate: true
   gangs:
     assembleTimeout: 60s
+    # How long a restarting workload keeps its slices with no pod.
+    restartGrace: 60s
 
 # The slicepack container. No image is published: build and push one (docs/install.md).
 image:

@@ -64,6 +64,7 @@ data:
     kind: Config
     gangs:
       assembleTimeout: 60s
+      restartGrace: 60s
     nominate: true
     schedulerName: slicepack
   kube-scheduler.yaml: |
@@ -109,6 +110,13 @@ rules:
   - {apiGroups: [""], resources: [pods/status], verbs: [patch]}
   - {apiGroups: [""], resources: [pods/binding, events], verbs: [create]}
   - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list, watch]}
+  # To tell a workload that is restarting from one that has ended.
+  - {apiGroups: [batch], resources: [jobs], verbs: [get]}
+  - {apiGroups: [apps], resources: [replicasets, statefulsets], verbs: [get]}
+  - {apiGroups: [jobset.x-k8s.io], resources: [jobsets], verbs: [get]}
+  - {apiGroups: [leaderworkerset.x-k8s.io], resources: [leaderworkersets], verbs: [get]}
+  - {apiGroups: [ray.io], resources: [rayclusters], verbs: [get]}
+  - {apiGroups: [kubeflow.org], resources: [jaxjobs, mpijobs, pytorchjobs, tfjobs], verbs: [get]}
   - {nonResourceURLs: [/version], verbs: [get]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
@@ -215,7 +223,7 @@ spec:
         app.kubernetes.io/name: slicepack
         app.kubernetes.io/version: 0.1.0
       annotations:
-        checksum/config: cc46abbe5ad80102cc1fe5c0e0d009dae66a66dade3e7f734ec7442d60fec9a2
+        checksum/config: 5effdf92ca7a7ba39f59d831170323548d7957af002d1f3e0bf7c2aba7e220d5
         kubectl.kubernetes.io/default-container: slicepack
     spec:
       serviceAccountName: "slicepack"

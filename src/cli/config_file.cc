@@ -160,12 +160,15 @@ Config read_config(const Field& root) {
   config.scoring = read_scoring(root["scarceResources"], root["scoring"]);
 
   const Field gangs = root["gangs"];
-  gangs.allow_only({"assembleTimeout", "starvationTimeout", "preemption", "relocateAfter"});
+  gangs.allow_only(
+      {"assembleTimeout", "starvationTimeout", "preemption", "relocateAfter", "restartGrace"});
   constexpr Duration kYear = 365 * 24h;
   config.assemble_timeout = duration(gangs["assembleTimeout"], 1ms, 24h, "above 0s and at most 24h")
                                 .value_or(config.assemble_timeout);
   config.starvation_timeout = duration(gangs["starvationTimeout"], 0s, kYear, "from 0s to 365d")
                                   .value_or(config.starvation_timeout);
+  config.restart_grace =
+      duration(gangs["restartGrace"], 0s, 24h, "from 0s to 24h").value_or(config.restart_grace);
   config.preemption = gangs["preemption"].boolean(config.preemption);
   if (const Field after = gangs["relocateAfter"];
       after.text() != "never" && after.text() != "Never") {

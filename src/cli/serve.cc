@@ -11,6 +11,7 @@
 #include "extender/routes.h"
 #include "kube/access/version.h"
 #include "kube/log.h"
+#include "kube/reading/owner_reader.h"
 #include "kube/writing/writer.h"
 
 namespace slicepack {
@@ -54,11 +55,13 @@ int run(const ServeOptions& options, const Config& config, Client& client, Metri
   Inbox inbox;
   ClusterWatch watch(client, inbox, options.watch);
   Writer writer(client, inbox, options.api_connections);
+  OwnerReader owners(client, inbox);
   Runtime runtime(
       config, inbox,
       {.standing = [&watch] { return watch.standing(); },
        .submit = [&writer](Write write,
-                           TermPtr term) { writer.submit(std::move(write), std::move(term)); }},
+                           TermPtr term) { writer.submit(std::move(write), std::move(term)); },
+       .read_owner = [&owners](ReadOwner question) { owners.submit(std::move(question)); }},
       metrics);
   std::jthread version_check;
   if (const auto ours = options.kube_scheduler_minor) {
@@ -107,6 +110,7 @@ int serve(const ServeOptions& options) {
 #endif
   auto config = options.config_file.empty() ? Config() : load_config(options.config_file);
   if (!config) return fail(kExitBadInput, config.error());
+  config->reads_owners = true;
   config->barrier_capacity = make_room_for_barrier(options);
   if (config->barrier_capacity < 1) {
     return fail(kExitFailure, "the limit on open files (ulimit -Hn) is too low");

@@ -7,6 +7,7 @@
 
 #include "model/pod.h"
 #include "model/time.h"
+#include "workload/workload_owner.h"
 
 // What the engine asks its driver to do.
 namespace slicepack {
@@ -68,6 +69,22 @@ struct Evict {
   std::string message;  // Starts with kMessagePrefix.
 };
 
+enum class OwnerState {
+  kWantsPods,
+  kEnded,       // Finished, failed, suspended, scaled down or deleted.
+  kUnreadable,  // The right or the kind is missing.
+  kNoAnswer,
+};
+
+// Find out whether the owner of pods that have gone will replace them. Report with
+// Engine::owner_read. Only with Config::reads_owners, and in any mode.
+struct ReadOwner {
+  uint64_t id = 0;
+  WorkloadOwner owner;
+  int running = 0;  // The pods that it still has, in gangs like the one that has gone.
+  bool repeated = false;
+};
+
 // For logs and metrics only.
 struct GangStarted {
   std::string gang;  // NAMESPACE/NAME
@@ -83,7 +100,7 @@ struct Evicted {
 // A settle has reached its bound, which shows a fault in the engine. It goes on a little later.
 struct Unsettled {};
 
-using Effect = std::variant<Nominate, Bind, Answer, Announce, Evict, GangStarted, ScarcePlacement,
-                            Evicted, Unsettled>;
+using Effect = std::variant<Nominate, Bind, Answer, Announce, Evict, ReadOwner, GangStarted,
+                            ScarcePlacement, Evicted, Unsettled>;
 
 }  // namespace slicepack

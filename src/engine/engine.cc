@@ -88,6 +88,11 @@ void Engine::eviction_done(uint64_t id, WriteResult result, Time now) {
   at(now).commit.evictor.write_done(engine::EvictionId{id}, result);
 }
 
+void Engine::owner_read(uint64_t id, OwnerState state, Time now) {
+  at(now).policy.note_owner(HoldId{id}, state);
+  router_->deliver();
+}
+
 std::vector<Effect> Engine::settle(Time now) { return at(now).settle(); }
 
 std::optional<Time> Engine::next_deadline() const { return router_->context.agenda.next_alarm(); }

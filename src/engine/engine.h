@@ -64,6 +64,7 @@ class Engine {
   void nomination_done(const std::string& uid, WriteResult result, Time now);
   void binding_done(const std::string& uid, WriteResult result, const std::string& error, Time now);
   void eviction_done(uint64_t id, WriteResult result, Time now);
+  void owner_read(uint64_t id, OwnerState state, Time now);
 
   // Brings plans and timers up to date, and hands over the effects that have built up.
   std::vector<Effect> settle(Time now);

@@ -63,6 +63,7 @@ const PodRecord& Router::put_pod(Pod pod, Source source) {
   const PodUpdate update = cache.put_pod(std::move(pod), source);
   const PodRecord& record = *update.record;
   if (update.was_leaving) policy.note_leaving_pod();
+  if (update.changed && record.pod.phase == PodPhase::kFailed) policy.note_failure(record);
   if (update.ended_pending) end_pending(record);
   if (update.moved) ledger.note_stray(record);
   if (record.ours) {
@@ -118,7 +119,7 @@ const PodRecord* Router::receive(const Pod& pod, std::span<const std::string> of
 void Router::ring(const Alarm& alarm) {
   if (const auto* pod = std::get_if<PodId>(&alarm)) context.agenda.review(*pod);
   if (const auto* group = std::get_if<GroupId>(&alarm)) policy.wake(*group);
-  if (const auto* hold = std::get_if<HoldId>(&alarm)) policy.expire(*hold);
+  if (const auto* hold = std::get_if<HoldId>(&alarm)) policy.check(*hold);
   if (const auto* eviction = std::get_if<EvictionId>(&alarm)) commit.evictor.retry(*eviction);
   if (const auto* due = std::get_if<AnnouncementDue>(&alarm)) context.agenda.review(due->group);
 }

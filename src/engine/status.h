@@ -83,7 +83,7 @@ struct GangStatus {
 
 // Room that is kept for the unbound pods of one gang, gang set or single pod.
 struct KeptRoom {
-  enum class Kind { kReservation, kStarvationHold, kPreemptionHold, kRelocationHold };
+  enum class Kind { kReservation, kStarvationHold, kPreemptionHold, kRelocationHold, kRestartHold };
   struct Spot {
     std::string node;
     std::string uid;  // Of the pod that is planned there, if any.
@@ -91,7 +91,7 @@ struct KeptRoom {
 
   Kind kind = Kind::kReservation;
   std::string owner;  // NAMESPACE/NAME
-  // Of one of the owner's live pods, and a bound one if any is. A relocation's hold outlives them.
+  // Of one of the owner's live pods, and a bound one if any is. The last two kinds outlive them.
   std::string uid;
   std::vector<Spot> spots;  // One for each member, which need not exist yet.
 };

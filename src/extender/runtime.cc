@@ -167,6 +167,8 @@ void Runtime::settle(Lock& lock) {
         [this]<typename Kind>(Kind& kind) {
           if constexpr (std::is_constructible_v<Write, Kind>) {
             cluster_.submit(std::move(kind), term_);
+          } else if constexpr (std::is_same_v<Kind, ReadOwner>) {
+            cluster_.read_owner(std::move(kind));
           } else if constexpr (std::is_same_v<Kind, Answer>) {
             held_.answer(std::move(kind));
           }

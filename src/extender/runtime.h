@@ -30,10 +30,11 @@ inline constexpr int kBindsBesideBarrier = 128;
 // is never held across I/O.
 class Runtime {
  public:
-  // Both are called under the lock, and must not block.
+  // These are called under the lock, and must not block.
   struct Cluster {
     std::function<Standing()> standing;
     std::function<void(Write, TermPtr)> submit;
+    std::function<void(ReadOwner)> read_owner;  // Needed with Config::reads_owners.
   };
 
   Runtime(const Config& config, Inbox& inbox, Cluster cluster, Observer& observer);

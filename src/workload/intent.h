@@ -66,6 +66,8 @@ struct Membership {
   std::optional<SetMembership> set;
   // The part of its selector that holds for this member alone. See workload/pin.h.
   Selector::Term pin;
+  // The part that holds for its gang alone: a follower's tie to its leader's pool.
+  Selector::Term tie;
 
   // The pod requests TPUs or selects TPU nodes, so the slice strategy applies to it.
   bool on_tpu = false;

@@ -202,6 +202,7 @@ std::expected<std::optional<Membership>, Mistake> membership_of(const Evidence& 
                   .start = said.start.value_or(workload ? workload->start : Start::kTogether),
                   .precedes_launcher = !said.start && workload && workload->precedes_launcher,
                   .pin = pin_of(pod, /*owns_hosts=*/shape.on_tpu),
+                  .tie = workload && workload->index > 0 ? tie_of(pod) : Selector::Term(),
                   .on_tpu = shape.on_tpu,
                   .topologies = shape.topologies,
                   .sub_slice = shape.sub_slice,

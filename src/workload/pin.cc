@@ -48,6 +48,18 @@ Selector::Term pin_of(const Pod& pod, bool owns_hosts) {
   return pin;
 }
 
+Selector::Term tie_of(const Pod& pod) {
+  Selector::Term tie;
+  for (const std::string_view mark :
+       {keys::jobset::kExclusive, keys::lws::kExclusive, keys::lws::kSubgroupExclusive}) {
+    const std::string_view key = pod.annotations.get(mark);
+    if (const auto value = pod.node_selector.find(key)) {
+      tie.push_back({.key = std::string(key), .values = {std::string(*value)}});
+    }
+  }
+  return tie;
+}
+
 Demand without_pin(Demand demand, const Selector::Term& pin) {
   if (pin.empty()) return demand;
   for (Selector& option : demand.options) {

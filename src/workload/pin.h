@@ -10,6 +10,9 @@ namespace slicepack::workload {
 // scheduling. `owns_hosts` says that no two members can share a host.
 Selector::Term pin_of(const Pod& pod, bool owns_hosts);
 
+// The selector that exclusive placement gives a follower, once its leader is bound.
+Selector::Term tie_of(const Pod& pod);
+
 // What the pod's fellow members will ask for, as far as it can tell.
 Demand without_pin(Demand demand, const Selector::Term& pin);
 

@@ -23,6 +23,7 @@ TEST(ConfigFile, EveryKeyIsOptional) {
     EXPECT_EQ(config.scoring.fit.size(), 2U);
     EXPECT_EQ(config.assemble_timeout, 60s);
     EXPECT_EQ(config.relocate_after, std::nullopt);
+    EXPECT_EQ(config.restart_grace, 60s);
   }
 }
 
@@ -65,6 +66,7 @@ gangs: {assembleTimeout: 1.5s, starvationTimeout: 1h30m, preemption: no, relocat
   EXPECT_EQ(config.relocate_after, 500ms);
 
   EXPECT_TRUE(read("scarceResources: {}").scoring.scarce.empty());
+  EXPECT_EQ(read("gangs: {restartGrace: 0s}").restart_grace, 0s);
   EXPECT_EQ(read("gangs: {relocateAfter: never}").relocate_after, std::nullopt);
 }
 
@@ -84,6 +86,7 @@ TEST(ConfigFile, FaultsNameTheFileLineAndCause) {
       {"gangs: {assembleTimeout: 0s}", "1: gangs.assembleTimeout must be above 0s"},
       {"gangs: {assembleTimeout: 1e300h}", "1: gangs.assembleTimeout must be above 0s"},
       {"gangs: {starvationTimeout: -5m}", "1: gangs.starvationTimeout must be from 0s"},
+      {"gangs: {restartGrace: 25h}", "1: gangs.restartGrace must be from 0s to 24h"},
       {"gangs: {relocateAfter: 5months}", "1: gangs.relocateAfter must be never, or"},
       {"scoring: {fitWeight: -1}", "1: scoring.fitWeight must be a number"},
       {"scoring: {fitWeight: nan}", "1: scoring.fitWeight must be a number"},

@@ -288,6 +288,7 @@ TEST_F(Slices, ARecreatedPoolLeavesNoStaleClaim) {
   EXPECT_THAT(gang("j").reason, HasSubstr("a has 0 of 2"));
   for (const char* name : {"new-0", "new-1"}) add(NodeBuilder(name).tpu("a", "2x4"));
   remove_all("j");
+  advance(Config().restart_grace);
   EXPECT_EQ(engine->slices().at(0).state, SliceState::kFree);
   add_job("k", "2x4", 2);
   schedule();

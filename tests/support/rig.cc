@@ -134,11 +134,15 @@ void Rig::apply(const Effect& effect) {
     open_calls_.erase(answer->call);
   } else if (const auto* event = std::get_if<Announce>(&effect)) {
     events.push_back(*event);
+  } else if (const auto* question = std::get_if<ReadOwner>(&effect)) {
+    owner_reads.push_back(*question);
+    engine->owner_read(question->id, owner_state, now);
   } else if (const auto* eviction = std::get_if<Evict>(&effect)) {
     for (const PodRef& ref : eviction->pods) {
       Pod& pod = pods.at(ref.uid);
       pod.marked_for_eviction = eviction->cause;
       pod.terminating = true;
+      pod.grace_ends = now + grace;
       engine->put_pod(pod, now);
     }
     engine->eviction_done(eviction->id, WriteResult::kDone, now);

@@ -63,6 +63,10 @@ class Rig {
   int nominations = 0;
   // Results for the next bindings; kDone after those.
   std::vector<WriteResult> binding_results;
+  // The answer to every ReadOwner, and the questions so far.
+  OwnerState owner_state = OwnerState::kUnreadable;
+  std::vector<ReadOwner> owner_reads;
+  Duration grace{};  // Of pods that are evicted.
 
  private:
   void apply(const Effect& effect);

@@ -33,10 +33,11 @@ Pod trimmed(Pod pod, bool ours) {
            .node = std::move(pod.node),
            .phase = pod.phase,
            .terminating = pod.terminating,
+           .grace_ends = pod.grace_ends,
            .marked_for_eviction = pod.marked_for_eviction};
   if (ours || pod.terminating) kept.labels = std::move(pod.labels);
   if (!ours) return kept;
-  if (pod.controller) kept.controller = Controller{};
+  kept.controller = std::move(pod.controller);
   if (!kept.node.empty()) return kept;
   kept.annotations.set(keys::kWake, pod.annotations.get(keys::kWake));
   kept.pod_affinity = std::move(pod.pod_affinity);

@@ -23,6 +23,7 @@ struct MemberJoined {
 };
 struct MemberLeft {
   const PodRecord* pod;
+  const Gang* gang;
 };
 // The gang has left the group: it has no pod any more, or its pods name another set.
 struct GangLeft {

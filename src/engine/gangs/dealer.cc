@@ -52,7 +52,9 @@ const Gang* Dealer::vacancy_for(const Roster::Family& family, const PodRecord& r
 
 void Dealer::enrol(const PodRecord& record, const std::string& assigned, bool changed) {
   const Membership* membership = record.membership.get();
-  const bool succeeded = record.pod.phase == PodPhase::kSucceeded && record.bound();
+  // A pod that exits cleanly when it is deleted has not done its work.
+  const bool succeeded =
+      record.pod.phase == PodPhase::kSucceeded && record.bound() && !record.pod.terminating;
   if (membership == nullptr || !(succeeded || (record.live() && !record.pod.gated))) {
     withdraw(record);
     return;

@@ -83,6 +83,9 @@ struct GroupSummary {
   int32_t top_priority = INT32_MIN;
   int32_t least_priority = INT32_MAX;
   Time created;
+  // NAMESPACE/NAME, which the group shares with whatever its controller replaces it by.
+  std::string lineage;
+  bool has_peers = false;  // Groups that run beside it may share that too, as replicas do.
   std::optional<Reason> disagreement;
   std::optional<Reason> incomplete;
 };

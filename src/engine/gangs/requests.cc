@@ -43,6 +43,8 @@ int chips_of(const Gang& gang) {
 Demand stand_in_demand(const Gang& gang) {
   const PodRecord& lead = *gang.summary.lead;
   Demand demand = workload::without_pin(*lead.base_need, lead.membership->pin);
+  // The stand-in may be for another gang of the set.
+  demand = workload::without_pin(std::move(demand), lead.membership->tie);
   if (const int chips = chips_of(gang); chips > 0 && demand.requests.tpus() == 0) {
     demand.requests = {{kTpu, chips}, {kPods, 1}};
     demand.tolerations.push_back({.key = std::string(kTpu), .any_value = true});

@@ -99,7 +99,7 @@ const Gang* Roster::leave(const PodRecord& record) {
   edit(*gang.group).changed = true;
   touch(gang);
   if (record.pending) context_.agenda.review(record.id);
-  context_.publish(MemberLeft{&record});
+  context_.publish(MemberLeft{&record, &gang});
   return &gang;
 }
 

@@ -137,9 +137,19 @@ GroupSummary summarize(const GangGroup& group) {
     summary.active.resize(
         std::max<size_t>(summary.size, summary.active.size() - std::ranges::size(unstarted)));
   }
+  // Plans and reasons must not depend on the order in which the gangs were seen.
+  std::ranges::stable_sort(summary.active, {}, [](const Gang* gang) {
+    return std::pair(gang->name.size(), std::string_view(gang->name));
+  });
   // As with members, a full set of finished gangs is an earlier run.
   summary.gangs_missing = std::max(0, summary.size - static_cast<int>(summary.active.size()) -
                                           (finished < summary.size ? finished : 0));
+
+  const Membership& lead = *summary.active.front()->summary.lead->membership;
+  const bool dealt = !set && !lead.part;
+  summary.has_peers = dealt || !lead.lineage.empty();
+  const std::string& name = dealt ? lead.name : group.name;
+  summary.lineage = fmt::format("{}/{}", group.ns, lead.lineage.empty() ? name : lead.lineage);
 
   summary.created = Time::max();
   for (const Gang* gang : summary.active) {

@@ -80,6 +80,18 @@ std::vector<HostId> Loads::hold(HoldId id, const Request& request, const Placeme
   return hosts;
 }
 
+std::vector<HostId> Loads::hold(HoldId id, const HeldRoom& room) {
+  std::set<HostId> hosts;
+  const auto keep = [&](HostId host, LoadKind kind, const Resources& amount) {
+    if (fleet_.find(host) == nullptr || !fleet_.find(host)->present) return;
+    holds_[id].push_back(fleet_.add_load(host, id, kind, amount));
+    hosts.insert(host);
+  };
+  for (const auto& [host, amount] : room.spots) keep(host, LoadKind::kReserved, amount);
+  for (const HostId host : room.claimed) keep(host, LoadKind::kClaim, {});
+  return {hosts.begin(), hosts.end()};
+}
+
 void Loads::end_hold(HoldId id, std::span<const HostId> still_held) {
   for (const LoadRef load : holds_.get(id)) {
     remove(load,

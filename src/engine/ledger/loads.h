@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include <span>
 #include <unordered_set>
 #include <vector>
@@ -15,6 +16,12 @@ namespace slicepack::engine {
 // Whether others are told of the room that comes free. They need not be if it is taken again at
 // once.
 enum class Freed { kAnnounced, kQuietly };
+
+// Room that is kept without a plan.
+struct HeldRoom {
+  std::vector<std::pair<HostId, Resources>> spots;
+  std::set<HostId> claimed;
+};
 
 // The only writer of the fleet's loads. It says whose room a new load takes, and where room comes
 // free.
@@ -38,6 +45,8 @@ class Loads {
 
   // Keeps the placement's room as it frees up, whoever uses it now. Returns the hosts, sorted.
   std::vector<HostId> hold(HoldId id, const Request& request, const Placement& placement);
+  // The same, on those of the hosts that are still present.
+  std::vector<HostId> hold(HoldId id, const HeldRoom& room);
   // The hosts in `still_held`, which is sorted, do not count as freed.
   void end_hold(HoldId id, std::span<const HostId> still_held = {});
   // A host for each member.

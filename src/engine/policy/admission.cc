@@ -8,6 +8,7 @@ namespace slicepack::engine {
 
 void Admission::review(const GangGroup& group) {
   Reservations& reservations = rooms_.ledger.reservations;
+  parts_.restarts.review(group);
   behind_predecessors_.erase(group.id);
   if (group.summary.active.empty()) {
     stand_aside(group, std::nullopt);

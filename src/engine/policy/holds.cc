@@ -3,35 +3,32 @@
 #include <algorithm>
 
 #include "engine/core/invariant.h"
+#include "placement/planner.h"
+#include "placement/slice_choice.h"
 
 namespace slicepack::engine {
 namespace {
 
-// Beyond assembleTimeout: time for the old pods to go, and for the controller to make new ones.
-constexpr Duration kRelocationTime = std::chrono::minutes(2);
-
-std::string lineage_of(const GangGroup& group) { return group.ns + "/" + group.name; }
+std::string full_name(const GangGroup& group) { return group.ns + "/" + group.name; }
 
 bool belongs_to(const Hold& hold, const GangGroup& group) {
-  return hold.key.group == group.id ||
-         (hold.kind == HoldKind::kRelocation && hold.lineage == lineage_of(group));
+  return hold.key.group == group.id || (outlives_group(hold.kind) && !group.summary.started &&
+                                        hold.lineage == group.summary.lineage);
 }
 
 }  // namespace
 
-void Holds::take(const GangGroup& group, HoldKind kind, const Request& request,
-                 const Placement& placement) {
+HoldId Holds::take(const GangGroup& group, HoldKind kind, const Request& request,
+                   const Placement& placement) {
   Loads& loads = rooms_.ledger.loads;
   const auto id = rooms_.context.new_id<HoldId>();
   Hold made{.kind = kind,
             .key = *queue_.of(group.id).key,
-            .lineage = lineage_of(group),
+            .name = full_name(group),
+            .lineage = group.summary.lineage,
             .hosts = loads.hold(id, request, placement),
             .since = rooms_.now()};
-  if (kind == HoldKind::kRelocation) {
-    rooms_.context.agenda.set(id,
-                              rooms_.now() + rooms_.config().assemble_timeout + kRelocationTime);
-  } else {
+  if (!outlives_group(kind)) {
     if (const HoldId* old = by_group_.find(group.id)) {
       loads.end_hold(*old, made.hosts);
       holds_.erase(*old);
@@ -46,15 +43,28 @@ void Holds::take(const GangGroup& group, HoldKind kind, const Request& request,
     queue_.replan(other.key.group);
   }
   holds_.emplace(id, std::move(made));
+  return id;
+}
+
+HoldId Holds::take_for_restart(const GangGroup& group, std::string lineage, QueueKey key,
+                               const HeldRoom& room) {
+  const auto id = rooms_.context.new_id<HoldId>();
+  Hold made{.kind = HoldKind::kRestart,
+            .key = key,
+            .name = full_name(group),
+            .lineage = std::move(lineage),
+            .hosts = rooms_.ledger.loads.hold(id, room),
+            .since = rooms_.now()};
+  if (!made.hosts.empty()) holds_.emplace(id, std::move(made));
+  return id;
 }
 
 void Holds::drop(HoldId id) {
   const auto dropped = holds_.extract(id);
   if (dropped.empty()) return;
   rooms_.ledger.loads.end_hold(id);
-  rooms_.context.agenda.cancel(id);
   if (dropped.mapped().kind == HoldKind::kStarvation) queue_.note({.hold_ended = true});
-  if (dropped.mapped().kind != HoldKind::kRelocation) by_group_.erase(dropped.mapped().key.group);
+  if (!outlives_group(dropped.mapped().kind)) by_group_.erase(dropped.mapped().key.group);
 }
 
 void Holds::drop(GroupId group) {
@@ -64,7 +74,8 @@ void Holds::drop(GroupId group) {
 void Holds::drop_all(const GangGroup& group) {
   for (auto next = holds_.begin(); next != holds_.end();) {
     const auto& [id, hold] = *next++;
-    if (belongs_to(hold, group) && !(hold.kind == HoldKind::kRelocation && group.evicting())) {
+    if (belongs_to(hold, group) && hold.kind != HoldKind::kRestart &&
+        !(hold.kind == HoldKind::kRelocation && group.evicting())) {
       drop(HoldId{id});
     }
   }
@@ -111,11 +122,44 @@ Owners Holds::passed_by(Contender pod) const {
   return passed;
 }
 
+std::optional<Placement> Holds::plan_return(const GangGroup& group, const Request& request) const {
+  const Fleet& fleet = rooms_.fleet();
+  std::set<const Host*, ByName> own;
+  Owners passed = passed_by(group);
+  for (const auto& [id, hold] : holds_) {
+    if (outlives_group(hold.kind) && belongs_to(hold, group)) {
+      for (const HostId host : hold.hosts) own.insert(fleet.find(host));
+    } else if (hold.kind == HoldKind::kStarvation &&
+               !may_displace(hold.key.contender, strongest(group))) {
+      passed.insert(id);
+    }
+  }
+  std::erase_if(own, [](const Host* host) { return !host->present; });
+  if (own.empty()) return std::nullopt;
+
+  View view(fleet, Horizon::kNow, &passed);
+  const auto is_own = [&](const Host* host) { return own.contains(host); };
+  const GangRequest* last = nullptr;
+  for (const GangRequest& gang : request.gangs) {
+    if (!gang.slice || (last != nullptr && *last == gang)) continue;
+    last = &gang;
+    for (size_t option = 0; option < request.options(); ++option) {
+      for (const Slice* slice : open_slices(view, gang, option)) {
+        if (std::ranges::none_of(slice->hosts, is_own)) view.claim(*slice);
+      }
+    }
+  }
+  Budget budget;
+  const std::vector<const Host*> among(own.begin(), own.end());
+  auto placement = plan(view, request, budget, among);
+  return placement ? std::optional(std::move(*placement)) : std::nullopt;
+}
+
 void Holds::check_invariants() const {
   size_t own = 0;
   for (const auto& [id, hold] : holds_) {
     invariant(!hold.hosts.empty(), "policy: a hold keeps some room");
-    if (hold.kind == HoldKind::kRelocation) continue;
+    if (outlives_group(hold.kind)) continue;
     ++own;
     invariant(of(hold.key.group) == &hold, "policy: a group has one hold");
     invariant(queue_.of(hold.key.group).key.has_value(), "policy: only a waiter has a hold");

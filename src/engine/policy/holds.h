@@ -9,14 +9,20 @@
 
 namespace slicepack::engine {
 
-enum class HoldKind { kStarvation, kPreemption, kRelocation };
+enum class HoldKind { kStarvation, kPreemption, kRelocation, kRestart };
+
+// Such a hold is for pods that do not exist yet, and Restarts ends it.
+inline bool outlives_group(HoldKind kind) {
+  return kind == HoldKind::kRelocation || kind == HoldKind::kRestart;
+}
 
 // Room kept for a waiter as it frees up. Unlike a reservation it plans no pod: the waiter stays in
 // the queue, and takes whichever room is there first.
 struct Hold {
   HoldKind kind = HoldKind::kStarvation;
   QueueKey key;               // The waiter's, when the hold was chosen.
-  std::string lineage;        // NAMESPACE/NAME, which outlives the group of a relocated gang.
+  std::string name;           // NAMESPACE/NAME of the group.
+  std::string lineage;        // As in GroupSummary.
   std::vector<HostId> hosts;  // Sorted.
   bool disturbed = false;     // It may no longer lead to a start, so it must be chosen again.
   Time since;
@@ -29,18 +35,21 @@ class Holds {
 
   // Keeps the placement's room for a queued group, in place of any hold that it has. A relocation's
   // hold is apart from that: it outlives the evicted pods, and their group.
-  void take(const GangGroup& group, HoldKind kind, const Request& request,
-            const Placement& placement);
-  // Any but a relocation's.
+  HoldId take(const GangGroup& group, HoldKind kind, const Request& request,
+              const Placement& placement);
+  // For a group that has stopped. No hold is made if none of its hosts is left.
+  HoldId take_for_restart(const GangGroup& group, std::string lineage, QueueKey key,
+                          const HeldRoom& room);
+  // Any that does not outlive it.
   void drop(GroupId group);
   void drop(HoldId id);
-  // The group has its room.
+  // The group has its room. A restart's hold stays until the group starts, as that may yet fail.
   void drop_all(const GangGroup& group);
 
   void disturb(GroupId group);
   void on(const Displaced& event);
 
-  // Any but a relocation's; null if none.
+  // Any that does not outlive it; null if none.
   [[nodiscard]] const Hold* of(GroupId group) const;
   [[nodiscard]] bool has_any(const GangGroup& group) const;
   [[nodiscard]] const std::map<HoldId, Hold>& all() const { return holds_; }
@@ -50,6 +59,10 @@ class Holds {
   [[nodiscard]] Owners passed_by(const GangGroup& group) const;
   // The same for a single pod.
   [[nodiscard]] Owners passed_by(Contender pod) const;
+  // A plan within the room that is held for the group's lineage. As if it had kept running, only a
+  // higher priority's wait for that room stands in its way.
+  [[nodiscard]] std::optional<Placement> plan_return(const GangGroup& group,
+                                                     const Request& request) const;
 
   void check_invariants() const;
 

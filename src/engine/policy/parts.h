@@ -6,6 +6,7 @@
 #include "engine/policy/preemption.h"
 #include "engine/policy/queue.h"
 #include "engine/policy/repair.h"
+#include "engine/policy/restarts.h"
 #include "engine/policy/starvation.h"
 
 namespace slicepack::engine {
@@ -22,8 +23,9 @@ struct PolicyParts {
   Queue queue{rooms.context};
   Holds holds{rooms, queue};
   Preemption preemption{rooms, holds, backoffs};
-  Starvation starvation{rooms, holds, backoffs};
-  Repair repair{rooms, drafts, holds};
+  Starvation starvation{rooms, queue, holds, backoffs};
+  Restarts restarts{rooms, queue, holds};
+  Repair repair{rooms, drafts, holds, restarts};
 
   // Reserves all the room of a plan, which ends the group's holds.
   void grant(const GangGroup& group, const std::vector<Draft>& gangs, const Placement& placement) {

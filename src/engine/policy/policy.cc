@@ -7,6 +7,7 @@
 namespace slicepack::engine {
 
 void Policy::forget(GroupId group) {
+  parts_.restarts.forget(group);
   parts_.queue.forget(group);
   parts_.backoffs.reset(group);
   parts_.preemption.forget(group);
@@ -37,6 +38,7 @@ void Policy::on(const GroupRecounted& event) {
 }
 
 void Policy::on(const Displaced& event) {
+  parts_.restarts.on(event);
   parts_.holds.on(event);
   if (round_ && event.owner.is<GroupId>()) round_->note_lost_reservation();
 }
@@ -116,6 +118,7 @@ SingleFit Policy::fit_of(const PodRecord& single, Owners gone) const {
 void Policy::check_invariants() const {
   parts_.queue.check_invariants();
   parts_.holds.check_invariants();
+  parts_.restarts.check_invariants();
   invariant(!round_ && !needs_round(), "policy: the queue has been served");
   for (const auto& [id, group] : parts_.rooms.gangs.groups()) {
     if (group.summary.started || group.summary.active.empty()) continue;

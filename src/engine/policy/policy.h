@@ -24,6 +24,7 @@ class Policy {
   // Returns whether the round goes on. Its events must be delivered before the next call.
   bool advance_round();
 
+  void on(const MemberLeft& event) { parts_.restarts.on(event); }
   void on(const GangLeft& event);
   void on(const GroupRecounted& event);
   void on(const RoomFreed& event) { parts_.queue.note_freed(event.host); }
@@ -33,9 +34,11 @@ class Policy {
   void on(const BindingEnded& event);
   void on(const BindingRefused& event);
   void note_leaving_pod() { admission_.note_leaving_pod(); }
+  void note_failure(const PodRecord& record) { parts_.restarts.note_failure(record); }
   // Alarms.
   void wake(GroupId group);
-  void expire(HoldId hold) { parts_.holds.drop(hold); }
+  void check(HoldId hold) { parts_.restarts.check(hold); }
+  void note_owner(HoldId hold, OwnerState state) { parts_.restarts.note_owner(hold, state); }
 
   // How a reservation has fared.
 

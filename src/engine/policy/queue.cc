@@ -11,10 +11,16 @@ WaitReasonPtr wait_reason(Reason reason) {
   return std::make_shared<const WaitReason>(std::move(reason), std::move(text));
 }
 
+QueueKey Queue::key_of(const GangGroup& group) const {
+  QueueKey key = QueueKey::of(group);
+  key.created = std::min(key.created, of(group.id).queued_at.value_or(key.created));
+  return key;
+}
+
 void Queue::enqueue(const GangGroup& group) {
   Waiter& waiter = waiters_[group.id];
   waiter.group = &group;
-  if (const QueueKey key = QueueKey::of(group); waiter.key != key) {
+  if (const QueueKey key = key_of(group); waiter.key != key) {
     if (waiter.key) line_.erase(*waiter.key);
     waiter.key = key;
     line_[key] = &waiter;
@@ -80,7 +86,7 @@ void Queue::check_invariants() const {
     invariant(waiter.key || !waiter.request, "policy: only a queued group has a request");
     if (!waiter.key) continue;
     ++queued;
-    invariant(*waiter.key == QueueKey::of(*waiter.group) && line_.at(*waiter.key) == &waiter,
+    invariant(*waiter.key == key_of(*waiter.group) && line_.at(*waiter.key) == &waiter,
               "policy: a waiter is in its place");
   }
   invariant(queued == line_.size(), "policy: the queue holds only waiters");

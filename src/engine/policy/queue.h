@@ -29,7 +29,8 @@ struct Waiter {
   std::shared_ptr<const Request> request;  // While it is there unstarted; shared with its like.
   bool needs_plan = false;
   Time plan_not_before;
-  WaitReasonPtr reason;  // Null while all is well.
+  std::optional<Time> queued_at;  // Set if it has the place of a workload that has restarted.
+  WaitReasonPtr reason;           // Null while all is well.
 };
 
 // What has happened since the last round.
@@ -49,6 +50,8 @@ class Queue {
   void enqueue(const GangGroup& group);
   void set_request(GroupId group, Request request);
   void dequeue(GroupId group);
+  // Takes effect when the group is next enqueued.
+  void backdate(GroupId group, std::optional<Time> to) { waiters_[group].queued_at = to; }
   void forget(GroupId group) { waiters_.erase(group); }
 
   // The group is planned in the next round, whatever room has changed.
@@ -72,6 +75,7 @@ class Queue {
   QueueNews begin_round();
 
   [[nodiscard]] const Waiter& of(GroupId group) const { return waiters_.get(group); }
+  [[nodiscard]] QueueKey key_of(const GangGroup& group) const;
   [[nodiscard]] const Line& line() const { return line_; }
 
   void check_invariants() const;

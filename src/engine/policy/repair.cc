@@ -78,7 +78,7 @@ bool Repair::relocate(const GangGroup& group, const Owners& passed) {
     // A slice held for another gang of the set is not free for this one.
     Owners others;
     for (const auto& [id, hold] : holds_.all()) {
-      if (passed.contains(id) && hold.kind != HoldKind::kRelocation) others.insert(id);
+      if (passed.contains(id) && !outlives_group(hold.kind)) others.insert(id);
     }
     Budget budget;
     const auto placement = plan(View(rooms_.fleet(), Horizon::kNow, &others), request, budget);
@@ -86,7 +86,8 @@ bool Repair::relocate(const GangGroup& group, const Owners& passed) {
       waiting = true;
       continue;
     }
-    holds_.take(group, HoldKind::kRelocation, request, *placement);
+    restarts_.await_relocated(*gang,
+                              holds_.take(group, HoldKind::kRelocation, request, *placement));
     forget(gang->id);
     rooms_.commit.evictor.evict(
         gang->summary.bound, EvictionCause::kRelocation,

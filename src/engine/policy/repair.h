@@ -3,15 +3,15 @@
 #include <optional>
 
 #include "engine/policy/drafts.h"
-#include "engine/policy/holds.h"
+#include "engine/policy/restarts.h"
 
 namespace slicepack::engine {
 
 // Started gangs that have lost a host.
 class Repair {
  public:
-  Repair(const PolicyRooms& rooms, const Drafts& drafts, Holds& holds)
-      : rooms_(rooms), drafts_(drafts), holds_(holds) {}
+  Repair(const PolicyRooms& rooms, const Drafts& drafts, Holds& holds, Restarts& restarts)
+      : rooms_(rooms), drafts_(drafts), holds_(holds), restarts_(restarts) {}
 
   // What is wrong with the gang's slice, if that stops the gang. A cordon alone does not.
   [[nodiscard]] std::optional<why::HomeDamaged> damage_to(const Gang& gang) const;
@@ -29,6 +29,7 @@ class Repair {
   const PolicyRooms& rooms_;
   const Drafts& drafts_;
   Holds& holds_;
+  Restarts& restarts_;
   Table<GangId, Time> broken_since_;
 };
 

@@ -118,6 +118,10 @@ void Round::serve_unstarted(const Waiter& waiter) {
     const View view(fleet_, Horizon::kNow, &passed);
     Budget budget;
     auto placement = plan(view, *request, budget);
+    if (auto home = favoured ? parts_.holds.plan_return(group, *request) : std::nullopt;
+        home && (!placement || home->option <= placement->option)) {
+      placement = std::move(*home);
+    }
     if (placement) {
       if (!passed.empty() && !favoured) spare_holds(*request, *placement);
       return admit(group, request->members(), *placement);

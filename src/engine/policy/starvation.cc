@@ -40,7 +40,7 @@ void Starvation::guard(const Shortfall& shortfall, bool& considered) {
     return;
   }
   const Time from =
-      std::max({group.summary.created + rooms_.config().starvation_timeout,
+      std::max({queue_.key_of(group).created + rooms_.config().starvation_timeout,
                 backoffs_.of(group.id).trusted_at, progress_.get(group.id).rests_until});
   if (!shortfall.could_start || !rooms_.due(group, from) || std::exchange(considered, true) ||
       contested_ahead(shortfall)) {
@@ -52,7 +52,7 @@ void Starvation::guard(const Shortfall& shortfall, bool& considered) {
 }
 
 bool Starvation::contested_ahead(const Shortfall& shortfall) const {
-  const QueueKey key = QueueKey::of(shortfall.group);
+  const QueueKey key = queue_.key_of(shortfall.group);
   const auto wanted = [&](HostId host) {
     return concerns(shortfall.request, *rooms_.fleet().find(host));
   };
@@ -85,7 +85,9 @@ void Starvation::choose_hold(const Shortfall& shortfall) {
   const GangGroup& group = shortfall.group;
   Progress& progress = progress_[group.id];
   const auto wait_for = [&](OwnerId owner) -> std::optional<Cost> {
-    if (owner.is<HoldId>()) return std::nullopt;
+    // A workload that is restarting is waited for like one that runs.
+    const auto hold = owner.as<HoldId>();
+    if (hold && holds_.all().at(*hold).kind != HoldKind::kRestart) return std::nullopt;
     return Cost{.long_runners = progress.outlasted.contains(owner) ? 1 : 0, .pods = 1};
   };
   const auto clearing =

@@ -11,8 +11,8 @@ namespace slicepack::engine {
 // to the next waiter.
 class Starvation {
  public:
-  Starvation(const PolicyRooms& rooms, Holds& holds, const Backoffs& backoffs)
-      : rooms_(rooms), holds_(holds), backoffs_(backoffs) {}
+  Starvation(const PolicyRooms& rooms, const Queue& queue, Holds& holds, const Backoffs& backoffs)
+      : rooms_(rooms), queue_(queue), holds_(holds), backoffs_(backoffs) {}
 
   // `considered` is shared by waiters that are alike, and spares the later ones the work.
   void guard(const Shortfall& shortfall, bool& considered);
@@ -34,6 +34,7 @@ class Starvation {
   void choose_hold(const Shortfall& shortfall);
 
   const PolicyRooms& rooms_;
+  const Queue& queue_;
   Holds& holds_;
   const Backoffs& backoffs_;
   Table<GroupId, Progress> progress_;

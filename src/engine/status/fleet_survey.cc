@@ -61,7 +61,7 @@ std::unordered_map<HostId, std::string> tenants(const StatusRooms& rooms) {
   for (const auto& [id, hold] : rooms.policy.holds().all()) {
     for (const HostId host : hold.hosts) {
       if (chip_state(*rooms.fleet().find(host)) != ChipState::kUsed) {
-        names.try_emplace(host, hold.lineage);
+        names.try_emplace(host, hold.name);
       }
     }
   }
@@ -91,6 +91,8 @@ KeptRoom::Kind kind_of(const Hold& hold) {
       return KeptRoom::Kind::kPreemptionHold;
     case HoldKind::kRelocation:
       return KeptRoom::Kind::kRelocationHold;
+    case HoldKind::kRestart:
+      return KeptRoom::Kind::kRestartHold;
     case HoldKind::kStarvation:
       break;
   }
@@ -124,7 +126,7 @@ std::vector<KeptRoom> survey_kept_room(const StatusRooms& rooms) {
   }
   for (const auto& [id, hold] : rooms.policy.holds().all()) {
     KeptRoom& room = result.emplace_back(
-        KeptRoom{kind_of(hold), hold.lineage, uid_of_a_member(rooms.gangs.find(hold.key.group))});
+        KeptRoom{kind_of(hold), hold.name, uid_of_a_member(rooms.gangs.find(hold.key.group))});
     for (const HostId host : ledger.loads.held_for_members(id))
       room.spots.push_back({name_of(host)});
   }

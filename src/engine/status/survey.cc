@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "engine/policy/drafts.h"
 #include "engine/status/fleet_survey.h"
 
 namespace slicepack::engine {
@@ -26,6 +27,18 @@ std::unordered_map<GroupId, int> places_in_line(const Queue& queue) {
         ++lines[shortage != nullptr ? shortage->shape : gang.members[0].need->selector(0).text()];
   }
   return places;
+}
+
+// The other reasons call such room "in use", though no pod shows there.
+std::string restarts_in_the_way(const StatusRooms& rooms, const GangGroup& waiter) {
+  const Request& request = *rooms.policy.queue().of(waiter.id).request;
+  for (const auto& [id, hold] : rooms.policy.holds().all()) {
+    if (hold.kind == HoldKind::kRestart && hold.lineage != waiter.summary.lineage &&
+        concerns(request, *rooms.fleet().find(hold.hosts.front()))) {
+      return fmt::format("; room is kept for {}, which is restarting", hold.name);
+    }
+  }
+  return "";
 }
 
 }  // namespace
@@ -134,6 +147,7 @@ std::vector<GangStatus> Survey::gangs() const {
       GangStatus& status = result.emplace_back(gang(*each));
       if (place == places.end()) continue;
       status.place_in_line = place->second;
+      status.reason += restarts_in_the_way(rooms_, group);
       status.reason += fmt::format("; {} in line", ordinal(place->second));
       if (hold != nullptr && hold->kind == HoldKind::kStarvation) {
         status.reason += ", and keeping room as it frees up";

@@ -14,8 +14,9 @@ std::optional<Workload> kubeflow(const Pod& pod) {
                         (pod.controller && pod.controller->kind == "JAXJob");
   // With runLauncherAsWorker the launcher takes a host of the slice, and WaitForWorkersReady holds
   // it back until the workers run. A worker shows neither setting.
-  const bool mpi_worker = pod.labels.get(keys::kubeflow::kOperator) == "mpi-operator" &&
-                          pod.labels.get(keys::kubeflow::kRole) != "launcher";
+  const bool mpi_worker =
+      pod.labels.get(keys::kubeflow::kOperator) == keys::kubeflow::kMpiOperator &&
+      pod.labels.get(keys::kubeflow::kRole) != "launcher";
   return Workload{.family = family_of("Kubeflow", name),
                   .name = std::string(name),
                   .index = natural(pod.labels.get(keys::kubeflow::kIndex)),

@@ -58,6 +58,7 @@ inline constexpr std::string_view kWebhookReplica = "replicaIndex";
 namespace kubeflow {
 inline constexpr std::string_view kName = "training.kubeflow.org/job-name";
 inline constexpr std::string_view kOperator = "training.kubeflow.org/operator-name";
+inline constexpr std::string_view kMpiOperator = "mpi-operator";  // A value of kOperator.
 inline constexpr std::string_view kRole = "training.kubeflow.org/job-role";
 inline constexpr std::string_view kType = "training.kubeflow.org/replica-type";
 inline constexpr std::string_view kIndex = "training.kubeflow.org/replica-index";

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "model/pod.h"
+
+namespace slicepack {
+
+// The object that decides whether a pod is replaced. That need not be its controller: a JobSet
+// restarts by deleting its Jobs.
+struct WorkloadOwner {
+  std::string api_version;
+  std::string kind;
+  std::string ns;
+  std::string name;
+  std::string uid;           // Empty if the pod does not show it.
+  std::string worker_group;  // Of a RayCluster.
+  // The pod's ordinal or completion index, or the index of its LeaderWorkerSet group.
+  std::optional<int> index;
+  // Kueue suspends this workload by deleting its pods, so the object does not show it.
+  bool hides_suspension = false;
+};
+
+// Nothing for a bare pod.
+std::optional<WorkloadOwner> owner_of(const Pod& pod);
+
+}  // namespace slicepack
