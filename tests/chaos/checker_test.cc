@@ -112,6 +112,14 @@ TEST(Checker, SeesAGangStarveWithoutAHold) {
   EXPECT_TRUE(is_caught({.kept = none}, "order", "no room is held"));
 }
 
+TEST(Checker, SeesARestartThatKeepsNoRoom) {
+  const auto none = [](const World&, std::vector<KeptRoom>& rooms) {
+    std::erase_if(rooms,
+                  [](const KeptRoom& room) { return room.kind == KeptRoom::Kind::kRestartHold; });
+  };
+  EXPECT_TRUE(is_caught({.kept = none}, "restart", "keeps no room"));
+}
+
 // An engine that never learns of a pod's end goes on holding room for waiters that could start.
 TEST(Checker, SeesAHoldThatWaitsForNoPod) {
   const auto deaf = [](const Change& change) {

@@ -38,6 +38,7 @@ void Controllers::mend(Workload& workload) {
 void Controllers::remove(const Workload& workload) {
   Progress& progress = progress_[workload.index];
   progress.removed = true;
+  world_.ended.insert(&workload);
   for (const int id : progress.pods) world_.delete_pod(id);
 }
 
@@ -63,7 +64,12 @@ void Controllers::reconcile(const Workload& workload) {
       if (workload.restarts_whole) world_.delete_pod(id);
       if (lost(id)) id = kNone;
     }
+    if (workload.restarts_whole && workload.restart_delay > 0s) {
+      progress.resumes = world_.time.now() + workload.restart_delay;
+      world_.time.after(workload.restart_delay, [this, &workload] { schedule(workload); });
+    }
   }
+  if (world_.time.now() < progress.resumes) return;
   bool all_bound = true;
   int batch = world_.dice.between(1, 8);
   for (int slot = 0; slot < workload.pods(); ++slot) {
@@ -87,6 +93,9 @@ void Controllers::create(const Workload& workload, int slot) {
     const PodPtr leader = world_.truth().pod(progress.pods[slot - rank]);
     if (!leader || leader->site == kNone) return;
     if (workload.kind == Kind::kJobSet) pod.pinned_pool = world_.site(leader->site).pool;
+  }
+  if (!workload.pins.empty() && workload.kind != Kind::kDeployment) {
+    pod.pinned_pool = workload.pins[slot]->pool;
   }
   progress.pods[slot] = world_.create_pod(std::move(pod));
 }

@@ -22,6 +22,7 @@ class Controllers {
   struct Progress {
     std::vector<int> pods;  // By slot; kNone until created.
     int attempt = 0;
+    Time resumes;
     bool arrived = false;
     bool removed = false;
     bool scheduled = false;

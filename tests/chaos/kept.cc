@@ -9,6 +9,18 @@ bool Kept::is_for(const Picture& picture, const Placed& member) const {
   return own != nullptr && own->in_unit_of(member);
 }
 
+bool Kept::awaits(const Picture& picture, const Placed& member) const {
+  if ((kind != Kind::kRestartHold && kind != Kind::kRelocationHold) ||
+      workload != &member.workload() || picture.has_started(member)) {
+    return false;
+  }
+  if (workload->is_set || workload->kind == chaos::Kind::kDeployment) return true;
+  // A further gang is "w3#1" or "w3-1".
+  const size_t mark = owner.find_last_of("#-");
+  const int gang = mark == std::string::npos ? 0 : std::stoi(owner.substr(mark + 1));
+  return gang == member.pod->slot / workload->size;
+}
+
 std::vector<Kept> read_kept(const World& world, const std::vector<KeptRoom>& rooms) {
   std::vector<Kept> kept;
   for (const KeptRoom& room : rooms) {
@@ -31,6 +43,9 @@ bool is_ahead(const Picture& picture, const Placed& first, const Placed& second)
 }
 
 bool binds(const Picture& picture, const Kept& kept, const Placed& waiter) {
+  if (kept.kind == Kept::Kind::kRestartHold) {
+    return !kept.awaits(picture, waiter) && waiter.workload().priority <= kept.workload->priority;
+  }
   const Placed* owner = picture.find(kept.pod);
   if (owner == nullptr || kept.kind == Kept::Kind::kRelocationHold) return true;
   if (owner->in_unit_of(waiter)) return false;

@@ -20,6 +20,8 @@ struct Kept {
   [[nodiscard]] int size() const { return static_cast<int>(sites.size()); }
   [[nodiscard]] bool is_hold() const { return kind != Kind::kReservation; }
   [[nodiscard]] bool is_for(const Picture& picture, const Placed& member) const;
+  // Whether it is a restart's or a relocation's hold, and the member replaces the pods that left.
+  [[nodiscard]] bool awaits(const Picture& picture, const Placed& member) const;
   [[nodiscard]] bool same_as(const Kept& other) const {
     return kind == other.kind && owner == other.owner && sites == other.sites;
   }

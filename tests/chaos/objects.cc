@@ -107,6 +107,7 @@ void write_manifest(SimPod& pod, Time now) {
   add_demand(builder, w);
   add_identity(builder, pod);
   if (pod.pinned_pool != kNone) builder.selects(keys::kNodePool, pool_name(pod.pinned_pool));
+  if (!w.pins.empty()) builder.selects(keys::kHostname, w.pins[pod.slot]->name);
   if (w.invalid && pod.last()) builder.annotate("slicepack.io/rank", "first");
 
   Pod& object = pod.object = builder;

@@ -22,7 +22,7 @@ struct SimPod {
   const Workload* workload = nullptr;
   int slot = 0;
   int attempt = 0;
-  int pinned_pool = kNone;  // A JobSet's follower selects its leader's pool.
+  int pinned_pool = kNone;  // A JobSet's follower selects its leader's pool; a pin implies one.
   int site = kNone;
   int nominated = kNone;
   Pod object;

@@ -110,8 +110,12 @@ Picture::Creation Picture::creation_of(const Placed& member) const {
     creation.latest = std::max(creation.latest, pod.created);
     if (other.is_member()) oldest_member = std::min(oldest_member, pod.created);
   }
-  if (member.workload().kind == Kind::kDeployment) return creation;
-  return {oldest_member, oldest_member};
+  const Workload& w = member.workload();
+  if (w.kind != Kind::kDeployment) creation = {oldest_member, oldest_member};
+  if (world->may_keep_place(w)) {
+    creation.earliest = std::chrono::floor<std::chrono::seconds>(Timeline::kStart + w.arrival);
+  }
+  return creation;
 }
 
 int Picture::count(const PodTest& test) const {

@@ -65,7 +65,8 @@ struct Picture {
   // These three speak of the member's gang or set.
   [[nodiscard]] bool has_started(const Placed& member) const;
   [[nodiscard]] int lacks(const Placed& member) const;
-  // That of its oldest live pod. It is a range where only the engine knows which pods those are.
+  // That of its oldest live pod. It is a range where only the engine knows which pods those are,
+  // or whether it has seen them restart.
   struct Creation {
     Time earliest = Time::max();
     Time latest = Time::min();

@@ -88,10 +88,31 @@ void check_passing(const Decision& decision, const Placed& newcomer, const Place
           waiter.pod->name());
 }
 
-void check_holds_are_kept(const Decision& decision, const Placed& newcomer) {
+// Whether all the new reservation is in room that was kept for the newcomer's return.
+bool returns_home(const Decision& decision, const Placed& newcomer, const Kept& reservation) {
+  std::set<int> home;
+  for (const Kept& kept : kept_at_either_end(decision)) {
+    if (kept.awaits(decision.shown, newcomer)) home.insert_range(kept.sites);
+  }
+  const World& world = *decision.shown.world;
+  const Workload& w = newcomer.workload();
+  return std::ranges::all_of(reservation.sites, [&](int site) {
+    return std::ranges::any_of(home, [&](int own) {
+      return own == site ||
+             (w.owns_slices() && w.slice_at(world.site(own)) == w.slice_at(world.site(site)));
+    });
+  });
+}
+
+void check_holds_are_kept(const Decision& decision, const Placed& newcomer, bool returning) {
   const Picture& shown = decision.shown;
   if (!shown.has_room_for_unit(newcomer, anyone)) return;
   const Picture open = setting_aside(shown, decision.kept, [&](const Kept& kept) {
+    // One that returns has room that was its own, and only a higher priority's wait can take that.
+    if (returning && kept.workload->priority <= newcomer.workload().priority) return false;
+    if (kept.kind == Kept::Kind::kRestartHold) {
+      return has(decision.kept_before, kept) && binds(shown, kept, newcomer);
+    }
     const Placed* holder = shown.find(kept.pod);
     return kept.is_hold() && kept.kind != Kept::Kind::kRelocationHold && holder != nullptr &&
            has(decision.kept_before, kept) && is_ahead(shown, *holder, newcomer);
@@ -129,7 +150,7 @@ void check_queue_order(const Decision& decision) {
     if (kept.is_hold() || !kept.workload->is_gang() || has(decision.kept_before, kept)) continue;
     const Placed* newcomer = shown.find(kept.pod);
     if (newcomer == nullptr || shown.has_started(*newcomer)) continue;
-    check_holds_are_kept(decision, *newcomer);
+    check_holds_are_kept(decision, *newcomer, returns_home(decision, *newcomer, kept));
     for (const Placed* waiter : claimants(shown)) {
       if (is_ahead(shown, *waiter, *newcomer)) check_passing(decision, *newcomer, *waiter);
     }

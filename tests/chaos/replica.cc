@@ -185,7 +185,7 @@ void Replica::settle() {
 }
 
 void Replica::trace_kept(const std::vector<KeptRoom>& rooms) {
-  constexpr std::array kKinds{"reserves", "holds", "has cleared", "will move to"};
+  constexpr std::array kKinds{"reserves", "holds", "has cleared", "will move to", "restarts in"};
   std::string text;
   for (const KeptRoom& room : rooms) {
     text += fmt::format(" {} {} {};", room.owner, kKinds[std::to_underlying(room.kind)],
@@ -219,6 +219,8 @@ void Replica::carry_out(const Effect& effect) {
       time.trace("engine: evicts {}: {}", pod.name, eviction->message);
     }
     evict(*eviction, /*marking=*/true);
+  } else if (const auto* question = std::get_if<ReadOwner>(&effect)) {
+    read_owner(*question);
   } else if (const auto* event = std::get_if<Announce>(&effect)) {
     time.trace("engine: event on {}: {}: {}", event->pod.name, event->reason, event->message);
   } else if (const auto* answer = std::get_if<Answer>(&effect)) {
@@ -268,6 +270,21 @@ void Replica::write(int pod, std::function<WriteResult()> apply, Done done) {
       done(result);
       if (up()) settle_soon();
     });
+  });
+}
+
+void Replica::read_owner(const ReadOwner& question) {
+  const Workload& w = world_.scenario.workloads.at(std::stoul(question.owner.name.substr(1)));
+  world_.time.after(world_.latency(), [this, &w, id = question.id, life = life_] {
+    if (life != life_) return;
+    OwnerState state = world_.ended.contains(&w) ? OwnerState::kEnded : OwnerState::kWantsPods;
+    if (!w.owner_is_readable) state = OwnerState::kUnreadable;
+    if (world_.dice.percent(world_.scenario.faults.failed_writes)) state = OwnerState::kNoAnswer;
+    constexpr std::array kStates{"wants pods", "has ended", "is unreadable", "gives no answer"};
+    world_.time.trace("engine: the owner of {} {}", w.name, kStates[std::to_underlying(state)]);
+    ++world_.tally["owners read"];
+    engine_->owner_read(id, state, world_.time.now());
+    settle_soon();
   });
 }
 

@@ -60,6 +60,7 @@ class Replica {
   void nominate(const Nominate& nominate);
   void bind(const Bind& bind);
   void evict(const Evict& evict, bool marking);
+  void read_owner(const ReadOwner& question);
 
   World& world_;
   const Tampering& tampering_;

@@ -123,6 +123,7 @@ int hosts_of(Hardware hardware) {
 Scenario make_scenario(Dice& dice) {
   Scenario scenario{.replicas = dice.one_of({1, 1, 1, 2}), .storm = 20s + dice.up_to(80s)};
   Config& config = scenario.config;
+  config.restart_grace = 0s;
   config.nominate = dice.percent(75);
   // A timeout below kube-scheduler's longest back-off can pass before a pod is tried at all.
   config.assemble_timeout = dice.one_of<Duration>({12s, 20s, 60s});
@@ -185,6 +186,44 @@ void add_contention(Scenario& scenario, Dice dice) {
   scenario.faults.lost_pods = dice.between(4, 16);
 }
 
+void add_pins(Scenario& scenario, Dice dice) {
+  for (Workload& w : scenario.workloads) {
+    // A set that starts before each gang has a pod cannot know all its pins.
+    if (!w.owns_slices() || w.size != hosts_of(w.hardware) || (w.is_set && w.as_created) ||
+        dice.percent(30)) {
+      continue;
+    }
+    std::vector<int> pools;
+    for (const Site& site : scenario.sites) {
+      if (site.hardware == w.hardware && !std::ranges::contains(pools, site.pool))
+        pools.push_back(site.pool);
+    }
+    if (std::ssize(pools) < w.gangs) continue;
+    const int first_pool = dice.below(pools.size());
+    const int first_host = dice.below(w.size);
+    for (int slot = 0; slot < w.pods(); ++slot) {
+      // Pods without ranks are pinned to the slices in turn.
+      const bool in_turn = w.kind == Kind::kDeployment;
+      const int gang = in_turn ? slot % w.gangs : slot / w.size;
+      const int host = in_turn ? slot / w.gangs : slot % w.size;
+      // A pool goes by the number of its first site.
+      const int pool = pools[(first_pool + gang) % pools.size()];
+      w.pins.push_back(&scenario.sites[pool + ((first_host + host) % w.size)]);
+    }
+  }
+}
+
+void add_restarts(Scenario& scenario, Dice dice) {
+  scenario.config.restart_grace = dice.one_of<Duration>({5s, 20s, 60s});
+  scenario.config.reads_owners = true;
+  scenario.faults.lost_pods += dice.between(2, 8);
+  for (Workload& w : scenario.workloads) {
+    w.owner_is_readable = dice.percent(70);
+    w.restarts_whole |= w.is_gang() && w.kind != Kind::kDeployment && dice.percent(50);
+    w.restart_delay = dice.one_of<Duration>({0s, 3s, 3s, 30s});
+  }
+}
+
 std::string describe(const Scenario& scenario) {
   constexpr std::array kKinds{"single", "rival", "Job", "named", "JobSet", "LWS", "Deployment"};
   constexpr std::array kRules{"", " one-rack", " own-nodes", " spread"};
@@ -209,6 +248,8 @@ std::string describe(const Scenario& scenario) {
                                       {w.prefers_ssd, "prefers-ssd"},
                                       {w.as_created, "as-created"},
                                       {w.leader_first, "leader-first"},
+                                      {!w.pins.empty(), "pinned"},
+                                      {w.owner_is_readable, "readable"},
                                       {w.restarts_whole, "restarts-whole"},
                                       {!w.has_controller, "bare"},
                                       {!w.may_preempt, "never-preempts"},

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <deque>
 #include <string>
 #include <vector>
@@ -61,6 +62,7 @@ struct Workload {
   bool prefers_ssd = false;  // With a fallback to any node.
   bool wants_half = false;
   Rule rule = Rule::kAnywhere;
+  std::vector<const Site*> pins;  // By slot, if Kueue has chosen the hosts.
 
   int gangs = 1;
   int size = 1;
@@ -69,6 +71,7 @@ struct Workload {
   bool leader_first = false;  // Followers are created once pod 0 is bound.
   bool restarts_whole = false;
   bool has_controller = true;
+  bool owner_is_readable = false;
   bool daemon = false;
   int priority = 0;
   bool may_preempt = true;
@@ -76,6 +79,7 @@ struct Workload {
   Duration arrival{};
   Duration run_time{};
   Duration grace{};
+  Duration restart_delay{};  // From the end of all its pods to the first new one.
 
   // What is wrong with its last pod, for now.
   bool withheld = false;
@@ -93,7 +97,8 @@ struct Workload {
   }
   // By node selector and tolerations, which kube-scheduler checks too.
   [[nodiscard]] bool accepts(const Site& site) const {
-    return tolerant || site.hardware == hardware;
+    return (tolerant || site.hardware == hardware) &&
+           (pins.empty() || std::ranges::contains(pins, site.name, &Site::name));
   }
   // The slice or sub-slice that it would own there.
   [[nodiscard]] int slice_at(const Site& site) const { return wants_half ? site.half : site.pool; }
@@ -129,6 +134,10 @@ void add_variety(Scenario& scenario, Dice dice);
 // Makes most workloads gangs that want the same nodes, and lose members often. Precedence shows
 // only where a started gang and several waiters want the same room at one moment.
 void add_contention(Scenario& scenario, Dice dice);
+// Pins gangs to hosts, as Kueue does. Unlike Kueue, it may pin several to the same.
+void add_pins(Scenario& scenario, Dice dice);
+// Has workloads fail and restart, with a gap in which their room is kept.
+void add_restarts(Scenario& scenario, Dice dice);
 std::string describe(const Scenario& scenario);
 
 }  // namespace slicepack::chaos

@@ -85,6 +85,7 @@ int Scheduler::site_of(const SimPod& pod) const {
 bool Scheduler::admits(const SimPod& pod, int index) const {
   const Site& site = world_.site(index);
   return pod.workload->accepts(site) && cache_.usable(index) &&
+         (pod.workload->pins.empty() || pod.workload->pins[pod.slot] == &site) &&
          (pod.pinned_pool == kNone || pod.pinned_pool == site.pool) &&
          !(pod.last() && (pod.workload->refused_racks >> site.rack & 1) != 0);
 }

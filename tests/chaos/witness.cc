@@ -24,6 +24,7 @@ void Witness::show(const Change& change) {
     return;
   }
   Placed& placed = shown_.pods[change.id];
+  restarts_.show(placed, *change.pod);
   refusals_.show(placed.pod, *change.pod);
   const bool evicted = placed.evicted;
   if (!bindings_.contains(change.id)) placed = Placed::of(change.pod);
@@ -142,6 +143,7 @@ void Witness::judge(const std::vector<Effect>& effects, const std::vector<KeptRo
     check_start(decision, *placed, *before);
   }
   check_queue_order(decision);
+  restarts_.judge(decision);
   for (const Effect& effect : effects) {
     if (const auto* answer = std::get_if<Answer>(&effect)) judge_answer(*answer);
   }

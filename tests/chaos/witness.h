@@ -5,6 +5,7 @@
 
 #include "chaos/kept.h"
 #include "chaos/refusal_log.h"
+#include "chaos/restart_log.h"
 #include "engine/engine.h"
 
 namespace slicepack::chaos {
@@ -61,6 +62,7 @@ class Witness {
   Picture shown_;
   std::vector<Kept> kept_;
   RefusalLog refusals_;
+  RestartLog restarts_;
   Mode mode_ = Mode::kSyncing;
   std::set<int> deleted_;
   std::set<std::pair<int, int>> allowed_;  // Pod and site.

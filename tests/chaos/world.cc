@@ -30,6 +30,8 @@ void Change::apply_to(Cluster& cluster) const {
 World::World(uint64_t seed, bool tracing)
     : dice(seed), time(tracing), scenario(make_scenario(dice)) {
   if (seed % 4 == 1) add_contention(scenario, Dice(~seed));
+  if (seed % 4 == 2) add_pins(scenario, Dice(~seed));
+  if (seed % 3 == 1) add_restarts(scenario, Dice(seed << 32U));
   if (seed % 4 == 3) add_variety(scenario, Dice(~seed));
 }
 
@@ -87,11 +89,18 @@ void World::delete_pod(int id) {
     publish({.id = pod->id});
   };
   if (pod->site == kNone || !pod->active() || pod->workload->grace == 0s) return remove();
-  edit_pod(id, [](SimPod& edited) { edited.object.terminating = true; });
+  edit_pod(id, [this](SimPod& edited) {
+    edited.object.terminating = true;
+    edited.object.grace_ends = time.now() + edited.workload->grace;
+  });
   time.after(dice.up_to(pod->workload->grace), remove);
 }
 
 void World::publish(const Change& change) {
+  if (const PodPtr old = change.of_node ? nullptr : truth_.pod(change.id);
+      old && old->site != kNone && !(change.pod && change.pod->live())) {
+    interrupted_.insert(old->workload);
+  }
   change.apply_to(truth_);
   for (const auto& listener : listeners_) listener(change);
 }

@@ -3,6 +3,7 @@
 #include <array>
 #include <functional>
 #include <map>
+#include <set>
 #include <vector>
 
 #include "chaos/objects.h"
@@ -39,11 +40,18 @@ class World {
   Scenario scenario;
   // How often each thing has happened, to show what the seeds cover.
   std::map<std::string_view, int64_t> tally;
+  // Workloads that have finished or been deleted.
+  std::set<const Workload*> ended;
 
   [[nodiscard]] const Cluster& truth() const { return truth_; }
   [[nodiscard]] const Site& site(int index) const { return scenario.sites[index]; }
   // kNone for "".
   [[nodiscard]] int site_named(const std::string& name) const;
+  // Whether its pods may queue with the age of an earlier attempt.
+  [[nodiscard]] bool may_keep_place(const Workload& workload) const {
+    return workload.has_controller && interrupted_.contains(&workload) &&
+           (scenario.config.restart_grace > 0s || scenario.config.relocate_after);
+  }
   Duration latency() { return 1ms + dice.up_to(scenario.faults.latency); }
 
   void subscribe(std::function<void(const Change&)> listener);
@@ -61,6 +69,7 @@ class World {
 
   Cluster truth_;
   int last_pod_ = 0;
+  std::set<const Workload*> interrupted_;  // A bound pod of theirs has ended.
   std::map<std::string, int> sites_by_name_;
   std::vector<std::function<void(const Change&)>> listeners_;
 };
