@@ -94,7 +94,7 @@ void Controllers::create(const Workload& workload, int slot) {
     if (!leader || leader->site == kNone) return;
     if (workload.kind == Kind::kJobSet) pod.pinned_pool = world_.site(leader->site).pool;
   }
-  if (!workload.pins.empty() && workload.kind != Kind::kDeployment) {
+  if (!workload.pins.empty()) {
     pod.pinned_pool = workload.pins[slot]->pool;
   }
   progress.pods[slot] = world_.create_pod(std::move(pod));

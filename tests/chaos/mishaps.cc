@@ -33,7 +33,11 @@ void lose_site(World& world, int site) {
   });
   if (world.dice.percent(20)) return;
   world.time.after(world.dice.up_to(30s), [&world, site] {
-    if (world.dice.percent(50)) return world.put_node(site, Health::kWell);
+    // Kueue would pin anew to a host with a new name, and the model does not.
+    const bool pinned = std::ranges::any_of(world.scenario.workloads, [&](const Workload& w) {
+      return std::ranges::contains(w.pins, &world.site(site));
+    });
+    if (world.dice.percent(50) || pinned) return world.put_node(site, Health::kWell);
     auto& sites = world.scenario.sites;
     sites.push_back(sites[site]);
     sites.back().name += "n";

@@ -70,7 +70,9 @@ bool Placed::in_gang_of(const Placed& other) const {
   const Workload& w = workload();
   if (&w != &other.workload()) return false;
   if (!w.is_gang()) return pod->id == other.pod->id;
-  if (w.kind == Kind::kDeployment) return assigned == other.assigned;
+  if (w.kind == Kind::kDeployment) {
+    return w.pins.empty() ? assigned == other.assigned : pod->pinned_pool == other.pod->pinned_pool;
+  }
   return pod->slot / w.size == other.pod->slot / w.size &&
          (w.kind != Kind::kJobSet || pod->attempt == other.pod->attempt);
 }

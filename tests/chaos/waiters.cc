@@ -15,7 +15,7 @@ constexpr int kHoldPatience = 72;
 bool is_complete(const Picture& truth, const Placed& waiter) {
   const Workload& w = waiter.workload();
   if (w.leader_first || !w.is_gang()) return true;
-  if (w.kind == Kind::kDeployment) {
+  if (w.kind == Kind::kDeployment && w.pins.empty()) {
     // Its pods fill the vacancies of its started gangs first.
     std::set<std::string> started;
     for (const auto& [id, other] : truth.pods) {

@@ -171,6 +171,14 @@ TEST_F(PinnedPods, PodsThatAreSeenBeforeTheirNodesAreDealtAgain) {
   expect_on_their_pins("g", 8);
 }
 
+TEST_F(PinnedPods, APodPinnedToAMissingNodeSpoilsNoOtherGang) {
+  remove_node("a-0");
+  add_group("a", "b");
+  schedule();
+  EXPECT_THAT(slices("g"), ElementsAre("b"));
+  expect_on_their_pins("g", 4);
+}
+
 TEST_F(PinnedPods, TwoGangsPinnedToOneSliceTakeTurns) {
   add_group("a", "a");
   schedule();

@@ -30,9 +30,10 @@ std::vector<std::string> items_of(std::string json) {
 
 // The binding names every field, so a new one cannot be left out of the comparison.
 auto comparable(const Pod& pod) {
-  const auto& [ref, created, labels, annotations, controller, scheduler, requests, node_selector,
-               node_affinity, tolerations, affinity, anti_affinity, priority, may_preempt, claims,
-               gated, permanent, node, nominated, phase, terminating, message, marked, fault] = pod;
+  const auto& [ref, created, labels, annotations, environment, controller, scheduler, requests,
+               node_selector, node_affinity, tolerations, affinity, anti_affinity, priority,
+               may_preempt, claims, gated, permanent, node, nominated, phase, terminating,
+               grace_ends, message, marked, fault] = pod;
   std::vector<std::pair<PodSelector, std::string>> terms;
   terms.reserve(affinity.size() + anti_affinity.size());
   for (const auto& term : affinity) terms.emplace_back(term.selector, "with " + term.topology_key);
@@ -42,9 +43,10 @@ auto comparable(const Pod& pod) {
     terms.emplace_back(term.fields, "fields");
   }
   const Controller owner = controller.value_or(Controller());
-  return std::tuple(ref, created, labels, annotations, owner.kind, owner.name, owner.uid, scheduler,
-                    requests, node_selector, terms, tolerations, priority, may_preempt, claims,
-                    gated, permanent, node, nominated, phase, terminating, message, marked, fault);
+  return std::tuple(ref, created, labels, annotations, environment, grace_ends, owner.api_version,
+                    owner.kind, owner.name, owner.uid, scheduler, requests, node_selector, terms,
+                    tolerations, priority, may_preempt, claims, gated, permanent, node, nominated,
+                    phase, terminating, message, marked, fault);
 }
 
 TEST(Protobuf, GivesTheSamePodsAsJson) {

@@ -10,6 +10,9 @@
 namespace slicepack::engine {
 namespace {
 
+// No slice has this key. A pod whose node is missing must not spoil the gang of another slice.
+constexpr std::string_view kNowhere = "?";
+
 bool may_be_pinned(const PodRecord& record) {
   const Membership& membership = *record.membership;
   if (!record.pending || membership.part || membership.companion || !record.need ||
@@ -37,7 +40,7 @@ const Slice* slice_around(const Host& host, const Membership& membership) {
 
 Pins::Place Pins::locate(const PodRecord& record) const {
   const std::vector<const Host*> hosts = fleet_.select(record.need->selector(0));
-  if (hosts.empty()) return {};
+  if (hosts.empty()) return {std::string(kNowhere)};
   const Membership& membership = *record.membership;
   const Slice* slice = slice_around(*hosts.front(), membership);
   const auto elsewhere = [&](const Host* host) { return slice_around(*host, membership) != slice; };
@@ -45,7 +48,9 @@ Pins::Place Pins::locate(const PodRecord& record) const {
   if (slice == nullptr || slice->expected_hosts == 1 || std::ranges::any_of(hosts, elsewhere)) {
     return {};
   }
-  const bool one_host = hosts.size() == 1 && slice->hosts.size() > 1;
+  const bool one_host = std::ranges::any_of(membership.pin, [](const Requirement& each) {
+    return each.key == keys::kHostname || each.key == kNodeNameKey;
+  });
   return {slice->key, one_host ? std::optional(hosts.front()->id) : std::nullopt};
 }
 
@@ -58,9 +63,7 @@ Pods Pins::refresh() {
   if (std::exchange(edition_, fleet_.edition()) == fleet_.edition()) return moved;
   std::erase_if(pods_, [](const auto& entry) { return !entry.second.record->pending; });
   for (auto& [id, entry] : pods_) {
-    // A node that vanishes does not set its pod free.
     const Place place = locate(*entry.record);
-    if (place.slice.empty()) continue;
     if (std::exchange(entry.place, place).slice != place.slice && !entry.record->bound()) {
       moved.push_back(entry.record);
     }

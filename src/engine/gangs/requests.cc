@@ -154,7 +154,12 @@ void order_by_rank(Draft& draft) {
   for (size_t m = 0; m < draft.members.size(); ++m) {
     members.emplace_back(draft.members[m], std::move(draft.request.members[m]));
   }
-  std::ranges::stable_sort(members, {}, [](const auto& m) { return m.first.rank.value_or(-1); });
+  std::ranges::stable_sort(members, {}, [&](const auto& m) {
+    // Pinned members without ranks follow their pins, so that no reason depends on who came first.
+    const std::string_view pin =
+        draft.gang->summary.pinned ? std::string_view(m.second.need->key) : "";
+    return std::pair(m.first.rank.value_or(-1), pin);
+  });
   for (size_t m = 0; m < members.size(); ++m) {
     std::tie(draft.members[m], draft.request.members[m]) = std::move(members[m]);
   }
