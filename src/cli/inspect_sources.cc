@@ -6,8 +6,10 @@
 #include <tuple>
 
 #include "kube/decoding/decode.h"
+#include "kube/decoding/decode_catalog.h"
 #include "kube/decoding/timestamp.h"
 #include "kube/log.h"
+#include "placement/rules/terms.h"
 #include "report/outside_view.h"
 #include "report/status_json.h"
 
@@ -34,6 +36,31 @@ std::expected<std::vector<Object>, std::string> list_all(
           ? ". This needs the right to list nodes, and pods in all namespaces, since any pod may "
             "hold a slice. Without it, `kubectl describe pod` still shows why a pod waits"
           : ""));
+}
+
+// Only the kinds that some pod's rules look up.
+CatalogSnapshot list_catalog(Client& client, const std::vector<Pod>& pods) {
+  const bool storage = std::ranges::any_of(
+      pods, [](const Pod& pod) { return pod.node.empty() && !pod.rules->claims.empty(); });
+  const bool namespaces = std::ranges::any_of(pods, [](const Pod& pod) {
+    return std::ranges::any_of(pod.rules->affinity, rules::reads_namespace_labels) ||
+           std::ranges::any_of(pod.rules->anti_affinity, rules::reads_namespace_labels);
+  });
+  CatalogSnapshot catalog;
+  for (const CatalogResource& resource : kCatalogResources) {
+    if (!(resource.id == CatalogKind::kNamespace ? namespaces : storage)) continue;
+    const auto listed = client.list(path_of(resource), kAcceptJson, [&](Json item) {
+      if (auto object = decode_catalog_object(resource.id, item))
+        catalog.objects.push_back(*std::move(object));
+    });
+    if (listed) {
+      catalog.complete.push_back(resource.id);
+    } else {
+      log::warning("cannot list a kind, so reasons will leave out the rules that read it",
+                   {{"resource", resource.plural}, {"error", listed.error().describe()}});
+    }
+  }
+  return catalog;
 }
 
 // Oldest first.
@@ -91,7 +118,8 @@ std::expected<Snapshot, std::string> read_cluster(Client& client, const Config& 
   const auto pods = list_all<Pod>(client, "pods", decode_pod);
   if (!pods) return std::unexpected(pods.error());
   auto events = events_ns ? list_events(client, *events_ns) : std::vector<Remark>();
-  return view_from_outside(config, *std::move(nodes), *pods, std::move(events), wall_clock());
+  return view_from_outside(config, *std::move(nodes), *pods, std::move(events), wall_clock(),
+                           list_catalog(client, *pods));
 }
 
 }  // namespace slicepack

@@ -44,9 +44,9 @@ void add_simulate_command(CLI::App& app, Action& action) {
   CLI::App* command =
       app.add_subcommand("simulate", "Show offline whether pods would fit, where, and if not, why");
   command
-      ->add_option(
-          "-f,--filename", flags->files.paths,
-          "Nodes, pods and workloads: YAML or JSON files, folders, or - for standard input")
+      ->add_option("-f,--filename", flags->files.paths,
+                   "Nodes, pods, volumes and workloads: YAML or JSON files, folders, or - for "
+                   "standard input")
       ->type_name("FILE")
       ->required();
   command->add_flag("-R,--recursive", flags->files.recursive, "Also read folders within folders");

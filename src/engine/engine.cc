@@ -52,6 +52,31 @@ void Engine::retain_budgets(const std::unordered_set<std::string>& names) {
   router_->cache.budgets.retain(names);
 }
 
+void Engine::put_object(CatalogObject object) {
+  router_->cache.put_object(std::move(object));
+  router_->deliver();
+}
+
+void Engine::remove_object(CatalogKind kind, const std::string& key) {
+  router_->cache.remove_object(kind, key);
+  router_->deliver();
+}
+
+void Engine::retain_objects(CatalogKind kind, const std::unordered_set<std::string>& keys) {
+  router_->cache.retain_objects(kind, keys);
+  router_->deliver();
+}
+
+void Engine::set_watched(CatalogKind kind, bool watched) {
+  router_->cache.set_watched(kind, watched);
+  router_->deliver();
+}
+
+void Engine::load_catalog(CatalogSnapshot snapshot) {
+  for (CatalogObject& object : snapshot.objects) put_object(std::move(object));
+  for (const CatalogKind kind : snapshot.complete) set_watched(kind, true);
+}
+
 FilterResult Engine::filter(const Pod& pod, std::span<const std::string> nodes, Time now) {
   FilterResult result = router_->handoff.verbs.filter(pod, at(now).receive(pod, nodes), nodes);
   router_->deliver();

@@ -12,6 +12,7 @@
 #include "engine/effects.h"
 #include "engine/mode.h"
 #include "engine/status.h"
+#include "model/catalog_objects.h"
 #include "model/config.h"
 #include "model/node.h"
 #include "model/pod.h"
@@ -46,6 +47,13 @@ class Engine {
   void retain_nodes(const std::unordered_set<std::string>& names);
   void retain_pods(const std::unordered_set<std::string>& uids, Time now);
   void retain_budgets(const std::unordered_set<std::string>& names);
+  // The same for the objects that rules look up. Until a kind is said to be watched, a missing
+  // object proves nothing, and pods that depend on the kind are not modelled.
+  void put_object(CatalogObject object);
+  void remove_object(CatalogKind kind, const std::string& key);
+  void retain_objects(CatalogKind kind, const std::unordered_set<std::string>& keys);
+  void set_watched(CatalogKind kind, bool watched);
+  void load_catalog(CatalogSnapshot snapshot);
 
   // kube-scheduler's calls. They may bring a pod that the watch has not shown yet.
   FilterResult filter(const Pod& pod, std::span<const std::string> nodes, Time now);

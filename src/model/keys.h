@@ -1,11 +1,17 @@
 #pragma once
 
+#include <array>
 #include <string_view>
 
 // Label and annotation keys that more than one layer uses.
 namespace slicepack::keys {
 
 inline constexpr std::string_view kHostname = "kubernetes.io/hostname";
+inline constexpr std::string_view kNamespaceName = "kubernetes.io/metadata.name";
+// On nodes and volumes. The first two are older names for the last two.
+inline constexpr std::array<std::string_view, 4> kZoneLabels{
+    "failure-domain.beta.kubernetes.io/zone", "failure-domain.beta.kubernetes.io/region",
+    "topology.kubernetes.io/zone", "topology.kubernetes.io/region"};
 
 inline constexpr std::string_view kTpuAccelerator = "cloud.google.com/gke-tpu-accelerator";
 inline constexpr std::string_view kTpuTopology = "cloud.google.com/gke-tpu-topology";

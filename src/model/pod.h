@@ -5,8 +5,10 @@
 #include <string>
 #include <vector>
 
+#include "model/copy_on_write.h"
 #include "model/labels.h"
 #include "model/node.h"
+#include "model/pod_rules.h"
 #include "model/requirement.h"
 #include "model/resources.h"
 #include "model/time.h"
@@ -30,28 +32,16 @@ struct Controller {
 };
 
 struct Toleration {
+  enum class Comparison : uint8_t { kNone, kGt, kLt };
+
   std::string key;  // Empty, with `any_value`, tolerates every key.
   std::string value;
-  std::string effect;      // Empty tolerates every effect.
-  bool any_value = false;  // The Exists operator.
+  std::string effect;                         // Empty tolerates every effect.
+  bool any_value = false;                     // The Exists operator.
+  Comparison comparison = Comparison::kNone;  // Of the taint's value with this one.
 
-  [[nodiscard]] bool tolerates(const Taint& taint) const {
-    return (effect.empty() || effect == taint.effect) && (key.empty() || key == taint.key) &&
-           (any_value || value == taint.value);
-  }
+  [[nodiscard]] bool tolerates(const Taint& taint) const;
   auto operator<=>(const Toleration&) const = default;
-};
-
-// One of the ORed terms of required node affinity.
-struct NodeSelectorTerm {
-  std::vector<Requirement> expressions;
-  std::vector<Requirement> fields;
-};
-
-// A required pod affinity or anti-affinity term that covers the pod's own namespace.
-struct PodAffinityTerm {
-  PodSelector selector;
-  std::string topology_key;
 };
 
 enum class PodPhase { kActive, kSucceeded, kFailed };
@@ -75,8 +65,7 @@ struct Pod {
   Labels node_selector;
   std::optional<std::vector<NodeSelectorTerm>> node_affinity;
   std::vector<Toleration> tolerations;
-  std::vector<PodAffinityTerm> pod_affinity;
-  std::vector<PodAffinityTerm> pod_anti_affinity;
+  CopyOnWrite<PodRules> rules;
   int32_t priority = 0;
   bool may_preempt = true;  // False for preemptionPolicy: Never.
   bool has_resource_claims = false;

@@ -19,4 +19,12 @@ struct Requirement {
 // A selector of pods: every requirement must hold. matchLabels entries are kIn requirements.
 using PodSelector = std::vector<Requirement>;
 
+// One of the ORed terms of required node affinity.
+struct NodeSelectorTerm {
+  std::vector<Requirement> expressions;
+  std::vector<Requirement> fields;
+
+  bool operator==(const NodeSelectorTerm&) const = default;
+};
+
 }  // namespace slicepack

@@ -6,13 +6,16 @@
 #include <algorithm>
 #include <map>
 #include <set>
+#include <utility>
 
 #include "model/keys.h"
 #include "model/topology.h"
 #include "placement/gke.h"
 #include "placement/planner.h"
+#include "placement/rules/peers.h"
 #include "placement/scores.h"
 #include "placement/slice_choice.h"
+#include "placement/ties.h"
 
 namespace slicepack {
 namespace {
@@ -32,9 +35,30 @@ Values allowed(const Need& need, size_t option, std::string_view key) {
 
 using Rooms = std::vector<std::pair<const Host*, int64_t>>;
 
-// The strict strategies, each with what the hosts that have room offer it.
-std::string strategies_of(const GangRequest& gang, const Rooms& rooms) {
+std::string text_of(const std::optional<Objection>& objection) {
+  return objection ? describe(*objection, Detail::kStable) : "";
+}
+
+// What the members' rules ask of each other.
+Values rules_among(const rules::Peers& peers) {
   Values parts;
+  if (const HostPort* port = peers.shared_port()) {
+    parts.push_back(
+        fmt::format("host port {}/{} (one member to a node)", port->port, port->protocol));
+  }
+  for (const auto key : peers.keys_apart())
+    parts.push_back(fmt::format("pod anti-affinity on {}", key));
+  for (const auto key : peers.keys_together())
+    parts.push_back(fmt::format("pod affinity on {}", key));
+  for (const auto key : peers.keys_spread())
+    parts.push_back(fmt::format("topology spread on {}", key));
+  return parts;
+}
+
+// The rules among the members, and the strict strategies, each with what the hosts that have room
+// offer it.
+std::string strategies_of(const GangRequest& gang, const rules::Peers& peers, const Rooms& rooms) {
+  Values parts = rules_among(peers);
   for (const Level& level : gang.levels) {
     const bool pack = level.strategy == Strategy::kStrictPack;
     if (!pack && level.strategy != Strategy::kStrictSpread) continue;
@@ -73,6 +97,11 @@ std::string barrier(const Host& host, const Want& want, size_t option) {
   }
   if (std::ranges::binary_search(want.refused, host.id)) return "refused by kube-scheduler";
   return host.node.ready ? "" : "not ready";
+}
+
+std::string objection_to(rules::Peers& peers, int member, const Host& host) {
+  const auto objection = peers.regardless(member, host);
+  return text_of(objection ? objection : peers.conflict(member, host));
 }
 
 Reason no_match(const Need& need, size_t option) {
@@ -122,11 +151,13 @@ Reason node_shortage(const View& view, const GangRequest& gang, size_t option, i
                      bool feasible) {
   constexpr size_t kMaxKinds = 16;
   const Fleet& fleet = view.fleet();
-  std::set<const Need*> seen;
+  rules::Peers peers(view, footprints_of({&gang, 1}));
+  std::set<std::pair<const Need*, int>> seen;
   std::optional<std::pair<int64_t, why::NodeShortage>> worst;
-  for (const Want& want : gang.members) {
+  for (int m = 0; m < std::ssize(gang.members); ++m) {
+    const Want& want = gang.members[m];
     const Need& need = *want.need;
-    if (seen.size() == kMaxKinds || !seen.insert(&need).second) continue;
+    if (seen.size() == kMaxKinds || !seen.emplace(&need, peers.group_of(m)).second) continue;
     std::vector<const Host*> hosts = fleet.select(need.selector(option));
     if (!feasible) {
       const Values topologies = allowed(need, option, keys::kTpuTopology);
@@ -147,11 +178,15 @@ Reason node_shortage(const View& view, const GangRequest& gang, size_t option, i
                              .matching = static_cast<int>(hosts.size())};
     Rooms rooms;
     for (const Host* host : hosts) {
-      if (std::string cause = barrier(*host, want, option); !cause.empty()) {
+      std::string cause = barrier(*host, want, option);
+      if (cause.empty() && view.free(*host).covers(need.requests))
+        cause = objection_to(peers, m, *host);
+      if (!cause.empty()) {
         if (reason.barred++ == 0 || cause < reason.barred_because) reason.barred_because = cause;
       } else if (need.requests.tpus() > 0 && !host->stands_alone() && !gang.spans_slices) {
         ++reason.in_slices;
-      } else if (const int64_t room = room_for(fleet.scoring(), need.requests, view.free(*host))) {
+      } else if (int64_t room = room_for(fleet.scoring(), need.requests, view.free(*host))) {
+        if (peers.stands_alone(m, *host)) room = 1;
         reason.room += room;
         rooms.emplace_back(host, room);
       } else if (view.free(*host).covers(need.requests)) {
@@ -160,7 +195,7 @@ Reason node_shortage(const View& view, const GangRequest& gang, size_t option, i
         ++reason.full;
       }
     }
-    reason.strategies = strategies_of(gang, rooms);
+    reason.strategies = strategies_of(gang, peers, rooms);
     if (!worst || reason.room - alike < worst->first) worst.emplace(reason.room - alike, reason);
   }
   return worst ? Reason(worst->second) : why::SearchLimit();
@@ -196,9 +231,14 @@ Reason no_slice(const Fleet& fleet, const GangRequest& gang, size_t option, cons
 std::string why_unfit(const View& view, const GangRequest& gang, size_t option,
                       const Slice& slice) {
   if (gang.avoided_slices.contains(slice.key)) return "refused by kube-scheduler";
-  const bool alike = std::ranges::all_of(
-      gang.members, [&](const Want& want) { return want.need == gang.members[0].need; });
-  for (const Want& want : gang.members) {
+  rules::Peers peers(view, footprints_of({&gang, 1}));
+  const bool alike =
+      peers.group_count() == 1 && std::ranges::all_of(gang.members, [&](const Want& want) {
+        return want.need == gang.members[0].need;
+      });
+  std::string any;
+  for (int m = 0; m < std::ssize(gang.members); ++m) {
+    const Want& want = gang.members[m];
     std::string first;
     bool placed = false;
     for (const Host* host : slice.hosts) {
@@ -207,17 +247,20 @@ std::string why_unfit(const View& view, const GangRequest& gang, size_t option,
       if (cause.empty() && lacking) {
         cause = fmt::format("too little {}", *lacking);
       }
+      if (cause.empty()) cause = objection_to(peers, m, *host);
       placed |= cause.empty();
       if (first.empty() && !cause.empty()) first = fmt::format("{}: {}", host->name(), cause);
       if (placed && !alike) break;
     }
     if (!first.empty() && (alike || !placed)) return first;
     if (alike) break;
+    if (any.empty()) any = first;
   }
+  if (!any.empty() && peers.group_count() > 1) return any;
   Rooms rooms;
   rooms.reserve(slice.hosts.size());
   for (const Host* host : slice.hosts) rooms.emplace_back(host, 1);
-  const std::string strategies = strategies_of(gang, rooms);
+  const std::string strategies = strategies_of(gang, peers, rooms);
   return strategies.empty() ? "the members do not fit together" : "it breaks " + strategies;
 }
 
@@ -237,6 +280,8 @@ Reason slice_shortage(const View& view, const Request& request, size_t index, si
   GangRequest gang = request.gangs[index];
   const auto gangs =
       static_cast<int>(std::ranges::count(request.gangs, gang.slice, &GangRequest::slice));
+  const GangRequest& judged =
+      ties_inside_to_outside(view.fleet(), gang) ? request.gangs[index] : gang;
   GangRequest outsiders{.levels = gang.levels};
   std::ranges::copy_if(gang.members, std::back_inserter(outsiders.members), &Want::outside);
   std::erase_if(gang.members, [](const Want& want) { return want.outside; });
@@ -253,10 +298,10 @@ Reason slice_shortage(const View& view, const Request& request, size_t index, si
   for (const Slice* slice : view.hides_loads() ? whole : free_slices(view.fleet(), gang, option)) {
     if (!view.open(*slice)) continue;
     if (!gang.avoided_slices.contains(slice->key) &&
-        place_in_slice(view, gang, option, *slice, budget)) {
+        place_in_slice(view, judged, option, *slice, budget)) {
       ++reason.free;
     } else if (reason.unfit++ == 0) {
-      reason.unfit_because = why_unfit(view, gang, option, *slice);
+      reason.unfit_because = why_unfit(view, judged, option, *slice);
     }
   }
   for (const Slice* slice : broken) reason.broken.push_back(damage_of(*slice));
@@ -267,6 +312,10 @@ Reason slice_shortage(const View& view, const Request& request, size_t index, si
   }
   if (reason.free >= gangs && !outsiders.members.empty()) {
     return node_shortage(view, outsiders, option, gangs, feasible);
+  }
+  if (reason.free >= gangs && request.has_rules()) {
+    const rules::Peers peers(view, footprints_of(request.gangs));
+    reason.rules = fmt::to_string(fmt::join(rules_among(peers), " and "));
   }
   return reason;
 }
@@ -289,13 +338,28 @@ Reason blame(const View& view, const Request& request, size_t option, bool feasi
     }
   }
   if (!blamed->home_name.empty()) {
-    return why::HomeDamaged{.damage = blamed->home != nullptr
-                                          ? damage_of(*blamed->home)
+    const bool by_rules = blamed->home != nullptr && place_in_slice(view, blamed->without_rules(),
+                                                                    option, *blamed->home, budget);
+    return why::HomeDamaged{
+        .damage = blamed->home != nullptr ? damage_of(*blamed->home)
                                           : why::Damage{blamed->home_name, 0, blamed->slice->hosts},
-                            .unplaced = static_cast<int>(blamed->members.size())};
+        .unplaced = static_cast<int>(blamed->members.size()),
+        .because = by_rules ? why_unfit(view, *blamed, option, *blamed->home) : ""};
   }
   if (!blamed->slice) return node_shortage(view, *blamed, option, count_of_kind(*blamed), feasible);
   return slice_shortage(view, request, blamed - request.gangs.data(), option, feasible);
+}
+
+// A claim that keeps a member off every node.
+std::optional<Objection> barring_claim(const View& view, const Request& request) {
+  std::vector<const Footprint*> pods = footprints_of(request.gangs);
+  std::erase_if(pods,
+                [](const Footprint* pod) { return pod == nullptr || pod->rules().claims.empty(); });
+  const rules::Peers peers(view, std::move(pods));
+  for (int m = 0; std::cmp_less(m, peers.size()); ++m) {
+    if (peers.anywhere(m)) return peers.anywhere(m);
+  }
+  return std::nullopt;
 }
 
 // Refusals expire, so they make nothing infeasible.
@@ -323,12 +387,17 @@ why::Damage damage_of(const Slice& slice) {
 
 Reason diagnose(const View& view, const Request& request, Miss miss) {
   if (miss == Miss::kUndecided) return why::SearchLimit();
-  const View empty(view.fleet(), Horizon::kEmpty);
+  const bool has_rules = request.has_rules();
+  if (auto objection = has_rules ? barring_claim(view, request) : std::nullopt) return *objection;
+  View empty(view.fleet(), Horizon::kEmpty);
+  empty.set_leniency(Leniency::kHopeful);
+  const uint64_t edition =
+      view.fleet().edition() + (has_rules ? view.fleet().catalog().edition() : 0);
   Request::Outlook& outlook = request.outlook;
-  if (outlook.edition != view.fleet().edition()) {
+  if (outlook.edition != edition) {
     Budget budget;
     const auto ideal = plan(empty, unrefused(request), budget);
-    outlook = {.edition = view.fleet().edition(),
+    outlook = {.edition = edition,
                .feasible = ideal || ideal.error() == Miss::kUndecided,
                .option = ideal ? ideal->option : 0};
   }

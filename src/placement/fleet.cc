@@ -51,16 +51,21 @@ void Fleet::remove_node(const std::string& name) {
   forget_if_unused(host);
 }
 
-LoadRef Fleet::add_load(const std::string& node, OwnerId owner, LoadKind kind, Resources amount) {
-  return add_load(host_named(node).id, owner, kind, std::move(amount));
+LoadRef Fleet::add_load(const std::string& node, OwnerId owner, LoadKind kind, Resources amount,
+                        Occupant occupant) {
+  return add_load(host_named(node).id, owner, kind, std::move(amount), std::move(occupant));
 }
 
-LoadRef Fleet::add_load(HostId id, OwnerId owner, LoadKind kind, Resources amount) {
+LoadRef Fleet::add_load(HostId id, OwnerId owner, LoadKind kind, Resources amount,
+                        Occupant occupant) {
   Host& host = *hosts_[id];
   if (kind == LoadKind::kPermanent) ++edition_;
   ++load_count_;
   host.free -= amount;
-  host.loads.push_back({++last_load_, owner, kind, std::move(amount)});
+  const uint32_t position =
+      occupant.footprint ? FootprintIndex::add_load(*occupant.footprint, id) : 0;
+  host.loads.push_back(
+      {++last_load_, owner, kind, position, std::move(amount), std::move(occupant)});
   update_taken(host);
   return {id, last_load_};
 }
@@ -71,10 +76,26 @@ void Fleet::remove_load(LoadRef ref) {
   if (load->kind == LoadKind::kPermanent) ++edition_;
   --load_count_;
   host.free += load->amount;
+  if (load->occupant.footprint) remove_occupant(host, *load);
   std::swap(*load, host.loads.back());
   host.loads.pop_back();
   update_taken(host);
   forget_if_unused(host);
+}
+
+void Fleet::remove_occupant(const Host& host, const Load& load) {
+  const Footprint& footprint = *load.occupant.footprint;
+  if (load.kind == LoadKind::kLeaving) {
+    for (const ClaimUse& claim : footprint.rules().claims)
+      catalog_.abandon(host.name(), footprint.ns(), claim.name);
+  }
+  const auto last = static_cast<uint32_t>(footprint.hosts().size() - 1);
+  const uint32_t position = load.position;
+  for (Load& moved : hosts_[footprint.hosts()[last]]->loads) {
+    if (moved.occupant.footprint.get() == &footprint && moved.position == last)
+      moved.position = position;
+  }
+  FootprintIndex::remove_load(footprint, position);
 }
 
 const Host* Fleet::find(const std::string& name) const {

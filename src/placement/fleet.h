@@ -9,6 +9,8 @@
 #include <vector>
 
 #include "model/config.h"
+#include "placement/catalog.h"
+#include "placement/footprint_index.h"
 #include "placement/host.h"
 #include "selector/label_index.h"
 
@@ -55,9 +57,16 @@ class Fleet {
   void remove_node(const std::string& name);
 
   // The node need not be known.
-  LoadRef add_load(const std::string& node, OwnerId owner, LoadKind kind, Resources amount);
-  LoadRef add_load(HostId id, OwnerId owner, LoadKind kind, Resources amount);
+  LoadRef add_load(const std::string& node, OwnerId owner, LoadKind kind, Resources amount,
+                   Occupant occupant = {});
+  LoadRef add_load(HostId id, OwnerId owner, LoadKind kind, Resources amount,
+                   Occupant occupant = {});
   void remove_load(LoadRef ref);
+
+  [[nodiscard]] Catalog& catalog() { return catalog_; }
+  [[nodiscard]] const Catalog& catalog() const { return catalog_; }
+  // Making a footprint changes no answer about the fleet, so its readers may.
+  [[nodiscard]] FootprintIndex& footprints() const { return *footprints_; }
 
   // Null if unknown. A vanished node stays known while it has loads.
   [[nodiscard]] const Host* find(const std::string& name) const;
@@ -80,6 +89,7 @@ class Fleet {
   Host& host_named(const std::string& name);
   void detach(Host& host);
   void forget_if_unused(Host& host);
+  void remove_occupant(const Host& host, const Load& load);
   void update_taken(Host& host);
   void link(Host& host, Slice described, bool healthy);
   void unlink(Host& host, Host::Link link);
@@ -87,6 +97,8 @@ class Fleet {
   void unstock(const Slice& slice);
 
   Scoring scoring_;
+  Catalog catalog_;
+  std::shared_ptr<FootprintIndex> footprints_ = std::make_shared<FootprintIndex>();
   std::vector<std::unique_ptr<Host>> hosts_;  // By id; null once forgotten.
   std::unordered_map<std::string, HostId> ids_;
   size_t present_ = 0;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -7,28 +8,39 @@
 
 #include "model/node.h"
 #include "model/resources.h"
+#include "placement/footprint.h"
 #include "placement/owner.h"
 
 // The records that Fleet keeps. Everyone else only reads them.
 namespace slicepack {
-
-// Never reused, so a stale one is harmless.
-using HostId = uint32_t;
 
 enum class LoadKind {
   kRunning,
   kLeaving,    // A pod that terminates or is being evicted, or an idle host of a victim's slice.
   kPermanent,  // A DaemonSet's pod or a static pod.
   kReserved,   // Room for a pod that is not bound yet.
+  kNominated,  // An unbound pod that kube-scheduler keeps room for. It has a footprint.
   kClaim,      // No resources: the host is part of a slice that the owner has to itself.
+};
+
+// The pod behind a load, for the rules.
+struct Occupant {
+  FootprintPtr footprint;  // Null for a load that is no pod.
+  // For reasons; null for a pod that is only planned. It must outlive the load.
+  const PodRef* pod = nullptr;
 };
 
 struct Load {
   uint64_t id = 0;
   OwnerId owner;
   LoadKind kind = LoadKind::kRunning;
+  uint32_t position = 0;  // In its footprint's hosts.
   Resources amount;
+  Occupant occupant;
 
+  [[nodiscard]] bool is_unbound_pod() const {
+    return kind == LoadKind::kReserved || kind == LoadKind::kNominated;
+  }
   // Whether this keeps other gangs out of the host's slices.
   [[nodiscard]] bool takes_host() const { return kind == LoadKind::kClaim || amount.tpus() > 0; }
 };
@@ -77,6 +89,11 @@ struct Host {
 
   [[nodiscard]] const std::string& name() const { return node.name; }
   [[nodiscard]] const Slice* slice() const { return links.empty() ? nullptr : links[0].slice; }
+  [[nodiscard]] const Load& load_of(const Footprint& footprint, uint32_t position) const {
+    return *std::ranges::find_if(loads, [&](const Load& load) {
+      return load.occupant.footprint.get() == &footprint && load.position == position;
+    });
+  }
   // Whether a pod can use its TPUs without owning other hosts.
   [[nodiscard]] bool stands_alone() const {
     return !sliceless && (links.empty() || slice()->expected_hosts == 1);

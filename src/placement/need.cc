@@ -17,7 +17,8 @@ std::string key_of(const Demand& demand) {
   demand.requests.for_each(
       [&](std::string_view name, int64_t amount) { fmt::format_to(out, "{}={};", name, amount); });
   for (const Toleration& t : demand.tolerations) {
-    fmt::format_to(out, "{}={}:{}:{};", t.key, t.value, t.effect, t.any_value);
+    fmt::format_to(out, "{}={}:{}:{}:{};", t.key, t.value, t.effect, t.any_value,
+                   static_cast<int>(t.comparison));
   }
   for (const Selector& option : demand.options) key.append("\n").append(option.text());
   return key;

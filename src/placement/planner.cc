@@ -6,6 +6,7 @@
 #include "placement/slice_choice.h"
 #include "placement/solver/matching.h"
 #include "placement/solver/solver.h"
+#include "placement/ties.h"
 
 namespace slicepack {
 namespace {
@@ -25,7 +26,8 @@ GangRequest outsiders_of(const GangRequest& gang) {
 void occupy(View& view, const GangRequest& gang, const GangPlacement& placement) {
   for (size_t m = 0; m < gang.members.size(); ++m) {
     if (placement.hosts[m] != nullptr) {
-      view.add(*placement.hosts[m], gang.members[m].need->requests);
+      const Want& want = gang.members[m];
+      view.add(*placement.hosts[m], want.need->requests, want.footprint.get());
     }
   }
   for (const Slice* slice : placement.slices) view.claim(*slice);
@@ -66,21 +68,41 @@ class Attempt {
   }
 
  private:
-  // Gangs that look for a slice, and are alike.
+  // Gangs that look for a slice, and are alike but perhaps for their rules. Those of an exclusive
+  // set each have their own, and should still end up close together.
   struct Seekers {
+    GangRequest model;  // Without rules.
     std::vector<size_t> gangs;
     Slices slices;
   };
 
-  [[nodiscard]] const GangRequest& model(const Seekers& seekers) const {
+  [[nodiscard]] const GangRequest& first_of(const Seekers& seekers) const {
     return request_.gangs[seekers.gangs.front()];
   }
 
   void add_seeker(size_t g) {
-    auto alike = std::ranges::find_if(
-        seekers_, [&](const Seekers& seekers) { return model(seekers) == request_.gangs[g]; });
-    if (alike == seekers_.end()) alike = seekers_.emplace(seekers_.end());
+    GangRequest model = request_.gangs[g].without_rules();
+    auto alike = std::ranges::find(seekers_, model, &Seekers::model);
+    if (alike == seekers_.end()) alike = seekers_.insert(seekers_.end(), {std::move(model)});
     alike->gangs.push_back(g);
+  }
+
+  void part_seekers_by_rules() {
+    std::vector<Seekers> parted;
+    for (const Seekers& seekers : seekers_) {
+      const auto first = std::ssize(parted);
+      for (const size_t g : seekers.gangs) {
+        const auto alike =
+            std::find_if(parted.begin() + first, parted.end(),
+                         [&](const Seekers& each) { return first_of(each) == request_.gangs[g]; });
+        if (alike != parted.end()) {
+          alike->gangs.push_back(g);
+        } else {
+          parted.push_back({seekers.model, {g}, seekers.slices});
+        }
+      }
+    }
+    seekers_ = std::move(parted);
   }
 
   void commit(size_t g, GangPlacement placement) {
@@ -118,16 +140,16 @@ class Attempt {
 
   Found<void> give_slices() {
     if (seekers_.size() == 1 && seekers_[0].gangs.size() == 1 && near_.empty()) {
-      const Slice* best = best_open_slice(view_, model(seekers_[0]), option_);
+      const Slice* best = best_open_slice(view_, seekers_[0].model, option_);
       if (best == nullptr) return kNoFit;
       if (place(seekers_[0].gangs[0], *best)) return {};
     }
     for (Seekers& seekers : seekers_) {
-      seekers.slices = open_slices(view_, model(seekers), option_);
+      seekers.slices = open_slices(view_, seekers.model, option_);
       if (!budget_.spend(seekers.slices.size())) return kUndecided;
       if (seekers.slices.size() < seekers.gangs.size()) return kNoFit;
       // Spares a try at every slice when the trouble is elsewhere.
-      GangRequest outsiders = outsiders_of(model(seekers));
+      GangRequest outsiders = outsiders_of(seekers.model);
       if (const auto found = solver::solve(view_, outsiders, option_, std::nullopt, budget_);
           !found) {
         return std::unexpected(found.error());
@@ -136,8 +158,10 @@ class Attempt {
     std::ranges::stable_sort(seekers_, {}, [](const Seekers& s) { return s.slices.size(); });
     const View before = view_;
     for (const Seekers& seekers : seekers_) {
-      const auto found = take_closest(seekers);
+      const auto found =
+          request_.gangs.size() == 1 && near_.empty() ? take_first(seekers) : take_closest(seekers);
       if (found) continue;
+      part_seekers_by_rules();
       if (seekers_.size() == 1) return found;
       view_ = before;
       return match_slices();
@@ -145,23 +169,34 @@ class Attempt {
     return {};
   }
 
+  Found<void> take_first(const Seekers& seekers) {
+    Miss miss = Miss::kNoFit;
+    for (const Slice* slice : seekers.slices) {
+      const auto found = place(seekers.gangs[0], *slice);
+      if (found) return {};
+      if (budget_.steps <= 0) return kUndecided;
+      miss = std::max(miss, found.error());
+    }
+    return std::unexpected(miss);
+  }
+
   Found<void> take_closest(const Seekers& seekers) {
     Slices left = seekers.slices;
     std::erase_if(left, [&](const Slice* slice) { return !view_.open(*slice); });
-    const bool alone = request_.gangs.size() == 1 && near_.empty();
     Miss miss = Miss::kNoFit;
     for (size_t next = 0; next < seekers.gangs.size();) {
       const size_t wanted = seekers.gangs.size() - next;
       if (left.size() < wanted) return std::unexpected(miss);
       if (!budget_.spend(left.size())) return kUndecided;
-      const Slices picked = alone ? Slices{left.front()} : closest_together(left, wanted, near_);
+      const Slices picked = closest_together(left, wanted, near_);
       // One misfit can make another block the better choice, so check them all before taking any.
       const size_t before = left.size();
-      for (const Slice* slice : picked) {
-        const auto placed = place_in_slice(view_, model(seekers), option_, *slice, budget_);
+      for (size_t i = 0; i < picked.size(); ++i) {
+        const GangRequest& gang = request_.gangs[seekers.gangs[next + i]];
+        const auto placed = place_in_slice(view_, gang, option_, *picked[i], budget_);
         if (placed) continue;
         miss = std::max(miss, placed.error());
-        std::erase(left, slice);
+        std::erase(left, picked[i]);
       }
       if (left.size() < before) continue;
       for (const Slice* slice : picked) {
@@ -182,7 +217,7 @@ class Attempt {
       counts.push_back(static_cast<int>(seekers.gangs.size()));
       choices.emplace_back();
       for (const Slice* slice : seekers.slices) {
-        const auto placed = place_in_slice(view_, model(seekers), option_, *slice, budget_);
+        const auto placed = place_in_slice(view_, first_of(seekers), option_, *slice, budget_);
         if (!placed && placed.error() == Miss::kUndecided) return kUndecided;
         if (!placed) continue;
         const auto [number, added] = numbers.try_emplace(slice, static_cast<int>(numbered.size()));
@@ -195,7 +230,7 @@ class Attempt {
     for (size_t n = 0; n < numbered.size(); ++n) {
       const int taker = (*holder)[n];
       if (taker == solver::kUnmatched) continue;
-      // The matching knows nothing of sub-slices that overlap.
+      // The matching knows nothing of sub-slices that overlap, or of rules between the gangs.
       if (!view_.open(*numbered[n]) ||
           !place(seekers_[taker].gangs[--counts[taker]], *numbered[n])) {
         return kUndecided;
@@ -243,7 +278,7 @@ class Attempt {
   // Alike gangs of alike members each use up the same share of one domain.
   [[nodiscard]] bool order_is_moot(const std::vector<size_t>& gangs) const {
     const GangRequest& first = request_.gangs[gangs[0]];
-    return !first.spans_slices &&
+    return !first.spans_slices && !request_.has_rules() &&
            !std::ranges::contains(first.levels, Strategy::kStrictSpread, &Level::strategy) &&
            std::ranges::all_of(first.members,
                                [&](const Want& w) { return w == first.members[0]; }) &&
@@ -292,13 +327,41 @@ class Attempt {
   Placement placement_;
 };
 
+// For gangs whose affinity or spread reads where the others are. Placing them in order can fail
+// for want of one that comes later, or because the first has chosen a domain that is too small.
+// They are then planned as if those rules were met, and the result is checked.
+Found<Placement> plan_tied(const View& view, const Request& request, size_t option, Among among,
+                           Budget& budget) {
+  Miss miss = Miss::kNoFit;
+  const auto attempt = [&](const View& under) -> std::optional<Placement> {
+    auto found = Attempt(under, request, option, among, budget).run();
+    if (found && holds_up(view, request, *found)) return std::move(*found);
+    miss = std::max(miss, found ? Miss::kUndecided : found.error());
+    return std::nullopt;
+  };
+  if (auto found = attempt(view)) return std::move(*found);
+  miss = Miss::kNoFit;
+  View lenient = view;
+  lenient.set_leniency(Leniency::kBetweenGangs);
+  const std::vector<Domain> domains =
+      view.domain() ? std::vector<Domain>() : meeting_places(view.fleet(), request);
+  for (const Domain domain : domains) {
+    lenient.confine(domain);
+    if (auto found = attempt(lenient)) return std::move(*found);
+    if (budget.steps <= 0) return kUndecided;
+  }
+  if (!domains.empty()) return std::unexpected(miss);
+  if (auto found = attempt(lenient)) return std::move(*found);
+  return std::unexpected(miss);
+}
+
 }  // namespace
 
 Found<GangPlacement> place_in_slice(const View& view, const GangRequest& gang, size_t option,
                                     const Slice& slice, Budget& budget) {
   GangRequest outsiders = outsiders_of(gang);
   std::optional<GangRequest> only_insiders;
-  if (!outsiders.members.empty()) {
+  if (!outsiders.members.empty() && !ties_inside_to_outside(view.fleet(), gang)) {
     only_insiders = gang;
     std::erase_if(only_insiders->members, [](const Want& want) { return want.outside; });
   }
@@ -326,8 +389,10 @@ Found<GangPlacement> place_in_slice(const View& view, const GangRequest& gang, s
 Found<Placement> plan(const View& view, const Request& request, Budget& budget, Among among) {
   Miss miss = Miss::kNoFit;
   const size_t options = request.options();
+  const bool tied = ties_gangs(view.fleet(), request);
   for (size_t option = 0; option < options; ++option) {
-    auto found = Attempt(view, request, option, among, budget).run();
+    auto found = tied ? plan_tied(view, request, option, among, budget)
+                      : Attempt(view, request, option, among, budget).run();
     if (found) return found;
     miss = std::max(miss, found.error());
   }

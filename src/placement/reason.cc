@@ -44,6 +44,54 @@ std::string saying(const std::string& message) {
   return message.empty() ? "" : fmt::format(" (it says: {})", shorten(message, kLongestQuote));
 }
 
+Words words_of(const Objection& r) {
+  using enum Objection::Rule;
+  const std::string subject = shorten(r.subject, kLongestQuote);
+  const std::string pod = r.pod.empty() ? "a pod that is planned" : "pod " + r.pod;
+  const auto claim = [&](std::string_view what) {
+    return Words{"volume", fmt::format("persistentvolumeclaim {} {}", subject, what)};
+  };
+  switch (r.rule) {
+    case kClaimMissing:
+      return claim("does not exist");
+    case kClaimUnbound:
+      return claim("is not bound to a volume yet");
+    case kClaimLost:
+      return claim("has lost its volume");
+    case kClaimTerminating:
+      return claim("is being deleted");
+    case kClaimOfAnother:
+      return claim("was not created for this pod's ephemeral volume");
+    case kClaimInUse:
+      return claim(fmt::format("is ReadWriteOncePod, and {} has it", pod));
+    case kVolumeMissing:
+      return {"volume", fmt::format("persistentvolume {} does not exist", subject)};
+    case kVolumeAffinity:
+      return {"volume", fmt::format("outside the node affinity of persistentvolume {}", subject)};
+    case kVolumeZone:
+      return {"volume", fmt::format("outside the zone of persistentvolume {}", subject)};
+    case kAttachLimit:
+      return {"volume", fmt::format("at its limit of attached volumes of {}", subject)};
+    case kHostPort:
+      return {"host_port", fmt::format("host port {} is taken by {}", subject, pod)};
+    case kNoTopologyKey:
+      return {"topology_key",
+              fmt::format("no label {}, which the pod's affinity or spread needs", subject)};
+    case kAffinity:
+      return {"pod_affinity",
+              fmt::format("no pod in the same {} meets the pod's affinity", subject)};
+    case kAntiAffinity:
+      return {"pod_affinity",
+              fmt::format("the pod's anti-affinity bars it from the {} of {}", subject, pod)};
+    case kOthersAntiAffinity:
+      return {"pod_affinity", fmt::format("the anti-affinity of {} bars its {}", pod, subject)};
+    case kSpread:
+      return {"topology_spread",
+              fmt::format("topology spread on {} would exceed maxSkew", subject)};
+  }
+  return {};
+}
+
 struct Writer {
   Detail detail;
 
@@ -51,6 +99,7 @@ struct Writer {
     if (r.annotation.empty()) return {"invalid", r.fault};
     return {"invalid", fmt::format("invalid annotation {}: {}", r.annotation, r.fault)};
   }
+  Words operator()(const Objection& r) const { return words_of(r); }
   Words operator()(const why::NoSuchShape& r) const {
     const std::string others =
         r.nearest.empty() ? "" : fmt::format("; the nearest: {}", fmt::join(r.nearest, ", "));
@@ -106,6 +155,7 @@ struct Writer {
     std::string text = fmt::format("needs {} whole {} slice{}; of {}, {}",
                                    r.wanted == 1 ? "one" : std::to_string(r.wanted), r.shape,
                                    r.wanted == 1 ? "" : "s", total, listed(parts));
+    if (!r.rules.empty()) text += ", but not together under " + r.rules;
     if (detail == Detail::kFull && !r.broken.empty()) {
       text += "; idle hosts in a broken slice can hide this demand from an autoscaler";
     }
@@ -151,6 +201,8 @@ struct Writer {
         return {"reserved", "the node's room is reserved for other pods"};
       case why::Unfit::kFull:
         return {"full", "the node lacks room"};
+      case why::Unfit::kRule:
+        return {"rule", "a rule on volumes, ports, affinity or spread keeps the pod off the node"};
       case why::Unfit::kKept:
         return {"reserve_per_unit",
                 "the node keeps its room for idle accelerators (reservePerUnit)"};
@@ -165,8 +217,9 @@ struct Writer {
   Words operator()(const why::HomeDamaged& r) const {
     const bool whole = r.damage.usable == r.damage.expected;
     return {"slice_damaged",
-            whole ? fmt::format("keeps slice {}, and waits for room there for {}", r.damage.slice,
-                                count_of(r.unplaced, "pod"))
+            whole ? fmt::format("keeps slice {}, and waits for room there for {}{}", r.damage.slice,
+                                count_of(r.unplaced, "pod"),
+                                r.because.empty() ? "" : " (" + r.because + ")")
                   : fmt::format("keeps its slice, and waits for a lost host to return ({})",
                                 text_of(r.damage))};
   }

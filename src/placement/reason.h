@@ -6,6 +6,7 @@
 #include <variant>
 #include <vector>
 
+#include "placement/objection.h"
 #include "workload/intent.h"
 
 // Why a pod or gang waits. reason.cc alone turns these into text.
@@ -49,6 +50,7 @@ struct SliceShortage {
   std::vector<Damage> broken;
   int unfit = 0;  // Whole and unowned, but the members do not fit.
   std::string unfit_because;
+  std::string rules;  // Among the gangs, if there would be enough slices without them.
 };
 struct NodeShortage {
   bool feasible = true;
@@ -64,11 +66,12 @@ struct NodeShortage {
   int64_t room = 0;  // For how many members the rest have room.
 };
 // Why a single pod cannot use one node.
-enum class Unfit { kUnknown, kSelector, kBarred, kChips, kInSlice, kReserved, kFull, kKept };
+enum class Unfit { kUnknown, kSelector, kBarred, kChips, kInSlice, kReserved, kFull, kKept, kRule };
 struct SearchLimit {};
 struct HomeDamaged {
   Damage damage;
   int unplaced = 0;
+  std::string because;  // Set if a rule is in the way.
 };
 
 // The workload is not ready.
@@ -140,7 +143,7 @@ using Reason =
                  why::Unfit, why::HomeDamaged, why::MembersMissing, why::GangsMissing,
                  why::Disagreement, why::Surplus, why::SurplusGang, why::Gated, why::Predecessors,
                  why::Refused, why::BindingRefused, why::TimedOut, why::BarrierFull, why::Inactive,
-                 why::Draining, why::BeingEvicted>;
+                 why::Draining, why::BeingEvicted, Objection>;
 
 enum class Detail {
   // For filter replies. Each change of that text costs a write and a retry for every member.

@@ -23,6 +23,19 @@ bool GangRequest::has_lost_track(const Level& level) const {
          (level.strategy == Strategy::kStrictSpread && std::ranges::any_of(bound, unknown));
 }
 
+GangRequest GangRequest::without_rules() const {
+  GangRequest plain = *this;
+  for (Want& want : plain.members) want.footprint = nullptr;
+  return plain;
+}
+
+bool Request::has_rules() const {
+  return std::ranges::any_of(gangs, [](const GangRequest& gang) {
+    return std::ranges::any_of(
+        gang.members, [](const Want& want) { return want.footprint && !want.footprint->inert(); });
+  });
+}
+
 size_t Request::options() const {
   size_t most = 1;
   for (const GangRequest& gang : gangs) {

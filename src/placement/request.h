@@ -18,8 +18,13 @@ struct Want {
   NeedPtr need;
   std::vector<HostId> refused;  // Sorted: hosts that kube-scheduler has refused this pod.
   bool outside = false;         // A member of a TPU gang that need not sit in the slice.
+  FootprintPtr footprint;       // Null for a pod that no rule can see.
 
-  bool operator==(const Want&) const = default;
+  // Footprints need only be alike, so the answer can change with FootprintIndex::edition.
+  bool operator==(const Want& other) const {
+    return need == other.need && refused == other.refused && outside == other.outside &&
+           alike(footprint.get(), other.footprint.get());
+  }
 };
 
 struct Level {
@@ -61,6 +66,8 @@ struct GangRequest {
   // Whether a strict level depends on a bound member's node that had vanished before we could read
   // its labels. No member can be placed then, until the node returns or that pod goes.
   [[nodiscard]] bool has_lost_track(const Level& level) const;
+  // The same gang, as if its members had no rules.
+  [[nodiscard]] GangRequest without_rules() const;
   bool operator==(const GangRequest&) const = default;
 };
 
@@ -76,7 +83,7 @@ struct Request {
     std::vector<const Slice*> broken;
   };
   struct Outlook {
-    uint64_t edition = 0;   // The fleet's.
+    uint64_t edition = 0;   // The fleet's, plus the catalog's if rules read that.
     bool feasible = false;  // In an empty fleet.
     size_t option = 0;
     std::map<size_t, Census> slices;  // Those that match, by the gang's index.
@@ -86,6 +93,8 @@ struct Request {
   // How many selectors the gangs can fall back through.
   [[nodiscard]] size_t options() const;
   [[nodiscard]] size_t members() const;
+  // Whether any rule can see any member.
+  [[nodiscard]] bool has_rules() const;
 };
 
 struct GangPlacement {

@@ -6,7 +6,9 @@
 #include <utility>
 
 #include "placement/planner.h"
+#include "placement/rules/blockers.h"
 #include "placement/slice_choice.h"
+#include "placement/ties.h"
 
 namespace slicepack {
 namespace {
@@ -25,6 +27,7 @@ class Search {
       : fleet_(fleet),
         request_(request),
         cost_of_(cost_of),
+        ignored_(ignored),
         gone_(ignored),
         view_(fleet, Horizon::kDrained, &gone_) {}
 
@@ -32,7 +35,7 @@ class Search {
     std::optional<Victims> best;
     if (plan(view_, request_, budget_)) best.emplace();
     for (size_t option = 0; !best && option < request_.options(); ++option) {
-      best = clear_for(option);
+      best = clear_cheapest_domain(option);
     }
     if (!best) return std::nullopt;
     const Evicted evicted(gone_, *best);
@@ -83,15 +86,26 @@ class Search {
     victims.erase(std::unique(victims.begin(), victims.end()), victims.end());
   }
 
+  // It is made only once the owners of the hosts in question have proved not to be enough.
+  const rules::Blockers& blockers() {
+    if (!blockers_)
+      blockers_.emplace(View(fleet_, Horizon::kDrained, &ignored_), footprints_of(request_.gangs));
+    return *blockers_;
+  }
+
+  // Those on the hosts, and those whose pods bar them from elsewhere. Taking a pod that the members
+  // must be near would defeat the purpose.
   Victims evictable_on(std::span<const Host* const> hosts) {
     Victims victims;
+    if (has_rules_) victims = blockers().of(hosts);
     for (const Host* host : hosts) {
       for (const Load& load : host->loads) {
-        if (view_.counts(load) && load.kind != LoadKind::kPermanent && cost(load.owner)) {
-          victims.push_back(load.owner);
-        }
+        if (view_.counts(load) && load.kind != LoadKind::kPermanent) victims.push_back(load.owner);
       }
     }
+    std::erase_if(victims, [this](OwnerId owner) {
+      return gone_.contains(owner) || !cost(owner) || (has_rules_ && blockers().is_wanted(owner));
+    });
     sort_cheapest_first(victims);
     return victims;
   }
@@ -110,7 +124,7 @@ class Search {
     return holders;
   }
 
-  static void keep_those_on(const Placement& placement, Victims& victims) {
+  void keep_those_on(const Placement& placement, Victims& victims) {
     Owners there;
     const auto note = [&there](const Host* host) {
       for (const Load& load : host->loads) there.insert(load.owner);
@@ -119,7 +133,16 @@ class Search {
       std::ranges::for_each(gang.hosts, note);
       for (const Slice* slice : gang.slices) std::ranges::for_each(slice->hosts, note);
     }
-    std::erase_if(victims, [&](OwnerId victim) { return !there.contains(victim); });
+    const auto elsewhere = [&](OwnerId victim) { return !there.contains(victim); };
+    if (has_rules_ && std::ranges::any_of(victims, elsewhere)) {
+      for (const GangPlacement& gang : placement.gangs)
+        there.insert_range(blockers().of(gang.hosts));
+      // Were it to stay, affinity would draw the members to it.
+      for (const OwnerId victim : victims) {
+        if (blockers().is_wanted(victim)) there.insert(victim);
+      }
+    }
+    std::erase_if(victims, elsewhere);
   }
 
   // Drops, dearest first, each victim without which `fits` still holds.
@@ -133,6 +156,21 @@ class Search {
       const Evicted evicted(gone_, fewer);
       if (fits()) victims = std::move(fewer);
     }
+  }
+
+  // Gangs that affinity ties together need their room in one domain, however cheap it is elsewhere.
+  std::optional<Victims> clear_cheapest_domain(size_t option) {
+    const std::vector<Domain> domains = meeting_places(fleet_, request_);
+    if (domains.empty()) return clear_for(option);
+    std::optional<Victims> best;
+    for (const Domain domain : domains) {
+      if (!budget_.spend(fleet_.size())) break;
+      view_.confine(domain);
+      auto victims = clear_for(option);
+      if (victims && (!best || cost(*victims) < cost(*best))) best = std::move(victims);
+    }
+    view_.confine(std::nullopt);
+    return best;
   }
 
   std::optional<Victims> clear_for(size_t option) {
@@ -162,6 +200,7 @@ class Search {
     std::vector<Offer> offers;
     const GangRequest* offered_to = nullptr;
     View picked(fleet_, Horizon::kEmpty);
+    picked.confine(view_.domain());
     for (const GangRequest& gang : request_.gangs) {
       if (!gang.slice || !gang.home_name.empty()) continue;
       if (offered_to == nullptr || *offered_to != gang) {
@@ -210,9 +249,11 @@ class Search {
   // The slice's holders, and any other pods there that use room which the members need.
   std::optional<Victims> clear_slice(GangRequest gang, size_t option, const Slice& slice,
                                      Victims holders) {
+    View view = view_;
+    if (tied_ || ties_inside_to_outside(fleet_, gang)) view.set_leniency(Leniency::kBetweenGangs);
     std::erase_if(gang.members, [](const Want& want) { return want.outside; });
     const auto fits = [&] {
-      return place_in_slice(view_, gang, option, slice, budget_).has_value();
+      return place_in_slice(view, gang, option, slice, budget_).has_value();
     };
     const Cost least = cost(holders);
     const Evicted evicted(gone_, holders);
@@ -322,8 +363,12 @@ class Search {
   const Fleet& fleet_;
   const Request& request_;
   const CostOf& cost_of_;
+  const Owners& ignored_;
   Owners gone_;
   View view_;
+  const bool has_rules_ = request_.has_rules();
+  const bool tied_ = ties_gangs(fleet_, request_);
+  std::optional<rules::Blockers> blockers_;
   Budget budget_;
   int second_thoughts_ = 0;
   std::unordered_map<OwnerId, std::optional<Cost>> costs_;

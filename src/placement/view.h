@@ -1,8 +1,12 @@
 #pragma once
 
 #include <algorithm>
+#include <optional>
+#include <span>
+#include <string_view>
 #include <unordered_map>
 #include <unordered_set>
+#include <vector>
 
 #include "placement/fleet.h"
 
@@ -16,24 +20,51 @@ enum class Horizon {
   kEmpty,    // With only DaemonSet and static pods.
 };
 
+// Rules that a view takes as met. No plan that is made under them may be acted on.
+enum class Leniency {
+  kNone,
+  kHopeful,       // Claims, and pods that affinity asks for, may yet be created.
+  kBetweenGangs,  // Another gang of the request may meet affinity, or even out spread.
+};
+
+// The nodes that have one value of a label.
+struct Domain {
+  std::string_view key;
+  std::string_view value;
+};
+
 // The fleet under a "what if": some loads gone, and others added. It changes nothing in the fleet,
-// and must not outlive it or `ignored`.
+// and must not outlive it, `ignored`, or the footprints that are added.
 class View {
  public:
+  // Added pods that are alike.
+  struct Added {
+    const Footprint* pod;
+    std::vector<const Host*> hosts;
+  };
+
   explicit View(const Fleet& fleet, Horizon horizon = Horizon::kNow,
                 const Owners* ignored = nullptr)
       : fleet_(&fleet), horizon_(horizon), ignored_(ignored) {}
 
   [[nodiscard]] const Fleet& fleet() const { return *fleet_; }
+  [[nodiscard]] Horizon horizon() const { return horizon_; }
   // Whether it may show room that the fleet does not have now.
   [[nodiscard]] bool hides_loads() const {
-    return horizon_ != Horizon::kNow || (ignored_ != nullptr && !ignored_->empty());
+    return horizon_ != Horizon::kNow || (ignored_ != nullptr && !ignored_->empty()) || only_bound_;
   }
 
   [[nodiscard]] bool counts(const Load& load) const {
     if (horizon_ == Horizon::kEmpty) return load.kind == LoadKind::kPermanent;
     if (horizon_ == Horizon::kDrained && load.kind == LoadKind::kLeaving) return false;
-    return ignored_ == nullptr || !ignored_->contains(load.owner);
+    if (only_bound_ && load.is_unbound_pod()) return false;
+    return !ignores(load.owner);
+  }
+  // Whether pod affinity can be met by this load. To ask for an empty fleet is to ask where room
+  // could come free, and not to wish away the pods that a waiter wants to be near.
+  [[nodiscard]] bool counts_as_company(const Load& load) const {
+    return counts(load) || (horizon_ == Horizon::kEmpty && leniency_ != Leniency::kHopeful &&
+                            load.kind == LoadKind::kRunning && !ignores(load.owner));
   }
 
   [[nodiscard]] Resources free(const Host& host) const {
@@ -43,7 +74,8 @@ class View {
         if (!counts(load)) free += load.amount;
       }
     }
-    if (const auto added = added_.find(host.id); added != added_.end()) free -= added->second;
+    if (const auto added = on_hosts_.find(host.id); added != on_hosts_.end())
+      free -= added->second.amount;
     return free;
   }
 
@@ -54,21 +86,53 @@ class View {
 
   // Whether a new gang may have the slice.
   [[nodiscard]] bool open(const Slice& slice) const {
-    if (!slice.whole()) return false;
+    if (!slice.whole() || (domain_ && !admits(*slice.hosts.front()))) return false;
     if (slice.taken_hosts == 0 && claimed_.empty()) return true;
     return std::ranges::none_of(slice.hosts, [this](const Host* host) { return taken(*host); });
   }
 
-  void add(const Host& host, const Resources& amount) { added_[host.id] += amount; }
+  // Places a member of the plan that is being made. `pod` may be null.
+  void add(const Host& host, const Resources& amount, const Footprint* pod = nullptr);
   void claim(const Slice& slice) {
     for (const Host* host : slice.hosts) claimed_.insert(host->id);
   }
+  // Those that some rule can see.
+  [[nodiscard]] std::span<const Added> added() const { return added_; }
+  [[nodiscard]] size_t added_count() const { return added_count_; }
+  [[nodiscard]] std::span<const Footprint* const> added_on(const Host& host) const;
+
+  // Hides reservations, holds and nominations.
+  void show_only_bound_pods() { only_bound_ = true; }
+
+  void set_leniency(Leniency leniency) { leniency_ = leniency; }
+  [[nodiscard]] Leniency leniency() const { return leniency_; }
+
+  // Keeps every member to one domain.
+  void confine(std::optional<Domain> domain) { domain_ = domain; }
+  [[nodiscard]] const std::optional<Domain>& domain() const { return domain_; }
+  [[nodiscard]] bool admits(const Host& host) const {
+    return !domain_ || host.node.labels.find(domain_->key) == domain_->value;
+  }
 
  private:
+  struct OnHost {
+    Resources amount;
+    std::vector<const Footprint*> pods;
+  };
+
+  [[nodiscard]] bool ignores(OwnerId owner) const {
+    return ignored_ != nullptr && ignored_->contains(owner);
+  }
+
   const Fleet* fleet_;
   Horizon horizon_;
   const Owners* ignored_;
-  std::unordered_map<HostId, Resources> added_;
+  bool only_bound_ = false;
+  Leniency leniency_ = Leniency::kNone;
+  std::optional<Domain> domain_;
+  std::unordered_map<HostId, OnHost> on_hosts_;
+  std::vector<Added> added_;
+  size_t added_count_ = 0;
   std::unordered_set<HostId> claimed_;
 };
 

@@ -108,13 +108,14 @@ void release(SliceStatus& slice, const Names& gangs) {
 }  // namespace
 
 Snapshot view_from_outside(Config config, std::vector<Node> nodes, const std::vector<Pod>& pods,
-                           std::vector<Remark> events, Time now) {
+                           std::vector<Remark> events, Time now, CatalogSnapshot catalog) {
   const std::string scheduler = config.scheduler_name;
   // What depends on how long the scheduler has watched is left to its events.
   config.preemption = false;
   config.relocate_after.reset();
   Engine engine(std::move(config));
   for (Node& node : nodes) engine.put_node(std::move(node));
+  engine.load_catalog(std::move(catalog));
   for (const Pod& pod : pods) engine.put_pod(pod, now);
   engine.set_mode(Mode::kActive, now);
   engine.settle(now);

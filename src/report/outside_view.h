@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "model/catalog_objects.h"
 #include "model/config.h"
 #include "model/node.h"
 #include "model/pod.h"
@@ -16,6 +17,6 @@ namespace slicepack {
 // as reserved only if a member really is nominated; otherwise it waits, with the scheduler's last
 // word.
 Snapshot view_from_outside(Config config, std::vector<Node> nodes, const std::vector<Pod>& pods,
-                           std::vector<Remark> events, Time now);
+                           std::vector<Remark> events, Time now, CatalogSnapshot catalog = {});
 
 }  // namespace slicepack

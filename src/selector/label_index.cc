@@ -23,6 +23,24 @@ void LabelIndex::remove(Id id, const Labels& labels) {
   }
 }
 
+std::span<const LabelIndex::Id> LabelIndex::with(std::string_view key,
+                                                 std::string_view value) const {
+  const auto known = keys_.find(std::string(key));
+  if (known == keys_.end()) return {};
+  const auto posting = known->second.values.find(std::string(value));
+  if (posting == known->second.values.end()) return {};
+  return posting->second;
+}
+
+std::vector<std::string_view> LabelIndex::values_of(std::string_view key) const {
+  std::vector<std::string_view> values;
+  if (const auto known = keys_.find(std::string(key)); known != keys_.end()) {
+    for (const auto& [value, posting] : known->second.values) values.emplace_back(value);
+  }
+  std::ranges::sort(values);
+  return values;
+}
+
 std::optional<LabelIndex::Cover> LabelIndex::cover(const Requirement& requirement,
                                                    size_t limit) const {
   if (holds(requirement, std::nullopt)) return std::nullopt;

@@ -2,7 +2,9 @@
 
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
+#include <string_view>
 #include <unordered_map>
 #include <vector>
 
@@ -23,6 +25,11 @@ class LabelIndex {
   // A sorted superset of the items that match, or nothing if the index cannot make it smaller than
   // `limit`. The cost follows the size of the result, not of the index.
   [[nodiscard]] std::optional<std::vector<Id>> narrow(const Selector& selector, size_t limit) const;
+
+  // The items that carry the label, sorted. The view lasts until the next change.
+  [[nodiscard]] std::span<const Id> with(std::string_view key, std::string_view value) const;
+  // Sorted. Each view lasts while some item carries that value.
+  [[nodiscard]] std::vector<std::string_view> values_of(std::string_view key) const;
 
  private:
   using Posting = std::vector<Id>;  // Sorted.

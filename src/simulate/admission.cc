@@ -2,8 +2,11 @@
 
 #include <algorithm>
 #include <limits>
+#include <utility>
 
 #include "kube/decoding/decode.h"
+#include "kube/decoding/decode_catalog.h"
+#include "kube/decoding/field_reader.h"
 #include "simulate/schema.h"
 
 namespace slicepack::simulate {
@@ -15,6 +18,8 @@ using document::Value;
 
 // Stands for the pod's own value of a label until its labels are final. No label can have it.
 constexpr std::string_view kOwnValue = "(own)";
+// The decoder wants a name, which a template lacks. The caller gives the real one.
+constexpr std::string_view kDraftName = "draft";
 
 // Copies each limit for which `wanted` holds to the requests, unless it is there already.
 template <typename Wanted>
@@ -45,7 +50,7 @@ void expand_label_keys(Value& term) {
   if (term["labelSelector"].is_null()) return;
   for (const auto& [field, op] :
        {std::pair("matchLabelKeys", "In"), {"mismatchLabelKeys", "NotIn"}}) {
-    const Value keys = term[field];
+    const Value keys = std::exchange(term.ensure(field), {});
     for (const Value& key : keys.items) {
       Value& expressions = term.ensure("labelSelector").ensure("matchExpressions");
       expressions.kind = Value::Kind::kList;
@@ -70,25 +75,7 @@ void tolerate_extended_resources(Pod& pod) {
 }
 
 std::vector<std::string_view> unevaluated_in(const Value& spec) {
-  const auto any = [](const Value& list, auto test) {
-    return std::ranges::any_of(list.items, test);
-  };
-  const auto is_claim = [](const Value& volume) {
-    return !volume["persistentVolumeClaim"].is_null() || !volume["ephemeral"].is_null();
-  };
-  const auto has_host_port = [&](const Value& container) {
-    return any(container["ports"], [&](const Value& port) {
-      return !port["hostPort"].is_null() || spec["hostNetwork"].as_bool() == true;
-    });
-  };
   std::vector<std::string_view> found;
-  if (any(spec["volumes"], is_claim)) found.emplace_back("volumes");
-  if (!spec["affinity"]["podAffinity"][kRequiredAffinity].items.empty() ||
-      !spec["affinity"]["podAntiAffinity"][kRequiredAffinity].items.empty()) {
-    found.emplace_back("pod affinity");
-  }
-  if (!spec["topologySpreadConstraints"].items.empty()) found.emplace_back("topology spread");
-  if (any(spec["containers"], has_host_port)) found.emplace_back("host ports");
   if (!spec["resourceClaims"].items.empty()) found.emplace_back("resource claims");
   if (!spec["runtimeClassName"].is_null()) found.emplace_back("runtime class");
   return found;
@@ -98,8 +85,7 @@ std::vector<std::string_view> unevaluated_in(const Value& spec) {
 
 Draft read_pod(const Field& pod) {
   Value object = checked_pod(pod);
-  // The decoder wants a name, which a template lacks. The caller gives the real one.
-  object.ensure("metadata").ensure("name") = string_value("draft");
+  object.ensure("metadata").ensure("name") = string_value(kDraftName);
   const std::string uid = object["metadata"]["uid"].text;
   Value& spec = object.ensure("spec");
   default_requests(spec);
@@ -109,6 +95,8 @@ Draft read_pod(const Field& pod) {
       expand_label_keys(term);
     }
   }
+  for (Value& constraint : spec.ensure("topologySpreadConstraints").items)
+    expand_label_keys(constraint);
 
   const std::string json = to_json(object);
   auto decoded = decode_pod(json);
@@ -129,19 +117,36 @@ Node read_node(const Field& node) {
   return std::move(*decoded);
 }
 
-void resolve_label_keys(Pod& pod) {
+CatalogObject read_catalog_object(CatalogKind kind, const Field& object) {
+  JsonParser parser;
+  auto decoded =
+      parser.parse(to_json(checked_catalog_object(kind, object))).and_then([kind](Json json) {
+        return decode_catalog_object(kind, json);
+      });
+  if (!decoded) object.fail("cannot be read: " + decoded.error());
+  return std::move(*decoded);
+}
+
+void finish_rules(Pod& pod) {
   const auto is_open = [](const Requirement& requirement) {
     return requirement.values.size() == 1 && requirement.values[0] == kOwnValue;
   };
-  for (auto* terms : {&pod.pod_affinity, &pod.pod_anti_affinity}) {
-    for (PodAffinityTerm& term : *terms) {
-      for (Requirement& requirement : term.selector) {
-        const auto own = pod.labels.find(requirement.key);
-        if (own && is_open(requirement)) requirement.values[0] = *own;
-      }
-      std::erase_if(term.selector, is_open);
+  const auto fill = [&](PodSelector& selector) {
+    for (Requirement& requirement : selector) {
+      const auto own = pod.labels.find(requirement.key);
+      if (own && is_open(requirement)) requirement.values[0] = *own;
     }
+    std::erase_if(selector, is_open);
+  };
+  PodRules rules = *pod.rules;
+  for (PodAffinityTerm& term : rules.affinity) fill(term.selector);
+  for (PodAffinityTerm& term : rules.anti_affinity) fill(term.selector);
+  for (SpreadConstraint& constraint : rules.spread) fill(constraint.selector);
+  for (ClaimUse& claim : rules.claims) {
+    if (!claim.owner.empty())
+      claim = {pod.ref.name + claim.name.substr(kDraftName.size()), pod.ref.uid};
   }
+  if (rules != *pod.rules) pod.rules.edit() = std::move(rules);
 }
 
 void PriorityClasses::add(const Field& priority_class) {

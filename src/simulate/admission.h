@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "document/field.h"
+#include "model/catalog_objects.h"
 #include "model/node.h"
 #include "model/pod.h"
 
@@ -19,7 +20,7 @@ struct Draft {
   Pod pod;
   bool has_priority = false;
   std::string priority_class;
-  // Constraints that it has and that only kube-scheduler evaluates: "volumes".
+  // Constraints that it has and that only kube-scheduler evaluates: "resource claims".
   std::vector<std::string_view> unevaluated;
   // If not 0, it is created only once the pod that many places before it is bound.
   int behind_leader = 0;
@@ -29,9 +30,12 @@ struct Draft {
 // Gives containers requests from their limits, and tolerations for their extended resources.
 Draft read_pod(const document::Field& pod);
 Node read_node(const document::Field& node);
+// Its metadata must have its name, and for a claim its namespace.
+CatalogObject read_catalog_object(CatalogKind kind, const document::Field& object);
 
-// Fills the pod's own label values into pod affinity's matchLabelKeys and mismatchLabelKeys.
-void resolve_label_keys(Pod& pod);
+// Once the pod's name, UID and labels are final, fills them into its rules: matchLabelKeys,
+// mismatchLabelKeys, and the claims of ephemeral volumes.
+void finish_rules(Pod& pod);
 
 class PriorityClasses {
  public:

@@ -1,4 +1,5 @@
 #include "simulate/assembly.h"
+#include "simulate/storage.h"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -27,7 +28,7 @@ class Builder {
  public:
   Builder(const std::vector<Object>& objects, const PriorityClasses& priorities,
           Allowance allowance)
-      : priorities_(priorities), allowance_(allowance) {
+      : priorities_(priorities), storage_(objects), allowance_(allowance) {
     for (const Object& object : objects) {
       ids_.insert(object.id());
       const auto* draft = std::get_if<Draft>(&object.content);
@@ -45,12 +46,13 @@ class Builder {
       scenario_.nodes.push_back(std::move(*node));
     } else if (auto* draft = std::get_if<Draft>(&object.content)) {
       admit({draft, 1}, subject);
-    } else {
+    } else if (std::holds_alternative<Workload>(object.content)) {
       expand(object, subject);
     }
   }
 
   Scenario finish() && {
+    scenario_.catalog = storage_.snapshot();
     for (const auto& [remark, subjects] : remarks_) {
       scenario_.notes.push_back(fmt::format("{}: {}", remark, some_of(subjects)));
     }
@@ -117,7 +119,11 @@ class Builder {
         scenario_.leaders[pod.ref.uid] = uids[uids.size() - 1 - draft.behind_leader];
       }
       if (pod.created == Time()) pod.created = clock_ += Duration(1);
-      resolve_label_keys(pod);
+      finish_rules(pod);
+      if (!storage_.settle_claims(pod))
+        draft.unevaluated.insert(draft.unevaluated.begin(), "volumes");
+      if (storage_.lacks_namespaces_for(pod))
+        draft.unevaluated.emplace_back("the labels of namespaces that are not in the input");
       if (!pod.node.empty() || pod.terminating || pod.phase != PodPhase::kActive) {
         scenario_.settled.push_back(std::move(pod));
         continue;
@@ -142,6 +148,7 @@ class Builder {
   }
 
   const PriorityClasses& priorities_;
+  const Storage storage_;
   std::unordered_set<std::string> ids_;
   std::unordered_set<std::string> origins_;
   std::unordered_set<std::string> names_;

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <span>
 #include <unordered_map>
+#include <utility>
 
 #include "engine/engine.h"
 #include "model/keys.h"
@@ -22,6 +23,12 @@ class Driver {
   // Takes the scenario's nodes, settled pods and leaders.
   void load(Scenario& scenario) {
     for (Node& node : scenario.nodes) engine_.put_node(std::move(node));
+    engine_.load_catalog(std::move(scenario.catalog));
+    const auto repels = [](const Pod& pod) { return !pod.rules->anti_affinity.empty(); };
+    labels_matter_ = std::ranges::any_of(scenario.settled, repels) ||
+                     std::ranges::any_of(scenario.arrivals, [&](const auto& pods) {
+                       return std::ranges::any_of(pods, repels);
+                     });
     for (Pod& pod : scenario.settled) {
       if (pod.annotations.contains(keys::kAssignedGang)) pod.scheduler_name = name_;
       engine_.put_pod(std::move(pod), now_);
@@ -46,7 +53,6 @@ class Driver {
   void finish() {
     const size_t most_waits = 64 + (4 * queue_.size());
     for (size_t waits = 0; waits < most_waits; ++waits) {
-      no_room_.reset();
       work_from(0);
       const auto deadline = engine_.next_deadline();
       if (!deadline || engine_.totals().gangs[Phase::kReserved] == 0) break;
@@ -99,7 +105,19 @@ class Driver {
   struct Entry {
     Pod* pod;
     bool created = false;
+    bool accepted = false;
     CallId call = 0;  // The bind call that is waiting for its answer.
+  };
+
+  // All that decides whether a single pod finds a node.
+  struct Wish {
+    int32_t priority = 0;
+    Demand demand;
+    CopyOnWrite<PodRules> rules;
+    std::string ns;
+    Labels labels;
+
+    bool operator==(const Wish&) const = default;
   };
 
   [[nodiscard]] const Pod* unbound_leader_of(const Pod& pod) const {
@@ -110,11 +128,16 @@ class Driver {
     return leader->node.empty() ? leader : nullptr;
   }
 
-  // Creates and tries the pods from that position on, for as long as any gets bound.
+  // A member that is accepted can be what another's turn waits for. Each pod counts once or twice.
+  [[nodiscard]] size_t progress() const { return bound_ + accepted_; }
+
+  // Creates and tries the pods from that position on, for as long as any gets further.
   void work_from(size_t first) {
     size_t before = 0;
     do {
-      before = bound_;
+      before = progress();
+      // A pod that has been bound since may be the one that affinity or spread was waiting for.
+      if (first == 0 || (no_room_ && *no_room_->rules != PodRules())) no_room_.reset();
       for (Entry& entry : std::span(queue_).subspan(first)) {
         if (entry.created || unbound_leader_of(*entry.pod) != nullptr) continue;
         entry.created = true;
@@ -122,7 +145,7 @@ class Driver {
       }
       settle();
       for (size_t i = first; i < queue_.size(); ++i) attempt(i);
-    } while (bound_ != before);
+    } while (progress() != before);
   }
 
   void attempt(size_t position) {
@@ -130,9 +153,11 @@ class Driver {
     const Pod& pod = *entry.pod;
     if (!entry.created || !pod.node.empty() || pod.gated || entry.call != 0) return;
     // Each try of a single pod looks at the whole cluster, so its likes are spared theirs.
-    std::optional<std::pair<int32_t, Demand>> wish;
+    std::optional<Wish> wish;
     if (auto intent = classifier_.classify(pod); intent && !intent->gang) {
-      wish.emplace(pod.priority, std::move(intent->demand));
+      wish = {pod.priority, std::move(intent->demand), pod.rules};
+      if (labels_matter_ || *pod.rules != PodRules())
+        std::tie(wish->ns, wish->labels) = std::tie(pod.ref.ns, pod.labels);
       if (wish == no_room_) return;
     }
     const auto node = engine_.best_node(pod.ref.uid);
@@ -141,6 +166,7 @@ class Driver {
       return;
     }
     if (!engine_.filter(pod, {&*node, 1}, now_).allowed.empty()) {
+      if (!std::exchange(entry.accepted, true)) ++accepted_;
       callers_.push_back(position);
       entry.call = callers_.size();
       engine_.bind(entry.call, {pod.ref, *node}, now_);
@@ -188,8 +214,10 @@ class Driver {
   std::unordered_map<std::string, std::string> leaders_;
   std::unordered_map<std::string, PodStatus> singles_;  // Those left pending, by UID.
   Classifier classifier_;
-  std::optional<std::pair<int32_t, Demand>> no_room_;  // The last single pod that found no node.
+  bool labels_matter_ = false;   // Even those of a pod without rules.
+  std::optional<Wish> no_room_;  // The last single pod that found no node.
   size_t bound_ = 0;
+  size_t accepted_ = 0;
 };
 
 }  // namespace
@@ -229,10 +257,7 @@ Outcome run(Scenario scenario, Config config) {
     for (const Pod& pod : pods) outcome.pods.push_back(driver.placement_of(pod));
   }
   std::ranges::move(driver.warnings(), std::back_inserter(outcome.notes));
-  outcome.notes.emplace_back(
-      "the simulation evicts nothing, and does not evaluate volumes, pod affinity, topology "
-      "spread, "
-      "host ports or quotas");
+  outcome.notes.emplace_back("the simulation evicts nothing, and does not evaluate quotas");
   return outcome;
 }
 

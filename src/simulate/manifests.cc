@@ -16,8 +16,17 @@ using document::Field;
 using document::Value;
 
 const std::vector<Kind>& plain_kinds() {
-  static const std::vector<Kind> kKinds{
-      {"", "Node", nullptr}, {"", "Pod", nullptr}, {"scheduling.k8s.io", "PriorityClass", nullptr}};
+  static const std::vector<Kind> kKinds = [] {
+    std::vector<Kind> kinds{{"", "Node", nullptr},
+                            {"", "Pod", nullptr},
+                            {"scheduling.k8s.io", "PriorityClass", nullptr}};
+    for (const CatalogResource& resource : kCatalogResources) {
+      // A class matters only to volumes that do not exist yet, which are not simulated.
+      if (resource.id != CatalogKind::kStorageClass)
+        kinds.push_back({resource.group, resource.kind, nullptr});
+    }
+    return kinds;
+  }();
   return kKinds;
 }
 
@@ -131,8 +140,13 @@ void Manifests::add_object(Value& value, const std::string& source, const std::s
     }
     object.ns = field["metadata"]["namespace"].text();
     if (object.ns.empty()) object.ns = namespace_;
-    if (kind == "Pod") {
-      // Pod affinity is read relative to the namespace.
+    const auto* resource = std::ranges::find(kCatalogResources, kind, &CatalogResource::kind);
+    if (resource != kCatalogResources.end()) {
+      if (resource->id != CatalogKind::kClaim) object.ns.clear();
+      value.ensure("metadata").ensure("namespace") = document::string_value(object.ns);
+      value.ensure("metadata").ensure("name") = document::string_value(object.name);
+      object.content = read_catalog_object(resource->id, field);
+    } else if (kind == "Pod") {
       value.ensure("metadata").ensure("namespace") = document::string_value(object.ns);
       Draft draft = read_pod(field);
       draft.pod.ref.name = object.name;

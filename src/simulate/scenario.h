@@ -4,6 +4,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "model/catalog_objects.h"
 #include "model/node.h"
 #include "model/pod.h"
 
@@ -12,6 +13,7 @@ namespace slicepack::simulate {
 // A cluster, and the pods to place in it. Pods have distinct names and UIDs.
 struct Scenario {
   std::vector<Node> nodes;
+  CatalogSnapshot catalog;
   std::vector<Pod> settled;  // Bound, finished or terminating.
   // In input order. The pods of one workload arrive together.
   std::vector<std::vector<Pod>> arrivals;

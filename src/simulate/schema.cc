@@ -7,7 +7,10 @@
 #include <functional>
 #include <limits>
 
-#include "kube/decoding/decode.h"
+#include "kube/decoding/annotations.h"
+#include "kube/decoding/decode_catalog.h"
+#include "kube/decoding/field_reader.h"
+#include "kube/decoding/in_tree.h"
 #include "kube/decoding/timestamp.h"
 #include "model/quantity.h"
 #include "model/text.h"
@@ -124,7 +127,7 @@ Check among(Members members) { return object(std::move(members), &Field::refuse_
 // A program writes this map.
 Check picked(Members members) { return object(std::move(members), nullptr); }
 
-Check metadata() {
+Check metadata(const Check& annotations = map_of(annotation)) {
   const Check owner =
       picked({{"kind", text}, {"name", text}, {"uid", text}, {"controller", boolean}});
   return among({{"name", text},
@@ -133,7 +136,7 @@ Check metadata() {
                 {"creationTimestamp", timestamp},
                 {"deletionTimestamp", text},
                 {"labels", map_of(text)},
-                {"annotations", map_of(annotation)},
+                {"annotations", annotations},
                 {"ownerReferences", list_of(owner)}});
 }
 
@@ -141,37 +144,83 @@ Check effect() { return one_of({"NoSchedule", "PreferNoSchedule", "NoExecute"});
 
 Check conditions() { return list_of(picked({{"type", text}, {"status", text}, {"reason", text}})); }
 
+Check requirements() {
+  return list_of(
+      exactly({{"key", text},
+               {"operator", one_of({"In", "NotIn", "Exists", "DoesNotExist", "Gt", "Lt"})},
+               {"values", list_of(text)}}));
+}
+
+Check node_selector() {
+  const Check term =
+      exactly({{"matchExpressions", requirements()}, {"matchFields", requirements()}});
+  return exactly({{"nodeSelectorTerms", list_of(term)}});
+}
+
+Check label_selector() {
+  return exactly({{"matchLabels", map_of(text)}, {"matchExpressions", requirements()}});
+}
+
 Check affinity() {
-  constexpr std::string_view kPreferred = "preferredDuringSchedulingIgnoredDuringExecution";
-  const Check requirements =
-      list_of(exactly({{"key", text},
-                       {"operator", one_of({"In", "NotIn", "Exists", "DoesNotExist", "Gt", "Lt"})},
-                       {"values", list_of(text)}}));
-  const Check node_term =
-      exactly({{"matchExpressions", requirements}, {"matchFields", requirements}});
-  const Check selector =
-      exactly({{"matchLabels", map_of(text)}, {"matchExpressions", requirements}});
+  const Check selector = label_selector();
   const Check pod_term = exactly({{"labelSelector", selector},
                                   {"namespaceSelector", selector},
                                   {"namespaces", list_of(text)},
                                   {"topologyKey", text},
                                   {"matchLabelKeys", list_of(text)},
                                   {"mismatchLabelKeys", list_of(text)}});
-  const Check pod_rules = exactly({{kRequiredAffinity, list_of(pod_term)}, {kPreferred, ignored}});
+  const Check pod_rules =
+      exactly({{kRequiredAffinity, list_of(pod_term)}, {kPreferredAffinity, ignored}});
   const Check node_rules =
-      exactly({{kRequiredAffinity, exactly({{"nodeSelectorTerms", list_of(node_term)}})},
-               {kPreferred, ignored}});
+      exactly({{kRequiredAffinity, node_selector()}, {kPreferredAffinity, ignored}});
   return exactly(
       {{"nodeAffinity", node_rules}, {"podAffinity", pod_rules}, {"podAntiAffinity", pod_rules}});
+}
+
+Check spread_constraint() {
+  const Check keys = exactly({{"maxSkew", integer},
+                              {"minDomains", integer},
+                              {"topologyKey", text},
+                              {"whenUnsatisfiable", one_of({"DoNotSchedule", "ScheduleAnyway"})},
+                              {"labelSelector", label_selector()},
+                              {"matchLabelKeys", list_of(text)},
+                              {"nodeAffinityPolicy", one_of({"Honor", "Ignore"})},
+                              {"nodeTaintsPolicy", one_of({"Honor", "Ignore"})}});
+  return [keys](const Field& field) {
+    Value kept = keys(field);
+    if (!field["maxSkew"].integer(1, std::numeric_limits<int32_t>::max()))
+      field["maxSkew"].fail("is missing");
+    if (field["topologyKey"].text().empty()) field["topologyKey"].fail("is missing");
+    return kept;
+  };
+}
+
+Members with_in_tree_types(Members members) {
+  for (const InTreeType& type : kInTreeTypes)
+    members.emplace_back(type.field, picked({{type.id_field, text}}));
+  return members;
+}
+
+Check pod_volume() {
+  return picked(with_in_tree_types({{"name", text},
+                                    {"persistentVolumeClaim", among({{"claimName", text}})},
+                                    {"ephemeral", picked({})}}));
+}
+
+Value port_number(const Field& field) {
+  return string_value(std::to_string(field.integer(0, 65535).value_or(0)));
 }
 
 Check pod() {
   const Check amounts = map_of(quantity);
   const Check resources =
       exactly({{"requests", amounts}, {"limits", amounts}, {"claims", ignored}});
+  const Check port = among(
+      {{"containerPort", text}, {"hostPort", port_number}, {"hostIP", text}, {"protocol", text}});
   const Check containers = list_of(near_pod_spec(among({{"name", text},
                                                         {"resources", resources},
                                                         {"restartPolicy", text},
+                                                        {"ports", list_of(port)},
                                                         {"requests", misplaced_amounts},
                                                         {"limits", misplaced_amounts}})));
   const Check pod_resources =
@@ -198,11 +247,16 @@ Check pod() {
                                 {"containers", containers},
                                 {"initContainers", containers},
                                 {"resources", pod_resources},
-                                {"overhead", amounts}})},
+                                {"overhead", amounts},
+                                {"hostNetwork", boolean},
+                                {"volumes", list_of(pod_volume())},
+                                {"topologySpreadConstraints", list_of(spread_constraint())}})},
                 {"status", picked({{"phase", text},
                                    {"conditions", conditions()},
                                    {"containerStatuses", statuses},
-                                   {"initContainerStatuses", statuses}})}});
+                                   {"initContainerStatuses", statuses},
+                                   {"resources", resources},
+                                   {"allocatedResources", amounts}})}});
 }
 
 Check node() {
@@ -213,6 +267,25 @@ Check node() {
                 {"status", among({{"allocatable", map_of(quantity)},
                                   {"capacity", map_of(quantity)},
                                   {"conditions", conditions()}})}});
+}
+
+Check catalog_spec(CatalogKind kind) {
+  if (kind == CatalogKind::kClaim)
+    return among({{"volumeName", text}, {"accessModes", list_of(text)}});
+  if (kind == CatalogKind::kVolume) {
+    return among(with_in_tree_types({{"nodeAffinity", exactly({{"required", node_selector()}})},
+                                     {"csi", among({{"driver", text}, {"volumeHandle", text}})}}));
+  }
+  if (kind == CatalogKind::kCsiNode) {
+    return among({{"drivers", list_of(among({{"name", text},
+                                             {"allocatable", among({{"count", integer}})}}))}});
+  }
+  if (kind == CatalogKind::kAttachment) {
+    return among({{"nodeName", text},
+                  {"attacher", text},
+                  {"source", picked({{"persistentVolumeName", text}})}});
+  }
+  return picked({});
 }
 
 }  // namespace
@@ -233,6 +306,20 @@ Value checked_pod(const Field& pod_field) {
 Value checked_node(const Field& node_field) {
   static const Check kCheck = node();
   return kCheck(node_field);
+}
+
+Value checked_catalog_object(CatalogKind kind, const Field& object) {
+  static const std::vector<Check> kChecks = [] {
+    std::vector<Check> checks;
+    checks.reserve(kCatalogResources.size());
+    for (const CatalogResource& resource : kCatalogResources) {
+      checks.push_back(among({{"metadata", metadata(picked({{kMigratedPlugins, text}}))},
+                              {"spec", catalog_spec(resource.id)},
+                              {"status", picked({{"phase", text}})}}));
+    }
+    return checks;
+  }();
+  return kChecks[static_cast<size_t>(kind)](object);
 }
 
 }  // namespace slicepack::simulate

@@ -2,6 +2,7 @@
 
 #include "document/field.h"
 #include "document/value.h"
+#include "model/catalog_objects.h"
 
 // The decoder knows no line numbers, so objects are checked here first. Each function returns only
 // the fields that scheduling reads, with every scalar as a string, and throws document::Error at
@@ -11,6 +12,7 @@ namespace slicepack::simulate {
 // For a pod or a pod template.
 document::Value checked_pod(const document::Field& pod);
 document::Value checked_node(const document::Field& node);
+document::Value checked_catalog_object(CatalogKind kind, const document::Field& object);
 
 // Throws if a map that is no pod's spec has a key such as nodeSelector, which would be lost there.
 void refuse_pod_spec_keys(const document::Field& field);

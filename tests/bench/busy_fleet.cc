@@ -13,14 +13,17 @@ constexpr size_t kGangSize = 16;
 
 }  // namespace
 
-BusyFleet::BusyFleet(int nodes, bool sub_slices)
-    : pool_topology_(sub_slices ? "16x16" : kTopology) {
+BusyFleet::BusyFleet(int nodes, Variant variant)
+    : pool_topology_(variant == Variant::kSubSlices ? "16x16" : kTopology),
+      with_rules_(variant == Variant::kRules) {
+  stage.engine().load_catalog(shared_storage());
   const auto add = [this](Node node) {
     nodes_.push_back(node.name);
     stage.engine().put_node(std::move(node));
     stage.create(daemon_pod("fluentbit", nodes_.back()));
   };
-  const auto shapes = sub_slices ? std::vector{kTopology} : std::vector<std::string_view>();
+  const auto shapes =
+      variant == Variant::kSubSlices ? std::vector{kTopology} : std::vector<std::string_view>();
   for (int pool = 0; pool < nodes * 12 / 13 / hosts_in(pool_topology_); ++pool) {
     std::ranges::for_each(tpu_pool(pool, pool_topology_, shapes), add);
   }
@@ -41,7 +44,8 @@ BusyFleet::Uids BusyFleet::submit(int32_t priority) {
   for (Pod& pod : pods_of({.name = fmt::format("job-{}", ++jobs_),
                            .topology = kTopology,
                            .pool_topology = pool_topology_,
-                           .priority = priority})) {
+                           .priority = priority,
+                           .with_rules = with_rules_})) {
     uids.push_back(stage.create(std::move(pod)));
   }
   return uids;

@@ -16,8 +16,13 @@ class BusyFleet {
  public:
   using Uids = std::vector<std::string>;
 
-  // With `sub_slices`, the 16-host slices are quarters of 64-host pools.
-  BusyFleet(int nodes, bool sub_slices);
+  enum class Variant {
+    kPlain,
+    kSubSlices,  // The 16-host slices are quarters of 64-host pools.
+    kRules,      // Every gang is a Workload::with_rules.
+  };
+
+  BusyFleet(int nodes, Variant variant);
 
   // Creates the pods of a gang of 16.
   Uids submit(int32_t priority = 0);
@@ -44,6 +49,7 @@ class BusyFleet {
   void start_gangs(size_t total);
 
   std::string_view pool_topology_;
+  bool with_rules_;
   std::vector<std::string> nodes_;
   std::vector<std::string> cpu_nodes_;
   size_t slices_ = 0;

@@ -15,6 +15,7 @@ namespace {
 
 using namespace std::chrono_literals;
 using Nanoseconds = std::chrono::nanoseconds;
+using Variant = BusyFleet::Variant;
 
 constexpr std::array kSizes{6'500, 65'000};
 constexpr int kWaiters = 500;
@@ -108,8 +109,8 @@ Nanoseconds queue_gang(BusyFleet& fleet) {
 
 class Pair {
  public:
-  explicit Pair(bool sub_slices) {
-    for (const int size : kSizes) fleets_.push_back(std::make_unique<BusyFleet>(size, sub_slices));
+  explicit Pair(Variant variant) {
+    for (const int size : kSizes) fleets_.push_back(std::make_unique<BusyFleet>(size, variant));
   }
 
   void fill(int waiting) {
@@ -138,11 +139,11 @@ class Pair {
   std::vector<std::unique_ptr<BusyFleet>> fleets_;
 };
 
-void measure_scaling(bool sub_slices) {
-  Pair pair(sub_slices);
-  fmt::print("  {:<52}{:>10}{:>10}{:>8}\n",
-             sub_slices ? "CPU microseconds, gangs on sub-slices" : "CPU microseconds, by nodes",
-             kSizes[0], kSizes[1], "ratio");
+void measure_scaling(std::string_view title, Variant variant) {
+  const bool sub_slices = variant == Variant::kSubSlices;
+  Pair pair(variant);
+  fmt::print("  {:<52}{:>10}{:>10}{:>8}\n", fmt::format("CPU microseconds, {}", title), kSizes[0],
+             kSizes[1], "ratio");
   pair.measure("plan a 16-pod gang", plan_gang);
   pair.measure("the same, through to 16 bindings", place_gang);
   if (!sub_slices) {
@@ -161,13 +162,20 @@ void measure_scaling(bool sub_slices) {
 }
 
 // The pods come one by one, as from a watch.
-void measure_large(std::string_view name, std::string_view topology, int gangs) {
+void measure_large(std::string_view name, std::string_view topology, int gangs,
+                   Variant variant = Variant::kPlain) {
   Stage stage{Config()};
+  stage.engine().load_catalog(shared_storage());
   for (int pool = 0; pool < gangs + (gangs / 4); ++pool) {
     for (Node& node : tpu_pool(pool, topology)) stage.engine().put_node(std::move(node));
   }
   stage.engine().set_mode(Mode::kActive, stage.now());
-  std::vector<Pod> pods = pods_of({"large", topology, topology, gangs, /*job_set=*/true});
+  std::vector<Pod> pods = pods_of({.name = "large",
+                                   .topology = topology,
+                                   .pool_topology = topology,
+                                   .gangs = gangs,
+                                   .job_set = true,
+                                   .with_rules = variant == Variant::kRules});
   std::vector<std::string> uids;
   const Nanoseconds placing = stage.engine_time_of([&] {
     for (Pod& pod : pods) {
@@ -228,15 +236,18 @@ void measure_memory() {
 
 int run(std::string_view only) {
   const std::vector<std::pair<std::string_view, std::function<void()>>> parts{
-      {"slices", [] { measure_scaling(false); }},
-      {"sub-slices", [] { measure_scaling(true); }},
+      {"slices", [] { measure_scaling("by nodes", Variant::kPlain); }},
+      {"sub-slices", [] { measure_scaling("gangs on sub-slices", Variant::kSubSlices); }},
+      {"rules", [] { measure_scaling("gangs with rules", Variant::kRules); }},
       {"large",
        [] {
          fmt::print("  {:<52}{:>10}{:>10}{:>8}\n", "CPU ms in all, and microseconds a pod to",
                     "all", "place", "delete");
          measure_large("a gang of 64 hosts", "16x16", 1);
          measure_large("a gang of 2,304 hosts", "16x24x24", 1);
+         measure_large("the same, with rules", "16x24x24", 1, Variant::kRules);
          measure_large("a set of 256 slices of 16 hosts", "8x8", 256);
+         measure_large("the same, with rules", "8x8", 256, Variant::kRules);
        }},
       {"memory", measure_memory}};
   int ran = 0;
@@ -245,7 +256,7 @@ int run(std::string_view only) {
     part();
     ++ran;
   }
-  if (ran == 0) fmt::print(stderr, "usage: engine_bench [slices|sub-slices|large|memory]\n");
+  if (ran == 0) fmt::print(stderr, "usage: engine_bench [slices|sub-slices|rules|large|memory]\n");
   return ran == 0 ? 2 : 0;
 }
 

@@ -53,6 +53,19 @@ Pod owned_pod(std::string name, std::string_view kind, std::string_view owner) {
                           {"node.kubernetes.io/unreachable", "", "NoExecute", true}}};
 }
 
+void add_rules(Pod& pod, const std::string& job) {
+  const std::string key = "jobset.sigs.k8s.io/job-key";
+  const std::string pool(keys::kNodePool);
+  pod.labels.set(key, job);
+  pod.rules.edit() = {.host_ports = {{8471}},
+                      .affinity = {{{{key, Operator::kIn, {job}}}, pool, {}, PodSelector()}},
+                      .anti_affinity = {{{{key, Operator::kExists}, {key, Operator::kNotIn, {job}}},
+                                         pool,
+                                         {},
+                                         PodSelector()}},
+                      .claims = {{"data"}}};
+}
+
 Pod job_pod(const Workload& workload, int gang) {
   const std::string job =
       workload.job_set ? fmt::format("{}-slice-{}", workload.name, gang) : workload.name;
@@ -71,6 +84,7 @@ Pod job_pod(const Workload& workload, int gang) {
     pod.labels.set(keys::jobset::kRestart, std::to_string(workload.attempt));
   }
   pod.priority = workload.priority;
+  if (workload.with_rules) add_rules(pod, job);
   pod.requests = resources("100", "400Gi", 1, kChipsPerHost);
   pod.node_selector = {{keys::kTpuAccelerator, kAccelerator},
                        {keys::kTpuTopology, workload.pool_topology}};
@@ -124,6 +138,19 @@ std::vector<Pod> pods_of(const Workload& workload) {
     }
   }
   return pods;
+}
+
+CatalogSnapshot shared_storage() {
+  CatalogSnapshot catalog{
+      .objects = {
+          PersistentVolumeClaim{
+              .key = cpu_pod("").ref.ns + "/data", .volume = "data", .bound = true},
+          PersistentVolume{.key = "data",
+                           .node_affinity = {{{.expressions = {{std::string(keys::kNodePool),
+                                                                Operator::kExists}}}}},
+                           .csi = CsiVolume{"pd.csi.storage.gke.io", "data"}}}};
+  for (const CatalogResource& resource : kCatalogResources) catalog.complete.push_back(resource.id);
+  return catalog;
 }
 
 Pod cpu_pod(std::string_view name) {

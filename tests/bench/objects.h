@@ -4,6 +4,7 @@
 #include <string_view>
 #include <vector>
 
+#include "model/catalog_objects.h"
 #include "model/node.h"
 #include "model/pod.h"
 
@@ -27,8 +28,12 @@ struct Workload {
   int gangs = 1;
   bool job_set = false;
   int32_t priority = 0;
-  int attempt = 0;  // A JobSet's restarts.
+  int attempt = 0;          // A JobSet's restarts.
+  bool with_rules = false;  // Exclusive placement, a host port, and the claim of shared_storage.
 };
+
+// A bound claim in the workloads' namespace, and its volume.
+CatalogSnapshot shared_storage();
 
 // Gang by gang, in order of rank. Their UIDs and creation times are left for the API server.
 std::vector<Pod> pods_of(const Workload& workload);

@@ -118,7 +118,7 @@ void write_manifest(SimPod& pod, Time now) {
   object.gated = w.gated && pod.last();
   if (w.kind == Kind::kRival) object.scheduler_name = "default-scheduler";
   if (w.kind == Kind::kLeaderWorkerSet) {
-    object.pod_affinity.push_back(
+    object.rules.edit().affinity.push_back(
         {.selector = {{.key = "leaderworkerset.sigs.k8s.io/group-key", .values = {w.name}}},
          .topology_key = std::string(keys::kNodePool)});
   }

@@ -240,7 +240,7 @@ TEST_F(Lifecycle, SelfAffinityWaitsForTerminatingPredecessors) {
   old.terminating = true;
   add(old);
   Pod pod = PodBuilder("j-0").job("j", 0).label("key", "k").tpu("4x4");
-  pod.pod_affinity = {{{{"key", Operator::kIn, {"k"}}}, std::string(keys::kNodePool)}};
+  pod.rules.edit().affinity = {{{{"key", Operator::kIn, {"k"}}}, std::string(keys::kNodePool)}};
   add(pod);
   EXPECT_EQ(gang("j").reason_code, "predecessors");
   EXPECT_EQ(nominated("j"), 0);

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <gmock/gmock.h>
 
+#include "kube/decoding/decode_catalog.h"
 #include "kube/decoding/timestamp.h"
 #include "model/quantity.h"
 
@@ -101,6 +102,13 @@ TEST(DecodePod, CountsRequestsAsKubeSchedulerDoes) {
       {"a container with more allocated", one, resized + R"({},"allocatedResources":{"cpu":2}}])",
        2000},
       {"a container that is to grow", one, resized + R"({"requests":{"cpu":0.5}}}])", 1000},
+      {"a pod that has not shrunk yet", one + R"(,"resources":{"requests":{"cpu":2}})",
+       R"("resources":{"requests":{"cpu":3}},"allocatedResources":{"cpu":4})", 4000},
+      {"a pod that cannot grow", one + R"(,"resources":{"requests":{"cpu":9}})",
+       R"("resources":{"requests":{"cpu":3}},"conditions":[{"type":"PodResizePending","reason":"Infeasible"}])",
+       3000},
+      {"a pod's status counts only for pod-level requests", one,
+       R"("resources":{"requests":{"cpu":3}})", 1000},
       {"a container that cannot grow", one,
        resized + R"({"requests":{"cpu":0.5}}}],)" +
            R"("conditions":[{"type":"PodResizePending","reason":"Infeasible"}])",
@@ -132,25 +140,109 @@ TEST(DecodePod, ReadsNodeAffinity) {
               ElementsAre(Requirement{"metadata.name", Operator::kNotIn, {"a"}}));
 }
 
-TEST(DecodePod, KeepsAffinityTermsThatCoverItsOwnNamespace) {
-  const auto terms = [](std::string_view scope) {
-    return pod_with(fmt::format(
-                        R"("affinity":{{"podAffinity":{{)"
-                        R"("requiredDuringSchedulingIgnoredDuringExecution":[{{"topologyKey":"k",)"
-                        R"("labelSelector":{{"matchLabels":{{"a":"b"}},"matchExpressions":)"
-                        R"([{{"key":"c","operator":"Exists"}}]}}{}}}]}}}})",
-                        scope))
-        .pod_affinity;
+TEST(DecodePod, ComparesTaintsForGtAndLtTolerations) {
+  const auto tolerates = [](std::string_view op, const std::string& value) {
+    return pod_with(
+               fmt::format(R"("tolerations":[{{"key":"k","operator":"{}","value":"900"}}])", op))
+        .tolerations.at(0)
+        .tolerates({"k", value, "NoSchedule"});
   };
-  EXPECT_THAT(terms("").at(0).selector, ElementsAre(Requirement{"a", Operator::kIn, {"b"}},
-                                                    Requirement{"c", Operator::kExists, {}}));
-  for (const char* scope :
-       {R"(,"namespaces":["x","team"])", R"(,"namespaces":["x"],"namespaceSelector":{})",
-        R"(,"namespaceSelector":{"matchLabels":{"kubernetes.io/metadata.name":"team"}})"}) {
-    EXPECT_EQ(terms(scope).size(), 1) << scope;
+  EXPECT_TRUE(tolerates("Gt", "950") && tolerates("Lt", "-1"));
+  for (const char* value : {"900", "850", "0950", "+950", "high", ""})
+    EXPECT_FALSE(tolerates("Gt", value)) << value;
+  EXPECT_FALSE(tolerates("Lt", "900") || tolerates("Lt", "950"));
+}
+
+TEST(DecodePod, ReadsItsRules) {
+  const Pod pod = pod_with(R"("hostNetwork":true,
+    "initContainers":[{"ports":[{"containerPort":1}]},
+                      {"restartPolicy":"Always","ports":[{"containerPort":2,"protocol":"UDP"}]}],
+    "containers":[{"ports":[{"hostPort":3,"hostIP":"0.0.0.0"}]}],
+    "affinity":{"podAntiAffinity":{"requiredDuringSchedulingIgnoredDuringExecution":[
+      {"topologyKey":"k","labelSelector":{"matchLabels":{"a":"b"}},"namespaces":["x"],"namespaceSelector":{}}]}},
+    "topologySpreadConstraints":[{"maxSkew":2,"topologyKey":"z","whenUnsatisfiable":"DoNotSchedule",
+      "labelSelector":{},"minDomains":3,"nodeTaintsPolicy":"Honor"}],
+    "volumes":[{"name":"a","persistentVolumeClaim":{"claimName":"c"}},{"name":"b","ephemeral":{}},
+               {"name":"c","csi":{"driver":"gcsfuse.csi.storage.gke.io"}},{"name":"d","emptyDir":{}}])");
+  EXPECT_EQ(*pod.rules,
+            (PodRules{.host_ports = {{2, "UDP"}, {3}},
+                      .anti_affinity = {{{{"a", Operator::kIn, {"b"}}}, "k", {"x"}, PodSelector()}},
+                      .spread = {{{}, "z", 2, 3, true, true}},
+                      .claims = {{"c"}, {"p-b", "team/p"}}}));
+}
+
+TEST(DecodePod, FailsClosedOnWhatItDoesNotKnow) {
+  const struct {
+    std::string_view spec;
+    std::string_view code;
+    std::string_view text;
+  } cases[] = {
+      {R"("placement":{})", "unknown_field", "spec.placement"},
+      {R"("containers":[{"resources":{"burst":1}}])", "unknown_field",
+       "spec.containers.resources.burst"},
+      {R"("affinity":{"rackAffinity":{}})", "unknown_field", "spec.affinity.rackAffinity"},
+      {R"("topologySpreadConstraints":[{"weight":1}])", "unknown_field", "weight"},
+      {R"("tolerations":[{"operator":"Matches"}])", "unknown_operator", "Matches"},
+      {R"("topologySpreadConstraints":[{"whenUnsatisfiable":"Wait"}])", "unknown_operator", "Wait"},
+      {R"("affinity":{"nodeAffinity":{"requiredDuringSchedulingIgnoredDuringExecution":{
+          "nodeSelectorTerms":[{"matchExpressions":[{"key":"k","operator":"SemverGt"}]}]}}})",
+       "unknown_operator", "SemverGt"},
+      {R"("volumes":[{"name":"v","tape":{}}])", "volume_type", "tape"},
+      {R"("volumes":[{"name":"v","iscsi":{}}])", "volume_type", "iscsi"},
+      {R"("volumes":[{"name":"v","gcePersistentDisk":{}}])", "volume_type", "gcePersistentDisk"},
+      {R"("resourceClaims":[{"name":"c"}])", "resource_claims", "resource claims"},
+      {R"("hostNetwork":true,"hostUsers":false)", "node_features", "feature"},
+      {R"("containers":[{"restartPolicyRules":[{"action":"RestartAllContainers"}]}])",
+       "node_features", "feature"},
+      {R"("schedulingGroup":{})", "scheduling_group", "group"},
+      {R"("schedulingGroup":{},"placement":{})", "unknown_field", "placement"},
+  };
+  for (const auto& each : cases) {
+    const Pod pod = pod_with(each.spec);
+    EXPECT_EQ(pod.decode_fault, "") << each.spec;
+    ASSERT_TRUE(pod.rules->unmodelled) << each.spec;
+    EXPECT_EQ(pod.rules->unmodelled->code(), each.code);
+    EXPECT_THAT(pod.rules->unmodelled->text, HasSubstr(std::string(each.text)));
   }
-  EXPECT_THAT(terms(R"(,"namespaces":["x"])"), IsEmpty());
-  EXPECT_THAT(terms(R"(,"namespaceSelector":{"matchLabels":{"tier":"1"}})"), IsEmpty());
+  EXPECT_FALSE(pod_with(R"("placement":null,"dnsConfig":{"anything":1})").rules->unmodelled);
+}
+
+TEST(DecodePod, ABoundPodsUnknownAntiAffinityIsUncertain) {
+  for (const char* odd :
+       {R"("scope":"rack")",
+        R"("labelSelector":{"matchExpressions":[{"key":"k","operator":"Like"}]})"}) {
+    const Pod pod = pod_with(fmt::format(R"("nodeName":"n","affinity":{{"podAntiAffinity":{{
+        "requiredDuringSchedulingIgnoredDuringExecution":[{{{}}}]}}}})",
+                                         odd));
+    EXPECT_TRUE(pod.rules->anti_affinity.at(0).uncertain) << odd;
+  }
+}
+
+TEST(DecodePod, NotesPreferences) {
+  for (
+      const char* spec :
+      {R"("topologySpreadConstraints":[{"whenUnsatisfiable":"ScheduleAnyway"}])",
+       R"("affinity":{"nodeAffinity":{"preferredDuringSchedulingIgnoredDuringExecution":[{}]}})",
+       R"("affinity":{"podAntiAffinity":{"preferredDuringSchedulingIgnoredDuringExecution":[{}]}})"}) {
+    EXPECT_EQ(*pod_with(spec).rules, PodRules{.has_preferences = true}) << spec;
+  }
+}
+
+TEST(DecodeCatalog, AVolumeSaysWhatIsNotModelledOfIt) {
+  const auto volume = [](std::string_view spec) {
+    JsonParser parser;
+    const std::string text = fmt::format(
+        R"({{"metadata":{{"name":"v","labels":{{"topology.kubernetes.io/zone":"a__b"}}}},"spec":{{{}}}}})",
+        spec);
+    return std::get<PersistentVolume>(
+        decode_catalog_object(CatalogKind::kVolume, parser.parse(text).value()).value());
+  };
+  const PersistentVolume known = volume(R"("csi":{"driver":"d","volumeHandle":"h"},"capacity":{})");
+  EXPECT_EQ(known.csi, (CsiVolume{"d", "h"}));
+  EXPECT_THAT(known.zones.at(0).values, ElementsAre("a", "b"));
+  EXPECT_THAT(known.unmodelled, IsEmpty());
+  EXPECT_EQ(volume(R"("azureDisk":{})").unmodelled, "is of the in-tree type azureDisk");
+  EXPECT_THAT(volume(R"("tape":{})").unmodelled, HasSubstr("tape"));
 }
 
 TEST(DecodePod, TellsOurEvictionMarkFromOthers) {
@@ -187,8 +279,6 @@ TEST(DecodePod, ABadFieldIsNamedAndTheRestIsKept) {
   EXPECT_EQ(pod.requests.get(kCpu), 2000);
   EXPECT_EQ(pod_with(R"("containers":{})").decode_fault, "containers: must be a list");
   EXPECT_THAT(pod_with(R"("priority":1e12)").decode_fault, HasSubstr("priority"));
-  EXPECT_THAT(pod_with(R"("tolerations":[{"operator":"exists"}])").decode_fault,
-              HasSubstr(R"("exists" is not Equal or Exists)"));
 }
 
 TEST(DecodePod, FailsWithoutAnIdentity) {

@@ -30,23 +30,14 @@ std::vector<std::string> items_of(std::string json) {
 
 // The binding names every field, so a new one cannot be left out of the comparison.
 auto comparable(const Pod& pod) {
-  const auto& [ref, created, labels, annotations, environment, controller, scheduler, requests,
-               node_selector, node_affinity, tolerations, affinity, anti_affinity, priority,
-               may_preempt, claims, gated, permanent, node, nominated, phase, terminating,
-               grace_ends, message, marked, fault] = pod;
-  std::vector<std::pair<PodSelector, std::string>> terms;
-  terms.reserve(affinity.size() + anti_affinity.size());
-  for (const auto& term : affinity) terms.emplace_back(term.selector, "with " + term.topology_key);
-  for (const auto& term : anti_affinity) terms.emplace_back(term.selector, term.topology_key);
-  for (const auto& term : node_affinity.value_or(std::vector<NodeSelectorTerm>())) {
-    terms.emplace_back(term.expressions, "expressions");
-    terms.emplace_back(term.fields, "fields");
-  }
+  const auto& [ref, created, labels, annotations, environment, controller, scheduler, requests, node_selector,
+               node_affinity, tolerations, rules, priority, may_preempt, claims, gated, permanent,
+               node, nominated, phase, terminating, grace_ends, message, marked, fault] = pod;
   const Controller owner = controller.value_or(Controller());
-  return std::tuple(ref, created, labels, annotations, environment, grace_ends, owner.api_version,
-                    owner.kind, owner.name, owner.uid, scheduler, requests, node_selector, terms,
-                    tolerations, priority, may_preempt, claims, gated, permanent, node, nominated,
-                    phase, terminating, message, marked, fault);
+  return std::tuple(ref, created, labels, annotations, environment, grace_ends, owner.api_version, owner.kind, owner.name, owner.uid, scheduler,
+                    requests, node_selector, node_affinity, rules, tolerations, priority,
+                    may_preempt, claims, gated, permanent, node, nominated, phase, terminating,
+                    message, marked, fault);
 }
 
 TEST(Protobuf, GivesTheSamePodsAsJson) {
@@ -60,6 +51,30 @@ TEST(Protobuf, GivesTheSamePodsAsJson) {
   }
   EXPECT_EQ(decode_pod(ours[2]).value().priority, -7);
   EXPECT_FALSE(ours[2].contains("example.com/note"));
+}
+
+std::string field(unsigned number, const std::string& bytes) {
+  const unsigned tag = number << 3U | 2U;
+  const std::string head =
+      tag < 128 ? std::string{static_cast<char>(tag)}
+                : std::string{static_cast<char>(tag | 128U), static_cast<char>(tag >> 7U)};
+  return head + static_cast<char>(bytes.size()) + bytes;
+}
+
+TEST(Protobuf, AnUnknownFieldOfAPodsSpecMakesItUnmodelled) {
+  const auto why = [](const std::string& spec) {
+    const std::string pod = field(1, field(1, "p")) + field(2, spec);
+    const std::string json =
+        object_to_json(std::string("k8s\0"sv) + field(1, field(2, "Pod")) + field(2, pod)).value();
+    return decode_pod(json).value().rules->unmodelled.value_or(Unmodelled()).text;
+  };
+  const std::string container = field(2, field(1, "main"));
+  EXPECT_EQ(why(container + field(6, "ClusterFirst") + field(1, field(2, field(28, "")))), "");
+  EXPECT_EQ(why(container + field(99, "")), R"(it has the unknown field "spec.#99")");
+  EXPECT_EQ(why(field(2, field(77, "x"))), R"(it has the unknown field "spec.containers.#77")");
+  EXPECT_EQ(why(field(1, field(1, "v") + field(2, field(31, "")))),
+            R"(it has a volume of the type "#31")");
+  EXPECT_EQ(why(field(43, "")), "it is in one of Kubernetes' own scheduling groups");
 }
 
 TEST(Protobuf, GivesTheSameNodesAsJson) {

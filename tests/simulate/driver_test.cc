@@ -191,5 +191,98 @@ TEST(Output, ShowsEachPodAndKeepsTextAsText) {
               AllOf(HasSubstr("pending [1]\n\n[1] no\\"), HasSubstr("1 of 2 pods placed.")));
 }
 
+const std::string kZonalNodes = R"(
+{kind: Node, metadata: {name: a-0, labels: {zone: a, host: a-0}}, status: {allocatable: {cpu: 8, pods: 9}}}
+---
+{kind: Node, metadata: {name: b-0, labels: {zone: b, host: b-0}}, status: {allocatable: {cpu: 8, pods: 9}}}
+)";
+const std::string kDiskInB = R"(
+kind: PersistentVolume
+metadata: {name: disk}
+spec:
+  csi: {driver: d, volumeHandle: h}
+  nodeAffinity: {required: {nodeSelectorTerms: [{matchExpressions: [{key: zone, operator: In, values: [b]}]}]}}
+---
+{kind: PersistentVolumeClaim, metadata: {name: data-w-0}, spec: {volumeName: disk}}
+)";
+
+Outcome on_two_nodes(std::string_view kind, int replicas, std::string_view spec,
+                     std::vector<std::string> more = {}, std::string_view annotations = "") {
+  more.push_back(kZonalNodes);
+  more.push_back(fmt::format(R"(
+kind: {}
+metadata: {{name: w}}
+spec:
+  replicas: {}
+  volumeClaimTemplates: [{{metadata: {{name: data}}}}]
+  template: {{metadata: {{labels: {{app: w}}, annotations: {{{}}}}}, spec: {{{}}}}}
+)",
+                             kind, replicas, annotations, spec));
+  auto scenario = scenario_of(more);
+  EXPECT_TRUE(scenario) << scenario.error();
+  return run(scenario.value_or(Scenario{}), {});
+}
+
+TEST(Rules, AStatefulSetsPodGoesWhereItsVolumeIs) {
+  const Outcome outcome = on_two_nodes("StatefulSet", 2, "containers: [{name: c}]", {kDiskInB});
+  EXPECT_EQ(outcome.pods.at(0).node, "b-0");
+  EXPECT_EQ(outcome.placed(), 2);
+  EXPECT_THAT(outcome.notes, Contains(StartsWith("uses volumes, which the simulation does not")));
+
+  const std::string full =
+      "{kind: CSINode, metadata: {name: b-0}, spec: {drivers: [{name: d, allocatable: {count: "
+      "0}}]}}";
+  EXPECT_EQ(on_two_nodes("StatefulSet", 1, "containers: [{name: c}]", {kDiskInB, full}).placed(),
+            0);
+}
+
+TEST(Rules, AClaimIsMissingOnlyIfTheInputHasOthers) {
+  const std::string_view spec =
+      "containers: [{name: c}], volumes: [{persistentVolumeClaim: {claimName: x}}]";
+  EXPECT_EQ(on_two_nodes("Deployment", 1, spec).placed(), 1);
+  EXPECT_EQ(on_two_nodes("Deployment", 1, spec, {kDiskInB}).pods.at(0).reason,
+            "persistentvolumeclaim x does not exist");
+}
+
+TEST(Rules, TheHostsNetworkTakesEveryContainerPort) {
+  const Outcome outcome = on_two_nodes(
+      "Deployment", 3, "hostNetwork: true, containers: [{ports: [{containerPort: 80}]}]");
+  EXPECT_EQ(summary(outcome), "a*1 b*1 pending*1");
+  EXPECT_THAT(outcome.pods.at(2).reason, HasSubstr("host port 80/TCP is taken by pod default/w-"));
+}
+
+TEST(Rules, AGangSpreadsTurnByTurn) {
+  const Outcome outcome =
+      on_two_nodes("Deployment", 4,
+                   "containers: [{name: c}], topologySpreadConstraints: [{maxSkew: 1, topologyKey: "
+                   "zone, labelSelector: {matchLabels: {app: w}}}]",
+                   {}, "slicepack.io/gang-size: '4'");
+  EXPECT_EQ(summary(outcome), "a*1 b*1 a*1 b*1");
+}
+
+TEST(Rules, ANamespaceSelectorReadsTheNamespacesOfTheInput) {
+  const std::string_view spec =
+      "containers: [{name: c}], affinity: {podAntiAffinity: "
+      "{requiredDuringSchedulingIgnoredDuringExecution: "
+      "[{topologyKey: zone, labelSelector: {}, namespaceSelector: {matchLabels: {tier: x}}}]}}";
+  EXPECT_EQ(on_two_nodes("Deployment", 3, spec,
+                         {"{kind: Namespace, metadata: {name: default, labels: {tier: x}}}"})
+                .placed(),
+            2);
+  const Outcome blind = on_two_nodes("Deployment", 3, spec);
+  EXPECT_EQ(blind.placed(), 3);
+  EXPECT_THAT(blind.notes, Contains(HasSubstr("namespaces that are not in the input")));
+}
+
+TEST(Rules, AFaultInAVolumeOrConstraintIsNamed) {
+  EXPECT_THAT(
+      scenario_of({edit(kDiskInB, "operator: In", "operator: in")}).error(),
+      AllOf(StartsWith("f1:6:"), HasSubstr("PersistentVolume disk"), HasSubstr("operator")));
+  EXPECT_THAT(scenario_of({"{kind: Pod, metadata: {name: p}, spec: {topologySpreadConstraints: "
+                           "[{topologyKey: z}]}}"})
+                  .error(),
+              HasSubstr("maxSkew is missing"));
+}
+
 }  // namespace
 }  // namespace slicepack::simulate

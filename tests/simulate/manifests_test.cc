@@ -103,7 +103,7 @@ TEST(Admission, ResolvesMatchLabelKeysAfterTheControllersLabels) {
     affinity: {podAffinity: {requiredDuringSchedulingIgnoredDuringExecution: [
       {labelSelector: {}, topologyKey: zone, matchLabelKeys: [job-name, absent]}]}}, containers:)"))
                            .at(0);
-  EXPECT_EQ(admitted.pod_affinity.at(0).selector,
+  EXPECT_EQ(admitted.rules->affinity.at(0).selector,
             (PodSelector{{"job-name", Operator::kIn, {"w"}}}));
 }
 

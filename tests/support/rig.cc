@@ -82,8 +82,9 @@ CallId Rig::bind(const std::string& uid, const std::string& node) {
 }
 
 void Rig::schedule() {
-  for (int before = -1; before != bound("");) {
-    before = bound("");
+  const auto progress = [this] { return std::pair(bound(""), open_calls_.size()); };
+  for (std::optional<std::pair<int, size_t>> before; before != progress();) {
+    before = progress();
     for (const auto& [uid, pod] : pods) {
       const bool at_barrier =
           std::ranges::any_of(open_calls_, [&uid](const auto& call) { return call.second == uid; });

@@ -35,13 +35,12 @@ Pod trimmed(Pod pod, bool ours) {
            .terminating = pod.terminating,
            .grace_ends = pod.grace_ends,
            .marked_for_eviction = pod.marked_for_eviction};
-  if (ours || pod.terminating) kept.labels = std::move(pod.labels);
   if (!ours) return kept;
   kept.controller = std::move(pod.controller);
   if (!kept.node.empty()) return kept;
   kept.annotations.set(keys::kWake, pod.annotations.get(keys::kWake));
-  kept.pod_affinity = std::move(pod.pod_affinity);
-  kept.pod_anti_affinity = std::move(pod.pod_anti_affinity);
+  kept.labels = std::move(pod.labels);
+  kept.rules = std::move(pod.rules);
   kept.nominated_node = std::move(pod.nominated_node);
   kept.unschedulable_message = std::move(pod.unschedulable_message);
   return kept;
@@ -74,6 +73,7 @@ PodUpdate Cache::put_pod(Pod pod, Source source) {
   const bool was_member = counts_as_member(record);
   const std::string was_on = record.node();
   update.changed = record.ours && read_intent(record, pod);
+  update.changed |= read_footprint(record, pod) && record.ours && waits(pod) && !record.bound();
 
   if (!pod.node.empty() && record.ours) {
     update.assigned_gang = pod.annotations.get(keys::kAssignedGang);
@@ -128,6 +128,57 @@ bool Cache::read_intent(PodRecord& record, const Pod& pod) {
   record.base_need = base;
   record.mistake = nullptr;
   return changed;
+}
+
+// Returns whether it has changed.
+bool Cache::read_footprint(PodRecord& record, const Pod& pod) {
+  FootprintIndex& index = fleet_.footprints();
+  const uint64_t edition = index.edition();
+  FootprintPtr footprint =
+      record.ours || pod.phase == PodPhase::kActive ? index.intern(pod) : nullptr;
+  if (index.edition() != edition) context_.publish(LikenessChanged());
+  return std::exchange(record.footprint, footprint) != footprint;
+}
+
+void Cache::put_object(CatalogObject object) {
+  const auto kind = static_cast<CatalogKind>(object.index());
+  const std::string key = key_of(object);
+  // An attachment frees room only by going, or by starting to.
+  const auto* attachment = std::get_if<VolumeAttachment>(&object);
+  const std::string node = attachment != nullptr && attachment->terminating ? attachment->node : "";
+  if (fleet_.catalog().put(std::move(object))) note_object(kind, key, node);
+}
+
+void Cache::remove_object(CatalogKind kind, const std::string& key) {
+  const auto* attachment =
+      kind == CatalogKind::kAttachment ? fleet_.catalog().find_attachment(key) : nullptr;
+  const std::string node = attachment != nullptr ? attachment->node : "";
+  if (fleet_.catalog().remove(kind, key)) note_object(kind, key, node);
+}
+
+void Cache::retain_objects(CatalogKind kind, const std::unordered_set<std::string>& keys) {
+  if (fleet_.catalog().retain(kind, keys)) context_.publish(CatalogChanged());
+}
+
+void Cache::set_watched(CatalogKind kind, bool watched) {
+  if (fleet_.catalog().set_watched(kind, watched)) context_.publish(CatalogChanged());
+}
+
+// `node` is that of an attachment.
+void Cache::note_object(CatalogKind kind, const std::string& key, const std::string& node) {
+  if (kind == CatalogKind::kAttachment || kind == CatalogKind::kCsiNode) {
+    const Host* host = fleet_.find(kind == CatalogKind::kCsiNode ? key : node);
+    if (host == nullptr) return;
+    context_.publish(RoomFreed{host->id});
+    // A new limit can make a waiter feasible.
+    if (kind == CatalogKind::kAttachment) return;
+  }
+  const size_t slash = key.find('/');
+  if (kind == CatalogKind::kClaim &&
+      fleet_.footprints().mounting(key.substr(0, slash), key.substr(slash + 1)).tags.empty()) {
+    return;
+  }
+  context_.publish(CatalogChanged());
 }
 
 void Cache::count(const PodRecord& record, int change) {

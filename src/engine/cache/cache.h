@@ -30,16 +30,22 @@ struct PodUpdate {
   std::string old_nominated_node;
 };
 
-// What the cluster says: pods, nodes and disruption budgets. As in kube-scheduler's cache, a pod
-// that is being bound is assumed to be on its node.
+// What the cluster says: pods, nodes, disruption budgets and the catalog. As in kube-scheduler's
+// cache, a pod that is being bound is assumed to be on its node.
 class Cache {
  public:
-  // It writes the fleet's nodes, and never its loads.
+  // It writes the fleet's nodes and catalog, and never its loads.
   Cache(Context& context, Fleet& fleet) : context_(context), fleet_(fleet) {}
 
   // Returns the host, or null if nothing that matters has changed.
   const Host* put_node(Node node) { return fleet_.put_node(std::move(node)); }
   void remove_node(const std::string& name) { fleet_.remove_node(name); }
+
+  // Each says who may be affected.
+  void put_object(CatalogObject object);
+  void remove_object(CatalogKind kind, const std::string& key);
+  void retain_objects(CatalogKind kind, const std::unordered_set<std::string>& keys);
+  void set_watched(CatalogKind kind, bool watched);
 
   PodUpdate put_pod(Pod pod, Source source);
   // Whether a pod that only a call has shown should be put. Only the watch is believed about where
@@ -84,6 +90,8 @@ class Cache {
 
  private:
   bool read_intent(PodRecord& record, const Pod& pod);
+  bool read_footprint(PodRecord& record, const Pod& pod);
+  void note_object(CatalogKind kind, const std::string& key, const std::string& node);
   void count(const PodRecord& record, int change);
 
   Context& context_;

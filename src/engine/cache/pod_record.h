@@ -30,7 +30,8 @@ struct PodRecord {
   bool ours = false;
   bool evicting = false;  // We have begun to evict it.
   NeedPtr need;
-  NeedPtr base_need;  // Without the bundle selector.
+  NeedPtr base_need;       // Without the bundle selector.
+  FootprintPtr footprint;  // Its labels and rules. Null for another scheduler's finished pod.
   std::shared_ptr<const Membership> membership;
   std::unique_ptr<Mistake> mistake;
   std::unique_ptr<Pending> pending;

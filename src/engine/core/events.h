@@ -15,6 +15,13 @@ struct PodRecord;
 struct Gang;
 struct GangGroup;
 
+// From cache.
+
+// Something that rules read has changed, so that any waiter that has one may fare differently.
+struct CatalogChanged {};
+// A new rule may tell apart waiters that were alike, or see one that had none.
+struct LikenessChanged {};
+
 // From gangs.
 
 struct MemberJoined {
@@ -43,8 +50,15 @@ struct GroupRecounted {
 
 // From ledger.
 
+// The cache says so too, when a node can attach more volumes.
 struct RoomFreed {
   HostId host;
+};
+// The same for more hosts than are worth naming.
+struct DomainFreed {};
+// A pod that rules can see from other nodes has come or gone.
+struct NeighbourChanged {
+  FootprintPtr pod;
 };
 // A node or a permanent load has changed, and with it what is feasible.
 struct FleetChanged {};
@@ -105,9 +119,10 @@ struct MembersAccepted {
   std::vector<const PodRecord*> pods;
 };
 
-using Event = std::variant<MemberJoined, MemberLeft, GangLeft, GangRecounted, GroupRecounted,
-                           RoomFreed, FleetChanged, Displaced, Released, BindingBegan, BindingEnded,
-                           BindingWritten, BindingRefused, BindingAbandoned, Reserved,
-                           ReasonChanged, Preempting, MembersAccepted>;
+using Event =
+    std::variant<CatalogChanged, LikenessChanged, MemberJoined, MemberLeft, GangLeft, GangRecounted,
+                 GroupRecounted, RoomFreed, DomainFreed, NeighbourChanged, FleetChanged, Displaced,
+                 Released, BindingBegan, BindingEnded, BindingWritten, BindingRefused,
+                 BindingAbandoned, Reserved, ReasonChanged, Preempting, MembersAccepted>;
 
 }  // namespace slicepack::engine

@@ -7,6 +7,7 @@
 #include "model/keys.h"
 #include "model/topology.h"
 #include "placement/gke.h"
+#include "placement/rules/stand_in.h"
 #include "workload/pin.h"
 
 namespace slicepack::engine {
@@ -61,24 +62,6 @@ void untie_from_pool(Demand& demand) {
   }
 }
 
-// Required pod affinity among the members is a strategy that kube-scheduler would enforce anyway.
-void add_implied_levels(const Gang& gang, std::map<std::string, Strategy>& levels) {
-  const Pods& pods = gang.summary.unbound;
-  if (pods.empty()) return;
-  const auto imply = [&](auto terms, Strategy strategy) {
-    for (const PodAffinityTerm& term : pods[0]->pod.*terms) {
-      const auto mutual = [&](const PodRecord* record) {
-        return matches(term.selector, record->pod.labels) &&
-               std::ranges::contains(record->pod.*terms, term.topology_key,
-                                     &PodAffinityTerm::topology_key);
-      };
-      if (std::ranges::all_of(pods, mutual)) levels[level_key(term.topology_key)] = strategy;
-    }
-  };
-  imply(&Pod::pod_affinity, Strategy::kStrictPack);
-  imply(&Pod::pod_anti_affinity, Strategy::kStrictSpread);
-}
-
 // Each option's selector holds it to the topologies that it names, and one may name none.
 bool has_shapeless_option(const Gang& gang) {
   const NeedPtr& need = gang.summary.lead->base_need;
@@ -109,7 +92,6 @@ void set_rules(const Gang& gang, GangRequest& request) {
   } else {
     levels[std::string(kNodeNameKey)] = Strategy::kPack;
   }
-  add_implied_levels(gang, levels);
   for (const auto& [key, strategy] : spec.strategies) levels[level_key(key)] = strategy;
 
   if (const auto slice = levels.find(slice_key); chips > 0 && slice != levels.end()) {
@@ -134,15 +116,26 @@ void add_member(Draft& draft, const PodRecord* pod, std::optional<int> rank, Wan
   draft.members.push_back({pod, rank});
 }
 
+// The first pod of a gang in a slice is often a leader, with labels and rules that its workers
+// lack. There the slice keeps the members together, so nothing is lost by not assuming them.
+FootprintPtr stand_in_footprint(const Fleet& fleet, const PodRecord& lead, const Draft& draft) {
+  using enum rules::Likeness;
+  const bool twin = draft.gang != nullptr && !draft.request.slice;
+  return rules::stand_in_for(fleet, *lead.footprint, lead.pod.ref.name,
+                             lead.membership->companion ? kStranger : (twin ? kTwin : kRelative));
+}
+
 void add_stand_ins(const Cache& cache, const Gang& gang, const Demand& demand, int count,
                    const std::set<int>& taken_ranks, Draft& draft) {
   const NeedPtr plain = cache.intern(demand, nullptr);
+  const FootprintPtr footprint = stand_in_footprint(cache.fleet(), *gang.summary.lead, draft);
   const auto& bundles = gang.summary.spec.bundles;
   for (int rank = 0; count > 0; ++rank) {
     if (taken_ranks.contains(rank)) continue;
     const bool bundled = bundles && std::cmp_less(rank, bundles->size());
     add_member(draft, nullptr, rank,
-               {.need = bundled ? cache.intern(demand, &(*bundles)[rank]) : plain});
+               {.need = bundled ? cache.intern(demand, &(*bundles)[rank]) : plain,
+                .footprint = footprint});
     --count;
   }
 }
@@ -238,9 +231,9 @@ Draft draft_rest(const Cache& cache, const Gang& gang) {
     }
   }
   for (const PodRecord* record : summary.unbound) {
-    add_member(
-        draft, record, record->membership->rank,
-        {record->need, record->vetting().refused_hosts, sits_outside(*record, summary.spec)});
+    add_member(draft, record, record->membership->rank,
+               {record->need, record->vetting().refused_hosts, sits_outside(*record, summary.spec),
+                record->footprint});
   }
   if (summary.missing > 0) {
     add_stand_ins(cache, gang, stand_in_demand(gang), summary.missing, ranks, draft);
@@ -263,6 +256,18 @@ Draft draft_like(const Cache& cache, const Gang& gang) {
   Demand demand = stand_in_demand(model);
   if (gang.summary.as_created && model.summary.lead->membership->rank > 0) untie_from_pool(demand);
   if (size > 0) add_stand_ins(cache, model, demand, size, {}, draft);
+  return draft;
+}
+
+Draft draft_successor(const Cache& cache, const Gang& gang) {
+  Draft draft = draft_like(cache, gang);
+  auto want = draft.request.members.begin();
+  for (const PodRecord* record : gang.members) {
+    if (want == draft.request.members.end()) break;
+    if (draft.request.slice && sits_outside(*record, gang.summary.spec)) continue;
+    (want++)->footprint =
+        rules::stand_in_for(cache.fleet(), *record->footprint, "", rules::Likeness::kRelative);
+  }
   return draft;
 }
 

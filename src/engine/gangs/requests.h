@@ -28,6 +28,8 @@ struct Draft {
 Draft draft_rest(const Cache& cache, const Gang& gang);
 // For a whole gang like this one, wherever it is now.
 Draft draft_like(const Cache& cache, const Gang& gang);
+// The same for the gang's own successor, whose members will mount the same claims.
+Draft draft_successor(const Cache& cache, const Gang& gang);
 
 // Whether one pod tells what the whole gang needs.
 bool is_tpu_gang(const Gang& gang);

@@ -81,7 +81,8 @@ bool Barrier::may_start(const GangGroup& group) const {
                                [this](const PodRecord* member) { return is_ready(*member); });
   };
   if (summary.together && (summary.incomplete ||
-                           !std::ranges::all_of(summary.active | std::views::reverse, all_ready))) {
+                           (!std::ranges::all_of(summary.active | std::views::reverse, all_ready) &&
+                            !turns_.waits_for_bindings(group)))) {
     return false;
   }
   return !group.in_doubt();
@@ -102,6 +103,7 @@ bool Barrier::review(const GangGroup& group) {
     if (!group.summary.started) check_timeout(group);
     return false;
   }
+  if (!rooms_.ledger.reservations.confirm(group, ready)) return false;
   rooms_.context.publish(MembersAccepted{&group, std::move(ready)});
   return true;
 }

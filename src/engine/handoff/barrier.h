@@ -3,6 +3,7 @@
 #include <unordered_set>
 
 #include "engine/handoff/refusals.h"
+#include "engine/handoff/turns.h"
 #include "engine/policy/gate.h"
 
 namespace slicepack::engine {
@@ -13,8 +14,13 @@ namespace slicepack::engine {
 class Barrier final : public Gate {
  public:
   Barrier(const HandoffRooms& rooms, const Pace& pace, const BindCalls& calls,
-          const Permits& permits, const Refusals& refusals)
-      : rooms_(rooms), pace_(pace), calls_(calls), permits_(permits), refusals_(refusals) {}
+          const Permits& permits, const Refusals& refusals, const Turns& turns)
+      : rooms_(rooms),
+        pace_(pace),
+        calls_(calls),
+        permits_(permits),
+        refusals_(refusals),
+        turns_(turns) {}
 
   [[nodiscard]] std::optional<Reason> objection(const GangGroup& group,
                                                 size_t members) const override;
@@ -54,6 +60,7 @@ class Barrier final : public Gate {
   const BindCalls& calls_;
   const Permits& permits_;
   const Refusals& refusals_;
+  const Turns& turns_;
   Table<GroupId, Assembly> groups_;
   std::unordered_set<PodId> arrived_;  // At least once, for their present slot.
   int connections_ = 0;

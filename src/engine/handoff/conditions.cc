@@ -23,7 +23,13 @@ bool shows_a_try(const Pod& pod) {
   const size_t at = message.find("preemption: ");
   if (at == std::string_view::npos) return false;
   return message.substr(at).contains("existing pods anti-affinity rules") ||
-         (!pod.pod_affinity.empty() && message.substr(at).contains("pod anti-affinity rules"));
+         (!pod.rules->affinity.empty() && message.substr(at).contains("pod anti-affinity rules"));
+}
+
+bool waits_for_other_pods(const Pod& pod) {
+  const std::string_view message = pod.unschedulable_message;
+  return !is_ours(message) && (message.contains("pod affinity rules") ||
+                               message.contains("topology spread constraints"));
 }
 
 }  // namespace slicepack::engine

@@ -14,4 +14,7 @@ bool rejects_outright(std::string_view message);
 // Whether it shows as much as a call would: that the pod is not rejected outright.
 bool shows_a_try(const Pod& pod);
 
+// Whether kube-scheduler's own filters left the pod no node, some for its affinity or spread.
+bool waits_for_other_pods(const Pod& pod);
+
 }  // namespace slicepack::engine

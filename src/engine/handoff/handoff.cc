@@ -29,6 +29,7 @@ void Handoff::close(const PodRecord& record, bool by_us) {
       node.empty() ? "the pod is deleted or finished" : "the pod is bound to " + node);
   parts_.singles.forget(record);
   parts_.barrier.forget(record.id);
+  parts_.turns.forget(record.id);
   parts_.refusals.forget(record.id);
   parts_.vetter.forget(record.id);
   parts_.nominator.forget(record.id);
@@ -56,6 +57,7 @@ void Handoff::observe_call(const PodRecord& record, std::span<const std::string>
 void Handoff::review(const PodRecord& record) {
   parts_.calls.review(record.id);
   if (!record.ours) return;
+  parts_.turns.assign(record);
   follow_slot(record);
   if (parts_.vetter.expire_refusals(record)) parts_.singles.note_refusals_expired(record);
   parts_.refusals.review(record);
@@ -63,10 +65,12 @@ void Handoff::review(const PodRecord& record) {
   parts_.nominator.review(record);
 }
 
-// A member is sent to its slot only once the room there is free.
+// A member is sent to its slot only once the room there is free, and its turn has come.
 std::optional<HostId> Handoff::host_for(const PodRecord& record) const {
   const Slot* slot = rooms_.slot_of(record);
-  return slot != nullptr && !slot->draining ? std::optional(slot->host) : std::nullopt;
+  if (slot == nullptr || slot->draining) return std::nullopt;
+  const bool sent = parts_.permits.planned(record.id) == slot->host;
+  return sent || parts_.turns.may_come(record) ? std::optional(slot->host) : std::nullopt;
 }
 
 // Nominates a member whose slot has moved, and fails a call for the old host.
@@ -124,7 +128,7 @@ void Handoff::check_invariants() const {
   }
   invariant(std::max({parts_.permits.size(), parts_.calls.size(), parts_.nominator.size(),
                       parts_.vetter.size(), parts_.refusals.size(), parts_.sleepers.size(),
-                      parts_.singles.size()}) <= pending,
+                      parts_.singles.size(), parts_.turns.size()}) <= pending,
             "handoff: it keeps notes only on pending pods");
 }
 

@@ -22,7 +22,10 @@ class Handoff {
   void put_pod(const PodUpdate& update);
   // The pod is no longer pending. `by_us` says that it was bound, and by our binding.
   void close(const PodRecord& record, bool by_us);
-  void forget(GroupId group) { parts_.barrier.forget(group); }
+  void forget(GroupId group) {
+    parts_.barrier.forget(group);
+    parts_.turns.forget(group);
+  }
   void note_new_mode();
 
   // A filter or preempt call has named one of our pending pods.
@@ -33,7 +36,10 @@ class Handoff {
   }
 
   // Returns whether members were accepted.
-  bool review(const GangGroup& group) { return parts_.barrier.review(group); }
+  bool review(const GangGroup& group) {
+    parts_.turns.review(group);
+    return parts_.barrier.review(group);
+  }
   void review(const PodRecord& record);
   [[nodiscard]] bool may_wake_singles() const { return parts_.sleepers.has_news(); }
   void wake_singles() { parts_.sleepers.wake(); }
@@ -42,6 +48,10 @@ class Handoff {
 
   void on(const GroupRecounted& event);
   void on(const RoomFreed& event) { parts_.sleepers.on(event); }
+  void on(const DomainFreed& /*event*/) { parts_.sleepers.note_any_room_may_be_free(); }
+  void on(const CatalogChanged& /*event*/) { parts_.sleepers.note_any_room_may_be_free(); }
+  void on(const LikenessChanged& event) { parts_.sleepers.on(event); }
+  void on(const NeighbourChanged& event) { parts_.sleepers.on(event); }
   void on(const Released& event) { parts_.barrier.on(event); }
   void on(const Reserved& event) { parts_.barrier.on(event); }
   void on(const BindingBegan& event);

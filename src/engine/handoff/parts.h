@@ -18,7 +18,8 @@ struct HandoffParts {
   Nominator nominator{rooms.context, rooms.cache};
   Vetter vetter{rooms};
   Refusals refusals{rooms, pace, calls, permits, nominator, vetter};
-  Barrier barrier{rooms, pace, calls, permits, refusals};
+  Turns turns{rooms, calls};
+  Barrier barrier{rooms, pace, calls, permits, refusals, turns};
   Sleepers sleepers{rooms, nominator};
   Singles singles{rooms, permits, nominator, vetter, sleepers};
 };

@@ -26,22 +26,38 @@ FilterResult send_to(const Host& host, size_t offered) {
   return reject_all(offered, "steered", describe(why::Planned{host.name()}, Detail::kStable));
 }
 
+// An unknown or full host, or a bound pod in the way, may only show that our cache is behind.
+bool surely_unfit(const SingleFit& fit, const Host* host) {
+  const auto cause = fit.unfit(host);
+  if (cause == why::Unfit::kRule) {
+    const Objection objection = *fit.objection(*host);
+    return objection.resolvable() && objection.pod.empty();
+  }
+  return cause && cause != why::Unfit::kUnknown && cause != why::Unfit::kFull;
+}
+
 // Of a sample, one node for each cause is enough, and keeps the counts in the pod's condition from
 // changing at every try.
 void add_rejections(const SingleFit& fit, const std::vector<const Host*>& hosts, size_t option,
                     const std::string& summary, FilterResult& result) {
-  std::map<why::Unfit, std::string> texts;
+  std::map<std::pair<why::Unfit, std::string>, std::string> texts;
   for (size_t i = 0; i < hosts.size(); ++i) {
     if (std::ranges::binary_search(result.allowed, i)) continue;
     const why::Unfit cause = fit.unfit(hosts[i], option).value_or(why::Unfit::kSelector);
-    const auto [text, added] = texts.try_emplace(cause);
+    auto objection = cause == why::Unfit::kRule ? fit.objection(*hosts[i]) : std::nullopt;
+    // Which pods a sample runs into changes from try to try.
+    if (hosts.size() >= kSmallestSample) objection.reset();
+    const std::string rule = objection ? describe(*objection, Detail::kStable) : "";
+    const auto [text, added] = texts.try_emplace({cause, rule});
     if (added) {
-      const bool first = texts.size() == 1 && !summary.empty();
-      text->second = fmt::format("{}{}{}", kMessagePrefix, describe(cause, Detail::kStable),
-                                 first ? ": " + summary : "");
+      const bool first = texts.size() == 1 && !summary.empty() && summary != rule;
+      text->second =
+          fmt::format("{}{}{}", kMessagePrefix, objection ? rule : describe(cause, Detail::kStable),
+                      first ? ": " + summary : "");
     }
     if (added || hosts.size() < kSmallestSample) {
-      result.rejected.push_back({i, text->second, cause < why::Unfit::kFull});
+      result.rejected.push_back(
+          {i, text->second, objection ? !objection->resolvable() : cause < why::Unfit::kFull});
     }
   }
 }
@@ -113,11 +129,7 @@ FilterResult Singles::choose(const Pod& asked, const PodRecord& record, const Ho
   // kube-scheduler goes on to the other nodes by itself when a nominated one fails.
   if (only_hope != nullptr && !nominated) return steer(record, *only_hope, hosts.size());
   sleepers_.add(record);
-  // An unknown or full host may only show that our cache is behind.
-  if (const auto cause = nominated ? fit.unfit(hosts[0]) : std::nullopt;
-      cause && cause != why::Unfit::kUnknown && cause != why::Unfit::kFull) {
-    nominator_.disown(record.id, asked.nominated_node);
-  }
+  if (nominated && surely_unfit(fit, hosts[0])) nominator_.disown(record.id, asked.nominated_node);
   const Reason reason = fit.diagnosis();
   FilterResult result{.code = std::string(code_of(reason))};
   add_rejections(fit, hosts, 0, describe(reason, Detail::kStable), result);
@@ -143,7 +155,10 @@ void Singles::end_steer(const PodRecord& record) {
 
 std::optional<Reason> Singles::recheck(const PodRecord& record, const Host& host) const {
   if (!record.need) return *record.mistake;
-  return rooms_.policy.fit_of(record, steered_to(&host)).unfit(&host);
+  const SingleFit fit = rooms_.policy.fit_of(record, steered_to(&host));
+  const auto cause = fit.unfit(&host);
+  if (cause == why::Unfit::kRule) return fit.objection(host);
+  return cause;
 }
 
 void Singles::review(const PodRecord& record) {

@@ -7,7 +7,8 @@ namespace slicepack::engine {
 
 void Sleepers::add(const PodRecord& record) {
   remove(record.id);
-  const std::string& key = keys_[record.id] = record.need ? record.need->key : "";
+  std::string& key = keys_[record.id] = record.need ? record.need->key : "";
+  if (record.need && !record.footprint->inert()) key += std::to_string(record.footprint->hash());
   by_need_[key].insert(record.id);
 }
 
@@ -19,20 +20,33 @@ void Sleepers::remove(PodId pod) {
   keys_.erase(pod);
 }
 
+void Sleepers::on(const LikenessChanged& /*event*/) {
+  for (const auto& [key, ids] : std::exchange(by_need_, {})) {
+    for (const PodId id : ids) {
+      keys_.erase(id);
+      add(*rooms_.cache.find(id));
+    }
+  }
+}
+
 void Sleepers::wake() {
   const ChangedHosts freed = std::exchange(freed_, {});
+  const ChangedPods neighbours = std::exchange(neighbours_, {});
   std::vector<PodId> woken;
   for (const auto& [key, ids] : by_need_) {
     if (key.empty()) continue;
     // Waking one is enough: its binding makes kube-scheduler retry all that we have rejected.
     const PodRecord& record = *rooms_.cache.find(*std::ranges::max_element(
         ids, {}, [this](PodId id) { return rooms_.cache.find(id)->pod.priority; }));
+    const bool anywhere =
+        freed.all || neighbours.bear_on(rooms_.fleet().catalog(), record.footprint.get());
+    if (!anywhere && freed.empty()) continue;
     const SingleFit fit = rooms_.policy.fit_of(record);
     bool fits = std::ranges::any_of(freed.hosts, [&](HostId id) {
       return !std::ranges::binary_search(record.vetting().refused_hosts, id) &&
              !fit.unfit(rooms_.fleet().find(id));
     });
-    for (size_t option = 0; freed.all && !fits && option < fit.options(); ++option) {
+    for (size_t option = 0; anywhere && !fits && option < fit.options(); ++option) {
       fits = fit.better_than(-1, option, /*after=*/0) != nullptr;
     }
     if (fits) woken.push_back(record.id);

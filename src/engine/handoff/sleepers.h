@@ -5,6 +5,7 @@
 #include <string>
 
 #include "engine/core/changed_hosts.h"
+#include "engine/core/changed_pods.h"
 #include "engine/handoff/nominator.h"
 #include "engine/handoff/rooms.h"
 
@@ -25,8 +26,12 @@ class Sleepers {
   void on(const RoomFreed& event) {
     if (!by_need_.empty()) freed_.add(event.host);
   }
+  void on(const NeighbourChanged& event) {
+    if (!by_need_.empty()) neighbours_.add(event.pod);
+  }
+  void on(const LikenessChanged& event);
   void note_any_room_may_be_free() { freed_.all = true; }
-  [[nodiscard]] bool has_news() const { return !freed_.empty(); }
+  [[nodiscard]] bool has_news() const { return !freed_.empty() || !neighbours_.empty(); }
   // Wakes those that now have room.
   void wake();
 
@@ -36,6 +41,7 @@ class Sleepers {
   std::map<std::string, std::set<PodId>> by_need_;  // The key is empty for invalid pods.
   Table<PodId, std::string> keys_;
   ChangedHosts freed_;
+  ChangedPods neighbours_;
 };
 
 }  // namespace slicepack::engine

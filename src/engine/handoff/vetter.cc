@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "engine/handoff/conditions.h"
+#include "placement/rules/modelled.h"
 
 namespace slicepack::engine {
 namespace {
@@ -21,8 +22,12 @@ void Vetter::set_refused(const PodRecord& record, std::vector<HostId> hosts) {
 }
 
 void Vetter::observe_message(const PodRecord& record, const std::string& old_message) {
-  const bool first_try = !record.vetting().passed && shows_a_try(record.pod);
-  const bool rejected = rejects_outright(record.pod.unschedulable_message);
+  const std::string& message = record.pod.unschedulable_message;
+  const bool rejected = rejects_outright(message);
+  // Rules can leave kube-scheduler no node and no victim, and then it makes no call.
+  const bool rules_explain = !message.empty() && !rejected && !record.footprint->inert() &&
+                             !rules::why_unmodelled(rooms_.fleet(), *record.footprint);
+  const bool first_try = !record.vetting().passed && (rules_explain || shows_a_try(record.pod));
   set(record, record.vetting().passed || first_try, rejected);
   const Gang* gang = rooms_.gangs.gang_of(record);
   if (gang == nullptr) return;

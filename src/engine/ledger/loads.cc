@@ -2,7 +2,10 @@
 
 #include <algorithm>
 
+#include "engine/core/changed_hosts.h"
 #include "engine/core/invariant.h"
+#include "model/keys.h"
+#include "placement/rules/reach.h"
 
 namespace slicepack::engine {
 namespace {
@@ -14,27 +17,45 @@ const Load& load_at(const Fleet& fleet, LoadRef ref) {
 // Whether a load that is on the host has its room.
 bool has_room(Resources spare, const Resources& amount) { return (spare += amount).covers(amount); }
 
+// kube-scheduler counts only the nominations of pods in its own queue. Those that we write have
+// their own loads, and a member's is never any other.
+bool is_nominee(const PodRecord& record) {
+  const Pod& pod = record.pod;
+  return record.ours && record.pending && !record.bound() && !pod.nominated_node.empty() &&
+         !pod.gated && !record.membership && !record.mistake &&
+         !pod.annotations.get(keys::kWake).starts_with(pod.nominated_node + "/");
+}
+
 }  // namespace
 
 void Loads::charge(const PodRecord& record, OwnerId owner) {
   const Pod& pod = record.pod;
-  if (!record.bound() || pod.phase != PodPhase::kActive) {
+  const bool nominated = is_nominee(record);
+  if (!nominated && (!record.bound() || pod.phase != PodPhase::kActive)) {
     discharge(record);
     return;
   }
   LoadKind kind = pod.permanent ? LoadKind::kPermanent : LoadKind::kRunning;
   if (pod.terminating || record.evicting) kind = LoadKind::kLeaving;
+  if (nominated) kind = LoadKind::kNominated;
+  const std::string& node = nominated ? pod.nominated_node : record.node();
   if (const LoadRef* known = pods_.find(record.id)) {
     const Load& load = load_at(fleet_, *known);
-    if (fleet_.find(known->host)->name() == record.node() && load.owner == owner &&
-        load.kind == kind && load.amount == pod.requests) {
+    if (fleet_.find(known->host)->name() == node && load.owner == owner && load.kind == kind &&
+        load.amount == pod.requests && load.occupant.footprint == record.footprint) {
       return;
     }
   }
   // Adding first keeps a vanished node's labels.
-  const LoadRef load = fleet_.add_load(record.node(), owner, kind, pod.requests);
+  const LoadRef load =
+      fleet_.add_load(node, owner, kind, pod.requests, {record.footprint, &pod.ref});
   discharge(record);
   pods_[record.id] = load;
+  if (nominated) {
+    nominees_[record.id] = pod.priority;
+    return;
+  }
+  if (!record.footprint->inert()) context_.publish(NeighbourChanged{record.footprint});
   check_neighbours(load);
 }
 
@@ -43,13 +64,14 @@ void Loads::discharge(const PodRecord& record) {
   if (load == nullptr) return;
   remove(*load, Freed::kAnnounced);
   pods_.erase(record.id);
+  nominees_.erase(record.id);
   // Like a change to the node, and unlike any other pod's going, this can make a gang feasible.
   if (record.pod.permanent) context_.publish(FleetChanged());
 }
 
 void Loads::steer(const PodRecord& record, const Host& host) {
-  steers_[record.id] =
-      fleet_.add_load(host.id, record.id, LoadKind::kReserved, record.need->requests);
+  steers_[record.id] = fleet_.add_load(host.id, record.id, LoadKind::kReserved,
+                                       record.need->requests, {record.footprint});
 }
 
 void Loads::end_steer(const PodRecord& record) {
@@ -62,17 +84,19 @@ void Loads::end_steer(const PodRecord& record) {
 std::vector<HostId> Loads::hold(HoldId id, const Request& request, const Placement& placement) {
   std::vector<LoadRef>& loads = holds_[id];
   std::vector<HostId> hosts;
-  const auto keep = [&](const Host* host, LoadKind kind, const Resources& amount) {
-    loads.push_back(fleet_.add_load(host->id, id, kind, amount));
+  const auto keep = [&](const Host* host, LoadKind kind, const Resources& amount,
+                        const FootprintPtr& footprint) {
+    loads.push_back(fleet_.add_load(host->id, id, kind, amount, {footprint}));
     hosts.push_back(host->id);
   };
   for (size_t g = 0; g < request.gangs.size(); ++g) {
     const GangPlacement& gang = placement.gangs[g];
     for (size_t m = 0; m < gang.hosts.size(); ++m) {
-      keep(gang.hosts[m], LoadKind::kReserved, request.gangs[g].members[m].need->requests);
+      const Want& want = request.gangs[g].members[m];
+      keep(gang.hosts[m], LoadKind::kReserved, want.need->requests, want.footprint);
     }
     for (const Slice* slice : gang.slices) {
-      for (const Host* host : slice->hosts) keep(host, LoadKind::kClaim, {});
+      for (const Host* host : slice->hosts) keep(host, LoadKind::kClaim, {}, nullptr);
     }
   }
   std::ranges::sort(hosts);
@@ -108,14 +132,52 @@ std::vector<HostId> Loads::held_for_members(HoldId id) const {
   return hosts;
 }
 
-LoadRef Loads::add(HostId host, GroupId owner, LoadKind kind, Resources amount) {
-  return fleet_.add_load(host, owner, kind, std::move(amount));
+LoadRef Loads::add(HostId host, GroupId owner, LoadKind kind, Resources amount,
+                   FootprintPtr footprint) {
+  return fleet_.add_load(host, owner, kind, std::move(amount), {std::move(footprint)});
 }
 
 void Loads::remove(LoadRef ref, Freed freed) {
-  if (freed == Freed::kAnnounced) context_.publish(RoomFreed{ref.host});
+  if (freed == Freed::kAnnounced) {
+    context_.publish(RoomFreed{ref.host});
+    if (const FootprintPtr& pod = load_at(fleet_, ref).occupant.footprint; pod && !pod->inert()) {
+      context_.publish(NeighbourChanged{pod});
+      free_domains(*fleet_.find(ref.host), *pod);
+    }
+  }
   homes_.erase(ref.id);
   fleet_.remove_load(ref);
+}
+
+void Loads::free_domains(const Host& host, const Footprint& pod) {
+  for (const std::string_view key : rules::keys_of_repulsion(fleet_, pod)) {
+    const auto domain = host.node.labels.find(key);
+    if (!domain) continue;
+    const auto ids = fleet_.index().with(key, *domain);
+    if (ids.size() > ChangedHosts::kFew) return context_.publish(DomainFreed());
+    for (const HostId id : ids) context_.publish(RoomFreed{id});
+  }
+}
+
+// A large domain is not searched. A reservation there is found out when its members are accepted.
+void Loads::displace_by_rules(const Host& host, const Load& added) {
+  const Footprint& pod = *added.occupant.footprint;
+  std::vector<HostId> reach{host.id};
+  for (const std::string_view key : rules::keys_of_repulsion(fleet_, pod)) {
+    const auto domain = host.node.labels.find(key);
+    const auto ids = domain ? fleet_.index().with(key, *domain) : std::span<const HostId>();
+    if (ids.size() <= ChangedHosts::kFew) reach.append_range(ids);
+  }
+  for (const HostId id : reach) {
+    const Host& there = *fleet_.find(id);
+    for (const Load& other : there.loads) {
+      if (other.kind == LoadKind::kReserved && other.owner != added.owner && !is_steer(other) &&
+          other.occupant.footprint &&
+          rules::clash(fleet_.catalog(), pod, host, *other.occupant.footprint, there)) {
+        context_.publish(Displaced{other.owner, id, added.owner});
+      }
+    }
+  }
 }
 
 void Loads::check_neighbours(LoadRef ref) {
@@ -124,6 +186,9 @@ void Loads::check_neighbours(LoadRef ref) {
   for (const Load& load : host.loads) {
     if (displaces(host, added, load)) context_.publish(Displaced{load.owner, host.id, added.owner});
   }
+  // A terminating pod was there before.
+  const FootprintPtr& pod = added.occupant.footprint;
+  if (pod && !pod->inert() && added.kind != LoadKind::kLeaving) displace_by_rules(host, added);
 }
 
 bool Loads::displaces(const Host& host, const Load& added, const Load& other) const {
@@ -150,7 +215,7 @@ Resources Loads::spare_room(const Host& host, Horizon horizon) {
   Resources free = host.free;
   for (const Load& load : host.loads) {
     if ((horizon == Horizon::kDrained && load.kind == LoadKind::kLeaving) ||
-        load.owner.is<HoldId>() || is_steer(load)) {
+        load.owner.is<HoldId>() || is_steer(load) || load.kind == LoadKind::kNominated) {
       free += load.amount;
     }
   }
@@ -162,7 +227,7 @@ void Loads::check_invariants(size_t others) const {
   for (const auto& [id, loads] : holds_) known += loads.size();
   invariant(known == fleet_.load_count(), "ledger: every load has a record");
   for (const auto& [id, load] : steers_) {
-    invariant(!pods_.contains(id), "ledger: a bound pod is not steered");
+    invariant(!pods_.contains(id) || nominees_.contains(id), "ledger: a bound pod is not steered");
   }
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <set>
 #include <span>
 #include <unordered_set>
@@ -29,9 +30,13 @@ class Loads {
  public:
   Loads(Context& context, Fleet& fleet) : context_(context), fleet_(fleet) {}
 
-  // Brings the pod's load in line with its node and phase.
+  // Brings the pod's load in line with its node and phase, or with kube-scheduler's nomination.
   void charge(const PodRecord& record, OwnerId owner);
   void discharge(const PodRecord& record);
+
+  // The single pods that kube-scheduler has nominated to a node, with their priorities. It keeps
+  // their room from all but higher priorities.
+  [[nodiscard]] const std::map<PodId, int32_t>& nominees() const { return nominees_; }
 
   // Room for a single pod that was sent to a node. It gives way to any reservation.
   void steer(const PodRecord& record, const Host& host);
@@ -53,13 +58,14 @@ class Loads {
   [[nodiscard]] std::vector<HostId> held_for_members(HoldId id) const;
 
   // For reservations and claims. A load displaces nobody until check_neighbours is called.
-  LoadRef add(HostId host, GroupId owner, LoadKind kind, Resources amount);
+  LoadRef add(HostId host, GroupId owner, LoadKind kind, Resources amount,
+              FootprintPtr footprint = nullptr);
   void check_neighbours(LoadRef ref);
   void remove(LoadRef ref, Freed freed);
   // The load is in a slice that its owner's bound members fix.
   void mark_as_home(LoadRef ref) { homes_.insert(ref.id); }
 
-  // What is left on the host for reservations: holds and steered pods give way to them.
+  // What is left on the host for reservations: holds, nominated and steered pods give way to them.
   [[nodiscard]] static Resources spare_room(const Host& host, Horizon horizon);
   [[nodiscard]] const Fleet& fleet() const { return fleet_; }
 
@@ -67,12 +73,15 @@ class Loads {
   void check_invariants(size_t others) const;
 
  private:
+  void free_domains(const Host& host, const Footprint& pod);
+  void displace_by_rules(const Host& host, const Load& added);
   [[nodiscard]] bool displaces(const Host& host, const Load& added, const Load& other) const;
 
   Context& context_;
   Fleet& fleet_;
   Table<PodId, LoadRef> pods_;
   Table<PodId, LoadRef> steers_;
+  std::map<PodId, int32_t> nominees_;
   Table<HoldId, std::vector<LoadRef>> holds_;
   std::unordered_set<uint64_t> homes_;  // Ids of loads.
 };

@@ -19,9 +19,10 @@ struct Slot {
   HostId host = 0;
   std::optional<LoadRef> load;  // Absent once the member is bound.
   NeedPtr need;
+  FootprintPtr footprint;
   std::optional<int> rank;
   bool outside = false;   // Of the gang's slice.
-  bool draining = false;  // The room is still used by a terminating pod.
+  bool draining = false;  // The room is still used, or barred, by a terminating pod.
   const PodRecord* pod = nullptr;
 };
 
@@ -37,6 +38,7 @@ struct Reservation {
   // vacant.
   bool provisional = false;
   Time planned_at;
+  FootprintPtr last_checked;  // Of the members that have taken stand-ins' slots.
 
   // Whether no pod is on its way to it.
   [[nodiscard]] bool vacant() const {

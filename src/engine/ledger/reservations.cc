@@ -66,14 +66,20 @@ void Reservations::reserve(GroupId group, const Draft& draft, const GangPlacemen
     Slot& slot = reservation.slots.emplace_back(
         Slot{.reservation = &reservation,
              .host = host->id,
-             .load = loads_.add(host->id, group, LoadKind::kReserved, amount),
+             .load = loads_.add(host->id, group, LoadKind::kReserved, amount, want.footprint),
              .need = want.need,
+             .footprint = want.footprint,
              .rank = draft.members[m].rank,
              .outside = want.outside,
              .draining = draining});
     reservation.provisional |= draining;
     loads_.check_neighbours(*slot.load);
     if (draft.members[m].pod != nullptr) occupy(slot, *draft.members[m].pod);
+  }
+  // Only a started group is given room that has yet to drain.
+  if (draft.gang != nullptr && draft.gang->group->summary.started) {
+    mark_barred_slots(loads_.fleet(), reservation.slots);
+    reservation.provisional |= std::ranges::any_of(reservation.slots, &Slot::draining);
   }
   for (const Slice* slice : placement.slices) {
     reservation.slices.push_back(slice->name);
@@ -168,7 +174,32 @@ void Reservations::refit(const GangGroup& group) {
   } else if (!misfits.empty() || uncovered ||
              std::ssize(room->reservations) != std::ssize(summary.active) + summary.gangs_missing) {
     release_all(group.id);
+  } else if (!summary.incomplete && std::exchange(room->unchecked, false) &&
+             find_breach(loads_.fleet(), open_slots(group.id), Scrutiny::kEveryRule)) {
+    release_all(group.id);
   }
+}
+
+std::vector<const Slot*> Reservations::open_slots(GroupId group) const {
+  std::vector<const Slot*> slots;
+  for (const Reservation& reservation : of(group)) {
+    for (const Slot& slot : reservation.slots) {
+      if (slot.load) slots.push_back(&slot);
+    }
+  }
+  return slots;
+}
+
+bool Reservations::confirm(const GangGroup& group, const Pods& members) {
+  std::vector<const Slot*> slots;
+  slots.reserve(members.size());
+  for (const PodRecord* member : members) slots.push_back(slot_of(*member));
+  const bool whole = !group.summary.started && !group.summary.incomplete;
+  const auto breach = whole
+                          ? find_breach(loads_.fleet(), open_slots(group.id), Scrutiny::kEveryRule)
+                          : find_breach(loads_.fleet(), slots, Scrutiny::kConflicts);
+  if (breach) context_.publish(Displaced{group.id, breach->slot->host});
+  return !breach;
 }
 
 void Reservations::adopt_spare(const Gang& gang) {
@@ -194,21 +225,39 @@ bool Reservations::fill_slots(const Gang& gang) {
   if (reservation.spec != summary.spec || reservation.provisional || room.strayed) return false;
   auto taken = std::ranges::count_if(reservation.slots, &Slot::pod);
   for (const PodRecord* record : summary.unbound) {
-    if (slot_of(*record) != nullptr) continue;
-    Slot* slot = slot_for(loads_.fleet(), reservation, *record);
-    if (slot == nullptr) return false;
-    if (slot->need != record->need) {
-      const LoadRef load =
-          loads_.add(slot->host, gang.group->id, LoadKind::kReserved, record->need->requests);
-      loads_.remove(*std::exchange(slot->load, load), Freed::kAnnounced);
-      slot->need = record->need;
+    if (Slot* own = slots_.get(record->id)) {
+      if (own->footprint != record->footprint && !refill(gang, *own, *record)) return false;
+      continue;
     }
+    Slot* slot = slot_for(loads_.fleet(), reservation, *record);
+    if (slot == nullptr || !refill(gang, *slot, *record)) return false;
     occupy(*slot, *record);
     ++taken;
   }
   const auto open =
       std::ranges::count_if(reservation.slots, [](const Slot& slot) { return !!slot.load; });
   return taken == std::ssize(summary.unbound) && open == taken + summary.missing && open > 0;
+}
+
+// Makes the slot's load the pod's own. Returns false if the pod is unlike the one that was planned
+// for, and cannot be there. A check of each member would be too dear for a large gang, so only the
+// first of a kind gets one until the group is complete.
+bool Reservations::refill(const Gang& gang, Slot& slot, const PodRecord& record) {
+  if (slot.need == record.need && slot.footprint == record.footprint) return true;
+  const bool same_rules = alike(slot.footprint.get(), record.footprint.get());
+  const LoadRef load = loads_.add(slot.host, gang.group->id, LoadKind::kReserved,
+                                  record.need->requests, record.footprint);
+  loads_.remove(*std::exchange(slot.load, load),
+                slot.need == record.need ? Freed::kQuietly : Freed::kAnnounced);
+  slot.need = record.need;
+  slot.footprint = record.footprint;
+  if (same_rules) return true;
+  groups_[gang.group->id].unchecked = true;
+  const FootprintPtr last =
+      std::exchange(gangs_[gang.id].reservation->last_checked, record.footprint);
+  const Slot* checked = &slot;
+  return (alike(last.get(), record.footprint.get()) && !gang.started()) ||
+         !find_breach(loads_.fleet(), {&checked, 1}, Scrutiny::kConflicts);
 }
 
 void Reservations::occupy(Slot& slot, const PodRecord& record) {

@@ -7,6 +7,7 @@
 #include "engine/gangs/requests.h"
 #include "engine/ledger/loads.h"
 #include "engine/ledger/reservation.h"
+#include "engine/ledger/slot_rules.h"
 
 namespace slicepack::engine {
 
@@ -29,6 +30,9 @@ class Reservations {
   // Gives new members slots, and releases what no longer fits: all of it, unless the group has
   // started.
   void refit(const GangGroup& group);
+
+  // The last check before these members are bound. If one would break a rule, its room is lost.
+  bool confirm(const GangGroup& group, const Pods& members);
 
   // The member is being bound: its own load takes the slot's place.
   void use_slot(const PodRecord& record);
@@ -58,7 +62,8 @@ class Reservations {
  private:
   struct GroupRoom {
     std::list<Reservation> reservations;
-    std::set<HostId> lost;  // Hosts on which a reservation may no longer hold.
+    std::set<HostId> lost;   // Hosts on which a reservation may no longer hold.
+    bool unchecked = false;  // Members with rules have taken stand-ins' slots since the plan.
   };
   struct GangRoom {
     Reservation* reservation = nullptr;
@@ -70,6 +75,8 @@ class Reservations {
   void occupy(Slot& slot, const PodRecord& record);
   void adopt_spare(const Gang& gang);
   bool fill_slots(const Gang& gang);
+  bool refill(const Gang& gang, Slot& slot, const PodRecord& record);
+  [[nodiscard]] std::vector<const Slot*> open_slots(GroupId group) const;
 
   Context& context_;
   Loads& loads_;

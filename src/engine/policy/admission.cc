@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "engine/policy/completion.h"
+#include "placement/rules/affinity.h"
 
 namespace slicepack::engine {
 
@@ -75,14 +76,13 @@ std::optional<Reason> Admission::blocker(const GangGroup& group) {
 // Required affinity to its own labels would pull the gang to wherever its earlier pods still are.
 bool Admission::has_predecessors(const Gang& gang) const {
   const auto& leaving = rooms_.cache.leaving(gang.ns);
-  const Pod& pod = gang.summary.first->pod;
-  return !leaving.empty() && std::ranges::any_of(pod.pod_affinity, [&](const auto& term) {
-    return matches(term.selector, pod.labels) &&
-           std::ranges::any_of(leaving, [&](const PodRecord* other) {
-             return matches(term.selector, other->pod.labels) &&
-                    rooms_.fleet().find(other->pod.node)->present;
-           });
-  });
+  const Catalog& catalog = rooms_.fleet().catalog();
+  const Footprint& pod = *gang.summary.first->footprint;
+  return rules::attracts(catalog, pod, pod) &&
+         std::ranges::any_of(leaving, [&](const PodRecord* other) {
+           return rules::attracts(catalog, *other->footprint, pod) &&
+                  rooms_.fleet().find(other->pod.node)->present;
+         });
 }
 
 bool Admission::lacks_room(const GangGroup& group) const {

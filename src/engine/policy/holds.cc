@@ -105,6 +105,10 @@ bool Holds::has_any(const GangGroup& group) const {
 
 Owners Holds::passed_by(const GangGroup& group) const {
   Owners passed = passed_by(strongest(group));
+  // kube-scheduler weighs each member by itself.
+  for (const auto& [id, priority] : rooms_.ledger.loads.nominees()) {
+    if (!may_displace(weakest(group), {priority})) passed.erase(id);
+  }
   const QueueKey& key = *queue_.of(group.id).key;
   for (const auto& [id, hold] : holds_) {
     if (belongs_to(hold, group) || (hold.kind == HoldKind::kStarvation && key < hold.key)) {
@@ -116,6 +120,9 @@ Owners Holds::passed_by(const GangGroup& group) const {
 
 Owners Holds::passed_by(Contender pod) const {
   Owners passed;
+  for (const auto& [id, priority] : rooms_.ledger.loads.nominees()) {
+    if (may_displace(pod, {priority})) passed.insert(id);
+  }
   for (const auto& [id, hold] : holds_) {
     if (!hold.key.started && may_displace(pod, hold.key.contender)) passed.insert(id);
   }

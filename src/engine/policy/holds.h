@@ -57,7 +57,7 @@ class Holds {
   // The holds that do not bind a queued group: its own, and those of groups behind it. Room that
   // was freed by eviction yields only to one that may displace its holder.
   [[nodiscard]] Owners passed_by(const GangGroup& group) const;
-  // The same for a single pod.
+  // The same for a single pod. Both include the nominated pods that they outrank.
   [[nodiscard]] Owners passed_by(Contender pod) const;
   // A plan within the room that is held for the group's lineage. As if it had kept running, only a
   // higher priority's wait for that room stands in its way.

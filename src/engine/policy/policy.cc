@@ -19,6 +19,22 @@ bool Policy::advance_round() {
   return round_.has_value();
 }
 
+void Policy::draft_again(GroupId group) {
+  parts_.queue.invalidate_request(group);
+  parts_.queue.replan(group);
+  parts_.rooms.context.agenda.review(group);
+}
+
+void Policy::on(const CatalogChanged& /*event*/) {
+  for (const auto& [key, waiter] : parts_.queue.line()) {
+    if (key.started || (waiter->request && waiter->request->has_rules())) draft_again(key.group);
+  }
+}
+
+void Policy::on(const LikenessChanged& /*event*/) {
+  for (const auto& [key, waiter] : parts_.queue.line()) draft_again(key.group);
+}
+
 void Policy::on(const GangLeft& event) {
   if (event.dissolved) parts_.repair.forget(event.gang);
 }
@@ -79,16 +95,12 @@ void Policy::note_refusal(const Gang& gang, why::Refused refusal) {
 
 void Policy::note_acceptance(GroupId group) {
   parts_.backoffs.cut_short(group);
-  parts_.queue.invalidate_request(group);
-  parts_.queue.replan(group);
-  parts_.rooms.context.agenda.review(group);
+  draft_again(group);
 }
 
 void Policy::note_refusals_expired(GroupId group) {
   parts_.backoffs.stop_avoiding(group);
-  parts_.queue.invalidate_request(group);
-  parts_.queue.replan(group);
-  parts_.rooms.context.agenda.review(group);
+  draft_again(group);
 }
 
 void Policy::note_timeout(const GangGroup& group, std::optional<why::TimedOut> cause) {
@@ -111,7 +123,8 @@ void Policy::retry_gated() {
 
 SingleFit Policy::fit_of(const PodRecord& single, Owners gone) const {
   gone.merge(parts_.holds.passed_by(contender(single)));
-  if (parts_.rooms.ledger.loads.steered_to(single.id)) gone.insert(single.id);
+  const Loads& loads = parts_.rooms.ledger.loads;
+  if (loads.steered_to(single.id) || loads.nominees().contains(single.id)) gone.insert(single.id);
   return {parts_.rooms.fleet(), single, std::move(gone)};
 }
 

@@ -24,10 +24,14 @@ class Policy {
   // Returns whether the round goes on. Its events must be delivered before the next call.
   bool advance_round();
 
+  void on(const CatalogChanged& event);
+  void on(const LikenessChanged& event);
   void on(const MemberLeft& event) { parts_.restarts.on(event); }
   void on(const GangLeft& event);
   void on(const GroupRecounted& event);
   void on(const RoomFreed& event) { parts_.queue.note_freed(event.host); }
+  void on(const DomainFreed& /*event*/) { parts_.queue.note({.freed = {.all = true}}); }
+  void on(const NeighbourChanged& event) { parts_.queue.note_neighbour(event.pod); }
   void on(const FleetChanged& /*event*/) { parts_.queue.note({.freed = {.all = true}}); }
   void on(const Displaced& event);
   void on(const Released& event) { parts_.queue.invalidate_plan(event.group); }
@@ -66,6 +70,8 @@ class Policy {
   void check_invariants() const;
 
  private:
+  void draft_again(GroupId group);
+
   PolicyParts parts_;
   Admission admission_;
   std::optional<Round> round_;

@@ -55,7 +55,7 @@ int Preemption::budget_violations(const Pods& pods) const {
   for (const auto& [name, budget] : rooms_.cache.budgets.in(pods.front()->pod.ref.ns)) {
     if (!budget.selector) continue;
     const auto covered = std::ranges::count_if(pods, [&](const PodRecord* record) {
-      return matches(*budget.selector, record->pod.labels);
+      return record->footprint->matches(*budget.selector);
     });
     violations += std::max(0, static_cast<int>(covered) - std::max(budget.disruptions_allowed, 0));
   }

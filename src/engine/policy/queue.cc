@@ -72,6 +72,7 @@ void Queue::report_reason(const GangGroup& group, WaitReasonPtr reason) {
 
 void Queue::note(const QueueNews& news) {
   news_.freed.add(news.freed);
+  news_.neighbours.add(news.neighbours);
   news_.hold_ended |= news.hold_ended;
 }
 

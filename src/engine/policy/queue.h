@@ -6,6 +6,7 @@
 #include <string>
 
 #include "engine/core/changed_hosts.h"
+#include "engine/core/changed_pods.h"
 #include "engine/core/context.h"
 #include "engine/core/table.h"
 #include "engine/policy/precedence.h"
@@ -36,6 +37,7 @@ struct Waiter {
 // What has happened since the last round.
 struct QueueNews {
   ChangedHosts freed;
+  ChangedPods neighbours;
   bool hold_ended = false;  // One against starvation, so another waiter may have its turn.
 };
 
@@ -69,8 +71,13 @@ class Queue {
 
   void note_freed(HostId host) { news_.freed.add(host); }
   void note(const QueueNews& news);
+  void note_neighbour(const FootprintPtr& pod) {
+    if (!line_.empty()) news_.neighbours.add(pod);
+  }
   [[nodiscard]] bool has_freed_room() const { return !news_.freed.empty(); }
-  [[nodiscard]] bool needs_round() const { return wants_round_ || has_freed_room(); }
+  [[nodiscard]] bool needs_round() const {
+    return wants_round_ || has_freed_room() || !news_.neighbours.empty();
+  }
   void ask_for_round() { wants_round_ = true; }
   QueueNews begin_round();
 

@@ -74,7 +74,7 @@ bool Repair::relocate(const GangGroup& group, const Owners& passed) {
   for (const Gang* gang : group.summary.active) {
     const auto damage = is_due(*gang) ? damage_to(*gang) : std::nullopt;
     if (!damage) continue;
-    const Request request = drafts_.request(group, {draft_like(rooms_.cache, *gang)});
+    const Request request = drafts_.request(group, {draft_successor(rooms_.cache, *gang)});
     // A slice held for another gang of the set is not free for this one.
     Owners others;
     for (const auto& [id, hold] : holds_.all()) {

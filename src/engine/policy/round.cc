@@ -1,6 +1,7 @@
 #include "engine/policy/round.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "engine/policy/completion.h"
 #include "placement/diagnosis.h"
@@ -81,6 +82,10 @@ void Round::serve(const Waiter& waiter) {
 }
 
 bool Round::has_stake(const GangGroup& started) const {
+  const auto affected = [this](const PodRecord& member) {
+    return news_.neighbours.bear_on(fleet_.catalog(), member.footprint.get());
+  };
+  if (!news_.neighbours.empty() && started.find_unbound(affected) != nullptr) return true;
   return any_host(fleet_, news_.freed, [&](const Host& host) {
     return std::ranges::any_of(started.summary.active, [&](const Gang* gang) {
       return !is_tpu_gang(*gang) || host.chips > 0 || !gang->summary.unbound.empty();
@@ -88,10 +93,25 @@ bool Round::has_stake(const GangGroup& started) const {
   });
 }
 
+bool Round::has_new_neighbours(const Request& request) const {
+  if (news_.neighbours.empty()) return false;
+  const Rules* checked = nullptr;
+  for (const GangRequest& gang : request.gangs) {
+    for (const Want& want : gang.members) {
+      if (!want.footprint ||
+          std::exchange(checked, &want.footprint->rules()) == &want.footprint->rules())
+        continue;
+      if (news_.neighbours.bear_on(fleet_.catalog(), want.footprint.get())) return true;
+    }
+  }
+  return false;
+}
+
 // Pods come and go inside other gangs' slices all the time. That is nothing to a waiter that needs
 // slices of its own, unless it could evict those gangs, or hold their slices now. Like waiters
 // share the first one's answer, and it has the highest priority.
 bool Round::may_gain(const Waiter& waiter, Finding& finding) const {
+  if (has_new_neighbours(*waiter.request)) return true;
   if (!news_.freed.all && waiter.reason && is_infeasible(waiter.reason->reason)) return false;
   if (!finding.concerned) {
     const bool any_room = news_.hold_ended ||

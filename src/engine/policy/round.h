@@ -37,6 +37,7 @@ class Round {
   void serve(const Waiter& waiter);
   void serve_unstarted(const Waiter& waiter);
   [[nodiscard]] bool has_stake(const GangGroup& started) const;
+  [[nodiscard]] bool has_new_neighbours(const Request& request) const;
   [[nodiscard]] bool may_gain(const Waiter& waiter, Finding& finding) const;
   void spare_holds(const Request& request, Placement& placement) const;
   void admit(const GangGroup& group, size_t members, const Placement& placement);

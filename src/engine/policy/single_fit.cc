@@ -27,7 +27,13 @@ SingleFit::SingleFit(const Fleet& fleet, const PodRecord& record, Owners ignored
       need_(*record.need),
       ignored_(std::move(ignored)),
       view_(fleet, Horizon::kNow, &ignored_),
-      scarce_(scarce_in(fleet.scoring(), need_.requests)) {}
+      scarce_(scarce_in(fleet.scoring(), need_.requests)) {
+  if (!record.footprint->inert()) check_.emplace(view_, *record.footprint);
+}
+
+std::optional<Objection> SingleFit::objection(const Host& host) const {
+  return check_ ? check_->on(host) : std::nullopt;
+}
 
 std::optional<why::Unfit> SingleFit::unfit(const Host* host, size_t option) const {
   if (host == nullptr || !host->present) return why::Unfit::kUnknown;
@@ -46,8 +52,8 @@ std::optional<why::Unfit> SingleFit::unfit(const Host* host, size_t option) cons
   if (request.tpus() > 0 && !host->stands_alone()) return why::Unfit::kInSlice;
   Resources free = view_.free(*host);
   if (room_for(fleet_.scoring(), request, free) > 0) {
-    return request.tpus() > 0 && view_.taken(*host) ? std::optional(why::Unfit::kReserved)
-                                                    : std::nullopt;
+    if (request.tpus() > 0 && view_.taken(*host)) return why::Unfit::kReserved;
+    return objection(*host) ? std::optional(why::Unfit::kRule) : std::nullopt;
   }
   if (free.covers(request)) return why::Unfit::kKept;
   for (const Load& load : host->loads) {
@@ -118,7 +124,10 @@ std::expected<const Host*, Reason> SingleFit::best_host() const {
 }
 
 Reason SingleFit::diagnosis() const {
-  const Request request{.gangs = {{.members = {{record_.need, record_.vetting().refused_hosts}}}}};
+  const Want want{.need = record_.need,
+                  .refused = record_.vetting().refused_hosts,
+                  .footprint = record_.footprint};
+  const Request request{.gangs = {{.members = {want}}}};
   return diagnose(view_, request, Miss::kNoFit);
 }
 

@@ -5,6 +5,7 @@
 
 #include "engine/cache/pod_record.h"
 #include "placement/reason.h"
+#include "placement/rules/check.h"
 #include "placement/view.h"
 
 namespace slicepack::engine {
@@ -24,6 +25,8 @@ class SingleFit {
   [[nodiscard]] std::optional<why::Unfit> unfit(const Host* host, size_t option) const;
   // Under the option that comes closest.
   [[nodiscard]] std::optional<why::Unfit> unfit(const Host* host) const;
+  // What lies behind Unfit::kRule.
+  [[nodiscard]] std::optional<Objection> objection(const Host& host) const;
 
   // How well a host with these scarce resources suits the pod, from 0 to 1.
   [[nodiscard]] double merit(uint32_t scarce) const;
@@ -43,6 +46,7 @@ class SingleFit {
   const Owners ignored_;
   const View view_;
   const uint32_t scarce_;
+  mutable std::optional<rules::Check> check_;  // Absent if no rule can see the pod.
 };
 
 }  // namespace slicepack::engine

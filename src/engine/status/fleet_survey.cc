@@ -13,8 +13,8 @@ ChipState chip_state(const Host& host) {
   bool claimed = false;
   for (const Load& load : host.loads) {
     if (!load.takes_host()) continue;
-    if (load.kind != LoadKind::kReserved && load.kind != LoadKind::kClaim) return ChipState::kUsed;
-    (load.kind == LoadKind::kReserved || load.owner.is<HoldId>() ? reserved : claimed) = true;
+    if (!load.is_unbound_pod() && load.kind != LoadKind::kClaim) return ChipState::kUsed;
+    (load.is_unbound_pod() || load.owner.is<HoldId>() ? reserved : claimed) = true;
   }
   if (reserved) return ChipState::kReserved;
   const auto idle = [](Host::Link link) {
@@ -29,7 +29,7 @@ SliceState slice_state(const Gangs& gangs, const Slice& slice) {
   if (!slice.whole()) return SliceState::kBroken;
   if (slice.taken_hosts == 0) return SliceState::kFree;
   const auto in_use = [&](const Load& load) {
-    if (load.kind == LoadKind::kReserved || !load.takes_host()) return false;
+    if (load.is_unbound_pod() || !load.takes_host()) return false;
     const GangGroup* group = gangs.find(load.owner);
     return load.kind != LoadKind::kClaim ||
            (group != nullptr && !group->is_set && group->summary.started);

@@ -6,8 +6,10 @@
 #include <ranges>
 
 #include "engine/effects.h"
+#include "kube/decoding/annotations.h"
 #include "kube/decoding/field_reader.h"
 #include "kube/decoding/pod_requests.h"
+#include "kube/decoding/pod_rules.h"
 #include "kube/decoding/timestamp.h"
 #include "model/keys.h"
 #include "model/text.h"
@@ -15,8 +17,6 @@
 namespace slicepack {
 namespace {
 
-// Marks a static pod.
-constexpr std::string_view kMirrorAnnotation = "kubernetes.io/config.mirror";
 constexpr std::string_view kNoName = "metadata.name is missing";
 
 std::string namespace_of(FieldReader& read, Json metadata) {
@@ -49,59 +49,17 @@ void read_metadata(FieldReader& read, Json metadata, Pod& pod) {
 }
 
 Toleration read_toleration(FieldReader& read, Json entry) {
+  Toleration toleration{.key = read.text(entry, "key"),
+                        .value = read.text(entry, "value"),
+                        .effect = read.text(entry, "effect")};
   const std::string op = read.text(entry, "operator");
-  // Gt and Lt exist behind a feature gate. kube-scheduler makes the comparison.
-  const bool any_value = op == "Exists" || op == "Gt" || op == "Lt";
-  if (!any_value && !op.empty() && op != "Equal") {
-    read.fail("tolerations", fmt::format("the operator {} is not Equal or Exists", quote(op)));
+  if (op == "Gt" || op == "Lt") {
+    toleration.comparison = op == "Gt" ? Toleration::Comparison::kGt : Toleration::Comparison::kLt;
+  } else if (!op.empty() && op != "Equal") {
+    toleration.any_value = true;
+    if (op != "Exists") read.note_unknown_operator(op);
   }
-  return {.key = read.text(entry, "key"),
-          .value = read.text(entry, "value"),
-          .effect = read.text(entry, "effect"),
-          .any_value = any_value};
-}
-
-// Namespaces are not watched, so the only label known of one is its name.
-bool surely_selects(const Requirement& requirement, const std::string& ns) {
-  if (requirement.key != "kubernetes.io/metadata.name") return false;
-  const bool listed = std::ranges::contains(requirement.values, ns);
-  return requirement.op == Operator::kExists || (requirement.op == Operator::kIn && listed) ||
-         (requirement.op == Operator::kNotIn && !listed);
-}
-
-bool covers_namespace(FieldReader& read, Json term, const std::string& ns) {
-  const std::vector<std::string> listed = read.texts(term, "namespaces");
-  if (std::ranges::contains(listed, ns)) return true;
-  const Json selector = read.object(term, "namespaceSelector");
-  if (selector.is_null()) return listed.empty();
-  return std::ranges::all_of(read.selector(selector),
-                             [&ns](const Requirement& each) { return surely_selects(each, ns); });
-}
-
-std::vector<PodAffinityTerm> read_pod_terms(FieldReader& read, Json rules, const std::string& ns) {
-  std::vector<PodAffinityTerm> terms;
-  for (const Json term : read.objects(rules, kRequiredAffinity)) {
-    const Json selector = read.object(term, "labelSelector");
-    // A missing selector matches no pod, unlike an empty one.
-    if (selector.is_null() || !covers_namespace(read, term, ns)) continue;
-    terms.push_back(
-        {.selector = read.selector(selector), .topology_key = read.text(term, "topologyKey")});
-  }
-  return terms;
-}
-
-void read_affinity(FieldReader& read, Json affinity, Pod& pod) {
-  const Json required = read.object(read.object(affinity, "nodeAffinity"), kRequiredAffinity);
-  if (!required.is_null()) {
-    auto& terms = pod.node_affinity.emplace();
-    for (const Json term : read.objects(required, "nodeSelectorTerms")) {
-      terms.push_back({.expressions = read.requirements(term, "matchExpressions"),
-                       .fields = read.requirements(term, "matchFields")});
-    }
-  }
-  pod.pod_affinity = read_pod_terms(read, read.object(affinity, "podAffinity"), pod.ref.ns);
-  pod.pod_anti_affinity =
-      read_pod_terms(read, read.object(affinity, "podAntiAffinity"), pod.ref.ns);
+  return toleration;
 }
 
 // As in the kubelet, a container's last value counts. The first container that has one speaks.
@@ -121,7 +79,8 @@ void read_spec(FieldReader& read, Json spec, Pod& pod) {
   if (pod.scheduler_name.empty()) pod.scheduler_name = "default-scheduler";
   pod.node = read.text(spec, "nodeName");
   pod.node_selector = read.labels(spec, "nodeSelector");
-  read_affinity(read, read.object(spec, "affinity"), pod);
+  pod.node_affinity = read.node_selector(read.object(read.object(spec, "affinity"), "nodeAffinity"),
+                                         kRequiredAffinity);
   for (const Json entry : read.objects(spec, "tolerations")) {
     pod.tolerations.push_back(read_toleration(read, entry));
   }
@@ -129,6 +88,9 @@ void read_spec(FieldReader& read, Json spec, Pod& pod) {
   pod.may_preempt = read.text(spec, "preemptionPolicy") != "Never";
   pod.has_resource_claims = !read.objects(spec, "resourceClaims").empty();
   pod.gated = !read.objects(spec, "schedulingGates").empty();
+  if (PodRules rules = read_pod_rules(read, spec, pod); rules != *pod.rules) {
+    pod.rules.edit() = std::move(rules);
+  }
 }
 
 std::optional<EvictionCause> our_mark(Json condition) {
@@ -172,10 +134,6 @@ std::expected<Json, std::string> parse(std::string_view json) {
 }
 
 }  // namespace
-
-bool reads_annotation(std::string_view key) {
-  return keys::is_relevant_annotation(key) || key == kMirrorAnnotation;
-}
 
 std::expected<Pod, std::string> decode_pod(Json object) {
   FieldReader read;
@@ -235,6 +193,9 @@ std::expected<DisruptionBudget, std::string> decode_budget(Json object) {
   if (budget.name.empty()) return std::unexpected(std::string(kNoName));
   const Json selector = read.object(read.object(object, "spec"), "selector");
   if (!selector.is_null()) budget.selector = read.selector(selector);
+  for (const std::string& word : read.unknown_operators()) {
+    read.fail("selector", fmt::format("the operator {} is unknown", quote(word)));
+  }
   if (!read.fault().empty()) return std::unexpected(read.fault());
   return budget;
 }

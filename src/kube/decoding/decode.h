@@ -15,12 +15,6 @@
 // A field of a pod or node that is read here must also be listed in protobuf_schema.cc.
 namespace slicepack {
 
-inline constexpr std::string_view kRequiredAffinity =
-    "requiredDuringSchedulingIgnoredDuringExecution";
-
-// Whether decode_pod looks at this annotation.
-bool reads_annotation(std::string_view key);
-
 // Fails only if there is no pod with a name. Any other fault is left in Pod::decode_fault. A pod
 // that has no UID gets "NAMESPACE/NAME".
 std::expected<Pod, std::string> decode_pod(std::string_view json);

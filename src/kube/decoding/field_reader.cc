@@ -115,8 +115,9 @@ std::vector<Requirement> FieldReader::requirements(Json parent, std::string_view
     const auto* known =
         std::ranges::find(kOperators, name, &decltype(kOperators)::value_type::first);
     if (known == kOperators.end()) {
-      fail(key, fmt::format("the operator {} is not In, NotIn, Exists, DoesNotExist, Gt or Lt",
-                            quote(name)));
+      if (name.empty()) fail(key, "an operator is missing");
+      note_unknown_operator(name);
+      requirements.push_back({.key = text(entry, "key"), .op = Operator::kNotIn});
       continue;
     }
     requirements.push_back(
@@ -132,6 +133,18 @@ PodSelector FieldReader::selector(Json selector) {
   }
   std::ranges::move(requirements(selector, "matchExpressions"), std::back_inserter(all));
   return all;
+}
+
+std::optional<std::vector<NodeSelectorTerm>> FieldReader::node_selector(Json parent,
+                                                                        std::string_view key) {
+  const Json selector = object(parent, key);
+  if (selector.is_null()) return std::nullopt;
+  std::vector<NodeSelectorTerm> terms;
+  for (const Json term : objects(selector, "nodeSelectorTerms")) {
+    terms.push_back({.expressions = requirements(term, "matchExpressions"),
+                     .fields = requirements(term, "matchFields")});
+  }
+  return terms;
 }
 
 }  // namespace slicepack

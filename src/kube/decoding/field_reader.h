@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -11,6 +12,11 @@
 #include "model/resources.h"
 
 namespace slicepack {
+
+inline constexpr std::string_view kRequiredAffinity =
+    "requiredDuringSchedulingIgnoredDuringExecution";
+inline constexpr std::string_view kPreferredAffinity =
+    "preferredDuringSchedulingIgnoredDuringExecution";
 
 // Reads the typed fields of one Kubernetes object. A field that is missing or null reads as its
 // zero value. So does a malformed one, and the first such fault is remembered.
@@ -28,9 +34,18 @@ class FieldReader {
   // `keep` chooses among the keys.
   Labels labels(Json parent, std::string_view key, bool (*keep)(std::string_view) = nullptr);
   Resources resources(Json parent, std::string_view key);
+  // One with an operator that we do not know always holds, and the operator is noted.
   std::vector<Requirement> requirements(Json parent, std::string_view key);
   // From an object with matchLabels and matchExpressions.
   PodSelector selector(Json selector);
+  // From an object with nodeSelectorTerms, if there is one.
+  std::optional<std::vector<NodeSelectorTerm>> node_selector(Json parent, std::string_view key);
+
+  // A newer Kubernetes may accept such a word, so it is no fault.
+  void note_unknown_operator(std::string word) { unknown_operators_.push_back(std::move(word)); }
+  [[nodiscard]] const std::vector<std::string>& unknown_operators() const {
+    return unknown_operators_;
+  }
 
   void fail(std::string_view field, std::string_view cause);
   // Such as `requests: "cpu": "lots" is not a quantity`. Empty if all was well.
@@ -41,6 +56,7 @@ class FieldReader {
   std::string scalar(Json value, std::string_view field);
 
   std::string fault_;
+  std::vector<std::string> unknown_operators_;
 };
 
 }  // namespace slicepack

@@ -29,7 +29,7 @@ Resources asked_by(FieldReader& read, Json container) {
   return read.resources(read.object(container, "resources"), "requests");
 }
 
-// While a container is resized in place, it may hold more than its spec asks for.
+// While a container or pod is resized in place, it may hold more than its spec asks for.
 class Resizes {
  public:
   Resizes(FieldReader& read, Json status) : infeasible_(resize_is_infeasible(status)) {
@@ -44,11 +44,16 @@ class Resizes {
   Resources held_by(FieldReader& read, Json container) const {
     const auto found =
         std::ranges::equal_range(statuses_, container["name"].text(), {}, &Json::Member::first);
-    if (found.empty()) return asked_by(read, container);
-    Resources held = asked_by(read, found.front().second);
-    held.raise_to(read.resources(found.front().second, "allocatedResources"));
-    if (!infeasible_) held.raise_to(asked_by(read, container));
-    return held;
+    return held(read, container, found.empty() ? Json() : found.front().second);
+  }
+
+  // `asker` is a container or the pod's spec, and `status` its status.
+  Resources held(FieldReader& read, Json asker, Json status) const {
+    if (status["resources"].is_null()) return asked_by(read, asker);
+    Resources most = asked_by(read, status);
+    most.raise_to(read.resources(status, "allocatedResources"));
+    if (!infeasible_) most.raise_to(asked_by(read, asker));
+    return most;
   }
 
  private:
@@ -78,7 +83,7 @@ Resources read_pod_requests(FieldReader& read, Json spec, Json status) {
   }
   running.raise_to(peak_of_init);
 
-  const Resources pod_level = asked_by(read, spec);
+  const Resources pod_level = resizes.held(read, spec, status);
   for (const auto& [name, value] : spec["resources"]["requests"].members()) {
     if (is_pod_level(name) && !value.is_null()) running.set(name, pod_level.get(name));
   }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <utility>
 
 #include "kube/decoding/json.h"
 #include "kube/decoding/protobuf_schema.h"
@@ -141,15 +142,27 @@ class Writer {
     out_ += ':';
   }
 
-  // Kubernetes writes the elements of a repeated field one after another.
-  bool message(std::string_view bytes, Schema schema) {
+  bool message(std::string_view bytes, Schema schema, bool closed = false) {
     out_ += '{';
+    const bool whole = fields(bytes, schema, closed);
+    out_ += '}';
+    return whole;
+  }
+
+  // Kubernetes writes the elements of a repeated field one after another.
+  bool fields(std::string_view bytes, Schema schema, bool closed) {
     Reader reader(bytes);
     const Field* open = nullptr;
     std::string_view closer;
     while (const auto value = reader.next()) {
       const auto field = std::ranges::find(schema, value->number, &Field::number);
-      if (field == schema.end()) continue;
+      if (field == schema.end() ? !closed : field->type == Type::kIgnored) continue;
+      if (field == schema.end()) {
+        out_ += std::exchange(closer, "");
+        key("#" + std::to_string(value->number));
+        out_ += "{}";
+        continue;
+      }
       if (&*field != open || closer.empty()) {
         out_ += closer;
         open = &*field;
@@ -158,12 +171,12 @@ class Writer {
       if (!element(*field, *value)) return false;
     }
     out_ += closer;
-    out_ += '}';
     return reader.whole();
   }
 
   // Returns what closes the field.
   std::string_view begin(const Field& field) {
+    if (field.type == Type::kInline) return "";
     key(field.name);
     if (field.type < Type::kTexts) return "";
     const bool map = field.type >= Type::kTextMap;
@@ -196,7 +209,11 @@ class Writer {
         if (field.name == "items") return item(value.bytes, {field.first, field.count});
         [[fallthrough]];
       case Type::kMessage:
-        return message(value.bytes, {field.first, field.count});
+        return message(value.bytes, {field.first, field.count}, field.closed);
+      case Type::kInline:
+        return fields(value.bytes, {field.first, field.count}, field.closed);
+      case Type::kIgnored:
+        break;
       case Type::kTextMap:
       case Type::kQuantityMap:
         return entry(field, value.bytes);

@@ -6,7 +6,8 @@
 
 // Kubernetes' protobuf encoding, which costs the API server far less than JSON. What comes in it is
 // rewritten as JSON that has only the fields in protobuf_schema.cc, so one decoder serves the API
-// server, kube-scheduler's calls and manifests. Thread-safe.
+// server, kube-scheduler's calls and manifests. An unknown field of a closed message appears
+// as "#NUMBER". Thread-safe.
 namespace slicepack::protobuf {
 
 // Nothing if the bytes are not protobuf, are malformed, or hold a kind that we have no schema for.

@@ -3,8 +3,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <utility>
 #include <vector>
 
+#include "kube/decoding/decode_catalog.h"
 #include "kube/reading/mirrors.h"
 
 namespace slicepack {
@@ -20,8 +22,22 @@ ClusterWatch::Feed::Feed(Client& client, Inbox& inbox, Reflector::Options option
     : mirror(std::move(target)),
       reflector(client, std::move(options), *mirror, [&inbox] { inbox.poke(); }) {}
 
+ClusterWatch::CatalogFeed::CatalogFeed(Client& client, Inbox& inbox,
+                                       const CatalogResource& resource,
+                                       std::chrono::seconds stale_after)
+    : kind(resource.id),
+      feed(client, inbox,
+           {.name = std::string(resource.plural),
+            .path = path_of(resource),
+            .stale_after = stale_after,
+            .optional = true,
+            .without = "pods that depend on them are left to kube-scheduler's judgement",
+            .small = true},
+           mirror_catalog(inbox, resource)) {}
+
 ClusterWatch::ClusterWatch(Client& client, Inbox& inbox, const Options& options)
-    : stale_after_(options.stale_after),
+    : inbox_(inbox),
+      stale_after_(options.stale_after),
       nodes_(client, inbox,
              {.name = "nodes",
               .path = "/api/v1/nodes",
@@ -39,8 +55,12 @@ ClusterWatch::ClusterWatch(Client& client, Inbox& inbox, const Options& options)
                 .path = "/apis/policy/v1/poddisruptionbudgets",
                 .stale_after = stale_after_,
                 .optional = true,
+                .without = "victims are chosen without regard to them",
                 .small = true},
                mirror_budgets(inbox)) {
+  for (const CatalogResource& resource : kCatalogResources) {
+    catalog_.emplace_back(client, inbox, resource, stale_after_);
+  }
   if (!options.lease) return;
   auto mirror = std::make_unique<LeaseMirror>(options.lease->identity, [&inbox] { inbox.poke(); });
   lease_ = mirror.get();
@@ -54,6 +74,22 @@ ClusterWatch::ClusterWatch(Client& client, Inbox& inbox, const Options& options)
       std::move(mirror));
 }
 
+bool ClusterWatch::report_catalog() {
+  const std::lock_guard lock(catalog_mutex_);
+  bool all_tried = true;
+  for (CatalogFeed& each : catalog_) {
+    const Reflector::State state = each.feed.reflector.state();
+    all_tried &= state.tried;
+    const bool watched = state.listed && !state.unavailable && !state.relisting &&
+                         Clock::now() - state.heard <= stale_after_;
+    if (std::exchange(each.watched, watched) == watched) continue;
+    inbox_.post([kind = each.kind, watched](Engine& engine, Time /*now*/) {
+      engine.set_watched(kind, watched);
+    });
+  }
+  return all_tried;
+}
+
 Standing ClusterWatch::standing() {
   const TermPtr term = lease_ != nullptr ? lease_->term() : endless_;
   const Reflector::State pods = pods_.reflector.state();
@@ -61,8 +97,8 @@ Standing ClusterWatch::standing() {
   std::vector needed{nodes, pods};
   if (lease_feed_) needed.push_back(lease_feed_->reflector.state());
 
-  // Budgets are optional, but the first eviction should not miss them by a moment.
-  if (!std::ranges::all_of(needed, &Reflector::State::listed) ||
+  // Budgets and the catalog are optional, but the first eviction should not miss them by a moment.
+  if (!report_catalog() || !std::ranges::all_of(needed, &Reflector::State::listed) ||
       !budgets_.reflector.state().tried) {
     return {.mode = Mode::kSyncing, .term = term};
   }

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <list>
 #include <memory>
+#include <mutex>
 #include <optional>
 #include <string>
 
@@ -17,8 +19,8 @@ struct Standing {
   TermPtr term;        // Null unless we lead.
 };
 
-// Feeds the inbox with nodes, pods and disruption budgets, follows the Lease, and judges whether
-// what the engine has been told can be acted on. Thread-safe.
+// Feeds the inbox with nodes, pods, disruption budgets and the catalog, follows the Lease, and
+// judges whether what the engine has been told can be acted on. Thread-safe.
 class ClusterWatch {
  public:
   struct Lease {
@@ -44,11 +46,26 @@ class ClusterWatch {
     Reflector reflector;
   };
 
+  struct CatalogFeed {
+    CatalogFeed(Client& client, Inbox& inbox, const CatalogResource& resource,
+                std::chrono::seconds stale_after);
+
+    CatalogKind kind;
+    Feed feed;
+    bool watched = false;  // What the engine was last told.
+  };
+
+  // Tells the engine which kinds it can rely on. Returns whether each has had its first try.
+  bool report_catalog();
+
+  Inbox& inbox_;
   const std::chrono::seconds stale_after_;
   const TermPtr endless_ = std::make_shared<Term>();
   Feed nodes_;
   Feed pods_;
   Feed budgets_;
+  std::mutex catalog_mutex_;
+  std::list<CatalogFeed> catalog_;
   std::optional<Feed> lease_feed_;
   LeaseMirror* lease_ = nullptr;  // Owned by lease_feed_.
 };

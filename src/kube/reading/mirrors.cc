@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "kube/decoding/decode.h"
+#include "kube/decoding/decode_catalog.h"
 #include "kube/log.h"
 
 namespace slicepack {
@@ -95,6 +96,45 @@ class EngineMirror final : public Mirror {
   Inbox& inbox_;
 };
 
+class CatalogMirror final : public Mirror {
+ public:
+  CatalogMirror(Inbox& inbox, const CatalogResource& resource)
+      : inbox_(inbox), resource_(resource) {}
+
+  std::optional<std::string> put(Json object, const std::stop_token& stop) override {
+    auto decoded = decode_catalog_object(resource_.id, object);
+    if (!decoded) {
+      log::warning(
+          "ignoring an unreadable object",
+          {{"kind", resource_.kind}, {"name", identify(object).name}, {"error", decoded.error()}});
+      remove(object);
+      return std::nullopt;
+    }
+    std::string key = key_of(*decoded);
+    inbox_.post_when_room(
+        [value = *std::move(decoded)](Engine& engine, Time /*now*/) mutable {
+          engine.put_object(std::move(value));
+        },
+        stop);
+    return key;
+  }
+
+  void remove(Json object) override {
+    inbox_.post([kind = resource_.id, key = catalog_key(resource_.id, object)](
+                    Engine& engine, Time /*now*/) { engine.remove_object(kind, key); });
+  }
+
+  void retain(Keys keys) override {
+    inbox_.post([kind = resource_.id, kept = std::move(keys)](Engine& engine, Time /*now*/) {
+      engine.retain_objects(kind, kept);
+    });
+  }
+
+ private:
+  Inbox& inbox_;
+  CatalogResource resource_;
+};
+
 }  // namespace
 
 std::unique_ptr<Mirror> mirror_nodes(Inbox& inbox) {
@@ -107,6 +147,10 @@ std::unique_ptr<Mirror> mirror_pods(Inbox& inbox) {
 
 std::unique_ptr<Mirror> mirror_budgets(Inbox& inbox) {
   return std::make_unique<EngineMirror<Budgets>>(inbox);
+}
+
+std::unique_ptr<Mirror> mirror_catalog(Inbox& inbox, const CatalogResource& resource) {
+  return std::make_unique<CatalogMirror>(inbox, resource);
 }
 
 }  // namespace slicepack

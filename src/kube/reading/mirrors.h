@@ -4,6 +4,7 @@
 
 #include "kube/inbox.h"
 #include "kube/reading/reflector.h"
+#include "model/catalog_objects.h"
 
 // Mirrors that decode objects and post them to the engine. The inbox must outlive them.
 namespace slicepack {
@@ -11,5 +12,6 @@ namespace slicepack {
 std::unique_ptr<Mirror> mirror_nodes(Inbox& inbox);
 std::unique_ptr<Mirror> mirror_pods(Inbox& inbox);
 std::unique_ptr<Mirror> mirror_budgets(Inbox& inbox);
+std::unique_ptr<Mirror> mirror_catalog(Inbox& inbox, const CatalogResource& resource);
 
 }  // namespace slicepack

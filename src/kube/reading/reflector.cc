@@ -226,7 +226,9 @@ Duration Reflector::note_failure(const ApiReply& failure) {
     expire(failure_);
   } else if (unavailable) {
     if (previous != failure_) {
-      log::warning("going without", {{"resource", options_.name}, {"error", failure_}});
+      log::warning(
+          "going without",
+          {{"resource", options_.name}, {"error", failure_}, {"effect", options_.without}});
     }
     version_.clear();
     mirror_.retain({});
@@ -237,6 +239,7 @@ Duration Reflector::note_failure(const ApiReply& failure) {
   {
     const std::lock_guard lock(mutex_);
     state_.tried = true;
+    state_.unavailable |= unavailable;
   }
   changed_();
   if (unavailable) return kRetryUnavailable;

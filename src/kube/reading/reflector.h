@@ -44,14 +44,16 @@ class Reflector {
     std::chrono::seconds stale_after{30};
     // If it is forbidden or not served, it is taken as empty.
     bool optional = false;
+    std::string_view without;  // For the warning: what follows if so.
     // A list is the quickest way to catch up.
     bool small = false;
   };
 
   struct State {
-    bool tried = false;      // A first list has ended, well or not.
-    bool listed = false;     // A list has succeeded.
-    bool relisting = false;  // The watch has a gap, which only a list can fill.
+    bool tried = false;        // A first list has ended, well or not.
+    bool listed = false;       // A list has succeeded.
+    bool relisting = false;    // The watch has a gap, which only a list can fill.
+    bool unavailable = false;  // It is optional, and forbidden or not served.
     // The last sign that the mirror keeps up.
     Clock::time_point heard;
     // The mirror has been given every change made before this.

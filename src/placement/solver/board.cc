@@ -4,7 +4,9 @@
 #include <map>
 #include <numeric>
 
+#include "placement/rules/turns.h"
 #include "placement/scores.h"
+#include "placement/ties.h"
 
 namespace slicepack::solver {
 namespace {
@@ -43,7 +45,8 @@ std::vector<const Host*> hosts_for(const View& view, const Want& want, size_t op
   budget.spend(
       10 * (among || fleet.index().narrow(selector, fleet.size()) ? hosts.size() : fleet.size()));
   std::erase_if(hosts, [&](const Host* host) {
-    return !host->node.ready || obstacle(*host, *want.need, option) != Obstacle::kNone ||
+    return !host->node.ready || !view.admits(*host) ||
+           obstacle(*host, *want.need, option) != Obstacle::kNone ||
            std::ranges::binary_search(want.refused, host->id);
   });
   return hosts;
@@ -54,6 +57,10 @@ std::vector<const Host*> hosts_for(const View& view, const Want& want, size_t op
 Board::Board(const View& view, const GangRequest& gang, size_t option,
              std::optional<std::span<const Host* const>> among, Budget& step_budget)
     : budget(&step_budget), scoring_(&view.fleet().scoring()), member_count_(gang.members.size()) {
+  if (std::vector<const Footprint*> pods = footprints_of({&gang, 1}); rules::Peers::needed(pods)) {
+    peers_ = std::make_unique<rules::Peers>(view, std::move(pods));
+    budget->spend(peers_->group_count() * peers_->group_count());
+  }
   add_kinds(gang);
   std::map<const Slice*, bool> open;
   for (const Host* host : gang.bound) open[host->slice()] = true;
@@ -62,10 +69,14 @@ Board::Board(const View& view, const GangRequest& gang, size_t option,
   std::vector<const Host*> all;
   for (size_t k = 0; k < kinds.size() && budget->steps > 0; ++k) {
     const Resources& request = kinds[k].request();
-    usable[k] = hosts_for(view, *kinds[k].want, option, among, *budget);
+    const int member = kinds[k].members[0];
+    if (peers_ && peers_->anywhere(member)) continue;
+    const bool roams = gang.slice && kinds[k].want->outside;
+    usable[k] = hosts_for(view, *kinds[k].want, option, roams ? std::nullopt : among, *budget);
     std::erase_if(usable[k], [&](const Host* host) {
       return !view.free(*host).covers(request) ||
-             (request.tpus() > 0 && !gang.slice && !may_enter(view, gang, *host, open));
+             (request.tpus() > 0 && !gang.slice && !may_enter(view, gang, *host, open)) ||
+             (peers_ && peers_->regardless(member, *host));
     });
     all.append_range(usable[k]);
   }
@@ -82,6 +93,7 @@ Board::Board(const View& view, const GangRequest& gang, size_t option,
   }
 
   for (const Level& level : gang.levels) add_tier(level, gang);
+  if (peers_) add_implied_tiers(gang);
   std::ranges::stable_sort(tiers, {}, [](const Tier& tier) {
     return std::tuple(tier.strategy != Strategy::kStrictPack, tier.by_node, tier.occupants.size());
   });
@@ -103,10 +115,12 @@ Board::Board(const View& view, const GangRequest& gang, size_t option,
 }
 
 void Board::add_kinds(const GangRequest& gang) {
-  std::map<std::pair<const Need*, std::vector<HostId>>, size_t> known;
+  std::map<std::tuple<const Need*, std::vector<HostId>, bool, int>, size_t> known;
   for (size_t m = 0; m < gang.members.size(); ++m) {
     const Want& want = gang.members[m];
-    const auto [at, added] = known.try_emplace({want.need.get(), want.refused}, kinds.size());
+    const int group = peers_ ? peers_->group_of(static_cast<int>(m)) : 0;
+    const auto [at, added] =
+        known.try_emplace({want.need.get(), want.refused, want.outside, group}, kinds.size());
     if (added)
       kinds.push_back({.want = &want, .scarce = scarce_in(*scoring_, want.need->requests)});
     kinds[at->second].members.push_back(static_cast<int>(m));
@@ -136,6 +150,32 @@ void Board::add_tier(const Level& level, const GangRequest& gang) {
   tiers.push_back(std::move(tier));
 }
 
+// The rules are checked member by member whatever the tiers. Stating what they amount to lets the
+// solver go domain by domain, or match, where it would otherwise try every arrangement.
+void Board::add_implied_tiers(const GangRequest& gang) {
+  const auto imply = [this](std::string_view key, Strategy strategy) {
+    // Bound members count through their footprints, as other pods do.
+    add_tier({std::string(key), strategy}, {});
+    const Tier& tier = tiers.back();
+    const bool idle = strategy != Strategy::kStrictSpread && tier.occupants.size() <= 1;
+    const bool partly =
+        strategy == Strategy::kStrictSpread && std::ranges::contains(tier.domain, kNoDomain);
+    if (idle || partly) tiers.pop_back();
+  };
+  for (const std::string_view key : peers_->keys_together()) {
+    if (peers_->all_together(key)) {
+      imply(key, Strategy::kStrictPack);
+    } else if (!std::ranges::contains(gang.levels, key, &Level::key)) {
+      imply(key, Strategy::kPack);
+    }
+  }
+  if (kinds.size() > 1 && peers_->all_apart(std::nullopt))
+    imply(kNodeNameKey, Strategy::kStrictSpread);
+  for (const std::string_view key : peers_->keys_apart()) {
+    if (peers_->all_apart(key)) imply(key, Strategy::kStrictSpread);
+  }
+}
+
 // Members that use scarce resources go first, as that lowers what reservePerUnit asks of the rest.
 void Board::order_kinds(const GangRequest& gang) {
   if (gang.partial) return;
@@ -162,6 +202,14 @@ int Board::room(int kind, int site) const {
     const int domain = tier.domain[site];
     room = domain == kNoDomain || tier.occupants[domain] > 0 ? 0 : std::min<int64_t>(room, 1);
   }
+  if (peers_ && room > 0) {
+    if (peers_->stands_alone(kinds[kind].members[0], *sites[site].host)) room = 1;
+    const std::span<const int> waiting = kinds[kind].waiting();
+    const auto wanted = static_cast<int>(std::min(room, std::ssize(waiting)));
+    // Room beyond the kind's own size still tells which domain is the tightest.
+    const int allowed = peers_->room(waiting.first(wanted), *sites[site].host);
+    if (allowed < wanted || wanted == 0) return allowed;
+  }
   return static_cast<int>(room);
 }
 
@@ -172,12 +220,52 @@ int64_t Board::room(int kind, std::span<const int> among) const {
   return total;
 }
 
+bool Board::may_come(int kind, int site) const {
+  return !peers_->out_of_turn(kinds[kind].members[0], *sites[site].host) && room(kind, site) > 0;
+}
+
+auto Board::with_members_lifted(auto ask) const {
+  const std::vector<const Host*> placed = hosts();
+  const auto for_each_placed = [&](auto change) {
+    for (size_t m = 0; m < placed.size(); ++m) {
+      if (placed[m] != nullptr) ((*peers_).*change)(static_cast<int>(m), *placed[m]);
+    }
+  };
+  for_each_placed(&rules::Peers::unplace);
+  auto answer = ask(placed);
+  for_each_placed(&rules::Peers::place);
+  budget->spend(10 * placed.size());
+  return answer;
+}
+
+bool Board::holds_up() const {
+  return with_members_lifted([this](const auto& placed) {
+    return !rules::find_breach(*peers_, placed) && rules::take_turns(*peers_, placed).complete;
+  });
+}
+
+void Board::sort_by_turn() {
+  const rules::Turns turns = with_members_lifted(
+      [this](const auto& placed) { return rules::take_turns(*peers_, placed); });
+  std::vector<std::pair<int, Move>> by_turn;
+  std::vector<size_t> seen(kinds.size());
+  by_turn.reserve(moves.size());
+  for (const Move move : moves)
+    by_turn.emplace_back(turns.of_member[kinds[move.kind].members[seen[move.kind]++]], move);
+  if (std::ranges::is_sorted(by_turn, {}, &std::pair<int, Move>::first)) return;
+  std::ranges::stable_sort(by_turn, {}, &std::pair<int, Move>::first);
+  undo_to(0);
+  for (const auto& [turn, move] : by_turn) place(move.kind, move.site);
+}
+
 double Board::merit(int kind, int site) const {
   if (scoring_->avoidance_weight <= 0) return 1;
   return avoidance(*scoring_, sites[site].host->scarce & ~kinds[kind].scarce);
 }
 
 void Board::place(int kind, int site) {
+  if (peers_) peers_->place(kinds[kind].waiting().front(), *sites[site].host);
+  ++kinds[kind].placed;
   sites[site].free -= kinds[kind].request();
   for (Tier& tier : tiers) {
     if (tier.domain[site] != kNoDomain) ++tier.occupants[tier.domain[site]];
@@ -189,6 +277,8 @@ void Board::undo_to(size_t move_count) {
   while (moves.size() > move_count) {
     const auto [kind, site] = moves.back();
     moves.pop_back();
+    --kinds[kind].placed;
+    if (peers_) peers_->unplace(kinds[kind].waiting().front(), *sites[site].host);
     sites[site].free += kinds[kind].request();
     for (Tier& tier : tiers) {
       if (tier.domain[site] != kNoDomain) --tier.occupants[tier.domain[site]];

@@ -1,9 +1,11 @@
 #pragma once
 
+#include <memory>
 #include <span>
 #include <vector>
 
 #include "placement/request.h"
+#include "placement/rules/peers.h"
 #include "placement/view.h"
 
 namespace slicepack::solver {
@@ -22,9 +24,13 @@ class Board {
     const Want* want = nullptr;
     std::vector<int> members;
     uint32_t scarce = 0;
+    size_t placed = 0;
 
     [[nodiscard]] const Resources& request() const { return want->need->requests; }
     [[nodiscard]] int count() const { return static_cast<int>(members.size()); }
+    [[nodiscard]] std::span<const int> waiting() const {
+      return std::span(members).subspan(placed);
+    }
   };
   struct Site {
     const Host* host = nullptr;
@@ -42,19 +48,32 @@ class Board {
     int site;
   };
 
-  // `among` limits the hosts, and vouches for their slices; without it any host may serve.
+  // `among` limits the hosts, and vouches for their slices; without it any host may serve. It does
+  // not limit members that sit outside a slice.
   Board(const View& view, const GangRequest& gang, size_t option,
         std::optional<std::span<const Host* const>> among, Budget& budget);
 
-  // How many more of this kind the site can take.
+  // How many more of this kind the site can take, leaving aside affinity and spread among members.
   [[nodiscard]] int room(int kind, int site) const;
   [[nodiscard]] int64_t room(int kind, std::span<const int> sites) const;
   // Higher where the member wastes less of a scarce resource.
   [[nodiscard]] double merit(int kind, int site) const;
   [[nodiscard]] int kind_count() const { return static_cast<int>(kinds.size()); }
+  [[nodiscard]] size_t member_count() const { return member_count_; }
+
+  // Null if no rule can see any member.
+  [[nodiscard]] const rules::Peers* peers() const { return peers_.get(); }
+  [[nodiscard]] bool ordered() const { return peers_ && peers_->ordered(); }
+  // Whether kube-scheduler would accept the kind's next member on the site now.
+  [[nodiscard]] bool may_come(int kind, int site) const;
+  // Whether it would accept all the moves so far, in some order.
+  [[nodiscard]] bool holds_up() const;
 
   void place(int kind, int site);
   void undo_to(size_t move_count);
+  // Reorders the moves so that, of one kind, earlier members can come earlier. A gang that starts
+  // as its pods are created gets them in that order.
+  void sort_by_turn();
   // The host of each member, by the moves so far.
   [[nodiscard]] std::vector<const Host*> hosts() const;
 
@@ -68,10 +87,14 @@ class Board {
  private:
   void add_kinds(const GangRequest& gang);
   void add_tier(const Level& level, const GangRequest& gang);
+  void add_implied_tiers(const GangRequest& gang);
+  // Calls ask(hosts) with the members out of the way of the rules.
+  auto with_members_lifted(auto ask) const;
   void order_kinds(const GangRequest& gang);
 
   const Scoring* scoring_;
   size_t member_count_;
+  std::unique_ptr<rules::Peers> peers_;
 };
 
 }  // namespace slicepack::solver

@@ -16,11 +16,20 @@ std::unordered_map<int, int> find_twins(const Board& board, const Scope& scope) 
   }
   std::map<std::pair<std::vector<int64_t>, std::string>, int> last;
   std::unordered_map<int, int> twins;
+  std::map<std::string_view, int64_t> domains;
   for (auto& [site, trait] : traits) {
     for (const Board::Tier& tier : board.tiers) {
       if (tier.strategy != Strategy::kStrictSpread) continue;
       const int domain = tier.domain[site];
       trait.push_back(-2 - (tier.by_node ? tier.occupants[domain] : domain));
+    }
+    if (const rules::Peers* peers = board.peers()) {
+      const Host& host = *board.sites[site].host;
+      if (peers->is_near_attach_limit(host)) continue;
+      for (const std::string_view key : peers->keys_apart()) {
+        const auto domain = host.node.labels.find(key);
+        trait.push_back(domain ? domains.try_emplace(*domain, domains.size()).first->second : -1);
+      }
     }
     const Resources& free = board.sites[site].free;
     const auto [at, first] = last.try_emplace({std::move(trait), describe(free)}, site);

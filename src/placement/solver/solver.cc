@@ -9,11 +9,13 @@
 #include "placement/solver/greedy.h"
 #include "placement/solver/matching.h"
 #include "placement/solver/search.h"
+#include "placement/solver/sequence.h"
 
 // Three stages, outermost first:
 //   run      widens from the nodes that waste no scarce resource to all of them;
 //   descend  picks a domain for each STRICT_PACK, and tries PACK and SPREAD as if strict;
-//   fill     places the members there: greedily, else by matching, else by backtracking.
+//   fill     places the members there: greedily, else by matching, else by backtracking. If
+//            affinity or spread among them objects to the result, it places them in sequence.
 namespace slicepack::solver {
 namespace {
 
@@ -138,6 +140,34 @@ class Solver {
   }
 
   Found<void> fill(const Scope& scope, Stakes stakes) {
+    if (!board_.ordered()) return fill_in_any_order(scope, stakes);
+    if (partial_) {
+      fill_in_sequence(board_, scope);
+      return {};
+    }
+    if (!may_spread_over(scope)) return kNoFit;
+    if (const auto found = fill_in_any_order(scope, stakes); !found) return found;
+    board_.sort_by_turn();
+    if (board_.holds_up()) return {};
+    board_.undo_to(0);
+    return search_in_sequence(board_, scope, steps_for(stakes));
+  }
+
+  [[nodiscard]] bool may_spread_over(const Scope& scope) const {
+    std::vector<rules::Spread::Room> rooms;
+    for (int kind = 0; kind < board_.kind_count(); ++kind) {
+      for (const int site : scope[kind])
+        rooms.push_back({board_.sites[site].host, board_.room(kind, site)});
+    }
+    board_.budget->spend(rooms.size());
+    return board_.peers()->may_spread_over(rooms);
+  }
+
+  [[nodiscard]] int64_t& steps_for(Stakes stakes) const {
+    return stakes == Stakes::kFinal ? board_.budget->search : board_.budget->polish;
+  }
+
+  Found<void> fill_in_any_order(const Scope& scope, Stakes stakes) {
     if (board_.budget->steps <= 0) return kUndecided;
     if (fill_greedily(board_, scope) || partial_) return {};
     board_.undo_to(0);
@@ -152,14 +182,15 @@ class Solver {
       if (*matched) return {};
     }
     if (!spread) {
-      // For one kind the greedy pass is exact.
-      if (board_.kind_count() == 1) return kNoFit;
+      // For one kind the greedy pass is exact, unless its members repel each other on two keys.
+      const rules::Peers* peers = board_.peers();
+      if (board_.kind_count() == 1 && (peers == nullptr || peers->keys_apart().size() <= 1))
+        return kNoFit;
       const auto matched = one_each(scope, nullptr);
       if (matched && *matched) return {};
       if (!matched && !any_site_takes_two(scope)) return std::unexpected(matched.error());
     }
-    return search(board_, scope,
-                  stakes == Stakes::kFinal ? board_.budget->search : board_.budget->polish);
+    return search(board_, scope, steps_for(stakes));
   }
 
   // Gives each member a domain of the tier, or a site if there is no tier. Fails if there is no

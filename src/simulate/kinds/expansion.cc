@@ -103,8 +103,8 @@ void make_exclusive(Pod& pod, std::string_view label, std::string_view topology_
   if (topology_key.empty()) return;
   const std::string key(label);
   const std::vector<std::string> own{std::string(pod.labels.get(label))};
-  pod.pod_affinity.push_back({{{key, Operator::kIn, own}}, std::string(topology_key)});
-  pod.pod_anti_affinity.push_back(
+  pod.rules.edit().affinity.push_back({{{key, Operator::kIn, own}}, std::string(topology_key)});
+  pod.rules.edit().anti_affinity.push_back(
       {{{key, Operator::kExists, {}}, {key, Operator::kNotIn, own}}, std::string(topology_key)});
 }
 

@@ -61,7 +61,7 @@ void add_workers(Expansion& out, const Field& spec, const Controller& cluster) {
       // GKE's TPU webhook keeps each replica in a pool of its own.
       if (pod.requests.tpus() == 0) continue;
       make_exclusive(pod, keys::ray::kReplicaName, keys::kNodePool);
-      pod.pod_affinity.back().selector.push_back(
+      pod.rules.edit().affinity.back().selector.push_back(
           {.key = std::string(keys::ray::kCluster), .values = {out.name()}});
     }
   }

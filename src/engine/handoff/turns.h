@@ -1,0 +1,46 @@
+#pragma once
+
+#include "engine/handoff/bind_calls.h"
+#include "engine/handoff/rooms.h"
+
+namespace slicepack::engine {
+
+// kube-scheduler judges one pod at a time. It refuses a worker until it has accepted the leader
+// that the worker must be near, and a second pod in one zone until the others have a first. So such
+// members are sent to their hosts in turns, each once the bind calls of the earlier ones have come.
+class Turns {
+ public:
+  Turns(const HandoffRooms& rooms, const BindCalls& calls) : rooms_(rooms), calls_(calls) {}
+
+  // Gives the group's members turns, unless this one has a turn for its slot or needs none.
+  void assign(const PodRecord& member);
+  // Opens the earliest turn that still lacks a call.
+  void review(const GangGroup& group);
+
+  [[nodiscard]] bool may_come(const PodRecord& member) const;
+  // Whether the open turn cannot come before the earlier ones are really bound. kube-scheduler does
+  // not try a pod again that only affinity or spread has rejected, until it sees a pod bound. It
+  // holds only if we know that it will then accept all the rest.
+  [[nodiscard]] bool waits_for_bindings(const GangGroup& group) const;
+
+  void forget(PodId member) { pods_.erase(member); }
+  void forget(GroupId group) { open_.erase(group); }
+  [[nodiscard]] size_t size() const { return pods_.size(); }
+
+ private:
+  struct Turn {
+    HostId host = 0;
+    int number = 0;
+  };
+
+  // The unbound members whose slots are free to use.
+  [[nodiscard]] Pods members_of(const GangGroup& group) const;
+  [[nodiscard]] int turn_of(const PodRecord& member) const;
+
+  const HandoffRooms& rooms_;
+  const BindCalls& calls_;
+  Table<PodId, Turn> pods_;
+  Table<GroupId, int> open_;  // Only for groups whose members have had turns.
+};
+
+}  // namespace slicepack::engine

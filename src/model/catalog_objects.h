@@ -1,0 +1,109 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "model/labels.h"
+#include "model/pod_rules.h"
+#include "model/requirement.h"
+
+// The objects, other than nodes and pods, that kube-scheduler's rules look up. A `key` is the
+// object's name, after "NAMESPACE/" if it has one.
+namespace slicepack {
+
+struct Namespace {
+  std::string key;
+  Labels labels;
+
+  bool operator==(const Namespace&) const = default;
+};
+
+struct PersistentVolumeClaim {
+  std::string key;
+  std::string volume;  // It may be named before the claim is bound.
+  std::string storage_class;
+  std::string controller_uid;
+  bool bound = false;
+  bool lost = false;
+  bool terminating = false;
+  bool read_write_once_pod = false;
+
+  bool operator==(const PersistentVolumeClaim&) const = default;
+};
+
+struct PersistentVolume {
+  std::string key;
+  std::optional<std::vector<NodeSelectorTerm>> node_affinity;
+  std::vector<Requirement> zones;  // From its zone and region labels.
+  std::optional<CsiVolume> csi;
+  // What we do not model of it, to follow its name: "is of the in-tree type azureDisk".
+  std::string unmodelled;
+
+  bool operator==(const PersistentVolume&) const = default;
+};
+
+struct StorageClass {
+  std::string key;
+  CsiVolume provisioner;  // Without a handle.
+  bool waits_for_first_consumer = false;
+
+  bool operator==(const StorageClass&) const = default;
+};
+
+struct CsiNode {
+  std::string key;
+  std::map<std::string, int32_t, std::less<>> attach_limits;  // By driver.
+  std::vector<std::string> migrated_plugins;
+
+  bool operator==(const CsiNode&) const = default;
+};
+
+struct VolumeAttachment {
+  std::string key;
+  std::string node;
+  std::string attacher;
+  std::string volume;
+  bool terminating = false;
+
+  bool operator==(const VolumeAttachment&) const = default;
+};
+
+using CatalogObject = std::variant<Namespace, PersistentVolumeClaim, PersistentVolume, StorageClass,
+                                   CsiNode, VolumeAttachment>;
+
+// In the order of CatalogObject's alternatives.
+enum class CatalogKind { kNamespace, kClaim, kVolume, kStorageClass, kCsiNode, kAttachment };
+
+struct CatalogResource {
+  CatalogKind id;
+  std::string_view group;
+  std::string_view kind;
+  std::string_view plural;
+};
+
+inline constexpr auto kCatalogResources = std::to_array<CatalogResource>({
+    {CatalogKind::kNamespace, "", "Namespace", "namespaces"},
+    {CatalogKind::kClaim, "", "PersistentVolumeClaim", "persistentvolumeclaims"},
+    {CatalogKind::kVolume, "", "PersistentVolume", "persistentvolumes"},
+    {CatalogKind::kStorageClass, "storage.k8s.io", "StorageClass", "storageclasses"},
+    {CatalogKind::kCsiNode, "storage.k8s.io", "CSINode", "csinodes"},
+    {CatalogKind::kAttachment, "storage.k8s.io", "VolumeAttachment", "volumeattachments"},
+});
+
+// What was read once, from files or from lists.
+struct CatalogSnapshot {
+  std::vector<CatalogObject> objects;
+  std::vector<CatalogKind> complete;  // The kinds of which no other object exists.
+};
+
+inline const std::string& key_of(const CatalogObject& object) {
+  return std::visit([](const auto& each) -> const std::string& { return each.key; }, object);
+}
+
+}  // namespace slicepack

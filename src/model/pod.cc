@@ -1,0 +1,27 @@
+#include "model/pod.h"
+
+#include "model/text.h"
+
+namespace slicepack {
+namespace {
+
+// Comparisons take only the canonical spelling: no plus sign, and no leading zero.
+std::optional<int64_t> canonical_integer(const std::string& text) {
+  const auto number = parse_integer(text);
+  return number && std::to_string(*number) == text ? number : std::nullopt;
+}
+
+}  // namespace
+
+bool Toleration::tolerates(const Taint& taint) const {
+  if ((!effect.empty() && effect != taint.effect) || (!key.empty() && key != taint.key)) {
+    return false;
+  }
+  if (comparison == Comparison::kNone) return any_value || value == taint.value;
+  const auto bound = canonical_integer(value);
+  const auto actual = canonical_integer(taint.value);
+  if (!bound || !actual) return false;
+  return comparison == Comparison::kGt ? *actual > *bound : *actual < *bound;
+}
+
+}  // namespace slicepack

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace slicepack {
+
+// Why only kube-scheduler can tell which nodes would take a pod.
+struct Unmodelled {
+  enum class Cause {
+    kUnknownField,
+    kUnknownOperator,
+    kResourceClaims,
+    kSchedulingGroup,
+    kNodeFeatures,
+    kVolumeType,
+    kUnboundClaim,
+    kNamespaceSelector,
+    kNotWatched,
+  };
+
+  Cause cause = Cause::kUnknownField;
+  std::string text;  // "it has the unknown field spec.example"
+
+  // False if the rule that we do not know gives the same answer on every node.
+  [[nodiscard]] bool depends_on_host() const { return cause != Cause::kSchedulingGroup; }
+  // A short fixed word, for metrics.
+  [[nodiscard]] std::string_view code() const;
+
+  bool operator==(const Unmodelled&) const = default;
+};
+
+}  // namespace slicepack

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string_view>
+#include <unordered_map>
+#include <vector>
+
+#include "placement/objection.h"
+#include "placement/rules/residents.h"
+
+namespace slicepack::rules {
+
+// Whether `other` is what the pod's required affinity asks for: it must match every term.
+bool attracts(const Catalog& catalog, const Footprint& other, const Footprint& pod);
+
+// Visits the pods that attract this one.
+void for_each_attractor(const View& view, const Footprint& pod,
+                        const std::function<void(const Resident&)>& visit);
+
+// Required pod affinity. For each term, the node's domain must have a pod that attracts this one.
+// If there is none anywhere and the pod would attract itself, it may be the first, in any domain.
+class Affinity {
+ public:
+  Affinity(const View& view, const Footprint& pod);
+
+  // The part that no other pod can change: the node must have every topology key.
+  [[nodiscard]] std::optional<Objection> check_keys(const Host& host) const;
+  [[nodiscard]] std::optional<Objection> check(const Host& host) const;
+
+  // Adds, or with -1 takes away, a pod that attracts this one.
+  void count(const Host& host, Presence presence, int change);
+  // Whether a placed pod attracts it.
+  [[nodiscard]] bool anchored() const { return placed_.total > 0; }
+  // A pod that attracts it may be placed at any moment, so it cannot rely on being the first.
+  void forbid_first() { may_be_first_ = false; }
+  // Leaves only check_keys.
+  void waive() { waived_ = true; }
+  [[nodiscard]] bool waived() const { return waived_; }
+
+ private:
+  struct Tally {
+    std::vector<std::unordered_map<std::string_view, int>> by_term;
+    int total = 0;
+  };
+
+  const std::vector<PodAffinityTerm>& terms_;
+  bool may_be_first_;
+  bool waived_;
+  Tally placed_;
+  Tally expected_;  // With the reserved pods too.
+};
+
+}  // namespace slicepack::rules

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "placement/rules/peers.h"
+
+// Questions about members that each have a host. A null host leaves its member out. Each function
+// starts and ends with no member placed.
+namespace slicepack::rules {
+
+struct Breach {
+  int member = 0;
+  Objection objection;
+};
+
+// The first member that would break a rule if it were the last to come.
+std::optional<Breach> find_breach(Peers& peers, std::span<const Host* const> hosts);
+
+// The same, without affinity and spread.
+std::optional<Breach> find_conflict(Peers& peers, std::span<const Host* const> hosts);
+
+// kube-scheduler takes pods one at a time, and affinity or spread among them can make it refuse one
+// until others have come. This gives each member a turn, from 0. Once the earlier turns have come,
+// the members of one turn may come in any order.
+struct Turns {
+  std::vector<int> of_member;
+  bool complete = true;  // False if no turn was found for some, which then share the last.
+};
+Turns take_turns(Peers& peers, std::span<const Host* const> hosts);
+
+}  // namespace slicepack::rules

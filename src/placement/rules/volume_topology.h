@@ -1,0 +1,29 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "placement/fleet.h"
+#include "placement/objection.h"
+
+namespace slicepack::rules {
+
+// The nodes that can reach a pod's bound volumes, by the volumes' node affinity and zone labels.
+class VolumeTopology {
+ public:
+  VolumeTopology(const Catalog& catalog, const Footprint& pod);
+
+  [[nodiscard]] std::optional<Objection> check(const Host& host) const;
+  // Whether the two allow the same nodes for the same cause, though their volumes may differ.
+  [[nodiscard]] bool same_reach(const VolumeTopology& other) const;
+
+ private:
+  struct Mount {
+    const Catalog::Volume* volume;
+    bool heeds_zones;  // kube-scheduler reads no zone label of an ephemeral volume.
+  };
+
+  std::vector<Mount> mounts_;  // Only those that restrict nodes.
+};
+
+}  // namespace slicepack::rules

@@ -1,0 +1,82 @@
+#include "placement/solver/sequence.h"
+
+#include <unordered_set>
+
+namespace slicepack::solver {
+namespace {
+
+// A kind, and an index into its scope.
+struct Choice {
+  int kind = 0;
+  size_t index = 0;
+};
+
+// Moves `choice` on to the first that is allowed. Returns how many it looked at.
+int64_t advance(const Board& board, const Scope& scope, Choice& choice) {
+  int64_t looks = 0;
+  for (; choice.kind < board.kind_count(); choice = {choice.kind + 1, 0}) {
+    if (board.kinds[choice.kind].waiting().empty()) continue;
+    for (; choice.index < scope[choice.kind].size(); ++choice.index) {
+      ++looks;
+      if (board.may_come(choice.kind, scope[choice.kind][choice.index])) return looks;
+    }
+  }
+  return looks;
+}
+
+// These add up to a mark of the placement that does not depend on the order of its moves.
+uint64_t mark_of(int kind, int site) {
+  uint64_t bits = ((static_cast<uint64_t>(kind) << 32U) + site + 1) * 0x9e3779b97f4a7c15U;
+  bits = (bits ^ (bits >> 30U)) * 0xbf58476d1ce4e5b9U;
+  return bits ^ (bits >> 27U);
+}
+
+}  // namespace
+
+Found<void> search_in_sequence(Board& board, const Scope& scope, int64_t& steps) {
+  // A look at the rules costs more than one at a site's room.
+  constexpr int64_t kStepsPerLook = 4;
+  std::unordered_set<uint64_t> tried;
+  std::vector<Choice> path;
+  uint64_t mark = 0;
+  bool backtracking = false;
+  Choice next;
+  while (true) {
+    const bool full = path.size() == board.member_count();
+    if (full && board.holds_up()) return {};
+    const int64_t looks = full ? std::ssize(path) : advance(board, scope, next);
+    if (((backtracking ? steps : board.budget->steps) -= kStepsPerLook * (looks + 1)) <= 0) {
+      board.undo_to(0);
+      return std::unexpected(Miss::kUndecided);
+    }
+    if (!full && next.kind < board.kind_count()) {
+      const int site = scope[next.kind][next.index];
+      if (tried.insert(mark + mark_of(next.kind, site)).second) {
+        mark += mark_of(next.kind, site);
+        board.place(next.kind, site);
+        path.push_back(next);
+        next = {};
+      } else {
+        ++next.index;
+      }
+      continue;
+    }
+    if (path.empty()) return std::unexpected(Miss::kNoFit);
+    backtracking = true;
+    mark -= mark_of(board.moves.back().kind, board.moves.back().site);
+    board.undo_to(board.moves.size() - 1);
+    next = {path.back().kind, path.back().index + 1};
+    path.pop_back();
+  }
+}
+
+void fill_in_sequence(Board& board, const Scope& scope) {
+  while (true) {
+    Choice choice;
+    if (!board.budget->spend(advance(board, scope, choice)) || choice.kind == board.kind_count())
+      return;
+    board.place(choice.kind, scope[choice.kind][choice.index]);
+  }
+}
+
+}  // namespace slicepack::solver
