@@ -16,6 +16,7 @@ type Object = dict[str, Any]
 
 # Kind: (API path, plural, whether it is namespaced).
 KINDS = {
+    "CSINode": ("apis/storage.k8s.io/v1", "csinodes", False),
     "ClusterRole": ("apis/rbac.authorization.k8s.io/v1", "clusterroles", False),
     "ClusterRoleBinding": ("apis/rbac.authorization.k8s.io/v1", "clusterrolebindings", False),
     "ConfigMap": ("api/v1", "configmaps", True),
@@ -32,6 +33,8 @@ KINDS = {
     "PriorityClass": ("apis/scheduling.k8s.io/v1", "priorityclasses", False),
     "ServiceAccount": ("api/v1", "serviceaccounts", True),
     "StatefulSet": ("apis/apps/v1", "statefulsets", True),
+    "StorageClass": ("apis/storage.k8s.io/v1", "storageclasses", False),
+    "VolumeAttachment": ("apis/storage.k8s.io/v1", "volumeattachments", False),
 }
 
 

@@ -98,15 +98,18 @@ def test_none_is_bound_until_the_last_member_arrives(cluster):
 
 
 def test_a_gang_moves_on_when_kube_scheduler_refuses_a_planned_host(cluster):
-    def on_port(template):
-        template["spec"]["containers"][0]["ports"] = [{"containerPort": 8471, "hostPort": 8471}]
-        return template
-
-    # slicepack knows nothing of host ports, so pool-0 looks free to it.
-    cluster.add(fleet.slices(2), w.pod("agent", on_port(w.cpu(0.1, nodeName="pool-0-2"))))
+    # Two pods on a node may not write to one iSCSI disk, which slicepack does not model.
+    target = {
+        "targetPortal": "example.invalid",
+        "iqn": "iqn.2025-01.invalid.example:disk",
+        "lun": 0,
+    }
+    disk = [{"name": "data", "iscsi": target}]
+    cluster.add(fleet.slices(2), w.pod("agent", w.cpu(0.1, nodeName="pool-0-2", volumes=disk)))
     cluster.start()
-    cluster.add(w.gang("train", on_port(w.tpu())))
+    cluster.add(w.gang("train", w.tpu(volumes=disk)))
     assert cluster.wait_whole("train", timeout=45) == "pool-1"
+    assert any(pod.nominated == "pool-0-2" for pod in cluster.history("train"))
 
 
 def test_scale_from_zero_stays_unschedulable_until_the_last_host_is_usable(cluster):

@@ -88,13 +88,15 @@ def test_explain_tells_what_only_the_schedulers_know(cluster):
     cluster.scheduler.kill()
     cluster.add(fleet.slices(1))
     claim = [{"name": "data", "persistentVolumeClaim": {"claimName": "missing"}}]
-    cluster.add(w.gang("train", w.tpu(volumes=claim)))
+    cluster.add(w.gang("train", w.tpu(volumes=claim)), w.gang("fits"))
 
     def explain(name):
         return run("explain", f"{cluster.namespace}/{name}", *as_admin(cluster)).stdout
 
-    assert "is it running?" in explain("train")
+    assert "persistentvolumeclaim missing does not exist" in explain("train")
+    assert "is it running?" in explain("fits")
     assert " free " in run("slices", *as_admin(cluster)).stdout
+    cluster.delete(cluster.pods("fits"))
 
     cluster.start({"gangs": {"assembleTimeout": "2s"}})
     until(lambda: '"missing" not found' in explain("train"), "kube-scheduler's refusal")

@@ -1,11 +1,10 @@
-"""Sharing the work with kube-scheduler: counting as it does, and rules that only it evaluates."""
+"""Sharing the work with kube-scheduler: counting as it does, and heeding its rules."""
 
 import pytest
 
-from harness import fleet
+from harness import fleet, rules
 from harness import workloads as w
 from harness.pods import APP
-from harness.wait import until
 
 ZONE = "topology.kubernetes.io/zone"
 
@@ -59,30 +58,13 @@ def test_a_topology_may_come_from_required_node_affinity(cluster):
     assert cluster.wait_whole("train", 8) == "p2x2x8"
 
 
-def volume(name, zone):
-    size = {"storage": "1Gi"}
-    common = {"accessModes": ["ReadOnlyMany"], "storageClassName": ""}
-    there = {"matchExpressions": [{"key": ZONE, "operator": "In", "values": [zone]}]}
-    disk = {
-        "capacity": size,
-        "csi": {"driver": "example.com", "volumeHandle": name},
-        "nodeAffinity": {"required": {"nodeSelectorTerms": [there]}},
-    }
-    bound = {"name": name, "annotations": {"pv.kubernetes.io/bind-completed": "yes"}}
-    claim = {"resources": {"requests": size}, "volumeName": name}
-    return [
-        {"kind": "PersistentVolume", "metadata": {"name": name}, "spec": common | disk},
-        {"kind": "PersistentVolumeClaim", "metadata": bound, "spec": common | claim},
-    ]
-
-
 def test_a_gang_finds_the_one_slice_in_its_volumes_zone_once_the_claim_exists(cluster):
     for i in range(12):
         cluster.add(fleet.tpu_pool(f"pool-{i:02}", labels={ZONE: "b" if i == 10 else "a"}))
     cluster.start()
     cluster.add([w.with_missing_volume(pod) for pod in w.gang("train")])
     cluster.wait_pending("train", reason="persistentvolumeclaim")
-    cluster.add(volume("missing", "b"))
+    cluster.add(rules.bound_claim("missing", "b"))
     assert cluster.wait_whole("train") == "pool-10"
 
 
@@ -93,28 +75,6 @@ def test_a_gang_whose_members_repel_each_other_gets_a_node_each(cluster):
     cluster.start()
     cluster.add(w.gang("gang", w.cpu(1, affinity=affinity), 8))
     assert len({pod.node for pod in cluster.wait_bound("gang", 8)}) == 8
-
-
-def test_a_gang_with_a_spread_constraint_waits_unless_it_has_a_matching_strategy(cluster):
-    spread = {
-        "maxSkew": 1,
-        "topologyKey": ZONE,
-        "whenUnsatisfiable": "DoNotSchedule",
-        "labelSelector": {"matchLabels": {APP: "gang"}},
-    }
-    cluster.add(*(fleet.cpu_pool(zone, 2, labels={ZONE: zone}) for zone in "abc"))
-    cluster.start()
-    template = w.cpu(1, topologySpreadConstraints=[spread])
-    members = cluster.add(w.gang("gang", template, 6))
-    # slicepack does not read the constraint, so it packs the gang and kube-scheduler objects.
-    cluster.wait_gang("gang", "backing_off", "kube-scheduler refuses pod")
-    until(lambda: not any(pod.nominated for pod in cluster.pods()), "the gang to hold nothing")
-    assert cluster.ever_bound("gang") == set()
-
-    cluster.delete(members)
-    cluster.wait_gone("gang")
-    cluster.add(w.gang("gang", w.asking(template, topology_strategy={ZONE: "SPREAD"}), 6))
-    assert sorted(pod.node[0] for pod in cluster.wait_bound("gang", 6)) == list("aabbcc")
 
 
 def test_a_single_pod_takes_what_is_offered_when_the_cpu_nodes_are_refused(cluster):
