@@ -30,14 +30,15 @@ std::vector<std::string> items_of(std::string json) {
 
 // The binding names every field, so a new one cannot be left out of the comparison.
 auto comparable(const Pod& pod) {
-  const auto& [ref, created, labels, annotations, environment, controller, scheduler, requests, node_selector,
-               node_affinity, tolerations, rules, priority, may_preempt, claims, gated, permanent,
-               node, nominated, phase, terminating, grace_ends, message, marked, fault] = pod;
+  const auto& [ref, created, labels, annotations, environment, controller, scheduler, requests,
+               node_selector, node_affinity, tolerations, rules, priority, may_preempt, claims,
+               gated, permanent, node, nominated, phase, terminating, grace_ends, message, marked,
+               fault] = pod;
   const Controller owner = controller.value_or(Controller());
-  return std::tuple(ref, created, labels, annotations, environment, grace_ends, owner.api_version, owner.kind, owner.name, owner.uid, scheduler,
-                    requests, node_selector, node_affinity, rules, tolerations, priority,
-                    may_preempt, claims, gated, permanent, node, nominated, phase, terminating,
-                    message, marked, fault);
+  return std::tuple(ref, created, labels, annotations, environment, grace_ends, owner.api_version,
+                    owner.kind, owner.name, owner.uid, scheduler, requests, node_selector,
+                    node_affinity, rules, tolerations, priority, may_preempt, claims, gated,
+                    permanent, node, nominated, phase, terminating, message, marked, fault);
 }
 
 TEST(Protobuf, GivesTheSamePodsAsJson) {

@@ -36,10 +36,10 @@ Pod trimmed(Pod pod, bool ours) {
            .grace_ends = pod.grace_ends,
            .marked_for_eviction = pod.marked_for_eviction};
   if (!ours) return kept;
+  kept.labels = std::move(pod.labels);
   kept.controller = std::move(pod.controller);
   if (!kept.node.empty()) return kept;
   kept.annotations.set(keys::kWake, pod.annotations.get(keys::kWake));
-  kept.labels = std::move(pod.labels);
   kept.rules = std::move(pod.rules);
   kept.nominated_node = std::move(pod.nominated_node);
   kept.unschedulable_message = std::move(pod.unschedulable_message);

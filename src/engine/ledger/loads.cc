@@ -106,13 +106,16 @@ std::vector<HostId> Loads::hold(HoldId id, const Request& request, const Placeme
 
 std::vector<HostId> Loads::hold(HoldId id, const HeldRoom& room) {
   std::set<HostId> hosts;
-  const auto keep = [&](HostId host, LoadKind kind, const Resources& amount) {
+  const auto keep = [&](HostId host, LoadKind kind, const Resources& amount,
+                        const FootprintPtr& footprint) {
     if (fleet_.find(host) == nullptr || !fleet_.find(host)->present) return;
-    holds_[id].push_back(fleet_.add_load(host, id, kind, amount));
+    holds_[id].push_back(fleet_.add_load(host, id, kind, amount, {footprint}));
     hosts.insert(host);
   };
-  for (const auto& [host, amount] : room.spots) keep(host, LoadKind::kReserved, amount);
-  for (const HostId host : room.claimed) keep(host, LoadKind::kClaim, {});
+  for (const auto& [host, amount, footprint] : room.spots) {
+    keep(host, LoadKind::kReserved, amount, footprint);
+  }
+  for (const HostId host : room.claimed) keep(host, LoadKind::kClaim, {}, nullptr);
   return {hosts.begin(), hosts.end()};
 }
 

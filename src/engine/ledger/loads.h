@@ -20,7 +20,13 @@ enum class Freed { kAnnounced, kQuietly };
 
 // Room that is kept without a plan.
 struct HeldRoom {
-  std::vector<std::pair<HostId, Resources>> spots;
+  struct Spot {
+    HostId host;
+    Resources amount;
+    FootprintPtr footprint;
+  };
+
+  std::vector<Spot> spots;
   std::set<HostId> claimed;
 };
 

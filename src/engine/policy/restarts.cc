@@ -77,7 +77,9 @@ HeldRoom Restarts::room_of(const GangGroup& group, const PodRecord& leaver) cons
   HeldRoom room;
   const auto add_pod = [&](const PodRecord& record) {
     const Host* host = record.bound() ? rooms_.fleet().find(record.node()) : nullptr;
-    if (host != nullptr && !record.evicting) room.spots.emplace_back(host->id, record.pod.requests);
+    if (host != nullptr && !record.evicting) {
+      room.spots.emplace_back(host->id, record.pod.requests, record.footprint);
+    }
   };
   add_pod(leaver);
   for (const Gang* gang : group.gangs) {
@@ -87,7 +89,7 @@ HeldRoom Restarts::room_of(const GangGroup& group, const PodRecord& leaver) cons
   }
   for (const Reservation& reservation : rooms_.ledger.reservations.of(group.id)) {
     for (const Slot& slot : reservation.slots) {
-      if (slot.load) room.spots.emplace_back(slot.host, slot.need->requests);
+      if (slot.load) room.spots.emplace_back(slot.host, slot.need->requests, slot.footprint);
     }
     for (const LoadRef load : reservation.claims) room.claimed.insert(load.host);
   }

@@ -30,8 +30,8 @@ constexpr Field ignored(uint32_t number, std::string_view name) { return {number
 // A message of which only the presence matters.
 constexpr Field present(uint32_t number, std::string_view name) { return {number, name, kMessage}; }
 
-constexpr auto kOwner =
-    std::to_array<Field>({{1, "kind"}, {3, "name"}, {4, "uid"}, {5, "apiVersion"}, {6, "controller", kFlag}});
+constexpr auto kOwner = std::to_array<Field>(
+    {{1, "kind"}, {3, "name"}, {4, "uid"}, {5, "apiVersion"}, {6, "controller", kFlag}});
 constexpr auto kMetadata = std::to_array<Field>(
     {{1, "name"},
      {3, "namespace"},
