@@ -161,7 +161,7 @@ Config read_config(const Field& root) {
 
   const Field gangs = root["gangs"];
   gangs.allow_only(
-      {"assembleTimeout", "starvationTimeout", "preemption", "relocateAfter", "restartGrace"});
+      {"assembleTimeout", "starvationTimeout", "preemption", "preemptOthers", "relocateAfter", "restartGrace"});
   constexpr Duration kYear = 365 * 24h;
   config.assemble_timeout = duration(gangs["assembleTimeout"], 1ms, 24h, "above 0s and at most 24h")
                                 .value_or(config.assemble_timeout);
@@ -170,6 +170,7 @@ Config read_config(const Field& root) {
   config.restart_grace =
       duration(gangs["restartGrace"], 0s, 24h, "from 0s to 24h").value_or(config.restart_grace);
   config.preemption = gangs["preemption"].boolean(config.preemption);
+  config.preempt_others = gangs["preemptOthers"].boolean(config.preempt_others);
   if (const Field after = gangs["relocateAfter"];
       after.text() != "never" && after.text() != "Never") {
     config.relocate_after = duration(after, 0s, kYear, "never, or from 0s to 365d");

@@ -59,6 +59,17 @@ struct Announce {
   std::string message;
 };
 
+// Try both writes of an eviction on every pod, as a dry run. Report with Engine::dry_run_done:
+// kUnknown if some pod has no definite answer, with a Denial for each that was refused.
+struct DryRun {
+  uint64_t id = 0;
+  std::vector<PodRef> pods;
+};
+struct Denial {
+  std::string uid;
+  std::string error;
+};
+
 // Mark every pod with DisruptionTarget and, only once all are marked or gone, delete them with
 // their own grace period. A mark that outlives us makes the next leader finish the job. Report
 // with Engine::eviction_done: kDone if every pod is deleted or gone.
@@ -100,7 +111,7 @@ struct Evicted {
 // A settle has reached its bound, which shows a fault in the engine. It goes on a little later.
 struct Unsettled {};
 
-using Effect = std::variant<Nominate, Bind, Answer, Announce, Evict, ReadOwner, GangStarted,
+using Effect = std::variant<Nominate, Bind, Answer, Announce, DryRun, Evict, ReadOwner, GangStarted,
                             ScarcePlacement, Evicted, Unsettled>;
 
 }  // namespace slicepack

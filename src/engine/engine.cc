@@ -109,6 +109,12 @@ void Engine::binding_done(const std::string& uid, WriteResult result, const std:
   at(now).binding_done(uid, result, error);
 }
 
+void Engine::dry_run_done(uint64_t id, WriteResult result, std::span<const Denial> denials,
+                          Time now) {
+  at(now).commit.dry_runs.done(engine::DryRunId{id}, result, denials);
+  router_->deliver();
+}
+
 void Engine::eviction_done(uint64_t id, WriteResult result, Time now) {
   at(now).commit.evictor.write_done(engine::EvictionId{id}, result);
 }

@@ -71,6 +71,7 @@ class Engine {
   // How each write ended.
   void nomination_done(const std::string& uid, WriteResult result, Time now);
   void binding_done(const std::string& uid, WriteResult result, const std::string& error, Time now);
+  void dry_run_done(uint64_t id, WriteResult result, std::span<const Denial> denials, Time now);
   void eviction_done(uint64_t id, WriteResult result, Time now);
   void owner_read(uint64_t id, OwnerState state, Time now);
 

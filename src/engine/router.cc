@@ -66,10 +66,8 @@ const PodRecord& Router::put_pod(Pod pod, Source source) {
   if (update.changed && record.pod.phase == PodPhase::kFailed) policy.note_failure(record);
   if (update.ended_pending) end_pending(record);
   if (update.moved) ledger.note_stray(record);
-  if (record.ours) {
-    gangs.put_pod(update);
-    commit.evictor.put_pod(record);
-  }
+  if (record.ours) gangs.put_pod(update);
+  commit.evictor.put_pod(record);
   ledger.charge(record);
   deliver();
   if (record.pending) {
@@ -85,6 +83,8 @@ void Router::remove_pod(const PodRecord& record, bool tombstone) {
   if (record.pending) end_pending(record);
   gangs.remove_pod(record);
   ledger.loads.discharge(record);
+  commit.dry_runs.forget(record.id);
+  context.agenda.cancel(record.id);
   deliver();
   cache.erase_pod(record, tombstone);
 }
@@ -94,7 +94,9 @@ void Router::end_pending(const PodRecord& record) {
   ledger.reservations.vacate_slot(record);
   handoff.close(record, commit.binder.close(record, record.pod.node));
   status.announcer.forget(record.id);
+  // Its review asks again for any alarm that it still needs.
   context.agenda.cancel(record.id);
+  if (commit.dry_runs.is_denied(record.id)) context.agenda.review(record.id);
 }
 
 void Router::binding_done(const std::string& uid, WriteResult result, const std::string& error) {
@@ -137,6 +139,7 @@ void Router::ring(const Alarm& alarm) {
 // Should that reasoning ever fail, the bound on rounds keeps calls answered: the queue is then left
 // for a little later, and every review is still finished.
 void Router::catch_up() {
+  ++context.pass_;
   while (const auto alarm = context.agenda.take_ringing()) ring(*alarm);
   size_t rounds_left = kSpareRounds + (kRoundsPerGroup * gangs.groups().size());
   while (true) {
@@ -153,8 +156,7 @@ void Router::catch_up() {
     } else if (context.active() && handoff.may_wake_singles()) {
       handoff.wake_singles();
     } else if (const auto pod_id = context.agenda.take_pod()) {
-      const PodRecord* record = cache.find(*pod_id);
-      if (record != nullptr && record->pending) review(*record);
+      if (const PodRecord* record = cache.find(*pod_id)) review(*record);
     } else {
       break;
     }
@@ -179,6 +181,7 @@ void Router::review(const GangGroup& group) {
     handoff.forget(group.id);
     status.announcer.forget(group.id);
     policy.forget(group.id);
+    commit.dry_runs.forget(group.id);
     ledger.reservations.forget(group.id);
     gangs.erase(group);
     return;
@@ -194,6 +197,9 @@ void Router::review(const GangGroup& group) {
 }
 
 void Router::review(const PodRecord& record) {
+  commit.dry_runs.review(record);
+  commit.evictor.review(record);
+  if (!record.pending) return;
   if (cache.has_expired(record)) return remove_pod(record, /*tombstone=*/false);
   commit.binder.review(record);
   deliver();

@@ -37,10 +37,12 @@ struct Scoring {
 struct Config {
   std::string scheduler_name = "slicepack";
   bool nominate = true;
+  bool direct_binding = false;
   Scoring scoring;
   Duration assemble_timeout = std::chrono::seconds(60);
   Duration starvation_timeout = std::chrono::minutes(5);
   bool preemption = true;
+  bool preempt_others = false;
   std::optional<Duration> relocate_after;  // Absent is "never".
   Duration restart_grace = std::chrono::seconds(60);
 

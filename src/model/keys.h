@@ -37,12 +37,20 @@ inline constexpr std::string_view kAssignedSlice = "slicepack.io/assigned-slice"
 // "NODE/TOKEN". A change to it makes kube-scheduler try the pod again.
 inline constexpr std::string_view kWake = "slicepack.io/wake";
 
+// Pod annotations by which other schedulers form gangs.
+inline constexpr std::string_view kVolcanoGroup = "scheduling.k8s.io/group-name";
+inline constexpr std::string_view kKoordinatorGang = "gang.scheduling.koordinator.sh/name";
+inline constexpr std::string_view kYunikornGroup = "yunikorn.apache.org/task-group-name";
+inline constexpr std::string_view kKaiGroup = "pod-group-name";
+
 // Whether any layer reads this pod annotation. The others can be large, and are not kept.
 inline bool is_relevant_annotation(std::string_view key) {
   const std::string_view prefix = key.substr(0, key.find('/'));
   return key == kSliceTopology || prefix == "slicepack.io" || prefix == "kueue.x-k8s.io" ||
          prefix == "batch.kubernetes.io" || prefix == "leaderworkerset.sigs.k8s.io" ||
-         prefix == "alpha.jobset.sigs.k8s.io" || prefix == "jobset.sigs.k8s.io";
+         prefix == "alpha.jobset.sigs.k8s.io" || prefix == "jobset.sigs.k8s.io" ||
+         key == kVolcanoGroup || key == kKoordinatorGang || key == kYunikornGroup ||
+         key == kKaiGroup;
 }
 
 // Environment variables that tell libtpu of a multislice job.

@@ -76,11 +76,13 @@ struct Pod {
   std::string nominated_node;
   PodPhase phase = PodPhase::kActive;
   bool terminating = false;
-  Time grace_ends;  // Of a terminating pod.
+  std::optional<Time> grace_ends;  // Its deletionTimestamp.
+  std::optional<Time> started;     // On its node, or else when it was bound.
   // The message of a PodScheduled condition that is False with reason Unschedulable.
   std::string unschedulable_message;
   // Set when the pod has a true DisruptionTarget condition that slicepack wrote.
   std::optional<EvictionCause> marked_for_eviction;
+  std::string eviction_message;  // That condition's.
 
   // Set when part of the object could not be read. An unbound pod then waits with this reason.
   std::string decode_fault;

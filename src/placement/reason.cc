@@ -301,6 +301,25 @@ std::string describe(const Reason& reason, Detail detail) {
   return (is_infeasible(reason) ? "infeasible: " : "") + std::visit(Writer{detail}, reason).text;
 }
 
+std::string describe(const why::PodInTheWay& blocker) {
+  const std::string pod =
+      fmt::format("pod {}{}{}", blocker.pod, blocker.node.empty() ? "" : " on ", blocker.node);
+  switch (blocker.kind) {
+    case why::PodInTheWay::kStuck:
+      return pod + " is still terminating, long past its grace period";
+    case why::PodInTheWay::kUndeletable:
+      return fmt::format("the API server refuses to evict {}{}", pod, saying(blocker.message));
+    case why::PodInTheWay::kOthersOfLowerPriority:
+      return fmt::format(
+          "another scheduler's {} is in the way; gangs.preemptOthers would let it "
+          "be evicted",
+          pod);
+    case why::PodInTheWay::kOthers:
+      break;
+  }
+  return fmt::format("another scheduler's {} is in the way", pod);
+}
+
 std::string_view code_of(const Reason& reason) {
   return std::visit(Writer{Detail::kStable}, reason).code;
 }

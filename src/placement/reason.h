@@ -135,6 +135,21 @@ struct Planned {
   std::string node;  // Empty when it speaks of the whole gang.
 };
 
+// Said beside a reason: a pod that its numbers would not explain.
+struct PodInTheWay {
+  enum Kind {
+    kStuck,  // Terminating, long past its grace period.
+    kUndeletable,
+    kOthers,  // Another scheduler's.
+    kOthersOfLowerPriority,
+  };
+
+  Kind kind = kOthers;
+  std::string pod;  // NAMESPACE/NAME
+  std::string node;
+  std::string message;  // The API server's.
+};
+
 }  // namespace why
 
 using Reason =
@@ -152,6 +167,7 @@ enum class Detail {
 };
 
 std::string describe(const Reason& reason, Detail detail);
+std::string describe(const why::PodInTheWay& blocker);
 // A short fixed word, for metrics.
 std::string_view code_of(const Reason& reason);
 // Whether it says that the present nodes could never hold the gang.

@@ -38,7 +38,7 @@ class Search {
       best = clear_cheapest_domain(option);
     }
     if (!best) return std::nullopt;
-    const Evicted evicted(gone_, *best);
+    const Evicted evicted(*this, *best);
     budget_ = Budget();
     auto placement = plan(view_, request_, budget_);
     if (!placement) return std::nullopt;
@@ -50,19 +50,24 @@ class Search {
   // Counts some owners as gone while it lives.
   class Evicted {
    public:
-    Evicted(Owners& gone, std::span<const OwnerId> victims) : gone_(gone) {
+    Evicted(Search& search, std::span<const OwnerId> victims)
+        : search_(search), disruptions_before_(search.gone_disruptions_) {
       for (const OwnerId victim : victims) {
-        if (gone.insert(victim).second) added_.push_back(victim);
+        if (!search.gone_.insert(victim).second) continue;
+        added_.push_back(victim);
+        search.gone_disruptions_ += search.cost(victim)->disruptions;
       }
     }
     Evicted(const Evicted&) = delete;
     Evicted& operator=(const Evicted&) = delete;
     ~Evicted() {
-      for (const OwnerId victim : added_) gone_.erase(victim);
+      for (const OwnerId victim : added_) search_.gone_.erase(victim);
+      search_.gone_disruptions_ = std::move(disruptions_before_);
     }
 
    private:
-    Owners& gone_;
+    Search& search_;
+    Disruptions disruptions_before_;
     Victims added_;
   };
 
@@ -72,9 +77,9 @@ class Search {
     return known->second;
   }
 
-  // Of those that are not gone yet.
+  // Of those that are not gone yet. Those that are have used up some of the budgets.
   Cost cost(std::span<const OwnerId> victims) {
-    Cost total;
+    Cost total{.disruptions = gone_disruptions_};
     for (const OwnerId victim : victims) {
       if (!gone_.contains(victim)) total += *cost(victim);
     }
@@ -153,7 +158,7 @@ class Search {
     for (size_t at = victims.size(); at-- > last;) {
       Victims fewer = victims;
       fewer.erase(fewer.begin() + static_cast<ptrdiff_t>(at));
-      const Evicted evicted(gone_, fewer);
+      const Evicted evicted(*this, fewer);
       if (fits()) victims = std::move(fewer);
     }
   }
@@ -179,7 +184,7 @@ class Search {
     const auto fits = [this] { return plan(view_, request_, budget_).has_value(); };
     bool exact = request_.gangs.size() == 1 && request_.options() == 1;
     {
-      const Evicted evicted(gone_, victims);
+      const Evicted evicted(*this, victims);
       if (!fits()) {
         const auto more = clear_hosts(option);
         if (!more) return std::nullopt;
@@ -210,7 +215,7 @@ class Search {
           if (auto holders = holders_of(*slice)) offers.push_back({slice, std::move(*holders)});
         }
       }
-      const Evicted evicted(gone_, victims);
+      const Evicted evicted(*this, victims);
       std::vector<std::pair<Cost, size_t>> order;
       order.reserve(offers.size());
       for (size_t i = 0; i < offers.size(); ++i) {
@@ -240,7 +245,7 @@ class Search {
     const auto like_first = [this](const GangRequest& gang) { return gang == request_.gangs[0]; };
     if (std::ranges::all_of(request_.gangs, like_first)) return false;
     victims = evictable_on(fleet_.select(Selector()));
-    const Evicted all(gone_, victims);
+    const Evicted all(*this, victims);
     const auto placement = plan(view_, request_, budget_);
     if (placement) keep_those_on(*placement, victims);
     return placement.has_value();
@@ -255,11 +260,12 @@ class Search {
     const auto fits = [&] {
       return place_in_slice(view, gang, option, slice, budget_).has_value();
     };
-    const Cost least = cost(holders);
-    const Evicted evicted(gone_, holders);
+    Cost least = cost(holders);
+    least.disruptions = {};  // From here on they count with those of the gone.
+    const Evicted evicted(*this, holders);
     if (fits()) return holders;
     const Victims others = evictable_on(slice.hosts);
-    if (const Evicted all(gone_, others); !fits()) return std::nullopt;
+    if (const Evicted all(*this, others); !fits()) return std::nullopt;
     Victims best = others;
     spare(best, fits);
     if (others.size() <= kMaxReprieves) improve(best, others, others.size(), least, fits);
@@ -279,7 +285,7 @@ class Search {
     Victims fewer = going;
     fewer.erase(fewer.begin() + static_cast<ptrdiff_t>(open - 1));
     const auto suffices = [&] {
-      const Evicted evicted(gone_, fewer);
+      const Evicted evicted(*this, fewer);
       return fits();
     };
     if (suffices()) improve(best, fewer, open - 1, base, fits);
@@ -312,7 +318,8 @@ class Search {
     std::optional<Victims> best;
     for (const auto& [name, domain] : domains) {
       // Cheap pods first finds low priorities; cheap hosts first finds few pods.
-      for (const Victims& order : {evictable_on(domain), host_by_host(domain)}) {
+      for (const Victims& order :
+           {within_budgets_first(evictable_on(domain)), host_by_host(domain)}) {
         auto victims = shortest_prefix(order, domain);
         if (!victims) break;
         if (!best || cost(*victims) < cost(*best)) best = std::move(victims);
@@ -331,12 +338,29 @@ class Search {
     std::ranges::sort(groups);
     Victims order;
     for (const auto& [total, victims] : groups) order.append_range(victims);
-    return order;
+    return within_budgets_first(order);
+  }
+
+  // Those that would break a budget after the ones before them go last.
+  Victims within_budgets_first(const Victims& order) {
+    Victims within;
+    Victims beyond;
+    Disruptions so_far = gone_disruptions_;
+    Owners seen;
+    for (const OwnerId victim : order) {
+      if (!seen.insert(victim).second) continue;
+      Disruptions with = so_far;
+      with += cost(victim)->disruptions;
+      (with > so_far ? beyond : within).push_back(victim);
+      if (with == so_far) so_far = std::move(with);
+    }
+    within.append_range(beyond);
+    return within;
   }
 
   std::optional<Victims> shortest_prefix(const Victims& order, const Hosts& hosts) {
     const auto attempt = [&](size_t count) {
-      const Evicted evicted(gone_, std::span(order).first(count));
+      const Evicted evicted(*this, std::span(order).first(count));
       return plan(view_, request_, budget_, hosts);
     };
     auto placement = attempt(order.size());
@@ -365,6 +389,7 @@ class Search {
   const CostOf& cost_of_;
   const Owners& ignored_;
   Owners gone_;
+  Disruptions gone_disruptions_;
   View view_;
   const bool has_rules_ = request_.has_rules();
   const bool tied_ = ties_gangs(fleet_, request_);
@@ -377,7 +402,7 @@ class Search {
 }  // namespace
 
 Cost& Cost::operator+=(const Cost& other) {
-  budget_violations += other.budget_violations;
+  disruptions += other.disruptions;
   long_runners += other.long_runners;
   worst = std::max(worst, other.worst);
   chips += other.chips;

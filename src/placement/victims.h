@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "model/time.h"
+#include "placement/disruptions.h"
 #include "placement/request.h"
 #include "placement/view.h"
 
@@ -22,7 +23,7 @@ struct Loss {
 
 // What it costs to take the room of some owners. Fields count in this order.
 struct Cost {
-  int budget_violations = 0;
+  Disruptions disruptions;
   int long_runners = 0;  // For a waiter that evicts nobody: those that it has waited for in vain.
   Loss worst;
   int64_t chips = 0;

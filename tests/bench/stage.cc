@@ -72,6 +72,8 @@ void Stage::carry_out(const Effect& effect, News& news) {
     timed([&] { engine_.binding_done(pod.ref.uid, WriteResult::kDone, "", now_); });
     show(pod);
     news.bound.push_back(pod.ref.uid);
+  } else if (const auto* trial = std::get_if<DryRun>(&effect)) {
+    timed([&] { engine_.dry_run_done(trial->id, WriteResult::kDone, {}, now_); });
   } else if (const auto* evict = std::get_if<Evict>(&effect)) {
     for (const PodRef& ref : evict->pods) {
       pods_.at(ref.uid).marked_for_eviction = evict->cause;

@@ -26,10 +26,19 @@ struct SimPod {
   int site = kNone;
   int nominated = kNone;
   Pod object;
+  const Timeline* clock = nullptr;
 
   [[nodiscard]] const std::string& name() const { return object.ref.name; }
   [[nodiscard]] bool active() const { return object.phase == PodPhase::kActive; }
   [[nodiscard]] bool live() const { return active() && !object.terminating; }
+  // So long past its grace period that nobody should count on its going.
+  [[nodiscard]] bool stuck() const {
+    return active() && object.grace_ends && clock->now() >= *object.grace_ends + 30s;
+  }
+  // One in each gang. A Deployment's pods can be in any of its gangs.
+  [[nodiscard]] bool undeletable() const {
+    return workload->guarded && (slot % workload->size == 0 || workload->kind == Kind::kDeployment);
+  }
   [[nodiscard]] bool last() const { return slot == workload->pods() - 1; }
 };
 using PodPtr = std::shared_ptr<const SimPod>;

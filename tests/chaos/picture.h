@@ -47,7 +47,9 @@ struct Placed {
 using PodTest = std::function<bool(const Placed&)>;
 
 inline bool anyone(const Placed& /*placed*/) { return true; }
-inline bool stays(const Placed& placed) { return placed.pod->live() && !placed.evicted; }
+inline bool stays(const Placed& placed) {
+  return (placed.pod->live() && !placed.evicted) || placed.pod->stuck();
+}
 
 // The cluster as it is, or as an engine has been shown it.
 struct Picture {

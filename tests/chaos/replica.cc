@@ -214,6 +214,10 @@ void Replica::carry_out(const Effect& effect) {
   } else if (const auto* binding = std::get_if<Bind>(&effect)) {
     time.trace("engine: binds {} to {} in {}", binding->pod.name, binding->node, binding->gang);
     bind(*binding);
+  } else if (const auto* trial = std::get_if<DryRun>(&effect)) {
+    time.trace("engine: tries evicting {} and {} more", trial->pods[0].name,
+               trial->pods.size() - 1);
+    dry_run(*trial);
   } else if (const auto* eviction = std::get_if<Evict>(&effect)) {
     for (const PodRef& pod : eviction->pods) {
       time.trace("engine: evicts {}: {}", pod.name, eviction->message);
@@ -326,6 +330,21 @@ void Replica::bind(const Bind& bind) {
   });
 }
 
+void Replica::dry_run(const DryRun& run) {
+  std::vector<Denial> denials;
+  for (const PodRef& ref : run.pods) {
+    const PodPtr pod = world_.truth().pod(id_of(ref.uid));
+    if (pod && pod->undeletable()) denials.push_back({ref.uid, "it is guarded"});
+  }
+  world_.tally["pods that a dry run spared"] += std::ssize(denials);
+  const auto done = [this, id = run.id, denials](WriteResult result) {
+    const bool answered = result == WriteResult::kDone;
+    engine_->dry_run_done(id, answered ? result : WriteResult::kUnknown,
+                          answered ? denials : std::vector<Denial>(), world_.time.now());
+  };
+  write(id_of(run.pods[0].uid), [] { return WriteResult::kDone; }, done);
+}
+
 // Two rounds, as in the real writer: every mark, then every deletion.
 void Replica::evict(const Evict& evict, bool marking) {
   const auto results = std::make_shared<std::vector<WriteResult>>();
@@ -343,9 +362,12 @@ void Replica::evict(const Evict& evict, bool marking) {
   };
   for (const PodRef& ref : evict.pods) {
     const int id = id_of(ref.uid);
-    const auto apply = [this, id, marking, cause = evict.cause] {
+    const auto apply = [this, id, marking, cause = evict.cause, message = evict.message] {
       if (marking) {
-        world_.edit_pod(id, [cause](SimPod& pod) { pod.object.marked_for_eviction = cause; });
+        world_.edit_pod(id, [&](SimPod& pod) {
+          pod.object.marked_for_eviction = cause;
+          pod.object.eviction_message = message;
+        });
       } else {
         world_.delete_pod(id);
       }

@@ -224,6 +224,13 @@ void add_restarts(Scenario& scenario, Dice dice) {
   }
 }
 
+void add_hard_evictions(Scenario& scenario, Dice dice) {
+  for (Workload& w : scenario.workloads) {
+    w.guarded = dice.percent(20);
+    w.lingers = dice.percent(30);
+  }
+}
+
 std::string describe(const Scenario& scenario) {
   constexpr std::array kKinds{"single", "rival", "Job", "named", "JobSet", "LWS", "Deployment"};
   constexpr std::array kRules{"", " one-rack", " own-nodes", " spread"};
@@ -253,6 +260,8 @@ std::string describe(const Scenario& scenario) {
                                       {w.restarts_whole, "restarts-whole"},
                                       {!w.has_controller, "bare"},
                                       {!w.may_preempt, "never-preempts"},
+                                      {w.guarded, "guarded"},
+                                      {w.lingers, "lingers"},
                                       {w.withheld, "withheld"},
                                       {w.gated, "gated"},
                                       {w.invalid, "invalid"},

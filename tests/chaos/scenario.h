@@ -73,6 +73,8 @@ struct Workload {
   bool has_controller = true;
   bool owner_is_readable = false;
   bool daemon = false;
+  bool guarded = false;  // An admission policy keeps slicepack from deleting some of its pods.
+  bool lingers = false;  // Its pods outstay their grace period by minutes.
   int priority = 0;
   bool may_preempt = true;
 
@@ -138,6 +140,8 @@ void add_contention(Scenario& scenario, Dice dice);
 void add_pins(Scenario& scenario, Dice dice);
 // Has workloads fail and restart, with a gap in which their room is kept.
 void add_restarts(Scenario& scenario, Dice dice);
+// Makes some evictions impossible, and others slow.
+void add_hard_evictions(Scenario& scenario, Dice dice);
 std::string describe(const Scenario& scenario);
 
 }  // namespace slicepack::chaos

@@ -124,7 +124,7 @@ class WaiterAudit {
             waiter.pod->name());
     if (!w.is_gang() || !w.may_preempt || !config_.preemption) return;
     const auto outranks = [&](const Workload& other) {
-      return other.priority >= w.priority || other.kind == Kind::kRival;
+      return other.priority >= w.priority || other.kind == Kind::kRival || other.guarded;
     };
     const Picture cleared = setting_aside(truth_, rightful_, [&](const Kept& kept) {
       return outranks(*kept.workload) && binds(truth_, kept, waiter);

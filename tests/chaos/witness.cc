@@ -222,7 +222,18 @@ void Witness::judge_eviction(const Evict& evict) {
         return goes_along(p) && p.pod->object.marked_for_eviction;
       }) > 0) {
     ++world_.tally["evictions finished by a later leader"];
-  } else if (preemption) {
+    return;
+  }
+  for (const PodRef& ref : evict.pods) {
+    require(!shown_.pods.at(id_of(ref.uid)).pod->undeletable(), "G6",
+            "an eviction begins though {} cannot be deleted", ref.name);
+  }
+  // A Deployment's waiting pods are in no gang that the checker can tell.
+  require(victim.workload().kind == Kind::kDeployment || shown_.count([&](const Placed& p) {
+    return goes_along(p) && p.waits() && p.is_member() && !p.evicted;
+  }) == 0,
+          "G6", "{} is evicted, and a pending member is left behind", name);
+  if (preemption) {
     ++world_.tally["preemptions"];
     preemptions_.push_back(evict);
   } else {

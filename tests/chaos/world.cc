@@ -33,6 +33,7 @@ World::World(uint64_t seed, bool tracing)
   if (seed % 4 == 2) add_pins(scenario, Dice(~seed));
   if (seed % 3 == 1) add_restarts(scenario, Dice(seed << 32U));
   if (seed % 4 == 3) add_variety(scenario, Dice(~seed));
+  if (seed % 3 == 0) add_hard_evictions(scenario, Dice(seed << 1U));
 }
 
 int World::site_named(const std::string& name) const {
@@ -58,6 +59,7 @@ void World::remove_node(int index) {
 
 int World::create_pod(SimPod pod) {
   const int id = pod.id = ++last_pod_;
+  pod.clock = &time;
   write_manifest(pod, time.now());
   if (pod.site != kNone) pod.object.node = site(pod.site).name;
   time.trace("api: {} is created {}", pod.name(), pod.object.node);
@@ -93,7 +95,7 @@ void World::delete_pod(int id) {
     edited.object.terminating = true;
     edited.object.grace_ends = time.now() + edited.workload->grace;
   });
-  time.after(dice.up_to(pod->workload->grace), remove);
+  time.after(dice.up_to(pod->workload->grace) + (pod->workload->lingers ? 3min : 0min), remove);
 }
 
 void World::publish(const Change& change) {

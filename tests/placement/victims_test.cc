@@ -73,7 +73,10 @@ void Puzzle::add_pool(Form form, int rack, bool ssd) {
 OwnerId owner_of(size_t tenant) { return PodId{tenant + 1}; }
 
 Cost cost_of(const Tenant& tenant) {
-  return {.budget_violations = tenant.violations,
+  static const DisruptionBudget kExhausted;
+  Disruptions disruptions;
+  disruptions.add(kExhausted, tenant.violations);
+  return {.disruptions = disruptions,
           .worst = {Loss::kPod, tenant.priority},
           .chips = kHostChips * std::ranges::count_if(tenant.uses, &Use::chips),
           .pods = std::ssize(tenant.uses),

@@ -138,16 +138,37 @@ void Rig::apply(const Effect& effect) {
   } else if (const auto* question = std::get_if<ReadOwner>(&effect)) {
     owner_reads.push_back(*question);
     engine->owner_read(question->id, owner_state, now);
+  } else if (const auto* trial = std::get_if<DryRun>(&effect)) {
+    std::vector<Denial> denials;
+    for (const PodRef& ref : trial->pods) {
+      if (undeletable.contains(ref.uid)) denials.push_back({ref.uid, "denied by policy"});
+    }
+    engine->dry_run_done(trial->id, WriteResult::kDone, denials, now);
   } else if (const auto* eviction = std::get_if<Evict>(&effect)) {
-    for (const PodRef& ref : eviction->pods) {
-      Pod& pod = pods.at(ref.uid);
-      pod.marked_for_eviction = eviction->cause;
+    evict(*eviction);
+  }
+}
+
+// As in the API server, a pod that is not bound goes at once.
+void Rig::evict(const Evict& eviction) {
+  WriteResult result = WriteResult::kDone;
+  for (const PodRef& ref : eviction.pods) {
+    Pod& pod = pods.at(ref.uid);
+    pod.marked_for_eviction = eviction.cause;
+    pod.eviction_message = eviction.message;
+    if (undeletable.contains(ref.uid)) {
+      result = WriteResult::kRefused;
+    } else {
       pod.terminating = true;
       pod.grace_ends = now + grace;
-      engine->put_pod(pod, now);
     }
-    engine->eviction_done(eviction->id, WriteResult::kDone, now);
+    engine->put_pod(pod, now);
+    if (pod.terminating && pod.node.empty()) {
+      engine->remove_pod(ref.uid, now);
+      pods.erase(ref.uid);
+    }
   }
+  engine->eviction_done(eviction.id, result, now);
 }
 
 std::vector<const Pod*> Rig::named(const std::string& prefix) const {

@@ -57,6 +57,8 @@ class Rig {
   std::map<std::string, Node> nodes;
   std::map<std::string, Pod> pods;
   std::set<std::string> ignored;
+  std::set<std::string> undeletable;
+  Duration grace = std::chrono::hours(1000);  // Of evicted pods.
   std::string rejection;
   std::map<CallId, std::string> answers;  // The error; empty for success.
   std::vector<Announce> events;
@@ -70,6 +72,7 @@ class Rig {
 
  private:
   void apply(const Effect& effect);
+  void evict(const Evict& eviction);
   [[nodiscard]] std::vector<const Pod*> named(const std::string& prefix) const;
 
   Config config_;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "engine/cache/other_schedulers.h"
 #include "engine/core/invariant.h"
 #include "model/keys.h"
 
@@ -34,7 +35,8 @@ Pod trimmed(Pod pod, bool ours) {
            .phase = pod.phase,
            .terminating = pod.terminating,
            .grace_ends = pod.grace_ends,
-           .marked_for_eviction = pod.marked_for_eviction};
+           .marked_for_eviction = pod.marked_for_eviction,
+           .eviction_message = std::move(pod.eviction_message)};
   if (!ours) return kept;
   kept.labels = std::move(pod.labels);
   kept.controller = std::move(pod.controller);
@@ -64,6 +66,7 @@ PodUpdate Cache::put_pod(Pod pod, Source source) {
   PodRecord& record = at->second;
   if (added) {
     record.id = context_.new_id<PodId>();
+    by_id_[record.id] = &record;
     record.ours = pod.scheduler_name == context_.config.scheduler_name;
     if (record.ours || source == Source::kCall) tracked_[record.id] = &record;
   } else {
@@ -86,6 +89,12 @@ PodUpdate Cache::put_pod(Pod pod, Source source) {
     update.ended_pending = std::exchange(record.pending, nullptr) != nullptr;
   } else if (!record.pending && (record.ours || source == Source::kCall)) {
     record.pending = std::make_unique<Pending>(Pending{.known_since = context_.now()});
+  }
+  record.ordinary = !record.ours && is_ordinary(pod, context_.config.scoring);
+  if (pod.started) {
+    record.started = *pod.started;
+  } else if (was_on.empty()) {
+    record.started = added ? pod.created : context_.now();
   }
   Pod before = std::exchange(record.pod, trimmed(std::move(pod), record.ours));
   count(record, +1);
@@ -183,9 +192,15 @@ void Cache::note_object(CatalogKind kind, const std::string& key, const std::str
 
 void Cache::count(const PodRecord& record, int change) {
   const Pod& pod = record.pod;
+  const auto tally = [&](std::map<int32_t, int>& counts) {
+    if ((counts[pod.priority] += change) == 0) counts.erase(pod.priority);
+  };
   if (record.ours && pod.phase == PodPhase::kActive) {
     if (waits(pod) && !pod.gated) queued_pods_ += change;
-    if ((priorities_[pod.priority] += change) == 0) priorities_.erase(pod.priority);
+    tally(priorities_);
+  } else if (!record.ours && !pod.node.empty() && record.live()) {
+    if (record.ordinary) tally(others_priorities_);
+    if (pod.requests.tpus() > 0) others_with_tpus_ += change;
   }
   if (!is_leaving(pod)) return;
   auto& leaving = leaving_[pod.ref.ns];
@@ -210,7 +225,9 @@ void Cache::erase_pod(const PodRecord& record, bool tombstone) {
   count(record, -1);
   if (tombstone && record.ours) tombstones_.add(record.pod.ref.uid, context_.now());
   tombstones_.expire(context_.now());
+  by_id_.erase(record.id);
   tracked_.erase(record.id);
+  stuck_.erase(record.id);
   pods_.erase(pods_.find(record.pod.ref.uid));
 }
 
@@ -222,10 +239,20 @@ bool Cache::has_expired(const PodRecord& record) {
 void Cache::assume(const PodRecord& record, std::string node, std::string slice) {
   record.pending->assumed_node = std::move(node);
   edit(record).slice = std::move(slice);
+  edit(record).started = context_.now();
 }
 
 void Cache::set_evicting(const PodRecord& record, bool evicting) {
   edit(record).evicting = evicting;
+}
+
+void Cache::set_stuck(const PodRecord& record, bool stuck) {
+  edit(record).stuck = stuck;
+  if (stuck) {
+    stuck_[record.id] = &record;
+  } else {
+    stuck_.erase(record.id);
+  }
 }
 
 void Cache::set_vetting(const PodRecord& record, Vetting vetting) {
@@ -237,10 +264,7 @@ const PodRecord* Cache::find(const std::string& uid) const {
   return found == pods_.end() ? nullptr : &found->second;
 }
 
-const PodRecord* Cache::find(PodId id) const {
-  const auto found = tracked_.find(id);
-  return found == tracked_.end() ? nullptr : found->second;
-}
+const PodRecord* Cache::find(PodId id) const { return by_id_.get(id); }
 
 Pods Cache::pods_other_than(const std::unordered_set<std::string>& uids) const {
   Pods others;
@@ -261,6 +285,10 @@ int32_t Cache::highest_priority() const {
   return priorities_.empty() ? INT32_MIN : priorities_.rbegin()->first;
 }
 
+int32_t Cache::lowest_of_others() const {
+  return others_priorities_.empty() ? INT32_MAX : others_priorities_.begin()->first;
+}
+
 void Cache::check_invariants() const {
   size_t queued = 0;
   std::map<int32_t, int> priorities;
@@ -268,12 +296,14 @@ void Cache::check_invariants() const {
     const Pod& pod = record.pod;
     invariant(!record.pending || waits(pod), "cache: only a waiting pod is pending");
     invariant(!record.ours || !waits(pod) || record.pending, "cache: our waiting pods are pending");
-    invariant(!(record.ours || record.pending) || find(record.id) == &record,
+    invariant(!(record.ours || record.pending) || tracked_.contains(record.id),
               "cache: our pods and pending pods are tracked");
     invariant(is_leaving(pod) == leaving(pod.ref.ns).contains(&record),
               "cache: the index of terminating pods is exact");
     invariant(!record.pending || std::ranges::is_sorted(record.vetting().refused_hosts),
               "cache: refused hosts are sorted");
+    invariant(find(record.id) == &record && record.stuck == stuck_.contains(record.id),
+              "cache: its indexes by id are exact");
     if (!record.ours || pod.phase != PodPhase::kActive) continue;
     ++priorities[pod.priority];
     queued += waits(pod) && !pod.gated ? 1 : 0;

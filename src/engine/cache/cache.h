@@ -10,6 +10,7 @@
 #include "engine/cache/pod_record.h"
 #include "engine/cache/tombstones.h"
 #include "engine/core/context.h"
+#include "engine/core/table.h"
 #include "placement/fleet.h"
 #include "workload/classifier.h"
 
@@ -61,13 +62,13 @@ class Cache {
   // Empty names end the assumption.
   void assume(const PodRecord& record, std::string node, std::string slice);
   void set_evicting(const PodRecord& record, bool evicting);
+  void set_stuck(const PodRecord& record, bool stuck);
   void set_vetting(const PodRecord& record, Vetting vetting);
 
   Budgets budgets;
 
   [[nodiscard]] const Fleet& fleet() const { return fleet_; }
   [[nodiscard]] const PodRecord* find(const std::string& uid) const;
-  // Only among the tracked.
   [[nodiscard]] const PodRecord* find(PodId id) const;
   // Our pods, and any that are pending.
   [[nodiscard]] const std::map<PodId, const PodRecord*>& tracked() const { return tracked_; }
@@ -81,6 +82,10 @@ class Cache {
   // Of our unfinished pods, of which there must be one.
   [[nodiscard]] int32_t lowest_priority() const { return priorities_.begin()->first; }
   [[nodiscard]] int32_t highest_priority() const;
+  // Of other schedulers' ordinary pods that are bound.
+  [[nodiscard]] int32_t lowest_of_others() const;
+  [[nodiscard]] bool others_use_tpus() const { return others_with_tpus_ > 0; }
+  [[nodiscard]] const std::map<PodId, const PodRecord*>& stuck() const { return stuck_; }
   // Equal needs are one object. That is no change to what the cache says.
   [[nodiscard]] NeedPtr intern(Demand demand, const Selector::Term* bundle) const {
     return needs_.intern(std::move(demand), bundle);
@@ -99,10 +104,14 @@ class Cache {
   Classifier classifier_;
   mutable NeedPool needs_;
   std::unordered_map<std::string, PodRecord> pods_;  // By UID.
+  Table<PodId, const PodRecord*> by_id_;
   std::map<PodId, const PodRecord*> tracked_;
+  std::map<PodId, const PodRecord*> stuck_;
   Tombstones tombstones_;
   size_t queued_pods_ = 0;
   std::map<int32_t, int> priorities_;
+  std::map<int32_t, int> others_priorities_;
+  int others_with_tpus_ = 0;
   std::map<std::string, std::set<const PodRecord*>> leaving_;
 };
 

@@ -29,6 +29,9 @@ struct PodRecord {
   Pod pod;  // Without the parts that nothing will read again.
   bool ours = false;
   bool evicting = false;  // We have begun to evict it.
+  bool stuck = false;     // It should have ended long ago, so no plan counts on its going.
+  bool ordinary = false;  // Another scheduler's, and in no gang of any kind.
+  Time started;           // If it is bound.
   NeedPtr need;
   NeedPtr base_need;       // Without the bundle selector.
   FootprintPtr footprint;  // Its labels and rules. Null for another scheduler's finished pod.

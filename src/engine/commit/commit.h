@@ -1,6 +1,7 @@
 #pragma once
 
 #include "engine/commit/binder.h"
+#include "engine/commit/dry_runs.h"
 #include "engine/commit/evictor.h"
 
 namespace slicepack::engine {
@@ -9,13 +10,17 @@ namespace slicepack::engine {
 class Commit {
  public:
   Commit(Context& context, Cache& cache, Gangs& gangs, Ledger& ledger)
-      : binder(context, cache, gangs, ledger), evictor(context, cache, gangs, ledger) {}
+      : binder(context, cache, gangs, ledger),
+        dry_runs(context, cache),
+        evictor(context, cache, gangs, ledger) {}
 
   Binder binder;
+  DryRuns dry_runs;
   Evictor evictor;
 
   void check_invariants() const {
     binder.check_invariants();
+    dry_runs.check_invariants();
     evictor.check_invariants();
   }
 };

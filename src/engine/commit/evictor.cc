@@ -2,24 +2,41 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <utility>
 
 #include "engine/core/invariant.h"
 
 namespace slicepack::engine {
 
+namespace {
+
 using namespace std::chrono_literals;
 
-Pods running_pods(const Gang& gang) {
+// How long past its grace period a pod may last, and how long its deletion may be refused, before
+// it counts as stuck.
+constexpr Duration kOverstay = 30s;
+constexpr Duration kRefusedTime = 20s;
+
+}  // namespace
+
+Pods remaining_pods(const Gang& gang) {
   Pods pods = gang.members;
-  std::erase_if(pods, [](const PodRecord* record) { return !record->bound() || record->evicting; });
+  std::erase_if(pods, [](const PodRecord* record) { return record->evicting; });
+  std::ranges::stable_partition(pods, &PodRecord::bound);
   return pods;
 }
 
-Pods running_pods(const GangGroup& group) {
+Pods remaining_pods(const GangGroup& group) {
   Pods pods;
-  for (const Gang* gang : group.gangs) pods.append_range(running_pods(*gang));
+  for (const Gang* gang : group.gangs) pods.append_range(remaining_pods(*gang));
+  std::ranges::stable_partition(pods, &PodRecord::bound);
   return pods;
+}
+
+bool Evictor::can_evict(const PodRecord& record) const {
+  return (record.ours || (record.ordinary && context_.config.preempt_others)) && record.live() &&
+         !record.evicting && !record.pod.permanent;
 }
 
 void Evictor::evict(const Pods& pods, EvictionCause cause, const std::string& message) {
@@ -54,7 +71,10 @@ void Evictor::retry(EvictionId id) {
                .message = eviction->second.message};
   for (const std::string& uid : eviction->second.uids) {
     const PodRecord* record = cache_.find(uid);
-    if (record != nullptr && record->live()) effect.pods.push_back(record->pod.ref);
+    if (record == nullptr || !record->live()) continue;
+    effect.pods.push_back(record->pod.ref);
+    const auto& refused_since = eviction->second.refused_since;
+    if (refused_since && *refused_since + kRefusedTime <= context_.now()) set_stuck(*record, true);
   }
   if (effect.pods.empty()) {
     evictions_.erase(eviction);
@@ -70,28 +90,40 @@ void Evictor::write_done(EvictionId id, WriteResult result) {
   if (eviction == evictions_.end()) return;
   if (result == WriteResult::kDone || result == WriteResult::kGone) {
     evictions_.erase(eviction);
-  } else {
-    context_.agenda.set(id, context_.now() + doubled(200ms, eviction->second.failures++, 30s));
+    return;
   }
+  auto& refused_since = eviction->second.refused_since;
+  if (result == WriteResult::kRefused && !refused_since) refused_since = context_.now();
+  context_.agenda.set(id, context_.now() + doubled(200ms, eviction->second.failures++, 30s));
 }
 
 void Evictor::put_pod(const PodRecord& record) {
-  if (record.pod.marked_for_eviction && record.live() && record.bound() && !record.evicting) {
-    marked_.insert(record.id);
-  }
+  if (record.pod.marked_for_eviction && can_evict(record)) marked_.insert(record.id);
+  review(record);
+}
+
+void Evictor::review(const PodRecord& record) {
+  if (record.live()) return;
+  const Pod& pod = record.pod;
+  set_stuck(record, is_leaving(pod) && pod.grace_ends &&
+                        context_.agenda.due(record.id, *pod.grace_ends + kOverstay));
+}
+
+void Evictor::set_stuck(const PodRecord& record, bool stuck) {
+  if (record.stuck == stuck) return;
+  cache_.set_stuck(record, stuck);
+  ledger_.charge(record);
 }
 
 void Evictor::resume() {
   for (const PodId id : std::exchange(marked_, {})) {
     const PodRecord* record = cache_.find(id);
-    if (record == nullptr || record->evicting || !record->live() ||
-        !record->pod.marked_for_eviction) {
-      continue;
-    }
+    if (record == nullptr || !can_evict(*record) || !record->pod.marked_for_eviction) continue;
     const EvictionCause cause = *record->pod.marked_for_eviction;
     Pods pods{record};
     if (const Gang* gang = gangs_.gang_of(*record)) {
-      pods = cause == EvictionCause::kPreemption ? running_pods(*gang->group) : running_pods(*gang);
+      pods = cause == EvictionCause::kPreemption ? remaining_pods(*gang->group)
+                                                 : remaining_pods(*gang);
     }
     evict(pods, cause, "Evicted to finish an eviction that was interrupted");
   }
@@ -103,6 +135,7 @@ void Evictor::hand_over() {
     for (const std::string& uid : eviction.uids) {
       const PodRecord* record = cache_.find(uid);
       if (record == nullptr) continue;
+      if (record->live()) set_stuck(*record, false);
       set_evicting(*record, false);
       marked_.insert(record->id);
     }

@@ -22,8 +22,13 @@ class Evictor {
   void write_done(EvictionId id, WriteResult result);
   void retry(EvictionId id);
 
-  // Takes note of a mark that an earlier leader left on one of our pods.
+  // Whether it is a pod of the kind that we evict, and not on its way out already.
+  [[nodiscard]] bool can_evict(const PodRecord& record) const;
+
+  // Takes note of a mark that an earlier leader left, and of when a terminating pod should end.
   void put_pod(const PodRecord& record);
+  // A pod that outstays its grace period is stuck from then on.
+  void review(const PodRecord& record);
   [[nodiscard]] bool has_marks() const { return !marked_.empty(); }
   // Finishes the evictions that those marks began.
   void resume();
@@ -38,9 +43,11 @@ class Evictor {
     EvictionCause cause = EvictionCause::kPreemption;
     std::string message;
     int failures = 0;
+    std::optional<Time> refused_since;
   };
 
   void set_evicting(const PodRecord& record, bool evicting);
+  void set_stuck(const PodRecord& record, bool stuck);
 
   Context& context_;
   Cache& cache_;
@@ -50,8 +57,9 @@ class Evictor {
   std::set<PodId> marked_;
 };
 
-// The bound members that are not being evicted yet.
-Pods running_pods(const Gang& gang);
-Pods running_pods(const GangGroup& group);
+// The members that are not being evicted yet, bound ones first. Those that are not bound go with
+// their gang: left alone, they would start by themselves.
+Pods remaining_pods(const Gang& gang);
+Pods remaining_pods(const GangGroup& group);
 
 }  // namespace slicepack::engine

@@ -21,6 +21,8 @@ class Context {
   Agenda agenda;
 
   [[nodiscard]] Time now() const { return agenda.now(); }
+  // Counts the times that the agenda has been worked off.
+  [[nodiscard]] uint64_t pass() const { return pass_; }
   [[nodiscard]] Mode mode() const { return mode_; }
   [[nodiscard]] bool active() const { return mode_ == Mode::kActive; }
   // The reason for every wait while the engine is not active.
@@ -39,6 +41,7 @@ class Context {
   friend class Router;
 
   Mode mode_ = Mode::kSyncing;
+  uint64_t pass_ = 0;
   uint64_t last_id_ = 0;
   std::vector<Event> events_;
   std::vector<Effect> effects_;

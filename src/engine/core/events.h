@@ -96,6 +96,12 @@ struct BindingAbandoned {
   const PodRecord* pod;
 };
 
+struct DryRunEnded {
+  GroupId asker;
+};
+// A pod that could not be evicted may be tried again.
+struct DenialEnded {};
+
 // From policy.
 
 // An unstarted group has room for all its members.
@@ -110,6 +116,7 @@ struct ReasonChanged {
 struct Preempting {
   const GangGroup* group;
   size_t pods = 0;
+  const PodRecord* stuck = nullptr;  // An earlier victim that has not ended.
 };
 
 // From handoff. This one goes back to commit: it is what starts a gang.
@@ -123,6 +130,6 @@ using Event =
     std::variant<CatalogChanged, LikenessChanged, MemberJoined, MemberLeft, GangLeft, GangRecounted,
                  GroupRecounted, RoomFreed, DomainFreed, NeighbourChanged, FleetChanged, Displaced,
                  Released, BindingBegan, BindingEnded, BindingWritten, BindingRefused,
-                 BindingAbandoned, Reserved, ReasonChanged, Preempting, MembersAccepted>;
+                 BindingAbandoned, DryRunEnded, DenialEnded, Reserved, ReasonChanged, Preempting, MembersAccepted>;
 
 }  // namespace slicepack::engine

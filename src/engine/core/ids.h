@@ -8,6 +8,7 @@ namespace slicepack::engine {
 
 // Ids of things that own no load. placement/owner.h has the others.
 enum class GangId : uint64_t {};
+enum class DryRunId : uint64_t {};
 enum class EvictionId : uint64_t {};
 
 }  // namespace slicepack::engine

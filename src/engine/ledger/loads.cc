@@ -36,7 +36,7 @@ void Loads::charge(const PodRecord& record, OwnerId owner) {
     return;
   }
   LoadKind kind = pod.permanent ? LoadKind::kPermanent : LoadKind::kRunning;
-  if (pod.terminating || record.evicting) kind = LoadKind::kLeaving;
+  if ((pod.terminating || record.evicting) && !record.stuck) kind = LoadKind::kLeaving;
   if (nominated) kind = LoadKind::kNominated;
   const std::string& node = nominated ? pod.nominated_node : record.node();
   if (const LoadRef* known = pods_.find(record.id)) {

@@ -99,11 +99,15 @@ class Completion {
     if (left.empty()) return nullptr;
     const Request request = request_for(left);
     const View view(fleet_, Horizon::kDrained, &passed_);
-    WaitReasonPtr reason = wait_reason(explain(view, left));
+    const Shortfall shortfall{group_, request, passed_, group_.has_unbound()};
+    const Reason cause = explain(view, left);
     bool hopeless = false;
-    if (parts_.preemption.make_room({group_, request, passed_, group_.has_unbound()}, hopeless)) {
-      return reason;
+    if (parts_.preemption.make_room(shortfall, hopeless) != Preemption::Outcome::kNone) {
+      return wait_reason(cause);
     }
+    const auto blocker =
+        shortfall.could_start ? parts_.blockers.find(shortfall, cause) : std::nullopt;
+    WaitReasonPtr reason = wait_reason(cause, blocker);
     for (Draft& draft : left) {
       if (draft.request.bound.empty() || (draft.request.slice && draft.request.home == nullptr)) {
         continue;

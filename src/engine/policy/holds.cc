@@ -27,7 +27,8 @@ HoldId Holds::take(const GangGroup& group, HoldKind kind, const Request& request
             .name = full_name(group),
             .lineage = group.summary.lineage,
             .hosts = loads.hold(id, request, placement),
-            .since = rooms_.now()};
+            .since = rooms_.now(),
+            .pass = rooms_.context.pass()};
   if (!outlives_group(kind)) {
     if (const HoldId* old = by_group_.find(group.id)) {
       loads.end_hold(*old, made.hosts);

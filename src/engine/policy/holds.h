@@ -26,6 +26,7 @@ struct Hold {
   std::vector<HostId> hosts;  // Sorted.
   bool disturbed = false;     // It may no longer lead to a start, so it must be chosen again.
   Time since;
+  uint64_t pass = 0;  // In which it was chosen.
 };
 
 // Who has a hold, and who may pass it. The ledger keeps the room itself.
@@ -51,6 +52,11 @@ class Holds {
 
   // Any that does not outlive it; null if none.
   [[nodiscard]] const Hold* of(GroupId group) const;
+  // A hold is chosen once in a pass, unless it is disturbed. Choosing it frees room, which brings
+  // another round, and two holds that each prefer the other's room would trade places for ever.
+  [[nodiscard]] bool is_fresh(const Hold& hold) const {
+    return !hold.disturbed && hold.pass == rooms_.context.pass();
+  }
   [[nodiscard]] bool has_any(const GangGroup& group) const;
   [[nodiscard]] const std::map<HoldId, Hold>& all() const { return holds_; }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "engine/policy/backoff.h"
+#include "engine/policy/blockers.h"
 #include "engine/policy/drafts.h"
 #include "engine/policy/holds.h"
 #include "engine/policy/preemption.h"
@@ -22,7 +23,9 @@ struct PolicyParts {
   Drafts drafts{rooms, backoffs};
   Queue queue{rooms.context};
   Holds holds{rooms, queue};
-  Preemption preemption{rooms, holds, backoffs};
+  Victims victims{rooms};
+  Blockers blockers{rooms};
+  Preemption preemption{rooms, victims, holds, backoffs};
   Starvation starvation{rooms, queue, holds, backoffs};
   Restarts restarts{rooms, queue, holds};
   Repair repair{rooms, drafts, holds, restarts};

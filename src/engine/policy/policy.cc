@@ -73,6 +73,11 @@ void Policy::on(const BindingRefused& event) {
   }
 }
 
+void Policy::on(const DryRunEnded& event) {
+  parts_.holds.disturb(event.asker);
+  replan(event.asker);
+}
+
 void Policy::wake(GroupId group) {
   parts_.rooms.context.agenda.review(group);
   if (parts_.queue.of(group).key) parts_.queue.replan(group);
@@ -114,7 +119,7 @@ void Policy::note_timeout(const GangGroup& group, std::optional<why::TimedOut> c
 
 void Policy::note_vetted(const GangGroup& group, const PodRecord& member) {
   parts_.rooms.context.agenda.review(group.id);
-  if (parts_.preemption.could_evict_anyone(contender(member)) && is_vetted(group)) replan(group.id);
+  if (parts_.victims.could_evict_anyone(contender(member)) && is_vetted(group)) replan(group.id);
 }
 
 void Policy::retry_gated() {

@@ -37,6 +37,8 @@ class Policy {
   void on(const Released& event) { parts_.queue.invalidate_plan(event.group); }
   void on(const BindingEnded& event);
   void on(const BindingRefused& event);
+  void on(const DryRunEnded& event);
+  void on(const DenialEnded& /*event*/) { on(FleetChanged()); }
   void note_leaving_pod() { admission_.note_leaving_pod(); }
   void note_failure(const PodRecord& record) { parts_.restarts.note_failure(record); }
   // Alarms.

@@ -6,6 +6,21 @@
 #include <ranges>
 
 namespace slicepack::engine {
+namespace {
+
+// Victims' marks keep these words, so that a new leader can tell whose they are.
+constexpr std::string_view kSecondTry = ", as an earlier victim did not end";
+
+std::string preempted_by(const GangGroup& group) {
+  return fmt::format("Preempted by gang {}/{} (priority ", group.ns, group.name);
+}
+
+bool is_on_ready_node(const Fleet& fleet, const PodRecord& record) {
+  const Host& host = *fleet.find(record.node());
+  return host.present && host.node.ready;
+}
+
+}  // namespace
 
 bool is_vetted(const GangGroup& group) {
   // Members tend to be vetted in order, so the last is the quickest to rule it out.
@@ -15,13 +30,9 @@ bool is_vetted(const GangGroup& group) {
   });
 }
 
-bool Preemption::could_evict_anyone(Contender taker) const {
-  return rooms_.config().preemption && may_displace(taker, {rooms_.cache.lowest_priority()});
-}
-
 bool Preemption::may_preempt(const Shortfall& shortfall) const {
   const GangGroup& group = shortfall.group;
-  if (!group.summary.may_preempt || !could_evict_anyone(weakest(group))) return false;
+  if (!group.summary.may_preempt || !victims_.could_evict_anyone(weakest(group))) return false;
   if (awaits_pins(group)) return false;
   const Backoff& backoff = backoffs_.of(group.id);
   return (!backoff.evicted_in_vain || rooms_.due(group, backoff.trusted_at)) &&
@@ -30,72 +41,40 @@ bool Preemption::may_preempt(const Shortfall& shortfall) const {
 
 // Pods on a dead node may never finish terminating.
 bool Preemption::victims_drain(GroupId group) const {
-  return std::ranges::any_of(victims_.get(group), [&](const std::string& uid) {
-    const PodRecord* record = rooms_.cache.find(uid);
+  return std::ranges::any_of(evicted_.get(group), [&](PodId id) {
+    const PodRecord* record = rooms_.cache.find(id);
     if (record == nullptr || !record->bound() || record->pod.phase != PodPhase::kActive) {
       return false;
     }
     // An eviction that ended with our term, before any mark was written, left its victims running.
     if (record->live() && !record->evicting) return false;
-    const Host& host = *rooms_.fleet().find(record->node());
-    return host.present && host.node.ready;
+    return !record->stuck && is_on_ready_node(rooms_.fleet(), *record);
   });
 }
 
-Pods Preemption::pods_of(OwnerId owner) const {
-  if (const GangGroup* group = rooms_.gangs.find(owner)) return running_pods(*group);
-  const auto id = owner.as<PodId>();
-  const PodRecord* single = id ? rooms_.cache.find(*id) : nullptr;
-  if (single == nullptr || !single->ours || !single->bound()) return {};
-  return {single};
-}
-
-int Preemption::budget_violations(const Pods& pods) const {
-  int violations = 0;
-  for (const auto& [name, budget] : rooms_.cache.budgets.in(pods.front()->pod.ref.ns)) {
-    if (!budget.selector) continue;
-    const auto covered = std::ranges::count_if(pods, [&](const PodRecord* record) {
-      return record->footprint->matches(*budget.selector);
-    });
-    violations += std::max(0, static_cast<int>(covered) - std::max(budget.disruptions_allowed, 0));
-  }
-  return violations;
-}
-
-std::optional<Cost> Preemption::cost_of(const GangGroup& preemptor, OwnerId owner) const {
-  const GangGroup* group = rooms_.gangs.find(owner);
-  if (group != nullptr && !may_displace(weakest(preemptor), strongest(*group))) return std::nullopt;
-  const Pods pods = pods_of(owner);
-  if (pods.empty()) {
-    if (group == nullptr) return std::nullopt;
-    return Cost{.worst = {Loss::kReservation, group->summary.top_priority}};
-  }
-  Cost cost{.budget_violations = budget_violations(pods)};
-  for (const PodRecord* record : pods) {
-    const Pod& pod = record->pod;
-    if (!may_displace(weakest(preemptor), contender(*record)) || pod.permanent ||
-        rooms_.commit.binder.in_doubt(record->id)) {
-      return std::nullopt;
+Preemption::Straggler Preemption::straggler_of(const GangGroup& preemptor) const {
+  Straggler found;
+  for (const auto& [id, record] : rooms_.cache.stuck()) {
+    const std::string& message = record->pod.eviction_message;
+    if (!message.contains(preempted_by(preemptor)) || !record->bound() ||
+        !is_on_ready_node(rooms_.fleet(), *record)) {
+      continue;
     }
-    Cost one{.worst = {Loss::kPod, pod.priority},
-             .chips = pod.requests.tpus(),
-             .pods = 1,
-             .longest_run = rooms_.now() - pod.created};
-    for (const ScarceResource& scarce : rooms_.config().scoring.scarce) {
-      if (scarce.name != kTpu) one.chips += pod.requests.get(scarce.name);
-    }
-    cost += one;
+    found = {record, message.ends_with(kSecondTry)};
+    if (found.of_second_try) break;
   }
-  return cost;
+  return found;
 }
 
-void Preemption::displace(const GangGroup& preemptor, const std::vector<OwnerId>& victims) {
-  const std::string message = fmt::format("Preempted by gang {}/{} (priority {})", preemptor.ns,
-                                          preemptor.name, preemptor.summary.least_priority);
-  std::vector<std::string> evicted;
+void Preemption::displace(const GangGroup& preemptor, const std::vector<OwnerId>& victims,
+                          const PodRecord* straggler) {
+  const std::string message =
+      fmt::format("{}{}){}", preempted_by(preemptor), preemptor.summary.least_priority,
+                  straggler != nullptr ? kSecondTry : "");
+  std::vector<PodId> evicted;
   for (const OwnerId victim : victims) {
-    const Pods pods = pods_of(victim);
-    for (const PodRecord* record : pods) evicted.push_back(record->pod.ref.uid);
+    const Pods pods = victims_.pods_of(victim);
+    for (const PodRecord* record : pods) evicted.push_back(record->id);
     rooms_.commit.evictor.evict(pods, EvictionCause::kPreemption, message);
     if (const auto loser = victim.as<GroupId>()) {
       rooms_.ledger.reservations.release_all(*loser);
@@ -103,32 +82,41 @@ void Preemption::displace(const GangGroup& preemptor, const std::vector<OwnerId>
     }
   }
   if (evicted.empty()) return;
-  rooms_.context.publish(Preempting{&preemptor, evicted.size()});
-  victims_[preemptor.id] = std::move(evicted);
+  rooms_.context.publish(Preempting{&preemptor, evicted.size(), straggler});
+  evicted_[preemptor.id] = std::move(evicted);
 }
 
-bool Preemption::make_room(const Shortfall& shortfall, bool& hopeless) {
+Preemption::Outcome Preemption::make_room(const Shortfall& shortfall, bool& hopeless) {
   const GangGroup& group = shortfall.group;
   const Hold* held = holds_.of(group.id);
   const bool holding = held != nullptr && held->kind == HoldKind::kPreemption;
-  std::optional<Clearing> clearing;
-  if (may_preempt(shortfall) && (holding || !hopeless)) {
-    if (holding && !held->disturbed && (held->since == rooms_.now() || victims_drain(group.id))) {
-      return true;
-    }
-    clearing = find_clearing(rooms_.fleet(), shortfall.request, shortfall.passed,
-                             [&](OwnerId owner) { return cost_of(group, owner); });
-    hopeless = !clearing;
-  }
-  const auto has_pods = [&](OwnerId victim) { return !pods_of(victim).empty(); };
-  if (!clearing || (std::ranges::any_of(clearing->victims, has_pods) &&
-                    (!is_vetted(group) || group.in_doubt() || victims_drain(group.id)))) {
+  const auto give_up = [&] {
     if (holding) holds_.drop(group.id);
-    return false;
+    return Outcome::kNone;
+  };
+  if (!may_preempt(shortfall) || (hopeless && !holding)) return give_up();
+  if (holding && (holds_.is_fresh(*held) || (!held->disturbed && victims_drain(group.id)))) {
+    return rooms_.commit.dry_runs.is_awaited_by(group.id) ? Outcome::kChecking : Outcome::kDraining;
+  }
+  const auto clearing =
+      find_clearing(rooms_.fleet(), shortfall.request, shortfall.passed,
+                    [&](OwnerId owner) { return victims_.cost_of(group, owner); });
+  hopeless = !clearing;
+  if (!clearing) return give_up();
+
+  Pods pods;
+  for (const OwnerId victim : clearing->victims) pods.append_range(victims_.pods_of(victim));
+  // Whatever keeps pods from ending may do so everywhere. Without a limit of one more try, the
+  // preemptor would then go through the whole fleet.
+  const Straggler straggler = straggler_of(group);
+  if (!pods.empty() && (!is_vetted(group) || group.in_doubt() || victims_drain(group.id) ||
+                        straggler.of_second_try)) {
+    return give_up();
   }
   holds_.take(group, HoldKind::kPreemption, shortfall.request, clearing->placement);
-  displace(group, clearing->victims);
-  return true;
+  if (!rooms_.commit.dry_runs.vouch_for(pods, group.id)) return Outcome::kChecking;
+  displace(group, clearing->victims, straggler.pod);
+  return Outcome::kDraining;
 }
 
 }  // namespace slicepack::engine

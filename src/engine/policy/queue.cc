@@ -6,9 +6,9 @@
 
 namespace slicepack::engine {
 
-WaitReasonPtr wait_reason(Reason reason) {
-  std::string text = describe(reason, Detail::kStable);
-  return std::make_shared<const WaitReason>(std::move(reason), std::move(text));
+WaitReasonPtr wait_reason(Reason reason, std::optional<why::PodInTheWay> blocker) {
+  std::string text = describe(reason, Detail::kStable) + (blocker ? describe(*blocker) : "");
+  return std::make_shared<const WaitReason>(std::move(reason), std::move(blocker), std::move(text));
 }
 
 QueueKey Queue::key_of(const GangGroup& group) const {

@@ -17,11 +17,12 @@ namespace slicepack::engine {
 // A reason with its stable text. Groups that wait for the same thing share one.
 struct WaitReason {
   Reason reason;
+  std::optional<why::PodInTheWay> blocker;
   std::string text;
 };
 using WaitReasonPtr = std::shared_ptr<const WaitReason>;
 
-WaitReasonPtr wait_reason(Reason reason);
+WaitReasonPtr wait_reason(Reason reason, std::optional<why::PodInTheWay> blocker = std::nullopt);
 
 // What is known of a group that lacks room, or that may not have any.
 struct Waiter {

@@ -82,7 +82,8 @@ bool Repair::relocate(const GangGroup& group, const Owners& passed) {
     }
     Budget budget;
     const auto placement = plan(View(rooms_.fleet(), Horizon::kNow, &others), request, budget);
-    if (!placement) {
+    const Pods pods = remaining_pods(*gang);
+    if (!placement || !rooms_.commit.dry_runs.vouch_for(pods, group.id)) {
       waiting = true;
       continue;
     }
@@ -90,7 +91,7 @@ bool Repair::relocate(const GangGroup& group, const Owners& passed) {
                               holds_.take(group, HoldKind::kRelocation, request, *placement));
     forget(gang->id);
     rooms_.commit.evictor.evict(
-        gang->summary.bound, EvictionCause::kRelocation,
+        pods, EvictionCause::kRelocation,
         fmt::format("Evicted because slice {} has been broken for longer than relocateAfter, "
                     "and a healthy one is free",
                     damage->damage.slice));

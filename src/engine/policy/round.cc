@@ -115,7 +115,7 @@ bool Round::may_gain(const Waiter& waiter, Finding& finding) const {
   if (!news_.freed.all && waiter.reason && is_infeasible(waiter.reason->reason)) return false;
   if (!finding.concerned) {
     const bool any_room = news_.hold_ended ||
-                          parts_.preemption.could_evict_anyone(strongest(*waiter.group)) ||
+                          parts_.victims.could_evict_anyone(strongest(*waiter.group)) ||
                           !wants_only_slices(*waiter.request);
     finding.concerned = concerns_any(fleet_, *waiter.request, any_room ? news_.freed : unclaimed_);
   }
@@ -181,12 +181,31 @@ void Round::wait(const Shortfall& shortfall, WaitReasonPtr reason, Finding& find
   if (undecided) queue_.pause_planning(id, parts_.rooms.now() + kSearchPause);
   if (undecided || is_infeasible(reason->reason)) {
     parts_.holds.drop(id);
-  } else if (parts_.preemption.make_room(shortfall, finding.cannot_preempt)) {
-    reason = wait_reason(why::Draining{static_cast<int>(parts_.holds.of(id)->hosts.size())});
-  } else {
+    return queue_.report_reason(shortfall.group, std::move(reason));
+  }
+  const auto outcome = parts_.preemption.make_room(shortfall, finding.cannot_preempt);
+  // The answer comes in a moment, and a reason that changed meanwhile would wake every member.
+  if (outcome == Preemption::Outcome::kChecking && queue_.of(id).reason) return;
+  if (outcome == Preemption::Outcome::kNone) {
     parts_.starvation.guard(shortfall, finding.hold_considered);
   }
+  if (outcome == Preemption::Outcome::kDraining) {
+    const Reason draining = why::Draining{static_cast<int>(parts_.holds.of(id)->hosts.size())};
+    reason = wait_reason(draining, parts_.blockers.find(shortfall, draining));
+  } else {
+    reason = with_blocker(shortfall, std::move(reason), finding);
+  }
   queue_.report_reason(shortfall.group, std::move(reason));
+}
+
+WaitReasonPtr Round::with_blocker(const Shortfall& shortfall, WaitReasonPtr reason,
+                                  Finding& finding) const {
+  const GroupSummary& summary = shortfall.group.summary;
+  const std::pair standing(summary.least_priority, summary.may_preempt);
+  if (std::exchange(finding.blocker_is_for, standing) != standing) {
+    finding.blocker = parts_.blockers.find(shortfall, reason->reason);
+  }
+  return finding.blocker ? wait_reason(reason->reason, finding.blocker) : std::move(reason);
 }
 
 // Room that was taken changes the numbers in the others' reasons.

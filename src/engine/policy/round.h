@@ -32,6 +32,8 @@ class Round {
     WaitReasonPtr reason;  // Set once it has failed.
     bool cannot_preempt = false;
     bool hold_considered = false;
+    std::optional<why::PodInTheWay> blocker;
+    std::optional<std::pair<int32_t, bool>> blocker_is_for;  // Priority, and may_preempt.
   };
 
   void serve(const Waiter& waiter);
@@ -42,6 +44,8 @@ class Round {
   void spare_holds(const Request& request, Placement& placement) const;
   void admit(const GangGroup& group, size_t members, const Placement& placement);
   void wait(const Shortfall& shortfall, WaitReasonPtr reason, Finding& finding);
+  WaitReasonPtr with_blocker(const Shortfall& shortfall, WaitReasonPtr reason,
+                             Finding& finding) const;
   void refresh_reasons();
 
   PolicyParts& parts_;

@@ -4,6 +4,7 @@
 
 #include "engine/policy/drafts.h"
 #include "placement/slice_choice.h"
+#include "placement/victims.h"
 
 namespace slicepack::engine {
 namespace {
@@ -34,8 +35,7 @@ int count_blockers(const Fleet& fleet, const Hold& held, const Owners& blockers)
 void Starvation::guard(const Shortfall& shortfall, bool& considered) {
   const GangGroup& group = shortfall.group;
   const Hold* held = holds_.of(group.id);
-  if (held != nullptr && held->kind == HoldKind::kStarvation && held->since == rooms_.now() &&
-      !held->disturbed) {
+  if (held != nullptr && held->kind == HoldKind::kStarvation && holds_.is_fresh(*held)) {
     considered = true;
     return;
   }
@@ -88,7 +88,9 @@ void Starvation::choose_hold(const Shortfall& shortfall) {
     // A workload that is restarting is waited for like one that runs.
     const auto hold = owner.as<HoldId>();
     if (hold && holds_.all().at(*hold).kind != HoldKind::kRestart) return std::nullopt;
-    return Cost{.long_runners = progress.outlasted.contains(owner) ? 1 : 0, .pods = 1};
+    const auto pod = owner.as<PodId>();
+    const bool stuck = pod && rooms_.cache.stuck().contains(*pod);
+    return Cost{.long_runners = stuck || progress.outlasted.contains(owner) ? 1 : 0, .pods = 1};
   };
   const auto clearing =
       find_clearing(rooms_.fleet(), shortfall.request, shortfall.passed, wait_for);

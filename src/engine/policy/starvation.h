@@ -2,7 +2,9 @@
 
 #include <optional>
 
-#include "engine/policy/preemption.h"
+#include "engine/policy/backoff.h"
+#include "engine/policy/holds.h"
+#include "engine/policy/shortfall.h"
 
 namespace slicepack::engine {
 

@@ -101,9 +101,10 @@ void Announcer::on(const MembersAccepted& event) {
 }
 
 void Announcer::on(const Preempting& event) {
-  announce(*event.group, "Preempting",
-           fmt::format("Evicting {} of lower priority to make room",
-                       count_of(static_cast<int64_t>(event.pods), "pod")));
+  std::string message = fmt::format("Evicting {} of lower priority to make room",
+                                    count_of(static_cast<int64_t>(event.pods), "pod"));
+  if (event.stuck != nullptr) message += ", as " + describe(stuck_in_the_way(*event.stuck));
+  announce(*event.group, "Preempting", std::move(message));
 }
 
 void Announcer::announce(const GangGroup& group, std::string_view reason, std::string message) {

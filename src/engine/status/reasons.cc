@@ -1,7 +1,5 @@
 #include "engine/status/reasons.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 
 namespace slicepack::engine {
@@ -12,20 +10,25 @@ bool is_any(const Reason& reason) {
   return (std::holds_alternative<Kinds>(reason) || ...);
 }
 
-// Members are missing, and the reason does not say so itself.
-std::string with_shortfall(const GangGroup& group, const Reason& reason, std::string text) {
-  const GroupSummary& summary = group.summary;
-  if (!summary.incomplete || !summary.together || summary.started || is_incomplete(reason) ||
-      is_any<why::BeingEvicted>(reason)) {
-    return text;
-  }
-  return fmt::format("{}; also, {}", text, describe(*summary.incomplete, Detail::kStable));
-}
-
 }  // namespace
 
 bool is_incomplete(const Reason& reason) {
   return is_any<why::MembersMissing, why::GangsMissing>(reason);
+}
+
+// Adds the pod in the way, and that members are missing if the reason does not say so itself.
+std::string Reasons::with_remarks(const GangGroup& group, const Reason& reason,
+                                  std::string words) const {
+  const WaitReasonPtr& wait = rooms_.policy.queue().of(group.id).reason;
+  if (wait && wait->blocker && wait->reason.index() == reason.index()) {
+    words += "; " + describe(*wait->blocker);
+  }
+  const GroupSummary& summary = group.summary;
+  if (summary.incomplete && summary.together && !summary.started && !is_incomplete(reason) &&
+      !is_any<why::BeingEvicted>(reason)) {
+    words += "; also, " + describe(*summary.incomplete, Detail::kStable);
+  }
+  return words;
 }
 
 Phase Reasons::phase(const Gang& gang, const std::optional<Reason>& reason) const {
@@ -84,7 +87,7 @@ std::optional<Reason> Reasons::of_started(const Gang& gang) const {
 
 std::string Reasons::text(const Gang& gang, Detail detail) const {
   const auto reason = of(gang);
-  return reason ? with_shortfall(*gang.group, *reason, describe(*reason, detail)) : "";
+  return reason ? with_remarks(*gang.group, *reason, describe(*reason, detail)) : "";
 }
 
 Reason Reasons::of(const PodRecord& member) const {
@@ -116,7 +119,7 @@ std::string Reasons::text(const PodRecord& member, Detail detail) const {
       (detail == Detail::kStable && rooms_.ledger.reservations.slot_of(member) != nullptr)) {
     return words;
   }
-  return with_shortfall(*gang->group, reason, std::move(words));
+  return with_remarks(*gang->group, reason, std::move(words));
 }
 
 }  // namespace slicepack::engine

@@ -25,6 +25,8 @@ class Reasons {
 
  private:
   [[nodiscard]] std::optional<Reason> of_started(const Gang& gang) const;
+  [[nodiscard]] std::string with_remarks(const GangGroup& group, const Reason& reason,
+                                         std::string words) const;
 
   const StatusRooms& rooms_;
 };

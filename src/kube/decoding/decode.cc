@@ -24,17 +24,20 @@ std::string namespace_of(FieldReader& read, Json metadata) {
   return ns.empty() ? "default" : ns;
 }
 
+std::optional<Time> read_time(FieldReader& read, Json parent, std::string_view key) {
+  const std::string text = read.text(parent, key);
+  const auto time = parse_timestamp(text);
+  if (!time && !text.empty()) read.fail(key, quote(text) + " is not an RFC 3339 time");
+  return time;
+}
+
 void read_metadata(FieldReader& read, Json metadata, Pod& pod) {
   pod.ref.ns = namespace_of(read, metadata);
   pod.ref.uid = read.text(metadata, "uid");
   if (pod.ref.uid.empty()) pod.ref.uid = pod.ref.ns + "/" + pod.ref.name;
-  if (const std::string created = read.text(metadata, "creationTimestamp"); !created.empty()) {
-    const auto time = parse_timestamp(created);
-    if (!time) read.fail("creationTimestamp", quote(created) + " is not an RFC 3339 time");
-    pod.created = time.value_or(Time());
-  }
+  pod.created = read_time(read, metadata, "creationTimestamp").value_or(Time());
   pod.terminating = !metadata["deletionTimestamp"].is_null();
-  pod.grace_ends = parse_timestamp(metadata["deletionTimestamp"].text()).value_or(Time());
+  pod.grace_ends = parse_timestamp(metadata["deletionTimestamp"].text());
   pod.labels = read.labels(metadata, "labels");
   pod.annotations = read.labels(metadata, "annotations", keys::is_relevant_annotation);
   for (const Json owner : read.objects(metadata, "ownerReferences")) {
@@ -117,13 +120,17 @@ void read_status(FieldReader& read, Json status, Pod& pod) {
   const std::string phase = read.text(status, "phase");
   if (phase == "Succeeded") pod.phase = PodPhase::kSucceeded;
   if (phase == "Failed") pod.phase = PodPhase::kFailed;
+  pod.started = parse_timestamp(status["startTime"].text());
   for (const Json condition : read.objects(status, "conditions")) {
     const std::string_view type = condition["type"].text();
-    if (type == "PodScheduled" && has_status(read, condition, false) &&
-        condition["reason"].text() == "Unschedulable") {
+    if (type == "PodScheduled" && has_status(read, condition, true)) {
+      if (!pod.started) pod.started = parse_timestamp(condition["lastTransitionTime"].text());
+    } else if (type == "PodScheduled" && has_status(read, condition, false) &&
+               condition["reason"].text() == "Unschedulable") {
       pod.unschedulable_message = read.text(condition, "message");
     } else if (type == "DisruptionTarget" && has_status(read, condition, true)) {
       pod.marked_for_eviction = our_mark(condition);
+      if (pod.marked_for_eviction) pod.eviction_message = condition["message"].text();
     }
   }
 }

@@ -199,13 +199,14 @@ constexpr auto kPodSpec =
                           present(42, "workloadRef"),
                           present(43, "schedulingGroup")});
 
-constexpr auto kPodCondition =
-    std::to_array<Field>({{1, "type"}, {2, "status"}, {5, "reason"}, {6, "message"}});
+constexpr auto kPodCondition = std::to_array<Field>(
+    {{1, "type"}, {2, "status"}, {4, "lastTransitionTime", kTime}, {5, "reason"}, {6, "message"}});
 constexpr auto kContainerStatus = std::to_array<Field>(
     {{1, "name"}, {10, "allocatedResources", kQuantityMap}, one(11, "resources", kResources)});
 constexpr auto kPodStatus =
     std::to_array<Field>({{1, "phase"},
                           many(2, "conditions", kPodCondition),
+                          {7, "startTime", kTime},
                           many(8, "containerStatuses", kContainerStatus),
                           many(10, "initContainerStatuses", kContainerStatus),
                           {11, "nominatedNodeName"},

@@ -83,6 +83,31 @@ void Writer::start(Announce announce, TermPtr term) {
               });
 }
 
+void Writer::start(const DryRun& run, const TermPtr& term) {
+  struct Results {
+    std::mutex mutex;
+    size_t unfinished = 0;
+    WriteResult result = WriteResult::kDone;
+    std::vector<Denial> denials;
+  };
+  const auto results = std::make_shared<Results>();
+  std::vector<PodWrite> writes;
+  for (const PodRef& pod : run.pods) writes.append_range(trial_eviction(pod, wall_clock()));
+  results->unfinished = writes.size();
+  for (PodWrite& write : writes) {
+    auto done = [this, id = run.id, uid = write.pod.uid, results](const WriteOutcome& outcome) {
+      const std::lock_guard lock(results->mutex);
+      if (outcome.result == WriteResult::kRefused) results->denials.push_back({uid, outcome.error});
+      if (outcome.result == WriteResult::kUnknown) results->result = WriteResult::kUnknown;
+      if (--results->unfinished > 0) return;
+      inbox_.post([id, results](Engine& engine, Time now) {
+        engine.dry_run_done(id, results->result, results->denials, now);
+      });
+    };
+    enqueue(Lane::kUpdates, std::move(write), term, std::move(done));
+  }
+}
+
 void Writer::start(Evict evict, TermPtr term) {
   advance(std::make_shared<Eviction>(std::move(evict), std::move(term)));
 }

@@ -40,6 +40,18 @@ std::optional<WriteOutcome> explain(const ApiReply& reading, const PodWrite& wri
                       .error = "the pod is already bound to " + pod->node};
 }
 
+// `options` is empty, or JSON members that end in a comma.
+PodWrite deletion_with(const PodRef& pod, std::string_view options) {
+  std::string body =
+      fmt::format(R"({{"apiVersion":"v1","kind":"DeleteOptions",{}"preconditions":{{"uid":{}}}}})",
+                  options, json_string(pod.uid));
+  return {.pod = pod,
+          .request = {.verb = ApiVerb::kDelete,
+                      .path = path_of(pod),
+                      .body = std::move(body),
+                      .accept = kAcceptMetadata}};
+}
+
 }  // namespace
 
 PodWrite binding(const Bind& bind) {
@@ -90,15 +102,13 @@ PodWrite disruption_mark(const PodRef& pod, const Evict& evict, Time now) {
                       .accept = kAcceptMetadata}};
 }
 
-PodWrite deletion(const PodRef& pod) {
-  std::string body =
-      fmt::format(R"({{"apiVersion":"v1","kind":"DeleteOptions","preconditions":{{"uid":{}}}}})",
-                  json_string(pod.uid));
-  return {.pod = pod,
-          .request = {.verb = ApiVerb::kDelete,
-                      .path = path_of(pod),
-                      .body = std::move(body),
-                      .accept = kAcceptMetadata}};
+PodWrite deletion(const PodRef& pod) { return deletion_with(pod, ""); }
+
+std::array<PodWrite, 2> trial_eviction(const PodRef& pod, Time now) {
+  PodWrite mark = disruption_mark(pod, {.message = fmt::format("{}dry run", kMessagePrefix)}, now);
+  mark.request.path = with_query(mark.request.path, "dryRun", "All");
+  // A deletion that has a body takes its options from there alone, and ignores the query.
+  return {std::move(mark), deletion_with(pod, R"("dryRun":["All"],)")};
 }
 
 ApiRequest event_request(const Announce& announce, Time now, uint64_t serial) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <optional>
 #include <stop_token>
 #include <string>
@@ -21,6 +22,8 @@ PodWrite binding(const Bind& bind);
 PodWrite nomination(const Nominate& nominate);
 PodWrite disruption_mark(const PodRef& pod, const Evict& evict, Time now);
 PodWrite deletion(const PodRef& pod);
+// The mark and the deletion, as dry runs.
+std::array<PodWrite, 2> trial_eviction(const PodRef& pod, Time now);
 
 // `serial` makes the event's name unique.
 ApiRequest event_request(const Announce& announce, Time now, uint64_t serial);
