@@ -24,6 +24,7 @@ ORDER = (
     "engine/ledger/",
     "engine/commit/",
     "engine/policy/",
+    "engine/direct/",
     "engine/status/",
     "engine/handoff/",
     "engine/router.",

@@ -8,6 +8,8 @@ config:
   schedulerName: slicepack
   # false also makes kube-scheduler look at every node, which is slower on large clusters.
   nominate: true
+  # Bind a gang as soon as it has room, without waiting for its turn in kube-scheduler's queue.
+  directBinding: true
   gangs:
     assembleTimeout: 60s
     # How long a restarting workload keeps its slices with no pod.

@@ -23,6 +23,7 @@ CLUSTER_ROWS = {
     row.__name__: row
     for row in (
         rates.backlog,
+        rates.real,
         rates.live,
         rates.huge,
         rates.singles,
@@ -50,6 +51,12 @@ def parse() -> argparse.Namespace:
     parser.add_argument(
         "--scale", type=float, default=1, help="share of the full size (default: 1)"
     )
+    parser.add_argument(
+        "--direct-binding",
+        action=argparse.BooleanOptionalAction,
+        default=True,
+        help="slicepack's directBinding (default: on, as in the chart)",
+    )
     arguments = parser.parse_args()
     if unknown := set(arguments.rows) - set(known):
         parser.error(f"there is no row {min(unknown)}; choose from {', '.join(known)}")
@@ -65,11 +72,11 @@ def machine() -> str:
     return f"{cores} cores ({model[1] if model else 'unknown'}), load {os.getloadavg()[0]:.1f}"
 
 
-def measure_cluster(names: list[str], scale: float, rounds: int) -> None:
+def measure_cluster(names: list[str], scale: float, rounds: int, direct: bool) -> None:
     rows: list[Row] = []
     with contextlib.ExitStack() as stack:
         plane = stack.enter_context(ControlPlane())
-        rig = Rig(plane, scale, rounds)
+        rig = Rig(plane, scale, rounds, direct)
         stack.callback(rig.stop)
         # Whatever ends the run, what has been measured is not lost.
         stack.callback(lambda: print(f"\n{table(rows)}", flush=True) if rows else None)
@@ -96,7 +103,7 @@ def run_program(name: str) -> None:
 def main() -> int:
     arguments = parse()
     if names := [name for name in arguments.rows if name in CLUSTER_ROWS]:
-        measure_cluster(names, arguments.scale, arguments.rounds)
+        measure_cluster(names, arguments.scale, arguments.rounds, arguments.direct_binding)
     for name in arguments.rows:
         if name in PROGRAM_ROWS:
             run_program(name)

@@ -6,11 +6,12 @@ import time
 from bench.rates import gangs_of_16
 from bench.report import Row, Samples
 from bench.rig import OURS, PATIENCE, PODS, Rig
-from harness import operators, workloads
+from harness import fleet, operators, workloads
 from harness.pods import APP, Pod
 from harness.wait import until
 
 QUIET, QUEUED = "no queue", "long queue"
+GANG, SINGLE = "gang ms", "CPU pod ms"
 
 
 def _wait_refused(rig: Rig, app: str) -> None:
@@ -27,14 +28,16 @@ def _wait_refused(rig: Rig, app: str) -> None:
 
 
 def handover(rig: Rig) -> list[Row]:
-    """From a freed slice to the next gang bound, with 500 other gangs waiting and with none."""
+    """From a freed slice to the next gang bound, and a new CPU pod, with 500 gangs waiting."""
     rig.reset()
-    rig.set_fleet()
-    slices, waiters = len(rig.nodes) // 16, rig.scaled(500)
+    cpu_nodes = fleet.cpu_pool("few", 16)
+    rig.set_fleet(cpu_nodes)
+    hosts = list(rig.nodes)[: -len(cpu_nodes)]
+    slices, waiters = len(hosts) // 16, rig.scaled(500)
     running = gangs_of_16("running", slices)
     rig.create(
         workloads.merged(pod, {"spec": {"nodeName": node}})
-        for pod, node in zip(running, rig.nodes, strict=True)
+        for pod, node in zip(running, hosts, strict=True)
     )
     rig.start(OURS)
     taken = Samples()
@@ -50,18 +53,29 @@ def handover(rig: Rig) -> list[Row]:
         with rig.bindings() as bindings:
             began = time.monotonic()
             rig.plane.etcd.delete_prefix(f"{PODS}running-{number}-")
-            taken.add(arm, {"ms": 1000 * (bindings.wait(16) - began)})
+            handed_over = bindings.wait(16)
+            rig.create([workloads.pod(f"web-{number}")])
+            placed = bindings.wait(1)
+        taken.add(arm, {GANG: 1000 * (handed_over - began), SINGLE: 1000 * (placed - handed_over)})
 
     # A queue takes minutes to build, so the arms do not alternate: its rounds come together.
     rounds = min(rig.rounds, slices // 2)
     for _ in range(rounds):
         measure(QUIET)
     rig.create(gangs_of_16("waiting", waiters + rounds))
-    _wait_refused(rig, f"waiting-{waiters + rounds - 1}")
+    # A direct binding does not depend on a pod's place in kube-scheduler's queue, so it is enough
+    # that kube-scheduler is working through them all.
+    _wait_refused(rig, f"waiting-{rounds if rig.direct else waiters + rounds - 1}")
     for _ in range(rounds):
         measure(QUEUED)
     rig.split_gangs(OURS)
 
-    times = taken.median(QUIET, "ms"), taken.median(QUEUED, "ms")
-    note = "the baseline is slicepack with only that gang waiting"
-    return [Row(f"Freed slice to next gang, {waiters} waiting", "ms", *times, None, 1.5, note)]
+    def row(title: str, figure: str, must: float, aim: float) -> Row:
+        times = taken.median(QUIET, figure), taken.median(QUEUED, figure)
+        note = "the baseline is slicepack without that queue"
+        return Row(title, "ms", *times, *rig.targets(must, aim), note, absolute=True)
+
+    return [
+        row(f"Freed slice to next gang, {waiters} waiting", GANG, 2000, 300),
+        row("A new CPU pod, behind that queue", SINGLE, 3000, 1200),
+    ]

@@ -6,11 +6,13 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 
 from bench.report import Row, Sample, Samples, number
-from bench.rig import ALONE, OURS, Rig
-from harness import fleet, operators, workloads
+from bench.rig import ALONE, OURS, Rig, Targets
+from harness import fleet, operators, rules, workloads
 from harness.api import Object, in_parallel
+from harness.pods import APP
 
 RATE = "pods/s"
+CLAIM = "dataset"
 LIMIT = "bindings alone"
 WRITES = ("binding", "status", "events")
 
@@ -18,6 +20,21 @@ WRITES = ("binding", "status", "events")
 def gangs_of_16(prefix: str, count: int) -> list[Object]:
     template = workloads.tpu("8x8")
     return [pod for i in range(count) for pod in operators.job_pods(f"{prefix}-{i}", template)]
+
+
+def _real_looking_gang(name: str) -> list[Object]:
+    """With exclusive placement, a host port, a bound claim and an inline CSI volume."""
+    bucket = {"name": "bucket", "csi": {"driver": "gcsfuse.csi.storage.gke.io"}}
+    other_gangs = [
+        {"key": APP, "operator": "Exists"},
+        {"key": APP, "operator": "NotIn", "values": [name]},
+    ]
+    apart = {"topologyKey": fleet.POOL, "labelSelector": {"matchExpressions": other_gangs}}
+    affinity = rules.near(name, fleet.POOL)["affinity"]
+    affinity["podAntiAffinity"] = {rules.REQUIRED: [apart]}
+    volumes = [*rules.mounting(CLAIM)["volumes"], bucket]
+    template = workloads.tpu("8x8", affinity=affinity, volumes=volumes)
+    return operators.job_pods(name, rules.with_host_port(template, 8471))
 
 
 def _sample(rig: Rig, arm: str, pods: int, seconds: float, before: Counter[str]) -> Sample:
@@ -71,7 +88,7 @@ def _live_arm(rig: Rig, pods: list[Object]) -> Callable[[str], Sample]:
     return run
 
 
-def _rate_row(title: str, taken: Samples, must: float, aim: float, more: str = "") -> Row:
+def _rate_row(title: str, taken: Samples, targets: Targets, more: str = "") -> Row:
     def summary(arm: str) -> str:
         each = {kind: taken.median(arm, kind) for kind in WRITES}
         parts = ", ".join(f"{kind} {value:.2f}" for kind, value in each.items())
@@ -79,7 +96,12 @@ def _rate_row(title: str, taken: Samples, must: float, aim: float, more: str = "
         return f"{arm}: {sum(each.values()):.2f} writes per pod ({parts}), {split} gangs split"
 
     rates = taken.median(ALONE, RATE), taken.median(OURS, RATE)
-    return Row(title, RATE, *rates, must, aim, f"{summary(ALONE)}; {summary(OURS)}{more}")
+    return Row(title, RATE, *rates, *targets, f"{summary(ALONE)}; {summary(OURS)}{more}")
+
+
+def _writes_row(rig: Rig, title: str, taken: Samples) -> Row:
+    alone, ours = (sum(taken.median(arm, kind) for kind in WRITES) for arm in (ALONE, OURS))
+    return Row(title, "writes", alone, ours, *rig.targets(2.2, 2), absolute=True)
 
 
 def _compare(rig: Rig, run: Callable[[str], Sample], *more_arms: str) -> Samples:
@@ -97,9 +119,22 @@ def backlog(rig: Rig) -> list[Row]:
     alone, beside = (taken.median(arm, "kube-scheduler CPU s") for arm in (ALONE, OURS))
     note = f"kube-scheduler itself takes {number(beside)} s when it runs with slicepack"
     return [
-        _rate_row(f"Backlog of {gangs} gangs of 16", taken, 1.3, 3, limit),
+        _rate_row(f"Backlog of {gangs} gangs of 16", taken, rig.targets(2.5, 4), limit),
+        _writes_row(rig, "API writes for each member", taken),
         Row("CPU time on it", "s", alone, taken.median(OURS, "slicepack CPU s"), 0.25, 0.1, note),
     ]
+
+
+def real(rig: Rig) -> list[Row]:
+    """The same backlog, of pods with the rules that real TPU jobs have."""
+    rig.set_fleet()
+    volume, claim = rules.bound_claim(CLAIM)
+    rig.plane.api.create(volume)
+    rig.plane.api.create(workloads.merged(claim, {"metadata": {"namespace": "default"}}))
+    gangs = rig.scaled(128)
+    pods = [pod for i in range(gangs) for pod in _real_looking_gang(f"job-{i}")]
+    taken = _compare(rig, _backlog_arm(rig, pods, with_start_up=True))
+    return [_rate_row(f"Backlog of {gangs} real-looking gangs", taken, rig.targets(2.5, 4))]
 
 
 def live(rig: Rig) -> list[Row]:
@@ -107,7 +142,10 @@ def live(rig: Rig) -> list[Row]:
     rig.set_fleet()
     gangs = rig.scaled(128)
     taken = _compare(rig, _live_arm(rig, gangs_of_16("job", gangs)))
-    return [_rate_row(f"{gangs} gangs arriving live", taken, 1, 2)]
+    return [
+        _rate_row(f"{gangs} gangs arriving live", taken, rig.targets(1.5, 2.5)),
+        _writes_row(rig, "API writes for each of those", taken),
+    ]
 
 
 def huge(rig: Rig) -> list[Row]:
@@ -116,14 +154,14 @@ def huge(rig: Rig) -> list[Row]:
     rig.set_fleet(fleet.tpu_pool("huge", shape, accelerator=fleet.V5P))
     pods = operators.job_pods("job", workloads.tpu(shape, accelerator=fleet.V5P))
     taken = _compare(rig, _live_arm(rig, pods))
-    return [_rate_row(f"One gang of {len(pods):,} hosts", taken, 1, 2)]
+    return [_rate_row(f"One gang of {len(pods):,} hosts", taken, rig.targets(2.5, 4))]
 
 
 def _singles(rig: Rig, title: str, template: Object) -> list[Row]:
     rig.set_fleet(fleet.cpu_pool("cpu", 16 * rig.scaled(128)))
     pods = workloads.pods("web", 16 * rig.scaled(64), template)
     taken = _compare(rig, _backlog_arm(rig, pods, with_start_up=False))
-    return [_rate_row(f"{len(pods):,} {title}", taken, 0.8, 0.95)]
+    return [_rate_row(f"{len(pods):,} {title}", taken, rig.targets(0.9, 1.5))]
 
 
 def singles(rig: Rig) -> list[Row]:

@@ -39,24 +39,28 @@ class Row:
     unit: str
     baseline: float
     ours: float
-    must: float | None  # Of ours ÷ baseline.
-    aim: float
+    must: float | None  # Of ours ÷ baseline, unless `absolute`.
+    aim: float | None
     note: str = ""
+    absolute: bool = False
 
     def cells(self) -> list[str]:
         ratio = self.ours / self.baseline
         more_is_better = self.unit == "pods/s"
 
-        def target(value: float) -> str:
-            met = ratio >= value if more_is_better else ratio <= value
-            return f"{value:g}× {'met' if met else 'missed'}"
+        def target(value: float | None) -> str:
+            if value is None:
+                return ""
+            reached, unit = (self.ours, f" {self.unit}") if self.absolute else (ratio, "×")
+            met = reached >= value if more_is_better else reached <= value
+            return f"{value:g}{unit} {'met' if met else 'missed'}"
 
         return [
             self.title,
             f"{number(self.baseline)} {self.unit}",
             f"{number(self.ours)} {self.unit}",
             f"{ratio:.2f}×",
-            target(self.must) if self.must else "",
+            target(self.must),
             target(self.aim),
         ]
 

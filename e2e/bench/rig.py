@@ -22,6 +22,8 @@ ALONE, OURS = "kube-scheduler alone", "slicepack"
 PODS = "/registry/pods/default/"
 PATIENCE = 1800  # Seconds without a sign of progress.
 
+type Targets = tuple[float | None, float | None]  # What must be reached, and the aim.
+
 
 def _pool_of(node: Object) -> str:
     return str(node["metadata"]["labels"][fleet.POOL])
@@ -80,9 +82,10 @@ class Bindings:
 
 
 class Rig:
-    def __init__(self, plane: ControlPlane, scale: float, rounds: int) -> None:
+    def __init__(self, plane: ControlPlane, scale: float, rounds: int, direct: bool) -> None:
         self.plane = plane
         self.rounds = rounds
+        self.direct = direct
         self.slicepack = Slicepack(plane)
         self.scheduler = KubeScheduler(plane)
         self.nodes: dict[str, Object] = {}
@@ -90,6 +93,10 @@ class Rig:
 
     def scaled(self, full: int) -> int:
         return max(1, round(full * self._scale))
+
+    def targets(self, must: float, aim: float) -> Targets:
+        """Rates and delays have targets only with directBinding."""
+        return (must, aim) if self.direct else (None, None)
 
     def set_fleet(self, special: list[Object] | None = None) -> None:
         """4,992 nodes: the special ones, and slices of 16 hosts. Only changed pools are touched."""
@@ -139,7 +146,7 @@ class Rig:
     def launch(self, arm: str, head_start: bool = False) -> None:
         """Starts the processes together, as a pod does; or lets slicepack get ready first."""
         if arm == OURS:
-            self.slicepack.configure()
+            self.slicepack.configure({"directBinding": self.direct})
             self.slicepack.start(wait=head_start)
         self.scheduler.configure(shipped_profile(self.slicepack if arm == OURS else None))
         self.scheduler.start(wait=False)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import ClassVar
 
 import yaml
 
@@ -14,6 +15,9 @@ from harness.web import Reply, fetch, total
 
 class Slicepack(Process):
     """`slicepack serve`. Its ports stay the same across restarts."""
+
+    # Under every configuration, of every replica.
+    defaults: ClassVar[Object] = {}
 
     def __init__(self, plane: ControlPlane, name: str = "slicepack") -> None:
         super().__init__(name, [], plane.folder, self.is_ready)
@@ -32,7 +36,7 @@ class Slicepack(Process):
         plane = self._plane
         path = plane.folder / f"{self.name}.yaml"
         head = {"apiVersion": "slicepack.io/v1alpha1", "kind": "Config"}
-        path.write_text(yaml.safe_dump(head | (config or {})))
+        path.write_text(yaml.safe_dump(head | self.defaults | (config or {})))
         self.command = [
             str(slicepack_program()),
             "serve",

@@ -33,9 +33,22 @@ def schedulers(plane):
     scheduler.kill()
 
 
+def pytest_generate_tests(metafunc):
+    marks = {mark.name for mark in metafunc.definition.iter_markers()}
+    if "both_paths" in marks and "extender_only" not in marks and "path" in metafunc.fixturenames:
+        metafunc.parametrize("path", ["extender", "direct"])
+
+
 @pytest.fixture
-def cluster(plane, schedulers):
+def path():
+    """How gangs are bound. A test that is marked both_paths runs once for each."""
+    return "extender"
+
+
+@pytest.fixture
+def cluster(plane, schedulers, path, monkeypatch):
     """An empty cluster with a fresh namespace. `cluster.start()` starts slicepack."""
+    monkeypatch.setattr(Slicepack, "defaults", {"directBinding": True} if path == "direct" else {})
     plane.start()
     slicepack, scheduler = schedulers
     slicepack.env.clear()

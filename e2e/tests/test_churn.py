@@ -2,9 +2,13 @@
 
 import random
 
+import pytest
+
 from harness import fleet, invariants
 from harness import workloads as w
 from harness.wait import TIMEOUT, until
+
+pytestmark = pytest.mark.both_paths
 
 
 def test_a_random_mix_all_runs_whole_in_the_end(cluster):

@@ -7,6 +7,8 @@ from harness import workloads as w
 from harness.api import ApiError
 from harness.wait import next_second, until
 
+pytestmark = pytest.mark.both_paths
+
 ADMISSION = "/apis/admissionregistration.k8s.io/v1"
 
 

@@ -22,9 +22,22 @@ from harness.fault_proxy import (
 )
 from harness.wait import until
 
+pytestmark = pytest.mark.both_paths
+
 
 def mode(cluster):
     return cluster.slicepack.call("/api/v1/gangs").json()["mode"]
+
+
+def wait_written(cluster, path, count):
+    """Until slicepack knows that this many bindings have succeeded, and has answered their calls."""
+    metric = cluster.slicepack.metric
+    until(lambda: metric("bindings_total", path=path) == count, "every binding to succeed")
+    if path == "extender":
+        until(
+            lambda: metric("decisions_total", verb="bind", outcome="bound") == count,
+            "every bind call to succeed",
+        )
 
 
 def remove_at_once(cluster, app):
@@ -124,7 +137,7 @@ def test_retry_after_is_honoured(cluster, proxy):
 
 
 @pytest.mark.parametrize("fault", [Refuse(500), Refuse(404), LoseReply()], ids=repr)
-def test_failed_writes_are_repeated(cluster, proxy, fault):
+def test_failed_writes_are_repeated(cluster, proxy, fault, path):
     cluster.add(fleet.slices(2))
     cluster.start(kubeconfig=proxy.kubeconfig())
     proxy.inject(NOMINATIONS, fault, spare=1, times=5)
@@ -135,13 +148,10 @@ def test_failed_writes_are_repeated(cluster, proxy, fault):
     assert cluster.wait_whole("one") != cluster.wait_whole("two")
     cluster.wait_pending("three")
     assert bindings.hits == 6
-    until(
-        lambda: cluster.slicepack.metric("decisions_total", verb="bind", outcome="bound") == 8,
-        "every bind call to succeed",
-    )
+    wait_written(cluster, path, 8)
 
 
-def test_a_conflict_with_our_own_earlier_binding_is_success(cluster, proxy):
+def test_a_conflict_with_our_own_earlier_binding_is_success(cluster, proxy, path):
     cluster.add(fleet.slices(1))
     cluster.start(kubeconfig=proxy.kubeconfig())
     # Without the watch, only the retry's reply can tell what became of the first attempt.
@@ -152,10 +162,7 @@ def test_a_conflict_with_our_own_earlier_binding_is_success(cluster, proxy):
 
     cluster.add(w.gang("train"))
 
-    until(
-        lambda: cluster.slicepack.metric("decisions_total", verb="bind", outcome="bound") == 4,
-        "every bind call to succeed",
-    )
+    wait_written(cluster, path, 4)
     assert cluster.slicepack.metric("api_requests_total", verb="create", code="409") == 4
     blind.lift()
     cluster.wait_whole("train")
@@ -170,7 +177,7 @@ def test_no_victim_is_deleted_until_all_are_marked(cluster, proxy):
 
     cluster.add(w.gang("urgent", w.tpu(priorityClassName="high")))
     until(lambda: failing.hits >= 2, "the eviction to be repeated")
-    assert not proxy.seen("^DELETE ")
+    assert proxy.seen("^DELETE ") == proxy.seen("^DELETE .*dryRun")
 
     # The marks alone must carry the eviction across a crash.
     cluster.slicepack.kill()

@@ -9,6 +9,8 @@ from harness import workloads as w
 from harness.fault_proxy import BINDINGS, Hold
 from harness.wait import until
 
+pytestmark = pytest.mark.both_paths
+
 
 def hold_half_way(cluster, proxy, app):
     """Starts a gang of four, of which two are bound while two bindings stay in flight."""
@@ -20,14 +22,20 @@ def hold_half_way(cluster, proxy, app):
 
 
 def gather(cluster, pods):
-    """Brings part of a gang to the barrier."""
+    """Brings part of a gang to the barrier, or with directBinding to its reservation."""
+
+    def planned():
+        members = (member for gang in cluster.slicepack.gangs() for member in gang["members"])
+        return {member["uid"] for member in members if member["node"]}
 
     def allowed():
         return cluster.slicepack.metric("decisions_total", verb="filter", outcome="allowed")
 
     before = allowed()
     created = cluster.add(pods)
-    until(lambda: allowed() >= before + len(pods), "the members to pass the filter")
+    until(lambda: {pod["metadata"]["uid"] for pod in created} <= planned(), "room for the members")
+    if not cluster.slicepack.defaults.get("directBinding"):
+        until(lambda: allowed() >= before + len(pods), "the members to pass the filter")
     return created
 
 
@@ -53,7 +61,7 @@ def test_kill_in_the_middle_of_binding(cluster, proxy, victims):
 
 
 @pytest.mark.smoke
-def test_sigterm_finishes_begun_bindings_and_fails_the_rest(cluster, proxy):
+def test_sigterm_finishes_begun_bindings_and_fails_the_rest(cluster, proxy, path):
     cluster.add(fleet.slices(2))
     cluster.start(kubeconfig=proxy.kubeconfig())
     *early, late = w.gang("waiting")
@@ -62,10 +70,11 @@ def test_sigterm_finishes_begun_bindings_and_fails_the_rest(cluster, proxy):
 
     cluster.slicepack.send(signal.SIGTERM)
     until(lambda: not cluster.slicepack.is_ready(), "readiness to fail")
-    until(
-        lambda: cluster.slicepack.metric("decisions_total", verb="bind", outcome="failed") >= 3,
-        "the waiting calls to fail",
-    )
+    if path == "extender":
+        until(
+            lambda: cluster.slicepack.metric("decisions_total", verb="bind", outcome="failed") >= 3,
+            "the waiting calls to fail",
+        )
     held.lift()
     assert cluster.slicepack.stop() == 0
     cluster.wait_whole("begun")

@@ -9,6 +9,8 @@ from harness import workloads as w
 from harness.fault_proxy import BINDINGS, POD_LISTS, POD_WATCHES, WRITES, Hold, Silence
 from harness.wait import stays, until
 
+pytestmark = pytest.mark.both_paths
+
 
 class Replica:
     def __init__(self, cluster, proxy):
@@ -51,17 +53,19 @@ def test_a_standby_is_ready_writes_nothing_and_takes_over(cluster, proxy, replic
 
 
 @pytest.mark.smoke
-def test_queued_writes_die_with_the_lease(cluster, proxy, replica):
+def test_queued_writes_die_with_the_lease(cluster, proxy, replica, path):
     replica.give_lease("me_1")
     held = proxy.inject(BINDINGS, Hold())
     cluster.add(w.gang("train"))
     until(lambda: held.hits == 2, "both connections to be taken, with two bindings queued")
 
     replica.give_lease("other_2")
-    until(
-        lambda: cluster.slicepack.metric("decisions_total", verb="bind", outcome="failed") >= 4,
-        "the bind calls to fail",
-    )
+    replica.wait_mode("standby")
+    if path == "extender":
+        until(
+            lambda: cluster.slicepack.metric("decisions_total", verb="bind", outcome="failed") >= 4,
+            "the bind calls to fail",
+        )
     sent = len(proxy.seen(WRITES))
     held.lift()
     stays(lambda: len(proxy.seen(WRITES)) == sent and not cluster.bound(), "nothing is written", 1)

@@ -6,6 +6,8 @@ from harness import fleet
 from harness import workloads as w
 from harness.wait import next_second, until
 
+pytestmark = pytest.mark.both_paths
+
 QUICK = {"gangs": {"assembleTimeout": "2s"}}
 
 
@@ -189,6 +191,7 @@ def test_after_a_restart_bound_pods_restore_their_claims(cluster):
     assert cluster.wait_whole("train") == home
 
 
+@pytest.mark.extender_only
 def test_start_up_clears_a_nomination_that_no_plan_backs(cluster):
     cluster.add(fleet.slices(1))
     cluster.start()

@@ -6,6 +6,8 @@ from harness import fleet, operators
 from harness import workloads as w
 from harness.wait import next_second, stays, until
 
+pytestmark = pytest.mark.both_paths
+
 
 @pytest.fixture(autouse=True)
 def priority_classes(cluster):

@@ -149,7 +149,7 @@ Config read_config(const Field& root) {
   require_text(root["kind"], "Config");
   require_text(root["apiVersion"], "slicepack.io/v1alpha1");
   root.allow_only(
-      {"apiVersion", "kind", "schedulerName", "nominate", "scarceResources", "scoring", "gangs"});
+      {"apiVersion", "kind", "schedulerName", "nominate", "directBinding", "scarceResources", "scoring", "gangs"});
   Config config;
   config.scheduler_name = root["schedulerName"].text(config.scheduler_name);
   // A pod's schedulerName has the syntax of a label key's prefix.
@@ -157,6 +157,7 @@ Config read_config(const Field& root) {
     root["schedulerName"].expected("a lower-case DNS name such as slicepack");
   }
   config.nominate = root["nominate"].boolean(config.nominate);
+  config.direct_binding = root["directBinding"].boolean(config.direct_binding);
   config.scoring = read_scoring(root["scarceResources"], root["scoring"]);
 
   const Field gangs = root["gangs"];

@@ -35,13 +35,20 @@ struct Nominate {
   std::string wake;
 };
 
-// Create the Binding, with the UID and the assigned-* annotations that are not empty. Report with
+// Create the Binding, with the UID and those of our annotations that are not empty. Report with
 // Engine::binding_done.
 struct Bind {
   PodRef pod;
   std::string node;
   std::string gang;
   std::string slice;
+  Path path = Path::kExtender;
+  std::string unmodelled;
+};
+
+// Set a bound pod's PodScheduled condition to True. The watch shows whether that has worked.
+struct MarkScheduled {
+  PodRef pod;
 };
 
 // Reply to a bind call. Each call gets exactly one, unless it was abandoned.
@@ -50,6 +57,8 @@ struct Answer {
   std::string error;  // Empty for success.
   std::string code;   // A short fixed word for metrics.
 };
+
+inline constexpr std::string_view kScheduledReason = "Scheduled";
 
 // Record a Kubernetes event on a pod. Best effort.
 struct Announce {
@@ -101,6 +110,13 @@ struct GangStarted {
   std::string gang;  // NAMESPACE/NAME
   Duration waited;
 };
+struct PodBound {
+  Path path = Path::kExtender;
+};
+// Once for each pod.
+struct NotModelled {
+  std::string_view cause;  // A short fixed word.
+};
 struct ScarcePlacement {
   std::string resource;
 };
@@ -111,7 +127,7 @@ struct Evicted {
 // A settle has reached its bound, which shows a fault in the engine. It goes on a little later.
 struct Unsettled {};
 
-using Effect = std::variant<Nominate, Bind, Answer, Announce, DryRun, Evict, ReadOwner, GangStarted,
+using Effect = std::variant<Nominate, Bind, MarkScheduled, Answer, Announce, DryRun, Evict, ReadOwner, GangStarted, PodBound, NotModelled,
                             ScarcePlacement, Evicted, Unsettled>;
 
 }  // namespace slicepack

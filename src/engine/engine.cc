@@ -97,7 +97,9 @@ void Engine::abandon(CallId call) { router_->handoff.abandon(call); }
 
 std::vector<size_t> Engine::preempt(const Pod& pod, std::span<const PreemptCandidate> candidates,
                                     Time now) {
-  return router_->handoff.verbs.preempt(at(now).receive(pod, {}), candidates);
+  std::vector<size_t> kept = router_->handoff.verbs.preempt(at(now).receive(pod, {}), candidates);
+  router_->deliver();
+  return kept;
 }
 
 void Engine::nomination_done(const std::string& uid, WriteResult result, Time now) {
@@ -129,6 +131,11 @@ std::vector<Effect> Engine::settle(Time now) { return at(now).settle(); }
 std::optional<Time> Engine::next_deadline() const { return router_->context.agenda.next_alarm(); }
 
 size_t Engine::bindings_in_progress() const { return router_->commit.binder.in_progress(); }
+
+bool Engine::is_binding_directly(const std::string& uid, Time now) const {
+  const engine::PodRecord* record = router_->cache.find(uid);
+  return record != nullptr && router_->direct.is_busy_with(*record, now);
+}
 
 size_t Engine::nominations_in_progress() const {
   return router_->handoff.nominations_in_progress();

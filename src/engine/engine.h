@@ -81,6 +81,8 @@ class Engine {
 
   // Bindings that have begun and have no final result.
   [[nodiscard]] size_t bindings_in_progress() const;
+  // Whether the pod is among direct bindings that are under way, or expected in a moment.
+  [[nodiscard]] bool is_binding_directly(const std::string& uid, Time now) const;
   // Nominations that are being written, or wait their turn.
   [[nodiscard]] size_t nominations_in_progress() const;
 

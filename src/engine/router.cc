@@ -27,6 +27,7 @@ void Router::deliver() {
     tell(ledger, event);
     tell(commit.binder, event);
     tell(policy, event);
+    tell(direct, event);
     tell(status.announcer, event);
     tell(handoff, event);
   };
@@ -42,6 +43,7 @@ void Router::set_mode(Mode mode) {
   for (const auto& [id, record] : cache.tracked()) {
     if (record->pending) context.agenda.review(id);
   }
+  commit.scheduled_condition.review_all();
   deliver();
   handoff.note_new_mode();
   // Plans end now, even if the mode changes back before the next settle.
@@ -68,6 +70,7 @@ const PodRecord& Router::put_pod(Pod pod, Source source) {
   if (update.moved) ledger.note_stray(record);
   if (record.ours) gangs.put_pod(update);
   commit.evictor.put_pod(record);
+  commit.scheduled_condition.review(record);
   ledger.charge(record);
   deliver();
   if (record.pending) {
@@ -84,6 +87,7 @@ void Router::remove_pod(const PodRecord& record, bool tombstone) {
   gangs.remove_pod(record);
   ledger.loads.discharge(record);
   commit.dry_runs.forget(record.id);
+  commit.scheduled_condition.forget(record.id);
   context.agenda.cancel(record.id);
   deliver();
   cache.erase_pod(record, tombstone);
@@ -153,10 +157,14 @@ void Router::catch_up() {
     } else if (policy.needs_round() && rounds_left > 0) {
       --rounds_left;
       serve_queue();
+    } else if (direct.has_news()) {
+      direct.take_news();
     } else if (context.active() && handoff.may_wake_singles()) {
       handoff.wake_singles();
     } else if (const auto pod_id = context.agenda.take_pod()) {
       if (const PodRecord* record = cache.find(*pod_id)) review(*record);
+    } else if (handoff.has_overdue_singles()) {
+      handoff.bind_overdue_singles();
     } else {
       break;
     }
@@ -180,15 +188,18 @@ void Router::review(const GangGroup& group) {
   if (group.gangs.empty()) {
     handoff.forget(group.id);
     status.announcer.forget(group.id);
+    direct.forget(group.id);
     policy.forget(group.id);
     commit.dry_runs.forget(group.id);
     ledger.reservations.forget(group.id);
     gangs.erase(group);
     return;
   }
+  direct.choose_path(group);
   if (group.summary.active.empty()) return;
   if (context.active()) {
-    const bool accepted = handoff.review(group);
+    deliver();
+    const bool accepted = direct.takes(group.id) ? direct.review(group) : handoff.review(group);
     deliver();
     // New bindings bring another review.
     if (group.summary.started && !accepted) policy.review_started(group);
@@ -199,6 +210,7 @@ void Router::review(const GangGroup& group) {
 void Router::review(const PodRecord& record) {
   commit.dry_runs.review(record);
   commit.evictor.review(record);
+  commit.scheduled_condition.review(record);
   if (!record.pending) return;
   if (cache.has_expired(record)) return remove_pod(record, /*tombstone=*/false);
   commit.binder.review(record);
@@ -220,6 +232,7 @@ void Router::check_invariants() const {
   ledger.check_invariants();
   commit.check_invariants();
   policy.check_invariants();
+  direct.check_invariants();
   status.check_invariants();
   handoff.check_invariants();
 }

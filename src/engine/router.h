@@ -22,8 +22,9 @@ class Router {
   Ledger ledger{context, fleet, gangs};
   Commit commit{context, cache, gangs, ledger};
   Policy policy{{context, cache, gangs, ledger, commit}};
+  Direct direct{{context, cache, gangs, ledger, commit, policy}};
   Status status{{context, cache, gangs, ledger, policy}};
-  Handoff handoff{{context, cache, gangs, ledger, commit, policy, status.reasons}};
+  Handoff handoff{{context, cache, gangs, ledger, commit, policy, direct, status.reasons}};
 
   // An input only records a fact, and puts what it affects on the agenda.
   void set_mode(Mode mode);

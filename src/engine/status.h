@@ -62,6 +62,8 @@ struct PodStatus {
   std::string slice;  // That node's slice, or the gang's sub-slice.
   bool bound = false;
   std::string reason;  // Why it is not bound.
+  std::string path;    // How slicepack has bound it, if it has.
+  std::string unmodelled;  // Why only kube-scheduler can tell which nodes take it, if so.
 };
 
 struct GangStatus {

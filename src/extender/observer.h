@@ -17,6 +17,8 @@ class Observer {
                        std::chrono::duration<double> took) = 0;
   virtual void observe(const GangStarted& started) = 0;
   virtual void observe(const ScarcePlacement& placement) = 0;
+  virtual void observe(const PodBound& bound) = 0;
+  virtual void observe(const NotModelled& pod) = 0;
   virtual void observe(const Evicted& evicted) = 0;
 };
 

@@ -16,6 +16,9 @@ constexpr Duration kLongestSleep = 250ms;
 // Under load, news is left to gather this long. Waking for each piece costs more than handling it.
 constexpr Duration kGatheringTime = 3ms;
 constexpr Duration kStuckAfter = 2min;
+// Of a filter call for a pod that is being bound directly.
+constexpr Duration kLongestHold = 1s;
+constexpr Duration kHoldStep = 10ms;
 
 void log_mode(Mode mode) {
   constexpr std::array kWords{"syncing", "active", "stale", "standby", "stopping"};
@@ -50,7 +53,14 @@ FilterResult Runtime::filter(const Pod& pod, std::span<const std::string> nodes)
   await_start(lock);
   take_news();
   FilterResult result = engine_.filter(pod, nodes, now());
+  const bool direct = engine_.is_binding_directly(pod.ref.uid, now());
   settle(lock);
+  if (direct) {
+    await_direct_bindings(pod.ref.uid);
+    lock.lock();
+    result = engine_.filter(pod, nodes, now());
+    settle(lock);
+  }
   if (result.ahead_of_nomination) await_nominations();
   return result;
 }
@@ -68,6 +78,14 @@ void Runtime::await_nominations() {
   Lock lock(mutex_);
   nominations_written_.wait_for(lock, 2s,
                                 [this] { return engine_.nominations_in_progress() == 0; });
+}
+
+// For each pod that kube-scheduler tries in vain, it scans the cluster, and writes a condition and an
+// event. While it is held up here, its watch takes the pods that we bind out of its queue.
+void Runtime::await_direct_bindings(const std::string& uid) {
+  const auto until = Clock::now() + kLongestHold;
+  const auto busy = [&](const Engine& engine) { return engine.is_binding_directly(uid, now()); };
+  while (Clock::now() < until && read(busy)) std::this_thread::sleep_for(kHoldStep);
 }
 
 std::vector<int> Runtime::prioritize(const Pod& pod, std::span<const std::string> nodes) {
@@ -194,6 +212,10 @@ void Runtime::report(const Effect& effect) {
     observer_.observe(*evicted);
   } else if (const auto* placement = std::get_if<ScarcePlacement>(&effect)) {
     observer_.observe(*placement);
+  } else if (const auto* bound = std::get_if<PodBound>(&effect)) {
+    observer_.observe(*bound);
+  } else if (const auto* unmodelled = std::get_if<NotModelled>(&effect)) {
+    observer_.observe(*unmodelled);
   } else if (std::holds_alternative<Unsettled>(effect)) {
     log::warning("planning did not come to rest, and will go on shortly", {});
   }

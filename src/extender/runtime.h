@@ -75,6 +75,7 @@ class Runtime {
   void report(const Effect& effect);
   void await_start(Lock& lock);
   void await_nominations();
+  void await_direct_bindings(const std::string& uid);
 
   Inbox& inbox_;
   const Cluster cluster_;

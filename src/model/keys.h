@@ -37,6 +37,11 @@ inline constexpr std::string_view kAssignedSlice = "slicepack.io/assigned-slice"
 // "NODE/TOKEN". A change to it makes kube-scheduler try the pod again.
 inline constexpr std::string_view kWake = "slicepack.io/wake";
 
+// How the pod was bound, and why it was not modelled. The first release takes any slicepack.io/ key
+// that it does not know for a mistake, so these have a prefix of their own.
+inline constexpr std::string_view kPath = "status.slicepack.io/path";
+inline constexpr std::string_view kNotModelled = "status.slicepack.io/not-modelled";
+
 // Pod annotations by which other schedulers form gangs.
 inline constexpr std::string_view kVolcanoGroup = "scheduling.k8s.io/group-name";
 inline constexpr std::string_view kKoordinatorGang = "gang.scheduling.koordinator.sh/name";
@@ -46,7 +51,7 @@ inline constexpr std::string_view kKaiGroup = "pod-group-name";
 // Whether any layer reads this pod annotation. The others can be large, and are not kept.
 inline bool is_relevant_annotation(std::string_view key) {
   const std::string_view prefix = key.substr(0, key.find('/'));
-  return key == kSliceTopology || prefix == "slicepack.io" || prefix == "kueue.x-k8s.io" ||
+  return key == kSliceTopology || key == kPath || key == kNotModelled || prefix == "slicepack.io" || prefix == "kueue.x-k8s.io" ||
          prefix == "batch.kubernetes.io" || prefix == "leaderworkerset.sigs.k8s.io" ||
          prefix == "alpha.jobset.sigs.k8s.io" || prefix == "jobset.sigs.k8s.io" ||
          key == kVolcanoGroup || key == kKoordinatorGang || key == kYunikornGroup ||

@@ -8,7 +8,7 @@
 
 namespace slicepack {
 
-// A NoSchedule or NoExecute taint. PreferNoSchedule forbids nothing, so it is not kept.
+// A NoSchedule or NoExecute taint. PreferNoSchedule forbids nothing: see Node::discouraged.
 struct Taint {
   std::string key;
   std::string value;
@@ -26,6 +26,7 @@ struct Node {
   bool cordoned = false;
   // False when the Ready condition is present and not True.
   bool ready = true;
+  bool discouraged = false;  // It has a PreferNoSchedule taint.
 
   bool operator==(const Node&) const = default;
 };

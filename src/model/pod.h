@@ -49,6 +49,13 @@ enum class PodPhase { kActive, kSucceeded, kFailed };
 // Why slicepack evicts a pod. It is recorded in the pod's DisruptionTarget condition.
 enum class EvictionCause { kPreemption, kRelocation };
 
+// How slicepack binds a pod: in kube-scheduler's bind call, or without one.
+enum class Path : uint8_t { kExtender, kDirect };
+
+constexpr std::string_view name_of(Path path) {
+  return path == Path::kDirect ? "direct" : "extender";
+}
+
 // The parts of a Pod that scheduling depends on.
 struct Pod {
   PodRef ref;
@@ -78,6 +85,7 @@ struct Pod {
   bool terminating = false;
   std::optional<Time> grace_ends;  // Its deletionTimestamp.
   std::optional<Time> started;     // On its node, or else when it was bound.
+  bool said_unscheduled = false;  // Its PodScheduled condition is False, for any reason.
   // The message of a PodScheduled condition that is False with reason Unschedulable.
   std::string unschedulable_message;
   // Set when the pod has a true DisruptionTarget condition that slicepack wrote.

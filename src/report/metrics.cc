@@ -10,6 +10,9 @@
 #include <array>
 #include <ctime>
 #include <fstream>
+#include <utility>
+
+#include "model/unmodelled.h"
 
 namespace slicepack {
 namespace {
@@ -123,6 +126,9 @@ struct Metrics::Families {
           .Add({}, wait_buckets());
   Family<Counter>& placements = counters(registry, "scarce_node_placements_total",
                                          "Pods placed beside a scarce resource they do not use.");
+  Family<Counter>& bindings = counters(registry, "bindings_total", "Pods that we bound.");
+  Family<Counter>& unmodelled = counters(registry, "unmodelled_pods_total",
+                                         "Pods with a rule that only kube-scheduler can check.");
   Family<Counter>& evictions = counters(registry, "evictions_total", "Pods that we evicted.");
   Family<Counter>& api_requests =
       counters(registry, "api_requests_total", "Requests to the Kubernetes API server.");
@@ -144,6 +150,13 @@ Metrics::Metrics(const Config& config, std::string_view version)
   }
   for (const ScarceResource& resource : config.scoring.scarce) {
     families_->placements.Add({{"resource", resource.name}});
+  }
+  for (const Path path : {Path::kExtender, Path::kDirect}) {
+    families_->bindings.Add({{"path", word(path)}});
+  }
+  for (int cause = 0; cause <= std::to_underlying(Unmodelled::Cause::kNotWatched); ++cause) {
+    const Unmodelled example{static_cast<Unmodelled::Cause>(cause)};
+    families_->unmodelled.Add({{"cause", std::string(example.code())}});
   }
   for (const auto cause : {EvictionCause::kPreemption, EvictionCause::kRelocation}) {
     families_->evictions.Add({{"cause", word(cause)}});
@@ -175,6 +188,14 @@ void Metrics::observe(const GangStarted& started) {
 
 void Metrics::observe(const ScarcePlacement& placement) {
   families_->placements.Add({{"resource", placement.resource}}).Increment();
+}
+
+void Metrics::observe(const PodBound& bound) {
+  families_->bindings.Add({{"path", word(bound.path)}}).Increment();
+}
+
+void Metrics::observe(const NotModelled& pod) {
+  families_->unmodelled.Add({{"cause", std::string(pod.cause)}}).Increment();
 }
 
 void Metrics::observe(const Evicted& evicted) {

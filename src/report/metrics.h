@@ -32,6 +32,8 @@ class Metrics final : public Observer {
                std::chrono::duration<double> took) override;
   void observe(const GangStarted& started) override;
   void observe(const ScarcePlacement& placement) override;
+  void observe(const PodBound& bound) override;
+  void observe(const NotModelled& pod) override;
   void observe(const Evicted& evicted) override;
   // A status of 0 is no reply.
   void api_request(ApiVerb verb, int status);

@@ -113,6 +113,7 @@ Snapshot view_from_outside(Config config, std::vector<Node> nodes, const std::ve
   // What depends on how long the scheduler has watched is left to its events.
   config.preemption = false;
   config.relocate_after.reset();
+  config.direct_binding = false;  // It would take waiting pods for bound.
   Engine engine(std::move(config));
   for (Node& node : nodes) engine.put_node(std::move(node));
   engine.load_catalog(std::move(catalog));

@@ -51,7 +51,9 @@ Json encode(const PodStatus& pod) {
           {"node", text_or_null(pod.node)},
           {"slice", text_or_null(pod.slice)},
           {"bound", pod.bound},
-          {"reason", text_or_null(pod.reason)}};
+          {"reason", text_or_null(pod.reason)},
+{"path", text_or_null(pod.path)},
+{"notModelled", text_or_null(pod.unmodelled)}};
 }
 
 Json encode(const Remark& remark) {
@@ -172,7 +174,10 @@ PodStatus decode_pod(const Json& pod) {
           .node = text_at(pod, "node"),
           .slice = text_at(pod, "slice"),
           .bound = pod.at("bound"),
-          .reason = text_at(pod, "reason")};
+          .reason = text_at(pod, "reason"),
+          // The first release's server has neither.
+          .path = pod.contains("path") ? text_at(pod, "path") : "",
+          .unmodelled = pod.contains("notModelled") ? text_at(pod, "notModelled") : ""};
 }
 
 GangStatus decode_gang(const Json& gang) {

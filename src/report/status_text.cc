@@ -56,6 +56,22 @@ void add_remarks(const Snapshot& found, std::span<const PodStatus> pods, Time no
   }
 }
 
+void add_paths(std::span<const PodStatus> pods, std::vector<Row>& rows) {
+  std::map<std::string, int64_t> counts;
+  for (const PodStatus& pod : pods) {
+    if (!pod.path.empty()) ++counts[pod.path];
+  }
+  std::vector<std::string> paths;
+  for (const auto& [path, count] : counts) {
+    paths.push_back(counts.size() == 1 ? path : fmt::format("{} ({})", path, count_of(count, "pod")));
+  }
+  if (!paths.empty()) rows.push_back({"Path:", some_of(paths)});
+  const auto first =
+      std::ranges::find_if(pods, [](const PodStatus& pod) { return !pod.unmodelled.empty(); });
+  if (first == pods.end()) return;
+  rows.push_back({"Not modelled:", fmt::format("{}: {}", first->ref.name, first->unmodelled)});
+}
+
 std::string gang_text(const Snapshot& found, const GangStatus& gang, Time now) {
   std::vector<Row> rows;
   const auto add = [&](const char* title, std::string text) {
@@ -67,6 +83,7 @@ std::string gang_text(const Snapshot& found, const GangStatus& gang, Time now) {
   add("Set:", gang.set);
   add("Priority:", std::to_string(gang.priority));
   add("Age:", age(gang.created, now));
+  add_paths(gang.members, rows);
   add_remarks(found, gang.members, now, rows);
   return printable(fmt::format("Gang {}/{}: {}", gang.ns, gang.name, name_of(gang.state))) + "\n" +
          format_table(std::move(rows), "  ");
@@ -92,6 +109,7 @@ std::string pods_text(const Snapshot& found, Time now) {
     const bool one = pods.size() == 1;
     std::vector<Row> rows{{one ? "Status:" : "Each:", situation}};
     if (!nodes.empty()) rows.push_back({one ? "Node:" : "Nodes:", some_of(nodes)});
+    add_paths(pods, rows);
     add_remarks(found, pods, now, rows);
     text += fmt::format("{} {}\n{}\n", one ? "Pod" : "Pods", printable(some_of(names)),
                         format_table(std::move(rows), "  "));

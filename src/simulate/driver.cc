@@ -229,6 +229,7 @@ size_t Outcome::placed() const {
 Outcome run(Scenario scenario, Config config) {
   config.preemption = false;
   config.relocate_after.reset();
+  config.direct_binding = false;  // The driver sets the order in which pods are tried.
 
   // The run takes place just after the last pod was created, so no clock is needed.
   Time now;

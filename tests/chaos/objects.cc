@@ -28,7 +28,7 @@ void add_demand(PodBuilder& pod, const Workload& w) {
   pod.wants(kCpu, to_string(w.request.cpus)).priority(w.priority);
   if (w.tolerant) pod.tolerates(kTpu).tolerates(kGpu);
   if (w.request.gpus > 0) pod.wants(kGpu, to_string(w.request.gpus)).tolerates(kGpu);
-  if (w.wants_ssd || w.prefers_ssd) pod.annotate("slicepack.io/label-selector", "{disk: ssd}");
+  if ((w.wants_ssd && !w.in_pod_spec) || w.prefers_ssd) pod.annotate("slicepack.io/label-selector", "{disk: ssd}");
   if (w.prefers_ssd) pod.annotate("slicepack.io/fallback-selectors", R"x([{rack: "exists()"}])x");
   if (w.request.chips == 0) return;
   pod.wants(kTpu, "4").tolerates(kTpu).selects(keys::kTpuAccelerator, accelerator_of(w.hardware));
@@ -48,7 +48,9 @@ void add_named_gang(PodBuilder& pod, const Workload& w, int gang) {
         .annotate("slicepack.io/gang-set-size", to_string(w.gangs));
   }
   if (w.as_created) pod.annotate("slicepack.io/start", "as-created");
-  if (w.rule != Rule::kAnywhere) {
+  if (w.rule == Rule::kOwnNodes && w.in_pod_spec) {
+ pod.label("app", w.name);
+ } else if (w.rule != Rule::kAnywhere) {
     pod.annotate("slicepack.io/topology-strategy", kStrategies[std::to_underlying(w.rule)]);
   }
 }
@@ -79,7 +81,35 @@ void add_identity(PodBuilder& pod, const SimPod& sim) {
   }
 }
 
+void add_pod_rules(Pod& object, const SimPod& pod) {
+  const Workload& w = *pod.workload;
+  if (w.unmodelled && pod.last()) {
+    using enum Unmodelled::Cause;
+    object.rules.edit().unmodelled = {w.has_unknown_host_rule() ? kUnknownField : kSchedulingGroup,
+                                      "it has a rule"};
+  }
+  if (!w.in_pod_spec) return;
+  if (w.wants_ssd) object.rules.edit().claims.push_back({"ssd"});
+  if (w.rule != Rule::kOwnNodes) return;
+  if (w.index % 2 == 0) {
+    object.rules.edit().host_ports.push_back({8000 + w.index});
+  } else {
+    object.rules.edit().anti_affinity.push_back(
+        {.selector = {{.key = "app", .values = {w.name}}},
+         .topology_key = std::string(keys::kHostname)});
+  }
+}
+
 }  // namespace
+
+CatalogSnapshot make_catalog() {
+  const NodeSelectorTerm ssd{.expressions = {{.key = "disk", .values = {"ssd"}}}};
+  CatalogSnapshot catalog{
+      .objects = {PersistentVolume{.key = "ssd", .node_affinity = {{ssd}}},
+                  PersistentVolumeClaim{.key = "default/ssd", .volume = "ssd", .bound = true}}};
+  for (const CatalogResource& resource : kCatalogResources) catalog.complete.push_back(resource.id);
+  return catalog;
+}
 
 NodePtr make_node(const Site& site, Health health) {
   test::NodeBuilder node(site.name);
@@ -115,6 +145,7 @@ void write_manifest(SimPod& pod, Time now) {
   object.created = std::chrono::floor<std::chrono::seconds>(now);
   object.may_preempt = w.may_preempt;
   object.permanent = w.daemon;
+  add_pod_rules(object, pod);
   object.gated = w.gated && pod.last();
   if (w.kind == Kind::kRival) object.scheduler_name = "default-scheduler";
   if (w.kind == Kind::kLeaderWorkerSet) {

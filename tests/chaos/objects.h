@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "chaos/scenario.h"
+#include "model/catalog_objects.h"
 #include "model/node.h"
 #include "model/pod.h"
 
@@ -43,6 +44,7 @@ struct SimPod {
 };
 using PodPtr = std::shared_ptr<const SimPod>;
 
+CatalogSnapshot make_catalog();
 NodePtr make_node(const Site& site, Health health);
 // Fills in `pod.object` from the other fields, as the workload's controller would write it.
 void write_manifest(SimPod& pod, Time now);

@@ -36,6 +36,7 @@ void Replica::resume(Mode mode) {
     world_.time.trace("engine: starts");
     engine_ = std::make_unique<Engine>(world_.scenario.config);
     if (world_.scenario.budgets) engine_->put_budget({"default", "all", PodSelector(), 0});
+    engine_->load_catalog(make_catalog());
     witness_ = std::make_unique<Witness>(world_);
     relist();
   }
@@ -214,6 +215,9 @@ void Replica::carry_out(const Effect& effect) {
   } else if (const auto* binding = std::get_if<Bind>(&effect)) {
     time.trace("engine: binds {} to {} in {}", binding->pod.name, binding->node, binding->gang);
     bind(*binding);
+  } else if (const auto* repair = std::get_if<MarkScheduled>(&effect)) {
+    time.trace("engine: marks {} as scheduled", repair->pod.name);
+    mark_scheduled(id_of(repair->pod.uid));
   } else if (const auto* trial = std::get_if<DryRun>(&effect)) {
     time.trace("engine: tries evicting {} and {} more", trial->pods[0].name,
                trial->pods.size() - 1);
@@ -319,6 +323,7 @@ void Replica::bind(const Bind& bind) {
       pod.site = site;
       pod.nominated = kNone;
       pod.object.unschedulable_message.clear();
+      pod.object.annotations.set(keys::kPath, name_of(bind.path));
       if (!bind.gang.empty()) pod.object.annotations.set(keys::kAssignedGang, bind.gang);
       if (!bind.slice.empty()) pod.object.annotations.set(keys::kAssignedSlice, bind.slice);
     });
@@ -328,6 +333,14 @@ void Replica::bind(const Bind& bind) {
     witness_->binding_done(id, result);
     engine_->binding_done(std::to_string(id), result, "injected", world_.time.now());
   });
+}
+
+void Replica::mark_scheduled(int id) {
+  const auto apply = [this, id] {
+    world_.edit_pod(id, [](SimPod& pod) { pod.object.said_unscheduled = false; });
+    return WriteResult::kDone;
+  };
+  write(id, apply, [](WriteResult /*result*/) {});
 }
 
 void Replica::dry_run(const DryRun& run) {

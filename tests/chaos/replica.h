@@ -59,6 +59,7 @@ class Replica {
   void write(int pod, std::function<WriteResult()> apply, Done done);
   void nominate(const Nominate& nominate);
   void bind(const Bind& bind);
+  void mark_scheduled(int id);
   void dry_run(const DryRun& run);
   void evict(const Evict& evict, bool marking);
   void read_owner(const ReadOwner& question);

@@ -231,15 +231,26 @@ void add_hard_evictions(Scenario& scenario, Dice dice) {
   }
 }
 
+void add_rules(Scenario& scenario, Dice dice) {
+  const bool direct = scenario.config.direct_binding = dice.percent(50);
+  for (Workload& w : scenario.workloads) {
+    w.in_pod_spec = dice.percent(50);
+    // directBinding is only for a kube-scheduler that refuses a pod for nothing but its spec.
+    const bool refused = w.lacks_volume || w.refused_racks != 0;
+    w.unmodelled = (refused && direct) || dice.percent(refused ? 50 : 15);
+  }
+}
+
 std::string describe(const Scenario& scenario) {
   constexpr std::array kKinds{"single", "rival", "Job", "named", "JobSet", "LWS", "Deployment"};
   constexpr std::array kRules{"", " one-rack", " own-nodes", " spread"};
   const Config& config = scenario.config;
   const Faults& faults = scenario.faults;
   std::string text = fmt::format(
-      "nominate {}, assemble {} ms, starvation {} ms, preemption {}, relocate {} ms, sample {}\n"
+      "direct {}, "
+"nominate {}, assemble {} ms, starvation {} ms, preemption {}, relocate {} ms, sample {}\n"
       "lag {} ms, latency {} ms, failed writes {}%, odd calls {}%, crashes {}%\n",
-      config.nominate, config.assemble_timeout.count(), config.starvation_timeout.count(),
+      config.direct_binding, config.nominate, config.assemble_timeout.count(), config.starvation_timeout.count(),
       config.preemption, config.relocate_after.value_or(-1ms).count(),
       std::min(scenario.sample, scenario.sites.size()), faults.watch_lag.count(),
       faults.latency.count(), faults.failed_writes, faults.odd_calls, faults.crashes_after_write);
@@ -260,7 +271,9 @@ std::string describe(const Scenario& scenario) {
                                       {w.restarts_whole, "restarts-whole"},
                                       {!w.has_controller, "bare"},
                                       {!w.may_preempt, "never-preempts"},
-                                      {w.guarded, "guarded"},
+                                      {w.in_pod_spec, "in-pod-spec"},
+{w.unmodelled, "unmodelled"},
+{w.guarded, "guarded"},
                                       {w.lingers, "lingers"},
                                       {w.withheld, "withheld"},
                                       {w.gated, "gated"},

@@ -63,6 +63,10 @@ struct Workload {
   bool wants_half = false;
   Rule rule = Rule::kAnywhere;
   std::vector<const Site*> pins;  // By slot, if Kueue has chosen the hosts.
+  // It asks for the same through kube-scheduler's rules, not through slicepack's annotations: for
+  // ssd by a claim, and for nodes of its own by a host port or by anti-affinity.
+  bool in_pod_spec = false;
+  bool unmodelled = false;  // Its last pod has a rule that slicepack does not know.
 
   int gangs = 1;
   int size = 1;
@@ -94,6 +98,9 @@ struct Workload {
   [[nodiscard]] int pods() const { return gangs * size; }
   [[nodiscard]] bool is_gang() const { return kind != Kind::kSingle && kind != Kind::kRival; }
   [[nodiscard]] bool owns_slices() const { return is_gang() && hosts_of(hardware) > 1; }
+  [[nodiscard]] bool has_unknown_host_rule() const {
+    return unmodelled && (refused_racks != 0 || was_refused);
+  }
   [[nodiscard]] bool flawed() const {
     return withheld || gated || invalid || lacks_volume || refused_racks != 0;
   }
@@ -142,6 +149,8 @@ void add_pins(Scenario& scenario, Dice dice);
 void add_restarts(Scenario& scenario, Dice dice);
 // Makes some evictions impossible, and others slow.
 void add_hard_evictions(Scenario& scenario, Dice dice);
+// Turns directBinding on in half the scenarios, and gives workloads rules, modelled and not.
+void add_rules(Scenario& scenario, Dice dice);
 std::string describe(const Scenario& scenario);
 
 }  // namespace slicepack::chaos

@@ -268,7 +268,11 @@ void Scheduler::report(int id, const std::string& message, int nominated) {
     cache_.pods[id] = copy;
   }
   const PodPtr now = world_.truth().pod(id);
-  if (!now || now->site != kNone) return;
+  if (!now) return;
+  if (now->site != kNone) {
+    ++world_.tally["bound pods that kube-scheduler called unschedulable"];
+    return world_.edit_pod(id, [](SimPod& pod) { pod.object.said_unscheduled = true; });
+  }
   world_.edit_pod(id, [&](SimPod& pod) {
     pod.object.unschedulable_message = message;
     if (moves) pod.nominated = nominated;

@@ -45,6 +45,8 @@ class WaiterAudit {
       about(placed.workload(), [&] {
         require(!placed.runs() || !placed.pod->object.marked_for_eviction, "G6",
                 "the eviction of {} was never finished", placed.pod->name());
+        require(!placed.runs() || !placed.pod->object.said_unscheduled, "G7",
+                "{} is bound, and is still said to be unschedulable", placed.pod->name());
         if (!placed.waits()) return;
         if (!placed.workload().flawed() && is_complete(truth_, placed)) {
           check_wait(placed);

@@ -66,14 +66,8 @@ void Witness::preempted(const PodPtr& pod, const std::vector<PreemptCandidate>& 
 }
 
 void Witness::called(CallId call, const SimPod& pod, int site) {
-  Call& noted = calls_[call] = {pod.id, site, world_.time.now()};
-  if (pod.workload->is_gang()) return;
-  for (const Kept& kept : kept_) {
-    if (kept.is_hold() || !kept.workload->is_gang()) continue;
-    for (const int at : kept.sites) {
-      if (at == site) noted.reserved += kept.workload->request;
-    }
-  }
+  calls_[call] = {pod.id, site, world_.time.now(),
+                  pod.workload->is_gang() ? Amount() : reserved_on(site)};
 }
 
 void Witness::forget_binding(int pod) {
@@ -109,6 +103,7 @@ void Witness::judge(const std::vector<Effect>& effects, const std::vector<KeptRo
   const Decision decision{shown_, kept_before, kept_, refusals_, preemptors_, engine};
   std::optional<Picture> before;
   std::vector<const Placed*> bound;
+  std::set<const Placed*> direct;
   for (const Effect& effect : effects) {
     if (const auto* nominate = std::get_if<Nominate>(&effect)) {
       note_write(nominate->pod);
@@ -130,14 +125,17 @@ void Witness::judge(const std::vector<Effect>& effects, const std::vector<KeptRo
       placed.site = site;
       placed.assigned = bind->gang;
       bound.push_back(&placed);
+      if (bind->path == Path::kDirect) direct.insert(&placed);
     }
   }
   for (const Evict& evict : std::exchange(preemptions_, {})) {
-    preemptors_.insert(&check_preemption(decision, evict));
+    const Workload& preemptor = check_preemption(decision, evict);
+    judge_unknown_rule(preemptor);
+    preemptors_.insert(&preemptor);
   }
   for (const Placed* placed : bound) shown_.check_neighbours(*placed);
   for (const Placed* placed : bound) {
-    judge_binding(*placed);
+    judge_binding(*placed, direct.contains(placed) ? judge_direct(*placed) : judge_call(*placed));
     if (!placed->workload().is_gang() || before->has_started(*placed)) continue;
     judge_start(*placed, *before);
     check_start(decision, *placed, *before);
@@ -161,24 +159,68 @@ void Witness::judge_answer(const Answer& answer) {
           "call {} succeeds, but the API server has no such binding", answer.call);
 }
 
-void Witness::judge_binding(const Placed& placed) {
-  ++world_.tally["bindings"];
-  const std::string& name = placed.pod->name();
+Amount Witness::reserved_on(int site) const {
+  Amount reserved;
+  for (const Kept& kept : kept_) {
+    if (kept.is_hold() || !kept.workload->is_gang()) continue;
+    for (const int at : kept.sites) {
+      if (at == site) reserved += kept.workload->request;
+    }
+  }
+  return reserved;
+}
+
+Amount Witness::judge_call(const Placed& placed) const {
   const int id = placed.pod->id;
-  require(mode_ == Mode::kActive, "G5", "{} is bound on stale state", name);
-  require(shown_.cluster.usable(placed.site), "G1", "{} is bound to an unusable node", name);
   const Call* call = nullptr;
   for (const auto& [number, open] : calls_) {
     if (open.pod == id && open.site == placed.site) call = &open;
   }
   require(call != nullptr && allowed_.contains({id, placed.site}), "G2",
-          "{} is bound where kube-scheduler has not accepted it", name);
+          "{} is bound where kube-scheduler has not accepted it", placed.pod->name());
+  return call->reserved;
+}
+
+Amount Witness::judge_direct(const Placed& placed) {
+  ++world_.tally["direct bindings"];
+  const Workload& w = placed.workload();
+  const std::string& name = placed.pod->name();
+  require(world_.scenario.config.direct_binding && !(w.unmodelled && placed.pod->last()), "G2",
+          "{} is bound without kube-scheduler", name);
+  require(w.accepts(world_.site(placed.site)), "G2",
+          "{} is bound where kube-scheduler would not accept it", name);
+  return w.is_gang() ? Amount() : reserved_on(placed.site);
+}
+
+// A rule that slicepack does not know must not make it evict in vain.
+void Witness::judge_unknown_rule(const Workload& preemptor) const {
+  const auto is_own = [&](const Placed& p) { return p.pod->workload == &preemptor; };
+  const bool whole_and_waiting =
+      (preemptor.is_set || preemptor.gangs == 1) &&
+      shown_.count([&](const Placed& p) { return is_own(p) && p.waits(); }) == preemptor.pods();
+  if (!preemptor.has_unknown_host_rule() || !whole_and_waiting) return;
+  const auto is_accepted = [&](int site) {
+    return (preemptor.refused_racks >> world_.site(site).rack & 1) == 0;
+  };
+  require(std::ranges::any_of(kept_,
+                              [&](const Kept& kept) {
+                                return kept.workload == &preemptor &&
+                                       std::ranges::any_of(kept.sites, is_accepted);
+                              }),
+          "G6", "{} evicts for hosts that kube-scheduler refuses it", preemptor.name);
+}
+
+void Witness::judge_binding(const Placed& placed, const Amount& reserved) {
+  ++world_.tally["bindings"];
+  const std::string& name = placed.pod->name();
+  require(mode_ == Mode::kActive, "G5", "{} is bound on stale state", name);
+  require(shown_.cluster.usable(placed.site), "G1", "{} is bound to an unusable node", name);
   const Amount left =
       shown_.room([&](const Placed& other) { return &other != &placed; })[placed.site];
   require(left.times(placed.workload().request) > 0, "G3", "{} is bound to a full node", name);
   const Amount lasting = shown_.room(
       [&](const Placed& other) { return &other != &placed && stays(other); })[placed.site];
-  require((lasting - call->reserved).times(placed.workload().request) > 0, "G3",
+  require((lasting - reserved).times(placed.workload().request) > 0, "G3",
           "{} takes room that a gang has reserved", name);
 }
 

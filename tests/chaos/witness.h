@@ -54,7 +54,12 @@ class Witness {
   void forget_binding(int pod);
   void note_write(const PodRef& pod, Time LastWrites::* kind = &LastWrites::to_pod);
   void judge_answer(const Answer& answer);
-  void judge_binding(const Placed& placed);
+  [[nodiscard]] Amount reserved_on(int site) const;
+  // Each returns the room on the pod's node that is not the pod's to take.
+  [[nodiscard]] Amount judge_call(const Placed& placed) const;
+  Amount judge_direct(const Placed& placed);
+  void judge_binding(const Placed& placed, const Amount& reserved);
+  void judge_unknown_rule(const Workload& preemptor) const;
   void judge_start(const Placed& member, const Picture& before);
   void judge_eviction(const Evict& evict);
 

@@ -34,6 +34,7 @@ World::World(uint64_t seed, bool tracing)
   if (seed % 3 == 1) add_restarts(scenario, Dice(seed << 32U));
   if (seed % 4 == 3) add_variety(scenario, Dice(~seed));
   if (seed % 3 == 0) add_hard_evictions(scenario, Dice(seed << 1U));
+  if (seed % 5 != 0) add_rules(scenario, Dice(seed << 2U));
 }
 
 int World::site_named(const std::string& name) const {

@@ -210,6 +210,7 @@ TEST_F(Fairness, ABrokenGangMovesOnlyWhenDueAndWhenASliceIsFree) {
   EXPECT_THAT(events, testing::Contains(testing::Field(&Announce::reason, "Relocated")));
   drain();
   add(PodBuilder("j-0b").job("j", 0).tpu("2x4"));
+  add(PodBuilder("j-1c").job("j", 1).tpu("2x4"));
   schedule();
   EXPECT_THAT(slices("j"), ElementsAre("healthy"));
   EXPECT_THAT(slices("waiter"), IsEmpty());

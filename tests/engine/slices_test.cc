@@ -167,6 +167,12 @@ TEST_F(Slices, APreemptorStaysOutOfAVictimsIdleHostsUntilTheVictimIsDeleted) {
     engine->put_pod(pods[name], now);
     EXPECT_THAT(engine->filter(pods[name], idle, now).allowed, IsEmpty());
   }
+  for (const Effect& effect : engine->settle(now)) {
+    if (const auto* run = std::get_if<DryRun>(&effect)) {
+      engine->dry_run_done(run->id, WriteResult::kDone, {}, now);
+    }
+  }
+  EXPECT_THAT(engine->filter(pods["urgent-1"], idle, now).allowed, IsEmpty());
   for (const char* uid : {"earlier-a-2", "earlier-a-3"}) engine->remove_pod(uid, now);
   EXPECT_THAT(engine->filter(pods["urgent-0"], idle, now).allowed, IsEmpty());
   EXPECT_EQ(gang("small").reason, "the gang's running pods are being evicted");

@@ -32,6 +32,8 @@ class Tally final : public Observer {
     if (outcome == "failed") ++failed_binds;
   }
   void observe(const GangStarted& /*started*/) override { ++started_gangs; }
+  void observe(const PodBound& /*bound*/) override {}
+  void observe(const NotModelled& /*pod*/) override {}
   void observe(const ScarcePlacement& /*placement*/) override {}
   void observe(const Evicted& /*evicted*/) override {}
 

@@ -113,6 +113,9 @@ void Rig::settle() {
 
 void Rig::apply(const Effect& effect) {
   if (const auto* write = std::get_if<Nominate>(&effect)) {
+    if (!pods.contains(write->pod.uid)) {
+      return engine->nomination_done(write->pod.uid, WriteResult::kGone, now);
+    }
     Pod& pod = pods.at(write->pod.uid);
     if (write->set_node) pod.nominated_node = write->node;
     pod.annotations.set(keys::kWake, write->wake);
@@ -129,6 +132,13 @@ void Rig::apply(const Effect& effect) {
     pod.nominated_node.clear();
     if (!binding->gang.empty()) pod.annotations.set(keys::kAssignedGang, binding->gang);
     if (!binding->slice.empty()) pod.annotations.set(keys::kAssignedSlice, binding->slice);
+    pod.annotations.set(keys::kPath, name_of(binding->path));
+    if (!binding->unmodelled.empty()) pod.annotations.set(keys::kNotModelled, binding->unmodelled);
+    pod.said_unscheduled = false;
+    engine->put_pod(pod, now);
+  } else if (const auto* repair = std::get_if<MarkScheduled>(&effect)) {
+    Pod& pod = pods.at(repair->pod.uid);
+    pod.said_unscheduled = false;
     engine->put_pod(pod, now);
   } else if (const auto* answer = std::get_if<Answer>(&effect)) {
     answers[answer->call] = answer->error;

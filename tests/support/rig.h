@@ -68,7 +68,6 @@ class Rig {
   // The answer to every ReadOwner, and the questions so far.
   OwnerState owner_state = OwnerState::kUnreadable;
   std::vector<ReadOwner> owner_reads;
-  Duration grace{};  // Of pods that are evicted.
 
  private:
   void apply(const Effect& effect);

@@ -6,6 +6,7 @@
 #include "engine/cache/other_schedulers.h"
 #include "engine/core/invariant.h"
 #include "model/keys.h"
+#include "placement/rules/modelled.h"
 
 namespace slicepack::engine {
 namespace {
@@ -22,6 +23,13 @@ bool waits(const Pod& pod) {
 
 bool counts_as_member(const PodRecord& record) { return record.live() && !record.pod.gated; }
 
+std::optional<Path> path_named(std::string_view name) {
+  for (const Path path : {Path::kExtender, Path::kDirect}) {
+    if (name == name_of(path)) return path;
+  }
+  return std::nullopt;
+}
+
 // Most pods of a cluster are bound, and then little of them matters.
 Pod trimmed(Pod pod, bool ours) {
   Pod kept{.ref = std::move(pod.ref),
@@ -35,6 +43,7 @@ Pod trimmed(Pod pod, bool ours) {
            .phase = pod.phase,
            .terminating = pod.terminating,
            .grace_ends = pod.grace_ends,
+           .said_unscheduled = pod.said_unscheduled,
            .marked_for_eviction = pod.marked_for_eviction,
            .eviction_message = std::move(pod.eviction_message)};
   if (!ours) return kept;
@@ -81,6 +90,8 @@ PodUpdate Cache::put_pod(Pod pod, Source source) {
   if (!pod.node.empty() && record.ours) {
     update.assigned_gang = pod.annotations.get(keys::kAssignedGang);
     record.slice = pod.annotations.get(keys::kAssignedSlice);
+    record.path = path_named(pod.annotations.get(keys::kPath));
+    record.unmodelled = pod.annotations.get(keys::kNotModelled);
     if (!update.assigned_gang.empty() && !record.membership) {
       record.membership = assigned_membership(update.assigned_gang, !record.slice.empty());
     }
@@ -236,10 +247,34 @@ bool Cache::has_expired(const PodRecord& record) {
          context_.agenda.due(record.id, record.pending->known_since + kUnconfirmedTime);
 }
 
-void Cache::assume(const PodRecord& record, std::string node, std::string slice) {
+void Cache::assume(const PodRecord& record, std::string node, std::string slice, Path path) {
   record.pending->assumed_node = std::move(node);
-  edit(record).slice = std::move(slice);
-  edit(record).started = context_.now();
+  PodRecord& edited = edit(record);
+  edited.slice = std::move(slice);
+  edited.started = context_.now();
+  edited.path = path;
+  edited.unmodelled = why_unmodelled(record).value_or(Unmodelled()).text;
+}
+
+void Cache::end_assumption(const PodRecord& record) {
+  record.pending->assumed_node.clear();
+  PodRecord& edited = edit(record);
+  edited.slice.clear();
+  edited.path.reset();
+  edited.unmodelled.clear();
+}
+
+std::optional<Unmodelled> Cache::why_unmodelled(const PodRecord& record) const {
+  return record.ours ? rules::why_unmodelled(fleet_, *record.footprint) : std::nullopt;
+}
+
+bool Cache::has_unknown_host_rule(const Footprint& pod) const {
+  const auto unmodelled = rules::why_unmodelled(fleet_, pod);
+  return unmodelled && unmodelled->depends_on_host();
+}
+
+bool Cache::may_bind_directly(const PodRecord& record) const {
+  return context_.config.direct_binding && record.ours && !why_unmodelled(record);
 }
 
 void Cache::set_evicting(const PodRecord& record, bool evicting) {

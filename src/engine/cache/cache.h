@@ -11,6 +11,7 @@
 #include "engine/cache/tombstones.h"
 #include "engine/core/context.h"
 #include "engine/core/table.h"
+#include "model/unmodelled.h"
 #include "placement/fleet.h"
 #include "workload/classifier.h"
 
@@ -59,8 +60,8 @@ class Cache {
   // Whether the watch has failed to confirm the pod for too long. If not yet, it is reviewed then.
   bool has_expired(const PodRecord& record);
 
-  // Empty names end the assumption.
-  void assume(const PodRecord& record, std::string node, std::string slice);
+  void assume(const PodRecord& record, std::string node, std::string slice, Path path);
+  void end_assumption(const PodRecord& record);
   void set_evicting(const PodRecord& record, bool evicting);
   void set_stuck(const PodRecord& record, bool stuck);
   void set_vetting(const PodRecord& record, Vetting vetting);
@@ -86,6 +87,10 @@ class Cache {
   [[nodiscard]] int32_t lowest_of_others() const;
   [[nodiscard]] bool others_use_tpus() const { return others_with_tpus_ > 0; }
   [[nodiscard]] const std::map<PodId, const PodRecord*>& stuck() const { return stuck_; }
+  // These are for pending pods.
+  [[nodiscard]] std::optional<Unmodelled> why_unmodelled(const PodRecord& record) const;
+  [[nodiscard]] bool has_unknown_host_rule(const Footprint& pod) const;
+  [[nodiscard]] bool may_bind_directly(const PodRecord& record) const;
   // Equal needs are one object. That is no change to what the cache says.
   [[nodiscard]] NeedPtr intern(Demand demand, const Selector::Term* bundle) const {
     return needs_.intern(std::move(demand), bundle);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -13,6 +14,9 @@ struct Vetting {
   bool passed = false;                // It has been tried on nodes, so it is not rejected outright.
   bool rejected = false;              // Whatever the node, as for a missing volume claim.
   std::vector<HostId> refused_hosts;  // Sorted.
+  // Sorted: hosts that would take it, at least once pods that we may evict are gone. They are kept
+  // only for a member with a rule that we do not model.
+  std::vector<HostId> proven_hosts;
 };
 
 // The part of a record that exists only until the watch shows the pod bound.
@@ -38,7 +42,10 @@ struct PodRecord {
   std::shared_ptr<const Membership> membership;
   std::unique_ptr<Mistake> mistake;
   std::unique_ptr<Pending> pending;
-  std::string slice;  // As assigned with the binding.
+  // As written with the binding.
+  std::string slice;
+  std::optional<Path> path;
+  std::string unmodelled;
 
   [[nodiscard]] bool live() const { return pod.phase == PodPhase::kActive && !pod.terminating; }
   // A binding that has begun counts.

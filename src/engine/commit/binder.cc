@@ -1,5 +1,7 @@
 #include "engine/commit/binder.h"
 
+#include <fmt/format.h>
+
 #include "engine/core/invariant.h"
 #include "placement/scores.h"
 
@@ -7,17 +9,17 @@ namespace slicepack::engine {
 
 using namespace std::chrono_literals;
 
-void Binder::bind(const PodRecord& record, const Host& host) {
+void Binder::bind(const PodRecord& record, const Host& host, Path path) {
   std::string slice;
   if (ledger_.reservations.slot_of(record) != nullptr) {
     slice = ledger_.reservations.planned_slice(record);
     ledger_.reservations.use_slot(record);
   }
-  cache_.assume(record, host.name(), std::move(slice));
+  cache_.assume(record, host.name(), std::move(slice), path);
   gangs_.touch(record);
   ledger_.loads.end_steer(record);
   ledger_.charge(record);
-  bindings_[record.id] = {.host = host.id};
+  bindings_[record.id] = {.host = host.id, .path = path};
   ++in_progress_;
   write(record);
   context_.publish(BindingBegan{&record});
@@ -25,7 +27,7 @@ void Binder::bind(const PodRecord& record, const Host& host) {
 
 void Binder::on(const MembersAccepted& event) {
   for (const PodRecord* record : event.pods) {
-    bind(*record, *cache_.fleet().find(ledger_.reservations.slot_of(*record)->host));
+    bind(*record, *cache_.fleet().find(ledger_.reservations.slot_of(*record)->host), event.path);
   }
 }
 
@@ -35,14 +37,16 @@ void Binder::write(const PodRecord& record) {
   context_.emit(Bind{.pod = record.pod.ref,
                      .node = record.node(),
                      .gang = gang != nullptr ? gang->key : "",
-                     .slice = record.slice});
+                     .slice = record.slice,
+.path = bindings_.get(record.id).path,
+.unmodelled = record.unmodelled});
 }
 
 void Binder::write_done(const PodRecord& record, WriteResult result, const std::string& error) {
   Binding& binding = bindings_[record.id];
   if (result == WriteResult::kDone) {
     end(record);
-    count_scarce_placement(record);
+    report_success(record);
     context_.publish(BindingWritten{&record});
   } else if (result == WriteResult::kRefused) {
     undo(record);
@@ -69,7 +73,7 @@ bool Binder::close(const PodRecord& record, const std::string& bound_to) {
   const Binding* binding = bindings_.find(record.id);
   if (binding == nullptr) return false;
   const bool ours = bound_to == cache_.fleet().find(binding->host)->name();
-  if (ours && in_doubt(record.id)) count_scarce_placement(record);
+  if (ours && in_doubt(record.id)) report_success(record);
   end(record);
   bindings_.erase(record.id);
   return ours;
@@ -85,15 +89,25 @@ void Binder::end(const PodRecord& record) {
 void Binder::undo(const PodRecord& record) {
   end(record);
   bindings_.erase(record.id);
-  cache_.assume(record, "", "");
+  cache_.end_assumption(record);
   gangs_.touch(record);
   ledger_.charge(record);
   ledger_.note_stray(record);
   context_.agenda.review(record.id);
 }
 
-void Binder::count_scarce_placement(const PodRecord& record) {
-  const Host& host = *cache_.fleet().find(bindings_.get(record.id).host);
+void Binder::report_success(const PodRecord& record) {
+  const Binding& binding = bindings_.get(record.id);
+  const Host& host = *cache_.fleet().find(binding.host);
+  context_.emit(PodBound{binding.path});
+  if (binding.path == Path::kDirect) {
+    // In the words of the event that kube-scheduler writes after a bind call.
+    const PodRef& pod = record.pod.ref;
+    context_.emit(Announce{
+        .pod = pod,
+        .reason = std::string(kScheduledReason),
+        .message = fmt::format("Successfully assigned {}/{} to {}", pod.ns, pod.name, host.name())});
+  }
   const Scoring& scoring = context_.config.scoring;
   const uint32_t unused = host.scarce & ~scarce_in(scoring, record.pod.requests);
   for (size_t i = 0; i < scoring.scarce.size(); ++i) {

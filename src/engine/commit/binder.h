@@ -16,7 +16,7 @@ class Binder {
       : context_(context), cache_(cache), gangs_(gangs), ledger_(ledger) {}
 
   // For a single pod.
-  void bind(const PodRecord& record, const Host& host);
+  void bind(const PodRecord& record, const Host& host, Path path);
   // Binds each to the host of its slot.
   void on(const MembersAccepted& event);
 
@@ -44,6 +44,7 @@ class Binder {
   // Kept until the watch shows the pod bound.
   struct Binding {
     HostId host = 0;
+    Path path = Path::kExtender;
     Stage stage = Stage::kWriting;
     int failures = 0;
     Time retry_at;
@@ -52,7 +53,7 @@ class Binder {
   void write(const PodRecord& record);
   void end(const PodRecord& record);
   void undo(const PodRecord& record);
-  void count_scarce_placement(const PodRecord& record);
+  void report_success(const PodRecord& record);
 
   Context& context_;
   Cache& cache_;

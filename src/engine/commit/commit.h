@@ -3,6 +3,7 @@
 #include "engine/commit/binder.h"
 #include "engine/commit/dry_runs.h"
 #include "engine/commit/evictor.h"
+#include "engine/commit/scheduled_condition.h"
 
 namespace slicepack::engine {
 
@@ -11,15 +12,18 @@ class Commit {
  public:
   Commit(Context& context, Cache& cache, Gangs& gangs, Ledger& ledger)
       : binder(context, cache, gangs, ledger),
+        scheduled_condition(context, cache),
         dry_runs(context, cache),
         evictor(context, cache, gangs, ledger) {}
 
   Binder binder;
+  ScheduledCondition scheduled_condition;
   DryRuns dry_runs;
   Evictor evictor;
 
   void check_invariants() const {
     binder.check_invariants();
+    scheduled_condition.check_invariants();
     dry_runs.check_invariants();
     evictor.check_invariants();
   }

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "engine/core/ids.h"
+#include "model/pod.h"
 #include "placement/host.h"
 
 // What a room tells the rooms after it. A room hears those for which it has an `on`. Pointers are
@@ -68,6 +69,9 @@ struct Displaced {
   HostId host;
   OwnerId by;  // Nobody, if the node itself has changed.
 };
+struct SlotsReserved {
+  GroupId group;
+};
 // The group has let go of a reservation.
 struct Released {
   GroupId group;
@@ -119,17 +123,25 @@ struct Preempting {
   const PodRecord* stuck = nullptr;  // An earlier victim that has not ended.
 };
 
-// From handoff. This one goes back to commit: it is what starts a gang.
+// From direct.
+
+// The group's members are now bound directly, or no longer are.
+struct PathChanged {
+  const GangGroup* group;
+};
+
+// From direct and handoff. This one goes back to commit: it is what starts a gang.
 
 struct MembersAccepted {
   const GangGroup* group;
   std::vector<const PodRecord*> pods;
+  Path path = Path::kExtender;
 };
 
 using Event =
     std::variant<CatalogChanged, LikenessChanged, MemberJoined, MemberLeft, GangLeft, GangRecounted,
                  GroupRecounted, RoomFreed, DomainFreed, NeighbourChanged, FleetChanged, Displaced,
-                 Released, BindingBegan, BindingEnded, BindingWritten, BindingRefused,
-                 BindingAbandoned, DryRunEnded, DenialEnded, Reserved, ReasonChanged, Preempting, MembersAccepted>;
+                 SlotsReserved, Released, BindingBegan, BindingEnded, BindingWritten, BindingRefused,
+                 BindingAbandoned, DryRunEnded, DenialEnded, Reserved, ReasonChanged, Preempting, PathChanged, MembersAccepted>;
 
 }  // namespace slicepack::engine

@@ -13,11 +13,14 @@ namespace {
 // How many timeouts long a group may wait for its turn with a busy kube-scheduler.
 constexpr int kBusyTimeouts = 10;
 
-int connections_for(const GangGroup& group, size_t members) {
-  return group.summary.together ? static_cast<int>(members) : 0;
-}
-
 }  // namespace
+
+// Until the last member exists, nobody knows whether the group can be bound directly.
+int Barrier::connections_for(const GangGroup& group, size_t members) const {
+  const GroupSummary& summary = group.summary;
+  const bool waits = summary.together && (summary.incomplete || !rooms_.direct.could_take(group));
+  return waits ? static_cast<int>(members) : 0;
+}
 
 std::optional<Reason> Barrier::objection(const GangGroup& group, size_t members) const {
   const int wanted = connections_for(group, members);

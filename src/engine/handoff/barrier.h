@@ -36,6 +36,7 @@ class Barrier final : public Gate {
   void forget(PodId member) { arrived_.erase(member); }
   void on(const Reserved& event);
   void on(const Released& event);
+  void on(const PathChanged& event) { groups_[event.group->id].progress_at = rooms_.now(); }
   void on(const GroupRecounted& event);
   void forget(GroupId group) { groups_.erase(group); }
 
@@ -49,6 +50,7 @@ class Barrier final : public Gate {
     Time released_at;
   };
 
+  [[nodiscard]] int connections_for(const GangGroup& group, size_t members) const;
   [[nodiscard]] bool is_ready(const PodRecord& member) const;
   [[nodiscard]] bool may_start(const GangGroup& group) const;
   void check_timeout(const GangGroup& group);

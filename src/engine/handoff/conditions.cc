@@ -15,6 +15,10 @@ bool rejects_outright(std::string_view message) {
   return !rest.empty() && (rest[0] < '0' || rest[0] > '9');
 }
 
+bool blames_a_claim(std::string_view message) {
+  return message.contains("persistentvolume") || message.contains("PersistentVolume");
+}
+
 bool shows_a_try(const Pod& pod) {
   const std::string_view message = pod.unschedulable_message;
   if (is_ours(message)) return true;

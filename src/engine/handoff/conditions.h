@@ -11,6 +11,8 @@ namespace slicepack::engine {
 bool is_ours(std::string_view message);
 // Whether the pod was turned down without a look at any node, as for a missing volume claim.
 bool rejects_outright(std::string_view message);
+// Whether the cause is a claim or its volume.
+bool blames_a_claim(std::string_view message);
 // Whether it shows as much as a call would: that the pod is not rejected outright.
 bool shows_a_try(const Pod& pod);
 

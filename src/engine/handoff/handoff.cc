@@ -28,6 +28,7 @@ void Handoff::close(const PodRecord& record, bool by_us) {
       record.id, "pod_gone",
       node.empty() ? "the pod is deleted or finished" : "the pod is bound to " + node);
   parts_.singles.forget(record);
+  parts_.overtaker.forget(record.id);
   parts_.barrier.forget(record.id);
   parts_.turns.forget(record.id);
   parts_.refusals.forget(record.id);
@@ -50,6 +51,7 @@ void Handoff::note_new_mode() {
 
 void Handoff::observe_call(const PodRecord& record, std::span<const std::string> offered) {
   parts_.pace.note_call();
+  parts_.overtaker.restart(record.id);
   parts_.vetter.observe_call(record);
   if (rooms_.gangs.gang_of(record) != nullptr) parts_.vetter.observe_offer(record, offered);
 }
@@ -57,18 +59,26 @@ void Handoff::observe_call(const PodRecord& record, std::span<const std::string>
 void Handoff::review(const PodRecord& record) {
   parts_.calls.review(record.id);
   if (!record.ours) return;
-  parts_.turns.assign(record);
+  if (!is_direct(record)) parts_.turns.assign(record);
   follow_slot(record);
   if (parts_.vetter.expire_refusals(record)) parts_.singles.note_refusals_expired(record);
   parts_.refusals.review(record);
   parts_.singles.review(record);
+  parts_.overtaker.review(record);
   parts_.nominator.review(record);
 }
 
-// A member is sent to its slot only once the room there is free, and its turn has come.
+bool Handoff::is_direct(const PodRecord& record) const {
+  const Gang* gang = rooms_.gangs.gang_of(record);
+  return gang != nullptr && rooms_.direct.takes(gang->group->id);
+}
+
+// A member is sent to its slot only once the room there is free, and its turn has come. One that is
+// bound directly is not sent at all.
 std::optional<HostId> Handoff::host_for(const PodRecord& record) const {
   const Slot* slot = rooms_.slot_of(record);
   if (slot == nullptr || slot->draining) return std::nullopt;
+  if (is_direct(record)) return std::nullopt;
   const bool sent = parts_.permits.planned(record.id) == slot->host;
   return sent || parts_.turns.may_come(record) ? std::optional(slot->host) : std::nullopt;
 }
@@ -98,7 +108,16 @@ void Handoff::on(const GroupRecounted& event) {
   parts_.barrier.on(event);
   if (event.was_started || !event.group->summary.started) return;
   // With the timeout gone, its members need watching one by one.
-  for (const Gang* gang : event.group->summary.active) {
+  review_members(*event.group);
+}
+
+void Handoff::on(const PathChanged& event) {
+  parts_.barrier.on(event);
+  review_members(*event.group);
+}
+
+void Handoff::review_members(const GangGroup& group) {
+  for (const Gang* gang : group.summary.active) {
     for (const PodRecord* record : gang->summary.unbound) rooms_.context.agenda.review(record->id);
   }
 }
@@ -112,6 +131,7 @@ void Handoff::on(const BindingBegan& event) {
 }
 
 void Handoff::on(const BindingRefused& event) {
+  parts_.overtaker.note_refusal(event.pod->id);
   parts_.calls.fail(event.pod->id, "api_refused",
                     "the API server refused the binding: " + event.error);
 }
@@ -128,7 +148,7 @@ void Handoff::check_invariants() const {
   }
   invariant(std::max({parts_.permits.size(), parts_.calls.size(), parts_.nominator.size(),
                       parts_.vetter.size(), parts_.refusals.size(), parts_.sleepers.size(),
-                      parts_.singles.size(), parts_.turns.size()}) <= pending,
+                      parts_.singles.size(), parts_.turns.size(), parts_.overtaker.size()}) <= pending,
             "handoff: it keeps notes only on pending pods");
 }
 

@@ -43,6 +43,8 @@ class Handoff {
   void review(const PodRecord& record);
   [[nodiscard]] bool may_wake_singles() const { return parts_.sleepers.has_news(); }
   void wake_singles() { parts_.sleepers.wake(); }
+  [[nodiscard]] bool has_overdue_singles() const { return parts_.overtaker.has_overdue(); }
+  void bind_overdue_singles() { parts_.overtaker.bind_overdue(); }
   // Emits the writes and answers that are left to the end of a settle.
   void flush();
 
@@ -54,6 +56,7 @@ class Handoff {
   void on(const NeighbourChanged& event) { parts_.sleepers.on(event); }
   void on(const Released& event) { parts_.barrier.on(event); }
   void on(const Reserved& event) { parts_.barrier.on(event); }
+  void on(const PathChanged& event);
   void on(const BindingBegan& event);
   void on(const BindingWritten& event) { parts_.calls.succeed(event.pod->id); }
   void on(const BindingRefused& event);
@@ -66,6 +69,8 @@ class Handoff {
 
  private:
   [[nodiscard]] std::optional<HostId> host_for(const PodRecord& record) const;
+  [[nodiscard]] bool is_direct(const PodRecord& record) const;
+  void review_members(const GangGroup& group);
   void follow_slot(const PodRecord& record);
 };
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "engine/handoff/barrier.h"
+#include "engine/handoff/overtaker.h"
 #include "engine/handoff/singles.h"
 
 namespace slicepack::engine {
@@ -22,6 +23,7 @@ struct HandoffParts {
   Barrier barrier{rooms, pace, calls, permits, refusals, turns};
   Sleepers sleepers{rooms, nominator};
   Singles singles{rooms, permits, nominator, vetter, sleepers};
+  Overtaker overtaker{rooms, permits, sleepers};
 };
 
 }  // namespace slicepack::engine

@@ -29,6 +29,7 @@ class Permits {
     return (permit.accepted && permit.planned == host) ||
            std::ranges::contains(permit.allowed, host);
   }
+  [[nodiscard]] bool allows_any(PodId pod) const { return !pods_.get(pod).allowed.empty(); }
   [[nodiscard]] size_t size() const { return pods_.size(); }
 
  private:

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/policy/policy.h"
+#include "engine/direct/direct.h"
 #include "engine/status/reasons.h"
 
 namespace slicepack::engine {
@@ -13,6 +13,7 @@ struct HandoffRooms {
   Ledger& ledger;
   Commit& commit;
   Policy& policy;
+  Direct& direct;
   const Reasons& reasons;
 
   [[nodiscard]] const Fleet& fleet() const { return cache.fleet(); }

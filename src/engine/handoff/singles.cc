@@ -138,6 +138,9 @@ FilterResult Singles::choose(const Pod& asked, const PodRecord& record, const Ho
 
 FilterResult Singles::steer(const PodRecord& record, const Host& host, size_t offered) {
   end_steer(record);
+  if (rooms_.direct.could_take(record)) {
+    if (const Host* chosen = rooms_.direct.bind(record)) return send_to(*chosen, offered);
+  }
   rooms_.ledger.loads.steer(record, host);
   Steering& steering = pods_[record.id];
   steering = {host.id, rooms_.now(), steering.count + 1};

@@ -11,7 +11,8 @@
 namespace slicepack::engine {
 
 // Pods that are in no gang. kube-scheduler picks their node among those that we allow. When its
-// sample of the cluster hides the nodes that a pod should have, we steer the pod to one of them.
+// sample of the cluster hides the nodes that a pod should have, we steer the pod to one of them,
+// or bind it there directly.
 class Singles {
  public:
   Singles(const HandoffRooms& rooms, Permits& permits, Nominator& nominator, Vetter& vetter,

@@ -5,11 +5,20 @@
 
 namespace slicepack::engine {
 
+std::string Sleepers::kind_of(const PodRecord& record) {
+  if (!record.need) return "";
+  if (record.footprint->inert()) return record.need->key;
+  return record.need->key + std::to_string(record.footprint->hash());
+}
+
+std::set<PodId> Sleepers::of_kind(const std::string& kind) const {
+  const auto found = by_need_.find(kind);
+  return found == by_need_.end() ? std::set<PodId>() : found->second;
+}
+
 void Sleepers::add(const PodRecord& record) {
   remove(record.id);
-  std::string& key = keys_[record.id] = record.need ? record.need->key : "";
-  if (record.need && !record.footprint->inert()) key += std::to_string(record.footprint->hash());
-  by_need_[key].insert(record.id);
+  by_need_[keys_[record.id] = kind_of(record)].insert(record.id);
 }
 
 void Sleepers::remove(PodId pod) {

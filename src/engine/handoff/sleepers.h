@@ -22,6 +22,9 @@ class Sleepers {
   void remove(PodId pod);
   [[nodiscard]] bool contains(PodId pod) const { return keys_.contains(pod); }
   [[nodiscard]] size_t size() const { return keys_.size(); }
+  // Pods of one kind have room on the same hosts.
+  static std::string kind_of(const PodRecord& record);
+  [[nodiscard]] std::set<PodId> of_kind(const std::string& kind) const;
 
   void on(const RoomFreed& event) {
     if (!by_need_.empty()) freed_.add(event.host);

@@ -85,13 +85,20 @@ std::vector<int> Verbs::prioritize(const Pod& pod, std::span<const std::string> 
 
 void Verbs::bind(CallId call, const BindRequest& request) {
   const PodRecord* record = rooms_.cache.find(request.pod.uid);
-  if (auto answer = screen(call, request, record)) return rooms_.context.emit(std::move(*answer));
+  if (auto answer = screen(call, request, record)) {
+    // kube-scheduler now puts the pod at the back of its queue, and we need not wait for that.
+    if (record != nullptr && rooms_.direct.could_take(*record)) {
+      parts_.permits.revoke(record->id);
+      rooms_.context.agenda.review(record->id);
+    }
+    return rooms_.context.emit(std::move(*answer));
+  }
   parts_.calls.hold(record->id, call);
   if (record->bound()) return;
   if (const Gang* gang = rooms_.gangs.gang_of(*record)) {
     parts_.barrier.note_arrival(record->id, gang->group->id);
   } else {
-    rooms_.commit.binder.bind(*record, *rooms_.fleet().find(request.node));
+    rooms_.commit.binder.bind(*record, *rooms_.fleet().find(request.node), Path::kExtender);
   }
 }
 
@@ -132,7 +139,11 @@ std::vector<size_t> Verbs::preempt(const PodRecord* record,
                                    std::span<const PreemptCandidate> candidates) {
   std::vector<size_t> kept;
   if (!rooms_.context.active() || record == nullptr || !record->pending || record->bound() ||
-      record->membership || record->mistake) {
+      record->mistake) {
+    return kept;
+  }
+  if (record->membership) {
+    parts_.vetter.observe_candidates(*record, candidates);
     return kept;
   }
   for (size_t i = 0; i < candidates.size(); ++i) {

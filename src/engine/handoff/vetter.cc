@@ -1,9 +1,9 @@
 #include "engine/handoff/vetter.h"
 
 #include <algorithm>
+#include <set>
 
 #include "engine/handoff/conditions.h"
-#include "placement/rules/modelled.h"
 
 namespace slicepack::engine {
 namespace {
@@ -13,20 +13,62 @@ constexpr Duration kRefusalMemory = std::chrono::seconds(60);
 }  // namespace
 
 void Vetter::set(const PodRecord& record, bool passed, bool rejected) {
-  rooms_.cache.set_vetting(record, {passed, rejected, record.vetting().refused_hosts});
+  Vetting vetting = record.vetting();
+  vetting.passed = passed;
+  vetting.rejected = rejected;
+  rooms_.cache.set_vetting(record, std::move(vetting));
 }
 
 void Vetter::set_refused(const PodRecord& record, std::vector<HostId> hosts) {
-  const Vetting& vetting = record.vetting();
-  rooms_.cache.set_vetting(record, {vetting.passed, vetting.rejected, std::move(hosts)});
+  Vetting vetting = record.vetting();
+  vetting.refused_hosts = std::move(hosts);
+  std::erase_if(vetting.proven_hosts, [&](HostId host) {
+    return std::ranges::binary_search(vetting.refused_hosts, host);
+  });
+  rooms_.cache.set_vetting(record, std::move(vetting));
+}
+
+bool Vetter::needs_proof(const PodRecord& record) const {
+  return rooms_.config().preemption && record.pod.may_preempt && !record.bound() &&
+         rooms_.gangs.gang_of(record) != nullptr && rooms_.slot_of(record) == nullptr &&
+         rooms_.cache.has_unknown_host_rule(*record.footprint);
+}
+
+void Vetter::prove(const PodRecord& record, std::span<const std::string> nodes) {
+  Vetting vetting = record.vetting();
+  std::set<HostId> proven(vetting.proven_hosts.begin(), vetting.proven_hosts.end());
+  for (const std::string& name : nodes) {
+    if (const Host* host = rooms_.fleet().find(name)) proven.insert(host->id);
+  }
+  if (proven.size() == vetting.proven_hosts.size()) return;
+  vetting.proven_hosts.assign_range(proven);
+  rooms_.cache.set_vetting(record, std::move(vetting));
+  rooms_.policy.note_vetted(*rooms_.gangs.gang_of(record)->group, record);
+}
+
+void Vetter::observe_candidates(const PodRecord& record,
+                                std::span<const PreemptCandidate> candidates) {
+  if (!needs_proof(record)) return;
+  const auto can_go = [this](const std::string& uid) {
+    const PodRecord* victim = rooms_.cache.find(uid);
+    if (victim == nullptr) return rooms_.cache.was_deleted(uid);
+    return !victim->live() || victim->evicting || rooms_.commit.evictor.can_evict(*victim);
+  };
+  std::vector<std::string> nodes;
+  for (const PreemptCandidate& candidate : candidates) {
+    if (std::ranges::all_of(candidate.victim_uids, can_go)) nodes.push_back(candidate.node);
+  }
+  prove(record, nodes);
 }
 
 void Vetter::observe_message(const PodRecord& record, const std::string& old_message) {
   const std::string& message = record.pod.unschedulable_message;
-  const bool rejected = rejects_outright(message);
+  // We see a claim come before kube-scheduler gets round to the pod again.
+  const bool known_better = !record.footprint->rules().claims.empty() &&
+                            blames_a_claim(message) && rooms_.cache.may_bind_directly(record);
+  const bool rejected = rejects_outright(message) && !known_better;
   // Rules can leave kube-scheduler no node and no victim, and then it makes no call.
-  const bool rules_explain = !message.empty() && !rejected && !record.footprint->inert() &&
-                             !rules::why_unmodelled(rooms_.fleet(), *record.footprint);
+  const bool rules_explain = !message.empty() && !rejects_outright(message) && !record.footprint->inert() && !rooms_.cache.why_unmodelled(record);
   const bool first_try = !record.vetting().passed && (rules_explain || shows_a_try(record.pod));
   set(record, record.vetting().passed || first_try, rejected);
   const Gang* gang = rooms_.gangs.gang_of(record);
@@ -50,6 +92,7 @@ void Vetter::observe_call(const PodRecord& record) {
 }
 
 void Vetter::observe_offer(const PodRecord& record, std::span<const std::string> offered) {
+  if (!offered.empty() && needs_proof(record)) prove(record, offered);
   if (record.vetting().refused_hosts.empty() || rooms_.slot_of(record) != nullptr) return;
   std::vector<HostId> refused = record.vetting().refused_hosts;
   for (const std::string& name : offered) {

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "engine/calls.h"
 #include "engine/handoff/rooms.h"
 
 namespace slicepack::engine {
@@ -20,6 +21,8 @@ class Vetter {
   void observe_call(const PodRecord& record);
   // A filter call for a member has offered these hosts; any refusal of them is over.
   void observe_offer(const PodRecord& record, std::span<const std::string> offered);
+  // A preempt call for a member has shown where it would fit if some pods were gone.
+  void observe_candidates(const PodRecord& record, std::span<const PreemptCandidate> candidates);
 
   void refuse(const PodRecord& record, const std::vector<HostId>& hosts);
   // Forgets old refusals when their time comes, and returns whether it has.
@@ -30,6 +33,8 @@ class Vetter {
  private:
   void set(const PodRecord& record, bool passed, bool rejected);
   void set_refused(const PodRecord& record, std::vector<HostId> hosts);
+  [[nodiscard]] bool needs_proof(const PodRecord& record) const;
+  void prove(const PodRecord& record, std::span<const std::string> nodes);
 
   const HandoffRooms& rooms_;
   Table<PodId, Time> refused_until_;

@@ -50,6 +50,7 @@ void Reservations::reserve(GroupId group, const Draft& draft, const GangPlacemen
                                                            .option = option,
                                                            .provisional = draft.request.partial,
                                                            .planned_at = context_.now()});
+  context_.publish(SlotsReserved{group});
   if (draft.gang != nullptr) {
     reservation.gang = draft.gang->id;
     GangRoom& room = gangs_[draft.gang->id];

@@ -47,6 +47,13 @@ HoldId Holds::take(const GangGroup& group, HoldKind kind, const Request& request
   return id;
 }
 
+HoldId Holds::take_tentatively(const GangGroup& group, const Request& request,
+                               const Placement& placement) {
+  const HoldId id = take(group, HoldKind::kRelocation, request, placement);
+  holds_.at(id).tentative = true;
+  return id;
+}
+
 HoldId Holds::take_for_restart(const GangGroup& group, std::string lineage, QueueKey key,
                                const HeldRoom& room) {
   const auto id = rooms_.context.new_id<HoldId>();

@@ -25,6 +25,7 @@ struct Hold {
   std::string lineage;        // As in GroupSummary.
   std::vector<HostId> hosts;  // Sorted.
   bool disturbed = false;     // It may no longer lead to a start, so it must be chosen again.
+  bool tentative = false;     // For a relocation that awaits its dry run.
   Time since;
   uint64_t pass = 0;  // In which it was chosen.
 };
@@ -38,6 +39,7 @@ class Holds {
   // hold is apart from that: it outlives the evicted pods, and their group.
   HoldId take(const GangGroup& group, HoldKind kind, const Request& request,
               const Placement& placement);
+  HoldId take_tentatively(const GangGroup& group, const Request& request, const Placement& placement);
   // For a group that has stopped. No hold is made if none of its hosts is left.
   HoldId take_for_restart(const GangGroup& group, std::string lineage, QueueKey key,
                           const HeldRoom& room);

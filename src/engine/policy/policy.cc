@@ -119,7 +119,7 @@ void Policy::note_timeout(const GangGroup& group, std::optional<why::TimedOut> c
 
 void Policy::note_vetted(const GangGroup& group, const PodRecord& member) {
   parts_.rooms.context.agenda.review(group.id);
-  if (parts_.victims.could_evict_anyone(contender(member)) && is_vetted(group)) replan(group.id);
+  if (parts_.victims.could_evict_anyone(contender(member)) && is_vetted(parts_.rooms.cache, group)) replan(group.id);
 }
 
 void Policy::retry_gated() {

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <ranges>
 
+#include "engine/policy/proven_hosts.h"
+
 namespace slicepack::engine {
 namespace {
 
@@ -22,11 +24,13 @@ bool is_on_ready_node(const Fleet& fleet, const PodRecord& record) {
 
 }  // namespace
 
-bool is_vetted(const GangGroup& group) {
+bool is_vetted(const Cache& cache, const GangGroup& group) {
+  const auto vetted = [&](const PodRecord* record) {
+ return record->vetting().passed || cache.may_bind_directly(*record);
+};
   // Members tend to be vetted in order, so the last is the quickest to rule it out.
-  return std::ranges::all_of(group.summary.active | std::views::reverse, [](const Gang* gang) {
-    return std::ranges::all_of(gang->summary.unbound | std::views::reverse,
-                               [](const PodRecord* record) { return record->vetting().passed; });
+  return std::ranges::all_of(group.summary.active | std::views::reverse, [&](const Gang* gang) {
+    return std::ranges::all_of(gang->summary.unbound | std::views::reverse, vetted);
   });
 }
 
@@ -86,6 +90,18 @@ void Preemption::displace(const GangGroup& preemptor, const std::vector<OwnerId>
   evicted_[preemptor.id] = std::move(evicted);
 }
 
+std::optional<Clearing> Preemption::clear_for(const Shortfall& shortfall,
+                                              const Request& request) const {
+  return find_clearing(rooms_.fleet(), request, shortfall.passed,
+                       [&](OwnerId owner) { return victims_.cost_of(shortfall.group, owner); });
+}
+
+Pods Preemption::pods_of(const Clearing& clearing) const {
+  Pods pods;
+  for (const OwnerId victim : clearing.victims) pods.append_range(victims_.pods_of(victim));
+  return pods;
+}
+
 Preemption::Outcome Preemption::make_room(const Shortfall& shortfall, bool& hopeless) {
   const GangGroup& group = shortfall.group;
   const Hold* held = holds_.of(group.id);
@@ -98,18 +114,20 @@ Preemption::Outcome Preemption::make_room(const Shortfall& shortfall, bool& hope
   if (holding && (holds_.is_fresh(*held) || (!held->disturbed && victims_drain(group.id)))) {
     return rooms_.commit.dry_runs.is_awaited_by(group.id) ? Outcome::kChecking : Outcome::kDraining;
   }
-  const auto clearing =
-      find_clearing(rooms_.fleet(), shortfall.request, shortfall.passed,
-                    [&](OwnerId owner) { return victims_.cost_of(group, owner); });
+  auto clearing = clear_for(shortfall, shortfall.request);
   hopeless = !clearing;
+  if (clearing && !pods_of(*clearing).empty()) {
+    if (const auto proven = request_on_proven_hosts(rooms_.cache, shortfall)) {
+      clearing = clear_for(shortfall, *proven);
+    }
+  }
   if (!clearing) return give_up();
 
-  Pods pods;
-  for (const OwnerId victim : clearing->victims) pods.append_range(victims_.pods_of(victim));
+  const Pods pods = pods_of(*clearing);
   // Whatever keeps pods from ending may do so everywhere. Without a limit of one more try, the
   // preemptor would then go through the whole fleet.
   const Straggler straggler = straggler_of(group);
-  if (!pods.empty() && (!is_vetted(group) || group.in_doubt() || victims_drain(group.id) ||
+  if (!pods.empty() && (!is_vetted(rooms_.cache, group) || group.in_doubt() || victims_drain(group.id) ||
                         straggler.of_second_try)) {
     return give_up();
   }

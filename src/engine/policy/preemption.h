@@ -39,6 +39,9 @@ class Preemption {
   [[nodiscard]] bool may_preempt(const Shortfall& shortfall) const;
   [[nodiscard]] bool victims_drain(GroupId group) const;
   [[nodiscard]] Straggler straggler_of(const GangGroup& preemptor) const;
+  [[nodiscard]] std::optional<Clearing> clear_for(const Shortfall& shortfall,
+                                                  const Request& request) const;
+  [[nodiscard]] Pods pods_of(const Clearing& clearing) const;
   void displace(const GangGroup& preemptor, const std::vector<OwnerId>& victims,
                 const PodRecord* straggler);
 
@@ -51,6 +54,6 @@ class Preemption {
 
 // Whether every unbound member is known not to be rejected outright. Until then an eviction could
 // be in vain.
-bool is_vetted(const GangGroup& group);
+bool is_vetted(const Cache& cache, const GangGroup& group);
 
 }  // namespace slicepack::engine

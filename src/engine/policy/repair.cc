@@ -69,9 +69,25 @@ bool Repair::review(const GangGroup& group) {
   return due;
 }
 
+void Repair::forget(GangId gang) {
+  broken_since_.erase(gang);
+  drop_dry_run_hold(gang);
+}
+
+void Repair::drop_dry_run_hold(GangId gang) {
+  if (const HoldId* hold = during_dry_run_.find(gang)) holds_.drop(*hold);
+  during_dry_run_.erase(gang);
+}
+
 bool Repair::relocate(const GangGroup& group, const Owners& passed) {
   bool waiting = false;
+  DryRuns& dry_runs = rooms_.commit.dry_runs;
   for (const Gang* gang : group.summary.active) {
+    if (during_dry_run_.contains(gang->id) && dry_runs.is_awaited_by(group.id)) {
+      waiting = true;
+      continue;
+    }
+    drop_dry_run_hold(gang->id);
     const auto damage = is_due(*gang) ? damage_to(*gang) : std::nullopt;
     if (!damage) continue;
     const Request request = drafts_.request(group, {draft_successor(rooms_.cache, *gang)});
@@ -83,7 +99,10 @@ bool Repair::relocate(const GangGroup& group, const Owners& passed) {
     Budget budget;
     const auto placement = plan(View(rooms_.fleet(), Horizon::kNow, &others), request, budget);
     const Pods pods = remaining_pods(*gang);
-    if (!placement || !rooms_.commit.dry_runs.vouch_for(pods, group.id)) {
+    if (!placement || !dry_runs.vouch_for(pods, group.id)) {
+      if (placement && dry_runs.is_awaited_by(group.id)) {
+        during_dry_run_[gang->id] = holds_.take_tentatively(group, request, *placement);
+      }
       waiting = true;
       continue;
     }

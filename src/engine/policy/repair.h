@@ -21,16 +21,18 @@ class Repair {
   // Evicts each gang that is due and for which a healthy slice is free, and holds that slice.
   // Returns whether one is still waiting for such a slice.
   bool relocate(const GangGroup& group, const Owners& passed);
-  void forget(GangId gang) { broken_since_.erase(gang); }
+  void forget(GangId gang);
 
  private:
   [[nodiscard]] bool is_due(const Gang& gang) const;
+  void drop_dry_run_hold(GangId gang);
 
   const PolicyRooms& rooms_;
   const Drafts& drafts_;
   Holds& holds_;
   Restarts& restarts_;
   Table<GangId, Time> broken_since_;
+  Table<GangId, HoldId> during_dry_run_;  // Keeps the healthy slice until the answer is in.
 };
 
 }  // namespace slicepack::engine

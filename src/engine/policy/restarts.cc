@@ -254,7 +254,7 @@ void Restarts::forget(GroupId group) {
 // A pod on a dead node may never finish terminating, so it counts only for its grace period.
 bool Restarts::is_draining(const std::string& uid) const {
   const PodRecord* record = rooms_.cache.find(uid);
-  return record != nullptr && is_leaving(record->pod) && rooms_.now() < record->pod.grace_ends;
+  return record != nullptr && is_leaving(record->pod) && rooms_.now() < record->pod.grace_ends.value_or(Time());
 }
 
 int Restarts::running_in(const std::string& lineage) const {
@@ -328,7 +328,7 @@ void Restarts::check_invariants() const {
   }
   invariant(heirs == heirs_.size(), "policy: its index of heirs is exact");
   for (const auto& [id, hold] : holds_.all()) {
-    invariant(outlives_group(hold.kind) == restarts_.contains(id),
+    invariant((outlives_group(hold.kind) && !hold.tentative) == restarts_.contains(id),
               "policy: a hold without a waiter has an end");
   }
 }

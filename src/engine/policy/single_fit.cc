@@ -8,15 +8,16 @@
 namespace slicepack::engine {
 namespace {
 
-// The first that passes the test, going round from `start`.
-std::optional<HostId> next_in_turn(const auto& ids, auto start, auto test) {
-  for (auto at = start; at != ids.end(); ++at) {
-    if (test(*at)) return *at;
+// The first `count` that pass the test, going round from `start`.
+std::vector<HostId> next_in_turn(const auto& ids, auto start, size_t count, auto test) {
+  std::vector<HostId> found;
+  for (auto at = start; at != ids.end() && found.size() < count; ++at) {
+    if (test(*at)) found.push_back(*at);
   }
-  for (auto at = ids.begin(); at != start; ++at) {
-    if (test(*at)) return *at;
+  for (auto at = ids.begin(); at != start && found.size() < count; ++at) {
+    if (test(*at)) found.push_back(*at);
   }
-  return std::nullopt;
+  return found;
 }
 
 }  // namespace
@@ -78,6 +79,20 @@ double SingleFit::merit(uint32_t scarce) const {
 }
 
 const Host* SingleFit::better_than(double floor, size_t option, HostId after) const {
+  const std::vector<HostId> ids = best_in_turn(floor, option, after, 1);
+  return ids.empty() ? nullptr : fleet_.find(ids.front());
+}
+
+std::vector<const Host*> SingleFit::sample(size_t count, HostId after) const {
+  std::vector<const Host*> hosts;
+  for (size_t option = 0; option < options() && hosts.empty(); ++option) {
+    for (const HostId id : best_in_turn(-1, option, after, count)) hosts.push_back(fleet_.find(id));
+  }
+  return hosts;
+}
+
+std::vector<HostId> SingleFit::best_in_turn(double floor, size_t option, HostId after,
+                                            size_t count) const {
   std::multimap<double, const std::set<HostId>*, std::greater<>> groups;
   for (const auto& [scarce, hosts] : fleet_.by_scarce()) {
     if (merit(scarce) > floor) groups.emplace(merit(scarce), &hosts);
@@ -87,35 +102,38 @@ const Host* SingleFit::better_than(double floor, size_t option, HostId after) co
            fleet_.find(id)->node.ready && !unfit(fleet_.find(id), option);
   };
   for (const auto& [group_merit, hosts] : groups) {
-    std::optional<HostId> id;
+    std::vector<HostId> found;
     if (auto ids = fleet_.index().narrow(need_.selector(option), hosts->size())) {
       std::erase_if(*ids, [hosts](HostId each) { return !hosts->contains(each); });
-      id = next_in_turn(*ids, std::ranges::upper_bound(*ids, after), takes);
+      found = next_in_turn(*ids, std::ranges::upper_bound(*ids, after), count, takes);
     } else {
-      id = next_in_turn(*hosts, hosts->upper_bound(after), takes);
+      found = next_in_turn(*hosts, hosts->upper_bound(after), count, takes);
     }
-    if (id) return fleet_.find(*id);
+    if (!found.empty()) return found;
   }
-  return nullptr;
+  return {};
+}
+
+std::pair<int, double> SingleFit::rank(const Host& host) const {
+  const Scoring& scoring = fleet_.scoring();
+  // kube-scheduler's own scores favour the emptiest node.
+  static const Scoring kEmptiest;
+  const Resources& request = need_.requests;
+  const Resources& allocatable = host.node.allocatable;
+  return {score(scoring, merit(host.scarce), fit(scoring, request, allocatable, host.free)),
+          fit(kEmptiest, request, allocatable, host.free)};
 }
 
 std::expected<const Host*, Reason> SingleFit::best_host() const {
-  const Scoring& scoring = fleet_.scoring();
-  // kube-scheduler's own scores favour the emptiest node.
-  const Scoring emptiest;
-  const Resources& request = need_.requests;
   for (size_t option = 0; option < options(); ++option) {
     const Host* best = nullptr;
     std::pair<int, double> best_rank;
     for (const Host* host : fleet_.select(need_.selector(option))) {
       if (!host->node.ready || unfit(host, option)) continue;
-      const Resources& allocatable = host->node.allocatable;
-      const std::pair rank(
-          score(scoring, merit(host->scarce), fit(scoring, request, allocatable, host->free)),
-          fit(emptiest, request, allocatable, host->free));
-      if (best == nullptr || rank > best_rank || (rank == best_rank && ByName()(host, best))) {
+      const auto own = rank(*host);
+      if (best == nullptr || own > best_rank || (own == best_rank && ByName()(host, best))) {
         best = host;
-        best_rank = rank;
+        best_rank = own;
       }
     }
     if (best != nullptr) return best;

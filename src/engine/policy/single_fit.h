@@ -33,6 +33,10 @@ class SingleFit {
   // A host with room whose merit is above `floor`, and the highest there is. Of equal hosts it is
   // the next one `after` that id, so that a caller can have them take turns.
   [[nodiscard]] const Host* better_than(double floor, size_t option, HostId after) const;
+  // Up to `count` such hosts of the highest merit there is, under the first option that has any.
+  [[nodiscard]] std::vector<const Host*> sample(size_t count, HostId after) const;
+  // slicepack's score, then how empty the host would be. Higher is better.
+  [[nodiscard]] std::pair<int, double> rank(const Host& host) const;
   // The best-scoring host in the whole cluster.
   [[nodiscard]] std::expected<const Host*, Reason> best_host() const;
 
@@ -40,6 +44,9 @@ class SingleFit {
   [[nodiscard]] Reason diagnosis() const;
 
  private:
+  [[nodiscard]] std::vector<HostId> best_in_turn(double floor, size_t option, HostId after,
+                                                 size_t count) const;
+
   const Fleet& fleet_;
   const PodRecord& record_;
   const Need& need_;

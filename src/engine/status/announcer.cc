@@ -114,7 +114,12 @@ void Announcer::announce(const GangGroup& group, std::string_view reason, std::s
 }
 
 void Announcer::review(const PodRecord& record) {
-  if (!record.mistake || !rooms_.context.active() || record.pod.gated) return;
+  if (!rooms_.context.active() || record.pod.gated) return;
+  const auto unmodelled = record.bound() ? std::nullopt : rooms_.cache.why_unmodelled(record);
+  if (unmodelled && unmodelled_.insert(record.id).second) {
+    rooms_.context.emit(NotModelled{unmodelled->code()});
+  }
+  if (!record.mistake) return;
   std::string text = describe(*record.mistake, Detail::kFull);
   if (text == std::exchange(mistakes_[record.id], text)) return;
   rooms_.context.emit(Announce{record.pod.ref, /*warning=*/true, "PodInvalid", std::move(text)});

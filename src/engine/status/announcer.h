@@ -2,6 +2,7 @@
 
 #include <optional>
 #include <string>
+#include <unordered_set>
 
 #include "engine/status/reasons.h"
 
@@ -14,7 +15,8 @@ class Announcer {
 
   // Writes an event if the group's reason has changed, though not for every passing state.
   void review(const GangGroup& group);
-  // Writes an event for a pod that is invalid: kube-scheduler may never call for it.
+  // Writes an event for a pod that is invalid: kube-scheduler may never call for it. Counts one
+  // that is not modelled.
   void review(const PodRecord& record);
 
   void on(const ReasonChanged& event) { review(*event.group); }
@@ -22,7 +24,10 @@ class Announcer {
   void on(const Preempting& event);
 
   void forget(GroupId group) { groups_.erase(group); }
-  void forget(PodId pod) { mistakes_.erase(pod); }
+  void forget(PodId pod) {
+ mistakes_.erase(pod);
+ unmodelled_.erase(pod);
+}
 
   void check_invariants() const;
 
@@ -42,6 +47,7 @@ class Announcer {
   const Reasons& reasons_;
   Table<GroupId, Said> groups_;
   Table<PodId, std::string> mistakes_;
+  std::unordered_set<PodId> unmodelled_;  // Counted already.
 };
 
 }  // namespace slicepack::engine

@@ -68,11 +68,14 @@ PodStatus Survey::pod(const PodRecord& record) const {
   if (record.bound()) {
     const Host* host = rooms_.fleet().find(record.node());
     status.slice = record.slice;
+    if (record.path) status.path = name_of(*record.path);
+    status.unmodelled = record.unmodelled;
     if (status.slice.empty() && host != nullptr && host->slice() != nullptr &&
         record.pod.requests.tpus() > 0) {
       status.slice = host->slice()->name;
     }
   } else if (record.ours && record.pending) {
+    status.unmodelled = rooms_.cache.why_unmodelled(record).value_or(Unmodelled()).text;
     if (const Slot* slot = rooms_.ledger.reservations.slot_of(record)) {
       status.node = rooms_.fleet().find(slot->host)->name();
       status.slice = rooms_.ledger.reservations.planned_slice(record);
@@ -96,7 +99,7 @@ std::vector<PodStatus> Survey::pending_singles() const {
         rooms_.gangs.gang_of(*record) != nullptr) {
       continue;
     }
-    if (!record->need || record->pod.gated) {
+    if (!record->need || record->pod.gated || !record->footprint->inert()) {
       pods.push_back(pod(*record));
       continue;
     }

@@ -125,9 +125,11 @@ void read_status(FieldReader& read, Json status, Pod& pod) {
     const std::string_view type = condition["type"].text();
     if (type == "PodScheduled" && has_status(read, condition, true)) {
       if (!pod.started) pod.started = parse_timestamp(condition["lastTransitionTime"].text());
-    } else if (type == "PodScheduled" && has_status(read, condition, false) &&
-               condition["reason"].text() == "Unschedulable") {
-      pod.unschedulable_message = read.text(condition, "message");
+    } else if (type == "PodScheduled" && has_status(read, condition, false)) {
+      pod.said_unscheduled = true;
+      if (condition["reason"].text() == "Unschedulable") {
+        pod.unschedulable_message = read.text(condition, "message");
+      }
     } else if (type == "DisruptionTarget" && has_status(read, condition, true)) {
       pod.marked_for_eviction = our_mark(condition);
       if (pod.marked_for_eviction) pod.eviction_message = condition["message"].text();
@@ -177,7 +179,9 @@ std::expected<Node, std::string> decode_node(Json object) {
                 .effect = read.text(entry, "effect")};
     if (taint.effect == "NoSchedule" || taint.effect == "NoExecute") {
       node.taints.push_back(std::move(taint));
-    } else if (taint.effect != "PreferNoSchedule") {
+    } else if (taint.effect == "PreferNoSchedule") {
+      node.discouraged = true;
+    } else {
       read.fail("taints", fmt::format("the effect {} is not NoSchedule, NoExecute or "
                                       "PreferNoSchedule",
                                       quote(taint.effect)));

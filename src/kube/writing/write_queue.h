@@ -22,7 +22,7 @@ class WriteQueue {
   enum class Lane { kBindings, kUpdates, kEvents };
   using Job = std::move_only_function<void(const std::stop_token&)>;
 
-  static constexpr size_t kMaxEvents = 4096;
+  static constexpr size_t kMaxEvents = 32768;
 
   explicit WriteQueue(int threads);
   ~WriteQueue();

@@ -66,6 +66,11 @@ void Writer::start(Bind bind, TermPtr term) {
           });
 }
 
+void Writer::start(const MarkScheduled& repair, TermPtr term) {
+  enqueue(Lane::kUpdates, scheduled_mark(repair.pod, wall_clock()), std::move(term),
+          [](const WriteOutcome& /*outcome*/) {});
+}
+
 void Writer::start(Announce announce, TermPtr term) {
   // Kubernetes names events after the time in nanoseconds, so that names sort by age.
   const uint64_t clock = std::chrono::nanoseconds(wall_clock().time_since_epoch()).count();
@@ -76,7 +81,8 @@ void Writer::start(Announce announce, TermPtr term) {
               [this, event = std::move(announce), now = wall_clock(), term = std::move(term),
                serial = std::max(last + 1, clock)](const std::stop_token& stop) {
                 if (!term) return;
-                log::info("event", {{"pod", event.pod.ns + "/" + event.pod.name},
+                const bool routine = event.reason == kScheduledReason;
+                log::write(routine ? log::Level::kDebug : log::Level::kInfo, "event", {{"pod", event.pod.ns + "/" + event.pod.name},
                                     {"reason", event.reason},
                                     {"text", event.message}});
                 send_event(event_request(event, now, serial), *term, stop);

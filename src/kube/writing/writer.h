@@ -14,7 +14,7 @@
 
 namespace slicepack {
 
-using Write = std::variant<Nominate, Bind, Announce, DryRun, Evict>;
+using Write = std::variant<Nominate, Bind, MarkScheduled, Announce, DryRun, Evict>;
 
 // Carries out the engine's writes, and posts their results to the inbox: bindings first, then
 // nominations and evictions, events last. Thread-safe.
@@ -31,6 +31,7 @@ class Writer {
 
   void start(Nominate nominate, TermPtr term);
   void start(Bind bind, TermPtr term);
+  void start(const MarkScheduled& repair, TermPtr term);
   void start(Announce announce, TermPtr term);
   void start(const DryRun& run, const TermPtr& term);
   void start(Evict evict, TermPtr term);

@@ -40,6 +40,21 @@ std::optional<WriteOutcome> explain(const ApiReply& reading, const PodWrite& wri
                       .error = "the pod is already bound to " + pod->node};
 }
 
+// Makes a condition true. `members` are its other JSON members.
+PodWrite condition_patch(const PodRef& pod, std::string_view type, std::string_view members,
+                         Time now) {
+  std::string body =
+      fmt::format(R"({{"metadata":{{"uid":{}}},"status":{{"conditions":[{{"type":"{}",)"
+                  R"("status":"True",{},"lastTransitionTime":"{}"}}]}}}})",
+                  json_string(pod.uid), type, members, format_timestamp(now));
+  return {.pod = pod,
+          .request = {.verb = ApiVerb::kPatch,
+                      .path = path_of(pod, "/status"),
+                      .body = std::move(body),
+                      .content_type = "application/strategic-merge-patch+json",
+                      .accept = kAcceptMetadata}};
+}
+
 // `options` is empty, or JSON members that end in a comma.
 PodWrite deletion_with(const PodRef& pod, std::string_view options) {
   std::string body =
@@ -56,8 +71,10 @@ PodWrite deletion_with(const PodRef& pod, std::string_view options) {
 
 PodWrite binding(const Bind& bind) {
   std::vector<std::string> annotations;
+  using Annotation = std::pair<std::string_view, std::string_view>;
   for (const auto& [key, value] :
-       {std::pair{keys::kAssignedGang, bind.gang}, std::pair{keys::kAssignedSlice, bind.slice}}) {
+       {Annotation{keys::kAssignedGang, bind.gang}, Annotation{keys::kAssignedSlice, bind.slice},
+        Annotation{keys::kPath, name_of(bind.path)}, Annotation{keys::kNotModelled, bind.unmodelled}}) {
     if (!value.empty()) annotations.push_back(fmt::format(R"("{}":{})", key, json_string(value)));
   }
   std::string body =
@@ -88,18 +105,15 @@ PodWrite nomination(const Nominate& nominate) {
                       .accept = kAcceptMetadata}};
 }
 
+PodWrite scheduled_mark(const PodRef& pod, Time now) {
+  return condition_patch(pod, "PodScheduled", R"("reason":null,"message":null)", now);
+}
+
 PodWrite disruption_mark(const PodRef& pod, const Evict& evict, Time now) {
-  std::string body = fmt::format(
-      R"({{"metadata":{{"uid":{}}},"status":{{"conditions":[{{"type":"DisruptionTarget",)"
-      R"("status":"True","reason":"{}","message":{},"lastTransitionTime":"{}"}}]}}}})",
-      json_string(pod.uid), disruption_reason(evict.cause), json_string(evict.message),
-      format_timestamp(now));
-  return {.pod = pod,
-          .request = {.verb = ApiVerb::kPatch,
-                      .path = path_of(pod, "/status"),
-                      .body = std::move(body),
-                      .content_type = "application/strategic-merge-patch+json",
-                      .accept = kAcceptMetadata}};
+  return condition_patch(pod, "DisruptionTarget",
+                         fmt::format(R"("reason":"{}","message":{})",
+                                     disruption_reason(evict.cause), json_string(evict.message)),
+                         now);
 }
 
 PodWrite deletion(const PodRef& pod) { return deletion_with(pod, ""); }
@@ -107,8 +121,10 @@ PodWrite deletion(const PodRef& pod) { return deletion_with(pod, ""); }
 std::array<PodWrite, 2> trial_eviction(const PodRef& pod, Time now) {
   PodWrite mark = disruption_mark(pod, {.message = fmt::format("{}dry run", kMessagePrefix)}, now);
   mark.request.path = with_query(mark.request.path, "dryRun", "All");
-  // A deletion that has a body takes its options from there alone, and ignores the query.
-  return {std::move(mark), deletion_with(pod, R"("dryRun":["All"],)")};
+  // A deletion that has a body takes its options from there alone. The query is for audit logs.
+  PodWrite removal = deletion_with(pod, R"("dryRun":["All"],)");
+  removal.request.path = with_query(removal.request.path, "dryRun", "All");
+  return {std::move(mark), std::move(removal)};
 }
 
 ApiRequest event_request(const Announce& announce, Time now, uint64_t serial) {

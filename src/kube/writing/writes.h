@@ -20,6 +20,7 @@ struct PodWrite {
 
 PodWrite binding(const Bind& bind);
 PodWrite nomination(const Nominate& nominate);
+PodWrite scheduled_mark(const PodRef& pod, Time now);
 PodWrite disruption_mark(const PodRef& pod, const Evict& evict, Time now);
 PodWrite deletion(const PodRef& pod);
 // The mark and the deletion, as dry runs.

@@ -1,0 +1,187 @@
+#include "engine/direct/direct.h"
+
+#include <algorithm>
+
+#include "engine/core/invariant.h"
+#include "engine/direct/host_choice.h"
+#include "placement/rules/turns.h"
+
+namespace slicepack::engine {
+namespace {
+
+using namespace std::chrono_literals;
+
+// As kube-scheduler does, we score only some of the hosts that would do, and the next pod's sample
+// begins where this one's ended.
+constexpr size_t kSample = 100;
+// The pod that a member waits to be near may be no member, and then its coming brings no review.
+constexpr Duration kTurnPause = 2s;
+// Pods that a controller makes in one go come less far apart than this.
+constexpr Duration kCreationGap = 200ms;
+
+size_t count_unbound(const GangGroup& group) {
+  size_t count = 0;
+  for (const Gang* gang : group.summary.active) count += gang->summary.unbound.size();
+  return count;
+}
+
+}  // namespace
+
+bool Direct::could_take(const GangGroup& group) const {
+  const auto needs_kube_scheduler = [this](const PodRecord& member) {
+    return !rooms_.cache.may_bind_directly(member);
+  };
+  return rooms_.context.config.direct_binding && group.find_unbound(needs_kube_scheduler) == nullptr;
+}
+
+void Direct::choose_path(const GangGroup& group) {
+  given_room_.erase(group.id);
+  if (rooms_.ledger.reservations.of(group.id).empty()) {
+    groups_.erase(group.id);
+  } else if (could_take(group) ? groups_.insert(group.id).second : groups_.erase(group.id) > 0) {
+    rooms_.context.publish(PathChanged{&group});
+  }
+}
+
+void Direct::on(const SlotsReserved& event) {
+  if (rooms_.context.config.direct_binding) given_room_.insert(event.group);
+}
+
+void Direct::take_news() {
+  const GangGroup& group = *rooms_.gangs.find(*given_room_.begin());
+  choose_path(group);
+  if (takes(group.id)) review(group);
+}
+
+// A started gang is planned again at once, and nothing else would slow its tries.
+void Direct::on(const BindingRefused& event) {
+  const Gang* gang = rooms_.gangs.gang_of(*event.pod);
+  if (gang == nullptr || !rooms_.context.config.direct_binding) return;
+  Pause& pause = pauses_[gang->group->id];
+  if (pause.until > rooms_.context.now()) return;
+  pause.until = rooms_.context.now() + doubled(1s, pause.refusals++, 10s);
+}
+
+void Direct::forget(GroupId group) {
+  groups_.erase(group);
+  given_room_.erase(group);
+  pauses_.erase(group);
+}
+
+Pods Direct::members_with_room(const GangGroup& group) const {
+  Pods members;
+  for (const Gang* gang : group.summary.active) {
+    if (gang->in_doubt()) continue;
+    for (const PodRecord* member : gang->summary.unbound) {
+      const Slot* slot = rooms_.ledger.reservations.slot_of(*member);
+      if (slot != nullptr && !slot->draining && !member->vetting().rejected) {
+        members.push_back(member);
+      }
+    }
+  }
+  return members;
+}
+
+// A worker that must be near its leader is not bound before that leader exists.
+void Direct::drop_those_without_a_turn(Pods& members) const {
+  const Fleet& fleet = rooms_.fleet();
+  if (std::ranges::none_of(members, [&](const PodRecord* member) {
+        return rules::may_need_turn(fleet.catalog(), *member->footprint);
+      })) {
+    return;
+  }
+  std::vector<const Footprint*> pods;
+  std::vector<const Host*> hosts;
+  for (const PodRecord* member : members) {
+    pods.push_back(member->footprint.get());
+    hosts.push_back(fleet.find(rooms_.ledger.reservations.slot_of(*member)->host));
+  }
+  View view(fleet);
+  view.show_only_bound_pods();
+  rules::Peers peers(view, std::move(pods));
+  const rules::Turns turns = rules::take_turns(peers, hosts);
+  if (turns.complete) return;
+  const int last = std::ranges::max(turns.of_member);
+  Pods kept;
+  for (size_t m = 0; m < members.size(); ++m) {
+    if (turns.of_member[m] < last) kept.push_back(members[m]);
+  }
+  members = std::move(kept);
+}
+
+bool Direct::review(const GangGroup& group) {
+  const GroupSummary& summary = group.summary;
+  last_change_ = std::max(last_change_, group.changed_at);
+  if (!rooms_.context.agenda.due(group.id, pauses_.get(group.id).until)) return false;
+  Pods ready = members_with_room(group);
+  const size_t with_room = ready.size();
+  const bool all_at_once = summary.together && !summary.started;
+  bool may_go = !(all_at_once && summary.incomplete) && (summary.started || !group.in_doubt());
+  if (may_go) drop_those_without_a_turn(ready);
+  if (ready.size() < with_room) rooms_.context.agenda.set(group.id, rooms_.context.now() + kTurnPause);
+  may_go &= !ready.empty() && (!all_at_once || ready.size() == count_unbound(group));
+  if (!may_go) {
+    if (!summary.started) check_timeout(group, ready.size());
+    return false;
+  }
+  if (!rooms_.ledger.reservations.confirm(group, ready)) return false;
+  rooms_.context.publish(MembersAccepted{&group, std::move(ready), Path::kDirect});
+  return true;
+}
+
+void Direct::check_timeout(const GangGroup& group, size_t ready) {
+  Context& context = rooms_.context;
+  const bool lacks_members = group.summary.together && group.summary.incomplete;
+  const Time planned_at = rooms_.ledger.reservations.of(group.id).begin()->planned_at;
+  const Time since = lacks_members ? group.changed_at : std::max(group.changed_at, planned_at);
+  if (!context.agenda.due(group.id, since + context.config.assemble_timeout)) return;
+  std::optional<why::TimedOut> cause;
+  if (!lacks_members) {
+    cause = {.arrived = static_cast<int>(ready),
+             .expected = static_cast<int>(count_unbound(group)),
+             .pod = group.summary.active.front()->summary.first->pod.ref.name};
+  }
+  rooms_.policy.note_timeout(group, std::move(cause));
+}
+
+bool Direct::could_take(const PodRecord& single) const {
+  // kube-scheduler has preempted for a pod that it has nominated, and knows why it chose that node.
+  return rooms_.context.config.direct_binding && rooms_.context.active() && single.ours &&
+         single.pending && !single.bound() && !single.membership &&
+         single.need && !single.pod.gated && !single.evicting && !single.vetting().rejected &&
+         single.pod.nominated_node.empty() && !single.footprint->rules().has_preferences &&
+         rooms_.cache.may_bind_directly(single);
+}
+
+const Host* Direct::bind(const PodRecord& single) {
+  const Host* host = nullptr;
+  {
+    const SingleFit fit = rooms_.policy.fit_of(single);
+    const std::vector<const Host*> hosts = fit.sample(kSample, last_sampled_);
+    if (hosts.empty()) return nullptr;
+    last_sampled_ = hosts.back()->id;
+    host = &choose_host(rooms_.cache, single, fit, hosts);
+  }
+  rooms_.commit.binder.bind(single, *host, Path::kDirect);
+  return host;
+}
+
+bool Direct::is_busy_with(const PodRecord& record, Time now) const {
+  const Gang* gang = rooms_.gangs.gang_of(record);
+  if (record.path == Path::kDirect) {
+    return rooms_.commit.binder.in_progress() > 0 ||
+           (gang != nullptr && now < last_change_ + kCreationGap);
+  }
+  return gang != nullptr && !record.bound() && takes(gang->group->id) &&
+         now < gang->group->changed_at + kCreationGap;
+}
+
+void Direct::check_invariants() const {
+  invariant(!has_news(), "direct: it has looked at every new reservation");
+  for (const GroupId id : groups_) {
+    invariant(rooms_.context.config.direct_binding && rooms_.gangs.find(id) != nullptr,
+              "direct: it takes only groups that exist, and only if it is on");
+  }
+}
+
+}  // namespace slicepack::engine

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <set>
+#include <unordered_set>
+
+#include "engine/direct/rooms.h"
+
+namespace slicepack::engine {
+
+// Binds pods without kube-scheduler, if directBinding is on and we model all their rules.
+class Direct {
+ public:
+  explicit Direct(DirectRooms rooms) : rooms_(rooms) {}
+
+  // Decides whether the group's reservations are bound from here. It comes before review().
+  void choose_path(const GangGroup& group);
+  [[nodiscard]] bool takes(GroupId group) const { return groups_.contains(group); }
+  // Whether it would, as the members are now.
+  [[nodiscard]] bool could_take(const GangGroup& group) const;
+  // Accepts the members of such a group as soon as its start mode allows, and returns whether it
+  // accepted any. An unstarted group that cannot go on times out.
+  bool review(const GangGroup& group);
+  // Does both for the groups that have been given room since their last review.
+  [[nodiscard]] bool has_news() const { return !given_room_.empty(); }
+  void take_news();
+  void forget(GroupId group);
+
+  // Whether bind() may be called: the pod has no gang, and no preference that we would miss.
+  [[nodiscard]] bool could_take(const PodRecord& single) const;
+  // The host, or null if none has room.
+  const Host* bind(const PodRecord& single);
+
+  // Whether the pod is among bindings that are under way, or are expected in a moment.
+  [[nodiscard]] bool is_busy_with(const PodRecord& record, Time now) const;
+
+  void on(const SlotsReserved& event);
+  void on(const BindingRefused& event);
+
+  void check_invariants() const;
+
+ private:
+  // After the API server has refused a member's binding.
+  struct Pause {
+    int refusals = 0;
+    Time until;
+  };
+
+  [[nodiscard]] Pods members_with_room(const GangGroup& group) const;
+  void drop_those_without_a_turn(Pods& members) const;
+  void check_timeout(const GangGroup& group, size_t ready);
+
+  const DirectRooms rooms_;
+  std::unordered_set<GroupId> groups_;
+  std::set<GroupId> given_room_;
+  Table<GroupId, Pause> pauses_;
+  Time last_change_;  // To a group that it takes.
+  HostId last_sampled_ = UINT32_MAX;
+};
+
+}  // namespace slicepack::engine

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <optional>
+
+#include "engine/cache/cache.h"
+#include "engine/policy/shortfall.h"
+
+namespace slicepack::engine {
+
+// A pod with a rule that we do not model may be unable to use the room that we would clear for it.
+// This gives the request with such members kept to the hosts that are known to suit them, or
+// nothing if it has no such member.
+std::optional<Request> request_on_proven_hosts(const Cache& cache, const Shortfall& shortfall);
+
+}  // namespace slicepack::engine
