@@ -20,12 +20,9 @@ void Engine::put_node(Node node) { router_->put_node(std::move(node)); }
 
 void Engine::remove_node(const std::string& name) { router_->remove_node(name); }
 
-void Engine::put_pod(Pod pod, Time now) { at(now).put_pod(std::move(pod), engine::Source::kWatch); }
+void Engine::put_pod(Pod pod, Time now) { at(now).see_pod(std::move(pod)); }
 
-void Engine::remove_pod(const std::string& uid, Time now) {
-  if (const auto* record = at(now).cache.find(uid))
-    router_->remove_pod(*record, /*tombstone=*/true);
-}
+void Engine::remove_pod(const std::string& uid, Time now) { at(now).see_deletion(uid); }
 
 void Engine::put_budget(DisruptionBudget budget) { router_->cache.budgets.put(std::move(budget)); }
 
@@ -42,7 +39,8 @@ void Engine::retain_nodes(const std::unordered_set<std::string>& names) {
 }
 
 void Engine::retain_pods(const std::unordered_set<std::string>& uids, Time now) {
-  for (const engine::PodRecord* record : at(now).cache.pods_other_than(uids)) {
+  at(now).take_departures();
+  for (const engine::PodRecord* record : router_->cache.pods_other_than(uids)) {
     // One that came in a call may be newer than the list.
     router_->remove_pod(*record, /*tombstone=*/!record->pending || record->pending->confirmed);
   }

@@ -61,7 +61,32 @@ void Router::remove_node(const std::string& name) {
   deliver();
 }
 
-const PodRecord& Router::put_pod(Pod pod, Source source) {
+void Router::see_pod(Pod pod) {
+  const bool ends = pod.terminating || pod.phase != PodPhase::kActive;
+  const PodRecord* record = ends ? cache.find(pod.ref.uid) : nullptr;
+  if (departures_.may_hold(record)) return departures_.hold(*record, std::move(pod));
+  take_departures();
+  put_pod(std::move(pod), Source::kWatch);
+}
+
+void Router::see_deletion(const std::string& uid) {
+  const PodRecord* known = cache.find(uid);
+  if (departures_.may_hold(known)) return departures_.hold(*known, uid);
+  take_departures();
+  if (const PodRecord* record = cache.find(uid)) remove_pod(*record, /*tombstone=*/true);
+}
+
+void Router::take_departures() {
+  for (Departures::News& news : departures_.take()) {
+    if (Pod* pod = std::get_if<Pod>(&news)) {
+      put_pod(std::move(*pod), Source::kWatch);
+    } else if (const PodRecord* record = cache.find(std::get<std::string>(news))) {
+      remove_pod(*record, /*tombstone=*/true);
+    }
+  }
+}
+
+void Router::put_pod(Pod pod, Source source) {
   const PodUpdate update = cache.put_pod(std::move(pod), source);
   const PodRecord& record = *update.record;
   if (update.was_leaving) policy.note_leaving_pod();
@@ -78,7 +103,6 @@ const PodRecord& Router::put_pod(Pod pod, Source source) {
     context.agenda.review(record.id);
     deliver();
   }
-  return record;
 }
 
 void Router::remove_pod(const PodRecord& record, bool tombstone) {
@@ -112,6 +136,7 @@ void Router::binding_done(const std::string& uid, WriteResult result, const std:
 }
 
 const PodRecord* Router::receive(const Pod& pod, std::span<const std::string> offered) {
+  take_departures();
   if (cache.is_news(pod)) put_pod(pod, Source::kCall);
   if (const PodRecord* known = cache.find(pod.ref.uid)) cache.note_call(*known);
   catch_up();
@@ -145,6 +170,7 @@ void Router::ring(const Alarm& alarm) {
 void Router::catch_up() {
   ++context.pass_;
   while (const auto alarm = context.agenda.take_ringing()) ring(*alarm);
+  if (departures_.is_due()) take_departures();
   size_t rounds_left = kSpareRounds + (kRoundsPerGroup * gangs.groups().size());
   while (true) {
     deliver();

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "engine/gangs/departures.h"
 #include "engine/handoff/handoff.h"
 #include "engine/status/status.h"
 
@@ -30,7 +31,11 @@ class Router {
   void set_mode(Mode mode);
   void put_node(Node node);
   void remove_node(const std::string& name);
-  const PodRecord& put_pod(Pod pod, Source source);
+  // These two are for the watch.
+  void see_pod(Pod pod);
+  void see_deletion(const std::string& uid);
+  // Takes in all that the watch has shown.
+  void take_departures();
   void remove_pod(const PodRecord& record, bool tombstone);
   void binding_done(const std::string& uid, WriteResult result, const std::string& error);
   // For a filter or preempt call: brings the pod's plan up to date. Null if it has been deleted.
@@ -45,12 +50,14 @@ class Router {
   void check_invariants() const;
 
  private:
+  void put_pod(Pod pod, Source source);
   void end_pending(const PodRecord& record);
   void ring(const Alarm& alarm);
   void review(const GangGroup& group);
   void review(const PodRecord& record);
   void serve_queue();
 
+  Departures departures_{context, gangs};
   bool cut_short_ = false;
 };
 

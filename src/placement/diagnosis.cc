@@ -295,8 +295,7 @@ Reason slice_shortage(const View& view, const Request& request, size_t index, si
       .wanted = gangs,
       .shape = shape_text(allowed(need, option, keys::kTpuAccelerator), gang.slice->topologies)};
   Budget budget;
-  for (const Slice* slice : view.hides_loads() ? whole : free_slices(view.fleet(), gang, option)) {
-    if (!view.open(*slice)) continue;
+  for (const Slice* slice : candidate_slices(view, gang, option)) {
     if (!gang.avoided_slices.contains(slice->key) &&
         place_in_slice(view, judged, option, *slice, budget)) {
       ++reason.free;

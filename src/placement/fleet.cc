@@ -9,6 +9,14 @@ namespace slicepack {
 namespace {
 
 bool is_free(const Slice& slice) { return slice.whole() && slice.taken_hosts == 0; }
+bool is_loose(const Slice& slice) { return slice.whole() && slice.firmly_taken_hosts == 0; }
+
+void file(Stock& stock, const Slice& slice) {
+  stock.free.erase(&slice);
+  stock.loose.erase(&slice);
+  if (is_free(slice)) stock.free.insert(&slice);
+  if (is_loose(slice)) stock.loose.insert(&slice);
+}
 
 }  // namespace
 
@@ -153,20 +161,19 @@ void Fleet::forget_if_unused(Host& host) {
 
 void Fleet::update_taken(Host& host) {
   const bool taken = std::ranges::any_of(host.loads, &Load::takes_host);
-  if (taken == host.taken) return;
-  host.taken = taken;
+  const bool firmly = taken && std::ranges::any_of(host.loads, [](const Load& load) {
+    return load.takes_host() && !load.is_loose();
+  });
+  if (taken == host.taken && firmly == host.firmly_taken) return;
   for (const Host::Link link : host.links) {
     Slice& slice = *link.slice;
-    const bool was_free = is_free(slice);
-    slice.taken_hosts += taken ? 1 : -1;
-    if (is_free(slice) == was_free) continue;
-    auto& free = shapes_.at(Shape::of(slice)).free;
-    if (was_free) {
-      free.erase(&slice);
-    } else {
-      free.insert(&slice);
-    }
+    const std::pair before(is_free(slice), is_loose(slice));
+    slice.taken_hosts += int{taken} - int{host.taken};
+    slice.firmly_taken_hosts += int{firmly} - int{host.firmly_taken};
+    if (before != std::pair(is_free(slice), is_loose(slice))) file(shapes_.at(Shape::of(slice)), slice);
   }
+  host.taken = taken;
+  host.firmly_taken = firmly;
 }
 
 void Fleet::link(Host& host, Slice described, bool healthy) {
@@ -181,6 +188,7 @@ void Fleet::link(Host& host, Slice described, bool healthy) {
   slice.hosts.insert(std::ranges::lower_bound(slice.hosts, &host, ByName()), &host);
   slice.usable_hosts += host.fault.empty() && healthy ? 1 : 0;
   slice.taken_hosts += host.taken ? 1 : 0;
+  slice.firmly_taken_hosts += host.firmly_taken ? 1 : 0;
   host.links.push_back({&slice, healthy});
   stock(slice);
 }
@@ -191,6 +199,7 @@ void Fleet::unlink(Host& host, Host::Link link) {
   slice.hosts.erase(std::ranges::lower_bound(slice.hosts, &host, ByName()));
   slice.usable_hosts -= host.fault.empty() && link.healthy ? 1 : 0;
   slice.taken_hosts -= host.taken ? 1 : 0;
+  slice.firmly_taken_hosts -= host.firmly_taken ? 1 : 0;
   if (!slice.hosts.empty()) {
     stock(slice);
     return;
@@ -205,13 +214,14 @@ void Fleet::stock(Slice& slice) {
   if (slice.kind == SliceKind::kDynamic) measure_dynamic_slice(slice);
   Stock& stock = shapes_[Shape::of(slice)];
   stock.all.insert(&slice);
-  if (is_free(slice)) stock.free.insert(&slice);
+  file(stock, slice);
 }
 
 void Fleet::unstock(const Slice& slice) {
   const auto stock = shapes_.find(Shape::of(slice));
   stock->second.all.erase(&slice);
   stock->second.free.erase(&slice);
+  stock->second.loose.erase(&slice);
   if (stock->second.all.empty()) shapes_.erase(stock);
 }
 

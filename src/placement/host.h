@@ -43,6 +43,8 @@ struct Load {
   }
   // Whether this keeps other gangs out of the host's slices.
   [[nodiscard]] bool takes_host() const { return kind == LoadKind::kClaim || amount.tpus() > 0; }
+  // Whether it is on its way out, or is room that a waiter may be allowed to pass.
+  [[nodiscard]] bool is_loose() const { return kind == LoadKind::kLeaving || owner.is<HoldId>(); }
 };
 
 enum class SliceKind { kHost, kPool, kDynamic, kSubSlice };
@@ -61,6 +63,7 @@ struct Slice {
   std::vector<const Host*> hosts;  // By name.
   int usable_hosts = 0;
   int taken_hosts = 0;
+  int firmly_taken_hosts = 0;
 
   // With more usable hosts than its shape has, nobody can tell which share an interconnect.
   [[nodiscard]] bool whole() const { return usable_hosts == expected_hosts; }
@@ -86,6 +89,7 @@ struct Host {
   std::vector<Load> loads;
   Resources free;  // Allocatable, less every load. May be negative.
   bool taken = false;
+  bool firmly_taken = false;  // By a load that is not loose.
 
   [[nodiscard]] const std::string& name() const { return node.name; }
   [[nodiscard]] const Slice* slice() const { return links.empty() ? nullptr : links[0].slice; }

@@ -23,14 +23,14 @@ const Selector* slice_selector(const GangRequest& gang, size_t option) {
 
 // Up to `limit` of each shape, by name.
 template <typename Keep>
-Slices gather(const Fleet& fleet, const GangRequest& gang, size_t option, bool only_free,
+Slices gather(const Fleet& fleet, const GangRequest& gang, size_t option, Shelf shelf,
               size_t limit, Keep keep) {
   constexpr size_t kWorthALookUp = 16;
   const Selector* selector = slice_selector(gang, option);
   Slices found;
   for (const auto& [shape, stock] : fleet.shapes()) {
     if (!gang.slice->accepts(shape)) continue;
-    const auto* slices = only_free ? &stock.free : &stock.all;
+    const auto* slices = &(stock.*shelf);
     // A selector that pins the gang to a few hosts is quicker to follow than the stock.
     std::set<const Slice*, ByName> pinned;
     if (const auto ids = selector != nullptr && slices->size() > kWorthALookUp
@@ -158,15 +158,16 @@ bool selects(const GangRequest& gang, size_t option, const Slice& slice) {
 }
 
 Slices matching_slices(const Fleet& fleet, const GangRequest& gang, size_t option) {
-  return gather(fleet, gang, option, /*only_free=*/false, kAll, [](const Slice&) { return true; });
+  return gather(fleet, gang, option, &Stock::all, kAll, [](const Slice&) { return true; });
 }
 
-Slices free_slices(const Fleet& fleet, const GangRequest& gang, size_t option) {
-  return gather(fleet, gang, option, /*only_free=*/true, kAll, [](const Slice&) { return true; });
+Slices candidate_slices(const View& view, const GangRequest& gang, size_t option) {
+  return gather(view.fleet(), gang, option, view.shelf(), kAll,
+                [&](const Slice& slice) { return view.open(slice); });
 }
 
 Slices open_slices(const View& view, const GangRequest& gang, size_t option) {
-  Slices slices = gather(view.fleet(), gang, option, !view.hides_loads(), kAll,
+  Slices slices = gather(view.fleet(), gang, option, view.shelf(), kAll,
                          [&](const Slice& slice) { return is_open(view, gang, slice); });
   std::vector<Ranked> ranked;
   ranked.reserve(slices.size());
@@ -183,13 +184,15 @@ Slices open_slices(const View& view, const GangRequest& gang, size_t option) {
   return slices;
 }
 
-const Slice* best_open_slice(const View& view, const GangRequest& gang, size_t option) {
+const Slice* best_open_slice(const View& view, const GangRequest& gang, size_t option,
+ const std::function<bool(const Slice&)>& suits) {
   std::optional<Ranked> best;
   // A shape's slices come by name, so none can beat the first that wastes nothing.
-  gather(view.fleet(), gang, option, !view.hides_loads(), 1, [&](const Slice& slice) {
+  gather(view.fleet(), gang, option, view.shelf(), 1, [&](const Slice& slice) {
     if (!is_open(view, gang, slice)) return false;
     const Ranked ranked{waste(slice, gang.slice->sub_slice), &slice};
     if ((best && !better(ranked, *best)) || !selects(gang, option, slice)) return false;
+    if (suits && !suits(slice)) return false;
     best = ranked;
     return ranked.first == waste(slice, /*packs=*/false);
   });

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <span>
 #include <vector>
 
@@ -17,15 +18,16 @@ bool selects(const GangRequest& gang, size_t option, const Slice& slice);
 // Every slice that has the gang's shape and that it selects, in any state.
 Slices matching_slices(const Fleet& fleet, const GangRequest& gang, size_t option);
 
-// Those of them that are free as the fleet is now. This takes no look at the others.
-Slices free_slices(const Fleet& fleet, const GangRequest& gang, size_t option);
+// Those of them that are open in the view, whether or not the gang avoids them.
+Slices candidate_slices(const View& view, const GangRequest& gang, size_t option);
 
 // The open slices among them, best first: the tightest, then the first by name. Sub-slices are
 // taken where they break up the least, so that larger shapes stay free.
 Slices open_slices(const View& view, const GangRequest& gang, size_t option);
 
-// The first of open_slices, or null, without a look at the others where that is possible.
-const Slice* best_open_slice(const View& view, const GangRequest& gang, size_t option);
+// The first of open_slices that suits, or null, without a look at the others where that is possible.
+const Slice* best_open_slice(const View& view, const GangRequest& gang, size_t option,
+ const std::function<bool(const Slice&)>& suits = {});
 
 // `count` of `slices` in the fewest zones, blocks and sub-blocks, starting from those of `near`.
 Slices closest_together(const Slices& slices, size_t count, std::span<const Host* const> near);

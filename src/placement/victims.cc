@@ -23,10 +23,11 @@ constexpr int kMaxSecondThoughts = 2'000;
 
 class Search {
  public:
-  Search(const Fleet& fleet, const Request& request, const Owners& ignored, const CostOf& cost_of)
+  Search(const Fleet& fleet, const Request& request, const Owners& ignored, const CostOf& cost_of, std::optional<Cost> least)
       : fleet_(fleet),
         request_(request),
         cost_of_(cost_of),
+        least_(std::move(least)),
         ignored_(ignored),
         gone_(ignored),
         view_(fleet, Horizon::kDrained, &gone_) {}
@@ -196,6 +197,26 @@ class Search {
     return victims;
   }
 
+  // For a lone gang: the victims on the first slice that no other can beat, if there is one.
+  std::optional<Victims> clear_at_least_cost(const View& every_slice, size_t option) {
+    const GangRequest& gang = request_.gangs.front();
+    if (!least_ || request_.gangs.size() > 1 || !gang.slice || !gang.home_name.empty()) {
+      return std::nullopt;
+    }
+    std::optional<Victims> found;
+    const auto is_cheap = [&](const Slice& slice) {
+      auto victims = holders_of(slice);
+      if (victims && cost(*victims) <= *least_) victims = clear_slice(gang, option, slice, *victims);
+      if (!victims || cost(*victims) > *least_) return false;
+      found = std::move(victims);
+      return true;
+    };
+    if (best_open_slice(view_, gang, option, is_cheap) == nullptr) {
+      best_open_slice(every_slice, gang, option, is_cheap);
+    }
+    return found;
+  }
+
   // Takes for each gang the slice that adds least to the cost.
   bool clear_slices(size_t option, Victims& victims) {
     struct Offer {
@@ -206,6 +227,10 @@ class Search {
     const GangRequest* offered_to = nullptr;
     View picked(fleet_, Horizon::kEmpty);
     picked.confine(view_.domain());
+    if (const auto cheapest = clear_at_least_cost(picked, option)) {
+      victims = *cheapest;
+      return true;
+    }
     for (const GangRequest& gang : request_.gangs) {
       if (!gang.slice || !gang.home_name.empty()) continue;
       if (offered_to == nullptr || *offered_to != gang) {
@@ -387,6 +412,7 @@ class Search {
   const Fleet& fleet_;
   const Request& request_;
   const CostOf& cost_of_;
+  const std::optional<Cost> least_;
   const Owners& ignored_;
   Owners gone_;
   Disruptions gone_disruptions_;
@@ -412,8 +438,8 @@ Cost& Cost::operator+=(const Cost& other) {
 }
 
 std::optional<Clearing> find_clearing(const Fleet& fleet, const Request& request,
-                                      const Owners& ignored, const CostOf& cost_of) {
-  return Search(fleet, request, ignored, cost_of).run();
+                                      const Owners& ignored, const CostOf& cost_of, std::optional<Cost> least) {
+  return Search(fleet, request, ignored, cost_of, std::move(least)).run();
 }
 
 }  // namespace slicepack

@@ -43,8 +43,9 @@ struct Clearing {
 };
 
 // The cheapest owners found whose going gives the request all its room; nothing if no such set
-// exists. Terminating pods, and the owners in `ignored`, count as gone already.
+// exists. Terminating pods, and the owners in `ignored`, count as gone already. If no victim can
+// cost less than some `least`, saying so spares a look at every slice.
 std::optional<Clearing> find_clearing(const Fleet& fleet, const Request& request,
-                                      const Owners& ignored, const CostOf& cost_of);
+                                      const Owners& ignored, const CostOf& cost_of, std::optional<Cost> least = std::nullopt);
 
 }  // namespace slicepack

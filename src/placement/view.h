@@ -53,6 +53,8 @@ class View {
   [[nodiscard]] bool hides_loads() const {
     return horizon_ != Horizon::kNow || (ignored_ != nullptr && !ignored_->empty()) || only_bound_;
   }
+  // The smallest part of a shape's stock that has all the slices which may be open.
+  [[nodiscard]] Shelf shelf() const;
 
   [[nodiscard]] bool counts(const Load& load) const {
     if (horizon_ == Horizon::kEmpty) return load.kind == LoadKind::kPermanent;

@@ -53,6 +53,21 @@ TEST_F(DirectBinding, AFreedSliceIsHandedOverAtOnce) {
   EXPECT_EQ(bound("next"), 2);
 }
 
+TEST_F(DirectBinding, ALargeGangsDeparturesAreBatchedButDelayNobody) {
+  add(tpu_pool("large", "16x32"));
+  add_job("first", "16x32", 128);
+  add_job("next", "16x32", 128);
+  remove("first-0");
+  EXPECT_EQ(gang("first").bound, 128);
+  advance(50ms);
+  EXPECT_EQ(gang("first").bound, 127);
+  remove("first-1");
+  add(PodBuilder("first-1b").job("first", 1).tpu("16x32"));
+  EXPECT_EQ(bound("first"), 127);
+  remove_all("first");
+  EXPECT_EQ(bound("next"), 128);
+}
+
 TEST_F(DirectBinding, AReplacementIsBoundAtOnce) {
   add_job("j", "2x4", 2);
   remove("j-1");

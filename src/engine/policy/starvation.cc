@@ -93,7 +93,7 @@ void Starvation::choose_hold(const Shortfall& shortfall) {
     return Cost{.long_runners = stuck || progress.outlasted.contains(owner) ? 1 : 0, .pods = 1};
   };
   const auto clearing =
-      find_clearing(rooms_.fleet(), shortfall.request, shortfall.passed, wait_for);
+      find_clearing(rooms_.fleet(), shortfall.request, shortfall.passed, wait_for, Cost{.pods = 1});
   if (!clearing) {
     holds_.drop(group.id);
     return;
