@@ -30,7 +30,7 @@ def mode(cluster):
 
 
 def wait_written(cluster, path, count):
-    """Until slicepack knows that this many bindings have succeeded, and has answered their calls."""
+    """Until slicepack knows of this many successful bindings, and has answered their calls."""
     metric = cluster.slicepack.metric
     until(lambda: metric("bindings_total", path=path) == count, "every binding to succeed")
     if path == "extender":

@@ -13,7 +13,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: slicepack
     app.kubernetes.io/name: slicepack
-    app.kubernetes.io/version: 0.1.0
+    app.kubernetes.io/version: 0.2.0
 spec:
   hard:
     # It is there to exist, and must not limit others that share the namespace.
@@ -30,7 +30,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: slicepack
     app.kubernetes.io/name: slicepack
-    app.kubernetes.io/version: 0.1.0
+    app.kubernetes.io/version: 0.2.0
 spec:
   maxUnavailable: 1
   unhealthyPodEvictionPolicy: AlwaysAllow
@@ -47,7 +47,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: slicepack
     app.kubernetes.io/name: slicepack
-    app.kubernetes.io/version: 0.1.0
+    app.kubernetes.io/version: 0.2.0
 ---
 apiVersion: v1
 kind: ConfigMap
@@ -57,11 +57,12 @@ metadata:
   labels:
     app.kubernetes.io/instance: slicepack
     app.kubernetes.io/name: slicepack
-    app.kubernetes.io/version: 0.1.0
+    app.kubernetes.io/version: 0.2.0
 data:
   slicepack.yaml: |
     apiVersion: slicepack.io/v1alpha1
     kind: Config
+    directBinding: true
     gangs:
       assembleTimeout: 60s
       restartGrace: 60s
@@ -103,7 +104,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: slicepack
     app.kubernetes.io/name: slicepack
-    app.kubernetes.io/version: 0.1.0
+    app.kubernetes.io/version: 0.2.0
 rules:
   - {apiGroups: [""], resources: [nodes], verbs: [list, watch]}
   - {apiGroups: [""], resources: [pods], verbs: [get, list, watch, delete]}
@@ -132,7 +133,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: slicepack
     app.kubernetes.io/name: slicepack
-    app.kubernetes.io/version: 0.1.0
+    app.kubernetes.io/version: 0.2.0
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: "slicepack"}
 subjects:
   - {kind: ServiceAccount, name: "slicepack", namespace: "slicepack-system"}
@@ -144,7 +145,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: slicepack
     app.kubernetes.io/name: slicepack
-    app.kubernetes.io/version: 0.1.0
+    app.kubernetes.io/version: 0.2.0
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: "system:kube-scheduler"}
 subjects:
   - {kind: ServiceAccount, name: "slicepack", namespace: "slicepack-system"}
@@ -156,7 +157,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: slicepack
     app.kubernetes.io/name: slicepack
-    app.kubernetes.io/version: 0.1.0
+    app.kubernetes.io/version: 0.2.0
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: "system:volume-scheduler"}
 subjects:
   - {kind: ServiceAccount, name: "slicepack", namespace: "slicepack-system"}
@@ -169,7 +170,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: slicepack
     app.kubernetes.io/name: slicepack
-    app.kubernetes.io/version: 0.1.0
+    app.kubernetes.io/version: 0.2.0
 rules:
   # RBAC cannot limit `create` by name.
   - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create]}
@@ -186,7 +187,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: slicepack
     app.kubernetes.io/name: slicepack
-    app.kubernetes.io/version: 0.1.0
+    app.kubernetes.io/version: 0.2.0
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: "slicepack"}
 subjects:
   - {kind: ServiceAccount, name: "slicepack", namespace: "slicepack-system"}
@@ -199,7 +200,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: slicepack
     app.kubernetes.io/name: slicepack
-    app.kubernetes.io/version: 0.1.0
+    app.kubernetes.io/version: 0.2.0
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: "extension-apiserver-authentication-reader"}
 subjects:
   - {kind: ServiceAccount, name: "slicepack", namespace: "slicepack-system"}
@@ -212,7 +213,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: slicepack
     app.kubernetes.io/name: slicepack
-    app.kubernetes.io/version: 0.1.0
+    app.kubernetes.io/version: 0.2.0
 spec:
   replicas: 2
   strategy:
@@ -227,9 +228,9 @@ spec:
       labels:
         app.kubernetes.io/instance: slicepack
         app.kubernetes.io/name: slicepack
-        app.kubernetes.io/version: 0.1.0
+        app.kubernetes.io/version: 0.2.0
       annotations:
-        checksum/config: 5effdf92ca7a7ba39f59d831170323548d7957af002d1f3e0bf7c2aba7e220d5
+        checksum/config: 9b5cd4de0a55e3924f7d6ae68d83670e00f72f80bfceb39e885047c76a22e484
         kubectl.kubernetes.io/default-container: slicepack
     spec:
       serviceAccountName: "slicepack"
@@ -243,7 +244,7 @@ spec:
         seccompProfile: {type: RuntimeDefault}
       containers:
         - name: slicepack
-          image: "slicepack:0.1.0"
+          image: "slicepack:0.2.0"
           imagePullPolicy: IfNotPresent
           command: [slicepack]
           args:

@@ -148,8 +148,8 @@ Scoring read_scoring(const Field& scarce, const Field& field) {
 Config read_config(const Field& root) {
   require_text(root["kind"], "Config");
   require_text(root["apiVersion"], "slicepack.io/v1alpha1");
-  root.allow_only(
-      {"apiVersion", "kind", "schedulerName", "nominate", "directBinding", "scarceResources", "scoring", "gangs"});
+  root.allow_only({"apiVersion", "kind", "schedulerName", "nominate", "directBinding",
+                   "scarceResources", "scoring", "gangs"});
   Config config;
   config.scheduler_name = root["schedulerName"].text(config.scheduler_name);
   // A pod's schedulerName has the syntax of a label key's prefix.
@@ -161,8 +161,8 @@ Config read_config(const Field& root) {
   config.scoring = read_scoring(root["scarceResources"], root["scoring"]);
 
   const Field gangs = root["gangs"];
-  gangs.allow_only(
-      {"assembleTimeout", "starvationTimeout", "preemption", "preemptOthers", "relocateAfter", "restartGrace"});
+  gangs.allow_only({"assembleTimeout", "starvationTimeout", "preemption", "preemptOthers",
+                    "relocateAfter", "restartGrace"});
   constexpr Duration kYear = 365 * 24h;
   config.assemble_timeout = duration(gangs["assembleTimeout"], 1ms, 24h, "above 0s and at most 24h")
                                 .value_or(config.assemble_timeout);

@@ -69,7 +69,7 @@ struct Announce {
 };
 
 // Try both writes of an eviction on every pod, as a dry run. Report with Engine::dry_run_done:
-// kUnknown if some pod has no definite answer, with a Denial for each that was refused.
+// kUnknown if some pod has no definite answer, with a Denial for each that did not pass.
 struct DryRun {
   uint64_t id = 0;
   std::vector<PodRef> pods;
@@ -77,6 +77,7 @@ struct DryRun {
 struct Denial {
   std::string uid;
   std::string error;
+  bool definite = true;
 };
 
 // Mark every pod with DisruptionTarget and, only once all are marked or gone, delete them with
@@ -127,7 +128,8 @@ struct Evicted {
 // A settle has reached its bound, which shows a fault in the engine. It goes on a little later.
 struct Unsettled {};
 
-using Effect = std::variant<Nominate, Bind, MarkScheduled, Answer, Announce, DryRun, Evict, ReadOwner, GangStarted, PodBound, NotModelled,
-                            ScarcePlacement, Evicted, Unsettled>;
+using Effect =
+    std::variant<Nominate, Bind, MarkScheduled, Answer, Announce, DryRun, Evict, ReadOwner,
+                 GangStarted, PodBound, NotModelled, ScarcePlacement, Evicted, Unsettled>;
 
 }  // namespace slicepack

@@ -61,8 +61,8 @@ struct PodStatus {
   std::string node;   // Where it is bound or planned.
   std::string slice;  // That node's slice, or the gang's sub-slice.
   bool bound = false;
-  std::string reason;  // Why it is not bound.
-  std::string path;    // How slicepack has bound it, if it has.
+  std::string reason;      // Why it is not bound.
+  std::string path;        // How slicepack has bound it, if it has.
   std::string unmodelled;  // Why only kube-scheduler can tell which nodes take it, if so.
 };
 

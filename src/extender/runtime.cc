@@ -80,8 +80,8 @@ void Runtime::await_nominations() {
                                 [this] { return engine_.nominations_in_progress() == 0; });
 }
 
-// For each pod that kube-scheduler tries in vain, it scans the cluster, and writes a condition and an
-// event. While it is held up here, its watch takes the pods that we bind out of its queue.
+// For each pod that kube-scheduler tries in vain, it scans the cluster, and writes a condition and
+// an event. While it is held up here, its watch takes the pods that we bind out of its queue.
 void Runtime::await_direct_bindings(const std::string& uid) {
   const auto until = Clock::now() + kLongestHold;
   const auto busy = [&](const Engine& engine) { return engine.is_binding_directly(uid, now()); };

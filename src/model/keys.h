@@ -51,11 +51,11 @@ inline constexpr std::string_view kKaiGroup = "pod-group-name";
 // Whether any layer reads this pod annotation. The others can be large, and are not kept.
 inline bool is_relevant_annotation(std::string_view key) {
   const std::string_view prefix = key.substr(0, key.find('/'));
-  return key == kSliceTopology || key == kPath || key == kNotModelled || prefix == "slicepack.io" || prefix == "kueue.x-k8s.io" ||
-         prefix == "batch.kubernetes.io" || prefix == "leaderworkerset.sigs.k8s.io" ||
-         prefix == "alpha.jobset.sigs.k8s.io" || prefix == "jobset.sigs.k8s.io" ||
-         key == kVolcanoGroup || key == kKoordinatorGang || key == kYunikornGroup ||
-         key == kKaiGroup;
+  return key == kSliceTopology || key == kPath || key == kNotModelled || prefix == "slicepack.io" ||
+         prefix == "kueue.x-k8s.io" || prefix == "batch.kubernetes.io" ||
+         prefix == "leaderworkerset.sigs.k8s.io" || prefix == "alpha.jobset.sigs.k8s.io" ||
+         prefix == "jobset.sigs.k8s.io" || key == kVolcanoGroup || key == kKoordinatorGang ||
+         key == kYunikornGroup || key == kKaiGroup;
 }
 
 // Environment variables that tell libtpu of a multislice job.

@@ -85,7 +85,7 @@ struct Pod {
   bool terminating = false;
   std::optional<Time> grace_ends;  // Its deletionTimestamp.
   std::optional<Time> started;     // On its node, or else when it was bound.
-  bool said_unscheduled = false;  // Its PodScheduled condition is False, for any reason.
+  bool said_unscheduled = false;   // Its PodScheduled condition is False, for any reason.
   // The message of a PodScheduled condition that is False with reason Unschedulable.
   std::string unschedulable_message;
   // Set when the pod has a true DisruptionTarget condition that slicepack wrote.

@@ -162,15 +162,16 @@ void Fleet::forget_if_unused(Host& host) {
 void Fleet::update_taken(Host& host) {
   const bool taken = std::ranges::any_of(host.loads, &Load::takes_host);
   const bool firmly = taken && std::ranges::any_of(host.loads, [](const Load& load) {
-    return load.takes_host() && !load.is_loose();
-  });
+                        return load.takes_host() && !load.is_loose();
+                      });
   if (taken == host.taken && firmly == host.firmly_taken) return;
   for (const Host::Link link : host.links) {
     Slice& slice = *link.slice;
     const std::pair before(is_free(slice), is_loose(slice));
     slice.taken_hosts += int{taken} - int{host.taken};
     slice.firmly_taken_hosts += int{firmly} - int{host.firmly_taken};
-    if (before != std::pair(is_free(slice), is_loose(slice))) file(shapes_.at(Shape::of(slice)), slice);
+    if (before != std::pair(is_free(slice), is_loose(slice)))
+      file(shapes_.at(Shape::of(slice)), slice);
   }
   host.taken = taken;
   host.firmly_taken = firmly;

@@ -37,7 +37,7 @@ struct ByName {
 
 struct Stock {
   std::set<const Slice*, ByName> all;
-  std::set<const Slice*, ByName> free;  // Whole, with no host taken.
+  std::set<const Slice*, ByName> free;   // Whole, with no host taken.
   std::set<const Slice*, ByName> loose;  // Whole, with no host firmly taken.
 };
 

@@ -23,8 +23,8 @@ const Selector* slice_selector(const GangRequest& gang, size_t option) {
 
 // Up to `limit` of each shape, by name.
 template <typename Keep>
-Slices gather(const Fleet& fleet, const GangRequest& gang, size_t option, Shelf shelf,
-              size_t limit, Keep keep) {
+Slices gather(const Fleet& fleet, const GangRequest& gang, size_t option, Shelf shelf, size_t limit,
+              Keep keep) {
   constexpr size_t kWorthALookUp = 16;
   const Selector* selector = slice_selector(gang, option);
   Slices found;
@@ -185,7 +185,7 @@ Slices open_slices(const View& view, const GangRequest& gang, size_t option) {
 }
 
 const Slice* best_open_slice(const View& view, const GangRequest& gang, size_t option,
- const std::function<bool(const Slice&)>& suits) {
+                             const std::function<bool(const Slice&)>& suits) {
   std::optional<Ranked> best;
   // A shape's slices come by name, so none can beat the first that wastes nothing.
   gather(view.fleet(), gang, option, view.shelf(), 1, [&](const Slice& slice) {

@@ -25,9 +25,10 @@ Slices candidate_slices(const View& view, const GangRequest& gang, size_t option
 // taken where they break up the least, so that larger shapes stay free.
 Slices open_slices(const View& view, const GangRequest& gang, size_t option);
 
-// The first of open_slices that suits, or null, without a look at the others where that is possible.
+// The first of open_slices that suits, or null, without a look at the others where that is
+// possible.
 const Slice* best_open_slice(const View& view, const GangRequest& gang, size_t option,
- const std::function<bool(const Slice&)>& suits = {});
+                             const std::function<bool(const Slice&)>& suits = {});
 
 // `count` of `slices` in the fewest zones, blocks and sub-blocks, starting from those of `near`.
 Slices closest_together(const Slices& slices, size_t count, std::span<const Host* const> near);

@@ -23,7 +23,8 @@ constexpr int kMaxSecondThoughts = 2'000;
 
 class Search {
  public:
-  Search(const Fleet& fleet, const Request& request, const Owners& ignored, const CostOf& cost_of, std::optional<Cost> least)
+  Search(const Fleet& fleet, const Request& request, const Owners& ignored, const CostOf& cost_of,
+         std::optional<Cost> least)
       : fleet_(fleet),
         request_(request),
         cost_of_(cost_of),
@@ -206,7 +207,8 @@ class Search {
     std::optional<Victims> found;
     const auto is_cheap = [&](const Slice& slice) {
       auto victims = holders_of(slice);
-      if (victims && cost(*victims) <= *least_) victims = clear_slice(gang, option, slice, *victims);
+      if (victims && cost(*victims) <= *least_)
+        victims = clear_slice(gang, option, slice, *victims);
       if (!victims || cost(*victims) > *least_) return false;
       found = std::move(victims);
       return true;
@@ -438,7 +440,8 @@ Cost& Cost::operator+=(const Cost& other) {
 }
 
 std::optional<Clearing> find_clearing(const Fleet& fleet, const Request& request,
-                                      const Owners& ignored, const CostOf& cost_of, std::optional<Cost> least) {
+                                      const Owners& ignored, const CostOf& cost_of,
+                                      std::optional<Cost> least) {
   return Search(fleet, request, ignored, cost_of, std::move(least)).run();
 }
 

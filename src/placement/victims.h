@@ -46,6 +46,7 @@ struct Clearing {
 // exists. Terminating pods, and the owners in `ignored`, count as gone already. If no victim can
 // cost less than some `least`, saying so spares a look at every slice.
 std::optional<Clearing> find_clearing(const Fleet& fleet, const Request& request,
-                                      const Owners& ignored, const CostOf& cost_of, std::optional<Cost> least = std::nullopt);
+                                      const Owners& ignored, const CostOf& cost_of,
+                                      std::optional<Cost> least = std::nullopt);
 
 }  // namespace slicepack

@@ -52,8 +52,8 @@ Json encode(const PodStatus& pod) {
           {"slice", text_or_null(pod.slice)},
           {"bound", pod.bound},
           {"reason", text_or_null(pod.reason)},
-{"path", text_or_null(pod.path)},
-{"notModelled", text_or_null(pod.unmodelled)}};
+          {"path", text_or_null(pod.path)},
+          {"notModelled", text_or_null(pod.unmodelled)}};
 }
 
 Json encode(const Remark& remark) {

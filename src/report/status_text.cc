@@ -63,7 +63,8 @@ void add_paths(std::span<const PodStatus> pods, std::vector<Row>& rows) {
   }
   std::vector<std::string> paths;
   for (const auto& [path, count] : counts) {
-    paths.push_back(counts.size() == 1 ? path : fmt::format("{} ({})", path, count_of(count, "pod")));
+    paths.push_back(counts.size() == 1 ? path
+                                       : fmt::format("{} ({})", path, count_of(count, "pod")));
   }
   if (!paths.empty()) rows.push_back({"Path:", some_of(paths)});
   const auto first =

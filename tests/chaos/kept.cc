@@ -34,6 +34,25 @@ std::vector<Kept> read_kept(const World& world, const std::vector<KeptRoom>& roo
   return kept;
 }
 
+std::pair<Picture, std::vector<Kept>> as_reservations(const Picture& picture,
+                                                      std::vector<Kept> kept,
+                                                      const std::set<int>& pods) {
+  Picture unbound = picture;
+  for (const int id : pods) {
+    const Placed& member = picture.pods.at(id);
+    const Workload& w = member.workload();
+    if (!w.is_gang()) continue;
+    auto room = std::ranges::find_if(
+        kept, [&](const Kept& each) { return !each.is_hold() && each.is_for(picture, member); });
+    if (room == kept.end()) {
+      room = kept.insert(room, {.owner = "default/" + w.name, .workload = &w, .pod = id});
+    }
+    room->sites.insert(std::ranges::lower_bound(room->sites, member.site), member.site);
+    unbound.pods.at(id).site = kNone;
+  }
+  return {std::move(unbound), std::move(kept)};
+}
+
 bool is_ahead(const Picture& picture, const Placed& first, const Placed& second) {
   const auto rank = [&](const Placed& member) {
     return std::pair(picture.has_started(member), member.workload().priority);

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+#include <utility>
 #include <vector>
 
 #include "chaos/picture.h"
@@ -28,6 +30,12 @@ struct Kept {
 };
 
 std::vector<Kept> read_kept(const World& world, const std::vector<KeptRoom>& rooms);
+
+// Direct bindings use up a reservation in the settle that makes it. This gives the picture and the
+// kept room as they were in between, for those of the pods that are in gangs.
+std::pair<Picture, std::vector<Kept>> as_reservations(const Picture& picture,
+                                                      std::vector<Kept> kept,
+                                                      const std::set<int>& pods);
 
 // Whether the first pod's gang or set is served before the second's: a started one first, then by
 // priority, then by age. Where ages tie, neither is.

@@ -28,7 +28,8 @@ void add_demand(PodBuilder& pod, const Workload& w) {
   pod.wants(kCpu, to_string(w.request.cpus)).priority(w.priority);
   if (w.tolerant) pod.tolerates(kTpu).tolerates(kGpu);
   if (w.request.gpus > 0) pod.wants(kGpu, to_string(w.request.gpus)).tolerates(kGpu);
-  if ((w.wants_ssd && !w.in_pod_spec) || w.prefers_ssd) pod.annotate("slicepack.io/label-selector", "{disk: ssd}");
+  if ((w.wants_ssd && !w.in_pod_spec) || w.prefers_ssd)
+    pod.annotate("slicepack.io/label-selector", "{disk: ssd}");
   if (w.prefers_ssd) pod.annotate("slicepack.io/fallback-selectors", R"x([{rack: "exists()"}])x");
   if (w.request.chips == 0) return;
   pod.wants(kTpu, "4").tolerates(kTpu).selects(keys::kTpuAccelerator, accelerator_of(w.hardware));
@@ -49,8 +50,8 @@ void add_named_gang(PodBuilder& pod, const Workload& w, int gang) {
   }
   if (w.as_created) pod.annotate("slicepack.io/start", "as-created");
   if (w.rule == Rule::kOwnNodes && w.in_pod_spec) {
- pod.label("app", w.name);
- } else if (w.rule != Rule::kAnywhere) {
+    pod.label("app", w.name);
+  } else if (w.rule != Rule::kAnywhere) {
     pod.annotate("slicepack.io/topology-strategy", kStrategies[std::to_underlying(w.rule)]);
   }
 }
@@ -94,9 +95,8 @@ void add_pod_rules(Pod& object, const SimPod& pod) {
   if (w.index % 2 == 0) {
     object.rules.edit().host_ports.push_back({8000 + w.index});
   } else {
-    object.rules.edit().anti_affinity.push_back(
-        {.selector = {{.key = "app", .values = {w.name}}},
-         .topology_key = std::string(keys::kHostname)});
+    object.rules.edit().anti_affinity.push_back({.selector = {{.key = "app", .values = {w.name}}},
+                                                 .topology_key = std::string(keys::kHostname)});
   }
 }
 

@@ -248,10 +248,11 @@ std::string describe(const Scenario& scenario) {
   const Faults& faults = scenario.faults;
   std::string text = fmt::format(
       "direct {}, "
-"nominate {}, assemble {} ms, starvation {} ms, preemption {}, relocate {} ms, sample {}\n"
+      "nominate {}, assemble {} ms, starvation {} ms, preemption {}, relocate {} ms, sample {}\n"
       "lag {} ms, latency {} ms, failed writes {}%, odd calls {}%, crashes {}%\n",
-      config.direct_binding, config.nominate, config.assemble_timeout.count(), config.starvation_timeout.count(),
-      config.preemption, config.relocate_after.value_or(-1ms).count(),
+      config.direct_binding, config.nominate, config.assemble_timeout.count(),
+      config.starvation_timeout.count(), config.preemption,
+      config.relocate_after.value_or(-1ms).count(),
       std::min(scenario.sample, scenario.sites.size()), faults.watch_lag.count(),
       faults.latency.count(), faults.failed_writes, faults.odd_calls, faults.crashes_after_write);
   for (const Workload& w : scenario.workloads) {
@@ -272,8 +273,8 @@ std::string describe(const Scenario& scenario) {
                                       {!w.has_controller, "bare"},
                                       {!w.may_preempt, "never-preempts"},
                                       {w.in_pod_spec, "in-pod-spec"},
-{w.unmodelled, "unmodelled"},
-{w.guarded, "guarded"},
+                                      {w.unmodelled, "unmodelled"},
+                                      {w.guarded, "guarded"},
                                       {w.lingers, "lingers"},
                                       {w.withheld, "withheld"},
                                       {w.gated, "gated"},

@@ -103,7 +103,7 @@ void Witness::judge(const std::vector<Effect>& effects, const std::vector<KeptRo
   const Decision decision{shown_, kept_before, kept_, refusals_, preemptors_, engine};
   std::optional<Picture> before;
   std::vector<const Placed*> bound;
-  std::set<const Placed*> direct;
+  std::set<int> direct;
   for (const Effect& effect : effects) {
     if (const auto* nominate = std::get_if<Nominate>(&effect)) {
       note_write(nominate->pod);
@@ -125,22 +125,25 @@ void Witness::judge(const std::vector<Effect>& effects, const std::vector<KeptRo
       placed.site = site;
       placed.assigned = bind->gang;
       bound.push_back(&placed);
-      if (bind->path == Path::kDirect) direct.insert(&placed);
+      if (bind->path == Path::kDirect) direct.insert(placed.pod->id);
     }
   }
+  const auto [unbound, reserved] = as_reservations(shown_, kept_, direct);
+  const Decision grant{unbound, kept_before, reserved, refusals_, preemptors_, engine};
   for (const Evict& evict : std::exchange(preemptions_, {})) {
-    const Workload& preemptor = check_preemption(decision, evict);
+    const Workload& preemptor = check_preemption(grant, evict);
     judge_unknown_rule(preemptor);
     preemptors_.insert(&preemptor);
   }
   for (const Placed* placed : bound) shown_.check_neighbours(*placed);
   for (const Placed* placed : bound) {
-    judge_binding(*placed, direct.contains(placed) ? judge_direct(*placed) : judge_call(*placed));
+    judge_binding(*placed,
+                  direct.contains(placed->pod->id) ? judge_direct(*placed) : judge_call(*placed));
     if (!placed->workload().is_gang() || before->has_started(*placed)) continue;
     judge_start(*placed, *before);
     check_start(decision, *placed, *before);
   }
-  check_queue_order(decision);
+  check_queue_order(grant);
   restarts_.judge(decision);
   for (const Effect& effect : effects) {
     if (const auto* answer = std::get_if<Answer>(&effect)) judge_answer(*answer);

@@ -17,7 +17,10 @@ class DirectBinding : public testing::Test, public Rig {
   DirectBinding() : Rig({.direct_binding = true}) { add(tpu_pool("a", "2x4")); }
 
   static Pod member(const std::string& job, int rank, int priority = 0) {
-    return PodBuilder(job + "-" + std::to_string(rank)).job(job, rank).tpu("2x4").priority(priority);
+    return PodBuilder(job + "-" + std::to_string(rank))
+        .job(job, rank)
+        .tpu("2x4")
+        .priority(priority);
   }
   static Pod unmodelled(Pod pod, Unmodelled::Cause cause = Unmodelled::Cause::kUnknownField) {
     pod.rules.edit().unmodelled = {cause, "it has the unknown field spec.example"};
@@ -106,6 +109,48 @@ TEST_F(DirectBinding, AnUnmodelledGangEvictsOnlyWhereKubeSchedulerWouldTakeIt) {
   preempt_call("urgent-1", {{pods.at("dear-1").node, {"dear-1"}}});
   EXPECT_EQ(terminating("dear"), 2);
   EXPECT_EQ(terminating("cheap"), 0);
+}
+
+TEST_F(DirectBinding, APodThatKubeSchedulerFoundInTheWayGoesToo) {
+  add_job("low", "2x4", 2);
+  add(PodBuilder("disk-user").wants(kCpu, "1").on("a-0"));
+  for (const int rank : {0, 1}) add(unmodelled(member("urgent", rank, 9)));
+  preempt_call("urgent-0", {{"a-0", {"low-0", "disk-user"}}, {"a-1", {"low-1"}}});
+  preempt_call("urgent-1", {});
+  EXPECT_EQ(terminating(""), 3);
+}
+
+TEST_F(DirectBinding, AGangWhoseBindingsAreRefusedDoesNotKeepEvicting) {
+  add_job("low", "2x4", 2);
+  add_job("urgent", "2x4", 2, 9);
+  add_job("again", "2x4", 2);
+  binding_results = {WriteResult::kRefused, WriteResult::kRefused};
+  drain();
+  ASSERT_EQ(bound("again"), 2);
+  advance(9min);
+  EXPECT_EQ(terminating("again"), 0);
+}
+
+TEST_F(DirectBinding, AReplacementKeepsToItsAffinityThoughItsSlotWasPlannedWithout) {
+  const auto near_a_cache = [](Pod pod) {
+    pod.rules.edit().affinity = {{{{"cache", Operator::kExists}}, std::string(keys::kHostname)}};
+    return pod;
+  };
+  const auto add_cache = [this](const std::string& node) {
+    add(PodBuilder("cache-" + node).label("cache", "yes").on(node));
+  };
+  add_cache("a-0");
+  add_cache("a-1");
+  for (const int rank : {0, 1}) add(near_a_cache(member("j", rank)));
+  ASSERT_EQ(bound("j"), 2);
+  remove("cache-a-1");
+  remove("j-1");
+  add(near_a_cache(PodBuilder("j-1b").job("j", 1).tpu("2x4")));
+  advance(1min);
+  EXPECT_EQ(bound("j"), 1);
+  add(PodBuilder("new-cache").label("cache", "yes").on("a-1"));
+  advance(2s);
+  EXPECT_EQ(bound("j"), 2);
 }
 
 TEST_F(DirectBinding, AnUnknownRuleThatIgnoresTheHostNeedsNoProof) {

@@ -166,6 +166,16 @@ TEST_F(Evictions, ASetCountsABudgetOverItsSlices) {
   EXPECT_EQ(terminating(""), 4);
 }
 
+TEST_F(Evictions, AGangBehindAWebhookThatIsDownIsPassedOver) {
+  run({"old", "young"});
+  undeletable = {"young-1"};
+  deletion_error = WriteResult::kUnknown;
+  add_urgent();
+  advance(10s);
+  EXPECT_EQ(terminating("young"), 0);
+  EXPECT_EQ(terminating("old"), 2);
+}
+
 TEST_F(Evictions, APendingMemberGoesWithItsGang) {
   add(tpu_pool("a", "2x4"));
   ignored.insert("g-1");

@@ -151,9 +151,12 @@ void Rig::apply(const Effect& effect) {
   } else if (const auto* trial = std::get_if<DryRun>(&effect)) {
     std::vector<Denial> denials;
     for (const PodRef& ref : trial->pods) {
-      if (undeletable.contains(ref.uid)) denials.push_back({ref.uid, "denied by policy"});
+      if (undeletable.contains(ref.uid))
+        denials.push_back({ref.uid, "denied by policy", deletion_error == WriteResult::kRefused});
     }
-    engine->dry_run_done(trial->id, WriteResult::kDone, denials, now);
+    const bool answered = std::ranges::all_of(denials, &Denial::definite);
+    engine->dry_run_done(trial->id, answered ? WriteResult::kDone : WriteResult::kUnknown, denials,
+                         now);
   } else if (const auto* eviction = std::get_if<Evict>(&effect)) {
     evict(*eviction);
   }

@@ -58,7 +58,8 @@ class Rig {
   std::map<std::string, Pod> pods;
   std::set<std::string> ignored;
   std::set<std::string> undeletable;
-  Duration grace = std::chrono::hours(1000);  // Of evicted pods.
+  WriteResult deletion_error = WriteResult::kRefused;  // For those.
+  Duration grace = std::chrono::hours(1000);           // Of evicted pods.
   std::string rejection;
   std::map<CallId, std::string> answers;  // The error; empty for success.
   std::vector<Announce> events;

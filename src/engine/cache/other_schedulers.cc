@@ -22,8 +22,8 @@ constexpr auto kGroupKeys = std::to_array<std::string_view>(
 }  // namespace
 
 bool is_ordinary(const Pod& pod, const Scoring& scoring) {
-  if (pod.permanent || pod.has_resource_claims || pod.requests.tpus() > 0 ||
-      scarce_in(scoring, pod.requests) != 0) {
+  if (pod.permanent || pod.has_resource_claims || pod.rules->unmodelled ||
+      pod.requests.tpus() > 0 || scarce_in(scoring, pod.requests) != 0) {
     return false;
   }
   bool accelerated = false;

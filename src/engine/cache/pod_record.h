@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -14,9 +15,9 @@ struct Vetting {
   bool passed = false;                // It has been tried on nodes, so it is not rejected outright.
   bool rejected = false;              // Whatever the node, as for a missing volume claim.
   std::vector<HostId> refused_hosts;  // Sorted.
-  // Sorted: hosts that would take it, at least once pods that we may evict are gone. They are kept
-  // only for a member with a rule that we do not model.
-  std::vector<HostId> proven_hosts;
+  // Hosts that would take it, each once those pods are gone. They are kept only for a member with a
+  // rule that we do not model.
+  std::map<HostId, std::vector<PodId>> proven_hosts;
 };
 
 // The part of a record that exists only until the watch shows the pod bound.

@@ -38,8 +38,8 @@ void Binder::write(const PodRecord& record) {
                      .node = record.node(),
                      .gang = gang != nullptr ? gang->key : "",
                      .slice = record.slice,
-.path = bindings_.get(record.id).path,
-.unmodelled = record.unmodelled});
+                     .path = bindings_.get(record.id).path,
+                     .unmodelled = record.unmodelled});
 }
 
 void Binder::write_done(const PodRecord& record, WriteResult result, const std::string& error) {
@@ -100,13 +100,13 @@ void Binder::report_success(const PodRecord& record) {
   const Binding& binding = bindings_.get(record.id);
   const Host& host = *cache_.fleet().find(binding.host);
   context_.emit(PodBound{binding.path});
-  if (binding.path == Path::kDirect) {
+  if (binding.path == Path::kDirect && context_.mode() != Mode::kStandby) {
     // In the words of the event that kube-scheduler writes after a bind call.
     const PodRef& pod = record.pod.ref;
-    context_.emit(Announce{
-        .pod = pod,
-        .reason = std::string(kScheduledReason),
-        .message = fmt::format("Successfully assigned {}/{} to {}", pod.ns, pod.name, host.name())});
+    context_.emit(Announce{.pod = pod,
+                           .reason = std::string(kScheduledReason),
+                           .message = fmt::format("Successfully assigned {}/{} to {}", pod.ns,
+                                                  pod.name, host.name())});
   }
   const Scoring& scoring = context_.config.scoring;
   const uint32_t unused = host.scarce & ~scarce_in(scoring, record.pod.requests);

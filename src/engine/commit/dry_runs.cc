@@ -12,6 +12,8 @@ using namespace std::chrono_literals;
 
 constexpr Duration kPassLasts = 15s;
 constexpr Duration kDenialLasts = 60s;
+// A webhook that is down makes the API server answer 500, for as long as it is down.
+constexpr int kMaxUnanswered = 5;
 
 }  // namespace
 
@@ -43,13 +45,14 @@ void DryRuns::done(DryRunId id, WriteResult result, std::span<const Denial> deni
   if (ended.empty()) return;
   const Run& run = ended.mapped();
   const Time now = context_.now();
+  const bool gives_up = askers_.get(run.asker).failures >= kMaxUnanswered && !denials.empty();
   for (const Denial& denial : denials) {
     const PodRecord* record = cache_.find(denial.uid);
-    if (record == nullptr) continue;
+    if (record == nullptr || (!denial.definite && !gives_up)) continue;
     denied_[record->id] = {denial.error, now + kDenialLasts};
     context_.agenda.review(record->id);
   }
-  const bool answered = result != WriteResult::kUnknown;
+  const bool answered = result != WriteResult::kUnknown || gives_up;
   for (const PodId pod : run.pods) {
     if (answered && cache_.find(pod) != nullptr) allowed_until_[pod] = now + kPassLasts;
   }

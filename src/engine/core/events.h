@@ -141,7 +141,8 @@ struct MembersAccepted {
 using Event =
     std::variant<CatalogChanged, LikenessChanged, MemberJoined, MemberLeft, GangLeft, GangRecounted,
                  GroupRecounted, RoomFreed, DomainFreed, NeighbourChanged, FleetChanged, Displaced,
-                 SlotsReserved, Released, BindingBegan, BindingEnded, BindingWritten, BindingRefused,
-                 BindingAbandoned, DryRunEnded, DenialEnded, Reserved, ReasonChanged, Preempting, PathChanged, MembersAccepted>;
+                 SlotsReserved, Released, BindingBegan, BindingEnded, BindingWritten,
+                 BindingRefused, BindingAbandoned, DryRunEnded, DenialEnded, Reserved,
+                 ReasonChanged, Preempting, PathChanged, MembersAccepted>;
 
 }  // namespace slicepack::engine

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "engine/core/invariant.h"
+#include "engine/direct/barred_members.h"
 #include "engine/direct/host_choice.h"
-#include "placement/rules/turns.h"
 
 namespace slicepack::engine {
 namespace {
@@ -31,7 +31,8 @@ bool Direct::could_take(const GangGroup& group) const {
   const auto needs_kube_scheduler = [this](const PodRecord& member) {
     return !rooms_.cache.may_bind_directly(member);
   };
-  return rooms_.context.config.direct_binding && group.find_unbound(needs_kube_scheduler) == nullptr;
+  return rooms_.context.config.direct_binding &&
+         group.find_unbound(needs_kube_scheduler) == nullptr;
 }
 
 void Direct::choose_path(const GangGroup& group) {
@@ -82,31 +83,14 @@ Pods Direct::members_with_room(const GangGroup& group) const {
   return members;
 }
 
-// A worker that must be near its leader is not bound before that leader exists.
-void Direct::drop_those_without_a_turn(Pods& members) const {
-  const Fleet& fleet = rooms_.fleet();
-  if (std::ranges::none_of(members, [&](const PodRecord* member) {
-        return rules::may_need_turn(fleet.catalog(), *member->footprint);
-      })) {
-    return;
-  }
-  std::vector<const Footprint*> pods;
-  std::vector<const Host*> hosts;
-  for (const PodRecord* member : members) {
-    pods.push_back(member->footprint.get());
-    hosts.push_back(fleet.find(rooms_.ledger.reservations.slot_of(*member)->host));
-  }
-  View view(fleet);
-  view.show_only_bound_pods();
-  rules::Peers peers(view, std::move(pods));
-  const rules::Turns turns = rules::take_turns(peers, hosts);
-  if (turns.complete) return;
-  const int last = std::ranges::max(turns.of_member);
-  Pods kept;
-  for (size_t m = 0; m < members.size(); ++m) {
-    if (turns.of_member[m] < last) kept.push_back(members[m]);
-  }
-  members = std::move(kept);
+// A slot may have been planned for a stand-in, which has neither affinity nor spread. One that was
+// planned for the pod itself may count on pods that are not bound yet, and then it can only wait.
+bool Direct::replan_for(const GangGroup& group, const PodRecord& barred) {
+  const Slot& slot = *rooms_.ledger.reservations.slot_of(barred);
+  const Time fresh_from = group.summary.started ? rooms_.context.now() : group.changed_at;
+  if (slot.reservation->planned_at >= fresh_from) return false;
+  rooms_.context.publish(Displaced{group.id, slot.host});
+  return true;
 }
 
 bool Direct::review(const GangGroup& group) {
@@ -114,11 +98,14 @@ bool Direct::review(const GangGroup& group) {
   last_change_ = std::max(last_change_, group.changed_at);
   if (!rooms_.context.agenda.due(group.id, pauses_.get(group.id).until)) return false;
   Pods ready = members_with_room(group);
-  const size_t with_room = ready.size();
   const bool all_at_once = summary.together && !summary.started;
   bool may_go = !(all_at_once && summary.incomplete) && (summary.started || !group.in_doubt());
-  if (may_go) drop_those_without_a_turn(ready);
-  if (ready.size() < with_room) rooms_.context.agenda.set(group.id, rooms_.context.now() + kTurnPause);
+  if (const Pods barred =
+          may_go ? take_out_barred(rooms_.fleet(), rooms_.ledger.reservations, ready) : Pods();
+      !barred.empty()) {
+    if (replan_for(group, *barred.front())) return false;
+    rooms_.context.agenda.set(group.id, rooms_.context.now() + kTurnPause);
+  }
   may_go &= !ready.empty() && (!all_at_once || ready.size() == count_unbound(group));
   if (!may_go) {
     if (!summary.started) check_timeout(group, ready.size());
@@ -147,8 +134,8 @@ void Direct::check_timeout(const GangGroup& group, size_t ready) {
 bool Direct::could_take(const PodRecord& single) const {
   // kube-scheduler has preempted for a pod that it has nominated, and knows why it chose that node.
   return rooms_.context.config.direct_binding && rooms_.context.active() && single.ours &&
-         single.pending && !single.bound() && !single.membership &&
-         single.need && !single.pod.gated && !single.evicting && !single.vetting().rejected &&
+         single.pending && !single.bound() && !single.membership && single.need &&
+         !single.pod.gated && !single.evicting && !single.vetting().rejected &&
          single.pod.nominated_node.empty() && !single.footprint->rules().has_preferences &&
          rooms_.cache.may_bind_directly(single);
 }

@@ -46,7 +46,7 @@ class Direct {
   };
 
   [[nodiscard]] Pods members_with_room(const GangGroup& group) const;
-  void drop_those_without_a_turn(Pods& members) const;
+  bool replan_for(const GangGroup& group, const PodRecord& barred);
   void check_timeout(const GangGroup& group, size_t ready);
 
   const DirectRooms rooms_;

@@ -33,7 +33,8 @@ const Host& choose_host(const Cache& cache, const PodRecord& single, const Singl
   }
   const auto rank = [&](size_t i) {
     const auto [score, emptiness] = fit.rank(*hosts[i]);
-    return std::tuple(score, !hosts[i]->node.discouraged, -on_host[i], -in_zone[zone_of(*hosts[i])], emptiness);
+    return std::tuple(score, !hosts[i]->node.discouraged, -on_host[i], -in_zone[zone_of(*hosts[i])],
+                      emptiness);
   };
   size_t best = 0;
   auto best_rank = rank(0);

@@ -13,7 +13,8 @@ namespace slicepack::engine {
 // for a moment and taken in batches. To the rooms that is no different from a watch that lags.
 class Departures {
  public:
-  using News = std::variant<Pod, std::string>;  // A pod that has ended, or the UID of a deleted one.
+  using News =
+      std::variant<Pod, std::string>;  // A pod that has ended, or the UID of a deleted one.
 
   Departures(Context& context, const Gangs& gangs) : context_(context), gangs_(gangs) {}
 

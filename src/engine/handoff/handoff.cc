@@ -146,10 +146,11 @@ void Handoff::check_invariants() const {
     invariant(record->bound() || parts_.permits.planned(id) == host_for(*record),
               "handoff: a member is sent to the host of its slot");
   }
-  invariant(std::max({parts_.permits.size(), parts_.calls.size(), parts_.nominator.size(),
-                      parts_.vetter.size(), parts_.refusals.size(), parts_.sleepers.size(),
-                      parts_.singles.size(), parts_.turns.size(), parts_.overtaker.size()}) <= pending,
-            "handoff: it keeps notes only on pending pods");
+  invariant(
+      std::max({parts_.permits.size(), parts_.calls.size(), parts_.nominator.size(),
+                parts_.vetter.size(), parts_.refusals.size(), parts_.sleepers.size(),
+                parts_.singles.size(), parts_.turns.size(), parts_.overtaker.size()}) <= pending,
+      "handoff: it keeps notes only on pending pods");
 }
 
 }  // namespace slicepack::engine

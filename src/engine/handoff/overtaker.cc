@@ -1,6 +1,7 @@
 #include "engine/handoff/overtaker.h"
 
 #include <algorithm>
+#include <map>
 #include <set>
 #include <utility>
 
@@ -14,7 +15,8 @@ constexpr Duration kPauseAfterRefusal = std::chrono::seconds(10);
 
 // A pod that a filter reply has allowed somewhere is about to get its bind call.
 bool Overtaker::may_overtake(const PodRecord& record) const {
-  return rooms_.direct.could_take(record) && record.pending->confirmed && !permits_.allows_any(record.id);
+  return rooms_.direct.could_take(record) && record.pending->confirmed &&
+         !permits_.allows_any(record.id);
 }
 
 void Overtaker::review(const PodRecord& record) {
@@ -29,31 +31,27 @@ void Overtaker::restart(PodId pod) {
   if (Time* since = waiting_since_.find(pod)) *since = std::max(*since, rooms_.now());
 }
 
-void Overtaker::note_refusal(PodId pod) {
-  waiting_since_[pod] = rooms_.now() + kPauseAfterRefusal;
-}
+void Overtaker::note_refusal(PodId pod) { waiting_since_[pod] = rooms_.now() + kPauseAfterRefusal; }
 
 void Overtaker::bind_overdue() {
-  // Only one of the sleepers that are alike is ever woken, so the others come along with it.
   std::set<std::pair<int64_t, PodId>> line;
-  std::set<std::string> kinds;
-  const auto add = [&](PodId id) { line.emplace(-int64_t{rooms_.cache.find(id)->pod.priority}, id); };
-  for (const PodId id : std::exchange(overdue_, {})) {
-    const PodRecord* record = rooms_.cache.find(id);
-    if (record == nullptr) continue;
-    add(id);
-    const auto [kind, is_new] = kinds.insert(Sleepers::kind_of(*record));
-    if (is_new) std::ranges::for_each(sleepers_.of_kind(*kind), add);
-  }
-  std::set<std::string> without_room;
-  for (const auto& [minus_priority, id] : line) {
-    const PodRecord& record = *rooms_.cache.find(id);
-    forget(id);
+  const auto add = [&](PodId id) {
+    if (const PodRecord* pod = rooms_.cache.find(id)) line.emplace(-int64_t{pod->pod.priority}, id);
+  };
+  std::ranges::for_each(std::exchange(overdue_, {}), add);
+  std::map<std::string, bool> has_room;  // By kind.
+  while (!line.empty()) {
+    const PodRecord& record = *rooms_.cache.find(line.extract(line.begin()).value().second);
+    forget(record.id);
     if (!may_overtake(record)) continue;
-    std::string kind = Sleepers::kind_of(record);
-    if (!without_room.contains(kind) && rooms_.direct.bind(record) != nullptr) continue;
-    without_room.insert(std::move(kind));
-    sleepers_.add(record);
+    const auto [kind, is_first] = has_room.try_emplace(Sleepers::kind_of(record), true);
+    kind->second = kind->second && rooms_.direct.bind(record) != nullptr;
+    if (!kind->second) {
+      sleepers_.add(record);
+    } else if (is_first) {
+      // Only one of the sleepers that are alike is ever woken, so the others come along with it.
+      std::ranges::for_each(sleepers_.of_kind(kind->first), add);
+    }
   }
 }
 

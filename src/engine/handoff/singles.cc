@@ -44,9 +44,9 @@ void add_rejections(const SingleFit& fit, const std::vector<const Host*>& hosts,
   for (size_t i = 0; i < hosts.size(); ++i) {
     if (std::ranges::binary_search(result.allowed, i)) continue;
     const why::Unfit cause = fit.unfit(hosts[i], option).value_or(why::Unfit::kSelector);
-    auto objection = cause == why::Unfit::kRule ? fit.objection(*hosts[i]) : std::nullopt;
     // Which pods a sample runs into changes from try to try.
-    if (hosts.size() >= kSmallestSample) objection.reset();
+    const bool names_rule = cause == why::Unfit::kRule && hosts.size() < kSmallestSample;
+    const auto objection = names_rule ? fit.objection(*hosts[i]) : std::nullopt;
     const std::string rule = objection ? describe(*objection, Detail::kStable) : "";
     const auto [text, added] = texts.try_emplace({cause, rule});
     if (added) {

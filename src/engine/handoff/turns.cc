@@ -8,6 +8,15 @@
 #include "placement/rules/turns.h"
 
 namespace slicepack::engine {
+namespace {
+
+// One that meets its own affinity can be the first as well as follow.
+bool may_need_turn(const Catalog& catalog, const Footprint& pod) {
+  return !pod.rules().spread.empty() ||
+         (!pod.rules().affinity.empty() && !rules::attracts(catalog, pod, pod));
+}
+
+}  // namespace
 
 Pods Turns::members_of(const GangGroup& group) const {
   Pods members;
@@ -30,7 +39,7 @@ void Turns::assign(const PodRecord& member) {
   const Slot* slot = rooms_.slot_of(member);
   if (slot == nullptr) return forget(member.id);
   if (slot->draining || (pods_.contains(member.id) && pods_.get(member.id).host == slot->host) ||
-      !rules::may_need_turn(fleet.catalog(), *member.footprint)) {
+      !may_need_turn(fleet.catalog(), *member.footprint)) {
     return;
   }
   const GangGroup& group = *rooms_.gangs.gang_of(member)->group;

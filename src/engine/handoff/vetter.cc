@@ -1,7 +1,6 @@
 #include "engine/handoff/vetter.h"
 
 #include <algorithm>
-#include <set>
 
 #include "engine/handoff/conditions.h"
 
@@ -22,9 +21,7 @@ void Vetter::set(const PodRecord& record, bool passed, bool rejected) {
 void Vetter::set_refused(const PodRecord& record, std::vector<HostId> hosts) {
   Vetting vetting = record.vetting();
   vetting.refused_hosts = std::move(hosts);
-  std::erase_if(vetting.proven_hosts, [&](HostId host) {
-    return std::ranges::binary_search(vetting.refused_hosts, host);
-  });
+  for (const HostId host : vetting.refused_hosts) vetting.proven_hosts.erase(host);
   rooms_.cache.set_vetting(record, std::move(vetting));
 }
 
@@ -34,41 +31,35 @@ bool Vetter::needs_proof(const PodRecord& record) const {
          rooms_.cache.has_unknown_host_rule(*record.footprint);
 }
 
-void Vetter::prove(const PodRecord& record, std::span<const std::string> nodes) {
-  Vetting vetting = record.vetting();
-  std::set<HostId> proven(vetting.proven_hosts.begin(), vetting.proven_hosts.end());
-  for (const std::string& name : nodes) {
-    if (const Host* host = rooms_.fleet().find(name)) proven.insert(host->id);
-  }
-  if (proven.size() == vetting.proven_hosts.size()) return;
-  vetting.proven_hosts.assign_range(proven);
-  rooms_.cache.set_vetting(record, std::move(vetting));
-  rooms_.policy.note_vetted(*rooms_.gangs.gang_of(record)->group, record);
-}
-
 void Vetter::observe_candidates(const PodRecord& record,
                                 std::span<const PreemptCandidate> candidates) {
   if (!needs_proof(record)) return;
-  const auto can_go = [this](const std::string& uid) {
-    const PodRecord* victim = rooms_.cache.find(uid);
-    if (victim == nullptr) return rooms_.cache.was_deleted(uid);
-    return !victim->live() || victim->evicting || rooms_.commit.evictor.can_evict(*victim);
-  };
-  std::vector<std::string> nodes;
+  Vetting vetting = record.vetting();
   for (const PreemptCandidate& candidate : candidates) {
-    if (std::ranges::all_of(candidate.victim_uids, can_go)) nodes.push_back(candidate.node);
+    const Host* host = rooms_.fleet().find(candidate.node);
+    std::vector<PodId> victims;
+    const bool can_go = std::ranges::all_of(candidate.victim_uids, [&](const std::string& uid) {
+      const PodRecord* victim = rooms_.cache.find(uid);
+      if (victim == nullptr) return rooms_.cache.was_deleted(uid);
+      victims.push_back(victim->id);
+      return !victim->live() || victim->evicting || rooms_.commit.evictor.can_evict(*victim);
+    });
+    if (host != nullptr && can_go) vetting.proven_hosts[host->id] = std::move(victims);
   }
-  prove(record, nodes);
+  if (vetting.proven_hosts == record.vetting().proven_hosts) return;
+  rooms_.cache.set_vetting(record, std::move(vetting));
+  rooms_.policy.note_vetted(*rooms_.gangs.gang_of(record)->group, record);
 }
 
 void Vetter::observe_message(const PodRecord& record, const std::string& old_message) {
   const std::string& message = record.pod.unschedulable_message;
   // We see a claim come before kube-scheduler gets round to the pod again.
-  const bool known_better = !record.footprint->rules().claims.empty() &&
-                            blames_a_claim(message) && rooms_.cache.may_bind_directly(record);
+  const bool known_better = !record.footprint->rules().claims.empty() && blames_a_claim(message) &&
+                            rooms_.cache.may_bind_directly(record);
   const bool rejected = rejects_outright(message) && !known_better;
   // Rules can leave kube-scheduler no node and no victim, and then it makes no call.
-  const bool rules_explain = !message.empty() && !rejects_outright(message) && !record.footprint->inert() && !rooms_.cache.why_unmodelled(record);
+  const bool rules_explain = !message.empty() && !rejects_outright(message) &&
+                             !record.footprint->inert() && !rooms_.cache.why_unmodelled(record);
   const bool first_try = !record.vetting().passed && (rules_explain || shows_a_try(record.pod));
   set(record, record.vetting().passed || first_try, rejected);
   const Gang* gang = rooms_.gangs.gang_of(record);
@@ -92,7 +83,11 @@ void Vetter::observe_call(const PodRecord& record) {
 }
 
 void Vetter::observe_offer(const PodRecord& record, std::span<const std::string> offered) {
-  if (!offered.empty() && needs_proof(record)) prove(record, offered);
+  if (needs_proof(record)) {
+    std::vector<PreemptCandidate> without_victims;
+    for (const std::string& name : offered) without_victims.push_back({name});
+    observe_candidates(record, without_victims);
+  }
   if (record.vetting().refused_hosts.empty() || rooms_.slot_of(record) != nullptr) return;
   std::vector<HostId> refused = record.vetting().refused_hosts;
   for (const std::string& name : offered) {

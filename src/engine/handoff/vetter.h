@@ -34,7 +34,6 @@ class Vetter {
   void set(const PodRecord& record, bool passed, bool rejected);
   void set_refused(const PodRecord& record, std::vector<HostId> hosts);
   [[nodiscard]] bool needs_proof(const PodRecord& record) const;
-  void prove(const PodRecord& record, std::span<const std::string> nodes);
 
   const HandoffRooms& rooms_;
   Table<PodId, Time> refused_until_;

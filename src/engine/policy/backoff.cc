@@ -31,11 +31,15 @@ void Backoffs::begin(GroupId group, bool evicted_in_vain) {
   backoff.avoided_slices.clear();
 }
 
-void Backoffs::begin_after_refused_binding(GroupId group, why::BindingRefused cause) {
+void Backoffs::begin_after_refused_binding(GroupId group, why::BindingRefused cause,
+                                           bool evicted_in_vain) {
   Backoff& backoff = groups_[group];
   if (backoff.until > context_.now()) return;
   backoff.cause = std::move(cause);
   backoff.until = context_.now() + doubled(1s, backoff.count++, kLongestBackoff);
+  if (!evicted_in_vain) return;
+  backoff.evicted_in_vain = true;
+  backoff.trusted_at = backoff.until + kLongestBackoff;
 }
 
 void Backoffs::cut_short(GroupId group) {

@@ -33,7 +33,7 @@ class Backoffs {
   bool count_refused_plan(GroupId group);
   void begin(GroupId group, bool evicted_in_vain);
   // A short one, which only bites if no other member gets bound.
-  void begin_after_refused_binding(GroupId group, why::BindingRefused cause);
+  void begin_after_refused_binding(GroupId group, why::BindingRefused cause, bool evicted_in_vain);
   // The cause seems to be over.
   void cut_short(GroupId group);
   void avoid(GroupId group, const std::string& slice_key);

@@ -39,7 +39,8 @@ class Holds {
   // hold is apart from that: it outlives the evicted pods, and their group.
   HoldId take(const GangGroup& group, HoldKind kind, const Request& request,
               const Placement& placement);
-  HoldId take_tentatively(const GangGroup& group, const Request& request, const Placement& placement);
+  HoldId take_tentatively(const GangGroup& group, const Request& request,
+                          const Placement& placement);
   // For a group that has stopped. No hold is made if none of its hosts is left.
   HoldId take_for_restart(const GangGroup& group, std::string lineage, QueueKey key,
                           const HeldRoom& room);

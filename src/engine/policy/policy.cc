@@ -68,8 +68,9 @@ void Policy::on(const BindingEnded& event) {
 
 void Policy::on(const BindingRefused& event) {
   if (const Gang* gang = parts_.rooms.gangs.gang_of(*event.pod)) {
-    parts_.backoffs.begin_after_refused_binding(gang->group->id,
-                                                {event.pod->pod.ref.name, event.error});
+    const GroupId group = gang->group->id;
+    parts_.backoffs.begin_after_refused_binding(group, {event.pod->pod.ref.name, event.error},
+                                                parts_.preemption.has_evicted(group));
   }
 }
 
@@ -119,7 +120,8 @@ void Policy::note_timeout(const GangGroup& group, std::optional<why::TimedOut> c
 
 void Policy::note_vetted(const GangGroup& group, const PodRecord& member) {
   parts_.rooms.context.agenda.review(group.id);
-  if (parts_.victims.could_evict_anyone(contender(member)) && is_vetted(parts_.rooms.cache, group)) replan(group.id);
+  if (parts_.victims.could_evict_anyone(contender(member)) && is_vetted(parts_.rooms.cache, group))
+    replan(group.id);
 }
 
 void Policy::retry_gated() {

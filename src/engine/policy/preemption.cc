@@ -26,8 +26,8 @@ bool is_on_ready_node(const Fleet& fleet, const PodRecord& record) {
 
 bool is_vetted(const Cache& cache, const GangGroup& group) {
   const auto vetted = [&](const PodRecord* record) {
- return record->vetting().passed || cache.may_bind_directly(*record);
-};
+    return record->vetting().passed || cache.may_bind_directly(*record);
+  };
   // Members tend to be vetted in order, so the last is the quickest to rule it out.
   return std::ranges::all_of(group.summary.active | std::views::reverse, [&](const Gang* gang) {
     return std::ranges::all_of(gang->summary.unbound | std::views::reverse, vetted);
@@ -96,6 +96,22 @@ std::optional<Clearing> Preemption::clear_for(const Shortfall& shortfall,
                        [&](OwnerId owner) { return victims_.cost_of(shortfall.group, owner); });
 }
 
+// A pod may be in the way by the very rule that we do not know, so kube-scheduler's victims go too.
+std::optional<Clearing> Preemption::clear_as_proven(const Shortfall& shortfall,
+                                                    const Request& request) const {
+  auto clearing = clear_for(shortfall, request);
+  if (!clearing) return std::nullopt;
+  for (const PodRecord* pod :
+       victims_in_proofs(rooms_.cache, shortfall.group, clearing->placement)) {
+    const Gang* gang = rooms_.gangs.gang_of(*pod);
+    const OwnerId owner = gang != nullptr ? OwnerId(gang->group->id) : OwnerId(pod->id);
+    if (std::ranges::contains(clearing->victims, owner)) continue;
+    if (!victims_.cost_of(shortfall.group, owner)) return std::nullopt;
+    clearing->victims.push_back(owner);
+  }
+  return clearing;
+}
+
 Pods Preemption::pods_of(const Clearing& clearing) const {
   Pods pods;
   for (const OwnerId victim : clearing.victims) pods.append_range(victims_.pods_of(victim));
@@ -118,7 +134,7 @@ Preemption::Outcome Preemption::make_room(const Shortfall& shortfall, bool& hope
   hopeless = !clearing;
   if (clearing && !pods_of(*clearing).empty()) {
     if (const auto proven = request_on_proven_hosts(rooms_.cache, shortfall)) {
-      clearing = clear_for(shortfall, *proven);
+      clearing = clear_as_proven(shortfall, *proven);
     }
   }
   if (!clearing) return give_up();
@@ -127,8 +143,8 @@ Preemption::Outcome Preemption::make_room(const Shortfall& shortfall, bool& hope
   // Whatever keeps pods from ending may do so everywhere. Without a limit of one more try, the
   // preemptor would then go through the whole fleet.
   const Straggler straggler = straggler_of(group);
-  if (!pods.empty() && (!is_vetted(rooms_.cache, group) || group.in_doubt() || victims_drain(group.id) ||
-                        straggler.of_second_try)) {
+  if (!pods.empty() && (!is_vetted(rooms_.cache, group) || group.in_doubt() ||
+                        victims_drain(group.id) || straggler.of_second_try)) {
     return give_up();
   }
   holds_.take(group, HoldKind::kPreemption, shortfall.request, clearing->placement);

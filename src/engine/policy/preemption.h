@@ -41,6 +41,8 @@ class Preemption {
   [[nodiscard]] Straggler straggler_of(const GangGroup& preemptor) const;
   [[nodiscard]] std::optional<Clearing> clear_for(const Shortfall& shortfall,
                                                   const Request& request) const;
+  [[nodiscard]] std::optional<Clearing> clear_as_proven(const Shortfall& shortfall,
+                                                        const Request& request) const;
   [[nodiscard]] Pods pods_of(const Clearing& clearing) const;
   void displace(const GangGroup& preemptor, const std::vector<OwnerId>& victims,
                 const PodRecord* straggler);

@@ -1,7 +1,7 @@
 #include "engine/policy/proven_hosts.h"
 
 #include <algorithm>
-#include <iterator>
+#include <ranges>
 #include <set>
 
 namespace slicepack::engine {
@@ -37,7 +37,7 @@ std::optional<Request> request_on_proven_hosts(const Cache& cache, const Shortfa
       if (!cache.has_unknown_host_rule(*member->footprint)) continue;
       auto kind = find_twins(kinds, member->footprint.get());
       if (kind == kinds.end()) kind = kinds.insert(kind, {member->footprint.get()});
-      kind->proven.insert_range(member->vetting().proven_hosts);
+      kind->proven.insert_range(member->vetting().proven_hosts | std::views::keys);
     }
   }
   if (kinds.empty()) return std::nullopt;
@@ -58,6 +58,23 @@ std::optional<Request> request_on_proven_hosts(const Cache& cache, const Shortfa
     }
   }
   return request;
+}
+
+Pods victims_in_proofs(const Cache& cache, const GangGroup& group, const Placement& placement) {
+  Pods victims;
+  for (const GangPlacement& gang : placement.gangs) {
+    for (const Host* host : gang.hosts) {
+      const PodRecord* witness = group.find_unbound([&](const PodRecord& member) {
+        return member.vetting().proven_hosts.contains(host->id);
+      });
+      if (witness == nullptr) continue;
+      for (const PodId id : witness->vetting().proven_hosts.at(host->id)) {
+        const PodRecord* victim = cache.find(id);
+        if (victim != nullptr && victim->live() && !victim->evicting) victims.push_back(victim);
+      }
+    }
+  }
+  return victims;
 }
 
 }  // namespace slicepack::engine

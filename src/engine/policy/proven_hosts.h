@@ -12,4 +12,7 @@ namespace slicepack::engine {
 // nothing if it has no such member.
 std::optional<Request> request_on_proven_hosts(const Cache& cache, const Shortfall& shortfall);
 
+// The running pods without which the placement's hosts are known to suit them.
+Pods victims_in_proofs(const Cache& cache, const GangGroup& group, const Placement& placement);
+
 }  // namespace slicepack::engine

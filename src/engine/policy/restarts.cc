@@ -254,7 +254,8 @@ void Restarts::forget(GroupId group) {
 // A pod on a dead node may never finish terminating, so it counts only for its grace period.
 bool Restarts::is_draining(const std::string& uid) const {
   const PodRecord* record = rooms_.cache.find(uid);
-  return record != nullptr && is_leaving(record->pod) && rooms_.now() < record->pod.grace_ends.value_or(Time());
+  return record != nullptr && is_leaving(record->pod) &&
+         rooms_.now() < record->pod.grace_ends.value_or(Time());
 }
 
 int Restarts::running_in(const std::string& lineage) const {

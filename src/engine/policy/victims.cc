@@ -59,7 +59,8 @@ Cost Victims::cost_of(const PodRecord& record) const {
     if (scarce.name != kTpu) cost.chips += pod.requests.get(scarce.name);
   }
   for (const auto& [name, budget] : rooms_.cache.budgets.in(pod.ref.ns)) {
-    if (budget.selector && record.footprint->matches(*budget.selector)) cost.disruptions.add(budget);
+    if (budget.selector && record.footprint->matches(*budget.selector))
+      cost.disruptions.add(budget);
   }
   return cost;
 }

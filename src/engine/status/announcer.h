@@ -25,9 +25,9 @@ class Announcer {
 
   void forget(GroupId group) { groups_.erase(group); }
   void forget(PodId pod) {
- mistakes_.erase(pod);
- unmodelled_.erase(pod);
-}
+    mistakes_.erase(pod);
+    unmodelled_.erase(pod);
+  }
 
   void check_invariants() const;
 

@@ -31,6 +31,11 @@ class RulesReader {
       find_unmodelled();
       rules_.has_preferences = has_preferences();
     }
+    // The one cause that cannot depend on the host comes last, so that it hides no other. It also
+    // shows that a bound pod may be part of someone's gang.
+    if (!spec_["schedulingGroup"].is_null() || !spec_["workloadRef"].is_null()) {
+      note(Cause::kSchedulingGroup, "it is in one of Kubernetes' own scheduling groups");
+    }
     return std::move(rules_);
   }
 
@@ -142,7 +147,6 @@ class RulesReader {
     return false;
   }
 
-  // The one cause that cannot depend on the host comes last, so that it hides no other.
   void find_unmodelled() {
     if (const auto field = protobuf::unknown_field(spec_, protobuf::pod_spec_schema())) {
       note(Cause::kUnknownField, "it has the unknown field " + quote("spec." + *field));
@@ -154,9 +158,6 @@ class RulesReader {
     if (pod_.has_resource_claims) note(Cause::kResourceClaims, "it has resource claims");
     if (needs_node_features()) {
       note(Cause::kNodeFeatures, "it needs a feature that a node must declare");
-    }
-    if (!spec_["schedulingGroup"].is_null() || !spec_["workloadRef"].is_null()) {
-      note(Cause::kSchedulingGroup, "it is in one of Kubernetes' own scheduling groups");
     }
   }
 

@@ -82,9 +82,10 @@ void Writer::start(Announce announce, TermPtr term) {
                serial = std::max(last + 1, clock)](const std::stop_token& stop) {
                 if (!term) return;
                 const bool routine = event.reason == kScheduledReason;
-                log::write(routine ? log::Level::kDebug : log::Level::kInfo, "event", {{"pod", event.pod.ns + "/" + event.pod.name},
-                                    {"reason", event.reason},
-                                    {"text", event.message}});
+                log::write(routine ? log::Level::kDebug : log::Level::kInfo, "event",
+                           {{"pod", event.pod.ns + "/" + event.pod.name},
+                            {"reason", event.reason},
+                            {"text", event.message}});
                 send_event(event_request(event, now, serial), *term, stop);
               });
 }
@@ -104,7 +105,10 @@ void Writer::start(const DryRun& run, const TermPtr& term) {
     auto done = [this, id = run.id, uid = write.pod.uid, results](const WriteOutcome& outcome) {
       const std::lock_guard lock(results->mutex);
       if (outcome.result == WriteResult::kRefused) results->denials.push_back({uid, outcome.error});
-      if (outcome.result == WriteResult::kUnknown) results->result = WriteResult::kUnknown;
+      if (outcome.result == WriteResult::kUnknown) {
+        results->result = WriteResult::kUnknown;
+        results->denials.push_back({uid, outcome.error, /*definite=*/false});
+      }
       if (--results->unfinished > 0) return;
       inbox_.post([id, results](Engine& engine, Time now) {
         engine.dry_run_done(id, results->result, results->denials, now);

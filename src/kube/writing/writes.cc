@@ -74,7 +74,8 @@ PodWrite binding(const Bind& bind) {
   using Annotation = std::pair<std::string_view, std::string_view>;
   for (const auto& [key, value] :
        {Annotation{keys::kAssignedGang, bind.gang}, Annotation{keys::kAssignedSlice, bind.slice},
-        Annotation{keys::kPath, name_of(bind.path)}, Annotation{keys::kNotModelled, bind.unmodelled}}) {
+        Annotation{keys::kPath, name_of(bind.path)},
+        Annotation{keys::kNotModelled, bind.unmodelled}}) {
     if (!value.empty()) annotations.push_back(fmt::format(R"("{}":{})", key, json_string(value)));
   }
   std::string body =

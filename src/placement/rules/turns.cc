@@ -2,8 +2,6 @@
 
 #include <utility>
 
-#include "placement/rules/affinity.h"
-
 namespace slicepack::rules {
 namespace {
 
@@ -75,12 +73,6 @@ Turns take_turns(Peers& peers, std::span<const Host* const> hosts) {
   }
   for (const int m : placed) peers.unplace(m, *hosts[m]);
   return turns;
-}
-
-// One that meets its own affinity can be the first as well as follow.
-bool may_need_turn(const Catalog& catalog, const Footprint& pod) {
-  return !pod.rules().spread.empty() ||
-         (!pod.rules().affinity.empty() && !attracts(catalog, pod, pod));
 }
 
 }  // namespace slicepack::rules

@@ -29,7 +29,5 @@ struct Turns {
   bool complete = true;  // False if no turn was found for some, which then share the last.
 };
 Turns take_turns(Peers& peers, std::span<const Host* const> hosts);
-// If this is false for all members, they all have the first turn.
-bool may_need_turn(const Catalog& catalog, const Footprint& pod);
 
 }  // namespace slicepack::rules
