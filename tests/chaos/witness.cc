@@ -128,8 +128,14 @@ void Witness::judge(const std::vector<Effect>& effects, const std::vector<KeptRo
       if (bind->path == Path::kDirect) direct.insert(placed.pod->id);
     }
   }
-  const auto [unbound, reserved] = as_reservations(shown_, kept_, direct);
-  const Decision grant{unbound, kept_before, reserved, refusals_, preemptors_, engine};
+  std::pair<Picture, std::vector<Kept>> between;
+  if (!direct.empty()) between = as_reservations(shown_, kept_, direct);
+  const Decision grant{direct.empty() ? shown_ : between.first,
+                       kept_before,
+                       direct.empty() ? kept_ : between.second,
+                       refusals_,
+                       preemptors_,
+                       engine};
   for (const Evict& evict : std::exchange(preemptions_, {})) {
     const Workload& preemptor = check_preemption(grant, evict);
     judge_unknown_rule(preemptor);
@@ -273,11 +279,17 @@ void Witness::judge_eviction(const Evict& evict) {
     require(!shown_.pods.at(id_of(ref.uid)).pod->undeletable(), "G6",
             "an eviction begins though {} cannot be deleted", ref.name);
   }
-  // A Deployment's waiting pods are in no gang that the checker can tell.
-  require(victim.workload().kind == Kind::kDeployment || shown_.count([&](const Placed& p) {
-    return goes_along(p) && p.waits() && p.is_member() && !p.evicted;
-  }) == 0,
-          "G6", "{} is evicted, and a pending member is left behind", name);
+  // A Deployment's waiting pods are in no gang that the checker can tell, and a second pod for one
+  // place is no member while the first is thought to live.
+  const auto is_left_behind = [&](const Placed& p) {
+    const auto is_rival = [&](const Placed& other) {
+      return &other != &p && other.in_gang_of(p) && other.pod->live() &&
+             other.pod->slot == p.pod->slot;
+    };
+    return goes_along(p) && p.waits() && p.is_member() && !p.evicted && shown_.count(is_rival) == 0;
+  };
+  require(victim.workload().kind == Kind::kDeployment || shown_.count(is_left_behind) == 0, "G6",
+          "{} is evicted, and a pending member is left behind", name);
   if (preemption) {
     ++world_.tally["preemptions"];
     preemptions_.push_back(evict);

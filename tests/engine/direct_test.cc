@@ -71,6 +71,19 @@ TEST_F(DirectBinding, ALargeGangsDeparturesAreBatchedButDelayNobody) {
   EXPECT_EQ(bound("next"), 128);
 }
 
+TEST_F(DirectBinding, TheSurplusGangOfASetIsTheYoungestHoweverTheyAreListed) {
+  for (const std::string name : {"z", "y", "x"}) {
+    add(PodBuilder(name)
+            .tpu("2x4")
+            .gang(name, 2)
+            .annotate("slicepack.io/gang-set", "s")
+            .annotate("slicepack.io/gang-set-size", "2"));
+  }
+  restart();
+  EXPECT_EQ(gang("x").reason_code, "surplus");
+  EXPECT_NE(gang("z").reason_code, "surplus");
+}
+
 TEST_F(DirectBinding, AReplacementIsBoundAtOnce) {
   add_job("j", "2x4", 2);
   remove("j-1");

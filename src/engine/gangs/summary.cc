@@ -62,6 +62,19 @@ int succeeded_members(const Gang& gang, int size) {
   }));
 }
 
+// Which gangs stay must not depend on the order in which they were seen. One that is in doubt does
+// not take the place of a finished one.
+void drop_surplus(std::vector<const Gang*>& gangs, int size, int wanted) {
+  std::ranges::sort(gangs, {}, [](const Gang* gang) {
+    return std::tuple(!gang->started(), gang->part, gang->members.front()->pod.created,
+                      std::string_view(gang->key));
+  });
+  while (!gangs.back()->started() &&
+         std::ssize(gangs) > (gangs.back()->in_doubt() ? wanted : size)) {
+    gangs.pop_back();
+  }
+}
+
 }  // namespace
 
 GangSummary summarize(const Gang& gang) {
@@ -132,18 +145,14 @@ GroupSummary summarize(const GangGroup& group) {
   const auto set_of = [](const Gang* gang) { return gang->summary.lead->membership->set; };
   const auto set = set_of(summary.active.front());
   summary.size = set ? set->size : 1;
-  if (std::ssize(summary.active) > summary.size) {
-    const auto unstarted = std::ranges::stable_partition(summary.active, &Gang::started);
-    summary.active.resize(
-        std::max<size_t>(summary.size, summary.active.size() - std::ranges::size(unstarted)));
-  }
+  // As with members, a full set of finished gangs is an earlier run.
+  const int wanted = summary.size - (finished < summary.size ? finished : 0);
+  if (std::ssize(summary.active) > wanted) drop_surplus(summary.active, summary.size, wanted);
   // Plans and reasons must not depend on the order in which the gangs were seen.
   std::ranges::stable_sort(summary.active, {}, [](const Gang* gang) {
     return std::pair(gang->name.size(), std::string_view(gang->name));
   });
-  // As with members, a full set of finished gangs is an earlier run.
-  summary.gangs_missing = std::max(0, summary.size - static_cast<int>(summary.active.size()) -
-                                          (finished < summary.size ? finished : 0));
+  summary.gangs_missing = std::max(0, wanted - static_cast<int>(summary.active.size()));
 
   const Membership& lead = *summary.active.front()->summary.lead->membership;
   const bool dealt = !set && !lead.part;

@@ -11,7 +11,10 @@ void Handoff::put_pod(const PodUpdate& update) {
   if (update.newly_confirmed && gang != nullptr) {
     // The barrier, or a preemption, may have waited for the gang to be beyond doubt.
     rooms_.context.agenda.review(gang->group->id);
-    if (gang->part > 0) rooms_.policy.replan(gang->group->id);
+    if (gang->part > 0) {
+      rooms_.gangs.touch(*gang);
+      rooms_.policy.replan(gang->group->id);
+    }
   }
   if (update.changed) parts_.singles.reconsider(record);
   parts_.nominator.observe(record);
