@@ -7,7 +7,7 @@ namespace slicepack {
 
 // One of kube-scheduler's rules that keeps a pod off a node.
 struct Objection {
-  // What `subject` is, for each.
+  // What `subject` is, for each. resolvable() goes by their order.
   enum class Rule {
     kClaimMissing,  // The claim, as for the next five.
     kClaimUnbound,

@@ -54,7 +54,7 @@ TEST(StatusJson, GangsHaveTheDocumentedForm) {
             R"("created":"2026-01-02T12:00:00Z","placeInLine":2,"slices":[],)"
             R"("reasonCode":"timeout","reason":"timed out","members":[{"namespace":"ml",)"
             R"("name":"train-0","uid":"u0","gang":"train","node":null,"slice":null,)"
-            R"("bound":false,"reason":"timed out"}]}],"pods":[]})");
+            R"("bound":false,"reason":"timed out","path":null,"notModelled":null}]}],"pods":[]})");
 }
 
 TEST(StatusJson, ReadsBackWhatItWrites) {
