@@ -38,7 +38,7 @@ def test_a_freed_slice_is_handed_over_while_kube_scheduler_is_away(cluster):
     cluster.add(w.gang("first"))
     cluster.wait_whole("first")
     cluster.add(w.gang("next"))
-    cluster.wait_pending("next", reason="slice")
+    cluster.wait_pending("next")
     cluster.scheduler.kill()
 
     cluster.finish("first")

@@ -58,7 +58,7 @@ def test_the_two_kinds_of_2x4_each_get_their_own_hosts(cluster):
     assert {pod.node for pod in cluster.wait_bound("one-host", 2)} == {"big-0", "big-1"}
 
 
-def test_a_member_with_a_missing_volume_binds_none_and_frees_the_slice(cluster):
+def test_a_member_with_a_missing_volume_binds_none_and_frees_the_slice(cluster, path):
     cluster.add(fleet.slices(1))
     cluster.start(QUICK)
     stuck = w.gang("stuck")
@@ -68,7 +68,7 @@ def test_a_member_with_a_missing_volume_binds_none_and_frees_the_slice(cluster):
     cluster.add(w.gang("then"))
     assert cluster.wait_whole("then") == "pool-0"
     assert cluster.ever_bound("stuck") == set()
-    cluster.wait_gang("stuck", reason="stuck-2")
+    cluster.wait_gang("stuck", reason="stuck-2" if path == "extender" else "claim")
 
 
 def test_a_gang_with_a_member_missing_lets_go_and_starts_once_complete(cluster):

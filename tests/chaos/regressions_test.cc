@@ -234,6 +234,11 @@ TEST_F(Regression, VictimsThatWereNeverMarkedDoNotCountAsDraining) {
   add_job("high", "2x4", 2, 10);
   filter("high-0");
   engine->filter(pods.at("high-1"), {}, now);
+  for (const Effect& effect : engine->settle(now)) {
+    if (const auto* run = std::get_if<DryRun>(&effect)) {
+      engine->dry_run_done(run->id, WriteResult::kDone, {}, now);
+    }
+  }
   // The term ends before any of these writes is sent.
   ASSERT_THAT(engine->settle(now), Contains(testing::VariantWith<Evict>(testing::_)));
   engine->set_mode(Mode::kStandby, now);

@@ -299,7 +299,8 @@ TEST(DecodeNode, ReadsRoomTaintsAndHealth) {
                   .allocatable = {{kCpu, 7910}, {kTpu, 4}},
                   .taints = {{"k", "v", "NoSchedule"}},
                   .cordoned = true,
-                  .ready = false}));
+                  .ready = false,
+                  .discouraged = true}));
   EXPECT_EQ(decode_node(R"({"metadata":{"name":"n"},"status":{"capacity":{"cpu":1}}})").value(),
             (Node{.name = "n", .allocatable = {{kCpu, 1000}}}));
   EXPECT_THAT(

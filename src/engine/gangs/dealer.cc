@@ -162,7 +162,14 @@ void Dealer::close_gaps(const Roster::Family& family, const GangTest& has_room) 
 }
 
 bool Dealer::give_up_pod(const Roster::Family& family, const Gang& donor) {
-  for (const PodRecord* record : donor.members | std::views::reverse) {
+  // Pods that only calls have shown go last, and in the order in which the watch will show them. So
+  // the gang that stays in doubt is the one with the pod that may have replaced another.
+  Pods givers = donor.members;
+  const auto unseen = std::ranges::stable_partition(givers, [](const PodRecord* record) {
+    return !record->pending || record->pending->confirmed;
+  });
+  std::reverse(givers.begin(), unseen.begin());
+  for (const PodRecord* record : givers) {
     const Gang* receiver = is_dealt(record) ? vacancy_for(family, *record, &donor) : nullptr;
     if (receiver != nullptr &&
         ((receiver->part < donor.part && has_vacancy(donor)) || has_bound_member(*receiver))) {

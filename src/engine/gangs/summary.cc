@@ -66,8 +66,9 @@ int succeeded_members(const Gang& gang, int size) {
 // not take the place of a finished one.
 void drop_surplus(std::vector<const Gang*>& gangs, int size, int wanted) {
   std::ranges::sort(gangs, {}, [](const Gang* gang) {
-    return std::tuple(!gang->started(), gang->part, gang->members.front()->pod.created,
-                      std::string_view(gang->key));
+    const Pod& oldest = gang->members.front()->pod;
+    return std::tuple(!gang->started(), gang->in_doubt(), gang->summary.missing > 0, oldest.created,
+                      std::string_view(oldest.ref.name));
   });
   while (!gangs.back()->started() &&
          std::ssize(gangs) > (gangs.back()->in_doubt() ? wanted : size)) {
