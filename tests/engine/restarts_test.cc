@@ -114,7 +114,7 @@ TEST_F(Restarting, AnyPodOfAJobSetCanShowItsRestart) {
   add_attempt(1);
   EXPECT_EQ(bound("t1"), 8);
 
-  pass(1min);
+  pass(1s);
   remove_all("t1");
   pass(1ms);
   EXPECT_EQ(bound("w"), 4);

@@ -204,7 +204,8 @@ void Cache::note_object(CatalogKind kind, const std::string& key, const std::str
 void Cache::count(const PodRecord& record, int change) {
   const Pod& pod = record.pod;
   const auto tally = [&](std::map<int32_t, int>& counts) {
-    if ((counts[pod.priority] += change) == 0) counts.erase(pod.priority);
+    counts[pod.priority] += change;
+    if (counts[pod.priority] == 0) counts.erase(pod.priority);
   };
   if (record.ours && pod.phase == PodPhase::kActive) {
     if (waits(pod) && !pod.gated) queued_pods_ += change;

@@ -48,7 +48,7 @@ void Restarts::on(const MemberLeft& event) {
   Losses& losses = *run->losses;
   if (auto owner = owner_of(record.pod)) losses.owner = std::move(owner);
   losses.pods.push_back(record.pod.ref.uid);
-  losses.failed |= has_failed(record);
+  losses.failed |= has_failed(record, *run->started_at);
   losses.preempted |= record.pod.marked_for_eviction == EvictionCause::kPreemption;
 }
 
@@ -56,16 +56,20 @@ void Restarts::on(const MemberLeft& event) {
 void Restarts::note_failure(const PodRecord& record) {
   const std::string job_set = job_set_of(record.pod);
   if (job_set.empty() || record.pod.terminating) return;
-  std::erase_if(failed_job_sets_,
-                [this](const auto& entry) { return entry.second <= rooms_.now(); });
-  failed_job_sets_[job_set] = rooms_.now() + rooms_.config().restart_grace;
+  const Time stale = rooms_.now() - rooms_.config().restart_grace;
+  std::erase_if(failed_job_sets_, [stale](const auto& entry) { return entry.second <= stale; });
+  failed_job_sets_[job_set] = rooms_.now();
 }
 
-// A pod that is deleted ends as failed too, which says nothing.
-bool Restarts::has_failed(const PodRecord& leaver) const {
+// A pod that is deleted ends as failed too, which says nothing. Nor does a failure from before the
+// group started.
+bool Restarts::has_failed(const PodRecord& leaver, Time started_at) const {
   const Pod& pod = leaver.pod;
   const auto job_set = failed_job_sets_.find(job_set_of(pod));
-  if (job_set != failed_job_sets_.end() && rooms_.now() < job_set->second) return true;
+  if (job_set != failed_job_sets_.end() && job_set->second >= started_at &&
+      rooms_.now() < job_set->second + rooms_.config().restart_grace) {
+    return true;
+  }
   const Host* host = rooms_.fleet().find(leaver.node());
   return (pod.phase == PodPhase::kFailed && !pod.terminating) ||
          pod.marked_for_eviction == EvictionCause::kRelocation || host == nullptr ||

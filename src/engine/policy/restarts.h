@@ -87,7 +87,7 @@ class Restarts {
   void review_lineage(const std::string& lineage);
 
   [[nodiscard]] HeldRoom room_of(const GangGroup& group, const PodRecord& leaver) const;
-  [[nodiscard]] bool has_failed(const PodRecord& leaver) const;
+  [[nodiscard]] bool has_failed(const PodRecord& leaver, Time started_at) const;
   [[nodiscard]] bool is_replaced(GroupId group, const Run& run) const;
   [[nodiscard]] bool is_draining(const std::string& uid) const;
   [[nodiscard]] int running_in(const std::string& lineage) const;
@@ -99,7 +99,7 @@ class Restarts {
   std::map<std::string, std::set<GroupId>> lineages_;
   std::map<HoldId, Restart> restarts_;  // One may outlast its hold, and then keeps only the place.
   Table<GroupId, HoldId> heirs_;
-  std::map<std::string, Time> failed_job_sets_;  // Until when each counts as restarting.
+  std::map<std::string, Time> failed_job_sets_;  // When a pod of each last failed.
 };
 
 }  // namespace slicepack::engine

@@ -83,7 +83,8 @@ void for_each_among(const View& view, const Candidates& candidates, Wanted wante
 template <typename Wanted, typename Visit>
 void for_each_among(const View& view, const Candidates& candidates, Wanted wanted, Visit visit) {
   for_each_among(
-      view, candidates, wanted, [&view](const Load& load) { return view.counts(load); }, visit);
+      view, candidates, wanted, [&view](const Load& load) { return view.counts(load); },
+      std::move(visit));
 }
 
 }  // namespace slicepack::rules

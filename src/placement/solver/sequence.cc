@@ -45,7 +45,9 @@ Found<void> search_in_sequence(Board& board, const Scope& scope, int64_t& steps)
     const bool full = path.size() == board.member_count();
     if (full && board.holds_up()) return {};
     const int64_t looks = full ? std::ssize(path) : advance(board, scope, next);
-    if (((backtracking ? steps : board.budget->steps) -= kStepsPerLook * (looks + 1)) <= 0) {
+    auto& steps_left = backtracking ? steps : board.budget->steps;
+    steps_left -= kStepsPerLook * (looks + 1);
+    if (steps_left <= 0) {
       board.undo_to(0);
       return std::unexpected(Miss::kUndecided);
     }
