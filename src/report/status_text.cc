@@ -62,6 +62,7 @@ void add_paths(std::span<const PodStatus> pods, std::vector<Row>& rows) {
     if (!pod.path.empty()) ++counts[pod.path];
   }
   std::vector<std::string> paths;
+  paths.reserve(counts.size());
   for (const auto& [path, count] : counts) {
     paths.push_back(counts.size() == 1 ? path
                                        : fmt::format("{} ({})", path, count_of(count, "pod")));

@@ -1,28 +1,37 @@
 #include "engine/gangs/departures.h"
 
+#include <algorithm>
 #include <utility>
 
 namespace slicepack::engine {
 namespace {
 
-// A gang goes in about this many batches, whatever its size.
+// A gang or set goes in about this many batches, whatever its size.
 constexpr size_t kBatches = 32;
 constexpr Duration kLongestDelay = std::chrono::milliseconds(50);
+
+// The last member never waits, as its going frees the room.
+size_t batch_size(const GangGroup& group) {
+  size_t whole = 0;
+  size_t live = 0;
+  for (const Gang* gang : group.gangs) {
+    whole = std::max(whole, static_cast<size_t>(gang->summary.spec.size) * group.summary.size);
+    live += gang->members.size();
+  }
+  return std::min(whole / kBatches, live);
+}
 
 }  // namespace
 
 bool Departures::may_hold(const PodRecord* record) const {
   const Gang* gang = record != nullptr && !record->pending ? gangs_.gang_of(*record) : nullptr;
-  if (gang == nullptr || (!held_.empty() && gang->id != gang_)) return false;
-  // The last member never waits, as its going frees the slice.
-  const size_t with_this = held_.size() + 1;
-  return with_this < static_cast<size_t>(gang->summary.spec.size) / kBatches &&
-         with_this < gang->members.size();
+  if (gang == nullptr || (!held_.empty() && gang->group->id != group_)) return false;
+  return held_.size() + 1 < batch_size(*gang->group);
 }
 
 void Departures::hold(const PodRecord& record, News news) {
   if (held_.empty()) due_at_ = context_.now() + kLongestDelay;
-  gang_ = gangs_.gang_of(record)->id;
+  group_ = gangs_.gang_of(record)->group->id;
   held_.push_back(std::move(news));
 }
 

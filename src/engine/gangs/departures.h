@@ -9,8 +9,8 @@
 namespace slicepack::engine {
 
 // Each member that leaves has its gang counted again, and room planned for all that it lacks. For a
-// large gang that is being deleted this would be quadratic, so news of such members is held back
-// for a moment and taken in batches. To the rooms that is no different from a watch that lags.
+// large gang or set that is being deleted this would be quadratic, so news of such members is held
+// back for a moment and taken in batches. To the rooms that is no different from a watch that lags.
 class Departures {
  public:
   using News =
@@ -29,7 +29,7 @@ class Departures {
   Context& context_;
   const Gangs& gangs_;
   std::vector<News> held_;
-  GangId gang_{};
+  GroupId group_{};
   Time due_at_;
 };
 

@@ -172,11 +172,13 @@ void Reservations::refit(const GangGroup& group) {
   }
   if (summary.started) {
     for (Reservation* reservation : misfits) drop(group.id, *reservation, Freed::kAnnounced);
-  } else if (!misfits.empty() || uncovered ||
-             std::ssize(room->reservations) != std::ssize(summary.active) + summary.gangs_missing) {
-    release_all(group.id);
-  } else if (!summary.incomplete && std::exchange(room->unchecked, false) &&
-             find_breach(loads_.fleet(), open_slots(group.id), Scrutiny::kEveryRule)) {
+    return;
+  }
+  const bool fits =
+      misfits.empty() && !uncovered &&
+      std::ssize(room->reservations) == std::ssize(summary.active) + summary.gangs_missing;
+  if (!fits || (!summary.incomplete && std::exchange(room->unchecked, false) &&
+                find_breach(loads_.fleet(), open_slots(group.id), Scrutiny::kEveryRule))) {
     release_all(group.id);
   }
 }
