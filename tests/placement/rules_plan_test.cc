@@ -248,6 +248,7 @@ class Referee {
   // Whether every member may be the last, and some order lets each come in turn.
   bool accepts(const Names& hosts) {
     std::vector<LoadRef> loads;
+    loads.reserve(pods_.size());
     for (size_t m = 0; m < pods_.size(); ++m) loads.push_back(world_.run(pods_[m], hosts[m]));
     bool last = true;
     for (size_t m = 0; m < pods_.size(); ++m) {
