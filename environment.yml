@@ -36,9 +36,9 @@ dependencies:
   - prometheus
   - crane
   # Checks
-  - clang-tools=21
-  - clangxx=21
-  - compiler-rt=21
+  - clang-tools=22
+  - clangxx=22
+  - compiler-rt=22
   - ruff
   - mypy
   - shellcheck
