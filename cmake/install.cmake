@@ -12,10 +12,12 @@ install(RUNTIME_DEPENDENCY_SET libraries DESTINATION lib/slicepack
 install(CODE [[
   set(bin "${CMAKE_INSTALL_PREFIX}/bin")
   file(RPATH_SET FILE "$ENV{DESTDIR}${bin}/slicepack" NEW_RPATH "$ORIGIN/../lib/slicepack")
-  # kubectl finds plugins by this name.
-  message(STATUS "Installing: $ENV{DESTDIR}${bin}/kubectl-slicepack")
-  file(CREATE_LINK slicepack "$ENV{DESTDIR}${bin}/kubectl-slicepack" SYMBOLIC)
-  list(APPEND CMAKE_INSTALL_MANIFEST_FILES "${bin}/kubectl-slicepack")
+  # kubectl finds a plugin, and its shell completion, by these names.
+  foreach(link kubectl-slicepack kubectl_complete-slicepack)
+    message(STATUS "Installing: $ENV{DESTDIR}${bin}/${link}")
+    file(CREATE_LINK slicepack "$ENV{DESTDIR}${bin}/${link}" SYMBOLIC)
+    list(APPEND CMAKE_INSTALL_MANIFEST_FILES "${bin}/${link}")
+  endforeach()
 ]])
 
 install(DIRECTORY charts config manifests DESTINATION share/slicepack)

@@ -24,6 +24,7 @@ ORDER = (
     "engine/ledger/",
     "engine/commit/",
     "engine/policy/",
+    "engine/capacity/",
     "engine/direct/",
     "engine/status/",
     "engine/handoff/",

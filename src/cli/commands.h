@@ -19,8 +19,8 @@ using Action = std::function<int()>;
 void add_serve_command(CLI::App& app, Action& action);
 void add_simulate_command(CLI::App& app, Action& action);
 void add_inspect_commands(CLI::App& app, Action& action);
-
-// Returns the exit code.
-int run_command_line(int argc, char** argv);
+void add_explain_command(CLI::App& app, Action& action);
+void add_drain_command(CLI::App& app, Action& action);
+void add_completion_command(CLI::App& app, Action& action);
 
 }  // namespace slicepack

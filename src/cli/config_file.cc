@@ -3,12 +3,11 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
-#include <charconv>
-#include <cmath>
 
+#include "cli/config_teams.h"
 #include "cli/read_file.h"
 #include "document/field.h"
+#include "model/duration.h"
 #include "model/labels.h"
 #include "model/quantity.h"
 #include "model/text.h"
@@ -22,17 +21,7 @@ using namespace std::chrono_literals;
 constexpr size_t kMaxBytes = size_t{1} << 20;
 constexpr size_t kMaxFitResources = 64;
 constexpr double kMaxWeight = 1e6;
-
-// Takes the decimal number at the start of `text` off it.
-std::optional<double> take_number(std::string_view& text) {
-  if (text.starts_with('+')) text.remove_prefix(1);
-  double number = 0;
-  const char* first = text.data();
-  const auto [end, error] = std::from_chars(first, first + text.size(), number);
-  if (error != std::errc() || !std::isfinite(number) || number < 0) return std::nullopt;
-  text.remove_prefix(end - first);
-  return number;
-}
+constexpr Duration kYear = 365 * 24h;
 
 double weight(const Field& field, double absent) {
   if (!field) return absent;
@@ -43,24 +32,6 @@ double weight(const Field& field, double absent) {
   return *number;
 }
 
-// Go's spelling, which Kubernetes uses: "90s", "1.5h", "1h30m". Days are allowed too.
-std::optional<Duration> parse_duration(std::string_view text) {
-  constexpr std::array<std::pair<std::string_view, Duration>, 5> kUnits{
-      {{"ms", 1ms}, {"s", 1s}, {"m", 1min}, {"h", 1h}, {"d", 24h}}};
-  if (text == "0") return 0s;
-  double total = 0;
-  do {
-    const auto number = take_number(text);
-    text = trim(text);
-    const auto* unit = std::ranges::find_if(
-        kUnits, [text](const auto& candidate) { return text.starts_with(candidate.first); });
-    if (!number || unit == kUnits.end()) return std::nullopt;
-    total += *number * static_cast<double>(unit->second.count());
-    text = trim(text.substr(unit->first.size()));
-  } while (!text.empty());
-  return Duration(std::llround(std::min(total, 1e15)));
-}
-
 std::optional<Duration> duration(const Field& field, Duration least, Duration most,
                                  std::string_view range) {
   if (!field) return std::nullopt;
@@ -69,6 +40,12 @@ std::optional<Duration> duration(const Field& field, Duration least, Duration mo
     field.expected(fmt::format("{}, with its unit (such as 90s, 5m or 1h30m)", range));
   }
   return value;
+}
+
+std::optional<Duration> duration_or_never(const Field& field, Duration least,
+                                          std::string_view range) {
+  if (field.text() == "never" || field.text() == "Never") return std::nullopt;
+  return duration(field, least, kYear, range);
 }
 
 void require_text(const Field& field, std::string_view only) {
@@ -149,7 +126,7 @@ Config read_config(const Field& root) {
   require_text(root["kind"], "Config");
   require_text(root["apiVersion"], "slicepack.io/v1alpha1");
   root.allow_only({"apiVersion", "kind", "schedulerName", "nominate", "directBinding",
-                   "scarceResources", "scoring", "gangs"});
+                   "scarceResources", "scoring", "gangs", "teams", "capacity"});
   Config config;
   config.scheduler_name = root["schedulerName"].text(config.scheduler_name);
   // A pod's schedulerName has the syntax of a label key's prefix.
@@ -162,8 +139,8 @@ Config read_config(const Field& root) {
 
   const Field gangs = root["gangs"];
   gangs.allow_only({"assembleTimeout", "starvationTimeout", "preemption", "preemptOthers",
-                    "relocateAfter", "restartGrace"});
-  constexpr Duration kYear = 365 * 24h;
+                    "relocateAfter", "restartGrace", "incompleteTimeout", "minRunTime"});
+
   config.assemble_timeout = duration(gangs["assembleTimeout"], 1ms, 24h, "above 0s and at most 24h")
                                 .value_or(config.assemble_timeout);
   config.starvation_timeout = duration(gangs["starvationTimeout"], 0s, kYear, "from 0s to 365d")
@@ -172,10 +149,20 @@ Config read_config(const Field& root) {
       duration(gangs["restartGrace"], 0s, 24h, "from 0s to 24h").value_or(config.restart_grace);
   config.preemption = gangs["preemption"].boolean(config.preemption);
   config.preempt_others = gangs["preemptOthers"].boolean(config.preempt_others);
-  if (const Field after = gangs["relocateAfter"];
-      after.text() != "never" && after.text() != "Never") {
-    config.relocate_after = duration(after, 0s, kYear, "never, or from 0s to 365d");
-  }
+  config.relocate_after =
+      duration_or_never(gangs["relocateAfter"], 0s, "never, or from 0s to 365d");
+  config.incomplete_timeout =
+      duration_or_never(gangs["incompleteTimeout"], 1s, "never, or from 1s to 365d");
+  config.min_run_time =
+      duration(gangs["minRunTime"], 0s, kYear, "from 0s to 365d").value_or(config.min_run_time);
+  config.teams = read_teams(root["teams"]);
+
+  const Field capacity = root["capacity"];
+  capacity.allow_only({"formSlices", "taintStranded", "strandedAfter"});
+  config.form_slices = capacity["formSlices"].boolean(config.form_slices);
+  config.taint_stranded = capacity["taintStranded"].boolean(config.taint_stranded);
+  config.stranded_after = duration(capacity["strandedAfter"], 0s, kYear, "from 0s to 365d")
+                              .value_or(config.stranded_after);
   return config;
 }
 

@@ -5,153 +5,92 @@
 
 #include "cli/commands.h"
 #include "cli/inspect_sources.h"
-#include "kube/access/discovery.h"
 #include "kube/decoding/timestamp.h"
 #include "model/text.h"
-#include "report/explain.h"
 #include "report/status_json.h"
 #include "report/status_text.h"
-#include "report/terminal.h"
 
 namespace slicepack {
 namespace {
 
-struct Options {
-  std::string server;
-  AccessChoice access;
-  Config config;
-  std::string ns;  // Empty is all.
-  bool all_namespaces = false;
-  std::string target;  // For explain: [NAMESPACE/]NAME.
-  std::string output = "table";
-
-  [[nodiscard]] bool json() const { return output == "json"; }
-};
-
-struct Failure {
-  int exit_code = kExitFailure;
-  std::string message;
-};
-
-using Output = std::expected<std::string, Failure>;
-
-Failure failed(std::string message) { return {kExitFailure, std::move(message)}; }
-
-std::unexpected<Failure> bad_input(std::string message) {
-  return std::unexpected(Failure{kExitBadInput, std::move(message)});
-}
-
-void say(std::string_view message) { fmt::println(stderr, "slicepack: {}", printable(message)); }
-
-void warn_unless_active(const Snapshot& snapshot) {
-  if (snapshot.mode == Mode::kStandby) {
-    say("this replica is the standby; the leader has the queue and the reservations");
-  } else if (snapshot.mode && snapshot.mode != Mode::kActive) {
-    say("this replica admits no gang at present, and its view may be out of date");
+void keep_namespace(Snapshot& snapshot, const std::string& ns) {
+  if (ns.empty()) return;
+  std::erase_if(snapshot.gangs, [&](const GangStatus& gang) { return gang.ns != ns; });
+  std::erase_if(snapshot.singles, [&](const PodStatus& pod) { return pod.ref.ns != ns; });
+  if (snapshot.usage) {
+    std::erase_if(*snapshot.usage, [&](const ChipUsage& usage) { return usage.ns != ns; });
   }
 }
 
-// With `use_context`, an empty options.ns becomes the kubeconfig's namespace.
-std::expected<Snapshot, Failure> take_snapshot(Options& options, StatusRoute route,
-                                               bool use_context = false) {
-  if (!options.server.empty()) {
-    const auto url = parse_url((options.server.contains("://") ? "" : "http://") + options.server);
-    if (!url) return bad_input("--server: " + url.error());
-    auto snapshot = ask_scheduler(*url, route);
-    if (snapshot) warn_unless_active(*snapshot);
-    return std::move(snapshot).transform_error(failed);
-  }
-  auto access = find_access(options.access);
-  if (!access) return bad_input(access.error());
-  if (use_context && options.ns.empty()) options.ns = access->ns;
-  Client client(*std::move(access));
-  if (const auto usable = client.check(); !usable) return std::unexpected(failed(usable.error()));
-  const auto events_ns = route == StatusRoute::kGangs ? std::optional(options.ns) : std::nullopt;
-  return read_cluster(client, options.config, events_ns).transform_error(failed);
-}
-
-Output show_slices(Options options) {
-  return take_snapshot(options, StatusRoute::kSlices).transform([&](const Snapshot& snapshot) {
-    return options.json() ? slices_json(snapshot.slices) + "\n" : slices_text(snapshot.slices);
-  });
-}
-
-Output show_gangs(Options options) {
-  auto snapshot = take_snapshot(options, StatusRoute::kGangs);
+Output show_slices(const UserFlags& flags) {
+  const auto read = [](const UserCluster& cluster) { return read_cluster(cluster, std::nullopt); };
+  const auto snapshot = flags.server.empty() ? open_cluster(flags).and_then(read)
+                                             : ask_scheduler(flags.server, StatusRoute::kSlices);
   if (!snapshot) return std::unexpected(snapshot.error());
-  if (!options.ns.empty()) {
-    std::erase_if(snapshot->gangs, [&](const GangStatus& gang) { return gang.ns != options.ns; });
-    std::erase_if(snapshot->singles, [&](const auto& pod) { return pod.ref.ns != options.ns; });
-  }
-  snapshot->remarks.clear();
-  return options.json() ? gangs_json(*snapshot) + "\n" : gangs_text(*snapshot, wall_clock());
+  return flags.json() ? slices_json(snapshot->slices) + "\n" : slices_text(snapshot->slices);
 }
 
-Output show_explanation(Options options) {
-  const size_t slash = options.target.find('/');
-  const std::string name = options.target.substr(slash + 1);
-  if (name.empty() || slash == 0) {
-    return bad_input(quote(options.target) + " is not NAME or NAMESPACE/NAME");
-  }
-  if (slash != std::string::npos) {
-    const std::string ns = options.target.substr(0, slash);
-    if (!options.ns.empty() && options.ns != ns) {
-      return bad_input(fmt::format("{} names the namespace {}, but --namespace is {}",
-                                   quote(options.target), quote(ns), quote(options.ns)));
+std::expected<Snapshot, Failure> read_gangs(const UserCluster& cluster, const UserFlags& flags) {
+  auto snapshot = read_cluster(cluster, flags.ns);
+  if (!snapshot && snapshot.error().forbidden && !flags.all_namespaces) {
+    const std::string& ns = flags.ns.empty() ? cluster.client->access().ns : flags.ns;
+    snapshot = read_namespace(cluster, ns);
+    if (snapshot && flags.ns.empty()) {
+      say(fmt::format("you may not read the whole cluster, so this is the namespace {}",
+                      quote(ns)));
     }
-    options.ns = ns;
   }
-  const auto snapshot = take_snapshot(options, StatusRoute::kGangs, !options.all_namespaces);
-  if (!snapshot) return std::unexpected(snapshot.error());
-  const auto found = explain(*snapshot, options.ns, name);
-  if (!found) return std::unexpected(failed(found.error()));
-  return options.json() ? gangs_json(*found) + "\n" : explanation_text(*found, wall_clock());
+  if (!snapshot) return snapshot;
+  keep_namespace(*snapshot, flags.ns);
+  add_holdups(*cluster.client, snapshot->incomplete, *snapshot);
+  return snapshot;
 }
 
-int print(const Output& output) {
-  if (!output) {
-    say(output.error().message);
-    return output.error().exit_code;
-  }
-  const bool written = std::fputs(output->c_str(), stdout) >= 0 && std::fflush(stdout) == 0;
-  if (!written) say("cannot write to standard output");
-  return written ? 0 : kExitFailure;
+Output show_gangs(const UserFlags& flags) {
+  const auto read = [&flags](const UserCluster& cluster) { return read_gangs(cluster, flags); };
+  auto snapshot = flags.server.empty() ? open_cluster(flags).and_then(read)
+                                       : ask_scheduler(flags.server, StatusRoute::kGangs);
+  if (!snapshot) return std::unexpected(snapshot.error());
+  keep_namespace(*snapshot, flags.ns);
+  snapshot->remarks.clear();
+  return flags.json() ? gangs_json(*snapshot) + "\n" : gangs_text(*snapshot, wall_clock());
+}
+
+Output show_usage(const UserFlags& flags) {
+  const auto read = [](const UserCluster& cluster) {
+    auto snapshot = read_cluster(cluster, std::nullopt);
+    if (snapshot && !cluster.has_config) {
+      say("found no installed configuration, so teams are left out; pass --config, "
+          "--install-namespace or --server to see them");
+    }
+    return snapshot;
+  };
+  auto snapshot = flags.server.empty() ? open_cluster(flags).and_then(read)
+                                       : ask_scheduler(flags.server, StatusRoute::kGangs);
+  if (!snapshot) return std::unexpected(snapshot.error());
+  if (!snapshot->usage)
+    return failed("that slicepack is too old to report usage; leave out --server");
+  keep_namespace(*snapshot, flags.ns);
+  return flags.json() ? usage_json(*snapshot->usage) + "\n" : usage_text(*snapshot->usage);
 }
 
 }  // namespace
 
 void add_inspect_commands(CLI::App& app, Action& action) {
-  const auto options = std::make_shared<Options>();
-  const auto add = [&](const char* name, const char* description, Output (*show)(Options)) {
+  const auto flags = std::make_shared<UserFlags>();
+  const auto add = [&](const char* name, const char* description, const char* scope,
+                       Output (*show)(const UserFlags&)) {
     CLI::App* command = app.add_subcommand(name, description);
-    command->add_option("-o,--output", options->output, "The format; table by default")
-        ->check(CLI::IsMember({"table", "json"}));
-    CLI::Option* server = command->add_option(
-        "--server", options->server, "Ask a running slicepack, such as http://127.0.0.1:8888");
-    command->add_option("--kubeconfig", options->access.kubeconfig, "As for kubectl")
-        ->excludes(server);
-    command->add_option("--context", options->access.context, "As for kubectl")->excludes(server);
-    command
-        ->add_option("--scheduler-name", options->config.scheduler_name,
-                     "The installed slicepack's schedulerName, if it is not the default")
-        ->excludes(server);
+    add_report_flags(*command, *flags);
+    add_namespace_flags(*command, *flags, scope);
     command->callback(
-        [&action, options, show] { action = [options, show] { return print(show(*options)); }; });
-    return command;
+        [&action, flags, show] { action = [flags, show] { return print_output(show(*flags)); }; });
   };
-  const auto add_scope = [&](CLI::App* command, const char* description) {
-    CLI::Option* one = command->add_option("-n,--namespace", options->ns, description);
-    command->add_flag("-A,--all-namespaces", options->all_namespaces, "Every namespace")
-        ->excludes(one);
-  };
-
-  add("slices", "List the TPU slices and who has them", show_slices);
-  add_scope(add("gangs", "List the gangs and why they wait", show_gangs),
-            "One namespace; all by default");
-  CLI::App* explain = add("explain", "Say why a workload is pending", show_explanation);
-  explain->add_option("name", options->target, "[NAMESPACE/]NAME of a gang, set, workload or pod")
-      ->required();
-  add_scope(explain, "By default the kubeconfig's, or any with --server");
+  add("slices", "List the TPU slices and who has them", "Ignored, as for nodes", show_slices);
+  add("gangs", "List the gangs and why they wait",
+      "One namespace; by default all that you may read", show_gangs);
+  add("top", "Show the chips that each team and namespace uses and waits for",
+      "One namespace; all by default", show_usage);
 }
 
 }  // namespace slicepack

@@ -7,85 +7,142 @@
 
 #include "kube/decoding/decode.h"
 #include "kube/decoding/decode_catalog.h"
+#include "kube/decoding/field_reader.h"
 #include "kube/decoding/timestamp.h"
 #include "kube/log.h"
+#include "kube/reading/controller_report.h"
 #include "placement/rules/terms.h"
+#include "report/namespace_view.h"
 #include "report/outside_view.h"
 #include "report/status_json.h"
 
 namespace slicepack {
 namespace {
 
-template <typename Object>
-std::expected<std::vector<Object>, std::string> list_all(
-    Client& client, std::string_view plural, std::expected<Object, std::string> (*decode)(Json)) {
-  std::vector<Object> objects;
-  const auto listed =
-      client.list(fmt::format("/api/v1/{}", plural), kAcceptProtobuf, [&](Json item) {
-        if (auto object = decode(item)) {
-          objects.push_back(*std::move(object));
-        } else {
-          log::warning("left out an object that cannot be read", {{"error", object.error()}});
-        }
-      });
-  if (listed) return objects;
-  return std::unexpected(fmt::format(
-      "cannot list {} at {}: {}{}", plural, client.access().server.text(),
-      listed.error().describe(),
-      listed.error().status == 403
-          ? ". This needs the right to list nodes, and pods in all namespaces, since any pod may "
-            "hold a slice. Without it, `kubectl describe pod` still shows why a pod waits"
-          : ""));
+std::string collection_path(const std::string& ns, std::string_view plural) {
+  return ns.empty() ? fmt::format("/api/v1/{}", plural)
+                    : fmt::format("/api/v1/namespaces/{}/{}", url_escape(ns), plural);
 }
 
-// Only the kinds that some pod's rules look up.
-CatalogSnapshot list_catalog(Client& client, const std::vector<Pod>& pods) {
-  const bool storage = std::ranges::any_of(
-      pods, [](const Pod& pod) { return pod.node.empty() && !pod.rules->claims.empty(); });
-  const bool namespaces = std::ranges::any_of(pods, [](const Pod& pod) {
-    return std::ranges::any_of(pod.rules->affinity, rules::reads_namespace_labels) ||
-           std::ranges::any_of(pod.rules->anti_affinity, rules::reads_namespace_labels);
+template <typename Object>
+std::expected<std::vector<Object>, Failure> list_all(
+    Client& client, const std::string& ns, std::string_view plural,
+    std::expected<Object, std::string> (*decode)(Json)) {
+  std::vector<Object> objects;
+  const auto listed = client.list(collection_path(ns, plural), kAcceptProtobuf, [&](Json item) {
+    if (auto object = decode(item)) {
+      objects.push_back(*std::move(object));
+    } else {
+      log::warning("left out an object that cannot be read", {{"error", object.error()}});
+    }
   });
-  CatalogSnapshot catalog;
-  for (const CatalogResource& resource : kCatalogResources) {
-    if (!(resource.id == CatalogKind::kNamespace ? namespaces : storage)) continue;
-    const auto listed = client.list(path_of(resource), kAcceptJson, [&](Json item) {
+  if (listed) return objects;
+  const bool forbidden = listed.error().status == 403;
+  return std::unexpected(Failure{
+      .message =
+          fmt::format("cannot list {} at {}: {}{}", plural, client.access().server.text(),
+                      listed.error().describe(),
+                      forbidden && ns.empty()
+                          ? ". This needs the right to list nodes, and pods in all namespaces, "
+                            "since any pod may "
+                            "hold a slice. `explain` and `gangs` also work within one namespace"
+                          : ""),
+      .forbidden = forbidden});
+}
+
+// `ns` is empty for all namespaces.
+void list_kind(Client& client, const CatalogResource& resource, const std::string& ns,
+               CatalogSnapshot& catalog) {
+  std::expected<std::string, ApiReply> listed;
+  for (const std::string& path : paths_of(resource, url_escape(ns))) {
+    listed = client.list(path, kAcceptJson, [&](Json item) {
       if (auto object = decode_catalog_object(resource.id, item))
         catalog.objects.push_back(*std::move(object));
     });
-    if (listed) {
-      catalog.complete.push_back(resource.id);
-    } else {
-      log::warning("cannot list a kind, so reasons will leave out the rules that read it",
-                   {{"resource", resource.plural}, {"error", listed.error().describe()}});
-    }
+    if (listed || listed.error().status != 404) break;
   }
-  return catalog;
+  if (listed) {
+    catalog.complete.push_back(resource.id);
+  } else if (resource.id != CatalogKind::kDeviceClass) {
+    log::warning("cannot list a kind, so reasons will leave out the rules that read it",
+                 {{"resource", resource.plural}, {"error", listed.error().describe()}});
+  }
 }
 
-// Oldest first.
-std::vector<Remark> list_events(Client& client, const std::string& ns) {
+bool has_resource_claims(const std::vector<Pod>& pods) {
+  return std::ranges::any_of(pods, [](const Pod& pod) { return !pod.resource_claims.empty(); });
+}
+
+std::vector<Remark> list_our_events(Client& client, const std::string& ns) {
+  auto events = list_events(client, ns, "source=slicepack");
+  if (events) return *std::move(events);
+  log::warning("cannot list events, so what only the scheduler knows will not show",
+               {{"error", events.error().describe()}});
+  return {};
+}
+
+void warn_unless_active(const Snapshot& snapshot) {
+  if (snapshot.mode == Mode::kStandby) {
+    say("this replica is the standby; the leader has the queue and the reservations");
+  } else if (snapshot.mode && snapshot.mode != Mode::kActive) {
+    say("this replica admits no gang at present, and its view may be out of date");
+  }
+}
+
+}  // namespace
+
+std::expected<Snapshot, Failure> ask_scheduler(const std::string& server, StatusRoute route) {
+  const auto url = parse_url((server.contains("://") ? "" : "http://") + server);
+  if (!url) return bad_input("--server: " + url.error());
+  const bool slices = route == StatusRoute::kSlices;
+  const std::string path = slices ? "/api/v1/slices" : "/api/v1/gangs";
+  const ApiReply reply = Client({.server = *url}).read({.path = path});
+  auto snapshot = !reply.ok() ? std::unexpected(reply.describe())
+                  : slices    ? parse_slices(reply.body)
+                              : parse_gangs(reply.body);
+  if (!snapshot) {
+    return failed(fmt::format(
+        "cannot read {}{}: {}. --server takes slicepack's own --listen address; leave it out to "
+        "use your kubeconfig",
+        url->text(), path, snapshot.error()));
+  }
+  warn_unless_active(*snapshot);
+  return *std::move(snapshot);
+}
+
+std::expected<std::vector<Node>, Failure> list_nodes(Client& client) {
+  return list_all<Node>(client, "", "nodes", decode_node);
+}
+
+std::expected<std::vector<Pod>, Failure> list_pods(Client& client, const std::string& ns) {
+  return list_all<Pod>(client, ns, "pods", decode_pod);
+}
+
+std::expected<std::vector<Remark>, ApiReply> list_events(Client& client, const std::string& ns,
+                                                         const std::string& selector) {
   // Times are in whole seconds; the name ends in the nanosecond, in hexadecimal.
   std::vector<std::pair<std::string, Remark>> events;
-  const std::string path =
-      ns.empty() ? "/api/v1/events" : fmt::format("/api/v1/namespaces/{}/events", url_escape(ns));
+  const auto add = [&](Json event) {
+    const auto text = [](Json value) { return std::string(value.text()); };
+    const Json subject = event["involvedObject"];
+    const std::string_view name = event["metadata"]["name"].text();
+    Remark remark{.pod = {text(subject["namespace"]), text(subject["name"]), text(subject["uid"])},
+                  .source = text(event["source"]["component"]),
+                  .reason = text(event["reason"]),
+                  .message = text(event["message"]),
+                  .time = parse_timestamp(event["lastTimestamp"].text()),
+                  .kind = text(subject["kind"]),
+                  .notice = notice_in(FieldReader().labels(event["metadata"], "annotations"))};
+    // The newer API has other fields. kube-scheduler uses it for pods, and goes by our name.
+    if (!remark.time && remark.kind != "Pod") {
+      remark.source = text(event["reportingComponent"]);
+      remark.time = parse_timestamp(event["eventTime"].text());
+    }
+    if (remark.time) events.emplace_back(name.substr(name.rfind('.') + 1), std::move(remark));
+  };
   const auto listed = client.list(
-      with_query(path, "fieldSelector", "source=slicepack"), kAcceptJson, [&](Json event) {
-        const auto text = [](Json value) { return std::string(value.text()); };
-        const Json pod = event["involvedObject"];
-        const std::string_view name = event["metadata"]["name"].text();
-        Remark remark{.pod = {text(pod["namespace"]), text(pod["name"]), text(pod["uid"])},
-                      .source = "slicepack",
-                      .reason = text(event["reason"]),
-                      .message = text(event["message"]),
-                      .time = parse_timestamp(event["lastTimestamp"].text())};
-        // kube-scheduler's own events go by the same name, but have no such time.
-        if (remark.time) events.emplace_back(name.substr(name.rfind('.') + 1), std::move(remark));
-      });
-  if (!listed) {
-    log::warning("cannot list events, so back-off and preemption will not show",
-                 {{"error", listed.error().describe()}});
-  }
+      with_query(collection_path(ns, "events"), "fieldSelector", selector), kAcceptJson, add);
+  if (!listed) return std::unexpected(listed.error());
   std::ranges::sort(events, {},
                     [](const auto& event) { return std::tie(event.second.time, event.first); });
   std::vector<Remark> remarks;
@@ -94,32 +151,71 @@ std::vector<Remark> list_events(Client& client, const std::string& ns) {
   return remarks;
 }
 
-}  // namespace
+CatalogSnapshot list_catalog(Client& client, const Config& config, const std::vector<Pod>& pods) {
+  const bool storage = std::ranges::any_of(
+      pods, [](const Pod& pod) { return pod.node.empty() && !pod.rules->claims.empty(); });
+  const bool namespaces = std::ranges::any_of(pods, [](const Pod& pod) {
+    return std::ranges::any_of(pod.rules->affinity, rules::reads_namespace_labels) ||
+           std::ranges::any_of(pod.rules->anti_affinity, rules::reads_namespace_labels);
+  });
+  using enum CatalogKind;
+  CatalogSnapshot catalog;
+  const auto list = [&](bool wanted, std::initializer_list<CatalogKind> kinds) {
+    for (const CatalogKind kind : kinds) {
+      if (wanted) list_kind(client, resource_of(kind), "", catalog);
+    }
+  };
+  // A cluster without device classes has no devices to claim.
+  list(true, {kDeviceClass});
+  list(!catalog.objects.empty(), {kResourceSlice});
+  list(has_resource_claims(pods), {kResourceClaim});
+  list(namespaces, {kNamespace});
+  list(storage, {kClaim, kVolume, kStorageClass, kCsiNode, kAttachment});
+  list(config.form_slices, {kSlice});
+  return catalog;
+}
 
-std::expected<Snapshot, std::string> ask_scheduler(const Url& server, StatusRoute route) {
-  const bool slices = route == StatusRoute::kSlices;
-  const std::string path = slices ? "/api/v1/slices" : "/api/v1/gangs";
-  const ApiReply reply = Client({.server = server}).read({.path = path});
-  auto snapshot = !reply.ok() ? std::unexpected(reply.describe())
-                  : slices    ? parse_slices(reply.body)
-                              : parse_gangs(reply.body);
-  return std::move(snapshot).transform_error([&](const std::string& cause) {
-    return fmt::format(
-        "cannot read {}{}: {}. --server takes slicepack's own --listen address; leave it out to "
-        "use your kubeconfig",
-        server.text(), path, cause);
+std::expected<Snapshot, Failure> read_cluster(const UserCluster& cluster,
+                                              const std::optional<std::string>& events_ns) {
+  Client& client = *cluster.client;
+  auto nodes = list_nodes(client);
+  if (!nodes) return std::unexpected(nodes.error());
+  const auto pods = list_pods(client, "");
+  if (!pods) return std::unexpected(pods.error());
+  auto events = events_ns ? list_our_events(client, *events_ns) : std::vector<Remark>();
+  return view_from_outside(cluster.config, *std::move(nodes), *pods, std::move(events),
+                           wall_clock(), list_catalog(client, cluster.config, *pods));
+}
+
+std::expected<Snapshot, Failure> read_namespace(const UserCluster& cluster, const std::string& ns) {
+  return list_pods(*cluster.client, ns).transform([&](const std::vector<Pod>& pods) {
+    CatalogSnapshot claims;
+    if (has_resource_claims(pods))
+      list_kind(*cluster.client, resource_of(CatalogKind::kResourceClaim), ns, claims);
+    return view_of_namespace(cluster.config, pods, list_our_events(*cluster.client, ns),
+                             wall_clock(), std::move(claims));
   });
 }
 
-std::expected<Snapshot, std::string> read_cluster(Client& client, const Config& config,
-                                                  const std::optional<std::string>& events_ns) {
-  auto nodes = list_all<Node>(client, "nodes", decode_node);
-  if (!nodes) return std::unexpected(nodes.error());
-  const auto pods = list_all<Pod>(client, "pods", decode_pod);
-  if (!pods) return std::unexpected(pods.error());
-  auto events = events_ns ? list_events(client, *events_ns) : std::vector<Remark>();
-  return view_from_outside(config, *std::move(nodes), *pods, std::move(events), wall_clock(),
-                           list_catalog(client, *pods));
+void add_holdups(Client& client, const std::vector<GangBrief>& incomplete, Snapshot& shown) {
+  constexpr int kMostAsked = 20;
+  int asked = 0;
+  for (GangStatus& gang : shown.gangs) {
+    if (!gang.reason.contains(kAwaitingPods) || gang.present >= gang.size) continue;
+    const auto brief = std::ranges::find_if(incomplete, [&](const GangBrief& each) {
+      return std::ranges::contains(gang.members, each.first.ref, &PodStatus::ref);
+    });
+    if (brief == incomplete.end()) continue;
+    if (++asked > kMostAsked) return;
+    const std::string holdup = ask_controller(client, *brief).holdup;
+    const auto amend = [&holdup](std::string& reason) {
+      const size_t at = reason.find(kAwaitingPods);
+      if (at != std::string::npos && !holdup.empty())
+        reason.replace(at, kAwaitingPods.size(), holdup);
+    };
+    amend(gang.reason);
+    for (PodStatus& member : gang.members) amend(member.reason);
+  }
 }
 
 }  // namespace slicepack

@@ -3,22 +3,38 @@
 #include <expected>
 #include <optional>
 #include <string>
+#include <vector>
 
-#include "kube/access/client.h"
-#include "model/config.h"
+#include "cli/user_command.h"
+#include "model/catalog_objects.h"
 #include "report/snapshot.h"
 
-// Where slices, gangs and explain get their facts.
+// Where the commands get their facts. An empty namespace is all of them.
 namespace slicepack {
 
 enum class StatusRoute { kSlices, kGangs };
 
-// Asks a running `slicepack serve`.
-std::expected<Snapshot, std::string> ask_scheduler(const Url& server, StatusRoute route);
+// Asks the `slicepack serve` that --server names.
+std::expected<Snapshot, Failure> ask_scheduler(const std::string& server, StatusRoute route);
 
-// Lists nodes, pods, and the scheduler's events in `events_ns` ("" for all) if that is given.
-// Events that cannot be read are done without, with a warning.
-std::expected<Snapshot, std::string> read_cluster(Client& client, const Config& config,
-                                                  const std::optional<std::string>& events_ns);
+std::expected<std::vector<Node>, Failure> list_nodes(Client& client);
+std::expected<std::vector<Pod>, Failure> list_pods(Client& client, const std::string& ns);
+// Only the kinds that something looks up.
+CatalogSnapshot list_catalog(Client& client, const Config& config, const std::vector<Pod>& pods);
+// Those that the field selector picks, oldest first.
+std::expected<std::vector<Remark>, ApiReply> list_events(Client& client, const std::string& ns,
+                                                         const std::string& selector);
+
+// Lists nodes, pods, and the scheduler's events in `events_ns` if that is given. Events that cannot
+// be read are done without, with a warning.
+std::expected<Snapshot, Failure> read_cluster(const UserCluster& cluster,
+                                              const std::optional<std::string>& events_ns);
+
+// The same for a user who may read only `ns`.
+std::expected<Snapshot, Failure> read_namespace(const UserCluster& cluster, const std::string& ns);
+
+// Asks the controllers of `incomplete` gangs why pods are missing, and has the reasons in `shown`
+// say so.
+void add_holdups(Client& client, const std::vector<GangBrief>& incomplete, Snapshot& shown);
 
 }  // namespace slicepack

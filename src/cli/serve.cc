@@ -8,6 +8,7 @@
 #include "cli/commands.h"
 #include "cli/config_file.h"
 #include "cli/serve_routes.h"
+#include "cli/workload_reporter.h"
 #include "extender/routes.h"
 #include "kube/access/version.h"
 #include "kube/log.h"
@@ -19,7 +20,6 @@ namespace {
 
 // For filter calls and the status page, however many bind calls are held.
 constexpr int kSpareConnections = 128;
-constexpr int kMetricsConnections = 128;
 constexpr int kOtherFiles = 64;
 
 // Raises the limit on open files, and returns how many bind calls then fit at the barrier.
@@ -53,7 +53,8 @@ sigset_t block_stop_signals() {
 int run(const ServeOptions& options, const Config& config, Client& client, Metrics& metrics) {
   const sigset_t signals = block_stop_signals();
   Inbox inbox;
-  ClusterWatch watch(client, inbox, options.watch);
+  ClusterWatch watch(client, inbox,
+                     {options.watch.lease, options.watch.stale_after, config.form_slices});
   Writer writer(client, inbox, options.api_connections);
   OwnerReader owners(client, inbox);
   Runtime runtime(
@@ -63,6 +64,9 @@ int run(const ServeOptions& options, const Config& config, Client& client, Metri
                            TermPtr term) { writer.submit(std::move(write), std::move(term)); },
        .read_owner = [&owners](ReadOwner question) { owners.submit(std::move(question)); }},
       metrics);
+  const std::jthread reporter([&](const std::stop_token& stop) {
+    report_to_workloads({client, inbox, watch, writer, runtime}, config, stop);
+  });
   std::jthread version_check;
   if (const auto ours = options.kube_scheduler_minor) {
     version_check = follow_server_version(
@@ -76,9 +80,10 @@ int run(const ServeOptions& options, const Config& config, Client& client, Metri
       {.address = options.listen, .max_connections = connections, .refuse_browsers = true},
       std::move(routes));
   if (!extender) return fail(kExitFailure, extender.error());
-  const auto probes =
-      HttpServer::start({.address = options.metrics_listen, .max_connections = kMetricsConnections},
-                        probe_routes(runtime, metrics));
+  const auto probes = HttpServer::start({.address = options.metrics_listen,
+                                         .max_connections = kMetricsConnections,
+                                         .defer_accept = true},
+                                        probe_routes(runtime, metrics));
   if (!probes) return fail(kExitFailure, probes.error());
   log::info("serving", {{"version", SLICEPACK_VERSION},
                         {"api_server", client.access().server.text()},
@@ -111,6 +116,7 @@ int serve(const ServeOptions& options) {
   auto config = options.config_file.empty() ? Config() : load_config(options.config_file);
   if (!config) return fail(kExitBadInput, config.error());
   config->reads_owners = true;
+  config->steps_per_turn = kStepsPerTurn;
   config->barrier_capacity = make_room_for_barrier(options);
   if (config->barrier_capacity < 1) {
     return fail(kExitFailure, "the limit on open files (ulimit -Hn) is too low");

@@ -7,6 +7,7 @@
 #include "kube/access/discovery.h"
 #include "kube/access/url.h"
 #include "kube/reading/cluster_watch.h"
+#include "model/config.h"
 
 namespace slicepack {
 
@@ -20,7 +21,7 @@ struct ServeOptions {
   std::optional<int> kube_scheduler_minor;
   std::chrono::seconds shutdown_grace{20};
   // Within Linux's defaults for loopback ports (28,232) and memory maps (65,530, two a thread).
-  int max_barrier = 24576;
+  int max_barrier = Config().barrier_capacity;
   int api_connections = 32;
 };
 

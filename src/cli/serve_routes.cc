@@ -1,7 +1,10 @@
 #include "cli/serve_routes.h"
 
+#include <memory>
+#include <optional>
 #include <tuple>
 
+#include "extender/shared_reply.h"
 #include "report/status_json.h"
 #include "report/status_page.h"
 
@@ -11,6 +14,13 @@ namespace {
 Route get(std::string path, std::function<HttpReply()> reply) {
   return {.path = std::move(path),
           .handle = [reply = std::move(reply)](const HttpRequest& /*request*/) { return reply(); }};
+}
+
+// For a reply that needs the engine's lock.
+Route get_shared(std::string path, std::function<HttpReply()> reply,
+                 std::optional<size_t> most_waiting = std::nullopt) {
+  const auto shared = std::make_shared<SharedReply>(std::move(reply), most_waiting);
+  return get(std::move(path), [shared] { return shared->get(); });
 }
 
 HttpReply verdict(bool good, std::string_view otherwise) {
@@ -32,12 +42,12 @@ std::vector<Route> status_routes(Runtime& runtime) {
     return HttpReply{.body = slices_json(runtime.read(std::mem_fn(&Engine::slices)))};
   };
   const auto gangs = [&runtime] {
-    const auto [all, singles, mode] = runtime.read([](const Engine& engine) {
-      return std::tuple(engine.gangs(), engine.pending_singles(), engine.mode());
+    const auto [all, singles, mode, usage] = runtime.read([](const Engine& engine) {
+      return std::tuple(engine.gangs(), engine.pending_singles(), engine.mode(), engine.usage());
     });
-    return HttpReply{.body = gangs_json(all, singles, mode)};
+    return HttpReply{.body = gangs_json(all, singles, mode, usage)};
   };
-  return {get("/", page), get("/api/v1/slices", slices), get("/api/v1/gangs", gangs)};
+  return {get("/", page), get_shared("/api/v1/slices", slices), get_shared("/api/v1/gangs", gangs)};
 }
 
 std::vector<Route> probe_routes(Runtime& runtime, const Metrics& metrics) {
@@ -53,7 +63,9 @@ std::vector<Route> probe_routes(Runtime& runtime, const Metrics& metrics) {
     return verdict(runtime.ready() && !runtime.stuck(),
                    "the caches are not synced or are stale, or slicepack is stopping");
   };
-  return {get("/metrics", scrape), get("/healthz", alive), get("/readyz", ready)};
+  // However long the engine is busy, scrapes leave connections for the probes.
+  return {get_shared("/metrics", scrape, kMetricsConnections / 2), get("/healthz", alive),
+          get("/readyz", ready)};
 }
 
 }  // namespace slicepack

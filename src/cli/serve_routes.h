@@ -8,6 +8,8 @@
 
 namespace slicepack {
 
+inline constexpr int kMetricsConnections = 128;
+
 // /, /api/v1/slices and /api/v1/gangs. They name pods and nodes, so they belong on loopback.
 std::vector<Route> status_routes(Runtime& runtime);
 

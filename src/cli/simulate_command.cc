@@ -16,6 +16,7 @@ struct SimulateFlags {
   ManifestFiles files;
   std::string config;
   std::string output = "table";
+  bool preempt = false;
 };
 
 int refuse(const std::string& error) {
@@ -30,7 +31,8 @@ int run_simulation(const SimulateFlags& flags) {
   auto scenario = load_scenario(flags.files);
   if (!scenario) return refuse(scenario.error());
 
-  const simulate::Outcome outcome = simulate::run(std::move(*scenario), *config);
+  const auto evictions = flags.preempt ? simulate::Evictions::kOn : simulate::Evictions::kOff;
+  const simulate::Outcome outcome = simulate::run(std::move(*scenario), *config, evictions);
   std::cout << (flags.output == "json" ? to_json(outcome) : to_table(outcome)) << std::flush;
   if (!std::cout) return refuse("the result could not be written");
   for (const std::string& note : outcome.notes) std::cerr << "note: " << printable(note) << '\n';
@@ -53,6 +55,7 @@ void add_simulate_command(CLI::App& app, Action& action) {
   command->add_option("-n,--namespace", flags->files.ns, "For objects that name no namespace")
       ->capture_default_str();
   command->add_option("--config", flags->config, "The configuration file")->type_name("FILE");
+  command->add_flag("--preempt", flags->preempt, "Also evict, and list the pods that would go");
   command->add_option("-o,--output", flags->output, "The output's format")
       ->check(CLI::IsMember({"table", "json"}))
       ->capture_default_str();

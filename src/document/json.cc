@@ -81,7 +81,7 @@ void write_string(const std::string& text, std::string& out) {
   if (std::ranges::all_of(text, is_plain)) {
     out.append(1, '"').append(text).push_back('"');
   } else {
-    out += Json(text).dump(-1, ' ', false, Json::error_handler_t::replace);
+    out += escape_controls_in_json(Json(text).dump(-1, ' ', false, Json::error_handler_t::replace));
   }
 }
 

@@ -53,7 +53,7 @@ Value string_value(std::string_view text);
 std::string describe(const Value& value);
 
 // Compact JSON. Unquoted scalars that JSON can spell as numbers or booleans become those, and all
-// others strings. Bytes that are not UTF-8 become U+FFFD.
+// others strings. Bytes that are not UTF-8 become U+FFFD, and all controls are escaped.
 std::string to_json(const Value& value);
 
 }  // namespace slicepack::document

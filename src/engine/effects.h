@@ -1,10 +1,12 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <variant>
 #include <vector>
 
+#include "model/capacity_objects.h"
 #include "model/pod.h"
 #include "model/time.h"
 #include "workload/workload_owner.h"
@@ -44,6 +46,7 @@ struct Bind {
   std::string slice;
   Path path = Path::kExtender;
   std::string unmodelled;
+  std::string lenders;
 };
 
 // Set a bound pod's PodScheduled condition to True. The watch shows whether that has worked.
@@ -68,6 +71,21 @@ struct Announce {
   std::string message;
 };
 
+inline constexpr std::string_view kEvictedReason = "GangEvicted";
+
+// Record an event on a pod's workload. Best effort. The writer leaves out other namespaces' names.
+struct AnnounceWorkload {
+  PodRef pod;
+  std::optional<WorkloadOwner> owner;  // Without one, the event goes on the pod.
+  bool warning = false;
+  std::string reason;
+  std::string message;
+  Labels annotations;
+  // Those of one series are one event, which each rewrites. 0 is none.
+  uint64_t series = 0;
+  int count = 1;
+};
+
 // Try both writes of an eviction on every pod, as a dry run. Report with Engine::dry_run_done:
 // kUnknown if some pod has no definite answer, with a Denial for each that did not pass.
 struct DryRun {
@@ -88,6 +106,34 @@ struct Evict {
   std::vector<PodRef> pods;
   EvictionCause cause = EvictionCause::kPreemption;
   std::string message;  // Starts with kMessagePrefix.
+};
+
+// Create GKE's Slice object. Report with Engine::slice_created: kDone also if it exists.
+struct CreateSlice {
+  DynamicSlice slice;
+};
+
+// The watch shows whether the next three have worked. Until it does, they are repeated.
+
+// On condition of the UID.
+struct DeleteSlice {
+  std::string name;
+  std::string uid;
+};
+
+// Give the node exactly these of our marks, and leave everyone else's.
+struct MarkNode {
+  std::string node;
+  std::string signature;
+  bool stranded = false;  // keys::kStrandedTaint
+  bool kept = false;      // keys::kScaleDownDisabled, with keys::kKeptBy
+};
+
+// Clear a ResourceClaim's allocation and reservation, on condition of its version.
+struct ReleaseClaim {
+  std::string ns;
+  std::string name;
+  std::string version;
 };
 
 enum class OwnerState {
@@ -111,6 +157,17 @@ struct GangStarted {
   std::string gang;  // NAMESPACE/NAME
   Duration waited;
 };
+// The last of a gang's bound members has ended, or is being evicted.
+struct GangEnded {
+  std::string ns;
+  std::string name;
+  std::string team;  // Empty if there are no teams.
+  std::string accelerator;
+  int64_t chips = 0;  // The most that it had bound at once.
+  Time started;
+  Duration ran{};
+  std::string_view outcome;  // "succeeded", "failed", "evicted" or "deleted".
+};
 struct PodBound {
   Path path = Path::kExtender;
 };
@@ -125,11 +182,30 @@ struct Evicted {
   EvictionCause cause = EvictionCause::kPreemption;
   int pods = 0;
 };
+// Planning for the gang has used up its namespace's turn, and goes on in later ones.
+struct DearPlanning {
+  std::string gang;  // NAMESPACE/NAME
+  std::string team;
+};
+// The teams are guaranteed more of an accelerator than the fleet has.
+struct Overcommitted {
+  std::string accelerator;
+  int64_t guaranteed = 0;
+  int64_t present = 0;
+};
+// A Slice of ours was refused, has failed, or was not ready in time.
+struct SliceFailed {
+  std::string name;
+  std::string cause;
+};
+
 // A settle has reached its bound, which shows a fault in the engine. It goes on a little later.
 struct Unsettled {};
 
 using Effect =
-    std::variant<Nominate, Bind, MarkScheduled, Answer, Announce, DryRun, Evict, ReadOwner,
-                 GangStarted, PodBound, NotModelled, ScarcePlacement, Evicted, Unsettled>;
+    std::variant<Nominate, Bind, MarkScheduled, Answer, Announce, AnnounceWorkload, DryRun, Evict,
+                 CreateSlice, DeleteSlice, MarkNode, ReleaseClaim, ReadOwner, GangStarted,
+                 GangEnded, PodBound, NotModelled, ScarcePlacement, Evicted, DearPlanning,
+                 Overcommitted, SliceFailed, Unsettled>;
 
 }  // namespace slicepack

@@ -4,7 +4,9 @@
 
 namespace slicepack {
 
-Engine::Engine(Config config) : router_(std::make_unique<engine::Router>(std::move(config))) {}
+Engine::Engine(Config config) : Engine(std::move(config), std::make_shared<Classifier>()) {}
+Engine::Engine(Config config, std::shared_ptr<Classifier> classifier)
+    : router_(std::make_unique<engine::Router>(std::move(config), std::move(classifier))) {}
 Engine::~Engine() = default;
 
 engine::Router& Engine::at(Time now) {
@@ -51,22 +53,22 @@ void Engine::retain_budgets(const std::unordered_set<std::string>& names) {
 }
 
 void Engine::put_object(CatalogObject object) {
-  router_->cache.put_object(std::move(object));
+  router_->cache.catalog.put(std::move(object));
   router_->deliver();
 }
 
 void Engine::remove_object(CatalogKind kind, const std::string& key) {
-  router_->cache.remove_object(kind, key);
+  router_->cache.catalog.remove(kind, key);
   router_->deliver();
 }
 
 void Engine::retain_objects(CatalogKind kind, const std::unordered_set<std::string>& keys) {
-  router_->cache.retain_objects(kind, keys);
+  router_->cache.catalog.retain(kind, keys);
   router_->deliver();
 }
 
 void Engine::set_watched(CatalogKind kind, bool watched) {
-  router_->cache.set_watched(kind, watched);
+  router_->cache.catalog.set_watched(kind, watched);
   router_->deliver();
 }
 
@@ -119,9 +121,20 @@ void Engine::eviction_done(uint64_t id, WriteResult result, Time now) {
   at(now).commit.evictor.write_done(engine::EvictionId{id}, result);
 }
 
+void Engine::slice_created(const std::string& name, WriteResult result, const std::string& error,
+                           Time now) {
+  at(now).capacity.formation.write_done(name, result, error);
+  router_->capacity.touch();
+  router_->deliver();
+}
+
 void Engine::owner_read(uint64_t id, OwnerState state, Time now) {
   at(now).policy.note_owner(HoldId{id}, state);
   router_->deliver();
+}
+
+void Engine::note_holdup(const std::string& uid, const std::string& holdup, Time now) {
+  if (const auto* record = at(now).cache.find(uid)) router_->gangs.note_holdup(*record, holdup);
 }
 
 std::vector<Effect> Engine::settle(Time now) { return at(now).settle(); }
@@ -134,6 +147,8 @@ bool Engine::is_binding_directly(const std::string& uid, Time now) const {
   const engine::PodRecord* record = router_->cache.find(uid);
   return record != nullptr && router_->direct.is_busy_with(*record, now);
 }
+
+int64_t Engine::planning_steps() const { return router_->fleet.effort().steps(); }
 
 size_t Engine::nominations_in_progress() const {
   return router_->handoff.nominations_in_progress();
@@ -159,7 +174,11 @@ std::vector<SliceStatus> Engine::slices() const { return router_->status.survey.
 
 std::vector<GangStatus> Engine::gangs() const { return router_->status.survey.gangs(); }
 
+std::vector<GangBrief> Engine::briefs() const { return router_->status.briefs(); }
+
 Totals Engine::totals() const { return router_->status.survey.totals(); }
+
+std::vector<ChipUsage> Engine::usage() const { return router_->status.survey.usage(); }
 
 std::vector<KeptRoom> Engine::kept_room() const { return router_->status.survey.kept_room(); }
 

@@ -8,6 +8,7 @@
 #include <unordered_set>
 #include <vector>
 
+#include "engine/brief.h"
 #include "engine/calls.h"
 #include "engine/effects.h"
 #include "engine/mode.h"
@@ -18,6 +19,8 @@
 #include "model/pod.h"
 
 namespace slicepack {
+
+class Classifier;
 
 namespace engine {
 class Router;
@@ -31,6 +34,8 @@ class Router;
 class Engine {
  public:
   explicit Engine(Config config);
+  // Others may use the classifier meanwhile, to have a pod's annotations parsed before it comes.
+  Engine(Config config, std::shared_ptr<Classifier> classifier);
   ~Engine();
 
   void set_mode(Mode mode, Time now);
@@ -73,7 +78,12 @@ class Engine {
   void binding_done(const std::string& uid, WriteResult result, const std::string& error, Time now);
   void dry_run_done(uint64_t id, WriteResult result, std::span<const Denial> denials, Time now);
   void eviction_done(uint64_t id, WriteResult result, Time now);
+  void slice_created(const std::string& name, WriteResult result, const std::string& error,
+                     Time now);
   void owner_read(uint64_t id, OwnerState state, Time now);
+  // Why this pod's gang lacks pods, as its controller shows; empty if it does not. The gang's
+  // reason says so until a member joins. Only with Config::reads_owners.
+  void note_holdup(const std::string& uid, const std::string& holdup, Time now);
 
   // Brings plans and timers up to date, and hands over the effects that have built up.
   std::vector<Effect> settle(Time now);
@@ -85,6 +95,9 @@ class Engine {
   [[nodiscard]] bool is_binding_directly(const std::string& uid, Time now) const;
   // Nominations that are being written, or wait their turn.
   [[nodiscard]] size_t nominations_in_progress() const;
+
+  // All the work of planning so far. A step is about one look at one node.
+  [[nodiscard]] int64_t planning_steps() const;
 
   // The views below are as of the last settle().
 
@@ -99,7 +112,11 @@ class Engine {
   [[nodiscard]] std::vector<SliceStatus> slices() const;
   // By priority, then age. Gangs with no live member are left out.
   [[nodiscard]] std::vector<GangStatus> gangs() const;
+  // The same, at a cost that does not grow with their members' reasons.
+  [[nodiscard]] std::vector<GangBrief> briefs() const;
   [[nodiscard]] Totals totals() const;
+  // By team, namespace and accelerator.
+  [[nodiscard]] std::vector<ChipUsage> usage() const;
   // Every reservation and hold.
   [[nodiscard]] std::vector<KeptRoom> kept_room() const;
 

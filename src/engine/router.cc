@@ -20,15 +20,18 @@ void tell(Room& room, const Kind& event) {
 
 }  // namespace
 
-Router::Router(Config config) : context(std::move(config)) {}
+Router::Router(Config config, std::shared_ptr<Classifier> classifier)
+    : context(std::move(config)), cache(context, fleet, std::move(classifier)) {}
 
 void Router::deliver() {
   const auto tell_all = [this](const auto& event) {
     tell(ledger, event);
     tell(commit.binder, event);
     tell(policy, event);
+    tell(capacity, event);
     tell(direct, event);
     tell(status.announcer, event);
+    tell(status.chronicle, event);
     tell(handoff, event);
   };
   while (context.has_events()) {
@@ -38,7 +41,16 @@ void Router::deliver() {
 
 void Router::set_mode(Mode mode) {
   if (std::exchange(context.mode_, mode) == mode) return;
-  if (mode == Mode::kStandby) commit.evictor.hand_over();
+  if (mode == Mode::kStandby) {
+    // They tell of inputs that came in the same batch, in the term that has ended.
+    std::erase_if(context.effects_, [](const Effect& effect) {
+      return std::holds_alternative<Announce>(effect) ||
+             std::holds_alternative<AnnounceWorkload>(effect);
+    });
+    commit.evictor.hand_over();
+    capacity.formation.hand_over();
+  }
+  capacity.touch();
   for (const auto& [id, group] : gangs.groups()) context.agenda.review(id);
   for (const auto& [id, record] : cache.tracked()) {
     if (record->pending) context.agenda.review(id);
@@ -51,6 +63,8 @@ void Router::set_mode(Mode mode) {
 }
 
 void Router::put_node(Node node) {
+  capacity.marks.read(node);
+  capacity.touch();
   if (const Host* host = cache.put_node(std::move(node))) ledger.note_change(*host);
   deliver();
 }
@@ -58,6 +72,7 @@ void Router::put_node(Node node) {
 void Router::remove_node(const std::string& name) {
   if (const Host* host = fleet.find(name)) ledger.note_change(*host);
   cache.remove_node(name);
+  capacity.marks.forget(name);
   deliver();
 }
 
@@ -93,6 +108,7 @@ void Router::put_pod(Pod pod, Source source) {
   if (update.changed && record.pod.phase == PodPhase::kFailed) policy.note_failure(record);
   if (update.ended_pending) end_pending(record);
   if (update.moved) ledger.note_stray(record);
+  if (update.moved && record.pod.requests.tpus() > 0) capacity.touch();
   if (record.ours) gangs.put_pod(update);
   commit.evictor.put_pod(record);
   commit.scheduled_condition.review(record);
@@ -103,6 +119,14 @@ void Router::put_pod(Pod pod, Source source) {
     context.agenda.review(record.id);
     deliver();
   }
+}
+
+void Router::translate_again() {
+  for (Node& node : cache.devices.take_stale_nodes()) {
+    if (const Host* host = cache.put_node(std::move(node))) ledger.note_change(*host);
+    deliver();
+  }
+  for (auto& [pod, source] : cache.devices.take_stale_pods()) put_pod(std::move(pod), source);
 }
 
 void Router::remove_pod(const PodRecord& record, bool tombstone) {
@@ -152,6 +176,7 @@ void Router::ring(const Alarm& alarm) {
   if (const auto* group = std::get_if<GroupId>(&alarm)) policy.wake(*group);
   if (const auto* hold = std::get_if<HoldId>(&alarm)) policy.check(*hold);
   if (const auto* eviction = std::get_if<EvictionId>(&alarm)) commit.evictor.retry(*eviction);
+  if (alarm == Alarm(SettleDue::kCapacity)) capacity.touch();
   if (const auto* due = std::get_if<AnnouncementDue>(&alarm)) context.agenda.review(due->group);
 }
 
@@ -169,6 +194,7 @@ void Router::ring(const Alarm& alarm) {
 // for a little later, and every review is still finished.
 void Router::catch_up() {
   ++context.pass_;
+  translate_again();
   while (const auto alarm = context.agenda.take_ringing()) ring(*alarm);
   if (departures_.is_due()) take_departures();
   size_t rounds_left = kSpareRounds + (kRoundsPerGroup * gangs.groups().size());
@@ -191,6 +217,8 @@ void Router::catch_up() {
       if (const PodRecord* record = cache.find(*pod_id)) review(*record);
     } else if (handoff.has_overdue_singles()) {
       handoff.bind_overdue_singles();
+    } else if (capacity.needs_review() && !policy.needs_round()) {
+      capacity.review();
     } else {
       break;
     }
@@ -198,12 +226,13 @@ void Router::catch_up() {
   if (!policy.needs_round()) return;
   cut_short_ = true;
   context.emit(Unsettled());
-  context.agenda.set(SettleDue(), context.now() + kPauseWhenCutShort);
+  context.agenda.set(SettleDue::kRounds, context.now() + kPauseWhenCutShort);
 }
 
 void Router::serve_queue() {
   policy.begin_round(handoff.gate());
   while (policy.advance_round()) deliver();
+  capacity.touch();
 }
 
 void Router::review(const GangGroup& group) {

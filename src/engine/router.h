@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "engine/capacity/capacity.h"
 #include "engine/gangs/departures.h"
 #include "engine/handoff/handoff.h"
 #include "engine/status/status.h"
@@ -14,15 +15,16 @@ namespace slicepack::engine {
 // the rooms that they concern, and works off the agenda.
 class Router {
  public:
-  explicit Router(Config config);
+  Router(Config config, std::shared_ptr<Classifier> classifier);
 
   Context context;
-  Fleet fleet{context.config.scoring};
-  Cache cache{context, fleet};
+  Fleet fleet{context.config.scoring, context.config.form_slices ? context.config.signature() : ""};
+  Cache cache;
   Gangs gangs{context, fleet};
   Ledger ledger{context, fleet, gangs};
   Commit commit{context, cache, gangs, ledger};
   Policy policy{{context, cache, gangs, ledger, commit}};
+  Capacity capacity{{context, cache, gangs, ledger, policy}};
   Direct direct{{context, cache, gangs, ledger, commit, policy}};
   Status status{{context, cache, gangs, ledger, policy}};
   Handoff handoff{{context, cache, gangs, ledger, commit, policy, direct, status.reasons}};
@@ -51,6 +53,8 @@ class Router {
 
  private:
   void put_pod(Pod pod, Source source);
+  // Puts again the nodes and pods whose devices or claims have changed.
+  void translate_again();
   void end_pending(const PodRecord& record);
   void ring(const Alarm& alarm);
   void review(const GangGroup& group);

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "model/pod.h"
+#include "model/team.h"
 #include "model/time.h"
 
 // Copies of the engine's state, for people and for metrics.
@@ -37,8 +38,10 @@ std::string_view name_of(Phase state);
 struct HostStatus {
   std::string name;
   ChipState state = ChipState::kFree;
-  std::string gang;   // NAMESPACE/NAME of the gang that has it, if any.
-  std::string fault;  // Why it is not usable, if it is not: "not ready".
+  std::string gang;      // NAMESPACE/NAME of the gang that has it, if any.
+  std::string fault;     // Why it is not usable, if it is not: "not ready".
+  std::string held_for;  // NAMESPACE/NAME of the waiter that holds it, if it is lent to `gang`.
+  std::string pod;       // NAMESPACE/NAME of a pod that uses its chips, if no gang has it.
 };
 
 // A whole slice. Sub-slices show as hosts that have different gangs.
@@ -53,6 +56,7 @@ struct SliceStatus {
   int usable_hosts = 0;
   std::vector<std::string> gangs;  // NAMESPACE/NAME
   std::vector<HostStatus> hosts;
+  bool cordoned = false;  // Every host is, so someone has taken it out on purpose.
 };
 
 struct PodStatus {
@@ -81,6 +85,25 @@ struct GangStatus {
   std::string reason_code;  // A short fixed word for metrics; empty when running.
   std::string reason;       // In full, with names and the place in line.
   std::vector<PodStatus> members;
+  std::string team;         // Empty if no teams are configured.
+  std::string accelerator;  // A TPU accelerator label, or a resource such as nvidia.com/gpu.
+  int64_t chips = 0;        // With all its members.
+  std::string standing;     // "guaranteed" or "borrowed", if it has room and there are teams.
+  std::optional<Time> started;
+  std::optional<Time> starts_by;  // If all that are in its way have declared their run times.
+  std::string topology;           // That it asks for, if any.
+  bool put_off = false;           // It is to be planned in a later turn.
+};
+
+// What one namespace has of one accelerator, and wants. Single pods count too.
+struct ChipUsage {
+  std::string team;  // Empty if no teams are configured.
+  std::string ns;
+  std::string accelerator;
+  int64_t used = 0;
+  int64_t reserved = 0;
+  int64_t waiting = 0;
+  int64_t borrowed = 0;  // Of those that are used or reserved.
 };
 
 // Room that is kept for the unbound pods of one gang, gang set or single pod.
@@ -106,6 +129,10 @@ struct Totals {
   std::map<std::pair<std::string, ChipState>, int64_t> chips;
   // The creation time of the oldest feasible gang that has not started.
   std::optional<Time> oldest_waiter;
+  // Since when a started gang has lacked pods, in room that a waiter could use.
+  std::optional<Time> oldest_incomplete;
+  std::vector<ChipUsage> usage;  // Only if there are teams; each guarantee and limit has a row.
+  Chips overcommitted;           // For each accelerator that is guaranteed.
 };
 
 }  // namespace slicepack

@@ -2,10 +2,12 @@
 
 #include <fmt/format.h>
 #include <httplib.h>
+#include <netinet/tcp.h>
 
 #include <algorithm>
 #include <system_error>
 
+#include "extender/client_stream.h"
 #include "extender/connections.h"
 #include "extender/wire.h"
 #include "kube/log.h"
@@ -16,7 +18,7 @@ namespace {
 
 using std::chrono::seconds;
 
-// How long a client may stall before or within a request.
+// How long a client may take to begin its first request.
 constexpr seconds kPatience{10};
 // Above the 90 s after which Go closes an idle connection: if we closed first, a POST could be
 // lost.
@@ -24,7 +26,7 @@ constexpr seconds kIdle{120};
 
 // What httplib gives a handler no way to reach. A connection has its thread to itself.
 struct Current {
-  std::stop_token hung_up;
+  ClientStream* stream = nullptr;
   bool refused = false;
 };
 thread_local Current current;
@@ -45,30 +47,60 @@ class RunInPlace final : public httplib::TaskQueue {
   void shutdown() override {}
 };
 
+class StreamForHttplib final : public httplib::Stream {
+ public:
+  explicit StreamForHttplib(ClientStream& stream) : stream_(stream) {}
+
+  ssize_t read(char* into, size_t size) override { return stream_.read({into, size}); }
+  ssize_t write(const char* bytes, size_t size) override {
+    return stream_.write({bytes, size}) ? static_cast<ssize_t>(size) : -1;
+  }
+  [[nodiscard]] bool is_readable() const override { return stream_.has_buffered(); }
+  // read() and write() do the waiting.
+  [[nodiscard]] bool wait_readable() const override { return true; }
+  [[nodiscard]] bool wait_writable() const override { return true; }
+  [[nodiscard]] socket_t socket() const override { return stream_.connection().socket; }
+  // No handler asks for these.
+  void get_remote_ip_and_port(std::string& /*ip*/, int& /*port*/) const override {}
+  void get_local_ip_and_port(std::string& /*ip*/, int& /*port*/) const override {}
+  [[nodiscard]] time_t duration() const override { return 0; }
+
+ private:
+  ClientStream& stream_;
+};
+
 class Server final : public HttpServer, private httplib::Server {
  public:
   Server(HttpServer::Options options, std::vector<Route> routes)
       : options_(std::move(options)),
         routes_(std::move(routes)),
-        connections_(options_.max_connections, [this](int socket, const std::stop_token& hung_up) {
-          serve(socket, hung_up);
-        }) {
+        connections_({options_.max_connections, options_.max_stalled_bytes},
+                     [this](const Connections::Connection& connection) { serve(connection); }) {
     new_task_queue = [] { return new RunInPlace; };
     set_tcp_nodelay(true);
     set_keep_alive_timeout(kIdle);
     set_keep_alive_max_count(std::numeric_limits<int32_t>::max());
     // The default, SO_REUSEPORT, would let a second slicepack share the port unnoticed.
-    set_socket_options([](socket_t socket) {
+    set_socket_options([this](socket_t socket) {
       const int yes = 1;
       setsockopt(socket, SOL_SOCKET, SO_REUSEADDR, &yes, sizeof yes);
+      if (options_.defer_accept)
+        setsockopt(socket, IPPROTO_TCP, TCP_DEFER_ACCEPT, &yes, sizeof yes);
     });
     set_default_headers({{"X-Content-Type-Options", "nosniff"}, {"Cache-Control", "no-store"}});
     set_pre_routing_handler([this](const auto& request, auto& response) {
       return admit(request, response) ? HandlerResponse::Unhandled : HandlerResponse::Handled;
     });
+    set_expect_100_continue_handler([this](const auto& request, auto& response) {
+      return admit(request, response) ? 100 : response.status;
+    });
     set_error_handler([](const httplib::Request& /*request*/, httplib::Response& response) {
       current.refused = true;
-      if (response.body.empty()) {
+      // httplib would go on to read the body that has been refused.
+      current.stream->stop_reading();
+      if (current.stream->head_too_large()) {
+        refuse(response, 431, fmt::format("the headers take at most {} bytes", kMaxHeadBytes));
+      } else if (response.body.empty()) {
         refuse(response, response.status, httplib::status_message(response.status));
       }
     });
@@ -120,16 +152,26 @@ class Server final : public HttpServer, private httplib::Server {
     return false;
   }
 
-  void serve(int socket, const std::stop_token& hung_up) {
-    current = {.hung_up = hung_up};
+  void serve(const Connections::Connection& connection) {
+    ClientStream stream(connections_, connection);
+    StreamForHttplib adapted(stream);
+    current = {.stream = &stream};
     bool closed = false;
     for (seconds patience = kPatience;
-         !closed && !current.refused && connections_.await_request(socket, patience);
-         patience = kIdle) {
-      httplib::detail::SocketStream stream(socket, kPatience.count(), 0, kPatience.count(), 0);
-      if (!process_request(stream, "", 0, "", 0, /*close_connection=*/false, closed, nullptr))
-        break;
+         !closed && !current.refused && stream.await_request(patience); patience = kIdle) {
+      // A client that always has its next request ready never stalls, and must make way too.
+      const bool last = connections_.crowded();
+      if (!process_request(adapted, "", 0, "", 0, last, closed, nullptr) || last) break;
     }
+    if (current.refused) stream.linger(largest_refusal_heard());
+    current = {};
+  }
+
+  // A client that sends more than this before it reads may see a reset in place of the reason.
+  [[nodiscard]] size_t largest_refusal_heard() const {
+    size_t largest = kMaxHeadBytes;
+    for (const Route& route : routes_) largest = std::max(largest, route.max_body);
+    return 2 * largest;
   }
 
   [[nodiscard]] std::optional<std::string> browser_fault(const httplib::Request& request) const {
@@ -159,7 +201,8 @@ class Server final : public HttpServer, private httplib::Server {
     } else if (request.method != method && !(request.method == "HEAD" && method == "GET")) {
       response.set_header("Allow", method);
       refuse(response, 405, fmt::format("{} takes {}", route->path, method));
-    } else if (request.get_header_value_u64("Content-Length") > route->max_body) {
+    } else if (request.get_header_value_u64("Content-Length") > route->max_body ||
+               (route->max_body == 0 && request.has_header("Transfer-Encoding"))) {
       refuse_size(response, *route);
     } else if (request.is_multipart_form_data()) {
       refuse(response, 415, "the body must be JSON");
@@ -170,12 +213,14 @@ class Server final : public HttpServer, private httplib::Server {
   }
 
   static void refuse_size(httplib::Response& response, const Route& route) {
+    if (route.max_body == 0) return refuse(response, 413, route.path + " takes no body");
     refuse(response, 413, fmt::format("{} takes at most {} bytes", route.path, route.max_body));
   }
 
   static void respond(const Route& route, std::string_view body, httplib::Response& response) {
     try {
-      HttpReply reply = route.handle({.body = body, .hung_up = current.hung_up});
+      const std::stop_token hung_up = current.stream->connection().hang_up.get_token();
+      HttpReply reply = route.handle({.body = body, .hung_up = hung_up});
       response.status = reply.status;
       for (const auto& [name, value] : reply.headers) response.set_header(name, value);
       response.set_content(std::move(reply.body), reply.content_type);
@@ -194,6 +239,7 @@ class Server final : public HttpServer, private httplib::Server {
     }
     Post(route.path, [&route](const httplib::Request& /*request*/, httplib::Response& response,
                               const httplib::ContentReader& read) {
+      current.stream->allow_body();
       std::string body;
       const bool whole = read([&](const char* data, size_t size) {
         return body.append(data, size).size() <= route.max_body;

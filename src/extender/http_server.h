@@ -33,7 +33,8 @@ struct Route {
 };
 
 // An HTTP server with a thread for each connection, so that thousands of handlers can block without
-// delaying another. Refusals are {"Error": "..."} with a 4xx or 5xx status.
+// delaying another. Slow clients make way for others; see Connections. A body is read only once its
+// route has agreed to take it. Refusals are {"Error": "..."} with a 4xx or 5xx status.
 class HttpServer {
  public:
   struct Options {
@@ -41,6 +42,12 @@ class HttpServer {
     size_t max_connections = 64;
     // Refuses what a web page could send: cross-site POSTs and, on loopback, foreign host names.
     bool refuse_browsers = false;
+    // The memory that all slow clients together may tie up in requests and replies.
+    size_t max_stalled_bytes = size_t{64} << 20;
+    // For a second, a silent client stays with the kernel. A probe thus arrives with its request,
+    // and is never taken for a stalled connection. Not for clients that keep spare connections:
+    // they would not learn that the server has stopped.
+    bool defer_accept = false;
   };
 
   // Serves until destroyed. Destruction hangs up on every handler, and waits for them.

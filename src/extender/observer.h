@@ -20,6 +20,8 @@ class Observer {
   virtual void observe(const PodBound& bound) = 0;
   virtual void observe(const NotModelled& pod) = 0;
   virtual void observe(const Evicted& evicted) = 0;
+  virtual void observe(const DearPlanning& /*dear*/) {}
+  virtual void observe(const SliceFailed& /*failed*/) {}
 };
 
 }  // namespace slicepack

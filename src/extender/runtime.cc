@@ -34,7 +34,7 @@ Runtime::Runtime(const Config& config, Inbox& inbox, Cluster cluster, Observer& 
       observer_(observer),
       started_(wall_clock()),
       held_(config.barrier_capacity + kBindsBesideBarrier),
-      engine_(config),
+      engine_(config, inbox.classifier()),
       thread_([this](const std::stop_token& stop) { run(stop); }) {}
 
 Runtime::~Runtime() {
@@ -49,6 +49,7 @@ Time Runtime::now() const {
 bool Runtime::stuck() const { return Clock::now() - last_turn_.load() > kStuckAfter; }
 
 FilterResult Runtime::filter(const Pod& pod, std::span<const std::string> nodes) {
+  const auto parsed = inbox_.classifier()->read_ahead(pod);
   Lock lock(mutex_);
   await_start(lock);
   take_news();
@@ -93,6 +94,7 @@ std::vector<int> Runtime::prioritize(const Pod& pod, std::span<const std::string
 }
 
 std::vector<size_t> Runtime::preempt(const Pod& pod, std::span<const PreemptCandidate> candidates) {
+  const auto parsed = inbox_.classifier()->read_ahead(pod);
   Lock lock(mutex_);
   take_news();
   std::vector<size_t> kept = engine_.preempt(pod, candidates, now());
@@ -208,6 +210,15 @@ void Runtime::report(const Effect& effect) {
   if (const auto* started = std::get_if<GangStarted>(&effect)) {
     log::info("gang started", {{"gang", started->gang}, {"waited_ms", started->waited.count()}});
     observer_.observe(*started);
+  } else if (const auto* ended = std::get_if<GangEnded>(&effect)) {
+    log::info("gang ended", {{"gang", ended->ns + "/" + ended->name},
+                             {"namespace", ended->ns},
+                             {"team", ended->team},
+                             {"outcome", ended->outcome},
+                             {"accelerator", ended->accelerator},
+                             {"chips", ended->chips},
+                             {"started", format_timestamp(ended->started)},
+                             {"duration_ms", ended->ran.count()}});
   } else if (const auto* evicted = std::get_if<Evicted>(&effect)) {
     observer_.observe(*evicted);
   } else if (const auto* placement = std::get_if<ScarcePlacement>(&effect)) {
@@ -216,6 +227,16 @@ void Runtime::report(const Effect& effect) {
     observer_.observe(*bound);
   } else if (const auto* unmodelled = std::get_if<NotModelled>(&effect)) {
     observer_.observe(*unmodelled);
+  } else if (const auto* dear = std::get_if<DearPlanning>(&effect)) {
+    log::warning("planning is dear, and goes on in turns", {{"gang", dear->gang}});
+    observer_.observe(*dear);
+  } else if (const auto* over = std::get_if<Overcommitted>(&effect)) {
+    log::warning("the teams' guarantees exceed the fleet", {{"accelerator", over->accelerator},
+                                                            {"guaranteed", over->guaranteed},
+                                                            {"present", over->present}});
+  } else if (const auto* failed = std::get_if<SliceFailed>(&effect)) {
+    log::warning("a Slice could not be formed", {{"name", failed->name}, {"error", failed->cause}});
+    observer_.observe(*failed);
   } else if (std::holds_alternative<Unsettled>(effect)) {
     log::warning("planning did not come to rest, and will go on shortly", {});
   }

@@ -173,7 +173,7 @@ std::string preempt_reply(const Preemption& preemption, std::span<const size_t> 
 }
 
 std::string error_reply(std::string_view error) {
-  return fmt::format(R"({{"Error":{}}})", json_string(error));
+  return fmt::format(R"({{"Error":{}}})", escape_controls_in_json(json_string(error)));
 }
 
 }  // namespace slicepack::wire

@@ -2,12 +2,14 @@
 
 #include <condition_variable>
 #include <functional>
+#include <memory>
 #include <mutex>
 #include <stop_token>
 #include <vector>
 
 #include "engine/engine.h"
 #include "kube/waiting.h"
+#include "workload/classifier.h"
 
 namespace slicepack {
 
@@ -27,10 +29,15 @@ class Inbox {
   void wait(Clock::duration at_most);
   std::vector<Change> take();
 
+  // The engine's own. An annotation can take tens of milliseconds to parse, so whoever brings a pod
+  // has that done first, outside the engine's lock.
+  [[nodiscard]] const std::shared_ptr<Classifier>& classifier() const { return classifier_; }
+
  private:
   // Bounds both the memory and the time for which one batch holds the engine's lock.
   static constexpr size_t kBacklog = 2048;
 
+  const std::shared_ptr<Classifier> classifier_ = std::make_shared<Classifier>();
   std::mutex mutex_;
   std::condition_variable arrived_;
   std::condition_variable_any taken_;

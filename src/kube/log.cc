@@ -8,9 +8,17 @@
 #include <utility>
 
 #include "kube/decoding/json.h"
+#include "model/text.h"
 
 namespace slicepack::log {
 namespace {
+
+// Container runtimes split a line at 16 KiB, and its halves are no longer JSON.
+constexpr size_t kLongestLogValue = 4096;
+
+std::string log_text(std::string_view text) {
+  return escape_controls_in_json(json_string(shorten(text, kLongestLogValue)));
+}
 
 spdlog::level::level_enum to_spdlog(Level level) {
   constexpr std::array kLevels{spdlog::level::debug, spdlog::level::info, spdlog::level::warn,
@@ -52,7 +60,7 @@ void write(Level level, std::string_view message, Fields fields) {
   std::string line = json ? "\"message\":" + json_string(message) : std::string(message);
   for (const Field& field : fields) {
     line.append(json ? ",\"" : " ").append(field.key).append(json ? "\":" : "=");
-    line += field.is_text ? json_string(field.value) : field.value;
+    line += field.is_text ? log_text(field.value) : field.value;
   }
   output().logger.log(to_spdlog(level), spdlog::string_view_t(line));
 }

@@ -11,7 +11,8 @@ namespace slicepack::log {
 enum class Level { kDebug, kInfo, kWarning, kError };
 enum class Format { kJson, kText };
 
-// Values are escaped, so users' text cannot forge a line or a field.
+// Values are escaped and cut at 4 KiB, so users' text cannot forge a line or a field, or act on a
+// terminal.
 struct Field {
   Field(std::string_view name, std::string_view text) : key(name), value(text), is_text(true) {}
   Field(std::string_view name, std::integral auto number)

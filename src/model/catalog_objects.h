@@ -9,6 +9,7 @@
 #include <variant>
 #include <vector>
 
+#include "model/capacity_objects.h"
 #include "model/labels.h"
 #include "model/pod_rules.h"
 #include "model/requirement.h"
@@ -75,26 +76,55 @@ struct VolumeAttachment {
 };
 
 using CatalogObject = std::variant<Namespace, PersistentVolumeClaim, PersistentVolume, StorageClass,
-                                   CsiNode, VolumeAttachment>;
+                                   CsiNode, VolumeAttachment, DynamicSlice, ResourceClaim,
+                                   ResourceClaimTemplate, ResourceSlice, DeviceClass>;
 
 // In the order of CatalogObject's alternatives.
-enum class CatalogKind { kNamespace, kClaim, kVolume, kStorageClass, kCsiNode, kAttachment };
+enum class CatalogKind {
+  kNamespace,
+  kClaim,
+  kVolume,
+  kStorageClass,
+  kCsiNode,
+  kAttachment,
+  kSlice,
+  kResourceClaim,
+  kClaimTemplate,
+  kResourceSlice,
+  kDeviceClass
+};
+
+inline constexpr std::string_view kDevicesGroup = "resource.k8s.io";
 
 struct CatalogResource {
   CatalogKind id;
   std::string_view group;
   std::string_view kind;
   std::string_view plural;
+  bool namespaced = false;
+
+  // Whether it belongs to dynamic resource allocation, which older clusters do not serve.
+  [[nodiscard]] bool is_for_devices() const { return group == kDevicesGroup; }
 };
 
 inline constexpr auto kCatalogResources = std::to_array<CatalogResource>({
     {CatalogKind::kNamespace, "", "Namespace", "namespaces"},
-    {CatalogKind::kClaim, "", "PersistentVolumeClaim", "persistentvolumeclaims"},
+    {CatalogKind::kClaim, "", "PersistentVolumeClaim", "persistentvolumeclaims", true},
     {CatalogKind::kVolume, "", "PersistentVolume", "persistentvolumes"},
     {CatalogKind::kStorageClass, "storage.k8s.io", "StorageClass", "storageclasses"},
     {CatalogKind::kCsiNode, "storage.k8s.io", "CSINode", "csinodes"},
     {CatalogKind::kAttachment, "storage.k8s.io", "VolumeAttachment", "volumeattachments"},
+    {CatalogKind::kSlice, "accelerator.gke.io", "Slice", "slices"},
+    {CatalogKind::kResourceClaim, kDevicesGroup, "ResourceClaim", "resourceclaims", true},
+    {CatalogKind::kClaimTemplate, kDevicesGroup, "ResourceClaimTemplate", "resourceclaimtemplates",
+     true},
+    {CatalogKind::kResourceSlice, kDevicesGroup, "ResourceSlice", "resourceslices"},
+    {CatalogKind::kDeviceClass, kDevicesGroup, "DeviceClass", "deviceclasses"},
 });
+
+inline const CatalogResource& resource_of(CatalogKind kind) {
+  return kCatalogResources[static_cast<size_t>(kind)];
+}
 
 // What was read once, from files or from lists.
 struct CatalogSnapshot {

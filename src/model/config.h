@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "model/resources.h"
+#include "model/team.h"
 #include "model/time.h"
 
 namespace slicepack {
@@ -25,6 +26,8 @@ struct FitResource {
 };
 
 inline constexpr size_t kMaxScarceResources = 32;
+// About 15 ms of planning.
+inline constexpr int64_t kStepsPerTurn = 100'000;
 
 struct Scoring {
   std::vector<ScarceResource> scarce{{.name = std::string(kTpu)}, {.name = std::string(kGpu)}};
@@ -45,11 +48,32 @@ struct Config {
   bool preempt_others = false;
   std::optional<Duration> relocate_after;  // Absent is "never".
   Duration restart_grace = std::chrono::seconds(60);
+  std::optional<Duration> incomplete_timeout;  // Absent is "never".
+  Duration min_run_time{0};
+  std::vector<Team> teams;
+  bool form_slices = false;
+  bool taint_stranded = false;
+  Duration stranded_after = std::chrono::minutes(5);
 
   // Not in the file: how many bind calls the server can hold open at once.
-  int barrier_capacity = 32768;
+  int barrier_capacity = 24576;
   // Not in the file: whether the engine's driver answers ReadOwner.
   bool reads_owners = false;
+  // Not in the file: the steps of planning that one namespace may take before calls are answered
+  // again, in a small fleet. Without it, planning is never put off.
+  std::optional<int64_t> steps_per_turn;
+
+  // The scheduler's name as a label value. It tells this installation's marks from another's.
+  [[nodiscard]] std::string signature() const {
+    constexpr size_t kLongestValue = 63;
+    return scheduler_name.substr(0, scheduler_name.find_last_not_of(".-", kLongestValue - 1) + 1);
+  }
+
+  // Empty if there are no teams.
+  [[nodiscard]] std::string_view team_of(std::string_view ns) const {
+    const Team* team = find_team(teams, ns);
+    return team != nullptr ? std::string_view(team->name) : "";
+  }
 
   // The longest that a bind call is held. kube-scheduler's httpTimeout must be longer; the chart
   // sets it to assembleTimeout + 4m.

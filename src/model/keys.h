@@ -19,6 +19,11 @@ inline constexpr std::string_view kNodePool = "cloud.google.com/gke-nodepool";
 inline constexpr std::string_view kGpuAccelerator = "cloud.google.com/gke-accelerator";
 inline constexpr std::string_view kBlock = "cloud.google.com/gce-topology-block";
 inline constexpr std::string_view kSubBlock = "cloud.google.com/gce-topology-subblock";
+inline constexpr std::string_view kTopologyMode = "cloud.google.com/gke-accelerator-topology-mode";
+// The name of the Slice object that a node is in, with dynamic slicing.
+inline constexpr std::string_view kDynamicSlice = "cloud.google.com/gke-tpu-slice";
+// "true" on a node whose TPUs are given out through resource claims.
+inline constexpr std::string_view kTpuDriverLabel = "cloud.google.com/gke-tpu-dra-driver";
 // A pod annotation: the shape of the sub-slice or dynamic slice that the pod wants.
 inline constexpr std::string_view kSliceTopology = "cloud.google.com/gke-tpu-slice-topology";
 
@@ -41,6 +46,19 @@ inline constexpr std::string_view kWake = "slicepack.io/wake";
 // that it does not know for a mistake, so these have a prefix of their own.
 inline constexpr std::string_view kPath = "status.slicepack.io/path";
 inline constexpr std::string_view kNotModelled = "status.slicepack.io/not-modelled";
+// On a gang that was lent held room: whose it is, by marks that do not give their names away.
+inline constexpr std::string_view kLenders = "status.slicepack.io/lenders";
+
+// What slicepack writes on objects other than pods. Each value is Config::signature.
+// A label of a Slice.
+inline constexpr std::string_view kFormedBy = "slicepack.io/formed-by";
+// An autoscaler leaves a taint with this prefix out of its template for the node's pool.
+inline constexpr std::string_view kStrandedTaint =
+    "status-taint.cluster-autoscaler.kubernetes.io/slicepack-stranded";
+// A node annotation, which says that the next one is ours.
+inline constexpr std::string_view kKeptBy = "slicepack.io/kept-by";
+inline constexpr std::string_view kScaleDownDisabled =
+    "cluster-autoscaler.kubernetes.io/scale-down-disabled";
 
 // Pod annotations by which other schedulers form gangs.
 inline constexpr std::string_view kVolcanoGroup = "scheduling.k8s.io/group-name";
@@ -51,11 +69,12 @@ inline constexpr std::string_view kKaiGroup = "pod-group-name";
 // Whether any layer reads this pod annotation. The others can be large, and are not kept.
 inline bool is_relevant_annotation(std::string_view key) {
   const std::string_view prefix = key.substr(0, key.find('/'));
-  return key == kSliceTopology || key == kPath || key == kNotModelled || prefix == "slicepack.io" ||
-         prefix == "kueue.x-k8s.io" || prefix == "batch.kubernetes.io" ||
-         prefix == "leaderworkerset.sigs.k8s.io" || prefix == "alpha.jobset.sigs.k8s.io" ||
-         prefix == "jobset.sigs.k8s.io" || key == kVolcanoGroup || key == kKoordinatorGang ||
-         key == kYunikornGroup || key == kKaiGroup;
+  return key == kSliceTopology || key == kPath || key == kNotModelled || key == kLenders ||
+         prefix == "slicepack.io" || prefix == "kueue.x-k8s.io" ||
+         prefix == "batch.kubernetes.io" || prefix == "leaderworkerset.sigs.k8s.io" ||
+         prefix == "alpha.jobset.sigs.k8s.io" || prefix == "jobset.sigs.k8s.io" ||
+         key == kVolcanoGroup || key == kKoordinatorGang || key == kYunikornGroup ||
+         key == kKaiGroup;
 }
 
 // Environment variables that tell libtpu of a multislice job.

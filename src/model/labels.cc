@@ -21,6 +21,8 @@ std::optional<std::string> name_fault(std::string_view name) {
   return std::nullopt;
 }
 
+}  // namespace
+
 bool is_dns_subdomain(std::string_view text) {
   if (text.size() > kMaxPrefix) return false;
   while (true) {
@@ -34,8 +36,6 @@ bool is_dns_subdomain(std::string_view text) {
     text.remove_prefix(dot + 1);
   }
 }
-
-}  // namespace
 
 Labels::Labels(std::initializer_list<Entry> entries) {
   for (const auto& [key, value] : entries) set(key, value);

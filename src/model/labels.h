@@ -67,6 +67,9 @@ class Labels {
   std::vector<Span> spans_;
 };
 
+// What Kubernetes asks of most objects' names.
+bool is_dns_subdomain(std::string_view text);
+
 // Why the text breaks Kubernetes' syntax for label keys or values; nothing if it is valid.
 std::optional<std::string> label_key_fault(std::string_view key);
 std::optional<std::string> label_value_fault(std::string_view value);

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -17,6 +19,9 @@ struct Taint {
   bool operator==(const Taint&) const = default;
 };
 
+// How a node gives out its TPUs, or how a pod asks for them.
+enum class TpuSource : uint8_t { kEither, kDevicePlugin, kResourceClaim };
+
 // The parts of a Node that placement depends on.
 struct Node {
   std::string name;
@@ -27,6 +32,16 @@ struct Node {
   // False when the Ready condition is present and not True.
   bool ready = true;
   bool discouraged = false;  // It has a PreferNoSchedule taint.
+  // The annotations keys::kScaleDownDisabled and keys::kKeptBy.
+  std::optional<std::string> scale_down_disabled;
+  std::string kept_by;
+
+  // The engine fills in the rest.
+  Resources devices;  // The part of `allocatable` that drivers offer in ResourceSlices.
+  TpuSource tpu_source = TpuSource::kDevicePlugin;
+  // It has our own keys::kStrandedTaint. That is not among `taints`, as a plan need only wait for
+  // us to take it off.
+  bool stranded = false;
 
   bool operator==(const Node&) const = default;
 };

@@ -1,8 +1,10 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "model/copy_on_write.h"
@@ -44,10 +46,28 @@ struct Toleration {
   auto operator<=>(const Toleration&) const = default;
 };
 
+// An entry of spec.resourceClaims.
+struct PodResourceClaim {
+  std::string claim;  // Empty until one has been generated.
+  std::string from_template;
+
+  bool operator==(const PodResourceClaim&) const = default;
+};
+
 enum class PodPhase { kActive, kSucceeded, kFailed };
 
 // Why slicepack evicts a pod. It is recorded in the pod's DisruptionTarget condition.
-enum class EvictionCause { kPreemption, kRelocation };
+enum class EvictionCause { kPreemption, kRelocation, kReclaim, kBackfill, kMove, kIncomplete };
+
+inline constexpr std::array kEvictionCauses{EvictionCause::kPreemption, EvictionCause::kRelocation,
+                                            EvictionCause::kReclaim,    EvictionCause::kBackfill,
+                                            EvictionCause::kMove,       EvictionCause::kIncomplete};
+
+constexpr std::string_view name_of(EvictionCause cause) {
+  constexpr std::array<std::string_view, kEvictionCauses.size()> kNames{
+      "preemption", "relocation", "reclaim", "backfill", "move", "incomplete"};
+  return kNames[std::to_underlying(cause)];
+}
 
 // How slicepack binds a pod: in kube-scheduler's bind call, or without one.
 enum class Path : uint8_t { kExtender, kDirect };
@@ -75,9 +95,13 @@ struct Pod {
   CopyOnWrite<PodRules> rules;
   int32_t priority = 0;
   bool may_preempt = true;  // False for preemptionPolicy: Never.
-  bool has_resource_claims = false;
+  std::vector<PodResourceClaim> resource_claims;
+  // The engine sets these two as it turns claims into `requests`.
+  bool claims_are_read = false;
+  TpuSource tpu_source = TpuSource::kDevicePlugin;
   bool gated = false;
   bool permanent = false;  // A DaemonSet's pod or a static pod.
+  std::optional<Duration> active_deadline;
 
   std::string node;  // Empty until bound.
   std::string nominated_node;

@@ -11,6 +11,9 @@ struct Unmodelled {
     kUnknownField,
     kUnknownOperator,
     kResourceClaims,
+    kCountedDevices,  // Claims or resources that we count, but that only kube-scheduler can
+                      // allocate.
+
     kSchedulingGroup,
     kNodeFeatures,
     kVolumeType,
@@ -23,7 +26,9 @@ struct Unmodelled {
   std::string text;  // "it has the unknown field spec.example"
 
   // False if the rule that we do not know gives the same answer on every node.
-  [[nodiscard]] bool depends_on_host() const { return cause != Cause::kSchedulingGroup; }
+  [[nodiscard]] bool depends_on_host() const {
+    return cause != Cause::kSchedulingGroup && cause != Cause::kCountedDevices;
+  }
   // A short fixed word, for metrics.
   [[nodiscard]] std::string_view code() const;
 

@@ -2,23 +2,24 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <utility>
 
 namespace slicepack {
 namespace {
 
-template <typename T>
-const T* look_up(const std::unordered_map<std::string, T>& table, const std::string& key) {
+template <typename Table>
+const Table::mapped_type* look_up(const Table& table, const std::string& key) {
   const auto found = table.find(key);
   return found == table.end() ? nullptr : &found->second;
 }
 
 // Returns the stored object, or null if it was there already.
-template <typename Stored, typename Object>
-Stored* store(std::unordered_map<std::string, Stored>& table, Object& object) {
-  Stored& stored = table[object.key];
+template <typename Table, typename Object>
+Table::mapped_type* store(Table& table, Object& object) {
+  auto& stored = table[object.key];
   if (static_cast<const Object&>(stored) == object) return nullptr;
-  stored = Stored{std::move(object)};
+  stored = typename Table::mapped_type{std::move(object)};
   return &stored;
 }
 
@@ -34,44 +35,60 @@ Selector selector_of(const PersistentVolume& volume) {
 
 }  // namespace
 
-auto Catalog::with_table(CatalogKind kind, auto visit) {
+auto Catalog::with_table(auto& self, CatalogKind kind, auto visit) {
   switch (kind) {
     case CatalogKind::kNamespace:
       break;
     case CatalogKind::kClaim:
-      return visit(claims_);
+      return visit(self.claims_);
     case CatalogKind::kVolume:
-      return visit(volumes_);
+      return visit(self.volumes_);
     case CatalogKind::kStorageClass:
-      return visit(storage_classes_);
+      return visit(self.storage_classes_);
     case CatalogKind::kCsiNode:
-      return visit(csi_nodes_);
+      return visit(self.csi_nodes_);
     case CatalogKind::kAttachment:
-      return visit(attachments_);
+      return visit(self.attachments_);
+    case CatalogKind::kSlice:
+      return visit(self.slices_);
+    case CatalogKind::kResourceClaim:
+      return visit(self.resource_claims_);
+    case CatalogKind::kClaimTemplate:
+      return visit(self.claim_templates_);
+    case CatalogKind::kResourceSlice:
+      return visit(self.resource_slices_);
+    case CatalogKind::kDeviceClass:
+      return visit(self.device_classes_);
   }
-  return visit(namespaces_);
+  return visit(self.namespaces_);
 }
 
-bool Catalog::note(bool changed) {
-  if (changed) ++edition_;
+bool Catalog::note(CatalogKind kind, bool changed) {
+  if (changed && kind <= CatalogKind::kAttachment) ++edition_;
   return changed;
 }
 
 bool Catalog::put(CatalogObject object) {
-  if (auto* ns = std::get_if<Namespace>(&object)) return note(store(namespaces_, *ns) != nullptr);
-  if (auto* claim = std::get_if<PersistentVolumeClaim>(&object)) {
-    return note(store(claims_, *claim) != nullptr);
-  }
-  if (auto* storage_class = std::get_if<StorageClass>(&object)) {
-    return note(store(storage_classes_, *storage_class) != nullptr);
-  }
-  if (auto* node = std::get_if<CsiNode>(&object)) return note(store(csi_nodes_, *node) != nullptr);
+  if (auto* attachment = std::get_if<VolumeAttachment>(&object))
+    return put_attachment(std::move(*attachment));
+  const auto kind = static_cast<CatalogKind>(object.index());
   if (auto* volume = std::get_if<PersistentVolume>(&object)) {
     Volume* stored = store(volumes_, *volume);
     if (stored != nullptr) stored->nodes = selector_of(*stored);
-    return note(stored != nullptr);
+    return note(kind, stored != nullptr);
   }
-  auto& attachment = std::get<VolumeAttachment>(object);
+  return note(kind, with_table(*this, kind, [&object]<typename Kind>(Kind& table) {
+                if constexpr (
+                    requires { table.begin()->second.nodes; } ||
+                    requires { table.begin()->second.abandoned; }) {
+                  return false;
+                } else {
+                  return store(table, std::get<typename Kind::mapped_type>(object)) != nullptr;
+                }
+              }));
+}
+
+bool Catalog::put_attachment(VolumeAttachment attachment) {
   const VolumeAttachment* known = look_up(attachments_, attachment.key);
   if (known != nullptr && *known == attachment) return false;
   remove(CatalogKind::kAttachment, attachment.key);
@@ -88,22 +105,23 @@ bool Catalog::remove(CatalogKind kind, const std::string& key) {
     if (on_node->second.empty()) attachments_by_node_.erase(on_node);
     return attachments_.erase(key) > 0;
   }
-  return note(with_table(kind, [&](auto& table) { return table.erase(key) > 0; }));
+  return note(kind, with_table(*this, kind, [&](auto& table) { return table.erase(key) > 0; }));
 }
 
-bool Catalog::retain(CatalogKind kind, const std::unordered_set<std::string>& keys) {
-  std::vector<std::string> gone;
-  with_table(kind, [&](const auto& table) {
+std::vector<std::string> Catalog::keys_other_than(
+    CatalogKind kind, const std::unordered_set<std::string>& keys) const {
+  std::vector<std::string> others;
+  with_table(*this, kind, [&](const auto& table) {
     for (const auto& [key, object] : table) {
-      if (!keys.contains(key)) gone.push_back(key);
+      if (!keys.contains(key)) others.push_back(key);
     }
   });
-  for (const std::string& key : gone) remove(kind, key);
-  return !gone.empty();
+  std::ranges::sort(others);
+  return others;
 }
 
 bool Catalog::set_watched(CatalogKind kind, bool watched) {
-  return note(std::exchange(watched_[static_cast<size_t>(kind)], watched) != watched);
+  return note(kind, std::exchange(watched_[static_cast<size_t>(kind)], watched) != watched);
 }
 
 void Catalog::abandon(const std::string& node, std::string_view ns, std::string_view claim) {
@@ -136,6 +154,22 @@ const CsiNode* Catalog::find_csi_node(const std::string& name) const {
 
 const Catalog::Attachment* Catalog::find_attachment(const std::string& name) const {
   return look_up(attachments_, name);
+}
+
+const DynamicSlice* Catalog::find_slice(const std::string& name) const {
+  return look_up(slices_, name);
+}
+
+const ResourceClaim* Catalog::find_resource_claim(const std::string& key) const {
+  return look_up(resource_claims_, key);
+}
+
+const ResourceClaimTemplate* Catalog::find_claim_template(const std::string& key) const {
+  return look_up(claim_templates_, key);
+}
+
+const ResourceSlice* Catalog::find_resource_slice(const std::string& name) const {
+  return look_up(resource_slices_, name);
 }
 
 const std::vector<Catalog::Attachment*>& Catalog::attachments_on(const std::string& node) const {

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <map>
 #include <string>
 #include <string_view>
 #include <unordered_map>
@@ -27,12 +28,15 @@ class Catalog {
   // Each returns whether anything has changed.
   bool put(CatalogObject object);
   bool remove(CatalogKind kind, const std::string& key);
-  bool retain(CatalogKind kind, const std::unordered_set<std::string>& keys);
+
   bool set_watched(CatalogKind kind, bool watched);
 
   // A pod that mounted this claim has left the node.
   void abandon(const std::string& node, std::string_view ns, std::string_view claim);
 
+  // Sorted.
+  [[nodiscard]] std::vector<std::string> keys_other_than(
+      CatalogKind kind, const std::unordered_set<std::string>& keys) const;
   // Whether we have every object of the kind, up to date. At first none is watched.
   [[nodiscard]] bool watched(CatalogKind kind) const { return watched_[static_cast<size_t>(kind)]; }
   // Null if unknown.
@@ -45,7 +49,16 @@ class Catalog {
   [[nodiscard]] const Attachment* find_attachment(const std::string& name) const;
   [[nodiscard]] const std::vector<Attachment*>& attachments_on(const std::string& node) const;
 
-  // Changes with all but attachments, which make nothing feasible or infeasible.
+  [[nodiscard]] const DynamicSlice* find_slice(const std::string& name) const;
+  [[nodiscard]] const ResourceClaim* find_resource_claim(const std::string& key) const;
+  [[nodiscard]] const ResourceClaimTemplate* find_claim_template(const std::string& key) const;
+  [[nodiscard]] const ResourceSlice* find_resource_slice(const std::string& name) const;
+  [[nodiscard]] const std::map<std::string, DynamicSlice>& slices() const { return slices_; }
+  [[nodiscard]] const std::map<std::string, DeviceClass>& device_classes() const {
+    return device_classes_;
+  }
+
+  // Changes with what rules read, but for attachments, which make nothing feasible or infeasible.
   [[nodiscard]] uint64_t edition() const { return edition_; }
 
  private:
@@ -53,8 +66,9 @@ class Catalog {
   using Table = std::unordered_map<std::string, T>;
 
   // Calls visit with the kind's table.
-  auto with_table(CatalogKind kind, auto visit);
-  bool note(bool changed);
+  static auto with_table(auto& self, CatalogKind kind, auto visit);
+  bool note(CatalogKind kind, bool changed);
+  bool put_attachment(VolumeAttachment attachment);
 
   Table<Namespace> namespaces_;
   Table<PersistentVolumeClaim> claims_;
@@ -63,6 +77,11 @@ class Catalog {
   Table<CsiNode> csi_nodes_;
   Table<Attachment> attachments_;
   Table<std::vector<Attachment*>> attachments_by_node_;
+  std::map<std::string, DynamicSlice> slices_;
+  Table<ResourceClaim> resource_claims_;
+  Table<ResourceClaimTemplate> claim_templates_;
+  Table<ResourceSlice> resource_slices_;
+  std::map<std::string, DeviceClass> device_classes_;
   std::array<bool, kCatalogResources.size()> watched_{};
   uint64_t edition_ = 0;
 };

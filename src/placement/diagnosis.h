@@ -9,6 +9,4 @@ namespace slicepack {
 // Why plan() found no room in this view, and whether it ever could on the present nodes.
 Reason diagnose(const View& view, const Request& request, Miss miss);
 
-why::Damage damage_of(const Slice& slice);
-
 }  // namespace slicepack

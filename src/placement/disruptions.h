@@ -27,8 +27,6 @@ class Disruptions {
     return *this;
   }
 
-  [[nodiscard]] int violations() const { return violations_; }
-
   // By violations alone.
   auto operator<=>(const Disruptions& other) const { return violations_ <=> other.violations_; }
   bool operator==(const Disruptions& other) const { return violations_ == other.violations_; }

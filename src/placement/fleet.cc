@@ -44,11 +44,32 @@ const Host* Fleet::put_node(Node node) {
   host.scarce = scarce_on(scoring_, host.node);
   host.fault = host_fault(host.node, host.chips);
   ++present_;
+  allocatable_ += host.node.allocatable;
   ++edition_;
   index_.add(host.id, host.node.labels);
   by_scarce_[host.scarce].insert(host.id);
-  for (SliceLabels& labels : tpu.slices) link(host, std::move(labels.slice), labels.healthy);
+  link_slices(host, std::move(tpu.slices));
+  partitions_.link(host);
+  partitions_.forget_plans();
   return &host;
+}
+
+void Fleet::link_slices(Host& host, std::vector<SliceLabels> slices) {
+  for (auto& [slice, healthy] : slices) {
+    const std::string& whole = host.links.empty() ? slice.name : host.slice()->name;
+    const bool dynamic = partitions_.is_on() && is_sliced_dynamically(host.node);
+    // One of ours is formed for one gang, and is not divided.
+    if (dynamic && slice.kind == SliceKind::kSubSlice && partitions_.is_ours(whole)) continue;
+    if (dynamic) healthy &= partitions_.is_ready(whole);
+    link(host, std::move(slice), healthy);
+  }
+}
+
+void Fleet::relink(HostId id) {
+  Host& host = *hosts_[id];
+  for (const Host::Link link : std::exchange(host.links, {})) unlink(host, link);
+  link_slices(host, read_tpu_labels(host.node).slices);
+  ++edition_;
 }
 
 void Fleet::remove_node(const std::string& name) {
@@ -145,11 +166,14 @@ Host& Fleet::host_named(const std::string& name) {
 void Fleet::detach(Host& host) {
   for (const Host::Link link : host.links) unlink(host, link);
   host.links.clear();
+  partitions_.unlink(host);
+  partitions_.forget_plans();
   index_.remove(host.id, host.node.labels);
   by_scarce_[host.scarce].erase(host.id);
   host.present = false;
   host.fault = "gone";
   --present_;
+  allocatable_ -= host.node.allocatable;
   ++edition_;
 }
 
@@ -212,7 +236,10 @@ void Fleet::unlink(Host& host, Host::Link link) {
 }
 
 void Fleet::stock(Slice& slice) {
-  if (slice.kind == SliceKind::kDynamic) measure_dynamic_slice(slice);
+  if (slice.kind == SliceKind::kDynamic) {
+    measure_dynamic_slice(slice, partitions_.find_slice(slice.name));
+    slice.is_ours = partitions_.is_ours(slice.name);
+  }
   Stock& stock = shapes_[Shape::of(slice)];
   stock.all.insert(&slice);
   file(stock, slice);

@@ -10,8 +10,11 @@
 
 #include "model/config.h"
 #include "placement/catalog.h"
+#include "placement/effort.h"
 #include "placement/footprint_index.h"
+#include "placement/gke.h"
 #include "placement/host.h"
+#include "placement/partitions.h"
 #include "selector/label_index.h"
 
 namespace slicepack {
@@ -26,13 +29,6 @@ struct Shape {
 
   static Shape of(const Slice& slice);
   auto operator<=>(const Shape&) const = default;
-};
-
-struct ByName {
-  bool operator()(const Slice* a, const Slice* b) const {
-    return std::tie(a->name, a->key) < std::tie(b->name, b->key);
-  }
-  bool operator()(const Host* a, const Host* b) const { return a->name() < b->name(); }
 };
 
 struct Stock {
@@ -53,11 +49,17 @@ struct LoadRef {
 // the loads of a vanished node; keep ids and keys for longer.
 class Fleet {
  public:
-  explicit Fleet(Scoring scoring) : scoring_(std::move(scoring)) {}
+  // `former` is Config::signature if slices may be formed, and otherwise empty.
+  explicit Fleet(Scoring scoring, std::string former = "")
+      : scoring_(std::move(scoring)), partitions_(catalog_, std::move(former)) {}
+  Fleet(const Fleet&) = delete;
+  Fleet& operator=(const Fleet&) = delete;
 
   // Returns the host, or null if nothing that matters has changed.
   const Host* put_node(Node node);
   void remove_node(const std::string& name);
+  // For a host whose Slice object has changed.
+  void relink(HostId id);
 
   // The node need not be known.
   LoadRef add_load(const std::string& node, OwnerId owner, LoadKind kind, Resources amount,
@@ -68,8 +70,14 @@ class Fleet {
 
   [[nodiscard]] Catalog& catalog() { return catalog_; }
   [[nodiscard]] const Catalog& catalog() const { return catalog_; }
+  [[nodiscard]] Partitions& partitions() { return partitions_; }
+  [[nodiscard]] const Partitions& partitions() const { return partitions_; }
   // Making a footprint changes no answer about the fleet, so its readers may.
   [[nodiscard]] FootprintIndex& footprints() const { return *footprints_; }
+
+  // Nor does counting the work of a plan.
+  [[nodiscard]] Effort& effort() const { return effort_; }
+  [[nodiscard]] Budget budget() const { return {.effort = &effort_}; }
 
   // Null if unknown. A vanished node stays known while it has loads.
   [[nodiscard]] const Host* find(const std::string& name) const;
@@ -83,7 +91,11 @@ class Fleet {
   // The present hosts, by the scarce resources that they have.
   [[nodiscard]] const std::map<uint32_t, std::set<HostId>>& by_scarce() const { return by_scarce_; }
   [[nodiscard]] size_t size() const { return present_; }
+  // What the present nodes have in all.
+  [[nodiscard]] const Resources& allocatable() const { return allocatable_; }
   [[nodiscard]] size_t load_count() const { return load_count_; }
+  // Changes whenever a load comes or goes.
+  [[nodiscard]] uint64_t load_edition() const { return (2 * last_load_) - load_count_; }
   // Changes whenever the nodes or their permanent loads do, and so whatever is feasible may.
   [[nodiscard]] uint64_t edition() const { return edition_; }
   [[nodiscard]] const Scoring& scoring() const { return scoring_; }
@@ -91,6 +103,7 @@ class Fleet {
  private:
   Host& host_named(const std::string& name);
   void detach(Host& host);
+  void link_slices(Host& host, std::vector<SliceLabels> slices);
   void forget_if_unused(Host& host);
   void remove_occupant(const Host& host, const Load& load);
   void update_taken(Host& host);
@@ -101,10 +114,13 @@ class Fleet {
 
   Scoring scoring_;
   Catalog catalog_;
+  Partitions partitions_;
   std::shared_ptr<FootprintIndex> footprints_ = std::make_shared<FootprintIndex>();
   std::vector<std::unique_ptr<Host>> hosts_;  // By id; null once forgotten.
   std::unordered_map<std::string, HostId> ids_;
   size_t present_ = 0;
+  Resources allocatable_;
+  mutable Effort effort_;
   LabelIndex index_;
   std::map<uint32_t, std::set<HostId>> by_scarce_;
   std::unordered_map<std::string, Slice> slices_;  // By key.

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "model/keys.h"
+#include "model/sort_unique.h"
 
 namespace slicepack {
 namespace {
@@ -82,6 +83,7 @@ Footprint::~Footprint() {
 
 bool Footprint::inert() const {
   if (rules_ || (!anonymous_ && index_->open_selectors_ > 0)) return false;
+  if (index_->selectors_ == 0) return true;
   for (const Link& link : labels()) {
     if (link.tag->is_read()) return false;
   }
@@ -222,6 +224,7 @@ void FootprintIndex::count_readers(const Rules& rules, int change) {
 }
 
 void FootprintIndex::count_readers(const PodSelector& selector, int change) {
+  selectors_ += change;
   if (matches(selector, Labels())) {
     if (open_selectors_ == 0) ++edition_;
     open_selectors_ += change;
@@ -312,8 +315,7 @@ Candidates FootprintIndex::carrying(std::string_view key,
     if (tag != owner->values.end()) found.tags.push_back(tag->second.get());
   }
   // A value may be listed twice, and its pods must not count twice.
-  std::ranges::sort(found.tags);
-  found.tags.erase(std::unique(found.tags.begin(), found.tags.end()), found.tags.end());
+  sort_unique(found.tags);
   for (const Tag* tag : found.tags) found.weight += tag->weight;
   return found;
 }

@@ -80,6 +80,7 @@ class FootprintIndex : public std::enable_shared_from_this<FootprintIndex> {
   std::unordered_multimap<uint64_t, const Footprint*> footprints_;
   std::unordered_multimap<uint64_t, std::weak_ptr<const Rules>> rules_;
   std::set<const Rules*> doubtful_;
+  int selectors_ = 0;       // Of all pods' rules.
   int open_selectors_ = 0;  // Those that a pod without labels matches.
   uint64_t edition_ = 0;
 };

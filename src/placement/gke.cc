@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <ranges>
 #include <set>
 
 #include "model/keys.h"
@@ -15,8 +16,7 @@ namespace slicepack {
 namespace {
 
 constexpr std::string_view kChipCount = "cloud.google.com/gke-accelerator-count";
-constexpr std::string_view kTopologyMode = "cloud.google.com/gke-accelerator-topology-mode";
-constexpr std::string_view kDynamicSlice = "cloud.google.com/gke-tpu-slice";
+
 constexpr std::string_view kSubSlicePrefix = "cloud.google.com/gke-tpu-slice-";
 constexpr std::string_view kPartitionPrefix = "cloud.google.com/gke-tpu-partition-";
 constexpr int64_t kMaxChipsPerHost = 1024;
@@ -26,6 +26,8 @@ int hosts_in(std::string_view topology, int chips_per_host) {
   const int chips = topology_chips(topology).value_or(0);
   return chips % chips_per_host == 0 ? chips / chips_per_host : 0;
 }
+
+bool is_usable(std::string_view state) { return state == "HEALTHY" || state == "DEGRADED"; }
 
 int chips_on(const Node& node) {
   const bool tpu_node = node.labels.contains(keys::kTpuAccelerator);
@@ -46,7 +48,7 @@ void add_sub_slices(const Node& node, const Slice& whole, std::vector<SliceLabel
     const int hosts = hosts_in(shape, whole.chips_per_host);
     if (hosts == 0) continue;
     const std::string_view state = node.labels.get(fmt::format("{}-state", stem));
-    const bool healthy = !partition || state == "HEALTHY" || state == "DEGRADED";
+    const bool healthy = !partition || is_usable(state);
     if (shape == whole.topology) {
       // A partition as large as the pool speaks for the pool.
       if (whole.kind == SliceKind::kPool && !state.empty()) slices[0].healthy = healthy;
@@ -70,7 +72,7 @@ TpuLabels read_tpu_labels(const Node& node) {
   TpuLabels result{.chips = chips_on(node)};
   const Labels& labels = node.labels;
   const std::string_view topology = labels.get(keys::kTpuTopology);
-  const bool dynamic = labels.get(kTopologyMode) == "PROVISION_ONLY";
+  const bool dynamic = is_sliced_dynamically(node);
   if (topology.empty() && !dynamic) return result;
   if (result.chips == 0) {
     result.chips = std::min(kUsualChips, topology_chips(topology).value_or(kUsualChips));
@@ -83,7 +85,7 @@ TpuLabels read_tpu_labels(const Node& node) {
               .expected_hosts = hosts_in(topology, result.chips)};
   if (dynamic) {
     slice.kind = SliceKind::kDynamic;
-    slice.name = labels.get(kDynamicSlice);
+    slice.name = labels.get(keys::kDynamicSlice);
   } else if (slice.expected_hosts == 1) {
     slice.kind = SliceKind::kHost;
     slice.name = node.name;
@@ -101,11 +103,52 @@ TpuLabels read_tpu_labels(const Node& node) {
   return result;
 }
 
-void measure_dynamic_slice(Slice& slice) {
-  slice.topology = slice.hosts.front()->node.labels.get(keys::kTpuTopology);
+bool is_sliced_dynamically(const Node& node) {
+  return node.labels.get(keys::kTopologyMode) == "PROVISION_ONLY";
+}
+
+std::vector<PartitionLabels> read_partitions(const Node& node, int chips) {
+  std::vector<PartitionLabels> partitions;
+  if (!is_sliced_dynamically(node) || chips == 0) return partitions;
+  for (const auto [key, id] : node.labels) {
+    if (!key.starts_with(kPartitionPrefix) || !key.ends_with("-id") || id.empty()) continue;
+    const std::string_view stem = key.substr(0, key.size() - 3);
+    const std::string_view shape = stem.substr(std::min(stem.size(), kPartitionPrefix.size()));
+    const int hosts = hosts_in(shape, chips);
+    if (hosts > 0)
+      partitions.push_back(
+          {shape, id, hosts, is_usable(node.labels.get(fmt::format("{}-state", stem)))});
+  }
+  std::ranges::stable_sort(partitions, {}, &PartitionLabels::hosts);
+  return partitions;
+}
+
+std::string partition_key(std::string_view shape) {
+  return fmt::format("{}{}-id", kPartitionPrefix, shape);
+}
+
+std::optional<Recipe> recipe_for(std::string_view topology) {
+  constexpr int kSide = 4;
+  constexpr int kMostChips = 9216;
+  constexpr std::array<std::string_view, 4> kBelowCube{"2x2x1", "2x2x2", "2x2x4", "2x4x4"};
+  if (std::ranges::contains(kBelowCube, topology)) return Recipe{topology, 1};
+  const int chips = topology_chips(topology).value_or(0);
+  std::vector<int64_t> sides;
+  for (const auto side : topology | std::views::split('x'))
+    sides.push_back(parse_integer(std::string_view(side)).value_or(0));
+  const auto is_of_cubes = [](int64_t side) { return side % kSide == 0; };
+  if (chips == 0 || chips > kMostChips || sides.size() != 3 || !std::ranges::is_sorted(sides) ||
+      !std::ranges::all_of(sides, is_of_cubes))
+    return std::nullopt;
+  return Recipe{kCube, chips / (kSide * kSide * kSide)};
+}
+
+void measure_dynamic_slice(Slice& slice, const DynamicSlice* object) {
+  slice.topology = object != nullptr ? object->topology
+                                     : slice.hosts.front()->node.labels.get(keys::kTpuTopology);
   slice.expected_hosts = hosts_in(slice.topology, slice.chips_per_host);
   const int present = static_cast<int>(slice.hosts.size());
-  if (present <= slice.expected_hosts) return;
+  if (present <= slice.expected_hosts || object != nullptr) return;
   // The label gives each pool's shape, not the slice's.
   std::set<std::string_view> pools;
   for (const Host* host : slice.hosts) pools.insert(host->node.labels.get(keys::kNodePool));

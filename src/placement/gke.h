@@ -1,9 +1,11 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "model/capacity_objects.h"
 #include "model/node.h"
 #include "placement/host.h"
 
@@ -26,8 +28,36 @@ struct TpuLabels {
 
 TpuLabels read_tpu_labels(const Node& node);
 
-// Sets the topology and host count of a dynamic slice, which depend on all its hosts.
-void measure_dynamic_slice(Slice& slice);
+// Whether the node is in a slice only once someone has asked for one.
+bool is_sliced_dynamically(const Node& node);
+
+struct PartitionLabels {
+  std::string_view shape;
+  std::string_view id;
+  int hosts = 0;
+  bool healthy = true;
+};
+
+// The partitions that such a node is in, smallest first.
+std::vector<PartitionLabels> read_partitions(const Node& node, int chips);
+
+// The node label that has the id of its partition of that shape.
+std::string partition_key(std::string_view shape);
+
+// What a dynamic slice is formed of.
+struct Recipe {
+  std::string_view shape;  // Of its partitions.
+  int count = 0;
+};
+
+inline constexpr std::string_view kCube = "4x4x4";
+
+// Nothing if GKE has no such dynamic slice. The result may point into `topology`.
+std::optional<Recipe> recipe_for(std::string_view topology);
+
+// Sets the topology and host count of a dynamic slice. Without its object, which may be null, they
+// depend on all its hosts.
+void measure_dynamic_slice(Slice& slice, const DynamicSlice* object);
 
 // Why the node cannot serve in a slice; empty if it can.
 std::string_view host_fault(const Node& node, int chips);

@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <set>
 #include <string>
 #include <string_view>
+#include <tuple>
 #include <vector>
 
 #include "model/node.h"
@@ -47,9 +49,39 @@ struct Load {
   [[nodiscard]] bool is_loose() const { return kind == LoadKind::kLeaving || owner.is<HoldId>(); }
 };
 
-enum class SliceKind { kHost, kPool, kDynamic, kSubSlice };
+enum class SliceKind {
+  kHost,
+  kPool,
+  kDynamic,
+  kSubSlice,
+  kPlanned,  // Partitions that could be formed into a dynamic slice. No host links to it.
+};
 
 struct Host;
+
+struct FormingFailure {
+  std::string cause;
+  bool is_refusal = false;  // Of the request, which says nothing against the partitions.
+};
+
+// Hosts that GKE can form into a dynamic slice, alone or with other cubes.
+struct Partition {
+  std::string shape;
+  std::string id;
+  std::string accelerator;
+  int chips_per_host = 0;
+  int expected_hosts = 0;
+  std::vector<const Host*> hosts;  // By name.
+  int usable_hosts = 0;
+  std::set<std::string> listed_by;  // The names of Slice objects.
+
+  // How forming slices of it has gone since the last one that worked.
+  int failures = 0;
+  FormingFailure last_failure;
+  bool resting = false;
+
+  [[nodiscard]] bool whole() const { return !hosts.empty() && usable_hosts == expected_hosts; }
+};
 
 struct Slice {
   std::string key;  // Unique, unlike the name.
@@ -64,6 +96,8 @@ struct Slice {
   int usable_hosts = 0;
   int taken_hosts = 0;
   int firmly_taken_hosts = 0;
+  bool is_ours = false;                      // A dynamic slice that we have formed.
+  std::vector<const Partition*> partitions;  // Of a planned slice.
 
   // With more usable hosts than its shape has, nobody can tell which share an interconnect.
   [[nodiscard]] bool whole() const { return usable_hosts == expected_hosts; }
@@ -73,7 +107,11 @@ struct Slice {
 struct Host {
   struct Link {
     Slice* slice = nullptr;
-    bool healthy = true;  // What the partition's state label says.
+    bool healthy = true;  // What the partition's state label says, or the Slice object.
+  };
+  struct PartitionLink {
+    Partition* partition = nullptr;
+    bool healthy = true;
   };
 
   HostId id = 0;
@@ -85,6 +123,7 @@ struct Host {
   std::vector<Link> links;  // Its whole slice first, then its sub-slices.
   // A TPU host that is in no slice now, but is no slice by itself either.
   bool sliceless = false;
+  std::vector<PartitionLink> partitions;  // Smallest first. Empty unless we may form slices.
 
   std::vector<Load> loads;
   Resources free;  // Allocatable, less every load. May be negative.
@@ -100,8 +139,17 @@ struct Host {
   }
   // Whether a pod can use its TPUs without owning other hosts.
   [[nodiscard]] bool stands_alone() const {
-    return !sliceless && (links.empty() || slice()->expected_hosts == 1);
+    if (links.empty()) return !sliceless;
+    return slice()->expected_hosts == 1 &&
+           (slice()->kind != SliceKind::kDynamic || links[0].healthy);
   }
+};
+
+struct ByName {
+  bool operator()(const Slice* a, const Slice* b) const {
+    return std::tie(a->name, a->key) < std::tie(b->name, b->key);
+  }
+  bool operator()(const Host* a, const Host* b) const { return a->name() < b->name(); }
 };
 
 }  // namespace slicepack

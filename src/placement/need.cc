@@ -1,4 +1,5 @@
 #include "placement/need.h"
+#include "model/digest.h"
 
 #include <fmt/format.h>
 
@@ -6,10 +7,6 @@
 
 namespace slicepack {
 namespace {
-
-bool tolerates(const Need& need, const Taint& taint) {
-  return std::ranges::any_of(need.tolerations, [&](const auto& t) { return t.tolerates(taint); });
-}
 
 std::string key_of(const Demand& demand) {
   std::string key;
@@ -20,7 +17,14 @@ std::string key_of(const Demand& demand) {
     fmt::format_to(out, "{}={}:{}:{}:{};", t.key, t.value, t.effect, t.any_value,
                    static_cast<int>(t.comparison));
   }
-  for (const Selector& option : demand.options) key.append("\n").append(option.text());
+  if (demand.tpu_source == TpuSource::kResourceClaim) key += "claim;";
+  // A selector can be as long as an annotation, and the key is copied for each waiting pod.
+  constexpr size_t kLongestSelector = 1024;
+  for (const Selector& option : demand.options) {
+    const std::string& text = option.text();
+    key += '\n';
+    key += text.size() <= kLongestSelector ? text : std::to_string(Digest().add(text).value());
+  }
   return key;
 }
 
@@ -43,6 +47,10 @@ NeedPtr NeedPool::intern(Demand demand, const Selector::Term* bundle) {
   return need;
 }
 
+bool tolerates(const Need& need, const Taint& taint) {
+  return std::ranges::any_of(need.tolerations, [&](const auto& t) { return t.tolerates(taint); });
+}
+
 const Taint* untolerated(const Host& host, const Need& need) {
   for (const Taint& taint : host.node.taints) {
     if (!tolerates(need, taint)) return &taint;
@@ -57,6 +65,9 @@ Obstacle obstacle(const Host& host, const Need& need, size_t option) {
     return Obstacle::kCordon;
   }
   if (untolerated(host, need) != nullptr) return Obstacle::kTaint;
+  if (host.chips > 0 && need.tpu_source != TpuSource::kEither &&
+      host.node.tpu_source != TpuSource::kEither && need.tpu_source != host.node.tpu_source)
+    return Obstacle::kTpuSource;
   // The TPU device plugin refuses a pod that takes only some of a host's chips.
   const int64_t chips = need.requests.tpus();
   return chips > 0 && host.chips > 0 && chips != host.chips ? Obstacle::kChips : Obstacle::kNone;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <memory>
 #include <string>
 #include <unordered_map>
@@ -13,6 +14,9 @@ namespace slicepack {
 // pointers tells which pods are interchangeable.
 struct Need : Demand {
   std::string key;  // Orders needs by content, whatever order the pods came in.
+
+  // What it comes to on hosts that are yet to be formed into a slice, by that slice's topology.
+  mutable std::map<std::string, std::shared_ptr<const Need>> before_forming;
 
   // A pod with fewer fallbacks than its gang keeps its last selector.
   [[nodiscard]] const Selector& selector(size_t option) const {
@@ -33,9 +37,11 @@ class NeedPool {
 };
 
 // What keeps a pod off a host however empty it is.
-enum class Obstacle { kNone, kSelector, kCordon, kTaint, kChips };
+enum class Obstacle { kNone, kSelector, kCordon, kTaint, kChips, kTpuSource };
 
 Obstacle obstacle(const Host& host, const Need& need, size_t option);
+bool tolerates(const Need& need, const Taint& taint);
+
 // The first taint of the host that the pod does not tolerate, or null.
 const Taint* untolerated(const Host& host, const Need& need);
 

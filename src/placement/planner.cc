@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "placement/forming.h"
 #include "placement/slice_choice.h"
 #include "placement/solver/matching.h"
 #include "placement/solver/solver.h"
@@ -23,14 +24,11 @@ GangRequest outsiders_of(const GangRequest& gang) {
   return part;
 }
 
-void occupy(View& view, const GangRequest& gang, const GangPlacement& placement) {
-  for (size_t m = 0; m < gang.members.size(); ++m) {
-    if (placement.hosts[m] != nullptr) {
-      const Want& want = gang.members[m];
-      view.add(*placement.hosts[m], want.need->requests, want.footprint.get());
-    }
-  }
-  for (const Slice* slice : placement.slices) view.claim(*slice);
+// Nothing if the slice exists, and the gang is judged as it is.
+std::optional<GangRequest> as_judged_in(const View& view, const GangRequest& gang,
+                                        const Slice& slice) {
+  if (slice.kind != SliceKind::kPlanned) return std::nullopt;
+  return before_forming(view.fleet(), gang, slice.topology);
 }
 
 // One attempt at the whole request under one fallback option.
@@ -140,12 +138,12 @@ class Attempt {
 
   Found<void> give_slices() {
     if (seekers_.size() == 1 && seekers_[0].gangs.size() == 1 && near_.empty()) {
-      const Slice* best = best_open_slice(view_, seekers_[0].model, option_);
+      const Slice* best = best_open_slice(view_, first_of(seekers_[0]), option_);
       if (best == nullptr) return kNoFit;
       if (place(seekers_[0].gangs[0], *best)) return {};
     }
     for (Seekers& seekers : seekers_) {
-      seekers.slices = open_slices(view_, seekers.model, option_);
+      seekers.slices = open_slices(view_, first_of(seekers), option_);
       if (!budget_.spend(seekers.slices.size())) return kUndecided;
       if (seekers.slices.size() < seekers.gangs.size()) return kNoFit;
       // Spares a try at every slice when the trouble is elsewhere.
@@ -181,7 +179,9 @@ class Attempt {
   }
 
   Found<void> take_closest(const Seekers& seekers) {
-    Slices left = seekers.slices;
+    // Which slices can be formed depends on the partitions that other gangs have taken.
+    const bool forms = seekers_.size() > 1 && view_.fleet().partitions().can_form();
+    Slices left = forms ? open_slices(view_, first_of(seekers), option_) : seekers.slices;
     std::erase_if(left, [&](const Slice* slice) { return !view_.open(*slice); });
     Miss miss = Miss::kNoFit;
     for (size_t next = 0; next < seekers.gangs.size();) {
@@ -254,8 +254,18 @@ class Attempt {
   // Gangs without a slice rule, one after another. One that finds its room taken by the others goes
   // first in the next try.
   Found<void> place_freely(std::vector<size_t> gangs) {
+    // Each gang costs a look at the whole fleet.
+    constexpr size_t kManyGangs = 32;
     const View before = view_;
     const bool alike = order_is_moot(gangs);
+    if (gangs.size() > kManyGangs) {
+      if (exceeds_free_room(gangs)) return kNoFit;
+      const auto only_prefers = [](const Level& level) {
+        return level.strategy == Strategy::kPack;
+      };
+      const std::vector<Level>& levels = request_.gangs[gangs[0]].levels;
+      if (alike && std::ranges::all_of(levels, only_prefers)) return place_as_one(gangs, levels);
+    }
     for (size_t tries = 0; tries < gangs.size() && budget_.steps > 0; ++tries) {
       Miss miss = Miss::kNoFit;
       const auto stuck = std::ranges::find_if(gangs, [&](size_t g) {
@@ -275,6 +285,21 @@ class Attempt {
     return place_as_one(gangs);
   }
 
+  [[nodiscard]] bool exceeds_free_room(const std::vector<size_t>& gangs) const {
+    Resources wanted;
+    for (const size_t g : gangs) {
+      for (const Want& want : request_.gangs[g].members) wanted += want.need->requests;
+    }
+    Resources room;
+    for (const Host* host : view_.fleet().select(Selector())) {
+      view_.free(*host).for_each([&room](std::string_view name, int64_t amount) {
+        if (amount > 0) room += {{name, amount}};
+      });
+    }
+    budget_.spend(view_.fleet().size());
+    return !room.covers(wanted);
+  }
+
   // Alike gangs of alike members each use up the same share of one domain.
   [[nodiscard]] bool order_is_moot(const std::vector<size_t>& gangs) const {
     const GangRequest& first = request_.gangs[gangs[0]];
@@ -287,8 +312,8 @@ class Attempt {
 
   // The gangs are in each other's way. Without strict levels they can be placed as one gang; with
   // them, that can still prove that there is no room.
-  Found<void> place_as_one(const std::vector<size_t>& gangs) {
-    GangRequest all;
+  Found<void> place_as_one(const std::vector<size_t>& gangs, std::vector<Level> levels = {}) {
+    GangRequest all{.levels = std::move(levels)};
     bool strict = false;
     for (const size_t g : gangs) {
       const GangRequest& gang = request_.gangs[g];
@@ -357,8 +382,23 @@ Found<Placement> plan_tied(const View& view, const Request& request, size_t opti
 
 }  // namespace
 
-Found<GangPlacement> place_in_slice(const View& view, const GangRequest& gang, size_t option,
+void occupy(View& view, const GangRequest& asked, const GangPlacement& placement) {
+  const auto unformed =
+      placement.slices.empty() ? std::nullopt : as_judged_in(view, asked, *placement.slices[0]);
+  const GangRequest& gang = unformed ? *unformed : asked;
+  for (size_t m = 0; m < gang.members.size(); ++m) {
+    if (placement.hosts[m] != nullptr) {
+      const Want& want = gang.members[m];
+      view.add(*placement.hosts[m], want.need->requests, want.footprint.get());
+    }
+  }
+  for (const Slice* slice : placement.slices) view.claim(*slice);
+}
+
+Found<GangPlacement> place_in_slice(const View& view, const GangRequest& asked, size_t option,
                                     const Slice& slice, Budget& budget) {
+  const auto unformed = as_judged_in(view, asked, slice);
+  const GangRequest& gang = unformed ? *unformed : asked;
   GangRequest outsiders = outsiders_of(gang);
   std::optional<GangRequest> only_insiders;
   if (!outsiders.members.empty() && !ties_inside_to_outside(view.fleet(), gang)) {

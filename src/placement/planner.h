@@ -13,8 +13,11 @@ namespace slicepack {
 Found<Placement> plan(const View& view, const Request& request, Budget& budget,
                       std::optional<std::span<const Host* const>> among = std::nullopt);
 
+// Counts the gang as being there, for the plans that follow.
+void occupy(View& view, const GangRequest& asked, const GangPlacement& placement);
+
 // Places one gang in the given slice, whoever has that now.
-Found<GangPlacement> place_in_slice(const View& view, const GangRequest& gang, size_t option,
+Found<GangPlacement> place_in_slice(const View& view, const GangRequest& asked, size_t option,
                                     const Slice& slice, Budget& budget);
 
 }  // namespace slicepack

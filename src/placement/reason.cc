@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
+#include <array>
+#include <utility>
 
 #include "model/text.h"
 
@@ -92,6 +94,26 @@ Words words_of(const Objection& r) {
   return {};
 }
 
+// `parts` are the counts that it shares with a shortage of slices that exist.
+std::string text_of_forming(const why::SliceShortage& r, why::Names parts) {
+  const why::SliceShortage::Forming& forming = *r.forming;
+  if (forming.resting > 0) {
+    parts.push_back(fmt::format("{} tried again shortly ({})",
+                                counted(forming.resting, "is", "are"),
+                                shorten(forming.failure, kLongestQuote)));
+  }
+  const bool many = forming.each > 1;
+  std::string text = fmt::format(
+      "needs {} {} slice{}, {}formed of {} {} partition{}; of {}, {}",
+      r.wanted == 1 ? "one" : std::to_string(r.wanted), r.shape, r.wanted == 1 ? "" : "s",
+      r.wanted == 1 ? "" : "each ", many ? std::to_string(forming.each) : "one", forming.shape,
+      many ? "s in one block" : "",
+      r.free + r.in_use + std::ssize(r.broken) + r.unfit + forming.resting, listed(parts));
+  if (many && r.free > forming.roomiest)
+    text += fmt::format("; the roomiest block has {}", forming.roomiest);
+  return text;
+}
+
 struct Writer {
   Detail detail;
 
@@ -142,7 +164,7 @@ struct Writer {
       for (size_t i = 0; i < r.broken.size() && i < kExamples; ++i) {
         damage.push_back(text_of(r.broken[i]));
       }
-      const bool crowded = r.broken[0].usable > r.broken[0].expected;
+      const bool crowded = r.forming || r.broken[0].usable > r.broken[0].expected;
       parts.push_back(
           fmt::format("{} {}",
                       crowded ? counted(std::ssize(r.broken), "is not whole", "are not whole")
@@ -151,16 +173,49 @@ struct Writer {
     }
     if (r.unfit > 0)
       parts.push_back(fmt::format("{} cannot take it ({})", r.unfit, r.unfit_because));
+    if (r.forming)
+      return {r.feasible ? "slices_busy" : "too_few_slices", text_of_forming(r, std::move(parts))};
     const size_t total = r.free + r.in_use + r.broken.size() + r.unfit;
     std::string text = fmt::format("needs {} whole {} slice{}; of {}, {}",
                                    r.wanted == 1 ? "one" : std::to_string(r.wanted), r.shape,
                                    r.wanted == 1 ? "" : "s", total, listed(parts));
+    if (std::cmp_less(total, r.wanted)) {
+      text = fmt::format("needs {} whole {} slices, and only {}", r.wanted, r.shape,
+                         total == 1 ? "one exists" : fmt::format("{} exist", total));
+      if (!r.broken.empty() || r.unfit > 0) text += ": " + listed(parts);
+    }
     if (!r.rules.empty()) text += ", but not together under " + r.rules;
     if (detail == Detail::kFull && !r.broken.empty()) {
       text += "; idle hosts in a broken slice can hide this demand from an autoscaler";
     }
     return {r.feasible ? "slices_busy" : "too_few_slices", text};
   }
+  Words operator()(const why::NotFormed& r) const {
+    constexpr std::array<std::string_view, 4> kWaysOut{
+        "a slice controller or an administrator must create its Slice object, or set "
+        "capacity.formSlices to have slicepack do so",
+        "slicepack cannot list and watch slices.accelerator.gke.io, so check that the cluster has "
+        "that kind, and slicepack the right",
+        "GKE forms only 2x2x1, 2x2x2, 2x2x4, 2x4x4, and shapes of up to 9216 chips whose sides are "
+        "multiples of 4 in rising order",
+        "a one-host slice is formed only for a pod that has the annotation "
+        "cloud.google.com/gke-tpu-slice-topology, and is in no gang with others"};
+    return {"slice_not_formed",
+            fmt::format("the nodes are sliced dynamically, and {} {} {} formed; {}",
+                        r.formed == 0 ? "no" : "too few", r.shape,
+                        r.formed == 0 ? "slice is" : "slices are", kWaysOut[r.cause])};
+  }
+
+  Words operator()(const why::Forming& r) const {
+    return {"forming", fmt::format("has room, and waits for GKE to form {} {}",
+                                   r.slices.size() == 1 ? "its slice" : "its slices",
+                                   examples(r.slices, r.slices.size()))};
+  }
+
+  Words operator()(const why::AwaitsClaim& r) const {
+    return {"gated", fmt::format("waits for {} to exist", r.claim)};
+  }
+
   Words operator()(const why::NodeShortage& r) const {
     why::Names parts;
     if (r.barred > 0)
@@ -193,6 +248,9 @@ struct Writer {
         return {"selector", "the node does not match the pod's selector"};
       case why::Unfit::kBarred:
         return {"barred", "the node is cordoned, or has a taint that the pod does not tolerate"};
+      case why::Unfit::kTpuSource:
+        return {"tpu_source",
+                "the node gives out its TPUs in another way: by resource claim, or by limit"};
       case why::Unfit::kChips:
         return {"wrong_chips", "a TPU pod must take all its host's chips"};
       case why::Unfit::kInSlice:
@@ -214,14 +272,51 @@ struct Writer {
             "the search for a placement reached its limit, so one may still exist; fewer kinds of "
             "member, or fewer strict strategies, make it easier"};
   }
+  Words operator()(const why::TooLarge& r) const {
+    if (r.room < r.to_come) {
+      return {"too_few_nodes",
+              fmt::format("asks for {} that do not exist yet, and all the nodes together have room "
+                          "for {}; lower slicepack.io/gang-size or gang-set-size",
+                          count_of(r.to_come, "pod"), r.room)};
+    }
+    return {"too_large",
+            fmt::format(
+                "asks for {} that do not exist yet, and {} may ask for {}; create more of them, or "
+                "lower slicepack.io/gang-size or gang-set-size",
+                count_of(r.to_come, "pod"),
+                r.to_come > r.limit ? "one workload" : "the workloads of one namespace together",
+                r.limit)};
+  }
+  Words operator()(const why::TeamLimit& r) const {
+    const std::string wants = fmt::format("needs {} of {}, and team {}", count_of(r.wanted, "chip"),
+                                          r.accelerator, r.team);
+    if (r.wanted > r.limit) {
+      return {"team_limit",
+              fmt::format("{} has a limit of {}; ask for fewer, or have the limit raised", wants,
+                          r.limit)};
+    }
+    return {"team_limit",
+            fmt::format("{} has {} in use of its limit of {}", wants, r.used, r.limit)};
+  }
+  Words operator()(const why::TeamReclaims&) const {
+    return {"team_reclaims",
+            "waits for an earlier gang of its team to start in the room that it has reclaimed"};
+  }
+
+  Words operator()(const why::AwaitsTurn&) const {
+    return {"planning", "waits its turn to be planned, as planning for its namespace is dear"};
+  }
   Words operator()(const why::HomeDamaged& r) const {
     const bool whole = r.damage.usable == r.damage.expected;
     return {"slice_damaged",
             whole ? fmt::format("keeps slice {}, and waits for room there for {}{}", r.damage.slice,
                                 count_of(r.unplaced, "pod"),
                                 r.because.empty() ? "" : " (" + r.because + ")")
-                  : fmt::format("keeps its slice, and waits for a lost host to return ({})",
-                                text_of(r.damage))};
+                  : fmt::format(
+                        "keeps its slice, and waits for a lost host to return ({}); repair or "
+                        "uncordon the host, recreate the workload, or set "
+                        "slicepack.io/relocate-after to have it moved when a healthy slice is free",
+                        text_of(r.damage))};
   }
   Words operator()(const why::MembersMissing& r) const {
     if (r.size == 0) {
@@ -233,8 +328,8 @@ struct Writer {
         with_advice(fmt::format("the gang has {} of its {} pods", r.present, r.size), r.advice)};
   }
   Words operator()(const why::GangsMissing& r) const {
-    return {"incomplete", fmt::format("the gang set has {} of its {} gangs; create the others, or "
-                                      "change slicepack.io/gang-set-size",
+    return {"incomplete", fmt::format("the gang set has {} of its {} gangs; waiting for the others "
+                                      "(slicepack.io/gang-set-size sets their number)",
                                       r.present, r.size)};
   }
   Words operator()(const why::Disagreement& r) const {
@@ -314,10 +409,27 @@ std::string describe(const why::PodInTheWay& blocker) {
           "another scheduler's {} is in the way; gangs.preemptOthers would let it "
           "be evicted",
           pod);
+    case why::PodInTheWay::kIncomplete:
+      return fmt::format("{} keeps empty room for pods that do not exist ({})", blocker.pod,
+                         blocker.message);
     case why::PodInTheWay::kOthers:
       break;
   }
   return fmt::format("another scheduler's {} is in the way", pod);
+}
+
+std::string describe(const why::TeamShare& share, Detail detail) {
+  std::string text = fmt::format("team {} is guaranteed {} of {}", share.team,
+                                 count_of(share.guaranteed, "chip"), share.accelerator);
+  if (detail == Detail::kFull) text += fmt::format(" and uses {}", share.used);
+  return text + (share.fits
+                     ? fmt::format("; these {} are within that, but chips do not guarantee a shape",
+                                   share.wanted)
+                     : fmt::format("; these {} would be borrowed", share.wanted));
+}
+
+std::string describe(why::Unbacked /*unbacked*/) {
+  return "until more of its pods exist, it evicts nobody and holds no room";
 }
 
 std::string_view code_of(const Reason& reason) {
@@ -325,9 +437,11 @@ std::string_view code_of(const Reason& reason) {
 }
 
 bool is_infeasible(const Reason& reason) {
+  if (const auto* large = std::get_if<why::TooLarge>(&reason)) return large->room < large->to_come;
   if (const auto* slices = std::get_if<why::SliceShortage>(&reason)) return !slices->feasible;
   if (const auto* nodes = std::get_if<why::NodeShortage>(&reason)) return !nodes->feasible;
   return std::holds_alternative<why::NoSuchShape>(reason) ||
+         std::holds_alternative<why::NotFormed>(reason) ||
          std::holds_alternative<why::WrongChips>(reason) ||
          std::holds_alternative<why::WrongHostCount>(reason) ||
          std::holds_alternative<why::NoMatchingNode>(reason);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <variant>
@@ -51,7 +52,26 @@ struct SliceShortage {
   int unfit = 0;  // Whole and unowned, but the members do not fit.
   std::string unfit_because;
   std::string rules;  // Among the gangs, if there would be enough slices without them.
+
+  // Set if the slices would be formed. The counts above are then of partitions.
+  struct Forming {
+    std::string shape;  // Of the partitions.
+    int each = 0;       // How many a slice takes.
+    int roomiest = 0;   // The most that are free in one block.
+    int resting = 0;
+    std::string failure;
+  };
+  std::optional<Forming> forming;
 };
+// The nodes are sliced dynamically, and we will not form this slice.
+struct NotFormed {
+  enum Cause { kOff, kNotWatched, kNoSuchShape, kNotAsked };
+
+  Cause cause = kOff;
+  std::string shape;
+  size_t formed = 0;  // Slices of that shape that exist.
+};
+
 struct NodeShortage {
   bool feasible = true;
   int members = 0;
@@ -66,8 +86,33 @@ struct NodeShortage {
   int64_t room = 0;  // For how many members the rest have room.
 };
 // Why a single pod cannot use one node.
-enum class Unfit { kUnknown, kSelector, kBarred, kChips, kInSlice, kReserved, kFull, kKept, kRule };
+enum class Unfit {
+  kUnknown,
+  kSelector,
+  kBarred,
+  kTpuSource,
+  kChips,
+  kInSlice,
+  kReserved,
+  kFull,
+  kKept,
+  kRule
+};
 struct SearchLimit {};
+// By counting alone. A plan would cost memory and time for each pod that does not exist.
+struct TooLarge {
+  int64_t to_come = 0;  // Pods.
+  int64_t room = 0;     // For how many the nodes have resources in all.
+  int64_t limit = 0;    // Of such pods: for this workload or, if that is not passed, its namespace.
+};
+struct TeamLimit {
+  std::string team;
+  std::string accelerator;
+  int64_t limit = 0;
+  int64_t used = 0;
+  int64_t wanted = 0;
+};
+struct TeamReclaims {};
 struct HomeDamaged {
   Damage damage;
   int unplaced = 0;
@@ -98,6 +143,9 @@ struct SurplusGang {
   int size = 0;
 };
 struct Gated {};
+struct AwaitsClaim {
+  std::string claim;  // "resourceclaim NAME"
+};
 struct Predecessors {};
 
 // kube-scheduler or slicepack is in the way.
@@ -130,10 +178,27 @@ struct Inactive {
 struct Draining {
   int hosts = 0;
 };
+struct Forming {
+  Names slices;
+};
 struct BeingEvicted {};
+struct AwaitsTurn {};
 struct Planned {
   std::string node;  // Empty when it speaks of the whole gang.
 };
+
+// Said beside a reason: where the waiter stands in its team.
+struct TeamShare {
+  std::string team;
+  std::string accelerator;
+  int64_t guaranteed = 0;
+  int64_t used = 0;
+  int64_t wanted = 0;
+  bool fits = false;
+};
+
+// Said beside a reason: why a waiter that lacks pods takes only room that is free.
+struct Unbacked {};
 
 // Said beside a reason: a pod that its numbers would not explain.
 struct PodInTheWay {
@@ -142,12 +207,13 @@ struct PodInTheWay {
     kUndeletable,
     kOthers,  // Another scheduler's.
     kOthersOfLowerPriority,
+    kIncomplete,  // No pod, but a started gang or set that keeps room for pods that do not exist.
   };
 
   Kind kind = kOthers;
   std::string pod;  // NAMESPACE/NAME
   std::string node;
-  std::string message;  // The API server's.
+  std::string message;  // The API server's, or what an incomplete gang lacks.
 };
 
 }  // namespace why
@@ -158,7 +224,8 @@ using Reason =
                  why::Unfit, why::HomeDamaged, why::MembersMissing, why::GangsMissing,
                  why::Disagreement, why::Surplus, why::SurplusGang, why::Gated, why::Predecessors,
                  why::Refused, why::BindingRefused, why::TimedOut, why::BarrierFull, why::Inactive,
-                 why::Draining, why::BeingEvicted, Objection>;
+                 why::Draining, why::BeingEvicted, why::TooLarge, why::TeamLimit, why::TeamReclaims,
+                 why::AwaitsTurn, why::NotFormed, why::Forming, why::AwaitsClaim, Objection>;
 
 enum class Detail {
   // For filter replies. Each change of that text costs a write and a retry for every member.
@@ -168,6 +235,8 @@ enum class Detail {
 
 std::string describe(const Reason& reason, Detail detail);
 std::string describe(const why::PodInTheWay& blocker);
+std::string describe(const why::TeamShare& share, Detail detail);
+std::string describe(why::Unbacked);
 // A short fixed word, for metrics.
 std::string_view code_of(const Reason& reason);
 // Whether it says that the present nodes could never hold the gang.

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "placement/effort.h"
 #include "placement/fleet.h"
 #include "placement/need.h"
 
@@ -41,6 +42,7 @@ struct SliceRule {
   int chips_per_host = 0;
   int hosts = 0;
   bool exact = true;  // False accepts slices with more hosts.
+  std::vector<std::string> barred_accelerators;
 
   [[nodiscard]] bool accepts(const Shape& shape) const;
   bool operator==(const SliceRule&) const = default;
@@ -105,27 +107,6 @@ struct GangPlacement {
 struct Placement {
   std::vector<GangPlacement> gangs;
   size_t option = 0;
-};
-
-enum class Miss {
-  kNoFit,      // Proven.
-  kUndecided,  // The search reached its bound.
-};
-
-template <typename T>
-using Found = std::expected<T, Miss>;
-
-// Work that one planning call may still do. A step is about one look at one node.
-struct Budget {
-  static constexpr int64_t kSteps = 20'000'000;
-  static constexpr int64_t kSearchSteps = 2'000'000;
-
-  int64_t steps = kSteps;
-  // Backtracking has smaller shares: one for finding any placement, one for finding a nicer one.
-  int64_t search = kSearchSteps;
-  int64_t polish = kSearchSteps / 10;
-
-  bool spend(size_t count) { return (steps -= static_cast<int64_t>(count)) > 0; }
 };
 
 }  // namespace slicepack

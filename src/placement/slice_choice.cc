@@ -6,6 +6,7 @@
 #include <set>
 
 #include "model/keys.h"
+#include "placement/forming.h"
 
 namespace slicepack {
 namespace {
@@ -166,7 +167,8 @@ Slices candidate_slices(const View& view, const GangRequest& gang, size_t option
                 [&](const Slice& slice) { return view.open(slice); });
 }
 
-Slices open_slices(const View& view, const GangRequest& gang, size_t option) {
+Slices open_slices(const View& view, const GangRequest& gang, size_t option,
+                   const PartitionChoice& choose) {
   Slices slices = gather(view.fleet(), gang, option, view.shelf(), kAll,
                          [&](const Slice& slice) { return is_open(view, gang, slice); });
   std::vector<Ranked> ranked;
@@ -181,6 +183,7 @@ Slices open_slices(const View& view, const GangRequest& gang, size_t option) {
     });
   }
   std::ranges::transform(ranked, slices.begin(), &Ranked::second);
+  slices.append_range(formable_slices(view, gang, option, kAll, choose));
   return slices;
 }
 
@@ -196,11 +199,28 @@ const Slice* best_open_slice(const View& view, const GangRequest& gang, size_t o
     best = ranked;
     return ranked.first == waste(slice, /*packs=*/false);
   });
-  return best ? best->second : nullptr;
+  if (best) return best->second;
+  for (const Slice* slice : formable_slices(view, gang, option, suits ? kAll : 1)) {
+    if (!suits || suits(*slice)) return slice;
+  }
+  return nullptr;
 }
 
 Slices closest_together(const Slices& slices, size_t count, std::span<const Host* const> near) {
-  return pick(slices, count, near, 0);
+  // Forming takes minutes, so a slice that exists or is under way beats a closer one.
+  Slices begun;
+  Slices others;
+  for (const Slice* slice : slices) {
+    const bool is_new = slice->kind == SliceKind::kPlanned &&
+                        !slice->partitions[0]->listed_by.contains(slice->name);
+    (is_new ? others : begun).push_back(slice);
+  }
+  Slices chosen = pick(begun, count, near, 0);
+  if (others.empty()) return chosen;
+  std::vector<const Host*> anchors(near.begin(), near.end());
+  for (const Slice* slice : chosen) anchors.push_back(slice->hosts.front());
+  chosen.append_range(pick(others, count - chosen.size(), anchors, 0));
+  return chosen;
 }
 
 }  // namespace slicepack

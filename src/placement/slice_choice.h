@@ -4,6 +4,7 @@
 #include <span>
 #include <vector>
 
+#include "placement/forming.h"
 #include "placement/request.h"
 #include "placement/view.h"
 
@@ -23,7 +24,9 @@ Slices candidate_slices(const View& view, const GangRequest& gang, size_t option
 
 // The open slices among them, best first: the tightest, then the first by name. Sub-slices are
 // taken where they break up the least, so that larger shapes stay free.
-Slices open_slices(const View& view, const GangRequest& gang, size_t option);
+// After them come those that could be formed.
+Slices open_slices(const View& view, const GangRequest& gang, size_t option,
+                   const PartitionChoice& choose = {});
 
 // The first of open_slices that suits, or null, without a look at the others where that is
 // possible.

@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <map>
+#include <ranges>
 #include <set>
 #include <utility>
 
+#include "model/sort_unique.h"
 #include "placement/planner.h"
 #include "placement/rules/blockers.h"
 #include "placement/slice_choice.h"
@@ -41,7 +43,7 @@ class Search {
     }
     if (!best) return std::nullopt;
     const Evicted evicted(*this, *best);
-    budget_ = Budget();
+    budget_ = fleet_.budget();
     auto placement = plan(view_, request_, budget_);
     if (!placement) return std::nullopt;
     keep_those_on(*placement, *best);
@@ -89,8 +91,8 @@ class Search {
   }
 
   void sort_cheapest_first(Victims& victims) {
-    std::ranges::sort(victims, {}, [this](OwnerId id) { return std::pair(*cost(id), id); });
-    victims.erase(std::unique(victims.begin(), victims.end()), victims.end());
+    sort_unique(victims, std::ranges::less(),
+                [this](OwnerId id) { return std::pair(*cost(id), id); });
   }
 
   // It is made only once the owners of the hosts in question have proved not to be enough.
@@ -104,6 +106,7 @@ class Search {
   // must be near would defeat the purpose.
   Victims evictable_on(std::span<const Host* const> hosts) {
     Victims victims;
+    fleet_.effort().spend(std::ssize(hosts));
     if (has_rules_) victims = blockers().of(hosts);
     for (const Host* host : hosts) {
       for (const Load& load : host->loads) {
@@ -118,9 +121,9 @@ class Search {
   }
 
   // Those that must go before anyone else can have the slice.
-  std::optional<Victims> holders_of(const Slice& slice) {
+  std::optional<Victims> holders_of(std::span<const Host* const> hosts) {
     Victims holders;
-    for (const Host* host : slice.hosts) {
+    for (const Host* host : hosts) {
       for (const Load& load : host->loads) {
         if (!load.takes_host() || !view_.counts(load)) continue;
         if (std::ranges::contains(holders, load.owner)) continue;
@@ -129,6 +132,20 @@ class Search {
       }
     }
     return holders;
+  }
+
+  // The cheapest partitions first, with those of one holder together.
+  void choose_partitions(std::vector<const Partition*>& block) {
+    std::vector<std::tuple<Cost, Victims, const Partition*>> offers;
+    for (const Partition* partition : block) {
+      const auto holders = holders_of(partition->hosts);
+      if (!holders || (holders->empty() && !lodgers_of(view_, *partition).empty())) continue;
+      offers.emplace_back(cost(*holders), *holders, partition);
+    }
+    std::ranges::stable_sort(offers, {}, [](const auto& offer) {
+      return std::tie(std::get<Cost>(offer), std::get<Victims>(offer));
+    });
+    block.assign_range(offers | std::views::elements<2>);
   }
 
   void keep_those_on(const Placement& placement, Victims& victims) {
@@ -184,7 +201,7 @@ class Search {
     Victims victims;
     if (!clear_slices(option, victims) && !clear_contested_slices(victims)) return std::nullopt;
     const auto fits = [this] { return plan(view_, request_, budget_).has_value(); };
-    bool exact = request_.gangs.size() == 1 && request_.options() == 1;
+    bool exact = request_.gangs.size() == 1 && request_.options() == 1 && !forms_;
     {
       const Evicted evicted(*this, victims);
       if (!fits()) {
@@ -201,12 +218,12 @@ class Search {
   // For a lone gang: the victims on the first slice that no other can beat, if there is one.
   std::optional<Victims> clear_at_least_cost(const View& every_slice, size_t option) {
     const GangRequest& gang = request_.gangs.front();
-    if (!least_ || request_.gangs.size() > 1 || !gang.slice || !gang.home_name.empty()) {
+    if (!least_ || forms_ || request_.gangs.size() > 1 || !gang.slice || !gang.home_name.empty()) {
       return std::nullopt;
     }
     std::optional<Victims> found;
     const auto is_cheap = [&](const Slice& slice) {
-      auto victims = holders_of(slice);
+      auto victims = holders_of(slice.hosts);
       if (victims && cost(*victims) <= *least_)
         victims = clear_slice(gang, option, slice, *victims);
       if (!victims || cost(*victims) > *least_) return false;
@@ -235,14 +252,18 @@ class Search {
     }
     for (const GangRequest& gang : request_.gangs) {
       if (!gang.slice || !gang.home_name.empty()) continue;
-      if (offered_to == nullptr || *offered_to != gang) {
+      const Evicted evicted(*this, victims);
+      // Which partitions are cheapest together depends on the victims so far.
+      if (offered_to == nullptr || *offered_to != gang || forms_) {
         offers.clear();
         offered_to = &gang;
-        for (const Slice* slice : open_slices(picked, gang, option)) {
-          if (auto holders = holders_of(*slice)) offers.push_back({slice, std::move(*holders)});
+        for (const Slice* slice :
+             open_slices(picked, gang, option, [this](auto& block) { choose_partitions(block); })) {
+          if (auto holders = holders_of(slice->hosts))
+            offers.push_back({slice, std::move(*holders)});
         }
       }
-      const Evicted evicted(*this, victims);
+      fleet_.effort().spend(std::ssize(offers));
       std::vector<std::pair<Cost, size_t>> order;
       order.reserve(offers.size());
       for (size_t i = 0; i < offers.size(); ++i) {
@@ -420,9 +441,10 @@ class Search {
   Disruptions gone_disruptions_;
   View view_;
   const bool has_rules_ = request_.has_rules();
+  const bool forms_ = fleet_.partitions().can_form();
   const bool tied_ = ties_gangs(fleet_, request_);
   std::optional<rules::Blockers> blockers_;
-  Budget budget_;
+  Budget budget_ = fleet_.budget();
   int second_thoughts_ = 0;
   std::unordered_map<OwnerId, std::optional<Cost>> costs_;
 };
@@ -432,6 +454,7 @@ class Search {
 Cost& Cost::operator+=(const Cost& other) {
   disruptions += other.disruptions;
   long_runners += other.long_runners;
+  wait += other.wait;
   worst = std::max(worst, other.worst);
   chips += other.chips;
   pods += other.pods;

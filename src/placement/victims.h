@@ -25,6 +25,7 @@ struct Loss {
 struct Cost {
   Disruptions disruptions;
   int long_runners = 0;  // For a waiter that evicts nobody: those that it has waited for in vain.
+  int64_t wait = 0;      // The same: how long the others are likely to take, in any one unit.
   Loss worst;
   int64_t chips = 0;
   int64_t pods = 0;

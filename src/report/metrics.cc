@@ -53,10 +53,6 @@ Family<Histogram>& histograms(Registry& registry, const std::string& name, const
 
 std::string word(auto state) { return std::string(name_of(state)); }
 
-const char* word(EvictionCause cause) {
-  return cause == EvictionCause::kPreemption ? "preemption" : "relocation";
-}
-
 // Every state gets a series, so that one which empties reads 0 rather than nothing.
 void add_fleet(Registry& registry, const Totals& totals) {
   auto& slices = gauges(registry, "slices", "TPU slices.");
@@ -93,6 +89,28 @@ void add_queue(Registry& registry, const Totals& totals, Time now) {
   gauges(registry, "oldest_waiting_gang_seconds", "Age of the oldest feasible gang not started.")
       .Add({})
       .Set(std::max(Seconds(now - totals.oldest_waiter.value_or(now)).count(), 0.0));
+  gauges(registry, "longest_incomplete_gang_seconds",
+         "How long a started gang has lacked pods, in room that others wait for.")
+      .Add({})
+      .Set(std::max(Seconds(now - totals.oldest_incomplete.value_or(now)).count(), 0.0));
+}
+
+void add_teams(Registry& registry, const Totals& totals) {
+  auto& chips = gauges(registry, "team_chips", "Chips that each team has, or waits for.");
+  for (const ChipUsage& usage : totals.usage) {
+    if (usage.team.empty()) continue;
+    for (const auto& [state, count] :
+         {std::pair("guaranteed", usage.used + usage.reserved - usage.borrowed),
+          std::pair("borrowed", usage.borrowed), std::pair("waiting", usage.waiting)}) {
+      chips.Add({{"team", usage.team}, {"accelerator", usage.accelerator}, {"state", state}})
+          .Increment(static_cast<double>(count));
+    }
+  }
+  auto& excess =
+      gauges(registry, "overcommitted_chips", "By how much the guarantees exceed the fleet.");
+  for (const auto& [accelerator, count] : totals.overcommitted) {
+    excess.Add({{"accelerator", accelerator}}).Set(static_cast<double>(count));
+  }
 }
 
 void add_process(Registry& registry) {
@@ -130,10 +148,17 @@ struct Metrics::Families {
   Family<Counter>& unmodelled = counters(registry, "unmodelled_pods_total",
                                          "Pods with a rule that only kube-scheduler can check.");
   Family<Counter>& evictions = counters(registry, "evictions_total", "Pods that we evicted.");
+  Family<Counter>& dear_plans =
+      counters(registry, "dear_plans_total",
+               "Times that a gang or namespace needed more than a turn to plan.");
+  Counter& slice_failures = counters(registry, "slice_failures_total",
+                                     "Slices of ours that were refused, failed or timed out.")
+                                .Add({});
   Family<Counter>& api_requests =
       counters(registry, "api_requests_total", "Requests to the Kubernetes API server.");
   Family<Gauge>& skew = gauges(registry, "kubernetes_version_skew",
-                               "Minor versions by which kube-scheduler is behind the API server.");
+                               "Minor versions by which kube-scheduler is behind the version that "
+                               "the API server has or emulates. Negative if it is ahead.");
   std::map<std::string, Histogram*, std::less<>> duration_by_verb;
 };
 
@@ -158,8 +183,21 @@ Metrics::Metrics(const Config& config, std::string_view version)
     const Unmodelled example{static_cast<Unmodelled::Cause>(cause)};
     families_->unmodelled.Add({{"cause", std::string(example.code())}});
   }
-  for (const auto cause : {EvictionCause::kPreemption, EvictionCause::kRelocation}) {
+  for (const auto cause : kEvictionCauses) {
     families_->evictions.Add({{"cause", word(cause)}});
+  }
+  if (config.teams.empty()) families_->dear_plans.Add({{"team", std::string(kDefaultTeam)}});
+  auto& promised =
+      gauges(families_->registry, "team_configured_chips", "Each team's guarantee and limit.");
+  for (const Team& team : config.teams) {
+    families_->dear_plans.Add({{"team", team.name}});
+    for (const auto& [kind, chips] :
+         {std::pair("guaranteed", &team.guaranteed), std::pair("limit", &team.limit)}) {
+      for (const auto& [accelerator, count] : *chips) {
+        promised.Add({{"team", team.name}, {"accelerator", accelerator}, {"kind", kind}})
+            .Set(static_cast<double>(count));
+      }
+    }
   }
   for (const auto verb : {ApiVerb::kGet, ApiVerb::kList, ApiVerb::kWatch, ApiVerb::kCreate,
                           ApiVerb::kPatch, ApiVerb::kDelete}) {
@@ -202,6 +240,13 @@ void Metrics::observe(const Evicted& evicted) {
   families_->evictions.Add({{"cause", word(evicted.cause)}}).Increment(evicted.pods);
 }
 
+void Metrics::observe(const DearPlanning& dear) {
+  families_->dear_plans.Add({{"team", dear.team.empty() ? std::string(kDefaultTeam) : dear.team}})
+      .Increment();
+}
+
+void Metrics::observe(const SliceFailed& /*failed*/) { families_->slice_failures.Increment(); }
+
 void Metrics::api_request(ApiVerb verb, int status) {
   families_->api_requests
       .Add({{"verb", word(verb)}, {"code", status == 0 ? "error" : std::to_string(status)}})
@@ -214,6 +259,7 @@ std::string Metrics::render(const Snapshot& snapshot) const {
   Registry present;
   add_fleet(present, snapshot.totals);
   add_queue(present, snapshot.totals, snapshot.now);
+  add_teams(present, snapshot.totals);
   gauges(present, "cache_synced", "1 while the caches are filled and not stale.")
       .Add({})
       .Set(snapshot.synced ? 1 : 0);

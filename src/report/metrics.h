@@ -11,8 +11,8 @@
 
 namespace slicepack {
 
-// The Prometheus metrics; docs/operating.md lists them. No label holds the name of a pod, gang,
-// slice or node. Thread-safe.
+// The Prometheus metrics; docs/operating.md lists them. A label may hold a team's name, and
+// never that of a pod, gang, slice or node. Thread-safe.
 class Metrics final : public Observer {
  public:
   // What the gauges show. It is read at each scrape, so they cannot drift from the engine.
@@ -35,6 +35,8 @@ class Metrics final : public Observer {
   void observe(const PodBound& bound) override;
   void observe(const NotModelled& pod) override;
   void observe(const Evicted& evicted) override;
+  void observe(const DearPlanning& dear) override;
+  void observe(const SliceFailed& failed) override;
   // A status of 0 is no reply.
   void api_request(ApiVerb verb, int status);
   // The API server's minor version less kube-scheduler's. The series is absent until this is set.

@@ -7,6 +7,7 @@
 #include <array>
 #include <ranges>
 #include <unordered_set>
+#include <utility>
 
 #include "model/text.h"
 
@@ -15,39 +16,28 @@ namespace {
 
 using Names = std::unordered_set<std::string>;
 
-// Labels that name a workload above the pod's own controller.
-constexpr std::array kWorkloadLabels{
-    "jobset.sigs.k8s.io/jobset-name", "leaderworkerset.sigs.k8s.io/name", "ray.io/cluster",
-    "training.kubeflow.org/job-name", "kueue.x-k8s.io/pod-group-name",    "slicepack.io/gang"};
+// Labels that name a workload above the pod's own controller, each with its kind if it has one.
+constexpr auto kWorkloadLabels = std::to_array<std::pair<std::string_view, std::string_view>>(
+    {{"jobset.sigs.k8s.io/jobset-name", "JobSet"},
+     {"leaderworkerset.sigs.k8s.io/name", "LeaderWorkerSet"},
+     {"ray.io/cluster", "RayCluster"},
+     {"training.kubeflow.org/job-name", ""},
+     {"kueue.x-k8s.io/pod-group-name", ""},
+     {"slicepack.io/gang", ""}});
 
-std::vector<std::string> workloads_of(const Pod& pod) {
-  std::vector<std::string> names;
-  for (const std::string_view key : kWorkloadLabels) {
-    if (const auto name = pod.labels.find(key)) names.emplace_back(*name);
-  }
-  if (const auto name = pod.annotations.find("slicepack.io/gang")) names.emplace_back(*name);
+std::vector<WorkloadName> workloads_of(const Pod& pod) {
+  std::vector<WorkloadName> names;
+  const auto add = [&](std::string_view kind, std::string_view name) {
+    if (!name.empty()) names.push_back({std::string(kind), std::string(name)});
+  };
+  for (const auto& [key, kind] : kWorkloadLabels) add(kind, pod.labels.get(key));
+  add("", pod.annotations.get("slicepack.io/gang"));
   if (pod.controller) {
     const std::string& owner = pod.controller->name;
-    names.push_back(owner);
-    if (pod.controller->kind == "ReplicaSet") names.push_back(owner.substr(0, owner.rfind('-')));
+    add(pod.controller->kind, owner);
+    if (pod.controller->kind == "ReplicaSet") add("Deployment", owner.substr(0, owner.rfind('-')));
   }
   return names;
-}
-
-// Why slicepack has nothing to do for this pod, if so.
-std::string why_not_ours(const Pod& pod, const std::string& scheduler) {
-  if (pod.phase == PodPhase::kSucceeded) return "has succeeded";
-  if (pod.phase == PodPhase::kFailed) return "has failed";
-  if (pod.terminating) return "is terminating";
-  if (pod.scheduler_name != scheduler) {
-    return fmt::format("belongs to the scheduler {}; set schedulerName: {} in its pod template",
-                       quote(pod.scheduler_name), scheduler);
-  }
-  if (pod.gated) {
-    return "has scheduling gates, so no scheduler looks at it until their owner (Kueue, for "
-           "example) removes them";
-  }
-  return "";
 }
 
 KnownPod describe(const Pod& pod, const Engine& engine, const std::string& scheduler) {
@@ -107,6 +97,21 @@ void release(SliceStatus& slice, const Names& gangs) {
 
 }  // namespace
 
+std::string why_not_ours(const Pod& pod, std::string_view scheduler) {
+  if (pod.phase == PodPhase::kSucceeded) return "has succeeded";
+  if (pod.phase == PodPhase::kFailed) return "has failed";
+  if (pod.terminating) return "is terminating";
+  if (pod.scheduler_name != scheduler) {
+    return fmt::format("belongs to the scheduler {}; set schedulerName: {} in its pod template",
+                       quote(pod.scheduler_name), scheduler);
+  }
+  if (pod.gated) {
+    return "has scheduling gates, so no scheduler looks at it until their owner (Kueue, for "
+           "example) removes them";
+  }
+  return "";
+}
+
 Snapshot view_from_outside(Config config, std::vector<Node> nodes, const std::vector<Pod>& pods,
                            std::vector<Remark> events, Time now, CatalogSnapshot catalog) {
   const std::string scheduler = config.scheduler_name;
@@ -114,6 +119,7 @@ Snapshot view_from_outside(Config config, std::vector<Node> nodes, const std::ve
   config.preemption = false;
   config.relocate_after.reset();
   config.direct_binding = false;  // It would take waiting pods for bound.
+  config.reads_owners = true;     // So it gives no advice that only a controller can confirm.
   Engine engine(std::move(config));
   for (Node& node : nodes) engine.put_node(std::move(node));
   engine.load_catalog(std::move(catalog));
@@ -124,14 +130,20 @@ Snapshot view_from_outside(Config config, std::vector<Node> nodes, const std::ve
   Snapshot view{.slices = engine.slices(),
                 .gangs = engine.gangs(),
                 .singles = engine.pending_singles(),
+                .usage = engine.usage(),
                 .remarks = std::move(events)};
+  for (GangBrief& brief : engine.briefs()) {
+    if (brief.lacks_pods()) view.incomplete.push_back(std::move(brief));
+  }
   Names nominated;
   for (const Pod& pod : pods) {
     if (!pod.nominated_node.empty()) nominated.insert(pod.ref.uid);
   }
   Names not_acted_on;
   for (GangStatus& gang : view.gangs) {
-    if (gang.state != Phase::kReserved || has_member_in(gang, nominated)) continue;
+    if (gang.state != Phase::kReserved || gang.reason_code == "forming" ||
+        has_member_in(gang, nominated))
+      continue;
     mark_not_acted_on(gang, view.remarks);
     not_acted_on.insert(gang.ns + "/" + gang.name);
   }

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <string>
+#include <string_view>
 #include <vector>
 
 #include "model/catalog_objects.h"
@@ -18,5 +20,8 @@ namespace slicepack {
 // word.
 Snapshot view_from_outside(Config config, std::vector<Node> nodes, const std::vector<Pod>& pods,
                            std::vector<Remark> events, Time now, CatalogSnapshot catalog = {});
+
+// Why that scheduler has nothing to do for this pod; empty if it has.
+std::string why_not_ours(const Pod& pod, std::string_view scheduler);
 
 }  // namespace slicepack

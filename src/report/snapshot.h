@@ -6,35 +6,56 @@
 
 #include "engine/engine.h"
 #include "engine/status.h"
+#include "report/notice.h"
 
 namespace slicepack {
 
-// Something that slicepack or kube-scheduler has said about a pod.
+// Something that slicepack or kube-scheduler has said about a pod, or anyone about a workload.
 struct Remark {
-  PodRef pod;
+  PodRef pod;  // Or the workload.
   std::string source;
   std::string reason;  // Such as "GangWaiting".
   std::string message;
   std::optional<Time> time;
+  std::string kind = "Pod";
+  std::optional<Notice> notice;
 };
 
-// A pod, and the names of the workloads that it belongs to: its Job, and that Job's JobSet.
+// What a workload's own object and events tell, also once it has no pod.
+struct Story {
+  std::string ns;
+  std::string kind;
+  std::string name;
+  std::string state;           // Such as "suspended". Empty if it is active, or cannot be read.
+  std::string warning;         // For a Job whose deadline runs.
+  std::vector<Remark> events;  // Oldest first.
+};
+
+struct WorkloadName {
+  std::string kind;  // Empty is any.
+  std::string name;
+};
+
+// A pod, and the workloads that it belongs to: its Job, and that Job's JobSet.
 struct KnownPod {
   PodStatus status;
-  std::vector<std::string> workloads;
+  std::vector<WorkloadName> workloads;
 };
 
-// What the slices, gangs and explain commands report on.
+// What the slices, gangs, top and explain commands report on.
 struct Snapshot {
   // The scheduler's mode; absent if the snapshot was worked out from the cluster instead.
   std::optional<Mode> mode;
   std::vector<SliceStatus> slices;
   std::vector<GangStatus> gangs;
-  std::vector<PodStatus> singles;  // Pending pods of ours that are in no gang.
+  std::vector<PodStatus> singles;               // Pending pods of ours that are in no gang.
+  std::optional<std::vector<ChipUsage>> usage;  // Absent if the source cannot tell.
 
   // Only the cluster tells these.
-  std::vector<KnownPod> pods;   // Every pod, whatever its scheduler.
-  std::vector<Remark> remarks;  // Oldest first.
+  std::vector<KnownPod> pods;         // Every pod, whatever its scheduler.
+  std::vector<Remark> remarks;        // Oldest first.
+  std::vector<GangBrief> incomplete;  // The gangs that lack pods.
+  std::vector<Story> stories;
 };
 
 }  // namespace slicepack

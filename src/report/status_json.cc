@@ -36,11 +36,17 @@ std::string_view word_for(Mode mode) {
 
 Json text_or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
 
+Json time_or_null(std::optional<Time> time) {
+  return time ? Json(format_timestamp(*time)) : Json();
+}
+
 Json encode(const HostStatus& host) {
   return {{"name", host.name},
           {"state", name_of(host.state)},
           {"gang", text_or_null(host.gang)},
-          {"fault", text_or_null(host.fault)}};
+          {"fault", text_or_null(host.fault)},
+          {"heldFor", text_or_null(host.held_for)},
+          {"pod", text_or_null(host.pod)}};
 }
 
 Json encode(const PodStatus& pod) {
@@ -57,12 +63,32 @@ Json encode(const PodStatus& pod) {
 }
 
 Json encode(const Remark& remark) {
-  return {{"namespace", remark.pod.ns},
-          {"pod", remark.pod.name},
-          {"source", remark.source},
-          {"reason", remark.reason},
-          {"message", remark.message},
-          {"time", remark.time ? Json(format_timestamp(*remark.time)) : Json()}};
+  return {{"namespace", remark.pod.ns}, {"pod", remark.pod.name},
+          {"source", remark.source},    {"reason", remark.reason},
+          {"message", remark.message},  {"time", time_or_null(remark.time)}};
+}
+
+Json encode(const ChipUsage& usage) {
+  return {{"team", text_or_null(usage.team)}, {"namespace", usage.ns},
+          {"accelerator", usage.accelerator}, {"used", usage.used},
+          {"reserved", usage.reserved},       {"waiting", usage.waiting},
+          {"borrowed", usage.borrowed}};
+}
+
+Json encode(const Story& story) {
+  Json events = Json::array();
+  for (const Remark& event : story.events) {
+    events.push_back({{"source", event.source},
+                      {"reason", event.reason},
+                      {"message", event.message},
+                      {"time", time_or_null(event.time)}});
+  }
+  return {{"namespace", story.ns},
+          {"kind", story.kind},
+          {"name", story.name},
+          {"state", text_or_null(story.state)},
+          {"warning", text_or_null(story.warning)},
+          {"events", std::move(events)}};
 }
 
 Json encode(const SliceStatus& slice);
@@ -74,7 +100,7 @@ std::string dump_list(const std::vector<Item>& items) {
   std::string text = "[";
   for (const Item& item : items) {
     if (text.size() > 1) text += ',';
-    text += encode(item).dump(-1, ' ', false, Json::error_handler_t::replace);
+    text += encode(item).dump(-1, ' ', /*ensure_ascii=*/true, Json::error_handler_t::replace);
   }
   return text + "]";
 }
@@ -96,6 +122,7 @@ Json encode(const SliceStatus& slice) {
           {"expectedHosts", slice.expected_hosts},
           {"usableHosts", slice.usable_hosts},
           {"gangs", slice.gangs},
+          {"cordoned", slice.cordoned},
           {"hosts", encode_list(slice.hosts)}};
 }
 
@@ -113,6 +140,13 @@ Json encode(const GangStatus& gang) {
           {"slices", gang.slices},
           {"reasonCode", text_or_null(gang.reason_code)},
           {"reason", text_or_null(gang.reason)},
+          {"team", text_or_null(gang.team)},
+          {"accelerator", text_or_null(gang.accelerator)},
+          {"topology", text_or_null(gang.topology)},
+          {"chips", gang.chips},
+          {"standing", text_or_null(gang.standing)},
+          {"started", time_or_null(gang.started)},
+          {"startsBy", time_or_null(gang.starts_by)},
           {"members", encode_list(gang.members)}};
 }
 
@@ -121,6 +155,11 @@ Json encode(const GangStatus& gang) {
 std::string text_at(const Json& object, const char* key) {
   const Json& value = object.at(key);
   return value.is_null() ? "" : value.get<std::string>();
+}
+
+// For a key that an older server does not send.
+std::string optional_text_at(const Json& object, const char* key) {
+  return object.contains(key) ? text_at(object, key) : "";
 }
 
 // The value, up to `last`, that is spelled so.
@@ -152,7 +191,9 @@ HostStatus decode_host(const Json& host) {
   return {.name = text_at(host, "name"),
           .state = enum_at(host, "state", ChipState::kStranded),
           .gang = text_at(host, "gang"),
-          .fault = text_at(host, "fault")};
+          .fault = text_at(host, "fault"),
+          .held_for = optional_text_at(host, "heldFor"),
+          .pod = optional_text_at(host, "pod")};
 }
 
 SliceStatus decode_slice(const Json& slice) {
@@ -165,7 +206,8 @@ SliceStatus decode_slice(const Json& slice) {
           .expected_hosts = slice.at("expectedHosts"),
           .usable_hosts = slice.at("usableHosts"),
           .gangs = slice.at("gangs"),
-          .hosts = list_at(slice, "hosts", decode_host)};
+          .hosts = list_at(slice, "hosts", decode_host),
+          .cordoned = slice.value("cordoned", false)};
 }
 
 PodStatus decode_pod(const Json& pod) {
@@ -175,9 +217,8 @@ PodStatus decode_pod(const Json& pod) {
           .slice = text_at(pod, "slice"),
           .bound = pod.at("bound"),
           .reason = text_at(pod, "reason"),
-          // The first release's server has neither.
-          .path = pod.contains("path") ? text_at(pod, "path") : "",
-          .unmodelled = pod.contains("notModelled") ? text_at(pod, "notModelled") : ""};
+          .path = optional_text_at(pod, "path"),
+          .unmodelled = optional_text_at(pod, "notModelled")};
 }
 
 GangStatus decode_gang(const Json& gang) {
@@ -195,7 +236,24 @@ GangStatus decode_gang(const Json& gang) {
           .slices = gang.at("slices"),
           .reason_code = text_at(gang, "reasonCode"),
           .reason = text_at(gang, "reason"),
-          .members = list_at(gang, "members", decode_pod)};
+          .members = list_at(gang, "members", decode_pod),
+          .team = optional_text_at(gang, "team"),
+          .accelerator = optional_text_at(gang, "accelerator"),
+          .chips = gang.value("chips", int64_t{0}),
+          .standing = optional_text_at(gang, "standing"),
+          .started = parse_timestamp(optional_text_at(gang, "started")),
+          .starts_by = parse_timestamp(optional_text_at(gang, "startsBy")),
+          .topology = optional_text_at(gang, "topology")};
+}
+
+ChipUsage decode_usage(const Json& usage) {
+  return {.team = text_at(usage, "team"),
+          .ns = text_at(usage, "namespace"),
+          .accelerator = text_at(usage, "accelerator"),
+          .used = usage.at("used"),
+          .reserved = usage.at("reserved"),
+          .waiting = usage.at("waiting"),
+          .borrowed = usage.at("borrowed")};
 }
 
 std::expected<Snapshot, std::string> parse(std::string_view json, Snapshot (*decode)(const Json&)) {
@@ -213,16 +271,21 @@ std::string slices_json(const std::vector<SliceStatus>& slices) {
 }
 
 std::string gangs_json(const std::vector<GangStatus>& gangs, const std::vector<PodStatus>& singles,
-                       Mode mode) {
-  return fmt::format(R"({{"mode":"{}","gangs":{},"pods":{}}})", word_for(mode), dump_list(gangs),
-                     dump_list(singles));
+                       Mode mode, const std::vector<ChipUsage>& usage) {
+  return fmt::format(R"({{"mode":"{}","gangs":{},"pods":{},"usage":{}}})", word_for(mode),
+                     dump_list(gangs), dump_list(singles), dump_list(usage));
+}
+
+std::string usage_json(const std::vector<ChipUsage>& usage) {
+  return fmt::format(R"({{"usage":{}}})", dump_list(usage));
 }
 
 std::string gangs_json(const Snapshot& snapshot) {
-  return fmt::format(R"({{"mode":{},"gangs":{},"pods":{},"remarks":{}}})",
+  return fmt::format(R"({{"mode":{},"gangs":{},"pods":{},"usage":{},"remarks":{},"workloads":{}}})",
                      snapshot.mode ? quote(word_for(*snapshot.mode)) : "null",
                      dump_list(snapshot.gangs), dump_list(snapshot.singles),
-                     dump_list(snapshot.remarks));
+                     snapshot.usage ? dump_list(*snapshot.usage) : "null",
+                     dump_list(snapshot.remarks), dump_list(snapshot.stories));
 }
 
 std::expected<Snapshot, std::string> parse_slices(std::string_view json) {
@@ -233,9 +296,11 @@ std::expected<Snapshot, std::string> parse_slices(std::string_view json) {
 
 std::expected<Snapshot, std::string> parse_gangs(std::string_view json) {
   return parse(json, [](const Json& root) {
-    return Snapshot{.mode = enum_at(root, "mode", Mode::kStopping),
-                    .gangs = list_at(root, "gangs", decode_gang),
-                    .singles = list_at(root, "pods", decode_pod)};
+    Snapshot snapshot{.mode = enum_at(root, "mode", Mode::kStopping),
+                      .gangs = list_at(root, "gangs", decode_gang),
+                      .singles = list_at(root, "pods", decode_pod)};
+    if (root.contains("usage")) snapshot.usage = list_at(root, "usage", decode_usage);
+    return snapshot;
   });
 }
 

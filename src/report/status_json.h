@@ -14,12 +14,16 @@ namespace slicepack {
 // {"slices": [...]}
 std::string slices_json(const std::vector<SliceStatus>& slices);
 
-// {"mode": "active", "gangs": [...], "pods": [...]}. The mode tells a reader that has reached a
-// standby or stale replica that this is not where decisions are made.
+// {"mode": "active", "gangs": [...], "pods": [...], "usage": [...]}. The mode tells a reader that
+// has reached a standby or stale replica that this is not where decisions are made.
 std::string gangs_json(const std::vector<GangStatus>& gangs, const std::vector<PodStatus>& singles,
-                       Mode mode = Mode::kActive);
+                       Mode mode = Mode::kActive, const std::vector<ChipUsage>& usage = {});
 
-// The same with "remarks", for the commands. The mode is null if no scheduler was asked.
+// {"usage": [...]}
+std::string usage_json(const std::vector<ChipUsage>& usage);
+
+// The same with "remarks" and "workloads", for the commands. The mode is null if no scheduler was
+// asked, and the usage if it is not known.
 std::string gangs_json(const Snapshot& snapshot);
 
 // The inverses. Unknown keys are ignored.

@@ -7,7 +7,10 @@
 #include <map>
 #include <ranges>
 #include <span>
+#include <tuple>
+#include <utility>
 
+#include "kube/decoding/timestamp.h"
 #include "model/text.h"
 #include "report/terminal.h"
 
@@ -23,12 +26,19 @@ std::string age(Time since, Time now) {
   return span < 48h ? fmt::format("{}h", span / 1h) : fmt::format("{}d", span / 24h);
 }
 
-// "a, b, c and 5 more"
-std::string some_of(const std::vector<std::string>& names) {
-  constexpr size_t kShown = 3;
-  std::string text = fmt::to_string(fmt::join(names | std::views::take(kShown), ", "));
-  if (names.size() > kShown) text += fmt::format(" and {} more", names.size() - kShown);
-  return text;
+// Rounded up, as it is an upper estimate.
+std::string start_of(const GangStatus& gang, Time now) {
+  if (!is_waiter(gang.state)) return "";
+  if (!gang.starts_by) return "unknown";
+  const auto minutes = std::chrono::ceil<std::chrono::minutes>(*gang.starts_by - now);
+  if (minutes <= 0min) return "due";
+  return minutes < 2h ? fmt::format("<{}m", minutes.count())
+                      : fmt::format("<{}h", std::chrono::ceil<std::chrono::hours>(minutes).count());
+}
+
+Row event_row(const Remark& event, Time now) {
+  return {"Event:", fmt::format("{}, {} ago: {}", event.reason, age(event.time.value_or(now), now),
+                                event.message)};
 }
 
 std::string faults_of(const SliceStatus& slice) {
@@ -37,9 +47,19 @@ std::string faults_of(const SliceStatus& slice) {
     faults.push_back("lacks " + count_of(absent, "host"));
   }
   for (const HostStatus& host : slice.hosts) {
+    if (slice.cordoned && host.fault == "cordoned") continue;
     if (!host.fault.empty()) faults.push_back(fmt::format("{}: {}", host.name, host.fault));
   }
   return some_of(faults);
+}
+
+// Its gangs, and the pods that use chips outside any.
+std::string users_of(const SliceStatus& slice) {
+  std::vector<std::string> users = slice.gangs;
+  for (const HostStatus& host : slice.hosts) {
+    if (!host.pod.empty()) users.push_back("pod " + host.pod);
+  }
+  return some_of(users);
 }
 
 void add_remarks(const Snapshot& found, std::span<const PodStatus> pods, Time now,
@@ -48,8 +68,7 @@ void add_remarks(const Snapshot& found, std::span<const PodStatus> pods, Time no
     if (std::ranges::none_of(pods, [&](const auto& pod) { return pod.ref == remark.pod; }))
       continue;
     if (remark.time) {
-      rows.push_back({"Event:", fmt::format("{}, {} ago: {}", remark.reason, age(*remark.time, now),
-                                            remark.message)});
+      rows.push_back(event_row(remark, now));
     } else {
       rows.push_back({remark.source + ":", fmt::format("{}: {}", remark.pod.name, remark.message)});
     }
@@ -80,8 +99,17 @@ std::string gang_text(const Snapshot& found, const GangStatus& gang, Time now) {
     if (!text.empty()) rows.push_back({title, std::move(text)});
   };
   add("Why:", gang.reason);
+  const std::string start = start_of(gang, now);
+  add("Start:", start.empty() || !gang.starts_by
+                    ? start
+                    : fmt::format("by {} ({}), unless something goes ahead of it",
+                                  format_timestamp(*gang.starts_by), start));
   add("Pods:", fmt::format("{} of {} exist, {} bound", gang.present, gang.size, gang.bound));
   add("Slices:", some_of(gang.slices));
+  if (gang.chips > 0)
+    add("Chips:", std::string(trim(fmt::format("{} {}", gang.chips, gang.accelerator))));
+  add("Team:",
+      gang.standing.empty() ? gang.team : fmt::format("{} ({})", gang.team, gang.standing));
   add("Set:", gang.set);
   add("Priority:", std::to_string(gang.priority));
   add("Age:", age(gang.created, now));
@@ -89,6 +117,15 @@ std::string gang_text(const Snapshot& found, const GangStatus& gang, Time now) {
   add_remarks(found, gang.members, now, rows);
   return printable(fmt::format("Gang {}/{}: {}", gang.ns, gang.name, name_of(gang.state))) + "\n" +
          format_table(std::move(rows), "  ");
+}
+
+std::string story_text(const Story& story, Time now) {
+  std::vector<Row> rows;
+  if (!story.warning.empty()) rows.push_back({"Warning:", story.warning});
+  for (const Remark& event : story.events) rows.push_back(event_row(event, now));
+  return printable(fmt::format("{} {}/{}{}{}", story.kind, story.ns, story.name,
+                               story.state.empty() ? "" : ": ", story.state)) +
+         "\n" + format_table(std::move(rows), "  ");
 }
 
 std::string situation_of(const PodStatus& pod) {
@@ -126,20 +163,21 @@ std::string slices_text(const std::vector<SliceStatus>& slices) {
   std::vector<Row> rows{{"SLICE", "ACCELERATOR", "TOPOLOGY", "STATE", "HOSTS", "GANGS", "FAULTS"}};
   for (const SliceStatus& slice : slices) {
     rows.push_back({slice.name, slice.accelerator, slice.topology,
-                    std::string(name_of(slice.state)),
-                    fmt::format("{}/{}", slice.usable_hosts, slice.expected_hosts),
-                    some_of(slice.gangs), faults_of(slice)});
+                    fmt::format("{}{}", name_of(slice.state), slice.cordoned ? ",cordoned" : ""),
+                    fmt::format("{}/{}", slice.usable_hosts, slice.expected_hosts), users_of(slice),
+                    faults_of(slice)});
   }
   return format_table(std::move(rows));
 }
 
 std::string gangs_text(const Snapshot& snapshot, Time now) {
-  std::vector<Row> rows{
-      {"NAMESPACE", "GANG", "STATE", "BOUND", "PRIORITY", "AGE", "SLICES", "REASON"}};
+  std::vector<Row> rows{{"NAMESPACE", "GANG", "STATE", "BOUND", "PRIORITY", "AGE", "CHIPS", "START",
+                         "SLICES", "REASON"}};
   for (const GangStatus& gang : snapshot.gangs) {
     rows.push_back({gang.ns, gang.name, std::string(name_of(gang.state)),
                     fmt::format("{}/{}", gang.bound, gang.size), std::to_string(gang.priority),
-                    age(gang.created, now), some_of(gang.slices), gang.reason});
+                    age(gang.created, now), gang.chips > 0 ? std::to_string(gang.chips) : "",
+                    start_of(gang, now), some_of(gang.slices), gang.reason});
   }
   std::string text = snapshot.gangs.empty() ? "No gangs.\n" : format_table(std::move(rows));
   if (snapshot.singles.empty()) return text;
@@ -151,10 +189,45 @@ std::string gangs_text(const Snapshot& snapshot, Time now) {
   return text + "\n" + format_table(std::move(pods));
 }
 
+std::string usage_text(std::vector<ChipUsage> usage) {
+  if (usage.empty()) return "No chips are used or waited for.\n";
+  std::ranges::sort(
+      usage, {}, [](const ChipUsage& row) { return std::tie(row.team, row.ns, row.accelerator); });
+  std::vector<Row> rows{
+      {"TEAM", "NAMESPACE", "ACCELERATOR", "USED", "RESERVED", "WAITING", "BORROWED"}};
+  const auto add = [&rows](const ChipUsage& row) {
+    rows.push_back({row.team, row.ns, row.accelerator, std::to_string(row.used),
+                    std::to_string(row.reserved), std::to_string(row.waiting),
+                    row.team.empty() ? "" : std::to_string(row.borrowed)});
+  };
+  for (const auto team : usage | std::views::chunk_by([](const auto& a, const auto& b) {
+                           return a.team == b.team;
+                         })) {
+    std::map<std::string, std::pair<ChipUsage, int>> totals;
+    for (const ChipUsage& row : team) {
+      add(row);
+      auto& [total, namespaces] = totals[row.accelerator];
+      total = {row.team,
+               "(all)",
+               row.accelerator,
+               total.used + row.used,
+               total.reserved + row.reserved,
+               total.waiting + row.waiting,
+               total.borrowed + row.borrowed};
+      ++namespaces;
+    }
+    for (const auto& [accelerator, total] : totals) {
+      if (total.second > 1) add(total.first);
+    }
+  }
+  return format_table(std::move(rows));
+}
+
 std::string explanation_text(const Snapshot& found, Time now) {
   std::string text;
   for (const GangStatus& gang : found.gangs) text += gang_text(found, gang, now) + "\n";
   text += pods_text(found, now);
+  for (const Story& story : found.stories) text += story_text(story, now) + "\n";
   if (!text.empty()) text.pop_back();
   return text;
 }

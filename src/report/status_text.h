@@ -13,6 +13,9 @@ std::string slices_text(const std::vector<SliceStatus>& slices);
 // The gangs, then the pending single pods.
 std::string gangs_text(const Snapshot& snapshot, Time now);
 
+// Chips by team, namespace and accelerator.
+std::string usage_text(std::vector<ChipUsage> usage);
+
 // For the result of explain().
 std::string explanation_text(const Snapshot& found, Time now);
 

@@ -3,8 +3,36 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <ranges>
+
+#include "model/text.h"
 
 namespace slicepack {
+namespace {
+
+// A namespace, a name of 253 characters, and punctuation.
+constexpr size_t kLongestWord = 330;
+constexpr size_t kLongestPrinted = 4000;
+
+// The end of a message is its advice, and that of a path is the file.
+std::string without_middle(std::string_view text, size_t limit) {
+  if (text.size() <= limit) return std::string(text);
+  std::string_view end = text.substr(text.size() - (limit / 4));
+  while (!end.empty() && (static_cast<unsigned char>(end[0]) & 0xC0U) == 0x80U)
+    end.remove_prefix(1);
+  return shorten(text, limit / 2).append(end);
+}
+
+std::string without_long_words(std::string_view text) {
+  std::string kept;
+  for (const auto word : text | std::views::split(' ')) {
+    kept += without_middle(std::string_view(word), kLongestWord) + ' ';
+  }
+  kept.pop_back();
+  return kept;
+}
+
+}  // namespace
 
 std::string printable(std::string_view text) {
   const std::string escaped = fmt::format("{:?}", text);
@@ -14,7 +42,8 @@ std::string printable(std::string_view text) {
     if (escaped[i] == '\\' && (escaped[i + 1] == '"' || escaped[i + 1] == '\\')) ++i;
     result += escaped[i];
   }
-  return result;
+  if (result.size() <= kLongestWord) return result;
+  return without_middle(without_long_words(result), kLongestPrinted);
 }
 
 std::string format_table(std::vector<Row> rows, std::string_view indent) {
@@ -25,6 +54,7 @@ std::string format_table(std::vector<Row> rows, std::string_view indent) {
     widths.resize(std::max(widths.size(), row.size()));
     for (size_t i = 0; i < row.size(); ++i) {
       row[i] = row[i].empty() ? "-" : printable(row[i]);
+      if (i + 1 < row.size()) row[i] = shorten(row[i], kLongestWord);
       if (row[i].size() <= kWidestColumn) widths[i] = std::max(widths[i], row[i].size());
     }
   }

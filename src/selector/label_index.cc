@@ -1,4 +1,5 @@
 #include "selector/label_index.h"
+#include "model/sort_unique.h"
 
 #include <algorithm>
 
@@ -41,45 +42,46 @@ std::vector<std::string_view> LabelIndex::values_of(std::string_view key) const 
   return values;
 }
 
-std::optional<LabelIndex::Cover> LabelIndex::cover(const Requirement& requirement,
-                                                   size_t limit) const {
-  if (holds(requirement, std::nullopt)) return std::nullopt;
+std::optional<LabelIndex::Cover> LabelIndex::cover(const Condition& condition, size_t limit) const {
+  if (condition.holds(std::nullopt)) return std::nullopt;
   Cover found;
-  const auto key = keys_.find(requirement.key);
+  const auto key = keys_.find(condition.key());
   if (key == keys_.end()) return found;
   const auto include = [&found](const Posting& posting) {
     found.postings.push_back(&posting);
     found.items += posting.size();
   };
-  if (requirement.op == Operator::kIn) {
-    for (const std::string& value : requirement.values) {
-      const auto posting = key->second.values.find(value);
+  const bool by_value = condition.op() == Operator::kIn;
+  if (by_value && condition.size() <= key->second.values.size()) {
+    for (const std::string_view value : condition.values()) {
+      const auto posting = key->second.values.find(std::string(value));
       if (posting != key->second.values.end()) include(posting->second);
     }
   } else {
-    if (key->second.items >= limit) return std::nullopt;
+    if (!by_value && key->second.items >= limit) return std::nullopt;
     for (const auto& [value, posting] : key->second.values) {
-      if (holds(requirement, value)) include(posting);
+      if (condition.holds(value)) include(posting);
     }
   }
   return found.items < limit ? std::optional(std::move(found)) : std::nullopt;
 }
 
-std::optional<LabelIndex::Cover> LabelIndex::cover(const Selector::Term& term, size_t limit) const {
+std::optional<LabelIndex::Cover> LabelIndex::cover(const Selector::Conditions& term,
+                                                   size_t limit) const {
   std::optional<Cover> best;
-  for (const Requirement& requirement : term) {
-    if (auto found = cover(requirement, best ? best->items : limit)) best = std::move(found);
+  for (const Condition& condition : term) {
+    if (auto found = cover(condition, best ? best->items : limit)) best = std::move(found);
   }
   return best;
 }
 
 std::optional<std::vector<LabelIndex::Id>> LabelIndex::narrow(const Selector& selector,
                                                               size_t limit) const {
-  std::optional<Cover> best = cover(selector.all(), limit);
-  if (selector.any()) {
+  std::optional<Cover> best = cover(selector.conditions(), limit);
+  if (selector.alternatives() != nullptr) {
     if (best) limit = best->items;
     Cover all_terms;
-    const bool narrower = std::ranges::all_of(*selector.any(), [&](const Selector::Term& term) {
+    const bool narrower = std::ranges::all_of(*selector.alternatives(), [&](const auto& term) {
       const auto found = cover(term, limit - all_terms.items);
       if (!found) return false;
       all_terms.postings.append_range(found->postings);
@@ -93,8 +95,7 @@ std::optional<std::vector<LabelIndex::Id>> LabelIndex::narrow(const Selector& se
   ids.reserve(best->items);
   for (const Posting* posting : best->postings) ids.append_range(*posting);
   if (best->postings.size() > 1) {
-    std::ranges::sort(ids);
-    ids.erase(std::unique(ids.begin(), ids.end()), ids.end());
+    sort_unique(ids);
   }
   return ids;
 }

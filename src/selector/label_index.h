@@ -42,8 +42,8 @@ class LabelIndex {
     size_t items = 0;
   };
 
-  [[nodiscard]] std::optional<Cover> cover(const Requirement& requirement, size_t limit) const;
-  [[nodiscard]] std::optional<Cover> cover(const Selector::Term& term, size_t limit) const;
+  [[nodiscard]] std::optional<Cover> cover(const Condition& condition, size_t limit) const;
+  [[nodiscard]] std::optional<Cover> cover(const Selector::Conditions& term, size_t limit) const;
 
   std::unordered_map<std::string, Key> keys_;
 };

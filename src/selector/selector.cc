@@ -4,10 +4,10 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <array>
+#include <functional>
 #include <iterator>
 
-#include "model/keys.h"
+#include "model/sort_unique.h"
 #include "model/text.h"
 
 namespace slicepack {
@@ -15,89 +15,39 @@ namespace {
 
 using Values = std::vector<std::string>;
 
-template <typename T>
-void sort_unique(std::vector<T>& items) {
-  std::sort(items.begin(), items.end());
-  items.erase(std::unique(items.begin(), items.end()), items.end());
+// The text is copied into keys and reasons, once for each fallback.
+constexpr size_t kLongestText = 1024;
+
+std::string abridged(const std::string& text) {
+  if (text.size() <= kLongestText) return text;
+  return fmt::format("{} (digest {:x})", shorten(text, kLongestText),
+                     std::hash<std::string>()(text));
 }
 
-void normalize(Selector::Term& term) {
-  for (Requirement& requirement : term) sort_unique(requirement.values);
-  sort_unique(term);
-}
-
-std::string text_of(const Requirement& requirement) {
-  const std::string_view key =
-      std::string_view(requirement.key).substr(requirement.key.starts_with('~') ? 1 : 0);
-  // Keeps a derived label's text apart from that of a real label with the same key.
-  const bool hidden = !requirement.key.starts_with('~') && stored_key(key) != key;
-  const std::string_view note = hidden ? " (as a real label)" : "";
-  const std::string values = fmt::to_string(fmt::join(requirement.values, ","));
-  switch (requirement.op) {
-    case Operator::kIn:
-      return requirement.values.size() == 1 ? fmt::format("{}{}={}", key, note, values)
-                                            : fmt::format("{}{} in ({})", key, note, values);
-    case Operator::kNotIn:
-      return fmt::format("{}{} not in ({})", key, note, values);
-    case Operator::kExists:
-      return fmt::format("{}{} exists", key, note);
-    case Operator::kDoesNotExist:
-      return fmt::format("{}{} is absent", key, note);
-    case Operator::kGt:
-      return fmt::format("{}{} > {}", key, note, values);
-    case Operator::kLt:
-      return fmt::format("{}{} < {}", key, note, values);
-  }
-  return {};
-}
-
-std::string text_of(const Selector::Term& term) {
+std::string text_of(const Selector::Conditions& term) {
   std::string text;
-  for (const Requirement& requirement : term) {
-    text += (text.empty() ? "" : ", ") + text_of(requirement);
-  }
+  for (const Condition& condition : term) text += (text.empty() ? "" : ", ") + condition.text();
   return text;
 }
 
-void intersect(std::optional<Values>& allowed, const Values& values) {
-  if (!allowed) allowed = values;
-  std::erase_if(*allowed, [&](const auto& value) { return !std::ranges::contains(values, value); });
+Selector::Term unpack(const Selector::Conditions& conditions) {
+  Selector::Term term;
+  term.reserve(conditions.size());
+  for (const Condition& condition : conditions) term.push_back(condition.requirement());
+  return term;
 }
 
-std::optional<Values> allowed_by(const Selector::Term& term, std::string_view key) {
+std::optional<Values> allowed_by(const Selector::Conditions& term, std::string_view key) {
   std::optional<Values> allowed;
-  for (const Requirement& requirement : term) {
-    if (requirement.key == key && requirement.op == Operator::kIn) {
-      intersect(allowed, requirement.values);
-    }
+  for (const Condition& condition : term) {
+    if (condition.key() != key || condition.op() != Operator::kIn) continue;
+    if (!allowed) allowed = condition.requirement().values;
+    std::erase_if(*allowed, [&](const auto& value) { return !condition.lists(value); });
   }
   return allowed;
 }
 
 }  // namespace
-
-bool holds(const Requirement& requirement, std::optional<std::string_view> value) {
-  const auto listed = [&] { return value && std::ranges::contains(requirement.values, *value); };
-  switch (requirement.op) {
-    case Operator::kIn:
-      return listed();
-    case Operator::kNotIn:
-      return !listed();
-    case Operator::kExists:
-      return value.has_value();
-    case Operator::kDoesNotExist:
-      return !value;
-    case Operator::kGt:
-    case Operator::kLt: {
-      if (!value || requirement.values.size() != 1) return false;
-      const auto actual = parse_integer(*value);
-      const auto bound = parse_integer(requirement.values[0]);
-      if (!actual || !bound) return false;
-      return requirement.op == Operator::kGt ? *actual > *bound : *actual < *bound;
-    }
-  }
-  return false;
-}
 
 bool matches(const PodSelector& selector, const Labels& labels) {
   return std::ranges::all_of(selector, [&](const Requirement& requirement) {
@@ -105,28 +55,35 @@ bool matches(const PodSelector& selector, const Labels& labels) {
   });
 }
 
-std::string stored_key(std::string_view key) {
-  constexpr std::array kDerived{keys::kSlice,        keys::kRaySlice,  keys::kRayTopology,
-                                keys::kRayNodeGroup, keys::kRayNodeId, keys::kRayZone,
-                                keys::kRayRegion};
-  return (std::ranges::contains(kDerived, key) ? "~" : "") + std::string(key);
+Selector::Conditions Selector::pack(const Term& term) {
+  Conditions conditions(term.begin(), term.end());
+  sort_unique(conditions);
+  return conditions;
 }
 
-Selector::Selector(Term all, std::optional<std::vector<Term>> any)
-    : all_(std::move(all)), any_(std::move(any)) {
-  if (any_ && any_->size() == 1) {
-    std::ranges::move(any_->front(), std::back_inserter(all_));
-    any_.reset();
+Selector::Selector(Term all, std::optional<std::vector<Term>> any) {
+  if (any && any->size() == 1) {
+    std::ranges::move(any->front(), std::back_inserter(all));
+    any.reset();
   }
-  normalize(all_);
-  text_ = text_of(all_);
-  if (!any_) return;
-  for (Term& term : *any_) normalize(term);
-  sort_unique(*any_);
-  Values terms;
-  terms.reserve(any_->size());
-  for (const Term& term : *any_) terms.push_back(text_of(term));
-  text_ += fmt::format("{}one of [{}]", text_.empty() ? "" : ", ", fmt::join(terms, " | "));
+  all_ = pack(all);
+  if (any) {
+    std::vector<Conditions> terms;
+    std::ranges::transform(*any, std::back_inserter(terms), pack);
+    sort_unique(terms);
+    Values texts;
+    texts.reserve(terms.size());
+    for (const Conditions& term : terms) texts.push_back(text_of(term));
+    any_text_ = abridged(fmt::format("one of [{}]", fmt::join(texts, " | ")));
+    any_ = std::make_shared<const std::vector<Conditions>>(std::move(terms));
+  }
+  normalize();
+}
+
+void Selector::normalize() {
+  sort_unique(all_);
+  text_ = abridged(text_of(all_));
+  if (any_) text_ += (text_.empty() ? "" : ", ") + any_text_;
 }
 
 Selector Selector::of(const Pod& pod) {
@@ -148,28 +105,50 @@ Selector Selector::of(const Pod& pod) {
   return Selector(std::move(all), std::move(any));
 }
 
-Selector Selector::with(const Term& more) const {
-  Term all = all_;
-  all.insert(all.end(), more.begin(), more.end());
-  return Selector(std::move(all), any_);
+Selector Selector::with(const Term& more) const { return with(pack(more)); }
+
+Selector Selector::with(std::span<const Condition> more) const {
+  Selector narrowed = *this;
+  narrowed.all_.insert(narrowed.all_.end(), more.begin(), more.end());
+  narrowed.normalize();
+  return narrowed;
 }
 
 bool Selector::matches(const Labels& labels) const {
-  const auto term_holds = [&](const Term& term) { return slicepack::matches(term, labels); };
+  const auto term_holds = [&](const Conditions& term) {
+    return std::ranges::all_of(
+        term, [&](const Condition& each) { return each.holds(labels.find(each.key())); });
+  };
   return term_holds(all_) && (!any_ || std::ranges::any_of(*any_, term_holds));
+}
+
+Selector::Term Selector::all() const { return unpack(all_); }
+
+std::optional<std::vector<Selector::Term>> Selector::any() const {
+  if (!any_) return std::nullopt;
+  std::vector<Term> terms;
+  std::ranges::transform(*any_, std::back_inserter(terms), unpack);
+  return terms;
+}
+
+bool Selector::operator==(const Selector& other) const {
+  return all_ == other.all_ && (any_ == other.any_ || (any_ && other.any_ && *any_ == *other.any_));
 }
 
 std::optional<Values> Selector::allowed_values(std::string_view key) const {
   std::optional<Values> allowed = allowed_by(all_, key);
   if (!any_) return allowed;
   Values in_some_term;
-  for (const Term& term : *any_) {
+  for (const Conditions& term : *any_) {
     const auto values = allowed_by(term, key);
     if (!values) return allowed;
     in_some_term.insert(in_some_term.end(), values->begin(), values->end());
   }
   sort_unique(in_some_term);
-  intersect(allowed, in_some_term);
+  if (!allowed) return in_some_term;
+  std::erase_if(*allowed, [&](const auto& value) {
+    return !std::ranges::binary_search(in_some_term, value);
+  });
   return allowed;
 }
 

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -8,25 +10,21 @@
 #include "model/labels.h"
 #include "model/pod.h"
 #include "model/requirement.h"
+#include "selector/condition.h"
 
 namespace slicepack {
 
-// The one test of a label against a condition. Absent labels pass kNotIn and kDoesNotExist.
-bool holds(const Requirement& requirement, std::optional<std::string_view> value);
 bool matches(const PodSelector& selector, const Labels& labels);
-
-// kube-scheduler cannot see derived labels, so nodeSelector and node affinity must not either.
-// They are therefore stored under keys that no real label can have. This gives the stored key for
-// `key` as it is written in a slicepack annotation.
-std::string stored_key(std::string_view key);
-// The stored key of the node's own name, which is what matchFields reads.
-inline constexpr std::string_view kNodeNameKey = "~metadata.name";
 
 // A condition on a node's labels, whichever syntax it came from: every requirement of `all`, and,
 // if there are terms, every requirement of at least one of them. The default matches every node.
+// Copies, and selectors made with `with`, share their values.
 class Selector {
  public:
   using Term = std::vector<Requirement>;
+  using Conditions = std::vector<Condition>;
+
+  static Conditions pack(const Term& term);
 
   Selector() = default;
   explicit Selector(Term all, std::optional<std::vector<Term>> any = std::nullopt);
@@ -36,6 +34,7 @@ class Selector {
 
   // This selector and `more`.
   [[nodiscard]] Selector with(const Term& more) const;
+  [[nodiscard]] Selector with(std::span<const Condition> more) const;
 
   [[nodiscard]] bool matches(const Labels& labels) const;
 
@@ -43,16 +42,24 @@ class Selector {
   // does not restrict it to a list.
   [[nodiscard]] std::optional<std::vector<std::string>> allowed_values(std::string_view key) const;
 
-  [[nodiscard]] const Term& all() const { return all_; }
-  [[nodiscard]] const std::optional<std::vector<Term>>& any() const { return any_; }
-  // Canonical and readable: selectors with the same text match the same nodes.
+  [[nodiscard]] const Conditions& conditions() const { return all_; }
+  // Null if there are no terms to choose from.
+  [[nodiscard]] const std::vector<Conditions>* alternatives() const { return any_.get(); }
+  // The same two, unpacked. They cost a copy of every value.
+  [[nodiscard]] Term all() const;
+  [[nodiscard]] std::optional<std::vector<Term>> any() const;
+  // Canonical and readable: selectors with the same text match the same nodes. A long one is cut
+  // short, and ends in a digest of the whole.
   [[nodiscard]] const std::string& text() const { return text_; }
 
-  bool operator==(const Selector& other) const { return text_ == other.text_; }
+  bool operator==(const Selector& other) const;
 
  private:
-  Term all_;
-  std::optional<std::vector<Term>> any_;
+  void normalize();
+
+  Conditions all_;
+  std::shared_ptr<const std::vector<Conditions>> any_;
+  std::string any_text_;
   std::string text_;
 };
 

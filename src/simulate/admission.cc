@@ -76,7 +76,7 @@ void tolerate_extended_resources(Pod& pod) {
 
 std::vector<std::string_view> unevaluated_in(const Value& spec) {
   std::vector<std::string_view> found;
-  if (!spec["resourceClaims"].items.empty()) found.emplace_back("resource claims");
+
   if (!spec["runtimeClassName"].is_null()) found.emplace_back("runtime class");
   return found;
 }
@@ -114,6 +114,15 @@ Draft read_pod(const Field& pod) {
 Node read_node(const Field& node) {
   auto decoded = decode_node(to_json(checked_node(node)));
   if (!decoded) node.fail("cannot be read: " + decoded.error());
+  return std::move(*decoded);
+}
+
+DisruptionBudget read_budget(const Field& budget, const std::string& ns, const std::string& name) {
+  Value object = checked_budget(budget);
+  object.ensure("metadata").ensure("namespace") = string_value(ns);
+  object.ensure("metadata").ensure("name") = string_value(name);
+  auto decoded = decode_budget(to_json(object));
+  if (!decoded) budget.fail("cannot be read: " + decoded.error());
   return std::move(*decoded);
 }
 

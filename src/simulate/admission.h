@@ -20,7 +20,7 @@ struct Draft {
   Pod pod;
   bool has_priority = false;
   std::string priority_class;
-  // Constraints that it has and that only kube-scheduler evaluates: "resource claims".
+  // Constraints that it has and that only kube-scheduler evaluates: "runtime class".
   std::vector<std::string_view> unevaluated;
   // If not 0, it is created only once the pod that many places before it is bound.
   int behind_leader = 0;
@@ -30,6 +30,8 @@ struct Draft {
 // Gives containers requests from their limits, and tolerations for their extended resources.
 Draft read_pod(const document::Field& pod);
 Node read_node(const document::Field& node);
+DisruptionBudget read_budget(const document::Field& budget, const std::string& ns,
+                             const std::string& name);
 // Its metadata must have its name, and for a claim its namespace.
 CatalogObject read_catalog_object(CatalogKind kind, const document::Field& object);
 

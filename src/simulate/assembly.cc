@@ -1,12 +1,14 @@
 #include "simulate/assembly.h"
-#include "simulate/storage.h"
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <span>
 #include <unordered_set>
+
+#include "simulate/claims.h"
+#include "simulate/remarks.h"
+#include "simulate/storage.h"
 
 namespace slicepack::simulate {
 namespace {
@@ -28,7 +30,7 @@ class Builder {
  public:
   Builder(const std::vector<Object>& objects, const PriorityClasses& priorities,
           Allowance allowance)
-      : priorities_(priorities), storage_(objects), allowance_(allowance) {
+      : priorities_(priorities), storage_(objects), claims_(objects), allowance_(allowance) {
     for (const Object& object : objects) {
       ids_.insert(object.id());
       const auto* draft = std::get_if<Draft>(&object.content);
@@ -48,14 +50,16 @@ class Builder {
       admit({draft, 1}, subject);
     } else if (std::holds_alternative<Workload>(object.content)) {
       expand(object, subject);
+    } else if (auto* budget = std::get_if<DisruptionBudget>(&object.content)) {
+      scenario_.budgets.push_back(std::move(*budget));
     }
+    scenario_.origins.resize(scenario_.arrivals.size(), {object.kind, object.name});
   }
 
   Scenario finish() && {
     scenario_.catalog = storage_.snapshot();
-    for (const auto& [remark, subjects] : remarks_) {
-      scenario_.notes.push_back(fmt::format("{}: {}", remark, some_of(subjects)));
-    }
+    scenario_.catalog.complete.append_range(claims_.complete());
+    scenario_.notes.append_range(remarks_.notes());
     if (scenario_.nodes.empty()) {
       scenario_.notes.emplace_back(
           "the input has no Node; add `kubectl get nodes,pods -A -o yaml`");
@@ -67,7 +71,7 @@ class Builder {
   // A node written by hand often leaves this out, and would then take no pod at all.
   void add_slots(Node& node, const std::string& subject) {
     node.allocatable.set(kPods, 110);
-    remark("no allocatable pods given, so 110 are assumed", subject);
+    remarks_.add("no allocatable pods given, so 110 are assumed", subject);
   }
 
   void expand(Object& object, const std::string& subject) {
@@ -79,9 +83,9 @@ class Builder {
       if (owner["controller"].as_bool() == true && ids_.contains(id)) return;
     }
     if (origins_.contains(object.id())) {
-      return remark("not expanded, as its pods are already in the input", subject);
+      return remarks_.add("not expanded, as its pods are already in the input", subject);
     }
-    if (has_ended(value)) return remark("not expanded, as it has ended", subject);
+    if (has_ended(value)) return remarks_.add("not expanded, as it has ended", subject);
 
     Expansion expansion(Field(value), object.kind, object.ns, object.name, allowance_);
     kind->expand(expansion);
@@ -120,6 +124,9 @@ class Builder {
       }
       if (pod.created == Time()) pod.created = clock_ += Duration(1);
       finish_rules(pod);
+      claims_.settle(pod);
+      if (!claims_.are_evaluated(pod))
+        draft.unevaluated.insert(draft.unevaluated.begin(), "resource claims");
       if (!storage_.settle_claims(pod))
         draft.unevaluated.insert(draft.unevaluated.begin(), "volumes");
       if (storage_.lacks_namespaces_for(pod))
@@ -129,31 +136,27 @@ class Builder {
         continue;
       }
       if (!known_class) {
-        remark(fmt::format("PriorityClass {} is not in the input, so priority 0 is assumed",
-                           draft.priority_class),
-               subject);
+        remarks_.add(fmt::format("PriorityClass {} is not in the input, so priority 0 is assumed",
+                                 draft.priority_class),
+                     subject);
       }
       for (const std::string_view constraint : draft.unevaluated) {
-        remark(fmt::format("uses {}, which the simulation does not evaluate", constraint), subject);
+        remarks_.add(fmt::format("uses {}, which the simulation does not evaluate", constraint),
+                     subject);
       }
       arriving.push_back(std::move(pod));
     }
     if (!arriving.empty()) scenario_.arrivals.push_back(std::move(arriving));
   }
 
-  // Gathers the subjects of one remark, so that a large snapshot gives few notes.
-  void remark(const std::string& text, const std::string& subject) {
-    std::vector<std::string>& subjects = remarks_[text];
-    if (subjects.empty() || subjects.back() != subject) subjects.push_back(subject);
-  }
-
   const PriorityClasses& priorities_;
   const Storage storage_;
+  const Claims claims_;
   std::unordered_set<std::string> ids_;
   std::unordered_set<std::string> origins_;
   std::unordered_set<std::string> names_;
   std::unordered_set<std::string> uids_;
-  std::map<std::string, std::vector<std::string>> remarks_;
+  Remarks remarks_;
   Allowance allowance_;
   Time clock_;
   int clashes_ = 0;
@@ -175,14 +178,6 @@ std::expected<Scenario, std::string> assemble(std::vector<Object> objects,
     }
   }
   return std::move(builder).finish();
-}
-
-std::string some_of(const std::vector<std::string>& names) {
-  constexpr size_t kShown = 3;
-  const auto shown = std::span(names).first(std::min(names.size(), kShown));
-  return fmt::format(
-      "{}{}", fmt::join(shown, ", "),
-      names.size() > kShown ? fmt::format(" and {} more", names.size() - kShown) : "");
 }
 
 }  // namespace slicepack::simulate

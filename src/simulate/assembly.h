@@ -14,7 +14,4 @@ std::expected<Scenario, std::string> assemble(std::vector<Object> objects,
                                               const PriorityClasses& priorities,
                                               Allowance allowance);
 
-// For notes: "a, b, c and 7 more".
-std::string some_of(const std::vector<std::string>& names);
-
 }  // namespace slicepack::simulate

@@ -5,24 +5,40 @@
 #include <algorithm>
 #include <span>
 #include <unordered_map>
+#include <unordered_set>
 #include <utility>
 
 #include "engine/engine.h"
 #include "model/keys.h"
+#include "model/text.h"
+#include "simulate/cautions.h"
+#include "simulate/misfits.h"
+#include "simulate/single_preemption.h"
+#include "simulate/slice_controller.h"
 #include "workload/classifier.h"
 
 namespace slicepack::simulate {
 namespace {
 
+// The engine takes this long at most to gather the news of a large gang's end.
+constexpr Duration kDepartureTime = std::chrono::milliseconds(100);
+
 // Plays kube-scheduler and the API server.
 class Driver {
  public:
-  Driver(const Config& config, Time now)
-      : engine_(config), name_(config.scheduler_name), now_(now) {}
+  Driver(const Config& config, Time now, Evictions evictions)
+      : engine_(config),
+        name_(config.scheduler_name),
+        now_(now),
+        evicts_(evictions == Evictions::kOn),
+        queues_singles_(!config.teams.empty() || config.form_slices),
+        misfits_(config.scoring) {}
 
   // Takes the scenario's nodes, settled pods and leaders.
-  void load(Scenario& scenario) {
+  void load(Scenario& scenario, const Config& config) {
+    slice_controller_.load(scenario, config);
     for (Node& node : scenario.nodes) engine_.put_node(std::move(node));
+    for (DisruptionBudget& budget : scenario.budgets) engine_.put_budget(std::move(budget));
     engine_.load_catalog(std::move(scenario.catalog));
     const auto repels = [](const Pod& pod) { return !pod.rules->anti_affinity.empty(); };
     labels_matter_ = std::ranges::any_of(scenario.settled, repels) ||
@@ -31,6 +47,7 @@ class Driver {
                      });
     for (Pod& pod : scenario.settled) {
       if (pod.annotations.contains(keys::kAssignedGang)) pod.scheduler_name = name_;
+      if (evicts_ && !pod.node.empty()) single_preemption_.add(pod);
       engine_.put_pod(std::move(pod), now_);
     }
     leaders_ = std::move(scenario.leaders);
@@ -38,15 +55,16 @@ class Driver {
   }
 
   // The pods must outlive the driver, which keeps them up to date.
-  void submit(std::span<Pod> pods) {
-    const size_t first = queue_.size();
+  void enqueue(std::span<Pod> pods) {
     for (Pod& pod : pods) {
       pod.scheduler_name = name_;
       positions_[pod.ref.uid] = queue_.size();
       queue_.push_back({&pod});
     }
-    work_from(first);
   }
+
+  // Creates and tries the pods that have been enqueued since the last call.
+  void submit() { work_from(std::exchange(submitted_, queue_.size())); }
 
   // Goes on until nothing more can be placed. Time passes only while a gang that will never start
   // holds room, so that it lets go, others get the room, and it gets its reason.
@@ -66,6 +84,11 @@ class Driver {
   }
 
   [[nodiscard]] Placement placement_of(const Pod& pod) const {
+    if (const auto& eviction = queue_[positions_.at(pod.ref.uid)].eviction) {
+      const Eviction& why = evictions_[*eviction];
+      return {
+          .ns = why.ns, .name = why.name, .gang = why.gang, .reason = "is evicted: " + why.cause};
+    }
     if (const Pod* leader = unbound_leader_of(pod)) {
       const Placement first = placement_of(*leader);
       return {.ns = pod.ref.ns,
@@ -88,7 +111,7 @@ class Driver {
 
   // A gang that starts as its pods are created is bound even if some never come.
   [[nodiscard]] std::vector<std::string> warnings() const {
-    std::vector<std::string> warnings;
+    std::vector<std::string> warnings = slice_controller_.notes();
     for (const GangStatus& gang : engine_.gangs()) {
       const auto is_new = [this](const PodStatus& member) {
         return member.bound && positions_.contains(member.ref.uid);
@@ -98,26 +121,24 @@ class Driver {
             fmt::format("gang {}/{} starts but is not whole: {}", gang.ns, gang.name, gang.reason));
       }
     }
+    for (const auto& [accelerator, chips] : engine_.totals().overcommitted) {
+      if (chips > 0)
+        warnings.push_back(fmt::format("the teams are guaranteed {} of {} more than the fleet has",
+                                       count_of(chips, "chip"), accelerator));
+    }
     return warnings;
   }
+
+  [[nodiscard]] const std::vector<Eviction>& evictions() const { return evictions_; }
 
  private:
   struct Entry {
     Pod* pod;
     bool created = false;
+    bool vetted = false;
     bool accepted = false;
-    CallId call = 0;  // The bind call that is waiting for its answer.
-  };
-
-  // All that decides whether a single pod finds a node.
-  struct Wish {
-    int32_t priority = 0;
-    Demand demand;
-    CopyOnWrite<PodRules> rules;
-    std::string ns;
-    Labels labels;
-
-    bool operator==(const Wish&) const = default;
+    CallId call = 0;                 // The bind call that is waiting for its answer.
+    std::optional<size_t> eviction;  // Its position in evictions_.
   };
 
   [[nodiscard]] const Pod* unbound_leader_of(const Pod& pod) const {
@@ -129,15 +150,15 @@ class Driver {
   }
 
   // A member that is accepted can be what another's turn waits for. Each pod counts once or twice.
-  [[nodiscard]] size_t progress() const { return bound_ + accepted_; }
+  [[nodiscard]] size_t progress() const { return bound_ + accepted_ + evictions_.size(); }
 
   // Creates and tries the pods from that position on, for as long as any gets further.
   void work_from(size_t first) {
     size_t before = 0;
     do {
       before = progress();
-      // A pod that has been bound since may be the one that affinity or spread was waiting for.
-      if (first == 0 || (no_room_ && *no_room_->rules != PodRules())) no_room_.reset();
+      if (first == 0) misfits_.clear();
+      misfits_.forget_those_with_rules();
       for (Entry& entry : std::span(queue_).subspan(first)) {
         if (entry.created || unbound_leader_of(*entry.pod) != nullptr) continue;
         entry.created = true;
@@ -148,23 +169,69 @@ class Driver {
     } while (progress() != before);
   }
 
+  // Nothing for a gang's member.
+  std::optional<Misfits::Wish> wish_of(const Pod& pod) {
+    auto intent = classifier_.classify(pod);
+    // Only the engine knows what claims come to, and which single pods it takes for gangs.
+    if (!intent || intent->gang || !pod.resource_claims.empty()) return std::nullopt;
+    if (queues_singles_ && !engine_.pod(pod.ref.uid).value_or(PodStatus()).gang.empty())
+      return std::nullopt;
+    Misfits::Wish wish{pod.priority, pod.may_preempt, pod.ref.ns, std::move(intent->demand),
+                       pod.rules};
+    if (labels_matter_ || *pod.rules != PodRules()) wish.labels = pod.labels;
+    return wish;
+  }
+
+  std::optional<std::string> find_node(Entry& entry) {
+    const Pod& pod = *entry.pod;
+    // Reading a pod's annotations can be dear, so the wish is taken only where it is needed.
+    std::optional<Misfits::Wish> wish;
+    if (!misfits_.empty()) wish = wish_of(pod);
+    if (wish && misfits_.rule_out(*wish)) return std::nullopt;
+    auto node = engine_.best_node(pod.ref.uid);
+    if (!node && !wish) wish = wish_of(pod);
+    if (!node && evicts_) {
+      if (!wish && !std::exchange(entry.vetted, true)) {
+        // A gang evicts only once kube-scheduler has tried all its members.
+        engine_.filter(pod, {}, now_);
+        settle();
+      } else if (wish && pod.may_preempt && preempt_for(pod)) {
+        node = engine_.best_node(pod.ref.uid);
+      }
+    }
+    if (node) return std::move(*node);
+    if (wish) misfits_.add(std::move(*wish));
+    return std::nullopt;
+  }
+
+  bool preempt_for(const Pod& single) {
+    const std::vector<PodRef> victims = single_preemption_.victims_for(single, engine_, now_);
+    evict(victims, EvictionCause::kPreemption);
+    settle();
+    return !victims.empty();
+  }
+
+  void evict(const std::vector<PodRef>& pods, EvictionCause cause) {
+    for (const PodRef& pod : pods) {
+      const auto status = engine_.pod(pod.uid);
+      if (!status || !evicted_.insert(pod.uid).second) continue;
+      if (const auto position = positions_.find(pod.uid); position != positions_.end()) {
+        queue_[position->second].eviction = evictions_.size();
+        queue_[position->second].pod->node.clear();
+      }
+      evictions_.push_back({pod.ns, pod.name, status->gang, std::string(name_of(cause))});
+      misfits_.clear();
+    }
+    for (const PodRef& pod : pods) engine_.remove_pod(pod.uid, now_);
+  }
+
   void attempt(size_t position) {
     Entry& entry = queue_[position];
     const Pod& pod = *entry.pod;
-    if (!entry.created || !pod.node.empty() || pod.gated || entry.call != 0) return;
-    // Each try of a single pod looks at the whole cluster, so its likes are spared theirs.
-    std::optional<Wish> wish;
-    if (auto intent = classifier_.classify(pod); intent && !intent->gang) {
-      wish = {pod.priority, std::move(intent->demand), pod.rules};
-      if (labels_matter_ || *pod.rules != PodRules())
-        std::tie(wish->ns, wish->labels) = std::tie(pod.ref.ns, pod.labels);
-      if (wish == no_room_) return;
-    }
-    const auto node = engine_.best_node(pod.ref.uid);
-    if (!node) {
-      if (wish) no_room_ = std::move(wish);
+    if (!entry.created || entry.eviction || !pod.node.empty() || pod.gated || entry.call != 0)
       return;
-    }
+    const auto node = find_node(entry);
+    if (!node) return;
     if (!engine_.filter(pod, {&*node, 1}, now_).allowed.empty()) {
       if (!std::exchange(entry.accepted, true)) ++accepted_;
       callers_.push_back(position);
@@ -183,7 +250,7 @@ class Driver {
   void apply(const Nominate& write) {
     engine_.nomination_done(write.pod.uid, WriteResult::kDone, now_);
     const auto position = positions_.find(write.pod.uid);
-    if (position == positions_.end()) return;
+    if (position == positions_.end() || queue_[position->second].eviction) return;
     Pod& pod = *queue_[position->second].pod;
     if (write.set_node) pod.nominated_node = write.node;
     pod.annotations.set(keys::kWake, write.wake);
@@ -191,34 +258,81 @@ class Driver {
   }
 
   void apply(const Bind& write) {
+    if (evicted_.contains(write.pod.uid)) {
+      return engine_.binding_done(write.pod.uid, WriteResult::kGone, "", now_);
+    }
     Pod& pod = *queue_[positions_.at(write.pod.uid)].pod;
     pod.node = write.node;
     if (!write.gang.empty()) pod.annotations.set(keys::kAssignedGang, write.gang);
     if (!write.slice.empty()) pod.annotations.set(keys::kAssignedSlice, write.slice);
     ++bound_;
+    if (evicts_) single_preemption_.add(pod);
     engine_.binding_done(write.pod.uid, WriteResult::kDone, "", now_);
     engine_.put_pod(pod, now_);
   }
 
   void apply(const Answer& answer) { queue_[callers_[answer.call - 1]].call = 0; }
 
-  // Events and metrics have no reader here, and evictions are turned off.
+  void apply(const DryRun& write) {
+    if (evicts_) engine_.dry_run_done(write.id, WriteResult::kDone, {}, now_);
+  }
+
+  void apply(const Evict& write) {
+    if (!evicts_) return;
+    evict(write.pods, write.cause);
+    engine_.eviction_done(write.id, WriteResult::kDone, now_);
+    const auto due = engine_.next_deadline();
+    if (due && *due <= now_ + kDepartureTime) now_ = std::max(now_, *due);
+  }
+
+  void apply(const CreateSlice& write) { slice_controller_.create(write.slice, now_); }
+  void apply(const DeleteSlice& write) { slice_controller_.remove(write.name); }
+
+  // Events and metrics have no reader here.
   void apply(const auto& /*other*/) {}
 
   Engine engine_;
+  SliceController slice_controller_{engine_};
   std::string name_;
   Time now_;
+  const bool evicts_;
+  const bool queues_singles_;
   std::vector<Entry> queue_;
+  size_t submitted_ = 0;
   std::unordered_map<std::string, size_t> positions_;  // In the queue, by UID.
   std::vector<size_t> callers_;                        // Positions, by call number less 1.
   std::unordered_map<std::string, std::string> leaders_;
   std::unordered_map<std::string, PodStatus> singles_;  // Those left pending, by UID.
   Classifier classifier_;
-  bool labels_matter_ = false;   // Even those of a pod without rules.
-  std::optional<Wish> no_room_;  // The last single pod that found no node.
+  bool labels_matter_ = false;  // Even those of a pod without rules.
+  Misfits misfits_;
+  SinglePreemption single_preemption_;
+  std::vector<Eviction> evictions_;
+  std::unordered_set<std::string> evicted_;  // UIDs.
   size_t bound_ = 0;
   size_t accepted_ = 0;
 };
+
+Config without_evictions(Config config) {
+  config.preemption = false;
+  config.relocate_after.reset();
+  config.incomplete_timeout.reset();
+  return config;
+}
+
+bool have_one_controller(const Pod& a, const Pod& b) {
+  return a.controller && b.controller && a.controller->uid == b.controller->uid &&
+         a.controller->name == b.controller->name && a.ref.ns == b.ref.ns &&
+         a.priority == b.priority;
+}
+
+std::string note_on_evictions(const Config& config, Evictions evictions) {
+  if (evictions == Evictions::kOff) {
+    return "the simulation evicts nothing, and does not evaluate quotas";
+  }
+  return fmt::format("{}victims end at once and are not replaced, and quotas are not evaluated",
+                     config.preemption ? "" : "the configuration turns preemption by gangs off; ");
+}
 
 }  // namespace
 
@@ -226,14 +340,15 @@ size_t Outcome::placed() const {
   return std::ranges::count_if(pods, [](const Placement& pod) { return !pod.node.empty(); });
 }
 
-Outcome run(Scenario scenario, Config config) {
-  config.preemption = false;
-  config.relocate_after.reset();
+Outcome run(Scenario scenario, Config config, Evictions evictions) {
+  scenario.notes.append_range(cautions(scenario, config));
+  if (evictions == Evictions::kOff) config = without_evictions(std::move(config));
   config.direct_binding = false;  // The driver sets the order in which pods are tried.
 
-  // The run takes place just after the last pod was created, so no clock is needed.
+  // The run takes place just after the last pod was created or started, so no clock is needed.
   Time now;
-  for (const Pod& pod : scenario.settled) now = std::max(now, pod.created);
+  for (const Pod& pod : scenario.settled)
+    now = std::max({now, pod.created, pod.started.value_or(now)});
   struct Arrival {
     int32_t priority;
     std::span<Pod> pods;
@@ -248,9 +363,18 @@ Outcome run(Scenario scenario, Config config) {
            std::tie(a.priority, b.pods.front().created);
   });
 
-  Driver driver(config, now);
-  driver.load(scenario);
-  for (const Arrival& arrival : order) driver.submit(arrival.pods);
+  Driver driver(config, now, evictions);
+  driver.load(scenario, config);
+  for (size_t i = 0; i < order.size(); ++i) {
+    driver.enqueue(order[i].pods);
+    // A snapshot lists a workload's pods one by one, and each arrival has its gangs dealt anew.
+    // With teams, only the engine's queue knows who is first, so all arrive together.
+    if (i + 1 == order.size() ||
+        (config.teams.empty() &&
+         !have_one_controller(order[i].pods.back(), order[i + 1].pods.front()))) {
+      driver.submit();
+    }
+  }
   driver.finish();
 
   Outcome outcome{.notes = std::move(scenario.notes)};
@@ -258,7 +382,8 @@ Outcome run(Scenario scenario, Config config) {
     for (const Pod& pod : pods) outcome.pods.push_back(driver.placement_of(pod));
   }
   std::ranges::move(driver.warnings(), std::back_inserter(outcome.notes));
-  outcome.notes.emplace_back("the simulation evicts nothing, and does not evaluate quotas");
+  if (evictions == Evictions::kOn) outcome.evictions = driver.evictions();
+  outcome.notes.push_back(note_on_evictions(config, evictions));
   return outcome;
 }
 

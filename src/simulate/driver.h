@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -18,15 +19,27 @@ struct Placement {
   std::string reason;
 };
 
+// A pod that had to make way.
+struct Eviction {
+  std::string ns;
+  std::string name;
+  std::string gang;  // Empty for a single pod.
+  std::string cause;
+};
+
+enum class Evictions { kOff, kOn };
+
 struct Outcome {
-  std::vector<Placement> pods;  // In input order.
+  std::vector<Placement> pods;                     // In input order.
+  std::optional<std::vector<Eviction>> evictions;  // With Evictions::kOn, in their order.
   std::vector<std::string> notes;
 
   [[nodiscard]] size_t placed() const;
 };
 
 // Runs the engine behind a kube-scheduler that accepts every node and an API server that never
-// fails. Pods arrive by priority, then age. Nothing is evicted, whatever `config` says.
-Outcome run(Scenario scenario, Config config);
+// fails. Pods arrive by priority, then age. Victims end at once, and are not replaced. With
+// Evictions::kOff there are none, whatever `config` says.
+Outcome run(Scenario scenario, Config config, Evictions evictions = Evictions::kOff);
 
 }  // namespace slicepack::simulate

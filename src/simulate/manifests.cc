@@ -8,6 +8,7 @@
 #include "document/spelling.h"
 #include "model/text.h"
 #include "simulate/assembly.h"
+#include "simulate/remarks.h"
 
 namespace slicepack::simulate {
 namespace {
@@ -19,6 +20,7 @@ const std::vector<Kind>& plain_kinds() {
   static const std::vector<Kind> kKinds = [] {
     std::vector<Kind> kinds{{"", "Node", nullptr},
                             {"", "Pod", nullptr},
+                            {"policy", "PodDisruptionBudget", nullptr},
                             {"scheduling.k8s.io", "PriorityClass", nullptr}};
     for (const CatalogResource& resource : kCatalogResources) {
       // A class matters only to volumes that do not exist yet, which are not simulated.
@@ -86,7 +88,9 @@ std::expected<void, std::string> Manifests::read(std::string_view text, const st
 }
 
 std::expected<Scenario, std::string> Manifests::finish(Allowance allowance) && {
-  if (count_ == 0) return std::unexpected("the input holds no Kubernetes object");
+  if (count_ == 0)
+    return std::unexpected("the input holds no Kubernetes object: nothing is in " +
+                           some_of(empty_sources_));
   auto scenario = assemble(std::move(objects_), priorities_, allowance);
   if (!scenario) return scenario;
   for (const auto& [kind, number] : skipped_) {
@@ -142,10 +146,12 @@ void Manifests::add_object(Value& value, const std::string& source, const std::s
     if (object.ns.empty()) object.ns = namespace_;
     const auto* resource = std::ranges::find(kCatalogResources, kind, &CatalogResource::kind);
     if (resource != kCatalogResources.end()) {
-      if (resource->id != CatalogKind::kClaim) object.ns.clear();
+      if (!resource->namespaced) object.ns.clear();
       value.ensure("metadata").ensure("namespace") = document::string_value(object.ns);
       value.ensure("metadata").ensure("name") = document::string_value(object.name);
       object.content = read_catalog_object(resource->id, field);
+    } else if (kind == "PodDisruptionBudget") {
+      object.content = read_budget(field, object.ns, object.name);
     } else if (kind == "Pod") {
       value.ensure("metadata").ensure("namespace") = document::string_value(object.ns);
       Draft draft = read_pod(field);

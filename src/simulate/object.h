@@ -20,7 +20,7 @@ struct Object {
   std::string kind;
   std::string ns;
   std::string name;
-  std::variant<Node, Draft, Workload, CatalogObject> content;
+  std::variant<Node, Draft, Workload, CatalogObject, DisruptionBudget> content;
 
   [[nodiscard]] std::string id() const { return ns + "/" + kind + "/" + name; }
 };

@@ -14,9 +14,16 @@ namespace slicepack::simulate {
 struct Scenario {
   std::vector<Node> nodes;
   CatalogSnapshot catalog;
+  std::vector<DisruptionBudget> budgets;
   std::vector<Pod> settled;  // Bound, finished or terminating.
   // In input order. The pods of one workload arrive together.
   std::vector<std::vector<Pod>> arrivals;
+  // For each arrival, the object of the input that it comes from.
+  struct Origin {
+    std::string kind;
+    std::string name;
+  };
+  std::vector<Origin> origins;
   // By UID: the pods that their controller creates only once another is bound, and that other.
   std::unordered_map<std::string, std::string> leaders;
   std::vector<std::string> notes;  // What was skipped or assumed.

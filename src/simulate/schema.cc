@@ -142,7 +142,10 @@ Check metadata(const Check& annotations = map_of(annotation)) {
 
 Check effect() { return one_of({"NoSchedule", "PreferNoSchedule", "NoExecute"}); }
 
-Check conditions() { return list_of(picked({{"type", text}, {"status", text}, {"reason", text}})); }
+Check conditions() {
+  return list_of(
+      picked({{"type", text}, {"status", text}, {"reason", text}, {"lastTransitionTime", text}}));
+}
 
 Check requirements() {
   return list_of(
@@ -231,6 +234,8 @@ Check pod() {
                                     {"effect", effect()},
                                     {"tolerationSeconds", ignored}});
   const Check named = list_of(picked({{"name", text}}));
+  const Check claims = list_of(
+      among({{"name", text}, {"resourceClaimName", text}, {"resourceClaimTemplateName", text}}));
   const Check statuses =
       list_of(picked({{"name", text}, {"resources", resources}, {"allocatedResources", amounts}}));
   return among({{"metadata", near_pod_spec(metadata())},
@@ -242,7 +247,8 @@ Check pod() {
                                 {"priority", integer},
                                 {"priorityClassName", text},
                                 {"preemptionPolicy", text},
-                                {"resourceClaims", named},
+                                {"activeDeadlineSeconds", text},
+                                {"resourceClaims", claims},
                                 {"schedulingGates", named},
                                 {"containers", containers},
                                 {"initContainers", containers},
@@ -252,7 +258,9 @@ Check pod() {
                                 {"volumes", list_of(pod_volume())},
                                 {"topologySpreadConstraints", list_of(spread_constraint())}})},
                 {"status", picked({{"phase", text},
+                                   {"startTime", text},
                                    {"conditions", conditions()},
+                                   {"resourceClaimStatuses", claims},
                                    {"containerStatuses", statuses},
                                    {"initContainerStatuses", statuses},
                                    {"resources", resources},
@@ -269,7 +277,40 @@ Check node() {
                                   {"conditions", conditions()}})}});
 }
 
+Check device_selectors() { return list_of(picked({{"cel", picked({{"expression", text}})}})); }
+
+Check claim_spec() {
+  Members request{{"deviceClassName", text},
+                  {"allocationMode", one_of({"All", "ExactCount"})},
+                  {"count", integer},
+                  {"adminAccess", boolean},
+                  {"selectors", device_selectors()}};
+  const Check exact = among(request);
+  request.append_range(Members{{"exactly", exact}, {"firstAvailable", list_of(exact)}});
+  return among({{"devices", among({{"requests", list_of(among(request))},
+                                   {"constraints", list_of(picked({}))}})}});
+}
+
+Check catalog_status() {
+  return picked({{"phase", text},
+                 {"conditions", conditions()},
+                 {"allocation", picked({{"nodeSelector", node_selector()}})},
+                 {"reservedFor", list_of(picked({{"uid", text}}))}});
+}
+
 Check catalog_spec(CatalogKind kind) {
+  if (kind == CatalogKind::kSlice)
+    return among({{"type", text}, {"topology", text}, {"partitionIds", list_of(text)}});
+  if (kind == CatalogKind::kResourceClaim) return claim_spec();
+  if (kind == CatalogKind::kClaimTemplate) return among({{"spec", claim_spec()}});
+  if (kind == CatalogKind::kResourceSlice) {
+    return among({{"driver", text},
+                  {"nodeName", text},
+                  {"pool", among({{"name", text}, {"generation", text}})},
+                  {"devices", list_of(picked({}))}});
+  }
+  if (kind == CatalogKind::kDeviceClass)
+    return among({{"extendedResourceName", text}, {"selectors", device_selectors()}});
   if (kind == CatalogKind::kClaim)
     return among({{"volumeName", text}, {"accessModes", list_of(text)}});
   if (kind == CatalogKind::kVolume) {
@@ -308,6 +349,12 @@ Value checked_node(const Field& node_field) {
   return kCheck(node_field);
 }
 
+Value checked_budget(const Field& budget) {
+  static const Check kCheck = among({{"spec", among({{"selector", label_selector()}})},
+                                     {"status", picked({{"disruptionsAllowed", integer}})}});
+  return kCheck(budget);
+}
+
 Value checked_catalog_object(CatalogKind kind, const Field& object) {
   static const std::vector<Check> kChecks = [] {
     std::vector<Check> checks;
@@ -315,7 +362,7 @@ Value checked_catalog_object(CatalogKind kind, const Field& object) {
     for (const CatalogResource& resource : kCatalogResources) {
       checks.push_back(among({{"metadata", metadata(picked({{kMigratedPlugins, text}}))},
                               {"spec", catalog_spec(resource.id)},
-                              {"status", picked({{"phase", text}})}}));
+                              {"status", catalog_status()}}));
     }
     return checks;
   }();

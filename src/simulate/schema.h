@@ -12,6 +12,7 @@ namespace slicepack::simulate {
 // For a pod or a pod template.
 document::Value checked_pod(const document::Field& pod);
 document::Value checked_node(const document::Field& node);
+document::Value checked_budget(const document::Field& budget);
 document::Value checked_catalog_object(CatalogKind kind, const document::Field& object);
 
 // Throws if a map that is no pod's spec has a key such as nodeSelector, which would be lost there.

@@ -51,6 +51,7 @@ std::expected<Selector::Term, std::string> to_term(const Value& map) {
     }
     auto requirement = parse_expression(key, value.text);
     if (!requirement) return std::unexpected(std::move(requirement.error()));
+    requirement->values.shrink_to_fit();
     term.push_back(std::move(*requirement));
   }
   if (const size_t values = count_values(term); values > kMaxSelectorValues) {
@@ -93,7 +94,17 @@ std::expected<Strategy, std::string> to_strategy(std::string_view key, const Val
                near.value_or("STRICT_PACK, PACK, STRICT_SPREAD or SPREAD"));
 }
 
+long count_shares(const Fallbacks& fallbacks) {
+  long shares = 0;
+  for (const Selector::Conditions& term : fallbacks) {
+    for (const Condition& condition : term) shares += condition.sharers();
+  }
+  return shares;
+}
+
 }  // namespace
+
+bool Fallbacks::in_use() const { return count_shares(*this) > own_shares; }
 
 size_t count_values(const Selector::Term& term) {
   size_t count = 0;
@@ -107,6 +118,16 @@ std::expected<Selector::Term, std::string> parse_selector(std::string_view text)
 
 std::expected<SelectorList, std::string> parse_fallbacks(std::string_view text) {
   return parse_list(text, kMaxFallbacks);
+}
+
+std::expected<Fallbacks, std::string> pack_fallbacks(std::string_view text) {
+  return parse_fallbacks(text).transform([](const SelectorList& terms) {
+    Fallbacks packed;
+    for (const Selector::Term& term : terms) packed.push_back(Selector::pack(term));
+    Condition::share_values(packed);
+    packed.own_shares = count_shares(packed);
+    return packed;
+  });
 }
 
 std::expected<SelectorList, std::string> parse_bundles(std::string_view text) {

@@ -22,6 +22,13 @@ inline constexpr size_t kMaxFallbacks = 16;
 inline constexpr size_t kMaxStrategies = 8;
 
 using SelectorList = std::vector<Selector::Term>;
+// slicepack.io/fallback-selectors, in the form that pods' selectors share.
+struct Fallbacks : std::vector<Selector::Conditions> {
+  // Whether some selector still has a part of it.
+  [[nodiscard]] bool in_use() const;
+
+  long own_shares = 0;
+};
 using Strategies = std::map<std::string, Strategy>;
 
 // The values that the term lists, counting one for a condition that has none.
@@ -29,6 +36,7 @@ size_t count_values(const Selector::Term& term);
 
 std::expected<Selector::Term, std::string> parse_selector(std::string_view text);
 std::expected<SelectorList, std::string> parse_fallbacks(std::string_view text);
+std::expected<Fallbacks, std::string> pack_fallbacks(std::string_view text);
 std::expected<SelectorList, std::string> parse_bundles(std::string_view text);
 std::expected<Strategies, std::string> parse_strategies(std::string_view text);
 

@@ -8,6 +8,7 @@
 
 #include "document/spelling.h"
 #include "document/value.h"
+#include "model/duration.h"
 #include "model/keys.h"
 #include "model/text.h"
 
@@ -15,8 +16,10 @@ namespace slicepack::workload {
 namespace {
 
 constexpr std::string_view kPrefix = "slicepack.io/";
-constexpr std::array kUserKeys{kGangKey,  kGangSizeKey, kRankKey,      kSetKey,     kSetSizeKey,
-                               kStartKey, kSelectorKey, kFallbacksKey, kBundlesKey, kStrategyKey};
+constexpr std::array kUserKeys{kGangKey,          kGangSizeKey, kRankKey,       kSetKey,
+                               kSetSizeKey,       kStartKey,    kSelectorKey,   kFallbacksKey,
+                               kBundlesKey,       kStrategyKey, kMaxRuntimeKey, kInterruptibleKey,
+                               kRelocateAfterKey, kExpediteKey};
 constexpr std::array kOwnKeys{keys::kAssignedGang, keys::kAssignedSlice, keys::kWake};
 
 // Label syntax has no ':' or '#', which keeps users' names apart from inferred ones.
@@ -40,6 +43,28 @@ std::expected<Start, std::string> parse_start(std::string_view text) {
   if (trim(text) == "together") return Start::kTogether;
   if (trim(text) == "as-created") return Start::kAsCreated;
   return std::unexpected(fmt::format("{} is neither together nor as-created", quote(text)));
+}
+
+std::expected<bool, std::string> parse_flag(std::string_view text) {
+  const std::string_view word = trim(text);
+  if (word == "true" || word == "True") return true;
+  if (word == "false" || word == "False") return false;
+  return std::unexpected(fmt::format("{} is neither true nor false", quote(text)));
+}
+
+std::expected<Duration, std::string> parse_span(std::string_view text, Duration least) {
+  const auto span = parse_duration(trim(text));
+  if (span && *span >= least && *span <= std::chrono::days(365)) return *span;
+  return std::unexpected(
+      fmt::format("{} is not a time from {}s to 365d with its unit, such as 90s, 45m or 1h30m",
+                  quote(text), least / std::chrono::seconds(1)));
+}
+
+std::expected<Duration, std::string> parse_relocate_after(std::string_view text) {
+  if (trim(text) == "never" || trim(text) == "Never") return Duration::max();
+  return parse_span(text, Duration(0)).transform_error([](const std::string& fault) {
+    return fault + ", nor never";
+  });
 }
 
 std::string unknown_key_fault(std::string_view key) {
@@ -85,6 +110,12 @@ std::expected<void, std::string> AnnotationReader::read_one(std::string_view key
   if (key == kSetKey) return store(result.set, parse_name(text));
   if (key == kSetSizeKey) return store(result.set_size, parse_number(text, 1, kMaxGangSetSize));
   if (key == kStartKey) return store(result.start, parse_start(text));
+  Terms& terms = result.terms;
+  if (key == kMaxRuntimeKey)
+    return store(terms.max_runtime, parse_span(text, std::chrono::seconds(1)));
+  if (key == kInterruptibleKey) return store(terms.interruptible, parse_flag(text));
+  if (key == kRelocateAfterKey) return store(terms.relocate_after, parse_relocate_after(text));
+  if (key == kExpediteKey) return store(terms.expedite, parse_flag(text));
   if (key == kSelectorKey) return store(result.selector, selectors_.get(text));
   if (key == kFallbacksKey) return store(result.fallbacks, fallbacks_.get(text));
   if (key == kBundlesKey) return store(result.bundles, bundles_.get(text));
@@ -93,8 +124,20 @@ std::expected<void, std::string> AnnotationReader::read_one(std::string_view key
   return std::unexpected(unknown_key_fault(key));
 }
 
+std::vector<std::shared_ptr<const void>> AnnotationReader::read_ahead(const Pod& pod) {
+  std::vector<std::shared_ptr<const void>> kept;
+  const auto keep = [&](std::string_view key, auto& memo) {
+    if (const auto text = pod.annotations.find(key)) kept.push_back(memo.keep(*text));
+  };
+  keep(kSelectorKey, selectors_);
+  keep(kFallbacksKey, fallbacks_);
+  keep(kBundlesKey, bundles_);
+  keep(kStrategyKey, strategies_);
+  return kept;
+}
+
 std::expected<Annotations, Mistake> AnnotationReader::read(const Pod& pod) {
-  Annotations result;
+  Annotations result{.terms = {.max_runtime = pod.active_deadline}};
   for (const auto [key, text] : pod.annotations) {
     if (!key.starts_with(kPrefix)) continue;
     if (auto done = read_one(key, text, result); !done) {

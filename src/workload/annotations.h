@@ -2,9 +2,11 @@
 
 #include <expected>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "model/pod.h"
 #include "workload/annotation_values.h"
@@ -23,6 +25,10 @@ inline constexpr std::string_view kSelectorKey = "slicepack.io/label-selector";
 inline constexpr std::string_view kFallbacksKey = "slicepack.io/fallback-selectors";
 inline constexpr std::string_view kBundlesKey = "slicepack.io/bundle-label-selectors";
 inline constexpr std::string_view kStrategyKey = "slicepack.io/topology-strategy";
+inline constexpr std::string_view kMaxRuntimeKey = "slicepack.io/max-runtime";
+inline constexpr std::string_view kInterruptibleKey = "slicepack.io/interruptible";
+inline constexpr std::string_view kRelocateAfterKey = "slicepack.io/relocate-after";
+inline constexpr std::string_view kExpediteKey = "slicepack.io/expedite";
 
 // A pod's slicepack.io annotations, each valid by itself. What is not given is empty or null.
 struct Annotations {
@@ -33,22 +39,25 @@ struct Annotations {
   std::optional<int> set_size;
   std::optional<Start> start;
   std::shared_ptr<const Selector::Term> selector;
-  std::shared_ptr<const SelectorList> fallbacks;
+  std::shared_ptr<const Fallbacks> fallbacks;
   std::shared_ptr<const SelectorList> bundles;
   std::shared_ptr<const Strategies> strategies;
+  Terms terms;
 };
 
-// Not thread-safe.
+// Thread-safe.
 class AnnotationReader {
  public:
   std::expected<Annotations, Mistake> read(const Pod& pod);
+  // See Classifier.
+  [[nodiscard]] std::vector<std::shared_ptr<const void>> read_ahead(const Pod& pod);
 
  private:
   std::expected<void, std::string> read_one(std::string_view key, std::string_view text,
                                             Annotations& result);
 
   Memo<Selector::Term> selectors_{parse_selector};
-  Memo<SelectorList> fallbacks_{parse_fallbacks};
+  Memo<Fallbacks> fallbacks_{pack_fallbacks};
   Memo<SelectorList> bundles_{parse_bundles};
   Memo<Strategies> strategies_{parse_strategies};
 };

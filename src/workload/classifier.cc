@@ -55,7 +55,7 @@ std::expected<std::vector<Selector>, Mistake> with_bundle(
 
 // Most pods are like this, and need no closer look.
 bool is_plainly_single(const Pod& pod, const Annotations& said) {
-  return pod.requests.tpus() == 0 && !pod.has_resource_claims && said.gang.empty() &&
+  return pod.requests.tpus() == 0 && pod.resource_claims.empty() && said.gang.empty() &&
          !said.gang_size && said.set.empty() && !said.bundles && !said.strategies &&
          !pod.labels.contains(keys::lws::kGroupKey);
 }
@@ -69,13 +69,19 @@ struct Classifier::Memo {
 Classifier::Classifier() : memo_(std::make_unique<Memo>()) {}
 Classifier::~Classifier() = default;
 
+std::vector<std::shared_ptr<const void>> Classifier::read_ahead(const Pod& pod) {
+  return memo_->annotations.read_ahead(pod);
+}
+
 std::expected<Intent, Mistake> Classifier::classify(const Pod& pod) {
   if (!pod.decode_fault.empty()) return mistake(pod.decode_fault);
   const auto said = memo_->annotations.read(pod);
   if (!said) return std::unexpected(said.error());
   auto options = options_of(pod, *said);
   if (!options) return std::unexpected(std::move(options.error()));
-  Intent intent{.demand = {pod.requests, pod.tolerations, std::move(*options)}};
+  Intent intent{.demand = {pod.requests, pod.tolerations, std::move(*options),
+                           pod.requests.tpus() > 0 ? pod.tpu_source : TpuSource::kEither},
+                .terms = said->terms};
   if (is_plainly_single(pod, *said)) return intent;
 
   const auto source = workload::workload_of(pod);

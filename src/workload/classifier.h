@@ -2,6 +2,7 @@
 
 #include <expected>
 #include <memory>
+#include <vector>
 
 #include "model/pod.h"
 #include "workload/intent.h"
@@ -9,13 +10,15 @@
 namespace slicepack {
 
 // Reads pods' intents. The result depends on the pod alone; the object only remembers a bounded
-// number of parsed annotations, as thousands of pods can share one long text. Not thread-safe.
+// number of parsed annotations, as thousands of pods can share one long text. Thread-safe.
 class Classifier {
  public:
   Classifier();
   ~Classifier();
 
   std::expected<Intent, Mistake> classify(const Pod& pod);
+  // Parses the annotations that can be long. While the result is held, `classify` parses none.
+  [[nodiscard]] std::vector<std::shared_ptr<const void>> read_ahead(const Pod& pod);
 
  private:
   struct Memo;

@@ -8,6 +8,7 @@
 
 #include "model/pod.h"
 #include "model/resources.h"
+#include "model/time.h"
 #include "selector/selector.h"
 
 // What a pod asks of the scheduler, read from the pod alone.
@@ -25,6 +26,7 @@ struct Demand {
   // Never empty. The first is nodeSelector AND node affinity AND label-selector; each further one
   // has a fallback selector in label-selector's place. The pod's bundle selector is not included.
   std::vector<Selector> options;
+  TpuSource tpu_source = TpuSource::kEither;
 
   bool operator==(const Demand&) const = default;
 };
@@ -63,6 +65,10 @@ struct Membership {
   Start start = Start::kTogether;
   // The gang's launcher may be created only once this pod runs.
   bool precedes_launcher = false;
+  // Its kind of workload creates the gang's other pods, or the first pods of the set's other gangs,
+  // only once this one runs. An annotation cannot say so.
+  bool pods_in_sequence = false;
+  bool gangs_in_sequence = false;
   std::optional<SetMembership> set;
   // The part of its selector that holds for this member alone. See workload/pin.h.
   Selector::Term pin;
@@ -91,10 +97,21 @@ struct Membership {
   bool operator==(const Membership&) const = default;
 };
 
+// What a pod says about its turn and its running. Unlike the rest, it may change at any time.
+struct Terms {
+  std::optional<Duration> max_runtime;
+  std::optional<bool> interruptible;
+  std::optional<Duration> relocate_after;  // Duration::max() is "never".
+  bool expedite = false;
+
+  bool operator==(const Terms&) const = default;
+};
+
 struct Intent {
   Demand demand;
   // Absent for a single pod. A lone pod that owns a multi-host slice or a sub-slice is a gang of 1.
   std::optional<Membership> gang;
+  Terms terms;
 };
 
 // Why a pod cannot be scheduled as it is written.

@@ -29,15 +29,16 @@ std::string advice_for(const Evidence& evidence, int size) {
 
 std::optional<Mistake> check_claims(const Evidence& evidence) {
   const auto& [pod, said, workload, shape] = evidence;
-  if (!pod.has_resource_claims || shape.chips > 0 || said.gang_size == 1) return std::nullopt;
+  if (pod.resource_claims.empty() || pod.claims_are_read || shape.chips > 0 || said.gang_size == 1)
+    return std::nullopt;
   for (const std::string& topology : shape.topologies) {
     const HostCount hosts = host_count(topology);
     if (hosts == HostCount::kSeveral ||
         (hosts == HostCount::kOneOrTwo && workload && workload->index)) {
       return Mistake{.fault = fmt::format(
-                         "TPUs asked for through resource claims are not supported on multi-host "
-                         "topology {}; request {} in the containers' limits, or set {}: \"1\" to "
-                         "place this pod alone",
+                         "the pod's resource claims cannot be read, so its gang on multi-host "
+                         "topology {} is unknown; let them be listed, request {} in the "
+                         "containers' limits, or set {}: \"1\" to place this pod alone",
                          topology, kTpu, kGangSizeKey)};
     }
   }
@@ -185,6 +186,17 @@ std::optional<int> index_of(const Annotations& said, const std::optional<Workloa
   return *workload->index - (workload->has_leader && workload->count == size + 1 ? 1 : 0);
 }
 
+Membership gang_of_one(const Pod& pod) {
+  const auto workload = workload_of(pod);
+  return {.family = family_of("Pod", pod.ref.uid),
+          .name = pod.ref.name,
+          .lineage = workload ? workload->name : "",
+          .part = 0,
+          .size = 1,
+          .rank = 0,
+          .on_tpu = pod.requests.tpus() > 0};
+}
+
 std::expected<std::optional<Membership>, Mistake> membership_of(const Evidence& evidence) {
   const auto& [pod, said, workload, shape] = evidence;
   if (auto fault = check_claims(evidence)) return std::unexpected(std::move(*fault));
@@ -201,6 +213,8 @@ std::expected<std::optional<Membership>, Mistake> membership_of(const Evidence& 
                   .companion = size.companion,
                   .start = said.start.value_or(workload ? workload->start : Start::kTogether),
                   .precedes_launcher = !said.start && workload && workload->precedes_launcher,
+                  .pods_in_sequence = workload && workload->start == Start::kAsCreated,
+                  .gangs_in_sequence = workload && workload->gangs_in_sequence,
                   .pin = pin_of(pod, /*owns_hosts=*/shape.on_tpu),
                   .tie = workload && workload->index > 0 ? tie_of(pod) : Selector::Term(),
                   .on_tpu = shape.on_tpu,

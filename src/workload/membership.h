@@ -22,6 +22,9 @@ struct Evidence {
 // The pod's gang and gang set; nothing for a single pod.
 std::expected<std::optional<Membership>, Mistake> membership_of(const Evidence& evidence);
 
+// For a single pod that is to queue and be counted as a gang of one.
+Membership gang_of_one(const Pod& pod);
+
 // The set of a gang whose family and part are settled; nothing if it is in none.
 std::expected<std::optional<SetMembership>, Mistake> set_of(const Evidence& evidence,
                                                             const Membership& gang);

@@ -23,7 +23,7 @@ bool has_kueue_label(const Labels& labels) {
 
 // The levels above the host that a Kueue Topology has on GKE.
 bool names_a_domain(std::string_view key) {
-  return key == keys::kNodePool || key == "cloud.google.com/gke-tpu-slice" ||
+  return key == keys::kNodePool || key == keys::kDynamicSlice ||
          key.starts_with("cloud.google.com/gce-topology-") ||
          (key.starts_with("cloud.google.com/gke-tpu-") && key.ends_with("-id"));
 }

@@ -32,10 +32,13 @@ std::optional<WorkloadOwner> owner_above_controller(const Pod& pod) {
   return std::nullopt;
 }
 
-std::optional<WorkloadOwner> controlling_owner(const Pod& pod) {
+}  // namespace
+
+std::optional<WorkloadOwner> controller_of(const Pod& pod) {
   if (!pod.controller) return std::nullopt;
   WorkloadOwner owner{.api_version = pod.controller->api_version,
                       .kind = pod.controller->kind,
+                      .ns = pod.ref.ns,
                       .name = pod.controller->name,
                       .uid = pod.controller->uid,
                       .worker_group = std::string(pod.labels.get(keys::ray::kGroup))};
@@ -44,11 +47,9 @@ std::optional<WorkloadOwner> controlling_owner(const Pod& pod) {
   return owner;
 }
 
-}  // namespace
-
 std::optional<WorkloadOwner> owner_of(const Pod& pod) {
   std::optional<WorkloadOwner> owner = owner_above_controller(pod);
-  if (!owner) owner = controlling_owner(pod);
+  if (!owner) owner = controller_of(pod);
   if (!owner) return owner;
   owner->ns = pod.ref.ns;
   owner->hides_suspension = pod.labels.get(keys::kueue::kManaged) == "true";

@@ -23,6 +23,7 @@ struct WorkloadOwner {
 };
 
 // Nothing for a bare pod.
+std::optional<WorkloadOwner> controller_of(const Pod& pod);
 std::optional<WorkloadOwner> owner_of(const Pod& pod);
 
 }  // namespace slicepack

@@ -84,6 +84,11 @@ Pod job_pod(const Workload& workload, int gang) {
     pod.labels.set(keys::jobset::kRestart, std::to_string(workload.attempt));
   }
   pod.priority = workload.priority;
+  if (!workload.team.empty()) pod.ref.ns = workload.team;
+  if (workload.max_runtime)
+    pod.annotations.set("slicepack.io/max-runtime",
+                        fmt::format("{}ms", workload.max_runtime->count()));
+  if (workload.interruptible) pod.annotations.set("slicepack.io/interruptible", "true");
   if (workload.with_rules) add_rules(pod, job);
   pod.requests = resources("100", "400Gi", 1, kChipsPerHost);
   pod.node_selector = {{keys::kTpuAccelerator, kAccelerator},

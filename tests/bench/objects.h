@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -30,6 +31,9 @@ struct Workload {
   int32_t priority = 0;
   int attempt = 0;          // A JobSet's restarts.
   bool with_rules = false;  // Exclusive placement, a host port, and the claim of shared_storage.
+  std::string team;         // Its namespace, if it has a team.
+  std::optional<Duration> max_runtime;
+  bool interruptible = false;
 };
 
 // A bound claim in the workloads' namespace, and its volume.

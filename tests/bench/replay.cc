@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <functional>
 #include <map>
+#include <ranges>
 #include <set>
 #include <stdexcept>
 
+#include "bench/entitlement.h"
 #include "bench/stage.h"
 #include "model/keys.h"
 
@@ -42,11 +44,14 @@ class Replay {
   Outcome run() {
     for (const Node& node : trace_.nodes) stage_.engine().put_node(node);
     stage_.engine().set_mode(Mode::kActive, start_);
-    for (size_t j = 0; j < runs_.size(); ++j) at(trace_.jobs[j].arrival, [this, j] { submit(j); });
+    for (size_t j = 0; j < runs_.size(); ++j) at(trace_.jobs[j].arrival, [this, j] { arrive(j); });
     for (const Failure& failure : trace_.failures) {
       const Node& node = trace_.nodes[failure.node];
       at(failure.at, [&] { fail(node); });
-      at(failure.repaired_at, [&] { stage_.engine().put_node(node); });
+      at(failure.repaired_at, [&] {
+        down_.erase(node.name);
+        stage_.engine().put_node(node);
+      });
     }
     for (Duration t = trace_.warm_up; t < trace_.end; t += kCensusInterval) {
       at(t, [this] { take_census(); });
@@ -80,6 +85,23 @@ class Replay {
     do {
       absorb(stage_.settle());
     } while (policy_ == Policy::kStrictFifo && show_heads());
+  }
+
+  void arrive(size_t j) {
+    if (!trace_.teams.empty()) {
+      std::map<size_t, Tenure> tenures;
+      for (const size_t other : entitled_) tenures[other] = {&trace_.jobs[other], now()};
+      for (const auto& [node, uid] : tenants_) {
+        const size_t other = owners_.at(uid);
+        if (runs_[other].ending) continue;
+        tenures.try_emplace(other, &trace_.jobs[other], runs_[other].work_from)
+            .first->second.nodes.push_back(node);
+      }
+      outcome_.jobs[j].entitled = is_entitled(
+          trace_, trace_.jobs[j], {std::from_range, tenures | std::views::values}, down_);
+      if (outcome_.jobs[j].entitled) entitled_.insert(j);
+    }
+    submit(j);
   }
 
   void submit(size_t j) {
@@ -156,6 +178,7 @@ class Replay {
       throw std::runtime_error(job.workload.name + " is not whole");
     }
     if (line.shown == j) line.shown.reset();
+    entitled_.erase(j);
     run.working = true;
     run.work_from = now() + (fate.started ? kRestoreTime : 0s);
     if (!std::exchange(fate.started, true)) fate.wait = now() - job.arrival;
@@ -199,6 +222,7 @@ class Replay {
 
   // A JobSet restarts whole. A Job replaces the one pod, and the rest wait for it.
   void fail(Node node) {
+    down_.insert(node.name);
     node.ready = false;
     node.taints.push_back({.key = "node.kubernetes.io/not-ready", .effect = "NoSchedule"});
     stage_.engine().put_node(node);
@@ -216,7 +240,9 @@ class Replay {
     std::string& uid = *std::ranges::find(run.uids, tenant->second);
     Pod replacement = stage_.pod(uid);
     replacement.node = replacement.nominated_node = "";
-    for (const auto key : {keys::kAssignedGang, keys::kAssignedSlice, keys::kWake}) {
+    replacement.started.reset();
+    for (const auto key :
+         {keys::kAssignedGang, keys::kAssignedSlice, keys::kWake, keys::kLenders}) {
       replacement.annotations.erase(key);
     }
     remove_pod(j, uid);
@@ -265,13 +291,20 @@ class Replay {
   std::map<std::string_view, Line> lines_;                // By the pools' topology.
   std::unordered_map<std::string, size_t> owners_;        // Jobs, by pod UID.
   std::unordered_map<std::string, std::string> tenants_;  // Pod UIDs, by node.
+  std::set<size_t> entitled_;                             // Those that still wait.
+  std::set<std::string> down_;
   Outcome outcome_;
 };
 
 }  // namespace
 
 Outcome replay(const Trace& trace, Policy policy, Config config) {
-  if (policy != Policy::kSlicepack) config.starvation_timeout = 2 * trace.end;
+  config.direct_binding = true;
+  if (policy == Policy::kSlicepack) {
+    config.teams = trace.teams;
+  } else {
+    config.starvation_timeout = 2 * trace.end;
+  }
   return Replay(trace, policy, std::move(config)).run();
 }
 

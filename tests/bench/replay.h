@@ -10,7 +10,7 @@
 namespace slicepack::bench {
 
 // All three run on the real engine, with the same packing, priorities and preemption. They differ
-// only in who may pass a waiter that does not fit.
+// in who may pass a waiter that does not fit, and only the first knows of teams.
 enum class Policy {
   kSlicepack,
   kStrictFifo,  // Nobody: the engine is shown only the head of the line for each kind of pool.
@@ -41,6 +41,7 @@ struct Outcome {
     Duration wait{};  // Until its first start, or the end of the replay.
     bool started = false;
     bool finished = false;
+    bool entitled = false;  // When it arrived. See is_entitled.
     Duration progress{};
   };
   std::vector<Fate> jobs;  // As in the trace.

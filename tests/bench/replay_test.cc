@@ -1,8 +1,11 @@
 #include "bench/replay.h"
+#include "bench/history.h"
 
 #include <gtest/gtest.h>
 
+#include <gmock/gmock.h>
 #include <numeric>
+#include <sstream>
 
 namespace slicepack::bench {
 namespace {
@@ -54,6 +57,42 @@ TEST(Replay, SmallJobsStarveALargeOneOnlyUnderFirstFit) {
   // One small job passes it before the timeout.
   EXPECT_EQ(replay(trace, Policy::kSlicepack).jobs[1].wait, 51min);
   EXPECT_FALSE(replay(trace, Policy::kFirstFit).jobs[1].started);
+}
+
+TEST(Replay, AJobWithinItsGuaranteeWaitsOnlyForTheGracePeriod) {
+  Trace trace = one_pool(200min);
+  trace.teams = {{.name = "a", .namespaces = {"a"}, .guaranteed = {{std::string(kTpu), 0}}},
+                 {.name = "b", .namespaces = {"b"}, .guaranteed = {{std::string(kTpu), 16}}}};
+  trace.jobs = {job("borrower", "8x8", 0min, 100min), job("owner", "4x4", 10min, 30min),
+                job("greedy", "4x4", 11min, 30min)};
+  for (Job& each : trace.jobs) each.workload.team = &each == trace.jobs.data() ? "a" : "b";
+  const Outcome outcome = replay(trace, Policy::kSlicepack);
+  EXPECT_TRUE(outcome.jobs[1].entitled);
+  EXPECT_FALSE(outcome.jobs[2].entitled);
+  EXPECT_EQ(outcome.jobs[1].wait, 1min);
+  EXPECT_EQ(replay(trace, Policy::kFirstFit).jobs[1].wait, 90min);
+}
+
+TEST(History, IsReadAsSpreadsheetsSaveIt) {
+  std::istringstream csv(
+      "\xEF\xBB\xBF\"gpus\",submitted,seconds\r\n3,2026-01-02 00:00:00,60\r\n100, "
+      "2026-01-01T23:00:00,5\r\n,,\r\n");
+  const Trace trace = make_trace({}, read_history(csv).value());
+  ASSERT_EQ(trace.jobs.size(), 2);
+  EXPECT_EQ(trace.jobs[0].hosts(), 128);
+  EXPECT_EQ(trace.jobs[1].hosts(), 4);
+  EXPECT_EQ(trace.jobs[1].arrival, 1h);
+}
+
+TEST(History, NamesTheLineAndTheCause) {
+  for (const auto& [text, cause] :
+       {std::pair("submitted;seconds;hosts\n", "with commas"),
+        {"submitted,seconds,hosts\n", "no job"},
+        {"submitted,seconds,hosts\n1/2/26,5,4\n", "line 2: \"1/2/26\" is not a time"},
+        {"submitted,seconds,hosts\n2026-01-02 00:00:00,5\n", "2 cells for 3 columns"}}) {
+    std::istringstream csv(text);
+    EXPECT_THAT(read_history(csv).error(), testing::HasSubstr(cause));
+  }
 }
 
 TEST(Replay, AccountsAddUpUnderEveryPolicy) {

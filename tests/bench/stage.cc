@@ -19,7 +19,7 @@ std::string Stage::create(Pod pod) {
   std::string uid = fmt::format("7d1c2f04-9b3e-4a57-8c60-{:012x}", ++last_id_);
   pod.ref.uid = uid;
   pod.created = now_;
-  if (pod.node.empty()) untried_.push_back(uid);
+  if (pod.node.empty() && tries_pods_) untried_.push_back(uid);
   show(pods_[uid] = std::move(pod));
   return uid;
 }
@@ -67,6 +67,8 @@ void Stage::carry_out(const Effect& effect, News& news) {
   } else if (const auto* bind = std::get_if<Bind>(&effect)) {
     Pod& pod = pods_.at(bind->pod.uid);
     pod.node = bind->node;
+    pod.started = now_;
+    if (!bind->lenders.empty()) pod.annotations.set(keys::kLenders, bind->lenders);
     if (!bind->gang.empty()) pod.annotations.set(keys::kAssignedGang, bind->gang);
     if (!bind->slice.empty()) pod.annotations.set(keys::kAssignedSlice, bind->slice);
     timed([&] { engine_.binding_done(pod.ref.uid, WriteResult::kDone, "", now_); });

@@ -14,8 +14,9 @@ namespace slicepack::bench {
 // This thread's CPU time, which other work on the machine disturbs less than it does the clock.
 std::chrono::nanoseconds cpu_time();
 
-// The engine, with an API server and a kube-scheduler that never fail and take no time. Every pod
-// is tried once when it is created, and again when it is nominated. Not thread-safe.
+// The engine, with an API server and a kube-scheduler that never fail and take no time. Without
+// direct binding, every pod is tried once when it is created, and again when it is nominated. Not
+// thread-safe.
 class Stage {
  public:
   // What one settle() did, by UID.
@@ -24,7 +25,7 @@ class Stage {
     std::vector<std::string> evicted;  // Terminating; the caller removes them.
   };
 
-  explicit Stage(Config config) : engine_(std::move(config)) {}
+  explicit Stage(Config config) : tries_pods_(!config.direct_binding), engine_(std::move(config)) {}
 
   // Returns the pod's new UID.
   std::string create(Pod pod);
@@ -60,6 +61,7 @@ class Stage {
   void carry_out(const Effect& effect, News& news);
   void attempt(const Pod& pod);
 
+  bool tries_pods_;
   Engine engine_;
   Time now_{std::chrono::sys_days(std::chrono::year(2026) / 1 / 5)};
   std::unordered_map<std::string, Pod> pods_;

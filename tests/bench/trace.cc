@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <map>
 #include <random>
 
 namespace slicepack::bench {
@@ -72,14 +73,15 @@ class Dice {
   std::mt19937_64 bits_;
 };
 
+int32_t priority_at(double rank) { return rank < 0.1 ? kUrgent : rank < 0.7 ? kNormal : kBatch; }
+
 // Jobs are drawn until they add up to the kind's share, so every seed offers the same load.
 void add_jobs(Trace& trace, const TraceOptions& options, const PoolKind& pool, const JobKind& kind,
               Dice& dice) {
   const double hosts = options.load * kind.share * pool.count * hosts_in(pool.topology);
   Duration left = scaled(trace.end, hosts / (kind.gangs * hosts_in(kind.topology)));
   while (left >= kShortestJob) {
-    const double rank = dice.fraction();
-    const int32_t priority = rank < 0.1 ? kUrgent : rank < 0.7 ? kNormal : kBatch;
+    const int32_t priority = priority_at(dice.fraction());
     Job job{.workload = {.name = fmt::format("job-{}", trace.jobs.size()),
                          .topology = kind.topology,
                          .pool_topology = pool.topology,
@@ -96,6 +98,43 @@ void add_jobs(Trace& trace, const TraceOptions& options, const PoolKind& pool, c
   }
 }
 
+void add_failures(Trace& trace, Dice& dice) {
+  for (size_t node = 0; node < trace.nodes.size(); ++node) {
+    for (Duration at = dice.exponential(kTimeBetweenHostFailures); at < trace.end;) {
+      trace.failures.push_back({node, at, at + 5min + dice.log_normal(kMedianRepair, 1)});
+      at = trace.failures.back().repaired_at + dice.exponential(kTimeBetweenHostFailures);
+    }
+  }
+}
+
+// These two have dice of their own, so that a seed's jobs are the same with and without them.
+void add_declarations(Trace& trace, Dice dice) {
+  for (Job& job : trace.jobs) {
+    const Duration declared = scaled(job.length, 1.1 + (1.9 * dice.fraction()));
+    if (dice.fraction() < 0.5)
+      job.workload.max_runtime = std::min<Duration>(declared, std::chrono::days(365));
+    job.workload.interruptible = dice.fraction() < 0.5;
+  }
+}
+
+void add_team(Trace& trace, const std::string& name, double share_of_fleet) {
+  const double chips = share_of_fleet * kChipsPerHost * static_cast<double>(trace.nodes.size());
+  trace.teams.push_back({.name = name,
+                         .namespaces = {name},
+                         .guaranteed = {{std::string(kTpu), std::llround(chips)}}});
+}
+
+// One team wants twice its guarantee, one about as much, and two want less.
+void add_teams(Trace& trace, Dice dice) {
+  constexpr std::array kDemandUpTo{0.45, 0.7, 0.88, 1.0};
+  for (const char* name : {"a", "b", "c", "d"}) add_team(trace, name, 0.25);
+  for (Job& job : trace.jobs) {
+    job.workload.team =
+        trace.teams[std::ranges::lower_bound(kDemandUpTo, dice.fraction()) - kDemandUpTo.begin()]
+            .name;
+  }
+}
+
 }  // namespace
 
 Trace make_trace(const TraceOptions& options) {
@@ -109,11 +148,51 @@ Trace make_trace(const TraceOptions& options) {
     for (const JobKind& kind : pool.jobs) add_jobs(trace, options, pool, kind, dice);
   }
   std::ranges::stable_sort(trace.jobs, {}, &Job::arrival);
-  for (size_t node = 0; node < trace.nodes.size(); ++node) {
-    for (Duration at = dice.exponential(kTimeBetweenHostFailures); at < trace.end;) {
-      trace.failures.push_back({node, at, at + 5min + dice.log_normal(kMedianRepair, 1)});
-      at = trace.failures.back().repaired_at + dice.exponential(kTimeBetweenHostFailures);
-    }
+  add_failures(trace, dice);
+  if (options.declared) add_declarations(trace, Dice(~options.seed));
+  if (options.teams) add_teams(trace, Dice(options.seed << 32U));
+  return trace;
+}
+
+Trace make_trace(const TraceOptions& options, const std::vector<PastJob>& history) {
+  const PoolKind pool = pool_kinds().front();
+  const int pool_hosts = hosts_in(pool.topology);
+  Trace trace{.warm_up = options.warm_up,
+              .end = std::max(history.back().arrival, 2 * options.warm_up)};
+  Dice dice(options.seed);
+  std::map<std::string, double> work;  // By tenant, in hosts kept busy throughout.
+  double total = 0;
+  int most_gangs = 1;
+  for (const PastJob& past : history) {
+    const auto shape = std::ranges::find_if(
+        pool.sub_slices, [&](std::string_view each) { return hosts_in(each) >= past.hosts; });
+    const int gangs = (past.hosts + pool_hosts - 1) / pool_hosts;
+    const int32_t priority = priority_at(dice.fraction());
+    const Job& job = trace.jobs.emplace_back(
+        Job{.workload = {.name = fmt::format("job-{}", trace.jobs.size()),
+                         .topology = shape != pool.sub_slices.end() ? *shape : pool.topology,
+                         .pool_topology = pool.topology,
+                         .gangs = gangs,
+                         .job_set = dice.fraction() < 0.5 || gangs > 1,
+                         .priority = options.priorities ? priority : kNormal,
+                         .team = options.teams ? past.tenant : ""},
+            .arrival = past.arrival,
+            .length = past.length,
+            .checkpoint_interval = dice.one_of(kCheckpointIntervals),
+            .grace_period = dice.one_of(kGracePeriods)});
+    const double hosts =
+        1.0 * job.hosts() * std::min(job.length, trace.end - job.arrival) / trace.end;
+    work[past.tenant] += hosts;
+    total += hosts;
+    most_gangs = std::max(most_gangs, gangs);
+  }
+  const auto pools = std::max<int64_t>(most_gangs, std::llround(total / options.load / pool_hosts));
+  for (int i = 0; i < pools; ++i)
+    trace.nodes.append_range(tpu_pool(i, pool.topology, pool.sub_slices));
+  add_failures(trace, dice);
+  if (options.declared) add_declarations(trace, Dice(~options.seed));
+  for (const auto& [tenant, hosts] : work) {
+    if (options.teams) add_team(trace, tenant, total > 0 ? hosts / total : 0);
   }
   return trace;
 }

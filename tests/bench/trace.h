@@ -1,13 +1,15 @@
 #pragma once
 
 #include <cstdint>
+#include <string>
 #include <string_view>
 #include <vector>
 
 #include "bench/objects.h"
+#include "model/team.h"
 #include "model/time.h"
 
-// A made-up fleet, and what happens to it. Times count from the start of the replay.
+// A fleet, and what happens to it. Times count from the start of the replay.
 namespace slicepack::bench {
 
 inline constexpr int32_t kBatch = 0;
@@ -34,6 +36,10 @@ struct TraceOptions {
   uint64_t seed = 1;
   double load = 1.1;  // Work that arrives, over what each kind of pool could do.
   bool priorities = true;
+  // Half the jobs declare a run time, overstated 1.1 to 3 times. Half, drawn apart, are
+  // interruptible.
+  bool declared = false;
+  bool teams = false;
   Duration warm_up = std::chrono::days(1);  // Replayed, but not measured.
   Duration measured = std::chrono::days(7);
 };
@@ -44,8 +50,21 @@ struct Trace {
   std::vector<Node> nodes;
   std::vector<Job> jobs;  // By arrival.
   std::vector<Failure> failures;
+  std::vector<Team> teams;
 };
 
 Trace make_trace(const TraceOptions& options);
+
+// One job of a real cluster's history.
+struct PastJob {
+  Duration arrival;
+  Duration length;
+  int hosts = 0;
+  std::string tenant;
+};
+
+// Runs them, rounded up to a shape, on as many 16x16 pools as give the load. What a history lacks
+// is drawn as for make_trace. Each tenant is a team, with a guarantee in proportion to its work.
+Trace make_trace(const TraceOptions& options, const std::vector<PastJob>& history);
 
 }  // namespace slicepack::bench

@@ -162,6 +162,22 @@ TEST(Checker, SeesSuccessAnsweredWithoutABinding) {
   EXPECT_TRUE(is_caught(altering<Answer>(cheerful), "bind", "no such binding"));
 }
 
+TEST(Checker, SeesAGuaranteedGangTakenForABorrower) {
+  const auto misfiled = [](Pod& pod) {
+    if (pod.ref.ns == "red") pod.ref.ns = "default";
+  };
+  EXPECT_TRUE(is_caught({.pod = misfiled}, "G8", ""));
+}
+
+TEST(Checker, SeesSlicesMarksAndAllocationsLeftBehind) {
+  EXPECT_TRUE(
+      is_caught(dropping<DeleteSlice>([](const auto&) { return true; }), "leak", "serves nobody"));
+  EXPECT_TRUE(is_caught(dropping<MarkNode>([](const MarkNode& mark) { return !mark.stranded; }),
+                        "leak", "still tainted"));
+  EXPECT_TRUE(is_caught(dropping<ReleaseClaim>([](const auto&) { return true; }), "leak",
+                        "stays allocated"));
+}
+
 TEST(Checker, SeesStateThatOutlivesItsPods) {
   const auto deletion = [](const Change& change) { return !change.of_node && !change.pod; };
   EXPECT_TRUE(is_caught({.hides = deletion}, "leak", ""));

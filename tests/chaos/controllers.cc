@@ -88,7 +88,7 @@ void Controllers::reconcile(const Workload& workload) {
 void Controllers::create(const Workload& workload, int slot) {
   Progress& progress = progress_[workload.index];
   SimPod pod{.workload = &workload, .slot = slot, .attempt = progress.attempt};
-  if (workload.withheld && pod.last()) return;
+  if (workload.withheld && (workload.lone ? slot > 0 : pod.last())) return;
   if (const int rank = slot % workload.size; workload.leader_first && rank > 0) {
     const PodPtr leader = world_.truth().pod(progress.pods[slot - rank]);
     if (!leader || leader->site == kNone) return;

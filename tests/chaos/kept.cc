@@ -1,4 +1,5 @@
 #include "chaos/kept.h"
+#include "chaos/shares.h"
 
 #include <algorithm>
 
@@ -14,7 +15,9 @@ bool Kept::awaits(const Picture& picture, const Placed& member) const {
       workload != &member.workload() || picture.has_started(member)) {
     return false;
   }
-  if (workload->is_set || workload->kind == chaos::Kind::kDeployment) return true;
+  if (workload->is_set || workload->gangs == 1 || workload->queues ||
+      workload->kind == chaos::Kind::kDeployment)
+    return true;
   // A further gang is "w3#1" or "w3-1".
   const size_t mark = owner.find_last_of("#-");
   const int gang = mark == std::string::npos ? 0 : std::stoi(owner.substr(mark + 1));
@@ -54,22 +57,30 @@ std::pair<Picture, std::vector<Kept>> as_reservations(const Picture& picture,
 }
 
 bool is_ahead(const Picture& picture, const Placed& first, const Placed& second) {
-  const auto rank = [&](const Placed& member) {
-    return std::pair(picture.has_started(member), member.workload().priority);
-  };
-  if (rank(first) != rank(second)) return rank(first) > rank(second);
+  if (picture.has_started(first) != picture.has_started(second)) return picture.has_started(first);
+  const Workload& one = first.workload();
+  const Workload& other = second.workload();
+  const bool may_be_behind =
+      !is_surely_guaranteed(picture, one) && !is_surely_borrowed(picture, other);
+  if (may_be_behind) return false;
+  if (is_surely_guaranteed(picture, one) && is_surely_borrowed(picture, other)) return true;
+  if (one.priority != other.priority) return one.priority > other.priority;
+  // What each team has borrowed of an accelerator comes next.
+  if (has_teams(picture) && (one.team != other.team || one.hardware != other.hardware))
+    return false;
   return picture.creation_of(first).latest < picture.creation_of(second).earliest;
 }
 
 bool binds(const Picture& picture, const Kept& kept, const Placed& waiter) {
   if (kept.kind == Kept::Kind::kRestartHold) {
-    return !kept.awaits(picture, waiter) && waiter.workload().priority <= kept.workload->priority;
+    return !kept.awaits(picture, waiter) &&
+           !surely_displaces(picture, waiter.workload(), *kept.workload);
   }
   const Placed* owner = picture.find(kept.pod);
   if (owner == nullptr || kept.kind == Kept::Kind::kRelocationHold) return true;
   if (owner->in_unit_of(waiter)) return false;
   if (!kept.is_hold() || picture.has_started(*owner)) return true;
-  if (waiter.workload().priority > kept.workload->priority) return false;
+  if (surely_displaces(picture, waiter.workload(), *kept.workload)) return false;
   // A single pod is in no queue, and room that was freed by eviction yields only to priority.
   return !waiter.workload().is_gang() || kept.kind == Kept::Kind::kPreemptionHold ||
          !is_ahead(picture, waiter, *owner);

@@ -37,8 +37,8 @@ std::pair<Picture, std::vector<Kept>> as_reservations(const Picture& picture,
                                                       std::vector<Kept> kept,
                                                       const std::set<int>& pods);
 
-// Whether the first pod's gang or set is served before the second's: a started one first, then by
-// priority, then by age. Where ages tie, neither is.
+// Whether the first pod's gang or set is served before the second's: a started one first, then a
+// guaranteed one, then by priority, then by age. Where that cannot be told, neither is.
 bool is_ahead(const Picture& picture, const Placed& first, const Placed& second);
 
 // Whether the waiter must leave that room alone, short of preempting.

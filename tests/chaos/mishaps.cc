@@ -41,6 +41,7 @@ void lose_site(World& world, int site) {
     auto& sites = world.scenario.sites;
     sites.push_back(sites[site]);
     sites.back().name += "n";
+    sites.back().stranded = sites.back().kept = false;
     sites[site].replaced = true;
     world.put_node(static_cast<int>(sites.size()) - 1, Health::kWell);
   });
@@ -69,7 +70,9 @@ void admit_rival(Stage& stage) {
                  .priority = 100,
                  .grace = 2s};
   if (world.dice.percent(60)) rival.request.chips = world.site(site).capacity.chips;
-  rival.daemon = world.scenario.daemons && rival.request.chips == 0;
+  rival.forged = world.scenario.forgers && rival.request.chips == 0;
+  rival.has_controller = !rival.forged;
+  rival.daemon = world.scenario.daemons && rival.request.chips == 0 && !rival.forged;
   const auto room = Picture::of_truth(world).room(anyone);
   if (room[site].times(rival.request) == 0) return;
   const int id = world.create_pod(

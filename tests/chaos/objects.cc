@@ -32,7 +32,8 @@ void add_demand(PodBuilder& pod, const Workload& w) {
     pod.annotate("slicepack.io/label-selector", "{disk: ssd}");
   if (w.prefers_ssd) pod.annotate("slicepack.io/fallback-selectors", R"x([{rack: "exists()"}])x");
   if (w.request.chips == 0) return;
-  pod.wants(kTpu, "4").tolerates(kTpu).selects(keys::kTpuAccelerator, accelerator_of(w.hardware));
+  if (!w.by_claim) pod.wants(kTpu, "4");
+  pod.tolerates(kTpu).selects(keys::kTpuAccelerator, accelerator_of(w.hardware));
   if (w.wants_half) {
     pod.annotate(keys::kSliceTopology, "2x2x2");
   } else {
@@ -82,9 +83,28 @@ void add_identity(PodBuilder& pod, const SimPod& sim) {
   }
 }
 
+void add_terms(PodBuilder& pod, const Workload& w) {
+  if (w.team != kNone) pod.in(w.team == 0 ? "red" : "blue");
+  if (w.interruptible)
+    pod.annotate("slicepack.io/interruptible", *w.interruptible ? "true" : "false");
+  if (w.max_runtime)
+    pod.annotate("slicepack.io/max-runtime", fmt::format("{}ms", w.max_runtime->count()));
+  if (w.expedited) pod.annotate("slicepack.io/expedite", "true");
+  if (w.forged) pod.annotate(keys::kAssignedGang, "forged");
+  if (!w.absurd) return;
+  pod.gang(w.name, 64)
+      .annotate("slicepack.io/start", "as-created")
+      .annotate("slicepack.io/gang-set", w.name)
+      .annotate("slicepack.io/gang-set-size", "1024");
+}
+
 void add_pod_rules(Pod& object, const SimPod& pod) {
   const Workload& w = *pod.workload;
-  if (w.unmodelled && pod.last()) {
+  if (w.by_claim) {
+    object.resource_claims = {{to_string(pod.id), "tpus"}};
+    object.rules.edit().unmodelled = {Unmodelled::Cause::kResourceClaims, "it has resource claims"};
+  }
+  if (w.unmodelled && pod.last() && (!w.by_claim || w.has_unknown_host_rule())) {
     using enum Unmodelled::Cause;
     object.rules.edit().unmodelled = {w.has_unknown_host_rule() ? kUnknownField : kSchedulingGroup,
                                       "it has a rule"};
@@ -104,10 +124,14 @@ void add_pod_rules(Pod& object, const SimPod& pod) {
 
 CatalogSnapshot make_catalog() {
   const NodeSelectorTerm ssd{.expressions = {{.key = "disk", .values = {"ssd"}}}};
-  CatalogSnapshot catalog{
-      .objects = {PersistentVolume{.key = "ssd", .node_affinity = {{ssd}}},
-                  PersistentVolumeClaim{.key = "default/ssd", .volume = "ssd", .bound = true}}};
-  for (const CatalogResource& resource : kCatalogResources) catalog.complete.push_back(resource.id);
+  CatalogSnapshot catalog{.objects = {PersistentVolume{.key = "ssd", .node_affinity = {{ssd}}}}};
+  for (const char* key : {"default/ssd", "red/ssd", "blue/ssd"}) {
+    catalog.objects.emplace_back(PersistentVolumeClaim{.key = key, .volume = "ssd", .bound = true});
+  }
+  for (const CatalogResource& resource : kCatalogResources) {
+    // Without them, a node's labels give its chips.
+    if (resource.id != CatalogKind::kResourceSlice) catalog.complete.push_back(resource.id);
+  }
   return catalog;
 }
 
@@ -124,10 +148,26 @@ NodePtr make_node(const Site& site, Health health) {
     node.label("cloud.google.com/gke-tpu-partition-2x2x2-id", fmt::format("half{}", site.half))
         .label("cloud.google.com/gke-tpu-partition-2x2x2-state", "HEALTHY");
   }
+  if (site.dynamic) {
+    node.label(keys::kTopologyMode, "PROVISION_ONLY")
+        .label("cloud.google.com/gke-tpu-partition-2x2x4-id", pool_name(site.pool))
+        .label("cloud.google.com/gke-tpu-partition-2x2x4-state", "HEALTHY");
+  }
+  if (site.by_claim) node.label(keys::kTpuDriverLabel, "true").has(kTpu, "0");
   if (health == Health::kNotReady) node.taint("node.kubernetes.io/not-ready");
   SimNode made{node, health};
   made.object.ready = health != Health::kNotReady;
   made.object.cordoned = health == Health::kCordoned;
+  Labels& labels = made.object.labels;
+  if (site.dynamic) labels.erase(keys::kTpuTopology);
+  if (!site.formed.empty()) {
+    labels.set(keys::kDynamicSlice, site.formed);
+    labels.set(keys::kTpuTopology, site.formed_as);
+  }
+  if (site.stranded)
+    made.object.taints.push_back({std::string(keys::kStrandedTaint), "slicepack", "NoSchedule"});
+  if (site.kept) made.object.scale_down_disabled = "true";
+  if (site.kept) made.object.kept_by = "slicepack";
   return std::make_shared<const SimNode>(std::move(made));
 }
 
@@ -136,6 +176,7 @@ void write_manifest(SimPod& pod, Time now) {
   PodBuilder builder(fmt::format("{}-{}.{}", w.name, pod.slot, pod.id));
   add_demand(builder, w);
   add_identity(builder, pod);
+  add_terms(builder, w);
   if (pod.pinned_pool != kNone) builder.selects(keys::kNodePool, pool_name(pod.pinned_pool));
   if (!w.pins.empty()) builder.selects(keys::kHostname, w.pins[pod.slot]->name);
   if (w.invalid && pod.last()) builder.annotate("slicepack.io/rank", "first");
@@ -147,7 +188,7 @@ void write_manifest(SimPod& pod, Time now) {
   object.permanent = w.daemon;
   add_pod_rules(object, pod);
   object.gated = w.gated && pod.last();
-  if (w.kind == Kind::kRival) object.scheduler_name = "default-scheduler";
+  if (w.kind == Kind::kRival && !w.forged) object.scheduler_name = "default-scheduler";
   if (w.kind == Kind::kLeaderWorkerSet) {
     object.rules.edit().affinity.push_back(
         {.selector = {{.key = "leaderworkerset.sigs.k8s.io/group-key", .values = {w.name}}},

@@ -12,7 +12,8 @@ namespace {
 struct Remainder {
   int members = 0;
   std::set<int> sites;
-  int pool = kNone;  // That its followers are tied to.
+  std::set<int> barred;  // By the host port or anti-affinity of a member that does not end.
+  int pool = kNone;      // That its followers are tied to.
   bool any_live = false;
   bool any_succeeded = false;
 
@@ -31,6 +32,7 @@ std::vector<Remainder> remainders(const Picture& picture, const Placed& member,
     gang.any_succeeded |= other.succeeded();
     if (has_room(other) || other.succeeded()) --gang.members;
     if (other.runs()) gang.sites.insert(other.site);
+    if (w.in_pod_spec && other.pod->stuck()) gang.barred.insert(other.site);
     if (other.waits()) gang.pool = std::max(gang.pool, other.pod->pinned_pool);
   }
   std::erase_if(gangs, [](const Remainder& gang) { return gang.members <= 0 || gang.done(); });
@@ -48,7 +50,8 @@ int most_seats(const Picture& picture, const Workload& w, const Remainder& gang,
   std::map<int, int> seats_in;
   int most = 0;
   for (const auto& [site, node] : picture.cluster.nodes) {
-    if (w.rule == Rule::kOwnNodes && gang.sites.contains(site)) continue;
+    if (w.rule == Rule::kOwnNodes && (gang.sites.contains(site) || gang.barred.contains(site)))
+      continue;
     if (gang.sites.empty() || domain(site) == domain(*gang.sites.begin())) {
       most = std::max(most, seats_in[domain(site)] += picture.seats(w, site, room));
     }
@@ -59,7 +62,8 @@ int most_seats(const Picture& picture, const Workload& w, const Remainder& gang,
 }  // namespace
 
 Placed Placed::of(const PodPtr& pod) {
-  return {pod, pod->site, std::string(pod->object.annotations.get(keys::kAssignedGang))};
+  return {pod, pod->site, std::string(pod->object.annotations.get(keys::kAssignedGang)),
+          /*evicted=*/false, pod->object.annotations.contains(keys::kLenders)};
 }
 
 bool Placed::is_member() const {
@@ -69,7 +73,7 @@ bool Placed::is_member() const {
 bool Placed::in_gang_of(const Placed& other) const {
   const Workload& w = workload();
   if (&w != &other.workload()) return false;
-  if (!w.is_gang()) return pod->id == other.pod->id;
+  if (!w.is_gang() || w.queues) return pod->id == other.pod->id;
   if (w.kind == Kind::kDeployment) {
     return w.pins.empty() ? assigned == other.assigned : pod->pinned_pool == other.pod->pinned_pool;
   }
@@ -79,7 +83,9 @@ bool Placed::in_gang_of(const Placed& other) const {
 
 bool Placed::in_unit_of(const Placed& other) const {
   if (!workload().is_set) return in_gang_of(other);
-  return pod->workload == other.pod->workload && pod->attempt == other.pod->attempt;
+  // Only a JobSet's pods show which attempt they are of.
+  return pod->workload == other.pod->workload &&
+         (workload().kind != Kind::kJobSet || pod->attempt == other.pod->attempt);
 }
 
 Picture Picture::of_truth(const World& world) {
@@ -117,6 +123,8 @@ Picture::Creation Picture::creation_of(const Placed& member) const {
   if (world->may_keep_place(w)) {
     creation.earliest = std::chrono::floor<std::chrono::seconds>(Timeline::kStart + w.arrival);
   }
+  if (std::ranges::any_of(world->scenario.workloads, &Workload::expedited))
+    creation = {Timeline::kStart, world->time.now()};
   return creation;
 }
 
@@ -143,6 +151,10 @@ int Picture::seats(const Workload& workload, int index, const std::vector<Amount
   if (!cluster.usable(index) || !workload.accepts(site) || (workload.wants_ssd && !site.ssd)) {
     return 0;
   }
+  // Only a gang's reservation takes our taint off.
+  const auto& taints = cluster.nodes.at(index)->object.taints;
+  if (!workload.is_gang() && std::ranges::contains(taints, keys::kStrandedTaint, &Taint::key))
+    return 0;
   const int count = room[index].times(workload.request);
   return workload.rule == Rule::kOwnNodes ? std::min(count, 1) : count;
 }
@@ -158,6 +170,10 @@ std::vector<int> Picture::open_slices(const Workload& workload, int members,
                                       const PodTest& present) const {
   const std::vector<Amount> left = room(present);
   std::set<int> owned;
+  const auto slice_label = [this](int site) {
+    const auto node = cluster.nodes.find(site);
+    return node != cluster.nodes.end() ? node->second->object.labels.get(keys::kDynamicSlice) : "";
+  };
   const auto own = [&](const Workload& theirs, int at) {
     if (!theirs.owns_slices() || !cluster.nodes.contains(at)) return;
     for (const auto& [site, node] : cluster.nodes) {
@@ -167,6 +183,12 @@ std::vector<int> Picture::open_slices(const Workload& workload, int members,
   };
   for (const auto& [id, owner] : pods) {
     if (owner.runs() && present(owner)) own(owner.workload(), owner.site);
+    if (!owner.uses_room() || !present(owner) || owner.workload().request.chips == 0) continue;
+    // No other slice can be formed of any part of a Slice that still has a pod.
+    const std::string_view formed = slice_label(owner.site);
+    for (const auto& [site, node] : cluster.nodes) {
+      if (!formed.empty() && slice_label(site) == formed) owned.insert(site);
+    }
   }
   for (const auto& [theirs, site] : set_aside) own(*theirs, site);
   std::map<int, std::pair<int, int>> idle_and_seats;

@@ -30,6 +30,7 @@ struct Placed {
   int site = kNone;
   std::string assigned;  // Its assigned-gang, which alone tells a Deployment's gangs apart.
   bool evicted = false;
+  bool lent = false;  // It was bound as a guest.
 
   static Placed of(const PodPtr& pod);
   [[nodiscard]] const Workload& workload() const { return *pod->workload; }

@@ -16,6 +16,7 @@ struct Decision {
   const std::vector<Kept>& kept;
   const RefusalLog& refusals;
   const std::set<const Workload*>& preemptors;  // Those that it has ever evicted for.
+  const std::set<const Workload*>& put_off;     // In this settle, or up to it.
   const Engine& engine;
 };
 

@@ -52,6 +52,8 @@ void RefusalLog::planned(const Picture& shown, const std::vector<KeptRoom>& room
 }
 
 bool RefusalLog::covers(const Picture& shown, const Placed& member) const {
+  if (member.workload().hardware == Hardware::kCube && world_.time.now() <= rests_until_)
+    return true;
   return std::ranges::any_of(remembered_, [&](const auto& entry) {
     const Placed* placed = shown.find(entry.first);
     return entry.second >= world_.time.now() && placed != nullptr && placed->waits() &&

@@ -18,6 +18,8 @@ class RefusalLog {
   // `before` may be null.
   void show(const PodPtr& before, const SimPod& pod);
   void offered(const SimPod& pod, const std::vector<int>& sites);
+  // The partitions of a Slice that has failed rest, for up to ten minutes.
+  void note_failed_slice() { rests_until_ = world_.time.now() + 10min; }
   // After each settle.
   void planned(const Picture& shown, const std::vector<KeptRoom>& rooms);
 
@@ -31,6 +33,7 @@ class RefusalLog {
   };
 
   const World& world_;
+  Time rests_until_;
   std::map<int, Plan> plans_;       // By pod.
   std::map<int, Time> remembered_;  // Until when, by pod.
 };

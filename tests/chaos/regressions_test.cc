@@ -458,5 +458,47 @@ TEST_F(Regression, AGangWithoutASliceDoesNotBorrowItsSiblingsReason) {
   EXPECT_THAT(gang("y").reason, HasSubstr("needs one whole"));
 }
 
+TEST_F(Regression, APodThatOnlyCallsHaveShownHoldsBackAnIncompleteGangBehindIt) {
+  add(tpu_pool("c", "2x4"));
+  call_ahead_of_the_watch();
+  for (const char* name : {"g-3", "g-4"}) add(eager(name));
+  schedule();
+  EXPECT_EQ(bound("g-4"), 0);
+  add(eager("g-2"));
+  schedule();
+  EXPECT_EQ(bound("g-4"), 1);
+}
+
+TEST_F(Regression, TheNextWaiterHoldsRoomThatAHoldHasMovedOutOf) {
+  for (const char* pool : {"a", "b"}) add(tpu_pool(pool, "2x4"));
+  for (const char* name : {"x-0", "x-1"}) add(member(name, "x").selects(keys::kNodePool, "b"));
+  for (const char* host : {"a-0", "a-1"}) add(PodBuilder(host).wants(kTpu, "4").on(host));
+  schedule();
+  add_job("first", "2x4", 2);
+  for (const char* name : {"w-0", "w-1"}) add(member(name, "w").selects(keys::kNodePool, "b"));
+  advance(20min);
+  ASSERT_THAT(gang("w").reason, Not(HasSubstr("keeping room")));
+  now += 6min;
+  remove("a-0");
+  EXPECT_THAT(gang("w").reason, HasSubstr("keeping room"));
+}
+
+TEST_F(Regression, ARelocationThatAwaitsItsDryRunHoldsNothingOnStandby) {
+  for (const char* pool : {"a", "b"}) add(tpu_pool(pool, "2x4"));
+  for (int i = 0; i < 2; ++i) {
+    add(PodBuilder(fmt::format("j-{}", i))
+            .job("j", i)
+            .tpu("2x4")
+            .annotate("slicepack.io/relocate-after", "1m"));
+  }
+  schedule();
+  remove_node("a-1");
+  now += 2min;
+  ASSERT_THAT(engine->settle(now), Contains(testing::VariantWith<DryRun>(testing::_)));
+  engine->set_mode(Mode::kStandby, now);
+  EXPECT_THAT(engine->kept_room(),
+              Not(Contains(Field(&KeptRoom::kind, KeptRoom::Kind::kRelocationHold))));
+}
+
 }  // namespace
 }  // namespace slicepack::test

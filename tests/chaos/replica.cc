@@ -6,6 +6,7 @@
 #include <ranges>
 #include <utility>
 
+#include "chaos/gke.h"
 #include "model/keys.h"
 
 namespace slicepack::chaos {
@@ -62,6 +63,17 @@ void Replica::relist() {
     names.insert(node->object.name);
   }
   engine_->retain_nodes(names);
+  std::unordered_set<std::string> keys;
+  for (const auto& [name, slice] : world_.slices()) {
+    show({.other = {{CatalogKind::kSlice, name, slice}}});
+    keys.insert(name);
+  }
+  for (const auto& [id, claim] : world_.claims()) {
+    engine_->put_object(claim);
+    keys.insert(claim.key);
+  }
+  for (const auto kind : {CatalogKind::kSlice, CatalogKind::kResourceClaim})
+    engine_->retain_objects(kind, keys);
   std::map<std::string, PodPtr> pods;
   for (const auto& [id, pod] : truth.pods) pods[pod->name()] = pod;
   std::unordered_set<std::string> uids;
@@ -145,6 +157,14 @@ void Replica::abandon(CallId call) {
 }
 
 void Replica::show(const Change& change) {
+  if (const auto& other = change.other) {
+    world_.time.trace("engine: sees {}", other->key);
+    if (other->kind == CatalogKind::kResourceClaim && !other->object)
+      witness_->claim_gone(id_of(other->key.substr(other->key.find('/') + 1)));
+
+    return other->object ? engine_->put_object(*other->object)
+                         : engine_->remove_object(other->kind, other->key);
+  }
   if (tampering_.hides && tampering_.hides(change)) return;
   if (world_.scenario.faults.watch_lag > 5ms) {
     world_.time.trace("engine: sees {} {}", change.of_node ? "site" : "pod", change.id);
@@ -206,6 +226,15 @@ void Replica::settle_soon() {
   });
 }
 
+template <typename Kind>
+void Replica::write_other(const Kind& effect, Done done) {
+  const auto apply = [this, effect] {
+    apply_write(world_, effect);
+    return WriteResult::kDone;
+  };
+  write(kNone, apply, std::move(done));
+}
+
 void Replica::carry_out(const Effect& effect) {
   const Timeline& time = world_.time;
   if (const auto* nomination = std::get_if<Nominate>(&effect)) {
@@ -227,6 +256,19 @@ void Replica::carry_out(const Effect& effect) {
       time.trace("engine: evicts {}: {}", pod.name, eviction->message);
     }
     evict(*eviction, /*marking=*/true);
+  } else if (const auto* creation = std::get_if<CreateSlice>(&effect)) {
+    time.trace("engine: creates {}", creation->slice.key);
+    write_other(*creation, [this, name = creation->slice.key](WriteResult result) {
+      engine_->slice_created(name, result, "injected", world_.time.now());
+    });
+  } else if (const auto* deletion = std::get_if<DeleteSlice>(&effect)) {
+    time.trace("engine: deletes {}", deletion->name);
+    write_other(*deletion);
+  } else if (const auto* mark = std::get_if<MarkNode>(&effect)) {
+    write_other(*mark);
+  } else if (const auto* release = std::get_if<ReleaseClaim>(&effect)) {
+    time.trace("engine: releases claim {}", release->name);
+    write_other(*release);
   } else if (const auto* question = std::get_if<ReadOwner>(&effect)) {
     read_owner(*question);
   } else if (const auto* event = std::get_if<Announce>(&effect)) {
@@ -323,6 +365,8 @@ void Replica::bind(const Bind& bind) {
       pod.site = site;
       pod.nominated = kNone;
       pod.object.unschedulable_message.clear();
+      pod.object.started = std::chrono::floor<std::chrono::seconds>(world_.time.now());
+      if (!bind.lenders.empty()) pod.object.annotations.set(keys::kLenders, bind.lenders);
       pod.object.annotations.set(keys::kPath, name_of(bind.path));
       if (!bind.gang.empty()) pod.object.annotations.set(keys::kAssignedGang, bind.gang);
       if (!bind.slice.empty()) pod.object.annotations.set(keys::kAssignedSlice, bind.slice);

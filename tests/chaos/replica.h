@@ -57,6 +57,8 @@ class Replica {
   void settle_soon();
   void carry_out(const Effect& effect);
   void write(int pod, std::function<WriteResult()> apply, Done done);
+  template <typename Kind>
+  void write_other(const Kind& effect, Done done = [](WriteResult /*result*/) {});
   void nominate(const Nominate& nominate);
   void bind(const Bind& bind);
   void mark_scheduled(int id);

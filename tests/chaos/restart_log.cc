@@ -1,4 +1,5 @@
 #include "chaos/restart_log.h"
+#include "chaos/shares.h"
 
 #include <algorithm>
 #include <utility>
@@ -21,7 +22,7 @@ void check_room_is_kept(const Decision& decision, const Workload& w) {
   const auto is_victim = [&](const Placed& p) {
     return p.pod->workload == &w && (p.evicted || p.pod->object.marked_for_eviction);
   };
-  const auto outranks = [&](const Kept& kept) { return kept.workload->priority > w.priority; };
+  const auto outranks = [&](const Kept& kept) { return may_displace(shown, *kept.workload, w); };
   const auto has_its_node = [&](const Placed& p) {
     return p.pod->workload == &w && p.pod->object.phase == PodPhase::kFailed &&
            shown.cluster.nodes.contains(p.site);
@@ -37,6 +38,11 @@ void check_room_is_kept(const Decision& decision, const Workload& w) {
 }  // namespace
 
 void RestartLog::show(const Placed& old, const SimPod& pod) {
+  // A replica on standby learns of an eviction only by the marks, which go with their pods.
+  if (pod.object.marked_for_eviction) {
+    failed_.erase(pod.workload);
+    return;
+  }
   if (old.pod && old.runs() && running_.contains(pod.workload) &&
       pod.object.phase == PodPhase::kFailed && !pod.object.terminating) {
     failed_.insert(pod.workload);

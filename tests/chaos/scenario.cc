@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <fmt/ranges.h>
 #include <algorithm>
 #include <array>
 #include <utility>
@@ -241,6 +242,85 @@ void add_rules(Scenario& scenario, Dice dice) {
   }
 }
 
+void add_teams(Scenario& scenario, Dice dice) {
+  const std::string resource(scenario.sites.back().hardware == Hardware::kGpu ? kGpu : kTpu);
+  for (const char* name : {"red", "blue"}) {
+    Team team{.name = name, .namespaces = {name}, .weight = dice.one_of({1.0, 2.0})};
+    const int guaranteed = dice.one_of({0, 8, 16, 32, 1000});
+    team.guaranteed[resource] = guaranteed;
+    if (dice.percent(25)) team.limit[resource] = guaranteed + dice.one_of({0, 16});
+    scenario.config.teams.push_back(std::move(team));
+  }
+  scenario.config.min_run_time = dice.one_of<Duration>({0s, 0s, 15s});
+  for (Workload& w : scenario.workloads) {
+    w.team = dice.one_of({0, 1, kNone});
+    w.queues = w.kind == Kind::kSingle && w.chips() > 0;
+  }
+}
+
+void add_terms(Scenario& scenario, Dice dice) {
+  scenario.config.starvation_timeout = 10s;
+  const bool expedites = dice.percent(25);
+  for (Workload& w : scenario.workloads) {
+    if (dice.percent(70)) w.interruptible = dice.percent(80);
+    if (dice.percent(50)) w.max_runtime = dice.one_of<Duration>({5s, 20s, 1000h});
+    w.expedited = expedites && dice.percent(40);
+  }
+}
+
+void add_absurd_tenants(Scenario& scenario, Dice dice) {
+  if (dice.percent(60)) scenario.config.steps_per_turn = dice.one_of({150, 400, 2000});
+  if (dice.percent(50)) scenario.config.incomplete_timeout = dice.one_of<Duration>({10s, 60s});
+  scenario.forgers = true;
+  for (Workload& w : scenario.workloads) {
+    if (w.kind != Kind::kNamed || !w.is_set || !w.pins.empty() || w.flawed() || dice.percent(30))
+      continue;
+    w.as_created = w.withheld = w.lone = true;
+    w.priority = 20;
+  }
+  for (int count = dice.between(1, 2); count > 0; --count) {
+    const int index = static_cast<int>(scenario.workloads.size());
+    scenario.workloads.push_back({.index = index,
+                                  .name = fmt::format("w{}", index),
+                                  .request = {.cpus = 1},
+                                  .tolerant = true,
+                                  .priority = 20,
+                                  .absurd = true,
+                                  .arrival = dice.up_to(scenario.storm)});
+  }
+}
+
+void add_forming(Scenario& scenario) {
+  scenario.config.form_slices = true;
+  for (int index = 0; Site& site : scenario.sites) {
+    if (site.hardware == Hardware::kQuad) {
+      site.hardware = Hardware::kCube;
+      site.half = site.pool + ((index - site.pool) / 2);
+    }
+    site.dynamic = site.hardware == Hardware::kCube;
+    ++index;
+  }
+  for (Workload& w : scenario.workloads) {
+    if (w.hardware == Hardware::kQuad) w.hardware = Hardware::kCube;
+  }
+}
+
+void add_claims(Scenario& scenario) {
+  const Hardware hardware = scenario.sites.back().hardware;
+  for (Site& site : scenario.sites)
+    site.by_claim = site.hardware == hardware && site.capacity.chips > 0;
+  for (Workload& w : scenario.workloads) {
+    w.by_claim = w.hardware == hardware && w.request.chips > 0;
+    w.queues |= w.by_claim && w.kind == Kind::kSingle;
+  }
+}
+
+void add_marks(Scenario& scenario, Dice dice) {
+  scenario.config.taint_stranded = true;
+  scenario.config.stranded_after = dice.one_of<Duration>({0s, 5s, 5min});
+  scenario.faults.mishaps += 3;
+}
+
 std::string describe(const Scenario& scenario) {
   constexpr std::array kKinds{"single", "rival", "Job", "named", "JobSet", "LWS", "Deployment"};
   constexpr std::array kRules{"", " one-rack", " own-nodes", " spread"};
@@ -255,6 +335,13 @@ std::string describe(const Scenario& scenario) {
       config.relocate_after.value_or(-1ms).count(),
       std::min(scenario.sample, scenario.sites.size()), faults.watch_lag.count(),
       faults.latency.count(), faults.failed_writes, faults.odd_calls, faults.crashes_after_write);
+  for (const Team& team : config.teams)
+    text +=
+        fmt::format("team {}: guaranteed {}, limit {}\n", team.name, team.guaranteed, team.limit);
+  text +=
+      fmt::format("forms {}, marks {}, turn {} steps, incomplete {} ms, least run {} ms\n",
+                  config.form_slices, config.taint_stranded, config.steps_per_turn.value_or(-1),
+                  config.incomplete_timeout.value_or(-1ms).count(), config.min_run_time.count());
   for (const Workload& w : scenario.workloads) {
     text += fmt::format("{}: {} {}x{} on {}, {} cpus, {} gpus, priority {}{}", w.name,
                         kKinds[std::to_underlying(w.kind)], w.gangs, w.size,
@@ -262,6 +349,7 @@ std::string describe(const Scenario& scenario) {
                         w.request.gpus, w.priority, kRules[std::to_underlying(w.rule)]);
     for (const auto& [holds, word] : {std::pair{w.is_set, "set"},
                                       {w.wants_half, "half"},
+                                      {w.by_claim, "by-claim"},
                                       {w.tolerant, "tolerant"},
                                       {w.wants_ssd, "ssd"},
                                       {w.prefers_ssd, "prefers-ssd"},
@@ -276,6 +364,14 @@ std::string describe(const Scenario& scenario) {
                                       {w.unmodelled, "unmodelled"},
                                       {w.guarded, "guarded"},
                                       {w.lingers, "lingers"},
+                                      {w.team == 0, "red"},
+                                      {w.team == 1, "blue"},
+                                      {w.interruptible == true, "interruptible"},
+                                      {w.interruptible == false, "not-interruptible"},
+                                      {w.max_runtime.has_value(), "declares"},
+                                      {w.expedited, "expedited"},
+                                      {w.absurd, "absurd"},
+                                      {w.lone, "lone"},
                                       {w.withheld, "withheld"},
                                       {w.gated, "gated"},
                                       {w.invalid, "invalid"},

@@ -46,6 +46,12 @@ struct Site {
   bool ssd = false;
   bool pool_lost_a_node = false;
   bool replaced = false;  // By a node of another name, so it never comes back.
+  bool dynamic = false;   // Its pool and its half are partitions, of which slices are formed.
+  bool by_claim = false;  // Its chips are given out through resource claims.
+  std::string formed;     // The Slice whose labels it has.
+  std::string formed_as;  // That Slice's topology.
+  bool stranded = false;  // These two are slicepack's marks.
+  bool kept = false;
 };
 
 enum class Kind { kSingle, kRival, kJob, kNamed, kJobSet, kLeaderWorkerSet, kDeployment };
@@ -61,6 +67,7 @@ struct Workload {
   bool wants_ssd = false;
   bool prefers_ssd = false;  // With a fallback to any node.
   bool wants_half = false;
+  bool by_claim = false;
   Rule rule = Rule::kAnywhere;
   std::vector<const Site*> pins;  // By slot, if Kueue has chosen the hosts.
   // It asks for the same through kube-scheduler's rules, not through slicepack's annotations: for
@@ -80,6 +87,13 @@ struct Workload {
   bool guarded = false;  // An admission policy keeps slicepack from deleting some of its pods.
   bool lingers = false;  // Its pods outstay their grace period by minutes.
   int priority = 0;
+  int team = kNone;     // In Config::teams. It names the namespace.
+  bool queues = false;  // A single pod that is a gang of one, as there are teams.
+  std::optional<bool> interruptible;
+  std::optional<Duration> max_runtime;
+  bool expedited = false;
+  bool absurd = false;  // A single pod that says it is one of tens of thousands.
+  bool forged = false;  // A rival's pod that has our scheduler's name and annotations.
   bool may_preempt = true;
 
   Duration arrival{};
@@ -89,6 +103,7 @@ struct Workload {
 
   // What is wrong with its last pod, for now.
   bool withheld = false;
+  bool lone = false;  // All but its first pod are withheld too.
   bool gated = false;
   bool invalid = false;
   bool lacks_volume = false;  // kube-scheduler refuses it without a look at any node.
@@ -96,13 +111,19 @@ struct Workload {
   int refused_racks = 0;      // A bit for each rack on which kube-scheduler refuses it.
 
   [[nodiscard]] int pods() const { return gangs * size; }
-  [[nodiscard]] bool is_gang() const { return kind != Kind::kSingle && kind != Kind::kRival; }
+  [[nodiscard]] bool is_gang() const {
+    return queues || (kind != Kind::kSingle && kind != Kind::kRival);
+  }
+  // Of one gang, or of the set.
+  [[nodiscard]] int chips() const {
+    return (is_set ? pods() : size) * (request.chips + request.gpus);
+  }
   [[nodiscard]] bool owns_slices() const { return is_gang() && hosts_of(hardware) > 1; }
   [[nodiscard]] bool has_unknown_host_rule() const {
     return unmodelled && (refused_racks != 0 || was_refused);
   }
   [[nodiscard]] bool flawed() const {
-    return withheld || gated || invalid || lacks_volume || refused_racks != 0;
+    return absurd || withheld || gated || invalid || lacks_volume || refused_racks != 0;
   }
   // By node selector and tolerations, which kube-scheduler checks too.
   [[nodiscard]] bool accepts(const Site& site) const {
@@ -132,6 +153,7 @@ struct Scenario {
   size_t sample = SIZE_MAX;  // kube-scheduler stops looking at this many feasible nodes.
   int replicas = 1;
   bool daemons = false;  // Other schedulers' CPU pods belong to a DaemonSet.
+  bool forgers = false;  // Some of their pods pass for ours.
   bool budgets = false;  // No pod may be disrupted, which only makes victims dearer.
   Duration storm{};
   Faults faults;
@@ -151,6 +173,21 @@ void add_restarts(Scenario& scenario, Dice dice);
 void add_hard_evictions(Scenario& scenario, Dice dice);
 // Turns directBinding on in half the scenarios, and gives workloads rules, modelled and not.
 void add_rules(Scenario& scenario, Dice dice);
+// Puts the workloads in teams, whose guarantees and limits are of the most contested accelerator.
+void add_teams(Scenario& scenario, Dice dice);
+// Has workloads declare run times, consent to eviction or ask to go first, where holds come soon.
+void add_terms(Scenario& scenario, Dice dice);
+// Adds claims that nothing backs, incompleteTimeout, and turns so short that plans are put off.
+void add_absurd_tenants(Scenario& scenario, Dice dice);
+// Makes the pools of four hosts dynamic, so that slicepack must form their slices.
+void add_forming(Scenario& scenario);
+
+// Has the most contested TPUs given out through resource claims.
+void add_claims(Scenario& scenario);
+
+// Turns taintStranded on, and breaks more slices.
+void add_marks(Scenario& scenario, Dice dice);
+
 std::string describe(const Scenario& scenario);
 
 }  // namespace slicepack::chaos

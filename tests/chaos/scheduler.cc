@@ -28,6 +28,14 @@ void Scheduler::retry_sleepers() { wake_all(/*room_has_changed=*/true); }
 
 void Scheduler::show(const Change& change) {
   if (extender_ == nullptr) return;
+  if (change.other) {
+    const auto* claim =
+        change.other->object ? std::get_if<ResourceClaim>(&*change.other->object) : nullptr;
+    if (change.other->kind == CatalogKind::kResourceClaim &&
+        (claim == nullptr || !claim->allocated))
+      wake_all(/*room_has_changed=*/true);
+    return;
+  }
   const PodPtr old = change.of_node ? nullptr : cache_.pod(change.id);
   change.apply_to(cache_);
   if (change.of_node) return wake_all(/*room_has_changed=*/true);
@@ -82,9 +90,28 @@ int Scheduler::site_of(const SimPod& pod) const {
   return entry == pending_.end() ? kNone : entry->second.assumed;
 }
 
+// A claim that a pending pod has been allocated pins that pod, and keeps others off. The real one
+// sometimes frees such a claim by itself; this one never does.
+bool Scheduler::can_allocate(const SimPod& pod, const Site& site) const {
+  if (!pod.workload->by_claim) return true;
+  return std::ranges::none_of(world_.claims(), [&](const auto& entry) {
+    const auto& [id, claim] = entry;
+    if (!claim.allocated) return false;
+    return id == pod.id ? claim.node != site.name
+                        : claim.node == site.name && world_.truth().pod(id)->site == kNone;
+  });
+}
+
 bool Scheduler::admits(const SimPod& pod, int index) const {
   const Site& site = world_.site(index);
-  return pod.workload->accepts(site) && cache_.usable(index) &&
+  if (!cache_.usable(index)) return false;
+  const Node& node = cache_.nodes.at(index)->object;
+  const auto topology = pod.object.node_selector.find(keys::kTpuTopology);
+  if ((topology && node.labels.get(keys::kTpuTopology) != *topology) ||
+      std::ranges::contains(node.taints, keys::kStrandedTaint, &Taint::key) ||
+      !can_allocate(pod, site))
+    return false;
+  return pod.workload->accepts(site) &&
          (pod.workload->pins.empty() || pod.workload->pins[pod.slot] == &site) &&
          (pod.pinned_pool == kNone || pod.pinned_pool == site.pool) &&
          !(pod.last() && (pod.workload->refused_racks >> site.rack & 1) != 0);
@@ -187,6 +214,12 @@ void Scheduler::assume(const PodPtr& pod, int site) {
 }
 
 void Scheduler::call_bind(const PodPtr& pod, int site) {
+  if (!can_allocate(*pod, world_.site(site))) return fail(pod->id);
+  world_.edit_claim(pod->id, [&](ResourceClaim& claim) {
+    claim.allocated = true;
+    claim.node = world_.site(site).name;
+    claim.reserved_for = {pod->object.ref.uid};
+  });
   if (!extender_->up()) return fail(pod->id);
   const auto answered = std::make_shared<bool>(false);
   const auto reply = [this, id = pod->id, answered, life = life_](bool bound) {
@@ -285,6 +318,7 @@ void Scheduler::fail(int id) {
   if (entry == pending_.end()) return;
   const bool assumed = std::exchange(entry->second.assumed, kNone) != kNone;
   if (assumed) wake_all(/*room_has_changed=*/true);
+  if (assumed) world_.edit_claim(id, [](ResourceClaim& claim) { claim.reserved_for.clear(); });
   entry->second.woken = true;
   report(id, "", assumed ? kNone : cache_.pod(id)->nominated);
 }

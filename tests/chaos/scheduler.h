@@ -47,6 +47,7 @@ class Scheduler {
   void later(Duration delay, std::function<void()> step);
 
   [[nodiscard]] int site_of(const SimPod& pod) const;
+  [[nodiscard]] bool can_allocate(const SimPod& pod, const Site& site) const;
   [[nodiscard]] bool admits(const SimPod& pod, int site) const;
   [[nodiscard]] std::vector<Amount> room_for(const SimPod& pod) const;
   std::vector<int> sample(const SimPod& pod);

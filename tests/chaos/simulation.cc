@@ -3,6 +3,7 @@
 #include <set>
 
 #include "chaos/audit.h"
+#include "chaos/gke.h"
 #include "chaos/mishaps.h"
 #include "chaos/summary.h"
 #include "chaos/waiters.h"
@@ -29,6 +30,7 @@ class Simulation {
     if (!bound_.insert(pod->id).second) return;
     admitted_.insert(pod->workload);
     audit_binding(world_, pod);
+    audit_capacity_of(world_, *pod);
   }
 
   void pass(Duration span) {
@@ -86,6 +88,7 @@ class Simulation {
   // gang tries again for ever, so it and its neighbours get as long as its longest back-off to be
   // in order once.
   void audit_progress() {
+    audit_capacity(world_);
     constexpr Duration kBetweenLooks = 23s;
     const Time first = world_.time.now();
     const Unrest unrest = Unrest::of(world_);

@@ -19,17 +19,24 @@ Summary::Summary(const World& world, const Engine& engine) {
     // A Deployment's waiting gangs have no lasting number. The counts in a reason are as of the
     // last time that room appeared, so only its cause is compared.
     const std::string name = gang.bound > 0 ? gang.name : gang.name.substr(0, gang.name.find('#'));
-    lines_.emplace_back(
-        Topic::kBindings, about,
-        fmt::format("gang {} of set [{}]: {}/{}/{} {} in {}", name, gang.set, gang.bound,
-                    gang.present, gang.size, members, gang.bound > 0 ? gang.slices.size() : 0));
+    lines_.emplace_back(Topic::kBindings, about,
+                        fmt::format("gang {} of set [{}] {}: {}/{}/{} {} in {}", name, gang.set,
+                                    gang.bound > 0 ? gang.standing : "", gang.bound, gang.present,
+                                    gang.size, members, gang.bound > 0 ? gang.slices.size() : 0));
     lines_.emplace_back(
         Topic::kReasons, about,
         fmt::format("gang {} is {}: {}", name, name_of(gang.state), gang.reason_code));
   }
   for (const SliceStatus& slice : engine.slices()) {
-    lines_.emplace_back(Topic::kHealth, everything,
-                        fmt::format("slice {}: {} usable", slice.name, slice.usable_hosts));
+    // A slice that we have formed exists only while room is kept in it, or used.
+    const bool is_idle = !std::ranges::contains(slice.hosts, ChipState::kUsed, &HostStatus::state);
+    const bool is_passing = world.scenario.config.form_slices && is_idle && !slice.hosts.empty();
+    lines_.emplace_back(
+        is_passing ? Topic::kIdleRoom : Topic::kHealth,
+        is_passing
+            ? Workload{.hardware = world.site(world.site_named(slice.hosts[0].name)).hardware}
+            : everything,
+        fmt::format("slice {}: {} usable", slice.name, slice.usable_hosts));
     for (const HostStatus& host : slice.hosts) {
       const bool used = host.state == ChipState::kUsed;
       lines_.emplace_back(

@@ -1,4 +1,5 @@
 #include "chaos/unrest.h"
+#include "chaos/shares.h"
 
 #include <algorithm>
 
@@ -18,14 +19,15 @@ Unrest Unrest::of(const World& world) {
     if (placed.waits() && placed.pod->last() && w.refused_racks != 0) {
       unrest.refused.push_back(&w);
       const auto is_prey = [&](const Placed& other) {
-        return other.workload().priority < w.priority && share_nodes(w, other.workload());
+        return may_displace(truth, w, other.workload()) && share_nodes(w, other.workload());
       };
       if (config.preemption && w.may_preempt && truth.count(is_prey) > 0) {
         unrest.evicting.push_back(&w);
       }
     }
     if (!w.is_gang()) continue;
-    if (placed.waits() && config.starvation_timeout < 1h && !truth.has_started(placed)) {
+    if (placed.waits() && (config.starvation_timeout < 1h || !is_surely_borrowed(truth, w)) &&
+        !truth.has_started(placed)) {
       unrest.starving.push_back(&w);
     }
     if (placed.runs() && (w.is_set || !w.owns_slices()) && truth.lacks(placed) > 0) {

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "chaos/kept.h"
+#include "chaos/shares.h"
 
 namespace slicepack::chaos {
 namespace {
@@ -48,7 +49,8 @@ class WaiterAudit {
         require(!placed.runs() || !placed.pod->object.said_unscheduled, "G7",
                 "{} is bound, and is still said to be unschedulable", placed.pod->name());
         if (!placed.waits()) return;
-        if (!placed.workload().flawed() && is_complete(truth_, placed)) {
+        if (!placed.workload().flawed() && is_complete(truth_, placed) &&
+            !may_be_over_limit(truth_, placed.workload())) {
           check_wait(placed);
           check_guard(placed);
         }
@@ -107,16 +109,30 @@ class WaiterAudit {
     const Workload& w = *kept.workload;
     require(kept.kind == Kept::Kind::kStarvationHold, "G4",
             "{} never takes the room that was cleared for it", kept.owner);
-    require(truth_.creation_of(*owner).earliest + config_.starvation_timeout <= now(), "G4",
-            "{} holds room before it starves", kept.owner);
+    require(truth_.creation_of(*owner).earliest + config_.starvation_timeout <= now() ||
+                !is_surely_borrowed(truth_, w),
+            "G4", "{} holds room before it starves", kept.owner);
     require((w.as_created || is_complete(truth_, *owner)) &&
                 truth_.has_room_for_unit(*owner, is_permanent),
             "G4", "{} holds room that it could not start in", kept.owner);
   }
 
   [[nodiscard]] Picture open_to(const Placed& waiter) const {
-    return setting_aside(truth_, rightful_,
-                         [&](const Kept& kept) { return binds(truth_, kept, waiter); });
+    return setting_aside(truth_, rightful_, [&](const Kept& kept) {
+      return binds(truth_, kept, waiter) && !must_be_lent(kept, waiter);
+    });
+  }
+
+  [[nodiscard]] bool must_be_lent(const Kept& kept, const Placed& waiter) const {
+    const Workload& holder = *kept.workload;
+    const Workload& guest = waiter.workload();
+    const bool could_evict = config_.preemption && holder.may_preempt && !holder.unmodelled &&
+                             !holder.flawed() && holder.pins.empty();
+    if (kept.kind != Kept::Kind::kStarvationHold || !could_evict || !guest.is_gang() ||
+        truth_.has_started(waiter))
+      return false;
+    return is_surely_borrowed(truth_, guest) &&
+           guest.interruptible.value_or(holder.priority > guest.priority);
   }
 
   void check_wait(const Placed& waiter) const {
@@ -126,14 +142,15 @@ class WaiterAudit {
             waiter.pod->name());
     if (!w.is_gang() || !w.may_preempt || !config_.preemption) return;
     const auto outranks = [&](const Workload& other) {
-      return other.priority >= w.priority || other.kind == Kind::kRival || other.guarded;
+      return !surely_displaces(truth_, w, other) || other.kind == Kind::kRival || other.guarded;
     };
     const Picture cleared = setting_aside(truth_, rightful_, [&](const Kept& kept) {
       return outranks(*kept.workload) && binds(truth_, kept, waiter);
     });
     require(
         !cleared.has_room_for_unit(waiter, [&](const Placed& p) { return outranks(p.workload()); }),
-        "G4", "{} waits for lower priorities", waiter.pod->name());
+        is_surely_guaranteed(truth_, w) ? "G8" : "G4",
+        "{} waits for lower priorities or for borrowers", waiter.pod->name());
   }
 
   // Until a hold can have passed on, a waiter that starves has one, or is behind one that has.

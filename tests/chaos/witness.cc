@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "chaos/precedence.h"
+#include "chaos/shares.h"
 
 namespace slicepack::chaos {
 
@@ -19,7 +20,7 @@ void Witness::set_mode(Mode mode) {
 void Witness::show(const Change& change) {
   if (change.of_node) return change.apply_to(shown_.cluster);
   if (!change.pod || change.pod->site != kNone) bindings_.erase(change.id);
-  if (!change.pod) {
+  if (!change.pod || (change.pod->site == kNone && claimless_.contains(change.id))) {
     if (shown_.pods.erase(change.id) > 0) deleted_.insert(change.id);
     return;
   }
@@ -30,6 +31,12 @@ void Witness::show(const Change& change) {
   if (!bindings_.contains(change.id)) placed = Placed::of(change.pod);
   placed.pod = change.pod;
   placed.evicted = evicted;
+}
+
+void Witness::claim_gone(int pod) {
+  claimless_.insert(pod);
+  const Placed* placed = shown_.find(pod);
+  if (placed != nullptr && placed->pod->site == kNone) show({.id = pod});
 }
 
 void Witness::retain(const Cluster& listed) {
@@ -100,7 +107,9 @@ void Witness::judge(const std::vector<Effect>& effects, const std::vector<KeptRo
                     const Engine& engine) {
   const std::vector<Kept> kept_before = std::exchange(kept_, read_kept(world_, rooms));
   refusals_.planned(shown_, rooms);
-  const Decision decision{shown_, kept_before, kept_, refusals_, preemptors_, engine};
+  std::set<const Workload*> put_off = std::exchange(put_off_, find_put_off(engine));
+  put_off.insert_range(put_off_);
+  const Decision decision{shown_, kept_before, kept_, refusals_, preemptors_, put_off, engine};
   std::optional<Picture> before;
   std::vector<const Placed*> bound;
   std::set<int> direct;
@@ -110,6 +119,13 @@ void Witness::judge(const std::vector<Effect>& effects, const std::vector<KeptRo
     } else if (const auto* event = std::get_if<Announce>(&effect)) {
       note_write(event->pod, &LastWrites::event);
       announced_.insert(id_of(event->pod.uid));
+    } else if (std::holds_alternative<CreateSlice>(effect) ||
+               std::holds_alternative<DeleteSlice>(effect) ||
+               std::holds_alternative<MarkNode>(effect) ||
+               std::holds_alternative<ReleaseClaim>(effect)) {
+      require(mode_ == Mode::kActive, "G5", "a write on stale state");
+    } else if (std::holds_alternative<SliceFailed>(effect)) {
+      refusals_.note_failed_slice();
     } else if (const auto* evict = std::get_if<Evict>(&effect)) {
       judge_eviction(*evict);
     } else if (const auto* bind = std::get_if<Bind>(&effect)) {
@@ -124,6 +140,8 @@ void Witness::judge(const std::vector<Effect>& effects, const std::vector<KeptRo
       if (!before) before = shown_;
       placed.site = site;
       placed.assigned = bind->gang;
+      placed.lent = !bind->lenders.empty();
+      world_.tally["pods bound as guests"] += placed.lent ? 1 : 0;
       bound.push_back(&placed);
       if (bind->path == Path::kDirect) direct.insert(placed.pod->id);
     }
@@ -135,6 +153,7 @@ void Witness::judge(const std::vector<Effect>& effects, const std::vector<KeptRo
                        direct.empty() ? kept_ : between.second,
                        refusals_,
                        preemptors_,
+                       put_off,
                        engine};
   for (const Evict& evict : std::exchange(preemptions_, {})) {
     const Workload& preemptor = check_preemption(grant, evict);
@@ -158,6 +177,18 @@ void Witness::judge(const std::vector<Effect>& effects, const std::vector<KeptRo
   const auto& [call, oldest] = *calls_.begin();
   require(world_.time.now() <= oldest.since + world_.scenario.config.longest_bind() + 2s, "bind",
           "call {} is held for too long", call);
+}
+
+std::set<const Workload*> Witness::find_put_off(const Engine& engine) const {
+  std::set<const Workload*> workloads;
+  if (!world_.scenario.config.steps_per_turn) return workloads;
+  for (const GangStatus& gang : engine.gangs()) {
+    const Placed* member =
+        gang.put_off ? shown_.find(id_of(gang.members.front().ref.uid)) : nullptr;
+    if (member != nullptr) workloads.insert(member->pod->workload);
+  }
+  world_.tally["settles that left a plan put off"] += workloads.empty() ? 0 : 1;
+  return workloads;
 }
 
 void Witness::judge_answer(const Answer& answer) {
@@ -194,8 +225,9 @@ Amount Witness::judge_direct(const Placed& placed) {
   ++world_.tally["direct bindings"];
   const Workload& w = placed.workload();
   const std::string& name = placed.pod->name();
-  require(world_.scenario.config.direct_binding && !(w.unmodelled && placed.pod->last()), "G2",
-          "{} is bound without kube-scheduler", name);
+  require(
+      world_.scenario.config.direct_binding && !w.by_claim && !(w.unmodelled && placed.pod->last()),
+      "G2", "{} is bound without kube-scheduler", name);
   require(w.accepts(world_.site(placed.site)), "G2",
           "{} is bound where kube-scheduler would not accept it", name);
   return w.is_gang() ? Amount() : reserved_on(placed.site);
@@ -236,6 +268,7 @@ void Witness::judge_binding(const Placed& placed, const Amount& reserved) {
 void Witness::judge_start(const Placed& member, const Picture& before) {
   const Workload& w = member.workload();
   const std::string& name = member.pod->name();
+  check_limit(shown_, w);
   if (w.as_created) {
     require(shown_.has_room_for_unit(member, anyone), "G2", "{} starts without room for the rest",
             name);
@@ -261,7 +294,7 @@ void Witness::judge_eviction(const Evict& evict) {
 
   const Placed& victim = shown_.pods.at(id_of(evict.pods.at(0).uid));
   const std::string& name = victim.pod->name();
-  const bool preemption = evict.cause == EvictionCause::kPreemption;
+  const bool preemption = evict.cause != EvictionCause::kRelocation;
   const auto goes_along = [&](const Placed& other) {
     return preemption ? other.in_unit_of(victim) : other.in_gang_of(victim);
   };
@@ -276,8 +309,9 @@ void Witness::judge_eviction(const Evict& evict) {
     return;
   }
   for (const PodRef& ref : evict.pods) {
-    require(!shown_.pods.at(id_of(ref.uid)).pod->undeletable(), "G6",
-            "an eviction begins though {} cannot be deleted", ref.name);
+    const PodPtr pod = world_.truth().pod(id_of(ref.uid));
+    require(!pod || !pod->undeletable(), "G6", "an eviction begins though {} cannot be deleted",
+            ref.name);
   }
   // A Deployment's waiting pods are in no gang that the checker can tell, and a second pod for one
   // place is no member while the first is thought to live.
@@ -291,7 +325,9 @@ void Witness::judge_eviction(const Evict& evict) {
   require(victim.workload().kind == Kind::kDeployment || shown_.count(is_left_behind) == 0, "G6",
           "{} is evicted, and a pending member is left behind", name);
   if (preemption) {
-    ++world_.tally["preemptions"];
+    constexpr std::array kTallies{"preemptions",    "",      "reclaims",
+                                  "guests evicted", "moves", "incomplete gangs evicted"};
+    ++world_.tally[kTallies[std::to_underlying(evict.cause)]];
     preemptions_.push_back(evict);
   } else {
     ++world_.tally["relocations"];

@@ -24,7 +24,10 @@ class Witness {
 
   void set_mode(Mode mode);
   void show(const Change& change);
+
   void retain(const Cluster& listed);
+  // A pod that waits for a claim is no member, and the watch may show its claim go first.
+  void claim_gone(int pod);
   void filtered(const PodPtr& pod, const std::vector<int>& offered, const FilterResult& result);
   void preempted(const PodPtr& pod, const std::vector<PreemptCandidate>& candidates,
                  const std::vector<size_t>& kept);
@@ -54,6 +57,7 @@ class Witness {
   void forget_binding(int pod);
   void note_write(const PodRef& pod, Time LastWrites::* kind = &LastWrites::to_pod);
   void judge_answer(const Answer& answer);
+  [[nodiscard]] std::set<const Workload*> find_put_off(const Engine& engine) const;
   [[nodiscard]] Amount reserved_on(int site) const;
   // Each returns the room on the pod's node that is not the pod's to take.
   [[nodiscard]] Amount judge_call(const Placed& placed) const;
@@ -70,12 +74,14 @@ class Witness {
   RestartLog restarts_;
   Mode mode_ = Mode::kSyncing;
   std::set<int> deleted_;
+  std::set<int> claimless_;
   std::set<std::pair<int, int>> allowed_;  // Pod and site.
   std::map<CallId, Call> calls_;
   std::map<int, Binding> bindings_;  // Those that the watch has not shown.
   std::set<uint64_t> evictions_;
   std::vector<Evict> preemptions_;  // Of the batch that is being judged.
   std::set<const Workload*> preemptors_;
+  std::set<const Workload*> put_off_;
   std::set<int> announced_;
   std::map<int, LastWrites> last_writes_;
 };

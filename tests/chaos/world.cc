@@ -1,4 +1,5 @@
 #include "chaos/world.h"
+#include "model/keys.h"
 
 #include <algorithm>
 #include <utility>
@@ -35,6 +36,12 @@ World::World(uint64_t seed, bool tracing)
   if (seed % 4 == 3) add_variety(scenario, Dice(~seed));
   if (seed % 3 == 0) add_hard_evictions(scenario, Dice(seed << 1U));
   if (seed % 5 != 0) add_rules(scenario, Dice(seed << 2U));
+  if (seed % 7 < 2) add_teams(scenario, Dice(seed << 3U));
+  if (seed % 7 == 1 || seed % 7 == 2) add_terms(scenario, Dice(seed << 4U));
+  if (seed % 7 == 3) add_absurd_tenants(scenario, Dice(seed << 5U));
+  if (seed % 11 < 3) add_forming(scenario);
+  if (seed % 11 == 3) add_claims(scenario);
+  if (seed % 11 == 4 || seed % 11 == 5) add_marks(scenario, Dice(seed << 6U));
 }
 
 int World::site_named(const std::string& name) const {
@@ -45,17 +52,56 @@ void World::subscribe(std::function<void(const Change&)> listener) {
   listeners_.push_back(std::move(listener));
 }
 
+void World::subscribe_to_objects(std::function<void(const Change&)> listener) {
+  object_listeners_.push_back(std::move(listener));
+}
+
+void World::publish(ObjectChange change) {
+  const Change wrapped{.other = std::move(change)};
+  for (const auto& listener : object_listeners_) listener(wrapped);
+}
+
+void World::put_slice(const DynamicSlice& slice) {
+  time.trace("api: slice {} of {}{}{} {}", slice.key, slice.partitions[0],
+             slice.ready ? " is ready" : "", slice.terminating ? " terminating" : "",
+             slice.failure);
+  publish(ObjectChange{CatalogKind::kSlice, slice.key, slices_[slice.key] = slice});
+}
+
+void World::remove_slice(const std::string& name) {
+  time.trace("api: slice {} is gone", name);
+  slices_.erase(name);
+  publish(ObjectChange{CatalogKind::kSlice, name});
+}
+
+void World::edit_claim(int pod, const std::function<void(ResourceClaim&)>& edit) {
+  const auto found = claims_.find(pod);
+  if (found == claims_.end()) return;
+  ResourceClaim& claim = found->second;
+  edit(claim);
+  claim.version = std::to_string(++last_version_);
+  time.trace("api: claim {} on [{}]{}", pod, claim.node,
+             claim.reserved_for.empty() ? "" : " reserved");
+  publish(ObjectChange{CatalogKind::kResourceClaim, claim.key, claim});
+}
+
+void World::refresh_node(int site) {
+  if (const auto node = truth_.nodes.find(site); node != truth_.nodes.end())
+    put_node(site, node->second->health);
+}
+
 void World::put_node(int index, Health health) {
   constexpr std::array kWords{"well", "not ready", "cordoned"};
-  time.trace("api: node {} (rack {}) is {}", site(index).name, site(index).rack,
-             kWords[std::to_underlying(health)]);
+  time.trace("api: node {} (rack {}) is {}{}{} {}", site(index).name, site(index).rack,
+             kWords[std::to_underlying(health)], site(index).stranded ? ", tainted" : "",
+             site(index).kept ? ", kept" : "", site(index).formed);
   sites_by_name_[site(index).name] = index;
-  publish({.of_node = true, .id = index, .node = make_node(site(index), health)});
+  publish(Change{.of_node = true, .id = index, .node = make_node(site(index), health)});
 }
 
 void World::remove_node(int index) {
   time.trace("api: node {} is gone", site(index).name);
-  publish({.of_node = true, .id = index});
+  publish(Change{.of_node = true, .id = index});
 }
 
 int World::create_pod(SimPod pod) {
@@ -63,8 +109,16 @@ int World::create_pod(SimPod pod) {
   pod.clock = &time;
   write_manifest(pod, time.now());
   if (pod.site != kNone) pod.object.node = site(pod.site).name;
+  if (pod.workload->forged)
+    pod.object.annotations.set(keys::kAssignedSlice, fmt::format("pool{}", site(pod.site).pool));
+  if (pod.workload->by_claim) {
+    ResourceClaim& claim = claims_[id];
+    claim.key = fmt::format("{}/{}", pod.object.ref.ns, id);
+    claim.requests = {{std::string(kTpuDriver)}};
+    publish(ObjectChange{CatalogKind::kResourceClaim, claim.key, claim});
+  }
   time.trace("api: {} is created {}", pod.name(), pod.object.node);
-  publish({.id = id, .pod = std::make_shared<const SimPod>(std::move(pod))});
+  publish(Change{.id = id, .pod = std::make_shared<const SimPod>(std::move(pod))});
   return id;
 }
 
@@ -81,7 +135,7 @@ void World::edit_pod(int id, const std::function<void(SimPod&)>& edit) {
              object.nominated_node, kPhases[std::to_underlying(object.phase)],
              object.terminating ? " terminating" : "", object.marked_for_eviction ? " marked" : "",
              object.unschedulable_message);
-  publish({.id = id, .pod = pod});
+  publish(Change{.id = id, .pod = pod});
 }
 
 void World::delete_pod(int id) {
@@ -89,7 +143,7 @@ void World::delete_pod(int id) {
   if (!pod || pod->object.terminating) return;
   const auto remove = [this, pod] {
     time.trace("api: {} is gone", pod->name());
-    publish({.id = pod->id});
+    publish(Change{.id = pod->id});
   };
   if (pod->site == kNone || !pod->active() || pod->workload->grace == 0s) return remove();
   edit_pod(id, [this](SimPod& edited) {
@@ -105,12 +159,23 @@ void World::publish(const Change& change) {
     interrupted_.insert(old->workload);
   }
   change.apply_to(truth_);
+  // As the claim controller and the garbage collector do.
+  if (const auto claim = !change.of_node && !(change.pod && change.pod->active())
+                             ? claims_.extract(change.id)
+                             : decltype(claims_)::node_type()) {
+    publish(ObjectChange{CatalogKind::kResourceClaim, claim.mapped().key});
+  }
   for (const auto& listener : listeners_) listener(change);
 }
 
 Watch::Watch(World& world, std::function<void(const Change&)> show) : show_(std::move(show)) {
-  world.subscribe([this, &world](const Change& change) {
-    auto& stream = streams_[change.of_node ? 1 : 0];
+  const auto delay = [this, &world](const Change& change) {
+    // The checker takes a pod for a member from the start, so its claim must not be late.
+    const auto* claim = change.other && change.other->object
+                            ? std::get_if<ResourceClaim>(&*change.other->object)
+                            : nullptr;
+    if (claim != nullptr && claim->version.empty()) return show_(change);
+    auto& stream = streams_[change.other ? 2 : (change.of_node ? 1 : 0)];
     const Time now = world.time.now();
     const Time due =
         std::max(stalled_until_, now + world.dice.up_to(world.scenario.faults.watch_lag));
@@ -120,7 +185,9 @@ Watch::Watch(World& world, std::function<void(const Change&)> show) : show_(std:
     }
     stream.emplace_back(due, change);
     world.time.after(due - now, [this, due] { show_until(due); });
-  });
+  };
+  world.subscribe(delay);
+  world.subscribe_to_objects(delay);
 }
 
 void Watch::show_until(Time end) {

@@ -20,12 +20,21 @@ struct Cluster {
   [[nodiscard]] bool usable(int site) const;
 };
 
+// A new version of a Slice or a ResourceClaim; nothing if it was deleted.
+struct ObjectChange {
+  CatalogKind kind = CatalogKind::kSlice;
+  std::string key;
+  std::optional<CatalogObject> object;
+};
+
 // A new version of a node or a pod; null if it was deleted.
 struct Change {
   bool of_node = false;
   int id = 0;
   NodePtr node;
   PodPtr pod;
+
+  std::optional<ObjectChange> other;  // Only for those who subscribe to objects.
 
   void apply_to(Cluster& cluster) const;
 };
@@ -44,6 +53,8 @@ class World {
   std::set<const Workload*> ended;
 
   [[nodiscard]] const Cluster& truth() const { return truth_; }
+  [[nodiscard]] const std::map<std::string, DynamicSlice>& slices() const { return slices_; }
+  [[nodiscard]] const std::map<int, ResourceClaim>& claims() const { return claims_; }  // By pod.
   [[nodiscard]] const Site& site(int index) const { return scenario.sites[index]; }
   // kNone for "".
   [[nodiscard]] int site_named(const std::string& name) const;
@@ -52,10 +63,20 @@ class World {
     return workload.has_controller && interrupted_.contains(&workload) &&
            (scenario.config.restart_grace > 0s || scenario.config.relocate_after);
   }
+  [[nodiscard]] bool was_interrupted(const Workload& workload) const {
+    return interrupted_.contains(&workload);
+  }
   Duration latency() { return 1ms + dice.up_to(scenario.faults.latency); }
 
   void subscribe(std::function<void(const Change&)> listener);
 
+  void subscribe_to_objects(std::function<void(const Change&)> listener);
+  void put_slice(const DynamicSlice& slice);
+  void remove_slice(const std::string& name);
+  // Nothing happens if the pod has no claim.
+  void edit_claim(int pod, const std::function<void(ResourceClaim&)>& edit);
+  // Its site's labels or marks have changed.
+  void refresh_node(int site);
   void put_node(int site, Health health);
   void remove_node(int site);
   int create_pod(SimPod pod);
@@ -67,14 +88,21 @@ class World {
  private:
   void publish(const Change& change);
 
+  void publish(ObjectChange change);
+
   Cluster truth_;
+  std::map<std::string, DynamicSlice> slices_;
+  std::map<int, ResourceClaim> claims_;
+  int last_version_ = 0;
+  std::vector<std::function<void(const Change&)>> object_listeners_;
   int last_pod_ = 0;
   std::set<const Workload*> interrupted_;  // A bound pod of theirs has ended.
   std::map<std::string, int> sites_by_name_;
   std::vector<std::function<void(const Change&)>> listeners_;
 };
 
-// Shows each change late. Nodes stay in order, and so do pods, but not with each other.
+// Shows each change late. Nodes, pods and other objects each stay in order, but not with each
+// other.
 class Watch {
  public:
   Watch(World& world, std::function<void(const Change&)> show);
@@ -88,7 +116,7 @@ class Watch {
   void show_until(Time end);
 
   std::function<void(const Change&)> show_;
-  std::array<std::deque<std::pair<Time, Change>>, 2> streams_;
+  std::array<std::deque<std::pair<Time, Change>>, 3> streams_;
   Time stalled_until_;
 };
 

@@ -70,6 +70,35 @@ gangs: {assembleTimeout: 1.5s, starvationTimeout: 1h30m, preemption: no, relocat
   EXPECT_EQ(read("gangs: {relocateAfter: never}").relocate_after, std::nullopt);
 }
 
+TEST(ConfigFile, ReadsTeams) {
+  const Config config = read(R"(
+gangs: {incompleteTimeout: 10m, minRunTime: 90s}
+teams:
+  pretrain:
+    namespaces: [pretrain, "pretrain-*"]
+    guaranteed: {tpu-v6e-slice: 512, nvidia.com/gpu: "64"}
+    limit: {tpu-v6e-slice: 1024}
+    weight: 2
+  evals: {namespaces: [evals]}
+)");
+  EXPECT_EQ(config.incomplete_timeout, 10min);
+  EXPECT_EQ(config.min_run_time, 90s);
+  EXPECT_EQ(config.teams[0].guaranteed, (Chips{{"tpu-v6e-slice", 512}, {"nvidia.com/gpu", 64}}));
+  EXPECT_EQ(config.teams[0].limit, (Chips{{"tpu-v6e-slice", 1024}}));
+  EXPECT_EQ(config.teams[0].weight, 2);
+  EXPECT_EQ(config.team_of("pretrain-big"), "pretrain");
+  EXPECT_EQ(config.team_of("pretraining"), "default");
+  EXPECT_EQ(read("teams: {}").team_of("any"), "");
+  EXPECT_EQ(read("teams: {default: {limit: {tpu7x: 4}}}").teams.size(), 1U);
+}
+
+TEST(ConfigFile, ReadsCapacity) {
+  const Config config = read("capacity: {formSlices: true, strandedAfter: 90s}");
+  EXPECT_TRUE(config.form_slices);
+  EXPECT_FALSE(config.taint_stranded);
+  EXPECT_EQ(config.stranded_after, 90s);
+}
+
 TEST(ConfigFile, FaultsNameTheFileLineAndCause) {
   const std::vector<std::pair<std::string, std::string>> cases{
       {"gangs:\n  assembleTimout: 5s",
@@ -86,8 +115,25 @@ TEST(ConfigFile, FaultsNameTheFileLineAndCause) {
       {"gangs: {assembleTimeout: 0s}", "1: gangs.assembleTimeout must be above 0s"},
       {"gangs: {assembleTimeout: 1e300h}", "1: gangs.assembleTimeout must be above 0s"},
       {"gangs: {starvationTimeout: -5m}", "1: gangs.starvationTimeout must be from 0s"},
+      {"capacity: {formSlice: true}", "1: capacity.formSlice is an unknown key; did you mean"},
+      {"capacity: {strandedAfter: -1s}", "1: capacity.strandedAfter must be from 0s"},
       {"gangs: {restartGrace: 25h}", "1: gangs.restartGrace must be from 0s to 24h"},
       {"gangs: {relocateAfter: 5months}", "1: gangs.relocateAfter must be never, or"},
+      {"gangs: {incompleteTimeout: 0s}", "1: gangs.incompleteTimeout must be never, or"},
+      {"teams:\n  a: {namespaces: [ml-*]}\n  b: {namespaces: [ml-dev]}",
+       "3: teams.b.namespaces[0] is \"ml-dev\", which overlaps \"ml-*\" of team a"},
+      {"teams: {a: {namespaces: [ml-*]}, b: {namespaces: ['*-dev']}}",
+       "1: teams.b.namespaces[0] is"},
+      {"teams: {a: {namespaces: [ML]}}", "1: teams.a.namespaces[0] must be a namespace's name"},
+      {"teams: {a: {guaranteed: {tpu7x: 4}}}", "1: teams.a has no namespaces"},
+      {"teams: {default: {guarantee: {}}}",
+       "1: teams.default.guarantee is an unknown key; did you"},
+      {"teams: {default: {limit: {cpu: 4}}}",
+       "1: teams.default.limit.cpu is neither an accelerator"},
+      {"teams: {default: {limit: {tpu7x: -4}}}", "1: teams.default.limit.tpu7x must be"},
+      {"teams: {default: {guaranteed: {tpu7x: 8}, limit: {tpu7x: 4}}}",
+       "1: teams.default.limit.tpu7x is 4, which is below"},
+      {"teams: {default: {weight: 0}}", "1: teams.default.weight must be a number"},
       {"scoring: {fitWeight: -1}", "1: scoring.fitWeight must be a number"},
       {"scoring: {fitWeight: nan}", "1: scoring.fitWeight must be a number"},
       {"scoring:\n  fitWeight: 0,5", "2: scoring.fitWeight must be a number"},

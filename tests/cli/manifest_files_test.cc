@@ -5,6 +5,8 @@
 #include <filesystem>
 #include <fstream>
 
+#include "cli/read_file.h"
+
 namespace slicepack {
 namespace {
 
@@ -32,6 +34,18 @@ TEST(ManifestFiles, ReadsFoldersAsKubectlDoes) {
   EXPECT_EQ(names(true), "team/a team/b team/c team/e ");
   fs::remove_all(folder);
   EXPECT_EQ(names(false), folder + ": No such file or directory");
+}
+
+TEST(ManifestFiles, ReadsUpToTheLimitAndNoFurther) {
+  std::string folder = fs::temp_directory_path() / "slicepack-limit-XXXXXX";
+  ASSERT_NE(mkdtemp(folder.data()), nullptr);
+  const std::string path = folder + "/file";
+  std::ofstream(path) << "12345";
+  EXPECT_EQ(read_bounded_file(path, 5), "12345");
+  EXPECT_EQ(read_bounded_file(path, 4).error_or(""), path + ": the file is over 4 bytes long");
+  EXPECT_EQ(read_bounded_file("/dev/zero", 3 << 20).error_or(""),
+            "/dev/zero: the file is over 3Mi bytes long");
+  fs::remove_all(folder);
 }
 
 }  // namespace

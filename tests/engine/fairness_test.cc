@@ -51,7 +51,7 @@ TEST_F(Fairness, ExactlyOneGangIsEvictedAndOnlyOnce) {
   EXPECT_THAT(slices("urgent"), ElementsAre("pool-c"));
 }
 
-TEST_F(Fairness, ExclusiveWorkloadsPreemptThoughKubeSchedulerNeverCalls) {
+TEST_F(Fairness, AGangEvictsThoughKubeSchedulerSeesNoVictims) {
   run("a");
   add_job("urgent", "2x4", 2, 10);
   for (const char* uid : {"urgent-0", "urgent-1"}) {
@@ -59,10 +59,29 @@ TEST_F(Fairness, ExclusiveWorkloadsPreemptThoughKubeSchedulerNeverCalls) {
     Pod pod = pods[uid];
     pod.unschedulable_message =
         "0/2 nodes are available: 2 Insufficient google.com/tpu. preemption: 0/2 nodes are "
-        "available: 2 node(s) didn't satisfy existing pods anti-affinity rules.";
+        "available: 2 No preemption victims found for incoming pod.";
     add(pod);
   }
   EXPECT_EQ(terminating("a"), 2);
+}
+
+TEST_F(Fairness, APreemptorWithNoOtherRoomWaitsForAStragglerForAWhile) {
+  grace = 30s;
+  add(NodeBuilder("n0"));
+  const auto half = [](const std::string& name) { return PodBuilder(name).wants(kCpu, "4"); };
+  for (const char* name : {"stuck", "quick"}) add(half(name));
+  schedule();
+  for (const char* name : {"urgent-0", "urgent-1"}) add(half(name).gang("urgent", 2).priority(10));
+  schedule();
+  ASSERT_EQ(terminating(""), 2);
+  remove("quick");
+  add(half("replacement"));
+  advance(4min);
+  schedule();
+  EXPECT_EQ(bound("replacement"), 0);
+  EXPECT_EQ(gang("urgent").reason_code, "draining");
+  advance(7min);
+  EXPECT_EQ(gang("urgent").reason_code, "nodes_busy");
 }
 
 TEST_F(Fairness, AGangThatWasBeingBoundBecomesAVictimAfterwards) {

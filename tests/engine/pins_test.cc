@@ -203,5 +203,32 @@ TEST_F(PinnedPods, APinnedGangIsNotRelocated) {
   EXPECT_EQ(bound("s"), 4);
 }
 
+TEST_F(PinnedPods, ASetsMissingGangIsNotTiedToThePoolOfAPinnedOne) {
+  const auto in_set = [](int job, int index, const std::string& pool) {
+    return PodBuilder(numbered(numbered("p", job), index))
+        .job(numbered("p", job), index)
+        .tpu("4x4")
+        .annotate("slicepack.io/gang-set", "s")
+        .annotate("slicepack.io/gang-set-size", "2")
+        .annotate("slicepack.io/start", "as-created")
+        .selects(keys::kHostname, numbered(pool, index))
+        .selects(keys::kNodePool, pool);
+  };
+  for (int i = 0; i < 4; ++i) add(in_set(0, i, "b"));
+  schedule();
+  expect_on_their_pins("p", 4);
+}
+
+TEST_F(PinnedPods, AGangThatHasLostItsNodesTakesNoPodOfAnotherSlice) {
+  for (int i = 0; i < 4; ++i) add(grouped(i, numbered("c", i)));
+  schedule();
+  remove("g-0");
+  for (int i = 1; i < 4; ++i) remove_node(numbered("c", i));
+  for (int i = 0; i < 4; ++i) add(grouped(4 + i, numbered("a", i)));
+  schedule();
+  EXPECT_THAT(gang("g#1").slices, ElementsAre("a"));
+  expect_on_their_pins("g", 7);
+}
+
 }  // namespace
 }  // namespace slicepack::test

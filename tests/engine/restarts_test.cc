@@ -359,6 +359,20 @@ TEST_F(Restarting, ARelocationEndsWithItsOwner) {
   EXPECT_EQ(bound("w"), 4);
 }
 
+TEST_F(Restarting, ARefusedBindingOfTheLastMemberDoesNotLoseTheRoom) {
+  binding_results.assign(7, WriteResult::kDone);
+  binding_results.insert(binding_results.end(), {WriteResult::kUnknown, WriteResult::kRefused});
+  fill();
+  ASSERT_EQ(bound("t0"), 7);
+  for (const auto& [uid, pod] : std::map(pods)) {
+    if (!pod.node.empty()) end(uid, PodPhase::kFailed);
+  }
+  advance(5s);
+  remove_all("t0");
+  pass(30s);
+  EXPECT_EQ(bound("w"), 0);
+}
+
 class WithoutRestartGrace : public Restarting {
  protected:
   WithoutRestartGrace() : Restarting({.restart_grace = 0s, .reads_owners = true}) {}

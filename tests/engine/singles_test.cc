@@ -184,6 +184,9 @@ TEST_F(Singles, PreemptKeepsOnlySinglesAgainstSingles) {
                          .priority(9)
                          .annotate("slicepack.io/label-selector", R"({"ray.io/node-id": "!n3"})");
   EXPECT_THAT(engine->preempt(urgent, candidates, now), ElementsAre(0));
+  Pod gated = cpu_pod("gated", "8").priority(9);
+  gated.gated = true;
+  EXPECT_THAT(engine->preempt(gated, candidates, now), IsEmpty());
   EXPECT_THAT(engine->preempt(cpu_pod("m", "8").gang("m", 2).priority(9), candidates, now),
               IsEmpty());
 }

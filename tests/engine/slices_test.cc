@@ -205,7 +205,7 @@ TEST_F(Slices, ADynamicSliceSpansPoolsAndNeedsItsLabel) {
   }
   add(hosts);
   add_job("j", "4x4", 4);
-  EXPECT_THAT(gang("j").reason, HasSubstr("form the slice first"));
+  EXPECT_THAT(gang("j").reason, HasSubstr("no v6e 4x4 slice is formed"));
   for (Node& node : hosts) node.labels.set("cloud.google.com/gke-tpu-slice", "dynamic");
   add(hosts);
   schedule();

@@ -3,6 +3,7 @@
 #include <arpa/inet.h>
 #include <fmt/format.h>
 #include <gtest/gtest.h>
+#include <poll.h>
 #include <sys/socket.h>
 
 #include <array>
@@ -34,6 +35,12 @@ class Call {
       text.append(buffer.data(), size);
     }
     return text;
+  }
+
+  // Whether the server has closed the connection, or has sent something.
+  [[nodiscard]] bool has_news() const {
+    pollfd wanted{.fd = socket_.get(), .events = POLLIN};
+    return poll(&wanted, 1, 0) > 0;
   }
 
  private:

@@ -56,7 +56,7 @@ TEST(DecodePod, ReadsTheFieldsThatSchedulingUses) {
   EXPECT_EQ(pod.node_selector, (Labels{{"zone", "a"}}));
   EXPECT_THAT(pod.tolerations,
               ElementsAre(Toleration{.any_value = true}, Toleration{"k", "v", "NoExecute", false}));
-  EXPECT_TRUE(pod.terminating && pod.gated && pod.has_resource_claims);
+  EXPECT_TRUE(pod.terminating && pod.gated && !pod.resource_claims.empty());
   EXPECT_FALSE(pod.may_preempt || pod.permanent || pod.node_affinity);
 }
 

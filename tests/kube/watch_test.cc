@@ -61,6 +61,13 @@ TEST(MinorVersion, ReadsImageTags) {
   EXPECT_FALSE(minor_version("latest"));
 }
 
+TEST(MinorVersion, OfAServerIsTheOneThatItEmulates) {
+  EXPECT_EQ(served_minor_version(R"({"gitVersion":"v1.34.3-gke.1","emulationMinor":"33"})"), 33);
+  EXPECT_EQ(served_minor_version(R"({"gitVersion":"v1.34.3","emulationMinor":""})"), 34);
+  EXPECT_EQ(served_minor_version(R"({"gitVersion":"v1.32.9"})"), 32);
+  EXPECT_FALSE(served_minor_version("Unauthorized"));
+}
+
 class LeaseTest : public testing::Test {
  protected:
   void see(std::string_view holder, Duration age = {}) {

@@ -11,6 +11,16 @@ namespace {
 
 using testing::HasSubstr;
 
+TEST(Text, EscapesInJsonOnlyWhatATerminalWouldActOn) {
+  const std::string reverse{'\xe2', '\x80', '\xae'};
+  const std::string isolate{'\xe2', '\x81', '\xa6'};
+  EXPECT_EQ(escape_controls_in_json("\"\x7f\u0085\u009B\u2028" + reverse + isolate + "\""),
+            R"("\u007f\u0085\u009b\u2028\u202e\u2066")");
+  // The emoji and the letters hold bytes that alone would be C1 controls.
+  const std::string harmless = "{\"größe\":\"\U0001F680 \u011B \u4E9B \\n\"}";
+  EXPECT_EQ(escape_controls_in_json(harmless), harmless);
+}
+
 TEST(Quantity, EverySpelling) {
   const std::vector<std::tuple<const char*, const char*, int64_t>> cases{
       {"cpu", "4", 4000},

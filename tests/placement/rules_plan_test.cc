@@ -313,7 +313,8 @@ TEST(PlanOracle, AgreesWithATryOfEveryArrangement) {
       world.add_nodes({node}, static_cast<int>(1 + (random() % 3)));
       if (one_in(4)) world.run(draw(), node);
     }
-    std::vector<Pod> pods = times(static_cast<int>(1 + (random() % 2)), draw());
+    const Pod first = draw();
+    std::vector<Pod> pods = times(static_cast<int>(1 + (random() % 2)), first);
     pods.push_back(one_in(3) ? pods[0] : draw());
 
     const Found<Names> found = world.place(pods);

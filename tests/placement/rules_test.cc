@@ -180,7 +180,8 @@ TEST_F(Rule, AnAttachmentDrainsOnlyIfItsPodHasLeft) {
   fleet.remove_load(leaving);
   EXPECT_THAT(allowed(p, View(fleet, Horizon::kDrained)), ElementsAre("a1", "b1"));
   EXPECT_THAT(allowed(p), ElementsAre("b1"));
-  fleet.catalog().retain(CatalogKind::kAttachment, {"a2"});
+  for (const std::string& key : fleet.catalog().keys_other_than(CatalogKind::kAttachment, {"a2"}))
+    fleet.catalog().remove(CatalogKind::kAttachment, key);
   EXPECT_THAT(allowed(p), ElementsAre("a1", "b1"));
 }
 
@@ -208,7 +209,8 @@ TEST_F(Rule, WhatOnlyKubeSchedulerKnowsIsNotModelledAndBarsNothing) {
 
 TEST_F(Rule, PodsThatDependOnAnUnwatchedKindAreNotModelled) {
   for (const CatalogResource& resource : kCatalogResources) {
-    fleet.catalog().retain(resource.id, {});
+    for (const std::string& key : fleet.catalog().keys_other_than(resource.id, {}))
+      fleet.catalog().remove(resource.id, key);
     fleet.catalog().set_watched(resource.id, false);
   }
   const PodSelector tier{{"tier", Operator::kExists}};

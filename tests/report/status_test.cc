@@ -43,8 +43,9 @@ TEST(StatusJson, SlicesHaveTheDocumentedForm) {
   EXPECT_EQ(slices_json({broken_slice()}),
             R"({"slices":[{"name":"pool-3","pool":"pool-3","accelerator":"tpu-v6e-slice",)"
             R"("topology":"2x4","state":"broken","chipsPerHost":4,"expectedHosts":2,)"
-            R"("usableHosts":0,"gangs":[],)"
-            R"("hosts":[{"name":"h0","state":"stranded","gang":null,"fault":"not ready"}]}]})");
+            R"("usableHosts":0,"gangs":[],"cordoned":false,)"
+            R"("hosts":[{"name":"h0","state":"stranded","gang":null,"fault":"not ready",)"
+            R"("heldFor":null,"pod":null}]}]})");
 }
 
 TEST(StatusJson, GangsHaveTheDocumentedForm) {
@@ -52,9 +53,12 @@ TEST(StatusJson, GangsHaveTheDocumentedForm) {
             R"({"mode":"standby","gangs":[{"namespace":"ml","name":"train","set":null,)"
             R"("state":"backing_off","size":2,"present":1,"bound":0,"priority":-5,)"
             R"("created":"2026-01-02T12:00:00Z","placeInLine":2,"slices":[],)"
-            R"("reasonCode":"timeout","reason":"timed out","members":[{"namespace":"ml",)"
+            R"("reasonCode":"timeout","reason":"timed out","team":null,"accelerator":null,)"
+            R"("topology":null,"chips":0,"standing":null,"started":null,"startsBy":null,)"
+            R"("members":[{"namespace":"ml",)"
             R"("name":"train-0","uid":"u0","gang":"train","node":null,"slice":null,)"
-            R"("bound":false,"reason":"timed out","path":null,"notModelled":null}]}],"pods":[]})");
+            R"("bound":false,"reason":"timed out","path":null,"notModelled":null}]}],)"
+            R"("pods":[],"usage":[]})");
 }
 
 TEST(StatusJson, ReadsBackWhatItWrites) {
@@ -70,6 +74,12 @@ TEST(StatusJson, ReplacesInvalidUtf8) {
   GangStatus gang = waiting_gang();
   gang.name = "a\xff\"b";
   EXPECT_EQ(parse_gangs(gangs_json({gang}, {})).value().gangs[0].name, "a\uFFFD\"b");
+}
+
+TEST(StatusJson, EscapesWhatATerminalWouldActOn) {
+  GangStatus gang = waiting_gang();
+  gang.name = {'\xc2', '\x9b', '\xe2', '\x80', '\xae'};
+  EXPECT_THAT(gangs_json({gang}, {}), HasSubstr(R"("\u009b\u202e")"));
 }
 
 TEST(StatusJson, NamesWhatIsWrongWithAReply) {
@@ -97,11 +107,33 @@ TEST(StatusText, ListsGangsAndThenSinglePods) {
   const Snapshot snapshot{.gangs = {waiting_gang()},
                           .singles = {{.ref = {"web", "api", "u1"}, .reason = "no\nroom"}}};
   EXPECT_EQ(gangs_text(snapshot, kNoon + 5min),
-            "NAMESPACE   GANG    STATE         BOUND   PRIORITY   AGE   SLICES   REASON\n"
-            "ml          train   backing_off   0/2     -5         5m    -        timed out\n"
+            "NAMESPACE   GANG    STATE         BOUND   PRIORITY   AGE   CHIPS   START     SLICES   "
+            "REASON\n"
+            "ml          train   backing_off   0/2     -5         5m    -       unknown   -        "
+            "timed out\n"
             "\n"
             "NAMESPACE   PENDING POD   REASON\n"
             "web         api           no\\nroom\n");
+}
+
+TEST(StatusText, AStartTimeIsRoundedUp) {
+  Snapshot found{.gangs = {waiting_gang()}};
+  found.gangs[0].starts_by = kNoon + 61s;
+  EXPECT_THAT(explanation_text(found, kNoon), HasSubstr("by 2026-01-02T12:01:01Z (<2m)"));
+  EXPECT_THAT(gangs_text(found, kNoon - 3h), HasSubstr(" <4h "));
+  EXPECT_THAT(gangs_text(found, kNoon + 1h), HasSubstr(" due "));
+}
+
+TEST(StatusText, AddsUpATeamsNamespaces) {
+  const std::vector<ChipUsage> usage{{"b", "b2", "v6e", 4, 0, 8, 4},
+                                     {"a", "a1", "v6e", 16, 0, 0, 0},
+                                     {"b", "b1", "v6e", 8, 16, 0, 0}};
+  EXPECT_EQ(usage_text(parse_gangs(gangs_json({}, {}, Mode::kActive, usage))->usage.value()),
+            "TEAM   NAMESPACE   ACCELERATOR   USED   RESERVED   WAITING   BORROWED\n"
+            "a      a1          v6e           16     0          0         0\n"
+            "b      b1          v6e           8      16         0         0\n"
+            "b      b2          v6e           4      0          8         4\n"
+            "b      (all)       v6e           12     16         8         4\n");
 }
 
 TEST(StatusText, ExplainsAGangWithItsEvents) {
@@ -112,6 +144,7 @@ TEST(StatusText, ExplainsAGangWithItsEvents) {
   EXPECT_EQ(explanation_text(found, kNoon + 30s),
             "Gang ml/train: backing_off\n"
             "  Why:              timed out\n"
+            "  Start:            unknown\n"
             "  Pods:             1 of 2 exist, 0 bound\n"
             "  Priority:         -5\n"
             "  Age:              30s\n"

@@ -2,7 +2,9 @@
 
 #include <gmock/gmock.h>
 
+#include <algorithm>
 #include <random>
+#include <set>
 
 #include "selector/expression.h"
 #include "selector/label_index.h"
@@ -15,6 +17,40 @@ using testing::ElementsAre;
 Selector affinity(std::vector<NodeSelectorTerm> terms, Labels node_selector = {}) {
   return Selector::of(
       Pod{.node_selector = std::move(node_selector), .node_affinity = std::move(terms)});
+}
+
+TEST(Condition, FindsExactlyTheValuesThatItLists) {
+  std::mt19937 random(1);
+  const auto word = [&] { return std::string(random() % 4, 'a') + std::string(random() % 3, 'b'); };
+  for (int round = 0; round < 500; ++round) {
+    Requirement listed{.key = "k"};
+    for (size_t count = random() % 8; count > 0; --count) listed.values.push_back(word());
+    const Condition packed(listed);
+    const std::string asked = word();
+    EXPECT_EQ(packed.lists(asked), std::ranges::contains(listed.values, asked)) << packed.text();
+    const std::set unique(listed.values.begin(), listed.values.end());
+    EXPECT_THAT(packed.requirement().values, testing::ElementsAreArray(unique));
+  }
+}
+
+TEST(Selector, ALongOneHasAShortTextThatStillTellsItApart) {
+  const auto ending_in = [](const std::string& last, bool as_terms) {
+    Requirement all{.key = "k", .values = {last}};
+    std::vector<Selector::Term> terms{{all}};
+    for (int i = 0; i < 4000; ++i) {
+      all.values.push_back(std::to_string(i));
+      terms.push_back({{.key = "k", .values = {all.values.back()}}});
+    }
+    return as_terms ? Selector({}, terms) : Selector({all});
+  };
+  for (const bool as_terms : {false, true}) {
+    const Selector selector = ending_in("y", as_terms);
+    EXPECT_LT(selector.text().size(), 1100);
+    EXPECT_EQ(selector.text(), ending_in("y", as_terms).text());
+    EXPECT_NE(selector.text(), ending_in("z", as_terms).text());
+    EXPECT_TRUE(selector.matches({{"k", "y"}}));
+    EXPECT_FALSE(selector.matches({{"k", "z"}}));
+  }
 }
 
 TEST(Selector, EveryOperator) {

@@ -13,13 +13,16 @@ using ::testing::Each;
 using ::testing::ElementsAre;
 using ::testing::Field;
 using ::testing::HasSubstr;
+using ::testing::IsEmpty;
+using ::testing::Not;
 using ::testing::StartsWith;
 
-Outcome on_fleet(std::vector<std::string> texts, const Config& config = {}) {
+Outcome on_fleet(std::vector<std::string> texts, const Config& config = {},
+                 Evictions evictions = Evictions::kOff) {
   texts.push_back(example("fleet"));
   auto scenario = scenario_of(texts);
   EXPECT_TRUE(scenario) << scenario.error();
-  return run(scenario.value_or(Scenario{}), config);
+  return run(scenario.value_or(Scenario{}), config, evictions);
 }
 
 // Runs of pods that share a slice, or else a pool: "cpu*1 v6e-a*4 pending*4".
@@ -171,6 +174,171 @@ TEST(Simulation, ASnapshotsGangKeepsItsSliceAndNothingIsEvicted) {
   EXPECT_EQ(summary(outcome), "v6e-b*1 pending*12");
   EXPECT_EQ(outcome.pods.at(0).node, "v6e-b-3");
   EXPECT_THAT(outcome.notes, Contains(HasSubstr("evicts nothing")));
+}
+
+std::vector<std::string> victims(const Outcome& outcome) {
+  std::vector<std::string> texts;
+  for (const Eviction& pod : outcome.evictions.value()) {
+    texts.push_back(fmt::format("{}/{} {} {}", pod.ns, pod.name, pod.gang, pod.cause));
+  }
+  return texts;
+}
+
+Outcome preempting(const std::string& text, const Config& config = {}) {
+  return run(scenario_of({text}).value(), config, Evictions::kOn);
+}
+
+// A slice POOL of that many hosts, and a gang of the same name that has run there since that hour.
+std::string busy_slice(std::string_view pool, std::string_view topology, int hosts, int hour) {
+  std::string text;
+  for (int i = 0; i < hosts; ++i) {
+    text += fmt::format(R"(---
+kind: Node
+metadata:
+  name: {0}-{2}
+  labels: {{cloud.google.com/gke-nodepool: {0}, cloud.google.com/gke-tpu-topology: {1},
+    cloud.google.com/gke-tpu-accelerator: tpu-v6e-slice}}
+status: {{allocatable: {{google.com/tpu: 4, pods: 9}}}}
+---
+kind: Pod
+metadata:
+  name: {0}-{2}
+  creationTimestamp: "2025-01-02T00:00:00Z"
+  labels: {{slicepack.io/gang: {0}}}
+spec:
+  nodeName: {0}-{2}
+  schedulerName: slicepack
+  nodeSelector: {{cloud.google.com/gke-tpu-topology: {1}}}
+  containers: [{{resources: {{limits: {{google.com/tpu: 4}}}}}}]
+status: {{startTime: "2025-01-02T0{3}:00:00Z"}}
+)",
+                        pool, topology, i, hour);
+  }
+  return text + "---\n";
+}
+
+std::string urgent_job() {
+  return edit(example("job"), "restartPolicy: Never", "priority: 9") + "---\n";
+}
+
+TEST(Preempt, EvictsTheWholeGangThatStartedLast) {
+  const Outcome outcome = preempting(busy_slice("a", "4x4", 4, 1) + busy_slice("b", "4x4", 4, 3) +
+                                     busy_slice("c", "4x4", 4, 2) + urgent_job());
+  EXPECT_EQ(summary(outcome), "b*4");
+  EXPECT_THAT(victims(outcome),
+              ElementsAre("default/b-0 b preemption", "default/b-1 b preemption",
+                          "default/b-2 b preemption", "default/b-3 b preemption"));
+  EXPECT_THAT(to_json(outcome), HasSubstr(R"(], "evictions": [
+  {"namespace":"default","name":"b-0","gang":"b","cause":"preemption"},)"));
+  EXPECT_THAT(to_table(outcome), AllOf(HasSubstr("default     b-3           b      preemption\n"),
+                                       HasSubstr("4 of 4 pods placed, 4 evicted.")));
+}
+
+TEST(Preempt, SparesAGangUnderADisruptionBudget) {
+  const Outcome outcome =
+      preempting(busy_slice("a", "4x4", 4, 1) + busy_slice("b", "4x4", 4, 3) + urgent_job() + R"(
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata: {name: keep}
+spec: {selector: {matchLabels: {slicepack.io/gang: b}}}
+status: {disruptionsAllowed: 0})");
+  EXPECT_EQ(summary(outcome), "a*4");
+}
+
+TEST(Preempt, EvictsNothingThatTheSchedulerWouldNot) {
+  const std::string full = busy_slice("a", "4x4", 4, 1);
+  const std::string polite =
+      edit(urgent_job(), "priority: 9", "priority: 9\n      preemptionPolicy: Never");
+  for (const Outcome& outcome : {preempting(full + example("job")), preempting(full + polite),
+                                 preempting(full + urgent_job(), {.preemption = false})}) {
+    EXPECT_EQ(summary(outcome), "pending*4");
+    EXPECT_THAT(victims(outcome), IsEmpty());
+    EXPECT_THAT(to_json(outcome), HasSubstr(R"("evictions": []})"));
+  }
+}
+
+TEST(Preempt, WaitsForTheNewsOfALargeVictimsEnd) {
+  const std::string job =
+      edit(edit(urgent_job(), "4x4\n", "16x16\n"), "ism: 4\n  completions: 4", "ism: 64");
+  const Outcome outcome = preempting(busy_slice("a", "16x16", 64, 1) + job);
+  EXPECT_EQ(summary(outcome), "a*64");
+  EXPECT_EQ(victims(outcome).size(), 64);
+}
+
+std::string cpu_node(std::string_view name, int cpus, std::string_view more = "") {
+  return fmt::format(
+      "---\n{{kind: Node, metadata: {{name: {}}}, status: {{allocatable: {{cpu: {}, pods: 9, "
+      "{}}}}}}}\n",
+      name, cpus, more);
+}
+
+std::string cpu_pod(std::string_view name, int cpus, std::string_view spec = "",
+                    std::string_view metadata = "") {
+  return fmt::format(
+      "---\n{{kind: Pod, metadata: {{name: {}, {}}}, spec: {{schedulerName: slicepack, containers: "
+      "[{{resources: {{requests: {{cpu: {}}}}}}}], {}}}}}\n",
+      name, metadata, cpus, spec);
+}
+
+TEST(Preempt, ASinglePodTakesTheLeastAndNeverAMember) {
+  const std::string member = "annotations: {slicepack.io/gang: g, slicepack.io/gang-size: '2'}";
+  const Outcome outcome =
+      preempting(cpu_node("a-0", 4) + cpu_pod("m0", 2, "nodeName: a-0", member) +
+                 cpu_pod("m1", 2, "nodeName: a-0", member) + cpu_node("b-0", 4) +
+                 cpu_pod("dear", 4, "nodeName: b-0, priority: 5") + cpu_node("c-0", 4) +
+                 cpu_pod("kept", 2, "nodeName: c-0, priority: 2") +
+                 cpu_pod("cheap", 2, "nodeName: c-0, priority: 1") +
+                 cpu_pod("urgent", 2, "priority: 9") + cpu_pod("huge", 5, "priority: 9"));
+  EXPECT_EQ(summary(outcome), "c*1 pending*1");
+  EXPECT_THAT(victims(outcome), ElementsAre("default/cheap  preemption"));
+}
+
+TEST(Simulation, ASampleMissesNoRoomAndWastesNoScarceNode) {
+  std::string text = cpu_node("gpu-0", 3, "nvidia.com/gpu: 1");
+  for (int i = 0; i < 250; ++i) text += cpu_node(fmt::format("cpu-{}", i), 2);
+  for (int i = 0; i < 252; ++i) text += cpu_pod(fmt::format("p{}", i), 2);
+  text += cpu_pod("larger", 3) + cpu_pod("smaller", 1);
+  EXPECT_EQ(summary(run(scenario_of({text}).value(), {})), "cpu*250 gpu*1 pending*2 gpu*1");
+}
+
+TEST(Cautions, NameWhatAClusterWouldNotLetThrough) {
+  const std::string topology = "        cloud.google.com/gke-tpu-topology: 4x4\n";
+  const std::string by_annotation =
+      edit(edit(example("job"), topology, ""), "  template:\n",
+           "  template:\n    metadata: {annotations: {slicepack.io/label-selector: "
+           "'cloud.google.com/gke-tpu-topology: 4x4'}}\n");
+  const std::tuple<std::string, std::string, std::string> cases[] = {
+      {edit(example("job"), "schedulerName: slicepack", ""), "lacks schedulerName: slicepack",
+       "Job train"},
+      {job("My_Job"), "Kubernetes would reject its name", "Job My_Job"},
+      {job(std::string(64, 'a')), "Kubernetes would reject a Job's name of over 63", "Job aaa"},
+      {job("train\n  namespace: a.b"), "Kubernetes would reject its namespace", "Job train"},
+      {edit(example("jobset"), "name: slice", "name: Slice"),
+       "Kubernetes would reject its pods' names", "JobSet"},
+      {by_annotation, "GKE's admission refuses", "Job train"},
+  };
+  for (const auto& [text, start, subject] : cases) {
+    EXPECT_THAT(on_fleet({text}).notes, Contains(AllOf(StartsWith(start), HasSubstr(subject))));
+  }
+  EXPECT_THAT(on_fleet({example("job")}, {.scheduler_name = "tpu"}).notes,
+              Contains(StartsWith("lacks schedulerName: tpu")));
+}
+
+TEST(Cautions, TheExamplesNeedNone) {
+  for (const auto& file : std::filesystem::directory_iterator("manifests/examples")) {
+    EXPECT_THAT(on_fleet({example(file.path().stem())}).notes,
+                Each(Not(testing::ContainsRegex("lacks schedulerName|would reject|GKE"))))
+        << file.path();
+  }
+}
+
+TEST(Output, EscapesControlsAndCutsLongNames) {
+  const std::string name =
+      "\u009B" + std::string{'\xe2', '\x80', '\xae'} + std::string(100'000, 'x');
+  const Outcome outcome{.pods = {{"ns", "a", "", name, "", "gang " + name + " waits"}}};
+  EXPECT_THAT(to_json(outcome), HasSubstr(R"("gang":"\u009b\u202exxx)"));
+  EXPECT_THAT(to_table(outcome), AllOf(HasSubstr(R"(\x9b\u202exxx)"), HasSubstr("xxx waits\n")));
+  EXPECT_LT(to_table(outcome).size(), 1000);
 }
 
 TEST(Simulation, GivesTheSamePlacementWithoutNomination) {

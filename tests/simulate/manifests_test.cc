@@ -229,7 +229,8 @@ TEST(Manifests, FaultsNameTheFileLineAndCause) {
     EXPECT_THAT(scenario_of({text}).error_or("accepted"),
                 AllOf(StartsWith(fmt::format("f1:{}: ", line)), HasSubstr(cause)));
   }
-  EXPECT_EQ(scenario_of({"# nothing"}).error(), "the input holds no Kubernetes object");
+  EXPECT_EQ(scenario_of({"# nothing"}).error(),
+            "the input holds no Kubernetes object: nothing is in f1");
   // A repeat in a field that placement does not read is no reason to refuse.
   EXPECT_THAT(pods_of(edit(job, "image:", "image: old\n          image:")), SizeIs(4));
 }

@@ -14,6 +14,8 @@ void Rig::restart() {
   open_calls_.clear();
   for (const auto& [name, node] : nodes) engine->put_node(node);
   for (const auto& [uid, pod] : pods) engine->put_pod(pod, now);
+  for (const auto& [key, object] : objects) engine->put_object(object);
+  for (const CatalogKind kind : watched_) engine->set_watched(kind, true);
   engine->set_mode(Mode::kActive, now);
   settle();
 }
@@ -53,6 +55,24 @@ void Rig::remove(const std::string& uid) {
 
 void Rig::remove_all(const std::string& prefix) {
   for (const Pod* pod : named(prefix)) remove(pod->ref.uid);
+}
+
+void Rig::put(const CatalogObject& object) {
+  const auto kind = static_cast<CatalogKind>(object.index());
+  engine->put_object(objects[{kind, key_of(object)}] = object);
+  watch(kind);
+}
+
+void Rig::erase(CatalogKind kind, const std::string& key) {
+  engine->remove_object(kind, key);
+  objects.erase({kind, key});
+  settle();
+}
+
+void Rig::watch(CatalogKind kind) {
+  watched_.insert(kind);
+  engine->set_watched(kind, true);
+  settle();
 }
 
 void Rig::drain() {
@@ -104,7 +124,9 @@ void Rig::advance(Duration time) {
 
 void Rig::settle() {
   while (true) {
+    const int64_t steps = engine->planning_steps();
     const std::vector<Effect> effects = engine->settle(now);
+    most_steps = std::max(most_steps, engine->planning_steps() - steps);
     engine->check_invariants();
     if (effects.empty()) return;
     for (const Effect& effect : effects) apply(effect);
@@ -129,13 +151,15 @@ void Rig::apply(const Effect& effect) {
     if (result != WriteResult::kDone) return;
     Pod& pod = pods.at(binding->pod.uid);
     pod.node = binding->node;
+    pod.started = now;
+    if (!binding->lenders.empty()) pod.annotations.set(keys::kLenders, binding->lenders);
     pod.nominated_node.clear();
     if (!binding->gang.empty()) pod.annotations.set(keys::kAssignedGang, binding->gang);
     if (!binding->slice.empty()) pod.annotations.set(keys::kAssignedSlice, binding->slice);
     pod.annotations.set(keys::kPath, name_of(binding->path));
     if (!binding->unmodelled.empty()) pod.annotations.set(keys::kNotModelled, binding->unmodelled);
     pod.said_unscheduled = false;
-    engine->put_pod(pod, now);
+    if (!bindings_lag) engine->put_pod(pod, now);
   } else if (const auto* repair = std::get_if<MarkScheduled>(&effect)) {
     Pod& pod = pods.at(repair->pod.uid);
     pod.said_unscheduled = false;
@@ -145,6 +169,12 @@ void Rig::apply(const Effect& effect) {
     open_calls_.erase(answer->call);
   } else if (const auto* event = std::get_if<Announce>(&effect)) {
     events.push_back(*event);
+  } else if (const auto* end = std::get_if<GangEnded>(&effect)) {
+    ends.push_back(*end);
+  } else if (const auto* dear = std::get_if<DearPlanning>(&effect)) {
+    dear_gangs.push_back(dear->gang);
+  } else if (const auto* over = std::get_if<Overcommitted>(&effect)) {
+    overcommitted.push_back(*over);
   } else if (const auto* question = std::get_if<ReadOwner>(&effect)) {
     owner_reads.push_back(*question);
     engine->owner_read(question->id, owner_state, now);
@@ -159,7 +189,38 @@ void Rig::apply(const Effect& effect) {
                          now);
   } else if (const auto* eviction = std::get_if<Evict>(&effect)) {
     evict(*eviction);
+  } else if (const auto* creation = std::get_if<CreateSlice>(&effect)) {
+    create(creation->slice);
+  } else if (const auto* deletion = std::get_if<DeleteSlice>(&effect)) {
+    auto& slice = std::get<DynamicSlice>(objects.at({CatalogKind::kSlice, deletion->name}));
+    slice.terminating = true;
+    engine->put_object(slice);
+  } else if (const auto* marks = std::get_if<MarkNode>(&effect)) {
+    mark(*marks);
+  } else if (const auto* release = std::get_if<ReleaseClaim>(&effect)) {
+    releases.push_back(*release);
   }
+}
+
+void Rig::create(const DynamicSlice& slice) {
+  if (!slice_refusal.empty())
+    return engine->slice_created(slice.key, WriteResult::kRefused, slice_refusal, now);
+  DynamicSlice stored = slice;
+  stored.uid = std::to_string(++slices_created);
+  engine->slice_created(slice.key, WriteResult::kDone, "", now);
+  engine->put_object(objects[{CatalogKind::kSlice, slice.key}] = stored);
+}
+
+void Rig::mark(const MarkNode& marks) {
+  Node& node = nodes.at(marks.node);
+  const Taint taint{std::string(keys::kStrandedTaint), marks.signature, "NoSchedule"};
+  std::erase(node.taints, taint);
+  if (marks.stranded) node.taints.push_back(taint);
+  if (marks.kept || !node.kept_by.empty()) {
+    node.scale_down_disabled = marks.kept ? std::optional("true") : std::nullopt;
+    node.kept_by = marks.kept ? marks.signature : "";
+  }
+  engine->put_node(node);
 }
 
 // As in the API server, a pod that is not bound goes at once.

@@ -26,6 +26,10 @@ class Rig {
   void add_job(const std::string& name, const std::string& topology, int pods, int priority = 0);
   void remove(const std::string& uid);
   void remove_all(const std::string& prefix);
+  // Its kind then counts as watched.
+  void put(const CatalogObject& object);
+  void erase(CatalogKind kind, const std::string& key);
+  void watch(CatalogKind kind);
   // Completes the deletion of every terminating pod.
   void drain();
 
@@ -36,7 +40,7 @@ class Rig {
   void schedule();
   // Lets time pass, stopping at each of the engine's deadlines.
   void advance(Duration time);
-  // A new engine, which knows only the nodes and pods.
+  // A new engine, which knows only the cluster's objects.
   void restart();
   void settle();
 
@@ -56,13 +60,22 @@ class Rig {
   Time now{std::chrono::hours(500'000)};
   std::map<std::string, Node> nodes;
   std::map<std::string, Pod> pods;
+  std::map<std::pair<CatalogKind, std::string>, CatalogObject> objects;
   std::set<std::string> ignored;
   std::set<std::string> undeletable;
   WriteResult deletion_error = WriteResult::kRefused;  // For those.
-  Duration grace = std::chrono::hours(1000);           // Of evicted pods.
+  bool bindings_lag = false;  // The watch shows a binding only when the pod is added again.
+  Duration grace = std::chrono::hours(1000);  // Of evicted pods.
   std::string rejection;
   std::map<CallId, std::string> answers;  // The error; empty for success.
   std::vector<Announce> events;
+  std::vector<GangEnded> ends;
+  std::vector<std::string> dear_gangs;
+  std::vector<Overcommitted> overcommitted;
+  std::vector<ReleaseClaim> releases;
+  int slices_created = 0;
+  std::string slice_refusal;  // If set, the error for every new Slice.
+  int64_t most_steps = 0;     // Of planning, in one settle.
   int nominations = 0;
   // Results for the next bindings; kDone after those.
   std::vector<WriteResult> binding_results;
@@ -73,9 +86,12 @@ class Rig {
  private:
   void apply(const Effect& effect);
   void evict(const Evict& eviction);
+  void create(const DynamicSlice& slice);
+  void mark(const MarkNode& marks);
   [[nodiscard]] std::vector<const Pod*> named(const std::string& prefix) const;
 
   Config config_;
+  std::set<CatalogKind> watched_;
   CallId last_call_ = 0;
   std::map<CallId, std::string> open_calls_;
 };

@@ -60,8 +60,8 @@ TEST(Size, MistakesNameTheWayOut) {
               IsMistake("over the limit of 16384"));
 
   Pod claims = plain_pod().job("j", 0).selects(keys::kTpuTopology, "4x4");
-  claims.has_resource_claims = true;
-  EXPECT_THAT(outcome(claims), IsMistake("resource claims are not supported"));
+  claims.resource_claims = {{"tpus"}};
+  EXPECT_THAT(outcome(claims), IsMistake("resource claims cannot be read"));
   claims.node_selector.set(keys::kTpuTopology, "2x2");
   EXPECT_EQ(outcome(claims), "single");
 

@@ -6,7 +6,11 @@
 #include "engine/cache/other_schedulers.h"
 #include "engine/core/invariant.h"
 #include "model/keys.h"
+#include "model/text.h"
+#include "model/topology.h"
 #include "placement/rules/modelled.h"
+#include "workload/membership.h"
+#include "workload/running_pod.h"
 
 namespace slicepack::engine {
 namespace {
@@ -70,6 +74,18 @@ bool is_leaving(const Pod& pod) {
   return pod.phase == PodPhase::kActive && pod.terminating && !pod.node.empty();
 }
 
+std::vector<std::string> Cache::chip_resources_of(const Config& config) {
+  std::vector<std::string> names{std::string(kTpu), std::string(kGpu)};
+  for (const Team& team : config.teams) {
+    for (const Chips* chips : {&team.guaranteed, &team.limit}) {
+      for (const auto& [name, count] : *chips) {
+        if (name.contains('/') && !std::ranges::contains(names, name)) names.push_back(name);
+      }
+    }
+  }
+  return names;
+}
+
 PodUpdate Cache::put_pod(Pod pod, Source source) {
   const auto [at, added] = pods_.try_emplace(pod.ref.uid);
   PodRecord& record = at->second;
@@ -78,12 +94,20 @@ PodUpdate Cache::put_pod(Pod pod, Source source) {
     by_id_[record.id] = &record;
     record.ours = pod.scheduler_name == context_.config.scheduler_name;
     if (record.ours || source == Source::kCall) tracked_[record.id] = &record;
+    if (pod.node.empty()) {
+      record.arrival = Arrival::kScheduled;
+    } else if (context_.active()) {
+      record.arrival = Arrival::kWithNodeName;
+    }
   } else {
     count(record, -1);
   }
+  devices.translate(pod, record.ours, source);
   PodUpdate update{.record = &record, .was_leaving = is_leaving(record.pod)};
   const bool was_member = counts_as_member(record);
   const std::string was_on = record.node();
+  const Terms terms_before = record.terms();
+  const Time started_before = record.started;
   update.changed = record.ours && read_intent(record, pod);
   update.changed |= read_footprint(record, pod) && record.ours && waits(pod) && !record.bound();
 
@@ -92,10 +116,12 @@ PodUpdate Cache::put_pod(Pod pod, Source source) {
     record.slice = pod.annotations.get(keys::kAssignedSlice);
     record.path = path_named(pod.annotations.get(keys::kPath));
     record.unmodelled = pod.annotations.get(keys::kNotModelled);
+    record.lenders = pod.annotations.get(keys::kLenders);
     if (!update.assigned_gang.empty() && !record.membership) {
       record.membership = assigned_membership(update.assigned_gang, !record.slice.empty());
     }
   }
+  update.ended_doubt = source == Source::kWatch && record.pending && !record.pending->confirmed;
   if (!waits(pod)) {
     update.ended_pending = std::exchange(record.pending, nullptr) != nullptr;
   } else if (!record.pending && (record.ours || source == Source::kCall)) {
@@ -113,6 +139,9 @@ PodUpdate Cache::put_pod(Pod pod, Source source) {
   update.changed |=
       record.ours && (was_member != counts_as_member(record) || before.phase != record.pod.phase);
   update.moved = was_on != record.node();
+  update.restated =
+      terms_before != record.terms() ||
+      (started_before != record.started && record.bound() && !context_.config.teams.empty());
   update.newly_confirmed =
       record.pending && source == Source::kWatch && !std::exchange(record.pending->confirmed, true);
   update.old_message = std::move(before.unschedulable_message);
@@ -120,10 +149,31 @@ PodUpdate Cache::put_pod(Pod pod, Source source) {
   return update;
 }
 
+// Only a gang has a place in the queue, has a slice formed, is safe from kube-scheduler's
+// preemption, and can preempt for a claim, which kube-scheduler never does. This says which single
+// pods need that.
+std::optional<Membership> Cache::gang_of_one(const Pod& pod) const {
+  const Config& config = context_.config;
+  const std::string_view topology = trim(pod.annotations.get(keys::kSliceTopology));
+  const bool needs_slice = config.form_slices && topology_chips(topology) == pod.requests.tpus();
+  const auto is_requested = [&pod](const std::string& name) { return pod.requests.get(name) > 0; };
+  const bool is_counted =
+      !config.teams.empty() && std::ranges::any_of(chip_resources_, is_requested);
+  if (!needs_slice && !is_counted && pod.tpu_source != TpuSource::kResourceClaim)
+    return std::nullopt;
+  Membership gang = workload::gang_of_one(pod);
+  if (needs_slice) gang.topologies.emplace_back(topology);
+  return gang;
+}
+
 // Returns whether the pod now asks for something else.
 bool Cache::read_intent(PodRecord& record, const Pod& pod) {
-  std::expected<Intent, Mistake> intent = classifier_.classify(pod);
+  std::expected<Intent, Mistake> intent = classifier_->classify(pod);
   if (!pod.decode_fault.empty()) intent = std::unexpected(Mistake{.fault = pod.decode_fault});
+  if (!intent && !record.membership && !pod.node.empty() &&
+      pod.annotations.contains(keys::kAssignedGang)) {
+    intent = classify_as_placed(*classifier_, pod, intent.error());
+  }
   if (!intent) {
     // An edit cannot take a running pod out of its gang.
     if (!pod.node.empty() || record.bound()) return false;
@@ -133,6 +183,8 @@ bool Cache::read_intent(PodRecord& record, const Pod& pod) {
     record.need = record.base_need = nullptr;
     return !same;
   }
+  if (record.terms() != intent->terms) record.stated_terms = std::make_unique<Terms>(intent->terms);
+  if (!intent->gang) intent->gang = gang_of_one(pod);
   const std::optional<Membership>& gang = intent->gang;
   const Selector::Term* bundle = nullptr;
   if (gang && gang->bundles && gang->rank && std::cmp_less(*gang->rank, gang->bundles->size())) {
@@ -158,47 +210,6 @@ bool Cache::read_footprint(PodRecord& record, const Pod& pod) {
       record.ours || pod.phase == PodPhase::kActive ? index.intern(pod) : nullptr;
   if (index.edition() != edition) context_.publish(LikenessChanged());
   return std::exchange(record.footprint, footprint) != footprint;
-}
-
-void Cache::put_object(CatalogObject object) {
-  const auto kind = static_cast<CatalogKind>(object.index());
-  const std::string key = key_of(object);
-  // An attachment frees room only by going, or by starting to.
-  const auto* attachment = std::get_if<VolumeAttachment>(&object);
-  const std::string node = attachment != nullptr && attachment->terminating ? attachment->node : "";
-  if (fleet_.catalog().put(std::move(object))) note_object(kind, key, node);
-}
-
-void Cache::remove_object(CatalogKind kind, const std::string& key) {
-  const auto* attachment =
-      kind == CatalogKind::kAttachment ? fleet_.catalog().find_attachment(key) : nullptr;
-  const std::string node = attachment != nullptr ? attachment->node : "";
-  if (fleet_.catalog().remove(kind, key)) note_object(kind, key, node);
-}
-
-void Cache::retain_objects(CatalogKind kind, const std::unordered_set<std::string>& keys) {
-  if (fleet_.catalog().retain(kind, keys)) context_.publish(CatalogChanged());
-}
-
-void Cache::set_watched(CatalogKind kind, bool watched) {
-  if (fleet_.catalog().set_watched(kind, watched)) context_.publish(CatalogChanged());
-}
-
-// `node` is that of an attachment.
-void Cache::note_object(CatalogKind kind, const std::string& key, const std::string& node) {
-  if (kind == CatalogKind::kAttachment || kind == CatalogKind::kCsiNode) {
-    const Host* host = fleet_.find(kind == CatalogKind::kCsiNode ? key : node);
-    if (host == nullptr) return;
-    context_.publish(RoomFreed{host->id});
-    // A new limit can make a waiter feasible.
-    if (kind == CatalogKind::kAttachment) return;
-  }
-  const size_t slash = key.find('/');
-  if (kind == CatalogKind::kClaim &&
-      fleet_.footprints().mounting(key.substr(0, slash), key.substr(slash + 1)).tags.empty()) {
-    return;
-  }
-  context_.publish(CatalogChanged());
 }
 
 void Cache::count(const PodRecord& record, int change) {
@@ -240,6 +251,7 @@ void Cache::erase_pod(const PodRecord& record, bool tombstone) {
   by_id_.erase(record.id);
   tracked_.erase(record.id);
   stuck_.erase(record.id);
+  devices.forget(record.pod.ref.uid);
   pods_.erase(pods_.find(record.pod.ref.uid));
 }
 
@@ -248,12 +260,14 @@ bool Cache::has_expired(const PodRecord& record) {
          context_.agenda.due(record.id, record.pending->known_since + kUnconfirmedTime);
 }
 
-void Cache::assume(const PodRecord& record, std::string node, std::string slice, Path path) {
+void Cache::assume(const PodRecord& record, std::string node, std::string slice, Path path,
+                   std::string lenders) {
   record.pending->assumed_node = std::move(node);
   PodRecord& edited = edit(record);
   edited.slice = std::move(slice);
   edited.started = context_.now();
   edited.path = path;
+  edited.lenders = std::move(lenders);
   edited.unmodelled = why_unmodelled(record).value_or(Unmodelled()).text;
 }
 
@@ -263,10 +277,14 @@ void Cache::end_assumption(const PodRecord& record) {
   edited.slice.clear();
   edited.path.reset();
   edited.unmodelled.clear();
+  edited.lenders.clear();
 }
 
 std::optional<Unmodelled> Cache::why_unmodelled(const PodRecord& record) const {
-  return record.ours ? rules::why_unmodelled(fleet_, *record.footprint) : std::nullopt;
+  if (!record.ours) return std::nullopt;
+  return rules::why_unmodelled(fleet_, *record.footprint).or_else([&] {
+    return devices.why_unmodelled(record.pod.requests);
+  });
 }
 
 bool Cache::has_unknown_host_rule(const Footprint& pod) const {
@@ -344,6 +362,7 @@ void Cache::check_invariants() const {
     ++priorities[pod.priority];
     queued += waits(pod) && !pod.gated ? 1 : 0;
   }
+  invariant(devices.size() <= pods_.size(), "cache: it forgets the claims of pods that are gone");
   invariant(queued == queued_pods_ && priorities == priorities_, "cache: its counts are exact");
 }
 

@@ -7,7 +7,10 @@
 #include <unordered_set>
 
 #include "engine/cache/budgets.h"
+#include "engine/cache/catalog_updates.h"
+#include "engine/cache/devices.h"
 #include "engine/cache/pod_record.h"
+#include "engine/cache/slice_objects.h"
 #include "engine/cache/tombstones.h"
 #include "engine/core/context.h"
 #include "engine/core/table.h"
@@ -17,15 +20,15 @@
 
 namespace slicepack::engine {
 
-enum class Source { kWatch, kCall };
-
 // How a new version of a pod differs from the one before.
 struct PodUpdate {
   const PodRecord* record = nullptr;
-  bool changed = false;  // It is ours, and asks for something else or plays another part.
-  bool moved = false;    // It is not on the node that we took it to be on.
+  bool changed = false;   // It is ours, and asks for something else or plays another part.
+  bool moved = false;     // It is not on the node that we took it to be on.
+  bool restated = false;  // Its terms have changed, or the start that its team counts it by.
   bool ended_pending = false;
   bool newly_confirmed = false;
+  bool ended_doubt = false;  // Only calls had shown it until now.
   bool was_leaving = false;
   std::string assigned_gang;  // A bound pod's annotation.
   std::string old_message;
@@ -37,17 +40,20 @@ struct PodUpdate {
 class Cache {
  public:
   // It writes the fleet's nodes and catalog, and never its loads.
-  Cache(Context& context, Fleet& fleet) : context_(context), fleet_(fleet) {}
+  Cache(Context& context, Fleet& fleet, std::shared_ptr<Classifier> classifier)
+      : devices(fleet),
+        slices(context, fleet),
+        catalog(context, fleet, devices, slices),
+        context_(context),
+        fleet_(fleet),
+        classifier_(std::move(classifier)) {}
 
   // Returns the host, or null if nothing that matters has changed.
-  const Host* put_node(Node node) { return fleet_.put_node(std::move(node)); }
+  const Host* put_node(Node node) {
+    devices.translate(node);
+    return fleet_.put_node(std::move(node));
+  }
   void remove_node(const std::string& name) { fleet_.remove_node(name); }
-
-  // Each says who may be affected.
-  void put_object(CatalogObject object);
-  void remove_object(CatalogKind kind, const std::string& key);
-  void retain_objects(CatalogKind kind, const std::unordered_set<std::string>& keys);
-  void set_watched(CatalogKind kind, bool watched);
 
   PodUpdate put_pod(Pod pod, Source source);
   // Whether a pod that only a call has shown should be put. Only the watch is believed about where
@@ -60,15 +66,21 @@ class Cache {
   // Whether the watch has failed to confirm the pod for too long. If not yet, it is reviewed then.
   bool has_expired(const PodRecord& record);
 
-  void assume(const PodRecord& record, std::string node, std::string slice, Path path);
+  void assume(const PodRecord& record, std::string node, std::string slice, Path path,
+              std::string lenders);
   void end_assumption(const PodRecord& record);
   void set_evicting(const PodRecord& record, bool evicting);
   void set_stuck(const PodRecord& record, bool stuck);
   void set_vetting(const PodRecord& record, Vetting vetting);
 
   Budgets budgets;
+  Devices devices;
+  SliceObjects slices;
+  CatalogUpdates catalog;
 
   [[nodiscard]] const Fleet& fleet() const { return fleet_; }
+  // The resources that count as chips: TPUs, GPUs, and any that a team's settings name.
+  [[nodiscard]] const std::vector<std::string>& chip_resources() const { return chip_resources_; }
   [[nodiscard]] const PodRecord* find(const std::string& uid) const;
   [[nodiscard]] const PodRecord* find(PodId id) const;
   // Our pods, and any that are pending.
@@ -99,14 +111,16 @@ class Cache {
   void check_invariants() const;
 
  private:
+  static std::vector<std::string> chip_resources_of(const Config& config);
   bool read_intent(PodRecord& record, const Pod& pod);
   bool read_footprint(PodRecord& record, const Pod& pod);
-  void note_object(CatalogKind kind, const std::string& key, const std::string& node);
   void count(const PodRecord& record, int change);
+  [[nodiscard]] std::optional<Membership> gang_of_one(const Pod& pod) const;
 
   Context& context_;
   Fleet& fleet_;
-  Classifier classifier_;
+  const std::vector<std::string> chip_resources_ = chip_resources_of(context_.config);
+  std::shared_ptr<Classifier> classifier_;
   mutable NeedPool needs_;
   std::unordered_map<std::string, PodRecord> pods_;  // By UID.
   Table<PodId, const PodRecord*> by_id_;

@@ -22,7 +22,7 @@ constexpr auto kGroupKeys = std::to_array<std::string_view>(
 }  // namespace
 
 bool is_ordinary(const Pod& pod, const Scoring& scoring) {
-  if (pod.permanent || pod.has_resource_claims || pod.rules->unmodelled ||
+  if (pod.permanent || !pod.resource_claims.empty() || pod.rules->unmodelled ||
       pod.requests.tpus() > 0 || scarce_in(scoring, pod.requests) != 0) {
     return false;
   }

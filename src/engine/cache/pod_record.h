@@ -28,6 +28,15 @@ struct Pending {
   Vetting vetting;
 };
 
+enum class Source { kWatch, kCall };
+
+// How a bound pod came to its node.
+enum class Arrival : uint8_t {
+  kUnknown,       // It was there when the cluster was listed.
+  kScheduled,     // We have seen it wait.
+  kWithNodeName,  // It was created there, and no scheduler had a say.
+};
+
 // Only Cache writes it.
 struct PodRecord {
   PodId id{};
@@ -36,23 +45,30 @@ struct PodRecord {
   bool evicting = false;  // We have begun to evict it.
   bool stuck = false;     // It should have ended long ago, so no plan counts on its going.
   bool ordinary = false;  // Another scheduler's, and in no gang of any kind.
-  Time started;           // If it is bound.
+  Arrival arrival = Arrival::kUnknown;
+  Time started;  // If it is bound.
   NeedPtr need;
   NeedPtr base_need;       // Without the bundle selector.
   FootprintPtr footprint;  // Its labels and rules. Null for another scheduler's finished pod.
   std::shared_ptr<const Membership> membership;
   std::unique_ptr<Mistake> mistake;
+  std::unique_ptr<Terms> stated_terms;  // Null if it states none.
   std::unique_ptr<Pending> pending;
   // As written with the binding.
   std::string slice;
   std::optional<Path> path;
   std::string unmodelled;
+  std::string lenders;
 
   [[nodiscard]] bool live() const { return pod.phase == PodPhase::kActive && !pod.terminating; }
   // A binding that has begun counts.
   [[nodiscard]] bool bound() const { return !node().empty(); }
   [[nodiscard]] const std::string& node() const {
     return pending ? pending->assumed_node : pod.node;
+  }
+  [[nodiscard]] const Terms& terms() const {
+    static constexpr Terms kNone;
+    return stated_terms ? *stated_terms : kNone;
   }
   // The pod must be pending.
   [[nodiscard]] const Vetting& vetting() const { return pending->vetting; }

@@ -11,11 +11,13 @@ using namespace std::chrono_literals;
 
 void Binder::bind(const PodRecord& record, const Host& host, Path path) {
   std::string slice;
-  if (ledger_.reservations.slot_of(record) != nullptr) {
+  std::string lenders;
+  if (const Slot* slot = ledger_.reservations.slot_of(record)) {
+    lenders = slot->reservation->lenders;
     slice = ledger_.reservations.planned_slice(record);
     ledger_.reservations.use_slot(record);
   }
-  cache_.assume(record, host.name(), std::move(slice), path);
+  cache_.assume(record, host.name(), std::move(slice), path, std::move(lenders));
   gangs_.touch(record);
   ledger_.loads.end_steer(record);
   ledger_.charge(record);
@@ -39,7 +41,8 @@ void Binder::write(const PodRecord& record) {
                      .gang = gang != nullptr ? gang->key : "",
                      .slice = record.slice,
                      .path = bindings_.get(record.id).path,
-                     .unmodelled = record.unmodelled});
+                     .unmodelled = record.unmodelled,
+                     .lenders = record.lenders});
 }
 
 void Binder::write_done(const PodRecord& record, WriteResult result, const std::string& error) {

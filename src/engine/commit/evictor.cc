@@ -18,6 +18,11 @@ using namespace std::chrono_literals;
 constexpr Duration kOverstay = 30s;
 constexpr Duration kRefusedTime = 20s;
 
+std::string event_reason(EvictionCause cause) {
+  if (cause == EvictionCause::kRelocation) return "Relocated";
+  return cause == EvictionCause::kMove ? "Moved" : "Preempted";
+}
+
 }  // namespace
 
 Pods remaining_pods(const Gang& gang) {
@@ -49,10 +54,9 @@ void Evictor::evict(const Pods& pods, EvictionCause cause, const std::string& me
     eviction.uids.push_back(record->pod.ref.uid);
     set_evicting(*record, true);
     context_.emit(
-        Announce{.pod = record->pod.ref,
-                 .reason = cause == EvictionCause::kPreemption ? "Preempted" : "Relocated",
-                 .message = message});
+        Announce{.pod = record->pod.ref, .reason = event_reason(cause), .message = message});
   }
+  context_.publish(Evicting{pods.front(), message});
   context_.emit(Evicted{cause, static_cast<int>(pods.size())});
   retry(id);
 }
@@ -122,8 +126,8 @@ void Evictor::resume() {
     const EvictionCause cause = *record->pod.marked_for_eviction;
     Pods pods{record};
     if (const Gang* gang = gangs_.gang_of(*record)) {
-      pods = cause == EvictionCause::kPreemption ? remaining_pods(*gang->group)
-                                                 : remaining_pods(*gang);
+      pods = cause == EvictionCause::kRelocation ? remaining_pods(*gang)
+                                                 : remaining_pods(*gang->group);
     }
     evict(pods, cause, "Evicted to finish an eviction that was interrupted");
   }

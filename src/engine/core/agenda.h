@@ -15,10 +15,8 @@ struct AnnouncementDue {
   GroupId group;
   auto operator<=>(const AnnouncementDue&) const = default;
 };
-// Only a settle is due.
-struct SettleDue {
-  auto operator<=>(const SettleDue&) const = default;
-};
+// Only a settle is due: for work that was put off, or that no pod or group stands for.
+enum class SettleDue { kRounds, kPlans, kSingles, kCapacity, kAllocations };
 
 using Alarm = std::variant<PodId, GroupId, HoldId, EvictionId, AnnouncementDue, SettleDue>;
 

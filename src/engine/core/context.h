@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <vector>
 
 #include "engine/core/agenda.h"
@@ -27,6 +28,15 @@ class Context {
   [[nodiscard]] bool active() const { return mode_ == Mode::kActive; }
   // The reason for every wait while the engine is not active.
   [[nodiscard]] why::Inactive why_inactive() const;
+
+  // The steps of planning that one namespace may take in a pass, if there is a limit. A turn must
+  // be enough for a few looks at every node.
+  [[nodiscard]] std::optional<int64_t> turn_length(size_t nodes) const {
+    constexpr int64_t kSmallFleet = 2'000;
+    return config.steps_per_turn.transform([&](int64_t steps) {
+      return steps * std::max(kSmallFleet, static_cast<int64_t>(nodes)) / kSmallFleet;
+    });
+  }
 
   template <typename Id>
   Id new_id() {

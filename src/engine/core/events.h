@@ -23,6 +23,17 @@ struct CatalogChanged {};
 // A new rule may tell apart waiters that were alike, or see one that had none.
 struct LikenessChanged {};
 
+// A Slice object, or how forming has gone, has changed what these hosts can be used for.
+struct SlicesChanged {
+  std::vector<HostId> hosts;
+};
+struct FormingFailed {
+  std::vector<HostId> hosts;
+};
+struct ResourceClaimChanged {
+  std::string key;
+};
+
 // From gangs.
 
 struct MemberJoined {
@@ -100,6 +111,12 @@ struct BindingAbandoned {
   const PodRecord* pod;
 };
 
+// A gang, a gang set or a single pod, of which this is one pod.
+struct Evicting {
+  const PodRecord* pod;
+  std::string message;
+};
+
 struct DryRunEnded {
   GroupId asker;
 };
@@ -121,6 +138,7 @@ struct Preempting {
   const GangGroup* group;
   size_t pods = 0;
   const PodRecord* stuck = nullptr;  // An earlier victim that has not ended.
+  bool by_priority = true;           // Alone.
 };
 
 // From direct.
@@ -139,10 +157,11 @@ struct MembersAccepted {
 };
 
 using Event =
-    std::variant<CatalogChanged, LikenessChanged, MemberJoined, MemberLeft, GangLeft, GangRecounted,
+    std::variant<CatalogChanged, LikenessChanged, SlicesChanged, FormingFailed,
+                 ResourceClaimChanged, MemberJoined, MemberLeft, GangLeft, GangRecounted,
                  GroupRecounted, RoomFreed, DomainFreed, NeighbourChanged, FleetChanged, Displaced,
                  SlotsReserved, Released, BindingBegan, BindingEnded, BindingWritten,
-                 BindingRefused, BindingAbandoned, DryRunEnded, DenialEnded, Reserved,
+                 BindingRefused, BindingAbandoned, Evicting, DryRunEnded, DenialEnded, Reserved,
                  ReasonChanged, Preempting, PathChanged, MembersAccepted>;
 
 }  // namespace slicepack::engine

@@ -75,7 +75,7 @@ Pods Direct::members_with_room(const GangGroup& group) const {
     if (gang->in_doubt()) continue;
     for (const PodRecord* member : gang->summary.unbound) {
       const Slot* slot = rooms_.ledger.reservations.slot_of(*member);
-      if (slot != nullptr && !slot->draining && !member->vetting().rejected) {
+      if (slot != nullptr && slot->is_open() && !member->vetting().rejected) {
         members.push_back(member);
       }
     }
@@ -117,6 +117,7 @@ bool Direct::review(const GangGroup& group) {
 }
 
 void Direct::check_timeout(const GangGroup& group, size_t ready) {
+  if (!rooms_.ledger.reservations.forming(group.id).empty()) return;
   Context& context = rooms_.context;
   const bool lacks_members = group.summary.together && group.summary.incomplete;
   const Time planned_at = rooms_.ledger.reservations.of(group.id).begin()->planned_at;
@@ -159,6 +160,8 @@ bool Direct::is_busy_with(const PodRecord& record, Time now) const {
     return rooms_.commit.binder.in_progress() > 0 ||
            (gang != nullptr && now < last_change_ + kCreationGap);
   }
+  const Slot* slot = rooms_.ledger.reservations.slot_of(record);
+  if (slot != nullptr && slot->reservation->unready) return false;
   return gang != nullptr && !record.bound() && takes(gang->group->id) &&
          now < gang->group->changed_at + kCreationGap;
 }

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <climits>
 #include <ranges>
 #include <tuple>
 #include <utility>
@@ -26,15 +27,24 @@ bool has_bound_member(const Gang& gang) {
 
 bool has_vacancy(const Gang& gang) { return gang.counted < gang.members.back()->membership->size; }
 
+std::vector<const Gang*> gangs_with_fewer_than(int size, const Roster::Family& family) {
+  std::vector<const Gang*> gangs;
+  for (const auto& [key, gang] : family) {
+    if (gang.counted < size) gangs.push_back(&gang);
+  }
+  return gangs;
+}
+
 }  // namespace
 
 // One that is pinned to the pod's slice, then a started one, then the lowest part.
-const Gang* Dealer::vacancy_for(const Roster::Family& family, const PodRecord& record,
+const Gang* Dealer::vacancy_for(const std::vector<const Gang*>& gangs, const PodRecord& record,
                                 const Gang* other_than) const {
   const Membership& membership = *record.membership;
   const Gang* best = nullptr;
   std::tuple<Pins::Match, bool, int> best_rank;
-  for (const auto& [key, gang] : family) {
+  for (const Gang* each : gangs) {
+    const Gang& gang = *each;
     const bool open = membership.companion ? !gang.members.empty() : gang.counted < membership.size;
     // A pod gains nothing by leaving its gang for an empty one.
     const bool worthwhile = other_than == nullptr || (&gang != other_than && gang.counted > 0);
@@ -102,6 +112,27 @@ void Dealer::move(const PodRecord& record, const Gang& gang) {
   join(record, gang);
 }
 
+void Dealer::deal_one(const PodRecord& record, Openings& openings) {
+  const Membership& membership = *record.membership;
+  const auto& family = roster_.family(family_key(record.pod.ref.ns, membership.family));
+  // A companion may join a full gang.
+  const int size = membership.companion ? INT_MAX : membership.size;
+  if (std::exchange(openings.size, size) != size)
+    openings.gangs = gangs_with_fewer_than(size, family);
+  pins_.add(record);
+  const Gang* gang = vacancy_for(openings.gangs, record, nullptr);
+  if (gang == nullptr) {
+    int& unused = openings.unused_part;
+    while (family.contains(gang_key(membership.family, unused))) ++unused;
+    gang =
+        &roster_.gang_named(record, gang_key(membership.family, membership.companion ? 0 : unused));
+    openings.gangs.push_back(gang);
+  }
+  join(record, *gang);
+  if (gang->counted >= size) std::erase(openings.gangs, gang);
+  deal_again(*gang);
+}
+
 void Dealer::deal(const GangTest& has_room) {
   for (const PodRecord* record : pins_.refresh()) {
     withdraw(*record);
@@ -110,18 +141,9 @@ void Dealer::deal(const GangTest& has_room) {
   Pods pods;
   for (const auto& [id, record] : std::exchange(undealt_, {})) pods.push_back(record);
   std::ranges::sort(pods, {}, [](const PodRecord* r) { return std::pair(!r->bound(), age(r)); });
+  std::map<std::string, Openings> openings;
   for (const PodRecord* record : pods) {
-    const Membership& membership = *record->membership;
-    const auto& family = roster_.family(family_key(record->pod.ref.ns, membership.family));
-    pins_.add(*record);
-    const Gang* gang = vacancy_for(family, *record, nullptr);
-    if (gang == nullptr) {
-      int part = 0;
-      while (!membership.companion && family.contains(gang_key(membership.family, part))) ++part;
-      gang = &roster_.gang_named(*record, gang_key(membership.family, part));
-    }
-    join(*record, *gang);
-    deal_again(*gang);
+    deal_one(*record, openings[family_key(record->pod.ref.ns, record->membership->family)]);
   }
   for (const std::string& key : std::exchange(families_, {})) {
     close_gaps(roster_.family(key), has_room);
@@ -153,15 +175,16 @@ void Dealer::close_gaps(const Roster::Family& family, const GangTest& has_room) 
     if (!any_vacancy) return;
     std::ranges::sort(donors, std::greater(), rank);
     moved = false;
+    const std::vector<const Gang*> receivers = gangs_with_fewer_than(INT_MAX, family);
     // Where one donor's pods are free to go anywhere and cannot, nor can the next one's.
     for (const Gang* donor : donors) {
-      moved = give_up_pod(family, *donor);
+      moved = give_up_pod(receivers, *donor);
       if (moved || !pins_.is_pinned(*donor->members.back())) break;
     }
   }
 }
 
-bool Dealer::give_up_pod(const Roster::Family& family, const Gang& donor) {
+bool Dealer::give_up_pod(const std::vector<const Gang*>& receivers, const Gang& donor) {
   // Pods that only calls have shown go last, and in the order in which the watch will show them. So
   // the gang that stays in doubt is the one with the pod that may have replaced another.
   Pods givers = donor.members;
@@ -170,7 +193,7 @@ bool Dealer::give_up_pod(const Roster::Family& family, const Gang& donor) {
   });
   std::reverse(givers.begin(), unseen.begin());
   for (const PodRecord* record : givers) {
-    const Gang* receiver = is_dealt(record) ? vacancy_for(family, *record, &donor) : nullptr;
+    const Gang* receiver = is_dealt(record) ? vacancy_for(receivers, *record, &donor) : nullptr;
     if (receiver != nullptr &&
         ((receiver->part < donor.part && has_vacancy(donor)) || has_bound_member(*receiver))) {
       move(*record, *receiver);

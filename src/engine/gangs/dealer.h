@@ -4,6 +4,7 @@
 #include <map>
 #include <set>
 #include <string>
+#include <vector>
 
 #include "engine/gangs/pins.h"
 #include "engine/gangs/roster.h"
@@ -35,10 +36,18 @@ class Dealer {
   void check_invariants() const { pins_.check_invariants(); }
 
  private:
-  [[nodiscard]] const Gang* vacancy_for(const Roster::Family& family, const PodRecord& record,
-                                        const Gang* other_than) const;
+  // What one deal remembers of a family, so that each pod need not look at all its gangs.
+  struct Openings {
+    int size = -1;  // The gangs are those that have fewer members than this.
+    std::vector<const Gang*> gangs;
+    int unused_part = 0;  // No lower part is unused.
+  };
+
+  [[nodiscard]] const Gang* vacancy_for(const std::vector<const Gang*>& gangs,
+                                        const PodRecord& record, const Gang* other_than) const;
+  void deal_one(const PodRecord& record, Openings& openings);
   void move(const PodRecord& record, const Gang& gang);
-  bool give_up_pod(const Roster::Family& family, const Gang& donor);
+  bool give_up_pod(const std::vector<const Gang*>& receivers, const Gang& donor);
   void join(const PodRecord& record, const Gang& gang);
   void close_gaps(const Roster::Family& family, const GangTest& has_room);
   void exchange_rejected(const Roster::Family& family);

@@ -4,6 +4,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <ranges>
 #include <string>
 #include <vector>
 
@@ -41,6 +42,9 @@ struct GangSummary {
   bool may_preempt = true;
   int32_t top_priority = INT32_MIN;
   int32_t least_priority = INT32_MAX;
+  Terms terms;  // As far as its members agree.
+  Time started_at = Time::max();
+  std::string lenders;
   std::optional<Reason> disagreement;
 
   [[nodiscard]] bool lacks_members() const { return !unbound.empty() || missing > 0; }
@@ -54,21 +58,32 @@ struct Gang {
   std::string key;     // The value of assigned-gang: its family, and "#PART" after the first.
   std::string family;  // Names the workload, which may have several gangs.
   int part = 0;
+  bool is_further = false;  // Its workload had another gang before it.
   std::string name;
   const GangGroup* group = nullptr;
-  Pods members;  // Live, oldest first.
+  const std::map<std::string, Gang>* siblings = nullptr;  // All its family, by key.
+  Pods members;                                           // Live, oldest first.
   Pods succeeded;
   int counted = 0;  // Members and succeeded pods, without companions.
+  // Why pods are missing; empty until that is known. Absent if no controller can be asked.
+  std::optional<std::string> holdup;
   GangSummary summary;
   bool stale = true;  // The summary is out of date.
 
   [[nodiscard]] bool started() const { return !summary.bound.empty(); }
-  // A call can be ahead of the watch. A pod that was dealt into a further gang may then be the
-  // replacement for a member whose end we have yet to see, and that gang should not exist.
+  // A call can be ahead of the watch, or far behind it. A pod that was dealt into a further gang
+  // may then be the replacement for a member whose end we have yet to see, and that gang should not
+  // exist. For a gang that lacks members, such a pod anywhere in its family is enough.
   [[nodiscard]] bool in_doubt() const {
-    return part > 0 && !started() && std::ranges::any_of(summary.unbound, [](const PodRecord* pod) {
-             return !pod->membership->part && !pod->pending->confirmed;
-           });
+    if (!is_further || started()) return false;
+    const auto has_unseen_pod = [](const Gang& gang) {
+      return std::ranges::any_of(gang.members, [](const PodRecord* pod) {
+        return !pod->membership->part && pod->pending && !pod->pending->confirmed;
+      });
+    };
+    return has_unseen_pod(*this) ||
+           (summary.missing > 0 &&
+            std::ranges::any_of(*siblings | std::views::values, has_unseen_pod));
   }
 };
 
@@ -83,6 +98,9 @@ struct GroupSummary {
   int32_t top_priority = INT32_MIN;
   int32_t least_priority = INT32_MAX;
   Time created;
+  Time started_at = Time::max();  // That of its first member that is still bound.
+  Terms terms;
+  std::string lenders;  // Whose held room it was lent. See keys::kLenders.
   // NAMESPACE/NAME, which the group shares with whatever its controller replaces it by.
   std::string lineage;
   bool has_peers = false;  // Groups that run beside it may share that too, as replicas do.
@@ -119,6 +137,12 @@ struct GangGroup {
   }
   [[nodiscard]] bool in_doubt() const {
     return std::ranges::any_of(summary.active, &Gang::in_doubt);
+  }
+  [[nodiscard]] std::string full_name() const { return ns + "/" + name; }
+  // When it will have ended, by its own word.
+  [[nodiscard]] std::optional<Time> declared_end() const {
+    if (!summary.started || !summary.terms.max_runtime) return std::nullopt;
+    return summary.started_at + *summary.terms.max_runtime;
   }
 };
 

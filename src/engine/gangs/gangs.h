@@ -14,15 +14,23 @@ class Gangs {
 
   void put_pod(const PodUpdate& update) {
     const PodRecord& record = *update.record;
+    if (update.ended_doubt) end_doubt(record);
     dealer_.enrol(record, update.assigned_gang,
                   update.changed || (update.moved && gang_of(record) != nullptr));
+    if (update.restated) touch(record);
   }
-  void remove_pod(const PodRecord& record) { dealer_.withdraw(record); }
+  void remove_pod(const PodRecord& record) {
+    if (record.pending && !record.pending->confirmed) end_doubt(record);
+    dealer_.withdraw(record);
+  }
   // Something that the summary of the pod's gang rests on has changed.
   void touch(const PodRecord& record) {
     if (const Gang* gang = gang_of(record)) roster_.touch(*gang);
   }
   void touch(const Gang& gang) { roster_.touch(gang); }
+  void note_holdup(const PodRecord& record, const std::string& holdup) {
+    if (const Gang* gang = gang_of(record)) roster_.note_holdup(*gang, holdup);
+  }
 
   void deal_again(const Gang& gang) { dealer_.deal_again(gang); }
   [[nodiscard]] bool needs_deal() const { return dealer_.has_work(); }
@@ -52,6 +60,10 @@ class Gangs {
   }
 
  private:
+  void end_doubt(const PodRecord& record) {
+    if (const Gang* gang = gang_of(record)) roster_.note_end_of_doubt(*gang);
+  }
+
   Roster roster_;
   Dealer dealer_;
 };

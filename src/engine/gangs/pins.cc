@@ -6,6 +6,7 @@
 #include "engine/core/invariant.h"
 #include "engine/gangs/requests.h"
 #include "model/keys.h"
+#include "placement/forming.h"
 
 namespace slicepack::engine {
 namespace {
@@ -28,6 +29,19 @@ bool may_be_pinned(const PodRecord& record) {
   return !membership.pin.empty() || (pools && pools->size() == 1);
 }
 
+// Those that it selects, or would once its slice is formed.
+std::vector<const Host*> hosts_for(const Fleet& fleet, const PodRecord& record) {
+  const Selector& selector = record.need->selector(0);
+  const std::vector<std::string>& topologies = record.membership->topologies;
+  if (!fleet.partitions().is_on() || topologies.empty()) return fleet.select(selector);
+  std::vector<const Host*> hosts =
+      fleet.select(before_forming(record.need, topologies[0])->selector(0));
+  std::erase_if(hosts, [&](const Host* host) {
+    return host->partitions.empty() && !selector.matches(host->node.labels);
+  });
+  return hosts;
+}
+
 // The slice that the member's gang would own there.
 const Slice* slice_around(const Host& host, const Membership& membership) {
   for (const Host::Link link : host.links) {
@@ -36,22 +50,47 @@ const Slice* slice_around(const Host& host, const Membership& membership) {
   return host.slice();
 }
 
+// What the hosts of one gang have in common; empty if that cannot be told. Slices of ours come and
+// go, a host at a time, so there it is the partition if one is enough.
+std::string domain_of(const Host& host, const Slice* slice, const Membership& membership) {
+  if (slice == nullptr || slice->is_ours) {
+    for (const auto [partition, healthy] : host.partitions) {
+      if (std::ranges::contains(membership.topologies, partition->shape))
+        return partition->expected_hosts > 1 ? partition->shape + "/" + partition->id : "";
+    }
+    if (slice == nullptr || !slice->whole() ||
+        !std::ranges::contains(membership.topologies, slice->topology))
+      return "";
+  }
+  // A gang of single-host slices is meant to span them.
+  return slice->expected_hosts > 1 ? slice->key : "";
+}
+
+// For a bound member whose node has gone, or has left its slice.
+std::string domain_of_absent(const Fleet& fleet, const PodRecord& member) {
+  if (member.slice.empty()) return "";
+  const std::vector<const Slice*> slices = fleet.slices_named(member.slice);
+  if (slices.empty()) return std::string(kNowhere);
+  return domain_of(*slices.front()->hosts.front(), slices.front(), *member.membership);
+}
+
 }  // namespace
 
 Pins::Place Pins::locate(const PodRecord& record) const {
-  const std::vector<const Host*> hosts = fleet_.select(record.need->selector(0));
+  const std::vector<const Host*> hosts = hosts_for(fleet_, record);
   if (hosts.empty()) return {std::string(kNowhere)};
   const Membership& membership = *record.membership;
-  const Slice* slice = slice_around(*hosts.front(), membership);
-  const auto elsewhere = [&](const Host* host) { return slice_around(*host, membership) != slice; };
-  // A gang of single-host slices is meant to span them.
-  if (slice == nullptr || slice->expected_hosts == 1 || std::ranges::any_of(hosts, elsewhere)) {
+  const auto domain_around = [&](const Host* host) {
+    return domain_of(*host, slice_around(*host, membership), membership);
+  };
+  const std::string domain = domain_around(hosts.front());
+  if (domain.empty() ||
+      std::ranges::any_of(hosts, [&](const Host* host) { return domain_around(host) != domain; }))
     return {};
-  }
   const bool one_host = std::ranges::any_of(membership.pin, [](const Requirement& each) {
     return each.key == keys::kHostname || each.key == kNodeNameKey;
   });
-  return {slice->key, one_host ? std::optional(hosts.front()->id) : std::nullopt};
+  return {domain, one_host ? std::optional(hosts.front()->id) : std::nullopt};
 }
 
 void Pins::add(const PodRecord& record) {
@@ -84,12 +123,14 @@ Pins::Match Pins::match(const PodRecord& record, const Gang& gang) const {
   for (const PodRecord* other : gang.members) {
     if (other == &record || other->membership->companion) continue;
     const Place& pinned = place_of(*other);
-    std::string_view slice = pinned.slice;
+    std::string slice = pinned.slice;
     std::optional<HostId> host = pinned.host;
     if (other->bound()) {
       const Slice* home = slice_of(fleet_, *other);
-      slice = home != nullptr ? std::string_view(home->key) : "";
-      host = fleet_.find(other->node())->id;
+      const Host& its = *fleet_.find(other->node());
+      slice = home != nullptr ? domain_of(its, home, *other->membership)
+                              : domain_of_absent(fleet_, *other);
+      host = its.id;
     }
     if (slice.empty()) continue;
     if (slice != own.slice || (own.host && own.host == host)) return Match::kConflict;

@@ -32,7 +32,7 @@ class Pins {
 
  private:
   struct Place {
-    std::string slice;  // Its key; empty if the pod is not held to one.
+    std::string slice;  // What names it; empty if the pod is not held to one.
     std::optional<HostId> host;
 
     bool operator==(const Place&) const = default;

@@ -47,13 +47,14 @@ Demand stand_in_demand(const Gang& gang) {
   // The stand-in may be for another gang of the set.
   demand = workload::without_pin(std::move(demand), lead.membership->tie);
   if (const int chips = chips_of(gang); chips > 0 && demand.requests.tpus() == 0) {
-    demand.requests = {{kTpu, chips}, {kPods, 1}};
+    demand.requests = stand_in_requests(gang);
     demand.tolerations.push_back({.key = std::string(kTpu), .any_value = true});
   }
   return demand;
 }
 
-// A follower's pool is its own leader's, and says nothing of where another gang may go.
+// A follower's pool is its own leader's, and a pinned pod's is that of its host. Neither says where
+// another gang may go.
 void untie_from_pool(Demand& demand) {
   for (Selector& option : demand.options) {
     Selector::Term all = option.all();
@@ -188,11 +189,38 @@ void pin_to_bound_members(const Fleet& fleet, const Gang& gang, GangRequest& req
 
 bool is_tpu_gang(const Gang& gang) { return gang.summary.spec.size > 0 && chips_of(gang) > 0; }
 
+Resources stand_in_requests(const Gang& gang) {
+  const Resources& own = gang.summary.lead->pod.requests;
+  const int chips = chips_of(gang);
+  return chips > 0 && own.tpus() == 0 ? Resources{{kTpu, chips}, {kPods, 1}} : own;
+}
+
+bool is_anchor(const Fleet& fleet, const PodRecord& record) {
+  const Host* host = fleet.find(record.node());
+  if (host == nullptr || !host->present) return false;
+  if (record.pod.requests.tpus() > 0 || record.arrival == Arrival::kScheduled) return true;
+  const Membership& membership = *record.membership;
+  if (!membership.on_tpu && record.slice.empty()) return true;
+  return record.arrival == Arrival::kUnknown && membership.pods_in_sequence && membership.size > 0;
+}
+
+bool is_anchored(const Fleet& fleet, const Gang& gang) {
+  return std::ranges::any_of(
+      gang.summary.bound, [&fleet](const PodRecord* record) { return is_anchor(fleet, *record); });
+}
+
 bool awaits_pins(const GangGroup& group) {
   return std::ranges::any_of(group.summary.active, [&](const Gang* gang) {
     return gang->summary.pinned &&
            (group.summary.gangs_missing > 0 || (gang->summary.missing > 0 && !is_tpu_gang(*gang)));
   });
+}
+
+bool can_be_replaced(const Gang& gang) {
+  return gang.summary.lead->need && !gang.summary.pinned &&
+         std::ranges::all_of(gang.summary.bound, [](const PodRecord* record) {
+           return record->pod.controller && !record->pending;
+         });
 }
 
 bool sits_outside(const PodRecord& record, const GangSpec& spec) {
@@ -254,7 +282,10 @@ Draft draft_like(const Cache& cache, const Gang& gang) {
   }
   const int size = draft.request.slice ? draft.request.slice->hosts : gang.summary.spec.size;
   Demand demand = stand_in_demand(model);
-  if (gang.summary.as_created && model.summary.lead->membership->rank > 0) untie_from_pool(demand);
+  const bool follows = gang.summary.as_created && model.summary.lead->membership->rank > 0;
+  const bool fills_pool =
+      gang.summary.pinned && draft.request.slice && !gang.summary.spec.sub_slice;
+  if (follows || fills_pool) untie_from_pool(demand);
   if (size > 0) add_stand_ins(cache, model, demand, size, {}, draft);
   return draft;
 }

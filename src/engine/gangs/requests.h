@@ -33,9 +33,19 @@ Draft draft_successor(const Cache& cache, const Gang& gang);
 
 // Whether one pod tells what the whole gang needs.
 bool is_tpu_gang(const Gang& gang);
+// What each member that is yet to come will request.
+Resources stand_in_requests(const Gang& gang);
+// Whether this bound member gives its gang a title to room that the pod does not use itself. Anyone
+// can write a nodeName and our annotations, so it must be on a real node, and in a TPU gang it must
+// use TPUs or be a leader that was scheduled.
+bool is_anchor(const Fleet& fleet, const PodRecord& record);
+bool is_anchored(const Fleet& fleet, const Gang& gang);
 // Whether members to come will be pinned to room that nothing shows yet. A plan for them is a
 // guess.
 bool awaits_pins(const GangGroup& group);
+// Whether new pods would come for the gang's, and could go elsewhere. Nothing would bring back a
+// pod that has no controller, and a pinned one would return to its host.
+bool can_be_replaced(const Gang& gang);
 // Whether the member may sit outside its gang's slice.
 bool sits_outside(const PodRecord& record, const GangSpec& spec);
 

@@ -36,17 +36,21 @@ std::string family_key(const std::string& ns, const std::string& family) {
 const Gang& Roster::gang_named(const PodRecord& record, const std::string& key) {
   const size_t mark = key.find('#');
   const std::string family = key.substr(0, mark);
-  const auto [at, added] = families_[family_key(record.pod.ref.ns, family)].try_emplace(key);
+  Family& gangs = families_[family_key(record.pod.ref.ns, family)];
+  const auto [at, added] = gangs.try_emplace(key);
   Gang& gang = at->second;
   if (!added) return gang;
   gang.id = context_.new_id<GangId>();
   gang.ns = record.pod.ref.ns;
   gang.key = key;
   gang.family = family;
+  gang.siblings = &gangs;
+  if (context_.config.reads_owners && record.pod.controller) gang.holdup.emplace();
   gang.name = record.membership->name + key.substr(family.size());
   if (mark != std::string::npos) {
     gang.part = static_cast<int>(parse_integer(std::string_view(key).substr(mark + 1)).value_or(0));
   }
+  gang.is_further = gang.part > 0 || gangs.size() > 1;
   attach(gang, *record.membership);
   return gang;
 }
@@ -79,6 +83,12 @@ void Roster::join(const PodRecord& record, const Gang& gang) {
   Pods& list = record.live() ? edit(gang).members : edit(gang).succeeded;
   list.insert(std::ranges::upper_bound(list, age(&record), {}, age), &record);
   gangs_[record.id] = &gang;
+  note_holdup(gang, "");
+  // Its first pod may have shown no more than the key, as when its claims had not been read yet.
+  if (gang.name == gang.key) {
+    edit(gang).name = record.membership->name + gang.key.substr(gang.family.size());
+    if (!gang.group->is_set) edit(*gang.group).name = gang.name;
+  }
   edit(gang).counted += record.membership->companion ? 0 : 1;
   edit(*gang.group).changed = true;
   touch(gang);
@@ -108,6 +118,16 @@ void Roster::touch(const Gang& gang) {
   context_.agenda.review(gang.group->id);
 }
 
+void Roster::note_end_of_doubt(const Gang& gang) {
+  for (const auto& [key, other] : *gang.siblings) {
+    if (other.is_further && other.summary.missing > 0 && !other.started()) touch(other);
+  }
+}
+
+void Roster::note_holdup(const Gang& gang, const std::string& holdup) {
+  if (gang.holdup && std::exchange(*edit(gang).holdup, holdup) != holdup) touch(gang);
+}
+
 void Roster::regroup(const Gang& gang) {
   if (gang.members.empty() && gang.succeeded.empty()) {
     detach(gang, /*dissolved=*/true);
@@ -116,10 +136,10 @@ void Roster::regroup(const Gang& gang) {
     if (family->second.empty()) families_.erase(family);
     return;
   }
+  const Pods& pods = gang.members.empty() ? gang.succeeded : gang.members;
   const auto speaker = std::ranges::find_if(
-      gang.members, [](const PodRecord* record) { return record->membership->size > 0; });
-  if (speaker == gang.members.end() ||
-      group_key(gang, *(*speaker)->membership) == gang.group->key) {
+      pods, [](const PodRecord* record) { return record->membership->size > 0; });
+  if (speaker == pods.end() || group_key(gang, *(*speaker)->membership) == gang.group->key) {
     return;
   }
   edit(*gang.group).changed = true;

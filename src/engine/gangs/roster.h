@@ -26,6 +26,9 @@ class Roster {
 
   // The gang's members, or their state, have changed.
   void touch(const Gang& gang);
+  // A pod of the gang that only calls had shown has been seen by the watch, or has gone.
+  void note_end_of_doubt(const Gang& gang);
+  void note_holdup(const Gang& gang, const std::string& holdup);
   // Brings the group's summaries up to date. Empty gangs go, and so do those that name another set.
   void recount(const GangGroup& group);
   // The group must have no gang.

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <set>
 
+#include "engine/brief.h"
 #include "model/text.h"
 
 namespace slicepack::engine {
@@ -47,6 +48,18 @@ std::optional<Reason> disagreement(const PodRecord& lead, const PodRecord& other
   return std::nullopt;
 }
 
+// Consent and a run time must come from all. A refusal or a wish may come from any.
+void agree(Terms& all, const Terms& one) {
+  all.max_runtime = all.max_runtime && one.max_runtime ? std::max(all.max_runtime, one.max_runtime)
+                                                       : std::nullopt;
+  if (all.interruptible != one.interruptible) {
+    const bool refused = all.interruptible == false || one.interruptible == false;
+    all.interruptible = refused ? std::optional(false) : std::nullopt;
+  }
+  all.relocate_after = std::max(all.relocate_after, one.relocate_after);
+  all.expedite |= one.expedite;
+}
+
 // How many succeeded pods stand in for members. A full set of them is an earlier run.
 int succeeded_members(const Gang& gang, int size) {
   const auto count = std::ranges::count_if(
@@ -78,6 +91,14 @@ void drop_surplus(std::vector<const Gang*>& gangs, int size, int wanted) {
 
 }  // namespace
 
+why::MembersMissing members_missing(const Gang& gang) {
+  const GangSummary& summary = gang.summary;
+  const std::string& advice = gang.holdup ? *gang.holdup : summary.lead->membership->size_advice;
+  return {.present = summary.spec.size - summary.missing,
+          .size = summary.spec.size,
+          .advice = gang.holdup && advice.empty() ? std::string(kAwaitingPods) : advice};
+}
+
 GangSummary summarize(const Gang& gang) {
   GangSummary summary;
   if (gang.members.empty()) return summary;
@@ -85,6 +106,7 @@ GangSummary summarize(const Gang& gang) {
   summary.first = *std::ranges::min_element(gang.members, {}, [](const PodRecord* record) {
     return record->membership->rank.value_or(INT32_MAX);
   });
+  summary.terms = summary.lead->terms();
   const Membership& lead = *summary.lead->membership;
   summary.spec = {lead.size,      lead.size_stated, lead.topologies,
                   lead.sub_slice, lead.strategies,  lead.bundles};
@@ -96,11 +118,14 @@ GangSummary summarize(const Gang& gang) {
     summary.as_created |= membership.start == Start::kAsCreated;
     summary.pinned |= !membership.pin.empty();
     summary.evicting |= record->evicting;
+    agree(summary.terms, record->terms());
     summary.may_preempt &= record->pod.may_preempt;
     summary.top_priority = std::max(summary.top_priority, record->pod.priority);
     summary.least_priority = std::min(summary.least_priority, record->pod.priority);
     if (record->bound() && !record->evicting) {
       summary.bound.push_back(record);
+      summary.started_at = std::min(summary.started_at, record->started);
+      if (summary.lenders.empty()) summary.lenders = record->lenders;
       summary.present += membership.companion ? 0 : 1;
     }
   }
@@ -162,10 +187,14 @@ GroupSummary summarize(const GangGroup& group) {
   summary.lineage = fmt::format("{}/{}", group.ns, lead.lineage.empty() ? name : lead.lineage);
 
   summary.created = Time::max();
+  summary.terms = summary.active.front()->summary.terms;
   for (const Gang* gang : summary.active) {
     const GangSummary& own = gang->summary;
     summary.started |= gang->started();
     summary.together &= !own.as_created;
+    summary.started_at = std::min(summary.started_at, own.started_at);
+    agree(summary.terms, own.terms);
+    if (summary.lenders.empty()) summary.lenders = own.lenders;
     summary.may_preempt &= own.may_preempt;
     summary.top_priority = std::max(summary.top_priority, own.top_priority);
     summary.least_priority = std::min(summary.least_priority, own.least_priority);
@@ -179,9 +208,7 @@ GroupSummary summarize(const GangGroup& group) {
                             fmt::format("{} has {}", gang->name, own_set->size)};
     }
     if (!summary.incomplete && (own.missing > 0 || own.spec.size == 0)) {
-      summary.incomplete = why::MembersMissing{.present = own.spec.size - own.missing,
-                                               .size = own.spec.size,
-                                               .advice = own.lead->membership->size_advice};
+      summary.incomplete = members_missing(*gang);
     }
   }
   if (!summary.incomplete && summary.gangs_missing > 0) {

@@ -30,15 +30,19 @@ std::optional<Reason> Barrier::objection(const GangGroup& group, size_t members)
 }
 
 bool Barrier::could_pass(const GangGroup& group, size_t members) const {
-  return connections_for(group, members) <= rooms_.config().barrier_capacity;
+  const int capacity = rooms_.config().barrier_capacity;
+  return std::cmp_less_equal(members, capacity) || connections_for(group, members) <= capacity;
 }
 
 void Barrier::on(const Reserved& event) {
+  give_back_connections(event.group->id);  // Those of a plan that this one replaces.
   Assembly& assembly = groups_[event.group->id];
   assembly.connections = connections_for(*event.group, event.members);
   connections_ += assembly.connections;
   // A plan that only replaces one of the same moment is no progress.
-  if (assembly.released_at != rooms_.now() || event.after_refusal) {
+  const bool was_forming =
+      std::exchange(assembly.forming, !rooms_.ledger.reservations.forming(event.group->id).empty());
+  if (assembly.released_at != rooms_.now() || event.after_refusal || was_forming) {
     assembly.progress_at = rooms_.now();
   }
 }
@@ -73,7 +77,7 @@ void Barrier::note_arrival(PodId member, GroupId group) {
 bool Barrier::is_ready(const PodRecord& member) const {
   if (!calls_.has_call(member.id)) return false;
   const Slot* slot = rooms_.slot_of(member);
-  return slot != nullptr && !slot->draining && permits_.allows(member.id, slot->host);
+  return slot != nullptr && slot->is_open() && permits_.allows(member.id, slot->host);
 }
 
 bool Barrier::may_start(const GangGroup& group) const {
@@ -112,6 +116,7 @@ bool Barrier::review(const GangGroup& group) {
 }
 
 void Barrier::check_timeout(const GangGroup& group) {
+  if (groups_.get(group.id).forming) return;
   Agenda& agenda = rooms_.context.agenda;
   const Duration timeout = rooms_.config().assemble_timeout;
   const Time progress_at = groups_.get(group.id).progress_at;

@@ -48,6 +48,7 @@ class Barrier final : public Gate {
     int connections = 0;
     Time progress_at;
     Time released_at;
+    bool forming = false;  // That has a timeout of its own.
   };
 
   [[nodiscard]] int connections_for(const GangGroup& group, size_t members) const;

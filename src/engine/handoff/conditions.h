@@ -13,8 +13,10 @@ bool is_ours(std::string_view message);
 bool rejects_outright(std::string_view message);
 // Whether the cause is a claim or its volume.
 bool blames_a_claim(std::string_view message);
-// Whether it shows as much as a call would: that the pod is not rejected outright.
-bool shows_a_try(const Pod& pod);
+// Whether it shows as much as a call would: that the pod is not rejected outright. kube-scheduler
+// makes no call if its own filters leave no node and it finds no victim. That is usual in a full
+// fleet, where our victims may be of any priority.
+bool shows_a_try(std::string_view message);
 
 // Whether kube-scheduler's own filters left the pod no node, some for its affinity or spread.
 bool waits_for_other_pods(const Pod& pod);

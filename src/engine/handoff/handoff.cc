@@ -30,6 +30,7 @@ void Handoff::close(const PodRecord& record, bool by_us) {
   parts_.calls.fail(
       record.id, "pod_gone",
       node.empty() ? "the pod is deleted or finished" : "the pod is bound to " + node);
+  parts_.allocations.review(record);
   parts_.singles.forget(record);
   parts_.overtaker.forget(record.id);
   parts_.barrier.forget(record.id);
@@ -55,6 +56,7 @@ void Handoff::note_new_mode() {
 void Handoff::observe_call(const PodRecord& record, std::span<const std::string> offered) {
   parts_.pace.note_call();
   parts_.overtaker.restart(record.id);
+  parts_.allocations.review(record);
   parts_.vetter.observe_call(record);
   if (rooms_.gangs.gang_of(record) != nullptr) parts_.vetter.observe_offer(record, offered);
 }
@@ -64,6 +66,7 @@ void Handoff::review(const PodRecord& record) {
   if (!record.ours) return;
   if (!is_direct(record)) parts_.turns.assign(record);
   follow_slot(record);
+  parts_.allocations.review(record);
   if (parts_.vetter.expire_refusals(record)) parts_.singles.note_refusals_expired(record);
   parts_.refusals.review(record);
   parts_.singles.review(record);
@@ -80,7 +83,7 @@ bool Handoff::is_direct(const PodRecord& record) const {
 // bound directly is not sent at all.
 std::optional<HostId> Handoff::host_for(const PodRecord& record) const {
   const Slot* slot = rooms_.slot_of(record);
-  if (slot == nullptr || slot->draining) return std::nullopt;
+  if (slot == nullptr || !slot->is_open()) return std::nullopt;
   if (is_direct(record)) return std::nullopt;
   const bool sent = parts_.permits.planned(record.id) == slot->host;
   return sent || parts_.turns.may_come(record) ? std::optional(slot->host) : std::nullopt;
@@ -104,6 +107,7 @@ void Handoff::follow_slot(const PodRecord& record) {
 
 void Handoff::flush() {
   parts_.nominator.send();
+  parts_.allocations.flush();
   parts_.calls.flush(parts_.nominator.is_clearing());
 }
 

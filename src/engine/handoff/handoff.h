@@ -48,6 +48,7 @@ class Handoff {
   // Emits the writes and answers that are left to the end of a settle.
   void flush();
 
+  void on(const ResourceClaimChanged& event) { parts_.allocations.on(event); }
   void on(const GroupRecounted& event);
   void on(const RoomFreed& event) { parts_.sleepers.on(event); }
   void on(const DomainFreed& /*event*/) { parts_.sleepers.note_any_room_may_be_free(); }

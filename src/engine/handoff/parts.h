@@ -1,5 +1,6 @@
 #pragma once
 
+#include "engine/handoff/allocations.h"
 #include "engine/handoff/barrier.h"
 #include "engine/handoff/overtaker.h"
 #include "engine/handoff/singles.h"
@@ -16,6 +17,7 @@ struct HandoffParts {
   Pace pace{rooms.context, rooms.cache};
   Permits permits;
   BindCalls calls{rooms.context};
+  Allocations allocations{rooms, permits, calls};
   Nominator nominator{rooms.context, rooms.cache};
   Vetter vetter{rooms};
   Refusals refusals{rooms, pace, calls, permits, nominator, vetter};

@@ -18,6 +18,19 @@ bool failed_own_filters(const Pod& pod) {
   return !pod.unschedulable_message.empty() && !is_ours(pod.unschedulable_message);
 }
 
+// Devices stay allocated to a pod that has ended until the claim controller gets round to it. That
+// is no fault of the host.
+bool awaits_deallocation(const HandoffRooms& rooms, const PodRecord& record) {
+  const Slot* slot = rooms.slot_of(record);
+  const auto has_ended = [&rooms](const std::string& uid) {
+    const PodRecord* user = rooms.cache.find(uid);
+    return user == nullptr || user->pod.phase != PodPhase::kActive;
+  };
+  return slot != nullptr &&
+         std::ranges::any_of(rooms.cache.devices.users_of(rooms.fleet().find(slot->host)->name()),
+                             has_ended);
+}
+
 }  // namespace
 
 void Refusals::observe(const PodUpdate& update) {
@@ -60,11 +73,15 @@ void Refusals::count_failed_try(const PodRecord& record, bool asleep) {
   if (tries.next && !tries.renewed) return;
   permits_.revoke(record.id);
   tries.renewed = false;
+  rooms_.context.agenda.review(record.id);
+  if (awaits_deallocation(rooms_, record)) {
+    tries.next = rooms_.now() + kRenewalDelays.back();
+    return;
+  }
   tries.next =
       rooms_.now() +
       (std::cmp_less(tries.count, kRenewalDelays.size()) ? kRenewalDelays[tries.count] : 0ms);
   ++tries.count;
-  rooms_.context.agenda.review(record.id);
 }
 
 // A started gang has no timeout, and a pod that only kube-scheduler's own filters have rejected may

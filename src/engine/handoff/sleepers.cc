@@ -38,27 +38,53 @@ void Sleepers::on(const LikenessChanged& /*event*/) {
   }
 }
 
+bool Sleepers::has_room(const PodRecord& record, const ChangedHosts& freed) const {
+  const SingleFit fit = rooms_.policy.fit_of(record);
+  bool fits = std::ranges::any_of(freed.hosts, [&](HostId id) {
+    return !std::ranges::binary_search(record.vetting().refused_hosts, id) &&
+           !fit.unfit(rooms_.fleet().find(id));
+  });
+  for (size_t option = 0; freed.all && !fits && option < fit.options(); ++option) {
+    fits = fit.better_than(-1, option, /*after=*/0) != nullptr;
+  }
+  return fits;
+}
+
 void Sleepers::wake() {
+  constexpr Duration kPause = std::chrono::milliseconds(20);
   const ChangedHosts freed = std::exchange(freed_, {});
   const ChangedPods neighbours = std::exchange(neighbours_, {});
-  std::vector<PodId> woken;
-  for (const auto& [key, ids] : by_need_) {
-    if (key.empty()) continue;
+  const int64_t turn = rooms_.context.turn_length(rooms_.fleet().size()).value_or(INT64_MAX);
+  std::map<std::string_view, int64_t> spent;
+  std::set<PodId> woken;
+  const auto look_at = [&](const std::string& kind, const std::set<PodId>& ids, bool anywhere) {
     // Waking one is enough: its binding makes kube-scheduler retry all that we have rejected.
     const PodRecord& record = *rooms_.cache.find(*std::ranges::max_element(
         ids, {}, [this](PodId id) { return rooms_.cache.find(id)->pod.priority; }));
-    const bool anywhere =
-        freed.all || neighbours.bear_on(rooms_.fleet().catalog(), record.footprint.get());
-    if (!anywhere && freed.empty()) continue;
-    const SingleFit fit = rooms_.policy.fit_of(record);
-    bool fits = std::ranges::any_of(freed.hosts, [&](HostId id) {
-      return !std::ranges::binary_search(record.vetting().refused_hosts, id) &&
-             !fit.unfit(rooms_.fleet().find(id));
-    });
-    for (size_t option = 0; anywhere && !fits && option < fit.options(); ++option) {
-      fits = fit.better_than(-1, option, /*after=*/0) != nullptr;
+    anywhere |= neighbours.bear_on(rooms_.fleet().catalog(), record.footprint.get());
+    if (!anywhere && freed.empty()) return;
+    int64_t& steps = spent[record.pod.ref.ns];
+    if (steps >= turn) {
+      if (in_backlog_.insert(kind).second) backlog_.push_back(kind);
+      return;
     }
-    if (fits) woken.push_back(record.id);
+    steps += static_cast<int64_t>((anywhere ? rooms_.fleet().size() : freed.hosts.size()) *
+                                  record.need->options.size());
+    if (has_room(record, anywhere ? ChangedHosts{.all = true} : freed)) woken.insert(record.id);
+  };
+  if (is_backlog_due()) {
+    in_backlog_.clear();
+    for (const std::string& kind : std::exchange(backlog_, {})) {
+      if (const auto found = by_need_.find(kind); found != by_need_.end())
+        look_at(kind, found->second, true);
+    }
+  }
+  for (const auto& [kind, ids] : by_need_) {
+    if (!kind.empty() && !in_backlog_.contains(kind)) look_at(kind, ids, freed.all);
+  }
+  if (!backlog_.empty() && backlog_due_ <= rooms_.now()) {
+    backlog_due_ = rooms_.now() + kPause;
+    rooms_.context.agenda.set(SettleDue::kSingles, backlog_due_);
   }
   for (const PodId pod : woken) {
     remove(pod);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <map>
 #include <set>
 #include <string>
@@ -34,17 +35,28 @@ class Sleepers {
   }
   void on(const LikenessChanged& event);
   void note_any_room_may_be_free() { freed_.all = true; }
-  [[nodiscard]] bool has_news() const { return !freed_.empty() || !neighbours_.empty(); }
-  // Wakes those that now have room.
+  [[nodiscard]] bool has_news() const {
+    return !freed_.empty() || !neighbours_.empty() || is_backlog_due();
+  }
+  // Wakes those that now have room. Once a namespace has had a turn's steps, its other kinds are
+  // put off for a moment.
   void wake();
 
  private:
+  [[nodiscard]] bool is_backlog_due() const {
+    return !backlog_.empty() && rooms_.now() >= backlog_due_;
+  }
+  [[nodiscard]] bool has_room(const PodRecord& record, const ChangedHosts& freed) const;
+
   const HandoffRooms& rooms_;
   Nominator& nominator_;
   std::map<std::string, std::set<PodId>> by_need_;  // The key is empty for invalid pods.
   Table<PodId, std::string> keys_;
   ChangedHosts freed_;
   ChangedPods neighbours_;
+  std::deque<std::string> backlog_;  // Kinds that may have room anywhere.
+  std::set<std::string> in_backlog_;
+  Time backlog_due_;
 };
 
 }  // namespace slicepack::engine

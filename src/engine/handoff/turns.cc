@@ -22,7 +22,7 @@ Pods Turns::members_of(const GangGroup& group) const {
   Pods members;
   for (const Reservation& reservation : rooms_.ledger.reservations.of(group.id)) {
     for (const Slot& slot : reservation.slots) {
-      if (slot.pod != nullptr && !slot.draining && !slot.pod->vetting().rejected)
+      if (slot.pod != nullptr && slot.is_open() && !slot.pod->vetting().rejected)
         members.push_back(slot.pod);
     }
   }
@@ -38,7 +38,7 @@ void Turns::assign(const PodRecord& member) {
   const Fleet& fleet = rooms_.fleet();
   const Slot* slot = rooms_.slot_of(member);
   if (slot == nullptr) return forget(member.id);
-  if (slot->draining || (pods_.contains(member.id) && pods_.get(member.id).host == slot->host) ||
+  if (!slot->is_open() || (pods_.contains(member.id) && pods_.get(member.id).host == slot->host) ||
       !may_need_turn(fleet.catalog(), *member.footprint)) {
     return;
   }

@@ -127,6 +127,11 @@ std::optional<Answer> Verbs::screen(CallId call, const BindRequest& request,
                    fmt::format("no filter reply that still holds allowed node {} for this pod",
                                quote(request.node)));
   }
+  if (parts_.allocations.is_in_doubt(*record, *host)) {
+    return failure(
+        call, "claim_released",
+        "the pod's resource claim was released, and is not yet seen to be allocated again");
+  }
   if (record->ours && rooms_.gangs.gang_of(*record) == nullptr) {
     if (const auto unfit = parts_.singles.recheck(*record, *host)) {
       return failure(call, code_of(*unfit), describe(*unfit, Detail::kStable));
@@ -139,7 +144,7 @@ std::vector<size_t> Verbs::preempt(const PodRecord* record,
                                    std::span<const PreemptCandidate> candidates) {
   std::vector<size_t> kept;
   if (!rooms_.context.active() || record == nullptr || !record->pending || record->bound() ||
-      record->mistake) {
+      record->mistake || record->pod.gated) {
     return kept;
   }
   if (record->membership) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "engine/handoff/conditions.h"
+#include "model/sort_unique.h"
 
 namespace slicepack::engine {
 namespace {
@@ -48,7 +49,7 @@ void Vetter::observe_candidates(const PodRecord& record,
   }
   if (vetting.proven_hosts == record.vetting().proven_hosts) return;
   rooms_.cache.set_vetting(record, std::move(vetting));
-  rooms_.policy.note_vetted(*rooms_.gangs.gang_of(record)->group, record);
+  rooms_.policy.note_vetted(*rooms_.gangs.gang_of(record)->group);
 }
 
 void Vetter::observe_message(const PodRecord& record, const std::string& old_message) {
@@ -57,15 +58,12 @@ void Vetter::observe_message(const PodRecord& record, const std::string& old_mes
   const bool known_better = !record.footprint->rules().claims.empty() && blames_a_claim(message) &&
                             rooms_.cache.may_bind_directly(record);
   const bool rejected = rejects_outright(message) && !known_better;
-  // Rules can leave kube-scheduler no node and no victim, and then it makes no call.
-  const bool rules_explain = !message.empty() && !rejects_outright(message) &&
-                             !record.footprint->inert() && !rooms_.cache.why_unmodelled(record);
-  const bool first_try = !record.vetting().passed && (rules_explain || shows_a_try(record.pod));
+  const bool first_try = !record.vetting().passed && shows_a_try(message);
   set(record, record.vetting().passed || first_try, rejected);
   const Gang* gang = rooms_.gangs.gang_of(record);
   if (gang == nullptr) return;
   const GroupId group = gang->group->id;
-  if (first_try) rooms_.policy.replan(group);
+  if (first_try) rooms_.policy.note_vetted(*gang->group);
   if (!record.membership->part && (rejected || rejects_outright(old_message))) {
     rooms_.gangs.deal_again(*gang);
   }
@@ -78,7 +76,7 @@ void Vetter::observe_call(const PodRecord& record) {
   set(record, /*passed=*/true, /*rejected=*/false);
   const Gang* gang = rooms_.gangs.gang_of(record);
   if (gang == nullptr) return;
-  rooms_.policy.note_vetted(*gang->group, record);
+  rooms_.policy.note_vetted(*gang->group);
   if (was_rejected) rooms_.gangs.deal_again(*gang);
 }
 
@@ -104,8 +102,7 @@ void Vetter::observe_offer(const PodRecord& record, std::span<const std::string>
 void Vetter::refuse(const PodRecord& record, const std::vector<HostId>& hosts) {
   std::vector<HostId> refused = record.vetting().refused_hosts;
   refused.append_range(hosts);
-  std::ranges::sort(refused);
-  refused.erase(std::unique(refused.begin(), refused.end()), refused.end());
+  sort_unique(refused);
   set_refused(record, std::move(refused));
   refused_until_[record.id] = rooms_.now() + kRefusalMemory;
   rooms_.context.agenda.review(record.id);

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "engine/gangs/requests.h"
+#include "model/sort_unique.h"
 
 namespace slicepack::engine {
 namespace {
@@ -11,11 +12,10 @@ namespace {
 std::vector<const Slice*> slices_of(const Fleet& fleet, const Pods& bound) {
   std::vector<const Slice*> slices;
   for (const PodRecord* record : bound) {
-    const Slice* slice = slice_of(fleet, *record);
+    const Slice* slice = is_anchor(fleet, *record) ? slice_of(fleet, *record) : nullptr;
     if (slice != nullptr && (slices.empty() || slices.back() != slice)) slices.push_back(slice);
   }
-  std::ranges::sort(slices, ByName());
-  slices.erase(std::unique(slices.begin(), slices.end()), slices.end());
+  sort_unique(slices, ByName());
   return slices;
 }
 

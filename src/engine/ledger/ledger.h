@@ -29,6 +29,9 @@ class Ledger {
   // Tells everyone who has a stake in the host, or in a slice that it is part of.
   void note_change(const Host& host);
 
+  void on(const SlicesChanged& event) {
+    for (const HostId host : event.hosts) note_change(*loads.fleet().find(host));
+  }
   void on(const MemberJoined& event);
   void on(const MemberLeft& event) { reservations.vacate_slot(*event.pod); }
   void on(const GangLeft& event);

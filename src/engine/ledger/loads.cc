@@ -5,6 +5,7 @@
 #include "engine/core/changed_hosts.h"
 #include "engine/core/invariant.h"
 #include "model/keys.h"
+#include "model/sort_unique.h"
 #include "placement/rules/reach.h"
 
 namespace slicepack::engine {
@@ -99,8 +100,7 @@ std::vector<HostId> Loads::hold(HoldId id, const Request& request, const Placeme
       for (const Host* host : slice->hosts) keep(host, LoadKind::kClaim, {}, nullptr);
     }
   }
-  std::ranges::sort(hosts);
-  hosts.erase(std::unique(hosts.begin(), hosts.end()), hosts.end());
+  sort_unique(hosts);
   return hosts;
 }
 
@@ -127,12 +127,13 @@ void Loads::end_hold(HoldId id, std::span<const HostId> still_held) {
   holds_.erase(id);
 }
 
-std::vector<HostId> Loads::held_for_members(HoldId id) const {
-  std::vector<HostId> hosts;
+std::vector<std::pair<HostId, Resources>> Loads::held_for_members(HoldId id) const {
+  std::vector<std::pair<HostId, Resources>> spots;
   for (const LoadRef ref : holds_.get(id)) {
-    if (load_at(fleet_, ref).kind == LoadKind::kReserved) hosts.push_back(ref.host);
+    const Load& load = load_at(fleet_, ref);
+    if (load.kind == LoadKind::kReserved) spots.emplace_back(ref.host, load.amount);
   }
-  return hosts;
+  return spots;
 }
 
 LoadRef Loads::add(HostId host, GroupId owner, LoadKind kind, Resources amount,

@@ -60,8 +60,8 @@ class Loads {
   std::vector<HostId> hold(HoldId id, const HeldRoom& room);
   // The hosts in `still_held`, which is sorted, do not count as freed.
   void end_hold(HoldId id, std::span<const HostId> still_held = {});
-  // A host for each member.
-  [[nodiscard]] std::vector<HostId> held_for_members(HoldId id) const;
+  // A host and an amount for each member.
+  [[nodiscard]] std::vector<std::pair<HostId, Resources>> held_for_members(HoldId id) const;
 
   // For reservations and claims. A load displaces nobody until check_neighbours is called.
   LoadRef add(HostId host, GroupId owner, LoadKind kind, Resources amount,
@@ -70,6 +70,7 @@ class Loads {
   void remove(LoadRef ref, Freed freed);
   // The load is in a slice that its owner's bound members fix.
   void mark_as_home(LoadRef ref) { homes_.insert(ref.id); }
+  [[nodiscard]] bool is_home(const Load& load) const { return homes_.contains(load.id); }
 
   // What is left on the host for reservations: holds, nominated and steered pods give way to them.
   [[nodiscard]] static Resources spare_room(const Host& host, Horizon horizon);

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "engine/gangs/gang.h"
+#include "model/capacity_objects.h"
 #include "placement/fleet.h"
 
 // Only Reservations writes these records.
@@ -24,6 +25,9 @@ struct Slot {
   bool outside = false;   // Of the gang's slice.
   bool draining = false;  // The room is still used, or barred, by a terminating pod.
   const PodRecord* pod = nullptr;
+
+  // Whether its member may be sent there now.
+  [[nodiscard]] bool is_open() const;
 };
 
 // The room planned for the unbound members of one gang, which need not exist yet either.
@@ -37,7 +41,13 @@ struct Reservation {
   // A better plan may turn up: some member has no slot or a draining one, or it has long been
   // vacant.
   bool provisional = false;
+  // The Slice that must be formed first. Its nodes then change, which ends this reservation, so
+  // pods are only ever bound by a plan that has seen the real labels.
+  std::optional<DynamicSlice> formation;
+  bool unready = false;    // Its slice is not formed yet, or a host still has our taint.
+  bool held_back = false;  // Another gang of its unstarted set has room that is unready.
   Time planned_at;
+  std::string lenders;        // Whose held room it is in.
   FootprintPtr last_checked;  // Of the members that have taken stand-ins' slots.
 
   // Whether no pod is on its way to it.
@@ -46,5 +56,9 @@ struct Reservation {
         slots, [](const Slot& slot) { return slot.pod && !slot.pod->vetting().rejected; });
   }
 };
+
+inline bool Slot::is_open() const {
+  return !draining && !reservation->unready && !reservation->held_back;
+}
 
 }  // namespace slicepack::engine

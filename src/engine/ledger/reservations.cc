@@ -74,6 +74,7 @@ void Reservations::reserve(GroupId group, const Draft& draft, const GangPlacemen
              .outside = want.outside,
              .draining = draining});
     reservation.provisional |= draining;
+    reservation.unready |= host->node.stranded;
     loads_.check_neighbours(*slot.load);
     if (draft.members[m].pod != nullptr) occupy(slot, *draft.members[m].pod);
   }
@@ -84,11 +85,45 @@ void Reservations::reserve(GroupId group, const Draft& draft, const GangPlacemen
   }
   for (const Slice* slice : placement.slices) {
     reservation.slices.push_back(slice->name);
+    if (slice->kind == SliceKind::kPlanned) {
+      reservation.unready = true;
+      reservation.formation = {.key = slice->name,
+                               .formed_by = context_.config.signature(),
+                               .accelerator = slice->accelerator,
+                               .topology = slice->topology};
+      for (const Partition* partition : slice->partitions)
+        reservation.formation->partitions.push_back(partition->id);
+    }
     for (const Host* host : slice->hosts) {
       reservation.claims.push_back(loads_.add(host->id, group, LoadKind::kClaim, {}));
       loads_.check_neighbours(reservation.claims.back());
     }
   }
+}
+
+void Reservations::keep_together(GroupId group) {
+  std::list<Reservation>& reservations = groups_[group].reservations;
+  if (std::ranges::none_of(reservations, &Reservation::unready)) return;
+  for (Reservation& reservation : reservations) reservation.held_back = !reservation.unready;
+}
+
+std::vector<std::string> Reservations::forming(GroupId group) const {
+  std::vector<std::string> names;
+  if (!context_.config.form_slices) return names;
+  for (const Reservation& reservation : of(group)) {
+    if (reservation.formation) names.push_back(reservation.formation->key);
+  }
+  return names;
+}
+
+std::set<HostId> Reservations::changed_while_forming(GroupId group) const {
+  std::set<HostId> hosts;
+  if (groups_.get(group).lost.empty() || forming(group).empty()) return hosts;
+  for (const Reservation& reservation : of(group)) {
+    for (const Slot& slot : reservation.slots) hosts.insert(slot.host);
+    for (const LoadRef claim : reservation.claims) hosts.insert(claim.host);
+  }
+  return hosts;
 }
 
 void Reservations::drop(GroupId group, Reservation& reservation, Freed freed) {
@@ -166,7 +201,8 @@ void Reservations::refit(const GangGroup& group) {
   int spares = 0;
   for (Reservation& reservation : room->reservations) {
     const bool excess = !reservation.gang && ++spares > summary.gangs_missing;
-    if ((excess || uses_any(reservation, lost)) && !std::ranges::contains(misfits, &reservation)) {
+    if ((excess || uses_any(reservation, lost) || (summary.started && reservation.held_back)) &&
+        !std::ranges::contains(misfits, &reservation)) {
       misfits.push_back(&reservation);
     }
   }
@@ -283,6 +319,7 @@ void Reservations::use_slot(const PodRecord& record) {
 std::string Reservations::planned_slice(const PodRecord& record) const {
   const Slot& slot = *slot_of(record);
   const Host& host = *loads_.fleet().find(slot.host);
+  if (!slot.outside && slot.reservation->formation) return slot.reservation->formation->key;
   if (slot.outside || host.slice() == nullptr) return "";
   for (const Host::Link link : host.links) {
     if (std::ranges::contains(slot.reservation->slices, link.slice->name)) return link.slice->name;

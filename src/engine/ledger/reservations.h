@@ -21,6 +21,11 @@ class Reservations {
   // reservation.
   void reserve(GroupId group, const Draft& draft, const GangPlacement& placement, size_t option);
 
+  void note_lenders(GroupId group, const std::string& lenders) {
+    for (Reservation& reservation : groups_[group].reservations) reservation.lenders = lenders;
+  }
+  // Once an unstarted group has all its room: none of it is open until all of it is.
+  void keep_together(GroupId group);
   void release(const Gang& gang);
   void release_all(GroupId group);
   // For a caller that plans again at once, and then says which room has really come free.
@@ -53,6 +58,10 @@ class Reservations {
   [[nodiscard]] const Slot* slot_of(const PodRecord& record) const { return slots_.get(record.id); }
   // The slice that a member with a slot would be in; empty if none.
   [[nodiscard]] std::string planned_slice(const PodRecord& record) const;
+  // All its hosts, if one has changed while a slice is being formed for it. Otherwise none.
+  [[nodiscard]] std::set<HostId> changed_while_forming(GroupId group) const;
+  // The names of the slices that must be formed for it.
+  [[nodiscard]] std::vector<std::string> forming(GroupId group) const;
   // How many are kept for gangs of the set that do not exist yet.
   [[nodiscard]] int spare(GroupId group) const;
 

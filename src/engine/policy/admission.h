@@ -37,6 +37,8 @@ class Admission {
   void note_leaving_pod();
 
  private:
+  void review_room(const GangGroup& group);
+  void refit_unstarted(const GangGroup& group);
   [[nodiscard]] std::optional<Reason> blocker(const GangGroup& group);
   [[nodiscard]] bool has_predecessors(const Gang& gang) const;
   [[nodiscard]] bool lacks_room(const GangGroup& group) const;

@@ -37,9 +37,13 @@ void Backoffs::begin_after_refused_binding(GroupId group, why::BindingRefused ca
   if (backoff.until > context_.now()) return;
   backoff.cause = std::move(cause);
   backoff.until = context_.now() + doubled(1s, backoff.count++, kLongestBackoff);
-  if (!evicted_in_vain) return;
+  if (evicted_in_vain) note_eviction_in_vain(group);
+}
+
+void Backoffs::note_eviction_in_vain(GroupId group) {
+  Backoff& backoff = groups_[group];
   backoff.evicted_in_vain = true;
-  backoff.trusted_at = backoff.until + kLongestBackoff;
+  backoff.trusted_at = std::max(backoff.until, context_.now()) + kLongestBackoff;
 }
 
 void Backoffs::cut_short(GroupId group) {

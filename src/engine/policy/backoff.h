@@ -34,6 +34,8 @@ class Backoffs {
   void begin(GroupId group, bool evicted_in_vain);
   // A short one, which only bites if no other member gets bound.
   void begin_after_refused_binding(GroupId group, why::BindingRefused cause, bool evicted_in_vain);
+  // It may still take free room.
+  void note_eviction_in_vain(GroupId group);
   // The cause seems to be over.
   void cut_short(GroupId group);
   void avoid(GroupId group, const std::string& slice_key);

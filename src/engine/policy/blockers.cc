@@ -37,8 +37,9 @@ std::optional<PodInTheWay> Blockers::find(const Shortfall& shortfall, const Reas
     found.message = denial.error;
     return found;
   }
-  if (!may_be_other_schedulers(shortfall.group, reason)) return std::nullopt;
-  return of_other_scheduler(shortfall);
+  auto found = may_be_other_schedulers(shortfall.group, reason) ? of_other_scheduler(shortfall)
+                                                                : std::nullopt;
+  return found ? found : incomplete_.in_the_way(shortfall.group, shortfall.request);
 }
 
 bool Blockers::is_on_wanted_host(const Request& request, const PodRecord& record) const {

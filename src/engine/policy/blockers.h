@@ -2,16 +2,19 @@
 
 #include <optional>
 
+#include "engine/policy/incomplete.h"
 #include "engine/policy/rooms.h"
 #include "engine/policy/shortfall.h"
 
 namespace slicepack::engine {
 
 // Names a pod that keeps a waiter out, and that the numbers in its reason would not explain: one
-// that does not end, that may not be deleted, or that is another scheduler's.
+// that does not end, that may not be deleted, or that is another scheduler's. Or else a gang
+// that keeps room for pods that do not exist.
 class Blockers {
  public:
-  explicit Blockers(const PolicyRooms& rooms) : rooms_(rooms) {}
+  Blockers(const PolicyRooms& rooms, const Incomplete& incomplete)
+      : rooms_(rooms), incomplete_(incomplete) {}
 
   [[nodiscard]] std::optional<why::PodInTheWay> find(const Shortfall& shortfall,
                                                      const Reason& reason) const;
@@ -23,6 +26,7 @@ class Blockers {
       const Shortfall& shortfall) const;
 
   const PolicyRooms& rooms_;
+  const Incomplete& incomplete_;
 };
 
 // For a pod that is stuck.

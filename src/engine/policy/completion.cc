@@ -14,7 +14,7 @@ std::optional<Placement> fullest_plan(const View& view, Request request) {
     return std::ranges::count(placement.gangs[0].hosts, nullptr);
   };
   std::optional<Placement> best;
-  Budget budget;
+  Budget budget = view.fleet().budget();
   while (auto placement = plan(view, request, budget)) {
     request.gangs[0].barred_options |= 1U << placement->option;
     if (!best || unplaced(*placement) < unplaced(*best)) best = std::move(*placement);
@@ -34,14 +34,16 @@ class Completion {
   void run() {
     const std::vector<HostId> before = reserved_hosts();
     reservations_.release_provisional_quietly(group_.id);
-    std::vector<Draft> drafts = parts_.drafts.of(group_);
     WaitReasonPtr reason;
-    if (!drafts.empty() && !complete(drafts)) reason = salvage(std::move(drafts));
+    try {
+      std::vector<Draft> drafts = parts_.drafts.of(group_);
+      if (!drafts.empty() && !complete(drafts)) reason = salvage(std::move(drafts));
+    } catch (const TurnOver&) {
+      announce_room_left(before);
+      throw;
+    }
     parts_.queue.note_planned(group_.id);
-    const std::vector<HostId> after = reserved_hosts();
-    std::vector<HostId> left;
-    std::ranges::set_difference(before, after, std::back_inserter(left));
-    for (const HostId host : left) parts_.rooms.context.publish(RoomFreed{host});
+    announce_room_left(before);
     review_vacancies(parts_, group_);
     const bool whole =
         !reason && std::ranges::none_of(reservations_.of(group_.id), &Reservation::provisional);
@@ -59,6 +61,12 @@ class Completion {
     return hosts;
   }
 
+  void announce_room_left(const std::vector<HostId>& before) const {
+    std::vector<HostId> left;
+    std::ranges::set_difference(before, reserved_hosts(), std::back_inserter(left));
+    for (const HostId host : left) parts_.rooms.context.publish(RoomFreed{host});
+  }
+
   [[nodiscard]] Request request_for(const std::vector<Draft>& drafts) const {
     return parts_.drafts.request(group_, drafts);
   }
@@ -68,7 +76,8 @@ class Completion {
   bool complete(const std::vector<Draft>& drafts) {
     const Request request = request_for(drafts);
     const auto attempt = [&](Horizon horizon, const Owners& ignored) {
-      Budget budget;
+      Budget budget = fleet_.budget();
+      budget.spend(request.members());
       const auto placement = plan(View(fleet_, horizon, &ignored), request, budget);
       if (placement) parts_.grant(group_, drafts, *placement);
       return placement.has_value();
@@ -81,7 +90,8 @@ class Completion {
     for (const auto& [id, other] : parts_.rooms.gangs.groups()) {
       if (other.summary.started || reservations_.of(id).empty()) continue;
       // Like its hold, a preemptor's reservation yields only to one that may displace it.
-      if (!parts_.preemption.has_evicted(id) || may_displace(strongest(group_), strongest(other))) {
+      if (!parts_.preemption.has_evicted(id) ||
+          may_displace(parts_.standings.as_holder(group_), parts_.standings.as_holder(other))) {
         unstarted.insert(id);
       }
     }
@@ -99,7 +109,8 @@ class Completion {
     if (left.empty()) return nullptr;
     const Request request = request_for(left);
     const View view(fleet_, Horizon::kDrained, &passed_);
-    const Shortfall shortfall{group_, request, passed_, group_.has_unbound()};
+    const Shortfall shortfall{group_, request, passed_,
+                              group_.has_unbound() && parts_.has_title(group_, request)};
     const Reason cause = explain(view, left);
     bool hopeless = false;
     if (parts_.preemption.make_room(shortfall, hopeless) != Preemption::Outcome::kNone) {

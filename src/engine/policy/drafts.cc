@@ -1,8 +1,21 @@
 #include "engine/policy/drafts.h"
 
+#include "placement/forming.h"
 #include "placement/slice_choice.h"
 
 namespace slicepack::engine {
+
+bool Drafts::wants_room(const Gang& gang) const {
+  return !gang.summary.unbound.empty() ||
+         (gang.summary.missing > 0 && is_anchored(rooms_.fleet(), gang));
+}
+
+bool Drafts::wants_room_for_more_gangs(const GangGroup& group) const {
+  return !group.summary.started ||
+         std::ranges::any_of(group.summary.active, [this](const Gang* gang) {
+           return is_anchored(rooms_.fleet(), *gang);
+         });
+}
 
 std::vector<Draft> Drafts::of(const GangGroup& group) const {
   const Reservations& reservations = rooms_.ledger.reservations;
@@ -14,12 +27,12 @@ std::vector<Draft> Drafts::of(const GangGroup& group) const {
       continue;
     }
     if (model == nullptr) model = gang;
-    if (reservations.of(gang->id) == nullptr && summary.lacks_members()) {
+    if (reservations.of(gang->id) == nullptr && wants_room(*gang)) {
       drafts.push_back(draft_rest(rooms_.cache, *gang));
     }
   }
   const int to_come = group.summary.gangs_missing - reservations.spare(group.id);
-  if (model != nullptr && to_come > 0) {
+  if (model != nullptr && to_come > 0 && wants_room_for_more_gangs(group)) {
     drafts.insert(drafts.end(), to_come, draft_like(rooms_.cache, *model));
   }
   return drafts;
@@ -45,6 +58,12 @@ Request Drafts::request(const GangGroup& group, const std::vector<Draft>& drafts
   return request;
 }
 
+bool wants_only_slices(const Request& request) {
+  return std::ranges::all_of(request.gangs, [](const GangRequest& gang) {
+    return gang.slice && std::ranges::none_of(gang.members, &Want::outside);
+  });
+}
+
 bool concerns(const Request& request, const Host& host) {
   const GangRequest* last = nullptr;
   const size_t options = request.options();
@@ -52,6 +71,7 @@ bool concerns(const Request& request, const Host& host) {
     if (last != nullptr && *last == gang) continue;
     last = &gang;
     for (size_t option = 0; option < options; ++option) {
+      if (!host.partitions.empty() && could_form_with(gang, option, host)) return true;
       for (const Host::Link link : host.links) {
         if (gang.slice && gang.slice->accepts(Shape::of(*link.slice)) &&
             selects(gang, option, *link.slice)) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -20,23 +21,29 @@ inline bool outlives_group(HoldKind kind) {
 // the queue, and takes whichever room is there first.
 struct Hold {
   HoldKind kind = HoldKind::kStarvation;
-  QueueKey key;               // The waiter's, when the hold was chosen.
-  std::string name;           // NAMESPACE/NAME of the group.
-  std::string lineage;        // As in GroupSummary.
-  std::vector<HostId> hosts;  // Sorted.
-  bool disturbed = false;     // It may no longer lead to a start, so it must be chosen again.
-  bool tentative = false;     // For a relocation that awaits its dry run.
+  QueueKey key;                     // The waiter's, when the hold was chosen.
+  std::string name;                 // NAMESPACE/NAME of the group.
+  std::string lineage;              // As in GroupSummary.
+  std::vector<HostId> hosts;        // Sorted.
+  std::vector<std::string> slices;  // Names, if it comes from a plan.
+  bool disturbed = false;           // It may no longer lead to a start, so it must be chosen again.
+  bool tentative = false;           // For a relocation that awaits its dry run.
   Time since;
-  uint64_t pass = 0;  // In which it was chosen.
+  uint64_t pass = 0;               // In which it was chosen.
+  bool lends = false;              // Against starvation, for a waiter that could evict guests.
+  std::vector<OwnerId> waits_for;  // Those in its way that the waiter cannot evict.
 };
+
+bool belongs_to(const Hold& hold, const GangGroup& group);
 
 // Who has a hold, and who may pass it. The ledger keeps the room itself.
 class Holds {
  public:
-  Holds(const PolicyRooms& rooms, Queue& queue) : rooms_(rooms), queue_(queue) {}
+  Holds(const PolicyRooms& rooms, Queue& queue, const Standings& standings)
+      : rooms_(rooms), queue_(queue), standings_(standings) {}
 
   // Keeps the placement's room for a queued group, in place of any hold that it has. A relocation's
-  // hold is apart from that: it outlives the evicted pods, and their group.
+  // hold, which a move has too, is apart from that: it outlives the evicted pods, and their group.
   HoldId take(const GangGroup& group, HoldKind kind, const Request& request,
               const Placement& placement);
   HoldId take_tentatively(const GangGroup& group, const Request& request,
@@ -50,7 +57,14 @@ class Holds {
   // The group has its room. A restart's hold stays until the group starts, as that may yet fail.
   void drop_all(const GangGroup& group);
 
+  // For a group whose reservation is taken by force. The room is no longer its own to return to.
+  void drop_restarts(const GangGroup& group);
   void disturb(GroupId group);
+  void open_to_guests(HoldId id, std::vector<OwnerId> waits_for);
+  // The group's place in the queue, or its standing, has changed.
+  void follow(const GangGroup& group);
+  // For a hold that has outlived its group.
+  void set_share(HoldId id, Share share) { holds_.at(id).key.contender.share = share; }
   void on(const Displaced& event);
 
   // Any that does not outlive it; null if none.
@@ -61,6 +75,8 @@ class Holds {
     return !hold.disturbed && hold.pass == rooms_.context.pass();
   }
   [[nodiscard]] bool has_any(const GangGroup& group) const;
+  // Changes whenever a hold comes or goes whose chips count as its team's.
+  [[nodiscard]] uint64_t edition() const { return edition_; }
   [[nodiscard]] const std::map<HoldId, Hold>& all() const { return holds_; }
 
   // The holds that do not bind a queued group: its own, and those of groups behind it. Room that
@@ -72,12 +88,21 @@ class Holds {
   // higher priority's wait for that room stands in its way.
   [[nodiscard]] std::optional<Placement> plan_return(const GangGroup& group,
                                                      const Request& request) const;
+  // A plan within room that a group had reserved a moment ago. No hold stands in its way.
+  [[nodiscard]] std::optional<Placement> plan_again(const Request& request,
+                                                    const std::set<HostId>& room) const;
 
   void check_invariants() const;
 
  private:
+  [[nodiscard]] std::optional<Placement> plan_within(const Request& request,
+                                                     std::set<const Host*, ByName> own,
+                                                     const Owners& passed) const;
+
   const PolicyRooms& rooms_;
   Queue& queue_;
+  const Standings& standings_;
+  uint64_t edition_ = 0;
   std::map<HoldId, Hold> holds_;
   Table<GroupId, HoldId> by_group_;
 };

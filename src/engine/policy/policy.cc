@@ -11,7 +11,16 @@ void Policy::forget(GroupId group) {
   parts_.queue.forget(group);
   parts_.backoffs.reset(group);
   parts_.preemption.forget(group);
+  parts_.pacer.forget(group);
+  parts_.teams.forget(group);
+  parts_.expediter.forget(group);
   gated_.erase(group);
+}
+
+void Policy::begin_round(const Gate& gate) {
+  parts_.teams.recount();
+  parts_.expediter.swap_places();
+  round_.emplace(parts_, admission_, gate, gated_);
 }
 
 bool Policy::advance_round() {
@@ -35,12 +44,35 @@ void Policy::on(const LikenessChanged& /*event*/) {
   for (const auto& [key, waiter] : parts_.queue.line()) draft_again(key.group);
 }
 
+// It comes before the reservations on those hosts are dropped.
+void Policy::on(const FormingFailed& event) {
+  for (const HostId host : event.hosts) {
+    for (const Load& load : parts_.rooms.fleet().find(host)->loads) {
+      const auto group = load.owner.as<GroupId>();
+      if (group && load.kind == LoadKind::kReserved && parts_.preemption.has_evicted(*group))
+        parts_.backoffs.note_eviction_in_vain(*group);
+    }
+  }
+}
+
+void Policy::on(const FleetChanged& /*event*/) {
+  parts_.queue.note({.fleet_changed = true});
+  parts_.stand_ins.note_fleet_change();
+  parts_.teams.note_fleet_change();
+}
+
+void Policy::on(const Released& event) {
+  parts_.queue.invalidate_plan(event.group);
+  parts_.teams.touch(event.group);
+}
+
 void Policy::on(const GangLeft& event) {
   if (event.dissolved) parts_.repair.forget(event.gang);
 }
 
 void Policy::on(const GroupRecounted& event) {
   const GangGroup& group = *event.group;
+  parts_.teams.touch(group.id);
   parts_.queue.invalidate_request(group.id);
   parts_.queue.invalidate_plan(group.id);
   // What was planned around bound members is no start for a gang that is free to move.
@@ -61,12 +93,16 @@ void Policy::on(const Displaced& event) {
 
 // Only now can the pod be a victim, so whoever may displace it must look again.
 void Policy::on(const BindingEnded& event) {
-  if (may_displace({parts_.rooms.cache.highest_priority()}, contender(*event.pod))) {
+  const PodRecord& pod = *event.pod;
+  if (outranks({parts_.rooms.cache.highest_priority()}, contender(pod)) ||
+      !parts_.rooms.config().teams.empty() || pod.terms().interruptible == true ||
+      parts_.incomplete.any_overdue()) {
     parts_.queue.note_freed(event.host);
   }
 }
 
 void Policy::on(const BindingRefused& event) {
+  parts_.restarts.on(event);
   if (const Gang* gang = parts_.rooms.gangs.gang_of(*event.pod)) {
     const GroupId group = gang->group->id;
     parts_.backoffs.begin_after_refused_binding(group, {event.pod->pod.ref.name, event.error},
@@ -118,10 +154,10 @@ void Policy::note_timeout(const GangGroup& group, std::optional<why::TimedOut> c
   parts_.rooms.context.agenda.review(group.id);
 }
 
-void Policy::note_vetted(const GangGroup& group, const PodRecord& member) {
+void Policy::note_vetted(const GangGroup& group) {
   parts_.rooms.context.agenda.review(group.id);
-  if (parts_.victims.could_evict_anyone(contender(member)) && is_vetted(parts_.rooms.cache, group))
-    replan(group.id);
+  const bool has_victims = parts_.victims.could_evict_anyone(group) || parts_.moves.may_help(group);
+  if (has_victims && is_vetted(parts_.rooms.cache, group)) replan(group.id);
 }
 
 void Policy::retry_gated() {

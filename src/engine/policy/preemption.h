@@ -4,7 +4,9 @@
 
 #include "engine/policy/backoff.h"
 #include "engine/policy/holds.h"
+#include "engine/policy/moves.h"
 #include "engine/policy/shortfall.h"
+#include "engine/policy/teams.h"
 #include "engine/policy/victims.h"
 
 namespace slicepack::engine {
@@ -19,13 +21,21 @@ class Preemption {
   };
 
   Preemption(const PolicyRooms& rooms, const Victims& victims, Holds& holds,
-             const Backoffs& backoffs)
-      : rooms_(rooms), victims_(victims), holds_(holds), backoffs_(backoffs) {}
+             const Backoffs& backoffs, Moves& moves, Teams& teams, Incomplete& incomplete)
+      : rooms_(rooms),
+        victims_(victims),
+        holds_(holds),
+        backoffs_(backoffs),
+        moves_(moves),
+        teams_(teams),
+        incomplete_(incomplete) {}
 
   // `hopeless` is shared by waiters that are alike: where one finds no victims, nor will those
   // behind.
   Outcome make_room(const Shortfall& shortfall, bool& hopeless);
 
+  // Whether it could use any room that it cleared.
+  [[nodiscard]] bool may_clear(const Shortfall& shortfall) const;
   [[nodiscard]] bool has_evicted(GroupId group) const { return evicted_.contains(group); }
   void forget(GroupId group) { evicted_.erase(group); }
 
@@ -36,21 +46,25 @@ class Preemption {
     bool of_second_try = false;
   };
 
-  [[nodiscard]] bool may_preempt(const Shortfall& shortfall) const;
+  [[nodiscard]] std::optional<Clearance> choose_victims(const Shortfall& shortfall,
+                                                        bool& hopeless) const;
   [[nodiscard]] bool victims_drain(GroupId group) const;
   [[nodiscard]] Straggler straggler_of(const GangGroup& preemptor) const;
+  [[nodiscard]] bool waits_for_straggler(const GangGroup& preemptor, const Hold& held) const;
   [[nodiscard]] std::optional<Clearing> clear_for(const Shortfall& shortfall,
                                                   const Request& request) const;
   [[nodiscard]] std::optional<Clearing> clear_as_proven(const Shortfall& shortfall,
                                                         const Request& request) const;
   [[nodiscard]] Pods pods_of(const Clearing& clearing) const;
-  void displace(const GangGroup& preemptor, const std::vector<OwnerId>& victims,
-                const PodRecord* straggler);
+  void displace(const GangGroup& preemptor, const Clearance& clearance, const PodRecord* straggler);
 
   const PolicyRooms& rooms_;
   const Victims& victims_;
   Holds& holds_;
   const Backoffs& backoffs_;
+  Moves& moves_;
+  Teams& teams_;
+  Incomplete& incomplete_;
   Table<GroupId, std::vector<PodId>> evicted_;  // The pods last evicted for it.
 };
 

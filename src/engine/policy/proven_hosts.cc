@@ -1,4 +1,5 @@
 #include "engine/policy/proven_hosts.h"
+#include "placement/gke.h"
 
 #include <algorithm>
 #include <ranges>
@@ -22,6 +23,12 @@ std::vector<HostId> unproven_hosts(const Fleet& fleet, const Want& want, const T
   std::set<HostId> hosts(want.refused.begin(), want.refused.end());
   for (const Selector& option : want.need->options) {
     for (const Host* host : fleet.select(option)) {
+      if (!twins.proven.contains(host->id)) hosts.insert(host->id);
+    }
+  }
+  // A slice that is yet to be formed may have hosts that the selector does not match today.
+  for (const Partition* cube : fleet.partitions().of_shape(kCube)) {
+    for (const Host* host : cube->hosts) {
       if (!twins.proven.contains(host->id)) hosts.insert(host->id);
     }
   }

@@ -12,9 +12,20 @@ WaitReasonPtr wait_reason(Reason reason, std::optional<why::PodInTheWay> blocker
 }
 
 QueueKey Queue::key_of(const GangGroup& group) const {
-  QueueKey key = QueueKey::of(group);
-  key.created = std::min(key.created, of(group.id).queued_at.value_or(key.created));
-  return key;
+  const Waiter& waiter = of(group.id);
+  const Time created = std::min(group.summary.created, waiter.queued_at.value_or(Time::max()));
+  const Waiter::Place place = waiter.traded.value_or(Waiter::Place{created, group.id});
+  return {group.summary.started,
+          standings_.as_holder(group),
+          standings_.of(group.id).borrowed,
+          place.created,
+          place.arrival,
+          group.id};
+}
+
+Time Queue::starves_at(const GangGroup& group) const {
+  const QueueKey key = key_of(group);
+  return key.contender.guaranteed() ? Time() : key.created + context_.config.starvation_timeout;
 }
 
 void Queue::enqueue(const GangGroup& group) {
@@ -74,6 +85,7 @@ void Queue::note(const QueueNews& news) {
   news_.freed.add(news.freed);
   news_.neighbours.add(news.neighbours);
   news_.hold_ended |= news.hold_ended;
+  news_.fleet_changed |= news.fleet_changed;
 }
 
 QueueNews Queue::begin_round() {

@@ -10,6 +10,7 @@
 #include "engine/core/context.h"
 #include "engine/core/table.h"
 #include "engine/policy/precedence.h"
+#include "engine/policy/standings.h"
 #include "placement/request.h"
 
 namespace slicepack::engine {
@@ -26,12 +27,19 @@ WaitReasonPtr wait_reason(Reason reason, std::optional<why::PodInTheWay> blocker
 
 // What is known of a group that lacks room, or that may not have any.
 struct Waiter {
+  // Its age in the queue.
+  struct Place {
+    Time created;
+    GroupId arrival{};
+  };
+
   const GangGroup* group = nullptr;
   std::optional<QueueKey> key;             // While it is in the queue.
   std::shared_ptr<const Request> request;  // While it is there unstarted; shared with its like.
   bool needs_plan = false;
   Time plan_not_before;
   std::optional<Time> queued_at;  // Set if it has the place of a workload that has restarted.
+  std::optional<Place> traded;    // Set if it has swapped places with another.
   WaitReasonPtr reason;           // Null while all is well.
 };
 
@@ -39,7 +47,8 @@ struct Waiter {
 struct QueueNews {
   ChangedHosts freed;
   ChangedPods neighbours;
-  bool hold_ended = false;  // One against starvation, so another waiter may have its turn.
+  bool fleet_changed = false;  // A node or a permanent load, on a host that is among those freed.
+  bool hold_ended = false;     // One against starvation, so another waiter may have its turn.
 };
 
 // The groups that wait for room, in order, and what has changed since they were last planned.
@@ -47,7 +56,7 @@ class Queue {
  public:
   using Line = std::map<QueueKey, const Waiter*>;
 
-  explicit Queue(Context& context) : context_(context) {}
+  Queue(Context& context, const Standings& standings) : context_(context), standings_(standings) {}
 
   // Puts the group in its place. An unstarted one needs a request too.
   void enqueue(const GangGroup& group);
@@ -55,6 +64,7 @@ class Queue {
   void dequeue(GroupId group);
   // Takes effect when the group is next enqueued.
   void backdate(GroupId group, std::optional<Time> to) { waiters_[group].queued_at = to; }
+  void trade(GroupId group, std::optional<Waiter::Place> place) { waiters_[group].traded = place; }
   void forget(GroupId group) { waiters_.erase(group); }
 
   // The group is planned in the next round, whatever room has changed.
@@ -72,10 +82,12 @@ class Queue {
 
   void note_freed(HostId host) { news_.freed.add(host); }
   void note(const QueueNews& news);
+  // Some group may now be a victim that was none.
+  void note_new_victim() { news_.freed.all = true; }
   void note_neighbour(const FootprintPtr& pod) {
     if (!line_.empty()) news_.neighbours.add(pod);
   }
-  [[nodiscard]] bool has_freed_room() const { return !news_.freed.empty(); }
+  [[nodiscard]] bool has_freed_room() const { return !news_.freed.empty() || news_.fleet_changed; }
   [[nodiscard]] bool needs_round() const {
     return wants_round_ || has_freed_room() || !news_.neighbours.empty();
   }
@@ -84,12 +96,15 @@ class Queue {
 
   [[nodiscard]] const Waiter& of(GroupId group) const { return waiters_.get(group); }
   [[nodiscard]] QueueKey key_of(const GangGroup& group) const;
+  // When the waiter may begin to hold room. One within its team's guarantee need not wait.
+  [[nodiscard]] Time starves_at(const GangGroup& group) const;
   [[nodiscard]] const Line& line() const { return line_; }
 
   void check_invariants() const;
 
  private:
   Context& context_;
+  const Standings& standings_;
   Table<GroupId, Waiter> waiters_;
   Line line_;
   QueueNews news_;

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "placement/diagnosis.h"
 #include "placement/planner.h"
+#include "placement/shortage/slices.h"
 
 namespace slicepack::engine {
 
@@ -38,28 +38,29 @@ std::optional<why::HomeDamaged> Repair::damage_to(const Gang& gang) const {
     const Reservation* reservation = rooms_.ledger.reservations.of(gang.id);
     const bool has_room = reservation != nullptr && !reservation->provisional;
     if (lost == 0 && (home->whole() || absent == 0 || has_room)) return std::nullopt;
-    return why::HomeDamaged{damage_of(*home), absent + lost};
+    return why::HomeDamaged{shortage::damage_of(*home), absent + lost};
   }
   if (lost == 0 || name.empty()) return std::nullopt;
   const int hosts = elsewhere > 0 ? static_cast<int>(placed.size()) : summary.spec.size;
   return why::HomeDamaged{{name, 0, hosts}, absent + lost};
 }
 
-// Nothing would bring back a pod that has no controller, and a pinned one would return to its host.
+std::optional<Duration> Repair::patience_with(const Gang& gang) const {
+  const auto& own = gang.summary.terms.relocate_after;
+  if (own == Duration::max()) return std::nullopt;
+  return own ? own : rooms_.config().relocate_after;
+}
+
 bool Repair::is_due(const Gang& gang) const {
-  const auto& after = rooms_.config().relocate_after;
-  return broken_since_.contains(gang.id) && after && gang.summary.lead->need &&
-         !gang.summary.pinned &&
-         std::ranges::all_of(gang.summary.bound,
-                             [](const PodRecord* r) { return r->pod.controller && !r->pending; }) &&
+  const auto after = patience_with(gang);
+  return broken_since_.contains(gang.id) && after && can_be_replaced(gang) &&
          rooms_.due(*gang.group, broken_since_.get(gang.id) + *after);
 }
 
 bool Repair::review(const GangGroup& group) {
-  if (!rooms_.config().relocate_after) return false;
   bool due = false;
   for (const Gang* gang : group.summary.active) {
-    if (!damage_to(*gang)) {
+    if (!patience_with(*gang) || !damage_to(*gang)) {
       forget(gang->id);
     } else if (!broken_since_.contains(gang->id)) {
       broken_since_[gang->id] = rooms_.now();
@@ -67,6 +68,13 @@ bool Repair::review(const GangGroup& group) {
     due |= is_due(*gang);
   }
   return due;
+}
+
+void Repair::review_stopped(const GangGroup& group) {
+  for (const Gang* gang : group.gangs) {
+    if (!gang->started()) forget(gang->id);
+    if (!rooms_.context.active()) drop_dry_run_hold(gang->id);
+  }
 }
 
 void Repair::forget(GangId gang) {
@@ -90,14 +98,17 @@ bool Repair::relocate(const GangGroup& group, const Owners& passed) {
     drop_dry_run_hold(gang->id);
     const auto damage = is_due(*gang) ? damage_to(*gang) : std::nullopt;
     if (!damage) continue;
-    const Request request = drafts_.request(group, {draft_successor(rooms_.cache, *gang)});
+    Request request = drafts_.request(group, {draft_successor(rooms_.cache, *gang)});
+    if (auto narrower = teams_.within_limit(group, request)) request = std::move(*narrower);
     // A slice held for another gang of the set is not free for this one.
     Owners others;
     for (const auto& [id, hold] : holds_.all()) {
       if (passed.contains(id) && !outlives_group(hold.kind)) others.insert(id);
     }
-    Budget budget;
-    const auto placement = plan(View(rooms_.fleet(), Horizon::kNow, &others), request, budget);
+    Budget budget = rooms_.fleet().budget();
+    auto placement = plan(View(rooms_.fleet(), Horizon::kNow, &others), request, budget);
+    if (placement && teams_.over_limit(group, request, *placement))
+      placement = std::unexpected(Miss::kNoFit);
     const Pods pods = remaining_pods(*gang);
     if (!placement || !dry_runs.vouch_for(pods, group.id)) {
       if (placement && dry_runs.is_awaited_by(group.id)) {
@@ -106,7 +117,7 @@ bool Repair::relocate(const GangGroup& group, const Owners& passed) {
       waiting = true;
       continue;
     }
-    restarts_.await_relocated(*gang,
+    restarts_.await_relocated(group, gang->summary.bound,
                               holds_.take(group, HoldKind::kRelocation, request, *placement));
     forget(gang->id);
     rooms_.commit.evictor.evict(

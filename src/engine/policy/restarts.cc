@@ -49,7 +49,15 @@ void Restarts::on(const MemberLeft& event) {
   if (auto owner = owner_of(record.pod)) losses.owner = std::move(owner);
   losses.pods.push_back(record.pod.ref.uid);
   losses.failed |= has_failed(record, *run->started_at);
-  losses.preempted |= record.pod.marked_for_eviction == EvictionCause::kPreemption;
+  losses.preempted |= record.pod.marked_for_eviction.value_or(EvictionCause::kRelocation) !=
+                      EvictionCause::kRelocation;
+}
+
+// It may have been the last member that counted as bound, after others have left.
+void Restarts::on(const BindingRefused& event) {
+  const Gang* gang = rooms_.gangs.gang_of(*event.pod);
+  Run* run = gang != nullptr ? runs_.find(gang->group->id) : nullptr;
+  if (run != nullptr && run->losses && !run->room) run->room = room_of(*gang->group, *event.pod);
 }
 
 // A JobSet restarts all its Jobs for the failure of one, which may be in another group or in none.
@@ -107,7 +115,7 @@ void Restarts::on(const Displaced& event) {
   if (!id || taker == nullptr || !holds_.all().contains(*id)) return;
   const Hold& hold = holds_.all().at(*id);
   if (hold.kind == HoldKind::kRestart && taker->summary.lineage != hold.lineage &&
-      may_displace(strongest(*taker), hold.key.contender)) {
+      may_displace(queue_.key_of(*taker).contender, hold.key.contender)) {
     holds_.drop(*id);
   }
 }
@@ -190,11 +198,11 @@ bool Restarts::is_replaced(GroupId group, const Run& run) const {
   });
 }
 
-void Restarts::await_relocated(const Gang& gang, HoldId hold) {
-  Losses losses{.owner = owner_of(gang.summary.bound.front()->pod), .failed = true};
-  for (const PodRecord* record : gang.summary.bound) losses.pods.push_back(record->pod.ref.uid);
+void Restarts::await_relocated(const GangGroup& group, const Pods& pods, HoldId hold) {
+  Losses losses{.owner = owner_of(pods.front()->pod), .failed = true};
+  for (const PodRecord* record : pods) losses.pods.push_back(record->pod.ref.uid);
   const Config& config = rooms_.config();
-  begin(hold, runs_.get(gang.group->id), std::move(losses),
+  begin(hold, runs_.get(group.id), std::move(losses),
         std::max(config.assemble_timeout + kRelocationTime, config.restart_grace));
   restarts_.at(hold).relocation = true;
 }

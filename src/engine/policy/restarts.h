@@ -25,14 +25,16 @@ class Restarts {
 
   void on(const MemberLeft& event);
   void on(const Displaced& event);
+  void on(const BindingRefused& event);
   // One of our pods has just failed, in a gang or not.
   void note_failure(const PodRecord& record);
   // Comes first in the group's review: before any room that it has left is given out.
   void review(const GangGroup& group);
   void forget(GroupId group);
 
-  // The gang is about to be evicted, and the hold is to last until its new pods come.
-  void await_relocated(const Gang& gang, HoldId hold);
+  // These pods of the group are about to be evicted, and the hold is to last until their
+  // replacements come.
+  void await_relocated(const GangGroup& group, const Pods& pods, HoldId hold);
 
   // The hold's alarm.
   void check(HoldId hold);

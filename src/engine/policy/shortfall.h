@@ -14,6 +14,8 @@ struct Shortfall {
   // Whether it would start once it had room: it has the members that it needs, and no limit other
   // than room would stop it.
   bool could_start = false;
+  // It is past its team's limit, so only the going of its team's own gangs can help it.
+  bool over_limit = false;
 };
 
 }  // namespace slicepack::engine

@@ -1,12 +1,23 @@
 #include "engine/policy/single_fit.h"
 
 #include <algorithm>
+#include <cmath>
+#include <numbers>
+#include <utility>
 
+#include "model/keys.h"
 #include "placement/diagnosis.h"
 #include "placement/scores.h"
 
 namespace slicepack::engine {
 namespace {
+
+// As for kube-scheduler, the best of a sample will do, so that placing a pod costs the same in any
+// large cluster. Hosts with the same scarce resources differ in our score only if fit has a weight.
+constexpr size_t kHostsCompared = 100;
+constexpr size_t kHostsComparedByFit = 1000;
+// Where few hosts have room, the first that has any will do after this many.
+constexpr size_t kHostsTried = 1000;
 
 // The first `count` that pass the test, going round from `start`.
 std::vector<HostId> next_in_turn(const auto& ids, auto start, size_t count, auto test) {
@@ -28,7 +39,7 @@ SingleFit::SingleFit(const Fleet& fleet, const PodRecord& record, Owners ignored
       need_(*record.need),
       ignored_(std::move(ignored)),
       view_(fleet, Horizon::kNow, &ignored_),
-      scarce_(scarce_in(fleet.scoring(), need_.requests)) {
+      scarce_(scarce_in(fleet.scoring(), record.pod.requests)) {
   if (!record.footprint->inert()) check_.emplace(view_, *record.footprint);
 }
 
@@ -46,9 +57,14 @@ std::optional<why::Unfit> SingleFit::unfit(const Host* host, size_t option) cons
       return why::Unfit::kBarred;
     case Obstacle::kChips:
       return why::Unfit::kChips;
+    case Obstacle::kTpuSource:
+      return why::Unfit::kTpuSource;
     case Obstacle::kNone:
       break;
   }
+  if (host->node.stranded &&
+      !tolerates(need_, {.key = std::string(keys::kStrandedTaint), .effect = "NoSchedule"}))
+    return why::Unfit::kBarred;
   const Resources& request = need_.requests;
   if (request.tpus() > 0 && !host->stands_alone()) return why::Unfit::kInSlice;
   Resources free = view_.free(*host);
@@ -98,7 +114,8 @@ std::vector<HostId> SingleFit::best_in_turn(double floor, size_t option, HostId 
     if (merit(scarce) > floor) groups.emplace(merit(scarce), &hosts);
   }
   const auto takes = [&](HostId id) {
-    return !std::ranges::binary_search(record_.vetting().refused_hosts, id) &&
+    return !lacks_room(*fleet_.find(id)) &&
+           !std::ranges::binary_search(record_.vetting().refused_hosts, id) &&
            fleet_.find(id)->node.ready && !unfit(fleet_.find(id), option);
   };
   for (const auto& [group_merit, hosts] : groups) {
@@ -120,23 +137,63 @@ std::pair<int, double> SingleFit::rank(const Host& host) const {
   static const Scoring kEmptiest;
   const Resources& request = need_.requests;
   const Resources& allocatable = host.node.allocatable;
-  return {score(scoring, merit(host.scarce), fit(scoring, request, allocatable, host.free)),
+  const double fitness = scoring.fit_weight > 0 ? fit(scoring, request, allocatable, host.free) : 0;
+  return {score(scoring, merit(host.scarce), fitness),
           fit(kEmptiest, request, allocatable, host.free)};
 }
 
-std::expected<const Host*, Reason> SingleFit::best_host() const {
-  for (size_t option = 0; option < options(); ++option) {
-    const Host* best = nullptr;
-    std::pair<int, double> best_rank;
-    for (const Host* host : fleet_.select(need_.selector(option))) {
-      if (!host->node.ready || unfit(host, option)) continue;
+// Rules out most hosts of a full cluster, at a small part of the cost of unfit().
+bool SingleFit::lacks_room(const Host& host) const {
+  return !view_.hides_loads() && !host.free.covers(need_.requests);
+}
+
+std::vector<const Host*> SingleFit::sample_of(const auto& ids, uint32_t scarce,
+                                              size_t option) const {
+  std::vector<const Host*> hosts;
+  if (ids.empty()) return hosts;
+  const size_t wanted = fleet_.scoring().fit_weight > 0 ? kHostsComparedByFit : kHostsCompared;
+  // Multiples of the golden ratio spread successive pods' samples evenly over the hosts.
+  const double turn =
+      std::fmod(static_cast<double>(std::to_underlying(record_.id)) * std::numbers::phi, 1.0);
+  const HostId start = *ids.begin() + static_cast<HostId>(turn * (*ids.rbegin() - *ids.begin()));
+  auto at = ids.begin();
+  if constexpr (requires { ids.lower_bound(start); }) {
+    at = ids.lower_bound(start);
+  } else {
+    at = std::ranges::lower_bound(ids, start);
+  }
+  for (size_t tried = 0; tried < ids.size() && hosts.size() < wanted; ++tried, ++at) {
+    if (tried >= kHostsTried && !hosts.empty()) break;
+    if (at == ids.end()) at = ids.begin();
+    const Host* host = fleet_.find(*at);
+    if (host->scarce == scarce && host->node.ready && !lacks_room(*host) && !unfit(host, option)) {
+      hosts.push_back(host);
+    }
+  }
+  return hosts;
+}
+
+const Host* SingleFit::best_under(size_t option) const {
+  const auto selected = fleet_.index().narrow(need_.selector(option), fleet_.size() / 2);
+  const Host* best = nullptr;
+  std::pair<int, double> best_rank;
+  for (const auto& [scarce, group] : fleet_.by_scarce()) {
+    if (best != nullptr && score(fleet_.scoring(), merit(scarce), 1) < best_rank.first) continue;
+    for (const Host* host :
+         selected ? sample_of(*selected, scarce, option) : sample_of(group, scarce, option)) {
       const auto own = rank(*host);
       if (best == nullptr || own > best_rank || (own == best_rank && ByName()(host, best))) {
         best = host;
         best_rank = own;
       }
     }
-    if (best != nullptr) return best;
+  }
+  return best;
+}
+
+std::expected<const Host*, Reason> SingleFit::best_host() const {
+  for (size_t option = 0; option < options(); ++option) {
+    if (const Host* host = best_under(option)) return host;
   }
   return std::unexpected(diagnosis());
 }

@@ -37,13 +37,18 @@ class SingleFit {
   [[nodiscard]] std::vector<const Host*> sample(size_t count, HostId after) const;
   // slicepack's score, then how empty the host would be. Higher is better.
   [[nodiscard]] std::pair<int, double> rank(const Host& host) const;
-  // The best-scoring host in the whole cluster.
+  // The best-scoring host. Of many that have the same scarce resources, it looks at a sample.
   [[nodiscard]] std::expected<const Host*, Reason> best_host() const;
 
   // Why no host takes it.
   [[nodiscard]] Reason diagnosis() const;
 
  private:
+  [[nodiscard]] bool lacks_room(const Host& host) const;
+  [[nodiscard]] const Host* best_under(size_t option) const;
+  // Hosts of one group of Fleet::by_scarce, from `ids`, that take the pod.
+  [[nodiscard]] std::vector<const Host*> sample_of(const auto& ids, uint32_t scarce,
+                                                   size_t option) const;
   [[nodiscard]] std::vector<HostId> best_in_turn(double floor, size_t option, HostId after,
                                                  size_t count) const;
 

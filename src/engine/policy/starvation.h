@@ -4,6 +4,7 @@
 
 #include "engine/policy/backoff.h"
 #include "engine/policy/holds.h"
+#include "engine/policy/preemption.h"
 #include "engine/policy/shortfall.h"
 
 namespace slicepack::engine {
@@ -13,8 +14,15 @@ namespace slicepack::engine {
 // to the next waiter.
 class Starvation {
  public:
-  Starvation(const PolicyRooms& rooms, const Queue& queue, Holds& holds, const Backoffs& backoffs)
-      : rooms_(rooms), queue_(queue), holds_(holds), backoffs_(backoffs) {}
+  Starvation(const PolicyRooms& rooms, Queue& queue, Holds& holds, const Backoffs& backoffs,
+             const Victims& victims, const Preemption& preemption, const Moves& moves)
+      : rooms_(rooms),
+        queue_(queue),
+        holds_(holds),
+        backoffs_(backoffs),
+        victims_(victims),
+        preemption_(preemption),
+        moves_(moves) {}
 
   // `considered` is shared by waiters that are alike, and spares the later ones the work.
   void guard(const Shortfall& shortfall, bool& considered);
@@ -33,12 +41,16 @@ class Starvation {
   [[nodiscard]] bool contested_ahead(const Shortfall& shortfall) const;
   [[nodiscard]] Duration patience_of(GroupId group) const;
   [[nodiscard]] bool may_improve(const Shortfall& shortfall, const Hold& held) const;
+  [[nodiscard]] bool could_evict_guests(const Shortfall& shortfall) const;
   void choose_hold(const Shortfall& shortfall);
 
   const PolicyRooms& rooms_;
-  const Queue& queue_;
+  Queue& queue_;
   Holds& holds_;
   const Backoffs& backoffs_;
+  const Victims& victims_;
+  const Preemption& preemption_;
+  const Moves& moves_;
   Table<GroupId, Progress> progress_;
 };
 

@@ -86,11 +86,16 @@ void Announcer::on(const MembersAccepted& event) {
   }
   const size_t count = slices.size();
   slices.resize(std::min(count, kMaxNames));
-  announce(group, "GangPlaced",
-           count == 0
-               ? "Has room for every member"
-               : fmt::format("Placed on {}: {}{}", count_of(static_cast<int64_t>(count), "slice"),
-                             fmt::join(slices, ", "), count > kMaxNames ? ", ..." : ""));
+  const std::string message =
+      count == 0 ? "Has room for every member"
+                 : fmt::format("Placed on {}: {}{}", count_of(static_cast<int64_t>(count), "slice"),
+                               fmt::join(slices, ", "), count > kMaxNames ? ", ..." : "");
+  announce(group, "GangPlaced", message);
+  const Pod& first = group.summary.active.front()->summary.first->pod;
+  if (auto owner = owner_of(first)) {
+    rooms_.context.emit(AnnounceWorkload{
+        .pod = first.ref, .owner = std::move(owner), .reason = "GangPlaced", .message = message});
+  }
   const Duration waited = std::max(Duration(0), rooms_.context.now() - group.summary.created);
   for (const Gang* gang : group.summary.active) {
     rooms_.context.emit(GangStarted{gang->ns + "/" + gang->name, waited});
@@ -101,8 +106,9 @@ void Announcer::on(const MembersAccepted& event) {
 }
 
 void Announcer::on(const Preempting& event) {
-  std::string message = fmt::format("Evicting {} of lower priority to make room",
-                                    count_of(static_cast<int64_t>(event.pods), "pod"));
+  std::string message =
+      fmt::format("Evicting {}{} to make room", count_of(static_cast<int64_t>(event.pods), "pod"),
+                  event.by_priority ? " of lower priority" : "");
   if (event.stuck != nullptr) message += ", as " + describe(stuck_in_the_way(*event.stuck));
   announce(*event.group, "Preempting", std::move(message));
 }

@@ -3,9 +3,14 @@
 #include <algorithm>
 
 #include "model/keys.h"
+#include "placement/gke.h"
 
 namespace slicepack::engine {
 namespace {
+
+bool is_healthy(const Host& host) {
+  return host.links.empty() ? host.partitions.back().healthy : host.links[0].healthy;
+}
 
 // A started gang's slots are reserved, though its slice is used.
 ChipState chip_state(const Host& host) {
@@ -20,7 +25,11 @@ ChipState chip_state(const Host& host) {
   const auto idle = [](Host::Link link) {
     return link.slice->whole() && link.slice->taken_hosts == 0;
   };
-  const bool usable = host.links.empty() ? !host.sliceless && host.fault.empty()
+  const auto formable = [](Host::PartitionLink link) {
+    return link.partition->whole() && std::ranges::none_of(link.partition->hosts, &Host::taken);
+  };
+  const bool usable = host.links.empty() ? (!host.sliceless && host.fault.empty()) ||
+                                               std::ranges::any_of(host.partitions, formable)
                                          : std::ranges::any_of(host.links, idle);
   return usable && !claimed ? ChipState::kFree : ChipState::kStranded;
 }
@@ -68,11 +77,52 @@ std::unordered_map<HostId, std::string> tenants(const StatusRooms& rooms) {
   return names;
 }
 
-std::vector<const Slice*> whole_slices(const Fleet& fleet) {
+// NAMESPACE/NAME of the waiter that holds each host which is lent to a guest.
+std::unordered_map<HostId, std::string> lent_hosts(const StatusRooms& rooms) {
+  std::unordered_map<HostId, std::string> names;
+  for (const auto& [id, hold] : rooms.policy.holds().all()) {
+    if (!hold.lends) continue;
+    const GangGroup& holder = *rooms.gangs.find(hold.key.group);
+    const auto is_guest = [&](const Load& load) {
+      const GangGroup* group = rooms.gangs.find(load.owner);
+      return group != nullptr && rooms.policy.lending().is_guest(*group, holder);
+    };
+    for (const HostId host : hold.hosts) {
+      if (std::ranges::any_of(rooms.fleet().find(host)->loads, is_guest))
+        names.try_emplace(host, hold.name);
+    }
+  }
+  return names;
+}
+
+// The hosts of each cube that are in no slice at present, as if they were one.
+std::vector<Slice> unformed_cubes(const Fleet& fleet) {
+  std::vector<Slice> cubes;
+  for (const Partition* cube : fleet.partitions().of_shape(kCube)) {
+    Slice rest{.name = cube->id,
+               .accelerator = cube->accelerator,
+               .topology = "unformed",
+               .chips_per_host = cube->chips_per_host};
+    for (const Host* host : cube->hosts) {
+      if (!host->sliceless) continue;
+      rest.pool = host->node.labels.get(keys::kNodePool);
+      rest.hosts.push_back(host);
+      rest.usable_hosts += host->fault.empty() && is_healthy(*host) ? 1 : 0;
+      rest.taken_hosts += host->taken ? 1 : 0;
+    }
+    rest.expected_hosts =
+        cube->expected_hosts - static_cast<int>(cube->hosts.size() - rest.hosts.size());
+    if (!rest.hosts.empty()) cubes.push_back(std::move(rest));
+  }
+  return cubes;
+}
+
+std::vector<const Slice*> whole_slices(const Fleet& fleet, const std::vector<Slice>& cubes) {
   std::vector<const Slice*> slices;
   for (const auto& [shape, stock] : fleet.shapes()) {
     if (!shape.sub_slice) slices.append_range(stock.all);
   }
+  for (const Slice& cube : cubes) slices.push_back(&cube);
   return slices;
 }
 
@@ -127,7 +177,7 @@ std::vector<KeptRoom> survey_kept_room(const StatusRooms& rooms) {
   for (const auto& [id, hold] : rooms.policy.holds().all()) {
     KeptRoom& room = result.emplace_back(
         KeptRoom{kind_of(hold), hold.name, uid_of_a_member(rooms.gangs.find(hold.key.group))});
-    for (const HostId host : ledger.loads.held_for_members(id))
+    for (const auto& [host, amount] : ledger.loads.held_for_members(id))
       room.spots.push_back({name_of(host)});
   }
   return result;
@@ -135,7 +185,9 @@ std::vector<KeptRoom> survey_kept_room(const StatusRooms& rooms) {
 
 std::vector<SliceStatus> survey_slices(const StatusRooms& rooms) {
   const std::unordered_map<HostId, std::string> names = tenants(rooms);
-  std::vector<const Slice*> slices = whole_slices(rooms.fleet());
+  const std::unordered_map<HostId, std::string> lenders = lent_hosts(rooms);
+  const std::vector<Slice> cubes = unformed_cubes(rooms.fleet());
+  std::vector<const Slice*> slices = whole_slices(rooms.fleet(), cubes);
   std::ranges::sort(slices, ByName());
   std::vector<SliceStatus> result;
   result.reserve(slices.size());
@@ -144,12 +196,26 @@ std::vector<SliceStatus> survey_slices(const StatusRooms& rooms) {
         SliceStatus{slice->name, slice->pool, slice->accelerator, slice->topology,
                     slice_state(rooms.gangs, *slice), slice->chips_per_host, slice->expected_hosts,
                     slice->usable_hosts});
+    status.cordoned =
+        std::ranges::all_of(slice->hosts, [](const Host* host) { return host->node.cordoned; });
     for (const Host* host : slice->hosts) {
       HostStatus& entry = status.hosts.emplace_back(HostStatus{
           .name = host->name(), .state = chip_state(*host), .fault = std::string(host->fault)});
-      if (entry.fault.empty() && !host->links[0].healthy) entry.fault = "in an unhealthy partition";
+      if (entry.fault.empty() && !is_healthy(*host)) {
+        entry.fault = slice->kind == SliceKind::kDynamic ? "in a Slice that is not ready"
+                                                         : "in an unhealthy partition";
+      }
+      if (const auto lender = lenders.find(host->id); lender != lenders.end())
+        entry.held_for = lender->second;
       const auto name = names.find(host->id);
-      if (name == names.end()) continue;
+      if (name == names.end()) {
+        const auto pod = std::ranges::find_if(host->loads, [](const Load& load) {
+          return load.takes_host() && load.occupant.pod != nullptr;
+        });
+        if (pod != host->loads.end())
+          entry.pod = pod->occupant.pod->ns + "/" + pod->occupant.pod->name;
+        continue;
+      }
       entry.gang = name->second;
       if (!std::ranges::contains(status.gangs, entry.gang)) status.gangs.push_back(entry.gang);
     }
@@ -159,7 +225,8 @@ std::vector<SliceStatus> survey_slices(const StatusRooms& rooms) {
 
 void count_slices_and_chips(const StatusRooms& rooms, Totals& totals) {
   const Fleet& fleet = rooms.fleet();
-  for (const Slice* slice : whole_slices(fleet)) {
+  const std::vector<Slice> cubes = unformed_cubes(fleet);
+  for (const Slice* slice : whole_slices(fleet, cubes)) {
     ++totals.slices[{slice->accelerator, slice->topology, slice_state(rooms.gangs, *slice)}];
   }
   for (const auto& [scarce, hosts] : fleet.by_scarce()) {

@@ -1,6 +1,9 @@
 #include "engine/status/reasons.h"
 
+#include <fmt/format.h>
 #include <algorithm>
+
+#include "engine/gangs/summary.h"
 
 namespace slicepack::engine {
 namespace {
@@ -16,9 +19,11 @@ bool is_incomplete(const Reason& reason) {
   return is_any<why::MembersMissing, why::GangsMissing>(reason);
 }
 
-// Adds the pod in the way, and that members are missing if the reason does not say so itself.
+// Adds the pod in the way, the team's numbers, and that members are missing if the reason does not
+// say so itself.
 std::string Reasons::with_remarks(const GangGroup& group, const Reason& reason,
-                                  std::string words) const {
+                                  Detail detail) const {
+  std::string words = describe(reason, detail);
   const WaitReasonPtr& wait = rooms_.policy.queue().of(group.id).reason;
   if (wait && wait->blocker && wait->reason.index() == reason.index()) {
     words += "; " + describe(*wait->blocker);
@@ -27,8 +32,22 @@ std::string Reasons::with_remarks(const GangGroup& group, const Reason& reason,
   if (summary.incomplete && summary.together && !summary.started && !is_incomplete(reason) &&
       !is_any<why::BeingEvicted>(reason)) {
     words += "; also, " + describe(*summary.incomplete, Detail::kStable);
+  } else if (summary.incomplete && !is_infeasible(reason) && rooms_.policy.is_unbacked(group)) {
+    words += fmt::format("; also, {}; {}", describe(*summary.incomplete, Detail::kStable),
+                         describe(why::Unbacked()));
+  }
+  if (!summary.started && is_any<why::SliceShortage, why::NodeShortage>(reason) &&
+      !is_infeasible(reason)) {
+    if (const auto share = rooms_.policy.teams().share_of(group))
+      words += "; " + describe(*share, detail);
   }
   return words;
+}
+
+Reason Reasons::on_its_way(const GangGroup& group) const {
+  why::Names slices = rooms_.ledger.reservations.forming(group.id);
+  if (slices.empty()) return why::Planned();
+  return why::Forming{std::move(slices)};
 }
 
 Phase Reasons::phase(const Gang& gang, const std::optional<Reason>& reason) const {
@@ -37,7 +56,7 @@ Phase Reasons::phase(const Gang& gang, const std::optional<Reason>& reason) cons
   if (rooms_.ledger.reservations.of(gang.id) != nullptr) return Phase::kReserved;
   if (is_infeasible(*reason)) return Phase::kInfeasible;
   if (is_incomplete(*reason) ||
-      is_any<why::Disagreement, why::Surplus, why::SurplusGang>(*reason)) {
+      is_any<why::Disagreement, why::Surplus, why::SurplusGang, why::TooLarge>(*reason)) {
     return Phase::kIncomplete;
   }
   return is_any<why::Refused, why::BindingRefused, why::TimedOut>(*reason) ? Phase::kBackingOff
@@ -52,7 +71,7 @@ std::optional<Reason> Reasons::of(const Gang& gang) const {
   }
   if (summary.started) return of_started(gang);
   if (const WaitReasonPtr& wait = rooms_.policy.queue().of(group.id).reason) return wait->reason;
-  return summary.together && summary.incomplete ? *summary.incomplete : why::Planned();
+  return summary.together && summary.incomplete ? *summary.incomplete : on_its_way(group);
 }
 
 std::optional<Reason> Reasons::of_started(const Gang& gang) const {
@@ -80,24 +99,28 @@ std::optional<Reason> Reasons::of_started(const Gang& gang) const {
   const auto& cause = rooms_.policy.backoff(gang.group->id).cause;
   const auto refused = [](const PodRecord* pod) { return !pod->vetting().refused_hosts.empty(); };
   if (cause && std::ranges::any_of(summary.unbound, refused)) return cause;
+  if (reservation != nullptr && reservation->formation) return on_its_way(*gang.group);
   if (summary.missing == 0) return why::Planned();
-  return why::MembersMissing{summary.spec.size - summary.missing, summary.spec.size,
-                             summary.lead->membership->size_advice};
+  return members_missing(gang);
 }
 
 std::string Reasons::text(const Gang& gang, Detail detail) const {
   const auto reason = of(gang);
-  return reason ? with_remarks(*gang.group, *reason, describe(*reason, detail)) : "";
+  return reason ? with_remarks(*gang.group, *reason, detail) : "";
 }
 
 Reason Reasons::of(const PodRecord& member) const {
   if (!rooms_.context.active()) return rooms_.context.why_inactive();
   if (member.mistake) return *member.mistake;
+  if (const std::string& claim = rooms_.cache.devices.awaited_by(member.pod.ref.uid);
+      !claim.empty())
+    return why::AwaitsClaim{claim};
   if (member.pod.gated) return why::Gated();
   const Gang* gang = rooms_.gangs.gang_of(member);
   if (gang == nullptr) return why::Planned();
   if (const Slot* slot = rooms_.ledger.reservations.slot_of(member)) {
     if (slot->draining) return why::Draining{1};
+    if (!slot->is_open()) return on_its_way(*gang->group);
     return why::Planned{rooms_.fleet().find(slot->host)->name()};
   }
   const GangSummary& summary = gang->summary;
@@ -112,14 +135,13 @@ Reason Reasons::of(const PodRecord& member) const {
 
 std::string Reasons::text(const PodRecord& member, Detail detail) const {
   const Reason reason = of(member);
-  std::string words = describe(reason, detail);
   const Gang* gang = rooms_.gangs.gang_of(member);
   // A member with a slot is on its way, and its text must not change as the others are created.
   if (gang == nullptr ||
       (detail == Detail::kStable && rooms_.ledger.reservations.slot_of(member) != nullptr)) {
-    return words;
+    return describe(reason, detail);
   }
-  return with_remarks(*gang->group, reason, std::move(words));
+  return with_remarks(*gang->group, reason, detail);
 }
 
 }  // namespace slicepack::engine

@@ -24,9 +24,11 @@ class Reasons {
   [[nodiscard]] Phase phase(const Gang& gang, const std::optional<Reason>& reason) const;
 
  private:
+  // For a group that has its room.
+  [[nodiscard]] Reason on_its_way(const GangGroup& group) const;
   [[nodiscard]] std::optional<Reason> of_started(const Gang& gang) const;
   [[nodiscard]] std::string with_remarks(const GangGroup& group, const Reason& reason,
-                                         std::string words) const;
+                                         Detail detail) const;
 
   const StatusRooms& rooms_;
 };

@@ -1,6 +1,8 @@
 #pragma once
 
 #include "engine/status/announcer.h"
+#include "engine/status/briefs.h"
+#include "engine/status/chronicle.h"
 #include "engine/status/reasons.h"
 #include "engine/status/survey.h"
 
@@ -18,7 +20,9 @@ class Status {
   const Reasons reasons{rooms_};
   const Survey survey{rooms_, reasons};
   Announcer announcer{rooms_, reasons};
+  Chronicle chronicle{rooms_};
 
+  [[nodiscard]] std::vector<GangBrief> briefs() const { return brief_gangs(rooms_, survey); }
   void check_invariants() const { announcer.check_invariants(); }
 };
 

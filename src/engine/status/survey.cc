@@ -6,6 +6,8 @@
 
 #include "engine/policy/drafts.h"
 #include "engine/status/fleet_survey.h"
+#include "engine/status/forecast.h"
+#include "engine/status/usage_survey.h"
 
 namespace slicepack::engine {
 namespace {
@@ -21,6 +23,7 @@ std::unordered_map<GroupId, int> places_in_line(const Queue& queue) {
   std::map<std::string, int> lines;
   for (const auto& [key, waiter] : queue.line()) {
     if (!waiter->request || !waiter->reason || is_infeasible(waiter->reason->reason)) continue;
+    if (std::holds_alternative<why::TeamLimit>(waiter->reason->reason)) continue;
     const GangRequest& gang = waiter->request->gangs.front();
     const auto* shortage = std::get_if<why::SliceShortage>(&waiter->reason->reason);
     places[key.group] =
@@ -53,7 +56,7 @@ std::expected<std::string, std::string> Survey::best_node(const PodRecord& recor
   if (!record.ours || !record.pending) {
     return std::unexpected("the pod does not wait for slicepack");
   }
-  if (const Slot* slot = rooms_.ledger.reservations.slot_of(record); slot && !slot->draining) {
+  if (const Slot* slot = rooms_.ledger.reservations.slot_of(record); slot && slot->is_open()) {
     return rooms_.fleet().find(slot->host)->name();
   }
   if (!is_free_single(record)) return std::unexpected(reasons_.text(record, Detail::kFull));
@@ -110,7 +113,7 @@ std::vector<PodStatus> Survey::pending_singles() const {
   return pods;
 }
 
-GangStatus Survey::gang(const Gang& gang) const {
+GangStatus Survey::gang(const Gang& gang, Members members) const {
   const GangSummary& summary = gang.summary;
   const auto reason = reasons_.of(gang);
   GangStatus status{
@@ -126,11 +129,15 @@ GangStatus Survey::gang(const Gang& gang) const {
       .created = gang.members.front()->pod.created,
       .reason_code = reason ? std::string(code_of(*reason)) : "",
       .reason = reasons_.text(gang, Detail::kFull)};
+  describe_chips(rooms_, gang, status);
+  if (gang.started()) status.started = summary.started_at;
+  if (!summary.spec.topologies.empty()) status.topology = summary.spec.topologies.front();
+  status.put_off = rooms_.policy.is_put_off(gang.group->id);
   std::set<std::string> slices;
   if (const Reservation* reservation = rooms_.ledger.reservations.of(gang.id)) {
     slices.insert_range(reservation->slices);
   }
-  for (const PodRecord* record : gang.members) {
+  for (const PodRecord* record : members == Members::kAll ? gang.members : Pods{summary.first}) {
     status.members.push_back(pod(*record));
     slices.insert(status.members.back().slice);
   }
@@ -139,15 +146,18 @@ GangStatus Survey::gang(const Gang& gang) const {
   return status;
 }
 
-std::vector<GangStatus> Survey::gangs() const {
+std::vector<GangStatus> Survey::gangs(Members members) const {
   const std::unordered_map<GroupId, int> places = places_in_line(rooms_.policy.queue());
+  const std::unordered_map<GroupId, Time> starts = forecast_starts(rooms_);
   std::vector<GangStatus> result;
   for (const auto& [id, group] : rooms_.gangs.groups()) {
     const auto place = places.find(id);
     const Hold* hold = rooms_.policy.holds().of(id);
     for (const Gang* each : group.gangs) {
       if (each->members.empty()) continue;
-      GangStatus& status = result.emplace_back(gang(*each));
+      GangStatus& status = result.emplace_back(gang(*each, members));
+      if (const auto start = starts.find(id); start != starts.end())
+        status.starts_by = start->second;
       if (place == places.end()) continue;
       status.place_in_line = place->second;
       status.reason += restarts_in_the_way(rooms_, group);
@@ -165,11 +175,22 @@ std::vector<GangStatus> Survey::gangs() const {
 
 std::vector<SliceStatus> Survey::slices() const { return survey_slices(rooms_); }
 
+std::vector<ChipUsage> Survey::usage() const { return survey_usage(rooms_); }
+
 std::vector<KeptRoom> Survey::kept_room() const { return survey_kept_room(rooms_); }
 
 Totals Survey::totals() const {
   Totals totals;
   count_slices_and_chips(rooms_, totals);
+  totals.oldest_incomplete = rooms_.policy.incomplete().oldest();
+  totals.overcommitted = rooms_.policy.teams().overcommitted();
+  if (!rooms_.context.config.teams.empty()) totals.usage = usage();
+  for (const Team& team : rooms_.context.config.teams) {
+    for (const Chips* chips : {&team.guaranteed, &team.limit}) {
+      for (const auto& [name, count] : *chips)
+        totals.usage.push_back({.team = team.name, .accelerator = name});
+    }
+  }
   for (const auto& [id, group] : rooms_.gangs.groups()) {
     for (const Gang* each : group.gangs) {
       if (each->members.empty()) continue;

@@ -1,7 +1,9 @@
 #include "kube/access/version.h"
 
 #include <charconv>
+#include <string>
 
+#include "kube/decoding/json.h"
 #include "kube/waiting.h"
 
 namespace slicepack {
@@ -18,14 +20,20 @@ std::optional<int> minor_version(std::string_view version) {
   return minor;
 }
 
+std::optional<int> served_minor_version(std::string_view reply) {
+  JsonParser parser;
+  const Json info = parser.parse(reply).value_or(Json());
+  // Servers before 1.33 do not have this key.
+  const auto emulated = minor_version("1." + std::string(info["emulationMinor"].text()));
+  return emulated ? emulated : minor_version(info["gitVersion"].text());
+}
+
 std::jthread follow_server_version(Client& client, std::function<void(int minor)> report) {
   return std::jthread([&client, report = std::move(report)](const std::stop_token& stop) {
     using namespace std::chrono_literals;
-    JsonParser parser;
     std::optional<int> minor;
     do {
-      const ApiReply reply = client.send({.path = "/version"}, stop);
-      minor = minor_version(parser.parse(reply.body).value_or(Json())["gitVersion"].text());
+      minor = served_minor_version(client.send({.path = "/version"}, stop).body);
       if (minor) report(*minor);
     } while (sleep_for(minor ? 5min : 15s, stop));
   });

@@ -12,7 +12,11 @@ namespace slicepack {
 // 34 for "v1.34.3", "1.34" or "v1.34.3-gke.100".
 std::optional<int> minor_version(std::string_view version);
 
-// Reports the API server's minor version now and every few minutes, until the thread is stopped.
+// The minor version whose APIs a server offers, from its reply to /version. Between the two steps
+// of an upgrade, that is the one which it emulates.
+std::optional<int> served_minor_version(std::string_view reply);
+
+// Reports that version now and every few minutes, until the thread is stopped.
 std::jthread follow_server_version(Client& client, std::function<void(int minor)> report);
 
 }  // namespace slicepack

@@ -11,7 +11,8 @@ inline constexpr std::string_view kMirrorAnnotation = "kubernetes.io/config.mirr
 
 // Whether decode_pod looks at this annotation.
 inline bool reads_annotation(std::string_view key) {
-  return keys::is_relevant_annotation(key) || key == kMirrorAnnotation;
+  return keys::is_relevant_annotation(key) || key == kMirrorAnnotation ||
+         key == keys::kScaleDownDisabled;
 }
 
 }  // namespace slicepack

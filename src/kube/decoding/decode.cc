@@ -77,6 +77,20 @@ void read_environment(FieldReader& read, Json spec, Pod& pod) {
   }
 }
 
+void read_resource_claims(FieldReader& read, Json spec, Json status, Pod& pod) {
+  const std::vector<Json> generated = read.objects(status, "resourceClaimStatuses");
+  for (const Json entry : read.objects(spec, "resourceClaims")) {
+    PodResourceClaim use{read.text(entry, "resourceClaimName"),
+                         read.text(entry, "resourceClaimTemplateName")};
+    const auto made = std::ranges::find(generated, entry["name"].text(),
+                                        [](Json each) { return each["name"].text(); });
+    if (made != generated.end()) use.claim = read.text(*made, "resourceClaimName");
+    // A status without a name says that no claim is needed.
+    if (made == generated.end() || !use.claim.empty())
+      pod.resource_claims.push_back(std::move(use));
+  }
+}
+
 void read_spec(FieldReader& read, Json spec, Pod& pod) {
   pod.scheduler_name = read.text(spec, "schedulerName");
   if (pod.scheduler_name.empty()) pod.scheduler_name = "default-scheduler";
@@ -88,8 +102,11 @@ void read_spec(FieldReader& read, Json spec, Pod& pod) {
     pod.tolerations.push_back(read_toleration(read, entry));
   }
   pod.priority = read.integer(spec, "priority");
+  if (const int32_t seconds = read.integer(spec, "activeDeadlineSeconds"); seconds > 0) {
+    pod.active_deadline = std::chrono::seconds(seconds);
+  }
   pod.may_preempt = read.text(spec, "preemptionPolicy") != "Never";
-  pod.has_resource_claims = !read.objects(spec, "resourceClaims").empty();
+
   pod.gated = !read.objects(spec, "schedulingGates").empty();
   if (PodRules rules = read_pod_rules(read, spec, pod); rules != *pod.rules) {
     pod.rules.edit() = std::move(rules);
@@ -103,7 +120,7 @@ std::optional<EvictionCause> our_mark(Json condition) {
       message.substr(kMessagePrefix.size()).starts_with("preempting to accommodate")) {
     return std::nullopt;
   }
-  for (const auto cause : {EvictionCause::kPreemption, EvictionCause::kRelocation}) {
+  for (const auto cause : kEvictionCauses) {
     if (condition["reason"].text() == disruption_reason(cause)) return cause;
   }
   return std::nullopt;
@@ -153,6 +170,7 @@ std::expected<Pod, std::string> decode_pod(Json object) {
   const Json spec = read.object(object, "spec");
   const Json status = read.object(object, "status");
   read_metadata(read, metadata, pod);
+  read_resource_claims(read, spec, status, pod);
   read_spec(read, spec, pod);
   read_environment(read, spec, pod);
   read_status(read, status, pod);
@@ -173,6 +191,8 @@ std::expected<Node, std::string> decode_node(Json object) {
                 status, status["allocatable"].is_null() ? "capacity" : "allocatable"),
             .cordoned = read.flag(spec, "unschedulable")};
   if (node.name.empty()) return std::unexpected(std::string(kNoName));
+  node.scale_down_disabled = metadata["annotations"][keys::kScaleDownDisabled].string();
+  node.kept_by = metadata["annotations"][keys::kKeptBy].text();
   for (const Json entry : read.objects(spec, "taints")) {
     Taint taint{.key = read.text(entry, "key"),
                 .value = read.text(entry, "value"),
@@ -224,7 +244,10 @@ std::expected<DisruptionBudget, std::string> decode_budget(std::string_view json
 }
 
 std::string_view disruption_reason(EvictionCause cause) {
-  return cause == EvictionCause::kPreemption ? "PreemptionByScheduler" : "RelocationBySlicepack";
+  constexpr std::array<std::string_view, kEvictionCauses.size()> kReasons{
+      "PreemptionByScheduler", "RelocationBySlicepack", "ReclaimBySlicepack",
+      "BackfillBySlicepack",   "MoveBySlicepack",       "IncompleteBySlicepack"};
+  return kReasons[std::to_underlying(cause)];
 }
 
 }  // namespace slicepack

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <ranges>
 
+#include "kube/decoding/decode_capacity.h"
 #include "kube/decoding/field_reader.h"
 #include "kube/decoding/in_tree.h"
 #include "model/keys.h"
@@ -140,6 +141,16 @@ CatalogObject read_catalog_object(FieldReader& read, CatalogKind kind, Json obje
       return read_csi_node(read, object);
     case CatalogKind::kAttachment:
       return read_attachment(read, object);
+    case CatalogKind::kSlice:
+      return read_dynamic_slice(read, object);
+    case CatalogKind::kResourceClaim:
+      return read_resource_claim(read, object);
+    case CatalogKind::kClaimTemplate:
+      return read_claim_template(read, object);
+    case CatalogKind::kResourceSlice:
+      return read_resource_slice(read, object);
+    case CatalogKind::kDeviceClass:
+      return read_device_class(read, object);
   }
   Namespace ns{.labels = read.labels(object["metadata"], "labels")};
   ns.labels.set(keys::kNamespaceName, object["metadata"]["name"].text());
@@ -148,14 +159,20 @@ CatalogObject read_catalog_object(FieldReader& read, CatalogKind kind, Json obje
 
 }  // namespace
 
-std::string path_of(const CatalogResource& resource) {
-  return resource.group.empty() ? fmt::format("/api/v1/{}", resource.plural)
-                                : fmt::format("/apis/{}/v1/{}", resource.group, resource.plural);
+std::vector<std::string> paths_of(const CatalogResource& resource, std::string_view ns) {
+  const std::string rest = ns.empty() ? std::string(resource.plural)
+                                      : fmt::format("namespaces/{}/{}", ns, resource.plural);
+  if (resource.group.empty()) return {"/api/v1/" + rest};
+  const auto in = [&](std::string_view version) {
+    return fmt::format("/apis/{}/{}/{}", resource.group, version, rest);
+  };
+  if (resource.is_for_devices()) return {in("v1"), in("v1beta2"), in("v1beta1")};
+  return {in(resource.id == CatalogKind::kSlice ? "v1beta1" : "v1")};
 }
 
 std::string catalog_key(CatalogKind kind, Json object) {
   const Json metadata = object["metadata"];
-  if (kind != CatalogKind::kClaim) return std::string(metadata["name"].text());
+  if (!resource_of(kind).namespaced) return std::string(metadata["name"].text());
   return fmt::format("{}/{}", metadata["namespace"].text(), metadata["name"].text());
 }
 

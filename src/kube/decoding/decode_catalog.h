@@ -3,6 +3,7 @@
 #include <expected>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "kube/decoding/json.h"
 #include "model/catalog_objects.h"
@@ -13,8 +14,9 @@ namespace slicepack {
 // On a CSINode.
 inline constexpr std::string_view kMigratedPlugins = "storage.alpha.kubernetes.io/migrated-plugins";
 
-// Where all objects of the kind are listed and watched.
-std::string path_of(const CatalogResource& resource);
+// Where the objects of the kind are, in all namespaces or in one whose name is escaped. There is a
+// path for each version that a cluster may serve, newest first.
+std::vector<std::string> paths_of(const CatalogResource& resource, std::string_view ns = "");
 
 // What can be read of any such object, however broken.
 std::string catalog_key(CatalogKind kind, Json object);

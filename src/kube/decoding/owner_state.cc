@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cctype>
 
 namespace slicepack {
 namespace {
@@ -58,23 +59,26 @@ bool job_set_wants(Json /*spec*/, const ReadOwner& /*question*/) { return true; 
 
 struct OwnerKind {
   std::string_view group;
+  std::string_view version;  // The one to ask for, where no pod names one.
   std::string_view kind;
   std::string_view resource;
+  std::string_view short_name;
   bool (*wants)(Json spec, const ReadOwner& question);
 };
 
-// The chart's ClusterRole lists the same.
+// The chart's ClusterRole lists the same, but for Deployments, which own no pod themselves.
 constexpr auto kOwnerKinds = std::to_array<OwnerKind>({
-    {"batch", "Job", "jobs", job_wants},
-    {"apps", "ReplicaSet", "replicasets", replica_set_wants},
-    {"apps", "StatefulSet", "statefulsets", wants_ordinal},
-    {"jobset.x-k8s.io", "JobSet", "jobsets", job_set_wants},
-    {"leaderworkerset.x-k8s.io", "LeaderWorkerSet", "leaderworkersets", wants_ordinal},
-    {"ray.io", "RayCluster", "rayclusters", ray_cluster_wants},
-    {"kubeflow.org", "JAXJob", "jaxjobs", kubeflow_job_wants},
-    {"kubeflow.org", "MPIJob", "mpijobs", kubeflow_job_wants},
-    {"kubeflow.org", "PyTorchJob", "pytorchjobs", kubeflow_job_wants},
-    {"kubeflow.org", "TFJob", "tfjobs", kubeflow_job_wants},
+    {"batch", "v1", "Job", "jobs", "", job_wants},
+    {"apps", "v1", "Deployment", "deployments", "deploy", replica_set_wants},
+    {"apps", "v1", "ReplicaSet", "replicasets", "rs", replica_set_wants},
+    {"apps", "v1", "StatefulSet", "statefulsets", "sts", wants_ordinal},
+    {"jobset.x-k8s.io", "v1alpha2", "JobSet", "jobsets", "", job_set_wants},
+    {"leaderworkerset.x-k8s.io", "v1", "LeaderWorkerSet", "leaderworkersets", "lws", wants_ordinal},
+    {"ray.io", "v1", "RayCluster", "rayclusters", "", ray_cluster_wants},
+    {"kubeflow.org", "v1", "JAXJob", "jaxjobs", "", kubeflow_job_wants},
+    {"kubeflow.org", "v2beta1", "MPIJob", "mpijobs", "", kubeflow_job_wants},
+    {"kubeflow.org", "v1", "PyTorchJob", "pytorchjobs", "", kubeflow_job_wants},
+    {"kubeflow.org", "v1", "TFJob", "tfjobs", "", kubeflow_job_wants},
 });
 
 const OwnerKind* kind_of_owner(const WorkloadOwner& owner) {
@@ -84,13 +88,39 @@ const OwnerKind* kind_of_owner(const WorkloadOwner& owner) {
   return found == kOwnerKinds.end() ? nullptr : found;
 }
 
-// A pod's author chooses these words, and they must not lead to another path.
+}  // namespace
+
 bool is_object_name(std::string_view name) {
   return !name.empty() && name.front() != '.' &&
          name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789.-") == std::string_view::npos;
 }
 
-}  // namespace
+std::vector<WorkloadOwner> workloads_named(const std::string& ns, const std::string& name) {
+  std::vector<WorkloadOwner> workloads;
+  workloads.reserve(kOwnerKinds.size());
+  for (const OwnerKind& kind : kOwnerKinds) {
+    workloads.push_back({.api_version = fmt::format("{}/{}", kind.group, kind.version),
+                         .kind = std::string(kind.kind),
+                         .ns = ns,
+                         .name = name});
+  }
+  return workloads;
+}
+
+std::optional<std::string> kind_called(std::string_view word) {
+  std::string lower(word.substr(0, word.find('.')));
+  for (char& c : lower) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+  if (lower == "pod" || lower == "pods" || lower == "po") return "Pod";
+  if (lower.empty()) return std::nullopt;
+  for (const OwnerKind& kind : kOwnerKinds) {
+    const bool named =
+        lower == kind.resource || lower + "s" == kind.resource || lower == kind.short_name;
+    if (named && (!word.contains('.') || word.ends_with(fmt::format(".{}", kind.group)))) {
+      return std::string(kind.kind);
+    }
+  }
+  return std::nullopt;
+}
 
 std::optional<std::string> owner_path(const WorkloadOwner& owner) {
   const OwnerKind* kind = kind_of_owner(owner);

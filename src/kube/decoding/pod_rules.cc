@@ -155,10 +155,13 @@ class RulesReader {
       note(Cause::kUnknownOperator,
            "it uses the unknown operator or policy " + quote(read_.unknown_operators().front()));
     }
-    if (pod_.has_resource_claims) note(Cause::kResourceClaims, "it has resource claims");
+
     if (needs_node_features()) {
       note(Cause::kNodeFeatures, "it needs a feature that a node must declare");
     }
+    // Last, as the claims may turn out to be no rule on hosts.
+    if (!spec_["resourceClaims"].elements().empty())
+      note(Cause::kResourceClaims, "it has resource claims");
   }
 
   [[nodiscard]] bool has_preferences() const {

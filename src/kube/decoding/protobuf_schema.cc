@@ -115,6 +115,9 @@ constexpr auto kPodVolume = std::to_array<Field>(
     {{1, "name"}, closed({2, "", kInline, kVolumeSource.data(), kVolumeSource.size()})});
 
 constexpr auto kNamed = std::to_array<Field>({{1, "name"}});
+constexpr auto kPodClaim =
+    std::to_array<Field>({{1, "name"}, {3, "resourceClaimName"}, {4, "resourceClaimTemplateName"}});
+constexpr auto kClaimStatus = std::to_array<Field>({{1, "name"}, {2, "resourceClaimName"}});
 constexpr auto kResources = std::to_array<Field>(
     {ignored(1, "limits"), {2, "requests", kQuantityMap}, ignored(3, "claims")});
 constexpr auto kPort = std::to_array<Field>({ignored(1, "name"),
@@ -159,7 +162,7 @@ constexpr auto kPodSpec =
                           closed(many(2, "containers", kContainer)),
                           ignored(3, "restartPolicy"),
                           ignored(4, "terminationGracePeriodSeconds"),
-                          ignored(5, "activeDeadlineSeconds"),
+                          {5, "activeDeadlineSeconds", kInteger},
                           ignored(6, "dnsPolicy"),
                           {7, "nodeSelector", kTextMap},
                           ignored(8, "serviceAccountName"),
@@ -193,7 +196,7 @@ constexpr auto kPodSpec =
                           ignored(36, "os"),
                           {37, "hostUsers", kFlag},
                           many(38, "schedulingGates", kNamed),
-                          many(39, "resourceClaims", kNamed),
+                          many(39, "resourceClaims", kPodClaim),
                           closed(one(40, "resources", kResources)),
                           ignored(41, "hostnameOverride"),
                           present(42, "workloadRef"),
@@ -210,6 +213,7 @@ constexpr auto kPodStatus =
                           many(8, "containerStatuses", kContainerStatus),
                           many(10, "initContainerStatuses", kContainerStatus),
                           {11, "nominatedNodeName"},
+                          many(15, "resourceClaimStatuses", kClaimStatus),
                           {19, "allocatedResources", kQuantityMap},
                           one(20, "resources", kResources)});
 constexpr std::array kPod{one(1, "metadata", kMetadata), closed(one(2, "spec", kPodSpec)),

@@ -15,6 +15,20 @@ namespace {
 // A leader that gives the Lease up may have writes in flight. They get this long to land.
 constexpr auto kHandOver = std::chrono::seconds(1);
 
+Reflector::Options options_for(const CatalogResource& resource, std::chrono::seconds stale_after) {
+  const std::vector<std::string> paths = paths_of(resource);
+  return {.name = std::string(resource.plural),
+          .path = paths.front(),
+          .other_paths = {paths.begin() + 1, paths.end()},
+          .stale_after = stale_after,
+          .optional = true,
+          .without = resource.id == CatalogKind::kSlice
+                         ? "no slice is formed"
+                         : "pods that depend on them are left to kube-scheduler's judgement",
+          .often_absent = resource.is_for_devices(),
+          .small = true};
+}
+
 }  // namespace
 
 ClusterWatch::Feed::Feed(Client& client, Inbox& inbox, Reflector::Options options,
@@ -26,14 +40,7 @@ ClusterWatch::CatalogFeed::CatalogFeed(Client& client, Inbox& inbox,
                                        const CatalogResource& resource,
                                        std::chrono::seconds stale_after)
     : kind(resource.id),
-      feed(client, inbox,
-           {.name = std::string(resource.plural),
-            .path = path_of(resource),
-            .stale_after = stale_after,
-            .optional = true,
-            .without = "pods that depend on them are left to kube-scheduler's judgement",
-            .small = true},
-           mirror_catalog(inbox, resource)) {}
+      feed(client, inbox, options_for(resource, stale_after), mirror_catalog(inbox, resource)) {}
 
 ClusterWatch::ClusterWatch(Client& client, Inbox& inbox, const Options& options)
     : inbox_(inbox),
@@ -59,6 +66,10 @@ ClusterWatch::ClusterWatch(Client& client, Inbox& inbox, const Options& options)
                 .small = true},
                mirror_budgets(inbox)) {
   for (const CatalogResource& resource : kCatalogResources) {
+    // A pod names the claim that was made from its template.
+    if (resource.id == CatalogKind::kClaimTemplate ||
+        (resource.id == CatalogKind::kSlice && !options.slices))
+      continue;
     catalog_.emplace_back(client, inbox, resource, stale_after_);
   }
   if (!options.lease) return;
@@ -90,6 +101,15 @@ bool ClusterWatch::report_catalog() {
   return all_tried;
 }
 
+// No gang may be given a Slice that an earlier leader has deleted.
+bool ClusterWatch::catch_up_slices(Clock::time_point moment) {
+  const std::lock_guard lock(catalog_mutex_);
+  const auto slices = std::ranges::find(catalog_, CatalogKind::kSlice, &CatalogFeed::kind);
+  if (slices == catalog_.end() || !slices->watched) return true;
+  slices->feed.reflector.catch_up(moment);
+  return slices->feed.reflector.state().complete_until >= moment;
+}
+
 Standing ClusterWatch::standing() {
   const TermPtr term = lease_ != nullptr ? lease_->term() : endless_;
   const Reflector::State pods = pods_.reflector.state();
@@ -111,7 +131,8 @@ Standing ClusterWatch::standing() {
   const auto handed_over = lease_ != nullptr ? term->began() + kHandOver : Clock::time_point();
   pods_.reflector.catch_up(handed_over);
   if (!fresh) return {.mode = Mode::kStale, .term = term};
-  const bool behind = nodes.relisting || pods.relisting || pods.complete_until < handed_over;
+  const bool behind = nodes.relisting || pods.relisting || pods.complete_until < handed_over ||
+                      !catch_up_slices(handed_over);
   return {.mode = behind ? Mode::kSyncing : Mode::kActive, .ready = true, .term = term};
 }
 

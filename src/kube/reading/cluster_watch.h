@@ -31,6 +31,7 @@ class ClusterWatch {
   struct Options {
     std::optional<Lease> lease;  // Without one, we always lead.
     std::chrono::seconds stale_after{30};
+    bool slices = false;  // GKE's Slice objects too.
   };
 
   ClusterWatch(Client& client, Inbox& inbox, const Options& options);
@@ -57,6 +58,8 @@ class ClusterWatch {
 
   // Tells the engine which kinds it can rely on. Returns whether each has had its first try.
   bool report_catalog();
+  // Returns whether they are caught up.
+  bool catch_up_slices(Clock::time_point moment);
 
   Inbox& inbox_;
   const std::chrono::seconds stale_after_;

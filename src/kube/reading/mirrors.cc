@@ -74,10 +74,11 @@ class EngineMirror final : public Mirror {
       return std::nullopt;
     }
     std::string key = Kind::key(*decoded);
+    std::vector<std::shared_ptr<const void>> parsed;
+    if constexpr (std::is_same_v<Kind, Pods>) parsed = inbox_.classifier()->read_ahead(*decoded);
     inbox_.post_when_room(
-        [value = *std::move(decoded)](Engine& engine, Time now) mutable {
-          Kind::put(engine, std::move(value), now);
-        },
+        [value = *std::move(decoded), parsed = std::move(parsed)](
+            Engine& engine, Time now) mutable { Kind::put(engine, std::move(value), now); },
         stop);
     return key;
   }

@@ -14,6 +14,8 @@ constexpr int kExpired = 410;
 // The API server sends a bookmark two seconds before it ends a watch.
 constexpr seconds kBookmarkPeriod{4};
 constexpr seconds kRetryUnavailable{60};
+// A cluster without the kind answers 403, which must not look like an outage in the metrics.
+constexpr seconds kRetryAbsent{600};
 constexpr seconds kRepeatWarning{30};
 
 // The server no longer has our version, or, restored from a backup, has not reached it.
@@ -77,7 +79,11 @@ Reflector::Step Reflector::list(const std::stop_token& stop) {
   const auto keep = [&](Json object) {
     if (auto key = mirror_.put(object, stop)) keys.insert(*std::move(key));
   };
-  const auto version = client_.list(options_.path, options_.accept, keep, stop);
+  auto version = client_.list(path_ = options_.path, options_.accept, keep, stop);
+  for (const std::string& path : options_.other_paths) {
+    if (!version && version.error().status == 404)
+      version = client_.list(path_ = path, options_.accept, keep, stop);
+  }
   if (!version) return std::unexpected(version.error());
   if (version->empty()) return std::unexpected(ApiReply{.failure = "the list has no version"});
   log::info("listed",
@@ -126,15 +132,14 @@ Reflector::Step Reflector::verify(const std::stop_token& stop) {
 std::expected<std::optional<int64_t>, ApiReply> Reflector::version_of(const char* query,
                                                                       const std::stop_token& stop) {
   ApiReply reply = client_.send(
-      {.verb = ApiVerb::kList, .path = options_.path + query, .patience = options_.stale_after / 2},
-      stop);
+      {.verb = ApiVerb::kList, .path = path_ + query, .patience = options_.stale_after / 2}, stop);
   if (!reply.ok()) return std::unexpected(std::move(reply));
   const auto page = split_list(reply.body);
   return parse_integer(page ? page->resource_version : "");
 }
 
 Reflector::Step Reflector::watch(seconds period, const std::stop_token& stop) {
-  std::string path = with_query(options_.path, "watch", "true");
+  std::string path = with_query(path_, "watch", "true");
   path = with_query(path, "allowWatchBookmarks", "true");
   path = with_query(path, "timeoutSeconds", std::to_string(period.count()));
   path = with_query(path, "resourceVersion", version_);
@@ -226,9 +231,8 @@ Duration Reflector::note_failure(const ApiReply& failure) {
     expire(failure_);
   } else if (unavailable) {
     if (previous != failure_) {
-      log::warning(
-          "going without",
-          {{"resource", options_.name}, {"error", failure_}, {"effect", options_.without}});
+      log::write(options_.often_absent ? log::Level::kInfo : log::Level::kWarning, "going without",
+                 {{"resource", options_.name}, {"error", failure_}, {"effect", options_.without}});
     }
     version_.clear();
     mirror_.retain({});
@@ -242,7 +246,7 @@ Duration Reflector::note_failure(const ApiReply& failure) {
     state_.unavailable |= unavailable;
   }
   changed_();
-  if (unavailable) return kRetryUnavailable;
+  if (unavailable) return options_.often_absent ? kRetryAbsent : kRetryUnavailable;
   // An expiry after an outage should not inherit the outage's long pause.
   Backoff& backoff = needs_list(failure) ? expiry_backoff_ : backoff_;
   return std::max(backoff.next(), failure.retry_after.value_or(Duration()));

@@ -7,6 +7,7 @@
 #include <string>
 #include <thread>
 #include <unordered_set>
+#include <vector>
 
 #include "kube/access/client.h"
 #include "kube/waiting.h"
@@ -38,14 +39,16 @@ class Mirror {
 class Reflector {
  public:
   struct Options {
-    std::string name;  // For logs: "pods".
-    std::string path;  // Without a query, unless `small`.
+    std::string name;                      // For logs: "pods".
+    std::string path;                      // Without a query, unless `small`.
+    std::vector<std::string> other_paths;  // Tried in turn if that one is not served.
     std::string_view accept = kAcceptJson;
     std::chrono::seconds stale_after{30};
     // If it is forbidden or not served, it is taken as empty.
     bool optional = false;
-    std::string_view without;  // For the warning: what follows if so.
-    // A list is the quickest way to catch up.
+    std::string_view without;   // For the warning: what follows if so.
+    bool often_absent = false;  // Then that is no warning.
+                                // A list is the quickest way to catch up.
     bool small = false;
   };
 
@@ -98,6 +101,7 @@ class Reflector {
   JsonParser parser_;
   Backoff backoff_;
   Backoff expiry_backoff_;
+  std::string path_ = options_.path;
   std::string version_;  // Empty when a list is due.
   std::optional<Target> target_;
   std::string failure_;  // Empty unless the last step failed.

@@ -2,12 +2,22 @@
 
 #include "kube/decoding/timestamp.h"
 #include "kube/log.h"
+#include "kube/writing/capacity_writes.h"
+#include "kube/writing/workload_events.h"
 
 namespace slicepack {
 namespace {
 
 constexpr int kEventAttempts = 3;
 constexpr Duration kEventPause = std::chrono::seconds(1);
+
+std::string subject_of(const PodWrite& write) { return write.request.path; }
+std::string subject_of(const CreateSlice& write) { return "slices/" + write.slice.key; }
+std::string subject_of(const DeleteSlice& write) { return "slices/" + write.name; }
+std::string subject_of(const MarkNode& write) { return "nodes/" + write.node; }
+std::string subject_of(const ReleaseClaim& write) {
+  return "namespaces/" + write.ns + "/resourceclaims/" + write.name;
+}
 
 // Stops when either the writer or the term does.
 class EitherStop {
@@ -42,6 +52,25 @@ struct Writer::Eviction {
 Writer::Writer(Client& client, Inbox& inbox, int connections)
     : client_(client), inbox_(inbox), queue_(connections) {}
 
+template <typename Kind>
+void Writer::enqueue(Lane lane, Kind write, TermPtr term,
+                     std::move_only_function<void(WriteOutcome)> done) {
+  queue_.push(lane, [this, lane, write = std::move(write), term = std::move(term),
+                     done = std::move(done)](const std::stop_token& stop) mutable {
+    WriteOutcome outcome{.error = "this replica does not lead"};
+    if (term && term->lasts()) {
+      outcome = carry_out(client_, write, EitherStop(stop, term->ended()).token());
+      if (outcome.retry_after) queue_.pause(lane, *outcome.retry_after);
+      if (outcome.result == WriteResult::kRefused || outcome.result == WriteResult::kUnknown) {
+        warn(subject_of(write), outcome.error);
+      } else if constexpr (std::is_same_v<Kind, PodWrite>) {
+        log::debug("wrote", {{"path", write.request.path}, {"body", write.request.body}});
+      }
+    }
+    if (done) done(std::move(outcome));
+  });
+}
+
 void Writer::submit(Write write, TermPtr term) {
   std::visit([&](auto& kind) { start(std::move(kind), std::move(term)); }, write);
 }
@@ -67,26 +96,64 @@ void Writer::start(Bind bind, TermPtr term) {
 }
 
 void Writer::start(const MarkScheduled& repair, TermPtr term) {
-  enqueue(Lane::kUpdates, scheduled_mark(repair.pod, wall_clock()), std::move(term),
-          [](const WriteOutcome& /*outcome*/) {});
+  enqueue(Lane::kUpdates, scheduled_mark(repair.pod, wall_clock()), std::move(term));
 }
 
-void Writer::start(Announce announce, TermPtr term) {
-  // Kubernetes names events after the time in nanoseconds, so that names sort by age.
+void Writer::start(CreateSlice create, TermPtr term) {
+  auto done = [this, name = create.slice.key](const WriteOutcome& outcome) {
+    inbox_.post([name, outcome](Engine& engine, Time now) {
+      engine.slice_created(name, outcome.result, outcome.error, now);
+    });
+  };
+  enqueue(Lane::kUpdates, std::move(create), std::move(term), std::move(done));
+}
+
+void Writer::start(DeleteSlice deletion, TermPtr term) {
+  enqueue(Lane::kUpdates, std::move(deletion), std::move(term));
+}
+
+void Writer::start(MarkNode mark, TermPtr term) {
+  enqueue(Lane::kUpdates, std::move(mark), std::move(term));
+}
+
+void Writer::start(ReleaseClaim release, TermPtr term) {
+  enqueue(Lane::kUpdates, std::move(release), std::move(term));
+}
+
+// Kubernetes names events after the time in nanoseconds, so that names sort by age.
+uint64_t Writer::next_serial() {
   const uint64_t clock = std::chrono::nanoseconds(wall_clock().time_since_epoch()).count();
   uint64_t last = last_serial_;
   while (!last_serial_.compare_exchange_weak(last, std::max(last + 1, clock))) {
   }
+  return std::max(last + 1, clock);
+}
+
+void Writer::start(Announce announce, TermPtr term) {
   queue_.push(Lane::kEvents,
               [this, event = std::move(announce), now = wall_clock(), term = std::move(term),
-               serial = std::max(last + 1, clock)](const std::stop_token& stop) {
+               serial = next_serial()](const std::stop_token& stop) {
                 if (!term) return;
                 const bool routine = event.reason == kScheduledReason;
                 log::write(routine ? log::Level::kDebug : log::Level::kInfo, "event",
                            {{"pod", event.pod.ns + "/" + event.pod.name},
                             {"reason", event.reason},
                             {"text", event.message}});
-                send_event(event_request(event, now, serial), *term, stop);
+                const auto send = [&](const std::stop_token& either) {
+                  return client_.send(event_request(event, now, serial), either);
+                };
+                send_event(event.pod, send, *term, stop);
+              });
+}
+
+void Writer::start(AnnounceWorkload announce, TermPtr term) {
+  queue_.push(Lane::kEvents,
+              [this, event = std::move(announce), now = wall_clock(), term = std::move(term),
+               serial = next_serial()](const std::stop_token& stop) {
+                const auto send = [&](const std::stop_token& either) {
+                  return write_workload_event(client_, event, now, serial, either);
+                };
+                if (term) send_event(event.pod, send, *term, stop);
               });
 }
 
@@ -147,30 +214,18 @@ void Writer::advance(const std::shared_ptr<Eviction>& eviction) {
   }
 }
 
-void Writer::enqueue(Lane lane, PodWrite write, TermPtr term,
-                     std::move_only_function<void(WriteOutcome)> done) {
-  queue_.push(lane, [this, lane, write = std::move(write), term = std::move(term),
-                     done = std::move(done)](const std::stop_token& stop) mutable {
-    if (!term || !term->lasts()) return done({.error = "this replica does not lead"});
-    WriteOutcome outcome = carry_out(client_, write, EitherStop(stop, term->ended()).token());
-    if (outcome.retry_after) queue_.pause(lane, *outcome.retry_after);
-    if (outcome.result == WriteResult::kRefused || outcome.result == WriteResult::kUnknown) {
-      warn(write.request.path, outcome.error);
-    } else {
-      log::debug("wrote", {{"path", write.request.path}, {"body", write.request.body}});
-    }
-    done(std::move(outcome));
-  });
-}
-
-void Writer::send_event(const ApiRequest& request, const Term& term, const std::stop_token& stop) {
+void Writer::send_event(const PodRef& pod,
+                        const std::function<ApiReply(const std::stop_token&)>& send,
+                        const Term& term, const std::stop_token& stop) {
   const EitherStop either(stop, term.ended());
   for (int attempts = 1; term.lasts(); ++attempts) {
-    const ApiReply reply = client_.send(request, either.token());
+    const ApiReply reply = send(either.token());
     // A conflict means that an earlier attempt got through.
     if (reply.ok() || reply.status == 409) return;
+    // Deleting a namespace ends its gangs, and it takes no event any more.
+    if (reply.body.contains("NamespaceTerminating")) return;
     if (!reply.transient() || attempts == kEventAttempts) {
-      return warn(request.path, reply.describe());
+      return warn("/api/v1/namespaces/" + pod.ns + "/events", reply.describe());
     }
     if (!sleep_for(reply.retry_after.value_or(kEventPause), either.token())) return;
   }

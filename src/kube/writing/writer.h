@@ -14,7 +14,8 @@
 
 namespace slicepack {
 
-using Write = std::variant<Nominate, Bind, MarkScheduled, Announce, DryRun, Evict>;
+using Write = std::variant<Nominate, Bind, MarkScheduled, Announce, AnnounceWorkload, DryRun, Evict,
+                           CreateSlice, DeleteSlice, MarkNode, ReleaseClaim>;
 
 // Carries out the engine's writes, and posts their results to the inbox: bindings first, then
 // nominations and evictions, events last. Thread-safe.
@@ -33,14 +34,23 @@ class Writer {
   void start(Bind bind, TermPtr term);
   void start(const MarkScheduled& repair, TermPtr term);
   void start(Announce announce, TermPtr term);
+  void start(AnnounceWorkload announce, TermPtr term);
   void start(const DryRun& run, const TermPtr& term);
   void start(Evict evict, TermPtr term);
+  void start(CreateSlice create, TermPtr term);
+  // For the writes whose result only the watch reports.
+  void start(DeleteSlice deletion, TermPtr term);
+  void start(MarkNode mark, TermPtr term);
+  void start(ReleaseClaim release, TermPtr term);
   void advance(const std::shared_ptr<Eviction>& eviction);
 
   // Sends `write` when its turn comes, and then calls `done` on the same thread.
-  void enqueue(Lane lane, PodWrite write, TermPtr term,
-               std::move_only_function<void(WriteOutcome)> done);
-  void send_event(const ApiRequest& request, const Term& term, const std::stop_token& stop);
+  template <typename Kind>
+  void enqueue(Lane lane, Kind write, TermPtr term,
+               std::move_only_function<void(WriteOutcome)> done = {});
+  uint64_t next_serial();
+  void send_event(const PodRef& pod, const std::function<ApiReply(const std::stop_token&)>& send,
+                  const Term& term, const std::stop_token& stop);
   void warn(const std::string& path, const std::string& error);
 
   Client& client_;

@@ -11,7 +11,6 @@
 namespace slicepack {
 namespace {
 
-constexpr size_t kMaxEventMessage = 4096;
 // Leaves room for the serial number within an object name's 253 characters.
 constexpr size_t kMaxEventPrefix = 230;
 
@@ -75,7 +74,8 @@ PodWrite binding(const Bind& bind) {
   for (const auto& [key, value] :
        {Annotation{keys::kAssignedGang, bind.gang}, Annotation{keys::kAssignedSlice, bind.slice},
         Annotation{keys::kPath, name_of(bind.path)},
-        Annotation{keys::kNotModelled, bind.unmodelled}}) {
+        Annotation{keys::kNotModelled, bind.unmodelled},
+        Annotation{keys::kLenders, bind.lenders}}) {
     if (!value.empty()) annotations.push_back(fmt::format(R"("{}":{})", key, json_string(value)));
   }
   std::string body =
@@ -128,19 +128,22 @@ std::array<PodWrite, 2> trial_eviction(const PodRef& pod, Time now) {
   return {std::move(mark), std::move(removal)};
 }
 
-ApiRequest event_request(const Announce& announce, Time now, uint64_t serial) {
-  const PodRef& pod = announce.pod;
+std::string event_name(const PodRef& pod, uint64_t serial) {
   std::string prefix = pod.name.substr(0, kMaxEventPrefix);
   prefix.erase(prefix.find_last_not_of(".-") + 1);
+  return fmt::format("{}.{:x}", prefix, serial);
+}
+
+ApiRequest event_request(const Announce& announce, Time now, uint64_t serial) {
+  const PodRef& pod = announce.pod;
   std::string body = fmt::format(
       R"({{"apiVersion":"v1","kind":"Event","metadata":{{"name":{0}}},"involvedObject":)"
       R"({{"apiVersion":"v1","kind":"Pod","namespace":{1},"name":{2},"uid":{3}}},"type":"{4}",)"
       R"("reason":{5},"message":{6},"source":{{"component":"slicepack"}},"count":1,)"
       R"("reportingComponent":"slicepack","firstTimestamp":"{7}","lastTimestamp":"{7}"}})",
-      json_string(fmt::format("{}.{:x}", prefix, serial)), json_string(pod.ns),
-      json_string(pod.name), json_string(pod.uid), announce.warning ? "Warning" : "Normal",
-      json_string(announce.reason), json_string(shorten(announce.message, kMaxEventMessage)),
-      format_timestamp(now));
+      json_string(event_name(pod, serial)), json_string(pod.ns), json_string(pod.name),
+      json_string(pod.uid), announce.warning ? "Warning" : "Normal", json_string(announce.reason),
+      json_string(shorten(announce.message, kMaxEventMessage)), format_timestamp(now));
   return {.verb = ApiVerb::kCreate,
           .path = fmt::format("/api/v1/namespaces/{}/events", url_escape(pod.ns)),
           .body = std::move(body),

@@ -26,7 +26,10 @@ PodWrite deletion(const PodRef& pod);
 // The mark and the deletion, as dry runs.
 std::array<PodWrite, 2> trial_eviction(const PodRef& pod, Time now);
 
+inline constexpr size_t kMaxEventMessage = 4096;
+
 // `serial` makes the event's name unique.
+std::string event_name(const PodRef& pod, uint64_t serial);
 ApiRequest event_request(const Announce& announce, Time now, uint64_t serial);
 
 struct WriteOutcome {

@@ -11,8 +11,8 @@ namespace {
 using Cause = Unmodelled::Cause;
 
 Unmodelled not_watched(CatalogKind kind) {
-  return {Cause::kNotWatched, fmt::format("it depends on {}, which slicepack cannot watch",
-                                          kCatalogResources[static_cast<size_t>(kind)].plural)};
+  return {Cause::kNotWatched,
+          fmt::format("it depends on {}, which slicepack cannot watch", resource_of(kind).plural)};
 }
 
 std::optional<Unmodelled> doubt_in_claims(const Catalog& catalog, const Footprint& pod) {

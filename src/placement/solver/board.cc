@@ -4,6 +4,7 @@
 #include <map>
 #include <numeric>
 
+#include "model/sort_unique.h"
 #include "placement/rules/turns.h"
 #include "placement/scores.h"
 #include "placement/ties.h"
@@ -60,6 +61,8 @@ Board::Board(const View& view, const GangRequest& gang, size_t option,
   if (std::vector<const Footprint*> pods = footprints_of({&gang, 1}); rules::Peers::needed(pods)) {
     peers_ = std::make_unique<rules::Peers>(view, std::move(pods));
     budget->spend(peers_->group_count() * peers_->group_count());
+    const Fleet& fleet = view.fleet();
+    rules_edition = fleet.edition() + fleet.load_edition() + fleet.catalog().edition();
   }
   add_kinds(gang);
   std::map<const Slice*, bool> open;
@@ -80,8 +83,7 @@ Board::Board(const View& view, const GangRequest& gang, size_t option,
     });
     all.append_range(usable[k]);
   }
-  std::ranges::sort(all, {}, &Host::id);
-  all.erase(std::unique(all.begin(), all.end()), all.end());
+  sort_unique(all, std::ranges::less(), &Host::id);
   std::vector<int> by_name(all.size());
   std::iota(by_name.begin(), by_name.end(), 0);
   std::ranges::sort(by_name, [&](int a, int b) { return ByName()(all[a], all[b]); });

@@ -83,6 +83,7 @@ class Board {
   Scope scope;
   std::vector<Move> moves;
   Budget* budget;
+  uint64_t rules_edition = 0;  // Changes with anything that the members' rules could read.
 
  private:
   void add_kinds(const GangRequest& gang);

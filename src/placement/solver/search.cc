@@ -1,8 +1,10 @@
 #include "placement/solver/search.h"
+#include "placement/solver/trail.h"
 
 #include <algorithm>
 #include <map>
 #include <unordered_map>
+#include <utility>
 
 namespace slicepack::solver {
 namespace {
@@ -42,7 +44,9 @@ std::unordered_map<int, int> find_twins(const Board& board, const Scope& scope) 
 }  // namespace
 
 Found<void> search(Board& board, const Scope& scope, int64_t& steps) {
-  if (steps <= 0) return std::unexpected(Miss::kUndecided);
+  Trail trail(board, scope, steps);
+  if (trail->miss) return std::unexpected(*trail->miss);
+  if (steps <= 0) return trail.fail(Miss::kUndecided);
   std::vector<int> order;  // The kind of each member.
   for (int kind = 0; kind < board.kind_count(); ++kind) {
     order.insert(order.end(), board.kinds[kind].count(), kind);
@@ -54,41 +58,57 @@ Found<void> search(Board& board, const Scope& scope, int64_t& steps) {
     const auto twin = twins.find(site);
     return twin == twins.end() || used[site] > 0 || used[twin->second] > 0;
   };
+  int64_t looks = 0;  // Since steps were last spent.
   const auto later_kinds_fit = [&](int first) {
     for (int kind = first; kind < board.kind_count(); ++kind) {
-      steps -= static_cast<int64_t>(scope[kind].size());
-      if (board.room(kind, scope[kind]) < board.kinds[kind].count()) return false;
+      looks += std::ssize(scope[kind]);
+      int64_t room = 0;
+      for (const int site : scope[kind]) room += board.room(kind, site);
+      if (room < board.kinds[kind].count()) return false;
     }
     return true;
   };
+  const auto place = [&](int kind, int site) {
+    board.place(kind, site);
+    ++used[site];
+  };
 
   const size_t start = board.moves.size();
-  std::vector<size_t> chosen;  // For each member placed, an index into its kind's scope.
-  size_t next = 0;
+  std::vector<Bookmark::Choice>& chosen = trail->path;
+  size_t depth = 0;
+  for (; depth < std::min(chosen.size(), order.size()); ++depth) {
+    const auto [kind, index] = chosen[depth];
+    if (kind != order[depth] || index >= scope[kind].size() ||
+        !worth_trying(kind, scope[kind][index]))
+      break;
+    place(kind, scope[kind][index]);
+  }
+  trail.cut(depth);
+
+  size_t& next = trail->next.index;
   while (chosen.size() < order.size()) {
     const int kind = order[chosen.size()];
     const std::vector<int>& sites = scope[kind];
-    while (next < sites.size() && !worth_trying(kind, sites[next])) {
-      ++next;
-      --steps;
-    }
-    if (--steps <= 0) {
+    for (; next < sites.size() && !worth_trying(kind, sites[next]); ++next) ++looks;
+    if (!trail.spend(std::exchange(looks, 1))) {
       board.undo_to(start);
-      return std::unexpected(Miss::kUndecided);
+      return trail.fail(Miss::kUndecided);
     }
     if (next < sites.size()) {
-      board.place(kind, sites[next]);
-      ++used[sites[next]];
-      chosen.push_back(next);
+      place(kind, sites[next]);
+      chosen.push_back({kind, next});
       // Members of one kind take sites in ascending order: any other order is a repeat.
       if (chosen.size() == order.size() || order[chosen.size()] == kind) continue;
       next = 0;
       if (later_kinds_fit(kind + 1)) continue;
     }
-    if (chosen.empty()) return std::unexpected(Miss::kNoFit);
+    if (chosen.empty()) {
+      if (trail.start_over()) continue;
+      return trail.fail(Miss::kNoFit);
+    }
     --used[board.moves.back().site];
     board.undo_to(board.moves.size() - 1);
-    next = chosen.back() + 1;
+    next = chosen.back().index + 1;
     chosen.pop_back();
   }
   return {};

@@ -1,15 +1,11 @@
 #include "placement/solver/sequence.h"
 
-#include <unordered_set>
+#include "placement/solver/trail.h"
 
 namespace slicepack::solver {
 namespace {
 
-// A kind, and an index into its scope.
-struct Choice {
-  int kind = 0;
-  size_t index = 0;
-};
+using Choice = Bookmark::Choice;
 
 // Moves `choice` on to the first that is allowed. Returns how many it looked at.
 int64_t advance(const Board& board, const Scope& scope, Choice& choice) {
@@ -36,26 +32,38 @@ uint64_t mark_of(int kind, int site) {
 Found<void> search_in_sequence(Board& board, const Scope& scope, int64_t& steps) {
   // A look at the rules costs more than one at a site's room.
   constexpr int64_t kStepsPerLook = 4;
-  std::unordered_set<uint64_t> tried;
-  std::vector<Choice> path;
+  Trail trail(board, scope, steps);
+  if (trail->miss) return std::unexpected(*trail->miss);
+  std::vector<Choice>& path = trail->path;
+  Choice& next = trail->next;
   uint64_t mark = 0;
-  bool backtracking = false;
-  Choice next;
+  const auto place = [&](Choice choice) {
+    mark += mark_of(choice.kind, scope[choice.kind][choice.index]);
+    board.place(choice.kind, scope[choice.kind][choice.index]);
+  };
+  for (const auto [kind, index] : path) {
+    if (kind >= board.kind_count() || board.kinds[kind].waiting().empty() ||
+        index >= scope[kind].size() || !board.may_come(kind, scope[kind][index])) {
+      break;
+    }
+    place({kind, index});
+  }
+  trail.cut(board.moves.size());
+
+  bool backtracking = trail->steps > 0;
   while (true) {
     const bool full = path.size() == board.member_count();
     if (full && board.holds_up()) return {};
     const int64_t looks = full ? std::ssize(path) : advance(board, scope, next);
-    auto& steps_left = backtracking ? steps : board.budget->steps;
-    steps_left -= kStepsPerLook * (looks + 1);
-    if (steps_left <= 0) {
+    const int64_t cost = kStepsPerLook * (looks + 1);
+    if (!(backtracking ? trail.spend(cost) : board.budget->spend(cost))) {
       board.undo_to(0);
-      return std::unexpected(Miss::kUndecided);
+      return trail.fail(Miss::kUndecided);
     }
     if (!full && next.kind < board.kind_count()) {
       const int site = scope[next.kind][next.index];
-      if (tried.insert(mark + mark_of(next.kind, site)).second) {
-        mark += mark_of(next.kind, site);
-        board.place(next.kind, site);
+      if (trail->tried.insert(mark + mark_of(next.kind, site)).second) {
+        place(next);
         path.push_back(next);
         next = {};
       } else {
@@ -63,7 +71,10 @@ Found<void> search_in_sequence(Board& board, const Scope& scope, int64_t& steps)
       }
       continue;
     }
-    if (path.empty()) return std::unexpected(Miss::kNoFit);
+    if (path.empty()) {
+      if (trail.start_over()) continue;
+      return trail.fail(Miss::kNoFit);
+    }
     backtracking = true;
     mark -= mark_of(board.moves.back().kind, board.moves.back().site);
     board.undo_to(board.moves.size() - 1);

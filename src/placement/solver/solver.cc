@@ -5,6 +5,7 @@
 #include <map>
 #include <set>
 
+#include "model/sort_unique.h"
 #include "placement/solver/board.h"
 #include "placement/solver/greedy.h"
 #include "placement/solver/matching.h"
@@ -123,8 +124,7 @@ class Solver {
   [[nodiscard]] double slack(const Scope& scope) const {
     std::vector<int> sites;
     for (const std::vector<int>& of_kind : scope) sites.append_range(of_kind);
-    std::ranges::sort(sites);
-    sites.erase(std::unique(sites.begin(), sites.end()), sites.end());
+    sort_unique(sites);
     double least = std::numeric_limits<double>::infinity();
     double slots = least;
     total_.for_each([&](std::string_view name, int64_t wanted) {

@@ -13,7 +13,16 @@ const byId = (id) => document.getElementById(id);
 const number = (count) => count.toLocaleString("en");
 const countOf = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
 const fullName = (object) => `${object.namespace}/${object.name}`;
-const badge = (state) => el("span", {className: `badge ${state}`}, state.replace("_", " "));
+const byName = (a, b) => inOrder(a.name, b.name);
+const badge = (state, text = state.replace("_", " ")) => el("span", {className: `badge ${state}`}, text);
+const note = (...children) => el("p", {className: "empty"}, ...children);
+const part = (...children) => el("div", {className: "part"}, ...children);
+
+// The address holds the view: the search `q`, the filter `state`, and an open `gang` or `slice`.
+const view = () => Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
+const address = (changes) =>
+    `#${new URLSearchParams(Object.entries({...view(), ...changes}).filter(([, value]) => value))}`;
+const link = (text, changes) => el("a", {href: address({gang: null, slice: null, ...changes})}, text);
 
 // Green, amber and red are left for free, stranded and faulty hosts. Colours are dealt in order of
 // first sight, so that neighbours differ, and a gang keeps its own while the page is open.
@@ -27,12 +36,13 @@ function tinted(element, gang) {
   return element;
 }
 
-function age(timestamp) {
-  const minutes = Math.floor((Date.now() - Date.parse(timestamp)) / 60000);
-  if (minutes < 1) return "under 1m";
-  if (minutes < 120) return `${minutes}m`;
-  return minutes < 2880 ? `${Math.floor(minutes / 60)}h` : `${Math.floor(minutes / 1440)}d`;
+function duration(minutes, round) {
+  if (minutes < 120) return `${round(minutes)}m`;
+  return minutes < 2880 ? `${round(minutes / 60)}h` : `${round(minutes / 1440)}d`;
 }
+
+const minutesSince = (timestamp) => (Date.now() - Date.parse(timestamp)) / 60000;
+const age = (timestamp) => minutesSince(timestamp) < 1 ? "under 1m" : duration(minutesSince(timestamp), Math.floor);
 
 function groupBy(items, keyOf) {
   const groups = new Map();
@@ -41,31 +51,38 @@ function groupBy(items, keyOf) {
     if (!groups.has(key)) groups.set(key, []);
     groups.get(key).push(item);
   }
-  return [...groups].sort(([a], [b]) => inOrder(a, b));
+  return groups;
 }
 
-// Replaces only the children that differ, so that a refresh keeps focus, selection and scroll
-// position, and lays out little.
+const sortedGroups = (items, keyOf) => [...groupBy(items, keyOf)].sort(([a], [b]) => inOrder(a, b));
+
+// Keeps each node whose tag and attributes are the same, so that a refresh leaves focus, selection
+// and scroll position alone, and lays out little.
 function update(parent, children) {
-  children.forEach((child, index) => {
-    const old = parent.childNodes[index];
-    if (!old) parent.append(child);
-    else if (old.isEqualNode(child)) return;
-    else if (old.className === "part" && child.className === "part") update(old, [...child.childNodes]);
-    else old.replaceWith(child);
+  const keyOf = (node) => node.cloneNode().outerHTML ?? ` ${node.data}`;
+  const spare = groupBy(parent.childNodes, keyOf);
+  const nodes = children.map((child) => {
+    const old = spare.get(keyOf(child))?.shift();
+    if (old && !old.isEqualNode(child)) update(old, [...child.childNodes]);
+    return old ?? child;
   });
-  while (parent.childNodes.length > children.length) parent.lastChild.remove();
+  for (const node of [...spare.values()].flat()) node.remove();
+  let next = parent.firstChild;
+  for (const node of nodes) {
+    if (node === next) next = node.nextSibling;
+    else parent.insertBefore(node, next);
+  }
 }
 
-const part = (...children) => el("div", {className: "part"}, ...children);
+// For a button that an update has moved or replaced, such as the card of a gang that has started.
+function refocus(button) {
+  const [key, value] = Object.entries(button.dataset)[0] ?? [];
+  if (key) document.querySelector(`[data-${key}="${CSS.escape(value)}"]`)?.focus({preventScroll: true});
+}
 
-function showDetail(title, facts, columns, rows) {
-  const dialog = byId("detail");
+const paragraphs = (...facts) => facts.filter(Boolean).map((fact) => el("p", {}, fact));
+
+function table(columns, rows) {
   const row = (tag, cells) => el("tr", {}, cells.map((cell) => el(tag, {}, cell)));
-  dialog.replaceChildren(
-      el("div", {className: "heading"}, el("h2", {}, title),
-         el("button", {onclick: () => dialog.close()}, "Close")),
-      el("div", {}, facts.filter(Boolean).map((fact) => el("p", {}, fact))),
-      el("table", {}, row("th", columns), rows.map((cells) => row("td", cells))));
-  dialog.showModal();
+  return el("table", {}, row("th", columns), rows.filter(Boolean).map((cells) => row("td", cells)));
 }

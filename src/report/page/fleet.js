@@ -5,6 +5,23 @@ const CHIP_STATES = ["used", "reserved", "free", "stranded"];
 const SLICE_STATES = ["used", "reserved", "free", "broken"];
 const STRANDED_HELP = "Idle, but in a slice that is broken, or that others own or partly use";
 
+const isLent = (host) => Boolean(host.gang && host.heldFor) && host.gang !== host.heldFor;
+const shapeOf = (slice) => `${slice.accelerator} ${slice.topology}`;
+const holdersOf = (slice) => [...new Set(slice.hosts.map((host) => host.heldFor))].filter(Boolean);
+
+// Its state, and what else is true of it. Each has a badge, and can be searched and filtered for.
+const tagsOf = (slice) =>
+    [slice.state, slice.cordoned && "cordoned", slice.hosts.some(isLent) && "lent"].filter(Boolean);
+const tagged = (slices, tag) => slices.filter((slice) => tagsOf(slice).includes(tag));
+const sliceBadges = (slice) => tagsOf(slice).map((tag) => badge(tag));
+
+function brokenCount(slices) {
+  const broken = tagged(slices, "broken");
+  const cordoned = tagged(broken, "cordoned").length;
+  const text = `${countOf(broken.length, "broken slice")}${cordoned ? `, ${number(cordoned)} of them cordoned` : ""}`;
+  return badge(broken.length > cordoned ? "broken" : "plain", text);
+}
+
 function summary(slices) {
   const chips = Object.fromEntries(CHIP_STATES.map((state) => [state, 0]));
   let hosts = 0;
@@ -25,18 +42,19 @@ function summary(slices) {
     el("div", {className: "figure"}, el("b", {}, number(total)),
        el("span", {}, `chips on ${countOf(hosts, "host")}`)),
     ...CHIP_STATES.map(figure),
+    brokenCount(slices),
     el("div", {className: "bar"}, CHIP_STATES.map(share)),
   ];
 }
 
 function hostCell(host, tag = "i") {
-  const title = [host.name, host.state, host.gang, host.fault].filter(Boolean).join("\n");
-  const className = `host ${host.state}${host.fault ? " fault" : ""}`;
-  return tinted(el(tag, {className, title}), host.gang);
+  const title = [host.name, host.state, host.gang ?? host.pod, host.heldFor && `held for ${host.heldFor}`, host.fault];
+  const className = ["host", host.state, host.fault && "fault", isLent(host) && "lent"].filter(Boolean).join(" ");
+  return tinted(el(tag, {className, title: title.filter(Boolean).join("\n")}), host.gang ?? host.heldFor);
 }
 
 function caption(slice) {
-  if (slice.usableHosts < slice.expectedHosts) {
+  if (slice.usableHosts < slice.expectedHosts && !slice.cordoned) {
     return `${slice.usableHosts} of ${countOf(slice.expectedHosts, "host")}`;
   }
   return slice.gangs.length > 1 ? countOf(slice.gangs.length, "gang") : slice.gangs[0];
@@ -48,11 +66,13 @@ function sliceTile(slice) {
   const cells = slice.hosts.map((host) => hostCell(host));
   for (let i = 0; i < absent; i++) cells.push(el("i", {className: "host absent", title: "missing"}));
   const size = cells.length > 256 ? "huge" : cells.length > 32 ? "large" : cells.length > 8 ? "medium" : "small";
+  const holders = holdersOf(slice);
   const tile = el(
-      "button", {className: `slice ${slice.state} ${size}`},
+      "button", {className: `slice ${tagsOf(slice).join(" ")} ${size}`},
       el("span", {className: "name", title: slice.name}, slice.name),
       el("span", {className: "hosts"}, cells),
-      el("span", {className: "caption"}, badge(slice.state), caption(slice)));
+      el("span", {className: "caption"}, sliceBadges(slice), caption(slice)),
+      holders.length > 0 && el("span", {className: "caption"}, `held for ${holders.join(", ")}`));
   tile.dataset.slice = slice.name;
   return tile;
 }
@@ -62,6 +82,7 @@ function poolTile([pool, slices]) {
   const cells = slices.map((slice) => {
     const cell = hostCell(slice.hosts[0], "button");
     cell.dataset.slice = slice.name;
+    cell.classList.toggle("cordoned", slice.cordoned);
     return cell;
   });
   return el("div", {className: `slice ${cells.length > 64 ? "huge" : cells.length > 32 ? "large" : "medium"}`},
@@ -72,36 +93,54 @@ function poolTile([pool, slices]) {
 function shapeSection([shape, slices]) {
   const alone = (slice) => slice.expectedHosts === 1 && slice.hosts.length === 1;
   const free = slices.filter((slice) => slice.state === "free").length;
-  const pools = groupBy(slices.filter(alone), (slice) => slice.pool ?? "no pool");
+  const pools = sortedGroups(slices.filter(alone), (slice) => slice.pool ?? "no pool");
   return part(
       el("h3", {}, shape, el("small", {}, `${countOf(slices.length, "slice")}, ${number(free)} free`)),
       part(slices.filter((slice) => !alone(slice)).map(sliceTile), pools.map(poolTile)));
 }
 
-function fleet(slices, filtered) {
-  if (!slices.length) {
-    return [el("p", {className: "empty"}, filtered ? "No slice matches." : "The cluster has no TPU nodes.")];
-  }
-  const shape = (slice) => `${slice.accelerator} ${slice.topology}`;
-  return groupBy(slices, shape).map(shapeSection);
+// `slices` are those that match the search.
+function fleet(slices, chosen, whenEmpty) {
+  const shown = chosen ? tagged(slices, chosen) : slices;
+  const hidden = slices.length - shown.length;
+  return [
+    hidden > 0 && note(`The filter “${chosen}” hides ${countOf(hidden, "slice")}. `,
+                       link("Clear it", {state: null})),
+    !slices.length && note(whenEmpty),
+    ...sortedGroups(shown, shapeOf).map(shapeSection),
+  ].filter(Boolean);
 }
 
 function stateButtons(slices, chosen) {
-  return SLICE_STATES.map((state) => {
-    const count = slices.filter((slice) => slice.state === state).length;
-    const button = el("button", {className: `badge ${state}`}, `${number(count)} ${state}`);
+  const rare = ["cordoned", "lent"].filter((tag) => tag === chosen || tagged(slices, tag).length);
+  return [...SLICE_STATES, ...rare].map((state) => {
+    const button = el("button", {className: `badge ${state}`}, `${number(tagged(slices, state).length)} ${state}`);
     button.dataset.state = state;
     button.setAttribute("aria-pressed", state === chosen);
     return button;
   });
 }
 
-function showSlice(slice) {
-  showDetail(
-      slice.name,
-      [[badge(slice.state), `${slice.accelerator} ${slice.topology}`, slice.pool && `, pool ${slice.pool}`],
-       `${slice.usableHosts} of ${countOf(slice.expectedHosts, "host")} usable, with ` +
-           `${countOf(slice.chipsPerHost, "chip")} each`],
-      ["Host", "State", "Gang", "Fault"],
-      slice.hosts.map((host) => [host.name, [hostCell(host), host.state], host.gang, host.fault]));
+function sliceDetail(slice, gangs) {
+  // Room may also be held for a set or a single pod, which have no dialog.
+  const known = new Set(gangs.map(fullName));
+  const gangLink = (gang) => known.has(gang) ? link(gang, {gang}) : gang;
+  const row = (host) => [
+    host.name, [hostCell(host), isLent(host) ? "lent" : host.state],
+    [host.pod ? `pod ${host.pod}` : gangLink(host.gang),
+      host.heldFor && el("div", {}, "held for ", gangLink(host.heldFor))],
+    host.fault,
+  ];
+  const absent = slice.expectedHosts - slice.hosts.length;
+  return [
+    ...paragraphs(
+        [...sliceBadges(slice), shapeOf(slice), slice.pool && `, pool ${slice.pool}`],
+        `${slice.usableHosts} of ${countOf(slice.expectedHosts, "host")} usable, with ` +
+            `${countOf(slice.chipsPerHost, "chip")} each`),
+    table(["Host", "State", "Gang", "Fault"], [
+      ...slice.hosts.map(row),
+      absent > 0 && [countOf(absent, "host"), [el("i", {className: "host absent"}), "missing"],
+                     "", "not in the cluster"],
+    ]),
+  ];
 }

@@ -39,6 +39,7 @@ struct Workload {
   Division division = Division::kByIndex;
   Start start = Start::kTogether;
   bool precedes_launcher = false;
+  bool gangs_in_sequence = false;  // As in Membership.
   // The family's pods, with or without TPUs, if the pod shows it.
   std::optional<int> count;
   // Index 0 is a leader, which may need no TPU. It is included in `count`.

@@ -18,6 +18,7 @@ void enter_subgroup(const Pod& pod, std::string_view key, Workload& workload) {
   const int total = std::exchange(workload.count, std::nullopt).value_or(0);
   const int size = natural(pod.annotations.get(keys::lws::kSubgroupSize)).value_or(0);
   workload.siblings.reset();
+  workload.gangs_in_sequence = true;
   workload.advice =
       "set subGroupSize to {}, and size to a multiple of it (plus 1 for a CPU leader)";
   if (size == 0 || total == 0 || !workload.index) return;

@@ -11,6 +11,7 @@ std::optional<Workload> stateful_set(const Pod& pod) {
                   .index = index ? index : ordinal(pod.ref.name),
                   // By default each pod waits for the one before, and the pod does not show it.
                   .start = Start::kAsCreated,
+                  .gangs_in_sequence = true,
                   .advice = "set the StatefulSet's replicas to a multiple of {}"};
 }
 

@@ -1,0 +1,68 @@
+#include "cli/workload_reporter.h"
+
+#include <algorithm>
+#include <optional>
+#include <utility>
+
+#include "kube/reading/controller_report.h"
+#include "report/inquiries.h"
+#include "report/notice.h"
+#include "report/notice_board.h"
+
+namespace slicepack {
+namespace {
+
+constexpr Clock::duration kShortestLookPause = std::chrono::seconds(1);
+constexpr Clock::duration kLongestLookPause = std::chrono::seconds(30);
+// In a large cluster the pause grows, so that looks hold the engine's lock for 1% of the time.
+constexpr int kPausePerLook = 100;
+
+void follow_up(const ServingParts& parts, const Inquiries::Inquiry& inquiry, const TermPtr& term,
+               const std::stop_token& stop) {
+  const GangBrief& gang = *inquiry.gang;
+  ControllerReport report = ask_controller(parts.client, gang, stop);
+  if (gang.lacks_pods()) {
+    parts.inbox.post([uid = gang.first.ref.uid, holdup = std::move(report.holdup)](
+                         Engine& engine, Time now) { engine.note_holdup(uid, holdup, now); });
+  }
+  if (!inquiry.first || report.warning.empty() || gang.status.bound > 0) return;
+  parts.writer.submit(AnnounceWorkload{.pod = gang.first.ref,
+                                       .owner = owner_of(gang.first),
+                                       .warning = true,
+                                       .reason = "DeadlineRunning",
+                                       .message = std::move(report.warning)},
+                      term);
+}
+
+}  // namespace
+
+void report_to_workloads(const ServingParts& parts, const Config& config,
+                         const std::stop_token& stop) {
+  std::optional<NoticeBoard> board;
+  Inquiries inquiries;
+  TermPtr term;
+  for (Clock::duration pause = kShortestLookPause; sleep_for(pause, stop);) {
+    // Another replica may have said something else since our last term.
+    if (TermPtr present = parts.watch.standing().term; present != term) {
+      term = std::move(present);
+      board.emplace(config.assemble_timeout);
+      inquiries = {};
+    }
+    if (!term) continue;
+    const auto gangs = parts.runtime.read([&pause](const Engine& engine) {
+      const auto began = Clock::now();
+      auto briefs = engine.mode() == Mode::kActive ? std::optional(engine.briefs()) : std::nullopt;
+      pause =
+          std::clamp(kPausePerLook * (Clock::now() - began), kShortestLookPause, kLongestLookPause);
+      return briefs;
+    });
+    if (!gangs) continue;
+    const Time now = parts.runtime.now();
+    for (AnnounceWorkload& event : board->review(*gangs, now)) {
+      parts.writer.submit(std::move(event), term);
+    }
+    for (const auto& inquiry : inquiries.review(*gangs, now)) follow_up(parts, inquiry, term, stop);
+  }
+}
+
+}  // namespace slicepack

@@ -1,0 +1,300 @@
+#include "engine/cache/devices.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <ranges>
+#include <utility>
+
+#include "model/keys.h"
+#include "model/topology.h"
+#include "placement/gke.h"
+
+namespace slicepack::engine {
+namespace {
+
+// Every DeviceClass answers for the resource of this prefix and its own name.
+constexpr std::string_view kImplicitResource = "deviceclass.resource.kubernetes.io/";
+
+bool has_other_extended_resource(const Resources& requests) {
+  bool found = false;
+  requests.for_each([&found](std::string_view name, int64_t /*amount*/) {
+    found |= name != kTpu && name.contains('/');
+  });
+  return found;
+}
+
+void list_under(std::map<std::string, std::set<std::string>>& index, const std::string& key,
+                const std::string& item, bool listed) {
+  std::set<std::string>& items = index[key];
+  if (listed) {
+    items.insert(item);
+  } else if (items.erase(item); items.empty()) {
+    index.erase(key);
+  }
+}
+
+Unmodelled answered_by_class(Unmodelled::Cause cause, std::string_view resource) {
+  return {cause, fmt::format("a DeviceClass answers for its {}", resource)};
+}
+
+}  // namespace
+
+const Devices::Entry& Devices::entry_of(const std::string& uid) const {
+  static const Entry none;
+  const auto found = pods_.find(uid);
+  return found == pods_.end() ? none : found->second;
+}
+
+// An empty driver stands for any.
+int64_t Devices::count_devices(const std::string& node, std::string_view driver) const {
+  const auto names = offered_on_.find(node);
+  if (names == offered_on_.end()) return 0;
+  std::map<std::pair<std::string_view, std::string_view>, std::pair<int64_t, int64_t>> pools;
+  for (const std::string& name : names->second) {
+    const ResourceSlice& slice = *catalog_.find_resource_slice(name);
+    if (!driver.empty() && slice.driver != driver) continue;
+    auto& [generation, devices] = pools[{slice.driver, slice.pool}];
+    if (slice.generation > generation)
+      std::tie(generation, devices) = std::pair(slice.generation, 0);
+    if (slice.generation == generation) devices += slice.devices;
+  }
+  int64_t total = 0;
+  for (const auto& [pool, latest] : pools) total += latest.second;
+  return total;
+}
+
+void Devices::translate(Node& node) const {
+  node.allocatable -= std::exchange(node.devices, {});
+  node.tpu_source = TpuSource::kDevicePlugin;
+  const bool has_driver = node.labels.get(keys::kTpuDriverLabel) == "true";
+  if (!has_driver && !offered_on_.contains(node.name)) return;
+
+  for (const auto& [resource, device_class] : extended_) {
+    if (node.allocatable.get(resource) == 0)
+      node.devices.set(resource, count_devices(node.name, device_class->driver));
+  }
+  int64_t chips = count_devices(node.name, kTpuDriver);
+  if (node.allocatable.tpus() == 0 && (has_driver || chips > 0)) {
+    if (chips == 0 && !catalog_.watched(CatalogKind::kResourceSlice))
+      chips = read_tpu_labels(node).chips;
+    node.devices.set(kTpu, chips);
+    node.tpu_source =
+        extended_.contains(std::string(kTpu)) ? TpuSource::kEither : TpuSource::kResourceClaim;
+  }
+  node.allocatable += node.devices;
+}
+
+bool Devices::is_for_tpus(const DeviceRequest& request) const {
+  const auto known = catalog_.device_classes().find(request.device_class);
+  return request.device_class == kTpuDriver ||
+         (known != catalog_.device_classes().end() && known->second.driver == kTpuDriver);
+}
+
+// For a claim of all a node's chips. A 2x4 is built of one host or two; the larger host is taken if
+// the fleet has both.
+int64_t Devices::chips_on_its_host(const Pod& pod) const {
+  if (const Host* host = fleet_.find(pod.node); host != nullptr && host->chips > 0)
+    return host->chips;
+  const Selector selector = Selector::of(pod);
+  const auto accelerators = selector.allowed_values(keys::kTpuAccelerator);
+  const auto topologies = selector.allowed_values(keys::kTpuTopology);
+  for (const auto& [chips, accelerator, topology] : background_.shapes | std::views::reverse) {
+    if ((!accelerators || std::ranges::contains(*accelerators, accelerator)) &&
+        (!topologies || std::ranges::contains(*topologies, topology)))
+      return chips;
+  }
+  const bool has_shape = topologies && !topologies->empty();
+  return std::min(kUsualChips,
+                  topology_chips(has_shape ? topologies->front() : "").value_or(kUsualChips));
+}
+
+// Pods on one host may use the same claim, and its chips count once.
+bool Devices::shares_with_earlier_pod(const ResourceClaim& claim, const Pod& pod) const {
+  const Host* host = fleet_.find(claim.node);
+  return !claim.reserved_for.empty() && claim.reserved_for.front() != pod.ref.uid &&
+         host != nullptr && host->stands_alone();
+}
+
+// Returns whether the reading is final.
+bool Devices::read_claims(Pod& pod, Entry& entry) const {
+  int64_t chips = 0;
+  bool complete = true;
+  bool plain = true;
+  for (const PodResourceClaim& use : pod.resource_claims) {
+    const bool named = !use.claim.empty();
+    const std::string& key =
+        entry.keys.emplace_back(pod.ref.ns + "/" + (named ? use.claim : use.from_template));
+    const ResourceClaim* claim = named ? catalog_.find_resource_claim(key) : nullptr;
+    const ResourceClaimTemplate* asked = named ? claim : catalog_.find_claim_template(key);
+    if (asked == nullptr) {
+      complete = false;
+      entry.awaited = named ? "resourceclaim " + use.claim
+                            : "a claim from resourceclaimtemplate " + use.from_template;
+      continue;
+    }
+    const bool shared = claim != nullptr && shares_with_earlier_pod(*claim, pod);
+    plain &= !asked->is_selective && !shared;
+    const int64_t before = chips;
+    for (const DeviceRequest& request : asked->requests) {
+      plain &= is_for_tpus(request);
+      if (is_for_tpus(request) && !shared)
+        chips += request.count ? *request.count : chips_on_its_host(pod);
+    }
+    if (claim != nullptr && chips > before) entry.tpu_claims.push_back(key);
+  }
+  // A pod that has ended loses its claims before it goes.
+  if (complete || pod.node.empty()) entry.chips = chips;
+  // Until we can read them, a bound pod's claims are taken to be for its host's chips.
+  const Host* host = fleet_.find(pod.node);
+  if (!complete && entry.chips == 0 && host != nullptr &&
+      host->node.tpu_source != TpuSource::kDevicePlugin)
+    entry.chips = host->chips;
+  if (!pod.node.empty() || !catalog_.watched(CatalogKind::kResourceClaim)) entry.awaited.clear();
+  if (pod.gated) entry.awaited.clear();
+
+  pod.gated |= !entry.awaited.empty();
+  pod.claims_are_read = complete || !entry.awaited.empty() || entry.chips > 0;
+  if (entry.chips > 0) {
+    pod.requests += {{kTpu, entry.chips}};
+    pod.tpu_source = TpuSource::kResourceClaim;
+  }
+  using enum Unmodelled::Cause;
+  if (complete && plain && pod.rules->unmodelled &&
+      pod.rules->unmodelled->cause == kResourceClaims) {
+    pod.rules.edit().unmodelled->cause = kCountedDevices;
+  }
+  const auto is_generated = [](const PodResourceClaim& use) { return !use.from_template.empty(); };
+  return complete && host != nullptr && host->present &&
+         std::ranges::all_of(pod.resource_claims, is_generated);
+}
+
+void Devices::translate(Pod& pod, bool ours, Source source) {
+  const bool has_claims = !pod.resource_claims.empty();
+  const bool may_be_uncounted =
+      ours && pod.node.empty() && has_other_extended_resource(pod.requests);
+  if (!has_claims && !may_be_uncounted) return forget(pod.ref.uid);
+
+  Entry entry{.as_given = std::pair(pod, source), .chips = entry_of(pod.ref.uid).chips};
+  forget(pod.ref.uid);
+  if (has_claims &&
+      (read_claims(pod, entry) || (pod.phase != PodPhase::kActive && entry.chips > 0))) {
+    entry.as_given.reset();
+    entry.keys.clear();
+  }
+  for (const std::string& resource : background_.uncounted) {
+    if (!may_be_uncounted || pod.requests.get(resource) == 0) continue;
+    pod.requests.set(resource, 0);
+    pod.rules.edit().unmodelled = answered_by_class(Unmodelled::Cause::kResourceClaims, resource);
+  }
+  for (const std::string& key : entry.keys) readers_[key].insert(pod.ref.uid);
+  pods_[pod.ref.uid] = std::move(entry);
+}
+
+void Devices::forget(const std::string& uid) {
+  const auto found = pods_.empty() ? pods_.end() : pods_.find(uid);
+  if (found == pods_.end()) return;
+  for (const std::string& key : found->second.keys) {
+    list_under(readers_, key, uid, false);
+  }
+  pods_.erase(found);
+}
+
+void Devices::note(CatalogKind kind, const std::string& key, bool before) {
+  if (kind == CatalogKind::kResourceClaim) {
+    const ResourceClaim* claim = catalog_.find_resource_claim(key);
+    if (claim != nullptr && !claim->node.empty())
+      list_under(allocated_on_, claim->node, key, !before);
+  }
+  if (kind == CatalogKind::kResourceSlice) {
+    const ResourceSlice* slice = catalog_.find_resource_slice(key);
+    if (slice == nullptr || slice->node.empty()) return;
+    stale_nodes_.insert(slice->node);
+    list_under(offered_on_, slice->node, key, !before);
+  } else if (kind == CatalogKind::kDeviceClass) {
+    if (!before) read_classes();
+  } else if (const auto readers = readers_.find(key); readers != readers_.end()) {
+    stale_pods_.insert_range(readers->second);
+  }
+}
+
+std::vector<std::string> Devices::users_of(const std::string& node) const {
+  std::vector<std::string> uids;
+  if (const auto keys = allocated_on_.find(node); keys != allocated_on_.end()) {
+    for (const std::string& key : keys->second)
+      uids.append_range(catalog_.find_resource_claim(key)->reserved_for);
+  }
+  return uids;
+}
+
+void Devices::read_classes() {
+  extended_.clear();
+  for (const auto& [name, device_class] : catalog_.device_classes()) {
+    extended_[std::string(kImplicitResource) + name] = &device_class;
+    if (!device_class.extended_resource.empty())
+      extended_[device_class.extended_resource] = &device_class;
+  }
+  note_watched();
+}
+
+void Devices::note_watched() {
+  stale_nodes_.insert_range(offered_on_ | std::views::keys);
+  for (const HostId id : fleet_.index().with(keys::kTpuDriverLabel, "true"))
+    stale_nodes_.insert(fleet_.find(id)->name());
+  background_edition_ = 0;
+  mark_all_stale();
+}
+
+void Devices::mark_all_stale() {
+  for (const auto& [uid, entry] : pods_) {
+    if (entry.as_given) stale_pods_.insert(uid);
+  }
+}
+
+Devices::Background Devices::read_background() const {
+  Background background;
+  for (const auto& [shape, stock] : fleet_.shapes()) {
+    const auto has_driver = [](const Slice* slice) {
+      return slice->hosts.front()->node.tpu_source != TpuSource::kDevicePlugin;
+    };
+    if (std::ranges::any_of(stock.all, has_driver))
+      background.shapes.emplace_back(shape.chips_per_host, shape.accelerator, shape.topology);
+  }
+  std::ranges::sort(background.shapes);
+  for (const auto& [resource, device_class] : extended_) {
+    if (resource != kTpu && fleet_.allocatable().get(resource) == 0)
+      background.uncounted.push_back(resource);
+  }
+  return background;
+}
+
+std::vector<Node> Devices::take_stale_nodes() {
+  std::vector<Node> nodes;
+  for (const std::string& name : std::exchange(stale_nodes_, {})) {
+    const Host* host = fleet_.find(name);
+    if (host != nullptr && host->present) nodes.push_back(host->node);
+  }
+  return nodes;
+}
+
+std::vector<std::pair<Pod, Source>> Devices::take_stale_pods() {
+  if (std::exchange(background_edition_, fleet_.edition()) != background_edition_) {
+    Background latest = read_background();
+    if (std::exchange(background_, std::move(latest)) != background_) mark_all_stale();
+  }
+  std::vector<std::pair<Pod, Source>> pods;
+  for (const std::string& uid : std::exchange(stale_pods_, {})) {
+    if (const auto& as_given = entry_of(uid).as_given) pods.push_back(*as_given);
+  }
+  return pods;
+}
+
+std::optional<Unmodelled> Devices::why_unmodelled(const Resources& requests) const {
+  for (const auto& [resource, device_class] : extended_) {
+    if (requests.get(resource) > 0)
+      return answered_by_class(Unmodelled::Cause::kCountedDevices, resource);
+  }
+  return std::nullopt;
+}
+
+}  // namespace slicepack::engine

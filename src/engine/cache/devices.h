@@ -1,0 +1,90 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <tuple>
+#include <unordered_map>
+#include <vector>
+
+#include "engine/cache/pod_record.h"
+#include "placement/fleet.h"
+
+namespace slicepack::engine {
+
+// Turns dynamic resource allocation into plain amounts, as nodes and pods come in: a driver's
+// devices into a node's allocatable, and claims for TPUs into a pod's requests. No other part of
+// the engine needs to know, except that only kube-scheduler can allocate.
+//
+// When what a node or pod was read with changes, it is handed back to be put again.
+class Devices {
+ public:
+  explicit Devices(const Fleet& fleet) : fleet_(fleet), catalog_(fleet.catalog()) {}
+
+  void translate(Node& node) const;
+  void translate(Pod& pod, bool ours, Source source);
+  void forget(const std::string& uid);
+
+  // Call it both before and after the catalog changes the object.
+  void note(CatalogKind kind, const std::string& key, bool before);
+  void note_watched();
+
+  std::vector<Node> take_stale_nodes();
+  std::vector<std::pair<Pod, Source>> take_stale_pods();
+
+  // Set if a DeviceClass answers for one of these resources.
+  [[nodiscard]] std::optional<Unmodelled> why_unmodelled(const Resources& requests) const;
+  // Empty unless the pod lacks a claim, and so counts as gated: "resourceclaim NAME".
+  [[nodiscard]] const std::string& awaited_by(const std::string& uid) const {
+    return entry_of(uid).awaited;
+  }
+  // The keys of the pod's claims for TPUs.
+  [[nodiscard]] const std::vector<std::string>& tpu_claims_of(const std::string& uid) const {
+    return entry_of(uid).tpu_claims;
+  }
+  // The UIDs for which claims on the node are reserved.
+  [[nodiscard]] std::vector<std::string> users_of(const std::string& node) const;
+  [[nodiscard]] size_t size() const { return pods_.size(); }
+
+ private:
+  struct Entry {
+    std::optional<std::pair<Pod, Source>> as_given;  // While it may come to be read otherwise.
+    std::vector<std::string> keys;                   // Of the claims and templates that it names.
+    std::vector<std::string> tpu_claims;
+    std::string awaited;
+    int64_t chips = 0;
+  };
+  // What the fleet as a whole contributes to the reading of a pod.
+  struct Background {
+    std::vector<std::tuple<int, std::string, std::string>> shapes;  // Chips, accelerator, topology.
+    std::vector<std::string>
+        uncounted;  // Resources of a DeviceClass that no node is known to have.
+
+    bool operator==(const Background&) const = default;
+  };
+
+  [[nodiscard]] const Entry& entry_of(const std::string& uid) const;
+  [[nodiscard]] bool is_for_tpus(const DeviceRequest& request) const;
+  [[nodiscard]] int64_t count_devices(const std::string& node, std::string_view driver) const;
+  [[nodiscard]] int64_t chips_on_its_host(const Pod& pod) const;
+  [[nodiscard]] bool shares_with_earlier_pod(const ResourceClaim& claim, const Pod& pod) const;
+  [[nodiscard]] Background read_background() const;
+  bool read_claims(Pod& pod, Entry& entry) const;
+  void read_classes();
+  void mark_all_stale();
+
+  const Fleet& fleet_;
+  const Catalog& catalog_;
+  std::unordered_map<std::string, Entry> pods_;                // By UID.
+  std::map<std::string, std::set<std::string>> readers_;       // UIDs, by claim or template.
+  std::map<std::string, std::set<std::string>> offered_on_;    // ResourceSlices, by node.
+  std::map<std::string, std::set<std::string>> allocated_on_;  // Claims, by node.
+  std::map<std::string, const DeviceClass*> extended_;  // By the resource that it answers for.
+  Background background_;
+  uint64_t background_edition_ = 0;
+  std::set<std::string> stale_nodes_;
+  std::set<std::string> stale_pods_;
+};
+
+}  // namespace slicepack::engine

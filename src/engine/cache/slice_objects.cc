@@ -1,0 +1,78 @@
+#include "engine/cache/slice_objects.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "model/keys.h"
+#include "model/sort_unique.h"
+
+namespace slicepack::engine {
+
+std::vector<HostId> SliceObjects::hosts_of(const DynamicSlice& slice) const {
+  std::vector<HostId> hosts(std::from_range, fleet_.index().with(keys::kDynamicSlice, slice.key));
+  for (const Partition* partition : fleet_.partitions().of(slice)) {
+    for (const Host* host : partition->hosts) hosts.push_back(host->id);
+  }
+  sort_unique(hosts);
+  return hosts;
+}
+
+void SliceObjects::refresh(std::vector<HostId> hosts) {
+  for (const HostId host : hosts) fleet_.relink(host);
+  context_.publish(SlicesChanged{std::move(hosts)});
+}
+
+void SliceObjects::put(const std::string& name, std::optional<DynamicSlice> slice) {
+  Partitions& partitions = fleet_.partitions();
+  if (!partitions.is_on()) return;
+  // A Slice of ours stands in nobody's way, so until it is ready no plan depends on it.
+  const auto state = [&] {
+    return std::pair(partitions.find_slice(name) == nullptr || partitions.is_ours(name),
+                     partitions.is_ready(name));
+  };
+  const auto before = state();
+  std::vector<HostId> hosts;
+  if (const DynamicSlice* known = partitions.find_slice(name)) {
+    if (slice == *known) return;
+    hosts = hosts_of(*known);
+    partitions.unlist(*known);
+    if (!slice) partitions.set_deleting(*known, false);
+  }
+  if (slice) {
+    partitions.list(*slice);
+    if (const std::vector<HostId> now = hosts_of(*slice); now != hosts) hosts.append_range(now);
+    fleet_.catalog().put(std::move(*slice));
+  } else {
+    fleet_.catalog().remove(CatalogKind::kSlice, name);
+  }
+  const bool is_labelled = !fleet_.index().with(keys::kDynamicSlice, name).empty();
+  const bool matters = state() != before || !before.first || is_labelled;
+  refresh(matters ? std::move(hosts) : std::vector<HostId>());
+}
+
+void SliceObjects::note_watched() {
+  if (!fleet_.partitions().is_on()) return;
+  std::vector<HostId> hosts;
+  for (const Host* host : fleet_.select(Selector())) {
+    if (is_sliced_dynamically(host->node)) hosts.push_back(host->id);
+  }
+  refresh(std::move(hosts));
+}
+
+void SliceObjects::set_deleting(const DynamicSlice& slice, bool deleting) {
+  fleet_.partitions().set_deleting(slice, deleting);
+  refresh(hosts_of(slice));
+}
+
+void SliceObjects::note_failure(const DynamicSlice& slice, const FormingFailure& failure) {
+  fleet_.partitions().note_failure(slice, failure);
+  context_.publish(FormingFailed{hosts_of(slice)});
+  refresh(hosts_of(slice));
+}
+
+void SliceObjects::end_rest(const DynamicSlice& slice) {
+  fleet_.partitions().end_rest(slice);
+  refresh(hosts_of(slice));
+}
+
+}  // namespace slicepack::engine

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <set>
+#include <utility>
+#include <vector>
+
+#include "engine/capacity/formation.h"
+#include "engine/capacity/node_marks.h"
+#include "engine/capacity/rooms.h"
+
+namespace slicepack::engine {
+
+// What we ask of GKE and of the autoscaler. Like a Kubernetes controller, each part compares what
+// the ledger and the queue call for with what the cluster shows, and writes the difference. So a
+// new leader needs no record of what the last one did.
+class Capacity {
+  const CapacityRooms rooms_;
+
+ public:
+  explicit Capacity(CapacityRooms rooms) : rooms_(rooms) {}
+  Capacity(const Capacity&) = delete;
+  Capacity& operator=(const Capacity&) = delete;
+
+  Formation formation{rooms_};
+  NodeMarks marks{rooms_};
+
+  // Something that it goes by may have changed.
+  void touch() { stale_ = rooms_.context.config.form_slices || marks.has_work(); }
+  [[nodiscard]] bool needs_review() const { return stale_; }
+  // Only once the queue has been served: room that a waiter has just taken over is not given up.
+  void review() {
+    stale_ = false;
+    std::erase_if(with_room_,
+                  [this](GroupId id) { return rooms_.ledger.reservations.of(id).empty(); });
+    std::vector<const GangGroup*> groups;
+    groups.reserve(with_room_.size());
+    for (const GroupId id : with_room_) groups.push_back(rooms_.gangs.find(id));
+    formation.review(groups);
+    marks.review(groups);
+  }
+
+  void on(const SlotsReserved& event) {
+    const Config& config = rooms_.context.config;
+    if (config.form_slices || config.taint_stranded) with_room_.insert(event.group);
+    touch();
+  }
+  void on(const SlicesChanged& /*event*/) { touch(); }
+  void on(const GroupRecounted& /*event*/) { touch(); }
+  void on(const RoomFreed& /*event*/) { touch(); }
+
+ private:
+  bool stale_ = false;
+  std::set<GroupId> with_room_;  // Those that may have a reservation.
+};
+
+}  // namespace slicepack::engine

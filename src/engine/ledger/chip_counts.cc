@@ -1,0 +1,161 @@
+#include "engine/ledger/chip_counts.h"
+
+#include <algorithm>
+#include <set>
+
+#include "engine/gangs/requests.h"
+#include "model/keys.h"
+
+namespace slicepack::engine {
+namespace {
+
+// Empty for a resource whose nodes do not name their accelerator.
+std::string_view accelerator_key(std::string_view resource) {
+  if (resource == kTpu) return keys::kTpuAccelerator;
+  return resource == kGpu ? keys::kGpuAccelerator : "";
+}
+
+std::vector<std::string> accelerators_for(const Fleet& fleet, const Need& need,
+                                          std::string_view resource) {
+  const std::string_view key = accelerator_key(resource);
+  if (key.empty()) return {};
+  std::vector<std::string> names;
+  const auto add = [&names](const std::string& name) {
+    if (!name.empty() && !std::ranges::contains(names, name)) names.push_back(name);
+  };
+  // Of a long list, only those that the fleet has can matter.
+  const auto exists = [&](const std::string& name) {
+    return !fleet.index().with(key, name).empty();
+  };
+  for (const Selector& option : need.options) {
+    if (const auto listed = option.allowed_values(key)) {
+      for (const std::string& name : *listed) {
+        if (listed->size() == 1 || exists(name)) add(name);
+      }
+    } else if (resource == kTpu) {
+      const auto topologies = option.allowed_values(keys::kTpuTopology);
+      for (const auto& [shape, stock] : fleet.shapes()) {
+        if (!topologies || std::ranges::contains(*topologies, shape.topology))
+          add(shape.accelerator);
+      }
+    }
+  }
+  return names;
+}
+
+ChipCounts with_wishes(const GroupChips& chips, bool only_backed) {
+  ChipCounts had = chips.used;
+  for (const ChipCount& count : chips.reserved.all()) had.add(count);
+  ChipCounts all = had;
+  for (ChipCount wish : chips.wanted.all()) {
+    const auto like = std::ranges::find(had.all(), wish.resource, &ChipCount::resource);
+    const bool has_like = like != had.all().end();
+    if (has_like) wish.accelerators = like->accelerators;
+    if (only_backed) wish.chips = has_like ? std::min(wish.chips, like->chips) : 0;
+    all.add(std::move(wish));
+  }
+  return all;
+}
+
+}  // namespace
+
+void ChipCounts::add(ChipCount count) {
+  if (count.chips <= 0) return;
+  for (ChipCount& known : counts_) {
+    if (known.resource != count.resource || known.accelerators != count.accelerators) continue;
+    known.chips += count.chips;
+    return;
+  }
+  counts_.push_back(std::move(count));
+}
+
+void ChipCounts::add_room(const Cache& cache, const Host* host, const Resources& requests) {
+  for (const std::string& resource : cache.chip_resources()) {
+    const int64_t chips = std::min<int64_t>(requests.get(resource), INT32_MAX);
+    if (chips == 0) continue;
+    ChipCount count{.resource = resource, .chips = chips};
+    const std::string_view name =
+        host != nullptr ? host->node.labels.get(accelerator_key(resource)) : "";
+    if (!name.empty()) count.accelerators.emplace_back(name);
+    add(std::move(count));
+  }
+}
+
+void ChipCounts::add_wish(const Cache& cache, const Need& need, const Resources& requests,
+                          int64_t pods) {
+  for (const std::string& resource : cache.chip_resources()) {
+    const int64_t chips = pods * std::min<int64_t>(requests.get(resource), INT32_MAX);
+    if (chips > 0) add({resource, accelerators_for(cache.fleet(), need, resource), chips});
+  }
+}
+
+void ChipCounts::add_wishes(const Cache& cache, const Gang& gang) {
+  const GangSummary& summary = gang.summary;
+  for (auto first = summary.unbound.begin(); first != summary.unbound.end();) {
+    const NeedPtr& need = (*first)->base_need;
+    const auto last = std::find_if(first, summary.unbound.end(), [&need](const PodRecord* record) {
+      return record->base_need != need;
+    });
+    if (need) add_wish(cache, *need, need->requests, last - first);
+    first = last;
+  }
+  if (summary.lead->base_need)
+    add_wish(cache, *summary.lead->base_need, stand_in_requests(gang), summary.missing);
+}
+
+void ChipCounts::tally(Chips& into, int sign) const {
+  for (const ChipCount& count : counts_) {
+    into[count.resource] += sign * count.chips;
+    for (const std::string& name : count.accelerators) into[name] += sign * count.chips;
+  }
+}
+
+int64_t ChipCounts::of(const std::string& name) const {
+  int64_t chips = 0;
+  for (const ChipCount& count : counts_) {
+    if (count.resource == name || std::ranges::contains(count.accelerators, name))
+      chips += count.chips;
+  }
+  return chips;
+}
+
+ChipCounts GroupChips::whole() const { return with_wishes(*this, /*only_backed=*/false); }
+
+ChipCounts GroupChips::backed() const { return with_wishes(*this, /*only_backed=*/true); }
+
+GroupChips count_chips(const Cache& cache, const Reservations& reservations,
+                       const GangGroup& group) {
+  const Fleet& fleet = cache.fleet();
+  GroupChips chips;
+  if (group.summary.active.empty()) return chips;
+  for (const Gang* gang : group.summary.active) {
+    for (const PodRecord* record : gang->summary.bound) {
+      chips.used.add_room(cache, fleet.find(record->node()), record->pod.requests);
+    }
+    const Reservation* reservation = reservations.of(gang->id);
+    const GangSummary& summary = gang->summary;
+    if (summary.evicting) continue;
+    if (reservation == nullptr) {
+      chips.wanted.add_wishes(cache, *gang);
+    } else if (reservation->provisional && summary.lead->base_need) {
+      const int64_t seated = std::ranges::count_if(
+          reservation->slots, [](const Slot& slot) { return slot.load.has_value(); });
+      chips.wanted.add_wish(cache, *summary.lead->base_need, stand_in_requests(*gang),
+                            std::ssize(summary.unbound) + summary.missing - seated);
+    }
+  }
+  for (const Reservation& reservation : reservations.of(group.id)) {
+    for (const Slot& slot : reservation.slots) {
+      if (slot.load) chips.reserved.add_room(cache, fleet.find(slot.host), slot.need->requests);
+    }
+  }
+  const Gang& model = *group.summary.active.front();
+  const int64_t gangs = group.summary.gangs_missing - reservations.spare(group.id);
+  if (gangs > 0 && model.summary.lead->base_need && !group.evicting()) {
+    chips.wanted.add_wish(cache, *model.summary.lead->base_need, stand_in_requests(model),
+                          gangs * model.summary.spec.size);
+  }
+  return chips;
+}
+
+}  // namespace slicepack::engine

@@ -1,0 +1,121 @@
+#include "engine/status/forecast.h"
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "engine/policy/drafts.h"
+#include "placement/planner.h"
+
+namespace slicepack::engine {
+namespace {
+
+// Gives the waiters room one by one, each at the earliest declared end at which there is some.
+class Forecast {
+ public:
+  explicit Forecast(const StatusRooms& rooms) : rooms_(rooms), now_(rooms.context.now()) {
+    // One that has outrun its word may go on for any time.
+    const auto add = [this](OwnerId owner, std::optional<Time> end) {
+      if (end > now_) ends_.emplace(*end, owner);
+    };
+    for (const auto& [id, group] : rooms.gangs.groups()) add(id, group.declared_end());
+    for (const auto& [id, record] : rooms.cache.tracked()) {
+      const auto& runtime = record->terms().max_runtime;
+      if (runtime && record->bound() && !record->membership) add(id, record->started + *runtime);
+    }
+    for (const auto& [end, owner] : ends_) times_.insert(end);
+  }
+
+  std::unordered_map<GroupId, Time> run() {
+    if (ends_.empty()) return {};
+    Bookmarks bookmarks;
+    const int64_t steps =
+        rooms_.context.turn_length(rooms_.fleet().size()).value_or(Budget::kSteps);
+    try {
+      const Effort::Turn turn(rooms_.fleet().effort(), steps, steps, bookmarks);
+      for (const auto& [key, waiter] : rooms_.policy.queue().line()) {
+        if (waiter->request && waiter->reason) add_waiter(*waiter);
+      }
+    } catch (const TurnOver&) {
+      return std::move(starts_);
+    }
+    return std::move(starts_);
+  }
+
+ private:
+  struct Booking {
+    const Request* request;
+    Placement placement;
+    Time end;
+  };
+
+  void add_waiter(const Waiter& waiter) {
+    const Reason& reason = waiter.reason->reason;
+    const GangGroup& group = *waiter.group;
+    const Request& request = *waiter.request;
+    if (is_infeasible(reason) || std::holds_alternative<why::TeamLimit>(reason) ||
+        unknown_.contains(&request))
+      return;
+    const std::vector<Time> times(times_.begin(), times_.end());
+    const auto first =
+        std::ranges::partition_point(times, [&](Time time) { return !room_at(time, request); });
+    auto placement = first != times.end() ? room_at(*first, request) : std::nullopt;
+    if (!placement || is_contested(*placement)) {
+      unknown_.insert(&request);
+      return;
+    }
+    const bool only_lacks_room = std::holds_alternative<why::SliceShortage>(reason) ||
+                                 std::holds_alternative<why::NodeShortage>(reason);
+    if (only_lacks_room && !(group.summary.together && group.summary.incomplete))
+      starts_[group.id] = *first;
+    const auto& runtime = group.summary.terms.max_runtime;
+    if (runtime) times_.insert(*first + *runtime);
+    bookings_.push_back(
+        {&request, std::move(*placement), runtime ? *first + *runtime : Time::max()});
+  }
+
+  [[nodiscard]] std::optional<Placement> room_at(Time time, const Request& request) const {
+    Owners gone;
+    for (auto end = ends_.begin(); end != ends_.upper_bound(time); ++end) gone.insert(end->second);
+    for (const auto& [id, hold] : rooms_.policy.holds().all()) {
+      if (hold.kind == HoldKind::kStarvation) gone.insert(id);
+    }
+    View view(rooms_.fleet(), Horizon::kDrained, &gone);
+    Budget budget = rooms_.fleet().budget();
+    budget.spend(gone.size() + request.members());
+    for (const auto& [booked, placement, end] : bookings_) {
+      if (end <= time) continue;
+      budget.spend(booked->members());
+      for (size_t g = 0; g < booked->gangs.size(); ++g)
+        occupy(view, booked->gangs[g], placement.gangs[g]);
+    }
+    auto placement = plan(view, request, budget);
+    return placement ? std::optional(std::move(*placement)) : std::nullopt;
+  }
+
+  // Whether a waiter ahead, whose own start is unknown, could take or hold that room.
+  [[nodiscard]] bool is_contested(const Placement& placement) const {
+    return std::ranges::any_of(unknown_, [&](const Request* other) {
+      return std::ranges::any_of(placement.gangs, [&](const GangPlacement& gang) {
+        return concerns(*other, *gang.hosts.front());
+      });
+    });
+  }
+
+  const StatusRooms& rooms_;
+  const Time now_;
+  std::multimap<Time, OwnerId> ends_;
+  std::set<Time> times_;
+  std::vector<Booking> bookings_;
+  std::set<const Request*> unknown_;
+  std::unordered_map<GroupId, Time> starts_;
+};
+
+}  // namespace
+
+std::unordered_map<GroupId, Time> forecast_starts(const StatusRooms& rooms) {
+  if (rooms.policy.queue().line().empty()) return {};
+  return Forecast(rooms).run();
+}
+
+}  // namespace slicepack::engine

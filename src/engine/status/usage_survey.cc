@@ -1,0 +1,77 @@
+#include "engine/status/usage_survey.h"
+
+#include <map>
+#include <ranges>
+
+#include "engine/gangs/requests.h"
+#include "engine/ledger/chip_counts.h"
+
+namespace slicepack::engine {
+namespace {
+
+// As the team's own settings name them, if they do.
+const std::string& accelerator_name(const Team* team, const ChipCount& count) {
+  const auto names = [team](const std::string& name) {
+    return team != nullptr && (team->guaranteed.contains(name) || team->limit.contains(name));
+  };
+  if (names(count.name())) return count.name();
+  return names(count.resource) || count.resource != kTpu ? count.resource : count.name();
+}
+
+}  // namespace
+
+std::vector<ChipUsage> survey_usage(const StatusRooms& rooms) {
+  std::map<std::tuple<std::string, std::string, std::string>, ChipUsage> rows;
+  const auto add = [&](const std::string& ns, const ChipCounts& counts, int64_t ChipUsage::* column,
+                       bool borrowed) {
+    const Team* team = counts.empty() ? nullptr : find_team(rooms.context.config.teams, ns);
+    for (const ChipCount& count : counts.all()) {
+      const ChipUsage empty{team != nullptr ? team->name : "", ns, accelerator_name(team, count)};
+      ChipUsage& row = rows.try_emplace({empty.team, ns, empty.accelerator}, empty).first->second;
+      row.*column += count.chips;
+      if (borrowed) row.borrowed += count.chips;
+    }
+  };
+  for (const auto& [id, group] : rooms.gangs.groups()) {
+    const GroupChips chips = count_chips(rooms.cache, rooms.ledger.reservations, group);
+    const bool borrowed = rooms.policy.standings().of(id).share == Share::kBorrowed;
+    add(group.ns, chips.used, &ChipUsage::used, borrowed);
+    add(group.ns, chips.reserved, &ChipUsage::reserved, borrowed);
+    add(group.ns, chips.wanted, &ChipUsage::waiting, false);
+  }
+  for (const auto& [id, record] : rooms.cache.tracked()) {
+    if (!record->ours || record->membership || !record->live() || record->pod.gated) continue;
+    ChipCounts counts;
+    if (record->bound()) {
+      counts.add_room(rooms.cache, rooms.fleet().find(record->node()), record->pod.requests);
+    } else if (record->need) {
+      counts.add_wish(rooms.cache, *record->need, record->pod.requests);
+    }
+    add(record->pod.ref.ns, counts, record->bound() ? &ChipUsage::used : &ChipUsage::waiting,
+        false);
+  }
+  return {std::from_range, rows | std::views::values};
+}
+
+void describe_chips(const StatusRooms& rooms, const Gang& gang, GangStatus& status) {
+  const Team* team = find_team(rooms.context.config.teams, gang.ns);
+  if (team != nullptr) status.team = team->name;
+  ChipCounts counts;
+  for (const PodRecord* record : gang.members) {
+    if (record->bound())
+      counts.add_room(rooms.cache, rooms.fleet().find(record->node()), record->pod.requests);
+  }
+  if (!gang.summary.evicting) counts.add_wishes(rooms.cache, gang);
+  if (counts.empty()) return;
+  const ChipCount& first = counts.all().front();
+  status.accelerator = first.resource == kTpu ? first.name() : accelerator_name(team, first);
+  for (const ChipCount& count : counts.all())
+    status.chips += count.resource == first.resource ? count.chips : 0;
+  const Share share = rooms.policy.standings().of(gang.group->id).share;
+  if (share != Share::kNone &&
+      (gang.started() || rooms.ledger.reservations.of(gang.id) != nullptr)) {
+    status.standing = share == Share::kGuaranteed ? "guaranteed" : "borrowed";
+  }
+}
+
+}  // namespace slicepack::engine

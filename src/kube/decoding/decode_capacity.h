@@ -1,0 +1,16 @@
+#pragma once
+
+#include "kube/decoding/field_reader.h"
+#include "model/capacity_objects.h"
+
+// All but the key of each. Those of resource.k8s.io may be of v1, v1beta2 or v1beta1.
+
+namespace slicepack {
+
+DynamicSlice read_dynamic_slice(FieldReader& read, Json object);
+ResourceClaim read_resource_claim(FieldReader& read, Json object);
+ResourceClaimTemplate read_claim_template(FieldReader& read, Json object);
+ResourceSlice read_resource_slice(FieldReader& read, Json object);
+DeviceClass read_device_class(FieldReader& read, Json object);
+
+}  // namespace slicepack

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <stop_token>
+#include <string>
+
+#include "engine/brief.h"
+#include "kube/access/client.h"
+
+namespace slicepack {
+
+// What a gang's controller knows, and its pods do not. Each is empty if there is nothing to say, or
+// it cannot be read.
+struct ControllerReport {
+  std::string holdup;   // Why pods are missing.
+  std::string warning;  // From deadline_warning.
+};
+
+ControllerReport ask_controller(Client& client, const GangBrief& gang,
+                                const std::stop_token& stop = {});
+
+}  // namespace slicepack

@@ -1,0 +1,115 @@
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <expected>
+#include <optional>
+#include <unordered_set>
+#include <vector>
+
+// How much planning may cost, in steps. A step is about one look at one node.
+namespace slicepack {
+
+enum class Miss {
+  kNoFit,      // Proven.
+  kUndecided,  // The search reached its bound.
+};
+
+template <typename T>
+using Found = std::expected<T, Miss>;
+
+// Where one backtracking search has got to.
+struct Bookmark {
+  // A kind of member, and an index into the sites that it may use.
+  struct Choice {
+    int kind = 0;
+    size_t index = 0;
+  };
+
+  uint64_t problem = 0;  // A digest. The fleet can change between two turns.
+  std::vector<Choice> path;
+  Choice next;
+  std::unordered_set<uint64_t> tried;
+  int64_t steps = 0;
+  bool has_gaps = false;  // The problem has changed, so what lies before the path is unexplored.
+  std::optional<Miss> miss;
+};
+
+// Of the searches in one attempt at a waiter, in the order in which they are begun.
+using Bookmarks = std::deque<Bookmark>;
+
+// Thrown out of any planning when its turn is over. This is no answer, not even "undecided", and an
+// exception is what keeps every caller on the way up from acting on it.
+struct TurnOver {
+  bool has_bookmark = false;  // The next turn goes on from here. Otherwise it needs to be longer.
+};
+
+// Counts the steps of all planning, and ends it when a turn's steps are spent.
+class Effort {
+ public:
+  // Outside a turn, nothing is ever cut short. Backtracking has an allowance of its own.
+  class Turn {
+   public:
+    Turn(Effort& effort, int64_t steps, int64_t search_steps, Bookmarks& bookmarks)
+        : effort_(effort), steps_(steps), search_steps_(search_steps), bookmarks_(bookmarks) {
+      effort_.turn_ = this;
+    }
+    Turn(const Turn&) = delete;
+    Turn& operator=(const Turn&) = delete;
+    ~Turn() { effort_.turn_ = nullptr; }
+
+   private:
+    friend class Effort;
+
+    Effort& effort_;
+    int64_t steps_;
+    int64_t search_steps_;
+    Bookmarks& bookmarks_;
+    size_t searches_ = 0;
+  };
+
+  [[nodiscard]] int64_t steps() const { return steps_; }
+
+  // For work that cannot be cut short.
+  void note(int64_t steps) { steps_ += steps; }
+  void spend(int64_t steps) {
+    steps_ += steps;
+    if (turn_ == nullptr) return;
+    turn_->steps_ -= steps;
+    if (turn_->steps_ < 0) throw TurnOver();
+  }
+  // Returns whether the search may go on. If not, it fills in its bookmark and throws TurnOver.
+  bool spend_on_search(int64_t steps) {
+    steps_ += steps;
+    return turn_ == nullptr || (turn_->search_steps_ -= steps) >= 0;
+  }
+  // For a search that begins now. Null outside a turn.
+  Bookmark* next_bookmark() {
+    if (turn_ == nullptr) return nullptr;
+    if (turn_->searches_ == turn_->bookmarks_.size()) turn_->bookmarks_.emplace_back();
+    return &turn_->bookmarks_[turn_->searches_++];
+  }
+
+ private:
+  int64_t steps_ = 0;
+  Turn* turn_ = nullptr;
+};
+
+// Work that one planning call may still do, over all its turns.
+struct Budget {
+  static constexpr int64_t kSteps = 20'000'000;
+  static constexpr int64_t kSearchSteps = 2'000'000;
+
+  int64_t steps = kSteps;
+  // Backtracking has smaller shares: one for finding any placement, one for finding a nicer one.
+  int64_t search = kSearchSteps;
+  int64_t polish = kSearchSteps / 10;
+  Effort* effort = nullptr;
+
+  bool spend(size_t count) {
+    if (effort != nullptr) effort->spend(static_cast<int64_t>(count));
+    return (steps -= static_cast<int64_t>(count)) > 0;
+  }
+};
+
+}  // namespace slicepack

@@ -1,0 +1,85 @@
+#pragma once
+
+#include <map>
+#include <set>
+#include <span>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+#include <utility>
+#include <vector>
+
+#include "model/capacity_objects.h"
+#include "placement/catalog.h"
+#include "placement/host.h"
+
+namespace slicepack {
+
+inline constexpr std::string_view kOurSlicePrefix = "slicepack-";
+
+// The fleet's partitions, and the Slice objects that list them. Only Fleet writes it. It stays
+// empty unless we may form slices.
+class Partitions {
+ public:
+  // `signature` is empty if we may not.
+  Partitions(const Catalog& catalog, std::string signature)
+      : catalog_(catalog), signature_(std::move(signature)) {}
+
+  void link(Host& host);
+  void unlink(Host& host);
+  void list(const DynamicSlice& slice);
+  void unlist(const DynamicSlice& slice);
+  // We have begun to delete it, or no longer mean to.
+  void set_deleting(const DynamicSlice& slice, bool deleting);
+  // After a failure the slice's partitions rest, and are then the last to be chosen.
+  void note_failure(const DynamicSlice& slice, const FormingFailure& failure);
+  void end_rest(const DynamicSlice& slice);
+  void note_success(const DynamicSlice& slice);
+
+  [[nodiscard]] bool is_on() const { return !signature_.empty(); }
+  [[nodiscard]] bool can_form() const { return is_on() && catalog_.watched(CatalogKind::kSlice); }
+  [[nodiscard]] const std::string& signature() const { return signature_; }
+
+  // The Slice object of this name; null if there is none, or if we do not form slices.
+  [[nodiscard]] const DynamicSlice* find_slice(const std::string& name) const {
+    return is_on() ? catalog_.find_slice(name) : nullptr;
+  }
+  // Node labels can outlast the object, and then only the name tells.
+  [[nodiscard]] bool is_ours(const std::string& name) const;
+  [[nodiscard]] bool is_deleting(const DynamicSlice& slice) const;
+  // Whether it is ready, or may yet become so.
+  [[nodiscard]] bool is_viable(const DynamicSlice& slice) const {
+    return !slice.terminating && slice.failure.empty() && !is_deleting(slice);
+  }
+  // Whether pods may be bound on the nodes that carry this name.
+  [[nodiscard]] bool is_ready(const std::string& name) const;
+
+  // By id. Some may have no host.
+  [[nodiscard]] std::vector<const Partition*> of_shape(std::string_view shape) const;
+  // Those that the object lists, as far as they are known.
+  [[nodiscard]] std::vector<const Partition*> of(const DynamicSlice& slice) const;
+  // The names of the slices, ours or not, that have or list any host of the partition.
+  [[nodiscard]] std::set<std::string_view> slices_over(const Partition& partition) const;
+
+  // The slice that these would make, under the name that it would get. It lasts until the next
+  // change to nodes, as do the footprints that are kept.
+  [[nodiscard]] const Slice& plan(std::string_view topology,
+                                  std::vector<const Partition*> partitions) const;
+  void keep(FootprintPtr footprint) const { footprints_.insert(std::move(footprint)); }
+  void forget_plans();
+
+ private:
+  using Key = std::pair<std::string, std::string>;  // Shape and id.
+
+  void for_each(const DynamicSlice& slice, auto visit);
+  void forget_if_unused(const Partition& partition);
+
+  const Catalog& catalog_;
+  std::string signature_;
+  std::map<Key, Partition> partitions_;
+  std::map<std::string, std::string> deleting_;  // UIDs, by name.
+  mutable std::map<std::string, Slice> plans_;
+  mutable std::set<FootprintPtr> footprints_;
+};
+
+}  // namespace slicepack

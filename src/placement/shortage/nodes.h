@@ -1,0 +1,13 @@
+#pragma once
+
+#include "placement/reason.h"
+#include "placement/request.h"
+#include "placement/view.h"
+
+namespace slicepack::shortage {
+
+// The case of the member that has the least room to spare.
+Reason node_shortage(const View& view, const GangRequest& gang, size_t option, int gangs,
+                     bool feasible);
+
+}  // namespace slicepack::shortage

@@ -1,0 +1,18 @@
+#pragma once
+
+#include "placement/reason.h"
+#include "placement/request.h"
+#include "placement/view.h"
+
+namespace slicepack::shortage {
+
+// The case of the request's gang at `index`, and those that want a slice like it.
+Reason slice_shortage(const View& view, const Request& request, size_t index, size_t option,
+                      bool feasible);
+
+// Why the gang cannot use a slice that is free.
+std::string why_unfit(const View& view, const GangRequest& gang, size_t option, const Slice& slice);
+
+why::Damage damage_of(const Slice& slice);
+
+}  // namespace slicepack::shortage

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <expected>
+#include <string>
+#include <string_view>
+#include <unordered_set>
+#include <vector>
+
+#include "model/pod.h"
+#include "report/snapshot.h"
+
+namespace slicepack {
+
+// What draining a slice takes.
+struct DrainPlan {
+  // Evicted whole or not at all: a gang set, a gang, or one of slicepack's single pods.
+  struct Victim {
+    std::string title;  // "gang ml/train"
+    std::vector<Pod> pods;
+    int elsewhere = 0;  // Those that are bound outside the slice.
+  };
+
+  SliceStatus slice;
+  std::vector<Victim> victims;
+  std::vector<PodRef> strangers;  // Other schedulers' pods, which stay. No DaemonSet's is listed.
+};
+
+// `view` is from view_from_outside, of the same pods.
+std::expected<DrainPlan, std::string> plan_drain(const Snapshot& view, const std::vector<Pod>& pods,
+                                                 std::string_view slice,
+                                                 std::string_view scheduler);
+
+// One line for each budget that all the victims together would exceed. As in the Eviction API, only
+// the pods that are `ready`, by UID, use one up.
+std::vector<std::string> exceeded_budgets(const DrainPlan& plan,
+                                          const std::vector<DisruptionBudget>& budgets,
+                                          const std::unordered_set<std::string>& ready);
+
+// Safe to print.
+std::string drain_plan_text(const DrainPlan& plan);
+
+}  // namespace slicepack

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <vector>
+
+#include "model/catalog_objects.h"
+#include "model/config.h"
+#include "model/pod.h"
+#include "report/snapshot.h"
+
+namespace slicepack {
+
+// For a user who may read one namespace and no node. Its pods show the gangs, and the scheduler's
+// `events`, oldest first, say why they wait.
+Snapshot view_of_namespace(Config config, const std::vector<Pod>& pods, std::vector<Remark> events,
+                           Time now, CatalogSnapshot claims = {});
+
+}  // namespace slicepack

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "model/catalog_objects.h"
+#include "simulate/object.h"
+
+namespace slicepack::simulate {
+
+// The resource claims and templates of the input.
+class Claims {
+ public:
+  explicit Claims(const std::vector<Object>& objects);
+
+  // A snapshot may have a pod's template and lack the claim that was made from it.
+  void settle(Pod& pod) const;
+  // Whether all the pod's claims are in the input, and ask for nothing but TPUs.
+  [[nodiscard]] bool are_evaluated(const Pod& pod) const;
+  // If nothing in the input shows that devices are claimed, claims were simply left out of it.
+  // Otherwise a pod waits for one that is missing, as it would in a cluster.
+  [[nodiscard]] std::vector<CatalogKind> complete() const;
+
+ private:
+  std::unordered_map<std::string, bool> is_plain_;  // By "claim KEY" or "template KEY".
+  bool uses_devices_ = false;
+  bool has_resource_slices_ = false;
+};
+
+}  // namespace slicepack::simulate

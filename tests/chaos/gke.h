@@ -1,0 +1,24 @@
+#pragma once
+
+#include <string>
+
+#include "chaos/world.h"
+#include "engine/effects.h"
+
+// What GKE and the API server make of slicepack's writes to objects other than pods, and the checks
+// on those objects. Each check throws Violation.
+
+namespace slicepack::chaos {
+
+void apply_write(World& world, const CreateSlice& write);
+void apply_write(World& world, const DeleteSlice& write);
+void apply_write(World& world, const MarkNode& write);
+void apply_write(World& world, const ReleaseClaim& write);
+
+// A pod has just been bound: in a slice that is formed for it, and with its chips allocated.
+void audit_capacity_of(const World& world, const SimPod& pod);
+
+// In a cluster that has come to rest, every Slice, mark and allocation has its cause.
+void audit_capacity(const World& world);
+
+}  // namespace slicepack::chaos
