@@ -14,6 +14,13 @@ config:
     assembleTimeout: 60s
     # How long a restarting workload keeps its slices with no pod.
     restartGrace: 60s
+  # Each of these brings the rights that it needs (docs/capacity.md):
+  # capacity:
+  #   formSlices: true      # create and delete GKE's Slice objects
+  #   taintStranded: true   # taint and annotate nodes, so that an autoscaler sees the real demand
+  # Each team's share of the fleet (docs/sharing.md):
+  # teams:
+  #   pretrain: {namespaces: ["pretrain-*"], guaranteed: {tpu-v6e-slice: 512}}
 
 # The slicepack container. No image is published: build and push one (docs/install.md).
 image:
@@ -38,6 +45,9 @@ kubeScheduler:
     tag: ""
     digest: ""
     pullPolicy: IfNotPresent
+  # The minor version that it behaves as, such as "1.34". Empty follows a cluster that is between
+  # the two steps of an upgrade, where the chart can tell (docs/install.md).
+  emulatedVersion: ""
   resources:
     requests: {cpu: 250m, memory: 512Mi}
     limits: {memory: 8Gi}

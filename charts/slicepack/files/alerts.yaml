@@ -30,6 +30,14 @@ groups:
           summary: A gang has waited {{ $value | humanizeDuration }} while TPU slices are free.
           runbook: docs/runbook.md#slicepacklongwaitbesidefreeslices
 
+      - alert: SlicepackIncompleteGangKeepsRoom
+        expr: slicepack_longest_incomplete_gang_seconds > 900 and slicepack_leader == 1
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: A started gang has lacked pods for {{ $value | humanizeDuration }}, and others wait for its empty room.
+          runbook: docs/runbook.md#slicepackincompletegangkeepsroom
+
       # 404, 409, 410 and 422 are what a scheduler meets in the ordinary course of things.
       - alert: SlicepackApiErrors
         expr: |
@@ -48,3 +56,11 @@ groups:
         annotations:
           summary: slicepack's kube-scheduler is {{ $value }} minor version(s) behind the cluster.
           runbook: docs/runbook.md#slicepackkubescheduleroutdated
+
+      - alert: SlicepackKubeSchedulerAhead
+        expr: -min by (cluster, namespace) (slicepack_kubernetes_version_skew) > 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: slicepack's kube-scheduler is {{ $value }} minor version(s) ahead of the cluster, and may never become ready.
+          runbook: docs/runbook.md#slicepackkubeschedulerahead

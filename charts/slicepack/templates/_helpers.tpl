@@ -68,6 +68,56 @@ metadata:
 v{{ $version.Major }}.{{ $version.Minor }}.{{ $version.Patch }}
 {{- end }}
 
+{{/* Empty if it is pinned by a digest alone, which does not tell the version. */}}
+{{- define "slicepack.kubeSchedulerTag" -}}
+{{- $image := .Values.kubeScheduler.image -}}
+{{- $image.tag | default (empty $image.digest | ternary (include "slicepack.clusterVersion" .) "") | include "slicepack.text" -}}
+{{- end }}
+
+{{/*
+"1.33", if the API server is 1.34 and emulates 1.33. Helm shows only the binary's version, so this
+goes by a kind that each version was the first to serve; 1.35 has none. `helm template` knows no
+kinds, not even FlowSchema.
+*/}}
+{{- define "slicepack.clusterEmulatedVersion" -}}
+{{- $firstServed := dict
+  "33" "networking.k8s.io/v1/ServiceCIDR"
+  "34" "resource.k8s.io/v1/ResourceClaim"
+  "36" "admissionregistration.k8s.io/v1/MutatingAdmissionPolicy"
+  "37" "resource.k8s.io/v1/DeviceTaintRule" -}}
+{{- $minor := (semver .Capabilities.KubeVersion.Version).Minor -}}
+{{- $kind := get $firstServed (toString $minor) -}}
+{{- $served := .Capabilities.APIVersions -}}
+{{- if and $kind ($served.Has "flowcontrol.apiserver.k8s.io/v1/FlowSchema") (not ($served.Has $kind)) -}}
+1.{{ sub $minor 1 }}
+{{- end -}}
+{{- end }}
+
+{{/* "1.33", if kubeScheduler.extraArgs has --emulated-version=1.33. */}}
+{{- define "slicepack.extraArgsEmulatedVersion" -}}
+{{- join " " .Values.kubeScheduler.extraArgs | regexFind "--emulated-version[= ]\\S+" | regexFind "1\\.[0-9]+" -}}
+{{- end }}
+
+{{/* The older version that kube-scheduler is to behave as, if any. */}}
+{{- define "slicepack.emulatedVersion" -}}
+{{- $chosen := include "slicepack.extraArgsEmulatedVersion" . | default .Values.kubeScheduler.emulatedVersion -}}
+{{- $wanted := $chosen | default (include "slicepack.clusterEmulatedVersion" .) -}}
+{{- $binary := include "slicepack.kubeSchedulerTag" . | regexFind "^v?1\\.[0-9]+\\.[0-9]+" -}}
+{{- if and $wanted $binary -}}
+{{- $back := sub (semver $binary).Minor (semver $wanted).Minor -}}
+{{- if and $chosen (or (lt $back 0) (gt $back 3)) -}}
+{{- fail (printf "kubeScheduler.emulatedVersion: kube-scheduler %s cannot emulate %s, only its own minor version and the three before it" $binary $chosen) -}}
+{{- end -}}
+{{- $claims := join " " .Values.kubeScheduler.extraArgs | contains "DynamicResourceAllocation=true" -}}
+{{- if and $claims (lt (semver $wanted).Minor 34) (ge (semver $binary).Minor 34) -}}
+{{- fail (printf "kube-scheduler %s would wait for resource.k8s.io/v1, which Kubernetes %s does not serve; set kubeScheduler.image.tag to a %s release until the upgrade's second step" $binary $wanted $wanted) -}}
+{{- end -}}
+{{- if gt $back 0 }}{{ $wanted }}{{ end -}}
+{{- else if $chosen -}}
+{{- $chosen -}}
+{{- end -}}
+{{- end }}
+
 {{/* A duration such as "1m30s", in whole seconds, rounded up. */}}
 {{- define "slicepack.seconds" -}}
 {{- $units := dict "ms" 0.001 "s" 1 "m" 60 "h" 3600 "d" 86400 -}}

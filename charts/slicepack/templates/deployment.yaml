@@ -1,8 +1,7 @@
 {{- $name := include "slicepack.fullname" . -}}
 {{- $checksum := print (include "slicepack.config" .) (include "slicepack.kubeSchedulerConfig" .) | sha256sum -}}
-{{- /* A digest alone does not tell the version. */ -}}
-{{- $pinned := .Values.kubeScheduler.image -}}
-{{- $kubeSchedulerTag := $pinned.tag | default (empty $pinned.digest | ternary (include "slicepack.clusterVersion" .) "") -}}
+{{- $kubeSchedulerTag := include "slicepack.kubeSchedulerTag" . -}}
+{{- $emulated := include "slicepack.emulatedVersion" . -}}
 apiVersion: apps/v1
 kind: Deployment
 {{ include "slicepack.metadata" (dict "root" .) }}
@@ -44,7 +43,7 @@ spec:
             - --listen=127.0.0.1:8888
             - --metrics-listen=:9090
             - --lease={{ .Release.Namespace }}/{{ $name }}
-            {{- with regexFind "^v?[0-9]+\\.[0-9]+\\.[0-9]+" (toString $kubeSchedulerTag) }}
+            {{- with $emulated | default (regexFind "^v?[0-9]+\\.[0-9]+\\.[0-9]+" $kubeSchedulerTag) }}
             - --kube-scheduler-version={{ . }}
             {{- end }}
             {{- range .Values.extraArgs }}
@@ -73,6 +72,10 @@ spec:
           args:
             - --config=/etc/slicepack/kube-scheduler.yaml
             - --secure-port=10259
+            {{- /* kube-scheduler refuses to have the flag twice. */}}
+            {{- if and $emulated (not (include "slicepack.extraArgsEmulatedVersion" .)) }}
+            - --emulated-version={{ $emulated }}
+            {{- end }}
             {{- range .Values.kubeScheduler.extraArgs }}
             - {{ . | quote }}
             {{- end }}

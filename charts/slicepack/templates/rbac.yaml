@@ -11,7 +11,9 @@ rules:
   - {apiGroups: [""], resources: [nodes], verbs: [list, watch]}
   - {apiGroups: [""], resources: [pods], verbs: [get, list, watch, delete]}
   - {apiGroups: [""], resources: [pods/status], verbs: [patch]}
-  - {apiGroups: [""], resources: [pods/binding, events], verbs: [create]}
+  - {apiGroups: [""], resources: [pods/binding], verbs: [create]}
+  # A waiter's event is kept fresh, and its controller's events say why pods are missing.
+  - {apiGroups: [""], resources: [events], verbs: [create, patch, list]}
   - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list, watch]}
   - apiGroups: [""]
     resources: [namespaces, persistentvolumeclaims, persistentvolumes]
@@ -19,7 +21,7 @@ rules:
   - apiGroups: [storage.k8s.io]
     resources: [csinodes, storageclasses, volumeattachments]
     verbs: [list, watch]
-  # To tell a workload that is restarting from one that has ended.
+  # To tell a workload that is restarting from one that has ended, and to put events on it.
   - {apiGroups: [batch], resources: [jobs], verbs: [get]}
   - {apiGroups: [apps], resources: [replicasets, statefulsets], verbs: [get]}
   - {apiGroups: [jobset.x-k8s.io], resources: [jobsets], verbs: [get]}
@@ -27,6 +29,13 @@ rules:
   - {apiGroups: [ray.io], resources: [rayclusters], verbs: [get]}
   - {apiGroups: [kubeflow.org], resources: [jaxjobs, mpijobs, pytorchjobs, tfjobs], verbs: [get]}
   - {nonResourceURLs: [/version], verbs: [get]}
+  {{- $capacity := .Values.config.capacity | default dict }}
+  {{- if $capacity.formSlices }}
+  - {apiGroups: [accelerator.gke.io], resources: [slices], verbs: [list, watch, create, delete]}
+  {{- end }}
+  {{- if $capacity.taintStranded }}
+  - {apiGroups: [""], resources: [nodes], verbs: [get, patch]}
+  {{- end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
@@ -38,7 +47,8 @@ rules:
     resources: [leases]
     resourceNames: [{{ $name | quote }}]
     verbs: [get, list, watch, update]
-{{- /* The system roles are kube-scheduler's; the API server keeps them right for its version. */}}
+{{- /* The system roles are kube-scheduler's; the API server keeps them right for its version.
+       slicepack reads devices, and releases resource claims, by them too. */}}
 {{- range list
   (dict "kind" "ClusterRole" "role" $name "namespace" false)
   (dict "kind" "Role" "role" $name)
