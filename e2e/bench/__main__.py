@@ -11,9 +11,11 @@ from pathlib import Path
 
 from bench import rates
 from bench.handover import handover
+from bench.hostile import hostile
 from bench.memory import memory
 from bench.report import Row, table
 from bench.rig import Rig
+from bench.simulation import simulation
 from harness import console
 from harness.control_plane import ControlPlane
 from harness.tools import ROOT, HarnessError
@@ -29,6 +31,7 @@ CLUSTER_ROWS = {
         rates.singles,
         rates.steered,
         handover,
+        hostile,
         memory,
     )
 }
@@ -36,10 +39,12 @@ PROGRAM_ROWS = {
     "engine": "The engine alone, at 6,500 and 65,000 nodes.",
     "replay": "A week of arrivals through the engine, against simpler policies.",
 }
+SIMULATE = "simulate"
 
 
 def parse() -> argparse.Namespace:
     known = {name: row.__doc__ for name, row in CLUSTER_ROWS.items()} | PROGRAM_ROWS
+    known[SIMULATE] = simulation.__doc__
     parser = argparse.ArgumentParser(
         prog="./dev bench",
         description=__doc__,
@@ -107,6 +112,9 @@ def main() -> int:
     for name in arguments.rows:
         if name in PROGRAM_ROWS:
             run_program(name)
+    if SIMULATE in arguments.rows:
+        print(f"\n{SIMULATE}: {simulation.__doc__}", flush=True)
+        simulation(arguments.scale, arguments.rounds)
     return 0
 
 

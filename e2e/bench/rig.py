@@ -36,8 +36,9 @@ class Bindings:
     only each event's type: so it adds the same small load to every arm.
     """
 
-    def __init__(self, plane: ControlPlane) -> None:
+    def __init__(self, plane: ControlPlane, namespace: str = "") -> None:
         self._api = plane.api
+        self._path = f"/api/v1/namespaces/{namespace}/pods" if namespace else "/api/v1/pods"
         self._since = self._api.request("GET", "/api/v1/pods?limit=1")["metadata"][
             "resourceVersion"
         ]
@@ -49,7 +50,7 @@ class Bindings:
         self._connection = self._api.connect(timeout=PATIENCE)
         self._connection.request(
             "GET",
-            f"/api/v1/pods?watch=1&resourceVersion={self._since}&fieldSelector=spec.nodeName!%3D",
+            f"{self._path}?watch=1&resourceVersion={self._since}&fieldSelector=spec.nodeName!%3D",
             headers=self._api.headers | {"Accept": "application/vnd.kubernetes.protobuf"},
         )
         self._socket = self._connection.sock
@@ -98,10 +99,13 @@ class Rig:
         """Rates and delays have targets only with directBinding."""
         return (must, aim) if self.direct else (None, None)
 
-    def set_fleet(self, special: list[Object] | None = None) -> None:
-        """4,992 nodes: the special ones, and slices of 16 hosts. Only changed pools are touched."""
+    def set_fleet(self, special: list[Object] | None = None, slices: int | None = None) -> None:
+        """The special nodes, and slices of 16 hosts: by default up to 4,992 nodes in all.
+
+        Only changed pools are touched.
+        """
         special = special or []
-        count = max(1, self.scaled(312) - len(special) // 16)
+        count = slices or max(1, self.scaled(312) - len(special) // 16)
         wanted = fleet.slices(count, "8x8") + special
         have = {_pool_of(node) for node in self.nodes.values()}
         for pool in have - {_pool_of(node) for node in wanted}:
@@ -161,8 +165,8 @@ class Rig:
         self.slicepack.kill()
 
     @contextlib.contextmanager
-    def bindings(self) -> Iterator[Bindings]:
-        with contextlib.closing(Bindings(self.plane)) as bindings:
+    def bindings(self, namespace: str = "") -> Iterator[Bindings]:
+        with contextlib.closing(Bindings(self.plane, namespace)) as bindings:
             yield bindings
 
     def writes(self) -> Counter[str]:

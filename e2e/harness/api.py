@@ -20,6 +20,11 @@ KINDS = {
     "ClusterRole": ("apis/rbac.authorization.k8s.io/v1", "clusterroles", False),
     "ClusterRoleBinding": ("apis/rbac.authorization.k8s.io/v1", "clusterrolebindings", False),
     "ConfigMap": ("api/v1", "configmaps", True),
+    "CustomResourceDefinition": (
+        "apis/apiextensions.k8s.io/v1",
+        "customresourcedefinitions",
+        False,
+    ),
     "Deployment": ("apis/apps/v1", "deployments", True),
     "Event": ("api/v1", "events", True),
     "Job": ("apis/batch/v1", "jobs", True),
@@ -32,10 +37,20 @@ KINDS = {
     "PodDisruptionBudget": ("apis/policy/v1", "poddisruptionbudgets", True),
     "PriorityClass": ("apis/scheduling.k8s.io/v1", "priorityclasses", False),
     "ServiceAccount": ("api/v1", "serviceaccounts", True),
+    "Slice": ("apis/accelerator.gke.io/v1beta1", "slices", False),
     "StatefulSet": ("apis/apps/v1", "statefulsets", True),
     "StorageClass": ("apis/storage.k8s.io/v1", "storageclasses", False),
     "VolumeAttachment": ("apis/storage.k8s.io/v1", "volumeattachments", False),
 }
+
+
+def use_devices_api(version: str) -> None:
+    """Adds the kinds of dynamic resource allocation, whose version depends on the cluster's."""
+    group = f"apis/resource.k8s.io/{version}"
+    KINDS["DeviceClass"] = (group, "deviceclasses", False)
+    KINDS["ResourceClaim"] = (group, "resourceclaims", True)
+    KINDS["ResourceClaimTemplate"] = (group, "resourceclaimtemplates", True)
+    KINDS["ResourceSlice"] = (group, "resourceslices", False)
 
 
 class ApiError(Exception):

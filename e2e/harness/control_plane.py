@@ -5,7 +5,7 @@ import tempfile
 from pathlib import Path
 from typing import Self
 
-from harness.api import Api, ApiError
+from harness.api import Api, ApiError, use_devices_api
 from harness.credentials import Credentials
 from harness.etcd import Etcd
 from harness.process import Process, free_port
@@ -14,7 +14,15 @@ from harness.wait import until
 from harness.web import fetch
 
 # No node life-cycle controller: it would evict everything, as no kubelet sends heartbeats.
-_CONTROLLERS = ("job", "statefulset", "deployment", "replicaset", "disruption", "garbagecollector")
+_CONTROLLERS = (
+    "job",
+    "statefulset",
+    "deployment",
+    "replicaset",
+    "disruption",
+    "garbagecollector",
+    "resourceclaim-controller",
+)
 
 # What makes pods, and what there is much of. etcd calls nodes "minions".
 _OWNERS = ("deployments", "replicasets", "statefulsets", "jobs")
@@ -52,10 +60,13 @@ class ControlPlane:
         self.url = f"https://127.0.0.1:{self.port}"
         self.api = Api(self.port, keys.tls, keys.tokens["admin"])
         self.kubeconfig = keys.kubeconfig("admin", self.url)
+        self.devices_version = "v1" if self.minor_version >= 34 else "v1beta1"
+        use_devices_api(self.devices_version)
+
         self.etcd = Etcd(self.folder)
         self.apiserver = Process(
             "kube-apiserver",
-            [apiserver, *self.serving_flags(self.port), *self._apiserver_flags()],
+            [apiserver, *self.serving_flags(self.port), *self._apiserver_flags(), *self._gates()],
             self.folder,
             self._apiserver_ready,
         )
@@ -70,6 +81,7 @@ class ControlPlane:
                 "--leader-elect=false",
                 "--kube-api-qps=2000",
                 "--kube-api-burst=4000",
+                *self.device_gates(),
             ],
             self.folder,
             lambda: fetch(port, "/healthz", tls=keys.tls).status == 200,
@@ -94,7 +106,6 @@ class ControlPlane:
 
     def _apiserver_flags(self) -> list[str]:
         keys = self.credentials
-        policies = "v1beta1" if self.minor_version >= 34 else "v1alpha1"
         return [
             f"--etcd-servers={self.etcd.url}",
             "--advertise-address=127.0.0.1",
@@ -109,8 +120,21 @@ class ControlPlane:
             "--disable-admission-plugins=ServiceAccount,TaintNodesByCondition",
             # As on GKE, a pod that requests TPUs gets the toleration for their taint.
             "--enable-admission-plugins=ExtendedResourceToleration",
+        ]
+
+    def device_gates(self) -> list[str]:
+        """Before 1.34, each component must be told to handle resource claims."""
+        return (
+            [] if self.minor_version >= 34 else ["--feature-gates=DynamicResourceAllocation=true"]
+        )
+
+    def _gates(self) -> list[str]:
+        policies = "v1beta1" if self.minor_version >= 34 else "v1alpha1"
+        claims = ",resource.k8s.io/v1beta1=true" if self.device_gates() else ""
+        return [
             "--feature-gates=MutatingAdmissionPolicy=true",
-            f"--runtime-config=admissionregistration.k8s.io/{policies}=true",
+            f"--runtime-config=admissionregistration.k8s.io/{policies}=true{claims}",
+            *self.device_gates(),
         ]
 
     def _apiserver_ready(self) -> bool:
@@ -130,6 +154,18 @@ class ControlPlane:
         self._bare = self._bare or self.etcd.keys("/registry/")
         if controllers and not self.controllers.running:
             self.controllers.start()
+
+    def emulate(self, minor: int) -> None:
+        """Starts the servers anew, as this minor version with its default features.
+
+        There is no way back from a newer version, once it has stored objects.
+        """
+        for process in (self.controllers, self.apiserver):
+            process.kill()
+            dropped = ("--emulated-version=", *self._gates())
+            kept = [word for word in process.command if not word.startswith(dropped)]
+            process.command = [*kept, f"--emulated-version=1.{minor}"]
+        self.start()
 
     def wipe_workloads(self) -> None:
         """Removes every pod, pod owner and event at once, finalizers or not."""

@@ -2,6 +2,7 @@
 
 import subprocess
 import tempfile
+from collections.abc import Sequence
 from pathlib import Path
 
 import yaml
@@ -41,8 +42,10 @@ def render(
     release: str = "slicepack",
     namespace: str = "sched",
     version: str = "v1.34.3",
+    served: Sequence[str] = (),
 ) -> list[Object]:
-    """The chart's objects, without a cluster."""
+    """The chart's objects, without a cluster. `served` is its kinds, as GROUP/VERSION/KIND."""
     flags = [f"--namespace={namespace}", f"--kube-version={version}"]
+    flags += [f"--api-versions={kind}" for kind in served]
     text = helm("template", release, CHART, *flags, kubeconfig=Path("/dev/null"), values=values)
     return [item for item in yaml.safe_load_all(text) if item]

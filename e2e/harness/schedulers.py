@@ -90,7 +90,7 @@ class KubeScheduler(Process):
         self.config: Object = {}
         self._plane = plane
         self._path = plane.folder / f"{name}.yaml"
-        flags = [f"--config={self._path}", *plane.serving_flags(self.port)]
+        flags = [f"--config={self._path}", *plane.serving_flags(self.port), *plane.device_gates()]
         super().__init__(name, [program("kube-scheduler"), *flags], plane.folder, self.is_ready)
 
     def configure(self, config: Object) -> None:

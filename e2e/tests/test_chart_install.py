@@ -12,7 +12,10 @@ import yaml
 from harness import fleet
 from harness import workloads as w
 from harness.chart_pod import ChartPod, can_run_pods
+from harness.cluster import Cluster
+from harness.control_plane import ControlPlane
 from harness.helm import CHART, helm
+from harness.schedulers import KubeScheduler, Slicepack
 from harness.tools import ROOT, slicepack_program
 from harness.wait import stays, until
 from harness.web import fetch, total
@@ -144,6 +147,55 @@ def test_a_dead_slicepack_costs_its_kube_scheduler_the_lease(cluster, release):
     until(lambda: release.leader() is healthy, "the healthy replica to lead")
     cluster.wait_whole("train")
     stays(lambda: release.leader() is healthy, "the healthy replica leads", 1)
+
+
+@needs_pods
+class TestTwoStepUpgrade:
+    @pytest.fixture
+    def cluster(self):
+        """After the first step. It has a control plane of its own, with nothing newer in etcd."""
+        with ControlPlane() as plane:
+            if plane.minor_version < 33:
+                pytest.skip("/version tells the emulated version only from 1.33")
+            plane.emulate(plane.minor_version - 1)
+            with Cluster(plane, Slicepack(plane), KubeScheduler(plane), "two-step") as cluster:
+                yield cluster
+
+    def test_the_chart_schedules_and_reports_the_skew_at_each_step(self, cluster, release):
+        def schedules(name):
+            cluster.add(w.gang(name))
+            return cluster.wait_whole(name)
+
+        def skew(pod):
+            def reported():
+                text = fetch(pod.ports[9090], "/metrics").text
+                return re.search(r"^slicepack_kubernetes_version_skew (\S+)", text, re.MULTILINE)
+
+            return int(until(reported, "the skew")[1])
+
+        minor = cluster.plane.minor_version
+        cluster.add(fleet.slices(3))
+        # Through kube-scheduler, which is what has to work.
+        values = {"replicaCount": 1, "config": {"directBinding": False}}
+        notes = release.helm("install", "slicepack", CHART, values=values)
+        assert f"kube-scheduler emulates 1.{minor - 1}." in notes
+        [old] = release.run_new_pods(1)
+        assert schedules("between-the-steps")
+        assert skew(old) == 0
+
+        # A new slicepack spares us the minutes until the old one would ask for the version again.
+        cluster.plane.emulate(minor)
+        old.containers["slicepack"].kill()
+        assert skew(old) == 1
+        assert schedules("one-behind")
+
+        notes = release.helm("upgrade", "slicepack", CHART, "--reset-then-reuse-values")
+        assert f"kube-scheduler is {cluster.plane.version}" in notes
+        [new] = release.run_new_pods(1)
+        old.terminate()
+        assert "--emulated-version" not in " ".join(new.containers["kube-scheduler"].command)
+        assert schedules("after-both")
+        assert skew(new) == 0
 
 
 def test_the_admission_policy_sets_the_scheduler_in_chosen_namespaces_only(cluster, release):

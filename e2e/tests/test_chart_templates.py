@@ -36,6 +36,39 @@ def test_kube_scheduler_follows_the_clusters_version(version):
     assert "--kube-scheduler-version=v1.33.5" in arguments
 
 
+OLD_KINDS = ["flowcontrol.apiserver.k8s.io/v1/FlowSchema", "networking.k8s.io/v1/ServiceCIDR"]
+NEW_KINDS = [*OLD_KINDS, "resource.k8s.io/v1/ResourceClaim"]
+DIGEST = {"digest": "sha256:" + "a" * 64}
+
+
+@pytest.mark.parametrize(
+    ("served", "values", "emulated", "reported"),
+    [
+        ([], {}, None, "v1.34.3"),
+        (NEW_KINDS, {}, None, "v1.34.3"),
+        (OLD_KINDS, {}, "1.33", "1.33"),
+        (OLD_KINDS, {"emulatedVersion": None}, "1.33", "1.33"),
+        (OLD_KINDS, {"emulatedVersion": "1.34"}, None, "v1.34.3"),
+        ([], {"emulatedVersion": "1.33"}, "1.33", "1.33"),
+        (OLD_KINDS, {"image": {"tag": "v1.34.1"}}, "1.33", "1.33"),
+        (OLD_KINDS, {"image": {"tag": "v1.33.5"}}, None, "v1.33.5"),
+        (OLD_KINDS, {"image": {"tag": "v1.32.9"}}, None, "v1.32.9"),
+        (OLD_KINDS, {"image": DIGEST}, None, None),
+        (OLD_KINDS, {"image": DIGEST, "emulatedVersion": "1.33"}, "1.33", "1.33"),
+        (OLD_KINDS, {"extraArgs": ["--emulated-version=kube=1.32"]}, "kube=1.32", "1.32"),
+    ],
+)
+def test_kube_scheduler_emulates_what_the_cluster_does(served, values, emulated, reported):
+    objects = render({"kubeScheduler": values}, version="v1.34.3-gke.100", served=served)
+    slicepack, scheduler = pod_template(objects)["spec"]["containers"]
+
+    def given(container, flag):
+        return [each.partition("=")[2] for each in container["args"] if each.startswith(flag)]
+
+    assert given(scheduler, "--emulated-version") == ([emulated] if emulated else [])
+    assert given(slicepack, "--kube-scheduler-version") == ([reported] if reported else [])
+
+
 def test_images_can_be_pinned():
     digest = "sha256:" + "a" * 64
     values = {
@@ -67,6 +100,20 @@ def test_without_nomination_every_node_is_scored():
     assert configuration(objects, "slicepack")["nominate"] is False
     assert configuration(objects, "kube-scheduler")["percentageOfNodesToScore"] == 100
     assert "percentageOfNodesToScore" not in configuration(render(), "kube-scheduler")
+
+
+@pytest.mark.parametrize(
+    ("option", "resource", "verbs"),
+    [
+        ("formSlices", "slices", ["list", "watch", "create", "delete"]),
+        ("taintStranded", "nodes", ["get", "patch"]),
+    ],
+)
+def test_a_right_comes_only_with_the_value_that_needs_it(option, resource, verbs):
+    usual = only(render(), "ClusterRole")["rules"]
+    more = only(render({"config": {"capacity": {option: True}}}), "ClusterRole")["rules"]
+    added = [(rule["resources"], rule["verbs"]) for rule in more if rule not in usual]
+    assert added == [([resource], verbs)]
 
 
 def test_a_change_to_either_configuration_rolls_the_pods():
@@ -128,6 +175,18 @@ def test_monitoring_objects_select_the_pods_and_carry_the_shipped_files():
         ({"config": {"schedulerName": "default-scheduler"}}, "schedulerName"),
         ({"image": {"repository": "example.test/slicepack:1.0"}}, "repository"),
         ({"image": {"tag": 1.10}}, "tag"),
+        ({"kubeScheduler": {"emulatedVersion": 1.33}}, "emulatedVersion"),
+        ({"kubeScheduler": {"emulatedVersion": "1.33.5"}}, "emulatedVersion"),
+        ({"kubeScheduler": {"emulatedVersion": "1.35"}}, "v1.34.3 cannot emulate 1.35"),
+        (
+            {
+                "kubeScheduler": {
+                    "emulatedVersion": "1.33",
+                    "extraArgs": ["--feature-gates=DynamicResourceAllocation=true"],
+                }
+            },
+            "would wait for resource.k8s.io/v1",
+        ),
         ({"admissionPolicy": {"enabled": True}}, "admissionPolicy.namespaces"),
     ],
 )

@@ -1,28 +1,15 @@
 """slices, gangs and explain: through a user's kubeconfig, and from the running scheduler."""
 
 import json
-import subprocess
 
 import pytest
 
 from harness import fleet
 from harness import workloads as w
-from harness.process import child_environment, free_port
+from harness.commands import as_admin, run
+from harness.process import free_port
 from harness.tools import program, slicepack_program
 from harness.wait import until
-
-
-def run(*arguments, code=0, command=None, **env):
-    command = command or [slicepack_program()]
-    done = subprocess.run(
-        [*command, *arguments], capture_output=True, text=True, env=child_environment() | env
-    )
-    assert done.returncode == code, done.stdout + done.stderr
-    return done
-
-
-def as_admin(cluster):
-    return [f"--kubeconfig={cluster.plane.kubeconfig}"]
 
 
 def as_reader(cluster, folder, resources):
@@ -143,3 +130,76 @@ def test_mistakes_on_the_command_line_are_named(tmp_path):
     assert "NAMESPACE/NAME" in run("explain", "ns/", nobody, code=2).stderr
     assert "--namespace" in run("explain", "a/b", "-n", "c", nobody, code=2).stderr
     assert "absent" in run("gangs", f"--kubeconfig={tmp_path}/absent", code=2).stderr
+
+
+def test_a_bad_annotation_on_running_pods_leaves_their_gang_as_it_is(cluster):
+    cluster.add(fleet.slices(1))
+    cluster.start()
+    cluster.add(w.job("train"))
+    for pod in cluster.wait_bound("train"):
+        cluster.api.patch(pod.raw, w.asking({}, gang_sise=4, rank="first"))
+
+    def row(*source):
+        return run("gangs", *source).stdout.splitlines()[1].split()[1:4]
+
+    assert row(*as_admin(cluster)) == ["train", "running", "4/4"]
+    cluster.slicepack.restart()
+    until(lambda: row(f"--server={cluster.slicepack.url}") == ["train", "running", "4/4"], "it")
+
+
+def test_explain_takes_its_arguments_as_kubectl_does(cluster):
+    cluster.add(fleet.slices(1))
+    cluster.start()
+    cluster.add(w.job("train"), w.deployment("train-2"))
+    until(lambda: len(cluster.pods()) == 8, "the pods")
+    ns, admin = cluster.namespace, as_admin(cluster)
+
+    def found(*arguments):
+        gangs = json.loads(run(*arguments, "-o=json").stdout)["gangs"]
+        return [(gang["namespace"], gang["name"]) for gang in gangs]
+
+    for arguments in (
+        ["explain", "job/train", "-n", ns, *admin],
+        ["-n", ns, *admin, "explain", "jobs.batch/train"],
+        [f"-n={ns}", "explain", "Job", "train", *admin],
+        ["-A", "explain", "job/train", *admin],
+        ["explain", f"pod/{cluster.pods('train')[1].name}", "-A", *admin],
+        [f"--server={cluster.slicepack.url}", "explain", "job/train"],
+    ):
+        assert found(*arguments) == [(ns, "train")], arguments
+    assert found("explain", "deploy/train-2", "-n", ns, *admin) == [(ns, "train-2")]
+    wrong = run("explain", "sts/train", "-n", ns, *admin, code=1)
+    assert 'no StatefulSet is named "train"' in wrong.stderr
+    assert found("-n", "serve", "gangs", *admin) == []
+
+    cluster.add_namespace("job")
+    cluster.add(w.merged(w.job("train"), {"metadata": {"namespace": "job"}}))
+    until(lambda: len(cluster.pods("train")) == 8, "the other Job's pods")
+    assert found("explain", "job/train", *admin) == [("job", "train")]
+    assert found("explain", "job/train", "-n", ns, *admin) == [(ns, "train")]
+    cluster.api.delete(cluster.api.get("Job", "train", "job"))
+    until(lambda: len(cluster.pods("train")) == 4, "its pods to go")
+
+
+def test_the_shell_completes_commands_flags_and_names(cluster, tmp_path):
+    cluster.add(fleet.slices(2), w.job("train"))
+    until(lambda: len(cluster.pods()) == 4, "the pods")
+    for name in ("slicepack", "kubectl-slicepack", "kubectl_complete-slicepack"):
+        (tmp_path / name).symlink_to(slicepack_program())
+    env = {"KUBECONFIG": str(cluster.plane.kubeconfig), "PATH": f"{tmp_path}:/usr/bin:/bin"}
+
+    def through_kubectl(*words):
+        command = [program("kubectl"), "__complete", "slicepack"]
+        return run(*words, command=command, **env).stdout.split()
+
+    assert through_kubectl("ex") == ["explain", ":4"]
+    assert through_kubectl("drain", "--d") == ["--dry-run", ":4"]
+    assert through_kubectl("drain", "") == ["pool-0", "pool-1", ":4"]
+    assert through_kubectl("gangs", "-n", "test-") == [cluster.namespace, ":4"]
+    assert through_kubectl("explain", "-n", cluster.namespace, "job/") == ["job/train", ":4"]
+    assert through_kubectl("simulate", "-f", "") == [":0"]
+
+    line = f"slicepack explain --namespace={cluster.namespace} tr"
+    script = 'source <(slicepack completion bash); _slicepack; echo "${COMPREPLY[@]}"'
+    typed = {"COMP_LINE": line, "COMP_POINT": str(len(line))}
+    assert run("-c", script, command=["/bin/bash"], **env, **typed).stdout == "train\n"

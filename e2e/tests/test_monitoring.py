@@ -37,10 +37,10 @@ def panel_values(prometheus, panel):
     return values
 
 
-def standby_of(cluster):
+def standby_of(cluster, config):
     """A second replica, whose Lease nobody holds."""
     standby = cluster.adopt(Slicepack(cluster.plane, "standby"))
-    standby.configure(flags=[f"--lease={cluster.namespace}/unheld"])
+    standby.configure(config, flags=[f"--lease={cluster.namespace}/unheld"])
     standby.start()
     return standby
 
@@ -48,11 +48,12 @@ def standby_of(cluster):
 def test_every_dashboard_query_shows_what_happened(cluster, tmp_path):
     cluster.add(fleet.slices(2), fleet.tpu_pool("short", hosts=3), fleet.tpu_pool("big", "8x8"))
     cluster.add(fleet.gpu_pool("gpu", 2), w.priority_class("high", 100))
-    cluster.start()
+    config = {"teams": {"default": {"guaranteed": {fleet.V6E: 16}}}}
+    cluster.start(config)
     prometheus = start_prometheus(
-        cluster, tmp_path, [cluster.slicepack, standby_of(cluster)], ALERTS
+        cluster, tmp_path, [cluster.slicepack, standby_of(cluster, config)], ALERTS
     )
-    assert len(prometheus.rules()) == 5
+    assert len(prometheus.rules()) == 7
 
     # rate() needs to have seen each series before it grows.
     cluster.add(w.gang("first"))
@@ -72,6 +73,7 @@ def test_every_dashboard_query_shows_what_happened(cluster, tmp_path):
     ]
 
     # The standby exports the same gauges; none may be counted twice.
+    ours = f"default {fleet.V6E}"
     exact = {
         "Leaders": {"": 1},
         "Synced replicas": {"": 2},
@@ -88,6 +90,9 @@ def test_every_dashboard_query_shows_what_happened(cluster, tmp_path):
         "Gangs by state": {"running": 2, "waiting": 1, "infeasible": 1},
         "Why gangs wait": {reason: reasons.count(reason) for reason in reasons},
         "Stranded chips by accelerator": {fleet.V6E: 12},
+        "Teams: guaranteed chips in use": {ours: 16, f"{ours} guarantee": 16},
+        "Teams: borrowed chips": {ours: 16},
+        "Teams: chips waited for": {ours: 48},
     }
     # Rates are extrapolated, so the counters behind them are compared instead.
     rising = {
@@ -118,7 +123,7 @@ def test_every_dashboard_query_shows_what_happened(cluster, tmp_path):
 
 def test_each_alert_fires_for_its_cause_alone(cluster, tmp_path):
     # The shipped expressions, without the minutes of waiting.
-    rules = yaml.safe_load(ALERTS.read_text().replace("> 1800", "> 1"))
+    rules = yaml.safe_load(ALERTS.read_text().replace("> 1800", "> 1").replace("> 900", "> 1"))
     [group] = rules["groups"]
     del group["interval"]
     for rule in group["rules"]:
@@ -156,8 +161,17 @@ def test_each_alert_fires_for_its_cause_alone(cluster, tmp_path):
     expect("SlicepackLongWaitBesideFreeSlices")
     cluster.delete(spare)
 
+    first_pod = w.asking(w.tpu("2x4"), gang="half", start="as-created")
+    half = cluster.add(fleet.tpu_pool("pair", "2x4"), w.pod("half", first_pod))
+    cluster.wait_bound("half", 1)
+    behind = cluster.add(w.gang("behind", w.tpu("2x4")))
+    expect("SlicepackIncompleteGangKeepsRoom")
+    cluster.delete(behind, half)
+
     restart(f"--kube-scheduler-version=v1.{cluster.plane.minor_version - 1}.0")
     expect("SlicepackKubeSchedulerOutdated")
+    restart(f"--kube-scheduler-version=v1.{cluster.plane.minor_version + 1}.0")
+    expect("SlicepackKubeSchedulerAhead")
 
     restart(f"--lease={cluster.namespace}/unheld")
     until(lambda: prometheus.query("slicepack_leader == 0"), "a replica that does not lead")

@@ -1,6 +1,7 @@
 """simulate, on what kubectl really prints."""
 
 import json
+import os
 import subprocess
 
 from harness import fleet
@@ -38,6 +39,53 @@ def test_a_snapshot_predicts_what_the_scheduler_then_does(cluster, tmp_path):
 
     cluster.add(w.job("second"))
     assert [pod["node"] for pod in second] == [pod.node for pod in cluster.wait_bound("second", 4)]
+
+
+def test_preempt_predicts_whom_the_scheduler_then_evicts(cluster, tmp_path):
+    cluster.add(fleet.slices(2))
+    cluster.start()
+    cluster.add(w.priority_class("middle", 10), w.priority_class("high", 100))
+    cluster.add(w.job("spare"), w.job("dear", w.tpu(priorityClassName="middle")))
+    spare = cluster.wait_whole("spare")
+    cluster.wait_whole("dear")
+    urgent = w.job("urgent", w.tpu(priorityClassName="high"))
+    (tmp_path / "urgent.json").write_text(json.dumps(urgent))
+    snapshot = cluster.kubectl("get", "nodes,pods,pdb,priorityclasses", "-A", "-o", "json")
+    flags = ["-f", "-", "-f", tmp_path, "-n", cluster.namespace, "-o", "json"]
+
+    without = simulate(*flags, stdin=snapshot)
+    assert (without.returncode, list(json.loads(without.stdout))) == (1, ["pods"])
+    done = simulate(*flags, "--preempt", stdin=snapshot)
+    assert done.returncode == 0, done.stderr
+    result = json.loads(done.stdout)
+    assert [(each["gang"], each["cause"]) for each in result["evictions"]] == [
+        ("spare", "preemption")
+    ] * 4
+    assert {pod["slice"] for pod in result["pods"]} == {spare}
+
+    cluster.add(urgent)
+    assert cluster.wait_whole("urgent") == spare
+
+
+def peak_bytes_of_simulate(path):
+    """Its exit code, and the most memory that it took."""
+    command = [slicepack_program(), "simulate", "-f", path]
+    child = subprocess.Popen(command, stdout=subprocess.DEVNULL, env=child_environment())
+    _, status, usage = os.wait4(child.pid, 0)
+    child.returncode = os.waitstatus_to_exitcode(status)
+    return child.returncode, usage.ru_maxrss * 1024
+
+
+def test_a_file_past_the_limit_is_refused_unread(tmp_path, capfd):
+    path = tmp_path / "sparse.yaml"
+    path.touch()
+    os.truncate(path, 2**31 + 1)
+    code, peak = peak_bytes_of_simulate(path)
+    assert (code, capfd.readouterr().err) == (
+        2,
+        f"slicepack: {path}: the file is over 2Gi bytes long\n",
+    )
+    assert peak < 2**30
 
 
 def test_the_exit_code_tells_success_from_bad_input():

@@ -1,6 +1,7 @@
 """The status page, in Chromium, served by a real slicepack."""
 
 import os
+from datetime import UTC, datetime
 from pathlib import Path
 
 import pytest
@@ -8,6 +9,7 @@ import pytest
 from harness import fleet
 from harness import workloads as w
 from harness.browser import Browser, find_chromium
+from harness.fault_proxy import EVERYTHING, POD_LISTS, Hold, Refuse
 from harness.wait import until
 
 pytestmark = pytest.mark.skipif(not find_chromium(), reason="chromium is not on PATH")
@@ -26,6 +28,11 @@ def show(browser, cluster, **size):
 
 def tile(name):
     return f'[data-slice="{name}"]'
+
+
+def close_dialog(browser):
+    browser.click("dialog button")
+    until(lambda: not browser.texts("dialog h2"), "the dialog to close")
 
 
 def test_the_page_shows_the_fleet_and_the_queue(cluster, browser):
@@ -56,7 +63,9 @@ def test_the_page_shows_the_fleet_and_the_queue(cluster, browser):
     assert browser.texts("#summary b") == ["428", "332", "0", "84", "12"]
     assert browser.texts(tile("small-3") + " .caption") == ["broken3 of 4 hosts"]
     assert len(browser.texts(tile("small-3") + " .absent")) == 1
+    assert browser.texts("#summary .badge") == ["1 broken slice"]
     assert reason in browser.texts("#queue .reason")
+    assert browser.texts('[data-gang$="/sweep"] .place') == ["1st in line"]
 
     home = cluster.wait_whole("finetune")
     colours = browser.evaluate(f"""
@@ -66,7 +75,9 @@ def test_the_page_shows_the_fleet_and_the_queue(cluster, browser):
 
     browser.click(tile(home))
     assert browser.texts("dialog[open] td:first-child") == [f"{home}-{i}" for i in range(4)]
-    browser.click("dialog button")
+    browser.click("dialog a")
+    until(lambda: browser.texts("dialog[open] h2") == ["research/finetune"], "the gang's dialog")
+    close_dialog(browser)
     browser.click('[data-state="broken"]')
     assert browser.texts("#fleet .name") == ["small-3"]
     browser.click('[data-state="broken"]')
@@ -80,6 +91,44 @@ def test_the_page_shows_the_fleet_and_the_queue(cluster, browser):
     cluster.slicepack.stop()
     until(lambda: "Cannot reach" in browser.texts("#banner")[0], "a warning")
     assert browser.texts(tile(home))
+
+
+def test_the_banner_tells_a_syncing_standby_or_stale_replica(cluster, proxy, browser):
+    def wait_banner(text):
+        def shown():
+            browser.evaluate("globalThis.refresh?.()")
+            banners = browser.texts("#banner:not([hidden])")
+            return text in "".join(banners) if text else not banners
+
+        until(shown, f"the banner to be {text!r}")
+
+    def held_by(holder):
+        now = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
+        return {"spec": {"holderIdentity": holder, "leaseDurationSeconds": 3600, "renewTime": now}}
+
+    lease = {"apiVersion": "coordination.k8s.io/v1", "kind": "Lease", "metadata": {"name": "l"}}
+    lease, *_ = cluster.add(lease | held_by("other_1"), fleet.slices(1))
+    listing = proxy.inject(POD_LISTS, Hold())
+    flags = [f"--lease={cluster.namespace}/l", "--lease-identity=me", "--stale-after=3"]
+    cluster.slicepack.configure(flags=flags, kubeconfig=proxy.kubeconfig())
+    cluster.slicepack.restart(wait=False)
+    until(lambda: cluster.slicepack.call("/").status == 200, "slicepack to listen")
+
+    browser.open(cluster.slicepack.url + "/")
+    wait_banner("still reading the cluster")
+    assert "no TPU nodes" not in browser.texts("#fleet")[0]
+    listing.lift()
+    wait_banner("is the standby")
+    cluster.api.patch(lease, held_by("me_1"))
+    wait_banner(None)
+
+    outage = proxy.inject(EVERYTHING, Refuse(503))
+    proxy.cut_watches()
+    wait_banner("cannot reach the API server")
+    assert browser.texts(tile("pool-0"))
+    outage.lift()
+    wait_banner(None)
+    assert browser.errors == []
 
 
 def test_names_and_annotations_stay_text(cluster, browser):
@@ -96,7 +145,7 @@ def test_names_and_annotations_stay_text(cluster, browser):
     assert any(markup in reason for reason in browser.texts("#queue .reason"))
     browser.click("[data-gang]")
     assert markup in browser.texts("dialog[open] h2")[0]
-    browser.click("dialog button")
+    close_dialog(browser)
     browser.type("#search", markup)
     until(lambda: browser.texts("#fleet") == ["No slice matches."], "the search")
     assert browser.texts("img, #hit") == [] and browser.evaluate("window.hit") is None
@@ -120,9 +169,7 @@ def test_five_thousand_nodes_can_be_searched(cluster, browser):
     assert browser.evaluate("document.documentElement.scrollWidth <= innerWidth")
 
     # A refresh leaves alone what has not changed, so focus and selection last.
-    browser.evaluate(f"window.kept = document.querySelector('{tile('pool-999')}'); refresh(); 0")
-    before = browser.texts("#updated")
-    until(lambda: browser.texts("#updated") != before, "a refresh")
+    browser.evaluate(f"window.kept = document.querySelector('{tile('pool-999')}'); refresh()")
     assert browser.evaluate("window.kept.isConnected")
 
     browser.type("#search", "needle")

@@ -1,0 +1,139 @@
+"""Teams share a fleet: guarantees, lending, reclaim, limits and weights."""
+
+import pytest
+
+from harness import commands, fleet
+from harness import workloads as w
+from harness.wait import next_second, until
+
+pytestmark = pytest.mark.both_paths
+
+SLICE = 16
+
+
+@pytest.fixture(autouse=True)
+def namespaces(cluster):
+    cluster.add(w.priority_class("high", 100))
+    for team in ("red", "blue"):
+        cluster.add_namespace(f"{team}-{cluster.namespace}")
+
+
+def team(name, guaranteed=0, limit=None, **more):
+    chips = {"guaranteed": guaranteed, "limit": limit}
+    settings = {key: {fleet.V6E: SLICE * n} for key, n in chips.items() if n is not None}
+    return {name: {"namespaces": [f"{name}-*"]} | settings | more}
+
+
+def submit(cluster, owner, pods):
+    place = {"metadata": {"namespace": f"{owner}-{cluster.namespace}"}}
+    cluster.add([w.merged(pod, place) for pod in pods])
+
+
+def run(cluster, owner, name, **spec):
+    submit(cluster, owner, w.gang(name, w.tpu(**spec)))
+    cluster.wait_whole(name)
+    next_second()
+
+
+def chips(cluster, owner):
+    states = ("guaranteed", "borrowed", "waiting")
+    return [cluster.slicepack.metric("team_chips", team=owner, state=each) for each in states]
+
+
+def test_idle_chips_are_lent_and_taken_back_at_any_priority_and_stay_so_after_a_restart(cluster):
+    cluster.add(fleet.slices(2))
+    cluster.start({"teams": team("red", 1) | team("blue", 1)})
+    run(cluster, "red", "first", priorityClassName="high")
+    run(cluster, "red", "second", priorityClassName="high")
+    assert chips(cluster, "red") == [SLICE, SLICE, 0]
+
+    run(cluster, "blue", "owner")
+    assert cluster.evicted() == {"second": 4}
+    assert cluster.slicepack.metric("evictions_total", cause="reclaim") == 4
+
+    submit(cluster, "red", w.gang("again", w.tpu(priorityClassName="high")))
+    cluster.slicepack.restart()
+    cluster.wait_gang("again", "waiting", "team red is guaranteed 16 chips .* uses 16")
+    cluster.stir()
+    assert cluster.evicted() == {"second": 4}
+    assert [cluster.gang(name)["standing"] for name in ("first", "owner")] == ["guaranteed"] * 2
+    assert chips(cluster, "red") == [SLICE, 0, SLICE]
+
+
+def test_a_borrower_runs_for_min_run_time(cluster):
+    cluster.add(fleet.slices(1))
+    cluster.start({"teams": team("blue", 1), "gangs": {"minRunTime": "1h"}})
+    run(cluster, "red", "borrower")
+    submit(cluster, "blue", w.gang("owner"))
+    cluster.wait_gang("owner", "waiting", "keeping room")
+    cluster.stir()
+    assert cluster.evicted() == {}
+    cluster.start({"teams": team("blue", 1), "gangs": {"minRunTime": "1s"}})
+    cluster.wait_whole("owner")
+
+
+def test_where_no_borrowers_slice_fits_nobody_is_evicted_and_guarantees_get_a_warning(cluster):
+    cluster.add(fleet.slices(2))
+    cluster.start({"teams": team("red", 1) | team("blue", 2)})
+    run(cluster, "red", "kept")
+    run(cluster, "red", "borrower")
+    submit(cluster, "blue", w.gang_set("pair", 2))
+    cluster.wait_gang("pair-0", "waiting", "chips do not guarantee a shape.*keeping room")
+    cluster.stir()
+    assert cluster.evicted() == {}
+    assert "guarantees exceed the fleet" in cluster.slicepack.log(200)
+    assert cluster.slicepack.metric("overcommitted_chips") == SLICE
+
+
+def test_past_its_limit_a_gang_waits_and_blocks_nobody(cluster):
+    cluster.add(fleet.slices(2))
+    cluster.start({"teams": team("red", limit=1), "gangs": {"starvationTimeout": "0s"}})
+    run(cluster, "red", "first")
+    submit(cluster, "red", w.gang("second"))
+    cluster.wait_pending("second", reason="team red has 16 in use of its limit of 16")
+    run(cluster, "blue", "other")
+    cluster.finish("first")
+    cluster.wait_whole("second")
+
+
+def test_what_is_borrowed_is_shared_by_weight(cluster):
+    cluster.start({"teams": team("red", weight=3) | team("blue")})
+    for owner in ("blue", "red"):
+        for i in range(4):
+            submit(cluster, owner, w.gang(f"{owner}{i}"))
+    until(lambda: chips(cluster, "red")[2] == 4 * SLICE, "every gang to wait")
+    for i in range(4):
+        cluster.add(fleet.tpu_pool(f"pool-{i}"))
+    until(lambda: len(cluster.bound()) == 16, "the fleet to be full")
+    assert [chips(cluster, owner)[1] for owner in ("red", "blue")] == [3 * SLICE, SLICE]
+
+
+def test_a_single_gpu_pod_takes_its_guarantee_back(cluster):
+    cluster.add(fleet.gpu_pool("gpu", 1))
+    blue = {"namespaces": ["blue-*"], "guaranteed": {fleet.GPU: 4}}
+    cluster.start({"teams": {"blue": blue}})
+    submit(cluster, "red", w.pods("borrower", 2, w.cpu(gpus=4, priorityClassName="high")))
+    cluster.wait_bound("borrower", 2)
+    submit(cluster, "blue", [w.pod("owner", w.cpu(gpus=4))])
+    cluster.wait_bound("owner", 1)
+    assert cluster.evicted() == {"borrower": 1}
+
+
+def test_top_shows_what_a_team_uses_borrows_and_waits_for(cluster):
+    cluster.add(fleet.slices(2))
+    cluster.start({"teams": team("red", 1)})
+    run(cluster, "red", "own")
+    run(cluster, "red", "borrower")
+    submit(cluster, "red", w.gang("waiter"))
+    cluster.wait_pending("waiter")
+
+    def rows():
+        text = commands.run("top", f"--server={cluster.slicepack.url}").stdout
+        return [line.split() for line in text.splitlines()]
+
+    numbers = [str(slices * SLICE) for slices in (2, 0, 1, 1)]
+    expected = [
+        ["TEAM", "NAMESPACE", "ACCELERATOR", "USED", "RESERVED", "WAITING", "BORROWED"],
+        ["red", f"red-{cluster.namespace}", fleet.V6E, *numbers],
+    ]
+    until(lambda: rows() == expected, "the team's row")
