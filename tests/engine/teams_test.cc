@@ -120,6 +120,18 @@ TEST(Teams, WhatIsBorrowedIsSharedByWeight) {
   EXPECT_THAT(fleet.running(), ElementsAre("blue0", "blue1", "red0", "red1", "red2", "red3"));
 }
 
+TEST(Teams, RoomThatIsOnlyHeldDoesNotPutATeamBehindAnother) {
+  SharedFleet fleet({.teams = {team("red", 0), team("blue", 0)}}, 1);
+  fleet.submit("victim", {});
+  fleet.submit("older", {.ns = "red"});
+  fleet.submit("younger", {.ns = "blue"});
+  fleet.submit("urgent", {.ns = "red", .priority = 10});
+  ASSERT_THAT(fleet.victims(), ElementsAre(Pair("victim", EvictionCause::kPreemption)));
+  EXPECT_LT(fleet.gang("older").place_in_line, fleet.gang("younger").place_in_line);
+  fleet.let_victims_go();
+  EXPECT_GT(fleet.gang("older").place_in_line, fleet.gang("younger").place_in_line);
+}
+
 TEST(Teams, AGuaranteedWaiterGoesBeforeAHigherPriority) {
   SharedFleet fleet({.preemption = false, .teams = {team("blue", 1)}}, 1);
   fleet.submit("x", {});

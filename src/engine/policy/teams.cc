@@ -157,7 +157,8 @@ std::vector<Teams::Entry> Teams::entries_of(const Team& team, const Account& acc
                                    .group = &group,
                                    .has_room = has_cleared || group.summary.started ||
                                                !rooms_.ledger.reservations.of(id).empty(),
-                                   .chips = counted.chips});
+                                   .chips = counted.chips,
+                                   .awaits_room = has_cleared && !group.summary.started});
     if (entry.has_room) entry.own = has_cleared ? counted.chips : counted.backed;
   }
   add_kept_room(team, entries);
@@ -195,7 +196,7 @@ bool Teams::recount(const Team& team) {
       before_reclaimer.emplace(entry.priority, guaranteed);
     }
     entry.own.tally(used);
-    entry.own.tally(fits ? guaranteed : account.borrowed);
+    if (fits || !entry.awaits_room) entry.own.tally(fits ? guaranteed : account.borrowed);
   }
   const bool counts_changed = std::exchange(account.used, used) != used;
 

@@ -73,6 +73,9 @@ class Teams {
     bool has_room = false;
     ChipCounts chips;  // What must fit the guarantee.
     ChipCounts own;    // What it takes up of its team's count.
+    // Its room is only held. The queue's order decides who keeps a hold, so a hold must not decide
+    // that order.
+    bool awaits_room = false;
   };
   struct Counted {
     const Team* team = nullptr;
