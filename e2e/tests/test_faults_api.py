@@ -187,6 +187,27 @@ def test_no_victim_is_deleted_until_all_are_marked(cluster, proxy):
     assert not cluster.pods("low")
 
 
+def test_a_pending_victim_is_marked_only_after_the_bound_ones(cluster, proxy):
+    cluster.add(fleet.slices(1), w.priority_class("high", 100))
+    cluster.start(kubeconfig=proxy.kubeconfig())
+    *members, last = w.gang("low", w.asking(w.tpu(), start="as-created"))
+    cluster.add(members)
+    cluster.wait_whole("low", 3)
+    cluster.add(w.with_missing_volume(last))
+    cluster.wait_gang("low", "degraded", "missing")
+    failing = proxy.inject(r"^PATCH \S+/low-0/status ", Refuse(500))
+
+    cluster.add(w.gang("urgent", w.tpu(priorityClassName="high")))
+    until(lambda: failing.hits >= 2, "the eviction to be repeated")
+    pending = cluster.api.request("GET", f"/api/v1/namespaces/{cluster.namespace}/pods/low-3")
+    conditions = pending["status"].get("conditions", [])
+    assert "DisruptionTarget" not in [each["type"] for each in conditions]
+
+    failing.lift()
+    cluster.wait_whole("urgent")
+    cluster.wait_gone("low")
+
+
 def test_unreadable_objects_stall_no_others(cluster, proxy):
     def added(name, **fields):
         item = {"metadata": {"name": name, "namespace": cluster.namespace, "uid": name}, **fields}

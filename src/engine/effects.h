@@ -106,6 +106,7 @@ struct Evict {
   std::vector<PodRef> pods;
   EvictionCause cause = EvictionCause::kPreemption;
   std::string message;  // Starts with kMessagePrefix.
+  size_t bound = 0;     // So many come first, and are marked before any of the rest.
 };
 
 // Create GKE's Slice object. Report with Engine::slice_created: kDone also if it exists.

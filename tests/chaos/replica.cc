@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <ranges>
+#include <span>
 #include <utility>
 
 #include "chaos/gke.h"
@@ -255,7 +256,7 @@ void Replica::carry_out(const Effect& effect) {
     for (const PodRef& pod : eviction->pods) {
       time.trace("engine: evicts {}: {}", pod.name, eviction->message);
     }
-    evict(*eviction, /*marking=*/true);
+    evict(*eviction, /*round=*/1);
   } else if (const auto* creation = std::get_if<CreateSlice>(&effect)) {
     time.trace("engine: creates {}", creation->slice.key);
     write_other(*creation, [this, name = creation->slice.key](WriteResult result) {
@@ -403,21 +404,27 @@ void Replica::dry_run(const DryRun& run) {
 }
 
 // Two rounds, as in the real writer: every mark, then every deletion.
-void Replica::evict(const Evict& evict, bool marking) {
+// Marks the bound pods, marks the rest, and then deletes all.
+void Replica::evict(const Evict& evict, int round) {
+  const bool marking = round < 3;
+  std::span pods(evict.pods);
+  if (round == 1) pods = pods | std::views::take(evict.bound);
+  if (round == 2) pods = pods | std::views::drop(evict.bound);
+  if (pods.empty()) return this->evict(evict, round + 1);
   const auto results = std::make_shared<std::vector<WriteResult>>();
-  const Done done = [=, this, term = term_](WriteResult result) {
+  const Done done = [=, this, term = term_, count = pods.size()](WriteResult result) {
     results->push_back(result);
-    if (results->size() < evict.pods.size()) return;
+    if (results->size() < count) return;
     const bool failed = term != term_ || std::ranges::max(*results) > WriteResult::kGone;
     if (marking && !failed && world_.dice.percent(5 * world_.scenario.faults.crashes_after_write)) {
       ++world_.tally["crashes between marks and deletions"];
       return crash();
     }
-    if (marking && !failed) return this->evict(evict, /*marking=*/false);
+    if (marking && !failed) return this->evict(evict, round + 1);
     engine_->eviction_done(evict.id, failed ? WriteResult::kUnknown : WriteResult::kDone,
                            world_.time.now());
   };
-  for (const PodRef& ref : evict.pods) {
+  for (const PodRef& ref : pods) {
     const int id = id_of(ref.uid);
     const auto apply = [this, id, marking, cause = evict.cause, message = evict.message] {
       if (marking) {

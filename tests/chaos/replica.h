@@ -63,7 +63,7 @@ class Replica {
   void bind(const Bind& bind);
   void mark_scheduled(int id);
   void dry_run(const DryRun& run);
-  void evict(const Evict& evict, bool marking);
+  void evict(const Evict& evict, int round);
   void read_owner(const ReadOwner& question);
 
   World& world_;

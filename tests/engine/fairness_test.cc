@@ -155,6 +155,21 @@ TEST_F(Fairness, AnInterruptedEvictionIsFinished) {
   EXPECT_EQ(terminating("a"), 2);
 }
 
+TEST_F(Fairness, AMarkedPodThatIsDealtIntoAnotherGangDoesNotTakeItAlong) {
+  add(tpu_pool("a", "2x4"));
+  const auto replica = [](const char* name) -> Pod {
+    return PodBuilder(name).owner("ReplicaSet", "serve").tpu("2x4").gang("serve", 2);
+  };
+  for (const char* name : {"runs", "lost"}) add(replica(name));
+  schedule();
+  remove("lost");
+  pods["marked"] = replica("marked");
+  pods["marked"].marked_for_eviction = EvictionCause::kPreemption;
+  restart();
+  EXPECT_EQ(terminating("runs"), 0);
+  EXPECT_TRUE(!pods.contains("marked") || pods["marked"].terminating);
+}
+
 TEST_F(Fairness, OurSinglePodsAreVictimsAndOthersAreNot) {
   for (const char* name : {"n1", "n2", "n3"}) add(NodeBuilder(name).has(kGpu, "8"));
   Pod foreign = PodBuilder("foreign").wants(kGpu, "1").on("n1");

@@ -77,6 +77,7 @@ void Evictor::retry(EvictionId id) {
     const PodRecord* record = cache_.find(uid);
     if (record == nullptr || !record->live()) continue;
     effect.pods.push_back(record->pod.ref);
+    if (record->bound()) effect.bound = effect.pods.size();
     const auto& refused_since = eviction->second.refused_since;
     if (refused_since && *refused_since + kRefusedTime <= context_.now()) set_stuck(*record, true);
   }
@@ -120,15 +121,22 @@ void Evictor::set_stuck(const PodRecord& record, bool stuck) {
 }
 
 void Evictor::resume() {
+  Pods marked;
   for (const PodId id : std::exchange(marked_, {})) {
-    const PodRecord* record = cache_.find(id);
-    if (record == nullptr || !can_evict(*record) || !record->pod.marked_for_eviction) continue;
+    if (const PodRecord* record = cache_.find(id)) marked.push_back(record);
+  }
+  std::ranges::stable_partition(marked, &PodRecord::bound);
+  for (const PodRecord* record : marked) {
+    if (!can_evict(*record) || !record->pod.marked_for_eviction) continue;
     const EvictionCause cause = *record->pod.marked_for_eviction;
     Pods pods{record};
     if (const Gang* gang = gangs_.gang_of(*record)) {
       pods = cause == EvictionCause::kRelocation ? remaining_pods(*gang)
                                                  : remaining_pods(*gang->group);
     }
+    // Bound pods are marked first. So a pending one beside unmarked ones has outlived its own gang,
+    // and has since been dealt into another.
+    if (!record->bound() && std::ranges::any_of(pods, &PodRecord::bound)) pods = {record};
     evict(pods, cause, "Evicted to finish an eviction that was interrupted");
   }
 }

@@ -1,5 +1,8 @@
 #include "kube/writing/writer.h"
 
+#include <ranges>
+#include <span>
+
 #include "kube/decoding/timestamp.h"
 #include "kube/log.h"
 #include "kube/writing/capacity_writes.h"
@@ -40,7 +43,7 @@ class EitherStop {
 
 }  // namespace
 
-// Two rounds over the same pods: marking, then deleting.
+// Three rounds: marking the bound pods, marking the rest, and deleting all.
 struct Writer::Eviction {
   Evict evict;
   TermPtr term;
@@ -192,15 +195,20 @@ void Writer::start(Evict evict, TermPtr term) {
 void Writer::advance(const std::shared_ptr<Eviction>& eviction) {
   const Evict& evict = eviction->evict;
   const WriteResult result = eviction->result;
-  if (result != WriteResult::kDone || eviction->rounds_begun == 2 || evict.pods.empty()) {
+  if (result != WriteResult::kDone || eviction->rounds_begun == 3) {
     inbox_.post([id = evict.id, result](Engine& engine, Time now) {
       engine.eviction_done(id, result, now);
     });
     return;
   }
-  const bool marking = ++eviction->rounds_begun == 1;
-  eviction->unfinished = evict.pods.size();
-  for (const PodRef& pod : evict.pods) {
+  const int round = ++eviction->rounds_begun;
+  const bool marking = round < 3;
+  std::span pods(evict.pods);
+  if (round == 1) pods = pods | std::views::take(evict.bound);
+  if (round == 2) pods = pods | std::views::drop(evict.bound);
+  if (pods.empty()) return advance(eviction);
+  eviction->unfinished = pods.size();
+  for (const PodRef& pod : pods) {
     enqueue(Lane::kUpdates, marking ? disruption_mark(pod, evict, wall_clock()) : deletion(pod),
             eviction->term, [this, eviction](const WriteOutcome& outcome) {
               if (outcome.result == WriteResult::kRefused) {
