@@ -1,11 +1,14 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <variant>
 #include <vector>
 
+#include "engine/state.h"
 #include "model/capacity_objects.h"
 #include "model/pod.h"
 #include "model/time.h"
@@ -86,11 +89,13 @@ struct AnnounceWorkload {
   int count = 1;
 };
 
-// Try both writes of an eviction on every pod, as a dry run. Report with Engine::dry_run_done:
-// kUnknown if some pod has no definite answer, with a Denial for each that did not pass.
+// As a dry run, try both writes of an eviction on every pod, and each of the preemptor's bindings.
+// Report with Engine::dry_run_done: kUnknown if some pod has no definite answer, with a Denial for
+// each that did not pass.
 struct DryRun {
   uint64_t id = 0;
   std::vector<PodRef> pods;
+  std::vector<Bind> bindings;
 };
 struct Denial {
   std::string uid;
@@ -107,6 +112,15 @@ struct Evict {
   EvictionCause cause = EvictionCause::kPreemption;
   std::string message;  // Starts with kMessagePrefix.
   size_t bound = 0;     // So many come first, and are marked before any of the rest.
+  // By UID, for the pods whose own grace period is longer than maxGracePeriod.
+  std::map<std::string, Duration> shortened;
+};
+
+// Store the state in place of the last. Report with Engine::state_saved: kRefused if it cannot be
+// stored for now, so that evictions do not wait for it. Only with Config::stores_state, and one at
+// a time.
+struct SaveState {
+  std::shared_ptr<const state::State> state;
 };
 
 // Create GKE's Slice object. Report with Engine::slice_created: kDone also if it exists.
@@ -194,6 +208,13 @@ struct Overcommitted {
   int64_t guaranteed = 0;
   int64_t present = 0;
 };
+// A team's guarantee or limit names an accelerator that no node has.
+struct UnknownAccelerator {
+  std::string team;
+  std::string name;
+  std::string nearest;  // Of those that the fleet has; empty if it has none.
+};
+
 // A Slice of ours was refused, has failed, or was not ready in time.
 struct SliceFailed {
   std::string name;
@@ -207,6 +228,6 @@ using Effect =
     std::variant<Nominate, Bind, MarkScheduled, Answer, Announce, AnnounceWorkload, DryRun, Evict,
                  CreateSlice, DeleteSlice, MarkNode, ReleaseClaim, ReadOwner, GangStarted,
                  GangEnded, PodBound, NotModelled, ScarcePlacement, Evicted, DearPlanning,
-                 Overcommitted, SliceFailed, Unsettled>;
+                 Overcommitted, UnknownAccelerator, SliceFailed, Unsettled, SaveState>;
 
 }  // namespace slicepack

@@ -16,6 +16,12 @@ engine::Router& Engine::at(Time now) {
 
 void Engine::set_mode(Mode mode, Time now) { at(now).set_mode(mode); }
 
+void Engine::configure(const Config& /*config*/, Time /*now*/) {}
+
+void Engine::restore(const state::State& /*stored*/, Time /*now*/) {}
+
+void Engine::state_saved(WriteResult /*result*/, Time /*now*/) {}
+
 Mode Engine::mode() const { return router_->context.mode(); }
 
 void Engine::put_node(Node node) { router_->put_node(std::move(node)); }

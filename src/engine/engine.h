@@ -40,6 +40,11 @@ class Engine {
 
   void set_mode(Mode mode, Time now);
   [[nodiscard]] Mode mode() const;
+  // Takes over the settings that Config::reload names. The others stay as they are.
+  void configure(const Config& config, Time now);
+  // Takes over what the last leader has stored. Call it in each term, once the cluster has been
+  // read, and before the engine first becomes active.
+  void restore(const state::State& stored, Time now);
 
   // The cluster, as list and watch show it. Pods include finished ones.
   void put_node(Node node);
@@ -80,6 +85,7 @@ class Engine {
   void eviction_done(uint64_t id, WriteResult result, Time now);
   void slice_created(const std::string& name, WriteResult result, const std::string& error,
                      Time now);
+  void state_saved(WriteResult result, Time now);
   void owner_read(uint64_t id, OwnerState state, Time now);
   // Why this pod's gang lacks pods, as its controller shows; empty if it does not. The gang's
   // reason says so until a member joins. Only with Config::reads_owners.

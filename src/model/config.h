@@ -50,6 +50,7 @@ struct Config {
   Duration restart_grace = std::chrono::seconds(60);
   std::optional<Duration> incomplete_timeout;  // Absent is "never".
   Duration min_run_time{0};
+  Duration max_grace_period = std::chrono::hours(1);
   std::vector<Team> teams;
   bool form_slices = false;
   bool taint_stranded = false;
@@ -59,9 +60,25 @@ struct Config {
   int barrier_capacity = 24576;
   // Not in the file: whether the engine's driver answers ReadOwner.
   bool reads_owners = false;
+  // Not in the file: whether the engine's driver carries out SaveState.
+  bool stores_state = false;
   // Not in the file: the steps of planning that one namespace may take before calls are answered
   // again, in a small fleet. Without it, planning is never put off.
   std::optional<int64_t> steps_per_turn;
+
+  // Takes from `other` the settings that can change without a restart.
+  void reload(const Config& other) {
+    starvation_timeout = other.starvation_timeout;
+    preemption = other.preemption;
+    preempt_others = other.preempt_others;
+    relocate_after = other.relocate_after;
+    restart_grace = other.restart_grace;
+    incomplete_timeout = other.incomplete_timeout;
+    min_run_time = other.min_run_time;
+    max_grace_period = other.max_grace_period;
+    teams = other.teams;
+    stranded_after = other.stranded_after;
+  }
 
   // The scheduler's name as a label value. It tells this installation's marks from another's.
   [[nodiscard]] std::string signature() const {

@@ -102,6 +102,7 @@ struct Pod {
   bool gated = false;
   bool permanent = false;  // A DaemonSet's pod or a static pod.
   std::optional<Duration> active_deadline;
+  Duration grace_period = std::chrono::seconds(30);  // terminationGracePeriodSeconds
 
   std::string node;  // Empty until bound.
   std::string nominated_node;

@@ -20,6 +20,8 @@ struct WorkloadOwner {
   std::optional<int> index;
   // Kueue suspends this workload by deleting its pods, so the object does not show it.
   bool hides_suspension = false;
+
+  bool operator==(const WorkloadOwner&) const = default;
 };
 
 // Nothing for a bare pod.

@@ -1,0 +1,194 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/pod.h"
+#include "model/resources.h"
+#include "model/time.h"
+#include "workload/workload_owner.h"
+
+// What the engine must remember, because the cluster's objects do not show it. A new process that
+// is given the State decides as the old one would have. Any part may be missing: that costs
+// history, and never splits a gang.
+namespace slicepack::state {
+
+// A Digest of a group's key, or of the name that a workload keeps from one attempt to the next.
+using Key = uint64_t;
+
+// A place in the queue. Less is earlier.
+struct Place {
+  Time since;
+  uint64_t arrival = 0;  // Decides between equal times, which Kubernetes states in whole seconds.
+
+  auto operator<=>(const Place&) const = default;
+};
+
+// The terms on which a guest was let into held room. Editing its pods does not withdraw them.
+struct Loan {
+  std::vector<Key> lenders;  // Workloads.
+  bool interruptible = false;
+  std::optional<Duration> max_runtime;
+
+  bool operator==(const Loan&) const = default;
+};
+
+// What a workload keeps when its pods are replaced.
+struct Seniority {
+  Place place;
+  std::optional<Time> admitted_at;  // When it got its room. Its team counts it in this order.
+  std::optional<Time> started_at;   // When its first member was bound.
+  std::optional<Loan> loan;
+
+  bool operator==(const Seniority&) const = default;
+};
+
+// Why a group that had room did not start.
+struct Failure {
+  enum class Kind { kRefused, kBindingRefused, kTimedOut };
+
+  Kind kind = Kind::kRefused;
+  std::string pod;
+  std::string node;
+  std::string message;
+  int arrived = 0;
+  int expected = 0;
+
+  bool operator==(const Failure&) const = default;
+};
+
+// A group's failures to start since its members last changed.
+struct Backoff {
+  int count = 0;
+  Time failed_at;
+  Time until;
+  Time trusted_at;  // Before this it may not hold room, nor evict if it has `evicted_in_vain`.
+  bool evicted_in_vain = false;
+  std::optional<Failure> cause;
+
+  bool operator==(const Backoff&) const = default;
+};
+
+// How holding room has gone for a waiter.
+struct Patience {
+  std::optional<int> fewest_blockers;
+  Time gained_at;
+  Time rests_until;
+  int rests = 0;
+  std::vector<Key> outlasted;  // Groups and pods that were still in the way when it last gave up.
+
+  bool operator==(const Patience&) const = default;
+};
+
+// One gang's or gang set's past.
+struct History {
+  Seniority seniority;
+  // The group that an expedited one has swapped places with; its own key if it was first already.
+  std::optional<Key> swapped_with;
+  Backoff backoff;
+  bool timed_out = false;  // It has been incomplete for a whole assembleTimeout.
+  Patience patience;
+  bool has_evicted = false;
+  bool awaits_victims = false;          // None of its latest victims has proved stuck.
+  std::vector<std::string> stragglers;  // The UID of a stuck pod, for each eviction that left one.
+  std::optional<Time> incomplete_since;
+  std::map<Key, Time> broken_since;  // By gang.
+
+  bool operator==(const History&) const = default;
+};
+
+// Room on nodes: a spot for each member, and the nodes of the slices that are kept whole.
+struct Room {
+  struct Spots {
+    Resources amount;
+    std::vector<std::string> nodes;  // A node is listed once for each spot on it.
+
+    bool operator==(const Spots&) const = default;
+  };
+
+  std::vector<Spots> spots;
+  std::vector<std::string> claimed;
+
+  bool operator==(const Room&) const = default;
+};
+
+enum class HoldKind {
+  kWait,     // For a long wait. Others use the room until they end.
+  kCleared,  // Nothing is in the way but pods that are leaving.
+  kRestart,  // A workload's own room, between two sets of pods.
+  kMove,     // New room for a workload that was evicted to go there.
+};
+
+struct Hold {
+  HoldKind kind = HoldKind::kWait;
+  Room room;
+  std::vector<std::string> slices;  // Names, if the room comes from a plan.
+  Time since;
+
+  bool operator==(const Hold&) const = default;
+};
+
+// A started group, as far as is needed if its pods end while no process is watching.
+struct Run {
+  std::string name;      // NAMESPACE/NAME
+  std::string workload;  // The same, as its replacement will have it.
+  bool has_peers = false;
+  int32_t priority = 0;
+  std::optional<WorkloadOwner> owner;
+  Room room;
+
+  bool operator==(const Run&) const = default;
+};
+
+// A gang or gang set that has pods.
+struct Group {
+  Key key = 0;
+  History history;
+  std::optional<Run> run;
+  std::optional<Hold> hold;
+
+  bool operator==(const Group&) const = default;
+};
+
+// A workload whose pods have ended or were evicted, and whose new pods have not started.
+struct Restart {
+  Key group = 0;  // That of the old pods.
+  std::string name;
+  std::string workload;
+  int32_t priority = 0;
+  std::optional<WorkloadOwner> owner;
+  Seniority seniority;
+  std::vector<std::string> pods;   // UIDs of the old pods, until all have gone.
+  std::optional<Time> drained_at;  // When they had gone.
+  Duration grace{};                // How long the new pods may take from then on.
+  bool expected = false;           // A failure or the owner has shown that new pods will come.
+  std::optional<Hold> hold;
+
+  bool operator==(const Restart&) const = default;
+};
+
+// An eviction that is decided, and whose pods may not be marked yet.
+struct Eviction {
+  std::string uid;  // Of one pod. Its gang or gang set goes with it.
+  EvictionCause cause = EvictionCause::kPreemption;
+  std::string message;
+  Time decided_at;
+
+  bool operator==(const Eviction&) const = default;
+};
+
+struct State {
+  Time saved_at;
+  std::vector<Group> groups;
+  std::vector<Restart> restarts;
+  std::vector<Eviction> evictions;
+  std::map<Key, Time> moved_at;      // By workload.
+  std::map<Key, Time> timed_out_at;  // By workload: its last eviction for incompleteTimeout.
+
+  bool operator==(const State&) const = default;
+};
+
+}  // namespace slicepack::state
