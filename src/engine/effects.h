@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "engine/state.h"
+#include "engine/tier.h"
 #include "model/capacity_objects.h"
 #include "model/pod.h"
 #include "model/time.h"
@@ -197,6 +198,21 @@ struct Evicted {
   EvictionCause cause = EvictionCause::kPreemption;
   int pods = 0;
 };
+// Why victims are evicted, ahead of their Evict. Only with Config::reports_grounds.
+struct Displacement {
+  struct Party {
+    std::string uid;  // Of one of its pods.
+    Tier tier;
+    EvictionCause cause = EvictionCause::kPreemption;  // Of a victim.
+  };
+
+  Party preemptor;
+  std::vector<Party> victims;
+  // The tiers of all that have their room, highest first: with the victims, and with the preemptor.
+  std::vector<Tier> before;
+  std::vector<Tier> after;
+};
+
 // Planning for the gang has used up its namespace's turn, and goes on in later ones.
 struct DearPlanning {
   std::string gang;  // NAMESPACE/NAME
@@ -224,10 +240,10 @@ struct SliceFailed {
 // A settle has reached its bound, which shows a fault in the engine. It goes on a little later.
 struct Unsettled {};
 
-using Effect =
-    std::variant<Nominate, Bind, MarkScheduled, Answer, Announce, AnnounceWorkload, DryRun, Evict,
-                 CreateSlice, DeleteSlice, MarkNode, ReleaseClaim, ReadOwner, GangStarted,
-                 GangEnded, PodBound, NotModelled, ScarcePlacement, Evicted, DearPlanning,
-                 Overcommitted, UnknownAccelerator, SliceFailed, Unsettled, SaveState>;
+using Effect = std::variant<Nominate, Bind, MarkScheduled, Answer, Announce, AnnounceWorkload,
+                            DryRun, Evict, CreateSlice, DeleteSlice, MarkNode, ReleaseClaim,
+                            ReadOwner, GangStarted, GangEnded, PodBound, NotModelled,
+                            ScarcePlacement, Evicted, DearPlanning, Overcommitted,
+                            UnknownAccelerator, SliceFailed, Unsettled, SaveState, Displacement>;
 
 }  // namespace slicepack

@@ -16,11 +16,9 @@ engine::Router& Engine::at(Time now) {
 
 void Engine::set_mode(Mode mode, Time now) { at(now).set_mode(mode); }
 
-void Engine::configure(const Config& /*config*/, Time /*now*/) {}
+void Engine::configure(const Config& config, Time now) { at(now).configure(config); }
 
-void Engine::restore(const state::State& /*stored*/, Time /*now*/) {}
-
-void Engine::state_saved(WriteResult /*result*/, Time /*now*/) {}
+void Engine::restore(const state::State& stored, Time now) { at(now).restore(stored); }
 
 Mode Engine::mode() const { return router_->context.mode(); }
 
@@ -125,6 +123,7 @@ void Engine::dry_run_done(uint64_t id, WriteResult result, std::span<const Denia
 
 void Engine::eviction_done(uint64_t id, WriteResult result, Time now) {
   at(now).commit.evictor.write_done(engine::EvictionId{id}, result);
+  router_->saver.touch();
 }
 
 void Engine::slice_created(const std::string& name, WriteResult result, const std::string& error,
@@ -134,8 +133,14 @@ void Engine::slice_created(const std::string& name, WriteResult result, const st
   router_->deliver();
 }
 
+void Engine::state_saved(WriteResult result, Time now) {
+  at(now).saver.write_done(result);
+  router_->deliver();
+}
+
 void Engine::owner_read(uint64_t id, OwnerState state, Time now) {
-  at(now).policy.note_owner(HoldId{id}, state);
+  at(now).workloads.restarts.note_owner(HoldId{id}, state);
+  router_->saver.touch();
   router_->deliver();
 }
 
@@ -148,6 +153,8 @@ std::vector<Effect> Engine::settle(Time now) { return at(now).settle(); }
 std::optional<Time> Engine::next_deadline() const { return router_->context.agenda.next_alarm(); }
 
 size_t Engine::bindings_in_progress() const { return router_->commit.binder.in_progress(); }
+
+bool Engine::is_saving() const { return router_->saver.is_writing(); }
 
 bool Engine::is_binding_directly(const std::string& uid, Time now) const {
   const engine::PodRecord* record = router_->cache.find(uid);
@@ -189,5 +196,7 @@ std::vector<ChipUsage> Engine::usage() const { return router_->status.survey.usa
 std::vector<KeptRoom> Engine::kept_room() const { return router_->status.survey.kept_room(); }
 
 void Engine::check_invariants() const { router_->check_invariants(); }
+
+void Engine::check_plan() { router_->schedule.check_plan(router_->handoff.gate()); }
 
 }  // namespace slicepack

@@ -97,6 +97,8 @@ class Engine {
 
   // Bindings that have begun and have no final result.
   [[nodiscard]] size_t bindings_in_progress() const;
+  // Whether a SaveState has yet to be reported.
+  [[nodiscard]] bool is_saving() const;
   // Whether the pod is among direct bindings that are under way, or expected in a moment.
   [[nodiscard]] bool is_binding_directly(const std::string& uid, Time now) const;
   // Nominations that are being written, or wait their turn.
@@ -129,6 +131,8 @@ class Engine {
   // For tests, right after a settle(). Throws std::logic_error with the rule that a room has
   // broken.
   void check_invariants() const;
+  // The same, if planning every waiter afresh would change anything.
+  void check_plan();
 
  private:
   engine::Router& at(Time now);

@@ -7,9 +7,9 @@
 namespace slicepack::engine {
 namespace {
 
-// Each group may cause a few rounds of the queue. See Router::catch_up.
-constexpr size_t kRoundsPerGroup = 16;
-constexpr size_t kSpareRounds = 64;
+// Each group may cause a few passes. See Router::catch_up.
+constexpr size_t kPassesPerGroup = 16;
+constexpr size_t kSparePasses = 64;
 constexpr Duration kPauseWhenCutShort = std::chrono::milliseconds(100);
 
 // A room hears the events for which it has an `on`.
@@ -27,7 +27,8 @@ void Router::deliver() {
   const auto tell_all = [this](const auto& event) {
     tell(ledger, event);
     tell(commit.binder, event);
-    tell(policy, event);
+    tell(workloads, event);
+    tell(schedule, event);
     tell(capacity, event);
     tell(direct, event);
     tell(status.announcer, event);
@@ -35,6 +36,7 @@ void Router::deliver() {
     tell(handoff, event);
   };
   while (context.has_events()) {
+    schedule.mark_stale();
     for (const Event& event : std::exchange(context.events_, {})) std::visit(tell_all, event);
   }
 }
@@ -48,18 +50,67 @@ void Router::set_mode(Mode mode) {
              std::holds_alternative<AnnounceWorkload>(effect);
     });
     commit.evictor.hand_over();
+    saver.hand_over();
+    schedule.hand_over();
     capacity.formation.hand_over();
   }
-  capacity.touch();
-  for (const auto& [id, group] : gangs.groups()) context.agenda.review(id);
-  for (const auto& [id, record] : cache.tracked()) {
-    if (record->pending) context.agenda.review(id);
-  }
+  review_everything();
   commit.scheduled_condition.review_all();
   deliver();
   handoff.note_new_mode();
   // Plans end now, even if the mode changes back before the next settle.
   if (!context.active()) catch_up();
+}
+
+void Router::review_everything() {
+  capacity.touch();
+  schedule.mark_stale();
+  for (const auto& [id, group] : gangs.groups()) context.agenda.review(id);
+  for (const auto& [id, record] : cache.tracked()) {
+    if (record->pending) context.agenda.review(id);
+  }
+}
+
+void Router::configure(const Config& config) {
+  catch_up();
+  context.config_.reload(config);
+  cache.note_new_teams();
+  schedule.note_new_settings();
+  for (const auto& [id, record] : cache.tracked()) {
+    if (!record->ours) continue;
+    gangs.touch(*record);
+    if (record->has_chips && record->need && !record->membership && !config.teams.empty())
+      make_gang_of_one(*record);
+  }
+  review_everything();
+  catch_up();
+}
+
+void Router::restore(const state::State& stored) {
+  take_departures();
+  catch_up();
+  schedule.hand_over();
+  workloads.restore(stored);
+  commit.evictor.restore(stored.evictions);
+  catch_up();
+}
+
+void Router::make_gang_of_one(const PodRecord& record) {
+  const PodUpdate update = cache.make_gang_of_one(record);
+  gangs.put_pod(update);
+  ledger.charge(record);
+  deliver();
+  if (record.pending) handoff.put_pod(update);
+}
+
+// kube-scheduler chooses the node of a single pod that has room. One with chips that has none waits
+// in the order, and preempts by it, as a gang of one.
+bool Router::may_queue(const PodRecord& record) const {
+  if (!context.active() || !record.ours || !record.has_chips || record.membership || !record.need ||
+      record.bound() || record.pod.gated || !record.pod.nominated_node.empty() ||
+      ledger.loads.steered_to(record.id))
+    return false;
+  return could_ever_fit(fleet, *record.need);
 }
 
 void Router::put_node(Node node) {
@@ -104,8 +155,9 @@ void Router::take_departures() {
 void Router::put_pod(Pod pod, Source source) {
   const PodUpdate update = cache.put_pod(std::move(pod), source);
   const PodRecord& record = *update.record;
-  if (update.was_leaving) policy.note_leaving_pod();
-  if (update.changed && record.pod.phase == PodPhase::kFailed) policy.note_failure(record);
+  if (update.was_leaving) schedule.note_leaving_pod();
+  if (update.changed && record.pod.phase == PodPhase::kFailed)
+    workloads.restarts.note_failure(record);
   if (update.ended_pending) end_pending(record);
   if (update.moved) ledger.note_stray(record);
   if (update.moved && record.pod.requests.tpus() > 0) capacity.touch();
@@ -130,11 +182,12 @@ void Router::translate_again() {
 }
 
 void Router::remove_pod(const PodRecord& record, bool tombstone) {
-  if (is_leaving(record.pod)) policy.note_leaving_pod();
+  if (is_leaving(record.pod)) schedule.note_leaving_pod();
   if (record.pending) end_pending(record);
   gangs.remove_pod(record);
   ledger.loads.discharge(record);
   commit.dry_runs.forget(record.id);
+  commit.evictor.forget(record.id);
   commit.scheduled_condition.forget(record.id);
   context.agenda.cancel(record.id);
   deliver();
@@ -146,6 +199,8 @@ void Router::end_pending(const PodRecord& record) {
   ledger.reservations.vacate_slot(record);
   handoff.close(record, commit.binder.close(record, record.pod.node));
   status.announcer.forget(record.id);
+  schedule.note_possible_victim();
+  schedule.mark_stale();
   // Its review asks again for any alarm that it still needs.
   context.agenda.cancel(record.id);
   if (commit.dry_runs.is_denied(record.id)) context.agenda.review(record.id);
@@ -166,6 +221,10 @@ const PodRecord* Router::receive(const Pod& pod, std::span<const std::string> of
   catch_up();
   const PodRecord* record = cache.find(pod.ref.uid);
   if (record == nullptr || !record->ours || !record->pending) return record;
+  if (may_queue(*record) && !schedule.fit_of(*record).has_any_host()) {
+    make_gang_of_one(*record);
+    catch_up();
+  }
   handoff.observe_call(*record, offered);
   catch_up();
   return record;
@@ -173,8 +232,12 @@ const PodRecord* Router::receive(const Pod& pod, std::span<const std::string> of
 
 void Router::ring(const Alarm& alarm) {
   if (const auto* pod = std::get_if<PodId>(&alarm)) context.agenda.review(*pod);
-  if (const auto* group = std::get_if<GroupId>(&alarm)) policy.wake(*group);
-  if (const auto* hold = std::get_if<HoldId>(&alarm)) policy.check(*hold);
+  if (const auto* group = std::get_if<GroupId>(&alarm)) context.agenda.review(*group);
+  if (const auto* hold = std::get_if<HoldId>(&alarm)) {
+    workloads.restarts.check(*hold);
+    saver.touch();
+  }
+  if (alarm == Alarm(SettleDue::kPass)) schedule.mark_stale();
   if (const auto* eviction = std::get_if<EvictionId>(&alarm)) commit.evictor.retry(*eviction);
   if (alarm == Alarm(SettleDue::kCapacity)) capacity.touch();
   if (const auto* due = std::get_if<AnnouncementDue>(&alarm)) context.agenda.review(due->group);
@@ -184,20 +247,19 @@ void Router::ring(const Alarm& alarm) {
 // summary, or on a slot that is about to be given back.
 //
 // Why this ends. Time stands still, so each timeout strikes once, and starts a back-off. Reviews
-// only give room back or bind pods; rounds alone give it out. A round is repeated because it freed
-// room or displaced someone, which takes a hold that moves, an eviction, or a reservation that is
-// lost. A hold moves once, unless one ahead of it in the queue takes its room. A pod is evicted
-// once. A reservation is lost only to one that is started or outranks it. So each chain of causes
-// runs down the queue's order.
+// only give room back or bind pods; passes alone give it out. A pass is repeated because a turn has
+// changed something. A turn does not see what waiters behind it hold, so it changes again only for
+// what is ahead of it, or for an eviction. A pod is evicted once, and a reservation is lost only to
+// a higher tier.
 //
-// Should that reasoning ever fail, the bound on rounds keeps calls answered: the queue is then left
+// Should that reasoning ever fail, the bound on passes keeps calls answered: the plan is then left
 // for a little later, and every review is still finished.
 void Router::catch_up() {
   ++context.pass_;
   translate_again();
   while (const auto alarm = context.agenda.take_ringing()) ring(*alarm);
   if (departures_.is_due()) take_departures();
-  size_t rounds_left = kSpareRounds + (kRoundsPerGroup * gangs.groups().size());
+  size_t passes_left = kSparePasses + (kPassesPerGroup * gangs.groups().size());
   while (true) {
     deliver();
     if (gangs.needs_deal()) {
@@ -206,9 +268,11 @@ void Router::catch_up() {
       commit.evictor.resume();
     } else if (const auto group_id = context.agenda.take_group()) {
       if (const GangGroup* group = gangs.find(*group_id)) review(*group);
-    } else if (policy.needs_round() && rounds_left > 0) {
-      --rounds_left;
-      serve_queue();
+    } else if (schedule.needs_pass() && passes_left > 0) {
+      --passes_left;
+      schedule.run_pass(handoff.gate(), [this] { deliver(); });
+      capacity.touch();
+      saver.touch();
     } else if (direct.has_news()) {
       direct.take_news();
     } else if (context.active() && handoff.may_wake_singles()) {
@@ -217,34 +281,33 @@ void Router::catch_up() {
       if (const PodRecord* record = cache.find(*pod_id)) review(*record);
     } else if (handoff.has_overdue_singles()) {
       handoff.bind_overdue_singles();
-    } else if (capacity.needs_review() && !policy.needs_round()) {
+    } else if (capacity.needs_review() && !schedule.needs_pass()) {
       capacity.review();
     } else {
       break;
     }
   }
-  if (!policy.needs_round()) return;
+  // A replica that does not lead makes no pass, and still shows who is guaranteed.
+  if (!context.active()) schedule.recount();
+  if (!schedule.needs_pass()) return;
   cut_short_ = true;
   context.emit(Unsettled());
-  context.agenda.set(SettleDue::kRounds, context.now() + kPauseWhenCutShort);
-}
-
-void Router::serve_queue() {
-  policy.begin_round(handoff.gate());
-  while (policy.advance_round()) deliver();
-  capacity.touch();
+  context.agenda.set(SettleDue::kPass, context.now() + kPauseWhenCutShort);
 }
 
 void Router::review(const GangGroup& group) {
   gangs.recount(group);
   deliver();
-  policy.review(group);
+  workloads.review(group);
+  schedule.review(group);
+  saver.touch();
   deliver();
   if (group.gangs.empty()) {
     handoff.forget(group.id);
     status.announcer.forget(group.id);
     direct.forget(group.id);
-    policy.forget(group.id);
+    schedule.forget(group.id);
+    workloads.forget(group.id);
     commit.dry_runs.forget(group.id);
     ledger.reservations.forget(group.id);
     gangs.erase(group);
@@ -257,7 +320,7 @@ void Router::review(const GangGroup& group) {
     const bool accepted = direct.takes(group.id) ? direct.review(group) : handoff.review(group);
     deliver();
     // New bindings bring another review.
-    if (group.summary.started && !accepted) policy.review_started(group);
+    if (group.summary.started && !accepted) schedule.review_started(group);
   }
   status.announcer.review(group);
 }
@@ -268,6 +331,10 @@ void Router::review(const PodRecord& record) {
   commit.scheduled_condition.review(record);
   if (!record.pending) return;
   if (cache.has_expired(record)) return remove_pod(record, /*tombstone=*/false);
+  if (!record.pod.unschedulable_message.empty() && may_queue(record)) {
+    make_gang_of_one(record);
+    return context.agenda.review(record.id);
+  }
   commit.binder.review(record);
   deliver();
   handoff.review(record);
@@ -276,6 +343,8 @@ void Router::review(const PodRecord& record) {
 
 std::vector<Effect> Router::settle() {
   catch_up();
+  saver.review();
+  if (context.has_events()) catch_up();
   handoff.flush();
   return std::exchange(context.effects_, {});
 }
@@ -286,7 +355,8 @@ void Router::check_invariants() const {
   gangs.check_invariants();
   ledger.check_invariants();
   commit.check_invariants();
-  policy.check_invariants();
+  workloads.check_invariants();
+  schedule.check_invariants();
   direct.check_invariants();
   status.check_invariants();
   handoff.check_invariants();

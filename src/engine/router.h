@@ -7,6 +7,7 @@
 #include "engine/capacity/capacity.h"
 #include "engine/gangs/departures.h"
 #include "engine/handoff/handoff.h"
+#include "engine/state/saver.h"
 #include "engine/status/status.h"
 
 namespace slicepack::engine {
@@ -23,14 +24,18 @@ class Router {
   Gangs gangs{context, fleet};
   Ledger ledger{context, fleet, gangs};
   Commit commit{context, cache, gangs, ledger};
-  Policy policy{{context, cache, gangs, ledger, commit}};
-  Capacity capacity{{context, cache, gangs, ledger, policy}};
-  Direct direct{{context, cache, gangs, ledger, commit, policy}};
-  Status status{{context, cache, gangs, ledger, policy}};
-  Handoff handoff{{context, cache, gangs, ledger, commit, policy, direct, status.reasons}};
+  Workloads workloads{{context, cache, gangs, ledger, commit}};
+  Saver saver{workloads};
+  Schedule schedule{workloads};
+  Capacity capacity{{context, cache, gangs, ledger, schedule}};
+  Direct direct{{context, cache, gangs, ledger, commit, schedule}};
+  Status status{{context, cache, gangs, ledger, schedule}};
+  Handoff handoff{{context, cache, gangs, ledger, commit, schedule, direct, status.reasons}};
 
   // An input only records a fact, and puts what it affects on the agenda.
   void set_mode(Mode mode);
+  void configure(const Config& config);
+  void restore(const state::State& stored);
   void put_node(Node node);
   void remove_node(const std::string& name);
   // These two are for the watch.
@@ -59,7 +64,9 @@ class Router {
   void ring(const Alarm& alarm);
   void review(const GangGroup& group);
   void review(const PodRecord& record);
-  void serve_queue();
+  void review_everything();
+  void make_gang_of_one(const PodRecord& record);
+  [[nodiscard]] bool may_queue(const PodRecord& record) const;
 
   Departures departures_{context, gangs};
   bool cut_short_ = false;

@@ -8,6 +8,7 @@
 #include <tuple>
 #include <vector>
 
+#include "engine/tier.h"
 #include "model/pod.h"
 #include "model/team.h"
 #include "model/time.h"
@@ -108,7 +109,7 @@ struct ChipUsage {
 
 // Room that is kept for the unbound pods of one gang, gang set or single pod.
 struct KeptRoom {
-  enum class Kind { kReservation, kStarvationHold, kPreemptionHold, kRelocationHold, kRestartHold };
+  enum class Kind { kReservation, kStarvationHold, kPreemptionHold, kRestartHold, kRelocationHold };
   struct Spot {
     std::string node;
     std::string uid;  // Of the pod that is planned there, if any.
@@ -116,9 +117,10 @@ struct KeptRoom {
 
   Kind kind = Kind::kReservation;
   std::string owner;  // NAMESPACE/NAME
-  // Of one of the owner's live pods, and a bound one if any is. The last two kinds outlive them.
+  // Of one of the owner's live pods, and a bound one if any is. The last two kinds may have none.
   std::string uid;
   std::vector<Spot> spots;  // One for each member, which need not exist yet.
+  Tier tier;
 };
 
 struct Totals {

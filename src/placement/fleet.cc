@@ -55,6 +55,7 @@ const Host* Fleet::put_node(Node node) {
 }
 
 void Fleet::link_slices(Host& host, std::vector<SliceLabels> slices) {
+  note_change(host);
   for (auto& [slice, healthy] : slices) {
     const std::string& whole = host.links.empty() ? slice.name : host.slice()->name;
     const bool dynamic = partitions_.is_on() && is_sliced_dynamically(host.node);
@@ -164,6 +165,7 @@ Host& Fleet::host_named(const std::string& name) {
 
 // The labels stay: pods that are still bound here go on fixing their gang's domains.
 void Fleet::detach(Host& host) {
+  note_change(host);
   for (const Host::Link link : host.links) unlink(host, link);
   host.links.clear();
   partitions_.unlink(host);
@@ -183,7 +185,19 @@ void Fleet::forget_if_unused(Host& host) {
   hosts_[host.id].reset();
 }
 
+void Fleet::note_change(Host& host) {
+  if (!std::exchange(host.changed, true)) changed_.push_back(host.id);
+}
+
+std::vector<HostId> Fleet::take_changed_hosts() {
+  for (const HostId id : changed_) {
+    if (hosts_[id]) hosts_[id]->changed = false;
+  }
+  return std::exchange(changed_, {});
+}
+
 void Fleet::update_taken(Host& host) {
+  note_change(host);
   const bool taken = std::ranges::any_of(host.loads, &Load::takes_host);
   const bool firmly = taken && std::ranges::any_of(host.loads, [](const Load& load) {
                         return load.takes_host() && !load.is_loose();

@@ -98,6 +98,9 @@ class Fleet {
   [[nodiscard]] uint64_t load_edition() const { return (2 * last_load_) - load_count_; }
   // Changes whenever the nodes or their permanent loads do, and so whatever is feasible may.
   [[nodiscard]] uint64_t edition() const { return edition_; }
+  // The hosts whose node or loads have changed since the last call, each once.
+  [[nodiscard]] std::vector<HostId> take_changed_hosts();
+  [[nodiscard]] bool has_changed_hosts() const { return !changed_.empty(); }
   [[nodiscard]] const Scoring& scoring() const { return scoring_; }
 
  private:
@@ -107,6 +110,7 @@ class Fleet {
   void forget_if_unused(Host& host);
   void remove_occupant(const Host& host, const Load& load);
   void update_taken(Host& host);
+  void note_change(Host& host);
   void link(Host& host, Slice described, bool healthy);
   void unlink(Host& host, Host::Link link);
   void stock(Slice& slice);
@@ -126,6 +130,7 @@ class Fleet {
   std::unordered_map<std::string, Slice> slices_;  // By key.
   std::multimap<std::string, const Slice*> slices_by_name_;
   std::map<Shape, Stock> shapes_;
+  std::vector<HostId> changed_;
   uint64_t last_load_ = 0;
   size_t load_count_ = 0;
   uint64_t edition_ = 1;

@@ -129,6 +129,7 @@ struct Host {
   Resources free;  // Allocatable, less every load. May be negative.
   bool taken = false;
   bool firmly_taken = false;  // By a load that is not loose.
+  bool changed = false;       // Since Fleet::take_changed_hosts.
 
   [[nodiscard]] const std::string& name() const { return node.name; }
   [[nodiscard]] const Slice* slice() const { return links.empty() ? nullptr : links[0].slice; }

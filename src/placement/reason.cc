@@ -298,10 +298,6 @@ struct Writer {
     return {"team_limit",
             fmt::format("{} has {} in use of its limit of {}", wants, r.used, r.limit)};
   }
-  Words operator()(const why::TeamReclaims&) const {
-    return {"team_reclaims",
-            "waits for an earlier gang of its team to start in the room that it has reclaimed"};
-  }
 
   Words operator()(const why::AwaitsTurn&) const {
     return {"planning", "waits its turn to be planned, as planning for its namespace is dear"};
@@ -412,6 +408,13 @@ std::string describe(const why::PodInTheWay& blocker) {
     case why::PodInTheWay::kIncomplete:
       return fmt::format("{} keeps empty room for pods that do not exist ({})", blocker.pod,
                          blocker.message);
+    case why::PodInTheWay::kUnbindable:
+      return fmt::format("{} keeps empty room for pods whose bindings are refused", blocker.pod);
+    case why::PodInTheWay::kGuaranteedTeammate:
+      return fmt::format(
+          "its teammate {} has a lower priority, but is guaranteed, so a gang that would borrow "
+          "cannot evict it",
+          blocker.pod);
     case why::PodInTheWay::kOthers:
       break;
   }

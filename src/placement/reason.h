@@ -112,7 +112,6 @@ struct TeamLimit {
   int64_t used = 0;
   int64_t wanted = 0;
 };
-struct TeamReclaims {};
 struct HomeDamaged {
   Damage damage;
   int unplaced = 0;
@@ -208,6 +207,8 @@ struct PodInTheWay {
     kOthers,  // Another scheduler's.
     kOthersOfLowerPriority,
     kIncomplete,  // No pod, but a started gang or set that keeps room for pods that do not exist.
+    kUnbindable,  // The same, for pods whose bindings are refused.
+    kGuaranteedTeammate,  // A gang or set of lower priority, which only its guarantee protects.
   };
 
   Kind kind = kOthers;
@@ -224,8 +225,8 @@ using Reason =
                  why::Unfit, why::HomeDamaged, why::MembersMissing, why::GangsMissing,
                  why::Disagreement, why::Surplus, why::SurplusGang, why::Gated, why::Predecessors,
                  why::Refused, why::BindingRefused, why::TimedOut, why::BarrierFull, why::Inactive,
-                 why::Draining, why::BeingEvicted, why::TooLarge, why::TeamLimit, why::TeamReclaims,
-                 why::AwaitsTurn, why::NotFormed, why::Forming, why::AwaitsClaim, Objection>;
+                 why::Draining, why::BeingEvicted, why::TooLarge, why::TeamLimit, why::AwaitsTurn,
+                 why::NotFormed, why::Forming, why::AwaitsClaim, Objection>;
 
 enum class Detail {
   // For filter replies. Each change of that text costs a write and a retry for every member.

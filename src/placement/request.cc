@@ -9,7 +9,7 @@ namespace slicepack {
 bool SliceRule::accepts(const Shape& shape) const {
   if (shape.chips_per_host != chips_per_host || (shape.sub_slice && !sub_slice)) return false;
   if (exact ? shape.hosts != hosts : shape.hosts < hosts) return false;
-  if (std::ranges::contains(barred_accelerators, shape.accelerator)) return false;
+  if (std::ranges::contains(barred_shapes, shape)) return false;
   return topologies.empty() || std::ranges::any_of(topologies, [&](const std::string& topology) {
            return shape.topology.empty()
                       ? topology_chips(topology) == shape.hosts * shape.chips_per_host

@@ -42,7 +42,7 @@ struct SliceRule {
   int chips_per_host = 0;
   int hosts = 0;
   bool exact = true;  // False accepts slices with more hosts.
-  std::vector<std::string> barred_accelerators;
+  std::vector<Shape> barred_shapes;
 
   [[nodiscard]] bool accepts(const Shape& shape) const;
   bool operator==(const SliceRule&) const = default;

@@ -26,14 +26,15 @@ constexpr int kMaxSecondThoughts = 2'000;
 class Search {
  public:
   Search(const Fleet& fleet, const Request& request, const Owners& ignored, const CostOf& cost_of,
-         std::optional<Cost> least)
+         std::optional<Cost> least, Scope scope)
       : fleet_(fleet),
         request_(request),
         cost_of_(cost_of),
         least_(std::move(least)),
         ignored_(ignored),
+        scope_(scope),
         gone_(ignored),
-        view_(fleet, Horizon::kDrained, &gone_) {}
+        view_(fleet, Horizon::kDrained, &gone_, scope) {}
 
   std::optional<Clearing> run() {
     std::optional<Victims> best;
@@ -98,7 +99,8 @@ class Search {
   // It is made only once the owners of the hosts in question have proved not to be enough.
   const rules::Blockers& blockers() {
     if (!blockers_)
-      blockers_.emplace(View(fleet_, Horizon::kDrained, &ignored_), footprints_of(request_.gangs));
+      blockers_.emplace(View(fleet_, Horizon::kDrained, &ignored_, scope_),
+                        footprints_of(request_.gangs));
     return *blockers_;
   }
 
@@ -244,7 +246,7 @@ class Search {
     };
     std::vector<Offer> offers;
     const GangRequest* offered_to = nullptr;
-    View picked(fleet_, Horizon::kEmpty);
+    View picked(fleet_, Horizon::kEmpty, nullptr, scope_);
     picked.confine(view_.domain());
     if (const auto cheapest = clear_at_least_cost(picked, option)) {
       victims = *cheapest;
@@ -350,7 +352,8 @@ class Search {
         if ((gang.slice && !want.outside) || !seen.insert(want.need.get()).second) continue;
         if (!budget_.spend(fleet_.size())) return std::nullopt;
         for (const Host* host : fleet_.select(want.need->selector(option))) {
-          if (obstacle(*host, *want.need, option) == Obstacle::kNone) hosts.insert(host);
+          if (view_.admits(*host) && obstacle(*host, *want.need, option) == Obstacle::kNone)
+            hosts.insert(host);
         }
       }
       if (gang.home != nullptr) hosts.insert(gang.home->hosts.begin(), gang.home->hosts.end());
@@ -437,6 +440,7 @@ class Search {
   const CostOf& cost_of_;
   const std::optional<Cost> least_;
   const Owners& ignored_;
+  const Scope scope_;
   Owners gone_;
   Disruptions gone_disruptions_;
   View view_;
@@ -458,14 +462,15 @@ Cost& Cost::operator+=(const Cost& other) {
   worst = std::max(worst, other.worst);
   chips += other.chips;
   pods += other.pods;
+  grace = std::max(grace, other.grace);
   longest_run = std::max(longest_run, other.longest_run);
   return *this;
 }
 
 std::optional<Clearing> find_clearing(const Fleet& fleet, const Request& request,
                                       const Owners& ignored, const CostOf& cost_of,
-                                      std::optional<Cost> least) {
-  return Search(fleet, request, ignored, cost_of, std::move(least)).run();
+                                      std::optional<Cost> least, Scope scope) {
+  return Search(fleet, request, ignored, cost_of, std::move(least), scope).run();
 }
 
 }  // namespace slicepack

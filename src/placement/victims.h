@@ -13,7 +13,7 @@ namespace slicepack {
 
 // The worst that anyone would lose. Any pod counts for more than a reservation.
 struct Loss {
-  enum Kind { kNothing, kReservation, kPod };
+  enum Kind { kNothing, kReservation, kPod, kGuaranteedPod };
 
   Kind kind = kNothing;
   int32_t priority = 0;
@@ -29,6 +29,7 @@ struct Cost {
   Loss worst;
   int64_t chips = 0;
   int64_t pods = 0;
+  Duration grace{0};  // The longest that one of the pods may take to end.
   Duration longest_run{0};
 
   Cost& operator+=(const Cost& other);
@@ -48,6 +49,6 @@ struct Clearing {
 // cost less than some `least`, saying so spares a look at every slice.
 std::optional<Clearing> find_clearing(const Fleet& fleet, const Request& request,
                                       const Owners& ignored, const CostOf& cost_of,
-                                      std::optional<Cost> least = std::nullopt);
+                                      std::optional<Cost> least = std::nullopt, Scope scope = {});
 
 }  // namespace slicepack

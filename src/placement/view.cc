@@ -21,7 +21,7 @@ std::span<const Footprint* const> View::added_on(const Host& host) const {
 Shelf View::shelf() const {
   if (!hides_loads()) return &Stock::free;
   const auto is_hold = [](OwnerId owner) { return owner.is<HoldId>(); };
-  const bool only_loose = horizon_ != Horizon::kEmpty && !only_bound_ &&
+  const bool only_loose = horizon_ != Horizon::kEmpty && !only_bound_ && !hides_by_id() &&
                           (ignored_ == nullptr || std::ranges::all_of(*ignored_, is_hold));
   return only_loose ? &Stock::loose : &Stock::all;
 }

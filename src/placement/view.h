@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <optional>
+#include <set>
 #include <span>
 #include <string_view>
 #include <unordered_map>
@@ -33,8 +34,14 @@ struct Domain {
   std::string_view value;
 };
 
+// Narrows a view. Either part may be null.
+struct Scope {
+  const std::unordered_set<uint64_t>* hidden = nullptr;  // Ids of loads that do not count.
+  const std::set<HostId>* hosts = nullptr;               // The only ones that may be used.
+};
+
 // The fleet under a "what if": some loads gone, and others added. It changes nothing in the fleet,
-// and must not outlive it, `ignored`, or the footprints that are added.
+// and must not outlive it, `ignored`, the scope's parts, or the footprints that are added.
 class View {
  public:
   // Added pods that are alike.
@@ -44,14 +51,15 @@ class View {
   };
 
   explicit View(const Fleet& fleet, Horizon horizon = Horizon::kNow,
-                const Owners* ignored = nullptr)
-      : fleet_(&fleet), horizon_(horizon), ignored_(ignored) {}
+                const Owners* ignored = nullptr, Scope scope = {})
+      : fleet_(&fleet), horizon_(horizon), ignored_(ignored), scope_(scope) {}
 
   [[nodiscard]] const Fleet& fleet() const { return *fleet_; }
   [[nodiscard]] Horizon horizon() const { return horizon_; }
   // Whether it may show room that the fleet does not have now.
   [[nodiscard]] bool hides_loads() const {
-    return horizon_ != Horizon::kNow || (ignored_ != nullptr && !ignored_->empty()) || only_bound_;
+    return horizon_ != Horizon::kNow || (ignored_ != nullptr && !ignored_->empty()) ||
+           only_bound_ || hides_by_id();
   }
   // The smallest part of a shape's stock that has all the slices which may be open.
   [[nodiscard]] Shelf shelf() const;
@@ -60,7 +68,7 @@ class View {
     if (horizon_ == Horizon::kEmpty) return load.kind == LoadKind::kPermanent;
     if (horizon_ == Horizon::kDrained && load.kind == LoadKind::kLeaving) return false;
     if (only_bound_ && load.is_unbound_pod()) return false;
-    return !ignores(load.owner);
+    return !ignores(load.owner) && !(hides_by_id() && scope_.hidden->contains(load.id));
   }
   // Whether pod affinity can be met by this load. To ask for an empty fleet is to ask where room
   // could come free, and not to wish away the pods that a waiter wants to be near.
@@ -89,6 +97,8 @@ class View {
   // Whether a new gang may have the slice.
   [[nodiscard]] bool open(const Slice& slice) const {
     if (!slice.whole() || (domain_ && !admits(*slice.hosts.front()))) return false;
+    const auto is_in_scope = [this](const Host* host) { return scope_.hosts->contains(host->id); };
+    if (scope_.hosts != nullptr && !std::ranges::all_of(slice.hosts, is_in_scope)) return false;
     if (slice.taken_hosts == 0 && claimed_.empty()) return true;
     return std::ranges::none_of(slice.hosts, [this](const Host* host) { return taken(*host); });
   }
@@ -113,7 +123,8 @@ class View {
   void confine(std::optional<Domain> domain) { domain_ = domain; }
   [[nodiscard]] const std::optional<Domain>& domain() const { return domain_; }
   [[nodiscard]] bool admits(const Host& host) const {
-    return !domain_ || host.node.labels.find(domain_->key) == domain_->value;
+    return (!domain_ || host.node.labels.find(domain_->key) == domain_->value) &&
+           (scope_.hosts == nullptr || scope_.hosts->contains(host.id));
   }
 
  private:
@@ -122,6 +133,9 @@ class View {
     std::vector<const Footprint*> pods;
   };
 
+  [[nodiscard]] bool hides_by_id() const {
+    return scope_.hidden != nullptr && !scope_.hidden->empty();
+  }
   [[nodiscard]] bool ignores(OwnerId owner) const {
     return ignored_ != nullptr && ignored_->contains(owner);
   }
@@ -129,6 +143,7 @@ class View {
   const Fleet* fleet_;
   Horizon horizon_;
   const Owners* ignored_;
+  Scope scope_;
   bool only_bound_ = false;
   Leniency leniency_ = Leniency::kNone;
   std::optional<Domain> domain_;

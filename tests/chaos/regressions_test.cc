@@ -239,38 +239,14 @@ TEST_F(Regression, VictimsThatWereNeverMarkedDoNotCountAsDraining) {
       engine->dry_run_done(run->id, WriteResult::kDone, {}, now);
     }
   }
+  engine->settle(now);
+  engine->state_saved(WriteResult::kDone, now);
   // The term ends before any of these writes is sent.
   ASSERT_THAT(engine->settle(now), Contains(testing::VariantWith<Evict>(testing::_)));
   engine->set_mode(Mode::kStandby, now);
   engine->set_mode(Mode::kActive, now);
   settle();
   EXPECT_EQ(terminating("low"), 2);
-}
-
-TEST_F(Regression, RoomForAMissingMemberMovesOutOfAWaitersWay) {
-  for (const char* name : {"n0", "n1"}) add(NodeBuilder(name).label("name", name));
-  add(PodBuilder("other").wants(kCpu, "4").on("n0"));
-  add(on_cpus("g-0", 2, 4).annotate(keys::kAssignedGang, "g").on("n0"));
-  for (const char* name : {"w-0", "w-1"}) add(on_cpus(name, 2, 4).selects("name", "n1"));
-  remove("other");
-  advance(65s);
-  schedule();
-  EXPECT_EQ(bound("w-"), 2);
-}
-
-TEST_F(Regression, AStartedGangThatKeepsLessOfAHostWakesItsWaiters) {
-  add(NodeBuilder("n0").has(kCpu, "4"));
-  for (const char* name : {"n1", "n2"}) add(NodeBuilder(name).label("name", name));
-  add(PodBuilder("other").wants(kCpu, "8").on("n2"));
-  add(on_cpus("g-0", 3, 4)
-          .annotate("slicepack.io/topology-strategy", "{kubernetes.io/hostname: SPREAD}")
-          .annotate(keys::kAssignedGang, "g")
-          .on("n0"));
-  advance(30s);
-  for (const char* name : {"w-0", "w-1"}) add(on_cpus(name, 2, 2).selects("name", "n1"));
-  remove("other");
-  advance(35s);
-  EXPECT_EQ(gang("w").state, Phase::kReserved);
 }
 
 TEST_F(Regression, AStartedGangSaysThatItsMemberIsRefusedOnHostAfterHost) {
@@ -438,7 +414,7 @@ TEST_F(Regression, AGangThatStaysIncompleteLeavesTheQueue) {
 
 TEST_F(Regression, AnInfeasibleGangStartsWhenADaemonSetsPodGoes) {
   add(NodeBuilder("n"));
-  Pod daemon = PodBuilder("daemon").wants(kCpu, "4").on("n");
+  Pod daemon = PodBuilder("daemon").in("kube-system").wants(kCpu, "4").on("n");
   daemon.permanent = true;
   add(daemon);
   for (const char* name : {"g-0", "g-1"}) add(PodBuilder(name).gang("g", 2).wants(kCpu, "3"));

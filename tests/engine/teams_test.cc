@@ -75,7 +75,7 @@ TEST(Teams, ChipsDoNotGuaranteeAShape) {
 TEST(Teams, PastItsLimitAGangWaitsAndBlocksNobody) {
   SharedFleet fleet({.teams = {team("red", 0, 1)}}, 2);
   fleet.submit("first", {.ns = "red"});
-  fleet.submit("second", {.ns = "red", .priority = 100});
+  fleet.submit("second", {.ns = "red"});
   fleet.pass(1h);
   EXPECT_EQ(fleet.gang("second").reason,
             "needs 8 chips of tpu-v6e-slice, and team red has 8 in use of its limit of 8");
@@ -153,7 +153,7 @@ TEST(Teams, ThreeGangsDoNotEvictEachOtherInACircle) {
 }
 
 TEST(Teams, PriorityPreemptsWithinATeam) {
-  SharedFleet fleet({.teams = {team("blue", 1)}}, 2);
+  SharedFleet fleet({.teams = {team("blue", 2)}}, 2);
   for (const char* name : {"x", "y"}) fleet.submit(name, {.ns = "blue"});
   fleet.submit("urgent", {.ns = "blue", .priority = 5, .slices = 2});
   fleet.let_victims_go();
@@ -245,21 +245,23 @@ TEST(Teams, ALaterTeammateDoesNotTakeTheGuaranteeWhileVictimsLeave) {
   fleet.submit("borrower", borrower);
   fleet.submit("owner", {.ns = "blue", .topology = "4x4", .hosts = 4});
   fleet.submit("small", {.ns = "blue"});
-  EXPECT_EQ(fleet.gang("small").reason_code, "team_reclaims");
+  EXPECT_EQ(fleet.gang("small").standing, "borrowed");
   fleet.submit("again", borrower);
   fleet.let_victims_go();
   EXPECT_THAT(fleet.running(), ElementsAre("owner", "small"));
   EXPECT_EQ(fleet.gang("owner").standing, "guaranteed");
 }
 
-TEST(Teams, AnHeirDoesNotReclaimOnAStandingThatItsStartWouldEnd) {
+TEST(Teams, ARestartingWorkloadKeepsItsGuaranteeWhenItsSliceIsLost) {
   SharedFleet fleet({.teams = {team("red", 1)}}, 3);
   for (const char* name : {"job", "second"}) fleet.submit(name, {.ns = "red"});
   fleet.submit("borrower", {});
   fleet.remove_node("pool0-0");
   fleet.finish("job");
   fleet.submit("job", {.ns = "red"});
-  EXPECT_THAT(fleet.victims(), IsEmpty());
+  EXPECT_THAT(fleet.victims(), ElementsAre(Pair("borrower", EvictionCause::kReclaim)));
+  fleet.let_victims_go();
+  EXPECT_EQ(fleet.gang("job").standing, "guaranteed");
 }
 
 TEST(Teams, UsageIsCountedByTeamAndNamespace) {

@@ -7,7 +7,16 @@
 
 namespace slicepack::test {
 
-Rig::Rig(Config config) : config_(std::move(config)) { restart(); }
+Rig::Rig(Config config) : config_(std::move(config)) {
+  config_.stores_state = true;
+  restart();
+}
+
+void Rig::configure(const Config& config) {
+  config_.reload(config);
+  engine->configure(config, now);
+  settle();
+}
 
 void Rig::restart() {
   engine = std::make_unique<Engine>(config_);
@@ -16,6 +25,7 @@ void Rig::restart() {
   for (const auto& [uid, pod] : pods) engine->put_pod(pod, now);
   for (const auto& [key, object] : objects) engine->put_object(object);
   for (const CatalogKind kind : watched_) engine->set_watched(kind, true);
+  if (stored) engine->restore(*stored, now);
   engine->set_mode(Mode::kActive, now);
   settle();
 }
@@ -128,7 +138,8 @@ void Rig::settle() {
     const std::vector<Effect> effects = engine->settle(now);
     most_steps = std::max(most_steps, engine->planning_steps() - steps);
     engine->check_invariants();
-    if (effects.empty()) return;
+    if (effects.empty())
+      return checks_plan && !config_.steps_per_turn ? engine->check_plan() : void();
     for (const Effect& effect : effects) apply(effect);
   }
 }
@@ -145,7 +156,8 @@ void Rig::apply(const Effect& effect) {
     engine->nomination_done(pod.ref.uid, WriteResult::kDone, now);
     engine->put_pod(pod, now);
   } else if (const auto* binding = std::get_if<Bind>(&effect)) {
-    const WriteResult result = binding_results.empty() ? WriteResult::kDone : binding_results[0];
+    WriteResult result = binding_results.empty() ? WriteResult::kDone : binding_results[0];
+    if (unbindable.contains(binding->pod.uid)) result = WriteResult::kRefused;
     if (!binding_results.empty()) binding_results.erase(binding_results.begin());
     engine->binding_done(binding->pod.uid, result, "denied", now);
     if (result != WriteResult::kDone) return;
@@ -175,6 +187,11 @@ void Rig::apply(const Effect& effect) {
     dear_gangs.push_back(dear->gang);
   } else if (const auto* over = std::get_if<Overcommitted>(&effect)) {
     overcommitted.push_back(*over);
+  } else if (const auto* unknown = std::get_if<UnknownAccelerator>(&effect)) {
+    unknown_accelerators.push_back(*unknown);
+  } else if (const auto* save = std::get_if<SaveState>(&effect)) {
+    if (save_result == WriteResult::kDone) stored = save->state;
+    engine->state_saved(save_result, now);
   } else if (const auto* question = std::get_if<ReadOwner>(&effect)) {
     owner_reads.push_back(*question);
     engine->owner_read(question->id, owner_state, now);
@@ -183,6 +200,9 @@ void Rig::apply(const Effect& effect) {
     for (const PodRef& ref : trial->pods) {
       if (undeletable.contains(ref.uid))
         denials.push_back({ref.uid, "denied by policy", deletion_error == WriteResult::kRefused});
+    }
+    for (const Bind& tried : trial->bindings) {
+      if (unbindable.contains(tried.pod.uid)) denials.push_back({tried.pod.uid, "denied"});
     }
     const bool answered = std::ranges::all_of(denials, &Denial::definite);
     engine->dry_run_done(trial->id, answered ? WriteResult::kDone : WriteResult::kUnknown, denials,
@@ -205,10 +225,10 @@ void Rig::apply(const Effect& effect) {
 void Rig::create(const DynamicSlice& slice) {
   if (!slice_refusal.empty())
     return engine->slice_created(slice.key, WriteResult::kRefused, slice_refusal, now);
-  DynamicSlice stored = slice;
-  stored.uid = std::to_string(++slices_created);
+  DynamicSlice created = slice;
+  created.uid = std::to_string(++slices_created);
   engine->slice_created(slice.key, WriteResult::kDone, "", now);
-  engine->put_object(objects[{CatalogKind::kSlice, slice.key}] = stored);
+  engine->put_object(objects[{CatalogKind::kSlice, slice.key}] = created);
 }
 
 void Rig::mark(const MarkNode& marks) {
@@ -226,6 +246,7 @@ void Rig::mark(const MarkNode& marks) {
 // As in the API server, a pod that is not bound goes at once.
 void Rig::evict(const Evict& eviction) {
   WriteResult result = WriteResult::kDone;
+  ++evictions;
   for (const PodRef& ref : eviction.pods) {
     Pod& pod = pods.at(ref.uid);
     pod.marked_for_eviction = eviction.cause;
@@ -234,7 +255,8 @@ void Rig::evict(const Evict& eviction) {
       result = WriteResult::kRefused;
     } else {
       pod.terminating = true;
-      pod.grace_ends = now + grace;
+      const auto shortened = eviction.shortened.find(ref.uid);
+      pod.grace_ends = now + (shortened != eviction.shortened.end() ? shortened->second : grace);
     }
     engine->put_pod(pod, now);
     if (pod.terminating && pod.node.empty()) {

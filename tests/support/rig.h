@@ -40,8 +40,9 @@ class Rig {
   void schedule();
   // Lets time pass, stopping at each of the engine's deadlines.
   void advance(Duration time);
-  // A new engine, which knows only the cluster's objects.
+  // A new engine, which knows only the cluster's objects and what is `stored`.
   void restart();
+  void configure(const Config& config);
   void settle();
 
   // Over the pods whose UID starts with the prefix.
@@ -62,10 +63,16 @@ class Rig {
   std::map<std::string, Pod> pods;
   std::map<std::pair<CatalogKind, std::string>, CatalogObject> objects;
   std::set<std::string> ignored;
+  std::set<std::string> unbindable;
   std::set<std::string> undeletable;
   WriteResult deletion_error = WriteResult::kRefused;  // For those.
   bool bindings_lag = false;  // The watch shows a binding only when the pod is added again.
-  Duration grace = std::chrono::hours(1000);  // Of evicted pods.
+  Duration grace = std::chrono::hours(1);  // Of evicted pods.
+  std::shared_ptr<const state::State> stored;
+  WriteResult save_result = WriteResult::kDone;
+  bool checks_plan = true;  // That counts as steps of planning.
+  int evictions = 0;
+  std::vector<UnknownAccelerator> unknown_accelerators;
   std::string rejection;
   std::map<CallId, std::string> answers;  // The error; empty for success.
   std::vector<Announce> events;

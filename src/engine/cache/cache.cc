@@ -36,13 +36,16 @@ std::optional<Path> path_named(std::string_view name) {
 
 // Most pods of a cluster are bound, and then little of them matters.
 Pod trimmed(Pod pod, bool ours) {
+  // Any tenant can name a DaemonSet as a pod's owner, which must not put it beyond eviction.
+  const bool permanent = pod.permanent && (!ours || pod.ref.ns == "kube-system");
   Pod kept{.ref = std::move(pod.ref),
            .created = pod.created,
            .requests = std::move(pod.requests),
            .priority = pod.priority,
            .may_preempt = pod.may_preempt,
            .gated = pod.gated,
-           .permanent = pod.permanent,
+           .permanent = permanent,
+           .grace_period = pod.grace_period,
            .node = std::move(pod.node),
            .phase = pod.phase,
            .terminating = pod.terminating,
@@ -108,6 +111,7 @@ PodUpdate Cache::put_pod(Pod pod, Source source) {
   const std::string was_on = record.node();
   const Terms terms_before = record.terms();
   const Time started_before = record.started;
+  record.has_chips = has_chips(pod);
   update.changed = record.ours && read_intent(record, pod);
   update.changed |= read_footprint(record, pod) && record.ours && waits(pod) && !record.bound();
 
@@ -152,18 +156,37 @@ PodUpdate Cache::put_pod(Pod pod, Source source) {
 // Only a gang has a place in the queue, has a slice formed, is safe from kube-scheduler's
 // preemption, and can preempt for a claim, which kube-scheduler never does. This says which single
 // pods need that.
-std::optional<Membership> Cache::gang_of_one(const Pod& pod) const {
+std::optional<Membership> Cache::gang_of_one(const PodRecord& record, const Pod& pod) const {
+  if (!record.has_chips) return std::nullopt;
   const Config& config = context_.config;
   const std::string_view topology = trim(pod.annotations.get(keys::kSliceTopology));
   const bool needs_slice = config.form_slices && topology_chips(topology) == pod.requests.tpus();
-  const auto is_requested = [&pod](const std::string& name) { return pod.requests.get(name) > 0; };
-  const bool is_counted =
-      !config.teams.empty() && std::ranges::any_of(chip_resources_, is_requested);
-  if (!needs_slice && !is_counted && pod.tpu_source != TpuSource::kResourceClaim)
-    return std::nullopt;
   Membership gang = workload::gang_of_one(pod);
+  const bool was_one = record.has_queued || pod.annotations.get(keys::kAssignedGang) == gang.family;
+  if (!needs_slice && !was_one && config.teams.empty() &&
+      pod.tpu_source != TpuSource::kResourceClaim)
+    return std::nullopt;
   if (needs_slice) gang.topologies.emplace_back(topology);
   return gang;
+}
+
+bool Cache::has_chips(const Pod& pod) const {
+  return std::ranges::any_of(
+      chip_resources_, [&pod](const std::string& name) { return pod.requests.get(name) > 0; });
+}
+
+PodUpdate Cache::make_gang_of_one(const PodRecord& record) {
+  edit(record).has_queued = true;
+  edit(record).membership = std::make_shared<const Membership>(workload::gang_of_one(record.pod));
+  return {.record = &record,
+          .changed = true,
+          .old_message = record.pod.unschedulable_message,
+          .old_nominated_node = record.pod.nominated_node};
+}
+
+void Cache::note_new_teams() {
+  chip_resources_ = chip_resources_of(context_.config);
+  for (const auto& [id, record] : tracked_) edit(*record).has_chips = has_chips(record->pod);
 }
 
 // Returns whether the pod now asks for something else.
@@ -184,7 +207,7 @@ bool Cache::read_intent(PodRecord& record, const Pod& pod) {
     return !same;
   }
   if (record.terms() != intent->terms) record.stated_terms = std::make_unique<Terms>(intent->terms);
-  if (!intent->gang) intent->gang = gang_of_one(pod);
+  if (!intent->gang) intent->gang = gang_of_one(record, pod);
   const std::optional<Membership>& gang = intent->gang;
   const Selector::Term* bundle = nullptr;
   if (gang && gang->bundles && gang->rank && std::cmp_less(*gang->rank, gang->bundles->size())) {
@@ -333,10 +356,6 @@ const std::set<const PodRecord*>& Cache::leaving(const std::string& ns) const {
   static const std::set<const PodRecord*> none;
   const auto found = leaving_.find(ns);
   return found == leaving_.end() ? none : found->second;
-}
-
-int32_t Cache::highest_priority() const {
-  return priorities_.empty() ? INT32_MIN : priorities_.rbegin()->first;
 }
 
 int32_t Cache::lowest_of_others() const {

@@ -66,6 +66,11 @@ class Cache {
   // Whether the watch has failed to confirm the pod for too long. If not yet, it is reviewed then.
   bool has_expired(const PodRecord& record);
 
+  // Makes a single pod with chips a gang of one, which waits and is counted like any other gang.
+  PodUpdate make_gang_of_one(const PodRecord& record);
+  // The teams have changed, and with them the resources that count as chips.
+  void note_new_teams();
+
   void assume(const PodRecord& record, std::string node, std::string slice, Path path,
               std::string lenders);
   void end_assumption(const PodRecord& record);
@@ -94,7 +99,6 @@ class Cache {
   [[nodiscard]] size_t queued_pods() const { return queued_pods_; }
   // Of our unfinished pods, of which there must be one.
   [[nodiscard]] int32_t lowest_priority() const { return priorities_.begin()->first; }
-  [[nodiscard]] int32_t highest_priority() const;
   // Of other schedulers' ordinary pods that are bound.
   [[nodiscard]] int32_t lowest_of_others() const;
   [[nodiscard]] bool others_use_tpus() const { return others_with_tpus_ > 0; }
@@ -115,11 +119,13 @@ class Cache {
   bool read_intent(PodRecord& record, const Pod& pod);
   bool read_footprint(PodRecord& record, const Pod& pod);
   void count(const PodRecord& record, int change);
-  [[nodiscard]] std::optional<Membership> gang_of_one(const Pod& pod) const;
+  [[nodiscard]] std::optional<Membership> gang_of_one(const PodRecord& record,
+                                                      const Pod& pod) const;
+  [[nodiscard]] bool has_chips(const Pod& pod) const;
 
   Context& context_;
   Fleet& fleet_;
-  const std::vector<std::string> chip_resources_ = chip_resources_of(context_.config);
+  std::vector<std::string> chip_resources_ = chip_resources_of(context_.config);
   std::shared_ptr<Classifier> classifier_;
   mutable NeedPool needs_;
   std::unordered_map<std::string, PodRecord> pods_;  // By UID.

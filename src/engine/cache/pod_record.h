@@ -45,6 +45,8 @@ struct PodRecord {
   bool evicting = false;  // We have begun to evict it.
   bool stuck = false;     // It should have ended long ago, so no plan counts on its going.
   bool ordinary = false;  // Another scheduler's, and in no gang of any kind.
+  bool has_chips = false;
+  bool has_queued = false;  // A single pod that found no room, and so became a gang of one.
   Arrival arrival = Arrival::kUnknown;
   Time started;  // If it is bound.
   NeedPtr need;

@@ -77,7 +77,7 @@ bool Formation::is_held(const DynamicSlice& slice) const {
   if (formed.empty() || !formed.front()->whole()) return false;
   return std::ranges::any_of(formed.front()->hosts.front()->loads, [&](const Load& load) {
     const auto id = load.owner.as<HoldId>();
-    const Hold* hold = id && load.takes_host() ? &rooms_.policy.holds().all().at(*id) : nullptr;
+    const Hold* hold = id && load.takes_host() ? rooms_.ledger.holds.find(*id) : nullptr;
     return hold != nullptr &&
            (hold->kind == HoldKind::kRestart || std::ranges::contains(hold->slices, slice.key));
   });

@@ -77,12 +77,12 @@ void NodeMarks::find_broken_slices() {
 
 bool NodeMarks::is_awaited(const Slice& slice) const {
   std::set<const Request*> seen;
-  return std::ranges::any_of(rooms_.policy.queue().line(), [&](const auto& entry) {
-    const Waiter& waiter = *entry.second;
-    return waiter.request && waiter.reason &&
-           std::holds_alternative<why::SliceShortage>(waiter.reason->reason) &&
-           has_its_pods(*waiter.group) && seen.insert(waiter.request.get()).second &&
-           wants_slice(*waiter.request, slice);
+  return std::ranges::any_of(rooms_.schedule.queue().line(), [&](const Waiter* waiter) {
+    const Request& request = *waiter->ask.request;
+    return !waiter->group().summary.started && waiter->reason &&
+           std::holds_alternative<why::SliceShortage>(waiter->reason->reason) &&
+           has_its_pods(waiter->group()) && seen.insert(&request).second &&
+           wants_slice(request, slice);
   });
 }
 
@@ -118,8 +118,8 @@ void NodeMarks::want_kept(std::span<const GangGroup* const> groups, ByNode& want
     const Slice* slice = rooms_.fleet().find(id)->slice();
     if (slice != nullptr && slice->kind != SliceKind::kDynamic) slices.insert(slice);
   };
-  for (const auto& [id, hold] : rooms_.policy.holds().all()) {
-    const GangGroup* holder = rooms_.gangs.find(hold.key.group);
+  for (const auto& [id, hold] : rooms_.ledger.holds.all()) {
+    const GangGroup* holder = rooms_.gangs.find(hold.group);
     if (holder != nullptr && holder->is_set && !hold.slices.empty())
       std::ranges::for_each(hold.hosts, add);
   }

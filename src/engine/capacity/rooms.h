@@ -7,7 +7,7 @@
 #include "engine/core/context.h"
 #include "engine/gangs/gangs.h"
 #include "engine/ledger/ledger.h"
-#include "engine/policy/policy.h"
+#include "engine/schedule/schedule.h"
 
 namespace slicepack::engine {
 
@@ -17,7 +17,7 @@ struct CapacityRooms {
   Cache& cache;
   const Gangs& gangs;
   const Ledger& ledger;
-  const Policy& policy;
+  const Schedule& schedule;
 
   [[nodiscard]] const Fleet& fleet() const { return cache.fleet(); }
   [[nodiscard]] Time now() const { return context.now(); }

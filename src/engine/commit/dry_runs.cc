@@ -17,23 +17,28 @@ constexpr int kMaxUnanswered = 5;
 
 }  // namespace
 
-bool DryRuns::vouch_for(const Pods& pods, GroupId asker) {
-  if (std::ranges::any_of(pods, [this](const PodRecord* pod) { return is_denied(pod->id); })) {
+bool DryRuns::vouch_for(const Pods& victims, std::vector<Bind> bindings, GroupId asker) {
+  if (std::ranges::any_of(victims, [this](const PodRecord* pod) { return is_denied(pod->id); })) {
     return false;
   }
-  const auto has_passed = [this](const PodRecord* pod) {
-    return allowed_until_.get(pod->id) > context_.now();
+  std::vector<PodId> members;
+  members.reserve(bindings.size());
+  for (const Bind& binding : bindings) members.push_back(cache_.find(binding.pod.uid)->id);
+  const auto can_go = [this](const PodRecord* pod) {
+    return evictable_until_.get(pod->id) > context_.now();
   };
-  if (std::ranges::all_of(pods, has_passed)) return true;
+  const auto can_come = [this](PodId pod) { return bindable_until_.get(pod) > context_.now(); };
+  if (std::ranges::all_of(victims, can_go) && std::ranges::all_of(members, can_come)) return true;
+
   Asker& state = askers_[asker];
   if (state.waiting || !context_.agenda.due(asker, state.not_before)) return false;
   state.waiting = true;
   // All of them, so that their passes end together.
   const auto id = context_.new_id<DryRunId>();
-  Run& run = runs_[id] = {asker};
-  DryRun effect{.id = std::to_underlying(id)};
-  for (const PodRecord* pod : pods) {
-    run.pods.push_back(pod->id);
+  Run& run = runs_[id] = {.asker = asker, .members = std::move(members)};
+  DryRun effect{.id = std::to_underlying(id), .bindings = std::move(bindings)};
+  for (const PodRecord* pod : victims) {
+    run.victims.push_back(pod->id);
     effect.pods.push_back(pod->pod.ref);
   }
   context_.emit(std::move(effect));
@@ -46,16 +51,26 @@ void DryRuns::done(DryRunId id, WriteResult result, std::span<const Denial> deni
   const Run& run = ended.mapped();
   const Time now = context_.now();
   const bool gives_up = askers_.get(run.asker).failures >= kMaxUnanswered && !denials.empty();
+  const bool answered = result != WriteResult::kUnknown || gives_up;
+  const auto pass = [&](const std::vector<PodId>& pods, Table<PodId, Time>& until) {
+    for (const PodId pod : pods) {
+      if (answered && cache_.find(pod) != nullptr) until[pod] = now + kPassLasts;
+    }
+  };
+  pass(run.victims, evictable_until_);
+  pass(run.members, bindable_until_);
   for (const Denial& denial : denials) {
     const PodRecord* record = cache_.find(denial.uid);
     if (record == nullptr || (!denial.definite && !gives_up)) continue;
-    denied_[record->id] = {denial.error, now + kDenialLasts};
-    context_.agenda.review(record->id);
+    if (std::ranges::contains(run.members, record->id)) {
+      bindable_until_.erase(record->id);
+      context_.publish(BindingDenied{record, denial.error});
+    } else {
+      denied_[record->id] = {denial.error, now + kDenialLasts};
+      context_.agenda.review(record->id);
+    }
   }
-  const bool answered = result != WriteResult::kUnknown || gives_up;
-  for (const PodId pod : run.pods) {
-    if (answered && cache_.find(pod) != nullptr) allowed_until_[pod] = now + kPassLasts;
-  }
+
   Asker* asker = askers_.find(run.asker);
   if (asker == nullptr) return;
   if (answered) {
@@ -75,7 +90,8 @@ void DryRuns::review(const PodRecord& record) {
 }
 
 void DryRuns::forget(PodId pod) {
-  allowed_until_.erase(pod);
+  evictable_until_.erase(pod);
+  bindable_until_.erase(pod);
   if (denied_.erase(pod) > 0) context_.publish(DenialEnded());
 }
 

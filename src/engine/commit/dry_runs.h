@@ -10,15 +10,15 @@
 
 namespace slicepack::engine {
 
-// Finds out whether pods can be evicted before any of them is. An admission policy that protects
-// one member would otherwise leave its gang dead and its slice taken.
+// Finds out whether pods can be evicted, and the preemptor bound, before any pod is evicted. An
+// admission policy that refuses one of those writes would otherwise end a job in vain.
 class DryRuns {
  public:
   DryRuns(Context& context, const Cache& cache) : context_(context), cache_(cache) {}
 
-  // Whether all the pods have just passed a dry run. If not, and none is denied, one is begun or
-  // under way, and DryRunEnded follows.
-  bool vouch_for(const Pods& pods, GroupId asker);
+  // Whether the victims and the bindings have all just passed a dry run. If not, and no victim is
+  // denied, one is begun or under way, and DryRunEnded follows.
+  bool vouch_for(const Pods& victims, std::vector<Bind> bindings, GroupId asker);
   void done(DryRunId id, WriteResult result, std::span<const Denial> denials);
 
   // Ends a denial when its time comes, as the policy behind it may have gone.
@@ -42,7 +42,8 @@ class DryRuns {
  private:
   struct Run {
     GroupId asker{};
-    std::vector<PodId> pods;
+    std::vector<PodId> victims;
+    std::vector<PodId> members;
   };
   struct Asker {
     bool waiting = false;
@@ -54,7 +55,8 @@ class DryRuns {
   const Cache& cache_;
   std::map<DryRunId, Run> runs_;
   Table<GroupId, Asker> askers_;
-  Table<PodId, Time> allowed_until_;
+  Table<PodId, Time> evictable_until_;
+  Table<PodId, Time> bindable_until_;
   std::map<PodId, Denied> denied_;
 };
 

@@ -10,8 +10,8 @@
 
 namespace slicepack::engine {
 
-// Sees evictions through. The DisruptionTarget mark is the point of no return: a gang with one
-// marked pod is evicted whole, by whichever replica leads.
+// Sees evictions through. One is stored before any of its pods is touched, and its pods are all
+// marked with DisruptionTarget before any is deleted. From either, the next leader finishes it.
 class Evictor {
  public:
   Evictor(Context& context, Cache& cache, Gangs& gangs, Ledger& ledger)
@@ -19,16 +19,27 @@ class Evictor {
 
   // The pods count as terminating from now on. Each gets an event with the message.
   void evict(const Pods& pods, EvictionCause cause, const std::string& message);
+  // Cuts the grace period of pods that are terminating already to maxGracePeriod, once.
+  void hurry(const Pods& pods, const std::string& message);
   void write_done(EvictionId id, WriteResult result);
   void retry(EvictionId id);
 
   // Whether it is a pod of the kind that we evict, and not on its way out already.
   [[nodiscard]] bool can_evict(const PodRecord& record) const;
 
+  // The evictions that are under way.
+  [[nodiscard]] std::vector<state::Eviction> stored() const;
+  // The newest that waits to be stored, if any does.
+  [[nodiscard]] std::optional<EvictionId> newest_unstored() const;
+  // Begins those up to this one.
+  void note_stored(EvictionId newest);
+  void restore(std::span<const state::Eviction> evictions);
+
   // Takes note of a mark that an earlier leader left, and of when a terminating pod should end.
   void put_pod(const PodRecord& record);
   // A pod that outstays its grace period is stuck from then on.
   void review(const PodRecord& record);
+  void forget(PodId pod) { hurried_.erase(pod); }
   [[nodiscard]] bool has_marks() const { return !marked_.empty(); }
   // Finishes the evictions that those marks began.
   void resume();
@@ -41,11 +52,15 @@ class Evictor {
   struct Eviction {
     std::vector<std::string> uids;
     EvictionCause cause = EvictionCause::kPreemption;
-    std::string message;
+    std::string message;  // Without kMessagePrefix.
+    Time decided_at;
+    bool has_begun = false;
     int failures = 0;
     std::optional<Time> refused_since;
   };
 
+  void begin(EvictionId id);
+  [[nodiscard]] bool outstays(const PodRecord& record, Time from) const;
   void set_evicting(const PodRecord& record, bool evicting);
   void set_stuck(const PodRecord& record, bool stuck);
 
@@ -54,7 +69,9 @@ class Evictor {
   Gangs& gangs_;
   Ledger& ledger_;
   std::map<EvictionId, Eviction> evictions_;
-  std::set<PodId> marked_;
+  // Pods whose eviction an earlier leader has begun, with its record if that was stored.
+  std::map<PodId, std::optional<state::Eviction>> marked_;
+  std::set<PodId> hurried_;
 };
 
 // The members that are not being evicted yet, bound ones first. Those that are not bound go with

@@ -16,7 +16,7 @@ struct AnnouncementDue {
   auto operator<=>(const AnnouncementDue&) const = default;
 };
 // Only a settle is due: for work that was put off, or that no pod or group stands for.
-enum class SettleDue { kRounds, kPlans, kSingles, kCapacity, kAllocations };
+enum class SettleDue { kPass, kPlans, kSave, kSingles, kCapacity, kAllocations };
 
 using Alarm = std::variant<PodId, GroupId, HoldId, EvictionId, AnnouncementDue, SettleDue>;
 
@@ -33,6 +33,7 @@ class Agenda {
 
   void review(PodId pod) { pods_.insert(pod); }
   void review(GroupId group) { groups_.insert(group); }
+  [[nodiscard]] bool has_groups() const { return !groups_.empty(); }
   // The oldest that is to be reviewed.
   std::optional<PodId> take_pod();
   std::optional<GroupId> take_group();

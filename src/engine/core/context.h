@@ -15,10 +15,14 @@ namespace slicepack::engine {
 // What every room is given: the configuration, the mode, the agenda, and two ways out. Events go to
 // the rooms after it, and effects to the engine's driver.
 class Context {
- public:
-  explicit Context(Config configuration) : config(std::move(configuration)) {}
+  Config config_;
 
-  const Config config;
+ public:
+  explicit Context(Config configuration) : config_(std::move(configuration)) {}
+  Context(const Context&) = delete;
+  Context& operator=(const Context&) = delete;
+
+  const Config& config = config_;
   Agenda agenda;
 
   [[nodiscard]] Time now() const { return agenda.now(); }

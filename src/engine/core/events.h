@@ -120,10 +120,15 @@ struct Evicting {
 struct DryRunEnded {
   GroupId asker;
 };
+// A dry run has shown that the API server would refuse the binding.
+struct BindingDenied {
+  const PodRecord* pod;
+  std::string error;
+};
 // A pod that could not be evicted may be tried again.
 struct DenialEnded {};
 
-// From policy.
+// From schedule.
 
 // An unstarted group has room for all its members.
 struct Reserved {
@@ -161,7 +166,7 @@ using Event =
                  ResourceClaimChanged, MemberJoined, MemberLeft, GangLeft, GangRecounted,
                  GroupRecounted, RoomFreed, DomainFreed, NeighbourChanged, FleetChanged, Displaced,
                  SlotsReserved, Released, BindingBegan, BindingEnded, BindingWritten,
-                 BindingRefused, BindingAbandoned, Evicting, DryRunEnded, DenialEnded, Reserved,
-                 ReasonChanged, Preempting, PathChanged, MembersAccepted>;
+                 BindingRefused, BindingAbandoned, Evicting, DryRunEnded, BindingDenied,
+                 DenialEnded, Reserved, ReasonChanged, Preempting, PathChanged, MembersAccepted>;
 
 }  // namespace slicepack::engine

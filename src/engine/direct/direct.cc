@@ -129,7 +129,7 @@ void Direct::check_timeout(const GangGroup& group, size_t ready) {
              .expected = static_cast<int>(count_unbound(group)),
              .pod = group.summary.active.front()->summary.first->pod.ref.name};
   }
-  rooms_.policy.note_timeout(group, std::move(cause));
+  rooms_.schedule.note_timeout(group, cause);
 }
 
 bool Direct::could_take(const PodRecord& single) const {
@@ -144,7 +144,7 @@ bool Direct::could_take(const PodRecord& single) const {
 const Host* Direct::bind(const PodRecord& single) {
   const Host* host = nullptr;
   {
-    const SingleFit fit = rooms_.policy.fit_of(single);
+    const SingleFit fit = rooms_.schedule.fit_of(single);
     const std::vector<const Host*> hosts = fit.sample(kSample, last_sampled_);
     if (hosts.empty()) return nullptr;
     last_sampled_ = hosts.back()->id;

@@ -3,7 +3,7 @@
 #include <span>
 
 #include "engine/cache/cache.h"
-#include "engine/policy/single_fit.h"
+#include "engine/schedule/single_fit.h"
 
 namespace slicepack::engine {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/policy/policy.h"
+#include "engine/schedule/schedule.h"
 
 namespace slicepack::engine {
 
@@ -11,7 +11,7 @@ struct DirectRooms {
   const Gangs& gangs;
   Ledger& ledger;
   Commit& commit;
-  Policy& policy;
+  Schedule& schedule;
 
   [[nodiscard]] const Fleet& fleet() const { return cache.fleet(); }
 };

@@ -27,7 +27,7 @@ bool has_bound_member(const Gang& gang) {
 
 bool has_vacancy(const Gang& gang) { return gang.counted < gang.members.back()->membership->size; }
 
-std::vector<const Gang*> gangs_with_fewer_than(int size, const Roster::Family& family) {
+std::vector<const Gang*> gangs_with_fewer_than(int size, const Roster::FamilyGangs& family) {
   std::vector<const Gang*> gangs;
   for (const auto& [key, gang] : family) {
     if (gang.counted < size) gangs.push_back(&gang);
@@ -155,7 +155,7 @@ void Dealer::deal(const GangTest& has_room) {
 // Two incomplete gangs of one family could wait for each other's pods for ever. A started gang
 // also takes from a complete one that has no room. Pods only move toward started gangs and lower
 // parts, so this ends.
-void Dealer::close_gaps(const Roster::Family& family, const GangTest& has_room) {
+void Dealer::close_gaps(const Roster::FamilyGangs& family, const GangTest& has_room) {
   const auto rank = [](const Gang* gang) { return std::pair(has_vacancy(*gang), gang->part); };
   for (bool moved = true; moved;) {
     std::vector<const Gang*> donors;
@@ -206,7 +206,7 @@ bool Dealer::give_up_pod(const std::vector<const Gang*>& receivers, const Gang& 
 
 // A pod that is rejected outright would keep a started gang incomplete, so it changes places with
 // one from a gang that has not started.
-void Dealer::exchange_rejected(const Roster::Family& family) {
+void Dealer::exchange_rejected(const Roster::FamilyGangs& family) {
   if (family.size() == 1) return;
   Pods rejected;
   Pods spare;

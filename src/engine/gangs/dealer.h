@@ -49,8 +49,8 @@ class Dealer {
   void move(const PodRecord& record, const Gang& gang);
   bool give_up_pod(const std::vector<const Gang*>& receivers, const Gang& donor);
   void join(const PodRecord& record, const Gang& gang);
-  void close_gaps(const Roster::Family& family, const GangTest& has_room);
-  void exchange_rejected(const Roster::Family& family);
+  void close_gaps(const Roster::FamilyGangs& family, const GangTest& has_room);
+  void exchange_rejected(const Roster::FamilyGangs& family);
 
   Roster& roster_;
   Pins pins_;

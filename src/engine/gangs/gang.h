@@ -5,6 +5,7 @@
 #include <memory>
 #include <optional>
 #include <ranges>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -27,6 +28,19 @@ struct GangSpec {
   bool operator==(const GangSpec&) const = default;
 };
 
+struct Priorities {
+  int32_t lowest = INT32_MAX;
+  std::optional<int32_t> lowest_with_chips;
+
+  void add(const Priorities& other) {
+    lowest = std::min(lowest, other.lowest);
+    if (other.lowest_with_chips)
+      lowest_with_chips = std::min(lowest_with_chips.value_or(INT32_MAX), *other.lowest_with_chips);
+  }
+  // The one priority by which the members take room, and keep it.
+  [[nodiscard]] int32_t of_all() const { return lowest_with_chips.value_or(lowest); }
+};
+
 // A count of a gang's members, taken again whenever they change.
 struct GangSummary {
   GangSpec spec;
@@ -40,8 +54,7 @@ struct GangSummary {
   bool pinned = false;  // Some member is, so those to come will be too.
   bool evicting = false;
   bool may_preempt = true;
-  int32_t top_priority = INT32_MIN;
-  int32_t least_priority = INT32_MAX;
+  Priorities priorities;
   Terms terms;  // As far as its members agree.
   Time started_at = Time::max();
   std::string lenders;
@@ -50,7 +63,15 @@ struct GangSummary {
   [[nodiscard]] bool lacks_members() const { return !unbound.empty() || missing > 0; }
 };
 
+struct Gang;
 struct GangGroup;
+
+// The gangs of one workload.
+struct Family {
+  std::map<std::string, Gang> gangs;  // By key.
+  std::set<PodId> unseen;             // Members without a rank that only calls have shown.
+  std::set<std::string> doubted;      // Keys of the gangs that have waited for those.
+};
 
 struct Gang {
   GangId id{};
@@ -61,8 +82,8 @@ struct Gang {
   bool is_further = false;  // Its workload had another gang before it.
   std::string name;
   const GangGroup* group = nullptr;
-  const std::map<std::string, Gang>* siblings = nullptr;  // All its family, by key.
-  Pods members;                                           // Live, oldest first.
+  const Family* relatives = nullptr;
+  Pods members;  // Live, oldest first.
   Pods succeeded;
   int counted = 0;  // Members and succeeded pods, without companions.
   // Why pods are missing; empty until that is known. Absent if no controller can be asked.
@@ -71,19 +92,12 @@ struct Gang {
   bool stale = true;  // The summary is out of date.
 
   [[nodiscard]] bool started() const { return !summary.bound.empty(); }
-  // A call can be ahead of the watch, or far behind it. A pod that was dealt into a further gang
-  // may then be the replacement for a member whose end we have yet to see, and that gang should not
-  // exist. For a gang that lacks members, such a pod anywhere in its family is enough.
+  // A call can be ahead of the watch, or far behind it. A pod that only a call has shown may then
+  // replace a member whose end we have yet to see, so that the workload seems to have more gangs
+  // than it has. None of several starts until the watch has shown all their pods, bound ones
+  // included.
   [[nodiscard]] bool in_doubt() const {
-    if (!is_further || started()) return false;
-    const auto has_unseen_pod = [](const Gang& gang) {
-      return std::ranges::any_of(gang.members, [](const PodRecord* pod) {
-        return !pod->membership->part && pod->pending && !pod->pending->confirmed;
-      });
-    };
-    return has_unseen_pod(*this) ||
-           (summary.missing > 0 &&
-            std::ranges::any_of(*siblings | std::views::values, has_unseen_pod));
+    return !started() && !relatives->unseen.empty() && (is_further || relatives->gangs.size() > 1);
   }
 };
 
@@ -95,8 +109,7 @@ struct GroupSummary {
   bool started = false;
   bool together = true;
   bool may_preempt = true;
-  int32_t top_priority = INT32_MIN;
-  int32_t least_priority = INT32_MAX;
+  Priorities priorities;
   Time created;
   Time started_at = Time::max();  // That of its first member that is still bound.
   Terms terms;
@@ -138,6 +151,14 @@ struct GangGroup {
   [[nodiscard]] bool in_doubt() const {
     return std::ranges::any_of(summary.active, &Gang::in_doubt);
   }
+  [[nodiscard]] bool lacks_pods() const {
+    return summary.gangs_missing > 0 || std::ranges::any_of(summary.active, [](const Gang* g) {
+             return g->summary.missing > 0;
+           });
+  }
+  // Whether every member exists and is bound.
+  [[nodiscard]] bool is_whole() const { return !lacks_pods() && !has_unbound(); }
+  [[nodiscard]] int32_t priority() const { return summary.priorities.of_all(); }
   [[nodiscard]] std::string full_name() const { return ns + "/" + name; }
   // When it will have ended, by its own word.
   [[nodiscard]] std::optional<Time> declared_end() const {

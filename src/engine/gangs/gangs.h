@@ -14,15 +14,13 @@ class Gangs {
 
   void put_pod(const PodUpdate& update) {
     const PodRecord& record = *update.record;
-    if (update.ended_doubt) end_doubt(record);
+    if (const Gang* gang = update.ended_doubt ? gang_of(record) : nullptr)
+      roster_.note_seen(record, *gang);
     dealer_.enrol(record, update.assigned_gang,
                   update.changed || (update.moved && gang_of(record) != nullptr));
     if (update.restated) touch(record);
   }
-  void remove_pod(const PodRecord& record) {
-    if (record.pending && !record.pending->confirmed) end_doubt(record);
-    dealer_.withdraw(record);
-  }
+  void remove_pod(const PodRecord& record) { dealer_.withdraw(record); }
   // Something that the summary of the pod's gang rests on has changed.
   void touch(const PodRecord& record) {
     if (const Gang* gang = gang_of(record)) roster_.touch(*gang);
@@ -60,10 +58,6 @@ class Gangs {
   }
 
  private:
-  void end_doubt(const PodRecord& record) {
-    if (const Gang* gang = gang_of(record)) roster_.note_end_of_doubt(*gang);
-  }
-
   Roster roster_;
   Dealer dealer_;
 };

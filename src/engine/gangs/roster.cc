@@ -14,6 +14,7 @@ namespace {
 
 // Others get const references, so that the roster stays the only writer.
 Gang& edit(const Gang& gang) { return const_cast<Gang&>(gang); }
+Family& edit(const Family& family) { return const_cast<Family&>(family); }
 GangGroup& edit(const GangGroup& group) { return const_cast<GangGroup&>(group); }
 
 std::string group_key(const Gang& gang, const Membership& membership) {
@@ -36,7 +37,8 @@ std::string family_key(const std::string& ns, const std::string& family) {
 const Gang& Roster::gang_named(const PodRecord& record, const std::string& key) {
   const size_t mark = key.find('#');
   const std::string family = key.substr(0, mark);
-  Family& gangs = families_[family_key(record.pod.ref.ns, family)];
+  Family& relatives = families_[family_key(record.pod.ref.ns, family)];
+  FamilyGangs& gangs = relatives.gangs;
   const auto [at, added] = gangs.try_emplace(key);
   Gang& gang = at->second;
   if (!added) return gang;
@@ -44,7 +46,7 @@ const Gang& Roster::gang_named(const PodRecord& record, const std::string& key) 
   gang.ns = record.pod.ref.ns;
   gang.key = key;
   gang.family = family;
-  gang.siblings = &gangs;
+  gang.relatives = &relatives;
   if (context_.config.reads_owners && record.pod.controller) gang.holdup.emplace();
   gang.name = record.membership->name + key.substr(family.size());
   if (mark != std::string::npos) {
@@ -83,6 +85,8 @@ void Roster::join(const PodRecord& record, const Gang& gang) {
   Pods& list = record.live() ? edit(gang).members : edit(gang).succeeded;
   list.insert(std::ranges::upper_bound(list, age(&record), {}, age), &record);
   gangs_[record.id] = &gang;
+  if (!record.membership->part && record.pending && !record.pending->confirmed)
+    edit(*gang.relatives).unseen.insert(record.id);
   note_holdup(gang, "");
   // Its first pod may have shown no more than the key, as when its claims had not been read yet.
   if (gang.name == gang.key) {
@@ -99,6 +103,7 @@ const Gang* Roster::leave(const PodRecord& record) {
   if (gang_of(record) == nullptr) return nullptr;
   Gang& gang = edit(*gang_of(record));
   gangs_.erase(record.id);
+  note_seen(record, gang);
   std::erase(gang.members, &record);
   std::erase(gang.succeeded, &record);
   gang.counted = count_members(gang);
@@ -118,9 +123,12 @@ void Roster::touch(const Gang& gang) {
   context_.agenda.review(gang.group->id);
 }
 
-void Roster::note_end_of_doubt(const Gang& gang) {
-  for (const auto& [key, other] : *gang.siblings) {
-    if (other.is_further && other.summary.missing > 0 && !other.started()) touch(other);
+void Roster::note_seen(const PodRecord& record, const Gang& gang) {
+  Family& family = edit(*gang.relatives);
+  if (family.unseen.erase(record.id) == 0 || !family.unseen.empty()) return;
+  for (const std::string& key : std::exchange(family.doubted, {})) {
+    if (const auto other = family.gangs.find(key); other != family.gangs.end())
+      touch(other->second);
   }
 }
 
@@ -132,8 +140,10 @@ void Roster::regroup(const Gang& gang) {
   if (gang.members.empty() && gang.succeeded.empty()) {
     detach(gang, /*dissolved=*/true);
     const auto family = families_.find(family_key(gang.ns, gang.family));
-    family->second.erase(family->second.find(gang.key));
-    if (family->second.empty()) families_.erase(family);
+    FamilyGangs& gangs = family->second.gangs;
+    gangs.erase(gangs.find(gang.key));
+    if (gangs.empty()) return void(families_.erase(family));
+    if (gangs.size() == 1 && !family->second.unseen.empty()) touch(gangs.begin()->second);
     return;
   }
   const Pods& pods = gang.members.empty() ? gang.succeeded : gang.members;
@@ -155,6 +165,7 @@ void Roster::recount(const GangGroup& group) {
   }
   bool stale = group.changed;
   for (const Gang* gang : group.gangs) {
+    if (!gang->relatives->unseen.empty()) edit(*gang->relatives).doubted.insert(gang->key);
     if (!std::exchange(edit(*gang).stale, false)) continue;
     edit(*gang).summary = summarize(*gang);
     stale = true;
@@ -171,10 +182,10 @@ void Roster::erase(const GangGroup& group) {
   groups_.erase(groups_.find(group.id));
 }
 
-const Roster::Family& Roster::family(const std::string& key) const {
-  static const Family none;
+const Roster::FamilyGangs& Roster::family(const std::string& key) const {
+  static const FamilyGangs none;
   const auto found = families_.find(key);
-  return found == families_.end() ? none : found->second;
+  return found == families_.end() ? none : found->second.gangs;
 }
 
 void Roster::check_invariants() const {

@@ -14,7 +14,7 @@ namespace slicepack::engine {
 class Roster {
  public:
   // The gangs of one workload, by key.
-  using Family = std::map<std::string, Gang>;
+  using FamilyGangs = std::map<std::string, Gang>;
 
   explicit Roster(Context& context) : context_(context) {}
 
@@ -26,8 +26,8 @@ class Roster {
 
   // The gang's members, or their state, have changed.
   void touch(const Gang& gang);
-  // A pod of the gang that only calls had shown has been seen by the watch, or has gone.
-  void note_end_of_doubt(const Gang& gang);
+  // A member that only calls had shown has been seen by the watch, or has left the gang.
+  void note_seen(const PodRecord& record, const Gang& gang);
   void note_holdup(const Gang& gang, const std::string& holdup);
   // Brings the group's summaries up to date. Empty gangs go, and so do those that name another set.
   void recount(const GangGroup& group);
@@ -35,7 +35,7 @@ class Roster {
   void erase(const GangGroup& group);
 
   [[nodiscard]] const Gang* gang_of(const PodRecord& record) const { return gangs_.get(record.id); }
-  [[nodiscard]] const Family& family(const std::string& key) const;
+  [[nodiscard]] const FamilyGangs& family(const std::string& key) const;
   [[nodiscard]] const std::map<GroupId, GangGroup>& groups() const { return groups_; }
 
   void check_invariants() const;

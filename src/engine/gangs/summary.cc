@@ -120,8 +120,8 @@ GangSummary summarize(const Gang& gang) {
     summary.evicting |= record->evicting;
     agree(summary.terms, record->terms());
     summary.may_preempt &= record->pod.may_preempt;
-    summary.top_priority = std::max(summary.top_priority, record->pod.priority);
-    summary.least_priority = std::min(summary.least_priority, record->pod.priority);
+    const int32_t priority = record->pod.priority;
+    summary.priorities.add({priority, record->has_chips ? std::optional(priority) : std::nullopt});
     if (record->bound() && !record->evicting) {
       summary.bound.push_back(record);
       summary.started_at = std::min(summary.started_at, record->started);
@@ -196,8 +196,7 @@ GroupSummary summarize(const GangGroup& group) {
     agree(summary.terms, own.terms);
     if (summary.lenders.empty()) summary.lenders = own.lenders;
     summary.may_preempt &= own.may_preempt;
-    summary.top_priority = std::max(summary.top_priority, own.top_priority);
-    summary.least_priority = std::min(summary.least_priority, own.least_priority);
+    summary.priorities.add(own.priorities);
     summary.created = std::min(summary.created, gang->members.front()->pod.created);
     if (!summary.disagreement) summary.disagreement = own.disagreement;
     const auto& own_set = own.lead->membership->set;

@@ -16,28 +16,22 @@ constexpr int kBusyTimeouts = 10;
 }  // namespace
 
 // Until the last member exists, nobody knows whether the group can be bound directly.
-int Barrier::connections_for(const GangGroup& group, size_t members) const {
+int Barrier::demand_of(const GangGroup& group, size_t members) const {
   const GroupSummary& summary = group.summary;
   const bool waits = summary.together && (summary.incomplete || !rooms_.direct.could_take(group));
   return waits ? static_cast<int>(members) : 0;
 }
 
-std::optional<Reason> Barrier::objection(const GangGroup& group, size_t members) const {
-  const int wanted = connections_for(group, members);
+std::optional<Reason> Barrier::objection(int demand) const {
   const int capacity = rooms_.config().barrier_capacity;
-  if (connections_ + wanted <= capacity) return std::nullopt;
-  return why::BarrierFull{wanted, capacity};
-}
-
-bool Barrier::could_pass(const GangGroup& group, size_t members) const {
-  const int capacity = rooms_.config().barrier_capacity;
-  return std::cmp_less_equal(members, capacity) || connections_for(group, members) <= capacity;
+  if (connections_ + demand <= capacity) return std::nullopt;
+  return why::BarrierFull{demand, capacity};
 }
 
 void Barrier::on(const Reserved& event) {
   give_back_connections(event.group->id);  // Those of a plan that this one replaces.
   Assembly& assembly = groups_[event.group->id];
-  assembly.connections = connections_for(*event.group, event.members);
+  assembly.connections = demand_of(*event.group, event.members);
   connections_ += assembly.connections;
   // A plan that only replaces one of the same moment is no progress.
   const bool was_forming =
@@ -66,7 +60,6 @@ void Barrier::on(const GroupRecounted& event) {
 void Barrier::give_back_connections(GroupId group) {
   if (groups_.get(group).connections == 0) return;
   connections_ -= std::exchange(groups_[group].connections, 0);
-  rooms_.policy.retry_gated();
 }
 
 void Barrier::note_arrival(PodId member, GroupId group) {
@@ -130,7 +123,7 @@ void Barrier::check_timeout(const GangGroup& group) {
     }
     if (!agenda.due(group.id, progress_at + pace_.longest_silence())) return;
   }
-  rooms_.policy.note_timeout(group, timeout_cause(group));
+  rooms_.schedule.note_timeout(group, timeout_cause(group));
 }
 
 // Nothing for a group that only lacks members, which stands aside by itself. Any other needs a

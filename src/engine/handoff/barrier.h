@@ -4,12 +4,12 @@
 
 #include "engine/handoff/refusals.h"
 #include "engine/handoff/turns.h"
-#include "engine/policy/gate.h"
+#include "engine/schedule/gate.h"
 
 namespace slicepack::engine {
 
 // Holds members' bind calls until kube-scheduler has accepted them all. Each call takes a
-// connection, so the barrier is also the gate that keeps policy from reserving for more members
+// connection, so the barrier is also the gate that keeps schedule from reserving for more members
 // than there are connections.
 class Barrier final : public Gate {
  public:
@@ -22,9 +22,11 @@ class Barrier final : public Gate {
         refusals_(refusals),
         turns_(turns) {}
 
-  [[nodiscard]] std::optional<Reason> objection(const GangGroup& group,
-                                                size_t members) const override;
-  [[nodiscard]] bool could_pass(const GangGroup& group, size_t members) const override;
+  [[nodiscard]] int demand_of(const GangGroup& group, size_t members) const override;
+  [[nodiscard]] std::optional<Reason> objection(int demand) const override;
+  [[nodiscard]] bool could_pass(int demand) const override {
+    return demand <= rooms_.config().barrier_capacity;
+  }
 
   // Accepts the members whose calls wait: all at once when the last has come, or, once the group
   // has started or if it starts as-created, each as it comes. Returns whether it accepted any. An
@@ -51,7 +53,6 @@ class Barrier final : public Gate {
     bool forming = false;  // That has a timeout of its own.
   };
 
-  [[nodiscard]] int connections_for(const GangGroup& group, size_t members) const;
   [[nodiscard]] bool is_ready(const PodRecord& member) const;
   [[nodiscard]] bool may_start(const GangGroup& group) const;
   void check_timeout(const GangGroup& group);

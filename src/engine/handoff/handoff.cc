@@ -8,14 +8,8 @@ namespace slicepack::engine {
 void Handoff::put_pod(const PodUpdate& update) {
   const PodRecord& record = *update.record;
   const Gang* gang = rooms_.gangs.gang_of(record);
-  if (update.newly_confirmed && gang != nullptr) {
-    // The barrier, or a preemption, may have waited for the gang to be beyond doubt.
-    rooms_.context.agenda.review(gang->group->id);
-    if (gang->part > 0) {
-      rooms_.gangs.touch(*gang);
-      rooms_.policy.replan(gang->group->id);
-    }
-  }
+  // The barrier, or a preemption, may have waited for the gang to be beyond doubt.
+  if (update.newly_confirmed && gang != nullptr) rooms_.context.agenda.review(gang->group->id);
   if (update.changed) parts_.singles.reconsider(record);
   parts_.nominator.observe(record);
   if (record.pod.unschedulable_message != update.old_message) {

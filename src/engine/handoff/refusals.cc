@@ -121,7 +121,7 @@ void Refusals::give_up_host(const PodRecord& record, const Gang& gang) {
   learn_from_offer(record, gang, std::move(pods_[record.id].offered));
   forget(record.id);
   const std::string& message = record.pod.unschedulable_message;
-  rooms_.policy.note_refusal(
+  rooms_.schedule.note_refusal(
       gang, {record.pod.ref.name, rooms_.fleet().find(rooms_.slot_of(record)->host)->name(),
              is_ours(message) ? "" : message});
 }
@@ -152,7 +152,7 @@ void Refusals::learn_from_offer(const PodRecord& record, const Gang& gang,
     for (const Slice* slice : slices) {
       if (std::ranges::contains(slot.reservation->slices, slice->name) ||
           (guided && view.open(*slice) && !promising(slice))) {
-        rooms_.policy.avoid_slice(gang.group->id, *slice);
+        rooms_.schedule.avoid_slice(*gang.group, *slice);
       }
     }
   }

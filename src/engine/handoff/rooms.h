@@ -12,7 +12,7 @@ struct HandoffRooms {
   Gangs& gangs;
   Ledger& ledger;
   Commit& commit;
-  Policy& policy;
+  Schedule& schedule;
   Direct& direct;
   const Reasons& reasons;
 

@@ -81,7 +81,7 @@ std::optional<FilterResult> Singles::follow_steer(const Pod& asked, const PodRec
   const auto id = pods_.get(record.id).host;
   if (!id) return std::nullopt;
   const Host* target = rooms_.fleet().find(*id);
-  const SingleFit fit = rooms_.policy.fit_of(record);
+  const SingleFit fit = rooms_.schedule.fit_of(record);
   const bool fits = !fit.unfit(target);
   const bool on_offer = std::ranges::contains(hosts, target);
   const bool all_there_is =
@@ -97,7 +97,7 @@ std::optional<FilterResult> Singles::follow_steer(const Pod& asked, const PodRec
 
 FilterResult Singles::choose(const Pod& asked, const PodRecord& record, const Hosts& hosts,
                              bool nominated) {
-  const SingleFit fit = rooms_.policy.fit_of(record, steered_to(nominated ? hosts[0] : nullptr));
+  const SingleFit fit = rooms_.schedule.fit_of(record, steered_to(nominated ? hosts[0] : nullptr));
   const bool may_steer = rooms_.config().nominate && pods_.get(record.id).count < kMaxSteers;
   // After one refusal, whatever kube-scheduler offers will do.
   const bool hides_better = may_steer && !nominated && hosts.size() >= kSmallestSample &&
@@ -158,7 +158,7 @@ void Singles::end_steer(const PodRecord& record) {
 
 std::optional<Reason> Singles::recheck(const PodRecord& record, const Host& host) const {
   if (!record.need) return *record.mistake;
-  const SingleFit fit = rooms_.policy.fit_of(record, steered_to(&host));
+  const SingleFit fit = rooms_.schedule.fit_of(record, steered_to(&host));
   const auto cause = fit.unfit(&host);
   if (cause == why::Unfit::kRule) return fit.objection(host);
   return cause;

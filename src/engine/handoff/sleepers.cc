@@ -39,7 +39,7 @@ void Sleepers::on(const LikenessChanged& /*event*/) {
 }
 
 bool Sleepers::has_room(const PodRecord& record, const ChangedHosts& freed) const {
-  const SingleFit fit = rooms_.policy.fit_of(record);
+  const SingleFit fit = rooms_.schedule.fit_of(record);
   bool fits = std::ranges::any_of(freed.hosts, [&](HostId id) {
     return !std::ranges::binary_search(record.vetting().refused_hosts, id) &&
            !fit.unfit(rooms_.fleet().find(id));

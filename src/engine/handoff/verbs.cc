@@ -159,10 +159,11 @@ std::vector<size_t> Verbs::preempt(const PodRecord* record,
       // A pod that we have not seen yet could be anyone's member.
       if (victim == nullptr) return rooms_.cache.was_deleted(uid);
       victims.insert(victim->id);
-      return rooms_.gangs.gang_of(*victim) == nullptr;
+      return rooms_.gangs.gang_of(*victim) == nullptr &&
+             !rooms_.schedule.quota().contender_of(victim->id).tier.guaranteed;
     });
     if (host != nullptr && harmless &&
-        (!record->ours || !rooms_.policy.fit_of(*record, std::move(victims)).unfit(host))) {
+        (!record->ours || !rooms_.schedule.fit_of(*record, std::move(victims)).unfit(host))) {
       kept.push_back(i);
     }
   }

@@ -49,7 +49,7 @@ void Vetter::observe_candidates(const PodRecord& record,
   }
   if (vetting.proven_hosts == record.vetting().proven_hosts) return;
   rooms_.cache.set_vetting(record, std::move(vetting));
-  rooms_.policy.note_vetted(*rooms_.gangs.gang_of(record)->group);
+  rooms_.context.agenda.review(rooms_.gangs.gang_of(record)->group->id);
 }
 
 void Vetter::observe_message(const PodRecord& record, const std::string& old_message) {
@@ -63,11 +63,11 @@ void Vetter::observe_message(const PodRecord& record, const std::string& old_mes
   const Gang* gang = rooms_.gangs.gang_of(record);
   if (gang == nullptr) return;
   const GroupId group = gang->group->id;
-  if (first_try) rooms_.policy.note_vetted(*gang->group);
   if (!record.membership->part && (rejected || rejects_outright(old_message))) {
     rooms_.gangs.deal_again(*gang);
   }
-  if (rejected || !rooms_.policy.queue().of(group).key) rooms_.context.agenda.review(group);
+  if (first_try || rejected || !rooms_.schedule.queue().of(group).is_queued)
+    rooms_.context.agenda.review(group);
 }
 
 void Vetter::observe_call(const PodRecord& record) {
@@ -76,7 +76,7 @@ void Vetter::observe_call(const PodRecord& record) {
   set(record, /*passed=*/true, /*rejected=*/false);
   const Gang* gang = rooms_.gangs.gang_of(record);
   if (gang == nullptr) return;
-  rooms_.policy.note_vetted(*gang->group);
+  rooms_.context.agenda.review(gang->group->id);
   if (was_rejected) rooms_.gangs.deal_again(*gang);
 }
 
@@ -96,7 +96,7 @@ void Vetter::observe_offer(const PodRecord& record, std::span<const std::string>
   }
   if (refused.size() == record.vetting().refused_hosts.size()) return;
   set_refused(record, std::move(refused));
-  rooms_.policy.note_acceptance(rooms_.gangs.gang_of(record)->group->id);
+  rooms_.schedule.note_acceptance(*rooms_.gangs.gang_of(record)->group);
 }
 
 void Vetter::refuse(const PodRecord& record, const std::vector<HostId>& hosts) {
@@ -115,7 +115,7 @@ bool Vetter::expire_refusals(const PodRecord& record) {
   }
   set_refused(record, {});
   if (const Gang* gang = rooms_.gangs.gang_of(record)) {
-    rooms_.policy.note_refusals_expired(gang->group->id);
+    rooms_.schedule.note_refusals_expired(*gang->group);
     rooms_.gangs.touch(*gang);
   }
   return true;

@@ -2,14 +2,45 @@
 
 #include <algorithm>
 #include <set>
+#include <unordered_set>
 
 #include "engine/gangs/requests.h"
 #include "model/keys.h"
+#include "model/topology.h"
 
 namespace slicepack::engine {
 namespace {
 
-// Empty for a resource whose nodes do not name their accelerator.
+// The chips of the slices' hosts on which no member has a spot.
+ChipCounts idle_chips(const Cache& cache, const Room& room) {
+  std::unordered_set<HostId> busy;
+  for (const Room::Spot& spot : room.spots) {
+    if (spot.amount.tpus() > 0) busy.insert(spot.host);
+  }
+  ChipCounts idle;
+  for (const HostId id : room.claimed) {
+    const Host* host = busy.contains(id) ? nullptr : cache.fleet().find(id);
+    if (host != nullptr) idle.add_room(cache, host, {{kTpu, host->chips}});
+  }
+  return idle;
+}
+
+ChipCounts with_wishes(const GroupChips& chips, bool only_backed) {
+  ChipCounts had = chips.used;
+  for (const ChipCount& count : chips.reserved.all()) had.add(count);
+  ChipCounts all = had;
+  for (ChipCount wish : chips.wanted.all()) {
+    const auto like = std::ranges::find(had.all(), wish.resource, &ChipCount::resource);
+    const bool has_like = like != had.all().end();
+    if (has_like) wish.accelerators = like->accelerators;
+    if (only_backed) wish.chips = has_like ? std::min(wish.chips, like->chips) : 0;
+    all.add(std::move(wish));
+  }
+  return all;
+}
+
+}  // namespace
+
 std::string_view accelerator_key(std::string_view resource) {
   if (resource == kTpu) return keys::kTpuAccelerator;
   return resource == kGpu ? keys::kGpuAccelerator : "";
@@ -43,22 +74,6 @@ std::vector<std::string> accelerators_for(const Fleet& fleet, const Need& need,
   return names;
 }
 
-ChipCounts with_wishes(const GroupChips& chips, bool only_backed) {
-  ChipCounts had = chips.used;
-  for (const ChipCount& count : chips.reserved.all()) had.add(count);
-  ChipCounts all = had;
-  for (ChipCount wish : chips.wanted.all()) {
-    const auto like = std::ranges::find(had.all(), wish.resource, &ChipCount::resource);
-    const bool has_like = like != had.all().end();
-    if (has_like) wish.accelerators = like->accelerators;
-    if (only_backed) wish.chips = has_like ? std::min(wish.chips, like->chips) : 0;
-    all.add(std::move(wish));
-  }
-  return all;
-}
-
-}  // namespace
-
 void ChipCounts::add(ChipCount count) {
   if (count.chips <= 0) return;
   for (ChipCount& known : counts_) {
@@ -78,6 +93,34 @@ void ChipCounts::add_room(const Cache& cache, const Host* host, const Resources&
         host != nullptr ? host->node.labels.get(accelerator_key(resource)) : "";
     if (!name.empty()) count.accelerators.emplace_back(name);
     add(std::move(count));
+  }
+}
+
+void ChipCounts::add_room(const Cache& cache, const Room& room) {
+  for (const Room::Spot& spot : room.spots) {
+    if (const Host* host = cache.fleet().find(spot.host)) add_room(cache, host, spot.amount);
+  }
+  const ChipCounts idle = idle_chips(cache, room);
+  for (const ChipCount& count : idle.all()) add(count);
+}
+
+void ChipCounts::add_wishes(const Cache& cache, const Request& request) {
+  for (const GangRequest& gang : request.gangs) {
+    int64_t tpus = 0;
+    const Need* on_tpus = nullptr;
+    for (const auto alike : gang.members | std::views::chunk_by([](const Want& a, const Want& b) {
+                              return a.need == b.need;
+                            })) {
+      const Need& need = *alike.front().need;
+      add_wish(cache, need, need.requests, std::ssize(alike));
+      tpus += need.requests.tpus() * std::ssize(alike);
+      if (need.requests.tpus() > 0) on_tpus = &need;
+    }
+    if (on_tpus == nullptr || !gang.slice || gang.slice->topologies.empty()) continue;
+    int64_t whole = INT32_MAX;
+    for (const std::string& topology : gang.slice->topologies)
+      whole = std::min<int64_t>(whole, topology_chips(topology).value_or(0));
+    add_wish(cache, *on_tpus, {{kTpu, whole - tpus}});
   }
 }
 
@@ -123,8 +166,8 @@ ChipCounts GroupChips::whole() const { return with_wishes(*this, /*only_backed=*
 
 ChipCounts GroupChips::backed() const { return with_wishes(*this, /*only_backed=*/true); }
 
-GroupChips count_chips(const Cache& cache, const Reservations& reservations,
-                       const GangGroup& group) {
+GroupChips count_chips(const Cache& cache, const Ledger& ledger, const GangGroup& group) {
+  const Reservations& reservations = ledger.reservations;
   const Fleet& fleet = cache.fleet();
   GroupChips chips;
   if (group.summary.active.empty()) return chips;
@@ -148,6 +191,13 @@ GroupChips count_chips(const Cache& cache, const Reservations& reservations,
     for (const Slot& slot : reservation.slots) {
       if (slot.load) chips.reserved.add_room(cache, fleet.find(slot.host), slot.need->requests);
     }
+  }
+  // Members without a spot will take idle hosts, if those can be used again.
+  int64_t awaited = chips.wanted.of(std::string(kTpu));
+  const ChipCounts all_idle = idle_chips(cache, ledger.room_of(group));
+  for (ChipCount idle : all_idle.all()) {
+    awaited = std::max<int64_t>(0, -(idle.chips -= awaited));
+    (group.summary.started ? chips.used : chips.reserved).add(std::move(idle));
   }
   const Gang& model = *group.summary.active.front();
   const int64_t gangs = group.summary.gangs_missing - reservations.spare(group.id);

@@ -5,7 +5,7 @@
 
 #include "engine/cache/cache.h"
 #include "engine/gangs/gang.h"
-#include "engine/ledger/reservations.h"
+#include "engine/ledger/ledger.h"
 #include "model/team.h"
 
 // Room, counted in chips.
@@ -30,8 +30,12 @@ class ChipCounts {
   void add(ChipCount count);
   // For one pod's requests on that host, which may be null.
   void add_room(const Cache& cache, const Host* host, const Resources& requests);
+  // For all of it: a slice counts whole, however few of its hosts have a member.
+  void add_room(const Cache& cache, const Room& room);
   // For that many pods, wherever the need would take them.
   void add_wish(const Cache& cache, const Need& need, const Resources& requests, int64_t pods = 1);
+  // For a request's members. A gang that names its topology counts as the whole slice.
+  void add_wishes(const Cache& cache, const Request& request);
   // For the pods that the gang has yet to get room for.
   void add_wishes(const Cache& cache, const Gang& gang);
 
@@ -59,8 +63,14 @@ struct GroupChips {
   [[nodiscard]] ChipCounts backed() const;
 };
 
-// Pods that are being evicted do not count.
-GroupChips count_chips(const Cache& cache, const Reservations& reservations,
-                       const GangGroup& group);
+// A group is charged for all that it keeps from others, so the idle hosts of its slices count. Pods
+// that are being evicted do not.
+GroupChips count_chips(const Cache& cache, const Ledger& ledger, const GangGroup& group);
+
+// The node label that names the resource's accelerator; empty if there is none.
+std::string_view accelerator_key(std::string_view resource);
+// Those that the need lists, or for TPUs those of its shapes. None if any may do.
+std::vector<std::string> accelerators_for(const Fleet& fleet, const Need& need,
+                                          std::string_view resource);
 
 }  // namespace slicepack::engine

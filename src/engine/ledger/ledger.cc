@@ -1,5 +1,7 @@
 #include "engine/ledger/ledger.h"
 
+#include "model/sort_unique.h"
+
 #include <set>
 
 namespace slicepack::engine {
@@ -42,6 +44,26 @@ void Ledger::note_change(const Host& host) {
   context_.publish(FleetChanged());
 }
 
+Room Ledger::room_of(const GangGroup& group) const {
+  Room room;
+  for (const Gang* gang : group.summary.active) {
+    if (gang->summary.evicting) continue;
+    for (const PodRecord* record : gang->summary.bound) {
+      room.spots.emplace_back(loads.fleet().find(record->node())->id, record->pod.requests,
+                              record->footprint);
+    }
+    for (const LoadRef load : claims.of(gang->id)) room.claimed.push_back(load.host);
+  }
+  for (const Reservation& reservation : reservations.of(group.id)) {
+    for (const Slot& slot : reservation.slots) {
+      if (slot.load) room.spots.emplace_back(slot.host, slot.need->requests, slot.footprint);
+    }
+    for (const LoadRef load : reservation.claims) room.claimed.push_back(load.host);
+  }
+  sort_unique(room.claimed);
+  return room;
+}
+
 void Ledger::on(const MemberJoined& event) {
   if (event.pod->bound()) reservations.note_stray_member(event.gang);
   charge(*event.pod);
@@ -65,7 +87,7 @@ void Ledger::on(const Displaced& event) {
 }
 
 void Ledger::check_invariants() const {
-  loads.check_invariants(claims.load_count() + reservations.load_count());
+  loads.check_invariants(claims.load_count() + reservations.load_count() + holds.load_count());
   for (const auto& [id, group] : gangs_.groups()) reservations.check_invariants(group);
 }
 

@@ -2,6 +2,7 @@
 
 #include "engine/gangs/gangs.h"
 #include "engine/ledger/claims.h"
+#include "engine/ledger/holds.h"
 #include "engine/ledger/loads.h"
 #include "engine/ledger/reservations.h"
 
@@ -15,12 +16,14 @@ class Ledger {
       : loads(context, fleet),
         claims(loads),
         reservations(context, loads),
+        holds(loads),
         context_(context),
         gangs_(gangs) {}
 
   Loads loads;
   Claims claims;
   Reservations reservations;
+  Holds holds;
 
   // Brings the pod's load in line with its node, phase and gang.
   void charge(const PodRecord& record);
@@ -28,6 +31,9 @@ class Ledger {
   void note_stray(const PodRecord& record);
   // Tells everyone who has a stake in the host, or in a slice that it is part of.
   void note_change(const Host& host);
+
+  // What the group's bound members, reservations and claims have. Victims have nothing.
+  [[nodiscard]] Room room_of(const GangGroup& group) const;
 
   void on(const SlicesChanged& event) {
     for (const HostId host : event.hosts) note_change(*loads.fleet().find(host));

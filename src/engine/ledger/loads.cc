@@ -82,61 +82,7 @@ void Loads::end_steer(const PodRecord& record) {
   steers_.erase(record.id);
 }
 
-std::vector<HostId> Loads::hold(HoldId id, const Request& request, const Placement& placement) {
-  std::vector<LoadRef>& loads = holds_[id];
-  std::vector<HostId> hosts;
-  const auto keep = [&](const Host* host, LoadKind kind, const Resources& amount,
-                        const FootprintPtr& footprint) {
-    loads.push_back(fleet_.add_load(host->id, id, kind, amount, {footprint}));
-    hosts.push_back(host->id);
-  };
-  for (size_t g = 0; g < request.gangs.size(); ++g) {
-    const GangPlacement& gang = placement.gangs[g];
-    for (size_t m = 0; m < gang.hosts.size(); ++m) {
-      const Want& want = request.gangs[g].members[m];
-      keep(gang.hosts[m], LoadKind::kReserved, want.need->requests, want.footprint);
-    }
-    for (const Slice* slice : gang.slices) {
-      for (const Host* host : slice->hosts) keep(host, LoadKind::kClaim, {}, nullptr);
-    }
-  }
-  sort_unique(hosts);
-  return hosts;
-}
-
-std::vector<HostId> Loads::hold(HoldId id, const HeldRoom& room) {
-  std::set<HostId> hosts;
-  const auto keep = [&](HostId host, LoadKind kind, const Resources& amount,
-                        const FootprintPtr& footprint) {
-    if (fleet_.find(host) == nullptr || !fleet_.find(host)->present) return;
-    holds_[id].push_back(fleet_.add_load(host, id, kind, amount, {footprint}));
-    hosts.insert(host);
-  };
-  for (const auto& [host, amount, footprint] : room.spots) {
-    keep(host, LoadKind::kReserved, amount, footprint);
-  }
-  for (const HostId host : room.claimed) keep(host, LoadKind::kClaim, {}, nullptr);
-  return {hosts.begin(), hosts.end()};
-}
-
-void Loads::end_hold(HoldId id, std::span<const HostId> still_held) {
-  for (const LoadRef load : holds_.get(id)) {
-    remove(load,
-           std::ranges::binary_search(still_held, load.host) ? Freed::kQuietly : Freed::kAnnounced);
-  }
-  holds_.erase(id);
-}
-
-std::vector<std::pair<HostId, Resources>> Loads::held_for_members(HoldId id) const {
-  std::vector<std::pair<HostId, Resources>> spots;
-  for (const LoadRef ref : holds_.get(id)) {
-    const Load& load = load_at(fleet_, ref);
-    if (load.kind == LoadKind::kReserved) spots.emplace_back(ref.host, load.amount);
-  }
-  return spots;
-}
-
-LoadRef Loads::add(HostId host, GroupId owner, LoadKind kind, Resources amount,
+LoadRef Loads::add(HostId host, OwnerId owner, LoadKind kind, Resources amount,
                    FootprintPtr footprint) {
   return fleet_.add_load(host, owner, kind, std::move(amount), {std::move(footprint)});
 }
@@ -227,8 +173,7 @@ Resources Loads::spare_room(const Host& host, Horizon horizon) {
 }
 
 void Loads::check_invariants(size_t others) const {
-  size_t known = others + pods_.size() + steers_.size();
-  for (const auto& [id, loads] : holds_) known += loads.size();
+  const size_t known = others + pods_.size() + steers_.size();
   invariant(known == fleet_.load_count(), "ledger: every load has a record");
   for (const auto& [id, load] : steers_) {
     invariant(!pods_.contains(id) || nominees_.contains(id), "ledger: a bound pod is not steered");

@@ -18,18 +18,6 @@ namespace slicepack::engine {
 // once.
 enum class Freed { kAnnounced, kQuietly };
 
-// Room that is kept without a plan.
-struct HeldRoom {
-  struct Spot {
-    HostId host;
-    Resources amount;
-    FootprintPtr footprint;
-  };
-
-  std::vector<Spot> spots;
-  std::set<HostId> claimed;
-};
-
 // The only writer of the fleet's loads. It says whose room a new load takes, and where room comes
 // free.
 class Loads {
@@ -54,17 +42,8 @@ class Loads {
     return load.kind == LoadKind::kReserved && load.owner.is<PodId>();
   }
 
-  // Keeps the placement's room as it frees up, whoever uses it now. Returns the hosts, sorted.
-  std::vector<HostId> hold(HoldId id, const Request& request, const Placement& placement);
-  // The same, on those of the hosts that are still present.
-  std::vector<HostId> hold(HoldId id, const HeldRoom& room);
-  // The hosts in `still_held`, which is sorted, do not count as freed.
-  void end_hold(HoldId id, std::span<const HostId> still_held = {});
-  // A host and an amount for each member.
-  [[nodiscard]] std::vector<std::pair<HostId, Resources>> held_for_members(HoldId id) const;
-
-  // For reservations and claims. A load displaces nobody until check_neighbours is called.
-  LoadRef add(HostId host, GroupId owner, LoadKind kind, Resources amount,
+  // For reservations, claims and holds. A load displaces nobody until check_neighbours is called.
+  LoadRef add(HostId host, OwnerId owner, LoadKind kind, Resources amount,
               FootprintPtr footprint = nullptr);
   void check_neighbours(LoadRef ref);
   void remove(LoadRef ref, Freed freed);
@@ -74,9 +53,10 @@ class Loads {
 
   // What is left on the host for reservations: holds, nominated and steered pods give way to them.
   [[nodiscard]] static Resources spare_room(const Host& host, Horizon horizon);
+  [[nodiscard]] std::vector<HostId> take_changed_hosts() { return fleet_.take_changed_hosts(); }
   [[nodiscard]] const Fleet& fleet() const { return fleet_; }
 
-  // `others` is how many loads the reservations and claims know of.
+  // `others` is how many loads the reservations, claims and holds know of.
   void check_invariants(size_t others) const;
 
  private:
@@ -89,7 +69,6 @@ class Loads {
   Table<PodId, LoadRef> pods_;
   Table<PodId, LoadRef> steers_;
   std::map<PodId, int32_t> nominees_;
-  Table<HoldId, std::vector<LoadRef>> holds_;
   std::unordered_set<uint64_t> homes_;  // Ids of loads.
 };
 

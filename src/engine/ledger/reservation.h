@@ -38,9 +38,9 @@ struct Reservation {
   std::vector<Slot> slots;  // Never resized: pods' entries point into it.
   std::vector<LoadRef> claims;
   std::vector<std::string> slices;  // Names.
-  // A better plan may turn up: some member has no slot or a draining one, or it has long been
-  // vacant.
+  // A better plan may turn up: some member has no slot, or a draining one.
   bool provisional = false;
+  bool partial = false;  // Some member has no slot.
   // The Slice that must be formed first. Its nodes then change, which ends this reservation, so
   // pods are only ever bound by a plan that has seen the real labels.
   std::optional<DynamicSlice> formation;

@@ -44,12 +44,14 @@ bool uses_any(const Reservation& reservation, const std::set<HostId>& hosts) {
 }  // namespace
 
 void Reservations::reserve(GroupId group, const Draft& draft, const GangPlacement& placement,
-                           size_t option) {
+                           size_t option, const std::string& lenders) {
   Reservation& reservation =
       groups_[group].reservations.emplace_back(Reservation{.spec = draft.spec,
                                                            .option = option,
                                                            .provisional = draft.request.partial,
-                                                           .planned_at = context_.now()});
+                                                           .partial = draft.request.partial,
+                                                           .planned_at = context_.now(),
+                                                           .lenders = lenders});
   context_.publish(SlotsReserved{group});
   if (draft.gang != nullptr) {
     reservation.gang = draft.gang->id;
@@ -116,50 +118,67 @@ std::vector<std::string> Reservations::forming(GroupId group) const {
   return names;
 }
 
-std::set<HostId> Reservations::changed_while_forming(GroupId group) const {
-  std::set<HostId> hosts;
-  if (groups_.get(group).lost.empty() || forming(group).empty()) return hosts;
-  for (const Reservation& reservation : of(group)) {
-    for (const Slot& slot : reservation.slots) hosts.insert(slot.host);
-    for (const LoadRef claim : reservation.claims) hosts.insert(claim.host);
-  }
-  return hosts;
-}
-
-void Reservations::drop(GroupId group, Reservation& reservation, Freed freed) {
+void Reservations::drop(GroupId group, Reservation& reservation) {
   for (const Slot& slot : reservation.slots) {
     if (slot.pod != nullptr) {
       context_.agenda.review(slot.pod->id);
       vacate_slot(*slot.pod);
     }
-    if (slot.load) loads_.remove(*slot.load, freed);
+    if (slot.load) loads_.remove(*slot.load, Freed::kAnnounced);
   }
-  for (const LoadRef load : reservation.claims) loads_.remove(load, freed);
+  for (const LoadRef load : reservation.claims) loads_.remove(load, Freed::kAnnounced);
   if (reservation.gang) gangs_[*reservation.gang].reservation = nullptr;
   groups_[group].reservations.remove_if([&](const Reservation& r) { return &r == &reservation; });
-  if (freed == Freed::kAnnounced) context_.publish(Released{group});
+  context_.publish(Released{group});
 }
 
-void Reservations::release(const Gang& gang) {
-  drop(gang.group->id, *gangs_[gang.id].reservation, Freed::kAnnounced);
-}
+void Reservations::release(const Gang& gang) { drop(gang.group->id, *gangs_[gang.id].reservation); }
 
 void Reservations::release_all(GroupId group) {
-  while (!of(group).empty()) drop(group, groups_[group].reservations.front(), Freed::kAnnounced);
+  while (!of(group).empty()) drop(group, groups_[group].reservations.front());
 }
 
-void Reservations::release_provisional_quietly(GroupId group) {
+void Reservations::release_provisional(GroupId group) {
   std::list<Reservation>& reservations = groups_[group].reservations;
   for (auto next = reservations.begin(); next != reservations.end();) {
     Reservation& reservation = *next++;
-    if (reservation.provisional) drop(group, reservation, Freed::kQuietly);
+    if (reservation.provisional) drop(group, reservation);
   }
 }
 
-void Reservations::make_vacancies_provisional(GroupId group) {
-  for (Reservation& reservation : groups_[group].reservations) {
-    reservation.provisional |= reservation.vacant();
+bool Reservations::open_drained_slots(GroupId group) {
+  bool changed = false;
+  GroupRoom* room = groups_.find(group);
+  if (room == nullptr) return false;
+  for (Reservation& reservation : room->reservations) {
+    std::vector<Slot>& slots = reservation.slots;
+    if (std::ranges::none_of(slots, &Slot::draining)) continue;
+    std::map<HostId, Resources> free;
+    for (const Slot& slot : slots) {
+      if (!slot.draining) continue;
+      const Host& host = *loads_.fleet().find(slot.host);
+      free.try_emplace(slot.host, Loads::spare_room(host, Horizon::kNow)).first->second +=
+          slot.need->requests;
+    }
+    std::vector<Slot> open;
+    for (const Slot& slot : slots) {
+      if (!slot.load) continue;
+      Slot& copy = open.emplace_back(slot);
+      if (!slot.draining) continue;
+      copy.draining = !free[slot.host].covers(slot.need->requests);
+      free[slot.host] -= slot.need->requests;
+    }
+    mark_barred_slots(loads_.fleet(), open);
+    auto next = open.begin();
+    for (Slot& slot : slots) {
+      if (!slot.load || (next++)->draining || !std::exchange(slot.draining, false)) continue;
+      changed = true;
+      if (slot.pod != nullptr) context_.agenda.review(slot.pod->id);
+    }
+    reservation.provisional = reservation.partial || std::ranges::any_of(slots, &Slot::draining);
   }
+  if (changed) context_.publish(SlotsReserved{group});
+  return changed;
 }
 
 void Reservations::on(const GangLeft& event) {
@@ -168,7 +187,7 @@ void Reservations::on(const GangLeft& event) {
       // Its place in the set stays reserved, for the gang that will replace it.
       reservation->gang.reset();
     } else {
-      drop(event.group, *reservation, Freed::kAnnounced);
+      drop(event.group, *reservation);
     }
   }
   gangs_.erase(event.gang);
@@ -207,7 +226,7 @@ void Reservations::refit(const GangGroup& group) {
     }
   }
   if (summary.started) {
-    for (Reservation* reservation : misfits) drop(group.id, *reservation, Freed::kAnnounced);
+    for (Reservation* reservation : misfits) drop(group.id, *reservation);
     return;
   }
   const bool fits =

@@ -19,19 +19,16 @@ class Reservations {
 
   // Records a plan. Whoever else had that room is displaced. A partial request makes a provisional
   // reservation.
-  void reserve(GroupId group, const Draft& draft, const GangPlacement& placement, size_t option);
+  void reserve(GroupId group, const Draft& draft, const GangPlacement& placement, size_t option,
+               const std::string& lenders);
 
-  void note_lenders(GroupId group, const std::string& lenders) {
-    for (Reservation& reservation : groups_[group].reservations) reservation.lenders = lenders;
-  }
   // Once an unstarted group has all its room: none of it is open until all of it is.
   void keep_together(GroupId group);
   void release(const Gang& gang);
   void release_all(GroupId group);
-  // For a caller that plans again at once, and then says which room has really come free.
-  void release_provisional_quietly(GroupId group);
-  void make_vacancies_provisional(GroupId group);
-
+  void release_provisional(GroupId group);
+  // Returns whether any slot has drained since it was last looked at.
+  bool open_drained_slots(GroupId group);
   // Gives new members slots, and releases what no longer fits: all of it, unless the group has
   // started.
   void refit(const GangGroup& group);
@@ -58,8 +55,10 @@ class Reservations {
   [[nodiscard]] const Slot* slot_of(const PodRecord& record) const { return slots_.get(record.id); }
   // The slice that a member with a slot would be in; empty if none.
   [[nodiscard]] std::string planned_slice(const PodRecord& record) const;
-  // All its hosts, if one has changed while a slice is being formed for it. Otherwise none.
-  [[nodiscard]] std::set<HostId> changed_while_forming(GroupId group) const;
+  // Whether one of its hosts has changed while a slice is being formed for it.
+  [[nodiscard]] bool changed_while_forming(GroupId group) const {
+    return !groups_.get(group).lost.empty() && !forming(group).empty();
+  }
   // The names of the slices that must be formed for it.
   [[nodiscard]] std::vector<std::string> forming(GroupId group) const;
   // How many are kept for gangs of the set that do not exist yet.
@@ -80,7 +79,7 @@ class Reservations {
     bool strayed = false;  // A member was bound or unbound other than in its slot.
   };
 
-  void drop(GroupId group, Reservation& reservation, Freed freed);
+  void drop(GroupId group, Reservation& reservation);
   void occupy(Slot& slot, const PodRecord& record);
   void adopt_spare(const Gang& gang);
   bool fill_slots(const Gang& gang);

@@ -1,5 +1,7 @@
 #include "engine/status/announcer.h"
 
+#include "engine/schedule/blockers.h"
+
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 

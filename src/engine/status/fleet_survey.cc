@@ -1,5 +1,7 @@
 #include "engine/status/fleet_survey.h"
 
+#include "engine/schedule/victims.h"
+
 #include <algorithm>
 
 #include "model/keys.h"
@@ -67,7 +69,7 @@ std::unordered_map<HostId, std::string> tenants(const StatusRooms& rooms) {
       }
     }
   }
-  for (const auto& [id, hold] : rooms.policy.holds().all()) {
+  for (const auto& [id, hold] : rooms.ledger.holds.all()) {
     for (const HostId host : hold.hosts) {
       if (chip_state(*rooms.fleet().find(host)) != ChipState::kUsed) {
         names.try_emplace(host, hold.name);
@@ -80,12 +82,13 @@ std::unordered_map<HostId, std::string> tenants(const StatusRooms& rooms) {
 // NAMESPACE/NAME of the waiter that holds each host which is lent to a guest.
 std::unordered_map<HostId, std::string> lent_hosts(const StatusRooms& rooms) {
   std::unordered_map<HostId, std::string> names;
-  for (const auto& [id, hold] : rooms.policy.holds().all()) {
-    if (!hold.lends) continue;
-    const GangGroup& holder = *rooms.gangs.find(hold.key.group);
+  for (const auto& [id, hold] : rooms.ledger.holds.all()) {
+    if (hold.group == GroupId{}) continue;
+    const GangGroup& holder = *rooms.gangs.find(hold.group);
     const auto is_guest = [&](const Load& load) {
       const GangGroup* group = rooms.gangs.find(load.owner);
-      return group != nullptr && rooms.policy.lending().is_guest(*group, holder);
+      return group != nullptr &&
+             is_guest_of(rooms.schedule.workloads().of(group->id).seniority(), holder);
     };
     for (const HostId host : hold.hosts) {
       if (std::ranges::any_of(rooms.fleet().find(host)->loads, is_guest))
@@ -137,13 +140,13 @@ std::string uid_of_a_member(const GangGroup* group) {
 
 KeptRoom::Kind kind_of(const Hold& hold) {
   switch (hold.kind) {
-    case HoldKind::kPreemption:
+    case HoldKind::kCleared:
       return KeptRoom::Kind::kPreemptionHold;
-    case HoldKind::kRelocation:
+    case HoldKind::kMove:
       return KeptRoom::Kind::kRelocationHold;
     case HoldKind::kRestart:
       return KeptRoom::Kind::kRestartHold;
-    case HoldKind::kStarvation:
+    case HoldKind::kWait:
       break;
   }
   return KeptRoom::Kind::kStarvationHold;
@@ -154,11 +157,22 @@ KeptRoom::Kind kind_of(const Hold& hold) {
 std::vector<KeptRoom> survey_kept_room(const StatusRooms& rooms) {
   const Ledger& ledger = rooms.ledger;
   const auto name_of = [&](HostId host) { return rooms.fleet().find(host)->name(); };
+  const auto spots_of = [&](const Hold& hold) {
+    std::vector<KeptRoom::Spot> spots;
+    for (const Room::Spot& spot : hold.room.spots) {
+      if (hold.hosts.contains(spot.host)) spots.push_back({name_of(spot.host)});
+    }
+    return spots;
+  };
+  const Quota& quota = rooms.schedule.quota();
   std::vector<KeptRoom> result;
   for (const auto& [id, group] : rooms.gangs.groups()) {
-    if (ledger.reservations.of(id).empty()) continue;
-    KeptRoom& room = result.emplace_back(
-        KeptRoom{.owner = group.ns + "/" + group.name, .uid = uid_of_a_member(&group)});
+    const Hold& vacated = ledger.holds.vacated_by(id);
+    if (ledger.reservations.of(id).empty() && vacated.loads.empty()) continue;
+    KeptRoom& room = result.emplace_back(KeptRoom{.owner = group.full_name(),
+                                                  .uid = uid_of_a_member(&group),
+                                                  .spots = spots_of(vacated),
+                                                  .tier = quota.contender_of(id).tier});
     for (const Reservation& reservation : ledger.reservations.of(id)) {
       for (const Slot& slot : reservation.slots) {
         if (!slot.load) continue;
@@ -174,11 +188,12 @@ std::vector<KeptRoom> survey_kept_room(const StatusRooms& rooms) {
     result.push_back(
         {.owner = ref.ns + "/" + ref.name, .uid = ref.uid, .spots = {{name_of(*host), ref.uid}}});
   }
-  for (const auto& [id, hold] : rooms.policy.holds().all()) {
-    KeptRoom& room = result.emplace_back(
-        KeptRoom{kind_of(hold), hold.name, uid_of_a_member(rooms.gangs.find(hold.key.group))});
-    for (const auto& [host, amount] : ledger.loads.held_for_members(id))
-      room.spots.push_back({name_of(host)});
+  for (const auto& [id, hold] : rooms.ledger.holds.all()) {
+    GroupId holder = hold.group;
+    if (holder == GroupId{})
+      holder = rooms.schedule.workloads().restarts.all().at(id).replacement.value_or(holder);
+    result.emplace_back(kind_of(hold), hold.name, uid_of_a_member(rooms.gangs.find(holder)),
+                        spots_of(hold), quota.contender_of(id).tier);
   }
   return result;
 }

@@ -4,7 +4,7 @@
 #include <map>
 #include <set>
 
-#include "engine/policy/drafts.h"
+#include "engine/workloads/drafts.h"
 #include "placement/planner.h"
 
 namespace slicepack::engine {
@@ -33,8 +33,8 @@ class Forecast {
         rooms_.context.turn_length(rooms_.fleet().size()).value_or(Budget::kSteps);
     try {
       const Effort::Turn turn(rooms_.fleet().effort(), steps, steps, bookmarks);
-      for (const auto& [key, waiter] : rooms_.policy.queue().line()) {
-        if (waiter->request && waiter->reason) add_waiter(*waiter);
+      for (const Waiter* waiter : rooms_.schedule.queue().line()) {
+        if (!waiter->group().summary.started && waiter->reason) add_waiter(*waiter);
       }
     } catch (const TurnOver&) {
       return std::move(starts_);
@@ -51,8 +51,8 @@ class Forecast {
 
   void add_waiter(const Waiter& waiter) {
     const Reason& reason = waiter.reason->reason;
-    const GangGroup& group = *waiter.group;
-    const Request& request = *waiter.request;
+    const GangGroup& group = waiter.group();
+    const Request& request = *waiter.ask.request;
     if (is_infeasible(reason) || std::holds_alternative<why::TeamLimit>(reason) ||
         unknown_.contains(&request))
       return;
@@ -77,8 +77,8 @@ class Forecast {
   [[nodiscard]] std::optional<Placement> room_at(Time time, const Request& request) const {
     Owners gone;
     for (auto end = ends_.begin(); end != ends_.upper_bound(time); ++end) gone.insert(end->second);
-    for (const auto& [id, hold] : rooms_.policy.holds().all()) {
-      if (hold.kind == HoldKind::kStarvation) gone.insert(id);
+    for (const auto& [id, hold] : rooms_.ledger.holds.all()) {
+      if (hold.kind == HoldKind::kWait) gone.insert(id);
     }
     View view(rooms_.fleet(), Horizon::kDrained, &gone);
     Budget budget = rooms_.fleet().budget();
@@ -114,7 +114,7 @@ class Forecast {
 }  // namespace
 
 std::unordered_map<GroupId, Time> forecast_starts(const StatusRooms& rooms) {
-  if (rooms.policy.queue().line().empty()) return {};
+  if (rooms.schedule.queue().empty()) return {};
   return Forecast(rooms).run();
 }
 

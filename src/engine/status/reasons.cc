@@ -4,6 +4,8 @@
 #include <algorithm>
 
 #include "engine/gangs/summary.h"
+#include "engine/workloads/backoff.h"
+#include "engine/workloads/damage.h"
 
 namespace slicepack::engine {
 namespace {
@@ -24,7 +26,8 @@ bool is_incomplete(const Reason& reason) {
 std::string Reasons::with_remarks(const GangGroup& group, const Reason& reason,
                                   Detail detail) const {
   std::string words = describe(reason, detail);
-  const WaitReasonPtr& wait = rooms_.policy.queue().of(group.id).reason;
+  const Waiter& waiter = rooms_.schedule.queue().of(group.id);
+  const WaitReasonPtr& wait = waiter.reason;
   if (wait && wait->blocker && wait->reason.index() == reason.index()) {
     words += "; " + describe(*wait->blocker);
   }
@@ -32,13 +35,15 @@ std::string Reasons::with_remarks(const GangGroup& group, const Reason& reason,
   if (summary.incomplete && summary.together && !summary.started && !is_incomplete(reason) &&
       !is_any<why::BeingEvicted>(reason)) {
     words += "; also, " + describe(*summary.incomplete, Detail::kStable);
-  } else if (summary.incomplete && !is_infeasible(reason) && rooms_.policy.is_unbacked(group)) {
+  } else if (summary.incomplete && !is_infeasible(reason) && !summary.started &&
+             waiter.ask.request && !waiter.ask.is_backed) {
     words += fmt::format("; also, {}; {}", describe(*summary.incomplete, Detail::kStable),
                          describe(why::Unbacked()));
   }
   if (!summary.started && is_any<why::SliceShortage, why::NodeShortage>(reason) &&
       !is_infeasible(reason)) {
-    if (const auto share = rooms_.policy.teams().share_of(group))
+    const bool guaranteed = !waiter.ask.bids.empty() && waiter.ask.bids.front().guaranteed;
+    if (const auto share = rooms_.schedule.quota().share_of(group.id, waiter.ask.wish, guaranteed))
       words += "; " + describe(*share, detail);
   }
   return words;
@@ -70,14 +75,14 @@ std::optional<Reason> Reasons::of(const Gang& gang) const {
     return why::SurplusGang{summary.size};
   }
   if (summary.started) return of_started(gang);
-  if (const WaitReasonPtr& wait = rooms_.policy.queue().of(group.id).reason) return wait->reason;
+  if (const WaitReasonPtr& wait = rooms_.schedule.queue().of(group.id).reason) return wait->reason;
   return summary.together && summary.incomplete ? *summary.incomplete : on_its_way(group);
 }
 
 std::optional<Reason> Reasons::of_started(const Gang& gang) const {
   const GangSummary& summary = gang.summary;
   if (summary.evicting) return why::BeingEvicted();
-  if (auto damage = rooms_.policy.repair().damage_to(gang)) return std::move(*damage);
+  if (auto damage = damage_to(rooms_.schedule.workloads().facts, gang)) return std::move(*damage);
   if (summary.disagreement) return summary.disagreement;
   for (const PodRecord* record : summary.unbound) {
     if (!record->vetting().rejected) continue;
@@ -88,15 +93,18 @@ std::optional<Reason> Reasons::of_started(const Gang& gang) const {
     if (set.gangs_missing == 0) return std::nullopt;
     return why::GangsMissing{set.size - set.gangs_missing, set.size};
   }
+  const Workload& workload = rooms_.schedule.workloads().of(gang.group->id);
+  if (!summary.unbound.empty() && backoff::has_refused_binding(workload))
+    return backoff::cause_of(workload);
   const Reservation* reservation = rooms_.ledger.reservations.of(gang.id);
   if (reservation == nullptr || reservation->provisional) {
-    if (const auto& wait = rooms_.policy.queue().of(gang.group->id).reason) return wait->reason;
+    if (const auto& wait = rooms_.schedule.queue().of(gang.group->id).reason) return wait->reason;
     if (reservation != nullptr && !summary.unbound.empty()) {
       return why::Draining{
           static_cast<int>(std::ranges::count_if(reservation->slots, &Slot::draining))};
     }
   }
-  const auto& cause = rooms_.policy.backoff(gang.group->id).cause;
+  auto cause = backoff::cause_of(workload);
   const auto refused = [](const PodRecord* pod) { return !pod->vetting().refused_hosts.empty(); };
   if (cause && std::ranges::any_of(summary.unbound, refused)) return cause;
   if (reservation != nullptr && reservation->formation) return on_its_way(*gang.group);

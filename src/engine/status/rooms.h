@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/policy/policy.h"
+#include "engine/schedule/schedule.h"
 
 namespace slicepack::engine {
 
@@ -10,7 +10,7 @@ struct StatusRooms {
   const Cache& cache;
   const Gangs& gangs;
   const Ledger& ledger;
-  const Policy& policy;
+  const Schedule& schedule;
 
   [[nodiscard]] const Fleet& fleet() const { return cache.fleet(); }
 };

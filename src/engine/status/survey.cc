@@ -4,10 +4,10 @@
 
 #include <algorithm>
 
-#include "engine/policy/drafts.h"
 #include "engine/status/fleet_survey.h"
 #include "engine/status/forecast.h"
 #include "engine/status/usage_survey.h"
+#include "engine/workloads/drafts.h"
 
 namespace slicepack::engine {
 namespace {
@@ -21,12 +21,13 @@ std::string ordinal(int number) {
 std::unordered_map<GroupId, int> places_in_line(const Queue& queue) {
   std::unordered_map<GroupId, int> places;
   std::map<std::string, int> lines;
-  for (const auto& [key, waiter] : queue.line()) {
-    if (!waiter->request || !waiter->reason || is_infeasible(waiter->reason->reason)) continue;
+  for (const Waiter* waiter : queue.line()) {
+    if (waiter->group().summary.started || !waiter->reason || is_infeasible(waiter->reason->reason))
+      continue;
     if (std::holds_alternative<why::TeamLimit>(waiter->reason->reason)) continue;
-    const GangRequest& gang = waiter->request->gangs.front();
+    const GangRequest& gang = waiter->ask.request->gangs.front();
     const auto* shortage = std::get_if<why::SliceShortage>(&waiter->reason->reason);
-    places[key.group] =
+    places[waiter->group().id] =
         ++lines[shortage != nullptr ? shortage->shape : gang.members[0].need->selector(0).text()];
   }
   return places;
@@ -34,14 +35,50 @@ std::unordered_map<GroupId, int> places_in_line(const Queue& queue) {
 
 // The other reasons call such room "in use", though no pod shows there.
 std::string restarts_in_the_way(const StatusRooms& rooms, const GangGroup& waiter) {
-  const Request& request = *rooms.policy.queue().of(waiter.id).request;
-  for (const auto& [id, hold] : rooms.policy.holds().all()) {
-    if (hold.kind == HoldKind::kRestart && hold.lineage != waiter.summary.lineage &&
-        concerns(request, *rooms.fleet().find(hold.hosts.front()))) {
+  const Request& request = *rooms.schedule.queue().of(waiter.id).ask.request;
+  const Workloads& workloads = rooms.schedule.workloads();
+  for (const auto& [id, hold] : rooms.ledger.holds.all()) {
+    if (hold.kind == HoldKind::kRestart &&
+        !workloads.restarts.is_for(id, workloads.of(waiter.id)) &&
+        concerns(request, *rooms.fleet().find(*hold.hosts.begin()))) {
       return fmt::format("; room is kept for {}, which is restarting", hold.name);
     }
   }
   return "";
+}
+
+// No hold binds a higher tier, so a waiter that has one may still wait for as long as those come.
+std::string holding(const StatusRooms& rooms, const Hold& hold) {
+  const Quota& quota = rooms.schedule.quota();
+  const Tier own = quota.contender_of(hold.id).tier;
+  const auto is_higher = [&](OwnerId owner) {
+    const bool exists = rooms.gangs.find(owner) != nullptr ||
+                        (owner.is<PodId>() && rooms.cache.find(*owner.as<PodId>()) != nullptr);
+    return exists && quota.contender_of(owner).tier > own;
+  };
+  return fmt::format(", and keeping room as it frees up{}",
+                     std::ranges::any_of(hold.waits_for, is_higher)
+                         ? "; it waits for work that has a higher priority or a guarantee, and "
+                           "more of that would go first"
+                         : "");
+}
+
+// The earliest time since which an incomplete gang has been in any waiter's way.
+std::optional<Time> oldest_incomplete(const StatusRooms& rooms) {
+  std::set<std::string_view> blamed;
+  for (const Waiter* waiter : rooms.schedule.queue().line()) {
+    if (waiter->reason && waiter->reason->blocker &&
+        (waiter->reason->blocker->kind == why::PodInTheWay::kIncomplete ||
+         waiter->reason->blocker->kind == why::PodInTheWay::kUnbindable))
+      blamed.insert(waiter->reason->blocker->pod);
+  }
+  const Workloads& workloads = rooms.schedule.workloads();
+  std::optional<Time> oldest;
+  for (const GroupId id : workloads.incomplete.named()) {
+    if (blamed.contains(rooms.gangs.find(id)->full_name()))
+      oldest = std::min(oldest.value_or(Time::max()), *workloads.of(id).history.incomplete_since);
+  }
+  return oldest;
 }
 
 }  // namespace
@@ -60,7 +97,7 @@ std::expected<std::string, std::string> Survey::best_node(const PodRecord& recor
     return rooms_.fleet().find(slot->host)->name();
   }
   if (!is_free_single(record)) return std::unexpected(reasons_.text(record, Detail::kFull));
-  const auto host = rooms_.policy.fit_of(record).best_host();
+  const auto host = rooms_.schedule.fit_of(record).best_host();
   if (!host) return std::unexpected(describe(host.error(), Detail::kFull));
   return (*host)->name();
 }
@@ -84,7 +121,7 @@ PodStatus Survey::pod(const PodRecord& record) const {
       status.slice = rooms_.ledger.reservations.planned_slice(record);
     }
     if (is_free_single(record)) {
-      const auto host = rooms_.policy.fit_of(record).best_host();
+      const auto host = rooms_.schedule.fit_of(record).best_host();
       status.reason = describe(host ? why::Planned() : host.error(), Detail::kFull);
     } else {
       status.reason = reasons_.text(record, Detail::kFull);
@@ -125,14 +162,14 @@ GangStatus Survey::gang(const Gang& gang, Members members) const {
       .present = summary.present,
       .bound = static_cast<int>(std::ranges::count_if(
           summary.bound, [](const PodRecord* record) { return !record->membership->companion; })),
-      .priority = summary.top_priority,
+      .priority = gang.group->priority(),
       .created = gang.members.front()->pod.created,
       .reason_code = reason ? std::string(code_of(*reason)) : "",
       .reason = reasons_.text(gang, Detail::kFull)};
   describe_chips(rooms_, gang, status);
   if (gang.started()) status.started = summary.started_at;
   if (!summary.spec.topologies.empty()) status.topology = summary.spec.topologies.front();
-  status.put_off = rooms_.policy.is_put_off(gang.group->id);
+  status.put_off = rooms_.schedule.is_put_off(gang.group->id);
   std::set<std::string> slices;
   if (const Reservation* reservation = rooms_.ledger.reservations.of(gang.id)) {
     slices.insert_range(reservation->slices);
@@ -147,12 +184,12 @@ GangStatus Survey::gang(const Gang& gang, Members members) const {
 }
 
 std::vector<GangStatus> Survey::gangs(Members members) const {
-  const std::unordered_map<GroupId, int> places = places_in_line(rooms_.policy.queue());
+  const std::unordered_map<GroupId, int> places = places_in_line(rooms_.schedule.queue());
   const std::unordered_map<GroupId, Time> starts = forecast_starts(rooms_);
   std::vector<GangStatus> result;
   for (const auto& [id, group] : rooms_.gangs.groups()) {
     const auto place = places.find(id);
-    const Hold* hold = rooms_.policy.holds().of(id);
+    const Hold* hold = rooms_.ledger.holds.of(id);
     for (const Gang* each : group.gangs) {
       if (each->members.empty()) continue;
       GangStatus& status = result.emplace_back(gang(*each, members));
@@ -162,8 +199,8 @@ std::vector<GangStatus> Survey::gangs(Members members) const {
       status.place_in_line = place->second;
       status.reason += restarts_in_the_way(rooms_, group);
       status.reason += fmt::format("; {} in line", ordinal(place->second));
-      if (hold != nullptr && hold->kind == HoldKind::kStarvation) {
-        status.reason += ", and keeping room as it frees up";
+      if (hold != nullptr && hold->kind == HoldKind::kWait) {
+        status.reason += holding(rooms_, *hold);
       }
     }
   }
@@ -182,8 +219,8 @@ std::vector<KeptRoom> Survey::kept_room() const { return survey_kept_room(rooms_
 Totals Survey::totals() const {
   Totals totals;
   count_slices_and_chips(rooms_, totals);
-  totals.oldest_incomplete = rooms_.policy.incomplete().oldest();
-  totals.overcommitted = rooms_.policy.teams().overcommitted();
+  totals.oldest_incomplete = oldest_incomplete(rooms_);
+  totals.overcommitted = rooms_.schedule.overcommitted();
   if (!rooms_.context.config.teams.empty()) totals.usage = usage();
   for (const Team& team : rooms_.context.config.teams) {
     for (const Chips* chips : {&team.guaranteed, &team.limit}) {

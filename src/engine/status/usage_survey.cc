@@ -32,9 +32,10 @@ std::vector<ChipUsage> survey_usage(const StatusRooms& rooms) {
       if (borrowed) row.borrowed += count.chips;
     }
   };
+  const Quota& quota = rooms.schedule.quota();
   for (const auto& [id, group] : rooms.gangs.groups()) {
-    const GroupChips chips = count_chips(rooms.cache, rooms.ledger.reservations, group);
-    const bool borrowed = rooms.policy.standings().of(id).share == Share::kBorrowed;
+    const GroupChips chips = count_chips(rooms.cache, rooms.ledger, group);
+    const bool borrowed = quota.is_counted(id) && !quota.contender_of(id).tier.guaranteed;
     add(group.ns, chips.used, &ChipUsage::used, borrowed);
     add(group.ns, chips.reserved, &ChipUsage::reserved, borrowed);
     add(group.ns, chips.wanted, &ChipUsage::waiting, false);
@@ -67,10 +68,11 @@ void describe_chips(const StatusRooms& rooms, const Gang& gang, GangStatus& stat
   status.accelerator = first.resource == kTpu ? first.name() : accelerator_name(team, first);
   for (const ChipCount& count : counts.all())
     status.chips += count.resource == first.resource ? count.chips : 0;
-  const Share share = rooms.policy.standings().of(gang.group->id).share;
-  if (share != Share::kNone &&
+  const Quota& quota = rooms.schedule.quota();
+  if (quota.is_counted(gang.group->id) &&
       (gang.started() || rooms.ledger.reservations.of(gang.id) != nullptr)) {
-    status.standing = share == Share::kGuaranteed ? "guaranteed" : "borrowed";
+    status.standing =
+        quota.contender_of(gang.group->id).tier.guaranteed ? "guaranteed" : "borrowed";
   }
 }
 

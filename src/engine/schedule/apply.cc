@@ -1,0 +1,182 @@
+#include "engine/schedule/apply.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "engine/schedule/evict.h"
+#include "engine/workloads/backoff.h"
+
+namespace slicepack::engine {
+namespace {
+
+bool is_same_room(const Hold* held, const std::optional<Hold>& wanted) {
+  if (held == nullptr || !wanted) return held == nullptr && !wanted;
+  return held->kind == wanted->kind && held->room == wanted->room &&
+         held->slices == wanted->slices && held->hosts == wanted->room.hosts();
+}
+
+bool has_same_terms(const Hold* held, const std::optional<Hold>& wanted) {
+  return held == nullptr ||
+         (held->lendable == wanted->lendable && held->waits_for == wanted->waits_for);
+}
+
+// Whether the hold's members would no longer fit beside the group's reservations.
+bool is_taken(const Fleet& fleet, const Hold& hold, GroupId taker) {
+  const View view(fleet, Horizon::kDrained);
+  return std::ranges::any_of(hold.loads, [&](LoadRef ref) {
+    const Host& host = *fleet.find(ref.host);
+    const Load& own = *std::ranges::find(host.loads, ref.id, &Load::id);
+    return std::ranges::any_of(host.loads, [&](const Load& load) {
+      if (load.owner != taker ||
+          (load.kind != LoadKind::kReserved && load.kind != LoadKind::kClaim))
+        return false;
+      if (own.kind == LoadKind::kClaim || load.kind == LoadKind::kClaim)
+        return own.takes_host() && load.takes_host();
+      return !(view.free(host) += own.amount).covers(own.amount);
+    });
+  });
+}
+
+bool gives_up_vacated(const Turn& turn) {
+  return turn.is_last && !turn.facts.ledger.holds.vacated_by(turn.group.id).loads.empty();
+}
+
+class Applier {
+ public:
+  Applier(ScheduleParts& parts, const Turn& turn)
+      : parts_(parts),
+        turn_(turn),
+        ledger_(parts.facts.ledger),
+        context_(parts.facts.context),
+        workload_(parts.workloads.of(turn.group)),
+        id_(turn.group.id) {}
+
+  Change run(Verdict verdict) {
+    if (verdict.backs_off) {
+      back_off(parts_, workload_);
+      return Change::kOther;
+    }
+    if (verdict.grants && !turn_.group.summary.started) return start(verdict);
+    if (verdict.patience) workload_.history.patience = std::move(*verdict.patience);
+    bool changed = verdict.grants || gives_up_vacated(turn_);
+    if (changed) {
+      ledger_.holds.keep_vacated(id_, {});
+      parts_.quota.touch(id_);
+    }
+    if (verdict.grants) {
+      ledger_.reservations.release_provisional(id_);
+      reserve(*verdict.grants, "");
+    }
+    changed |= set_hold(std::move(verdict.hold));
+    changed |= ledger_.reservations.open_drained_slots(id_);
+    if (workload_.run) {
+      changed |= !workload_.run->room;
+      parts_.workloads.note_room(workload_);
+      if (changed) context_.agenda.review(id_);
+    }
+    changed |= evict(parts_, turn_, std::move(verdict));
+    return changed ? Change::kOther : Change::kNone;
+  }
+
+ private:
+  Change start(const Verdict& verdict) {
+    std::optional<state::Loan>& loan = workload_.seniority().loan;
+    if (!verdict.returns) loan.reset();
+    const Terms& terms = turn_.group.summary.terms;
+    if (!verdict.lenders.empty()) loan = {{}, terms.interruptible == true, terms.max_runtime};
+    for (const HoldId lent : verdict.lenders)
+      loan->lenders.push_back(
+          key_of(turn_.facts.gangs.find(ledger_.holds.find(lent)->group)->summary.lineage));
+    if (loan) parts_.guests.insert(id_);
+
+    const uint64_t holds = ledger_.holds.edition();
+    ledger_.holds.drop(id_);
+    ledger_.holds.keep_vacated(id_, {});
+    reserve(*verdict.grants, loan ? fmt::format("{:x}", fmt::join(loan->lenders, ",")) : "");
+    ledger_.reservations.keep_together(id_);
+    context_.publish(
+        Reserved{&turn_.group, turn_.bid.request->members(), workload_.refused_plans > 0});
+    context_.agenda.review(id_);
+    parts_.queue.dequeue(workload_, nullptr);
+    return holds == ledger_.holds.edition() ? Change::kRoomTaken : Change::kOther;
+  }
+
+  // A workload's own room stays held until it starts, as that may yet fail. Anyone else's is lost
+  // whole once any of it is taken, as a running gang's would be.
+  void reserve(const std::vector<Grant>& grants, const std::string& lenders) {
+    for (const Grant& grant : grants)
+      ledger_.reservations.reserve(id_, grant.draft, grant.placement, grant.option, lenders);
+    Restarts& restarts = parts_.workloads.restarts;
+    for (const OwnerId owner : std::set(turn_.passed->begin(), turn_.passed->end())) {
+      const auto id = owner.as<HoldId>();
+      const Hold* hold = id && restarts.all().contains(*id) ? ledger_.holds.find(*id) : nullptr;
+      if (hold == nullptr || !is_taken(turn_.fleet(), *hold, id_)) continue;
+      if (!restarts.is_for(*id, workload_)) {
+        restarts.lose_room(*id);
+      } else if (workload_.run) {
+        restarts.end(*id);
+      }
+    }
+  }
+
+  // Returns whether that has changed anything.
+  bool set_hold(std::optional<Hold> hold) {
+    const Hold* held = turn_.held;
+    if (is_same_room(held, hold)) {
+      if (has_same_terms(held, hold)) return false;
+      ledger_.holds.set_terms(held->id, hold->lendable, std::move(hold->waits_for));
+    } else if (!hold) {
+      ledger_.holds.drop(id_);
+    } else {
+      ledger_.holds.take(context_.new_id<HoldId>(),
+                         {.kind = hold->kind,
+                          .group = id_,
+                          .name = turn_.group.full_name(),
+                          .room = std::move(hold->room),
+                          .slices = std::move(hold->slices),
+                          .since = held != nullptr ? held->since : context_.now(),
+                          .lendable = hold->lendable,
+                          .waits_for = std::move(hold->waits_for)});
+    }
+    return true;
+  }
+
+  ScheduleParts& parts_;
+  const Turn& turn_;
+  Ledger& ledger_;
+  Context& context_;
+  Workload& workload_;
+  const GroupId id_;
+};
+
+}  // namespace
+
+Change apply(ScheduleParts& parts, const Turn& turn, Verdict verdict) {
+  return Applier(parts, turn).run(std::move(verdict));
+}
+
+bool would_change(const Turn& turn, const Verdict& verdict) {
+  const bool evicts = (!verdict.victims.empty() || verdict.relocated != nullptr) &&
+                      !turn.facts.commit.dry_runs.is_awaited_by(turn.group.id);
+  return verdict.backs_off || verdict.grants || evicts || gives_up_vacated(turn) ||
+         !is_same_room(turn.held, verdict.hold) || !has_same_terms(turn.held, verdict.hold);
+}
+
+void stand_aside(ScheduleParts& parts, Workload& workload, std::optional<Reason> reason) {
+  Ledger& ledger = parts.facts.ledger;
+  const GroupId id = workload.group->id;
+  ledger.reservations.release_all(id);
+  ledger.holds.keep_vacated(id, {});
+  ledger.holds.drop(id);
+  parts.queue.dequeue(workload, reason ? wait_reason(std::move(*reason)) : nullptr);
+}
+
+void back_off(ScheduleParts& parts, Workload& workload) {
+  backoff::begin(parts.facts.context, workload);
+  stand_aside(parts, workload, backoff::cause_of(workload));
+  parts.facts.context.agenda.review(workload.group->id);
+}
+
+}  // namespace slicepack::engine

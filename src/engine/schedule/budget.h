@@ -1,0 +1,89 @@
+#pragma once
+
+#include <deque>
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+
+#include "engine/core/table.h"
+#include "engine/workloads/facts.h"
+
+namespace slicepack::engine {
+
+// Bounds the planning of one pass, and shares it among namespaces.
+//
+// A waiter is planned in its place in the queue while its namespace has steps left. If it has none,
+// or the plan takes too many, the waiter is put off to a line. Lines get turns one after another,
+// each with a pause behind it in which calls are answered. A search goes on from its bookmark, and
+// other work starts again with twice the steps, so every plan ends.
+//
+// A namespace has two lines, so that its ordinary gangs do not wait for those that have proved
+// expensive.
+class StepBudget {
+ public:
+  explicit StepBudget(const Facts& facts) : facts_(facts) {}
+
+  // Does the work, unless that is put off. The work returns whether it has found room, which is not
+  // held against the namespace if it took few steps. It may be ended by TurnOver.
+  bool run(const GangGroup& group, const std::function<bool()>& work);
+
+  [[nodiscard]] bool is_turn_due() const {
+    return turn_ || (!lines_.empty() && facts_.now() >= next_turn_);
+  }
+  // The waiter to `run` next, in the turn that is due or under way. Nothing once that is over.
+  std::optional<GroupId> next_in_turn();
+  // The waiter's last turn searched for victims or a hold, and changed nothing. If that took many
+  // steps, it only looks for free room for a while, so that such searches take a small share of
+  // time.
+  void rest(GroupId group);
+  // If so, a pass is made when the rest ends.
+  [[nodiscard]] bool rests(GroupId group) const {
+    return !facts_.has_come(groups_.get(group).rests_until);
+  }
+  [[nodiscard]] bool is_resting(GroupId group) const {
+    return facts_.now() < groups_.get(group).rests_until;
+  }
+  // The waiter needs no plan any more.
+  void withdraw(GroupId group);
+  void forget(GroupId group) { groups_.erase(group); }
+
+  [[nodiscard]] bool is_put_off(GroupId group) const { return groups_.get(group).put_off; }
+  [[nodiscard]] bool is_expensive(GroupId group) const { return groups_.get(group).expensive; }
+
+ private:
+  using LineId = std::pair<std::string, bool>;  // The namespace, and whether for expensive waiters.
+
+  struct Progress {
+    bool put_off = false;
+    bool expensive = false;
+    bool begun = false;  // It was cut short, and goes on only in turns.
+    int doublings = 0;
+    Time rests_until;
+    Bookmarks bookmarks;
+  };
+  struct Turn {
+    LineId line;
+    int64_t spent = 0;
+    std::optional<GroupId> waiter;
+  };
+
+  [[nodiscard]] bool has_steps(const LineId& line, int64_t length);
+  void put_off(const GangGroup& group, bool first);
+  void complain(const GangGroup& group);
+  void pause(int64_t steps);
+
+  const Facts& facts_;
+  Table<GroupId, Progress> groups_;
+  std::map<LineId, std::deque<GroupId>> lines_;  // Entries that are no longer put off are skipped.
+  LineId last_line_;
+  Time next_turn_;
+  std::optional<Turn> turn_;
+  int64_t last_spent_ = 0;
+  uint64_t pass_ = 0;
+  std::map<LineId, int64_t> spent_;  // In that pass.
+  int64_t spent_in_all_ = 0;
+  std::map<std::string, Time> complained_;
+};
+
+}  // namespace slicepack::engine

@@ -1,0 +1,194 @@
+#include "engine/schedule/complete.h"
+
+#include <algorithm>
+
+#include "engine/schedule/blockers.h"
+#include "engine/schedule/move.h"
+#include "engine/schedule/preempt.h"
+#include "engine/schedule/start.h"
+#include "engine/workloads/backoff.h"
+#include "engine/workloads/damage.h"
+#include "engine/workloads/drafts.h"
+#include "placement/diagnosis.h"
+#include "placement/planner.h"
+
+namespace slicepack::engine {
+namespace {
+
+// What tells one reservation from another: its gang, whether it is partial, and its hosts.
+using Outline = std::tuple<std::optional<GangId>, bool, std::multiset<HostId>>;
+
+std::multiset<Outline> outlines_of(const std::vector<Grant>& grants) {
+  std::multiset<Outline> outlines;
+  for (const Grant& grant : grants) {
+    std::multiset<HostId> hosts;
+    for (const Host* host : grant.placement.hosts) {
+      if (host != nullptr) hosts.insert(host->id);
+    }
+    const Gang* gang = grant.draft.gang;
+    outlines.emplace(gang != nullptr ? std::optional(gang->id) : std::nullopt,
+                     grant.draft.request.partial, std::move(hosts));
+  }
+  return outlines;
+}
+
+void for_each_load(const Reservation& reservation, const auto& visit) {
+  for (const Slot& slot : reservation.slots) {
+    if (slot.load) visit(*slot.load);
+  }
+  std::ranges::for_each(reservation.claims, visit);
+}
+
+class Completion {
+ public:
+  explicit Completion(const Turn& turn) : turn_(turn), own_(turn) {
+    const auto add = [this](LoadRef load) {
+      own_.hosts.insert(load.host);
+      own_.hidden.insert(load.id);
+    };
+    for (const Reservation& reservation : reservations()) {
+      if (reservation.provisional) for_each_load(reservation, add);
+    }
+    own_.pass_waiters(turn);
+  }
+
+  Verdict run() {
+    std::vector<Draft> left = place_whole_gangs(drafts_of(turn_.facts, turn_.group));
+    const Request request = request_for(left);
+    std::optional<Reason> reason;
+    if (!left.empty()) reason = explain(left);
+    for (const Draft& draft : left) place_some_members(draft);
+
+    Verdict verdict;
+    if (is_new()) {
+      verdict.grants = std::move(grants_);
+      if (turn_.held != nullptr && !left.empty()) verdict.hold = *turn_.held;
+    } else if (auto relocation = plan_relocation(turn_)) {
+      verdict = std::move(*relocation);
+    } else if (auto clearing = left.empty() ? std::nullopt : clear_for(request, left)) {
+      verdict = std::move(*clearing);
+    }
+    if (!reason) return verdict;
+    const bool is_stuck = turn_.could_start && !verdict.hold;
+    verdict.reason =
+        wait_reason(*reason, is_stuck ? find_blocker(turn_, request, *reason) : std::nullopt);
+    return verdict;
+  }
+
+ private:
+  [[nodiscard]] const std::list<Reservation>& reservations() const {
+    return turn_.facts.ledger.reservations.of(turn_.group.id);
+  }
+
+  [[nodiscard]] Request request_for(std::span<const Draft> drafts) const {
+    return request_of(turn_.facts, turn_.workload, drafts);
+  }
+
+  // With the room that has been granted so far.
+  [[nodiscard]] View view_of(Horizon horizon, Scope scope) const {
+    View view(turn_.fleet(), horizon, turn_.passed, scope);
+    turn_.fleet().effort().spend(std::ssize(grants_));
+    for (const Grant& grant : grants_) occupy(view, grant.draft.request, grant.placement);
+    return view;
+  }
+
+  // Room for all these gangs: free room if possible, else room that is draining.
+  bool place(std::span<const Draft> drafts) {
+    const Request request = request_for(drafts);
+    for (const Horizon horizon : {Horizon::kNow, Horizon::kDrained}) {
+      for (const Scope scope : {own_.only_here(), own_.anywhere()}) {
+        if (scope.hosts != nullptr && scope.hosts->empty()) continue;
+        Budget budget = turn_.fleet().budget();
+        budget.spend(request.members());
+        auto placement = plan(view_of(horizon, scope), request, budget);
+        if (!placement) continue;
+        for (size_t g = 0; g < drafts.size(); ++g)
+          grants_.emplace_back(drafts[g], std::move(placement->gangs[g]), placement->option);
+        return true;
+      }
+    }
+    return false;
+  }
+
+  // Returns the gangs that have no room.
+  std::vector<Draft> place_whole_gangs(std::vector<Draft> drafts) {
+    if (drafts.empty() || place(drafts)) return {};
+    if (drafts.size() == 1) return drafts;
+    std::vector<Draft> left;
+    for (Draft& draft : drafts) {
+      const bool is_hopeless = !left.empty() && left.back().request == draft.request;
+      if (is_hopeless || !place({&draft, 1})) left.push_back(std::move(draft));
+    }
+    return left;
+  }
+
+  // Each member of a started gang gets what there is. A partial plan succeeds under the first
+  // fallback option even if it places nobody there, so every option is tried.
+  void place_some_members(Draft draft) {
+    if (draft.request.bound.empty() || (draft.request.slice && draft.request.home == nullptr))
+      return;
+    draft.request.partial = true;
+    const auto unplaced = [](const Placement& placement) {
+      return std::ranges::count(placement.gangs[0].hosts, nullptr);
+    };
+    std::optional<Placement> best;
+    for (const Scope scope : {own_.only_here(), own_.anywhere()}) {
+      const View view = view_of(Horizon::kDrained, scope);
+      Request request = request_for({&draft, 1});
+      Budget budget = turn_.fleet().budget();
+      while (auto placement = plan(view, request, budget)) {
+        request.gangs[0].barred_options |= 1U << placement->option;
+        if (!best || unplaced(*placement) < unplaced(*best)) best = std::move(*placement);
+      }
+    }
+    if (best) grants_.emplace_back(std::move(draft), std::move(best->gangs[0]), best->option);
+  }
+
+  // Whether the grants differ from what the group has.
+  [[nodiscard]] bool is_new() const {
+    std::multiset<Outline> present;
+    for (const Reservation& reservation : reservations()) {
+      if (!reservation.provisional) continue;
+      present.emplace(reservation.gang, reservation.partial,
+                      reservation.slots | std::views::transform(&Slot::host) |
+                          std::ranges::to<std::multiset>());
+    }
+    return present != outlines_of(grants_) ||
+           !turn_.facts.ledger.holds.vacated_by(turn_.group.id).loads.empty();
+  }
+
+  [[nodiscard]] std::optional<Verdict> clear_for(const Request& request,
+                                                 std::span<const Draft> left) {
+    for (const Reservation& reservation : reservations()) {
+      if (!reservation.partial)
+        for_each_load(reservation, [this](LoadRef load) { own_.hidden.erase(load.id); });
+    }
+    return clear_room(turn_, request, left, own_.anywhere());
+  }
+
+  [[nodiscard]] Reason explain(const std::vector<Draft>& left) const {
+    const auto was_refused = [](const Draft& draft) {
+      return std::ranges::any_of(draft.request.members,
+                                 [](const Want& want) { return !want.refused.empty(); });
+    };
+    if (auto cause = backoff::cause_of(turn_.workload);
+        cause && std::ranges::any_of(left, was_refused))
+      return std::move(*cause);
+    // A gang whose slice is damaged says so itself; the reason is for the others.
+    std::vector<Draft> unexplained = left;
+    std::erase_if(unexplained,
+                  [this](const Draft& d) { return d.gang && damage_to(turn_.facts, *d.gang); });
+    return diagnose(view_of(Horizon::kDrained, own_.anywhere()),
+                    request_for(unexplained.empty() ? left : unexplained), Miss::kNoFit);
+  }
+
+  const Turn& turn_;
+  OwnRoom own_;
+  std::vector<Grant> grants_;
+};
+
+}  // namespace
+
+Verdict complete(const Turn& turn) { return Completion(turn).run(); }
+
+}  // namespace slicepack::engine

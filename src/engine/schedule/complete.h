@@ -1,0 +1,11 @@
+#pragma once
+
+#include "engine/schedule/turn.h"
+
+namespace slicepack::engine {
+
+// The turn of a started group: room for what it lacks. It keeps whatever part it can get, evicts
+// for the rest if it may, and has a gang on a broken slice relocated when that is due.
+Verdict complete(const Turn& turn);
+
+}  // namespace slicepack::engine

@@ -1,0 +1,139 @@
+#include "engine/schedule/evict.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "engine/schedule/move.h"
+#include "engine/schedule/victims.h"
+#include "engine/workloads/damage.h"
+
+namespace slicepack::engine {
+namespace {
+
+std::string_view opening_words(EvictionCause cause) {
+  switch (cause) {
+    case EvictionCause::kReclaim:
+      return "Preempted, as its team has borrowed this room,";
+    case EvictionCause::kBackfill:
+      return "Preempted, as its room was only lent to it,";
+    case EvictionCause::kMove:
+      return "Moved to other room, to make a slice whole that is needed";
+    case EvictionCause::kIncomplete:
+      return "Preempted, as it has been incomplete for longer than incompleteTimeout,";
+    default:
+      return "Preempted";
+  }
+}
+
+std::string message_for(const Turn& turn, EvictionCause cause) {
+  return fmt::format("{} by gang {} (priority {})", opening_words(cause), turn.group.full_name(),
+                     turn.self.tier.priority);
+}
+
+// A pod that was deleted by its own user must not keep the room for longer than a victim may.
+void hurry_leavers(const Turn& turn, const Hold& hold) {
+  const Facts& facts = turn.facts;
+  if (!turn.may_preempt()) return;
+  const View drained(turn.fleet(), Horizon::kDrained, nullptr);
+  Pods late;
+  for (const HostId id : hold.hosts) {
+    const Host& host = *turn.fleet().find(id);
+    for (const Load& load : host.loads) {
+      if (load.kind != LoadKind::kLeaving || load.occupant.pod == nullptr) continue;
+      const PodRecord& record = *facts.cache.find(load.occupant.pod->uid);
+      const bool is_in_the_way = load.takes_host() || !drained.free(host).covers(load.amount);
+      if (record.ours && is_in_the_way && may_take(turn.self, turn.quota.contender_of(record.id)))
+        late.push_back(&record);
+    }
+  }
+  facts.commit.evictor.hurry(late, message_for(turn, EvictionCause::kPreemption));
+}
+
+void report_grounds(ScheduleParts& parts, const Turn& turn, std::span<const Victim> victims) {
+  parts.quota.recount();
+  Displacement report{
+      .preemptor = {turn.group.summary.active.front()->summary.first->pod.ref.uid, turn.self.tier},
+      .before = parts.quota.tiers_before(turn.group.id)};
+  std::vector<OwnerId> gone;
+  for (const Victim& victim : victims) {
+    gone.push_back(victim.owner);
+    const Pods pods = pods_of(turn.facts, victim.owner);
+    if (!pods.empty())
+      report.victims.emplace_back(pods.front()->pod.ref.uid, victim.tier, victim.cause);
+  }
+  report.after = parts.quota.tiers_without(gone);
+  if (!report.victims.empty()) turn.facts.context.emit(std::move(report));
+}
+
+void displace(ScheduleParts& parts, const Turn& turn, Victim victim) {
+  const Facts& facts = parts.facts;
+  Workloads& workloads = parts.workloads;
+  if (const auto hold = victim.owner.as<HoldId>()) return workloads.restarts.lose_room(*hold);
+  const Pods pods = pods_of(facts, victim.owner);
+  if (const GangGroup* group = facts.gangs.find(victim.owner)) {
+    Workload& workload = workloads.of(*group);
+    if (victim.cause == EvictionCause::kIncomplete) workloads.incomplete.note_eviction(*group);
+    if (victim.new_room) {
+      std::erase_if(workloads.moved_at,
+                    [&](const auto& entry) { return entry.second + kBetweenMoves <= facts.now(); });
+      workloads.moved_at[key_of(group->summary.lineage)] = facts.now();
+      workloads.restarts.begin_move(workload, pods, std::move(*victim.new_room));
+    }
+    for (const HoldId restart : workload.restarts) workloads.restarts.lose_room(restart);
+    facts.ledger.reservations.release_all(group->id);
+    facts.ledger.holds.keep_vacated(group->id, {});
+    facts.ledger.holds.drop(group->id);
+    facts.context.agenda.review(group->id);
+  }
+  facts.commit.evictor.evict(pods, victim.cause, message_for(turn, victim.cause));
+}
+
+bool relocate(ScheduleParts& parts, const Turn& turn, const Gang& gang, const Hold& held) {
+  const Facts& facts = parts.facts;
+  const Pods pods = remaining_pods(gang);
+  if (!facts.commit.dry_runs.vouch_for(pods, {}, turn.group.id)) return false;
+  parts.workloads.restarts.begin_move(
+      turn.workload, pods, {.kind = HoldKind::kMove, .room = held.room, .slices = held.slices});
+  facts.ledger.holds.drop(turn.group.id);
+  facts.commit.evictor.evict(
+      pods, EvictionCause::kRelocation,
+      fmt::format("Evicted because slice {} has been broken for longer than relocateAfter, "
+                  "and a healthy one is free",
+                  damage_to(facts, gang)->damage.slice));
+  return true;
+}
+
+}  // namespace
+
+bool evict(ScheduleParts& parts, const Turn& turn, Verdict verdict) {
+  const Facts& facts = parts.facts;
+  const Hold* held = facts.ledger.holds.of(turn.group.id);
+  if (held == nullptr || held->kind != HoldKind::kCleared) return false;
+  if (verdict.relocated != nullptr) return relocate(parts, turn, *verdict.relocated, *held);
+  if (verdict.victims.empty()) {
+    hurry_leavers(turn, *held);
+    return false;
+  }
+  Pods pods;
+  for (const Victim& victim : verdict.victims) pods.append_range(pods_of(facts, victim.owner));
+  if (!facts.commit.dry_runs.vouch_for(pods, std::move(verdict.bindings), turn.group.id))
+    return false;
+
+  if (facts.config().reports_grounds) report_grounds(parts, turn, verdict.victims);
+  const bool by_priority = std::ranges::all_of(verdict.victims, [](const Victim& victim) {
+    return victim.cause == EvictionCause::kPreemption;
+  });
+  for (Victim& victim : verdict.victims) displace(parts, turn, std::move(victim));
+  if (pods.empty()) return true;
+  state::History& history = parts.workloads.of(turn.group).history;
+  history.has_evicted = history.awaits_victims = true;
+  history.patience.gained_at = facts.now();
+  history.patience.fewest_blockers.reset();
+  const PodRecord* straggler =
+      history.stragglers.empty() ? nullptr : facts.cache.find(history.stragglers.back());
+  facts.context.publish(Preempting{&turn.group, pods.size(), straggler, by_priority});
+  return true;
+}
+
+}  // namespace slicepack::engine

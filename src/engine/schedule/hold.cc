@@ -1,0 +1,182 @@
+#include "engine/schedule/hold.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "engine/schedule/start.h"
+#include "engine/schedule/victims.h"
+#include "engine/workloads/drafts.h"
+
+namespace slicepack::engine {
+namespace {
+
+using namespace std::chrono_literals;
+
+// How many starvation timeouts a hold may last without gain. It doubles each time that the hold has
+// passed on, so that a waiter outlasts any job that does end. Giving up wastes all the room that
+// has drained, so by default it is six hours, which most training jobs are shorter than.
+constexpr int kPatience = 72;
+constexpr Duration kLongestPatience = 7 * 24h;
+// A guest that is evicted sooner than this has done no useful work.
+constexpr Duration kShortestLoan = 5min;
+
+// What it costs to wait for a gang, by which a hold chooses its room. Large jobs tend to run longer
+// than small ones, but several small ones outlast one of their size together. Counting gangs alone
+// would always choose a slice that one long job has to itself.
+int64_t wait_for_gang_of(int pods) {
+  constexpr double kPrecision = 100;
+  return std::llround(kPrecision * std::sqrt(std::max(pods, 1)));
+}
+
+// No slice that is in use can cost less than this, as far as can be told without a look at each.
+std::optional<Cost> least_wait(const Fleet& fleet, const Request& request) {
+  const auto& slice = request.gangs[0].slice;
+  const auto is_divided = [](const auto& entry) { return entry.first.sub_slice; };
+  if (!slice || std::ranges::any_of(fleet.shapes(), is_divided)) return std::nullopt;
+  return Cost{.wait = wait_for_gang_of(slice->hosts), .pods = 1};
+}
+
+// Unlike an id, this is the same after a restart.
+state::Key stored_key_of(const Turn& turn, OwnerId owner) {
+  if (const auto pod = owner.as<PodId>()) return key_of(turn.facts.cache.find(*pod)->pod.ref.uid);
+  if (const auto hold = owner.as<HoldId>()) return turn.workloads.restarts.all().at(*hold).group;
+  return turn.workloads.of(*owner.as<GroupId>()).key;
+}
+
+// kube-scheduler vouches for a member's unknown rule only on hosts where it would preempt itself.
+bool could_evict_guests(const Turn& turn) {
+  const auto is_unknown = [&turn](const PodRecord& member) {
+    return turn.facts.cache.has_unknown_host_rule(*member.footprint);
+  };
+  return turn.may_preempt() && !awaits_pins(turn.group) &&
+         turn.group.find_unbound(is_unknown) == nullptr;
+}
+
+// The pods and reservations that the hold still waits for.
+int count_blockers(const Fleet& fleet, const Hold& hold) {
+  const Owners blockers(hold.waits_for.begin(), hold.waits_for.end());
+  int count = 0;
+  for (const HostId host : hold.room.hosts()) {
+    count += static_cast<int>(std::ranges::count_if(fleet.find(host)->loads, [&](const Load& load) {
+      return load.kind != LoadKind::kClaim && blockers.contains(load.owner);
+    }));
+  }
+  return count;
+}
+
+class RoomChoice {
+ public:
+  explicit RoomChoice(const Turn& turn) : turn_(turn), lends_(could_evict_guests(turn)) {}
+
+  [[nodiscard]] std::optional<Hold> choose() const {
+    const Request& request = *turn_.bid.within_limit;
+    const auto wait = [this](OwnerId owner) { return wait_for(owner); };
+    const auto least = least_wait(turn_.fleet(), request);
+    std::optional<Clearing> best;
+    if (turn_.held != nullptr) {
+      best = find_clearing(turn_.fleet(), request, *turn_.passed, wait, least,
+                           {.hosts = &turn_.held->hosts});
+    }
+    auto other = find_clearing(turn_.fleet(), request, *turn_.passed, wait, least);
+    if (other && (!best || total(*other) < total(*best))) best = std::move(other);
+    if (!best) return std::nullopt;
+
+    Hold hold = hold_on(HoldKind::kWait, request, best->placement);
+    if (turn_.self.team != nullptr) {
+      const ChipCounts charge = charge_for(turn_.facts.cache, request, best->placement);
+      if (!is_within_tier(turn_, charge) || turn_.quota.over_limit(turn_.group.id, charge))
+        return std::nullopt;
+    }
+    hold.lendable = lends_;
+    hold.waits_for = std::move(best->victims);
+    std::erase_if(hold.waits_for, [this](OwnerId owner) { return can_evict(owner); });
+    std::ranges::sort(hold.waits_for);
+    return hold;
+  }
+
+ private:
+  [[nodiscard]] bool can_evict(OwnerId owner) const {
+    return lends_ && cost_of_evicting(turn_, owner) && !is_bystander(turn_, owner);
+  }
+
+  [[nodiscard]] std::optional<Cost> wait_for(OwnerId owner) const {
+    // A workload that is restarting is waited for like one that runs.
+    const auto hold = owner.as<HoldId>();
+    if (hold && !turn_.workloads.restarts.all().contains(*hold)) return std::nullopt;
+    if (can_evict(owner)) return Cost{.pods = 1};
+    const auto pod = owner.as<PodId>();
+    const auto& outlasted = turn_.workload.history.patience.outlasted;
+    const bool is_endless =
+        (pod && turn_.facts.cache.stuck().contains(*pod)) ||
+        (!outlasted.empty() && std::ranges::binary_search(outlasted, stored_key_of(turn_, owner)));
+    int pods = 1;
+    if (const GangGroup* other = turn_.facts.gangs.find(owner);
+        other && !other->summary.active.empty())
+      pods = other->summary.active.front()->summary.spec.size;
+    if (hold) pods = static_cast<int>(turn_.facts.ledger.holds.find(*hold)->room.spots.size());
+    return Cost{.long_runners = is_endless ? 1 : 0, .wait = wait_for_gang_of(pods), .pods = 1};
+  }
+
+  // Those that can be evicted are no reason to move.
+  [[nodiscard]] std::pair<int, int64_t> total(const Clearing& clearing) const {
+    Cost cost;
+    for (const OwnerId owner : clearing.victims) cost += *wait_for(owner);
+    return {cost.long_runners, cost.wait};
+  }
+
+  const Turn& turn_;
+  const bool lends_;
+};
+
+}  // namespace
+
+Duration patience_of(const Config& config, const state::Patience& patience) {
+  const Duration first = std::max<Duration>(kPatience * config.starvation_timeout, 1s);
+  return doubled(first, patience.rests, std::max(first, kLongestPatience));
+}
+
+std::optional<Verdict> hold_room(const Turn& turn) {
+  if (!turn.may_hold || !turn.bid.within_limit) return std::nullopt;
+  Verdict verdict{.hold = RoomChoice(turn).choose(), .patience = turn.workload.history.patience};
+  if (!verdict.hold) return std::nullopt;
+  state::Patience& patience = *verdict.patience;
+  const Time now = turn.facts.now();
+  const int blockers = count_blockers(turn.fleet(), *verdict.hold);
+  if (turn.held == nullptr || !patience.fewest_blockers || blockers < *patience.fewest_blockers) {
+    patience.fewest_blockers = blockers;
+    patience.gained_at = now;
+  } else if (turn.is_out_of_patience) {
+    patience.rests_until = now + patience_of(turn.facts.config(), patience);
+    ++patience.rests;
+    patience.outlasted.clear();
+    for (const OwnerId owner : verdict.hold->waits_for)
+      patience.outlasted.push_back(stored_key_of(turn, owner));
+    std::ranges::sort(patience.outlasted);
+    verdict.hold.reset();
+  }
+  return verdict;
+}
+
+Lender::Lender(const Facts& facts, const Hold& hold, Contender holder)
+    : facts_(facts), holder_(holder) {
+  for (const OwnerId owner : hold.waits_for) {
+    const GangGroup* group = facts.gangs.find(owner);
+    const auto end = group != nullptr ? group->declared_end() : std::nullopt;
+    needed_at_ = std::max(needed_at_, end.value_or(needed_at_));
+    // One that has outrun its word may go on for any time.
+    is_needed_soon_ &= end && *end <= facts.now() + kShortestLoan && !facts.has_come(*end);
+  }
+}
+
+bool Lender::lends_to(const GangGroup& waiter, Contender guest) const {
+  const Terms& terms = waiter.summary.terms;
+  if (terms.interruptible == false || is_shielded(guest, holder_)) return false;
+  if (terms.max_runtime && facts_.now() + *terms.max_runtime <= needed_at_) return true;
+  const bool is_evictable_at_once =
+      may_take(holder_, guest) && (holder_.tier.priority > guest.tier.priority ||
+                                   (facts_.config().min_run_time == Duration(0) &&
+                                    waiter.summary.priorities.lowest_with_chips));
+  return !is_needed_soon_ && (terms.interruptible == true || is_evictable_at_once);
+}
+
+}  // namespace slicepack::engine

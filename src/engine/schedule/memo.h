@@ -1,0 +1,93 @@
+#pragma once
+
+#include <deque>
+#include <unordered_map>
+#include <unordered_set>
+
+#include "engine/schedule/turn.h"
+
+namespace slicepack::engine {
+
+// Remembers the turns that changed nothing, so that the pass can skip them. It is only a cache:
+// with it off, the pass gives the same plan.
+//
+// An answer stands while the question is the same, and no host that the request could use has
+// changed. The fleet itself says which hosts have, so no caller has to.
+class Memo {
+ public:
+  // How much of the fleet an answer depends on.
+  enum class Reach {
+    kOpenSlices,  // Those that no pod or reservation has a part of.
+    kOwnHosts,    // Every load on a host that the request could use.
+    kEverything,
+  };
+  struct Question {
+    uint64_t digest = 0;  // Of the turn.
+    RequestPtr request;
+    Reach reach = Reach::kEverything;
+    bool minds_every_pod = false;  // Any pod that a rule can see may spoil what it holds.
+    bool minds_company = false;    // Its members have affinity, spread or claims.
+  };
+  struct Answer {
+    WaitReasonPtr reason;
+  };
+
+  explicit Memo(const Facts& facts) : facts_(facts) {}
+
+  void on(const RoomFreed& event) { note(event.host); }
+  void on(const Displaced& event) { note(event.host); }
+  void on(const NeighbourChanged& event) {
+    if (!answers_.empty()) add({.pod = event.pod});
+  }
+
+  // Null if there is none that stands.
+  const Answer* find(const Question& question);
+  // An expensive answer is not worked out again just for the numbers in its reason.
+  void remember(const Question& question, Answer answer, bool is_expensive);
+  // Takes in the fleet's changes.
+  void catch_up();
+  // After a whole pass: forgets the answers that it has not used.
+  void sweep();
+  // Forgets all but the expensive ones, which stand until their own hosts change.
+  void expire();
+  void clear() { answers_.clear(); }
+
+ private:
+  struct Change {
+    HostId host = 0;
+    FootprintPtr pod;  // If set, it has come or gone, and `host` means nothing.
+  };
+  struct Entry : Answer {
+    RequestPtr request;  // Its address is in the digest, so it must not be used again.
+    uint64_t seen = 0;   // How many changes.
+    uint64_t open_slices = 0;
+    uint64_t fleet_edition = 0;
+    Time stands_until;  // Whatever changes.
+    bool is_expensive = false;
+    mutable bool is_used = true;
+  };
+
+  void note(HostId host) {
+    if (!answers_.empty()) noted_.insert(host);
+  }
+  void add(Change change);
+  uint64_t fresh_number();
+  void look_at(const Slice& slice);
+  void find_open_slices();
+  [[nodiscard]] bool stands(const Question& question, const Entry& entry) const;
+
+  const Facts& facts_;
+  std::unordered_map<uint64_t, Entry> answers_;
+  std::unordered_set<HostId> noted_;
+  std::deque<Change> changes_;  // The latest.
+  uint64_t change_count_ = 0;
+  uint64_t seen_by_any_ = 0;
+  // Each open slice has a new number whenever it changes. A slice that comes free, and is taken in
+  // the same pass, leaves the sum as it was.
+  std::unordered_map<const Slice*, uint64_t> open_slices_;
+  uint64_t open_sum_ = 0;
+  uint64_t looks_ = 0;
+  uint64_t fleet_edition_ = 0;  // That of the open slices; 0 if they are not known.
+};
+
+}  // namespace slicepack::engine

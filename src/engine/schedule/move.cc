@@ -1,0 +1,141 @@
+#include "engine/schedule/move.h"
+
+#include <algorithm>
+
+#include "engine/schedule/proven_hosts.h"
+#include "engine/schedule/start.h"
+#include "engine/schedule/victims.h"
+#include "engine/workloads/drafts.h"
+#include "placement/planner.h"
+
+namespace slicepack::engine {
+namespace {
+
+// Each gang in the way may fit elsewhere, and yet not all of them together.
+constexpr int kMaxMoveTries = 8;
+
+struct NewRoom {
+  RequestPtr request;
+  Placement placement;
+};
+
+// For the pods that will replace those gangs' own, within their team's limit.
+std::optional<NewRoom> find_new_room(const Turn& turn, const View& view, const GangGroup& group,
+                                     std::span<const Gang* const> gangs) {
+  const Cache& cache = turn.facts.cache;
+  std::vector<Draft> drafts;
+  for (const Gang* gang : gangs) drafts.push_back(draft_successor(cache, *gang));
+  RequestPtr request =
+      std::make_shared<const Request>(request_of(turn.facts, turn.workloads.of(group.id), drafts));
+  const auto fits = [&](const ChipCounts& chips) {
+    return !turn.quota.over_limit(group.id, chips);
+  };
+  if (const Team* team = turn.quota.team_of(group.id); team != nullptr && !team->limit.empty()) {
+    ChipCounts wish;
+    wish.add_wishes(cache, *request);
+    request = narrow(cache, *team, request, wish, fits);
+    if (!request) return std::nullopt;
+  }
+  Budget budget = turn.fleet().budget();
+  budget.spend(request->members());
+  auto placement = plan(view, *request, budget);
+  if (!placement || !fits(charge_for(cache, *request, *placement))) return std::nullopt;
+  return NewRoom{std::move(request), std::move(*placement)};
+}
+
+bool may_move(const Turn& turn, const GangGroup& group) {
+  const Workload& workload = turn.workloads.of(group.id);
+  const auto is_replaceable = [](const Gang* gang) { return can_be_replaced(*gang); };
+  return is_willing_to_move(turn.workloads, workload) && has_had_its_time(turn.facts, workload) &&
+         std::ranges::all_of(group.summary.active, is_replaceable) &&
+         !is_shielded(turn.quota.contender_of(group.id), turn.self);
+}
+
+void occupy_all(View& view, const Request& request, const Placement& placement) {
+  for (size_t g = 0; g < request.gangs.size(); ++g)
+    occupy(view, request.gangs[g], placement.gangs[g]);
+}
+
+}  // namespace
+
+bool is_willing_to_move(const Workloads& workloads, const Workload& workload) {
+  const GangGroup& group = *workload.group;
+  if (!group.summary.started || group.summary.terms.interruptible != true || !group.is_whole())
+    return false;
+  const auto moved = workloads.moved_at.find(key_of(group.summary.lineage));
+  return moved == workloads.moved_at.end() ||
+         workloads.facts.due(group, moved->second + kBetweenMoves);
+}
+
+std::optional<Clearance> plan_moves(const Turn& turn, const Request& request) {
+  const Facts& facts = turn.facts;
+  if (!wants_only_slices(request) || request_on_proven_hosts(facts.cache, turn.group, request))
+    return std::nullopt;
+  const Owners own{turn.held->id};
+  const View free_room(turn.fleet(), Horizon::kNow, &own);
+  std::map<OwnerId, bool> movable;
+  const auto cost_of = [&](OwnerId owner) -> std::optional<Cost> {
+    if (auto cost = cost_of_evicting(turn, owner)) return cost;
+    const GangGroup* group = facts.gangs.find(owner);
+    const auto [known, added] = movable.try_emplace(owner);
+    if (added) {
+      known->second = group != nullptr && may_move(turn, *group) &&
+                      find_new_room(turn, free_room, *group, group->summary.active);
+    }
+    return known->second ? cost_of_ending(facts, owner) : std::nullopt;
+  };
+
+  for (int tries = 0; tries < kMaxMoveTries; ++tries) {
+    auto clearing = find_clearing(turn.fleet(), request, *turn.passed, cost_of);
+    if (!clearing) break;
+    const ChipCounts charge = charge_for(facts.cache, request, clearing->placement);
+    if (!is_within_tier(turn, charge) || turn.quota.over_limit(turn.group.id, charge)) break;
+    View view = free_room;
+    occupy_all(view, request, clearing->placement);
+    std::ranges::stable_sort(clearing->victims, std::greater(),
+                             [&](OwnerId owner) { return cost_of_ending(facts, owner)->chips; });
+    std::vector<Victim> victims;
+    std::vector<NewRoom> rooms;  // The view points into them.
+    for (const OwnerId owner : clearing->victims) {
+      if (!movable.contains(owner)) {
+        victims.push_back(
+            {owner, *grounds_against(turn, owner), turn.quota.contender_of(owner).tier});
+        continue;
+      }
+      const GangGroup& group = *facts.gangs.find(owner);
+      auto room = find_new_room(turn, view, group, group.summary.active);
+      movable[owner] = room.has_value();
+      if (!room) break;
+      occupy_all(view, *room->request, room->placement);
+      victims.emplace_back(owner, EvictionCause::kMove, turn.quota.contender_of(owner).tier,
+                           hold_on(HoldKind::kMove, *room->request, room->placement));
+      rooms.push_back(std::move(*room));
+    }
+    if (victims.size() == clearing->victims.size())
+      return Clearance{std::move(clearing->placement), std::move(victims)};
+  }
+  return std::nullopt;
+}
+
+std::optional<Verdict> plan_relocation(const Turn& turn) {
+  if (turn.to_relocate.empty()) return std::nullopt;
+  // A slice that is held for another gang of the set is not free for this one.
+  Owners passed = *turn.passed;
+  std::erase_if(passed, [&turn](OwnerId owner) {
+    return owner.is<HoldId>() && turn.workloads.restarts.all().contains(*owner.as<HoldId>());
+  });
+  const View view(turn.fleet(), Horizon::kNow, &passed);
+  const auto is_denied = [&turn](const PodRecord* record) {
+    return turn.facts.commit.dry_runs.is_denied(record->id);
+  };
+  for (const Gang* gang : turn.to_relocate) {
+    if (!can_be_replaced(*gang) || std::ranges::any_of(gang->members, is_denied)) continue;
+    if (const auto room = find_new_room(turn, view, turn.group, {&gang, 1})) {
+      return Verdict{.hold = hold_on(HoldKind::kCleared, *room->request, room->placement),
+                     .relocated = gang};
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace slicepack::engine

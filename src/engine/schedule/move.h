@@ -1,0 +1,29 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "engine/schedule/turn.h"
+
+// Evictions after which the victim has new room.
+namespace slicepack::engine {
+
+struct Clearance {
+  Placement placement;
+  std::vector<Victim> victims;
+};
+
+// Makes slices whole for a waiter that holds room, by moving interruptible gangs to free room.
+std::optional<Clearance> plan_moves(const Turn& turn, const Request& request);
+
+// Whether the started group has agreed to be moved, and was not within the hour. If it was, it is
+// reviewed when the hour ends.
+bool is_willing_to_move(const Workloads& workloads, const Workload& workload);
+
+// Healthy room for the first of the group's broken gangs that can have some.
+std::optional<Verdict> plan_relocation(const Turn& turn);
+
+// How long a workload stays where it was moved to.
+inline constexpr Duration kBetweenMoves = std::chrono::hours(1);
+
+}  // namespace slicepack::engine

@@ -1,0 +1,370 @@
+#include "engine/schedule/pass.h"
+
+#include <algorithm>
+
+#include "engine/schedule/apply.h"
+#include "engine/workloads/damage.h"
+#include "engine/workloads/drafts.h"
+#include "engine/workloads/expedite.h"
+
+namespace slicepack::engine {
+namespace {
+
+// Fixed costs, in steps.
+constexpr int64_t kStepsToServe = 20;
+constexpr int64_t kStepsToRank = 3;
+// How long a preemptor keeps room that a stuck victim bars, if it has no other.
+constexpr Duration kStragglerPatience = std::chrono::minutes(10);
+
+uint64_t number_of(const void* address) { return std::bit_cast<uintptr_t>(address); }
+
+uint64_t bits(std::initializer_list<bool> flags) {
+  uint64_t number = 0;
+  for (const bool flag : flags) number = (2 * number) + (flag ? 1 : 0);
+  return number;
+}
+
+bool comes_from_plan(const Reason& reason) {
+  return std::holds_alternative<why::SliceShortage>(reason) ||
+         std::holds_alternative<why::NodeShortage>(reason) ||
+         std::holds_alternative<why::SearchLimit>(reason) ||
+         std::holds_alternative<why::Draining>(reason);
+}
+
+// A victim that should have ended long ago, in the room that was cleared. Pods on a dead node may
+// never end, but that room is lost anyway.
+void note_straggler(const Facts& facts, Workload& preemptor) {
+  state::History& history = preemptor.history;
+  const Hold* hold = history.awaits_victims ? facts.ledger.holds.of(preemptor.group->id) : nullptr;
+  if (hold == nullptr || hold->kind != HoldKind::kCleared) return;
+  for (const auto& [id, record] : facts.cache.stuck()) {
+    const Host* host = facts.fleet().find(record->node());
+    if (host == nullptr || !host->present || !host->node.ready || !hold->hosts.contains(host->id) ||
+        !record->pod.marked_for_eviction ||
+        std::ranges::contains(history.stragglers, record->pod.ref.uid))
+      continue;
+    history.stragglers.push_back(record->pod.ref.uid);
+    history.awaits_victims = false;
+    return;
+  }
+}
+
+}  // namespace
+
+Pass::Pass(ScheduleParts& parts, const Gate& gate)
+    : parts_(parts), facts_(parts.facts), gate_(gate) {
+  parts.quota.recount();
+  const std::vector<Waiter*> waiters = parts.queue.line();
+  std::vector<Workload*> unstarted;
+  for (const Waiter* waiter : waiters) {
+    if (!waiter->group().summary.started) unstarted.push_back(waiter->workload);
+  }
+  if (std::ranges::any_of(unstarted, [](const Workload* each) { return wants_swap(*each); }))
+    swap_places(unstarted);
+
+  line_.reserve(waiters.size());
+  for (Waiter* waiter : waiters) add_entries(*waiter);
+  if (!std::ranges::is_sorted(line_, {}, &Entry::rank)) {
+    std::ranges::stable_sort(line_, {}, &Entry::rank);
+    std::vector<GroupId> order;
+    for (const Entry& entry : line_) {
+      if (entry.bid == entry.waiter->ask.bids.data()) order.push_back(entry.waiter->group().id);
+    }
+    parts.queue.set_order(std::move(order));
+  }
+  if (line_.empty()) return;
+
+  const auto add_lenders = [this](const state::Seniority& guest) {
+    if (guest.loan) lenders_.insert_range(guest.loan->lenders);
+  };
+  for (const GroupId id : parts.guests) add_lenders(parts.workloads.of(id).seniority());
+  for (const auto& [id, restart] : parts.workloads.restarts.all()) add_lenders(restart.seniority);
+  Digest blockers;
+  for (const auto& [id, record] : facts_.cache.stuck()) blockers.add(std::to_underlying(id));
+  for (const auto& [id, denial] : facts_.commit.dry_runs.denied())
+    blockers.add(std::to_underlying(id));
+  for (const GroupId id : parts.workloads.incomplete.named()) blockers.add(std::to_underlying(id));
+  blockers_ = blockers.value();
+}
+
+void Pass::add_entries(Waiter& waiter) {
+  Workload& workload = *waiter.workload;
+  const GangGroup& group = waiter.group();
+  const Quota& quota = parts_.quota;
+  parts_.queue.update(waiter, gate_);
+  note_straggler(facts_, workload);
+  const Hold* hold = facts_.ledger.holds.of(group.id);
+  const Team* team = quota.team_of(group.id);
+  const std::vector<Bid>& bids = waiter.ask.bids;
+  for (const Bid& bid : bids) {
+    Entry entry{.rank = {.recovers = workload.run && !workload.run->room,
+                         .tier = {bid.guaranteed, group.priority()},
+                         .place = workload.seniority().place},
+                .waiter = &waiter,
+                .bid = &bid};
+    if (hold != nullptr &&
+        (bids.size() == 1 || quota.contender_of(hold->id).tier.guaranteed == bid.guaranteed))
+      entry.held = hold;
+    if (group.summary.started || parts_.workloads.restarts.is_returning(workload)) {
+      entry.rank.stage = Rank::Stage::kStarted;
+    } else if (entry.held != nullptr) {
+      entry.rank.stage = Rank::Stage::kHolding;
+      entry.rank.place.since = hold->since;
+    } else if (team != nullptr && !waiter.ask.wish.empty()) {
+      entry.rank.borrowed = quota.borrowed(team, waiter.ask.wish.all().front().name());
+    }
+    line_.push_back(entry);
+    if (entry.held == nullptr || hold->kind != HoldKind::kWait) continue;
+    Claimant& claimant = claimants_.emplace_back(entry.rank, hold);
+    if (hold->lendable) claimant.lender.emplace(facts_, *hold, Contender{entry.rank.tier, team});
+  }
+}
+
+// A waiter's hold yields to those ahead of it. Any other is as good as room that is in use, though
+// taking it evicts nobody. kube-scheduler weighs each member by itself against a nominated pod.
+void Pass::find_passed(const Entry& entry, Contender self) {
+  const Workload& workload = *entry.waiter->workload;
+  const GangGroup& group = *workload.group;
+  const Holds& holds = facts_.ledger.holds;
+  const int32_t lowest = group.summary.priorities.lowest;
+  const bool has_none = entry.rank.stage == Rank::Stage::kWaiting && holds.of(group.id) == nullptr;
+  const auto by =
+      has_none ? std::optional(std::tuple(self, entry.rank.stage, lowest)) : std::nullopt;
+  if (by && by == passed_.by) return;
+
+  passed_ = {.by = by};
+  const auto pass = [this](OwnerId owner) {
+    passed_.owners.insert(owner);
+    passed_.digest += Digest().add(std::hash<OwnerId>()(owner)).add(1).value();
+  };
+  for (const auto& [id, priority] : facts_.ledger.loads.nominees()) {
+    if (lowest > priority) pass(id);
+  }
+  for (const Claimant& claimant : claimants_) {
+    if (claimant.hold->group == group.id || entry.rank < claimant.rank) pass(claimant.hold->id);
+  }
+  for (const auto& [id, hold] : holds.all()) {
+    if (hold.kind != HoldKind::kWait &&
+        (hold.group == group.id || parts_.workloads.restarts.is_for(id, workload) ||
+         may_take(self, parts_.quota.contender_of(id))))
+      pass(id);
+  }
+}
+
+Turn Pass::turn_of(const Entry& entry) {
+  const Workload& workload = *entry.waiter->workload;
+  const GangGroup& group = *workload.group;
+  const GroupSummary& summary = group.summary;
+  const Ask& ask = entry.waiter->ask;
+  const Contender self{entry.rank.tier, parts_.quota.team_of(group.id)};
+  find_passed(entry, self);
+  Turn turn{facts_, parts_.workloads, parts_.quota, workload, group, *entry.bid,
+            self,   &passed_.owners,  entry.held};
+  turn.is_last = entry.bid == &ask.bids.back();
+  turn.is_vetted = ask.is_vetted && !group.in_doubt();
+  turn.could_start =
+      (summary.started ? group.has_unbound() : !(summary.together && summary.incomplete)) &&
+      gate_.could_pass(ask.demand) && ask.is_backed &&
+      !parts_.workloads.incomplete.is_distrusted(group);
+  if (summary.started) {
+    turn.to_relocate = due_for_relocation(facts_, workload);
+  } else {
+    turn.gated = gate_.objection(ask.demand);
+  }
+  // The room that it has cleared in its other tier will do.
+  const Hold* hold = facts_.ledger.holds.of(group.id);
+  if (hold != turn.held && hold->kind == HoldKind::kCleared) return turn;
+  if (!summary.started) add_holding(turn);
+  add_clearing(turn);
+  return turn;
+}
+
+void Pass::add_holding(Turn& turn) const {
+  const state::History& history = turn.workload.history;
+  const Config& config = facts_.config();
+  // One within its team's guarantee need not wait.
+  turn.starves = turn.self.tier.guaranteed || turn.held != nullptr ||
+                 facts_.has_come(history.seniority.place.since + config.starvation_timeout);
+  const bool holds_as_guaranteed = turn.held == nullptr && !turn.bid.guaranteed &&
+                                   facts_.ledger.holds.of(turn.group.id) != nullptr;
+  turn.may_hold =
+      turn.starves && turn.could_start && turn.bid.within_limit && !holds_as_guaranteed &&
+      facts_.has_come(std::max(history.backoff.trusted_at, history.patience.rests_until));
+  for (const Claimant& claimant : claimants_) {
+    const Hold& other = *claimant.hold;
+    if (turn.passed->contains(other.id)) continue;
+    const auto is_wanted = [&](HostId host) {
+      return concerns(*turn.bid.within_limit, *facts_.fleet().find(host));
+    };
+    turn.may_hold =
+        turn.may_hold && !is_wanted(*other.hosts.begin()) && !is_wanted(*other.hosts.rbegin());
+    if (claimant.lender && claimant.lender->lends_to(turn.group, turn.self))
+      turn.lent.push_back(other.id);
+  }
+  turn.is_out_of_patience =
+      turn.held != nullptr && turn.held->kind == HoldKind::kWait &&
+      facts_.has_come(history.patience.gained_at + patience_of(config, history.patience));
+}
+
+void Pass::add_clearing(Turn& turn) const {
+  const state::History& history = turn.workload.history;
+  const GangGroup& group = turn.group;
+  const Cache& cache = facts_.cache;
+  const bool has_cleared = turn.held != nullptr && turn.held->kind == HoldKind::kCleared;
+  turn.may_move = turn.held != nullptr && turn.may_preempt() && !parts_.interruptible.empty() &&
+                  !group.summary.started && turn.may_hold;
+  const int32_t priority = turn.self.tier.priority;
+  const bool has_lower_tiers =
+      turn.self.tier.guaranteed || priority > cache.lowest_priority() ||
+      (facts_.config().preempt_others && priority > cache.lowest_of_others());
+  const bool has_guests =
+      turn.starves && !lenders_.empty() && lenders_.contains(key_of(group.summary.lineage));
+  const bool has_victims = has_cleared || parts_.workloads.incomplete.any_overdue() ||
+                           turn.may_move || (turn.may_preempt() && (has_lower_tiers || has_guests));
+  turn.may_clear =
+      has_victims && turn.could_start && !awaits_pins(group) &&
+      (!history.backoff.evicted_in_vain || facts_.has_come(history.backoff.trusted_at));
+  turn.awaits_straggler = has_cleared && turn.could_start && !history.stragglers.empty() &&
+                          !facts_.has_come(history.patience.gained_at + kStragglerPatience);
+}
+
+Memo::Question Pass::question_of(const Entry& entry, const Turn& turn) const {
+  const Ask& ask = entry.waiter->ask;
+  const Workload& workload = turn.workload;
+  const Fleet& fleet = facts_.fleet();
+  const Hold* hold = facts_.ledger.holds.of(turn.group.id);
+  const bool started = turn.group.summary.started;
+  const bool weighs_others =
+      turn.may_clear || turn.may_hold || hold != nullptr || !turn.to_relocate.empty();
+  Digest digest;
+  digest.add(number_of(turn.bid.request.get()))
+      .add(number_of(turn.bid.within_limit.get()))
+      .add(number_of(turn.self.team))
+      .add(static_cast<uint32_t>(turn.self.tier.priority))
+      .add(passed_.digest)
+      .add(blockers_)
+      .add(ask.has_rules || started ? fleet.catalog().edition() : 0)
+      .add(ask.has_rules ? parts_.domains_freed : 0)
+      .add(turn.gated ? ask.demand : 0)
+      .add(turn.to_relocate.size())
+      .add(bits({turn.self.tier.guaranteed, turn.is_last, turn.could_start, turn.may_clear,
+                 turn.may_preempt(), turn.may_clear && turn.is_vetted,
+                 weighs_others && turn.starves, turn.may_hold, turn.may_move,
+                 turn.is_out_of_patience, turn.awaits_straggler, turn.held != nullptr}));
+  for (const HoldId id : turn.lent) digest.add(std::to_underlying(id));
+  if (turn.self.team != nullptr && !turn.self.team->limit.empty())
+    digest.add(parts_.quota.edition(turn.self.team));
+  if (weighs_others) digest.add(parts_.victims_edition).add(parts_.quota.edition());
+  // Otherwise the answer is the same for every waiter that asks the same.
+  if (parts_.workloads.has_room(workload) || hold != nullptr || workload.refused_plans > 0 ||
+      !workload.history.stragglers.empty() ||
+      (turn.may_clear &&
+       (ask.has_unknown_rule ||
+        (!lenders_.empty() && lenders_.contains(key_of(turn.group.summary.lineage)))))) {
+    digest.add(std::to_underlying(turn.group.id))
+        .add(entry.waiter->reviews)
+        .add(hold != nullptr ? std::to_underlying(hold->id) : 0)
+        .add(workload.history.stragglers.size());
+  }
+
+  Memo::Question question{.digest = digest.value(),
+                          .request = turn.bid.request,
+                          .reach = Memo::Reach::kOwnHosts,
+                          .minds_every_pod = ask.has_rules && (started || hold != nullptr),
+                          .minds_company = ask.minds_company};
+  if (turn.may_move || !turn.to_relocate.empty()) {
+    question.reach = Memo::Reach::kEverything;
+  } else if (ask.wants_only_slices && !weighs_others && !started && !fleet.partitions().is_on()) {
+    question.reach = Memo::Reach::kOpenSlices;
+  }
+  return question;
+}
+
+// Of a group's two turns, the one that has cleared room speaks for it, and otherwise the last.
+void Pass::report(const Entry& entry, const Turn& turn, WaitReasonPtr reason) const {
+  const Hold* hold = facts_.ledger.holds.of(turn.group.id);
+  const bool has_cleared = hold != nullptr && hold->kind == HoldKind::kCleared;
+  const bool speaks = has_cleared ? entry.held != nullptr : turn.is_last;
+  // A dry run is answered in a moment, and a reason that changed meanwhile would wake every member.
+  const bool is_passing = has_cleared && facts_.commit.dry_runs.is_awaited_by(turn.group.id);
+  if (!entry.waiter->reason || (speaks && !is_passing))
+    parts_.queue.report(*entry.waiter, std::move(reason));
+}
+
+Change Pass::serve(const Entry& entry) {
+  Waiter& waiter = *entry.waiter;
+  if (!waiter.is_queued) return Change::kNone;
+  StepBudget& budget = parts_.budget;
+  Turn turn = turn_of(entry);
+  const Memo::Question question = question_of(entry, turn);
+  if (const Memo::Answer* answer = parts_.memo.find(question)) {
+    if (turn.is_last) budget.withdraw(turn.group.id);
+    report(entry, turn, answer->reason);
+    return Change::kNone;
+  }
+
+  // A set must take a slice that comes free before a smaller gang does.
+  turn.only_fits = !turn.group.summary.started && turn.bid.request->gangs.size() == 1 &&
+                   (turn.may_clear || turn.may_hold) && budget.rests(turn.group.id);
+  std::optional<Verdict> verdict;
+  const bool was_served = budget.run(turn.group, [&] {
+    turn.fleet().effort().spend(kStepsToServe);
+    verdict = decide(turn);
+    // With teams, each start changes the order.
+    if (verdict->grants && turn.self.team != nullptr)
+      turn.fleet().effort().note(kStepsToRank * std::ssize(line_));
+    return verdict->grants.has_value() && !verdict->reason;
+  });
+  if (!was_served) {
+    // What its last plan found is still the best that is known.
+    if (!waiter.reason || !comes_from_plan(waiter.reason->reason))
+      parts_.queue.report(waiter, wait_reason(why::AwaitsTurn()));
+    return Change::kNone;
+  }
+
+  const WaitReasonPtr reason = verdict->reason;
+  const Change change = apply(parts_, turn, std::move(*verdict));
+  if (change == Change::kNone && !turn.only_fits) {
+    if (turn.may_clear || turn.may_hold) budget.rest(turn.group.id);
+    parts_.memo.remember(question, {reason}, budget.is_expensive(turn.group.id));
+  }
+  if (waiter.is_queued && !(turn.only_fits && waiter.reason)) report(entry, turn, reason);
+  return change;
+}
+
+bool Pass::run(const std::function<void()>& deliver) {
+  parts_.memo.catch_up();
+  bool has_changed = false;
+  const auto goes_on = [&](const Entry& entry) {
+    const Change change = serve(entry);
+    if (facts_.context.has_events()) deliver();
+    has_changed |= change != Change::kNone;
+    return change == Change::kNone || (change == Change::kRoomTaken && !parts_.quota.is_stale());
+  };
+  if (!std::ranges::all_of(line_, goes_on)) return true;
+  if (!has_changed) parts_.memo.sweep();
+
+  std::unordered_multimap<GroupId, const Entry*> entries;
+  while (const auto id = parts_.budget.next_in_turn()) {
+    if (entries.empty()) {
+      for (const Entry& entry : line_) entries.emplace(entry.waiter->group().id, &entry);
+    }
+    std::set<const Entry*> own;
+    for (auto [at, end] = entries.equal_range(*id); at != end; ++at) own.insert(at->second);
+    if (!parts_.queue.of(*id).is_queued) parts_.budget.withdraw(*id);
+    if (!std::ranges::all_of(own, [&](const Entry* entry) { return goes_on(*entry); })) return true;
+  }
+  return has_changed;
+}
+
+const GangGroup* Pass::find_unsettled() {
+  for (const Entry& entry : line_) {
+    const GangGroup& group = entry.waiter->group();
+    if (parts_.budget.is_put_off(group.id) || parts_.budget.is_resting(group.id)) continue;
+    const Turn turn = turn_of(entry);
+    if (would_change(turn, decide(turn))) return &group;
+  }
+  return nullptr;
+}
+
+}  // namespace slicepack::engine

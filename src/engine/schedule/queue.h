@@ -1,0 +1,79 @@
+#pragma once
+
+#include <set>
+#include <unordered_map>
+#include <vector>
+
+#include "engine/schedule/gate.h"
+#include "engine/schedule/turn.h"
+
+namespace slicepack::engine {
+
+// What a waiter asks for. It is worked out again whenever anything that it rests on has changed.
+struct Ask {
+  uint64_t basis = 0;  // A digest of those things.
+  RequestPtr request;  // Shared with waiters that are alike.
+  bool has_rules = false;
+  bool has_unknown_rule = false;
+  bool minds_company = false;
+  bool wants_only_slices = false;
+  bool is_backed = false;
+  bool is_vetted = false;
+  int demand = 0;  // At the gate.
+
+  uint64_t bids_basis = 0;
+  ChipCounts wish;
+  std::vector<Bid> bids;  // One for each tier in which it has a turn, highest first.
+};
+
+// A group that lacks room, or that may not have any.
+struct Waiter {
+  Workload* workload = nullptr;
+  bool is_queued = false;
+  uint64_t reviews = 0;
+  WaitReasonPtr reason;  // Null while all is well.
+  Ask ask;
+
+  [[nodiscard]] const GangGroup& group() const { return *workload->group; }
+};
+
+// The groups that get a turn in the pass.
+class Queue {
+ public:
+  Queue(const Facts& facts, const Quota& quota) : facts_(&facts), quota_(&quota) {}
+
+  // Call one of these at each review of a group.
+  void enqueue(Workload& workload);
+  void dequeue(Workload& workload, WaitReasonPtr reason);
+  void forget(GroupId group);
+  // For the pass. It says so if the text is new.
+  void report(Waiter& waiter, WaitReasonPtr reason);
+
+  // Brings the waiter's ask up to date.
+  void update(Waiter& waiter, const Gate& gate);
+  // Every ask is worked out again.
+  void expire_asks() { ++expiries_; }
+
+  [[nodiscard]] const Waiter& of(GroupId group) const { return waiters_.get(group); }
+  // In the order of the last pass, and then those that are new.
+  [[nodiscard]] std::vector<Waiter*> line();
+  [[nodiscard]] std::vector<const Waiter*> line() const;
+  void set_order(std::vector<GroupId> order) { order_ = std::move(order); }
+  [[nodiscard]] bool empty() const { return queued_ == 0; }
+
+ private:
+  void update_bids(Waiter& waiter);
+  RequestPtr intern(const RequestPtr& request);
+
+  const Facts* facts_;
+  const Quota* quota_;
+  Table<GroupId, Waiter> waiters_;
+  std::vector<GroupId> order_;  // It may name groups that have left.
+  std::set<GroupId> ordered_;
+  size_t queued_ = 0;
+  uint64_t expiries_ = 0;
+  std::unordered_multimap<uint64_t, std::weak_ptr<const Request>> requests_;
+  size_t sweep_at_ = 64;
+};
+
+}  // namespace slicepack::engine

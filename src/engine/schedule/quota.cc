@@ -1,0 +1,359 @@
+#include "engine/schedule/quota.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "workload/workload_owner.h"
+
+namespace slicepack::engine {
+namespace {
+
+int64_t chips_in(const Chips& chips, const std::string& name) {
+  const auto found = chips.find(name);
+  return found != chips.end() ? found->second : 0;
+}
+
+// Every chip must be of a kind that the guarantee names, and every count that it names must hold.
+bool fits(const Team& team, const Chips& taken, const ChipCounts& chips) {
+  const auto is_named = [&team](const std::string& name) { return team.guaranteed.contains(name); };
+  const auto is_covered = [&](const ChipCount& count) {
+    return is_named(count.resource) ||
+           (!count.accelerators.empty() && std::ranges::all_of(count.accelerators, is_named));
+  };
+  return !chips.empty() && std::ranges::all_of(chips.all(), is_covered) &&
+         std::ranges::all_of(team.guaranteed, [&](const auto& entry) {
+           const int64_t wanted = chips.of(entry.first);
+           return wanted == 0 || chips_in(taken, entry.first) + wanted <= entry.second;
+         });
+}
+
+std::optional<why::TeamLimit> breach_of_limit(const Team& team, const Chips& used,
+                                              const ChipCounts& chips) {
+  for (const auto& [name, limit] : team.limit) {
+    const int64_t wanted = chips.of(name);
+    if (wanted > 0 && chips_in(used, name) + wanted > limit)
+      return why::TeamLimit{team.name, name, limit, chips_in(used, name), wanted};
+  }
+  return std::nullopt;
+}
+
+std::string owner_name(const Pod& pod) {
+  const auto owner = owner_of(pod);
+  return owner ? owner->ns + "/" + owner->kind + "/" + owner->name : "";
+}
+
+std::string_view namespace_of(std::string_view name) { return name.substr(0, name.find('/')); }
+
+}  // namespace
+
+void Quota::touch(GroupId group) {
+  if (!facts_.config().teams.empty()) touched_.insert(group);
+}
+
+void Quota::forget(GroupId group) {
+  touched_.erase(group);
+  const Team* team = team_of(group);
+  if (team != nullptr && accounts_[team].groups.erase(group) > 0) stale_.insert(team);
+  groups_.erase(group);
+}
+
+void Quota::reset() {
+  accounts_.clear();
+  groups_ = {};
+  touched_.clear();
+  stale_.clear();
+  --holds_edition_;
+}
+
+bool Quota::is_stale() const {
+  return !facts_.config().teams.empty() &&
+         (!touched_.empty() || !stale_.empty() || holds_edition_ != facts_.ledger.holds.edition());
+}
+
+Quota::Counted Quota::count(Workload& workload) {
+  const GangGroup& group = *workload.group;
+  const Ledger& ledger = facts_.ledger;
+  const Hold* hold = ledger.holds.of(group.id);
+  const bool is_placed = group.summary.started || !ledger.reservations.of(group.id).empty();
+  const bool has_cleared = hold != nullptr && hold->kind == HoldKind::kCleared;
+  const bool returns = workloads_.restarts.is_returning(workload);
+  Counted counted{.team = team_of(group.id),
+                  .has_room = workloads_.has_room(workload),
+                  .is_only_held = !is_placed && !returns};
+  if (counted.team == nullptr) counted.team = find_team(facts_.config().teams, group.ns);
+  for (const Gang* gang : group.gangs) {
+    if (!gang->summary.evicting) continue;
+    for (const PodRecord* record : gang->members) {
+      if (record->bound())
+        counted.leaving.add_room(facts_.cache, facts_.fleet().find(record->node()),
+                                 record->pod.requests);
+    }
+  }
+
+  if (const Hold& vacated = ledger.holds.vacated_by(group.id);
+      !is_placed && !vacated.loads.empty()) {
+    counted.chips.add_room(facts_.cache, vacated.room);
+    counted.is_only_held = false;
+  } else if (!is_placed && hold != nullptr && (has_cleared || !returns)) {
+    counted.chips.add_room(facts_.cache, hold->room);
+  } else if (!is_placed) {
+    for (const HoldId id : workload.restarts) {
+      if (const Hold* own = ledger.holds.find(id)) counted.chips.add_room(facts_.cache, own->room);
+    }
+  }
+  counted.charged = counted.chips;
+  if (counted.has_room && counted.chips.empty()) {
+    const GroupChips chips = count_chips(facts_.cache, ledger, group);
+    counted.chips = chips.whole();
+    counted.charged = chips.backed();
+  }
+
+  state::Seniority& seniority = workload.seniority();
+  if (!counted.has_room) {
+    seniority.admitted_at.reset();
+    return counted;
+  }
+  // Those that get room in the same moment stay in the order in which they got it.
+  if (!seniority.admitted_at) seniority.admitted_at = seniority.started_at;
+  if (!seniority.admitted_at)
+    seniority.admitted_at = std::max(facts_.now(), last_admission_ + Duration(1));
+  last_admission_ = std::max(last_admission_, *seniority.admitted_at);
+  counted.priority = group.priority();
+  counted.admitted_at = *seniority.admitted_at;
+  counted.place = seniority.place;
+  counted.owner = owner_name(group.summary.active.front()->summary.first->pod);
+  return counted;
+}
+
+void Quota::recount() {
+  if (!is_stale()) return;
+  const Holds& holds = facts_.ledger.holds;
+  if (std::exchange(holds_edition_, holds.edition()) != holds_edition_) {
+    touched_.merge(holders_);
+    holders_.clear();
+    for (const auto& [id, hold] : holds.all()) {
+      stale_.insert(find_team(facts_.config().teams, namespace_of(hold.name)));
+      if (hold.group != GroupId{}) holders_.insert(hold.group);
+    }
+    touched_.insert_range(holders_);
+    for (const auto& [team, account] : accounts_) stale_.insert(team);
+  }
+  for (const GroupId id : std::exchange(touched_, {})) {
+    const GangGroup* group = facts_.gangs.find(id);
+    if (group == nullptr) continue;
+    const Counted counted = count(workloads_.of(*group));
+    Account& account = accounts_[counted.team];
+    const bool counts = (counted.has_room && !counted.chips.empty()) || !counted.leaving.empty();
+    const bool has_counted =
+        counts ? !account.groups.insert(id).second : account.groups.erase(id) > 0;
+    if (std::exchange(groups_[id], counted) != counted && (counts || has_counted))
+      stale_.insert(counted.team);
+  }
+  for (const Team* team : std::exchange(stale_, {})) {
+    Account fresh = tally(*team, {});
+    Account& account = accounts_[team];
+    const auto is_same = [](const Entry& a, const Entry& b) {
+      return a.id == b.id && a.counted == b.counted;
+    };
+    if (account.leaving == fresh.leaving &&
+        std::ranges::equal(account.entries, fresh.entries, is_same))
+      continue;
+    fresh.groups = std::move(account.groups);
+    fresh.edition = ++last_edition_;
+    account = std::move(fresh);
+  }
+}
+
+Quota::Account Quota::tally(const Team& team, std::span<const OwnerId> gone) const {
+  Account account;
+  std::vector<Entry>& entries = account.entries;
+  for (const GroupId id : account_of(&team).groups) {
+    const Counted& counted = groups_.get(id);
+    counted.leaving.tally(account.leaving);
+    if (is_counted(id)) entries.push_back({id, counted});
+  }
+  for (const auto& [id, restart] : workloads_.restarts.all()) {
+    const Hold* hold = facts_.ledger.holds.find(id);
+    if (hold == nullptr || restart.replacement ||
+        find_team(facts_.config().teams, namespace_of(restart.name)) != &team)
+      continue;
+    const state::Seniority& seniority = restart.seniority;
+    Counted counted{.priority = restart.priority,
+                    .admitted_at = seniority.admitted_at.value_or(seniority.place.since),
+                    .place = seniority.place};
+    counted.chips.add_room(facts_.cache, hold->room);
+    counted.charged = counted.chips;
+    entries.push_back({id, std::move(counted)});
+  }
+  std::erase_if(entries, [&](const Entry& entry) { return std::ranges::contains(gone, entry.id); });
+  std::ranges::stable_sort(entries, {}, [](const Entry& entry) {
+    return std::tuple(-int64_t{entry.counted.priority}, entry.counted.admitted_at,
+                      entry.counted.place);
+  });
+
+  Chips guaranteed;
+  for (Entry& entry : entries) {
+    const Counted& counted = entry.counted;
+    account.positions[entry.id] = account.positions.size();
+    entry.guaranteed = fits(team, guaranteed, counted.chips);
+    const GangGroup* group = facts_.gangs.find(entry.id);
+    if (group != nullptr && !group->summary.started) entry.ahead = guaranteed;
+    counted.charged.tally(account.used);
+    if (entry.guaranteed) {
+      counted.charged.tally(guaranteed);
+      account.guaranteed_down_to[counted.priority] = guaranteed;
+      if (!counted.owner.empty())
+        account.guaranteed_owners.try_emplace(counted.owner, counted.priority);
+    } else if (!counted.is_only_held) {
+      counted.charged.tally(account.borrowed);
+    }
+  }
+  return account;
+}
+
+const Quota::Account& Quota::account_of(const Team* team) const {
+  static const Account none;
+  const auto found = accounts_.find(team);
+  return found == accounts_.end() ? none : found->second;
+}
+
+const Quota::Entry* Quota::entry_of(const Team* team, OwnerId id) const {
+  const Account& account = account_of(team);
+  const auto position = account.positions.find(id);
+  return position == account.positions.end() ? nullptr : &account.entries[position->second];
+}
+
+// Such as the head of a JobSet, without which its guaranteed gangs would stop.
+Contender Quota::without_chips(const Team* team, const Pod& pod, int32_t priority) const {
+  const auto& owners = account_of(team).guaranteed_owners;
+  const auto found = owners.empty() ? owners.end() : owners.find(owner_name(pod));
+  if (found == owners.end()) return {{false, priority}, team};
+  return {{true, std::min(priority, found->second)}, team};
+}
+
+Contender Quota::contender_of(OwnerId owner) const {
+  const auto& teams = facts_.config().teams;
+  if (const auto pod = owner.as<PodId>()) {
+    const PodRecord& record = *facts_.cache.find(*pod);
+    const Team* team = record.ours ? find_team(teams, record.pod.ref.ns) : nullptr;
+    return without_chips(team, record.pod, record.pod.priority);
+  }
+  const GangGroup* group = facts_.gangs.find(owner);
+  if (const auto id = owner.as<HoldId>()) {
+    const auto restart = workloads_.restarts.all().find(*id);
+    if (restart == workloads_.restarts.all().end()) {
+      group = facts_.gangs.find(facts_.ledger.holds.find(*id)->group);
+    } else if (restart->second.replacement) {
+      group = facts_.gangs.find(*restart->second.replacement);
+    } else {
+      const Team* team = find_team(teams, namespace_of(restart->second.name));
+      const Entry* entry = entry_of(team, owner);
+      return {{entry != nullptr && entry->guaranteed, restart->second.priority}, team};
+    }
+  }
+  const Counted& counted = groups_.get(group->id);
+  Contender contender{{false, group->priority()}, counted.team};
+  if (const Entry* entry = entry_of(counted.team, group->id)) {
+    contender.tier.guaranteed = entry->guaranteed;
+  } else if (!counted.chips.empty()) {
+    contender.tier.guaranteed = fits_guarantee(*group, counted.chips);
+  } else if (counted.team != nullptr && group->summary.started) {
+    return without_chips(counted.team, group->summary.active.front()->summary.first->pod,
+                         group->priority());
+  }
+  return contender;
+}
+
+int64_t Quota::borrowed(const Team* team, const std::string& accelerator) const {
+  constexpr double kPrecision = 1000;
+  const auto chips = static_cast<double>(chips_in(account_of(team).borrowed, accelerator));
+  return std::llround(kPrecision * chips / team->weight);
+}
+
+bool Quota::fits_guarantee(const GangGroup& waiter, const ChipCounts& chips) const {
+  const Team* team = team_of(waiter.id);
+  if (team == nullptr) return false;
+  if (const Entry* entry = entry_of(team, waiter.id)) return fits(*team, entry->ahead, chips);
+  static const Chips none;
+  const auto& ladder = account_of(team).guaranteed_down_to;
+  const auto above = ladder.lower_bound(waiter.priority());
+  return fits(*team, above != ladder.end() ? above->second : none, chips);
+}
+
+Chips Quota::used_by_others(GroupId group, std::span<const OwnerId> gone) const {
+  const Team* team = team_of(group);
+  Chips used = account_of(team).used;
+  const auto take_out = [&](OwnerId owner) {
+    if (const Entry* entry = entry_of(team, owner)) entry->counted.charged.tally(used, -1);
+  };
+  take_out(group);
+  std::ranges::for_each(gone, take_out);
+  return used;
+}
+
+std::optional<why::TeamLimit> Quota::over_limit(GroupId group, const ChipCounts& chips,
+                                                std::span<const OwnerId> gone) const {
+  const Team* team = team_of(group);
+  if (team == nullptr || team->limit.empty()) return std::nullopt;
+  return breach_of_limit(*team, used_by_others(group, gone), chips);
+}
+
+std::optional<why::TeamLimit> Quota::over_limit_now(GroupId group, const ChipCounts& chips) const {
+  const Team* team = team_of(group);
+  if (team == nullptr || team->limit.empty()) return std::nullopt;
+  Chips used = used_by_others(group, {});
+  for (const auto& [name, leaving] : account_of(team).leaving) used[name] += leaving;
+  return breach_of_limit(*team, used, chips);
+}
+
+std::vector<OwnerId> Quota::users_of(const Team* team) const {
+  return {std::from_range, account_of(team).entries | std::views::transform(&Entry::id)};
+}
+
+std::optional<why::TeamShare> Quota::share_of(GroupId waiter, const ChipCounts& wish,
+                                              bool guaranteed) const {
+  const Team* team = team_of(waiter);
+  if (team == nullptr || wish.empty()) return std::nullopt;
+  const ChipCount& count = wish.all().front();
+  std::string name = team->guaranteed.contains(count.resource) ? count.resource : count.name();
+  const auto is_named = [team](const std::string& each) { return team->guaranteed.contains(each); };
+  if (const auto named = std::ranges::find_if(count.accelerators, is_named);
+      named != count.accelerators.end())
+    name = *named;
+  return why::TeamShare{team->name,
+                        name,
+                        chips_in(team->guaranteed, name),
+                        chips_in(used_by_others(waiter, {}), name),
+                        count.chips,
+                        guaranteed};
+}
+
+std::vector<Tier> Quota::tiers_without(std::span<const OwnerId> gone) const {
+  std::vector<Tier> tiers;
+  for (const auto& [team, known] : accounts_) {
+    for (const Entry& entry : tally(*team, gone).entries)
+      tiers.push_back({entry.guaranteed, entry.counted.priority});
+  }
+  for (const auto& [id, group] : facts_.gangs.groups()) {
+    if (workloads_.has_room(workloads_.of(id)) && !is_counted(id) &&
+        !std::ranges::contains(gone, OwnerId(id)))
+      tiers.push_back({false, group.priority()});
+  }
+  std::ranges::sort(tiers, std::greater());
+  return tiers;
+}
+
+std::vector<Tier> Quota::tiers_before(GroupId group) const {
+  const Team* team = team_of(group);
+  const Entry* own = entry_of(team, group);
+  const OwnerId id = group;
+  // A later teammate of its priority was counted behind it from the start.
+  if (own == nullptr || own == &account_of(team).entries.back() ||
+      own[1].counted.priority < own->counted.priority)
+    return tiers_without({&id, 1});
+  std::vector<Tier> tiers = tiers_without({});
+  tiers.erase(std::ranges::find(tiers, Tier{own->guaranteed, own->counted.priority}));
+  return tiers;
+}
+
+}  // namespace slicepack::engine

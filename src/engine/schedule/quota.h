@@ -1,0 +1,115 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <set>
+#include <span>
+#include <vector>
+
+#include "engine/ledger/chip_counts.h"
+#include "engine/schedule/rank.h"
+#include "engine/workloads/workloads.h"
+
+namespace slicepack::engine {
+
+// Counts each team's chips against its guarantee and its limit, and so gives everyone a tier.
+//
+// The workloads that have room are counted by priority, then by when they got it. Each that still
+// fits the guarantee is guaranteed. Room that is reserved or cleared counts, and so does a workload
+// that restarts. A waiter stands where it would if it started now.
+class Quota {
+ public:
+  explicit Quota(Workloads& workloads) : facts_(workloads.facts), workloads_(workloads) {}
+
+  // The group's members or its room have changed.
+  void touch(GroupId group);
+  void forget(GroupId group);
+  // The teams have changed. Every group must be touched.
+  void reset();
+  [[nodiscard]] bool is_stale() const;
+  void recount();
+
+  // Null if there are no teams.
+  [[nodiscard]] const Team* team_of(GroupId group) const { return groups_.get(group).team; }
+  // For a group with room, a hold, or a single pod.
+  [[nodiscard]] Contender contender_of(OwnerId owner) const;
+  // Whether the group has room, and chips that count for a team.
+  [[nodiscard]] bool is_counted(GroupId group) const {
+    return groups_.get(group).has_room && !groups_.get(group).chips.empty();
+  }
+  // Changes whenever an answer below may, for a group of that team.
+  [[nodiscard]] uint64_t edition(const Team* team) const { return account_of(team).edition; }
+  // The same for any team.
+  [[nodiscard]] uint64_t edition() const { return last_edition_; }
+  // What the team has borrowed of that accelerator, for its weight.
+  [[nodiscard]] int64_t borrowed(const Team* team, const std::string& accelerator) const;
+  [[nodiscard]] bool fits_guarantee(const GangGroup& waiter, const ChipCounts& chips) const;
+  // Why the group cannot have those chips, once the owners in `gone` and all victims have gone.
+  [[nodiscard]] std::optional<why::TeamLimit> over_limit(GroupId group, const ChipCounts& chips,
+                                                         std::span<const OwnerId> gone = {}) const;
+  // The same now. A victim's chips count until its pods are deleted, as its eviction may yet fail.
+  [[nodiscard]] std::optional<why::TeamLimit> over_limit_now(GroupId group,
+                                                             const ChipCounts& chips) const;
+  // The groups and holds that use the team's quota.
+  [[nodiscard]] std::vector<OwnerId> users_of(const Team* team) const;
+  // Nothing for a waiter that needs no chips, or if there are no teams.
+  [[nodiscard]] std::optional<why::TeamShare> share_of(GroupId waiter, const ChipCounts& wish,
+                                                       bool guaranteed) const;
+  // Of all that would have room without those groups, highest first.
+  [[nodiscard]] std::vector<Tier> tiers_without(std::span<const OwnerId> gone) const;
+  // The same, had this group not got its room.
+  [[nodiscard]] std::vector<Tier> tiers_before(GroupId group) const;
+
+ private:
+  struct Counted {
+    const Team* team = nullptr;
+    bool has_room = false;
+    bool is_only_held = false;  // The queue's order decides who keeps a hold, and not the reverse.
+    int32_t priority = 0;
+    Time admitted_at;
+    state::Place place;
+    ChipCounts chips;    // What must fit the guarantee: with the members that it lacks.
+    ChipCounts charged;  // What it takes of its team's count.
+    ChipCounts leaving;
+    std::string owner;  // Names the object that its pods belong to.
+
+    bool operator==(const Counted&) const = default;
+  };
+  struct Entry {
+    OwnerId id;
+    Counted counted;
+    bool guaranteed = false;
+    Chips ahead;  // What is guaranteed before it, if it has yet to start.
+  };
+  struct Account {
+    std::set<GroupId> groups;  // Those that are counted.
+    std::vector<Entry> entries;
+    std::unordered_map<OwnerId, size_t> positions;
+    std::map<int32_t, Chips> guaranteed_down_to;  // By priority.
+    std::map<std::string, int32_t> guaranteed_owners;
+    Chips used;
+    Chips borrowed;
+    Chips leaving;
+    uint64_t edition = 0;
+  };
+
+  [[nodiscard]] Counted count(Workload& workload);
+  [[nodiscard]] Account tally(const Team& team, std::span<const OwnerId> gone) const;
+  [[nodiscard]] const Account& account_of(const Team* team) const;
+  [[nodiscard]] const Entry* entry_of(const Team* team, OwnerId id) const;
+  [[nodiscard]] Contender without_chips(const Team* team, const Pod& pod, int32_t priority) const;
+  [[nodiscard]] Chips used_by_others(GroupId group, std::span<const OwnerId> gone) const;
+
+  const Facts& facts_;
+  Workloads& workloads_;
+  std::map<const Team*, Account> accounts_;
+  Table<GroupId, Counted> groups_;
+  std::set<GroupId> touched_;
+  std::set<const Team*> stale_;
+  std::set<GroupId> holders_;
+  uint64_t holds_edition_ = 0;
+  uint64_t last_edition_ = 0;
+  Time last_admission_;
+};
+
+}  // namespace slicepack::engine

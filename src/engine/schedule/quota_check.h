@@ -1,0 +1,22 @@
+#pragma once
+
+#include <set>
+#include <string>
+
+#include "engine/workloads/facts.h"
+
+namespace slicepack::engine {
+
+// Warns, once for each cause, of teams' settings that the fleet does not bear out.
+class QuotaCheck {
+ public:
+  void run(const Facts& facts);
+  // By how much the guarantees exceed the fleet, for each accelerator that is guaranteed.
+  [[nodiscard]] const Chips& overcommitted() const { return overcommitted_; }
+
+ private:
+  Chips overcommitted_;
+  std::set<std::pair<std::string, std::string>> unknown_;  // Team and accelerator.
+};
+
+}  // namespace slicepack::engine

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <compare>
+#include <cstdint>
+#include <tuple>
+
+#include "engine/state.h"
+#include "engine/tier.h"
+#include "model/team.h"
+
+// The one order. No other file decides who goes before whom, or who may take whose room.
+namespace slicepack::engine {
+
+struct Contender {
+  Tier tier;
+  const Team* team = nullptr;
+
+  bool operator==(const Contender&) const = default;
+};
+
+// Whether a guarantee keeps the holder safe even where it has agreed to go.
+inline bool is_shielded(Contender holder, Contender taker) {
+  return holder.tier.guaranteed && (holder.team != taker.team || !taker.tier.guaranteed);
+}
+
+// Only from a lower tier. The shields forbid more, and what only forbids cannot make a circle.
+inline bool may_take(Contender taker, Contender holder) {
+  const bool is_senior_teammate =
+      holder.team == taker.team && holder.tier.priority >= taker.tier.priority;
+  return holder.tier < taker.tier && !is_shielded(holder, taker) && !is_senior_teammate;
+}
+
+// A place in the pass. Less is earlier.
+struct Rank {
+  enum class Stage : uint8_t { kStarted, kHolding, kWaiting };
+
+  // A started group whose room is not known, as after a crash. It finds that room before anyone
+  // else can take it.
+  bool recovers = false;
+  Tier tier;
+  Stage stage = Stage::kWaiting;
+  int64_t borrowed = 0;  // By its team, for the team's weight.
+  state::Place place;    // A holder's is that of its hold.
+
+  std::strong_ordering operator<=>(const Rank& other) const {
+    return std::tie(other.recovers, other.tier, stage, borrowed, place) <=>
+           std::tie(recovers, tier, other.stage, other.borrowed, other.place);
+  }
+  bool operator==(const Rank&) const = default;
+};
+
+}  // namespace slicepack::engine

@@ -1,0 +1,231 @@
+#include "engine/schedule/single_fit.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+#include <utility>
+
+#include "model/keys.h"
+#include "placement/diagnosis.h"
+#include "placement/scores.h"
+
+namespace slicepack::engine {
+namespace {
+
+// As for kube-scheduler, the best of a sample will do, so that placing a pod costs the same in any
+// large cluster. Hosts with the same scarce resources differ in our score only if fit has a weight.
+constexpr size_t kHostsCompared = 100;
+constexpr size_t kHostsComparedByFit = 1000;
+// Where few hosts have room, the first that has any will do after this many.
+constexpr size_t kHostsTried = 1000;
+
+// The first `count` that pass the test, going round from `start`.
+std::vector<HostId> next_in_turn(const auto& ids, auto start, size_t count, auto test) {
+  std::vector<HostId> found;
+  for (auto at = start; at != ids.end() && found.size() < count; ++at) {
+    if (test(*at)) found.push_back(*at);
+  }
+  for (auto at = ids.begin(); at != start && found.size() < count; ++at) {
+    if (test(*at)) found.push_back(*at);
+  }
+  return found;
+}
+
+}  // namespace
+
+SingleFit::SingleFit(const Fleet& fleet, const PodRecord& record, const Need& need, Owners ignored)
+    : fleet_(fleet),
+      record_(record),
+      need_(need),
+      ignored_(std::move(ignored)),
+      view_(fleet, Horizon::kNow, &ignored_),
+      scarce_(scarce_in(fleet.scoring(), record.pod.requests)) {
+  if (!record.footprint->inert()) check_.emplace(view_, *record.footprint);
+}
+
+std::optional<Objection> SingleFit::objection(const Host& host) const {
+  return check_ ? check_->on(host) : std::nullopt;
+}
+
+std::optional<why::Unfit> SingleFit::unfit(const Host* host, size_t option) const {
+  if (host == nullptr || !host->present) return why::Unfit::kUnknown;
+  switch (obstacle(*host, need_, option)) {
+    case Obstacle::kSelector:
+      return why::Unfit::kSelector;
+    case Obstacle::kCordon:
+    case Obstacle::kTaint:
+      return why::Unfit::kBarred;
+    case Obstacle::kChips:
+      return why::Unfit::kChips;
+    case Obstacle::kTpuSource:
+      return why::Unfit::kTpuSource;
+    case Obstacle::kNone:
+      break;
+  }
+  if (host->node.stranded &&
+      !tolerates(need_, {.key = std::string(keys::kStrandedTaint), .effect = "NoSchedule"}))
+    return why::Unfit::kBarred;
+  const Resources& request = need_.requests;
+  if (request.tpus() > 0 && !host->stands_alone()) return why::Unfit::kInSlice;
+  Resources free = view_.free(*host);
+  if (room_for(fleet_.scoring(), request, free) > 0) {
+    if (request.tpus() > 0 && view_.taken(*host)) return why::Unfit::kReserved;
+    return objection(*host) ? std::optional(why::Unfit::kRule) : std::nullopt;
+  }
+  if (free.covers(request)) return why::Unfit::kKept;
+  for (const Load& load : host->loads) {
+    if (load.kind == LoadKind::kReserved && view_.counts(load)) free += load.amount;
+  }
+  return free.covers(request) ? why::Unfit::kReserved : why::Unfit::kFull;
+}
+
+std::optional<why::Unfit> SingleFit::unfit(const Host* host) const {
+  why::Unfit closest = why::Unfit::kUnknown;
+  for (size_t option = 0; option < options(); ++option) {
+    const auto cause = unfit(host, option);
+    if (!cause) return std::nullopt;
+    closest = std::max(closest, *cause);
+  }
+  return closest;
+}
+
+double SingleFit::merit(uint32_t scarce) const {
+  const Scoring& scoring = fleet_.scoring();
+  return scoring.avoidance_weight > 0 ? avoidance(scoring, scarce & ~scarce_) : 1;
+}
+
+const Host* SingleFit::better_than(double floor, size_t option, HostId after) const {
+  const std::vector<HostId> ids = best_in_turn(floor, option, after, 1);
+  return ids.empty() ? nullptr : fleet_.find(ids.front());
+}
+
+std::vector<const Host*> SingleFit::sample(size_t count, HostId after) const {
+  std::vector<const Host*> hosts;
+  for (size_t option = 0; option < options() && hosts.empty(); ++option) {
+    for (const HostId id : best_in_turn(-1, option, after, count)) hosts.push_back(fleet_.find(id));
+  }
+  return hosts;
+}
+
+std::vector<HostId> SingleFit::best_in_turn(double floor, size_t option, HostId after,
+                                            size_t count) const {
+  std::multimap<double, const std::set<HostId>*, std::greater<>> groups;
+  for (const auto& [scarce, hosts] : fleet_.by_scarce()) {
+    if (merit(scarce) > floor) groups.emplace(merit(scarce), &hosts);
+  }
+  const auto takes = [&](HostId id) {
+    return !lacks_room(*fleet_.find(id)) &&
+           !std::ranges::binary_search(record_.vetting().refused_hosts, id) &&
+           fleet_.find(id)->node.ready && !unfit(fleet_.find(id), option);
+  };
+  for (const auto& [group_merit, hosts] : groups) {
+    std::vector<HostId> found;
+    if (auto ids = fleet_.index().narrow(need_.selector(option), hosts->size())) {
+      std::erase_if(*ids, [hosts](HostId each) { return !hosts->contains(each); });
+      found = next_in_turn(*ids, std::ranges::upper_bound(*ids, after), count, takes);
+    } else {
+      found = next_in_turn(*hosts, hosts->upper_bound(after), count, takes);
+    }
+    if (!found.empty()) return found;
+  }
+  return {};
+}
+
+std::pair<int, double> SingleFit::rank(const Host& host) const {
+  const Scoring& scoring = fleet_.scoring();
+  // kube-scheduler's own scores favour the emptiest node.
+  static const Scoring kEmptiest;
+  const Resources& request = need_.requests;
+  const Resources& allocatable = host.node.allocatable;
+  const double fitness = scoring.fit_weight > 0 ? fit(scoring, request, allocatable, host.free) : 0;
+  return {score(scoring, merit(host.scarce), fitness),
+          fit(kEmptiest, request, allocatable, host.free)};
+}
+
+// Rules out most hosts of a full cluster, at a small part of the cost of unfit().
+bool SingleFit::lacks_room(const Host& host) const {
+  return !view_.hides_loads() && !host.free.covers(need_.requests);
+}
+
+std::vector<const Host*> SingleFit::sample_of(const auto& ids, uint32_t scarce,
+                                              size_t option) const {
+  std::vector<const Host*> hosts;
+  if (ids.empty()) return hosts;
+  const size_t wanted = fleet_.scoring().fit_weight > 0 ? kHostsComparedByFit : kHostsCompared;
+  // Multiples of the golden ratio spread successive pods' samples evenly over the hosts.
+  const double turn =
+      std::fmod(static_cast<double>(std::to_underlying(record_.id)) * std::numbers::phi, 1.0);
+  const HostId start = *ids.begin() + static_cast<HostId>(turn * (*ids.rbegin() - *ids.begin()));
+  auto at = ids.begin();
+  if constexpr (requires { ids.lower_bound(start); }) {
+    at = ids.lower_bound(start);
+  } else {
+    at = std::ranges::lower_bound(ids, start);
+  }
+  for (size_t tried = 0; tried < ids.size() && hosts.size() < wanted; ++tried, ++at) {
+    if (tried >= kHostsTried && !hosts.empty()) break;
+    if (at == ids.end()) at = ids.begin();
+    const Host* host = fleet_.find(*at);
+    if (host->scarce == scarce && host->node.ready && !lacks_room(*host) && !unfit(host, option)) {
+      hosts.push_back(host);
+    }
+  }
+  return hosts;
+}
+
+const Host* SingleFit::best_under(size_t option) const {
+  const auto selected = fleet_.index().narrow(need_.selector(option), fleet_.size() / 2);
+  const Host* best = nullptr;
+  std::pair<int, double> best_rank;
+  for (const auto& [scarce, group] : fleet_.by_scarce()) {
+    if (best != nullptr && score(fleet_.scoring(), merit(scarce), 1) < best_rank.first) continue;
+    for (const Host* host :
+         selected ? sample_of(*selected, scarce, option) : sample_of(group, scarce, option)) {
+      const auto own = rank(*host);
+      if (best == nullptr || own > best_rank || (own == best_rank && ByName()(host, best))) {
+        best = host;
+        best_rank = own;
+      }
+    }
+  }
+  return best;
+}
+
+const Host* SingleFit::find_best_host() const {
+  for (size_t option = 0; option < options(); ++option) {
+    if (const Host* host = best_under(option)) return host;
+  }
+  return nullptr;
+}
+
+std::expected<const Host*, Reason> SingleFit::best_host() const {
+  if (const Host* host = find_best_host()) return host;
+  return std::unexpected(diagnosis());
+}
+
+Reason SingleFit::diagnosis() const {
+  const Want want{.need = record_.need,
+                  .refused = record_.vetting().refused_hosts,
+                  .footprint = record_.footprint};
+  const Request request{.gangs = {{.members = {want}}}};
+  return diagnose(view_, request, Miss::kNoFit);
+}
+
+bool SingleFit::has_any_host() const { return !sample(1, /*after=*/0).empty(); }
+
+bool could_ever_fit(const Fleet& fleet, const Need& need) {
+  const uint32_t scarce = scarce_in(fleet.scoring(), need.requests);
+  const auto suits = [&](HostId id) {
+    const Host& host = *fleet.find(id);
+    return host.node.allocatable.covers(need.requests) &&
+           (need.requests.tpus() == 0 || host.stands_alone()) &&
+           std::ranges::any_of(
+               std::views::iota(size_t{0}, need.options.size()),
+               [&](size_t option) { return obstacle(host, need, option) == Obstacle::kNone; });
+  };
+  return std::ranges::any_of(fleet.by_scarce(), [&](const auto& group) {
+    return (group.first & scarce) == scarce && std::ranges::any_of(group.second, suits);
+  });
+}
+
+}  // namespace slicepack::engine

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <expected>
+#include <optional>
+
+#include "engine/cache/pod_record.h"
+#include "placement/reason.h"
+#include "placement/rules/check.h"
+#include "placement/view.h"
+
+namespace slicepack::engine {
+
+// The fleet as one pending pod without a gang sees it. It changes nothing, and must not outlive a
+// change to the fleet.
+class SingleFit {
+ public:
+  // The loads of the owners in `ignored` do not count. `need` may be narrower than the pod's own.
+  SingleFit(const Fleet& fleet, const PodRecord& record, const Need& need, Owners ignored);
+  SingleFit(const SingleFit&) = delete;
+  SingleFit& operator=(const SingleFit&) = delete;
+
+  [[nodiscard]] size_t options() const { return need_.options.size(); }
+
+  // Nothing if the host takes the pod. It may be null.
+  [[nodiscard]] std::optional<why::Unfit> unfit(const Host* host, size_t option) const;
+  // Under the option that comes closest.
+  [[nodiscard]] std::optional<why::Unfit> unfit(const Host* host) const;
+  // What lies behind Unfit::kRule.
+  [[nodiscard]] std::optional<Objection> objection(const Host& host) const;
+
+  // How well a host with these scarce resources suits the pod, from 0 to 1.
+  [[nodiscard]] double merit(uint32_t scarce) const;
+  // A host with room whose merit is above `floor`, and the highest there is. Of equal hosts it is
+  // the next one `after` that id, so that a caller can have them take turns.
+  [[nodiscard]] const Host* better_than(double floor, size_t option, HostId after) const;
+  // Up to `count` such hosts of the highest merit there is, under the first option that has any.
+  [[nodiscard]] std::vector<const Host*> sample(size_t count, HostId after) const;
+  // slicepack's score, then how empty the host would be. Higher is better.
+  [[nodiscard]] std::pair<int, double> rank(const Host& host) const;
+  // The best-scoring host. Of many that have the same scarce resources, it looks at a sample.
+  [[nodiscard]] std::expected<const Host*, Reason> best_host() const;
+
+  // The same, or null, without the cost of a reason.
+  [[nodiscard]] const Host* find_best_host() const;
+  [[nodiscard]] bool has_any_host() const;
+  // Why no host takes it.
+  [[nodiscard]] Reason diagnosis() const;
+
+ private:
+  [[nodiscard]] bool lacks_room(const Host& host) const;
+  [[nodiscard]] const Host* best_under(size_t option) const;
+  // Hosts of one group of Fleet::by_scarce, from `ids`, that take the pod.
+  [[nodiscard]] std::vector<const Host*> sample_of(const auto& ids, uint32_t scarce,
+                                                   size_t option) const;
+  [[nodiscard]] std::vector<HostId> best_in_turn(double floor, size_t option, HostId after,
+                                                 size_t count) const;
+
+  const Fleet& fleet_;
+  const PodRecord& record_;
+  const Need& need_;
+  const Owners ignored_;
+  const View view_;
+  const uint32_t scarce_;
+  mutable std::optional<rules::Check> check_;  // Absent if no rule can see the pod.
+};
+
+// Whether some host would take such a pod by itself, were it empty and the pod without rules.
+bool could_ever_fit(const Fleet& fleet, const Need& need);
+
+}  // namespace slicepack::engine

@@ -1,0 +1,158 @@
+#include "engine/schedule/start.h"
+
+#include <algorithm>
+
+#include "engine/schedule/single_fit.h"
+#include "engine/workloads/drafts.h"
+#include "placement/diagnosis.h"
+#include "placement/planner.h"
+
+namespace slicepack::engine {
+namespace {
+
+// The fixed cost of a plan.
+constexpr int64_t kStepsToPlan = 100;
+
+// Null unless the group is a single pod, whose node the configured scores choose.
+const PodRecord* single_pod_of(const GangGroup& group) {
+  const PodRecord* lead = group.summary.active.front()->summary.lead;
+  return lead->membership->family.starts_with("Pod:") && lead->membership->topologies.empty() &&
+                 !group.is_set && group.summary.active.front()->members.size() == 1
+             ? lead
+             : nullptr;
+}
+
+Found<Placement> plan_in(const Turn& turn, const Owners& passed, Scope scope = {}) {
+  const Request& request = *turn.bid.within_limit;
+  Budget budget = turn.fleet().budget();
+  budget.spend(kStepsToPlan + request.members());
+  auto placement = plan(View(turn.fleet(), Horizon::kNow, &passed, scope), request, budget);
+  const PodRecord* single = single_pod_of(turn.group);
+  if (!placement || single == nullptr || scope.hosts != nullptr) return placement;
+
+  const Need& need = *request.gangs[0].members[0].need;
+  const Host* best = SingleFit(turn.fleet(), *single, need, passed).find_best_host();
+  if (best == nullptr) return placement;
+  const std::set<HostId> there{best->id};
+  auto scored = plan_in(turn, passed, {scope.hidden, &there});
+  return scored ? scored : placement;
+}
+
+bool is_in(const Placement& placement, const std::set<HostId>& room) {
+  const auto is_held = [&room](const Host* host) { return room.contains(host->id); };
+  return std::ranges::any_of(placement.gangs, [&](const GangPlacement& gang) {
+    return std::ranges::any_of(gang.hosts, is_held) ||
+           std::ranges::any_of(gang.slices, [&](const Slice* slice) {
+             return std::ranges::any_of(slice->hosts, is_held);
+           });
+  });
+}
+
+// A group that may pass a hold does not undo it while there is as good room elsewhere.
+Found<Placement> plan_around_holds(const Turn& turn, const OwnRoom& own) {
+  auto placement = plan_in(turn, *turn.passed, own.anywhere());
+  Owners only_own;
+  bool undoes_hold = false;
+  for (const OwnerId owner : placement ? *turn.passed : Owners()) {
+    const auto id = owner.as<HoldId>();
+    const Hold* hold = id ? turn.facts.ledger.holds.find(*id) : nullptr;
+    if (hold != nullptr &&
+        (hold->group == turn.group.id || turn.workloads.restarts.is_for(*id, turn.workload))) {
+      only_own.insert(owner);
+    } else {
+      undoes_hold |= hold == nullptr || is_in(*placement, hold->hosts);
+    }
+  }
+  if (!undoes_hold) return placement;
+  auto elsewhere = plan_in(turn, only_own, own.anywhere());
+  return elsewhere && elsewhere->option == placement->option ? elsewhere : placement;
+}
+
+std::expected<Verdict, Reason> granting(const Turn& turn, Placement placement) {
+  if (turn.self.team != nullptr) {
+    const ChipCounts charge = charge_for(turn.facts.cache, *turn.bid.within_limit, placement);
+    if (auto limit = turn.quota.over_limit_now(turn.group.id, charge))
+      return std::unexpected(std::move(*limit));
+    // Its turn as a borrower comes later, and gives the reason.
+    if (!is_within_tier(turn, charge)) return std::unexpected(why::AwaitsTurn());
+  }
+  Verdict verdict{.grants = std::vector<Grant>()};
+  std::vector<Draft> drafts = drafts_of(turn.facts, turn.group);
+  for (size_t g = 0; g < drafts.size(); ++g)
+    verdict.grants->emplace_back(std::move(drafts[g]), std::move(placement.gangs[g]),
+                                 placement.option);
+  return verdict;
+}
+
+}  // namespace
+
+OwnRoom::OwnRoom(const Turn& turn) {
+  for (const LoadRef load : turn.facts.ledger.holds.vacated_by(turn.group.id).loads) {
+    hosts.insert(load.host);
+    hidden.insert(load.id);
+  }
+  for (const OwnerId owner : *turn.passed) {
+    const auto id = owner.as<HoldId>();
+    const Hold* hold = id ? turn.facts.ledger.holds.find(*id) : nullptr;
+    if (hold != nullptr && ((hold->group == turn.group.id && hold->kind == HoldKind::kCleared) ||
+                            turn.workloads.restarts.is_for(*id, turn.workload)))
+      hosts.insert_range(hold->hosts);
+  }
+}
+
+void OwnRoom::pass_waiters(const Turn& turn) {
+  if (hosts.empty()) return;
+  const bool has_it = turn.group.summary.started || !hidden.empty();
+  for (const auto& [id, hold] : turn.facts.ledger.holds.all()) {
+    if (hold.kind != HoldKind::kWait || turn.passed->contains(id) ||
+        (!has_it && may_take(turn.quota.contender_of(id), turn.self)))
+      continue;
+    for (const LoadRef load : hold.loads) {
+      if (hosts.contains(load.host)) hidden.insert(load.id);
+    }
+  }
+}
+
+bool is_within_tier(const Turn& turn, const ChipCounts& charge) {
+  return !turn.bid.guaranteed || turn.group.summary.started ||
+         turn.quota.fits_guarantee(turn.group, charge);
+}
+
+std::expected<Verdict, Reason> start_in_free_room(const Turn& turn) {
+  if (!turn.bid.within_limit) return std::unexpected(*turn.bid.limit);
+  OwnRoom own(turn);
+  own.pass_waiters(turn);
+  Found<Placement> placement = std::unexpected(Miss::kNoFit);
+  if (!own.hosts.empty()) placement = plan_in(turn, *turn.passed, own.only_here());
+  bool returns = placement.has_value();
+  if (!placement || placement->option > 0) {
+    auto elsewhere = plan_around_holds(turn, own);
+    returns &= !elsewhere || elsewhere->option >= placement->option;
+    if (!returns) placement = std::move(elsewhere);
+  }
+  if (placement) {
+    auto verdict = granting(turn, std::move(*placement));
+    if (verdict) verdict->returns = returns;
+    return verdict;
+  }
+  Reason reason = diagnose(View(turn.fleet(), Horizon::kNow, turn.passed, own.anywhere()),
+                           *turn.bid.within_limit, placement.error());
+  if (turn.bid.limit && is_infeasible(reason)) reason = *turn.bid.limit;
+  return std::unexpected(std::move(reason));
+}
+
+std::optional<Verdict> start_as_guest(const Turn& turn) {
+  if (turn.lent.empty() || !turn.bid.within_limit) return std::nullopt;
+  Owners passed = *turn.passed;
+  passed.insert(turn.lent.begin(), turn.lent.end());
+  const auto placement = plan_in(turn, passed);
+  if (!placement) return std::nullopt;
+  auto verdict = granting(turn, *placement);
+  if (!verdict) return std::nullopt;
+  for (const HoldId id : turn.lent) {
+    if (is_in(*placement, turn.facts.ledger.holds.find(id)->hosts)) verdict->lenders.push_back(id);
+  }
+  return std::move(*verdict);
+}
+
+}  // namespace slicepack::engine

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <expected>
+#include <optional>
+#include <set>
+#include <unordered_set>
+
+#include "engine/schedule/turn.h"
+
+// Room for a group that has not started, which nobody has to leave.
+namespace slicepack::engine {
+
+// The room that is held for a group. It prefers that, and waiters' holds do not bind it there.
+struct OwnRoom {
+  explicit OwnRoom(const Turn& turn);
+
+  // For `hosts` as they are now. Room that is only held yields to those that could evict it.
+  void pass_waiters(const Turn& turn);
+  [[nodiscard]] Scope anywhere() const { return {&hidden}; }
+  [[nodiscard]] Scope only_here() const { return {&hidden, &hosts}; }
+
+  std::set<HostId> hosts;
+  std::unordered_set<uint64_t> hidden;  // Ids of loads.
+};
+
+std::expected<Verdict, Reason> start_in_free_room(const Turn& turn);
+std::optional<Verdict> start_as_guest(const Turn& turn);
+
+// Whether the turn's tier allows that charge.
+bool is_within_tier(const Turn& turn, const ChipCounts& charge);
+
+}  // namespace slicepack::engine

@@ -1,0 +1,71 @@
+#include "engine/schedule/turn.h"
+
+#include <algorithm>
+
+#include "engine/schedule/blockers.h"
+#include "engine/schedule/complete.h"
+#include "engine/schedule/hold.h"
+#include "engine/schedule/preempt.h"
+#include "engine/schedule/start.h"
+
+namespace slicepack::engine {
+namespace {
+
+// The reason is then more use than the count of hosts that are draining.
+bool awaits_rest(const Reason& reason) {
+  const auto* shortage = std::get_if<why::SliceShortage>(&reason);
+  return shortage != nullptr && shortage->forming && shortage->forming->resting > 0;
+}
+
+Verdict keeping_hold(const Turn& turn, Reason reason) {
+  Verdict verdict{.reason = wait_reason(std::move(reason))};
+  if (turn.held != nullptr) verdict.hold = *turn.held;
+  return verdict;
+}
+
+Verdict through_gate(const Turn& turn, Verdict start) {
+  if (!turn.gated) return start;
+  return turn.could_start ? keeping_hold(turn, *turn.gated)
+                          : Verdict{.reason = wait_reason(*turn.gated)};
+}
+
+Verdict decide_for_waiter(const Turn& turn) {
+  auto room = start_in_free_room(turn);
+  if (room) return through_gate(turn, std::move(*room));
+  Reason reason = std::move(room.error());
+  if (turn.only_fits) return keeping_hold(turn, std::move(reason));
+  const Request& request = *turn.bid.request;
+  const bool is_hopeless =
+      is_infeasible(reason) || std::holds_alternative<why::SearchLimit>(reason);
+  const bool was_refused = turn.workload.refused_plans > 0;
+
+  std::optional<Verdict> verdict;
+  if (!is_hopeless && !was_refused) verdict = clear_room(turn);
+  if (verdict && verdict->victims.empty() && !awaits_rest(reason))
+    reason = why::Draining{static_cast<int>(verdict->hold->room.hosts().size())};
+  if (auto guest = verdict || is_hopeless ? std::nullopt : start_as_guest(turn))
+    return through_gate(turn, std::move(*guest));
+  if (was_refused && turn.is_last) return {.backs_off = true};
+  if (!verdict && !is_hopeless && !was_refused) verdict = hold_room(turn);
+  if (!verdict) verdict.emplace();
+
+  auto blocker = is_hopeless ? std::nullopt : find_blocker(turn, request, reason);
+  verdict->reason = wait_reason(std::move(reason), std::move(blocker));
+  return std::move(*verdict);
+}
+
+}  // namespace
+
+Verdict decide(const Turn& turn) {
+  return turn.group.summary.started ? complete(turn) : decide_for_waiter(turn);
+}
+
+Hold hold_on(HoldKind kind, const Request& request, const Placement& placement) {
+  Hold hold{.kind = kind, .room = Room::of(request, placement)};
+  for (const GangPlacement& gang : placement.gangs) {
+    for (const Slice* slice : gang.slices) hold.slices.push_back(slice->name);
+  }
+  return hold;
+}
+
+}  // namespace slicepack::engine

@@ -1,0 +1,155 @@
+#include "engine/schedule/victims.h"
+
+#include <algorithm>
+
+namespace slicepack::engine {
+namespace {
+
+// Null for a group or a hold.
+const PodRecord* single_of(const Facts& facts, OwnerId owner) {
+  const auto id = owner.as<PodId>();
+  return id ? facts.cache.find(*id) : nullptr;
+}
+
+bool has_chips(const Facts& facts, OwnerId owner) {
+  if (const PodRecord* single = single_of(facts, owner)) return single->has_chips;
+  const GangGroup* group = facts.gangs.find(owner);
+  return group == nullptr || group->summary.priorities.lowest_with_chips ||
+         std::ranges::any_of(group->summary.active, [](const Gang* g) { return is_tpu_gang(*g); });
+}
+
+std::optional<Time> end_of_loan(const state::Seniority& guest) {
+  if (!guest.loan || !guest.loan->max_runtime || !guest.started_at) return std::nullopt;
+  return *guest.started_at + *guest.loan->max_runtime;
+}
+
+// A later workload of the holder's name has no guests until it starves too.
+bool is_own_guest(const Turn& turn, const state::Seniority& guest) {
+  return turn.starves && is_guest_of(guest, turn.group);
+}
+
+bool must_leave(const Turn& turn, const state::Seniority& guest) {
+  return guest.loan->interruptible || turn.facts.now() >= end_of_loan(guest).value_or(Time::max());
+}
+
+std::optional<EvictionCause> grounds_against_hold(const Turn& turn, HoldId id) {
+  const Contender holder = turn.quota.contender_of(id);
+  if (may_take(turn.self, holder)) return EvictionCause::kPreemption;
+  const auto restart = turn.workloads.restarts.all().find(id);
+  if (restart == turn.workloads.restarts.all().end() || is_shielded(holder, turn.self))
+    return std::nullopt;
+  const state::Seniority& guest = restart->second.seniority;
+  if (is_own_guest(turn, guest) && must_leave(turn, guest)) return EvictionCause::kBackfill;
+  return std::nullopt;
+}
+
+Cost cost_of_pod(const Facts& facts, const PodRecord& record) {
+  const Pod& pod = record.pod;
+  Cost cost{.chips = pod.requests.tpus(),
+            .pods = 1,
+            .grace = std::min(pod.grace_period, facts.config().max_grace_period),
+            .longest_run = facts.now() - record.started};
+  for (const ScarceResource& scarce : facts.config().scoring.scarce) {
+    if (scarce.name != kTpu) cost.chips += pod.requests.get(scarce.name);
+  }
+  for (const auto& [name, budget] : facts.cache.budgets.in(pod.ref.ns)) {
+    if (budget.selector && record.footprint->matches(*budget.selector))
+      cost.disruptions.add(budget);
+  }
+  return cost;
+}
+
+}  // namespace
+
+bool is_guest_of(const state::Seniority& guest, const GangGroup& holder) {
+  return guest.loan && std::ranges::contains(guest.loan->lenders, key_of(holder.summary.lineage));
+}
+
+bool has_had_its_time(const Facts& facts, const Workload& workload) {
+  const auto& started_at = workload.seniority().started_at;
+  return !workload.group->summary.started ||
+         facts.due(*workload.group, *started_at + facts.config().min_run_time);
+}
+
+bool has_outstayed_loan(const Facts& facts, const Workload& workload) {
+  const auto end = end_of_loan(workload.seniority());
+  return end && facts.due(*workload.group, *end);
+}
+
+Pods pods_of(const Facts& facts, OwnerId owner) {
+  if (const GangGroup* group = facts.gangs.find(owner))
+    return group->summary.started ? remaining_pods(*group) : Pods();
+  const PodRecord* single = single_of(facts, owner);
+  return single != nullptr && single->bound() ? Pods{single} : Pods();
+}
+
+bool is_bystander(const Turn& turn, OwnerId owner) {
+  return grounds_against(turn, owner) == EvictionCause::kReclaim && !has_chips(turn.facts, owner);
+}
+
+std::optional<EvictionCause> grounds_against(const Turn& turn, OwnerId owner) {
+  if (const auto hold = owner.as<HoldId>()) return grounds_against_hold(turn, *hold);
+  const Facts& facts = turn.facts;
+  const GangGroup* group = facts.gangs.find(owner);
+  const PodRecord* single = single_of(facts, owner);
+  if (group == &turn.group || (group == nullptr && single == nullptr)) return std::nullopt;
+  if (group != nullptr && turn.workloads.incomplete.is_overdue(*group))
+    return EvictionCause::kIncomplete;
+  if (!turn.may_preempt()) return std::nullopt;
+
+  const Contender victim = turn.quota.contender_of(owner);
+  std::optional<EvictionCause> cause;
+  if (may_take(turn.self, victim)) {
+    const bool outranks = turn.self.tier.priority > victim.tier.priority;
+    // Other schedulers' pods count for no team.
+    const bool borrows = turn.self.tier.guaranteed && !victim.tier.guaranteed &&
+                         victim.team != turn.self.team && victim.team != nullptr;
+    const bool reclaims =
+        borrows && (!outranks || has_chips(facts, owner)) &&
+        (group == nullptr || has_had_its_time(facts, turn.workloads.of(group->id)));
+    if (reclaims || outranks)
+      cause = reclaims ? EvictionCause::kReclaim : EvictionCause::kPreemption;
+  }
+  if (group == nullptr || is_shielded(victim, turn.self)) return cause;
+  const state::Seniority& guest = turn.workloads.of(group->id).seniority();
+  if (is_own_guest(turn, guest) &&
+      (cause || must_leave(turn, guest) || group->summary.terms.interruptible == true))
+    return EvictionCause::kBackfill;
+  return cause;
+}
+
+std::optional<Cost> cost_of_evicting(const Turn& turn, OwnerId owner) {
+  const auto cause = grounds_against(turn, owner);
+  auto cost = cause ? cost_of_ending(turn.facts, owner) : std::nullopt;
+  // Guests, and gangs that lack pods, go before anyone who has the room by right.
+  if (cost && cause != EvictionCause::kBackfill && cause != EvictionCause::kIncomplete) {
+    const Tier tier = turn.quota.contender_of(owner).tier;
+    cost->worst.priority = tier.priority;
+    if (tier.guaranteed && cost->pods > 0) cost->worst.kind = Loss::kGuaranteedPod;
+  }
+  return cost;
+}
+
+std::optional<Cost> cost_of_ending(const Facts& facts, OwnerId owner) {
+  const GangGroup* group = facts.gangs.find(owner);
+  // Evicting it again would free nothing.
+  const auto is_stuck = [](const Gang* gang) {
+    return std::ranges::any_of(gang->members, &PodRecord::stuck);
+  };
+  if (group != nullptr && std::ranges::any_of(group->gangs, is_stuck)) return std::nullopt;
+  const Pods pods = pods_of(facts, owner);
+  if (pods.empty() && owner.is<PodId>()) return std::nullopt;
+  const Commit& commit = facts.commit;
+  Cost cost;
+  for (const PodRecord* record : pods) {
+    if (!commit.evictor.can_evict(*record) || commit.binder.in_doubt(record->id) ||
+        commit.dry_runs.is_denied(record->id)) {
+      return std::nullopt;
+    }
+    if (record->bound()) cost += cost_of_pod(facts, *record);
+  }
+  cost.worst = {pods.empty() ? Loss::kReservation : Loss::kPod, INT32_MIN};
+  return cost;
+}
+
+}  // namespace slicepack::engine

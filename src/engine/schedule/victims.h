@@ -1,0 +1,28 @@
+#pragma once
+
+#include <optional>
+
+#include "engine/schedule/turn.h"
+
+// Who may be a victim, on what grounds, and at what cost. The grounds are a lower tier, or a fact
+// about the victim: it is a guest, or has been incomplete for too long.
+namespace slicepack::engine {
+
+// These give nothing for an owner that must stay.
+std::optional<EvictionCause> grounds_against(const Turn& turn, OwnerId owner);
+std::optional<Cost> cost_of_evicting(const Turn& turn, OwnerId owner);
+// The same, whoever asks. The victim's tier is left out.
+std::optional<Cost> cost_of_ending(const Facts& facts, OwnerId owner);
+
+// The pods that would be evicted. A group that has only a reservation loses none.
+Pods pods_of(const Facts& facts, OwnerId owner);
+// Whether nothing but the waiter's guarantee lets it evict this owner, which has no chips.
+bool is_bystander(const Turn& turn, OwnerId owner);
+
+// These two set the workload's alarm if the time is yet to come.
+bool has_had_its_time(const Facts& facts, const Workload& workload);
+bool has_outstayed_loan(const Facts& facts, const Workload& workload);
+
+bool is_guest_of(const state::Seniority& guest, const GangGroup& holder);
+
+}  // namespace slicepack::engine

@@ -1,0 +1,71 @@
+#include "engine/state/saver.h"
+
+namespace slicepack::engine {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr Duration kBetweenWrites = 1s;
+// A store that does not answer costs history, and must not stop evictions.
+constexpr Duration kLongestEvictionWait = 10s;
+
+}  // namespace
+
+void Saver::review() {
+  Context& context = facts_.context;
+  Evictor& evictor = facts_.commit.evictor;
+  has_led_ |= context.active();
+  const bool is_last_chance = context.mode() == Mode::kStopping && has_led_;
+  if (!facts_.config().stores_state || !(context.active() || is_last_chance)) return;
+
+  const auto waiting = evictor.newest_unstored();
+  if (!waiting) {
+    evictions_wait_since_.reset();
+  } else if (!evictions_wait_since_) {
+    evictions_wait_since_ = context.now();
+  }
+  if (waiting &&
+      context.agenda.due(SettleDue::kSave, *evictions_wait_since_ + kLongestEvictionWait)) {
+    evictor.note_stored(*waiting);
+    evictions_wait_since_.reset();
+  }
+  const bool is_urgent = waiting || is_last_chance;
+  if (writing_ || !(is_stale_ || waiting) ||
+      !context.agenda.due(SettleDue::kSave,
+                          is_urgent ? retry_at_ : std::max(retry_at_, looked_at_ + kBetweenWrites)))
+    return;
+
+  is_stale_ = false;
+  looked_at_ = context.now();
+  state::State state = workloads_.stored();
+  state.evictions = evictor.stored();
+  if (saved_) state.saved_at = saved_->saved_at;
+  if (saved_ && state == *saved_ && !waiting) return;
+  state.saved_at = context.now();
+  writing_ = std::make_shared<const state::State>(std::move(state));
+  covered_ = waiting;
+  context.emit(SaveState{writing_});
+}
+
+void Saver::write_done(WriteResult result) {
+  if (!writing_) return;
+  saved_ = std::exchange(writing_, nullptr);
+  if (result == WriteResult::kUnknown) {
+    saved_ = nullptr;
+    is_stale_ = true;
+    retry_at_ = facts_.now() + doubled(200ms, failures_++, 30s);
+    return;
+  }
+  failures_ = 0;
+  if (covered_) facts_.commit.evictor.note_stored(*covered_);
+  evictions_wait_since_.reset();
+}
+
+void Saver::hand_over() {
+  saved_ = writing_ = nullptr;
+  evictions_wait_since_.reset();
+  is_stale_ = true;
+  has_led_ = false;
+}
+
+}  // namespace slicepack::engine

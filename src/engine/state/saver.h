@@ -1,0 +1,40 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "engine/workloads/workloads.h"
+
+namespace slicepack::engine {
+
+// Has the state stored when it changes. An eviction waits for that, as the next leader must know of
+// it. All else is written behind, at most once a second, and no binding waits.
+class Saver {
+ public:
+  explicit Saver(const Workloads& workloads) : facts_(workloads.facts), workloads_(workloads) {}
+
+  // The state may have changed.
+  void touch() { is_stale_ = true; }
+  // At the end of each settle.
+  void review();
+  void write_done(WriteResult result);
+  // Another replica leads, and the stored state is its own.
+  void hand_over();
+
+  [[nodiscard]] bool is_writing() const { return writing_ != nullptr; }
+
+ private:
+  const Facts& facts_;
+  const Workloads& workloads_;
+  std::shared_ptr<const state::State> saved_;
+  std::shared_ptr<const state::State> writing_;
+  std::optional<EvictionId> covered_;  // The newest eviction in the state that is being written.
+  std::optional<Time> evictions_wait_since_;
+  bool is_stale_ = true;
+  bool has_led_ = false;  // In this term. Until then it knows less than the stored state does.
+  Time looked_at_;
+  Time retry_at_;
+  int failures_ = 0;
+};
+
+}  // namespace slicepack::engine

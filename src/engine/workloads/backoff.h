@@ -1,0 +1,31 @@
+#pragma once
+
+#include <optional>
+
+#include "engine/core/context.h"
+#include "engine/workloads/workload.h"
+#include "placement/reason.h"
+
+// Keeps a group that fails to start from taking room again and again.
+namespace slicepack::engine::backoff {
+
+state::Failure failure_of(const why::Refused& cause);
+state::Failure failure_of(const why::BindingRefused& cause);
+state::Failure failure_of(const why::TimedOut& cause);
+// Why the group last failed, if it has.
+std::optional<Reason> cause_of(const Workload& workload);
+bool has_refused_binding(const Workload& workload);
+
+// Returns whether the group may try another place before it backs off.
+bool count_refused_plan(Workload& workload);
+// The cause must be set.
+void begin(const Context& context, Workload& workload);
+// A short one, which only bites if no other member gets bound.
+void begin_after_refused_binding(const Context& context, Workload& workload, state::Failure cause);
+// The group may still take free room, but evicts nobody for a while.
+void note_eviction_in_vain(const Context& context, Workload& workload);
+// The cause seems to be over.
+void cut_short(const Context& context, Workload& workload);
+void reset(Workload& workload);
+
+}  // namespace slicepack::engine::backoff

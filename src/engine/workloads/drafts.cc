@@ -1,0 +1,113 @@
+#include "engine/workloads/drafts.h"
+
+#include "placement/forming.h"
+#include "placement/slice_choice.h"
+
+namespace slicepack::engine {
+
+namespace {
+
+bool has_final_room(const Facts& facts, const Gang& gang) {
+  const Reservation* reservation = facts.ledger.reservations.of(gang.id);
+  return reservation != nullptr && !reservation->provisional;
+}
+
+bool can_be_planned(const Gang* gang) {
+  const GangSummary& summary = gang->summary;
+  return summary.spec.size > 0 && !summary.evicting && !summary.disagreement && summary.lead->need;
+}
+
+// A started group gets room for pods that do not exist only through a member that is an anchor.
+bool wants_room(const Facts& facts, const Gang& gang) {
+  return can_be_planned(&gang) && !has_final_room(facts, gang) &&
+         (!gang.summary.unbound.empty() ||
+          (gang.summary.missing > 0 && is_anchored(facts.fleet(), gang)));
+}
+
+// How many gangs that do not exist yet need room.
+int gangs_to_come(const Facts& facts, const GangGroup& group) {
+  const GroupSummary& summary = group.summary;
+  const auto anchored = [&](const Gang* gang) { return is_anchored(facts.fleet(), *gang); };
+  if (summary.gangs_missing == 0 || std::ranges::none_of(summary.active, can_be_planned) ||
+      (summary.started && std::ranges::none_of(summary.active, anchored)))
+    return 0;
+  const auto is_spare = [](const Reservation& each) { return !each.gang && !each.provisional; };
+  return summary.gangs_missing -
+         static_cast<int>(std::ranges::count_if(facts.ledger.reservations.of(group.id), is_spare));
+}
+
+}  // namespace
+
+std::vector<Draft> drafts_of(const Facts& facts, const GangGroup& group) {
+  std::vector<Draft> drafts;
+  for (const Gang* gang : group.summary.active) {
+    if (wants_room(facts, *gang)) drafts.push_back(draft_rest(facts.cache, *gang));
+  }
+  if (const int to_come = gangs_to_come(facts, group); to_come > 0) {
+    const Gang& model = **std::ranges::find_if(group.summary.active, can_be_planned);
+    drafts.insert(drafts.end(), to_come, draft_like(facts.cache, model));
+  }
+  return drafts;
+}
+
+bool lacks_room(const Facts& facts, const GangGroup& group) {
+  return gangs_to_come(facts, group) > 0 ||
+         std::ranges::contains(facts.ledger.reservations.of(group.id), true,
+                               &Reservation::provisional) ||
+         std::ranges::any_of(group.summary.active,
+                             [&](const Gang* gang) { return wants_room(facts, *gang); });
+}
+
+Request request_of(const Facts& facts, const Workload& workload, std::span<const Draft> drafts) {
+  const GangGroup& group = *workload.group;
+  Request request;
+  request.gangs.reserve(drafts.size());
+  for (const Draft& draft : drafts) {
+    request.gangs.push_back(draft.request);
+    request.gangs.back().avoided_slices = workload.avoided_slices;
+  }
+  if (!group.summary.started) return request;
+  request.owner = group.id;
+  if (!group.is_set) return request;
+  const auto stay_near = [&](const std::vector<LoadRef>& claims) {
+    if (!claims.empty()) request.near.push_back(facts.fleet().find(claims[0].host));
+  };
+  for (const Gang* gang : group.summary.active) stay_near(facts.ledger.claims.of(gang->id));
+  for (const Reservation& reservation : facts.ledger.reservations.of(group.id)) {
+    if (!reservation.provisional) stay_near(reservation.claims);
+  }
+  return request;
+}
+
+bool wants_only_slices(const Request& request) {
+  return std::ranges::all_of(request.gangs, [](const GangRequest& gang) {
+    return gang.slice && std::ranges::none_of(gang.members, &Want::outside);
+  });
+}
+
+bool concerns(const Request& request, const Host& host) {
+  const GangRequest* last = nullptr;
+  const size_t options = request.options();
+  for (const GangRequest& gang : request.gangs) {
+    if (last != nullptr && *last == gang) continue;
+    last = &gang;
+    for (size_t option = 0; option < options; ++option) {
+      if (!host.partitions.empty() && could_form_with(gang, option, host)) return true;
+      for (const Host::Link link : host.links) {
+        if (gang.slice && gang.slice->accepts(Shape::of(*link.slice)) &&
+            selects(gang, option, *link.slice)) {
+          return true;
+        }
+      }
+      const Need* checked = nullptr;
+      for (const Want& want : gang.members) {
+        if ((gang.slice && !want.outside) || want.need.get() == checked) continue;
+        checked = want.need.get();
+        if (obstacle(host, *checked, option) == Obstacle::kNone) return true;
+      }
+    }
+  }
+  return false;
+}
+
+}  // namespace slicepack::engine

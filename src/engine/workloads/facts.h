@@ -1,0 +1,31 @@
+#pragma once
+
+#include "engine/cache/cache.h"
+#include "engine/commit/commit.h"
+#include "engine/gangs/gangs.h"
+#include "engine/ledger/ledger.h"
+
+namespace slicepack::engine {
+
+// The modules that workloads and schedule stand on.
+struct Facts {
+  Context& context;
+  const Cache& cache;
+  const Gangs& gangs;
+  Ledger& ledger;
+  Commit& commit;
+
+  [[nodiscard]] const Fleet& fleet() const { return cache.fleet(); }
+  [[nodiscard]] const Config& config() const { return context.config; }
+  [[nodiscard]] Time now() const { return context.now(); }
+  // Whether `when` has come. If not, the group is reviewed then.
+  [[nodiscard]] bool due(const GangGroup& group, Time when) const {
+    return context.agenda.due(group.id, when);
+  }
+  // The same, but only a pass is made then.
+  [[nodiscard]] bool has_come(Time when) const {
+    return context.agenda.due(SettleDue::kPass, when);
+  }
+};
+
+}  // namespace slicepack::engine

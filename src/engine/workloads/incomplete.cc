@@ -1,0 +1,69 @@
+#include "engine/workloads/incomplete.h"
+
+#include <algorithm>
+
+#include "engine/workloads/backoff.h"
+
+namespace slicepack::engine {
+namespace {
+
+// Most gangs lack pods for a moment as they start and end. That is not worth a change of reason.
+constexpr Duration kBriefLack = std::chrono::seconds(3);
+constexpr Duration kDistrust = std::chrono::days(1);
+
+}  // namespace
+
+void Incomplete::review(Workload& workload) {
+  const GangGroup& group = *workload.group;
+  std::optional<Time>& since = workload.history.incomplete_since;
+  forget(group.id);
+  if (!group.summary.started || group.is_whole()) return since.reset();
+  if (!since) since = facts_.now();
+  // A binding that is still in doubt may yet be refused, and then brings no new member.
+  for (const Gang* gang : group.summary.active) {
+    for (const PodRecord* member : gang->summary.bound) {
+      if (!member->pending) since = std::max(*since, std::min(member->started, facts_.now()));
+    }
+  }
+  if (facts_.due(group, *since + kBriefLack) &&
+      (group.lacks_pods() || backoff::has_refused_binding(workload)))
+    named_.insert(group.id);
+  const auto& timeout = facts_.config().incomplete_timeout;
+  if (timeout && facts_.due(group, *since + *timeout)) past_timeout_.insert(group.id);
+}
+
+void Incomplete::forget(GroupId group) {
+  named_.erase(group);
+  past_timeout_.erase(group);
+}
+
+bool Incomplete::is_overdue(const GangGroup& group) const {
+  const auto is_stranded = [this](const PodRecord& member) {
+    return facts_.ledger.reservations.slot_of(member) == nullptr || member.vetting().rejected;
+  };
+  return past_timeout_.contains(group.id) &&
+         (group.lacks_pods() || backoff::has_refused_binding(workloads_.get(group.id)) ||
+          group.find_unbound(is_stranded) != nullptr);
+}
+
+void Incomplete::note_eviction(const GangGroup& group) {
+  const Duration memory = kDistrust + *facts_.config().incomplete_timeout;
+  std::erase_if(evicted_at,
+                [&](const auto& entry) { return entry.second + memory <= facts_.now(); });
+  evicted_at[key_of(group.summary.lineage)] = facts_.now();
+}
+
+bool Incomplete::is_within(const GangGroup& group, Duration beyond_timeout) const {
+  const auto& timeout = facts_.config().incomplete_timeout;
+  if (evicted_at.empty() || !timeout || !group.lacks_pods()) return false;
+  const auto found = evicted_at.find(key_of(group.summary.lineage));
+  return found != evicted_at.end() && !facts_.due(group, found->second + *timeout + beyond_timeout);
+}
+
+bool Incomplete::must_rest(const GangGroup& group) const { return is_within(group, Duration(0)); }
+
+bool Incomplete::is_distrusted(const GangGroup& group) const {
+  return past_timeout_.contains(group.id) || is_within(group, kDistrust);
+}
+
+}  // namespace slicepack::engine

@@ -1,0 +1,424 @@
+#include "engine/workloads/restarts.h"
+
+#include <algorithm>
+
+#include "engine/core/invariant.h"
+#include "workload/workload_owner.h"
+
+namespace slicepack::engine {
+namespace {
+
+// A controller marks its workload as failed a moment after the pods, so the first checks are quick.
+constexpr Duration kFirstCheck = std::chrono::milliseconds(250);
+constexpr Duration kCheckInterval = std::chrono::seconds(1);
+// Nobody waits for the end of a restart that keeps no room.
+constexpr Duration kIdleCheckInterval = std::chrono::seconds(15);
+
+// How long the controller of an evicted gang may take to replace its pods.
+Duration grace_after_eviction(const Config& config) {
+  return std::max(config.assemble_timeout + std::chrono::minutes(2), config.restart_grace);
+}
+
+// Empty for a pod of any other kind.
+std::string job_set_of(const Pod& pod) {
+  const auto owner = owner_of(pod);
+  return owner && owner->kind == "JobSet" ? owner->ns + "/" + owner->name : "";
+}
+
+bool is_lost(const Host* host) { return host == nullptr || !host->present || !host->node.ready; }
+
+state::Restart restart_of(const Workload& workload) {
+  const Run& run = *workload.run;
+  return {.group = workload.key,
+          .name = run.name,
+          .workload = run.workload,
+          .priority = run.priority,
+          .owner = run.owner,
+          .seniority = workload.seniority()};
+}
+
+// Whether the group has the pods that the restart waits to see replaced, or another owner's.
+bool is_no_replacement(const GangGroup& group, const Restart& restart) {
+  const auto owner = owner_of(group.summary.active.front()->summary.first->pod);
+  if (owner && restart.owner && owner->uid != restart.owner->uid && !restart.counts_as_running())
+    return true;
+  return !restart.pods.empty() && std::ranges::any_of(group.gangs, [&](const Gang* gang) {
+    return gang->started() &&
+           std::ranges::contains(restart.pods, gang->summary.bound.front()->pod.ref.uid);
+  });
+}
+
+}  // namespace
+
+void Restarts::on(const MemberLeft& event) {
+  const PodRecord& record = *event.pod;
+  Workload* workload = workloads_.find(event.gang->group->id);
+  // A pod that is still in a gang has succeeded, or has only changed its annotations.
+  if (workload == nullptr || !workload->run || !record.bound() || facts_.gangs.gang_of(record))
+    return;
+  Run& run = *workload->run;
+  if (!run.losses) run.losses = Losses{.first_at = facts_.now()};
+  Losses& losses = *run.losses;
+  if (auto owner = owner_of(record.pod)) losses.owner = std::move(owner);
+  losses.pods.push_back(record.pod.ref.uid);
+  losses.failed |= has_failed(record, run.seen_at);
+  losses.evicted |= record.pod.marked_for_eviction.value_or(EvictionCause::kRelocation) !=
+                    EvictionCause::kRelocation;
+}
+
+// A JobSet restarts all its Jobs for the failure of one, which may be in another group or in none.
+void Restarts::note_failure(const PodRecord& record) {
+  const std::string job_set = job_set_of(record.pod);
+  if (job_set.empty() || record.pod.terminating) return;
+  const Time stale = facts_.now() - facts_.config().restart_grace;
+  std::erase_if(failed_job_sets_, [stale](const auto& entry) { return entry.second <= stale; });
+  failed_job_sets_[job_set] = facts_.now();
+}
+
+// A pod that is deleted ends as failed too, which says nothing. Nor does a failure from before the
+// group started.
+bool Restarts::has_failed(const PodRecord& leaver, Time started_at) const {
+  const Pod& pod = leaver.pod;
+  const auto job_set = failed_job_sets_.find(job_set_of(pod));
+  if (job_set != failed_job_sets_.end() && job_set->second >= started_at &&
+      facts_.now() < job_set->second + facts_.config().restart_grace) {
+    return true;
+  }
+  return (pod.phase == PodPhase::kFailed && !pod.terminating) ||
+         pod.marked_for_eviction == EvictionCause::kRelocation ||
+         is_lost(facts_.fleet().find(leaver.node()));
+}
+
+void Restarts::review(Workload& workload) {
+  const GangGroup& group = *workload.group;
+  const GroupSummary& summary = group.summary;
+  if (workload.run && !summary.started) stop(workload);
+  if (!summary.started && (summary.active.empty() || group.evicting())) return disinherit(workload);
+  if (listed_as_.get(group.id) != summary.lineage) {
+    forget(workload);
+    groups_[listed_as_[group.id] = summary.lineage].insert(group.id);
+  }
+  // A started group's pods may have come bound, in a fresh list.
+  if (!workload.run) inherit(workload);
+  if (!summary.started) return;
+  if (!workload.run) start(workload);
+  Run& run = *workload.run;
+  run.priority = group.priority();
+  if (group.is_whole()) run.losses.reset();
+  if (run.losses)
+    std::erase_if(run.losses->pods, [this](const std::string& uid) { return !is_draining(uid); });
+}
+
+void Restarts::start(Workload& workload) {
+  const GangGroup& group = *workload.group;
+  workload.run = Run{.name = group.full_name(),
+                     .workload = group.summary.lineage,
+                     .has_peers = group.summary.has_peers,
+                     .owner = owner_of(group.summary.active.front()->summary.first->pod),
+                     .seen_at = facts_.now()};
+  auto& started_at = workload.seniority().started_at;
+  if (!started_at) started_at = std::min(group.summary.started_at, facts_.now());
+  for (const HoldId id : std::exchange(workload.restarts, {})) {
+    restarts_.at(id).replacement.reset();
+    end(id);
+  }
+}
+
+void Restarts::stop(Workload& workload) {
+  const Config& config = facts_.config();
+  const GangGroup& group = *workload.group;
+  const Run& run = *workload.run;
+  const Losses losses = run.losses.value_or(Losses());
+  state::Restart restart = restart_of(workload);
+  restart.pods = losses.pods;
+  restart.expected = losses.failed;
+  if (losses.owner) restart.owner = losses.owner;
+
+  const bool evicted = losses.evicted || group.evicting();
+  if (evicted) {
+    for (const Gang* gang : group.gangs) {
+      for (const PodRecord* record : gang->members) {
+        if (record->bound()) restart.pods.push_back(record->pod.ref.uid);
+      }
+    }
+    restart.seniority = {.place = restart.seniority.place};
+    restart.grace = grace_after_eviction(config);
+    const auto is_own = [&](const auto& other) { return other.second.group == workload.key; };
+    if (restart.owner && std::ranges::none_of(restarts_, is_own))
+      begin(std::move(restart), std::nullopt);
+  } else if (run.room && losses.owner && config.restart_grace > Duration(0) &&
+             !is_replaced(workload) &&
+             (losses.failed || (config.reads_owners && !losses.owner->hides_suspension))) {
+    restart.grace = config.restart_grace;
+    begin(std::move(restart), Hold{.kind = HoldKind::kRestart, .room = *run.room});
+  }
+
+  // If its first bindings were only refused, it has never run, and goes on waiting as it was.
+  if (evicted || run.losses) workload.created.reset();
+  workload.seniority() = {.place = workload.seniority().place};
+  workload.run.reset();
+}
+
+// New pods may start elsewhere before the last of the old ones has gone.
+bool Restarts::is_replaced(const Workload& stopped) const {
+  const Run& run = *stopped.run;
+  return std::ranges::any_of(groups_.at(listed_as_.get(stopped.group->id)), [&](GroupId id) {
+    const std::optional<Run>& other = workloads_.get(id).run;
+    return id > stopped.group->id && other &&
+           (!run.has_peers || other->seen_at > run.losses->first_at);
+  });
+}
+
+void Restarts::begin_move(const Workload& workload, const Pods& pods, Hold hold) {
+  state::Restart restart = restart_of(workload);
+  for (const PodRecord* record : pods) {
+    if (record->bound()) restart.pods.push_back(record->pod.ref.uid);
+  }
+  restart.grace = grace_after_eviction(facts_.config());
+  restart.expected = true;
+  // The new room is nobody's loan.
+  if (hold.room.spots.size() >= workload.run->room.value_or(Room()).spots.size())
+    restart.seniority.loan.reset();
+  begin(std::move(restart), std::move(hold));
+}
+
+void Restarts::begin(state::Restart record, std::optional<Hold> hold) {
+  const auto id = facts_.context.new_id<HoldId>();
+  record.hold.reset();
+  Restart& restart = restarts_[id] = {std::move(record), facts_.now()};
+  restart.asks = facts_.config().reads_owners && restart.owner && restart.counts_as_running();
+  if (hold) {
+    hold->name = restart.name;
+    if (hold->since == Time()) hold->since = facts_.now();
+    facts_.ledger.holds.take(id, std::move(*hold));
+  }
+  review_waiting(restart.workload);
+  // By then the workload's groups have been recounted, and its evictions are under way.
+  facts_.context.agenda.set(id, facts_.now() + Duration(1));
+}
+
+void Restarts::lose_room(HoldId id) {
+  Restart& restart = restarts_.at(id);
+  facts_.ledger.holds.drop(id);
+  restart.seniority = {.place = restart.seniority.place};
+  restart.asks = false;
+  if (!restart.replacement) return;
+  state::Seniority& own = workloads_[*restart.replacement].seniority();
+  own = {.place = own.place};
+  facts_.context.agenda.review(*restart.replacement);
+}
+
+void Restarts::end(HoldId id) {
+  lose_room(id);
+  const auto ended = restarts_.extract(id);
+  if (const auto replacement = ended.mapped().replacement)
+    std::erase(workloads_[*replacement].restarts, id);
+  facts_.context.agenda.cancel(id);
+}
+
+// Among peers, such as a Deployment's gangs, each restart has a replacement of its own. A group
+// without peers takes over a move and a restart alike.
+void Restarts::inherit(Workload& workload) {
+  const GangGroup& group = *workload.group;
+  for (auto& [id, restart] : restarts_) {
+    if (group.summary.has_peers && !workload.restarts.empty()) return;
+    if (restart.replacement || restart.workload != group.summary.lineage ||
+        is_no_replacement(group, restart))
+      continue;
+    restart.replacement = group.id;
+    workload.restarts.push_back(id);
+    state::Seniority& own = workload.seniority();
+    const state::Place place = std::min(own.place, restart.seniority.place);
+    if (restart.counts_as_running()) own = restart.seniority;
+    own.place = place;
+  }
+}
+
+void Restarts::disinherit(Workload& workload) {
+  for (const HoldId id : std::exchange(workload.restarts, {})) {
+    restarts_.at(id).replacement.reset();
+    review_waiting(restarts_.at(id).workload);
+    workload.seniority() = {.place = workload.seniority().place};
+  }
+}
+
+void Restarts::review_waiting(const std::string& workload) {
+  const auto groups = groups_.find(workload);
+  if (groups == groups_.end()) return;
+  for (const GroupId id : groups->second) {
+    if (!workloads_.get(id).run) facts_.context.agenda.review(id);
+  }
+}
+
+void Restarts::forget(Workload& workload) {
+  const GroupId id = workload.group->id;
+  if (const auto groups = groups_.find(listed_as_.get(id)); groups != groups_.end()) {
+    groups->second.erase(id);
+    if (groups->second.empty()) groups_.erase(groups);
+  }
+  listed_as_.erase(id);
+  disinherit(workload);
+}
+
+bool Restarts::is_for(HoldId id, const Workload& workload) const {
+  const auto found = restarts_.find(id);
+  return found != restarts_.end() && (found->second.replacement == workload.group->id ||
+                                      (workload.run && found->second.group == workload.key));
+}
+
+bool Restarts::is_returning(const Workload& workload) const {
+  return std::ranges::any_of(workload.restarts,
+                             [this](HoldId id) { return restarts_.at(id).counts_as_running(); });
+}
+
+// A pod on a dead node may never finish terminating, so it counts only for its grace period.
+bool Restarts::is_draining(const std::string& uid) const {
+  const PodRecord* record = facts_.cache.find(uid);
+  if (record == nullptr) return false;
+  if (record->live()) return record->evicting && !record->stuck;
+  return is_leaving(record->pod) && facts_.now() < record->pod.grace_ends.value_or(Time());
+}
+
+int Restarts::running_in(const std::string& workload) const {
+  const auto groups = groups_.find(workload);
+  if (groups == groups_.end()) return 0;
+  size_t pods = 0;
+  for (const GroupId id : groups->second) {
+    for (const Gang* gang : facts_.gangs.find(id)->gangs) pods += gang->summary.bound.size();
+  }
+  return static_cast<int>(pods);
+}
+
+void Restarts::check(HoldId id) {
+  Restart& restart = restarts_.at(id);
+  const Time now = facts_.now();
+  if (!restart.drained_at && std::ranges::none_of(restart.pods, [this](const std::string& uid) {
+        return is_draining(uid);
+      })) {
+    restart.drained_at = restart.checks == 0 ? restart.began : now;
+    restart.pods.clear();
+  }
+  const Time ends = restart.drained_at ? *restart.drained_at + restart.grace : Time::max();
+  if (now >= ends) return end(id);
+  if (restart.asks && !std::exchange(restart.asking, true)) {
+    facts_.context.emit(ReadOwner{.id = std::to_underlying(id),
+                                  .owner = *restart.owner,
+                                  .running = running_in(restart.workload),
+                                  .repeated = restart.checks > 0});
+  }
+  Duration pause = doubled(kFirstCheck, restart.checks++, kCheckInterval);
+  if (!restart.counts_as_running()) pause = kIdleCheckInterval;
+  facts_.context.agenda.set(
+      id, restart.drained_at && !restart.asks ? ends : std::min(ends, now + pause));
+}
+
+void Restarts::note_owner(HoldId id, OwnerState state) {
+  const auto found = restarts_.find(id);
+  if (found == restarts_.end()) return;
+  Restart& restart = found->second;
+  restart.asking = false;
+  restart.asks &= state != OwnerState::kUnreadable;
+  restart.expected |= state == OwnerState::kWantsPods;
+  if (state != OwnerState::kEnded && restart.expected) return;
+  // A new workload of the same name waits its own turn.
+  if (restart.replacement) workloads_[*restart.replacement].created.reset();
+  const std::string workload = restart.workload;
+  end(id);
+  review_waiting(workload);
+}
+
+std::vector<state::Restart> Restarts::stored() const {
+  std::vector<state::Restart> result;
+  result.reserve(restarts_.size());
+  for (const auto& [id, restart] : restarts_) {
+    result.push_back(restart);
+    if (const Hold* hold = facts_.ledger.holds.find(id))
+      result.back().hold = hold->stored(facts_.fleet());
+  }
+  return result;
+}
+
+void Restarts::restore(const state::State& stored, std::span<const state::Group* const> stopped) {
+  // This process may have seen more than the last leader stored, but knows less of what came
+  // before.
+  std::set<state::Key> seen;
+  for (auto next = restarts_.begin(); next != restarts_.end();) {
+    auto& [id, restart] = *next++;
+    const auto was_running = std::ranges::find(stopped, restart.group, &state::Group::key);
+    if (restart.replacement) disinherit(workloads_[*restart.replacement]);
+    if (was_running != stopped.end()) {
+      seen.insert(restart.group);
+      const bool runs = restart.counts_as_running();
+      restart.seniority = (*was_running)->history.seniority;
+      if (!runs) lose_room(id);
+    } else if (restart.began < stored.saved_at ||
+               std::ranges::contains(stored.restarts, restart.group, &state::Restart::group)) {
+      end(HoldId{id});
+    }
+  }
+  for (const state::Restart& restart : stored.restarts) {
+    begin(restart, restart.hold.transform([this](const state::Hold& hold) {
+      return Hold::from(facts_.fleet(), hold);
+    }));
+  }
+  for (const state::Group* group : stopped) {
+    if (!seen.contains(group->key)) resume(*group);
+  }
+}
+
+// The group's pods have ended while no process was watching.
+void Restarts::resume(const state::Group& stopped) {
+  const Config& config = facts_.config();
+  const state::Run& run = *stopped.run;
+  if (!run.owner || config.restart_grace == Duration(0)) return;
+  state::Restart restart{.group = stopped.key,
+                         .name = run.name,
+                         .workload = run.workload,
+                         .priority = run.priority,
+                         .owner = run.owner,
+                         .seniority = stopped.history.seniority,
+                         .grace = config.restart_grace};
+  std::set<std::string_view> nodes;
+  for (const state::Room::Spots& spots : run.room.spots) nodes.insert_range(spots.nodes);
+  for (const std::string_view node : nodes)
+    restart.expected |= is_lost(facts_.fleet().find(std::string(node)));
+  for (const auto& [id, record] : facts_.cache.tracked()) {
+    if (record->live() || !nodes.contains(record->pod.node) ||
+        record->started < *restart.seniority.started_at - std::chrono::seconds(1))
+      continue;
+    const auto owner = owner_of(record->pod);
+    if (!owner || owner->ns != run.owner->ns || owner->name != run.owner->name) continue;
+    restart.pods.push_back(record->pod.ref.uid);
+    restart.expected |= has_failed(*record, facts_.now());
+  }
+  if (restart.expected || (config.reads_owners && !run.owner->hides_suspension)) {
+    begin(std::move(restart),
+          Hold{.kind = HoldKind::kRestart, .room = Room::of(facts_.fleet(), run.room)});
+  }
+}
+
+void Restarts::check_invariants() const {
+  size_t listed = 0;
+  for (const auto& [name, groups] : groups_) listed += groups.size();
+  invariant(listed == listed_as_.size(), "workloads: its index of groups is exact");
+  size_t replaced = 0;
+  for (const auto& [id, workload] : workloads_) {
+    invariant(workload.run.has_value() == workload.group->summary.started,
+              "workloads: it knows which groups have started");
+    replaced += workload.restarts.size();
+  }
+  for (const auto& [id, restart] : restarts_) {
+    if (!restart.replacement) continue;
+    --replaced;
+    const Workload& workload = workloads_.get(*restart.replacement);
+    invariant(std::ranges::contains(workload.restarts, id) && !workload.run,
+              "workloads: a restart has one replacement, which has not started");
+  }
+  invariant(replaced == 0, "workloads: its index of replacements is exact");
+  for (const auto& [id, hold] : facts_.ledger.holds.all()) {
+    invariant((hold.group == GroupId{}) == restarts_.contains(id),
+              "workloads: a hold without a waiter has an end");
+  }
+}
+
+}  // namespace slicepack::engine

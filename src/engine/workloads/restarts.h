@@ -1,0 +1,86 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+
+#include "engine/workloads/facts.h"
+#include "engine/workloads/workload.h"
+
+namespace slicepack::engine {
+
+// A workload between two sets of pods. Its room, if it has any, is the hold with the same id.
+struct Restart : state::Restart {
+  Time began;
+  std::optional<GroupId> replacement;
+  bool asks = false;    // The owner is worth reading.
+  bool asking = false;  // A read is under way.
+  int checks = 0;
+
+  // An evicted workload keeps only its place in line.
+  [[nodiscard]] bool counts_as_running() const { return seniority.started_at.has_value(); }
+};
+
+// Carries a workload's room and seniority from one set of pods to the next.
+//
+// When a started group loses its last bound member, its room is held at once and its owner is read.
+// The restart ends when the owner has ended, when the replacement (a group of the same workload)
+// starts, or restartGrace after the old pods have gone. Where the owner cannot be read, only a
+// failed member shows that new pods will come.
+//
+// This needs no write, so a replica on standby follows along, and can take over in the gap.
+class Restarts {
+ public:
+  Restarts(const Facts& facts, WorkloadTable& workloads) : facts_(facts), workloads_(workloads) {}
+
+  void on(const MemberLeft& event);
+  // One of our pods has just failed, in a gang or not.
+  void note_failure(const PodRecord& record);
+  // Comes first in the group's review: before any room that it has left is given out.
+  void review(Workload& workload);
+  void forget(Workload& workload);
+
+  // These pods of a started group are about to be evicted, and their replacements get this room.
+  void begin_move(const Workload& workload, const Pods& pods, Hold hold);
+  // The restart's room has gone to someone else, which is as good as an eviction.
+  void lose_room(HoldId id);
+  void end(HoldId id);
+  // The restart's alarm.
+  void check(HoldId id);
+  void note_owner(HoldId id, OwnerState state);
+
+  [[nodiscard]] const std::map<HoldId, Restart>& all() const { return restarts_; }
+  // Whether the restart's room is for this group: its replacement, or a set that runs on.
+  [[nodiscard]] bool is_for(HoldId id, const Workload& workload) const;
+  [[nodiscard]] bool is_returning(const Workload& workload) const;
+
+  [[nodiscard]] std::vector<state::Restart> stored() const;
+  // The workloads must have their stored history and runs. `stopped` are the stored groups that
+  // were running, and no longer are.
+  void restore(const state::State& stored, std::span<const state::Group* const> stopped);
+
+  void check_invariants() const;
+
+ private:
+  void start(Workload& workload);
+  void stop(Workload& workload);
+  void begin(state::Restart record, std::optional<Hold> hold);
+  void resume(const state::Group& stopped);
+  void inherit(Workload& workload);
+  void disinherit(Workload& workload);
+  void review_waiting(const std::string& workload);
+  [[nodiscard]] bool has_failed(const PodRecord& leaver, Time started_at) const;
+  [[nodiscard]] bool is_replaced(const Workload& stopped) const;
+  [[nodiscard]] bool is_draining(const std::string& uid) const;
+  [[nodiscard]] int running_in(const std::string& workload) const;
+
+  const Facts& facts_;
+  WorkloadTable& workloads_;
+  std::map<HoldId, Restart> restarts_;
+  std::map<std::string, std::set<GroupId>> groups_;  // By workload.
+  Table<GroupId, std::string> listed_as_;
+  std::map<std::string, Time> failed_job_sets_;  // When a pod of each last failed.
+};
+
+}  // namespace slicepack::engine

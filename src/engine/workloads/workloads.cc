@@ -1,0 +1,211 @@
+#include "engine/workloads/workloads.h"
+
+#include <algorithm>
+#include <charconv>
+#include <ranges>
+
+#include "engine/core/invariant.h"
+#include "engine/workloads/backoff.h"
+#include "engine/workloads/damage.h"
+
+namespace slicepack::engine {
+namespace {
+
+// Anyone can write the annotation, which only makes their own gang a guest.
+std::vector<state::Key> read_lenders(std::string_view annotation) {
+  constexpr size_t kLongest = 256;
+  std::vector<state::Key> lenders;
+  for (const auto text : annotation.substr(0, kLongest) | std::views::split(',')) {
+    state::Key key = 0;
+    if (std::from_chars(text.begin(), text.end(), key, 16).ec == std::errc())
+      lenders.push_back(key);
+  }
+  return lenders;
+}
+
+bool has_pod_newer_than(const GangGroup& group, Time time) {
+  return std::ranges::any_of(group.summary.active, [time](const Gang* gang) {
+    return gang->members.back()->pod.created > time;
+  });
+}
+
+}  // namespace
+
+Workload& Workloads::of(const GangGroup& group) {
+  Workload& workload = table_[group.id];
+  if (workload.group == nullptr) workload = {.group = &group, .key = key_of(group.key)};
+  return workload;
+}
+
+void Workloads::review(const GangGroup& group) {
+  Workload& workload = of(group);
+  review_place(workload);
+  restarts.review(workload);
+  // A group that has stopped may have the pods of its next attempt already.
+  if (!workload.created && !group.evicting()) {
+    review_place(workload);
+    restarts.review(workload);
+  }
+  if (group.summary.active.empty()) {
+    workload = {.group = &group, .key = workload.key};
+    stand_ins.forget(group.id);
+  }
+  review_loan(workload);
+  incomplete.review(workload);
+  review_damage(facts, workload);
+  std::erase_if(workload.history.stragglers,
+                [this](const std::string& uid) { return facts.cache.find(uid) == nullptr; });
+  if (!group.summary.started || !group.is_whole()) return;
+  note_room(workload);
+  state::History& history = workload.history;
+  history = {.seniority = std::move(history.seniority),
+             .backoff = std::move(history.backoff),
+             .has_evicted = history.has_evicted,
+             .broken_since = std::move(history.broken_since)};
+}
+
+void Workloads::review_place(Workload& workload) const {
+  const GangGroup& group = *workload.group;
+  if (group.summary.active.empty()) return;
+  state::Place& place = workload.seniority().place;
+  if (!workload.created && !group.evicting()) {
+    workload.created = group.summary.created;
+    const state::Place own{*workload.created, first_arrival_ + std::to_underlying(group.id)};
+    if (workload.restarts.empty() || own < place) place = own;
+    workload.history.swapped_with.reset();
+  } else if (workload.created > group.summary.created) {
+    // A list shows pods in any order.
+    if (place.since == workload.created) place.since = group.summary.created;
+    workload.created = group.summary.created;
+  }
+}
+
+// The stored terms are the ones that count. The annotation stands in for them if they are lost.
+void Workloads::review_loan(Workload& workload) const {
+  const GroupSummary& summary = workload.group->summary;
+  std::optional<state::Loan>& loan = workload.seniority().loan;
+  if (loan || !summary.started || summary.lenders.empty()) return;
+  loan = {read_lenders(summary.lenders), summary.terms.interruptible == true,
+          summary.terms.max_runtime};
+}
+
+// Pinned members will return to the hosts that they had, whatever is reserved for them.
+void Workloads::note_room(Workload& workload) const {
+  const GangGroup& group = *workload.group;
+  const auto is_pinned = [](const Gang* gang) { return gang->summary.pinned; };
+  if (group.is_whole() || !workload.run->room ||
+      std::ranges::none_of(group.summary.active, is_pinned))
+    workload.run->room = facts.ledger.room_of(group);
+}
+
+bool Workloads::has_room(const Workload& workload) const {
+  const GangGroup& group = *workload.group;
+  const Ledger& ledger = facts.ledger;
+  const Hold* hold = ledger.holds.of(group.id);
+  return group.summary.started || !ledger.reservations.of(group.id).empty() ||
+         !ledger.holds.vacated_by(group.id).loads.empty() ||
+         (hold != nullptr && hold->kind == HoldKind::kCleared) || restarts.is_returning(workload);
+}
+
+void Workloads::forget(GroupId group) {
+  restarts.forget(table_[group]);
+  incomplete.forget(group);
+  table_.erase(group);
+}
+
+void Workloads::on(const GroupRecounted& event) {
+  if (event.members_changed) backoff::reset(of(*event.group));
+}
+
+// It comes before the reservations on those hosts are dropped.
+void Workloads::on(const FormingFailed& event) {
+  for (const HostId host : event.hosts) {
+    for (const Load& load : facts.fleet().find(host)->loads) {
+      const GangGroup* group = facts.gangs.find(load.owner);
+      if (group != nullptr && load.kind == LoadKind::kReserved && of(*group).history.has_evicted)
+        backoff::note_eviction_in_vain(facts.context, of(*group));
+    }
+  }
+}
+
+void Workloads::on(const BindingRefused& event) {
+  const Gang* gang = facts.gangs.gang_of(*event.pod);
+  if (gang == nullptr) return;
+  backoff::begin_after_refused_binding(
+      facts.context, of(*gang->group),
+      backoff::failure_of(why::BindingRefused{event.pod->pod.ref.name, event.error}));
+}
+
+state::State Workloads::stored() const {
+  state::State state{
+      .restarts = restarts.stored(), .moved_at = moved_at, .timed_out_at = incomplete.evicted_at};
+  state.groups.reserve(table_.size());
+  for (const auto& [id, group] : facts.gangs.groups()) {
+    const Workload& workload = of(id);
+    if (!workload.created) continue;
+    state::Group& stored = state.groups.emplace_back(workload.key, workload.history);
+    if (const std::optional<Run>& run = workload.run; run && run->room) {
+      stored.run = {run->name,     run->workload, run->has_peers,
+                    run->priority, run->owner,    run->room->stored(facts.fleet())};
+    }
+    if (const Hold* hold = facts.ledger.holds.of(id)) stored.hold = hold->stored(facts.fleet());
+  }
+  return state;
+}
+
+void Workloads::restore(const state::State& stored) {
+  moved_at = stored.moved_at;
+  incomplete.evicted_at = stored.timed_out_at;
+  std::unordered_map<state::Key, const state::Group*> records;
+  for (const state::Group& record : stored.groups) {
+    records[record.key] = &record;
+    first_arrival_ = std::max(first_arrival_, record.history.seniority.place.arrival);
+  }
+  std::unordered_set<state::Key> running;
+  for (const auto& [id, group] : facts.gangs.groups()) {
+    if (group.summary.started) running.insert(of(id).key);
+  }
+  std::vector<const state::Group*> stopped;
+  for (const state::Group& record : stored.groups) {
+    if (record.run && record.history.seniority.started_at && !running.contains(record.key))
+      stopped.push_back(&record);
+  }
+  restarts.restore(stored, stopped);
+
+  for (const auto& [id, group] : facts.gangs.groups()) {
+    Workload& workload = of(group);
+    facts.context.agenda.review(id);
+    const auto found = records.find(workload.key);
+    const state::Group* record = found != records.end() ? found->second : nullptr;
+    // It has started since, and may be a restart's replacement.
+    if (record == nullptr || !record->run) workload.run.reset();
+    if (record != nullptr && workload.created && (!record->run || group.summary.started)) {
+      restore(workload, *record);
+    } else {
+      workload.created.reset();
+    }
+  }
+}
+
+void Workloads::restore(Workload& workload, const state::Group& stored) {
+  const GangGroup& group = *workload.group;
+  workload.history = stored.history;
+  if (has_pod_newer_than(group, stored.history.backoff.failed_at)) workload.history.backoff = {};
+  if (stored.run) {
+    workload.run->room = Room::of(facts.fleet(), stored.run->room);
+    if (!workload.seniority().started_at)
+      workload.seniority().started_at = group.summary.started_at;
+  }
+  if (!stored.hold || stored.hold->kind > HoldKind::kCleared) return;
+  Hold hold = Hold::from(facts.fleet(), *stored.hold);
+  hold.group = group.id;
+  hold.name = group.full_name();
+  facts.ledger.holds.take(facts.context.new_id<HoldId>(), std::move(hold));
+}
+
+void Workloads::check_invariants() const {
+  invariant(table_.size() == facts.gangs.groups().size(), "workloads: each group has a record");
+  restarts.check_invariants();
+}
+
+}  // namespace slicepack::engine
