@@ -201,16 +201,25 @@ struct Evicted {
 // Why victims are evicted, ahead of their Evict. Only with Config::reports_grounds.
 struct Displacement {
   struct Party {
-    std::string uid;  // Of one of its pods.
+    std::vector<std::string> uids;  // A victim's pods, or the preemptor's that are not bound.
     Tier tier;
     EvictionCause cause = EvictionCause::kPreemption;  // Of a victim.
   };
 
-  Party preemptor;
+  Party preemptor;                 // Empty for a relocation.
+  std::vector<std::string> nodes;  // One for each member that it lacks.
   std::vector<Party> victims;
   // The tiers of all that have their room, highest first: with the victims, and with the preemptor.
   std::vector<Tier> before;
   std::vector<Tier> after;
+};
+
+// A group that has not started is given its room. Only with Config::reports_grounds.
+struct Granted {
+  std::string uid;  // Of one of its pods.
+  Tier tier;
+  bool is_guest = false;
+  std::vector<std::string> nodes;
 };
 
 // Planning for the gang has used up its namespace's turn, and goes on in later ones.
@@ -240,10 +249,11 @@ struct SliceFailed {
 // A settle has reached its bound, which shows a fault in the engine. It goes on a little later.
 struct Unsettled {};
 
-using Effect = std::variant<Nominate, Bind, MarkScheduled, Answer, Announce, AnnounceWorkload,
-                            DryRun, Evict, CreateSlice, DeleteSlice, MarkNode, ReleaseClaim,
-                            ReadOwner, GangStarted, GangEnded, PodBound, NotModelled,
-                            ScarcePlacement, Evicted, DearPlanning, Overcommitted,
-                            UnknownAccelerator, SliceFailed, Unsettled, SaveState, Displacement>;
+using Effect =
+    std::variant<Nominate, Bind, MarkScheduled, Answer, Announce, AnnounceWorkload, DryRun, Evict,
+                 CreateSlice, DeleteSlice, MarkNode, ReleaseClaim, ReadOwner, GangStarted,
+                 GangEnded, PodBound, NotModelled, ScarcePlacement, Evicted, DearPlanning,
+                 Overcommitted, UnknownAccelerator, SliceFailed, Unsettled, SaveState, Displacement,
+                 Granted>;
 
 }  // namespace slicepack

@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "chaos/unrest.h"
-
 namespace slicepack::chaos {
 
 void audit_binding(const World& world, const PodPtr& pod) {
@@ -13,21 +11,6 @@ void audit_binding(const World& world, const PodPtr& pod) {
     return other.pod != pod && other.workload().kind != Kind::kRival;
   })[pod->site];
   require(left.times(pod->workload->request) > 0, "G3", "{} overfills its node", pod->name());
-}
-
-void audit_silence(const World& world, const Replica& leader, Time since) {
-  const Unrest unrest = Unrest::of(world);
-  for (const auto& [index, last] : leader.witness().last_writes()) {
-    const Workload& w = world.scenario.workloads[index];
-    if (std::ranges::contains(unrest.refused, &w) || reaches(unrest.evicting, w) ||
-        reaches(unrest.starving, w)) {
-      continue;
-    }
-    require(last.to_pod < since, "rest", "the engine keeps writing to {}", w.name);
-    // Each try of a refused gang changes the numbers in its neighbours' reasons.
-    require(last.event < since || reaches(unrest.refused, w), "rest",
-            "the engine keeps announcing {}", w.name);
-  }
 }
 
 void audit_emptiness(const Replica& replica) {

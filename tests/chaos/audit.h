@@ -9,9 +9,6 @@ namespace slicepack::chaos {
 // pods alone never overfill a node. Only a new binding can break these.
 void audit_binding(const World& world, const PodPtr& pod);
 
-// In a cluster that has come to rest, writes cease.
-void audit_silence(const World& world, const Replica& leader, Time since);
-
 // With every pod gone, nothing is kept.
 void audit_emptiness(const Replica& replica);
 

@@ -8,7 +8,7 @@ namespace slicepack::chaos {
 Controllers::Controllers(World& world) : world_(world) {
   for (const Workload& workload : world.scenario.workloads) {
     progress_.push_back({.pods = std::vector(workload.pods(), kNone)});
-    world.time.after(workload.arrival, [this, &workload] {
+    world.input_after(workload.arrival, [this, &workload] {
       progress_[workload.index].arrived = true;
       schedule(workload);
     });
@@ -23,10 +23,24 @@ Controllers::Controllers(World& world) : world_(world) {
   });
 }
 
+bool Controllers::is_idle() const {
+  return std::ranges::none_of(
+      progress_, [this](const Progress& each) { return each.resumes >= world_.time.now(); });
+}
+
+bool Controllers::admit_latecomer() {
+  const auto late = std::ranges::find(progress_, false, &Progress::arrived);
+  if (late == progress_.end()) return false;
+  late->arrived = true;
+  schedule(world_.scenario.workloads[late - progress_.begin()]);
+  return true;
+}
+
 void Controllers::mend(Workload& workload) {
   if (!workload.flawed()) return;
   world_.time.trace("controller: {} is mended", workload.name);
-  workload.withheld = workload.gated = workload.invalid = workload.lacks_volume = false;
+  workload.withheld = workload.gated = workload.invalid = workload.lacks_volume =
+      workload.unbindable = false;
   workload.was_refused = std::exchange(workload.refused_racks, 0) != 0;
   world_.edit_pod(progress_[workload.index].pods.back(), [](SimPod& pod) {
     pod.object.gated = false;
@@ -64,9 +78,12 @@ void Controllers::reconcile(const Workload& workload) {
       if (workload.restarts_whole) world_.delete_pod(id);
       if (lost(id)) id = kNone;
     }
-    if (workload.restarts_whole && workload.restart_delay > 0s) {
-      progress.resumes = world_.time.now() + workload.restart_delay;
-      world_.time.after(workload.restart_delay, [this, &workload] { schedule(workload); });
+    Duration delay = workload.restarts_whole ? workload.restart_delay : 0s;
+    if (workload.backs_off)
+      delay = std::min<Duration>(10min, 10s * (1 << std::min(progress.failures++, 6)));
+    if (delay > 0s) {
+      progress.resumes = world_.time.now() + delay;
+      world_.time.after(delay, [this, &workload] { schedule(workload); });
     }
   }
   if (world_.time.now() < progress.resumes) return;
@@ -81,7 +98,7 @@ void Controllers::reconcile(const Workload& workload) {
     if (progress.pods[slot] == kNone) ++batch;
   }
   if (all_bound && !std::exchange(progress.ending, true)) {
-    world_.time.after(workload.run_time, [this, &workload] { finish(workload); });
+    world_.input_after(workload.run_time, [this, &workload] { finish(workload); });
   }
 }
 
@@ -102,7 +119,6 @@ void Controllers::create(const Workload& workload, int slot) {
 
 // A job's pods succeed one by one, and stay. A server is deleted.
 void Controllers::finish(const Workload& workload) {
-  if (frozen_) return;
   if (workload.kind == Kind::kDeployment || workload.kind == Kind::kLeaderWorkerSet) {
     return remove(workload);
   }

@@ -11,8 +11,10 @@ class Controllers {
  public:
   explicit Controllers(World& world);
 
-  // Jobs no longer end by themselves.
-  void freeze() { frozen_ = true; }
+  // Whether no controller is waiting to create pods.
+  [[nodiscard]] bool is_idle() const;
+  // For a workload that has not come yet. Returns false if there is none.
+  bool admit_latecomer();
   // Whatever was wrong with the workload's last pod is put right.
   void mend(Workload& workload);
   // Deletes the workload's pods, for good.
@@ -22,6 +24,7 @@ class Controllers {
   struct Progress {
     std::vector<int> pods;  // By slot; kNone until created.
     int attempt = 0;
+    int failures = 0;
     Time resumes;
     bool arrived = false;
     bool removed = false;
@@ -36,7 +39,6 @@ class Controllers {
 
   World& world_;
   std::vector<Progress> progress_;
-  bool frozen_ = false;
 };
 
 }  // namespace slicepack::chaos

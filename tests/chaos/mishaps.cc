@@ -15,7 +15,7 @@ void upset_node(Stage& stage) {
   if (site == kNone) return;
   world.put_node(site, world.dice.one_of({Health::kNotReady, Health::kCordoned}));
   if (world.dice.percent(25)) return;
-  world.time.after(world.dice.up_to(30s), [&world, site] {
+  world.input_after(world.dice.up_to(30s), [&world, site] {
     if (world.truth().nodes.contains(site)) world.put_node(site, Health::kWell);
   });
 }
@@ -87,6 +87,20 @@ void delete_workload(Stage& stage) {
   if (workload.kind != Kind::kRival) stage.controllers.remove(workload);
 }
 
+// The administrator changes a guarantee. No limit is lowered, as gangs that have room may then pass
+// it.
+void change_quota(Stage& stage) {
+  World& world = stage.world;
+  std::vector<Team>& teams = world.scenario.config.teams;
+  if (teams.empty()) return;
+  Team& team = teams[world.dice.below(teams.size())];
+  auto& [resource, chips] = *team.guaranteed.begin();
+  chips = world.dice.one_of({0, 8, 16, 32});
+  if (!team.limit.empty()) team.limit[resource] = std::max(team.limit[resource], chips);
+  world.time.trace("config: {} is guaranteed {}", team.name, chips);
+  for (Replica& replica : stage.replicas) replica.reload();
+}
+
 void crash(Stage& stage) { stage.leader().crash(); }
 
 void lose_lease(Stage& stage) { stage.hand_over(2s + stage.world.dice.up_to(10s)); }
@@ -151,8 +165,14 @@ void lose_pod(Stage& stage) {
   world.edit_pod(pod->id, [](SimPod& failed) { failed.object.phase = PodPhase::kFailed; });
 }
 
+void last_input(Stage& stage, Dice& dice) {
+  if (stage.controllers.admit_latecomer()) return;
+  dice.one_of<void (*)(Stage&)>({lose_pod, lose_pod, delete_workload, upset_node, change_quota})(
+      stage);
+}
+
 void cause_mishap(Stage& stage) {
-  constexpr std::array<std::pair<std::string_view, void (*)(Stage&)>, 12> kMishaps{{
+  constexpr std::array<std::pair<std::string_view, void (*)(Stage&)>, 13> kMishaps{{
       {"nodes not ready or cordoned", upset_node},
       {"nodes or pools lost", lose_node},
       {"nodes or pools lost", lose_node},
@@ -161,6 +181,7 @@ void cause_mishap(Stage& stage) {
       {"rival pods", admit_rival},
       {"rival pods", admit_rival},
       {"workloads deleted", delete_workload},
+      {"changes of quota", change_quota},
       {"crashes at other times", crash},
       {"changes of leader", lose_lease},
       {"restarts of kube-scheduler", restart_scheduler},

@@ -28,6 +28,8 @@ struct Stage {
 // Some pod fails, or is deleted.
 void lose_pod(Stage& stage);
 
+// A workload comes, or ends, or loses a pod or a node.
+void last_input(Stage& stage, Dice& dice);
 // Makes one random thing go wrong with a node, a pod or a process. What ends by itself does so
 // within a minute.
 void cause_mishap(Stage& stage);

@@ -185,7 +185,8 @@ void write_manifest(SimPod& pod, Time now) {
   object.ref.uid = to_string(pod.id);
   object.created = std::chrono::floor<std::chrono::seconds>(now);
   object.may_preempt = w.may_preempt;
-  object.permanent = w.daemon;
+  object.permanent = w.daemon || w.names_daemon_set;
+  object.grace_period = w.grace;
   add_pod_rules(object, pod);
   object.gated = w.gated && pod.last();
   if (w.kind == Kind::kRival && !w.forged) object.scheduler_name = "default-scheduler";

@@ -40,6 +40,7 @@ struct SimPod {
   [[nodiscard]] bool undeletable() const {
     return workload->guarded && (slot % workload->size == 0 || workload->kind == Kind::kDeployment);
   }
+  [[nodiscard]] bool unbindable() const { return workload->unbindable && last(); }
   [[nodiscard]] bool last() const { return slot == workload->pods() - 1; }
 };
 using PodPtr = std::shared_ptr<const SimPod>;

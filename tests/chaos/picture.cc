@@ -62,8 +62,7 @@ int most_seats(const Picture& picture, const Workload& w, const Remainder& gang,
 }  // namespace
 
 Placed Placed::of(const PodPtr& pod) {
-  return {pod, pod->site, std::string(pod->object.annotations.get(keys::kAssignedGang)),
-          /*evicted=*/false, pod->object.annotations.contains(keys::kLenders)};
+  return {pod, pod->site, std::string(pod->object.annotations.get(keys::kAssignedGang))};
 }
 
 bool Placed::is_member() const {
@@ -120,11 +119,6 @@ Picture::Creation Picture::creation_of(const Placed& member) const {
   }
   const Workload& w = member.workload();
   if (w.kind != Kind::kDeployment) creation = {oldest_member, oldest_member};
-  if (world->may_keep_place(w)) {
-    creation.earliest = std::chrono::floor<std::chrono::seconds>(Timeline::kStart + w.arrival);
-  }
-  if (std::ranges::any_of(world->scenario.workloads, &Workload::expedited))
-    creation = {Timeline::kStart, world->time.now()};
   return creation;
 }
 
@@ -235,12 +229,6 @@ bool Picture::has_room_for_unit(const Placed& member, const PodTest& present) co
   for (const int slice : open) --wanted_in_pool[world->site(slice).pool];
   return std::ssize(open) >= slices_wanted &&
          std::ranges::none_of(wanted_in_pool, [](const auto& entry) { return entry.second > 0; });
-}
-
-int Picture::seats_beside(const Placed& member, const PodTest& present) const {
-  const std::vector<Remainder> gangs = remainders(*this, member);
-  if (gangs.empty()) return 0;
-  return std::min(gangs[0].members, most_seats(*this, member.workload(), gangs[0], room(present)));
 }
 
 void Picture::check_neighbours(const Placed& placed) const {

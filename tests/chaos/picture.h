@@ -30,7 +30,6 @@ struct Placed {
   int site = kNone;
   std::string assigned;  // Its assigned-gang, which alone tells a Deployment's gangs apart.
   bool evicted = false;
-  bool lent = false;  // It was bound as a guest.
 
   static Placed of(const PodPtr& pod);
   [[nodiscard]] const Workload& workload() const { return *pod->workload; }
@@ -68,8 +67,7 @@ struct Picture {
   // These three speak of the member's gang or set.
   [[nodiscard]] bool has_started(const Placed& member) const;
   [[nodiscard]] int lacks(const Placed& member) const;
-  // That of its oldest live pod. It is a range where only the engine knows which pods those are,
-  // or whether it has seen them restart.
+  // That of its oldest live pod. It is a range where only the engine knows which pods those are.
   struct Creation {
     Time earliest = Time::max();
     Time latest = Time::min();
@@ -89,9 +87,6 @@ struct Picture {
   [[nodiscard]] int arrived(const Placed& member, const PodTest& test) const;
   // Whether the unbound part of the member's gang or set has room, all at once.
   [[nodiscard]] bool has_room_for_unit(const Placed& member, const PodTest& present) const;
-  // How many of the members that a running member's gang lacks have room, one by one.
-  [[nodiscard]] int seats_beside(const Placed& member, const PodTest& present) const;
-
   // G1 and G3, for a pod that has just been placed.
   void check_neighbours(const Placed& placed) const;
 };

@@ -14,6 +14,11 @@ namespace slicepack::chaos {
 namespace {
 
 constexpr std::array kModes{"syncing", "active", "stale", "standby", "stopping"};
+template <typename... Kinds>
+bool is_any(const Effect& effect) {
+  return (std::holds_alternative<Kinds>(effect) || ...);
+}
+
 constexpr std::array kResults{"done", "gone", "refused", "unknown"};
 
 }  // namespace
@@ -48,7 +53,15 @@ void Replica::resume(Mode mode) {
 void Replica::set_mode(Mode mode) {
   if (!up()) return;
   world_.time.trace("engine: is {}", kModes[std::to_underlying(mode)]);
-  if (mode == Mode::kStandby) ++term_;
+  if (mode == Mode::kStandby) {
+    ++term_;
+    has_restored_ = false;
+  } else if (mode == Mode::kActive && !std::exchange(has_restored_, true) && world_.stored) {
+    state::State stored = *world_.stored;
+    if (tampering_.state) tampering_.state(stored);
+    engine_->restore(stored, world_.time.now());
+    witness_->restore(stored);
+  }
   engine_->set_mode(mode, world_.time.now());
   witness_->set_mode(mode);
   settle();
@@ -87,8 +100,37 @@ void Replica::relist() {
   settle_soon();
 }
 
+void Replica::restart() {
+  const auto after_crash = std::exchange(on_crash, [] {});
+  crash();
+  on_crash = after_crash;
+  resume(Mode::kActive);
+}
+
+void Replica::reload() {
+  if (!up()) return;
+  settle();
+  engine_->configure(world_.scenario.config, world_.time.now());
+  settle();
+}
+
+void Replica::check_plan() {
+  try {
+    engine_->check_plan();
+  } catch (const std::logic_error& broken) {
+    require(false, "memo", "{}", broken.what());
+  }
+}
+
 void Replica::crash() {
   if (!up()) return;
+  has_restored_ = false;
+  if (const int chance = world_.scenario.faults.lost_states;
+      chance > 0 && world_.dice.percent(chance)) {
+    ++world_.tally["states lost"];
+    world_.time.trace("api: the state is lost");
+    world_.stored = nullptr;
+  }
   world_.time.trace("engine: crashes");
   engine_ = nullptr;
   ++life_;
@@ -190,11 +232,13 @@ void Replica::settle() {
   } catch (const std::logic_error& broken) {
     require(false, "invariant", "{}", broken.what());
   }
+  // Planning afresh is slow, and a stale answer lasts for many settles.
+  if (++settles_ % 4 == 0 || world_.time.tracing()) check_plan();
   if (tampering_.effects) tampering_.effects(world_, effects);
   for (const Effect& effect : effects) carry_out(effect);
   const std::vector<KeptRoom> rooms = kept_room();
   if (world_.time.tracing()) trace_kept(rooms);
-  witness_->judge(effects, rooms, *engine_);
+  witness_->judge(effects, rooms);
   const Time next = engine_->next_deadline().value_or(Time::max());
   require(next > now, "liveness", "the next deadline has passed already");
   if (next >= wakes_at_) return;
@@ -207,7 +251,7 @@ void Replica::settle() {
 }
 
 void Replica::trace_kept(const std::vector<KeptRoom>& rooms) {
-  constexpr std::array kKinds{"reserves", "holds", "has cleared", "will move to", "restarts in"};
+  constexpr std::array kKinds{"reserves", "holds", "has cleared", "restarts in", "will move to"};
   std::string text;
   for (const KeptRoom& room : rooms) {
     text += fmt::format(" {} {} {};", room.owner, kKinds[std::to_underlying(room.kind)],
@@ -238,6 +282,10 @@ void Replica::write_other(const Kind& effect, Done done) {
 
 void Replica::carry_out(const Effect& effect) {
   const Timeline& time = world_.time;
+  world_.writes += is_any<Nominate, Bind, MarkScheduled, Announce, Evict, CreateSlice, DeleteSlice,
+                          MarkNode, ReleaseClaim>(effect)
+                       ? 1
+                       : 0;
   if (const auto* nomination = std::get_if<Nominate>(&effect)) {
     time.trace("engine: {} {} [{}]", nomination->set_node ? "nominates" : "wakes",
                nomination->pod.name, nomination->node);
@@ -270,6 +318,8 @@ void Replica::carry_out(const Effect& effect) {
   } else if (const auto* release = std::get_if<ReleaseClaim>(&effect)) {
     time.trace("engine: releases claim {}", release->name);
     write_other(*release);
+  } else if (const auto* state = std::get_if<SaveState>(&effect)) {
+    save(*state);
   } else if (const auto* question = std::get_if<ReadOwner>(&effect)) {
     read_owner(*question);
   } else if (const auto* event = std::get_if<Announce>(&effect)) {
@@ -324,6 +374,20 @@ void Replica::write(int pod, std::function<WriteResult()> apply, Done done) {
   });
 }
 
+// The resource version keeps a write that timed out from landing after a later one.
+void Replica::save(const SaveState& save) {
+  const auto apply = [this, state = save.state] {
+    if (world_.stored && world_.stored->saved_at > state->saved_at) return WriteResult::kUnknown;
+    ++world_.tally["states stored"];
+    world_.time.trace("api: the state is stored");
+    world_.stored = state;
+    return WriteResult::kDone;
+  };
+  write(kNone, apply, [this, term = term_](WriteResult result) {
+    if (term == term_) engine_->state_saved(result, world_.time.now());
+  });
+}
+
 void Replica::read_owner(const ReadOwner& question) {
   const Workload& w = world_.scenario.workloads.at(std::stoul(question.owner.name.substr(1)));
   world_.time.after(world_.latency(), [this, &w, id = question.id, life = life_] {
@@ -361,6 +425,7 @@ void Replica::bind(const Bind& bind) {
     const PodPtr old = world_.truth().pod(id);
     const int site = world_.site_named(bind.node);
     if (!old) return WriteResult::kGone;
+    if (old->site == kNone && old->unbindable()) return WriteResult::kRefused;
     if (old->site != kNone) return old->site == site ? WriteResult::kDone : WriteResult::kRefused;
     world_.edit_pod(id, [&](SimPod& pod) {
       pod.site = site;
@@ -395,6 +460,12 @@ void Replica::dry_run(const DryRun& run) {
     if (pod && pod->undeletable()) denials.push_back({ref.uid, "it is guarded"});
   }
   world_.tally["pods that a dry run spared"] += std::ssize(denials);
+  for (const Bind& binding : run.bindings) {
+    const PodPtr pod = world_.truth().pod(id_of(binding.pod.uid));
+    if (pod && pod->unbindable()) denials.push_back({binding.pod.uid, "it may not be bound"});
+  }
+  ++world_.tally["dry runs"];
+  world_.last_dry_run = world_.time.now();
   const auto done = [this, id = run.id, denials](WriteResult result) {
     const bool answered = result == WriteResult::kDone;
     engine_->dry_run_done(id, answered ? result : WriteResult::kUnknown,
@@ -403,7 +474,6 @@ void Replica::dry_run(const DryRun& run) {
   write(id_of(run.pods[0].uid), [] { return WriteResult::kDone; }, done);
 }
 
-// Two rounds, as in the real writer: every mark, then every deletion.
 // Marks the bound pods, marks the rest, and then deletes all.
 void Replica::evict(const Evict& evict, int round) {
   const bool marking = round < 3;
@@ -426,14 +496,18 @@ void Replica::evict(const Evict& evict, int round) {
   };
   for (const PodRef& ref : pods) {
     const int id = id_of(ref.uid);
-    const auto apply = [this, id, marking, cause = evict.cause, message = evict.message] {
+    const auto shortened = evict.shortened.find(ref.uid);
+    const auto grace =
+        shortened != evict.shortened.end() ? std::optional(shortened->second) : std::nullopt;
+    const auto apply = [this, id, marking, cause = evict.cause, message = evict.message, grace] {
       if (marking) {
         world_.edit_pod(id, [&](SimPod& pod) {
           pod.object.marked_for_eviction = cause;
           pod.object.eviction_message = message;
         });
-      } else {
-        world_.delete_pod(id);
+      } else if (const PodPtr pod = world_.truth().pod(id)) {
+        ++world_.evictions[pod->workload];
+        world_.delete_pod(id, grace);
       }
       return WriteResult::kDone;
     };

@@ -14,7 +14,8 @@ struct Tampering {
   std::function<void(const World&, std::vector<Effect>&)> effects;
   std::function<void(FilterResult&)> filter;
   std::function<bool(const Change&)> hides;
-  std::function<void(Pod&)> pod;  // On its way to the engine.
+  std::function<void(state::State&)> state;  // On its way from the store.
+  std::function<void(Pod&)> pod;             // On its way to the engine.
   std::function<void(const World&, std::vector<KeptRoom>&)> kept;
 };
 
@@ -36,6 +37,11 @@ class Replica {
   void relist();
   void stall_watch(Duration span) { watch_.stall_until(world_.time.now() + span); }
   void crash();
+  // It is killed, and its successor leads at once.
+  void restart();
+  void reload();
+  // Throws Violation unless planning afresh changes nothing.
+  void check_plan();
   // Called after a crash.
   std::function<void()> on_crash;
 
@@ -64,6 +70,7 @@ class Replica {
   void mark_scheduled(int id);
   void dry_run(const DryRun& run);
   void evict(const Evict& evict, int round);
+  void save(const SaveState& save);
   void read_owner(const ReadOwner& question);
 
   World& world_;
@@ -74,6 +81,8 @@ class Replica {
   std::string traced_kept_;
   int life_ = 0;
   int term_ = 0;
+  bool has_restored_ = false;  // In this term.
+  int settles_ = 0;
   Time wakes_at_ = Time::max();
   CallId last_call_ = 0;
   std::map<CallId, std::function<void(bool)>> replies_;

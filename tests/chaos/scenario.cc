@@ -67,7 +67,7 @@ void shape_node_workload(Workload& w, Dice& dice) {
 }
 
 void add_flaw(Workload& w, Dice& dice) {
-  switch (dice.below(6)) {
+  switch (dice.below(7)) {
     case 0:
     case 1:
       w.withheld = true;
@@ -77,6 +77,9 @@ void add_flaw(Workload& w, Dice& dice) {
       break;
     case 3:
       w.lacks_volume = true;
+      break;
+    case 4:
+      w.unbindable = true;
       break;
     default:
       w.refused_racks = dice.between(1, (1 << kRacks) - 1);
@@ -100,6 +103,8 @@ Workload make_workload(const Scenario& scenario, Dice& dice, size_t sites, bool 
   w.arrival = dice.percent(25) ? 0ms : dice.up_to(scenario.storm);
   w.run_time = dice.percent(50) ? dice.up_to(scenario.storm / 2) : 1000h;
   w.grace = dice.one_of<Duration>({0s, 2s, 2s, 30s});
+  w.backs_off = w.kind == Kind::kJob && dice.percent(50);
+  w.owner_is_readable = dice.percent(70);
   if (dice.percent(18)) add_flaw(w, dice);
   return w;
 }
@@ -119,19 +124,28 @@ int hosts_of(Hardware hardware) {
   return kHosts[std::to_underlying(hardware)];
 }
 
+namespace {
+
 // Fleets are small and full, so that workloads meet. Each kind of fault is off in many scenarios:
 // some faults only show where others do not hide them.
-Scenario make_scenario(Dice& dice) {
+Scenario make_fleet(Dice& dice, bool by_default) {
   Scenario scenario{.replicas = dice.one_of({1, 1, 1, 2}), .storm = 20s + dice.up_to(80s)};
   Config& config = scenario.config;
-  config.restart_grace = 0s;
-  config.nominate = dice.percent(75);
-  // A timeout below kube-scheduler's longest back-off can pass before a pod is tried at all.
-  config.assemble_timeout = dice.one_of<Duration>({12s, 20s, 60s});
-  config.starvation_timeout = dice.one_of<Duration>({10s, 5min, 1000h, 1000h});
-  config.preemption = dice.percent(90);
-  if (dice.percent(35)) config.relocate_after = dice.up_to(20s);
-  if (dice.percent(10)) config.barrier_capacity = 16;
+  config.reads_owners = config.stores_state = config.reports_grounds = true;
+  config.steps_per_turn = kStepsPerTurn;
+  if (!by_default) {
+    config.restart_grace = dice.one_of<Duration>({0s, 5s, 20s, 60s});
+    config.nominate = dice.percent(75);
+    // A timeout below kube-scheduler's longest back-off can pass before a pod is tried at all.
+    config.assemble_timeout = dice.one_of<Duration>({12s, 20s, 60s});
+    config.starvation_timeout = dice.one_of<Duration>({10s, 10s, 5min, 1000h});
+    config.preemption = dice.percent(90);
+    config.max_grace_period = dice.one_of<Duration>({5s, 1h});
+    if (dice.percent(35)) config.relocate_after = dice.up_to(20s);
+    if (dice.percent(20)) config.incomplete_timeout = dice.one_of<Duration>({10s, 60s});
+    if (dice.percent(15)) config.steps_per_turn = dice.one_of({150, 400, 2000});
+    if (dice.percent(10)) config.barrier_capacity = 16;
+  }
 
   add_sites(scenario, dice, Hardware::kCpu, dice.between(1, 3));
   for (int kinds = dice.between(1, 2); kinds > 0; --kinds) {
@@ -156,11 +170,13 @@ Scenario make_scenario(Dice& dice) {
                      .failed_writes = dice.one_of({0, 0, 5, 25}),
                      .odd_calls = dice.one_of({0, 0, 5, 20}),
                      .crashes_after_write = dice.one_of({0, 0, 2, 10}),
+                     .lost_states = dice.one_of({0, 0, 0, 30}),
                      .mishaps = dice.one_of({0, 3, 6, 12})};
   return scenario;
 }
 
-void add_variety(Scenario& scenario, Dice dice) {
+// The rarer features.
+void add_variety(Scenario& scenario, Dice& dice) {
   scenario.daemons = dice.percent(50);
   scenario.budgets = dice.percent(50);
   for (Workload& w : scenario.workloads) {
@@ -170,7 +186,9 @@ void add_variety(Scenario& scenario, Dice dice) {
   }
 }
 
-void add_contention(Scenario& scenario, Dice dice) {
+// Most workloads are gangs that want the same nodes, and lose members often. Precedence shows only
+// where a started gang and several waiters want the same room at one moment.
+void add_contention(Scenario& scenario, Dice& dice) {
   const size_t sites = scenario.sites.size();
   const Hardware contested = scenario.sites.back().hardware;
   const size_t count = dice.between(4, 7);
@@ -187,7 +205,8 @@ void add_contention(Scenario& scenario, Dice dice) {
   scenario.faults.lost_pods = dice.between(4, 16);
 }
 
-void add_pins(Scenario& scenario, Dice dice) {
+// Pins gangs to hosts, as Kueue does. Unlike Kueue, it may pin several to the same.
+void add_pins(Scenario& scenario, Dice& dice) {
   for (Workload& w : scenario.workloads) {
     // A set that starts before each gang has a pod cannot know all its pins.
     if (!w.owns_slices() || w.size != hosts_of(w.hardware) || (w.is_set && w.as_created) ||
@@ -214,25 +233,26 @@ void add_pins(Scenario& scenario, Dice dice) {
   }
 }
 
-void add_restarts(Scenario& scenario, Dice dice) {
-  scenario.config.restart_grace = dice.one_of<Duration>({5s, 20s, 60s});
-  scenario.config.reads_owners = true;
+// Workloads fail and restart, with a gap in which their room is kept.
+void add_restarts(Scenario& scenario, Dice& dice) {
   scenario.faults.lost_pods += dice.between(2, 8);
   for (Workload& w : scenario.workloads) {
-    w.owner_is_readable = dice.percent(70);
     w.restarts_whole |= w.is_gang() && w.kind != Kind::kDeployment && dice.percent(50);
     w.restart_delay = dice.one_of<Duration>({0s, 3s, 3s, 30s});
   }
 }
 
-void add_hard_evictions(Scenario& scenario, Dice dice) {
+// Some evictions are impossible, and others slow.
+void add_hard_evictions(Scenario& scenario, Dice& dice) {
   for (Workload& w : scenario.workloads) {
     w.guarded = dice.percent(20);
     w.lingers = dice.percent(30);
+    w.names_daemon_set = dice.percent(10);
   }
 }
 
-void add_rules(Scenario& scenario, Dice dice) {
+// Turns directBinding on in half the scenarios, and gives workloads rules, modelled and not.
+void add_rules(Scenario& scenario, Dice& dice) {
   const bool direct = scenario.config.direct_binding = dice.percent(50);
   for (Workload& w : scenario.workloads) {
     w.in_pod_spec = dice.percent(50);
@@ -242,7 +262,8 @@ void add_rules(Scenario& scenario, Dice dice) {
   }
 }
 
-void add_teams(Scenario& scenario, Dice dice) {
+// The guarantees and limits are of the most contested accelerator.
+void add_teams(Scenario& scenario, Dice& dice) {
   const std::string resource(scenario.sites.back().hardware == Hardware::kGpu ? kGpu : kTpu);
   for (const char* name : {"red", "blue"}) {
     Team team{.name = name, .namespaces = {name}, .weight = dice.one_of({1.0, 2.0})};
@@ -258,8 +279,8 @@ void add_teams(Scenario& scenario, Dice dice) {
   }
 }
 
-void add_terms(Scenario& scenario, Dice dice) {
-  scenario.config.starvation_timeout = 10s;
+// Workloads declare run times, consent to eviction or ask to go first.
+void add_terms(Scenario& scenario, Dice& dice) {
   const bool expedites = dice.percent(25);
   for (Workload& w : scenario.workloads) {
     if (dice.percent(70)) w.interruptible = dice.percent(80);
@@ -268,9 +289,8 @@ void add_terms(Scenario& scenario, Dice dice) {
   }
 }
 
-void add_absurd_tenants(Scenario& scenario, Dice dice) {
-  if (dice.percent(60)) scenario.config.steps_per_turn = dice.one_of({150, 400, 2000});
-  if (dice.percent(50)) scenario.config.incomplete_timeout = dice.one_of<Duration>({10s, 60s});
+// Claims that nothing backs.
+void add_absurd_tenants(Scenario& scenario, Dice& dice) {
   scenario.forgers = true;
   for (Workload& w : scenario.workloads) {
     if (w.kind != Kind::kNamed || !w.is_set || !w.pins.empty() || w.flawed() || dice.percent(30))
@@ -290,6 +310,7 @@ void add_absurd_tenants(Scenario& scenario, Dice dice) {
   }
 }
 
+// The pools of four hosts are dynamic, so that slicepack must form their slices.
 void add_forming(Scenario& scenario) {
   scenario.config.form_slices = true;
   for (int index = 0; Site& site : scenario.sites) {
@@ -305,6 +326,7 @@ void add_forming(Scenario& scenario) {
   }
 }
 
+// The most contested TPUs are given out through resource claims.
 void add_claims(Scenario& scenario) {
   const Hardware hardware = scenario.sites.back().hardware;
   for (Site& site : scenario.sites)
@@ -315,10 +337,35 @@ void add_claims(Scenario& scenario) {
   }
 }
 
-void add_marks(Scenario& scenario, Dice dice) {
+// Turns taintStranded on, and breaks more slices.
+void add_marks(Scenario& scenario, Dice& dice) {
   scenario.config.taint_stranded = true;
   scenario.config.stranded_after = dice.one_of<Duration>({0s, 5s, 5min});
   scenario.faults.mishaps += 3;
+}
+
+}  // namespace
+
+Scenario make_scenario(Dice& dice) {
+  const bool by_default = dice.percent(50);
+  Scenario scenario = make_fleet(dice, by_default);
+  if (dice.percent(30)) add_contention(scenario, dice);
+  if (dice.percent(25)) add_variety(scenario, dice);
+  if (dice.percent(20)) add_pins(scenario, dice);
+  if (dice.percent(35)) add_restarts(scenario, dice);
+  if (dice.percent(30)) add_hard_evictions(scenario, dice);
+  if (dice.percent(80)) add_rules(scenario, dice);
+  if (!by_default && dice.percent(60)) add_teams(scenario, dice);
+  if (dice.percent(40)) add_terms(scenario, dice);
+  if (dice.percent(15)) add_absurd_tenants(scenario, dice);
+  if (!by_default && dice.percent(35)) add_forming(scenario);
+  if (dice.percent(10)) add_claims(scenario);
+  if (!by_default && dice.percent(25)) add_marks(scenario, dice);
+  scenario.has_twin = dice.percent(40);
+  // The last input before the crash may be its arrival.
+  if (scenario.has_twin && dice.percent(50))
+    scenario.workloads[dice.below(scenario.workloads.size())].arrival = 1000h;
+  return scenario;
 }
 
 std::string describe(const Scenario& scenario) {
@@ -329,12 +376,14 @@ std::string describe(const Scenario& scenario) {
   std::string text = fmt::format(
       "direct {}, "
       "nominate {}, assemble {} ms, starvation {} ms, preemption {}, relocate {} ms, sample {}\n"
-      "lag {} ms, latency {} ms, failed writes {}%, odd calls {}%, crashes {}%\n",
+      "restart grace {} ms, lag {} ms, latency {} ms, failed writes {}%, odd calls {}%, crashes "
+      "{}%\n",
       config.direct_binding, config.nominate, config.assemble_timeout.count(),
       config.starvation_timeout.count(), config.preemption,
       config.relocate_after.value_or(-1ms).count(),
-      std::min(scenario.sample, scenario.sites.size()), faults.watch_lag.count(),
-      faults.latency.count(), faults.failed_writes, faults.odd_calls, faults.crashes_after_write);
+      std::min(scenario.sample, scenario.sites.size()), config.restart_grace.count(),
+      faults.watch_lag.count(), faults.latency.count(), faults.failed_writes, faults.odd_calls,
+      faults.crashes_after_write);
   for (const Team& team : config.teams)
     text +=
         fmt::format("team {}: guaranteed {}, limit {}\n", team.name, team.guaranteed, team.limit);
@@ -376,6 +425,8 @@ std::string describe(const Scenario& scenario) {
                                       {w.gated, "gated"},
                                       {w.invalid, "invalid"},
                                       {w.lacks_volume, "lacks-volume"},
+                                      {w.unbindable, "unbindable"},
+                                      {w.backs_off, "backs-off"},
                                       {w.refused_racks != 0, "refused"}}) {
       if (holds) text += fmt::format(" {}", word);
     }

@@ -84,6 +84,7 @@ struct Workload {
   bool has_controller = true;
   bool owner_is_readable = false;
   bool daemon = false;
+  bool names_daemon_set = false;  // As its owner, which is a lie.
   bool guarded = false;  // An admission policy keeps slicepack from deleting some of its pods.
   bool lingers = false;  // Its pods outstay their grace period by minutes.
   int priority = 0;
@@ -99,6 +100,8 @@ struct Workload {
   Duration arrival{};
   Duration run_time{};
   Duration grace{};
+  bool backs_off =
+      false;  // Its controller waits 10 s after a failed pod, and twice as long each time.
   Duration restart_delay{};  // From the end of all its pods to the first new one.
 
   // What is wrong with its last pod, for now.
@@ -108,6 +111,7 @@ struct Workload {
   bool invalid = false;
   bool lacks_volume = false;  // kube-scheduler refuses it without a look at any node.
   bool was_refused = false;   // On some rack, until it was mended.
+  bool unbindable = false;    // An admission policy refuses its binding.
   int refused_racks = 0;      // A bit for each rack on which kube-scheduler refuses it.
 
   [[nodiscard]] int pods() const { return gangs * size; }
@@ -122,8 +126,10 @@ struct Workload {
   [[nodiscard]] bool has_unknown_host_rule() const {
     return unmodelled && (refused_racks != 0 || was_refused);
   }
+  // Whether it gets room, and then fails to start.
+  [[nodiscard]] bool is_refused() const { return refused_racks != 0 || unbindable; }
   [[nodiscard]] bool flawed() const {
-    return absurd || withheld || gated || invalid || lacks_volume || refused_racks != 0;
+    return absurd || withheld || gated || invalid || lacks_volume || is_refused();
   }
   // By node selector and tolerations, which kube-scheduler checks too.
   [[nodiscard]] bool accepts(const Site& site) const {
@@ -142,8 +148,9 @@ struct Faults {
   int failed_writes = 0;
   int odd_calls = 0;  // Late, repeated or abandoned.
   int crashes_after_write = 0;
-  int mishaps = 0;    // How many times something happens to a node, a pod or a process.
-  int lost_pods = 0;  // Besides those among the mishaps.
+  int lost_states = 0;  // At a crash.
+  int mishaps = 0;      // How many times something happens to a node, a pod or a process.
+  int lost_pods = 0;    // Besides those among the mishaps.
 };
 
 struct Scenario {
@@ -152,41 +159,16 @@ struct Scenario {
   std::deque<Workload> workloads;
   size_t sample = SIZE_MAX;  // kube-scheduler stops looking at this many feasible nodes.
   int replicas = 1;
-  bool daemons = false;  // Other schedulers' CPU pods belong to a DaemonSet.
-  bool forgers = false;  // Some of their pods pass for ours.
-  bool budgets = false;  // No pod may be disrupted, which only makes victims dearer.
+  bool daemons = false;   // Other schedulers' CPU pods belong to a DaemonSet.
+  bool forgers = false;   // Some of their pods pass for ours.
+  bool budgets = false;   // No pod may be disrupted, which only makes victims dearer.
+  bool has_twin = false;  // It is run again with a crash, which must change nothing.
   Duration storm{};
   Faults faults;
 };
 
+// Each feature is drawn by itself. Half the scenarios have the default configuration.
 Scenario make_scenario(Dice& dice);
-// Draws the rarer features, with dice of their own.
-void add_variety(Scenario& scenario, Dice dice);
-// Makes most workloads gangs that want the same nodes, and lose members often. Precedence shows
-// only where a started gang and several waiters want the same room at one moment.
-void add_contention(Scenario& scenario, Dice dice);
-// Pins gangs to hosts, as Kueue does. Unlike Kueue, it may pin several to the same.
-void add_pins(Scenario& scenario, Dice dice);
-// Has workloads fail and restart, with a gap in which their room is kept.
-void add_restarts(Scenario& scenario, Dice dice);
-// Makes some evictions impossible, and others slow.
-void add_hard_evictions(Scenario& scenario, Dice dice);
-// Turns directBinding on in half the scenarios, and gives workloads rules, modelled and not.
-void add_rules(Scenario& scenario, Dice dice);
-// Puts the workloads in teams, whose guarantees and limits are of the most contested accelerator.
-void add_teams(Scenario& scenario, Dice dice);
-// Has workloads declare run times, consent to eviction or ask to go first, where holds come soon.
-void add_terms(Scenario& scenario, Dice dice);
-// Adds claims that nothing backs, incompleteTimeout, and turns so short that plans are put off.
-void add_absurd_tenants(Scenario& scenario, Dice dice);
-// Makes the pools of four hosts dynamic, so that slicepack must form their slices.
-void add_forming(Scenario& scenario);
-
-// Has the most contested TPUs given out through resource claims.
-void add_claims(Scenario& scenario);
-
-// Turns taintStranded on, and breaks more slices.
-void add_marks(Scenario& scenario, Dice dice);
 
 std::string describe(const Scenario& scenario);
 

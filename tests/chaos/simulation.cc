@@ -1,127 +1,132 @@
 #include "chaos/simulation.h"
 
-#include <set>
+#include <fmt/ranges.h>
+
+#include <algorithm>
 
 #include "chaos/audit.h"
 #include "chaos/gke.h"
 #include "chaos/mishaps.h"
-#include "chaos/summary.h"
+#include "chaos/promises.h"
 #include "chaos/waiters.h"
 
 namespace slicepack::chaos {
 namespace {
 
+// kube-scheduler retries every pod this often, which is its only way to notice some things.
+constexpr Duration kRetryInterval = 5min;
+// Longer than the longest back-off and the distrust that follows it.
+constexpr Duration kLongestPause = 25min;
+
+// What has become of each workload since the inputs stopped.
+struct Fates {
+  std::set<std::string> evicted;
+  std::map<std::string, int> running;  // Pods.
+};
+
 class Simulation {
  public:
-  explicit Simulation(Stage& stage) : stage_(stage), world_(stage.world) {}
-
-  void run() {
+  explicit Simulation(Stage& stage) : stage_(stage), world_(stage.world) {
     world_.subscribe([this](const Change& change) { observe(change); });
-    storm();
-    calm();
-    rebuild();
-    drain();
   }
 
- private:
-  void observe(const Change& change) {
-    const PodPtr& pod = change.pod;
-    if (!pod || pod->site == kNone || pod->workload->kind == Kind::kRival) return;
-    if (!bound_.insert(pod->id).second) return;
-    admitted_.insert(pod->workload);
-    audit_binding(world_, pod);
-    audit_capacity_of(world_, *pod);
-  }
-
-  void pass(Duration span) {
-    require(world_.time.run_for(span), "liveness", "the cluster never comes to rest");
-  }
-
-  // kube-scheduler's five-minute retry is its only way to notice some things.
-  void pass_with_retries(int rounds) {
-    for (; rounds > 0; --rounds) {
-      stage_.scheduler.retry_sleepers();
-      pass(5min);
-    }
-  }
-
+  // Work and faults, which end in the middle of whatever is going on.
   void storm() {
     Scenario& scenario = world_.scenario;
     for (int site = 0; site < std::ssize(scenario.sites); ++site)
       world_.put_node(site, Health::kWell);
     for (Replica& replica : stage_.replicas) replica.resume(Mode::kStandby);
     stage_.hand_over(world_.dice.up_to(1s));
+
     for (int i = 0; i < scenario.faults.mishaps; ++i) {
       // Many strike just as a workload arrives, while its gang assembles.
       const Workload& near = scenario.workloads[world_.dice.below(scenario.workloads.size())];
       const Duration at = world_.dice.percent(50)
                               ? near.arrival + world_.dice.up_to(10 * scenario.faults.latency)
                               : world_.dice.up_to(scenario.storm);
-      world_.time.after(at, [this] { cause_mishap(stage_); });
+      world_.input_after(at, [this] { cause_mishap(stage_); });
     }
-    for (int i = 0; i < scenario.faults.lost_pods; ++i) {
-      world_.time.after(world_.dice.up_to(scenario.storm), [this] { lose_pod(stage_); });
-    }
+    for (int i = 0; i < scenario.faults.lost_pods; ++i)
+      world_.input_after(world_.dice.up_to(scenario.storm), [this] { lose_pod(stage_); });
     for (Workload& workload : scenario.workloads) {
-      if (!workload.flawed() || world_.dice.percent(workload.refused_racks != 0 ? 15 : 50))
-        continue;
-      world_.time.after(world_.dice.up_to(scenario.storm),
-                        [this, &workload] { stage_.controllers.mend(workload); });
+      if (!workload.flawed() || world_.dice.percent(workload.is_refused() ? 15 : 50)) continue;
+      world_.input_after(world_.dice.up_to(scenario.storm),
+                         [this, &workload] { stage_.controllers.mend(workload); });
     }
     pass(scenario.storm + 5s);
   }
 
-  void calm() {
+  void stop_inputs() {
     world_.time.trace("=== calm");
     world_.scenario.faults = {};
-    stage_.controllers.freeze();
-    // Longer than the longest back-off and the distrust that follows it.
-    pass_with_retries(5);
-    const Time settled = world_.time.now();
-    world_.time.trace("=== settled");
-    pass_with_retries(1);
-    audit_progress();
-    audit_silence(world_, stage_.leader(), settled);
+    world_.is_frozen = true;
   }
 
-  // One look can catch a gang in the act of starting, when a hold has just passed on. A refused
-  // gang tries again for ever, so it and its neighbours get as long as its longest back-off to be
-  // in order once.
-  void audit_progress() {
-    audit_capacity(world_);
-    constexpr Duration kBetweenLooks = 23s;
-    const Time first = world_.time.now();
-    const Unrest unrest = Unrest::of(world_);
-    for (Complaints standing = audit_waiters(world_, stage_.leader()); !standing.empty();) {
-      pass(kBetweenLooks);
-      const Complaints again = audit_waiters(world_, stage_.leader());
-      std::erase_if(standing, [&](const auto& entry) { return !again.contains(entry.first); });
-      for (const auto& [index, complaint] : standing) {
-        if (!reaches(unrest.refused, world_.scenario.workloads[index]) ||
-            world_.time.now() > first + 10min) {
-          throw Violation(again.at(index));
-        }
-      }
+  // Gangs that are refused try again for ever, and must not evict at each try.
+  void calm() {
+    stop_inputs();
+    pass_with_retries(kLongestPause);
+    if (std::ranges::none_of(world_.scenario.workloads, &Workload::is_refused)) return settle();
+    const auto before = world_.displacements;
+    pass_with_retries(10min);
+    for (const auto& [w, count] : world_.displacements) {
+      require(count - (before.contains(w) ? before.at(w) : 0) <= 2 * w->gangs, "progress",
+              "{} evicts again and again", w->name);
     }
+    mend_refusals();
+    pass_with_retries(kLongestPause);
+    settle();
   }
 
-  void rebuild() {
-    world_.time.trace("=== rebuild");
-    const Unrest unrest = Unrest::of(world_);
-    const Summary old(world_, stage_.leader().engine());
-    admitted_.clear();
-    stage_.leader().crash();
-    // A new engine gives each incomplete gang one more timeout.
-    pass(10min);
-    const std::string before = old.text(unrest, admitted_);
-    const std::string after = Summary(world_, stage_.leader().engine()).text(unrest, admitted_);
-    ++world_
-          .tally[before == old.text() ? "rebuilds compared in full" : "rebuilds compared in part"];
-    require(before == after, "G5", "a rebuild differs. Before:\n{}After:\n{}", before, after);
+  // Kills the leader, or lets it live, in a cluster that has had no fault since its last input.
+  Fates run_on(bool kills) {
+    Dice dice(world_.dice.below(INT32_MAX));
+    stop_inputs();
+    mend_refusals();
+    pass(kLongestPause);
+    world_.time.trace("=== last input");
+    if (dice.percent(80)) last_input(stage_, dice);
+    world_.time.run_steps(dice.below(dice.one_of({8, 40, 200})), 90s);
+    world_.time.trace("=== {}", kills ? "killed" : "spared");
+    const auto before = world_.evictions;
+    if (kills) stage_.leader().restart();
+    pass_with_retries(kLongestPause);
+    Fates fates;
+    for (const auto& [w, count] : world_.evictions) {
+      if (!before.contains(w) || before.at(w) < count) fates.evicted.insert(w->name);
+    }
+    for (const auto& [id, pod] : world_.truth().pods) {
+      if (pod->site != kNone && pod->live()) ++fates.running[pod->workload->name];
+    }
+    return fates;
+  }
+
+  // A workload whose pods fail comes back to its room, whoever of its tier waits.
+  void restart_one() {
+    const Picture truth = Picture::of_truth(world_);
+    const auto unit = std::ranges::find_if(
+        truth.pods, [&](const auto& entry) { return keeps_room(truth, entry.second); });
+    if (unit == truth.pods.end()) return;
+    const Placed& failing = unit->second;
+    const Workload& w = failing.workload();
+    const auto running = [&](const Picture& picture) {
+      return picture.count([&](const Placed& p) { return p.pod->workload == &w && p.runs(); });
+    };
+    world_.time.trace("=== {} fails", failing.pod->name());
+    ++world_.tally["restarts in a calm"];
+    world_.edit_pod(failing.pod->id, [](SimPod& pod) { pod.object.phase = PodPhase::kFailed; });
+    if (world_.dice.percent(50)) {
+      pass(world_.dice.up_to(2s));
+      stage_.leader().restart();
+    }
+    pass(3min);
+    require(running(Picture::of_truth(world_)) >= running(truth), "restart", "{} has lost its room",
+            w.name);
+    settle();
   }
 
   // Ends the workloads one by one, those that run first. Each waiter must be woken without the help
-  // of the five-minute retry.
+  // of kube-scheduler's retry.
   void drain() {
     while (!world_.truth().pods.empty()) {
       PodPtr next = world_.truth().pods.begin()->second;
@@ -133,37 +138,141 @@ class Simulation {
       for (const auto& [id, pod] : std::map(world_.truth().pods)) {
         if (pod->workload == next->workload) world_.delete_pod(id);
       }
-      pass(10min);
-      audit_progress();
+      pass(5min);
+      settle();
     }
+    pass(10min);
     for (const Replica& replica : stage_.replicas) audit_emptiness(replica);
+  }
+
+ private:
+  void observe(const Change& change) {
+    const PodPtr& pod = change.pod;
+    if (!pod || pod->site == kNone || pod->workload->kind == Kind::kRival) return;
+    if (!bound_.insert(pod->id).second) return;
+    audit_binding(world_, pod);
+    audit_capacity_of(world_, *pod);
+  }
+
+  void pass(Duration span) {
+    require(world_.time.run_for(span), "liveness", "the cluster never comes to rest");
+  }
+
+  void pass_with_retries(Duration span) {
+    for (; span > 0s; span -= kRetryInterval) {
+      stage_.scheduler.retry_sleepers();
+      pass(kRetryInterval);
+    }
+  }
+
+  void mend_refusals() {
+    for (Workload& workload : world_.scenario.workloads) {
+      if (workload.is_refused()) stage_.controllers.mend(workload);
+    }
+  }
+
+  // Waits for five minutes in which nothing is written, and judges what is left. Until then holds
+  // may pass on and timeouts strike, each of which doubles or does not recur.
+  void settle() {
+    constexpr int kMostWaits = 40;
+    world_.is_calm = true;
+    for (int waits = 0;; ++waits) {
+      require(waits < kMostWaits, "rest", "the engine keeps writing");
+      const int64_t writes = world_.writes;
+      const bool was_idle = stage_.controllers.is_idle();
+      const int64_t saves = world_.tally["states stored"] - (2 * world_.tally["dry runs"]);
+      pass(5min);
+      // A preemptor asks each minute whether a victim can still not be deleted.
+      while (world_.time.now() < world_.last_dry_run + 2s) pass(2s);
+      if (was_idle && writes == world_.writes &&
+          saves >= world_.tally["states stored"] - (2 * world_.tally["dry runs"]))
+        break;
+    }
+    world_.time.trace("=== at rest");
+    stage_.leader().check_plan();
+    audit_capacity(world_);
+    audit_waiters(world_, stage_.leader());
+  }
+
+  // Whether the docs promise that the pod's gang gets its room back after a failure.
+  [[nodiscard]] bool keeps_room(const Picture& truth, const Placed& member) const {
+    const Workload& w = member.workload();
+    const Config& config = world_.scenario.config;
+    const auto is_unsound = [&](const Placed& p) {
+      if (p.pod->workload != &w || !p.pod->live()) return false;
+      const auto is_down = [&](int site) {
+        const Site& other = world_.site(site);
+        return !other.replaced && !truth.cluster.usable(site) &&
+               (site == p.site || (other.pool != kNone && other.pool == world_.site(p.site).pool));
+      };
+      return p.site == kNone || world_.site(p.site).replaced ||
+             std::ranges::any_of(
+                 std::views::iota(0, static_cast<int>(world_.scenario.sites.size())), is_down);
+    };
+    const auto may_outrank = [&](const Placed& p) {
+      return p.waits() &&
+             (p.workload().priority > w.priority || guarantee_of(world_, p.workload()) > 0);
+    };
+    return member.runs() && w.is_gang() && w.has_controller && !w.flawed() && !w.lingers &&
+           !w.backs_off && w.grace <= 30s && w.restart_delay + 15s < config.restart_grace &&
+           truth.lacks(member) == 0 && !config.incomplete_timeout && !world_.guests.contains(&w) &&
+           truth.count(is_unsound) == 0 && truth.count(may_outrank) == 0 &&
+           truth.count([&](const Placed& p) { return p.pod->workload == &w && p.succeeded(); }) ==
+               0;
   }
 
   Stage& stage_;
   World& world_;
   std::set<int> bound_;
-  std::set<const Workload*> admitted_;
 };
+
+// Returns the violation, if there is one.
+std::string run_stage(Stage& stage, const std::function<void(Simulation&)>& phases) {
+  try {
+    Simulation simulation(stage);
+    phases(simulation);
+    return "";
+  } catch (const Violation& violation) {
+    if (stage.world.time.tracing() && stage.leader().up()) {
+      for (const GangStatus& gang : stage.leader().engine().gangs())
+        fmt::println("{} is {} {}: {}", gang.name, name_of(gang.state), gang.standing, gang.reason);
+    }
+    return violation.what();
+  }
+}
+
+// G5: one of two twins is killed and restarted.
+void compare(const Fates& spared, const Fates& killed) {
+  for (const std::string& name : killed.evicted)
+    require(spared.evicted.contains(name), "G5", "{} is evicted only after a crash", name);
+  require(spared.running == killed.running, "G5", "{} run after a crash, and {} without",
+          killed.running, spared.running);
+}
 
 }  // namespace
 
 Outcome simulate(uint64_t seed, bool tracing, const Tampering& tampering) {
   Stage stage(seed, tracing, tampering);
   if (tracing) fmt::print("{}", describe(stage.world.scenario));
-  Outcome outcome;
-  try {
-    Simulation(stage).run();
-  } catch (const Violation& violation) {
-    outcome.violation = violation.what();
-    if (tracing && stage.leader().up()) {
-      fmt::print("The engine's view:\n{}", Summary(stage.world, stage.leader().engine()).text());
-      for (const GangStatus& gang : stage.leader().engine().gangs()) {
-        if (!gang.reason.empty()) fmt::println("{}: {}", gang.name, gang.reason);
-      }
-    }
-  }
+  Fates spared;
+  Outcome outcome{run_stage(stage, [&](Simulation& simulation) {
+    simulation.storm();
+    if (stage.world.scenario.has_twin) spared = simulation.run_on(/*kills=*/false);
+    simulation.calm();
+    simulation.restart_one();
+    simulation.drain();
+  })};
   outcome.tally = std::move(stage.world.tally);
   outcome.tally["steps"] = stage.world.time.steps();
+  if (!outcome.violation.empty() || !stage.world.scenario.has_twin) return outcome;
+
+  ++outcome.tally["twins killed"];
+  Stage twin(seed, tracing, tampering);
+  outcome.violation = run_stage(twin, [&](Simulation& simulation) {
+    twin.world.time.trace("=== twin");
+    simulation.storm();
+    compare(spared, simulation.run_on(/*kills=*/true));
+  });
   return outcome;
 }
 

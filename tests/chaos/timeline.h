@@ -56,13 +56,17 @@ class Timeline {
     const Time end = now_ + span;
     const int64_t limit = steps_ + kMostSteps;
     while (!due_.empty() && due_.begin()->first <= end) {
-      if (++steps_ > limit) return false;
-      const auto step = due_.extract(due_.begin());
-      now_ = step.key();
-      step.mapped()();
+      if (steps_ >= limit) return false;
+      run_next();
     }
     now_ = end;
     return true;
+  }
+
+  // Stops sooner if the time is up.
+  void run_steps(int count, Duration longest) {
+    const Time end = now_ + longest;
+    for (; count > 0 && !due_.empty() && due_.begin()->first <= end; --count) run_next();
   }
 
   template <typename... Args>
@@ -73,6 +77,13 @@ class Timeline {
   }
 
  private:
+  void run_next() {
+    ++steps_;
+    const auto step = due_.extract(due_.begin());
+    now_ = step.key();
+    step.mapped()();
+  }
+
   static constexpr int64_t kMostSteps = 300'000;
 
   bool tracing_;

@@ -1,10 +1,9 @@
 #include "chaos/waiters.h"
 
 #include <algorithm>
-#include <set>
 
 #include "chaos/kept.h"
-#include "chaos/shares.h"
+#include "chaos/promises.h"
 
 namespace slicepack::chaos {
 namespace {
@@ -12,64 +11,94 @@ namespace {
 // A hold that gains nothing for this many starvation timeouts passes on.
 constexpr int kHoldPatience = 72;
 
-// Whether every pod that the waiter's gang or set needs for a start is there.
-bool is_complete(const Picture& truth, const Placed& waiter) {
-  const Workload& w = waiter.workload();
-  if (w.leader_first || !w.is_gang()) return true;
-  if (w.kind == Kind::kDeployment && w.pins.empty()) {
-    // Its pods fill the vacancies of its started gangs first.
-    std::set<std::string> started;
-    for (const auto& [id, other] : truth.pods) {
-      if (other.pod->workload == &w && other.runs()) started.insert(other.assigned);
-    }
-    const int live =
-        truth.count([&](const Placed& p) { return p.pod->workload == &w && p.pod->live(); });
-    return live >= (std::ssize(started) + 1) * w.size;
-  }
-  return truth.arrived(waiter, [](const Placed& p) { return p.pod->live() && p.is_member(); }) >=
-         (w.is_set ? w.pods() : w.size);
-}
-
 bool is_permanent(const Placed& placed) { return placed.workload().daemon; }
 
 class WaiterAudit {
  public:
   WaiterAudit(const World& world, const Replica& leader)
-      : config_(world.scenario.config),
+      : world_(world),
+        config_(world.scenario.config),
         leader_(leader),
         truth_(Picture::of_truth(world)),
-        kept_(read_kept(world, leader.kept_room())) {}
+        kept_(read_kept(world, leader.kept_room())) {
+    for (const GangStatus& gang : leader.engine().gangs()) {
+      for (const PodStatus& member : gang.members) {
+        if (gang.standing == "guaranteed") guaranteed_.insert(id_of(member.ref.uid));
+      }
+    }
+    for (const auto& [id, placed] : truth_.pods) {
+      const auto is_same = [&](const Placed* other) { return other->in_unit_of(placed); };
+      if (placed.runs() && placed.workload().kind != Kind::kRival &&
+          std::ranges::none_of(running_, is_same))
+        running_.push_back(&placed);
+    }
+  }
 
-  Complaints run() {
+  void run() {
+    for (const Placed* unit : running_) check_standing(*unit);
     find_rightful_room();
     for (const auto& [id, placed] : truth_.pods) {
-      about(placed.workload(), [&] {
-        require(!placed.runs() || !placed.pod->object.marked_for_eviction, "G6",
-                "the eviction of {} was never finished", placed.pod->name());
-        require(!placed.runs() || !placed.pod->object.said_unscheduled, "G7",
-                "{} is bound, and is still said to be unschedulable", placed.pod->name());
-        if (!placed.waits()) return;
-        if (!placed.workload().flawed() && is_complete(truth_, placed) &&
-            !may_be_over_limit(truth_, placed.workload())) {
-          check_wait(placed);
-          check_guard(placed);
-        }
-        check_reason(placed);
-      });
+      require(!placed.runs() || !placed.pod->object.marked_for_eviction, "G6",
+              "the eviction of {} was never finished", placed.pod->name());
+      require(!placed.runs() || !placed.pod->object.said_unscheduled, "G7",
+              "{} is bound, and is still said to be unschedulable", placed.pod->name());
+      if (!placed.waits()) continue;
+      if (is_ready(truth_, placed)) {
+        check_wait(placed);
+        check_preemption(placed);
+        check_guard(placed);
+      }
+      check_reason(placed);
     }
-    return std::move(complaints_);
   }
 
  private:
-  // Returns whether the check held.
-  bool about(const Workload& workload, const std::function<void()>& check) {
-    try {
-      check();
-      return true;
-    } catch (const Violation& violation) {
-      complaints_.try_emplace(workload.index, violation.what());
-      return false;
+  // The most that the running teammates which pass the test are charged.
+  [[nodiscard]] int64_t chips_beside(const Placed& member, const PodTest& test) const {
+    int64_t chips = 0;
+    for (const Placed* unit : running_) {
+      if (!unit->in_unit_of(member) && shares_quota(unit->workload(), member.workload()) &&
+          test(*unit))
+        chips += charge_of(unit->workload());
     }
+    return chips;
+  }
+
+  // Even behind every guaranteed teammate of at least its priority.
+  [[nodiscard]] bool fits_guarantee(const Placed& member) const {
+    const Workload& w = member.workload();
+    const auto is_ahead = [&](const Placed& mate) {
+      return guaranteed_.contains(mate.pod->id) && mate.workload().priority >= w.priority;
+    };
+    return guarantee_of(world_, w) >= chips_beside(member, is_ahead) + charge_of(w);
+  }
+
+  [[nodiscard]] bool fits_limit(const Placed& waiter, const PodTest& stays_on) const {
+    const auto limit = limit_of(world_, waiter.workload());
+    return !limit || truth_.has_started(waiter) ||
+           *limit >= chips_beside(waiter, stays_on) + charge_of(waiter.workload());
+  }
+
+  [[nodiscard]] Tier tier_of(const Placed& member) const {
+    const bool has_room = truth_.has_started(member);
+    return {has_room ? guaranteed_.contains(member.pod->id) : fits_guarantee(member),
+            member.workload().priority};
+  }
+
+  void check_standing(const Placed& unit) const {
+    const Workload& w = unit.workload();
+    if (!guaranteed_.contains(unit.pod->id)) {
+      // The labels of a node that has vanished are not needed: the guarantee names the resource.
+      return require(!fits_guarantee(unit), "G8", "{} borrows, though it fits the guarantee",
+                     unit.pod->name());
+    }
+    int64_t chips = 0;
+    for (const auto& [id, other] : truth_.pods) {
+      if (other.runs() && guaranteed_.contains(id) && shares_quota(other.workload(), w))
+        chips += other.workload().request.chips + other.workload().request.gpus;
+    }
+    require(guarantee_of(world_, w) >= chips, "G8", "the team of {} is guaranteed too much",
+            w.name);
   }
 
   // A hold excuses others only once its owner's own wait is explained without it. Two holds can
@@ -77,49 +106,58 @@ class WaiterAudit {
   void find_rightful_room() {
     std::vector<Kept> holds;
     for (const Kept& kept : kept_) {
-      if (about(*kept.workload, [&] { check_right_to(kept); })) {
-        (kept.is_hold() ? holds : rightful_).push_back(kept);
-      }
+      check_right_to(kept);
+      (kept.is_hold() ? holds : rightful_).push_back(kept);
     }
     const auto is_blocked = [this](const Kept& hold) {
       const Placed& holder = truth_.pods.at(hold.pod);
-      return !open_to(holder).has_room_for_unit(holder, anyone);
+      return !open_to(holder, hold.tier).has_room_for_unit(holder, anyone);
     };
     for (auto hold = holds.begin();
          (hold = std::ranges::find_if(holds, is_blocked)) != holds.end();) {
       rightful_.push_back(*hold);
       holds.erase(hold);
     }
-    for (const Kept& hold : holds) {
-      complaints_.try_emplace(hold.workload->index,
-                              fmt::format("G4: {} holds room, and waits only for holds that it "
-                                          "should pass, if for anything",
-                                          hold.owner));
-    }
+    for (const Kept& hold : holds)
+      require(false, "G4", "{} holds room, and waits only for holds that it should pass",
+              hold.owner);
   }
 
   void check_right_to(const Kept& kept) const {
     const Placed* owner = truth_.find(kept.pod);
     require(owner != nullptr && kept.size() <= truth_.lacks(*owner), "G4",
             "{} keeps more room than it lacks", kept.owner);
-    if (!kept.is_hold()) {
-      require(truth_.has_started(*owner), "G4", "{} keeps room without starting", kept.owner);
-      return;
-    }
+    if (!kept.is_hold())
+      return require(truth_.has_started(*owner), "G4", "{} keeps room without starting",
+                     kept.owner);
     const Workload& w = *kept.workload;
     require(kept.kind == Kept::Kind::kStarvationHold, "G4",
-            "{} never takes the room that was cleared for it", kept.owner);
-    require(truth_.creation_of(*owner).earliest + config_.starvation_timeout <= now() ||
-                !is_surely_borrowed(truth_, w),
-            "G4", "{} holds room before it starves", kept.owner);
-    require((w.as_created || is_complete(truth_, *owner)) &&
+            "{} never takes the room that is kept for it", kept.owner);
+    require(
+        kept.tier.priority == w.priority && (!kept.tier.guaranteed || guarantee_of(world_, w) > 0),
+        "order", "{} holds room in the wrong tier", kept.owner);
+    require(kept.tier.guaranteed || Timeline::kStart + config_.starvation_timeout <= now(), "G4",
+            "{} holds room before it starves", kept.owner);
+    require((w.as_created || is_ready(truth_, *owner)) &&
                 truth_.has_room_for_unit(*owner, is_permanent),
             "G4", "{} holds room that it could not start in", kept.owner);
   }
 
-  [[nodiscard]] Picture open_to(const Placed& waiter) const {
+  // A hold binds its own tier and those below, but for groups that have started.
+  [[nodiscard]] bool binds(const Kept& kept, const Placed& waiter, Tier tier) const {
+    if (kept.is_for(truth_, waiter)) return false;
+    if (!kept.is_hold()) return true;
+    if (!is_in_order(waiter)) return !may_take(waiter.workload(), tier, *kept.workload, kept.tier);
+    return truth_.has_started(waiter) ? kept.tier > tier : kept.tier >= tier;
+  }
+
+  [[nodiscard]] static bool is_in_order(const Placed& waiter) {
+    return waiter.workload().is_gang() || waiter.workload().chips() > 0;
+  }
+
+  [[nodiscard]] Picture open_to(const Placed& waiter, Tier tier) const {
     return setting_aside(truth_, rightful_, [&](const Kept& kept) {
-      return binds(truth_, kept, waiter) && !must_be_lent(kept, waiter);
+      return binds(kept, waiter, tier) && !must_be_lent(kept, waiter);
     });
   }
 
@@ -128,42 +166,58 @@ class WaiterAudit {
     const Workload& guest = waiter.workload();
     const bool could_evict = config_.preemption && holder.may_preempt && !holder.unmodelled &&
                              !holder.flawed() && holder.pins.empty();
-    if (kept.kind != Kept::Kind::kStarvationHold || !could_evict || !guest.is_gang() ||
-        truth_.has_started(waiter))
-      return false;
-    return is_surely_borrowed(truth_, guest) &&
+    return kept.kind == Kept::Kind::kStarvationHold && could_evict && is_in_order(waiter) &&
+           !truth_.has_started(waiter) && guarantee_of(world_, guest).value_or(0) == 0 &&
            guest.interruptible.value_or(holder.priority > guest.priority);
   }
 
   void check_wait(const Placed& waiter) const {
-    const Workload& w = waiter.workload();
-    require(!open_to(waiter).has_room_for_unit(waiter, anyone),
+    require(!fits_limit(waiter, anyone) ||
+                !open_to(waiter, tier_of(waiter)).has_room_for_unit(waiter, anyone),
             truth_.has_started(waiter) ? "G5" : "G4", "{} waits, though there is room",
             waiter.pod->name());
-    if (!w.is_gang() || !w.may_preempt || !config_.preemption) return;
-    const auto outranks = [&](const Workload& other) {
-      return !surely_displaces(truth_, w, other) || other.kind == Kind::kRival || other.guarded;
+  }
+
+  // Whether a workload that has been incomplete for too long may get only free room.
+  [[nodiscard]] bool is_distrusted(const Placed& waiter) const {
+    return config_.incomplete_timeout &&
+           (truth_.has_started(waiter) || waiter.workload().leader_first);
+  }
+
+  void check_preemption(const Placed& waiter) const {
+    const Workload& w = waiter.workload();
+    if (!is_in_order(waiter) || is_distrusted(waiter)) return;
+    const Tier tier = tier_of(waiter);
+    const auto can_evict = [&](const Placed& other) {
+      const Workload& victim = other.workload();
+      if (victim.kind == Kind::kRival || victim.guarded || other.in_unit_of(waiter)) return false;
+      // kube-scheduler vouches for an unknown rule only on hosts where it would preempt itself.
+      if (w.has_unknown_host_rule() && (!w.may_preempt || victim.priority >= w.priority))
+        return false;
+      if (config_.incomplete_timeout && victim.is_gang() && truth_.lacks(other) > 0) return true;
+      return config_.preemption && w.may_preempt &&
+             may_take(w, tier, victim, {guaranteed_.contains(other.pod->id), victim.priority});
     };
+    const auto stays_on = [&](const Placed& other) { return !other.runs() || !can_evict(other); };
     const Picture cleared = setting_aside(truth_, rightful_, [&](const Kept& kept) {
-      return outranks(*kept.workload) && binds(truth_, kept, waiter);
+      return binds(kept, waiter, tier) && (kept.is_hold() || stays_on(truth_.pods.at(kept.pod)));
     });
-    require(
-        !cleared.has_room_for_unit(waiter, [&](const Placed& p) { return outranks(p.workload()); }),
-        is_surely_guaranteed(truth_, w) ? "G8" : "G4",
-        "{} waits for lower priorities or for borrowers", waiter.pod->name());
+    require(!fits_limit(waiter, stays_on) || !cleared.has_room_for_unit(waiter, stays_on),
+            tier.guaranteed ? "G8" : "G4", "{} waits for lower tiers", waiter.pod->name());
   }
 
   // Until a hold can have passed on, a waiter that starves has one, or is behind one that has.
   void check_guard(const Placed& waiter) const {
     const Duration timeout = config_.starvation_timeout;
-    if (!waiter.workload().is_gang() || truth_.has_started(waiter) ||
-        now() < truth_.creation_of(waiter).latest + timeout ||
+    const Tier tier = tier_of(waiter);
+    if (!is_in_order(waiter) || truth_.has_started(waiter) || is_distrusted(waiter) ||
+        !fits_limit(waiter, anyone) ||
+        (!tier.guaranteed && now() < truth_.creation_of(waiter).latest + timeout) ||
         now() >= Timeline::kStart + (kHoldPatience * timeout) ||
-        !truth_.has_room_for_unit(waiter, is_permanent)) {
+        !truth_.has_room_for_unit(waiter, is_permanent))
       return;
-    }
     const auto stands_for_it = [&](const Kept& kept) {
-      return kept.is_hold() && (kept.is_for(truth_, waiter) || binds(truth_, kept, waiter));
+      return kept.is_hold() && (kept.is_for(truth_, waiter) || kept.tier >= tier);
     };
     require(std::ranges::any_of(kept_, stands_for_it), "order", "{} starves, and no room is held",
             waiter.pod->name());
@@ -183,20 +237,20 @@ class WaiterAudit {
     require(truth_.count(has_event) > 0, "G7", "no event says why {} waits", name);
   }
 
-  [[nodiscard]] Time now() const { return truth_.world->time.now(); }
+  [[nodiscard]] Time now() const { return world_.time.now(); }
 
+  const World& world_;
   const Config& config_;
   const Replica& leader_;
   const Picture truth_;
   const std::vector<Kept> kept_;
+  std::set<int> guaranteed_;            // Pods, by the engine's count, which check_standing judges.
+  std::vector<const Placed*> running_;  // One pod of each gang, set or single pod.
   std::vector<Kept> rightful_;
-  Complaints complaints_;
 };
 
 }  // namespace
 
-Complaints audit_waiters(const World& world, const Replica& leader) {
-  return WaiterAudit(world, leader).run();
-}
+void audit_waiters(const World& world, const Replica& leader) { WaiterAudit(world, leader).run(); }
 
 }  // namespace slicepack::chaos

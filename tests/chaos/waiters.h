@@ -1,17 +1,12 @@
 #pragma once
 
-#include <map>
-#include <string>
-
 #include "chaos/replica.h"
 
 namespace slicepack::chaos {
 
-// The first broken promise, by the index of the workload that it concerns.
-using Complaints = std::map<int, std::string>;
-
-// For a cluster that has come to rest: whatever fits runs, evictions are finished, room is kept
-// only by right, and each waiter has a reason.
-Complaints audit_waiters(const World& world, const Replica& leader);
+// For a cluster that has come to rest: whatever fits runs, by eviction if need be; evictions are
+// finished; room is kept only by right; guarantees are counted right; and each waiter has a reason.
+// Throws Violation.
+void audit_waiters(const World& world, const Replica& leader);
 
 }  // namespace slicepack::chaos

@@ -1,12 +1,19 @@
 #include "chaos/witness.h"
 
+#include "chaos/progress.h"
+#include "chaos/promises.h"
+
 #include <algorithm>
 #include <utility>
 
-#include "chaos/precedence.h"
-#include "chaos/shares.h"
-
 namespace slicepack::chaos {
+namespace {
+
+bool goes_with(const Placed& pod, const Placed& victim, EvictionCause cause) {
+  return cause == EvictionCause::kRelocation ? pod.in_gang_of(victim) : pod.in_unit_of(victim);
+}
+
+}  // namespace
 
 void Witness::set_mode(Mode mode) {
   mode_ = mode;
@@ -17,6 +24,10 @@ void Witness::set_mode(Mode mode) {
   for (auto& [id, placed] : shown_.pods) placed.evicted = false;
 }
 
+void Witness::restore(const state::State& stored) {
+  for (const state::Eviction& eviction : stored.evictions) condemned_.insert(id_of(eviction.uid));
+}
+
 void Witness::show(const Change& change) {
   if (change.of_node) return change.apply_to(shown_.cluster);
   if (!change.pod || change.pod->site != kNone) bindings_.erase(change.id);
@@ -25,8 +36,6 @@ void Witness::show(const Change& change) {
     return;
   }
   Placed& placed = shown_.pods[change.id];
-  restarts_.show(placed, *change.pod);
-  refusals_.show(placed.pod, *change.pod);
   const bool evicted = placed.evicted;
   if (!bindings_.contains(change.id)) placed = Placed::of(change.pod);
   placed.pod = change.pod;
@@ -52,7 +61,6 @@ void Witness::meet(const PodPtr& pod) {
 void Witness::filtered(const PodPtr& pod, const std::vector<int>& offered,
                        const FilterResult& result) {
   meet(pod);
-  refusals_.offered(*pod, offered);
   for (const size_t index : result.allowed) allowed_.emplace(pod->id, offered.at(index));
   if (!result.allowed.empty()) return;
   require(!result.rejected.empty() && result.rejected[0].text.size() > kMessagePrefix.size(), "G7",
@@ -96,20 +104,16 @@ void Witness::binding_done(int pod, WriteResult result) {
   }
 }
 
-void Witness::note_write(const PodRef& pod, Time LastWrites::* kind) {
+void Witness::note_write(const PodRef& pod) const {
   require(mode_ != Mode::kStandby, "standby", "a write to {}", pod.name);
-  const auto known = shown_.pods.find(id_of(pod.uid));
-  if (known != shown_.pods.end())
-    last_writes_[known->second.workload().index].*kind = world_.time.now();
 }
 
-void Witness::judge(const std::vector<Effect>& effects, const std::vector<KeptRoom>& rooms,
-                    const Engine& engine) {
-  const std::vector<Kept> kept_before = std::exchange(kept_, read_kept(world_, rooms));
-  refusals_.planned(shown_, rooms);
-  std::set<const Workload*> put_off = std::exchange(put_off_, find_put_off(engine));
-  put_off.insert_range(put_off_);
-  const Decision decision{shown_, kept_before, kept_, refusals_, preemptors_, put_off, engine};
+void Witness::judge(const std::vector<Effect>& effects, const std::vector<KeptRoom>& rooms) {
+  // The room that was kept before the settle, and what has been granted in it so far.
+  std::vector<Kept> so_far = std::exchange(kept_, read_kept(world_, rooms));
+  for (const Kept& kept : kept_)
+    require(!kept.workload->absurd, "G9", "{} keeps room for pods that do not exist", kept.owner);
+
   std::optional<Picture> before;
   std::vector<const Placed*> bound;
   std::set<int> direct;
@@ -117,15 +121,24 @@ void Witness::judge(const std::vector<Effect>& effects, const std::vector<KeptRo
     if (const auto* nominate = std::get_if<Nominate>(&effect)) {
       note_write(nominate->pod);
     } else if (const auto* event = std::get_if<Announce>(&effect)) {
-      note_write(event->pod, &LastWrites::event);
+      note_write(event->pod);
       announced_.insert(id_of(event->pod.uid));
     } else if (std::holds_alternative<CreateSlice>(effect) ||
                std::holds_alternative<DeleteSlice>(effect) ||
                std::holds_alternative<MarkNode>(effect) ||
                std::holds_alternative<ReleaseClaim>(effect)) {
       require(mode_ == Mode::kActive, "G5", "a write on stale state");
-    } else if (std::holds_alternative<SliceFailed>(effect)) {
-      refusals_.note_failed_slice();
+    } else if (std::holds_alternative<SaveState>(effect)) {
+      require(mode_ == Mode::kActive || mode_ == Mode::kStopping, "G5", "stale state is stored");
+    } else if (const auto* grant = std::get_if<Granted>(&effect)) {
+      const Placed& member = shown_.pods.at(id_of(grant->uid));
+      if (grant->is_guest) world_.guests.insert(member.pod->workload);
+      if (world_.is_calm) check_grant(shown_, so_far, kept_, *grant);
+      Kept& room =
+          so_far.emplace_back(Kept{.workload = member.pod->workload, .pod = member.pod->id});
+      for (const std::string& node : grant->nodes) room.sites.push_back(world_.site_named(node));
+    } else if (const auto* report = std::get_if<Displacement>(&effect)) {
+      judge_displacement(*report, so_far);
     } else if (const auto* evict = std::get_if<Evict>(&effect)) {
       judge_eviction(*evict);
     } else if (const auto* bind = std::get_if<Bind>(&effect)) {
@@ -140,25 +153,11 @@ void Witness::judge(const std::vector<Effect>& effects, const std::vector<KeptRo
       if (!before) before = shown_;
       placed.site = site;
       placed.assigned = bind->gang;
-      placed.lent = !bind->lenders.empty();
-      world_.tally["pods bound as guests"] += placed.lent ? 1 : 0;
+      world_.note_binding(placed.workload());
+      world_.tally["pods bound as guests"] += bind->lenders.empty() ? 0 : 1;
       bound.push_back(&placed);
       if (bind->path == Path::kDirect) direct.insert(placed.pod->id);
     }
-  }
-  std::pair<Picture, std::vector<Kept>> between;
-  if (!direct.empty()) between = as_reservations(shown_, kept_, direct);
-  const Decision grant{direct.empty() ? shown_ : between.first,
-                       kept_before,
-                       direct.empty() ? kept_ : between.second,
-                       refusals_,
-                       preemptors_,
-                       put_off,
-                       engine};
-  for (const Evict& evict : std::exchange(preemptions_, {})) {
-    const Workload& preemptor = check_preemption(grant, evict);
-    judge_unknown_rule(preemptor);
-    preemptors_.insert(&preemptor);
   }
   for (const Placed* placed : bound) shown_.check_neighbours(*placed);
   for (const Placed* placed : bound) {
@@ -166,10 +165,7 @@ void Witness::judge(const std::vector<Effect>& effects, const std::vector<KeptRo
                   direct.contains(placed->pod->id) ? judge_direct(*placed) : judge_call(*placed));
     if (!placed->workload().is_gang() || before->has_started(*placed)) continue;
     judge_start(*placed, *before);
-    check_start(decision, *placed, *before);
   }
-  check_queue_order(grant);
-  restarts_.judge(decision);
   for (const Effect& effect : effects) {
     if (const auto* answer = std::get_if<Answer>(&effect)) judge_answer(*answer);
   }
@@ -177,18 +173,6 @@ void Witness::judge(const std::vector<Effect>& effects, const std::vector<KeptRo
   const auto& [call, oldest] = *calls_.begin();
   require(world_.time.now() <= oldest.since + world_.scenario.config.longest_bind() + 2s, "bind",
           "call {} is held for too long", call);
-}
-
-std::set<const Workload*> Witness::find_put_off(const Engine& engine) const {
-  std::set<const Workload*> workloads;
-  if (!world_.scenario.config.steps_per_turn) return workloads;
-  for (const GangStatus& gang : engine.gangs()) {
-    const Placed* member =
-        gang.put_off ? shown_.find(id_of(gang.members.front().ref.uid)) : nullptr;
-    if (member != nullptr) workloads.insert(member->pod->workload);
-  }
-  world_.tally["settles that left a plan put off"] += workloads.empty() ? 0 : 1;
-  return workloads;
 }
 
 void Witness::judge_answer(const Answer& answer) {
@@ -233,22 +217,35 @@ Amount Witness::judge_direct(const Placed& placed) {
   return w.is_gang() ? Amount() : reserved_on(placed.site);
 }
 
-// A rule that slicepack does not know must not make it evict in vain.
-void Witness::judge_unknown_rule(const Workload& preemptor) const {
-  const auto is_own = [&](const Placed& p) { return p.pod->workload == &preemptor; };
-  const bool whole_and_waiting =
-      (preemptor.is_set || preemptor.gangs == 1) &&
-      shown_.count([&](const Placed& p) { return is_own(p) && p.waits(); }) == preemptor.pods();
-  if (!preemptor.has_unknown_host_rule() || !whole_and_waiting) return;
-  const auto is_accepted = [&](int site) {
-    return (preemptor.refused_racks >> world_.site(site).rack & 1) == 0;
-  };
-  require(std::ranges::any_of(kept_,
-                              [&](const Kept& kept) {
-                                return kept.workload == &preemptor &&
-                                       std::ranges::any_of(kept.sites, is_accepted);
-                              }),
-          "G6", "{} evicts for hosts that kube-scheduler refuses it", preemptor.name);
+void Witness::judge_displacement(const Displacement& report, const std::vector<Kept>& kept) {
+  constexpr std::array kTallies{"preemptions",    "relocations", "reclaims",
+                                "guests evicted", "moves",       "incomplete gangs evicted"};
+  for (const Displacement::Party& party : report.victims) {
+    ++world_.tally[kTallies[std::to_underlying(party.cause)]];
+    for (const std::string& uid : party.uids) {
+      Placed& placed = shown_.pods.at(id_of(uid));
+      placed.evicted = true;
+      condemned_.insert(placed.pod->id);
+      require(!placed.pod->undeletable(), "G6", "an eviction begins though {} cannot be deleted",
+              placed.pod->name());
+    }
+    // A Deployment's waiting pods are in no gang that the checker can tell, and a second pod for
+    // one place is no member while the first is thought to live.
+    const Placed& victim = shown_.pods.at(id_of(party.uids.front()));
+    const auto is_left_behind = [&](const Placed& p) {
+      const auto is_rival = [&](const Placed& other) {
+        return &other != &p && other.in_gang_of(p) && other.pod->live() &&
+               other.pod->slot == p.pod->slot;
+      };
+      return goes_with(p, victim, party.cause) && p.waits() && p.is_member() && !p.evicted &&
+             shown_.count(is_rival) == 0;
+    };
+    require(victim.workload().kind == Kind::kDeployment || shown_.count(is_left_behind) == 0, "G6",
+            "{} is evicted, and a pending member is left behind", victim.pod->name());
+  }
+  if (!report.preemptor.uids.empty())
+    ++world_.displacements[shown_.pods.at(id_of(report.preemptor.uids.front())).pod->workload];
+  check_displacement(shown_, kept, report);
 }
 
 void Witness::judge_binding(const Placed& placed, const Amount& reserved) {
@@ -294,49 +291,17 @@ void Witness::judge_eviction(const Evict& evict) {
 
   const Placed& victim = shown_.pods.at(id_of(evict.pods.at(0).uid));
   const std::string& name = victim.pod->name();
-  const bool preemption = evict.cause != EvictionCause::kRelocation;
-  const auto goes_along = [&](const Placed& other) {
-    return preemption ? other.in_unit_of(victim) : other.in_gang_of(victim);
+  const auto any_of_unit = [&](const PodTest& test) {
+    return shown_.count(
+               [&](const Placed& p) { return goes_with(p, victim, evict.cause) && test(p); }) > 0;
   };
   require(victim.workload().kind != Kind::kRival, "G6", "{} is not ours to evict", name);
-  require(
-      shown_.count([&](const Placed& p) { return goes_along(p) && p.runs() && !p.evicted; }) == 0,
-      "G6", "{} is evicted without the rest of its gang", name);
-  if (shown_.count([&](const Placed& p) {
-        return goes_along(p) && p.pod->object.marked_for_eviction;
-      }) > 0) {
-    ++world_.tally["evictions finished by a later leader"];
-    return;
-  }
-  for (const PodRef& ref : evict.pods) {
-    const PodPtr pod = world_.truth().pod(id_of(ref.uid));
-    require(!pod || !pod->undeletable(), "G6", "an eviction begins though {} cannot be deleted",
-            ref.name);
-  }
-  // A Deployment's waiting pods are in no gang that the checker can tell, and a second pod for one
-  // place is no member while the first is thought to live.
-  const auto is_left_behind = [&](const Placed& p) {
-    const auto is_rival = [&](const Placed& other) {
-      return &other != &p && other.in_gang_of(p) && other.pod->live() &&
-             other.pod->slot == p.pod->slot;
-    };
-    return goes_along(p) && p.waits() && p.is_member() && !p.evicted && shown_.count(is_rival) == 0;
-  };
-  require(victim.workload().kind == Kind::kDeployment || shown_.count(is_left_behind) == 0, "G6",
-          "{} is evicted, and a pending member is left behind", name);
-  if (preemption) {
-    constexpr std::array kTallies{"preemptions",    "",      "reclaims",
-                                  "guests evicted", "moves", "incomplete gangs evicted"};
-    ++world_.tally[kTallies[std::to_underlying(evict.cause)]];
-    preemptions_.push_back(evict);
-  } else {
-    ++world_.tally["relocations"];
-    const Workload& w = victim.workload();
-    require(world_.scenario.config.relocate_after && w.has_controller, "G6",
-            "{} may not be relocated", name);
-    require(!w.owns_slices() || !shown_.open_slices(w, w.size, anyone).empty(), "G6",
-            "{} is relocated, but no slice is free", name);
-  }
+  require(!victim.runs() || !any_of_unit([](const Placed& p) { return p.runs() && !p.evicted; }),
+          "G6", "{} is evicted without the rest of its gang", name);
+  require(!victim.pod->live() || any_of_unit([this](const Placed& p) {
+    return condemned_.contains(p.pod->id) || p.pod->object.marked_for_eviction;
+  }),
+          "G6", "{} is evicted without grounds", name);
 }
 
 }  // namespace slicepack::chaos

@@ -4,8 +4,6 @@
 #include <set>
 
 #include "chaos/kept.h"
-#include "chaos/refusal_log.h"
-#include "chaos/restart_log.h"
 #include "engine/engine.h"
 
 namespace slicepack::chaos {
@@ -15,14 +13,10 @@ namespace slicepack::chaos {
 // about nodes and other schedulers' pods. Throws Violation.
 class Witness {
  public:
-  struct LastWrites {
-    Time to_pod;
-    Time event;
-  };
-
-  explicit Witness(World& world) : world_(world), shown_{.world = &world}, refusals_(world) {}
+  explicit Witness(World& world) : world_(world), shown_{.world = &world} {}
 
   void set_mode(Mode mode);
+  void restore(const state::State& stored);
   void show(const Change& change);
 
   void retain(const Cluster& listed);
@@ -36,13 +30,10 @@ class Witness {
   void abandoned(CallId call) { calls_.erase(call); }
   void binding_done(int pod, WriteResult result);
   // The effects of one settle, and the room that is kept after it.
-  void judge(const std::vector<Effect>& effects, const std::vector<KeptRoom>& rooms,
-             const Engine& engine);
+  void judge(const std::vector<Effect>& effects, const std::vector<KeptRoom>& rooms);
 
   [[nodiscard]] size_t open_calls() const { return calls_.size(); }
   [[nodiscard]] bool has_event(int pod) const { return announced_.contains(pod); }
-  // The workloads whose pods it has written to.
-  [[nodiscard]] const std::map<int, LastWrites>& last_writes() const { return last_writes_; }
 
  private:
   struct Call {
@@ -55,23 +46,20 @@ class Witness {
 
   void meet(const PodPtr& pod);
   void forget_binding(int pod);
-  void note_write(const PodRef& pod, Time LastWrites::* kind = &LastWrites::to_pod);
+  void note_write(const PodRef& pod) const;
   void judge_answer(const Answer& answer);
-  [[nodiscard]] std::set<const Workload*> find_put_off(const Engine& engine) const;
   [[nodiscard]] Amount reserved_on(int site) const;
   // Each returns the room on the pod's node that is not the pod's to take.
   [[nodiscard]] Amount judge_call(const Placed& placed) const;
   Amount judge_direct(const Placed& placed);
   void judge_binding(const Placed& placed, const Amount& reserved);
-  void judge_unknown_rule(const Workload& preemptor) const;
+  void judge_displacement(const Displacement& report, const std::vector<Kept>& kept);
   void judge_start(const Placed& member, const Picture& before);
   void judge_eviction(const Evict& evict);
 
   World& world_;
   Picture shown_;
   std::vector<Kept> kept_;
-  RefusalLog refusals_;
-  RestartLog restarts_;
   Mode mode_ = Mode::kSyncing;
   std::set<int> deleted_;
   std::set<int> claimless_;
@@ -79,11 +67,8 @@ class Witness {
   std::map<CallId, Call> calls_;
   std::map<int, Binding> bindings_;  // Those that the watch has not shown.
   std::set<uint64_t> evictions_;
-  std::vector<Evict> preemptions_;  // Of the batch that is being judged.
-  std::set<const Workload*> preemptors_;
-  std::set<const Workload*> put_off_;
+  std::set<int> condemned_;  // Pods whose eviction has its grounds, or was stored.
   std::set<int> announced_;
-  std::map<int, LastWrites> last_writes_;
 };
 
 }  // namespace slicepack::chaos

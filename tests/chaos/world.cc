@@ -29,20 +29,7 @@ void Change::apply_to(Cluster& cluster) const {
 }
 
 World::World(uint64_t seed, bool tracing)
-    : dice(seed), time(tracing), scenario(make_scenario(dice)) {
-  if (seed % 4 == 1) add_contention(scenario, Dice(~seed));
-  if (seed % 4 == 2) add_pins(scenario, Dice(~seed));
-  if (seed % 3 == 1) add_restarts(scenario, Dice(seed << 32U));
-  if (seed % 4 == 3) add_variety(scenario, Dice(~seed));
-  if (seed % 3 == 0) add_hard_evictions(scenario, Dice(seed << 1U));
-  if (seed % 5 != 0) add_rules(scenario, Dice(seed << 2U));
-  if (seed % 7 < 2) add_teams(scenario, Dice(seed << 3U));
-  if (seed % 7 == 1 || seed % 7 == 2) add_terms(scenario, Dice(seed << 4U));
-  if (seed % 7 == 3) add_absurd_tenants(scenario, Dice(seed << 5U));
-  if (seed % 11 < 3) add_forming(scenario);
-  if (seed % 11 == 3) add_claims(scenario);
-  if (seed % 11 == 4 || seed % 11 == 5) add_marks(scenario, Dice(seed << 6U));
-}
+    : dice(seed), time(tracing), scenario(make_scenario(dice)) {}
 
 int World::site_named(const std::string& name) const {
   return name.empty() ? kNone : sites_by_name_.at(name);
@@ -138,19 +125,23 @@ void World::edit_pod(int id, const std::function<void(SimPod&)>& edit) {
   publish(Change{.id = id, .pod = pod});
 }
 
-void World::delete_pod(int id) {
+void World::delete_pod(int id, std::optional<Duration> grace) {
   const PodPtr pod = truth_.pod(id);
-  if (!pod || pod->object.terminating) return;
+  if (!pod || (pod->object.terminating && !grace)) return;
   const auto remove = [this, pod] {
+    if (!truth_.pod(pod->id)) return;
     time.trace("api: {} is gone", pod->name());
     publish(Change{.id = pod->id});
   };
-  if (pod->site == kNone || !pod->active() || pod->workload->grace == 0s) return remove();
-  edit_pod(id, [this](SimPod& edited) {
+  const Duration period = grace.value_or(pod->workload->grace);
+  if (pod->site == kNone || !pod->active() || period == 0s) return remove();
+  edit_pod(id, [&](SimPod& edited) {
     edited.object.terminating = true;
-    edited.object.grace_ends = time.now() + edited.workload->grace;
+    edited.object.grace_ends = time.now() + period;
   });
-  time.after(dice.up_to(pod->workload->grace) + (pod->workload->lingers ? 3min : 0min), remove);
+  // The same pod takes as long in a twin, whatever else has happened there.
+  Dice own((pod->workload->index * 64) + pod->slot + salt_);
+  time.after(own.up_to(period) + (pod->workload->lingers ? 3min : 0min), remove);
 }
 
 void World::publish(const Change& change) {

@@ -8,6 +8,7 @@
 
 #include "chaos/objects.h"
 #include "chaos/timeline.h"
+#include "engine/state.h"
 
 namespace slicepack::chaos {
 
@@ -51,6 +52,14 @@ class World {
   std::map<std::string_view, int64_t> tally;
   // Workloads that have finished or been deleted.
   std::set<const Workload*> ended;
+  std::set<const Workload*> guests;              // Those that have ever been lent room.
+  std::map<const Workload*, int> displacements;  // How often each has evicted others.
+  std::map<const Workload*, int> evictions;      // How many of its pods slicepack has deleted.
+  std::shared_ptr<const state::State> stored;    // The ConfigMap.
+  int64_t writes = 0;                            // By slicepack, to anything else.
+  Time last_dry_run;
+  bool is_frozen = false;  // No more inputs come.
+  bool is_calm = false;    // And every trace of the faults has faded.
 
   [[nodiscard]] const Cluster& truth() const { return truth_; }
   [[nodiscard]] const std::map<std::string, DynamicSlice>& slices() const { return slices_; }
@@ -58,13 +67,18 @@ class World {
   [[nodiscard]] const Site& site(int index) const { return scenario.sites[index]; }
   // kNone for "".
   [[nodiscard]] int site_named(const std::string& name) const;
-  // Whether its pods may queue with the age of an earlier attempt.
-  [[nodiscard]] bool may_keep_place(const Workload& workload) const {
-    return workload.has_controller && interrupted_.contains(&workload) &&
-           (scenario.config.restart_grace > 0s || scenario.config.relocate_after);
+  [[nodiscard]] Time first_bound(const Workload& workload) const {
+    return first_bound_.at(&workload);
   }
+  void note_binding(const Workload& workload) { first_bound_.try_emplace(&workload, time.now()); }
   [[nodiscard]] bool was_interrupted(const Workload& workload) const {
     return interrupted_.contains(&workload);
+  }
+  // For what users and hardware do, which no longer happens once the world is frozen.
+  void input_after(Duration delay, std::function<void()> step) {
+    time.after(delay, [this, step = std::move(step)] {
+      if (!is_frozen) step();
+    });
   }
   Duration latency() { return 1ms + dice.up_to(scenario.faults.latency); }
 
@@ -83,7 +97,7 @@ class World {
   // Nothing happens if the pod is gone.
   void edit_pod(int id, const std::function<void(SimPod&)>& edit);
   // A bound pod terminates for its grace period first.
-  void delete_pod(int id);
+  void delete_pod(int id, std::optional<Duration> grace = std::nullopt);
 
  private:
   void publish(const Change& change);
@@ -96,7 +110,9 @@ class World {
   int last_version_ = 0;
   std::vector<std::function<void(const Change&)>> object_listeners_;
   int last_pod_ = 0;
+  int salt_ = dice.below(1'000'000);
   std::set<const Workload*> interrupted_;  // A bound pod of theirs has ended.
+  std::map<const Workload*, Time> first_bound_;
   std::map<std::string, int> sites_by_name_;
   std::vector<std::function<void(const Change&)>> listeners_;
 };

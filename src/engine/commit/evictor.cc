@@ -210,6 +210,9 @@ void Evictor::resume() {
     if (!record->bound() && std::ranges::any_of(pods, &PodRecord::bound)) pods = {record};
     evict(pods, cause,
           stored ? stored->message : "Evicted to finish an eviction that was interrupted");
+    // It is on record already.
+    if (!evictions_.empty() && !evictions_.rbegin()->second.has_begun)
+      begin(evictions_.rbegin()->first);
   }
 }
 

@@ -91,6 +91,7 @@ class Applier {
           key_of(turn_.facts.gangs.find(ledger_.holds.find(lent)->group)->summary.lineage));
     if (loan) parts_.guests.insert(id_);
 
+    if (context_.config.reports_grounds) report_grant(verdict);
     const uint64_t holds = ledger_.holds.edition();
     ledger_.holds.drop(id_);
     ledger_.holds.keep_vacated(id_, {});
@@ -101,6 +102,15 @@ class Applier {
     context_.agenda.review(id_);
     parts_.queue.dequeue(workload_, nullptr);
     return holds == ledger_.holds.edition() ? Change::kRoomTaken : Change::kOther;
+  }
+
+  void report_grant(const Verdict& verdict) {
+    Granted report{turn_.group.summary.active.front()->summary.first->pod.ref.uid, turn_.self.tier,
+                   !verdict.lenders.empty()};
+    for (const Grant& grant : *verdict.grants) {
+      for (const Host* host : grant.placement.hosts) report.nodes.push_back(host->name());
+    }
+    context_.emit(std::move(report));
   }
 
   // A workload's own room stays held until it starts, as that may yet fail. Anyone else's is lost

@@ -7,6 +7,7 @@
 #include "engine/schedule/move.h"
 #include "engine/schedule/victims.h"
 #include "engine/workloads/damage.h"
+#include "engine/workloads/drafts.h"
 
 namespace slicepack::engine {
 namespace {
@@ -50,17 +51,30 @@ void hurry_leavers(const Turn& turn, const Hold& hold) {
   facts.commit.evictor.hurry(late, message_for(turn, EvictionCause::kPreemption));
 }
 
-void report_grounds(ScheduleParts& parts, const Turn& turn, std::span<const Victim> victims) {
+std::vector<std::string> uids_of(const Pods& pods) {
+  std::vector<std::string> uids;
+  for (const PodRecord* record : pods) uids.push_back(record->pod.ref.uid);
+  return uids;
+}
+
+void report_grounds(ScheduleParts& parts, const Turn& turn, const Hold& held,
+                    std::span<const Victim> victims) {
   parts.quota.recount();
-  Displacement report{
-      .preemptor = {turn.group.summary.active.front()->summary.first->pod.ref.uid, turn.self.tier},
-      .before = parts.quota.tiers_before(turn.group.id)};
+  Displacement report{.preemptor = {.tier = turn.self.tier},
+                      .before = parts.quota.tiers_before(turn.group.id)};
+  for (const Draft& draft : drafts_of(turn.facts, turn.group)) {
+    if (draft.gang != nullptr)
+      report.preemptor.uids.append_range(uids_of(draft.gang->summary.unbound));
+  }
+  if (report.preemptor.uids.empty())
+    report.preemptor.uids = {turn.group.summary.active.front()->summary.first->pod.ref.uid};
+  for (const Room::Spot& spot : held.room.spots)
+    report.nodes.push_back(turn.fleet().find(spot.host)->name());
   std::vector<OwnerId> gone;
   for (const Victim& victim : victims) {
     gone.push_back(victim.owner);
     const Pods pods = pods_of(turn.facts, victim.owner);
-    if (!pods.empty())
-      report.victims.emplace_back(pods.front()->pod.ref.uid, victim.tier, victim.cause);
+    if (!pods.empty()) report.victims.emplace_back(uids_of(pods), victim.tier, victim.cause);
   }
   report.after = parts.quota.tiers_without(gone);
   if (!report.victims.empty()) turn.facts.context.emit(std::move(report));
@@ -93,6 +107,9 @@ bool relocate(ScheduleParts& parts, const Turn& turn, const Gang& gang, const Ho
   const Facts& facts = parts.facts;
   const Pods pods = remaining_pods(gang);
   if (!facts.commit.dry_runs.vouch_for(pods, {}, turn.group.id)) return false;
+  if (facts.config().reports_grounds)
+    facts.context.emit(
+        Displacement{.victims = {{uids_of(pods), turn.self.tier, EvictionCause::kRelocation}}});
   parts.workloads.restarts.begin_move(
       turn.workload, pods, {.kind = HoldKind::kMove, .room = held.room, .slices = held.slices});
   facts.ledger.holds.drop(turn.group.id);
@@ -120,7 +137,7 @@ bool evict(ScheduleParts& parts, const Turn& turn, Verdict verdict) {
   if (!facts.commit.dry_runs.vouch_for(pods, std::move(verdict.bindings), turn.group.id))
     return false;
 
-  if (facts.config().reports_grounds) report_grounds(parts, turn, verdict.victims);
+  if (facts.config().reports_grounds) report_grounds(parts, turn, *held, verdict.victims);
   const bool by_priority = std::ranges::all_of(verdict.victims, [](const Victim& victim) {
     return victim.cause == EvictionCause::kPreemption;
   });

@@ -110,6 +110,8 @@ void Schedule::note_refusal(const Gang& gang, const why::Refused& refusal) {
   workload.history.backoff.failed_at = parts_.facts.now();
   if (group.summary.started) {
     reservations.release(gang);
+    if (workload.history.has_evicted)
+      backoff::note_eviction_in_vain(parts_.facts.context, workload);
   } else if (backoff::count_refused_plan(workload)) {
     reservations.release_all(group.id);
   } else {

@@ -1,0 +1,197 @@
+#include "chaos/progress.h"
+
+#include <algorithm>
+
+#include "chaos/promises.h"
+
+namespace slicepack::chaos {
+namespace {
+
+using Party = Displacement::Party;
+
+const Placed& pod_of(const Picture& shown, const Party& party) {
+  return shown.pods.at(id_of(party.uids.front()));
+}
+
+// The most that the workload's team could be charged for it and for those counted before it. An
+// attempt that is ending and its successor can both count, and so can a Deployment's spare pods.
+int64_t most_chips_down_to(const World& world, const Workload& w, int priority) {
+  int64_t chips = 0;
+  for (const Workload& other : world.scenario.workloads) {
+    if (!shares_quota(other, w) || other.priority < priority) continue;
+    chips += (world.was_interrupted(other) ? 3 : 1) * charge_of(other) *
+             (other.is_set ? 1 : other.gangs);
+  }
+  return chips;
+}
+
+void check_tier(const World& world, const Workload& w, Tier tier) {
+  require(tier.priority == w.priority, "order", "{} is taken to have priority {}", w.name,
+          tier.priority);
+  const int64_t guarantee = guarantee_of(world, w).value_or(0);
+  require(!tier.guaranteed || guarantee > 0, "G8", "{} counts as guaranteed without a guarantee",
+          w.name);
+  require(tier.guaranteed || guarantee == 0 || guarantee < most_chips_down_to(world, w, w.priority),
+          "G8", "{} counts as borrowed, though all its team fits the guarantee", w.name);
+}
+
+void check_grounds(const Picture& shown, const Displacement& report, const Party& party) {
+  const World& world = *shown.world;
+  const Config& config = world.scenario.config;
+  const Workload& taker = pod_of(shown, report.preemptor).workload();
+  const Placed& victim = pod_of(shown, party);
+  const Workload& w = victim.workload();
+  const std::string& name = victim.pod->name();
+  if (party.cause == EvictionCause::kIncomplete) {
+    return require(config.incomplete_timeout && shown.lacks(victim) > 0, "G6",
+                   "{} is evicted as incomplete", name);
+  }
+  check_tier(world, w, party.tier);
+  require(config.preemption && taker.may_preempt, "G6", "{} is evicted by one that may not preempt",
+          name);
+  require(taker.team == w.team || !party.tier.guaranteed, "G8", "{} is evicted from its guarantee",
+          name);
+  const bool is_lower = may_take(taker, report.preemptor.tier, w, party.tier);
+  if (party.cause == EvictionCause::kMove) {
+    require(w.interruptible == true && w.has_controller, "G6", "{} is moved without consent", name);
+  } else if (party.cause == EvictionCause::kBackfill) {
+    require(world.guests.contains(&w) && (is_lower || w.interruptible == true || w.max_runtime),
+            "G6", "{} is evicted as a guest", name);
+  } else {
+    require(is_lower, "progress", "{} is evicted by {}, which is of no higher tier", name,
+            taker.name);
+    require(taker.priority > w.priority || !w.is_gang() ||
+                world.time.now() + 1s >= world.first_bound(w) + config.min_run_time,
+            "G8", "{} is evicted before minRunTime", name);
+  }
+}
+
+bool is_in_the_way(const Picture& shown, const std::vector<Kept>& kept, const Displacement& report,
+                   const Placed& victim) {
+  const World& world = *shown.world;
+  const Workload& taker = pod_of(shown, report.preemptor).workload();
+  if (limit_of(world, taker) && shares_quota(taker, victim.workload()) &&
+      *limit_of(world, taker) < most_chips_down_to(world, taker, INT32_MIN))
+    return true;
+  const auto is_wanted = [&](int index) {
+    const Site& site = world.site(index);
+    return std::ranges::any_of(report.nodes, [&](const std::string& node) {
+      const Site& wanted = world.site(world.site_named(node));
+      return &wanted == &site || (site.pool != kNone && site.pool == wanted.pool);
+    });
+  };
+  // One that lacks members may have reserved that room in this very settle.
+  return shown.lacks(victim) > 0 || shown.count([&](const Placed& p) {
+    return p.in_unit_of(victim) && p.uses_room() && is_wanted(p.site);
+  }) > 0 ||
+         std::ranges::any_of(kept, [&](const Kept& room) {
+           return room.is_for(shown, victim) && std::ranges::any_of(room.sites, is_wanted);
+         });
+}
+
+void check_preemptor(const Picture& shown, const Displacement& report) {
+  const Placed& member = pod_of(shown, report.preemptor);
+  const Workload& taker = member.workload();
+  check_tier(*shown.world, taker, report.preemptor.tier);
+  for (int gang = 0; taker.is_set && gang < taker.gangs; ++gang) {
+    const auto is_in_it = [&](const Placed& p) {
+      return p.in_unit_of(member) && p.pod->slot / taker.size == gang;
+    };
+    require(shown.count(is_in_it) > 0, "G9", "{} evicts for a gang that has no pod", taker.name);
+  }
+  for (const std::string& uid : report.preemptor.uids) {
+    require(!shown.pods.at(id_of(uid)).pod->unbindable(), "G6",
+            "{} evicts, though it cannot be bound", taker.name);
+  }
+  std::vector<Amount> room = shown.room(stays);
+  for (const std::string& node : report.nodes) {
+    const int site = shown.world->site_named(node);
+    require(shown.cluster.usable(site) && room[site].times(taker.request) > 0, "G6",
+            "{} evicts, and still has no room on {}", taker.name, node);
+    room[site] = room[site] - taker.request;
+  }
+}
+
+// By priority within a team, and then by age.
+bool is_surely_ahead(const Picture& shown, const Placed& first, const Placed& second) {
+  const World& world = *shown.world;
+  const Workload& one = first.workload();
+  const Workload& other = second.workload();
+  if (!world.scenario.config.teams.empty() &&
+      (one.team != other.team || one.hardware != other.hardware ||
+       charge_of(one) != charge_of(other)))
+    return false;
+  if (one.priority != other.priority) return one.priority > other.priority;
+  return !world.was_interrupted(other) &&
+         std::ranges::none_of(world.scenario.workloads, &Workload::expedited) &&
+         shown.creation_of(first).latest < shown.creation_of(second).earliest;
+}
+
+}  // namespace
+
+void check_displacement(const Picture& shown, const std::vector<Kept>& kept,
+                        const Displacement& report) {
+  if (report.victims.front().cause == EvictionCause::kRelocation) {
+    const Workload& w = pod_of(shown, report.victims.front()).workload();
+    require(shown.world->scenario.config.relocate_after && w.has_controller, "G6",
+            "{} may not be relocated", w.name);
+    require(!w.owns_slices() || !shown.open_slices(w, w.size, anyone).empty(), "G6",
+            "{} is relocated, but no slice is free", w.name);
+    return;
+  }
+  check_preemptor(shown, report);
+  bool cites_fact = false;
+  for (const Party& party : report.victims) {
+    const Placed& victim = pod_of(shown, party);
+    check_grounds(shown, report, party);
+    require(is_in_the_way(shown, kept, report, victim), "G6", "{} is a needless victim",
+            victim.pod->name());
+    cites_fact |=
+        party.cause != EvictionCause::kPreemption && party.cause != EvictionCause::kReclaim;
+  }
+  require(cites_fact || report.before < report.after, "progress",
+          "an eviction for {} does not raise the tiers",
+          pod_of(shown, report.preemptor).pod->name());
+}
+
+void check_grant(const Picture& shown, const std::vector<Kept>& kept,
+                 const std::vector<Kept>& after, const Granted& report) {
+  const Placed& newcomer = shown.pods.at(id_of(report.uid));
+  const Workload& w = newcomer.workload();
+  const Config& config = shown.world->scenario.config;
+  check_tier(*shown.world, w, report.tier);
+  // Room that is held for the newcomer, or lent to it, is not open to others.
+  if (std::ranges::any_of(kept, [&](const Kept& room) { return room.workload == &w; }) ||
+      report.is_guest)
+    return;
+  const Picture open = setting_aside(
+      setting_aside(shown, kept, [](const Kept&) { return true; }), after,
+      [&](const Kept& room) { return room.workload != &w && !std::ranges::contains(kept, room); });
+  const auto binds = [&](const Kept& room) {
+    return room.is_hold() && std::ranges::contains(after, room) && room.tier >= report.tier &&
+           !shown.world->was_interrupted(w);
+  };
+  require(setting_aside(shown, kept, binds).has_room_for_unit(newcomer, anyone) ||
+              !shown.has_room_for_unit(newcomer, anyone),
+          "order", "{} takes room that is held against it", newcomer.pod->name());
+  // Short turns and a small barrier let those behind pass.
+  if (config.steps_per_turn < kStepsPerTurn || config.barrier_capacity < Config().barrier_capacity)
+    return;
+  for (const auto& [id, waiter] : shown.pods) {
+    const Workload& other = waiter.workload();
+    if (!waiter.waits() || !other.is_gang() || &other == &w || shown.has_started(waiter) ||
+        !is_surely_ahead(shown, waiter, newcomer) || !is_ready(shown, waiter) ||
+        std::ranges::contains(kept, &other, &Kept::workload) ||
+        std::ranges::contains(after, &other, &Kept::workload) || limit_of(*shown.world, other) ||
+        shown.count([&](const Placed& p) {
+          return p.pod->workload == &other && p.pod->object.terminating;
+        }) > 0 ||
+        (config.incomplete_timeout && other.leader_first))
+      continue;
+    require(!open.has_room_for_unit(waiter, anyone), "order",
+            "{} passes {}, which is ahead of it and fits", newcomer.pod->name(),
+            waiter.pod->name());
+  }
+}
+
+}  // namespace slicepack::chaos

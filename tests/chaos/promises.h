@@ -1,0 +1,27 @@
+#pragma once
+
+#include <optional>
+
+#include "chaos/picture.h"
+#include "engine/tier.h"
+
+// What the docs promise a workload, in the scenario's own numbers.
+namespace slicepack::chaos {
+
+// Whether the order and its shields let the first take the second's room.
+bool may_take(const Workload& taker, Tier high, const Workload& holder, Tier low);
+
+// These two are nothing if the team's settings do not speak of the chips that the workload uses.
+std::optional<int64_t> guarantee_of(const World& world, const Workload& workload);
+std::optional<int64_t> limit_of(const World& world, const Workload& workload);
+bool shares_quota(const Workload& one, const Workload& other);
+// What one of its gangs, or its set, keeps from others when it is whole.
+int64_t charge_of(const Workload& workload);
+
+// G8, for a gang or set that has just started.
+void check_limit(const Picture& picture, const Workload& workload);
+
+// Whether the waiter's gang or set is sound, and has every pod that it needs for a start.
+bool is_ready(const Picture& picture, const Placed& waiter);
+
+}  // namespace slicepack::chaos
