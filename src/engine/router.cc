@@ -54,6 +54,10 @@ void Router::set_mode(Mode mode) {
     schedule.hand_over();
     capacity.formation.hand_over();
   }
+  // Single pods that have waited through a pause have their place in the first pass.
+  for (const auto& [id, record] : cache.tracked()) {
+    if (record->pending && may_queue(*record)) make_gang_of_one(*record);
+  }
   review_everything();
   commit.scheduled_condition.review_all();
   deliver();

@@ -55,8 +55,11 @@ void check_limit(const Picture& picture, const Workload& w) {
 }
 
 bool is_ready(const Picture& picture, const Placed& waiter) {
+  return !waiter.workload().flawed() && has_its_members(picture, waiter);
+}
+
+bool has_its_members(const Picture& picture, const Placed& waiter) {
   const Workload& w = waiter.workload();
-  if (w.flawed()) return false;
   if (w.leader_first || !w.is_gang()) return true;
   if (w.kind == Kind::kDeployment && w.pins.empty()) {
     // Its pods fill the vacancies of its started gangs first.

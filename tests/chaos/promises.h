@@ -23,5 +23,6 @@ void check_limit(const Picture& picture, const Workload& workload);
 
 // Whether the waiter's gang or set is sound, and has every pod that it needs for a start.
 bool is_ready(const Picture& picture, const Placed& waiter);
+bool has_its_members(const Picture& picture, const Placed& waiter);
 
 }  // namespace slicepack::chaos

@@ -138,7 +138,7 @@ class WaiterAudit {
         "order", "{} holds room in the wrong tier", kept.owner);
     require(kept.tier.guaranteed || Timeline::kStart + config_.starvation_timeout <= now(), "G4",
             "{} holds room before it starves", kept.owner);
-    require((w.as_created || is_ready(truth_, *owner)) &&
+    require((w.as_created || has_its_members(truth_, *owner)) &&
                 truth_.has_room_for_unit(*owner, is_permanent),
             "G4", "{} holds room that it could not start in", kept.owner);
   }

@@ -33,7 +33,6 @@ class Agenda {
 
   void review(PodId pod) { pods_.insert(pod); }
   void review(GroupId group) { groups_.insert(group); }
-  [[nodiscard]] bool has_groups() const { return !groups_.empty(); }
   // The oldest that is to be reviewed.
   std::optional<PodId> take_pod();
   std::optional<GroupId> take_group();

@@ -17,7 +17,7 @@ constexpr std::string_view kNowhere = "?";
 bool may_be_pinned(const PodRecord& record) {
   const Membership& membership = *record.membership;
   if (!record.pending || membership.part || membership.companion || !record.need ||
-      record.pod.requests.tpus() == 0 || record.need->options.size() > 1) {
+      record.pod.requests.tpus() == 0) {
     return false;
   }
   const auto lets_go_of_slice = [](const auto& stated) {
@@ -25,20 +25,25 @@ bool may_be_pinned(const PodRecord& record) {
            stated.second != Strategy::kStrictPack;
   };
   if (std::ranges::any_of(membership.strategies, lets_go_of_slice)) return false;
-  const auto pools = record.need->selector(0).allowed_values(keys::kNodePool);
-  return !membership.pin.empty() || (pools && pools->size() == 1);
+  const auto names_one_pool = [](const Selector& option) {
+    const auto pools = option.allowed_values(keys::kNodePool);
+    return pools && pools->size() == 1;
+  };
+  return !membership.pin.empty() || std::ranges::all_of(record.need->options, names_one_pool);
 }
 
-// Those that it selects, or would once its slice is formed.
+// Those that any of its options selects, or would once its slice is formed.
 std::vector<const Host*> hosts_for(const Fleet& fleet, const PodRecord& record) {
-  const Selector& selector = record.need->selector(0);
   const std::vector<std::string>& topologies = record.membership->topologies;
-  if (!fleet.partitions().is_on() || topologies.empty()) return fleet.select(selector);
-  std::vector<const Host*> hosts =
-      fleet.select(before_forming(record.need, topologies[0])->selector(0));
-  std::erase_if(hosts, [&](const Host* host) {
-    return host->partitions.empty() && !selector.matches(host->node.labels);
-  });
+  const bool may_form = fleet.partitions().is_on() && !topologies.empty();
+  const NeedPtr unformed = may_form ? before_forming(record.need, topologies[0]) : record.need;
+  std::vector<const Host*> hosts;
+  for (size_t option = 0; option < record.need->options.size(); ++option) {
+    for (const Host* host : fleet.select(unformed->selector(option))) {
+      if (!host->partitions.empty() || record.need->selector(option).matches(host->node.labels))
+        hosts.push_back(host);
+    }
+  }
   return hosts;
 }
 

@@ -183,7 +183,7 @@ void Pass::add_holding(Turn& turn) const {
   const state::History& history = turn.workload.history;
   const Config& config = facts_.config();
   // One within its team's guarantee need not wait.
-  turn.starves = turn.self.tier.guaranteed || turn.held != nullptr ||
+  turn.starves = turn.self.tier.guaranteed ||
                  facts_.has_come(history.seniority.place.since + config.starvation_timeout);
   const bool holds_as_guaranteed = turn.held == nullptr && !turn.bid.guaranteed &&
                                    facts_.ledger.holds.of(turn.group.id) != nullptr;
@@ -326,7 +326,9 @@ Change Pass::serve(const Entry& entry) {
   const Change change = apply(parts_, turn, std::move(*verdict));
   if (change == Change::kNone && !turn.only_fits) {
     if (turn.may_clear || turn.may_hold) budget.rest(turn.group.id);
-    parts_.memo.remember(question, {reason}, budget.is_expensive(turn.group.id));
+    // Any change to a node may spoil room that the group has.
+    const bool has_room = turn.held != nullptr || turn.group.summary.started;
+    parts_.memo.remember(question, {reason}, budget.is_expensive(turn.group.id) && !has_room);
   }
   if (waiter.is_queued && !(turn.only_fits && waiter.reason)) report(entry, turn, reason);
   return change;

@@ -68,8 +68,8 @@ void Schedule::run_pass(const Gate& gate, const std::function<void()>& deliver) 
   // What a pass changes it knows of, so its own events do not call for another.
   const bool has_changed = Pass(parts_, gate).run(deliver);
   is_stale_ = has_changed;
-  if (!parts_.queue.empty())
-    facts.context.agenda.set(SettleDue::kPass, refreshed_at_ + kRefreshInterval);
+  if (parts_.queue.empty()) return facts.context.agenda.cancel(SettleDue::kPass);
+  facts.context.agenda.set(SettleDue::kPass, refreshed_at_ + kRefreshInterval);
 }
 
 void Schedule::note_new_settings() {

@@ -150,7 +150,7 @@ void Restarts::stop(Workload& workload) {
              !is_replaced(workload) &&
              (losses.failed || (config.reads_owners && !losses.owner->hides_suspension))) {
     restart.grace = config.restart_grace;
-    begin(std::move(restart), Hold{.kind = HoldKind::kRestart, .room = *run.room});
+    begin(std::move(restart), Hold{.kind = HoldKind::kRestart, .room = run.home});
   }
 
   // If its first bindings were only refused, it has never run, and goes on waiting as it was.
@@ -177,8 +177,7 @@ void Restarts::begin_move(const Workload& workload, const Pods& pods, Hold hold)
   restart.grace = grace_after_eviction(facts_.config());
   restart.expected = true;
   // The new room is nobody's loan.
-  if (hold.room.spots.size() >= workload.run->room.value_or(Room()).spots.size())
-    restart.seniority.loan.reset();
+  if (hold.room.spots.size() >= workload.run->home.spots.size()) restart.seniority.loan.reset();
   begin(std::move(restart), std::move(hold));
 }
 

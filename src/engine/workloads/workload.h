@@ -35,6 +35,8 @@ struct Run {
   // All that it had before the latest members left. Absent until this process has seen it whole, or
   // has planned it.
   std::optional<Room> room;
+  // Where it would restart. Pinned members return to their hosts, whatever is reserved for them.
+  Room home;
   std::optional<Losses> losses;
 };
 

@@ -89,13 +89,14 @@ void Workloads::review_loan(Workload& workload) const {
           summary.terms.max_runtime};
 }
 
-// Pinned members will return to the hosts that they had, whatever is reserved for them.
 void Workloads::note_room(Workload& workload) const {
   const GangGroup& group = *workload.group;
   const auto is_pinned = [](const Gang* gang) { return gang->summary.pinned; };
-  if (group.is_whole() || !workload.run->room ||
-      std::ranges::none_of(group.summary.active, is_pinned))
-    workload.run->room = facts.ledger.room_of(group);
+  Run& run = *workload.run;
+  const bool keeps_home =
+      run.room && !group.is_whole() && std::ranges::any_of(group.summary.active, is_pinned);
+  run.room = facts.ledger.room_of(group);
+  if (!keeps_home) run.home = *run.room;
 }
 
 bool Workloads::has_room(const Workload& workload) const {
@@ -146,7 +147,7 @@ state::State Workloads::stored() const {
     state::Group& stored = state.groups.emplace_back(workload.key, workload.history);
     if (const std::optional<Run>& run = workload.run; run && run->room) {
       stored.run = {run->name,     run->workload, run->has_peers,
-                    run->priority, run->owner,    run->room->stored(facts.fleet())};
+                    run->priority, run->owner,    run->home.stored(facts.fleet())};
     }
     if (const Hold* hold = facts.ledger.holds.of(id)) stored.hold = hold->stored(facts.fleet());
   }
@@ -192,7 +193,7 @@ void Workloads::restore(Workload& workload, const state::Group& stored) {
   workload.history = stored.history;
   if (has_pod_newer_than(group, stored.history.backoff.failed_at)) workload.history.backoff = {};
   if (stored.run) {
-    workload.run->room = Room::of(facts.fleet(), stored.run->room);
+    workload.run->room = workload.run->home = Room::of(facts.fleet(), stored.run->room);
     if (!workload.seniority().started_at)
       workload.seniority().started_at = group.summary.started_at;
   }
