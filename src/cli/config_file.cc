@@ -139,7 +139,8 @@ Config read_config(const Field& root) {
 
   const Field gangs = root["gangs"];
   gangs.allow_only({"assembleTimeout", "starvationTimeout", "preemption", "preemptOthers",
-                    "relocateAfter", "restartGrace", "incompleteTimeout", "minRunTime"});
+                    "relocateAfter", "restartGrace", "incompleteTimeout", "minRunTime",
+                    "maxGracePeriod"});
 
   config.assemble_timeout = duration(gangs["assembleTimeout"], 1ms, 24h, "above 0s and at most 24h")
                                 .value_or(config.assemble_timeout);
@@ -155,6 +156,9 @@ Config read_config(const Field& root) {
       duration_or_never(gangs["incompleteTimeout"], 1s, "never, or from 1s to 365d");
   config.min_run_time =
       duration(gangs["minRunTime"], 0s, kYear, "from 0s to 365d").value_or(config.min_run_time);
+  // To the API server, a grace period of 0 is a forced deletion.
+  config.max_grace_period = duration(gangs["maxGracePeriod"], 1s, kYear, "from 1s to 365d")
+                                .value_or(config.max_grace_period);
   config.teams = read_teams(root["teams"]);
 
   const Field capacity = root["capacity"];

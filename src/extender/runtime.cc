@@ -234,6 +234,10 @@ void Runtime::report(const Effect& effect) {
     log::warning("the teams' guarantees exceed the fleet", {{"accelerator", over->accelerator},
                                                             {"guaranteed", over->guaranteed},
                                                             {"present", over->present}});
+  } else if (const auto* unknown = std::get_if<UnknownAccelerator>(&effect)) {
+    log::warning(
+        "a team's guarantee or limit names an accelerator that no node has",
+        {{"team", unknown->team}, {"accelerator", unknown->name}, {"nearest", unknown->nearest}});
   } else if (const auto* failed = std::get_if<SliceFailed>(&effect)) {
     log::warning("a Slice could not be formed", {{"name", failed->name}, {"error", failed->cause}});
     observer_.observe(*failed);

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <set>
 #include <span>
 #include <unordered_map>
 #include <unordered_set>
@@ -112,6 +113,7 @@ class Driver {
   // A gang that starts as its pods are created is bound even if some never come.
   [[nodiscard]] std::vector<std::string> warnings() const {
     std::vector<std::string> warnings = slice_controller_.notes();
+    warnings.append_range(unknown_accelerators_);
     for (const GangStatus& gang : engine_.gangs()) {
       const auto is_new = [this](const PodStatus& member) {
         return member.bound && positions_.contains(member.ref.uid);
@@ -288,6 +290,12 @@ class Driver {
   void apply(const CreateSlice& write) { slice_controller_.create(write.slice, now_); }
   void apply(const DeleteSlice& write) { slice_controller_.remove(write.name); }
 
+  void apply(const UnknownAccelerator& unknown) {
+    unknown_accelerators_.insert(fmt::format(
+        "team {} has a guarantee or limit for {}, which no node has{}", unknown.team, unknown.name,
+        unknown.nearest.empty() ? "" : "; the nearest is " + unknown.nearest));
+  }
+
   // Events and metrics have no reader here.
   void apply(const auto& /*other*/) {}
 
@@ -308,7 +316,8 @@ class Driver {
   Misfits misfits_;
   SinglePreemption single_preemption_;
   std::vector<Eviction> evictions_;
-  std::unordered_set<std::string> evicted_;  // UIDs.
+  std::unordered_set<std::string> evicted_;     // UIDs.
+  std::set<std::string> unknown_accelerators_;  // A note on each.
   size_t bound_ = 0;
   size_t accepted_ = 0;
 };

@@ -35,6 +35,13 @@ Value integer(const Field& field) {
   return string_value(std::to_string(field.integer(Range::min(), Range::max()).value_or(0)));
 }
 
+Value grace_seconds(const Field& field) {
+  if (!field) return text(field);
+  const auto seconds = field.value().as_integer();
+  if (!seconds) field.expected("a whole number of seconds");
+  return string_value(std::to_string(*seconds));
+}
+
 Value timestamp(const Field& field) {
   if (!parse_timestamp(field.text())) field.expected("a time such as 2025-01-02T03:04:05Z");
   return text(field);
@@ -248,6 +255,7 @@ Check pod() {
                                 {"priorityClassName", text},
                                 {"preemptionPolicy", text},
                                 {"activeDeadlineSeconds", text},
+                                {"terminationGracePeriodSeconds", grace_seconds},
                                 {"resourceClaims", claims},
                                 {"schedulingGates", named},
                                 {"containers", containers},

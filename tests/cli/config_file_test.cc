@@ -67,6 +67,8 @@ gangs: {assembleTimeout: 1.5s, starvationTimeout: 1h30m, preemption: no, relocat
 
   EXPECT_TRUE(read("scarceResources: {}").scoring.scarce.empty());
   EXPECT_EQ(read("gangs: {restartGrace: 0s}").restart_grace, 0s);
+  EXPECT_EQ(read("gangs: {maxGracePeriod: 90s}").max_grace_period, 90s);
+  EXPECT_FALSE(parse_config("gangs: {maxGracePeriod: 0s}", "c.yaml"));
   EXPECT_EQ(read("gangs: {relocateAfter: never}").relocate_after, std::nullopt);
 }
 

@@ -60,6 +60,18 @@ TEST(DecodePod, ReadsTheFieldsThatSchedulingUses) {
   EXPECT_FALSE(pod.may_preempt || pod.permanent || pod.node_affinity);
 }
 
+TEST(DecodePod, ReadsTheGracePeriodAndClampsAnAbsurdOne) {
+  const auto with = [](std::string_view seconds) {
+    return pod_with(fmt::format(R"("terminationGracePeriodSeconds":{})", seconds));
+  };
+  EXPECT_EQ(with("null").grace_period, 30s);
+  EXPECT_EQ(with("0").grace_period, 0s);
+  EXPECT_EQ(with("86400").grace_period, 24h);
+  EXPECT_EQ(with("-5").grace_period, 1s);
+  EXPECT_EQ(with("9223372036854775807").grace_period, std::chrono::years(10));
+  EXPECT_THAT(with(R"("1h")").decode_fault, HasSubstr("terminationGracePeriodSeconds"));
+}
+
 TEST(DecodePod, NullIsMissing) {
   const Pod pod = decode_pod(R"({"metadata": {"name": "a", "creationTimestamp": null,
       "labels": null}, "spec": {"containers": [{"resources": null}], "affinity": null},

@@ -32,15 +32,16 @@ std::vector<std::string> items_of(std::string json) {
 auto comparable(const Pod& pod) {
   const auto& [ref, created, labels, annotations, environment, controller, scheduler, requests,
                node_selector, node_affinity, tolerations, rules, priority, may_preempt, claims,
-               claims_are_read, tpu_source, gated, permanent, deadline, node, nominated, phase,
-               terminating, grace_ends, started, unscheduled, message, marked, marked_message,
-               fault] = pod;
+               claims_are_read, tpu_source, gated, permanent, deadline, grace, node, nominated,
+               phase, terminating, grace_ends, started, unscheduled, message, marked,
+               marked_message, fault] = pod;
   const Controller owner = controller.value_or(Controller());
   return std::tuple(ref, created, labels, annotations, environment, grace_ends, owner.api_version,
                     owner.kind, owner.name, owner.uid, scheduler, requests, node_selector,
                     node_affinity, rules, tolerations, priority, may_preempt, claims,
-                    claims_are_read, tpu_source, gated, permanent, deadline, node, nominated, phase,
-                    terminating, started, unscheduled, message, marked, marked_message, fault);
+                    claims_are_read, tpu_source, gated, permanent, deadline, grace, node, nominated,
+                    phase, terminating, started, unscheduled, message, marked, marked_message,
+                    fault);
 }
 
 TEST(Protobuf, GivesTheSamePodsAsJson) {

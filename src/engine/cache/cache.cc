@@ -43,6 +43,7 @@ Pod trimmed(Pod pod, bool ours) {
            .may_preempt = pod.may_preempt,
            .gated = pod.gated,
            .permanent = pod.permanent,
+           .grace_period = pod.grace_period,
            .node = std::move(pod.node),
            .phase = pod.phase,
            .terminating = pod.terminating,

@@ -91,6 +91,18 @@ void read_resource_claims(FieldReader& read, Json spec, Json status, Pod& pod) {
   }
 }
 
+// The API server accepts any 64-bit number, and takes a negative one for 1.
+void read_grace_period(FieldReader& read, Json spec, Pod& pod) {
+  constexpr std::string_view kKey = "terminationGracePeriodSeconds";
+  constexpr std::chrono::seconds kLongest = std::chrono::years(10);
+  const std::string text = read.text(spec, kKey);
+  if (const auto seconds = parse_integer(text)) {
+    pod.grace_period = std::min(std::chrono::seconds(*seconds < 0 ? 1 : *seconds), kLongest);
+  } else if (!text.empty()) {
+    read.fail(kKey, quote(text) + " is not a 64-bit whole number");
+  }
+}
+
 void read_spec(FieldReader& read, Json spec, Pod& pod) {
   pod.scheduler_name = read.text(spec, "schedulerName");
   if (pod.scheduler_name.empty()) pod.scheduler_name = "default-scheduler";
@@ -105,6 +117,7 @@ void read_spec(FieldReader& read, Json spec, Pod& pod) {
   if (const int32_t seconds = read.integer(spec, "activeDeadlineSeconds"); seconds > 0) {
     pod.active_deadline = std::chrono::seconds(seconds);
   }
+  read_grace_period(read, spec, pod);
   pod.may_preempt = read.text(spec, "preemptionPolicy") != "Never";
 
   pod.gated = !read.objects(spec, "schedulingGates").empty();

@@ -161,7 +161,7 @@ constexpr auto kPodSpec =
     std::to_array<Field>({closed(many(1, "volumes", kPodVolume)),
                           closed(many(2, "containers", kContainer)),
                           ignored(3, "restartPolicy"),
-                          ignored(4, "terminationGracePeriodSeconds"),
+                          {4, "terminationGracePeriodSeconds", kInteger},
                           {5, "activeDeadlineSeconds", kInteger},
                           ignored(6, "dnsPolicy"),
                           {7, "nodeSelector", kTextMap},

@@ -170,6 +170,12 @@ void Writer::start(const DryRun& run, const TermPtr& term) {
   const auto results = std::make_shared<Results>();
   std::vector<PodWrite> writes;
   for (const PodRef& pod : run.pods) writes.append_range(trial_eviction(pod, wall_clock()));
+  for (const Bind& bind : run.bindings) writes.push_back(trial_binding(bind));
+  if (writes.empty()) {
+    return inbox_.post([id = run.id](Engine& engine, Time now) {
+      engine.dry_run_done(id, WriteResult::kDone, {}, now);
+    });
+  }
   results->unfinished = writes.size();
   for (PodWrite& write : writes) {
     auto done = [this, id = run.id, uid = write.pod.uid, results](const WriteOutcome& outcome) {
@@ -209,7 +215,8 @@ void Writer::advance(const std::shared_ptr<Eviction>& eviction) {
   if (pods.empty()) return advance(eviction);
   eviction->unfinished = pods.size();
   for (const PodRef& pod : pods) {
-    enqueue(Lane::kUpdates, marking ? disruption_mark(pod, evict, wall_clock()) : deletion(pod),
+    enqueue(Lane::kUpdates,
+            marking ? disruption_mark(pod, evict, wall_clock()) : deletion(pod, evict),
             eviction->term, [this, eviction](const WriteOutcome& outcome) {
               if (outcome.result == WriteResult::kRefused) {
                 eviction->result = WriteResult::kRefused;

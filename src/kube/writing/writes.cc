@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <algorithm>
+
 #include "kube/decoding/decode.h"
 #include "kube/decoding/timestamp.h"
 #include "model/keys.h"
@@ -33,8 +35,11 @@ std::optional<WriteOutcome> explain(const ApiReply& reading, const PodWrite& wri
   const auto pod = decode_pod(reading.body);
   if (!reading.ok() || !pod) return std::nullopt;
   if (pod->ref.uid != write.pod.uid) return WriteOutcome{.result = WriteResult::kGone};
-  if (write.binds_to.empty() || pod->node.empty()) return std::nullopt;
-  if (pod->node == write.binds_to) return WriteOutcome{.result = WriteResult::kDone};
+  if (write.binds_to.empty()) return std::nullopt;
+  if (write.is_trial && pod->terminating) return WriteOutcome{.result = WriteResult::kGone};
+  if (pod->node.empty()) return std::nullopt;
+  if (write.is_trial || pod->node == write.binds_to)
+    return WriteOutcome{.result = WriteResult::kDone};
   return WriteOutcome{.result = WriteResult::kRefused,
                       .error = "the pod is already bound to " + pod->node};
 }
@@ -117,7 +122,14 @@ PodWrite disruption_mark(const PodRef& pod, const Evict& evict, Time now) {
                          now);
 }
 
-PodWrite deletion(const PodRef& pod) { return deletion_with(pod, ""); }
+PodWrite deletion(const PodRef& pod, const Evict& evict) {
+  const auto shortened = evict.shortened.find(pod.uid);
+  if (shortened == evict.shortened.end()) return deletion_with(pod, "");
+  // With 0, the pod would be removed at once, while its containers still use the node.
+  const int64_t seconds =
+      std::max<int64_t>(std::chrono::ceil<std::chrono::seconds>(shortened->second).count(), 1);
+  return deletion_with(pod, fmt::format(R"("gracePeriodSeconds":{},)", seconds));
+}
 
 std::array<PodWrite, 2> trial_eviction(const PodRef& pod, Time now) {
   PodWrite mark = disruption_mark(pod, {.message = fmt::format("{}dry run", kMessagePrefix)}, now);
@@ -126,6 +138,13 @@ std::array<PodWrite, 2> trial_eviction(const PodRef& pod, Time now) {
   PodWrite removal = deletion_with(pod, R"("dryRun":["All"],)");
   removal.request.path = with_query(removal.request.path, "dryRun", "All");
   return {std::move(mark), std::move(removal)};
+}
+
+PodWrite trial_binding(const Bind& bind) {
+  PodWrite write = binding(bind);
+  write.request.path = with_query(write.request.path, "dryRun", "All");
+  write.is_trial = true;
+  return write;
 }
 
 std::string event_name(const PodRef& pod, uint64_t serial) {

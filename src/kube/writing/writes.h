@@ -16,15 +16,19 @@ struct PodWrite {
   PodRef pod;
   ApiRequest request;
   std::string binds_to;  // Set for a Binding.
+  bool is_trial = false;
 };
 
 PodWrite binding(const Bind& bind);
 PodWrite nomination(const Nominate& nominate);
 PodWrite scheduled_mark(const PodRef& pod, Time now);
 PodWrite disruption_mark(const PodRef& pod, const Evict& evict, Time now);
-PodWrite deletion(const PodRef& pod);
+PodWrite deletion(const PodRef& pod, const Evict& evict);
 // The mark and the deletion, as dry runs.
 std::array<PodWrite, 2> trial_eviction(const PodRef& pod, Time now);
+// As a dry run. It counts as done if the pod is bound to any node, and as gone if it is
+// terminating.
+PodWrite trial_binding(const Bind& bind);
 
 inline constexpr size_t kMaxEventMessage = 4096;
 
