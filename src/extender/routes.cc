@@ -39,7 +39,7 @@ Result bind(Runtime& runtime, const HttpRequest& request) {
     return Decision{.pod = wanted.pod,
                     .outcome = answer.error.empty() ? "bound" : "failed",
                     .reason = answer.code,
-                    .reply = wire::error_reply(answer.error)};
+                    .reply = wire::bind_reply(wanted, answer.error)};
   });
 }
 

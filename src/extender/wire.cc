@@ -4,6 +4,7 @@
 
 #include "kube/decoding/decode.h"
 #include "kube/decoding/json.h"
+#include "kube/writing/privacy.h"
 #include "model/text.h"
 
 namespace slicepack::wire {
@@ -104,11 +105,18 @@ std::string& next_entry(std::string& out) {
 
 void append_rejections(std::string& out, const Offer& offer, const FilterResult& result,
                        bool unresolvable) {
+  // Thousands of nodes may be rejected in the same words.
+  std::string_view text;
+  std::string shown = json_string(text);
   for (const Rejection& rejection : result.rejected) {
     if (rejection.unresolvable != unresolvable) continue;
     next_entry(out) += json_string(offer.nodes.at(rejection.node));
     out += ':';
-    out += json_string(rejection.text);
+    if (rejection.text != text) {
+      text = rejection.text;
+      shown = json_string(hide_other_namespaces(text, offer.pod.ref.ns));
+    }
+    out += shown;
   }
 }
 
@@ -170,6 +178,10 @@ std::string preempt_reply(const Preemption& preemption, std::span<const size_t> 
   }
   out += "}}";
   return out;
+}
+
+std::string bind_reply(const BindRequest& request, std::string_view error) {
+  return error_reply(hide_other_namespaces(error, request.pod.ns));
 }
 
 std::string error_reply(std::string_view error) {

@@ -35,10 +35,14 @@ std::expected<Offer, std::string> parse_offer(std::string_view body);
 std::expected<BindRequest, std::string> parse_bind(std::string_view body);
 std::expected<Preemption, std::string> parse_preemption(std::string_view body);
 
+// kube-scheduler copies these two into the pod's conditions and events, so they name nothing in
+// another namespace. For bind, an empty error is success.
+std::string bind_reply(const BindRequest& request, std::string_view error);
 std::string filter_reply(const Offer& offer, const FilterResult& result);
+
 std::string prioritize_reply(const Offer& offer, std::span<const int> scores);
 std::string preempt_reply(const Preemption& preemption, std::span<const size_t> kept);
-// The reply to bind, where "" is success, and to any request that is refused.
+// The reply to any request that is refused.
 std::string error_reply(std::string_view error);
 
 }  // namespace slicepack::wire

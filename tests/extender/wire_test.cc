@@ -21,6 +21,16 @@ TEST(Wire, FiltersNodeNamesWithKeysInAnyCase) {
             R"("FailedAndUnresolvableNodes":{"b":"say \"no\""},"Error":""})");
 }
 
+TEST(Wire, RepliesNameNothingInAnotherNamespace) {
+  const Offer offer = parse_offer(R"({"Pod":)" + kPod + R"(,"NodeNames":["a","b","c"]})").value();
+  EXPECT_THAT(
+      filter_reply(offer, {.rejected = {{0, "by m/x"}, {1, "by m/x"}, {2, "by n/own"}}}),
+      HasSubstr(
+          R"({"a":"by <another namespace's>","b":"by <another namespace's>","c":"by n/own"})"));
+  EXPECT_EQ(bind_reply({.pod = offer.pod.ref}, "by m/x"),
+            R"({"Error":"by <another namespace's>"})");
+}
+
 TEST(Wire, ReturnsWholeNodesToThoseWhoSendThem) {
   const Offer offer = parse_offer(R"({"Pod":)" + kPod + R"(,"NodeNames":null,"Nodes":{"items":[
       {"metadata":{"name":"a"}}, {"metadata":{"name":"b"},"other":[1]}]}})")

@@ -2,25 +2,9 @@
 
 #include "kube/decoding/owner_state.h"
 #include "kube/decoding/workload_state.h"
-#include "kube/writing/workload_events.h"
-#include "placement/reason.h"
 
 namespace slicepack {
 namespace {
-
-TEST(WorkloadEvents, NameNothingInAnotherNamespace) {
-  EXPECT_EQ(hide_other_namespaces("room is kept for rivals/x.1, and ml/own (pod 7/a)", "ml"),
-            "room is kept for <another namespace's>, and ml/own (pod <another namespace's>)");
-  const why::PodInTheWay blocker{why::PodInTheWay::kUndeletable, "rivals/secret", "h0",
-                                 R"(pods "secret" is forbidden (by policy))"};
-  EXPECT_EQ(hide_other_namespaces(describe(blocker) + "; 2nd in line", "ml"),
-            "the API server refuses to evict pod <another namespace's> on h0; 2nd in line");
-}
-
-TEST(WorkloadEvents, KeepOtherWordsThatHaveASlash) {
-  const std::string text = "4 google.com/tpu, port 8471/TCP (it says: 0/5 nodes; count/pods=2) /";
-  EXPECT_EQ(hide_other_namespaces(text, "ml"), text);
-}
 
 TEST(WorkloadState, AGangIsShortOnlyIfTheSpecSaysSo) {
   const auto is_short = [](const char* api_version, const char* kind, const std::string& spec) {

@@ -3,28 +3,16 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include <algorithm>
 #include <vector>
 
 #include "kube/decoding/owner_state.h"
 #include "kube/decoding/timestamp.h"
+#include "kube/writing/privacy.h"
 #include "kube/writing/writes.h"
 #include "model/text.h"
 
 namespace slicepack {
 namespace {
-
-// Label keys, resources, ports and counts have a slash too: "google.com/tpu", "count/pods=2",
-// "80/TCP", "0/5". Whatever else has one is taken for a name, so that a new reason cannot leak.
-bool names_a_stranger(std::string_view word, std::string_view ns) {
-  const size_t slash = word.find('/');
-  if (slash == std::string_view::npos || slash == 0 || word.contains('=')) return false;
-  const std::string_view scope = word.substr(0, slash);
-  const std::string_view name = word.substr(slash + 1);
-  if (scope == ns || scope.contains('.') || !is_object_name(scope)) return false;
-  const bool is_number = parse_integer(name) || name == "TCP" || name == "UDP" || name == "SCTP";
-  return !parse_integer(scope) || !is_number;
-}
 
 std::string annotations_of(const AnnounceWorkload& event) {
   std::vector<std::string> members;
@@ -37,23 +25,6 @@ std::string annotations_of(const AnnounceWorkload& event) {
 }
 
 }  // namespace
-
-std::string hide_other_namespaces(std::string_view text, std::string_view ns) {
-  std::string result;
-  bool has_hidden = false;
-  while (!text.empty()) {
-    if (has_hidden && text.starts_with(" (it says: ")) {
-      text.remove_prefix(std::min(text.rfind(')'), text.size() - 1) + 1);
-      continue;
-    }
-    const std::string_view word = text.substr(0, std::max<size_t>(text.find_first_of(" ,;()"), 1));
-    const bool hide = names_a_stranger(word, ns);
-    result += hide ? "<another namespace's>" : word;
-    has_hidden |= hide;
-    text.remove_prefix(word.size());
-  }
-  return result;
-}
 
 WorkloadOwner top_workload(Client& client, WorkloadOwner owner, const std::stop_token& stop) {
   const auto path = owner_path(owner);

@@ -1,17 +1,12 @@
 #pragma once
 
 #include <stop_token>
-#include <string>
-#include <string_view>
 
 #include "engine/effects.h"
 #include "kube/access/client.h"
 
 // Events on the object that a user has created: a Job, a JobSet, a Deployment.
 namespace slicepack {
-
-// `text` without the NAMESPACE/NAME of anything outside `ns`, or what was quoted about it.
-std::string hide_other_namespaces(std::string_view text, std::string_view ns);
 
 // The object above `owner` that the user has created, with the UID without which `kubectl describe`
 // shows no event. What cannot be read is left as it is.

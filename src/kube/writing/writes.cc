@@ -7,6 +7,7 @@
 
 #include "kube/decoding/decode.h"
 #include "kube/decoding/timestamp.h"
+#include "kube/writing/privacy.h"
 #include "model/keys.h"
 #include "model/text.h"
 
@@ -74,12 +75,12 @@ PodWrite deletion_with(const PodRef& pod, std::string_view options) {
 }  // namespace
 
 PodWrite binding(const Bind& bind) {
+  const std::string unmodelled = hide_other_namespaces(bind.unmodelled, bind.pod.ns);
   std::vector<std::string> annotations;
   using Annotation = std::pair<std::string_view, std::string_view>;
   for (const auto& [key, value] :
        {Annotation{keys::kAssignedGang, bind.gang}, Annotation{keys::kAssignedSlice, bind.slice},
-        Annotation{keys::kPath, name_of(bind.path)},
-        Annotation{keys::kNotModelled, bind.unmodelled},
+        Annotation{keys::kPath, name_of(bind.path)}, Annotation{keys::kNotModelled, unmodelled},
         Annotation{keys::kLenders, bind.lenders}}) {
     if (!value.empty()) annotations.push_back(fmt::format(R"("{}":{})", key, json_string(value)));
   }
@@ -116,9 +117,10 @@ PodWrite scheduled_mark(const PodRef& pod, Time now) {
 }
 
 PodWrite disruption_mark(const PodRef& pod, const Evict& evict, Time now) {
+  const std::string message = hide_other_namespaces(evict.message, pod.ns);
   return condition_patch(pod, "DisruptionTarget",
                          fmt::format(R"("reason":"{}","message":{})",
-                                     disruption_reason(evict.cause), json_string(evict.message)),
+                                     disruption_reason(evict.cause), json_string(message)),
                          now);
 }
 
@@ -162,7 +164,8 @@ ApiRequest event_request(const Announce& announce, Time now, uint64_t serial) {
       R"("reportingComponent":"slicepack","firstTimestamp":"{7}","lastTimestamp":"{7}"}})",
       json_string(event_name(pod, serial)), json_string(pod.ns), json_string(pod.name),
       json_string(pod.uid), announce.warning ? "Warning" : "Normal", json_string(announce.reason),
-      json_string(shorten(announce.message, kMaxEventMessage)), format_timestamp(now));
+      json_string(shorten(hide_other_namespaces(announce.message, pod.ns), kMaxEventMessage)),
+      format_timestamp(now));
   return {.verb = ApiVerb::kCreate,
           .path = fmt::format("/api/v1/namespaces/{}/events", url_escape(pod.ns)),
           .body = std::move(body),

@@ -8,7 +8,8 @@
 #include "engine/effects.h"
 #include "kube/access/client.h"
 
-// Each write that slicepack makes: its request, and what the reply means.
+// Each write that slicepack makes: its request, and what the reply means. No request names
+// another namespace's pod or workload.
 namespace slicepack {
 
 // A write to one pod, on condition of its UID.
