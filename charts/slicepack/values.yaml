@@ -1,8 +1,9 @@
 # One replica leads; the others keep a warm cache.
 replicaCount: 2
 
-# slicepack's configuration file. Every key of docs/configuration.md may be set here, and a change
-# rolls the pods. kube-scheduler's own configuration is derived from it.
+# slicepack's configuration file. Every key of docs/configuration.md may be set here. A change to
+# the teams, or to another key that slicepack reloads, restarts nothing; any other rolls the pods.
+# kube-scheduler's own configuration is derived from it.
 config:
   # What pods put in spec.schedulerName.
   schedulerName: slicepack

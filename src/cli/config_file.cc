@@ -182,10 +182,13 @@ std::expected<Config, std::string> parse_config(std::string_view text, std::stri
   }
 }
 
+std::expected<std::string, std::string> read_config_text(const std::string& path) {
+  return read_bounded_file(path, kMaxBytes);
+}
+
 std::expected<Config, std::string> load_config(const std::string& path) {
-  return read_bounded_file(path, kMaxBytes).and_then([&path](const std::string& text) {
-    return parse_config(text, path);
-  });
+  return read_config_text(path).and_then(
+      [&path](const std::string& text) { return parse_config(text, path); });
 }
 
 }  // namespace slicepack

@@ -12,7 +12,8 @@ namespace slicepack {
 // the default map. The error is "PATH:LINE: CAUSE".
 std::expected<Config, std::string> load_config(const std::string& path);
 
-// The same for text that has been read; `source` stands for the path.
+// Its two halves. `source` stands for the path.
+std::expected<std::string, std::string> read_config_text(const std::string& path);
 std::expected<Config, std::string> parse_config(std::string_view text, std::string_view source);
 
 }  // namespace slicepack

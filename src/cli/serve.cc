@@ -7,6 +7,7 @@
 
 #include "cli/commands.h"
 #include "cli/config_file.h"
+#include "cli/config_follower.h"
 #include "cli/serve_routes.h"
 #include "cli/workload_reporter.h"
 #include "extender/routes.h"
@@ -50,7 +51,8 @@ sigset_t block_stop_signals() {
   return signals;
 }
 
-int run(const ServeOptions& options, const Config& config, Client& client, Metrics& metrics) {
+int run(const ServeOptions& options, const Config& config, const std::string& config_text,
+        Client& client, Metrics& metrics) {
   const sigset_t signals = block_stop_signals();
   Inbox inbox;
   ClusterWatch watch(client, inbox,
@@ -67,6 +69,8 @@ int run(const ServeOptions& options, const Config& config, Client& client, Metri
   const std::jthread reporter([&](const std::stop_token& stop) {
     report_to_workloads({client, inbox, watch, writer, runtime}, config, stop);
   });
+  const std::jthread reloader =
+      follow_config(options.config_file, config_text, config, inbox, metrics);
   std::jthread version_check;
   if (const auto ours = options.kube_scheduler_minor) {
     version_check = follow_server_version(
@@ -113,7 +117,9 @@ int serve(const ServeOptions& options) {
   // glibc would keep eight heaps for each of the machine's cores, and a barrier would use them all.
   mallopt(M_ARENA_MAX, 4);
 #endif
-  auto config = options.config_file.empty() ? Config() : load_config(options.config_file);
+  const auto text = options.config_file.empty() ? "" : read_config_text(options.config_file);
+  if (!text) return fail(kExitBadInput, text.error());
+  auto config = parse_config(*text, options.config_file);
   if (!config) return fail(kExitBadInput, config.error());
   config->reads_owners = true;
   config->steps_per_turn = kStepsPerTurn;
@@ -129,7 +135,7 @@ int serve(const ServeOptions& options) {
   Client client(*std::move(access),
                 [&metrics](ApiVerb verb, int status) { metrics.api_request(verb, status); });
   if (const auto usable = client.check(); !usable) return fail(kExitBadInput, usable.error());
-  return run(options, *config, client, metrics);
+  return run(options, *config, *text, client, metrics);
 }
 
 }  // namespace slicepack

@@ -7,9 +7,11 @@
 #include <prometheus/text_serializer.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <ctime>
 #include <fstream>
+#include <mutex>
 #include <utility>
 
 #include "model/unmodelled.h"
@@ -113,6 +115,23 @@ void add_teams(Registry& registry, const Totals& totals) {
   }
 }
 
+void add_configuration(Registry& registry, std::span<const Team> teams,
+                       std::span<const std::string> awaiting_restart) {
+  auto& promised = gauges(registry, "team_configured_chips", "Each team's guarantee and limit.");
+  for (const Team& team : teams) {
+    for (const auto& [kind, chips] :
+         {std::pair("guaranteed", &team.guaranteed), std::pair("limit", &team.limit)}) {
+      for (const auto& [accelerator, count] : *chips) {
+        promised.Add({{"team", team.name}, {"accelerator", accelerator}, {"kind", kind}})
+            .Set(static_cast<double>(count));
+      }
+    }
+  }
+  auto& keys = gauges(registry, "config_awaits_restart",
+                      "1 for each key whose change in the file takes effect only after a restart.");
+  for (const std::string& key : awaiting_restart) keys.Add({{"key", key}}).Set(1);
+}
+
 void add_process(Registry& registry) {
   prometheus::BuildCounter()
       .Name("process_cpu_seconds_total")
@@ -160,6 +179,27 @@ struct Metrics::Families {
                                "Minor versions by which kube-scheduler is behind the version that "
                                "the API server has or emulates. Negative if it is ahead.");
   std::map<std::string, Histogram*, std::less<>> duration_by_verb;
+  Gauge& config_valid =
+      gauges(registry, "config_valid", "0 while the configuration file is bad, and so is not used.")
+          .Add({});
+  Counter& reloads = counters(registry, "config_reloads_total",
+                              "Changes of the configuration file that were used.")
+                         .Add({});
+
+  // For what follows the configuration file. A series must not be removed while it is counted.
+  std::mutex mutex;
+  std::vector<Team> teams;
+  std::vector<std::string> awaiting_restart;
+
+  void set_teams(const std::vector<Team>& present) {
+    for (const Team& team : teams) {
+      if (team.name != kDefaultTeam && !std::ranges::contains(present, team.name, &Team::name))
+        dear_plans.Remove(&dear_plans.Add({{"team", team.name}}));
+    }
+    teams = present;
+    if (teams.empty()) dear_plans.Add({{"team", std::string(kDefaultTeam)}});
+    for (const Team& team : teams) dear_plans.Add({{"team", team.name}});
+  }
 };
 
 Metrics::Metrics(const Config& config, std::string_view version)
@@ -186,19 +226,8 @@ Metrics::Metrics(const Config& config, std::string_view version)
   for (const auto cause : kEvictionCauses) {
     families_->evictions.Add({{"cause", word(cause)}});
   }
-  if (config.teams.empty()) families_->dear_plans.Add({{"team", std::string(kDefaultTeam)}});
-  auto& promised =
-      gauges(families_->registry, "team_configured_chips", "Each team's guarantee and limit.");
-  for (const Team& team : config.teams) {
-    families_->dear_plans.Add({{"team", team.name}});
-    for (const auto& [kind, chips] :
-         {std::pair("guaranteed", &team.guaranteed), std::pair("limit", &team.limit)}) {
-      for (const auto& [accelerator, count] : *chips) {
-        promised.Add({{"team", team.name}, {"accelerator", accelerator}, {"kind", kind}})
-            .Set(static_cast<double>(count));
-      }
-    }
-  }
+  families_->config_valid.Set(1);
+  families_->set_teams(config.teams);
   for (const auto verb : {ApiVerb::kGet, ApiVerb::kList, ApiVerb::kWatch, ApiVerb::kCreate,
                           ApiVerb::kPatch, ApiVerb::kDelete}) {
     families_->api_requests.Add({{"verb", word(verb)}, {"code", "error"}});
@@ -241,6 +270,7 @@ void Metrics::observe(const Evicted& evicted) {
 }
 
 void Metrics::observe(const DearPlanning& dear) {
+  const std::lock_guard lock(families_->mutex);
   families_->dear_plans.Add({{"team", dear.team.empty() ? std::string(kDefaultTeam) : dear.team}})
       .Increment();
 }
@@ -255,6 +285,17 @@ void Metrics::api_request(ApiVerb verb, int status) {
 
 void Metrics::set_version_skew(int minor_versions) { families_->skew.Add({}).Set(minor_versions); }
 
+void Metrics::config_reloaded(const Config& config,
+                              std::span<const std::string_view> awaiting_restart) {
+  const std::lock_guard lock(families_->mutex);
+  families_->set_teams(config.teams);
+  families_->awaiting_restart = {awaiting_restart.begin(), awaiting_restart.end()};
+  families_->config_valid.Set(1);
+  families_->reloads.Increment();
+}
+
+void Metrics::config_rejected() { families_->config_valid.Set(0); }
+
 std::string Metrics::render(const Snapshot& snapshot) const {
   Registry present;
   add_fleet(present, snapshot.totals);
@@ -267,9 +308,14 @@ std::string Metrics::render(const Snapshot& snapshot) const {
       .Add({})
       .Set(snapshot.leader ? 1 : 0);
   add_process(present);
+  std::unique_lock lock(families_->mutex);
+  const std::vector<Team> teams = families_->teams;
+  const std::vector<std::string> awaiting_restart = families_->awaiting_restart;
+  const auto counted = families_->registry.Collect();
+  lock.unlock();
+  add_configuration(present, teams, awaiting_restart);
   const prometheus::TextSerializer serializer;
-  return serializer.Serialize(families_->registry.Collect()) +
-         serializer.Serialize(present.Collect());
+  return serializer.Serialize(counted) + serializer.Serialize(present.Collect());
 }
 
 }  // namespace slicepack

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -41,6 +42,9 @@ class Metrics final : public Observer {
   void api_request(ApiVerb verb, int status);
   // The API server's minor version less kube-scheduler's. The series is absent until this is set.
   void set_version_skew(int minor_versions);
+  // The configuration file has changed. `config` is now in force, without the listed keys' changes.
+  void config_reloaded(const Config& config, std::span<const std::string_view> awaiting_restart);
+  void config_rejected();
 
   [[nodiscard]] std::string render(const Snapshot& snapshot) const;
 

@@ -42,6 +42,23 @@ TEST(Metrics, CountsWhatHappens) {
   EXPECT_THAT(text, Not(HasSubstr("secret")));
 }
 
+TEST(Metrics, TeamsFollowTheConfiguration) {
+  Metrics metrics({.teams = {{.name = "old", .limit = {{"v6e", 8}}}}}, "1");
+  metrics.config_rejected();
+  expect_series(metrics.render({}),
+                {"config_valid 0", R"(dear_plans_total{team="old"} 0)",
+                 R"(team_configured_chips{accelerator="v6e",kind="limit",team="old"} 8)"});
+
+  metrics.config_reloaded({.teams = {{.name = "new", .limit = {{"v6e", 4}}}}},
+                          std::vector<std::string_view>{"nominate"});
+  const std::string text = metrics.render({});
+  expect_series(text,
+                {"config_valid 1", "config_reloads_total 1",
+                 R"(config_awaits_restart{key="nominate"} 1)", R"(dear_plans_total{team="new"} 0)",
+                 R"(team_configured_chips{accelerator="v6e",kind="limit",team="new"} 4)"});
+  EXPECT_THAT(text, Not(HasSubstr(R"("old")")));
+}
+
 TEST(Metrics, GaugesFollowTheSnapshot) {
   const Metrics metrics(Config(), "1");
   const Totals totals{

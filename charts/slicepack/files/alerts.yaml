@@ -49,6 +49,22 @@ groups:
           summary: "{{ $value | humanizePercentage }} of the API requests of slicepack at {{ $labels.instance }} fail."
           runbook: docs/runbook.md#slicepackapierrors
 
+      - alert: SlicepackConfigRejected
+        expr: slicepack_config_valid == 0
+        for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: slicepack at {{ $labels.instance }} cannot use its changed configuration file, and would not start with it.
+          runbook: docs/runbook.md#slicepackconfigrejected
+
+      - alert: SlicepackConfigAwaitsRestart
+        expr: slicepack_config_awaits_restart == 1
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: slicepack at {{ $labels.instance }} needs a restart to use the new value of {{ $labels.key }}.
+          runbook: docs/runbook.md#slicepackconfigawaitsrestart
+
       - alert: SlicepackKubeSchedulerOutdated
         expr: max by (cluster, namespace) (slicepack_kubernetes_version_skew) > 0
         for: 1h

@@ -4,6 +4,18 @@ kind: Config
 {{ omit .Values.config "apiVersion" "kind" | toYaml }}
 {{- end }}
 
+{{/*
+What the pods read only at start-up, so that a change must roll them. slicepack takes the keys that
+are left out here from the mounted file while it runs.
+*/}}
+{{- define "slicepack.startupConfig" -}}
+{{- $config := .Values.config -}}
+{{- $gangs := omit $config.gangs "starvationTimeout" "preemption" "preemptOthers" "relocateAfter" "restartGrace" "incompleteTimeout" "minRunTime" "maxGracePeriod" -}}
+{{- $capacity := omit ($config.capacity | default dict) "strandedAfter" -}}
+{{ list (omit $config "apiVersion" "kind" "teams" "gangs" "capacity") $gangs $capacity | toJson }}
+{{ include "slicepack.kubeSchedulerConfig" . }}
+{{- end }}
+
 {{/* scripts/render.sh expects leaderElection to come last. */}}
 {{- define "slicepack.kubeSchedulerConfig" -}}
 apiVersion: kubescheduler.config.k8s.io/v1

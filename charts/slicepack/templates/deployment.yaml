@@ -1,5 +1,5 @@
 {{- $name := include "slicepack.fullname" . -}}
-{{- $checksum := print (include "slicepack.config" .) (include "slicepack.kubeSchedulerConfig" .) | sha256sum -}}
+{{- $checksum := include "slicepack.startupConfig" . | sha256sum -}}
 {{- $kubeSchedulerTag := include "slicepack.kubeSchedulerTag" . -}}
 {{- $emulated := include "slicepack.emulatedVersion" . -}}
 apiVersion: apps/v1
@@ -64,6 +64,7 @@ spec:
             {{- toYaml .Values.resources | nindent 12 }}
           {{- include "slicepack.containerSecurity" . | nindent 10 }}
           volumeMounts:
+            {{- /* With a subPath, the kubelet would never update the file. */}}
             - {name: config, mountPath: /etc/slicepack, readOnly: true}
         - name: kube-scheduler
           image: {{ include "slicepack.image" (dict "image" .Values.kubeScheduler.image "defaultTag" $kubeSchedulerTag) | quote }}
