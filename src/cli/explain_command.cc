@@ -25,27 +25,27 @@ struct ExplainFlags : UserFlags {
 };
 
 // One thing that the target may mean.
-struct Reading {
+struct Target {
   std::string ns;  // Empty if the target names none, and no flag does.
   WorkloadName workload;
 };
 
 // "A/B" is NAMESPACE/NAME if that finds something, and otherwise KIND/NAME.
-std::expected<std::vector<Reading>, Failure> readings_of(const ExplainFlags& flags) {
+std::expected<std::vector<Target>, Failure> readings_of(const ExplainFlags& flags) {
   const std::string& target = flags.target.front();
   if (flags.target.size() == 2) {
     const auto kind = kind_called(target);
     if (!kind) return bad_input(quote(target) + " is no kind of workload that slicepack knows");
-    return std::vector<Reading>{{flags.ns, {*kind, flags.target.back()}}};
+    return std::vector<Target>{{flags.ns, {*kind, flags.target.back()}}};
   }
   const size_t slash = target.find('/');
   const std::string name = target.substr(slash + 1);
   if (name.empty() || slash == 0) {
     return bad_input(quote(target) + " is not NAME, NAMESPACE/NAME or KIND/NAME");
   }
-  if (slash == std::string::npos) return std::vector<Reading>{{flags.ns, {"", name}}};
+  if (slash == std::string::npos) return std::vector<Target>{{flags.ns, {"", name}}};
   const std::string head = target.substr(0, slash);
-  std::vector<Reading> readings;
+  std::vector<Target> readings;
   if (flags.ns.empty() || flags.ns == head) readings.push_back({head, {"", name}});
   if (const auto kind = kind_called(head)) readings.push_back({flags.ns, {*kind, name}});
   if (!readings.empty()) return readings;
@@ -100,13 +100,13 @@ void trim_stories(Snapshot& found) {
   });
 }
 
-std::expected<Snapshot, Failure> explain_in(const Snapshot& all, const Reading& reading) {
+std::expected<Snapshot, Failure> explain_in(const Snapshot& all, const Target& reading) {
   auto found = explain(all, reading.ns, reading.workload.name, reading.workload.kind);
   if (!found) return failed(found.error());
   return *std::move(found);
 }
 
-std::expected<Snapshot, Failure> explain_from_cluster(const UserCluster& cluster, Reading reading,
+std::expected<Snapshot, Failure> explain_from_cluster(const UserCluster& cluster, Target reading,
                                                       bool all_namespaces) {
   Client& client = *cluster.client;
   if (reading.ns.empty() && !all_namespaces) reading.ns = client.access().ns;

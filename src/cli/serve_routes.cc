@@ -2,7 +2,6 @@
 
 #include <memory>
 #include <optional>
-#include <tuple>
 
 #include "extender/shared_reply.h"
 #include "report/status_json.h"
@@ -42,8 +41,15 @@ std::vector<Route> status_routes(Runtime& runtime) {
     return HttpReply{.body = slices_json(runtime.read(std::mem_fn(&Engine::slices)))};
   };
   const auto gangs = [&runtime] {
-    const auto [all, singles, mode, usage] = runtime.read([](const Engine& engine) {
-      return std::tuple(engine.gangs(), engine.pending_singles(), engine.mode(), engine.usage());
+    std::vector<GangStatus> all;
+    std::vector<PodStatus> singles;
+    std::vector<ChipUsage> usage;
+    Mode mode{};
+    runtime.read_in_pieces([&](const Engine& engine) -> Reading {
+      mode = engine.mode();
+      co_yield std::ranges::elements_of(engine.read_gangs(all));
+      co_yield std::ranges::elements_of(engine.read_usage(usage));
+      co_yield std::ranges::elements_of(engine.read_pending_singles(singles));
     });
     return HttpReply{.body = gangs_json(all, singles, mode, usage)};
   };
@@ -52,7 +58,7 @@ std::vector<Route> status_routes(Runtime& runtime) {
 
 std::vector<Route> probe_routes(Runtime& runtime, const Metrics& metrics) {
   const auto scrape = [&runtime, &metrics] {
-    return HttpReply{.body = metrics.render({.totals = runtime.read(std::mem_fn(&Engine::totals)),
+    return HttpReply{.body = metrics.render({.totals = runtime.read_in_pieces(&Engine::read_totals),
                                              .now = runtime.now(),
                                              .synced = runtime.ready(),
                                              .leader = runtime.leading()}),

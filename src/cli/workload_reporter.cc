@@ -49,19 +49,18 @@ void report_to_workloads(const ServingParts& parts, const Config& config,
       inquiries = {};
     }
     if (!term) continue;
-    const auto gangs = parts.runtime.read([&pause](const Engine& engine) {
-      const auto began = Clock::now();
-      auto briefs = engine.mode() == Mode::kActive ? std::optional(engine.briefs()) : std::nullopt;
-      pause =
-          std::clamp(kPausePerLook * (Clock::now() - began), kShortestLookPause, kLongestLookPause);
-      return briefs;
-    });
-    if (!gangs) continue;
+    const auto is_active = [](const Engine& engine) { return engine.mode() == Mode::kActive; };
+    if (!parts.runtime.read(is_active)) continue;
+    std::vector<GangBrief> gangs;
+    const Clock::duration held = parts.runtime.read_in_pieces(
+        [&gangs](const Engine& engine) { return engine.read_briefs(gangs); });
+    pause = std::clamp(kPausePerLook * held, kShortestLookPause, kLongestLookPause);
+    if (!parts.runtime.read(is_active)) continue;
     const Time now = parts.runtime.now();
-    for (AnnounceWorkload& event : board->review(*gangs, now)) {
+    for (AnnounceWorkload& event : board->review(gangs, now)) {
       parts.writer.submit(std::move(event), term);
     }
-    for (const auto& inquiry : inquiries.review(*gangs, now)) follow_up(parts, inquiry, term, stop);
+    for (const auto& inquiry : inquiries.review(gangs, now)) follow_up(parts, inquiry, term, stop);
   }
 }
 

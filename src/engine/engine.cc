@@ -3,6 +3,16 @@
 #include "engine/router.h"
 
 namespace slicepack {
+namespace {
+
+template <typename Value>
+Value whole_view(const Engine& engine, Reading (Engine::*read)(Value&) const) {
+  Value view;
+  read_whole((engine.*read)(view));
+  return view;
+}
+
+}  // namespace
 
 Engine::Engine(Config config) : Engine(std::move(config), std::make_shared<Classifier>()) {}
 Engine::Engine(Config config, std::shared_ptr<Classifier> classifier)
@@ -173,20 +183,38 @@ std::optional<PodStatus> Engine::pod(const std::string& uid) const {
 }
 
 std::vector<PodStatus> Engine::pending_singles() const {
-  return router_->status.survey.pending_singles();
+  return whole_view(*this, &Engine::read_pending_singles);
 }
 
 std::vector<SliceStatus> Engine::slices() const { return router_->status.survey.slices(); }
 
-std::vector<GangStatus> Engine::gangs() const { return router_->status.survey.gangs(); }
+std::vector<GangStatus> Engine::gangs() const { return whole_view(*this, &Engine::read_gangs); }
 
-std::vector<GangBrief> Engine::briefs() const { return router_->status.briefs(); }
+std::vector<GangBrief> Engine::briefs() const { return whole_view(*this, &Engine::read_briefs); }
 
-Totals Engine::totals() const { return router_->status.survey.totals(); }
+Totals Engine::totals() const { return whole_view(*this, &Engine::read_totals); }
 
-std::vector<ChipUsage> Engine::usage() const { return router_->status.survey.usage(); }
+std::vector<ChipUsage> Engine::usage() const { return whole_view(*this, &Engine::read_usage); }
 
 std::vector<KeptRoom> Engine::kept_room() const { return router_->status.survey.kept_room(); }
+
+Reading Engine::read_pending_singles(std::vector<PodStatus>& into) const {
+  return router_->status.survey.pending_singles(into);
+}
+
+Reading Engine::read_gangs(std::vector<GangStatus>& into) const {
+  return router_->status.survey.gangs(into);
+}
+
+Reading Engine::read_briefs(std::vector<GangBrief>& into) const {
+  return router_->status.briefs(into);
+}
+
+Reading Engine::read_totals(Totals& into) const { return router_->status.survey.totals(into); }
+
+Reading Engine::read_usage(std::vector<ChipUsage>& into) const {
+  return router_->status.survey.usage(into);
+}
 
 void Engine::check_invariants() const { router_->check_invariants(); }
 

@@ -12,6 +12,7 @@
 #include "engine/calls.h"
 #include "engine/effects.h"
 #include "engine/mode.h"
+#include "engine/reading.h"
 #include "engine/status.h"
 #include "model/catalog_objects.h"
 #include "model/config.h"
@@ -125,6 +126,14 @@ class Engine {
   [[nodiscard]] std::vector<ChipUsage> usage() const;
   // Every reservation and hold.
   [[nodiscard]] std::vector<KeptRoom> kept_room() const;
+
+  // The views that grow with what tenants submit, for a driver that must answer calls meanwhile.
+  // Each fills an empty value. A pod or gang is as it was when its piece was read.
+  [[nodiscard]] Reading read_pending_singles(std::vector<PodStatus>& into) const;
+  [[nodiscard]] Reading read_gangs(std::vector<GangStatus>& into) const;
+  [[nodiscard]] Reading read_briefs(std::vector<GangBrief>& into) const;
+  [[nodiscard]] Reading read_totals(Totals& into) const;
+  [[nodiscard]] Reading read_usage(std::vector<ChipUsage>& into) const;
 
   // For tests, right after a settle(). Throws std::logic_error with the rule that a room has
   // broken.

@@ -19,6 +19,8 @@ constexpr Duration kStuckAfter = 2min;
 // Of a filter call for a pod that is being bound directly.
 constexpr Duration kLongestHold = 1s;
 constexpr Duration kHoldStep = 10ms;
+// A reader keeps the lock this long before it gives way, so that it gets on beside a busy engine.
+constexpr Duration kReadersTurn = 2ms;
 
 void log_mode(Mode mode) {
   constexpr std::array kWords{"syncing", "active", "stale", "standby", "stopping"};
@@ -85,12 +87,16 @@ void Runtime::await_nominations() {
 // an event. While it is held up here, its watch takes the pods that we bind out of its queue.
 void Runtime::await_direct_bindings(const std::string& uid) {
   const auto until = Clock::now() + kLongestHold;
-  const auto busy = [&](const Engine& engine) { return engine.is_binding_directly(uid, now()); };
-  while (Clock::now() < until && read(busy)) std::this_thread::sleep_for(kHoldStep);
+  const auto busy = [&] {
+    const Lock lock(mutex_);
+    return engine_.is_binding_directly(uid, now());
+  };
+  while (Clock::now() < until && busy()) std::this_thread::sleep_for(kHoldStep);
 }
 
 std::vector<int> Runtime::prioritize(const Pod& pod, std::span<const std::string> nodes) {
-  return read([&](const Engine& engine) { return engine.prioritize(pod, nodes); });
+  const Lock lock(mutex_);
+  return engine_.prioritize(pod, nodes);
 }
 
 std::vector<size_t> Runtime::preempt(const Pod& pod, std::span<const PreemptCandidate> candidates) {
@@ -116,6 +122,20 @@ Answer Runtime::bind(const BindRequest& request, const std::stop_token& hung_up)
   }
   inbox_.post([call](Engine& engine, Time /*at*/) { engine.abandon(call); });
   return {.error = std::string(kMessagePrefix) + "the connection is closing", .code = "hung_up"};
+}
+
+Clock::duration Runtime::read_in_pieces(const std::function<Reading(const Engine&)>& begin) {
+  EngineLock::Reader lock(mutex_);
+  Clock::duration held{};
+  auto since = Clock::now();
+  Reading reading = begin(engine_);
+  for (auto piece = reading.begin(); piece != reading.end(); ++piece) {
+    if (!lock.is_in_the_way() || Clock::now() - since < kReadersTurn) continue;
+    held += Clock::now() - since;
+    lock.give_way();
+    since = Clock::now();
+  }
+  return held + (Clock::now() - since);
 }
 
 size_t Runtime::finish(Duration grace) {

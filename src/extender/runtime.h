@@ -8,6 +8,7 @@
 #include <thread>
 
 #include "engine/engine.h"
+#include "extender/engine_lock.h"
 #include "extender/held_calls.h"
 #include "extender/observer.h"
 #include "kube/inbox.h"
@@ -46,11 +47,20 @@ class Runtime {
   // Blocks until the engine answers, or the caller hangs up.
   Answer bind(const BindRequest& request, const std::stop_token& hung_up);
 
-  // Returns view(engine).
+  // For reports, which go after scheduling. Returns view(engine), which must be quick.
   template <typename View>
   auto read(View view) {
-    const std::lock_guard lock(mutex_);
+    const EngineLock::Reader lock(mutex_);
     return view(std::as_const(engine_));
+  }
+  // Runs a reading to its end, and gives way between its pieces. Returns how long it had the lock.
+  Clock::duration read_in_pieces(const std::function<Reading(const Engine&)>& begin);
+  // The same for one of Engine's own readings. Returns the view.
+  template <typename View>
+  View read_in_pieces(Reading (Engine::*reading)(View&) const) {
+    View view;
+    read_in_pieces([&](const Engine& engine) { return (engine.*reading)(view); });
+    return view;
   }
 
   // Admits nothing more, and waits for the bindings that have begun. Returns how many are left.
@@ -64,7 +74,7 @@ class Runtime {
   [[nodiscard]] bool stuck() const;
 
  private:
-  using Lock = std::unique_lock<std::mutex>;
+  using Lock = std::unique_lock<EngineLock>;
 
   void run(const std::stop_token& stop);
   // Brings in the inbox and the mode. Returns whether anything changed.
@@ -87,10 +97,10 @@ class Runtime {
   std::atomic<bool> leading_ = false;
   std::atomic<Clock::time_point> last_turn_ = Clock::now();
 
-  std::mutex mutex_;
-  std::condition_variable mode_changed_;
-  std::condition_variable nominations_written_;
-  std::condition_variable bindings_written_;
+  EngineLock mutex_;
+  std::condition_variable_any mode_changed_;
+  std::condition_variable_any nominations_written_;
+  std::condition_variable_any bindings_written_;
   Engine engine_;
   TermPtr term_;
   Mode logged_mode_ = Mode::kSyncing;

@@ -152,7 +152,7 @@ TEST_F(RuntimeTest, ConcurrentGangsEachGetAWholeSlice) {
   std::vector<std::jthread> threads;
   threads.emplace_back([this](const std::stop_token& stop) {
     while (sleep_for(5ms, stop)) {
-      EXPECT_LE(runtime_.read(std::mem_fn(&Engine::gangs)).size(), kSlices);
+      EXPECT_LE(runtime_.read_in_pieces(&Engine::read_gangs).size(), kSlices);
       EXPECT_THAT(post("/filter", "{"), HasSubstr("invalid JSON"));
     }
   });
@@ -221,6 +221,42 @@ TEST_F(RuntimeTest, FinishingCompletesBegunBindingsAndFailsTheRest) {
   confirm(binds);
   EXPECT_EQ(unfinished.get(), 0);
   for (Call& call : begun) EXPECT_THAT(call.reply(), EndsWith(kBound));
+}
+
+TEST_F(RuntimeTest, AGangIsBoundAndOthersReadDuringAReadingThatDoesNotEnd) {
+  std::atomic<bool> begun = false;
+  const std::jthread reader([&](const std::stop_token& stop) {
+    runtime_.read_in_pieces([&](const Engine& /*engine*/) -> Reading {
+      for (begun = true; !stop.stop_requested();) co_yield {};
+    });
+  });
+  ASSERT_TRUE(eventually([&] { return begun.load(); }));
+  std::list<Call> calls = arrive(0, 4);
+  confirm(bindings(4));
+  for (Call& call : calls) EXPECT_THAT(call.reply(), EndsWith(kBound));
+  EXPECT_EQ(runtime_.read_in_pieces(&Engine::read_gangs).size(), 1);
+}
+
+TEST(EngineLock, AReaderThatGivesWayGoesAfterWhoeverWaited) {
+  for (const bool schedules : {true, false}) {
+    EngineLock lock;
+    bool has_had_it = false;
+    std::jthread other;
+    EngineLock::Reader reader(lock);
+    EXPECT_FALSE(reader.is_in_the_way());
+    other = std::jthread([&] {
+      if (schedules) {
+        const std::lock_guard guard(lock);
+        has_had_it = true;
+      } else {
+        const EngineLock::Reader guard(lock);
+        has_had_it = true;
+      }
+    });
+    ASSERT_TRUE(eventually([&] { return reader.is_in_the_way(); }));
+    reader.give_way();
+    EXPECT_TRUE(has_had_it);
+  }
 }
 
 TEST(HeldCalls, RefusesCallsPastItsCapacity) {

@@ -7,6 +7,6 @@
 
 namespace slicepack::engine {
 
-std::vector<GangBrief> brief_gangs(const StatusRooms& rooms, const Survey& survey);
+Reading brief_gangs(const Survey& survey, std::vector<GangBrief>& briefs);
 
 }  // namespace slicepack::engine

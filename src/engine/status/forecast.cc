@@ -5,6 +5,7 @@
 #include <set>
 
 #include "engine/policy/drafts.h"
+#include "engine/status/check_cost.h"
 #include "placement/planner.h"
 
 namespace slicepack::engine {
@@ -56,6 +57,10 @@ class Forecast {
     if (is_infeasible(reason) || std::holds_alternative<why::TeamLimit>(reason) ||
         unknown_.contains(&request))
       return;
+    if (has_expensive_member(request)) {
+      unknown_.insert(&request);
+      return;
+    }
     const std::vector<Time> times(times_.begin(), times_.end());
     const auto first =
         std::ranges::partition_point(times, [&](Time time) { return !room_at(time, request); });
@@ -72,6 +77,22 @@ class Forecast {
     if (runtime) times_.insert(*first + *runtime);
     bookings_.push_back(
         {&request, std::move(*placement), runtime ? *first + *runtime : Time::max()});
+  }
+
+  // The steps of a turn count looks at nodes, however many rules each look checks.
+  [[nodiscard]] bool has_expensive_member(const Request& request) const {
+    std::set<std::pair<const Need*, const Rules*>> kinds;
+    for (const GangRequest& gang : request.gangs) {
+      rooms_.fleet().effort().spend(std::ssize(gang.members));
+      for (const Want& want : gang.members) {
+        const Footprint* pod = want.footprint.get();
+        if (kinds.emplace(want.need.get(), pod != nullptr ? &pod->rules() : nullptr).second &&
+            is_expensive_to_check(rooms_.context, rooms_.fleet(), *want.need, pod)) {
+          return true;
+        }
+      }
+    }
+    return false;
   }
 
   [[nodiscard]] std::optional<Placement> room_at(Time time, const Request& request) const {

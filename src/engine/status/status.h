@@ -22,7 +22,9 @@ class Status {
   Announcer announcer{rooms_, reasons};
   Chronicle chronicle{rooms_};
 
-  [[nodiscard]] std::vector<GangBrief> briefs() const { return brief_gangs(rooms_, survey); }
+  [[nodiscard]] Reading briefs(std::vector<GangBrief>& into) const {
+    return brief_gangs(survey, into);
+  }
   void check_invariants() const { announcer.check_invariants(); }
 };
 

@@ -3,11 +3,15 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <ranges>
+#include <utility>
 
 #include "engine/policy/drafts.h"
+#include "engine/status/check_cost.h"
 #include "engine/status/fleet_survey.h"
 #include "engine/status/forecast.h"
 #include "engine/status/usage_survey.h"
+#include "engine/status/walk.h"
 
 namespace slicepack::engine {
 namespace {
@@ -42,6 +46,38 @@ std::string restarts_in_the_way(const StatusRooms& rooms, const GangGroup& waite
     }
   }
   return "";
+}
+
+// Ids, so that the list can be kept while gangs come and go.
+std::vector<std::pair<GroupId, GangId>> gangs_by_priority_and_age(const Gangs& gangs) {
+  std::vector<std::tuple<int64_t, Time, size_t, GroupId, GangId>> ranked;
+  for (const auto& [id, group] : gangs.groups()) {
+    for (const Gang* gang : group.gangs) {
+      if (gang->members.empty()) continue;
+      ranked.emplace_back(-int64_t{gang->summary.top_priority}, gang->members.front()->pod.created,
+                          ranked.size(), id, gang->id);
+    }
+  }
+  std::ranges::sort(ranked);
+  std::vector<std::pair<GroupId, GangId>> ids;
+  ids.reserve(ranked.size());
+  for (const auto& [priority, created, position, group, gang] : ranked)
+    ids.emplace_back(group, gang);
+  return ids;
+}
+
+// Null if it has gone, or has no live member left.
+const Gang* find_live_gang(const Gangs& gangs, GroupId group_id, GangId id) {
+  const GangGroup* group = gangs.find(group_id);
+  if (group == nullptr) return nullptr;
+  const auto gang = std::ranges::find(group->gangs, id, &Gang::id);
+  return gang == group->gangs.end() || (*gang)->members.empty() ? nullptr : *gang;
+}
+
+std::string last_verdict(const Pod& pod) {
+  return "checking its rules on every node takes too long for a report; " +
+         (pod.unschedulable_message.empty() ? "it waits for kube-scheduler"
+                                            : "kube-scheduler says: " + pod.unschedulable_message);
 }
 
 }  // namespace
@@ -83,37 +119,41 @@ PodStatus Survey::pod(const PodRecord& record) const {
       status.node = rooms_.fleet().find(slot->host)->name();
       status.slice = rooms_.ledger.reservations.planned_slice(record);
     }
-    if (is_free_single(record)) {
+    if (!is_free_single(record)) {
+      status.reason = reasons_.text(record, Detail::kFull);
+    } else if (is_expensive_to_check(rooms_.context, rooms_.fleet(), *record.need,
+                                     record.footprint.get())) {
+      status.reason = last_verdict(record.pod);
+    } else {
       const auto host = rooms_.policy.fit_of(record).best_host();
       status.reason = describe(host ? why::Planned() : host.error(), Detail::kFull);
-    } else {
-      status.reason = reasons_.text(record, Detail::kFull);
     }
   }
   return status;
 }
 
-std::vector<PodStatus> Survey::pending_singles() const {
-  std::vector<PodStatus> pods;
+Reading Survey::pending_singles(std::vector<PodStatus>& pods) const {
   // Each reason takes a look at the cluster, so pods that are alike share one.
-  std::map<std::pair<const Need*, int32_t>, std::string> reasons;
-  for (const auto& [id, record] : rooms_.cache.tracked()) {
-    if (!record->ours || !record->pending || record->bound() ||
-        rooms_.gangs.gang_of(*record) != nullptr) {
-      continue;
+  std::map<std::pair<NeedPtr, int32_t>, std::string> reasons;
+  const auto add = [&](const PodRecord& record) {
+    if (!record.need || record.pod.gated || !record.footprint->inert() ||
+        is_expensive_to_check(rooms_.context, rooms_.fleet(), *record.need, nullptr)) {
+      return pods.push_back(pod(record));
     }
-    if (!record->need || record->pod.gated || !record->footprint->inert()) {
-      pods.push_back(pod(*record));
-      continue;
+    const auto [known, added] = reasons.try_emplace({record.need, record.pod.priority});
+    if (added) known->second = pod(record).reason;
+    pods.push_back({.ref = record.pod.ref, .reason = known->second});
+  };
+  for (const PodRecord* record : walk(rooms_.cache.tracked())) {
+    if (record->ours && record->pending && !record->bound() &&
+        rooms_.gangs.gang_of(*record) == nullptr) {
+      add(*record);
     }
-    const auto [known, added] = reasons.try_emplace({record->need.get(), record->pod.priority});
-    if (added) known->second = pod(*record).reason;
-    pods.push_back({.ref = record->pod.ref, .reason = known->second});
+    co_yield {};
   }
-  return pods;
 }
 
-GangStatus Survey::gang(const Gang& gang, Members members) const {
+GangStatus Survey::gang(const Gang& gang) const {
   const GangSummary& summary = gang.summary;
   const auto reason = reasons_.of(gang);
   GangStatus status{
@@ -137,61 +177,82 @@ GangStatus Survey::gang(const Gang& gang, Members members) const {
   if (const Reservation* reservation = rooms_.ledger.reservations.of(gang.id)) {
     slices.insert_range(reservation->slices);
   }
-  for (const PodRecord* record : members == Members::kAll ? gang.members : Pods{summary.first}) {
-    status.members.push_back(pod(*record));
-    slices.insert(status.members.back().slice);
-  }
   slices.erase("");
   status.slices.assign_range(slices);
   return status;
 }
 
-std::vector<GangStatus> Survey::gangs(Members members) const {
+void Survey::add_slice(GangStatus& gang, const PodStatus& member) {
+  const auto at = std::ranges::lower_bound(gang.slices, member.slice);
+  if (!member.slice.empty() && (at == gang.slices.end() || *at != member.slice))
+    gang.slices.insert(at, member.slice);
+}
+
+Reading Survey::each_gang(std::function<void(const Gang&, GangStatus)> visit) const {
   const std::unordered_map<GroupId, int> places = places_in_line(rooms_.policy.queue());
+  co_yield {};
   const std::unordered_map<GroupId, Time> starts = forecast_starts(rooms_);
-  std::vector<GangStatus> result;
-  for (const auto& [id, group] : rooms_.gangs.groups()) {
-    const auto place = places.find(id);
-    const Hold* hold = rooms_.policy.holds().of(id);
-    for (const Gang* each : group.gangs) {
-      if (each->members.empty()) continue;
-      GangStatus& status = result.emplace_back(gang(*each, members));
-      if (const auto start = starts.find(id); start != starts.end())
-        status.starts_by = start->second;
-      if (place == places.end()) continue;
-      status.place_in_line = place->second;
-      status.reason += restarts_in_the_way(rooms_, group);
-      status.reason += fmt::format("; {} in line", ordinal(place->second));
+  co_yield {};
+  const auto ids = gangs_by_priority_and_age(rooms_.gangs);
+  co_yield {};
+  for (const auto& [id, gang_id] : ids) {
+    const Gang* each = find_live_gang(rooms_.gangs, id, gang_id);
+    if (each == nullptr) continue;
+    GangStatus status = gang(*each);
+    // It may have got its room since the first piece.
+    const Waiter& waiter = rooms_.policy.queue().of(id);
+    const bool waits = waiter.request && waiter.reason;
+    if (waits && starts.contains(id)) status.starts_by = starts.at(id);
+    if (waits && places.contains(id)) {
+      status.place_in_line = places.at(id);
+      status.reason += restarts_in_the_way(rooms_, *each->group);
+      status.reason += fmt::format("; {} in line", ordinal(places.at(id)));
+      const Hold* hold = rooms_.policy.holds().of(id);
       if (hold != nullptr && hold->kind == HoldKind::kStarvation) {
         status.reason += ", and keeping room as it frees up";
       }
     }
+    visit(*each, std::move(status));
+    co_yield {};
   }
-  std::ranges::stable_sort(result, {}, [](const GangStatus& status) {
-    return std::pair(-int64_t{status.priority}, status.created);
-  });
-  return result;
+}
+
+Reading Survey::gangs(std::vector<GangStatus>& result) const {
+  std::vector<PodId> members;
+  const auto add = [&](const Gang& gang, GangStatus status) {
+    result.push_back(std::move(status));
+    members.assign_range(gang.members | std::views::transform(&PodRecord::id));
+  };
+  for (const auto piece : each_gang(add)) {
+    for (const PodId id : std::exchange(members, {})) {
+      if (const PodRecord* record = rooms_.cache.find(id)) {
+        add_slice(result.back(), result.back().members.emplace_back(pod(*record)));
+      }
+      co_yield piece;
+    }
+    co_yield piece;
+  }
 }
 
 std::vector<SliceStatus> Survey::slices() const { return survey_slices(rooms_); }
 
-std::vector<ChipUsage> Survey::usage() const { return survey_usage(rooms_); }
+Reading Survey::usage(std::vector<ChipUsage>& rows) const { return survey_usage(rooms_, rows); }
 
 std::vector<KeptRoom> Survey::kept_room() const { return survey_kept_room(rooms_); }
 
-Totals Survey::totals() const {
-  Totals totals;
+Reading Survey::totals(Totals& totals) const {
   count_slices_and_chips(rooms_, totals);
+  co_yield {};
   totals.oldest_incomplete = rooms_.policy.incomplete().oldest();
   totals.overcommitted = rooms_.policy.teams().overcommitted();
-  if (!rooms_.context.config.teams.empty()) totals.usage = usage();
+  if (!rooms_.context.config.teams.empty()) co_yield std::ranges::elements_of(usage(totals.usage));
   for (const Team& team : rooms_.context.config.teams) {
     for (const Chips* chips : {&team.guaranteed, &team.limit}) {
       for (const auto& [name, count] : *chips)
         totals.usage.push_back({.team = team.name, .accelerator = name});
     }
   }
-  for (const auto& [id, group] : rooms_.gangs.groups()) {
+  for (const GangGroup& group : walk(rooms_.gangs.groups())) {
     for (const Gang* each : group.gangs) {
       if (each->members.empty()) continue;
       const auto reason = reasons_.of(*each);
@@ -203,8 +264,8 @@ Totals Survey::totals() const {
             std::min(totals.oldest_waiter.value_or(Time::max()), group.summary.created);
       }
     }
+    co_yield {};
   }
-  return totals;
 }
 
 }  // namespace slicepack::engine

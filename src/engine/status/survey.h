@@ -1,9 +1,11 @@
 #pragma once
 
 #include <expected>
+#include <functional>
 #include <string>
 #include <vector>
 
+#include "engine/reading.h"
 #include "engine/status/reasons.h"
 
 namespace slicepack::engine {
@@ -11,23 +13,25 @@ namespace slicepack::engine {
 // Builds the views that Engine offers, and whose contracts engine.h states.
 class Survey {
  public:
-  // Which of a gang's members to list.
-  enum class Members { kAll, kFirst };
-
   Survey(const StatusRooms& rooms, const Reasons& reasons) : rooms_(rooms), reasons_(reasons) {}
 
   [[nodiscard]] std::expected<std::string, std::string> best_node(const PodRecord& record) const;
   [[nodiscard]] PodStatus pod(const PodRecord& record) const;
-  [[nodiscard]] std::vector<PodStatus> pending_singles() const;
-  [[nodiscard]] std::vector<GangStatus> gangs(Members members = Members::kAll) const;
+  [[nodiscard]] Reading pending_singles(std::vector<PodStatus>& pods) const;
+  [[nodiscard]] Reading gangs(std::vector<GangStatus>& result) const;
   [[nodiscard]] std::vector<SliceStatus> slices() const;
-  [[nodiscard]] Totals totals() const;
-  [[nodiscard]] std::vector<ChipUsage> usage() const;
+  [[nodiscard]] Reading totals(Totals& totals) const;
+  [[nodiscard]] Reading usage(std::vector<ChipUsage>& rows) const;
   [[nodiscard]] std::vector<KeptRoom> kept_room() const;
+
+  // Visits the gangs in the order of gangs(), each in a piece of its own, and without its members.
+  [[nodiscard]] Reading each_gang(std::function<void(const Gang&, GangStatus)> visit) const;
+  // Lists the member's slice among its gang's.
+  static void add_slice(GangStatus& gang, const PodStatus& member);
 
  private:
   [[nodiscard]] bool is_free_single(const PodRecord& record) const;
-  [[nodiscard]] GangStatus gang(const Gang& gang, Members members) const;
+  [[nodiscard]] GangStatus gang(const Gang& gang) const;
 
   const StatusRooms& rooms_;
   const Reasons& reasons_;

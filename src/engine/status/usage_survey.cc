@@ -5,6 +5,7 @@
 
 #include "engine/gangs/requests.h"
 #include "engine/ledger/chip_counts.h"
+#include "engine/status/walk.h"
 
 namespace slicepack::engine {
 namespace {
@@ -20,7 +21,7 @@ const std::string& accelerator_name(const Team* team, const ChipCount& count) {
 
 }  // namespace
 
-std::vector<ChipUsage> survey_usage(const StatusRooms& rooms) {
+Reading survey_usage(const StatusRooms& rooms, std::vector<ChipUsage>& result) {
   std::map<std::tuple<std::string, std::string, std::string>, ChipUsage> rows;
   const auto add = [&](const std::string& ns, const ChipCounts& counts, int64_t ChipUsage::* column,
                        bool borrowed) {
@@ -32,15 +33,19 @@ std::vector<ChipUsage> survey_usage(const StatusRooms& rooms) {
       if (borrowed) row.borrowed += count.chips;
     }
   };
-  for (const auto& [id, group] : rooms.gangs.groups()) {
+  for (const GangGroup& group : walk(rooms.gangs.groups())) {
     const GroupChips chips = count_chips(rooms.cache, rooms.ledger.reservations, group);
-    const bool borrowed = rooms.policy.standings().of(id).share == Share::kBorrowed;
+    const bool borrowed = rooms.policy.standings().of(group.id).share == Share::kBorrowed;
     add(group.ns, chips.used, &ChipUsage::used, borrowed);
     add(group.ns, chips.reserved, &ChipUsage::reserved, borrowed);
     add(group.ns, chips.wanted, &ChipUsage::waiting, false);
+    co_yield {};
   }
-  for (const auto& [id, record] : rooms.cache.tracked()) {
-    if (!record->ours || record->membership || !record->live() || record->pod.gated) continue;
+  for (const PodRecord* record : walk(rooms.cache.tracked())) {
+    if (!record->ours || record->membership || !record->live() || record->pod.gated) {
+      co_yield {};
+      continue;
+    }
     ChipCounts counts;
     if (record->bound()) {
       counts.add_room(rooms.cache, rooms.fleet().find(record->node()), record->pod.requests);
@@ -49,8 +54,9 @@ std::vector<ChipUsage> survey_usage(const StatusRooms& rooms) {
     }
     add(record->pod.ref.ns, counts, record->bound() ? &ChipUsage::used : &ChipUsage::waiting,
         false);
+    co_yield {};
   }
-  return {std::from_range, rows | std::views::values};
+  result.assign_range(rows | std::views::values);
 }
 
 void describe_chips(const StatusRooms& rooms, const Gang& gang, GangStatus& status) {
