@@ -10,6 +10,7 @@ from harness.api import Object
 from harness.control_plane import ControlPlane
 from harness.process import Process, free_port
 from harness.tools import ROOT, program, slicepack_program
+from harness.wait import until
 from harness.web import Reply, fetch, total
 
 
@@ -24,7 +25,18 @@ class Slicepack(Process):
         self.port = free_port()
         self.metrics_port = free_port()
         self.url = f"http://127.0.0.1:{self.port}"
+        self.config_path = plane.folder / f"{name}.yaml"
         self._plane = plane
+
+    def config_text(self, config: Object | None = None) -> str:
+        head = {"apiVersion": "slicepack.io/v1alpha1", "kind": "Config"}
+        return yaml.safe_dump(head | self.defaults | (config or {}))
+
+    def reload(self, config: Object) -> None:
+        """Changes the running process's configuration file, and waits until it has taken that."""
+        before = self.metric("config_reloads_total")
+        self.config_path.write_text(self.config_text(config))
+        until(lambda: self.metric("config_reloads_total") > before, "the file to be read again")
 
     def configure(
         self,
@@ -32,15 +44,13 @@ class Slicepack(Process):
         flags: Sequence[str] = (),
         kubeconfig: Path | None = None,
     ) -> None:
-        """Takes effect at the next start. `config` is the configuration file's content."""
+        """For the next start. `config` is the configuration file's content."""
         plane = self._plane
-        path = plane.folder / f"{self.name}.yaml"
-        head = {"apiVersion": "slicepack.io/v1alpha1", "kind": "Config"}
-        path.write_text(yaml.safe_dump(head | self.defaults | (config or {})))
+        self.config_path.write_text(self.config_text(config))
         self.command = [
             str(slicepack_program()),
             "serve",
-            f"--config={path}",
+            f"--config={self.config_path}",
             f"--kubeconfig={kubeconfig or plane.credentials.kubeconfig('slicepack', plane.url)}",
             f"--listen=127.0.0.1:{self.port}",
             f"--metrics-listen=127.0.0.1:{self.metrics_port}",

@@ -116,10 +116,28 @@ def test_a_right_comes_only_with_the_value_that_needs_it(option, resource, verbs
     assert added == [([resource], verbs)]
 
 
-def test_a_change_to_either_configuration_rolls_the_pods():
+def test_a_change_to_what_is_reloaded_leaves_the_deployment_alone() -> None:
+    times = ["starvationTimeout", "relocateAfter", "restartGrace", "incompleteTimeout"]
+    times += ["minRunTime", "maxGracePeriod"]
+    config = {
+        "gangs": dict.fromkeys(times, "7m") | {"preemption": False, "preemptOthers": True},
+        "capacity": {"strandedAfter": "7m"},
+        "teams": {"red": {"namespaces": ["red"], "limit": {"tpu-v6e-slice": 16}}},
+    }
+    changed = render({"config": config})
+    assert only(changed, "Deployment") == only(render(), "Deployment")
+    assert configuration(changed, "slicepack")["teams"] == config["teams"]
+    [mount] = pod_template(changed)["spec"]["containers"][0]["volumeMounts"]
+    assert "subPath" not in mount
+
+
+def test_any_other_change_to_either_configuration_rolls_the_pods():
     changes = [
         {},
-        {"config": {"gangs": {"preemption": False}}},
+        {"config": {"directBinding": False}},
+        {"config": {"scoring": {"fitWeight": 1}}},
+        {"config": {"gangs": {"assembleTimeout": "61s"}}},
+        {"config": {"capacity": {"taintStranded": True}}},
         {"kubeScheduler": {"clientConnection": {"qps": 7}}},
     ]
     sums = {pod_template(render(c))["metadata"]["annotations"]["checksum/config"] for c in changes}

@@ -2,14 +2,12 @@
 
 import pytest
 
-from harness import fleet
+from harness import admission, fleet
 from harness import workloads as w
-from harness.api import ApiError
+from harness.cluster import Cluster
 from harness.wait import next_second, until
 
 pytestmark = pytest.mark.both_paths
-
-ADMISSION = "/apis/admissionregistration.k8s.io/v1"
 
 
 @pytest.fixture(autouse=True)
@@ -27,36 +25,12 @@ def run(cluster, name, template=None):
     next_second()
 
 
-def forbid_deleting(cluster, pod):
-    rule = {"apiGroups": [""], "apiVersions": ["v1"], "operations": ["DELETE"]}
-    spec = {
-        "matchConstraints": {"resourceRules": [rule | {"resources": ["pods"]}]},
-        "validations": [
-            {"expression": f"oldObject.metadata.name != '{pod.name}'", "message": "it is precious"}
-        ],
-    }
-    binding = {"policyName": "precious", "validationActions": ["Deny"]}
-    for plural, body in {"policies": spec, "policybindings": binding}.items():
-        item = {"metadata": {"name": "precious"}, "spec": body}
-        cluster.api.request("POST", f"{ADMISSION}/validatingadmission{plural}", item)
-
-    def denied():
-        path = f"/api/v1/namespaces/{pod.namespace}/pods/{pod.name}?dryRun=All"
-        try:
-            cluster.api.request("DELETE", path)
-        except ApiError as error:
-            return "precious" in str(error)
-        return False
-
-    until(denied, "the policy to take effect")
-
-
 def test_a_gang_with_a_pod_that_cannot_be_deleted_is_untouched(cluster):
     cluster.add(fleet.slices(2))
     cluster.start()
     run(cluster, "old")
     run(cluster, "guarded")
-    forbid_deleting(cluster, cluster.pods("guarded")[2])
+    admission.forbid_deleting(cluster, cluster.pods("guarded")[2], "it is precious")
     cluster.add(urgent())
     cluster.wait_whole("urgent")
     assert cluster.evicted() == {"old": 4}
@@ -64,6 +38,40 @@ def test_a_gang_with_a_pod_that_cannot_be_deleted_is_untouched(cluster):
     cluster.add(w.gang("next", w.tpu(priorityClassName="high")))
     cluster.wait_gang("next", "waiting", r"refuses to evict pod \S+/guarded-2 .*it is precious")
     assert cluster.evicted() == {"old": 4}
+
+
+def test_a_gang_that_cannot_be_bound_evicts_nobody_and_holds_nothing(cluster: Cluster) -> None:
+    cluster.add(fleet.slices(1))
+    cluster.start({"gangs": {"starvationTimeout": "0s"}})
+    cluster.add(w.gang("running"))
+    cluster.wait_whole("running")
+    admission.forbid_binding(cluster, "urgent", "its image is not signed")
+    cluster.add(urgent())
+    cluster.wait_gang("urgent", reason="refuses to bind pod urgent-.*its image is not signed")
+    cluster.add(w.gang("next"))
+    cluster.wait_gang("next", "waiting")
+    cluster.stir()
+    assert cluster.evicted() == {}
+
+    cluster.finish("running")
+    cluster.wait_whole("next")
+    cluster.stir()
+    assert cluster.evicted() == {}
+    assert cluster.ever_bound("urgent") == set()
+
+
+def test_the_trial_of_a_preemptors_bindings_binds_nothing(cluster: Cluster) -> None:
+    cluster.add(fleet.slices(1))
+    cluster.start(flags=["--log-level=debug"])
+    cluster.add(w.gang("victim"))
+    cluster.wait_whole("victim")
+    cluster.kubelet.hold("victim")
+    cluster.add(urgent())
+    until(lambda: len(cluster.terminating("victim")) == 4, "the victim to be deleted")
+    assert "/urgent-0/binding?dryRun=All" in cluster.slicepack.log()
+    assert cluster.ever_bound("urgent") == set()
+    cluster.kubelet.release()
+    cluster.wait_whole("urgent")
 
 
 def test_a_preemptor_gets_past_a_victim_that_never_ends(cluster):

@@ -53,7 +53,7 @@ def test_every_dashboard_query_shows_what_happened(cluster, tmp_path):
     prometheus = start_prometheus(
         cluster, tmp_path, [cluster.slicepack, standby_of(cluster, config)], ALERTS
     )
-    assert len(prometheus.rules()) == 7
+    assert len(prometheus.rules()) == 9
 
     # rate() needs to have seen each series before it grows.
     cluster.add(w.gang("first"))
@@ -167,6 +167,11 @@ def test_each_alert_fires_for_its_cause_alone(cluster, tmp_path):
     behind = cluster.add(w.gang("behind", w.tpu("2x4")))
     expect("SlicepackIncompleteGangKeepsRoom")
     cluster.delete(behind, half)
+
+    slicepack.config_path.write_text("teams: [")
+    expect("SlicepackConfigRejected")
+    slicepack.reload({"nominate": False})
+    expect("SlicepackConfigAwaitsRestart")
 
     restart(f"--kube-scheduler-version=v1.{cluster.plane.minor_version - 1}.0")
     expect("SlicepackKubeSchedulerOutdated")

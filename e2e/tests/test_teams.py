@@ -4,6 +4,7 @@ import pytest
 
 from harness import commands, fleet
 from harness import workloads as w
+from harness.cluster import Cluster
 from harness.wait import next_second, until
 
 pytestmark = pytest.mark.both_paths
@@ -58,6 +59,67 @@ def test_idle_chips_are_lent_and_taken_back_at_any_priority_and_stay_so_after_a_
     assert cluster.evicted() == {"second": 4}
     assert [cluster.gang(name)["standing"] for name in ("first", "owner")] == ["guaranteed"] * 2
     assert chips(cluster, "red") == [SLICE, 0, SLICE]
+
+
+def test_a_long_grace_period_spares_a_borrower_and_is_cut_short(cluster: Cluster) -> None:
+    cluster.add(fleet.slices(2))
+    cluster.start({"teams": team("blue", 2), "gangs": {"maxGracePeriod": "10m"}})
+    run(cluster, "red", "quick")
+    run(cluster, "red", "slow", terminationGracePeriodSeconds=86400)
+    cluster.kubelet.hold("quick", "slow")
+
+    def grace_periods(app: str) -> list[int]:
+        until(lambda: len(cluster.terminating(app)) == 4, f"{app} to be deleted")
+        return [p.raw["metadata"]["deletionGracePeriodSeconds"] for p in cluster.terminating(app)]
+
+    submit(cluster, "blue", w.gang("first"))
+    until(cluster.evicted, "an eviction")
+    assert set(cluster.evicted()) == {"quick"}
+    assert grace_periods("quick") == [30] * 4
+    cluster.kubelet.release("quick")
+    cluster.wait_whole("first")
+
+    submit(cluster, "blue", w.gang("second"))
+    assert grace_periods("slow") == [600] * 4
+    cluster.kubelet.release()
+    cluster.wait_whole("second")
+
+
+def test_a_borrower_that_is_deleted_with_a_long_grace_period_is_cut_short(cluster: Cluster) -> None:
+    cluster.add(fleet.slices(1))
+    cluster.start({"teams": team("blue", 1), "gangs": {"maxGracePeriod": "10m"}})
+    submit(cluster, "red", w.gang("slow", w.tpu(terminationGracePeriodSeconds=86400)))
+    cluster.wait_whole("slow")
+    cluster.kubelet.hold("slow")
+    cluster.delete(cluster.pods("slow"))
+    submit(cluster, "blue", w.gang("owner"))
+
+    def grace_periods() -> list[int]:
+        return [p.raw["metadata"]["deletionGracePeriodSeconds"] for p in cluster.terminating()]
+
+    until(lambda: grace_periods() == [600] * 4, "the deletions to be shortened")
+    cluster.kubelet.release()
+    cluster.wait_whole("owner")
+
+
+def test_new_quotas_evict_only_what_they_call_for(cluster: Cluster) -> None:
+    cluster.add(fleet.slices(3))
+    cluster.start({"teams": team("red", 3) | team("blue")})
+    for name in ("first", "second", "third"):
+        run(cluster, "red", name)
+    submit(cluster, "blue", w.gang("owner") + w.gang("extra"))
+    cluster.wait_gang("extra", "waiting")
+
+    cluster.slicepack.reload({"teams": team("red", 2) | team("blue")})
+    until(lambda: chips(cluster, "red") == [2 * SLICE, SLICE, 0], "one gang to count as borrowed")
+    cluster.stir()
+    assert cluster.evicted() == {}
+
+    cluster.slicepack.reload({"teams": team("red", 2) | team("blue", 1)})
+    cluster.wait_whole("owner")
+    cluster.stir()
+    assert cluster.evicted() == {"third": 4}
+    assert cluster.ever_bound("extra") == set()
 
 
 def test_a_borrower_runs_for_min_run_time(cluster):

@@ -232,7 +232,7 @@ spec:
         app.kubernetes.io/name: slicepack
         app.kubernetes.io/version: 0.2.0
       annotations:
-        checksum/config: 9b5cd4de0a55e3924f7d6ae68d83670e00f72f80bfceb39e885047c76a22e484
+        checksum/config: 46abe6e9287f8c4d08f12bb307f3818675b2ccf814bc57e80e8dbde9e0f47d00
         kubectl.kubernetes.io/default-container: slicepack
     spec:
       serviceAccountName: "slicepack"
