@@ -56,8 +56,8 @@ def test_a_waiter_learns_what_is_in_its_way_and_the_status_api_who(cluster: Clus
 
     words = f"refuses to evict pod {HIDDEN} on pool-0-0"
     cluster.wait_event("GangWaiting", words)
-    # A new node makes kube-scheduler ask again, and copy the reply into the pod's condition.
-    cluster.stir()
+    # With a free host to offer, kube-scheduler asks, and copies the reply into the pod's condition.
+    cluster.add(fleet.tpu_pool("short", hosts=1))
     until(lambda: any(words in pod.message for pod in cluster.pods("waiter")), "the condition")
     assert_tenant_learns_no_name(cluster)
 

@@ -72,7 +72,7 @@ TEST_F(ConfigChangesTest, ABadEmptyOrMissingFileIsAnErrorUntilItIsMended) {
     EXPECT_THAT(settle(blank).error(), StartsWith("c.yaml:1: the file is empty"));
   }
   EXPECT_EQ(settle(std::unexpected("c.yaml: gone")).error(), "c.yaml: gone");
-  EXPECT_EQ(settle(with_limit(16))->config.teams.size(), 1);
+  EXPECT_EQ(settle(with_limit(16)).value().config.teams.at(0).name, "red");
 }
 
 TEST_F(ConfigChangesTest, KeysThatNeedARestartAreNamedAndKeepTheirValues) {

@@ -24,9 +24,9 @@ bool is_other_word(const WordInText& at, std::string_view scope, std::string_vie
   if (scope.contains('.') || !is_object_name(scope) || rest.empty()) return true;
   // A label or a quota with its value: "count/pods=2".
   if (at.after.starts_with('=')) return true;
-  // "port 80/TCP", and kube-scheduler's "0/5 nodes are available".
-  if (parse_integer(scope) && (at.before.ends_with("port ") || at.after.starts_with(" nodes")))
-    return true;
+  // "port 80/TCP", a URL's ":443/validate", and kube-scheduler's "0/5 nodes are available".
+  const bool is_port = at.before.ends_with("port ") || at.before.ends_with(':');
+  if (parse_integer(scope) && (is_port || at.after.starts_with(" nodes"))) return true;
   // The API server's `cannot create resource "pods/binding"`.
   if (at.before.ends_with("resource \"")) return true;
   // The pod's own words.
