@@ -3,8 +3,11 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <algorithm>
+
 #include "kube/decoding/decode.h"
 #include "kube/decoding/timestamp.h"
+#include "kube/writing/privacy.h"
 #include "model/keys.h"
 #include "model/text.h"
 
@@ -33,8 +36,11 @@ std::optional<WriteOutcome> explain(const ApiReply& reading, const PodWrite& wri
   const auto pod = decode_pod(reading.body);
   if (!reading.ok() || !pod) return std::nullopt;
   if (pod->ref.uid != write.pod.uid) return WriteOutcome{.result = WriteResult::kGone};
-  if (write.binds_to.empty() || pod->node.empty()) return std::nullopt;
-  if (pod->node == write.binds_to) return WriteOutcome{.result = WriteResult::kDone};
+  if (write.binds_to.empty()) return std::nullopt;
+  if (write.is_trial && pod->terminating) return WriteOutcome{.result = WriteResult::kGone};
+  if (pod->node.empty()) return std::nullopt;
+  if (write.is_trial || pod->node == write.binds_to)
+    return WriteOutcome{.result = WriteResult::kDone};
   return WriteOutcome{.result = WriteResult::kRefused,
                       .error = "the pod is already bound to " + pod->node};
 }
@@ -69,12 +75,12 @@ PodWrite deletion_with(const PodRef& pod, std::string_view options) {
 }  // namespace
 
 PodWrite binding(const Bind& bind) {
+  const std::string unmodelled = hide_other_namespaces(bind.unmodelled, bind.pod.ns);
   std::vector<std::string> annotations;
   using Annotation = std::pair<std::string_view, std::string_view>;
   for (const auto& [key, value] :
        {Annotation{keys::kAssignedGang, bind.gang}, Annotation{keys::kAssignedSlice, bind.slice},
-        Annotation{keys::kPath, name_of(bind.path)},
-        Annotation{keys::kNotModelled, bind.unmodelled},
+        Annotation{keys::kPath, name_of(bind.path)}, Annotation{keys::kNotModelled, unmodelled},
         Annotation{keys::kLenders, bind.lenders}}) {
     if (!value.empty()) annotations.push_back(fmt::format(R"("{}":{})", key, json_string(value)));
   }
@@ -111,13 +117,21 @@ PodWrite scheduled_mark(const PodRef& pod, Time now) {
 }
 
 PodWrite disruption_mark(const PodRef& pod, const Evict& evict, Time now) {
+  const std::string message = hide_other_namespaces(evict.message, pod.ns);
   return condition_patch(pod, "DisruptionTarget",
                          fmt::format(R"("reason":"{}","message":{})",
-                                     disruption_reason(evict.cause), json_string(evict.message)),
+                                     disruption_reason(evict.cause), json_string(message)),
                          now);
 }
 
-PodWrite deletion(const PodRef& pod) { return deletion_with(pod, ""); }
+PodWrite deletion(const PodRef& pod, const Evict& evict) {
+  const auto shortened = evict.shortened.find(pod.uid);
+  if (shortened == evict.shortened.end()) return deletion_with(pod, "");
+  // With 0, the pod would be removed at once, while its containers still use the node.
+  const int64_t seconds =
+      std::max<int64_t>(std::chrono::ceil<std::chrono::seconds>(shortened->second).count(), 1);
+  return deletion_with(pod, fmt::format(R"("gracePeriodSeconds":{},)", seconds));
+}
 
 std::array<PodWrite, 2> trial_eviction(const PodRef& pod, Time now) {
   PodWrite mark = disruption_mark(pod, {.message = fmt::format("{}dry run", kMessagePrefix)}, now);
@@ -126,6 +140,13 @@ std::array<PodWrite, 2> trial_eviction(const PodRef& pod, Time now) {
   PodWrite removal = deletion_with(pod, R"("dryRun":["All"],)");
   removal.request.path = with_query(removal.request.path, "dryRun", "All");
   return {std::move(mark), std::move(removal)};
+}
+
+PodWrite trial_binding(const Bind& bind) {
+  PodWrite write = binding(bind);
+  write.request.path = with_query(write.request.path, "dryRun", "All");
+  write.is_trial = true;
+  return write;
 }
 
 std::string event_name(const PodRef& pod, uint64_t serial) {
@@ -143,7 +164,8 @@ ApiRequest event_request(const Announce& announce, Time now, uint64_t serial) {
       R"("reportingComponent":"slicepack","firstTimestamp":"{7}","lastTimestamp":"{7}"}})",
       json_string(event_name(pod, serial)), json_string(pod.ns), json_string(pod.name),
       json_string(pod.uid), announce.warning ? "Warning" : "Normal", json_string(announce.reason),
-      json_string(shorten(announce.message, kMaxEventMessage)), format_timestamp(now));
+      json_string(shorten(hide_other_namespaces(announce.message, pod.ns), kMaxEventMessage)),
+      format_timestamp(now));
   return {.verb = ApiVerb::kCreate,
           .path = fmt::format("/api/v1/namespaces/{}/events", url_escape(pod.ns)),
           .body = std::move(body),
