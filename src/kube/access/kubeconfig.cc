@@ -2,12 +2,12 @@
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
-#include <openssl/evp.h>
 
 #include <filesystem>
 #include <vector>
 
 #include "document/parse.h"
+#include "kube/decoding/base64.h"
 #include "kube/decoding/json.h"
 #include "model/text.h"
 
@@ -25,25 +25,6 @@ template <typename T>
 T value_or_fault(std::expected<T, std::string> result, const std::string& where) {
   if (!result) throw Fault{where + result.error()};
   return *std::move(result);
-}
-
-const unsigned char* bytes_of(const std::string& text) {
-  return reinterpret_cast<const unsigned char*>(text.data());
-}
-
-std::expected<std::string, std::string> from_base64(std::string text) {
-  std::erase_if(text, [](char c) { return c == '\n' || c == '\r' || c == ' '; });
-  std::vector<unsigned char> bytes(text.size() + 1);
-  const int size = EVP_DecodeBlock(bytes.data(), bytes_of(text), static_cast<int>(text.size()));
-  if (size < 0) return std::unexpected("is not base64");
-  const int padding = text.ends_with("==") ? 2 : static_cast<int>(text.ends_with('='));
-  return std::string(bytes.begin(), bytes.begin() + size - padding);
-}
-
-std::string to_base64(const std::string& text) {
-  std::vector<unsigned char> bytes((2 * text.size()) + 5);
-  const int size = EVP_EncodeBlock(bytes.data(), bytes_of(text), static_cast<int>(text.size()));
-  return {bytes.begin(), bytes.begin() + size};
 }
 
 struct File {
