@@ -23,7 +23,7 @@ endif()
 
 find_package(Threads REQUIRED)
 find_package(OpenSSL 3 REQUIRED)
-foreach(package CLI11 fmt nlohmann_json prometheus-cpp simdjson spdlog yaml-cpp)
+foreach(package CLI11 fmt nlohmann_json prometheus-cpp simdjson spdlog yaml-cpp zstd)
   find_package(${package} CONFIG REQUIRED)
 endforeach()
 
@@ -53,7 +53,8 @@ slicepack_layer(selector model)
 slicepack_layer(workload selector document)
 slicepack_layer(placement workload)
 slicepack_layer(engine placement)
-slicepack_layer(kube engine httplib simdjson::simdjson nlohmann_json::nlohmann_json spdlog::spdlog)
+slicepack_layer(kube engine httplib simdjson::simdjson nlohmann_json::nlohmann_json spdlog::spdlog
+                zstd::libzstd_shared)
 slicepack_layer(extender kube)
 slicepack_layer(report extender prometheus-cpp::core)
 slicepack_layer(simulate report)

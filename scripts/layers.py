@@ -35,6 +35,7 @@ ORDER = (
     "kube/access/",
     "kube/reading/",
     "kube/writing/",
+    "kube/state/",
     "extender/",
     "report/",
     "simulate/",

@@ -15,6 +15,8 @@
 #include "kube/decoding/json.h"
 #include "kube/decoding/protobuf.h"
 #include "kube/reading/watch_frames.h"
+#include "kube/state/format.h"
+#include "kube/state/packing.h"
 #include "model/quantity.h"
 #include "model/text.h"
 #include "selector/expression.h"
@@ -187,14 +189,30 @@ void configuration(std::string_view input) {
           "weights count");
 }
 
+// As JSON, and as the bytes that are stored.
+void stored_state(std::string_view input) {
+  for (const auto& state : {state::decode(input), state::unpack(input)}) {
+    if (!state) {
+      require(!state.error().empty(), "damage has a reason");
+      continue;
+    }
+    require(state::decode(state::encode(*state).json) == *state, "it reads back");
+    constexpr size_t kLimit = 200;
+    const state::Packed packed = state::pack(*state, kLimit);
+    require(packed.bytes.size() <= kLimit, "what is stored is within its limit");
+    const auto kept = state::unpack(packed.bytes);
+    require(kept && (*kept == *state) == (packed.dropped == 0), "a loss is counted");
+  }
+}
+
 }  // namespace
 
 std::span<const Target> targets() {
   static constexpr std::array kTargets{
-      Target{"quantities", quantities},      Target{"selectors", selectors},
-      Target{"annotations", annotations},    Target{"watch", watch},
-      Target{"requests", requests},          Target{"manifests", manifests},
-      Target{"configuration", configuration}};
+      Target{"quantities", quantities},       Target{"selectors", selectors},
+      Target{"annotations", annotations},     Target{"watch", watch},
+      Target{"requests", requests},           Target{"manifests", manifests},
+      Target{"configuration", configuration}, Target{"state", stored_state}};
   return kTargets;
 }
 

@@ -1,0 +1,178 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <limits>
+#include <string_view>
+#include <tuple>
+
+#include "engine/state.h"
+
+// The name under which each member of the State is stored. A member is left out while it has its
+// default, so a new one needs only a row here, and a higher kFormat once the last was released.
+// Names and defaults that have been released never change.
+namespace slicepack::state {
+
+inline constexpr int kFormat = 1;
+
+// The values that an `int` may have.
+struct Range {
+  int least = 0;
+  int most = 1 << 30;
+};
+inline constexpr Range kAnyInt{std::numeric_limits<int>::min(), std::numeric_limits<int>::max()};
+
+template <typename Record, typename Value>
+struct Row {
+  std::string_view name;
+  Value Record::* member;
+  Range range = {};
+};
+
+// For a struct, its rows. For an enum, its names in order.
+template <typename T>
+inline constexpr auto kTable = nullptr;
+
+template <>
+inline constexpr auto kTable<Place> =
+    std::tuple{Row{"since", &Place::since}, Row{"arrival", &Place::arrival}};
+
+template <>
+inline constexpr auto kTable<Loan> = std::tuple{
+    Row{"lenders", &Loan::lenders},
+    Row{"interruptible", &Loan::interruptible},
+    Row{"maxRuntime", &Loan::max_runtime},
+};
+
+template <>
+inline constexpr auto kTable<Seniority> = std::tuple{
+    Row{"place", &Seniority::place},
+    Row{"admittedAt", &Seniority::admitted_at},
+    Row{"startedAt", &Seniority::started_at},
+    Row{"loan", &Seniority::loan},
+};
+
+template <>
+inline constexpr auto kTable<Failure::Kind> =
+    std::to_array<std::string_view>({"refused", "bindingRefused", "timedOut"});
+
+template <>
+inline constexpr auto kTable<Failure> = std::tuple{
+    Row{"kind", &Failure::kind},       Row{"pod", &Failure::pod},
+    Row{"node", &Failure::node},       Row{"message", &Failure::message},
+    Row{"arrived", &Failure::arrived}, Row{"expected", &Failure::expected},
+};
+
+template <>
+inline constexpr auto kTable<Backoff> = std::tuple{
+    Row{"count", &Backoff::count},
+    Row{"failedAt", &Backoff::failed_at},
+    Row{"until", &Backoff::until},
+    Row{"trustedAt", &Backoff::trusted_at},
+    Row{"evictedInVain", &Backoff::evicted_in_vain},
+    Row{"cause", &Backoff::cause},
+};
+
+template <>
+inline constexpr auto kTable<Patience> = std::tuple{
+    Row{"fewestBlockers", &Patience::fewest_blockers, {.most = kAnyInt.most}},
+    Row{"gainedAt", &Patience::gained_at},
+    Row{"restsUntil", &Patience::rests_until},
+    Row{"rests", &Patience::rests},
+    Row{"outlasted", &Patience::outlasted},
+};
+
+template <>
+inline constexpr auto kTable<History> = std::tuple{
+    Row{"seniority", &History::seniority},
+    Row{"swappedWith", &History::swapped_with},
+    Row{"backoff", &History::backoff},
+    Row{"timedOut", &History::timed_out},
+    Row{"patience", &History::patience},
+    Row{"hasEvicted", &History::has_evicted},
+    Row{"awaitsVictims", &History::awaits_victims},
+    Row{"stragglers", &History::stragglers},
+    Row{"incompleteSince", &History::incomplete_since},
+    Row{"brokenSince", &History::broken_since},
+};
+
+template <>
+inline constexpr auto kTable<Room::Spots> =
+    std::tuple{Row{"amount", &Room::Spots::amount}, Row{"nodes", &Room::Spots::nodes}};
+
+template <>
+inline constexpr auto kTable<Room> =
+    std::tuple{Row{"spots", &Room::spots}, Row{"claimed", &Room::claimed}};
+
+template <>
+inline constexpr auto kTable<HoldKind> =
+    std::to_array<std::string_view>({"wait", "cleared", "restart", "move"});
+
+template <>
+inline constexpr auto kTable<Hold> = std::tuple{
+    Row{"kind", &Hold::kind},
+    Row{"room", &Hold::room},
+    Row{"slices", &Hold::slices},
+    Row{"since", &Hold::since},
+};
+
+template <>
+inline constexpr auto kTable<WorkloadOwner> = std::tuple{
+    Row{"apiVersion", &WorkloadOwner::api_version},
+    Row{"kind", &WorkloadOwner::kind},
+    Row{"namespace", &WorkloadOwner::ns},
+    Row{"name", &WorkloadOwner::name},
+    Row{"uid", &WorkloadOwner::uid},
+    Row{"workerGroup", &WorkloadOwner::worker_group},
+    Row{"index", &WorkloadOwner::index, kAnyInt},
+    Row{"hidesSuspension", &WorkloadOwner::hides_suspension},
+};
+
+template <>
+inline constexpr auto kTable<Run> = std::tuple{
+    Row{"name", &Run::name},          Row{"workload", &Run::workload},
+    Row{"hasPeers", &Run::has_peers}, Row{"priority", &Run::priority, kAnyInt},
+    Row{"owner", &Run::owner},        Row{"room", &Run::room},
+};
+
+template <>
+inline constexpr auto kTable<Group> = std::tuple{
+    Row{"key", &Group::key},
+    Row{"history", &Group::history},
+    Row{"run", &Group::run},
+    Row{"hold", &Group::hold},
+};
+
+template <>
+inline constexpr auto kTable<Restart> = std::tuple{
+    Row{"group", &Restart::group},       Row{"name", &Restart::name},
+    Row{"workload", &Restart::workload}, Row{"priority", &Restart::priority, kAnyInt},
+    Row{"owner", &Restart::owner},       Row{"seniority", &Restart::seniority},
+    Row{"pods", &Restart::pods},         Row{"drainedAt", &Restart::drained_at},
+    Row{"grace", &Restart::grace},       Row{"expected", &Restart::expected},
+    Row{"hold", &Restart::hold},
+};
+
+template <>
+inline constexpr auto kTable<EvictionCause> = [] {
+  std::array<std::string_view, kEvictionCauses.size()> names;
+  for (const auto cause : kEvictionCauses) names.at(std::to_underlying(cause)) = name_of(cause);
+  return names;
+}();
+
+template <>
+inline constexpr auto kTable<Eviction> = std::tuple{
+    Row{"uid", &Eviction::uid},
+    Row{"cause", &Eviction::cause},
+    Row{"message", &Eviction::message},
+    Row{"decidedAt", &Eviction::decided_at},
+};
+
+template <>
+inline constexpr auto kTable<State> = std::tuple{
+    Row{"savedAt", &State::saved_at},  Row{"groups", &State::groups},
+    Row{"restarts", &State::restarts}, Row{"evictions", &State::evictions},
+    Row{"movedAt", &State::moved_at},  Row{"timedOutAt", &State::timed_out_at},
+};
+
+}  // namespace slicepack::state

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstddef>
+#include <expected>
+#include <string>
+#include <string_view>
+
+#include "engine/state.h"
+
+// The State as JSON, by the tables in fields.h. Times and durations are milliseconds, and keys are
+// hexadecimal strings.
+namespace slicepack::state {
+
+// The most that decode() takes.
+inline constexpr size_t kMaxJsonBytes = size_t{8} << 20;
+inline constexpr size_t kMaxMemoryBytes = size_t{64} << 20;
+
+struct Encoded {
+  std::string json;
+  size_t memory = 0;  // What its lists and maps take once decoded.
+};
+
+// Within the two limits, decode() takes whatever this gives: a number that is out of range becomes
+// the nearest that is not, and bytes that are not UTF-8 become U+FFFD.
+Encoded encode(const State& state);
+
+// Safe on any bytes. The error names the first field that is unknown, repeated, of the wrong type
+// or out of range.
+std::expected<State, std::string> decode(std::string_view json);
+
+// What one part adds to the JSON.
+size_t json_size(const WorkloadOwner& owner);
+size_t json_size(const Run& run);
+size_t json_size(const Group& group);
+size_t json_size(const Restart& restart);
+size_t json_size(const Eviction& eviction);
+size_t json_size(const std::pair<Key, Time>& entry);
+
+}  // namespace slicepack::state
