@@ -13,6 +13,7 @@
 #include "kube/access/version.h"
 #include "kube/log.h"
 #include "kube/reading/owner_reader.h"
+#include "kube/state/store.h"
 #include "kube/writing/writer.h"
 
 namespace slicepack {
@@ -21,6 +22,8 @@ namespace {
 // For filter calls and the status page, however many bind calls are held.
 constexpr int kSpareConnections = 128;
 constexpr int kOtherFiles = 64;
+// How long SIGTERM waits for a write of the state that is under way.
+constexpr Duration kLastSave = std::chrono::seconds(2);
 
 // Raises the limit on open files, and returns how many bind calls then fit at the barrier.
 int make_room_for_barrier(const ServeOptions& options) {
@@ -50,6 +53,13 @@ sigset_t block_stop_signals() {
   return signals;
 }
 
+state::Location state_location(const ServeOptions& options, const Config& config,
+                               const Access& access) {
+  const auto& lease = options.watch.lease;
+  return options.state.value_or(state::Location{.ns = lease ? lease->ns : access.ns,
+                                                .name = config.scheduler_name + "-state"});
+}
+
 int run(const ServeOptions& options, const Config& config, Client& client, Metrics& metrics) {
   const sigset_t signals = block_stop_signals();
   Inbox inbox;
@@ -57,12 +67,19 @@ int run(const ServeOptions& options, const Config& config, Client& client, Metri
                      {options.watch.lease, options.watch.stale_after, config.form_slices});
   Writer writer(client, inbox, options.api_connections);
   OwnerReader owners(client, inbox);
+  state::Store store(
+      client, inbox,
+      {.location = state_location(options, config, client.access()),
+       .longest_pause = options.watch.stale_after,
+       .report = [&metrics](const state::Health& health) { metrics.set_state_health(health); }});
   Runtime runtime(
       config, inbox,
       {.standing = [&watch] { return watch.standing(); },
        .submit = [&writer](Write write,
                            TermPtr term) { writer.submit(std::move(write), std::move(term)); },
-       .read_owner = [&owners](ReadOwner question) { owners.submit(std::move(question)); }},
+       .read_owner = [&owners](ReadOwner question) { owners.submit(std::move(question)); },
+       .recall_state = std::bind_front(&state::Store::recall, &store),
+       .save_state = std::bind_front(&state::Store::save, &store)},
       metrics);
   const std::jthread reporter([&](const std::stop_token& stop) {
     report_to_workloads({client, inbox, watch, writer, runtime}, config, stop);
@@ -101,6 +118,7 @@ int run(const ServeOptions& options, const Config& config, Client& client, Metri
   std::signal(SIGALRM, [](int /*signal*/) { std::_Exit(kExitFailure); });
   alarm(options.shutdown_grace.count() + 8);
   const size_t unfinished = runtime.finish(options.shutdown_grace);
+  store.finish(kLastSave);
   log::write(unfinished > 0 ? log::Level::kWarning : log::Level::kInfo, "stopped",
              {{"signal", received}, {"unfinished_bindings", unfinished}});
   return 0;
@@ -116,6 +134,7 @@ int serve(const ServeOptions& options) {
   auto config = options.config_file.empty() ? Config() : load_config(options.config_file);
   if (!config) return fail(kExitBadInput, config.error());
   config->reads_owners = true;
+  config->stores_state = true;
   config->steps_per_turn = kStepsPerTurn;
   config->barrier_capacity = make_room_for_barrier(options);
   if (config->barrier_capacity < 1) {

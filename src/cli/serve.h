@@ -7,6 +7,7 @@
 #include "kube/access/discovery.h"
 #include "kube/access/url.h"
 #include "kube/reading/cluster_watch.h"
+#include "kube/state/config_map.h"
 #include "model/config.h"
 
 namespace slicepack {
@@ -18,6 +19,7 @@ struct ServeOptions {
   Address listen;
   Address metrics_listen;
   ClusterWatch::Options watch;
+  std::optional<state::Location> state;
   std::optional<int> kube_scheduler_minor;
   std::chrono::seconds shutdown_grace{20};
   // Within Linux's defaults for loopback ports (28,232) and memory maps (65,530, two a thread).

@@ -20,6 +20,7 @@ struct Flags {
   std::string metrics_listen = ":9090";
   std::string lease;
   std::string lease_identity;
+  std::optional<std::string> state;
   std::string kube_scheduler_version;
   std::string log_level = "info";
   std::string log_format = "json";
@@ -64,6 +65,11 @@ void complete(Flags& flags) {
   options.listen = address_of("--listen", flags.listen);
   options.metrics_listen = address_of("--metrics-listen", flags.metrics_listen);
   if (!flags.lease.empty()) options.watch.lease = lease_of(flags);
+  if (flags.state) {
+    const auto location = state::parse_location(*flags.state);
+    if (!location) throw CLI::ValidationError("--state", location.error());
+    options.state = *location;
+  }
   options.watch.stale_after = std::chrono::seconds(flags.stale_after);
   options.shutdown_grace = std::chrono::seconds(flags.shutdown_grace);
   options.kube_scheduler_minor = minor_version(flags.kube_scheduler_version);
@@ -100,6 +106,12 @@ void add_serve_command(CLI::App& app, Action& action) {
   add("--lease-identity", flags->lease_identity, "NAME",
       "That kube-scheduler's host name. Default: ours")
       ->needs(lease);
+  command
+      .add_option_function<std::string>(
+          "--state", [flags](const std::string& text) { flags->state = text; },
+          "The ConfigMap for stored state. Default: SCHEDULER_NAME-state, in the Lease's namespace "
+          "or else ours")
+      ->type_name("NAMESPACE/NAME");
   add("--kube-scheduler-version", flags->kube_scheduler_version, "VERSION",
       "Report how far this is behind the API server");
   add("--stale-after", flags->stale_after, "SECONDS",

@@ -166,10 +166,23 @@ bool Runtime::take_news() {
   std::vector<Inbox::Change> batch = inbox_.take();
   const Time at = now();
   for (Inbox::Change& change : batch) change(engine_, at);
+  if (standing.mode == Mode::kActive && !restore_state()) {
+    // A standby that takes over stays ready, and a new process is not ready before it can act.
+    standing = {.mode = Mode::kSyncing, .ready = ready_};
+  }
   enter(standing.mode);
   ready_ = standing.ready && !stopping_;
   leading_ = term_ != nullptr;
   return !batch.empty() || before != standing.mode;
+}
+
+bool Runtime::restore_state() {
+  if (!cluster_.recall_state || restored_term_ == term_) return true;
+  const auto stored = cluster_.recall_state(term_);
+  if (!stored) return false;
+  if (*stored) engine_.restore(**stored, now());
+  restored_term_ = term_;
+  return true;
 }
 
 void Runtime::enter(Mode mode) {
@@ -189,6 +202,8 @@ void Runtime::settle(Lock& lock) {
             cluster_.submit(std::move(kind), term_);
           } else if constexpr (std::is_same_v<Kind, ReadOwner>) {
             cluster_.read_owner(std::move(kind));
+          } else if constexpr (std::is_same_v<Kind, SaveState>) {
+            cluster_.save_state(std::move(kind), term_);
           } else if constexpr (std::is_same_v<Kind, Answer>) {
             held_.answer(std::move(kind));
           }

@@ -12,6 +12,7 @@
 #include "extender/observer.h"
 #include "kube/inbox.h"
 #include "kube/reading/cluster_watch.h"
+#include "kube/state/keeper.h"
 #include "kube/writing/writer.h"
 
 namespace slicepack {
@@ -35,6 +36,9 @@ class Runtime {
     std::function<Standing()> standing;
     std::function<void(Write, TermPtr)> submit;
     std::function<void(ReadOwner)> read_owner;  // Needed with Config::reads_owners.
+    // Both are needed with Config::stores_state; state::Store has their contract.
+    std::function<std::optional<state::StatePtr>(const TermPtr&)> recall_state;
+    std::function<void(SaveState, TermPtr)> save_state;
   };
 
   Runtime(const Config& config, Inbox& inbox, Cluster cluster, Observer& observer);
@@ -69,6 +73,8 @@ class Runtime {
   void run(const std::stop_token& stop);
   // Brings in the inbox and the mode. Returns whether anything changed.
   bool take_news();
+  // Gives the engine the stored state, once in a term. Returns false while that is being read.
+  bool restore_state();
   void enter(Mode mode);
   // Releases the lock for the effects that need none.
   void settle(Lock& lock);
@@ -93,6 +99,7 @@ class Runtime {
   std::condition_variable bindings_written_;
   Engine engine_;
   TermPtr term_;
+  TermPtr restored_term_;
   Mode logged_mode_ = Mode::kSyncing;
   Clock::time_point mode_since_ = Clock::now();
   Time next_turn_;

@@ -159,6 +159,10 @@ struct Metrics::Families {
   Family<Gauge>& skew = gauges(registry, "kubernetes_version_skew",
                                "Minor versions by which kube-scheduler is behind the version that "
                                "the API server has or emulates. Negative if it is ahead.");
+  Family<Gauge>& state_problems = gauges(
+      registry, "state_problem", "1 while the stored state has this problem, or has just had it.");
+  Gauge& state_bytes =
+      gauges(registry, "state_bytes", "The size of the state that this leader has stored.").Add({});
   std::map<std::string, Histogram*, std::less<>> duration_by_verb;
 };
 
@@ -254,6 +258,14 @@ void Metrics::api_request(ApiVerb verb, int status) {
 }
 
 void Metrics::set_version_skew(int minor_versions) { families_->skew.Add({}).Set(minor_versions); }
+
+void Metrics::set_state_health(const state::Health& health) {
+  for (const state::Problem problem : state::kProblems) {
+    families_->state_problems.Add({{"cause", word(problem)}})
+        .Set(health.has(problem, Clock::now()) ? 1 : 0);
+  }
+  families_->state_bytes.Set(static_cast<double>(health.stored_bytes()));
+}
 
 std::string Metrics::render(const Snapshot& snapshot) const {
   Registry present;

@@ -7,6 +7,7 @@
 #include "engine/status.h"
 #include "extender/observer.h"
 #include "kube/access/exchange.h"
+#include "kube/state/health.h"
 #include "model/config.h"
 
 namespace slicepack {
@@ -41,6 +42,7 @@ class Metrics final : public Observer {
   void api_request(ApiVerb verb, int status);
   // The API server's minor version less kube-scheduler's. The series is absent until this is set.
   void set_version_skew(int minor_versions);
+  void set_state_health(const state::Health& health);
 
   [[nodiscard]] std::string render(const Snapshot& snapshot) const;
 

@@ -223,6 +223,63 @@ TEST_F(RuntimeTest, FinishingCompletesBegunBindingsAndFailsTheRest) {
   for (Call& call : begun) EXPECT_THAT(call.reply(), EndsWith(kBound));
 }
 
+// Stands in for the store, whose read ends when the test says so.
+class RecallTest : public testing::Test {
+ protected:
+  Standing standing() {
+    const std::lock_guard lock(mutex_);
+    return {.mode = mode_, .ready = true, .term = term_};
+  }
+  void set_standing(Mode mode, bool new_term = false) {
+    const std::lock_guard lock(mutex_);
+    mode_ = mode;
+    if (new_term) term_ = std::make_shared<Term>();
+    inbox_.poke();
+  }
+  std::optional<state::StatePtr> recall() {
+    ++asked_;
+    if (!read_.exchange(false)) return std::nullopt;
+    return std::make_shared<state::State>();
+  }
+  bool reaches(Mode mode) {
+    return eventually([&] { return runtime_.read(std::mem_fn(&Engine::mode)) == mode; });
+  }
+
+  std::mutex mutex_;
+  Mode mode_ = Mode::kActive;
+  TermPtr term_ = std::make_shared<Term>();
+  std::atomic<int> asked_ = 0;
+  std::atomic<bool> read_ = false;
+  Tally tally_;
+  Inbox inbox_;
+  Runtime runtime_{Config(),
+                   inbox_,
+                   {.standing = [this] { return standing(); },
+                    .recall_state = [this](const TermPtr& /*term*/) { return recall(); }},
+                   tally_};
+};
+
+TEST_F(RecallTest, EachTermWaitsForTheStoredStateOnce) {
+  ASSERT_TRUE(eventually([this] { return asked_ > 1; }));
+  EXPECT_TRUE(reaches(Mode::kSyncing));
+  EXPECT_FALSE(runtime_.ready());
+  read_ = true;
+  ASSERT_TRUE(reaches(Mode::kActive));
+
+  asked_ = 0;
+  for (const Mode mode : {Mode::kStale, Mode::kActive, Mode::kSyncing, Mode::kActive}) {
+    set_standing(mode);
+    ASSERT_TRUE(reaches(mode));
+  }
+  EXPECT_EQ(asked_, 0);
+
+  set_standing(Mode::kActive, /*new_term=*/true);
+  ASSERT_TRUE(reaches(Mode::kSyncing));
+  EXPECT_TRUE(runtime_.ready());
+  read_ = true;
+  EXPECT_TRUE(reaches(Mode::kActive));
+}
+
 TEST(HeldCalls, RefusesCallsPastItsCapacity) {
   HeldCalls calls(1);
   const auto outer = calls.hold(

@@ -1,0 +1,77 @@
+#pragma once
+
+#include <condition_variable>
+#include <deque>
+#include <functional>
+#include <mutex>
+#include <optional>
+#include <thread>
+
+#include "kube/access/client.h"
+#include "kube/inbox.h"
+#include "kube/state/keeper.h"
+#include "kube/term.h"
+
+namespace slicepack::state {
+
+// Carries out SaveState, and reads the state afresh for each term. It has a thread of its own, so
+// neither it nor a binding ever waits for the other. Thread-safe.
+class Store {
+ public:
+  struct Options {
+    Location location;
+    Duration longest_pause = std::chrono::seconds(30);
+    // Called on the store's thread whenever the health may have changed.
+    std::function<void(const Health&)> report;
+  };
+
+  // The longest that a new leader waits for the state.
+  static constexpr std::chrono::seconds kLoadPatience{5};
+
+  Store(Client& client, Inbox& inbox, Options options);
+
+  // What the last leader has stored, or null if there is nothing usable. The first call in a term
+  // begins the read; until that has ended, which pokes the inbox, this gives nothing. Never blocks.
+  std::optional<StatePtr> recall(const TermPtr& term);
+  // Returns at once, and posts the result to the inbox. Once `term` is over, nothing is written.
+  void save(SaveState save, TermPtr term);
+  // Waits for the saves that have been asked for.
+  void finish(Duration at_most);
+
+ private:
+  struct Save {
+    StatePtr state;
+    TermPtr term;
+  };
+
+  void run(const std::stop_token& stop);
+  void lead(const TermPtr& term, const std::stop_token& stop);
+  void load(Keeper& keeper, const TermPtr& term, const std::stop_token& stop);
+  // Lets a standby tell, once it leads, state that was deleted from state that never was.
+  void look_for_state(const std::stop_token& stop);
+  // Answers each save with `carry_out`. Returns true at the deadline, and false on a stop or once
+  // `term` has a successor.
+  bool serve_saves(const TermPtr& term, const std::function<Clock::time_point()>& deadline,
+                   const std::function<WriteResult(const Save&)>& carry_out,
+                   const std::stop_token& stop);
+
+  Client& client_;
+  Inbox& inbox_;
+  const Options options_;
+
+  // For the store's thread alone.
+  Health health_;
+  bool existed_ = false;
+
+  std::mutex mutex_;
+  std::condition_variable_any changed_;
+  TermPtr term_;  // The last that was recalled for.
+  Clock::time_point load_deadline_;
+  std::optional<StatePtr> loaded_;
+  bool recalled_ = false;   // recall() has given its answer for term_.
+  std::deque<Save> saves_;  // The first may be under way.
+
+  std::jthread thread_;
+};
+
+}  // namespace slicepack::state
