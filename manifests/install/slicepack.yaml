@@ -174,12 +174,18 @@ metadata:
     app.kubernetes.io/name: slicepack
     app.kubernetes.io/version: 0.2.0
 rules:
-  # RBAC cannot limit `create` by name.
+  # RBAC cannot limit an ordinary `create` by name.
   - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create]}
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
     resourceNames: ["slicepack"]
     verbs: [get, list, watch, update]
+  # The stored state. slicepack creates it, so that no upgrade or rollback resets it. It does so by
+  # server-side apply, for which a name does limit `create`.
+  - apiGroups: [""]
+    resources: [configmaps]
+    resourceNames: ["slicepack-state"]
+    verbs: [get, create, patch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding

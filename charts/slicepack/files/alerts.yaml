@@ -49,6 +49,33 @@ groups:
           summary: "{{ $value | humanizePercentage }} of the API requests of slicepack at {{ $labels.instance }} fail."
           runbook: docs/runbook.md#slicepackapierrors
 
+      - alert: SlicepackStateLost
+        expr: slicepack_state_problem{cause=~"missing|damaged|unread"} == 1
+        for: 1m
+        labels: {severity: warning}
+        annotations:
+          summary: slicepack's stored state was {{ $labels.cause }}, so history may have been lost.
+          runbook: docs/runbook.md#slicepackstatelost
+
+      # Without the API server nothing can be stored, and SlicepackCacheStale says so.
+      - alert: SlicepackStateNotStored
+        expr: |
+          slicepack_state_problem{cause=~"forbidden|newer|failing"} == 1
+          and ignoring (cause) slicepack_cache_synced == 1
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: slicepack stores no state ({{ $labels.cause }}), so a restart will lose history.
+          runbook: docs/runbook.md#slicepackstatenotstored
+
+      - alert: SlicepackStateTooLarge
+        expr: slicepack_state_problem{cause="too_large"} == 1
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: slicepack stores only part of its state, so a restart will lose some history.
+          runbook: docs/runbook.md#slicepackstatetoolarge
+
       - alert: SlicepackKubeSchedulerOutdated
         expr: max by (cluster, namespace) (slicepack_kubernetes_version_skew) > 0
         for: 1h

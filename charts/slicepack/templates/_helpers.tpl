@@ -9,6 +9,15 @@
 {{- end -}}
 {{- end }}
 
+{{/* The ConfigMap that `serve` stores its state in when it has no --state. */}}
+{{- define "slicepack.stateName" -}}
+{{- $state := printf "%s-state" .Values.config.schedulerName -}}
+{{- if eq $state (include "slicepack.fullname" .) -}}
+{{- fail (printf "the ConfigMap %s would hold both the configuration and the stored state; choose another release name or config.schedulerName" $state) -}}
+{{- end -}}
+{{- $state -}}
+{{- end }}
+
 {{- define "slicepack.selectorLabels" -}}
 app.kubernetes.io/name: slicepack
 app.kubernetes.io/instance: {{ .Release.Name | quote }}

@@ -41,12 +41,18 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 {{ include "slicepack.metadata" (dict "root" .) }}
 rules:
-  # RBAC cannot limit `create` by name.
+  # RBAC cannot limit an ordinary `create` by name.
   - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create]}
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
     resourceNames: [{{ $name | quote }}]
     verbs: [get, list, watch, update]
+  # The stored state. slicepack creates it, so that no upgrade or rollback resets it. It does so by
+  # server-side apply, for which a name does limit `create`.
+  - apiGroups: [""]
+    resources: [configmaps]
+    resourceNames: [{{ include "slicepack.stateName" . | quote }}]
+    verbs: [get, create, patch]
 {{- /* The system roles are kube-scheduler's; the API server keeps them right for its version.
        slicepack reads devices, and releases resource claims, by them too. */}}
 {{- range list
