@@ -14,7 +14,7 @@ from harness.pods import APP
 RATE = "pods/s"
 CLAIM = "dataset"
 LIMIT = "bindings alone"
-WRITES = ("binding", "status", "events")
+WRITES = ("binding", "status", "events", "state")
 
 
 def gangs_of_16(prefix: str, count: int) -> list[Object]:

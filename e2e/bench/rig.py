@@ -14,6 +14,7 @@ from harness.api import Object, in_parallel
 from harness.control_plane import ControlPlane
 from harness.pods import GANG, Pod
 from harness.schedulers import KubeScheduler, Slicepack, shipped_profile
+from harness.stored_state import StoredState
 from harness.tools import HarnessError
 from harness.wait import until
 from harness.web import samples
@@ -133,6 +134,7 @@ class Rig:
     def reset(self) -> None:
         self.stop()
         self.plane.wipe_workloads()
+        StoredState(self.plane.api).delete()
         self._catch_up()
 
     def _catch_up(self) -> None:
@@ -170,12 +172,14 @@ class Rig:
             yield bindings
 
     def writes(self) -> Counter[str]:
-        """Writes to pods and events so far, the creation and deletion of pods aside."""
+        """Writes to pods, events and the state so far, the creation and deletion of pods aside."""
         text = self.plane.api.send("GET", "/metrics").decode()
         found: Counter[str] = Counter()
         for labels, value in samples(text, "apiserver_request_total"):
             kind = labels["subresource"] if labels["resource"] == "pods" else labels["resource"]
-            if labels["verb"] in ("POST", "PUT", "PATCH") and kind in (
+            if (labels["verb"], kind) == ("APPLY", "configmaps"):
+                found["state"] += int(value)
+            elif labels["verb"] in ("POST", "PUT", "PATCH") and kind in (
                 "binding",
                 "status",
                 "events",

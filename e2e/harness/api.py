@@ -36,6 +36,8 @@ KINDS = {
     "Pod": ("api/v1", "pods", True),
     "PodDisruptionBudget": ("apis/policy/v1", "poddisruptionbudgets", True),
     "PriorityClass": ("apis/scheduling.k8s.io/v1", "priorityclasses", False),
+    "Role": ("apis/rbac.authorization.k8s.io/v1", "roles", True),
+    "RoleBinding": ("apis/rbac.authorization.k8s.io/v1", "rolebindings", True),
     "ServiceAccount": ("api/v1", "serviceaccounts", True),
     "Slice": ("apis/accelerator.gke.io/v1beta1", "slices", False),
     "StatefulSet": ("apis/apps/v1", "statefulsets", True),
@@ -109,7 +111,8 @@ class Api:
 
     def send(self, method: str, path: str, body: object = None, patch: str = "merge") -> bytes:
         """One request; raises ApiError unless it succeeds."""
-        kind = f"application/{patch}-patch+json" if method == "PATCH" else "application/json"
+        syntax = "yaml" if patch == "apply" else "json"
+        kind = f"application/{patch}-patch+{syntax}" if method == "PATCH" else "application/json"
         data = None if body is None else json.dumps(body).encode()
         connection = self._borrow()
         try:

@@ -24,6 +24,8 @@ BINDINGS = r"^POST \S+/binding "
 NOMINATIONS = r"^PATCH \S+/status "
 POD_LISTS = r"^GET /api/v1/pods\?limit=500"
 POD_WATCHES = r"^GET /api/v1/pods\?watch="
+STATE_READS = r"^GET \S+/configmaps/"
+STATE_WRITES = r"^PATCH \S+/configmaps/"
 
 
 @dataclass(frozen=True)

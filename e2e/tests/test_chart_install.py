@@ -16,6 +16,7 @@ from harness.cluster import Cluster
 from harness.control_plane import ControlPlane
 from harness.helm import CHART, helm
 from harness.schedulers import KubeScheduler, Slicepack
+from harness.stored_state import StoredState
 from harness.tools import ROOT, slicepack_program
 from harness.wait import stays, until
 from harness.web import fetch, total
@@ -109,6 +110,9 @@ def test_install_schedule_upgrade_and_uninstall(cluster, release):
         assert metric(leader, "api_requests_total", verb=verb) > 0
         assert metric(standby, "api_requests_total", verb=verb) == 0
 
+    stored = StoredState(cluster.api, release.namespace)
+    stored.wait_running("urgent")
+    uid = stored.config_map()["metadata"]["uid"]
     release.helm("upgrade", "slicepack", CHART, values={"config": {"nominate": False}})
     [new] = release.run_new_pods(1)
     for pod in (standby, leader):
@@ -119,8 +123,15 @@ def test_install_schedule_upgrade_and_uninstall(cluster, release):
     cluster.wait_whole("second")
     assert not any(pod.nominated for pod in cluster.history("second"))
 
+    assert "read the stored state" in new.containers["slicepack"].log()
+    assert metric(new, "state_problem") == 0
+
     new.terminate()
+    last = stored.config_map()
+    assert last["metadata"]["uid"] == uid
+    release.helm("rollback", "slicepack")
     release.helm("uninstall", "slicepack")
+    assert stored.config_map() == last
     kinds = "deploy,cm,sa,pdb,quota,role,rolebinding,clusterrole,clusterrolebinding"
     assert cluster.kubectl("get", kinds, "-A", "-l", "app.kubernetes.io/name=slicepack") == ""
     assert len(cluster.bound("second")) == 4

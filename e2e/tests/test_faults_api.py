@@ -107,8 +107,9 @@ def test_a_stale_cache_admits_nothing_and_says_so(cluster, proxy, pattern, fault
 
 def test_nothing_is_admitted_before_the_first_list(cluster, proxy):
     cluster.add(fleet.slices(1))
-    cluster.start(kubeconfig=proxy.kubeconfig())
+    cluster.start()
     listing = proxy.inject(POD_LISTS, Hold())
+    cluster.slicepack.configure(kubeconfig=proxy.kubeconfig())
     cluster.slicepack.restart(wait=False)
     until(lambda: listing.hits and mode(cluster) == "syncing", "the list to be asked for")
 

@@ -1,12 +1,11 @@
 """One replica and a Lease that the test writes, so that it can be lost at a chosen moment."""
 
-from datetime import UTC, datetime
-
 import pytest
 
 from harness import fleet
 from harness import workloads as w
 from harness.fault_proxy import BINDINGS, POD_LISTS, POD_WATCHES, WRITES, Hold, Silence
+from harness.lease import Lease
 from harness.wait import stays, until
 
 pytestmark = pytest.mark.both_paths
@@ -15,16 +14,11 @@ pytestmark = pytest.mark.both_paths
 class Replica:
     def __init__(self, cluster, proxy):
         self._cluster = cluster
-        lease = {"apiVersion": "coordination.k8s.io/v1", "kind": "Lease", "metadata": {"name": "l"}}
-        (self._lease,) = cluster.add(lease)
+        lease = Lease(cluster)
+        self.give_lease = lease.give
         self.give_lease("other_1")
-        flags = [f"--lease={cluster.namespace}/l", "--lease-identity=me", "--api-connections=2"]
+        flags = [*lease.flags("me"), "--api-connections=2"]
         cluster.start(kubeconfig=proxy.kubeconfig(), flags=flags)
-
-    def give_lease(self, holder, seconds=3600):
-        now = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
-        spec = {"holderIdentity": holder, "leaseDurationSeconds": seconds, "renewTime": now}
-        self._cluster.api.patch(self._lease, {"spec": spec})
 
     def mode(self):
         return self._cluster.slicepack.call("/api/v1/gangs").json()["mode"]

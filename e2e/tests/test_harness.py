@@ -4,6 +4,7 @@ from harness import fleet, invariants
 from harness import workloads as w
 from harness.pods import Pod
 from harness.schedulers import shipped_profile
+from harness.stored_state import StoredState
 from harness.wait import until
 
 NODES = {node["metadata"]["name"]: node for node in fleet.slices(2)}
@@ -49,7 +50,9 @@ def test_the_kubelet_runs_pods_and_holds_them_terminating(cluster):
 def test_a_wipe_leaves_a_bare_cluster(cluster):
     cluster.add(fleet.slices(1), w.priority_class("high", 9), w.deployment("web"), w.job("train"))
     until(lambda: len(cluster.pods()) == 8, "the pods to be created")
+    StoredState(cluster.api).write(b"")
     cluster.plane.wipe()
+    assert StoredState(cluster.api).config_map() is None
     for kind in ("Pod", "Node", "Job", "Deployment"):
         assert cluster.api.list(kind) == []
     classes = {each["metadata"]["name"] for each in cluster.api.list("PriorityClass")}

@@ -11,6 +11,7 @@ from harness import workloads as w
 from harness.helm import CHART
 from harness.prometheus import Prometheus
 from harness.schedulers import Slicepack
+from harness.stored_state import StoredState, packed, too_large
 from harness.tools import ROOT
 from harness.wait import until
 
@@ -53,7 +54,7 @@ def test_every_dashboard_query_shows_what_happened(cluster, tmp_path):
     prometheus = start_prometheus(
         cluster, tmp_path, [cluster.slicepack, standby_of(cluster, config)], ALERTS
     )
-    assert len(prometheus.rules()) == 7
+    assert len(prometheus.rules()) == 10
 
     # rate() needs to have seen each series before it grows.
     cluster.add(w.gang("first"))
@@ -172,6 +173,17 @@ def test_each_alert_fires_for_its_cause_alone(cluster, tmp_path):
     expect("SlicepackKubeSchedulerOutdated")
     restart(f"--kube-scheduler-version=v1.{cluster.plane.minor_version + 1}.0")
     expect("SlicepackKubeSchedulerAhead")
+
+    stored = StoredState(cluster.api)
+    for alert, data, version in [
+        ("SlicepackStateLost", b"damaged", 1),
+        ("SlicepackStateTooLarge", packed(too_large()), 1),
+        ("SlicepackStateNotStored", b"newer", 999),
+    ]:
+        slicepack.kill()
+        stored.write(data, version)
+        restart()
+        expect(alert)
 
     restart(f"--lease={cluster.namespace}/unheld")
     until(lambda: prometheus.query("slicepack_leader == 0"), "a replica that does not lead")

@@ -102,6 +102,7 @@ def test_logs_metrics_and_listeners(cluster):
     [
         ("--listen=8888", "is not HOST:PORT"),
         ("--lease=name", "is not NAMESPACE/NAME"),
+        ("--state=ns/Name", '--state: "Name" is not a valid name for a ConfigMap'),
         ("--log-level=loud", "--log-level"),
         ("--config=missing.yaml", "missing.yaml"),
         ("--context=any", "cannot read missing.kubeconfig"),
