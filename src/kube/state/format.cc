@@ -33,9 +33,12 @@ constexpr size_t kRows = std::tuple_size_v<decltype(kTable<T>)>;
 template <Struct T>
 const T kDefaults{};
 
+// Only for counting members, in expressions that are never evaluated.
 struct Anything {
   template <typename T>
-  operator T&() const&&;
+  operator T&() const&& {
+    std::unreachable();
+  }
 };
 
 template <Struct T, size_t... Index>
