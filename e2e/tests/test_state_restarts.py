@@ -179,8 +179,8 @@ def test_a_gang_that_was_evicted_for_lacking_pods_does_not_take_the_room_back(cl
     cluster.wait_whole("waiter")
     cluster.slicepack.restart()
 
-    cluster.wait_gang("short", reason="incomplete|lack")
-    next_second()
+    # The reason that it has once the pause of one timeout is over.
+    cluster.wait_gang("short", "waiting", "1 is in use")
     cluster.stir()
     assert cluster.evicted() == {"short": 2}
 
@@ -198,6 +198,6 @@ def test_a_gang_that_has_evicted_in_vain_does_not_evict_again(cluster, stored, p
     stored.wait_running("next")
     cluster.slicepack.restart()
 
-    cluster.wait_gang("urgent", reason="injected fault")
+    cluster.wait_gang("urgent", "waiting", "1 is in use")
     cluster.stir()
     assert cluster.evicted() == {"victim": 4}

@@ -75,6 +75,15 @@ def test_the_flag_or_else_the_scheduler_name_and_context_say_where_it_is(cluster
     assert warnings(cluster.slicepack) == []
 
 
+def test_sigterm_stores_the_last_changes(cluster, stored):
+    cluster.start()
+    run_low(cluster)
+    assert cluster.slicepack.stop() == 0
+    assert [group["run"]["name"] for group in stored.read()["groups"]] == [
+        f"{cluster.namespace}/low"
+    ]
+
+
 def test_deleted_or_damaged_state_is_written_again(cluster, stored):
     stored.write(packed({"groups": [{"key": "not a number"}]}))
     cluster.start(flags=WATCHFUL)
@@ -132,14 +141,13 @@ def test_state_that_is_too_large_is_cut_down(cluster, stored):
 def test_one_tenants_huge_owner_costs_no_other_its_history(cluster, stored):
     cluster.start()
     run_low(cluster)
-    cluster.add(fleet.tpu_pool("other", "2x2"))
-    [pod] = w.gang("huge", w.tpu("2x2"))
-    huge = operators.owned(pod, "example.com/v1", "Thing", "huge", secrets.token_urlsafe(600_000))
-    cluster.add(huge)
+    cluster.add(fleet.tpu_pool("other", "2x4"))
+    uid = secrets.token_urlsafe(600_000)
+    cluster.add(w.gang("huge", operators.owned(w.tpu("2x4"), "example.com/v1", "Thing", "t", uid)))
     stored.wait_running("huge")
     stored.wait_running("low")
     wait_problems(cluster.slicepack, "too_large")
-    cluster.finish("huge")
+    cluster.delete(cluster.pods("huge"))
     wait_problems(cluster.slicepack)
 
 

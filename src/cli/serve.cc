@@ -22,8 +22,6 @@ namespace {
 // For filter calls and the status page, however many bind calls are held.
 constexpr int kSpareConnections = 128;
 constexpr int kOtherFiles = 64;
-// How long SIGTERM waits for a write of the state that is under way.
-constexpr Duration kLastSave = std::chrono::seconds(2);
 
 // Raises the limit on open files, and returns how many bind calls then fit at the barrier.
 int make_room_for_barrier(const ServeOptions& options) {
@@ -118,7 +116,6 @@ int run(const ServeOptions& options, const Config& config, Client& client, Metri
   std::signal(SIGALRM, [](int /*signal*/) { std::_Exit(kExitFailure); });
   alarm(options.shutdown_grace.count() + 8);
   const size_t unfinished = runtime.finish(options.shutdown_grace);
-  store.finish(kLastSave);
   log::write(unfinished > 0 ? log::Level::kWarning : log::Level::kInfo, "stopped",
              {{"signal", received}, {"unfinished_bindings", unfinished}});
   return 0;

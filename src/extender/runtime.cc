@@ -19,6 +19,8 @@ constexpr Duration kStuckAfter = 2min;
 // Of a filter call for a pod that is being bound directly.
 constexpr Duration kLongestHold = 1s;
 constexpr Duration kHoldStep = 10ms;
+// How long stopping waits for the state to be stored.
+constexpr Duration kLastSave = 2s;
 
 void log_mode(Mode mode) {
   constexpr std::array kWords{"syncing", "active", "stale", "standby", "stopping"};
@@ -126,6 +128,7 @@ size_t Runtime::finish(Duration grace) {
   lock.lock();
   bindings_written_.wait_for(lock, grace,
                              [this] { return !term_ || engine_.bindings_in_progress() == 0; });
+  bindings_written_.wait_for(lock, kLastSave, [this] { return !term_ || !engine_.is_saving(); });
   return engine_.bindings_in_progress();
 }
 

@@ -57,7 +57,8 @@ class Runtime {
     return view(std::as_const(engine_));
   }
 
-  // Admits nothing more, and waits for the bindings that have begun. Returns how many are left.
+  // Admits nothing more, and waits for the bindings that have begun and for the state to be stored.
+  // Returns how many bindings are left.
   size_t finish(Duration grace);
 
   // The wall clock at start-up, plus the time since: it never runs backwards.

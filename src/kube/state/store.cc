@@ -47,11 +47,6 @@ void Store::save(SaveState save, TermPtr term) {
   changed_.notify_all();
 }
 
-void Store::finish(Duration at_most) {
-  std::unique_lock lock(mutex_);
-  changed_.wait_for(lock, at_most, [this] { return saves_.empty(); });
-}
-
 void Store::run(const std::stop_token& stop) {
   TermPtr term;
   const auto too_late = [](const Save& /*save*/) { return WriteResult::kUnknown; };
@@ -142,14 +137,13 @@ bool Store::serve_saves(const TermPtr& term, const std::function<Clock::time_poi
   })) {
     // A save of the next term waits until that term's state has been read.
     if (term_ != term && (saves_.empty() || saves_.front().term == term_)) return false;
-    const Save save = saves_.front();
+    const Save save = std::move(saves_.front());
+    saves_.pop_front();
     lock.unlock();
     const WriteResult result = carry_out(save);
     options_.report(health_);
     inbox_.post([result](Engine& engine, Time now) { engine.state_saved(result, now); });
     lock.lock();
-    saves_.pop_front();
-    changed_.notify_all();
   }
   return !stop.stop_requested();
 }

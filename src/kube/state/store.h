@@ -35,8 +35,6 @@ class Store {
   std::optional<StatePtr> recall(const TermPtr& term);
   // Returns at once, and posts the result to the inbox. Once `term` is over, nothing is written.
   void save(SaveState save, TermPtr term);
-  // Waits for the saves that have been asked for.
-  void finish(Duration at_most);
 
  private:
   struct Save {
@@ -68,8 +66,8 @@ class Store {
   TermPtr term_;  // The last that was recalled for.
   Clock::time_point load_deadline_;
   std::optional<StatePtr> loaded_;
-  bool recalled_ = false;   // recall() has given its answer for term_.
-  std::deque<Save> saves_;  // The first may be under way.
+  bool recalled_ = false;  // recall() has given its answer for term_.
+  std::deque<Save> saves_;
 
   std::jthread thread_;
 };
