@@ -21,6 +21,7 @@ dependencies:
   - spdlog
   - fmt
   - cli11
+  - zstd
   # Tests
   - gtest
   - benchmark
