@@ -37,6 +37,7 @@ ORDER = (
     "kube/access/",
     "kube/reading/",
     "kube/writing/",
+    "kube/state/",
     "extender/",
     "report/",
     "simulate/",

@@ -21,6 +21,8 @@ constexpr Duration kLongestHold = 1s;
 constexpr Duration kHoldStep = 10ms;
 // A reader keeps the lock this long before it gives way, so that it gets on beside a busy engine.
 constexpr Duration kReadersTurn = 2ms;
+// How long stopping waits for the state to be stored.
+constexpr Duration kLastSave = 2s;
 
 void log_mode(Mode mode) {
   constexpr std::array kWords{"syncing", "active", "stale", "standby", "stopping"};
@@ -146,6 +148,7 @@ size_t Runtime::finish(Duration grace) {
   lock.lock();
   bindings_written_.wait_for(lock, grace,
                              [this] { return !term_ || engine_.bindings_in_progress() == 0; });
+  bindings_written_.wait_for(lock, kLastSave, [this] { return !term_ || !engine_.is_saving(); });
   return engine_.bindings_in_progress();
 }
 
@@ -186,10 +189,23 @@ bool Runtime::take_news() {
   std::vector<Inbox::Change> batch = inbox_.take();
   const Time at = now();
   for (Inbox::Change& change : batch) change(engine_, at);
+  if (standing.mode == Mode::kActive && !restore_state()) {
+    // A standby that takes over stays ready, and a new process is not ready before it can act.
+    standing = {.mode = Mode::kSyncing, .ready = ready_};
+  }
   enter(standing.mode);
   ready_ = standing.ready && !stopping_;
   leading_ = term_ != nullptr;
   return !batch.empty() || before != standing.mode;
+}
+
+bool Runtime::restore_state() {
+  if (!cluster_.recall_state || restored_term_ == term_) return true;
+  const auto stored = cluster_.recall_state(term_);
+  if (!stored) return false;
+  if (*stored) engine_.restore(**stored, now());
+  restored_term_ = term_;
+  return true;
 }
 
 void Runtime::enter(Mode mode) {
@@ -209,6 +225,8 @@ void Runtime::settle(Lock& lock) {
             cluster_.submit(std::move(kind), term_);
           } else if constexpr (std::is_same_v<Kind, ReadOwner>) {
             cluster_.read_owner(std::move(kind));
+          } else if constexpr (std::is_same_v<Kind, SaveState>) {
+            cluster_.save_state(std::move(kind), term_);
           } else if constexpr (std::is_same_v<Kind, Answer>) {
             held_.answer(std::move(kind));
           }

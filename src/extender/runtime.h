@@ -13,6 +13,7 @@
 #include "extender/observer.h"
 #include "kube/inbox.h"
 #include "kube/reading/cluster_watch.h"
+#include "kube/state/keeper.h"
 #include "kube/writing/writer.h"
 
 namespace slicepack {
@@ -36,6 +37,9 @@ class Runtime {
     std::function<Standing()> standing;
     std::function<void(Write, TermPtr)> submit;
     std::function<void(ReadOwner)> read_owner;  // Needed with Config::reads_owners.
+    // Both are needed with Config::stores_state; state::Store has their contract.
+    std::function<std::optional<state::StatePtr>(const TermPtr&)> recall_state;
+    std::function<void(SaveState, TermPtr)> save_state;
   };
 
   Runtime(const Config& config, Inbox& inbox, Cluster cluster, Observer& observer);
@@ -63,7 +67,8 @@ class Runtime {
     return view;
   }
 
-  // Admits nothing more, and waits for the bindings that have begun. Returns how many are left.
+  // Admits nothing more, and waits for the bindings that have begun and for the state to be stored.
+  // Returns how many bindings are left.
   size_t finish(Duration grace);
 
   // The wall clock at start-up, plus the time since: it never runs backwards.
@@ -79,6 +84,8 @@ class Runtime {
   void run(const std::stop_token& stop);
   // Brings in the inbox and the mode. Returns whether anything changed.
   bool take_news();
+  // Gives the engine the stored state, once in a term. Returns false while that is being read.
+  bool restore_state();
   void enter(Mode mode);
   // Releases the lock for the effects that need none.
   void settle(Lock& lock);
@@ -103,6 +110,7 @@ class Runtime {
   std::condition_variable_any bindings_written_;
   Engine engine_;
   TermPtr term_;
+  TermPtr restored_term_;
   Mode logged_mode_ = Mode::kSyncing;
   Clock::time_point mode_since_ = Clock::now();
   Time next_turn_;

@@ -8,6 +8,7 @@
 #include "engine/status.h"
 #include "extender/observer.h"
 #include "kube/access/exchange.h"
+#include "kube/state/health.h"
 #include "model/config.h"
 
 namespace slicepack {
@@ -45,6 +46,7 @@ class Metrics final : public Observer {
   // The configuration file has changed. `config` is now in force, without the listed keys' changes.
   void config_reloaded(const Config& config, std::span<const std::string_view> awaiting_restart);
   void config_rejected();
+  void set_state_health(const state::Health& health);
 
   [[nodiscard]] std::string render(const Snapshot& snapshot) const;
 
