@@ -54,10 +54,7 @@ void Router::set_mode(Mode mode) {
     schedule.hand_over();
     capacity.formation.hand_over();
   }
-  // Single pods that have waited through a pause have their place in the first pass.
-  for (const auto& [id, record] : cache.tracked()) {
-    if (record->pending && may_queue(*record)) make_gang_of_one(*record);
-  }
+  queue_pending_singles();
   review_everything();
   commit.scheduled_condition.review_all();
   deliver();
@@ -92,6 +89,7 @@ void Router::configure(const Config& config) {
 
 void Router::restore(const state::State& stored) {
   take_departures();
+  queue_pending_singles();
   catch_up();
   schedule.hand_over();
   workloads.restore(stored);
@@ -107,14 +105,32 @@ void Router::make_gang_of_one(const PodRecord& record) {
   if (record.pending) handoff.put_pod(update);
 }
 
-// kube-scheduler chooses the node of a single pod that has room. One with chips that has none waits
-// in the order, and preempts by it, as a gang of one.
+// kube-scheduler chooses the node of a single pod that has room. One with chips that has to wait
+// does so in the order, and preempts by it, as a gang of one.
 bool Router::may_queue(const PodRecord& record) const {
-  if (!context.active() || !record.ours || !record.has_chips || record.membership || !record.need ||
-      record.bound() || record.pod.gated || !record.pod.nominated_node.empty() ||
-      ledger.loads.steered_to(record.id))
-    return false;
-  return could_ever_fit(fleet, *record.need);
+  return record.pending && record.ours && record.has_chips && !record.membership && record.need &&
+         !record.bound() && !record.pod.gated && record.pod.nominated_node.empty() &&
+         !ledger.loads.steered_to(record.id);
+}
+
+void Router::queue_single(const PodRecord& record) {
+  if (!may_queue(record)) return;
+  if (could_ever_fit(fleet, *record.need)) return make_gang_of_one(record);
+  unfit_singles_.insert(record.id);
+}
+
+// Those that have waited through a pause have their place in the first pass.
+void Router::queue_pending_singles() {
+  if (context.mode() == Mode::kStopping) return;
+  for (const auto& [id, record] : cache.tracked()) queue_single(*record);
+}
+
+void Router::queue_singles_that_now_fit() {
+  if (!context.active() || std::exchange(unfit_at_edition_, fleet.edition()) == fleet.edition())
+    return;
+  for (const PodId id : std::exchange(unfit_singles_, {})) {
+    if (const PodRecord* record = cache.find(id)) queue_single(*record);
+  }
 }
 
 void Router::put_node(Node node) {
@@ -175,6 +191,8 @@ void Router::put_pod(Pod pod, Source source) {
     context.agenda.review(record.id);
     deliver();
   }
+  if (!record.pod.unschedulable_message.empty() || !update.old_nominated_node.empty())
+    queue_single(record);
 }
 
 void Router::translate_again() {
@@ -200,6 +218,7 @@ void Router::remove_pod(const PodRecord& record, bool tombstone) {
 
 // The pod is bound, finished or gone: nothing is left to schedule.
 void Router::end_pending(const PodRecord& record) {
+  unfit_singles_.erase(record.id);
   ledger.reservations.vacate_slot(record);
   handoff.close(record, commit.binder.close(record, record.pod.node));
   status.announcer.forget(record.id);
@@ -225,8 +244,8 @@ const PodRecord* Router::receive(const Pod& pod, std::span<const std::string> of
   catch_up();
   const PodRecord* record = cache.find(pod.ref.uid);
   if (record == nullptr || !record->ours || !record->pending) return record;
-  if (may_queue(*record) && !schedule.fit_of(*record).has_any_host()) {
-    make_gang_of_one(*record);
+  if (context.active() && may_queue(*record) && !schedule.fit_of(*record).has_any_host()) {
+    queue_single(*record);
     catch_up();
   }
   handoff.observe_call(*record, offered);
@@ -263,6 +282,7 @@ void Router::catch_up() {
   translate_again();
   while (const auto alarm = context.agenda.take_ringing()) ring(*alarm);
   if (departures_.is_due()) take_departures();
+  queue_singles_that_now_fit();
   size_t passes_left = kSparePasses + (kPassesPerGroup * gangs.groups().size());
   while (true) {
     deliver();
@@ -335,9 +355,10 @@ void Router::review(const PodRecord& record) {
   commit.scheduled_condition.review(record);
   if (!record.pending) return;
   if (cache.has_expired(record)) return remove_pod(record, /*tombstone=*/false);
-  if (!record.pod.unschedulable_message.empty() && may_queue(record)) {
-    make_gang_of_one(record);
-    return context.agenda.review(record.id);
+  if (!record.pod.unschedulable_message.empty() && !unfit_singles_.contains(record.id)) {
+    const bool was_single = !record.membership;
+    queue_single(record);
+    if (was_single && record.membership) return context.agenda.review(record.id);
   }
   commit.binder.review(record);
   deliver();

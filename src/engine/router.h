@@ -67,8 +67,13 @@ class Router {
   void review_everything();
   void make_gang_of_one(const PodRecord& record);
   [[nodiscard]] bool may_queue(const PodRecord& record) const;
+  void queue_single(const PodRecord& record);
+  void queue_pending_singles();
+  void queue_singles_that_now_fit();
 
   Departures departures_{context, gangs};
+  std::set<PodId> unfit_singles_;  // They would queue, were there a node for them.
+  uint64_t unfit_at_edition_ = 0;  // The fleet's.
   bool cut_short_ = false;
 };
 

@@ -197,7 +197,11 @@ class Driver {
         // A gang evicts only once kube-scheduler has tried all its members.
         engine_.filter(pod, {}, now_);
         settle();
-      } else if (wish && pod.may_preempt && preempt_for(pod)) {
+      } else if (wish && pod.may_preempt) {
+        // If kube-scheduler finds no victims, one with chips waits in the order, and may evict
+        // gangs.
+        if (!preempt_for(pod)) engine_.filter(pod, {}, now_);
+        settle();
         node = engine_.best_node(pod.ref.uid);
       }
     }

@@ -91,17 +91,7 @@ TEST(Checker, SeesAYoungerGangPassAnOlderOne) {
 
 TEST(Checker, SeesALowerPriorityPassAHigherOne) {
   const auto level = [](Pod& pod) { pod.priority = 0; };
-  EXPECT_TRUE(is_caught({.pod = level}, "order", "is ahead of it and fits"));
-}
-
-TEST(Checker, SeesAWaiterServedBeforeAStartedGang) {
-  const auto neglect = [](const World& world, std::vector<KeptRoom>& rooms) {
-    std::erase_if(rooms, [&](const KeptRoom& room) {
-      const PodPtr pod = room.uid.empty() ? nullptr : world.truth().pod(id_of(room.uid));
-      return pod && pod->site != kNone;
-    });
-  };
-  EXPECT_TRUE(is_caught({.kept = neglect}, "G5", "before the started gang"));
+  EXPECT_TRUE(is_caught({.pod = level}, "order", "is taken to have priority"));
 }
 
 TEST(Checker, SeesAGangStarveWithoutAHold) {
@@ -113,11 +103,18 @@ TEST(Checker, SeesAGangStarveWithoutAHold) {
 }
 
 TEST(Checker, SeesARestartThatKeepsNoRoom) {
-  const auto none = [](const World&, std::vector<KeptRoom>& rooms) {
-    std::erase_if(rooms,
-                  [](const KeptRoom& room) { return room.kind == KeptRoom::Kind::kRestartHold; });
-  };
-  EXPECT_TRUE(is_caught({.kept = none}, "restart", "keeps no room"));
+  const auto ownerless = [](Pod& pod) { pod.controller.reset(); };
+  EXPECT_TRUE(is_caught({.pod = ownerless}, "restart", "has lost its room"));
+}
+
+TEST(Checker, SeesACrashThatChangesTheOutcome) {
+  const auto forget = [](state::State& stored) { stored = {}; };
+  EXPECT_TRUE(is_caught({.state = forget}, "G5", "after a crash"));
+}
+
+TEST(Checker, SeesAnEvictionThatRaisesNoTier) {
+  const auto level = [](const World&, Displacement& report) { report.after = report.before; };
+  EXPECT_TRUE(is_caught(altering<Displacement>(level), "progress", "does not raise the tiers"));
 }
 
 // An engine that never learns of a pod's end goes on holding room for waiters that could start.
@@ -128,7 +125,7 @@ TEST(Checker, SeesAHoldThatWaitsForNoPod) {
   EXPECT_TRUE(is_caught({.hides = deaf}, "G4", "waits only for holds"));
 }
 
-TEST(Checker, SeesANeedlessVictim) {
+TEST(Checker, SeesAnEvictionWithoutGrounds) {
   const auto one_more = [](const World& world, std::vector<Effect>& effects) {
     const auto found = std::ranges::find_if(
         effects, [](const Effect& effect) { return std::holds_alternative<Evict>(effect); });
@@ -142,7 +139,7 @@ TEST(Checker, SeesANeedlessVictim) {
       return;
     }
   };
-  EXPECT_TRUE(is_caught({.effects = one_more}, "G6", "needless victim"));
+  EXPECT_TRUE(is_caught({.effects = one_more}, "G6", "without grounds"));
 }
 
 TEST(Checker, SeesAGangEvictedInPart) {
@@ -181,7 +178,6 @@ TEST(Checker, SeesSlicesMarksAndAllocationsLeftBehind) {
 TEST(Checker, SeesStateThatOutlivesItsPods) {
   const auto deletion = [](const Change& change) { return !change.of_node && !change.pod; };
   EXPECT_TRUE(is_caught({.hides = deletion}, "leak", ""));
-  EXPECT_TRUE(is_caught({.hides = deletion}, "G5", "a rebuild differs"));
 }
 
 }  // namespace

@@ -476,5 +476,29 @@ TEST_F(Regression, ARelocationThatAwaitsItsDryRunHoldsNothingOnStandby) {
               Not(Contains(Field(&KeptRoom::kind, KeptRoom::Kind::kRelocationHold))));
 }
 
+// The bound pod may be the replacement for the one that the watch then shows.
+TEST_F(Regression, NoFurtherGangStartsWhileTheWatchHasNotShownABoundMember) {
+  add(tpu_pool("a", "2x4"));
+  add(tpu_pool("b", "2x4"));
+  add(eager("g-0"));
+  schedule();
+  bindings_lag = true;
+  pods["g-2"] = eager("g-2");
+  bind("g-2", filter("g-2").at(0));
+  ASSERT_EQ(bound("g-2"), 1);
+  add(eager("g-1"));
+  schedule();
+  EXPECT_EQ(slices("g-").size(), 1);
+}
+
+TEST_F(Regression, ASinglePodQueuesOnceANodeCouldTakeIt) {
+  Pod pod = PodBuilder("single").wants(kGpu, "8").priority(1);
+  pod.unschedulable_message = "0/0 nodes are available";
+  add(pod);
+  add(PodBuilder("low-0").gang("low", 1).wants(kGpu, "8").on("gpu"));
+  add(NodeBuilder("gpu").has(kGpu, "8"));
+  EXPECT_EQ(gang("single").members.size(), 1);
+}
+
 }  // namespace
 }  // namespace slicepack::test

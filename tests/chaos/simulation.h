@@ -13,7 +13,7 @@ struct Outcome {
   std::map<std::string_view, int64_t> tally;
 };
 
-// One cluster's life: a storm of work and faults, a calm, a rebuild of the engine, and the end of
+// One cluster's life: a storm of work and faults, a calm, a restart of one workload, and the end of
 // every workload. The same seed gives the same run. `tracing` prints each step.
 Outcome simulate(uint64_t seed, bool tracing = false, const Tampering& tampering = {});
 

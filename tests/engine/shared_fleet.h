@@ -16,6 +16,17 @@ inline Pod in(const std::string& ns, Pod pod) {
   return pod;
 }
 
+inline constexpr int64_t kSliceChips = 8;
+
+// Its numbers are in slices.
+inline Team team(const std::string& name, int guaranteed, std::optional<int> limit = {},
+                 double weight = 1) {
+  Team made{.name = name, .namespaces = {name, name + "-*"}, .weight = weight};
+  made.guaranteed[std::string(kV6e)] = guaranteed * kSliceChips;
+  if (limit) made.limit[std::string(kV6e)] = *limit * kSliceChips;
+  return made;
+}
+
 // Jobs in several namespaces, on slices of two hosts unless they say otherwise.
 class SharedFleet : public Rig {
  public:

@@ -9,17 +9,6 @@ using testing::HasSubstr;
 using testing::IsEmpty;
 using testing::Pair;
 
-constexpr int64_t kSliceChips = 8;
-
-// Its numbers are in slices.
-Team team(const std::string& name, int guaranteed, std::optional<int> limit = {},
-          double weight = 1) {
-  Team made{.name = name, .namespaces = {name, name + "-*"}, .weight = weight};
-  made.guaranteed[std::string(kV6e)] = guaranteed * kSliceChips;
-  if (limit) made.limit[std::string(kV6e)] = *limit * kSliceChips;
-  return made;
-}
-
 TEST(Teams, IdleChipsAreLentAndTakenBackAtAnyPriority) {
   SharedFleet fleet({.teams = {team("red", 1), team("blue", 1)}}, 2);
   fleet.submit("first", {.ns = "red", .priority = 100});

@@ -221,6 +221,31 @@ std::string urgent_job() {
   return edit(example("job"), "restartPolicy: Never", "priority: 9") + "---\n";
 }
 
+TEST(Preempt, ASinglePodWithChipsEvictsAGang) {
+  const std::string gpus = R"(
+kind: Node
+metadata: {name: gpu}
+status: {allocatable: {nvidia.com/gpu: 8, pods: 9}}
+---
+kind: Pod
+metadata: {name: low, labels: {slicepack.io/gang: low}, annotations: {slicepack.io/gang-size: "1"}}
+spec:
+  nodeName: gpu
+  schedulerName: slicepack
+  containers: [{resources: {limits: {nvidia.com/gpu: 8}}}]
+---
+kind: Pod
+metadata: {name: high}
+spec:
+  priority: 9
+  schedulerName: slicepack
+  containers: [{resources: {limits: {nvidia.com/gpu: 8}}}]
+)";
+  const Outcome outcome = preempting(gpus);
+  EXPECT_THAT(victims(outcome), ElementsAre("default/low low preemption"));
+  EXPECT_THAT(to_table(outcome), HasSubstr("1 of 1 pods placed"));
+}
+
 TEST(Preempt, EvictsTheWholeGangThatStartedLast) {
   const Outcome outcome = preempting(busy_slice("a", "4x4", 4, 1) + busy_slice("b", "4x4", 4, 3) +
                                      busy_slice("c", "4x4", 4, 2) + urgent_job());

@@ -83,6 +83,16 @@ bool Formation::is_held(const DynamicSlice& slice) const {
   });
 }
 
+// A change to a node has ended a reservation there, and its group has yet to get its turn.
+bool Formation::is_vacated(const DynamicSlice& slice) const {
+  return std::ranges::any_of(rooms_.cache.slices.hosts_of(slice), [this](HostId host) {
+    return std::ranges::any_of(rooms_.fleet().find(host)->loads, [&](const Load& load) {
+      const auto group = load.owner.as<GroupId>();
+      return group && rooms_.ledger.holds.vacated_by(*group).hosts.contains(host);
+    });
+  });
+}
+
 // GKE admits a Slice that overlaps another, and fails it later.
 bool Formation::may_collide(const DynamicSlice& wanted) const {
   if (!slices_over(wanted).empty()) return true;
@@ -140,6 +150,7 @@ void Formation::review_existing(const DynamicSlice& slice, const Needs& needs) {
   if (slice.terminating) return;
   if (!slice.failure.empty() && !partitions().is_deleting(slice)) fail(slice, {slice.failure});
   const bool is_needed = needs.to_form.contains(slice.key) || needs.to_keep.contains(slice.key) ||
+                         is_vacated(slice) ||
                          (!needs.in_the_way.contains(slice.key) && is_held(slice));
   if ((!is_needed || !partitions().is_viable(slice)) && !has_pods_on_lost_hosts(slice))
     remove(slice);

@@ -48,6 +48,7 @@ class Formation {
   [[nodiscard]] bool is_in_use(const DynamicSlice& slice) const;
   [[nodiscard]] bool has_pods_on_lost_hosts(const DynamicSlice& slice) const;
   [[nodiscard]] bool is_held(const DynamicSlice& slice) const;
+  [[nodiscard]] bool is_vacated(const DynamicSlice& slice) const;
   [[nodiscard]] bool may_collide(const DynamicSlice& wanted) const;
   [[nodiscard]] int failures_of(const DynamicSlice& slice) const;
   void review_existing(const DynamicSlice& slice, const Needs& needs);

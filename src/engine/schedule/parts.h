@@ -26,6 +26,7 @@ struct ScheduleParts {
   // For the memo. These change whenever someone may have become a victim, and whenever a pod has
   // gone that kept others out of a large domain.
   uint64_t victims_edition = 0;
+  uint64_t slices_edition = 0;  // Of the Slice objects, by which holds choose among equal room.
   uint64_t domains_freed = 0;
 };
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "engine/schedule/apply.h"
+#include "engine/schedule/decide.h"
 #include "engine/workloads/damage.h"
 #include "engine/workloads/drafts.h"
 #include "engine/workloads/expedite.h"
@@ -254,7 +255,8 @@ Memo::Question Pass::question_of(const Entry& entry, const Turn& turn) const {
   for (const HoldId id : turn.lent) digest.add(std::to_underlying(id));
   if (turn.self.team != nullptr && !turn.self.team->limit.empty())
     digest.add(parts_.quota.edition(turn.self.team));
-  if (weighs_others) digest.add(parts_.victims_edition).add(parts_.quota.edition());
+  if (weighs_others)
+    digest.add(parts_.victims_edition).add(parts_.slices_edition).add(parts_.quota.edition());
   // Otherwise the answer is the same for every waiter that asks the same.
   if (parts_.workloads.has_room(workload) || hold != nullptr || workload.refused_plans > 0 ||
       !workload.history.stragglers.empty() ||

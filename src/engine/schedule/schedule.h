@@ -43,6 +43,7 @@ class Schedule {
   void on(const NeighbourChanged& event) { parts_.memo.on(event); }
   void on(const DomainFreed& /*event*/) { ++parts_.domains_freed; }
   void on(const FleetChanged& /*event*/) { is_quota_checked_ = false; }
+  void on(const SlicesChanged& /*event*/) { ++parts_.slices_edition; }
   void on(const SlotsReserved& event) { parts_.quota.touch(event.group); }
   void on(const Released& event) { parts_.quota.touch(event.group); }
   void on(const BindingEnded& /*event*/) { note_possible_victim(); }

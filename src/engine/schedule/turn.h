@@ -97,10 +97,13 @@ struct Verdict {
   WaitReasonPtr reason;  // Null if it lacks nothing.
 };
 
-// The questions of a turn, in their order. None of them writes anything.
-Verdict decide(const Turn& turn);
-
 // A hold on the placement's room.
-Hold hold_on(HoldKind kind, const Request& request, const Placement& placement);
+inline Hold hold_on(HoldKind kind, const Request& request, const Placement& placement) {
+  Hold hold{.kind = kind, .room = Room::of(request, placement)};
+  for (const GangPlacement& gang : placement.gangs) {
+    for (const Slice* slice : gang.slices) hold.slices.push_back(slice->name);
+  }
+  return hold;
+}
 
 }  // namespace slicepack::engine

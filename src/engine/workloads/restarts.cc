@@ -365,7 +365,8 @@ void Restarts::restore(const state::State& stored, std::span<const state::Group*
   }
 }
 
-// The group's pods have ended while no process was watching.
+// The group's pods have ended while no process was watching. A pod that failed may be gone by now,
+// so new pods are expected unless the pods that are left, or the owner, say otherwise.
 void Restarts::resume(const state::Group& stopped) {
   const Config& config = facts_.config();
   const state::Run& run = *stopped.run;
@@ -379,8 +380,8 @@ void Restarts::resume(const state::Group& stopped) {
                          .grace = config.restart_grace};
   std::set<std::string_view> nodes;
   for (const state::Room::Spots& spots : run.room.spots) nodes.insert_range(spots.nodes);
-  for (const std::string_view node : nodes)
-    restart.expected |= is_lost(facts_.fleet().find(std::string(node)));
+  bool any_failed = false;
+  bool any_succeeded = false;
   for (const auto& [id, record] : facts_.cache.tracked()) {
     if (record->live() || !nodes.contains(record->pod.node) ||
         record->started < *restart.seniority.started_at - std::chrono::seconds(1))
@@ -388,8 +389,10 @@ void Restarts::resume(const state::Group& stopped) {
     const auto owner = owner_of(record->pod);
     if (!owner || owner->ns != run.owner->ns || owner->name != run.owner->name) continue;
     restart.pods.push_back(record->pod.ref.uid);
-    restart.expected |= has_failed(*record, facts_.now());
+    any_failed |= has_failed(*record, facts_.now());
+    any_succeeded |= record->pod.phase == PodPhase::kSucceeded;
   }
+  restart.expected = any_failed || !any_succeeded;
   if (restart.expected || (config.reads_owners && !run.owner->hides_suspension)) {
     begin(std::move(restart),
           Hold{.kind = HoldKind::kRestart, .room = Room::of(facts_.fleet(), run.room)});

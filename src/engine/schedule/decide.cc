@@ -1,4 +1,4 @@
-#include "engine/schedule/turn.h"
+#include "engine/schedule/decide.h"
 
 #include <algorithm>
 
@@ -58,14 +58,6 @@ Verdict decide_for_waiter(const Turn& turn) {
 
 Verdict decide(const Turn& turn) {
   return turn.group.summary.started ? complete(turn) : decide_for_waiter(turn);
-}
-
-Hold hold_on(HoldKind kind, const Request& request, const Placement& placement) {
-  Hold hold{.kind = kind, .room = Room::of(request, placement)};
-  for (const GangPlacement& gang : placement.gangs) {
-    for (const Slice* slice : gang.slices) hold.slices.push_back(slice->name);
-  }
-  return hold;
 }
 
 }  // namespace slicepack::engine

@@ -1,0 +1,261 @@
+// Who may take whose room: the tiers, the shields, and what a guarantee is worth.
+
+#include "engine/shared_fleet.h"
+#include "model/keys.h"
+
+namespace slicepack::test {
+namespace {
+
+using namespace std::chrono_literals;
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::IsEmpty;
+using testing::Pair;
+
+constexpr int kLow = 1;
+constexpr int kMid = 2;
+constexpr int kHigh = 3;
+
+Node gpu_node(const std::string& name, const std::string& accelerator) {
+  return NodeBuilder(name).has(kGpu, "8").label(keys::kGpuAccelerator, accelerator);
+}
+
+Pod gpu_pod(const std::string& ns, const std::string& name, int priority = 0) {
+  return in(ns, PodBuilder(name).wants(kGpu, "8").priority(priority));
+}
+
+TEST(Order, ABorrowerDoesNotEvictItsTeamsGuaranteedGang) {
+  SharedFleet fleet({.teams = {team("red", 1), team("blue", 0)}}, 2);
+  fleet.submit("low", {.ns = "red", .priority = kLow});
+  fleet.submit("high", {.ns = "blue", .priority = kHigh, .slices = 2});
+  fleet.submit("mid", {.ns = "red", .priority = kMid, .slices = 2});
+  fleet.pass(1h);
+  EXPECT_EQ(fleet.evictions, 0);
+  EXPECT_THAT(fleet.running(), ElementsAre("low"));
+}
+
+TEST(Order, AtItsLimitATeamEvictsForQuotaThoughThereIsRoom) {
+  SharedFleet fleet({.teams = {team("red", 0, 1)}}, 2);
+  fleet.submit("low", {.ns = "red", .priority = kLow});
+  fleet.submit("high", {.ns = "red", .priority = kHigh});
+  EXPECT_THAT(fleet.victims(), ElementsAre(Pair("low", EvictionCause::kPreemption)));
+  EXPECT_THAT(fleet.running(), ElementsAre("high"));
+}
+
+TEST(Order, AHigherTeammateTakesRoomThatIsStillDraining) {
+  SharedFleet fleet({.teams = {team("red", 1)}}, 1);
+  fleet.submit("borrower", {});
+  fleet.submit("mid", {.ns = "red", .priority = kMid});
+  fleet.submit("high", {.ns = "red", .priority = kHigh});
+  fleet.let_victims_go();
+  EXPECT_THAT(fleet.running(), ElementsAre("high"));
+  EXPECT_EQ(fleet.evictions, 1);
+}
+
+TEST(Order, ASliceThatIsOwnedCountsWhole) {
+  SharedFleet fleet({.teams = {team("red", 1, 1)}}, 4);
+  for (const char* name : {"a", "b", "c", "d"}) fleet.submit(name, {});
+  for (const char* name : {"red1", "red2", "red3", "red4"})
+    fleet.submit(name, {.ns = "red", .terms = {{"gang-size", "1"}}, .hosts = 1});
+  fleet.let_victims_go();
+  EXPECT_THAT(fleet.running(), ElementsAre("a", "b", "c", "red1"));
+}
+
+TEST(Order, APodThatTakesAnyAcceleratorTakesTheOneThatItIsGuaranteed) {
+  Rig rig({.teams = {{.name = "red", .namespaces = {"red"}, .guaranteed = {{"h100", 8}}},
+                     {.name = "blue", .namespaces = {"blue"}, .guaranteed = {{"a100", 8}}}}});
+  rig.add({gpu_node("a", "a100"), gpu_node("h", "h100")});
+  rig.add(gpu_pod("red", "any"));
+  rig.schedule();
+  EXPECT_EQ(rig.pods.at("any").node, "h");
+}
+
+TEST(Order, ASinglePodWithChipsEvictsAGangOfLowerPriority) {
+  Rig rig;
+  rig.add({gpu_node("a", "h100"), gpu_node("b", "h100")});
+  for (const char* name : {"low-0", "low-1"})
+    rig.add(PodBuilder(name).gang("low", 2).wants(kGpu, "8"));
+  rig.schedule();
+  rig.add(gpu_pod("default", "high", kHigh));
+  rig.schedule();
+  EXPECT_EQ(rig.terminating("low-"), 2);
+  rig.drain();
+  rig.schedule();
+  EXPECT_EQ(rig.bound("high"), 1);
+}
+
+TEST(Order, AHoldBindsATeamThatHasBorrowedLess) {
+  SharedFleet fleet({.teams = {team("red", 0), team("blue", 0)}}, 2);
+  fleet.add(tpu_pool("other", "4x4"));
+  fleet.submit("wide", {.ns = "red", .topology = "4x4", .hosts = 4});
+  for (const char* name : {"short1", "short2"}) fleet.submit(name, {.ns = "blue"});
+  fleet.submit("set", {.ns = "red", .slices = 2});
+  fleet.pass(10min);
+  fleet.submit("later", {.ns = "blue"});
+  fleet.finish("short1");
+  fleet.finish("short2");
+  EXPECT_THAT(fleet.running(), ElementsAre("set", "wide"));
+}
+
+// Red is guaranteed the one slice, and another team's pod is in the way.
+void expect_red_to_start(Pod obstacle) {
+  SharedFleet fleet({.teams = {team("red", 1)}}, 1);
+  for (auto& [name, node] : std::map(fleet.nodes)) {
+    node.labels.set("zone", "a");
+    fleet.add(node);
+  }
+  obstacle.priority = kHigh;
+  obstacle.node = "pool0-0";
+  fleet.add(obstacle);
+  for (int i = 0; i < 2; ++i) {
+    Pod pod = SharedFleet::pod_of("red", i, {.ns = "red"});
+    pod.requests += Pod(PodBuilder("").wants(kCpu, "4")).requests;
+    fleet.add(pod);
+  }
+  fleet.schedule();
+  ASSERT_EQ(fleet.terminating("obstacle"), 1);
+  fleet.let_victims_go();
+  EXPECT_THAT(fleet.running(), ElementsAre("red"));
+}
+
+TEST(Order, AGuaranteeEvictsAnotherTeamsPodWithoutChips) {
+  expect_red_to_start(PodBuilder("obstacle-0").wants(kCpu, "7"));
+}
+
+TEST(Order, NamingADaemonSetDoesNotShieldABorrower) {
+  Pod pod = PodBuilder("obstacle-0").tpu("2x4").owner("DaemonSet", "lie");
+  pod.permanent = true;
+  expect_red_to_start(pod);
+}
+
+TEST(Order, AGuaranteeEvictsAPodThatRepelsEverythingInItsZone) {
+  Pod pod = PodBuilder("obstacle-0");
+  pod.rules.edit().anti_affinity = {{.topology_key = "zone", .namespace_selector = PodSelector()}};
+  expect_red_to_start(pod);
+}
+
+TEST(Order, AVictimWithALongGracePeriodIsChosenLastAndNotWaitedFor) {
+  SharedFleet fleet({.teams = {team("red", 2)}}, 2);
+  fleet.submit("older", {});
+  for (int i = 0; i < 2; ++i) {
+    Pod pod = SharedFleet::pod_of("slow", i, {});
+    pod.grace_period = fleet.grace = 24h;
+    fleet.add(pod);
+  }
+  fleet.schedule();
+  fleet.submit("first", {.ns = "red"});
+  EXPECT_THAT(fleet.victims(), ElementsAre(Pair("older", EvictionCause::kReclaim)));
+  fleet.submit("second", {.ns = "red"});
+  EXPECT_EQ(fleet.pods.at("slow-0").grace_ends, fleet.now + 1h);
+}
+
+TEST(Order, AGangWhoseBindingIsRefusedEvictsNobodyAndHoldsNothing) {
+  SharedFleet fleet({}, 1);
+  fleet.submit("low", {.priority = kLow});
+  fleet.unbindable = {"high-1"};
+  fleet.submit("high", {.priority = kHigh});
+  for (int i = 0; i < 30; ++i) {
+    EXPECT_THAT(fleet.engine->kept_room(), IsEmpty());
+    EXPECT_THAT(fleet.gang("high").reason, HasSubstr("denied"));
+    fleet.pass(2min);
+  }
+  EXPECT_EQ(fleet.evictions, 0);
+}
+
+TEST(Order, AGangThatARefusedBindingLeavesPartlyBoundIsIncomplete) {
+  SharedFleet fleet({.incomplete_timeout = 10min}, 1);
+  fleet.unbindable = {"half-1"};
+  fleet.submit("half", {});
+  ASSERT_EQ(fleet.bound("half-"), 1);
+  EXPECT_THAT(fleet.gang("half").reason, HasSubstr("denied"));
+  fleet.submit("next", {});
+  for (int i = 0; i < 12; ++i) fleet.pass(1min);
+  EXPECT_THAT(fleet.victims(), ElementsAre(Pair("half", EvictionCause::kIncomplete)));
+}
+
+TEST(Order, AHoldStaysUnderItsGuest) {
+  SharedFleet fleet({}, 4);
+  for (const char* name : {"a", "b", "c"}) fleet.submit(name, {});
+  fleet.submit("set", {.slices = 2});
+  fleet.pass(10min);
+  const auto held = [&fleet] {
+    std::set<std::string> nodes;
+    for (const KeptRoom::Spot& spot : fleet.engine->kept_room().at(0).spots)
+      nodes.insert(spot.node);
+    return nodes;
+  };
+  const std::set<std::string> before = held();
+  fleet.submit("guest", {.terms = {{"interruptible", "true"}}});
+  EXPECT_TRUE(before.contains(fleet.pods.at("guest-0").node));
+  EXPECT_EQ(held(), before);
+}
+
+TEST(Order, RoomThatIsAboutToBeNeededIsNotLent) {
+  SharedFleet fleet({}, 2);
+  fleet.submit("ending", {.priority = kMid, .terms = {{"max-runtime", "10m"}}});
+  fleet.submit("set", {.priority = kMid, .slices = 2});
+  fleet.pass(10min - 3s);
+  fleet.submit("long", {.priority = kLow, .terms = {{"max-runtime", "2h"}}});
+  fleet.finish("ending");
+  EXPECT_THAT(fleet.running(), ElementsAre("set"));
+  EXPECT_EQ(fleet.evictions, 0);
+}
+
+TEST(Order, ALargeJobIsToldThatItWaitsForHigherPriorities) {
+  SharedFleet fleet({}, 2);
+  for (const char* name : {"a", "b"}) fleet.submit(name, {.priority = kHigh});
+  fleet.submit("large", {.priority = kLow, .slices = 2});
+  fleet.pass(10min);
+  EXPECT_THAT(fleet.gang("large").reason, HasSubstr("waits for work that has a higher priority"));
+}
+
+void fail_and_replace(SharedFleet& fleet, const std::string& name, const SharedFleet::Job& job) {
+  Pod failed = fleet.pods.at(name + "-0");
+  failed.phase = PodPhase::kFailed;
+  fleet.add(failed);
+  fleet.remove_all(name + "-");
+  fleet.schedule();
+  for (int i = 0; i < 2; ++i) {
+    Pod pod = SharedFleet::pod_of(name, i, job);
+    pod.ref.uid = name + "-again" + std::to_string(i);
+    fleet.add(pod);
+  }
+  fleet.schedule();
+}
+
+TEST(Order, AGuestThatRestartsIsStillAGuest) {
+  SharedFleet fleet({}, 2);
+  fleet.submit("blocker", {});
+  fleet.submit("set", {.slices = 2});
+  fleet.pass(10min);
+  const SharedFleet::Job guest{.terms = {{"interruptible", "true"}}};
+  fleet.submit("guest", guest);
+  fail_and_replace(fleet, "guest", guest);
+  ASSERT_EQ(fleet.bound("guest-"), 2);
+  fleet.finish("blocker");
+  EXPECT_THAT(fleet.victims(), ElementsAre(Pair("guest", EvictionCause::kBackfill)));
+}
+
+TEST(Order, ARestartChangesNobodysGuarantee) {
+  for (const char* name : {"first", "second"}) {
+    SharedFleet fleet({.teams = {team("red", 1)}}, 2);
+    for (const char* each : {"first", "second"}) fleet.submit(each, {.ns = "red"});
+    fail_and_replace(fleet, name, {.ns = "red"});
+    EXPECT_EQ(fleet.gang("first").standing, "guaranteed") << name;
+    EXPECT_EQ(fleet.gang("second").standing, "borrowed") << name;
+  }
+}
+
+TEST(Order, AStartedSetKeepsItsRoomWhileItsPlanIsPutOff) {
+  SharedFleet fleet({.steps_per_turn = 1}, 2);
+  fleet.submit("set", {.slices = 2});
+  for (int i = 0; i < 10; ++i) fleet.pass(1s);
+  ASSERT_EQ(fleet.bound("set-"), 4);
+  fleet.submit("rival", {.ns = "other"});
+  for (const char* uid : {"set-2", "set-3"}) fleet.remove(uid);
+  for (int i = 0; i < 10; ++i) fleet.pass(1s);
+  EXPECT_EQ(fleet.bound("rival-"), 0);
+}
+
+}  // namespace
+}  // namespace slicepack::test

@@ -1,0 +1,108 @@
+// What is stored and when, what a new process makes of it, and new settings in a running one.
+
+#include "engine/shared_fleet.h"
+
+namespace slicepack::test {
+namespace {
+
+using namespace std::chrono_literals;
+using testing::ElementsAre;
+using testing::Field;
+using testing::IsEmpty;
+using testing::Pair;
+
+TEST(StoredState, ARestartAfterAReclaimEvictsNobody) {
+  SharedFleet fleet({.teams = {team("red", 1), team("blue", 0)}}, 2);
+  fleet.submit("borrower", {.ns = "blue", .priority = 3, .slices = 2});
+  fleet.submit("small", {.ns = "red", .priority = 1});
+  fleet.submit("large", {.ns = "red", .priority = 2, .slices = 2});
+  fleet.let_victims_go();
+  fleet.submit("again", {.ns = "blue", .priority = 3, .slices = 2});
+  for (const bool is_lost : {false, true}) {
+    if (is_lost) fleet.stored = nullptr;
+    fleet.restart();
+    fleet.pass(1h);
+    EXPECT_THAT(fleet.running(), ElementsAre("small"));
+    EXPECT_EQ(fleet.evictions, 1);
+  }
+}
+
+TEST(StoredState, AWorkloadWhosePodsWentUnseenKeepsItsSlice) {
+  SharedFleet fleet({}, 1);
+  fleet.submit("job", {});
+  fleet.submit("rival", {});
+  fleet.pass(1s);
+  for (const char* uid : {"job-0", "job-1"}) fleet.pods.erase(uid);
+  fleet.restart();
+  fleet.pass(30s);
+  EXPECT_THAT(fleet.running(), IsEmpty());
+  fleet.pass(31s);
+  EXPECT_THAT(fleet.running(), ElementsAre("rival"));
+}
+
+TEST(StoredState, ASinglePodThatWaitsKeepsItsHold) {
+  Rig rig;
+  rig.add({NodeBuilder("a").has(kGpu, "8"), NodeBuilder("b").has(kGpu, "8")});
+  rig.add(PodBuilder("one").wants(kGpu, "4").on("a"));
+  rig.add(PodBuilder("other").wants(kGpu, "8").on("b"));
+  rig.add(PodBuilder("large").wants(kGpu, "8"));
+  rig.schedule();
+  rig.advance(10min);
+  rig.pods["small"] = PodBuilder("small").wants(kGpu, "4");
+  rig.pods["small"].created = rig.now;
+  rig.restart();
+  rig.schedule();
+  EXPECT_EQ(rig.bound("small"), 0);
+}
+
+TEST(StoredState, AnEvictionWaitsForTheStoreButNotForEver) {
+  SharedFleet fleet({}, 2);
+  fleet.save_result = WriteResult::kUnknown;
+  for (const char* name : {"a", "b"}) fleet.submit(name, {});
+  EXPECT_THAT(fleet.running(), ElementsAre("a", "b"));
+  fleet.submit("high", {.priority = 1});
+  fleet.pass(9s);
+  EXPECT_EQ(fleet.evictions, 0);
+  fleet.pass(2s);
+  EXPECT_EQ(fleet.evictions, 1);
+}
+
+TEST(StoredState, NothingIsWrittenAtRest) {
+  SharedFleet fleet({}, 1);
+  for (const char* name : {"runs", "waits"}) fleet.submit(name, {});
+  fleet.pass(10min);
+  const auto stored = fleet.stored;
+  fleet.pass(1h);
+  EXPECT_EQ(fleet.stored, stored);
+}
+
+TEST(Reload, ANewGuaranteeEvictsOnlyWhatItCallsFor) {
+  SharedFleet fleet({.teams = {team("red", 0), team("blue", 3)}}, 3);
+  for (const char* name : {"a", "b", "c"}) fleet.submit(name, {.ns = "blue"});
+  for (const char* name : {"one", "two"}) fleet.submit(name, {.ns = "red"});
+  fleet.configure({.teams = {team("red", 0), team("blue", 0, 1)}});
+  EXPECT_EQ(fleet.evictions, 0);
+  fleet.configure({.teams = {team("red", 1), team("blue", 2)}});
+  EXPECT_THAT(fleet.victims(), ElementsAre(Pair("c", EvictionCause::kReclaim)));
+  fleet.let_victims_go();
+  EXPECT_THAT(fleet.running(), ElementsAre("a", "b", "one"));
+}
+
+TEST(Reload, AHoldEndsWithTheGuaranteeThatGaveIt) {
+  SharedFleet fleet({.teams = {team("red", 2), team("blue", 1)}}, 2);
+  fleet.submit("kept", {.ns = "blue"});
+  fleet.submit("set", {.ns = "red", .slices = 2});
+  ASSERT_EQ(fleet.engine->kept_room().size(), 1);
+  fleet.configure({.teams = {team("red", 0), team("blue", 1)}});
+  EXPECT_THAT(fleet.engine->kept_room(), IsEmpty());
+}
+
+TEST(Reload, AnAcceleratorThatNoNodeHasIsReportedOnceWithTheNearest) {
+  SharedFleet fleet({}, 1);
+  fleet.configure({.teams = {{.name = "red", .namespaces = {"red"}, .limit = {{"tpu-v6e", 16}}}}});
+  fleet.add(tpu_pool("more", "2x4"));
+  EXPECT_THAT(fleet.unknown_accelerators, ElementsAre(Field(&UnknownAccelerator::nearest, kV6e)));
+}
+
+}  // namespace
+}  // namespace slicepack::test
