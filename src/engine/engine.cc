@@ -151,6 +151,7 @@ void Engine::state_saved(WriteResult result, Time now) {
 void Engine::owner_read(uint64_t id, OwnerState state, Time now) {
   at(now).workloads.restarts.note_owner(HoldId{id}, state);
   router_->saver.touch();
+  router_->schedule.mark_stale();
   router_->deliver();
 }
 

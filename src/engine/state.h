@@ -93,7 +93,8 @@ struct History {
   Patience patience;
   bool has_evicted = false;
   bool awaits_victims = false;          // None of its latest victims has proved stuck.
-  std::vector<std::string> stragglers;  // The UID of a stuck pod, for each eviction that left one.
+  int stuck_evictions = 0;              // Those that have left a pod which did not end in time.
+  std::vector<std::string> stragglers;  // The UID of such a pod for each, until it has gone.
   std::optional<Time> incomplete_since;
   std::map<Key, Time> broken_since;  // By gang.
 

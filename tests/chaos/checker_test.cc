@@ -9,7 +9,7 @@
 namespace slicepack::chaos {
 namespace {
 
-constexpr int kSeeds = 300;
+constexpr int kSeeds = 2000;
 
 testing::AssertionResult is_caught(const Tampering& tampering, std::string_view promise,
                                    std::string_view words) {

@@ -144,7 +144,10 @@ void check_displacement(const Picture& shown, const std::vector<Kept>& kept,
   for (const Party& party : report.victims) {
     const Placed& victim = pod_of(shown, party);
     check_grounds(shown, report, party);
-    require(is_in_the_way(shown, kept, report, victim), "G6", "{} is a needless victim",
+    const auto is_needed = [&](const std::string& uid) {
+      return is_in_the_way(shown, kept, report, shown.pods.at(id_of(uid)));
+    };
+    require(std::ranges::any_of(party.uids, is_needed), "G6", "{} is a needless victim",
             victim.pod->name());
     cites_fact |=
         party.cause != EvictionCause::kPreemption && party.cause != EvictionCause::kReclaim;
@@ -179,6 +182,8 @@ void check_grant(const Picture& shown, const std::vector<Kept>& kept,
     return;
   for (const auto& [id, waiter] : shown.pods) {
     const Workload& other = waiter.workload();
+    // A late call can show a pod that has gone.
+    if (!shown.world->truth().pod(id)) continue;
     if (!waiter.waits() || !other.is_gang() || &other == &w || shown.has_started(waiter) ||
         !is_surely_ahead(shown, waiter, newcomer) || !is_ready(shown, waiter) ||
         std::ranges::contains(kept, &other, &Kept::workload) ||

@@ -414,7 +414,8 @@ TEST_F(Regression, AGangThatStaysIncompleteLeavesTheQueue) {
 
 TEST_F(Regression, AnInfeasibleGangStartsWhenADaemonSetsPodGoes) {
   add(NodeBuilder("n"));
-  Pod daemon = PodBuilder("daemon").in("kube-system").wants(kCpu, "4").on("n");
+  Pod daemon = PodBuilder("daemon").wants(kCpu, "4").on("n");
+  daemon.ref.ns = "kube-system";
   daemon.permanent = true;
   add(daemon);
   for (const char* name : {"g-0", "g-1"}) add(PodBuilder(name).gang("g", 2).wants(kCpu, "3"));

@@ -21,7 +21,8 @@ constexpr Duration kLongestPause = 25min;
 // What has become of each workload since the inputs stopped.
 struct Fates {
   std::set<std::string> evicted;
-  std::map<std::string, int> running;  // Pods.
+  std::set<std::string> started;  // Of those that did not run before.
+  std::set<std::string> stopped;  // Of those that did.
 };
 
 class Simulation {
@@ -84,6 +85,7 @@ class Simulation {
     stop_inputs();
     mend_refusals();
     pass(kLongestPause);
+    const std::set<std::string> ran = running();
     world_.time.trace("=== last input");
     if (dice.percent(80)) last_input(stage_, dice);
     world_.time.run_steps(dice.below(dice.one_of({8, 40, 200})), 90s);
@@ -95,9 +97,9 @@ class Simulation {
     for (const auto& [w, count] : world_.evictions) {
       if (!before.contains(w) || before.at(w) < count) fates.evicted.insert(w->name);
     }
-    for (const auto& [id, pod] : world_.truth().pods) {
-      if (pod->site != kNone && pod->live()) ++fates.running[pod->workload->name];
-    }
+    const std::set<std::string> runs = running();
+    std::ranges::set_difference(runs, ran, std::inserter(fates.started, fates.started.end()));
+    std::ranges::set_difference(ran, runs, std::inserter(fates.stopped, fates.stopped.end()));
     return fates;
   }
 
@@ -152,6 +154,14 @@ class Simulation {
     if (!bound_.insert(pod->id).second) return;
     audit_binding(world_, pod);
     audit_capacity_of(world_, *pod);
+  }
+
+  [[nodiscard]] std::set<std::string> running() const {
+    std::set<std::string> names;
+    for (const auto& [id, pod] : world_.truth().pods) {
+      if (pod->site != kNone && pod->live()) names.insert(pod->workload->name);
+    }
+    return names;
   }
 
   void pass(Duration span) {
@@ -245,8 +255,10 @@ std::string run_stage(Stage& stage, const std::function<void(Simulation&)>& phas
 void compare(const Fates& spared, const Fates& killed) {
   for (const std::string& name : killed.evicted)
     require(spared.evicted.contains(name), "G5", "{} is evicted only after a crash", name);
-  require(spared.running == killed.running, "G5", "{} run after a crash, and {} without",
-          killed.running, spared.running);
+  for (const std::string& name : killed.started)
+    require(spared.started.contains(name), "G5", "{} is given room only after a crash", name);
+  for (const std::string& name : killed.stopped)
+    require(spared.stopped.contains(name), "G5", "{} loses its room only after a crash", name);
 }
 
 }  // namespace

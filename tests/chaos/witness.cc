@@ -45,7 +45,8 @@ void Witness::show(const Change& change) {
 void Witness::claim_gone(int pod) {
   claimless_.insert(pod);
   const Placed* placed = shown_.find(pod);
-  if (placed != nullptr && placed->pod->site == kNone) show({.id = pod});
+  if (placed != nullptr && placed->pod->site == kNone && !bindings_.contains(pod))
+    show({.id = pod});
 }
 
 void Witness::retain(const Cluster& listed) {
@@ -89,6 +90,7 @@ void Witness::forget_binding(int pod) {
   bindings_.erase(pod);
   Placed& placed = shown_.pods.at(pod);
   placed = Placed::of(placed.pod);
+  if (claimless_.contains(pod)) claim_gone(pod);
 }
 
 void Witness::binding_done(int pod, WriteResult result) {
@@ -295,7 +297,8 @@ void Witness::judge_eviction(const Evict& evict) {
     return shown_.count(
                [&](const Placed& p) { return goes_with(p, victim, evict.cause) && test(p); }) > 0;
   };
-  require(victim.workload().kind != Kind::kRival, "G6", "{} is not ours to evict", name);
+  require(victim.workload().kind != Kind::kRival || victim.workload().forged, "G6",
+          "{} is not ours to evict", name);
   require(!victim.runs() || !any_of_unit([](const Placed& p) { return p.runs() && !p.evicted; }),
           "G6", "{} is evicted without the rest of its gang", name);
   require(!victim.pod->live() || any_of_unit([this](const Placed& p) {

@@ -283,6 +283,7 @@ TEST(Forming, ANewLeaderGoesOnWithASliceOrDeletesIt) {
 
   fleet.pods.clear();
   fleet.restart();
+  fleet.advance(Config().restart_grace + 1s);
   EXPECT_THAT(fleet.formed(), IsEmpty());
 }
 

@@ -139,12 +139,14 @@ TEST(Order, AVictimWithALongGracePeriodIsChosenLastAndNotWaitedFor) {
   fleet.submit("older", {});
   for (int i = 0; i < 2; ++i) {
     Pod pod = SharedFleet::pod_of("slow", i, {});
-    pod.grace_period = fleet.grace = 24h;
+    pod.grace_period = 24h;
     fleet.add(pod);
   }
   fleet.schedule();
   fleet.submit("first", {.ns = "red"});
   EXPECT_THAT(fleet.victims(), ElementsAre(Pair("older", EvictionCause::kReclaim)));
+  fleet.let_victims_go();
+  fleet.grace = 24h;
   fleet.submit("second", {.ns = "red"});
   EXPECT_EQ(fleet.pods.at("slow-0").grace_ends, fleet.now + 1h);
 }

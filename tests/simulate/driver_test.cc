@@ -228,11 +228,18 @@ metadata: {name: gpu}
 status: {allocatable: {nvidia.com/gpu: 8, pods: 9}}
 ---
 kind: Pod
-metadata: {name: low, labels: {slicepack.io/gang: low}, annotations: {slicepack.io/gang-size: "1"}}
+metadata: {name: low-0, labels: {slicepack.io/gang: low}, annotations: {slicepack.io/gang-size: "2"}}
 spec:
   nodeName: gpu
   schedulerName: slicepack
-  containers: [{resources: {limits: {nvidia.com/gpu: 8}}}]
+  containers: [{resources: {limits: {nvidia.com/gpu: 4}}}]
+---
+kind: Pod
+metadata: {name: low-1, labels: {slicepack.io/gang: low}, annotations: {slicepack.io/gang-size: "2"}}
+spec:
+  nodeName: gpu
+  schedulerName: slicepack
+  containers: [{resources: {limits: {nvidia.com/gpu: 4}}}]
 ---
 kind: Pod
 metadata: {name: high}
@@ -242,8 +249,9 @@ spec:
   containers: [{resources: {limits: {nvidia.com/gpu: 8}}}]
 )";
   const Outcome outcome = preempting(gpus);
-  EXPECT_THAT(victims(outcome), ElementsAre("default/low low preemption"));
-  EXPECT_THAT(to_table(outcome), HasSubstr("1 of 1 pods placed"));
+  EXPECT_THAT(victims(outcome),
+              ElementsAre("default/low-0 low preemption", "default/low-1 low preemption"));
+  EXPECT_THAT(to_table(outcome), HasSubstr("1 of 1 pod placed"));
 }
 
 TEST(Preempt, EvictsTheWholeGangThatStartedLast) {

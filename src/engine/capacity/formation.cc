@@ -57,8 +57,15 @@ bool Formation::is_in_use(const DynamicSlice& slice) const {
   const auto any_in_use = [this](const std::vector<const Host*>& hosts) {
     return std::ranges::any_of(hosts, [this](const Host* host) { return rooms_.is_in_use(*host); });
   };
-  return std::ranges::any_of(rooms_.fleet().slices_named(slice.key), any_in_use, &Slice::hosts) ||
-         std::ranges::any_of(partitions().of(slice), any_in_use, &Partition::hosts);
+  if (std::ranges::any_of(rooms_.fleet().slices_named(slice.key), any_in_use, &Slice::hosts))
+    return true;
+  // Labels lag. But a Slice that has failed without them serves only the pods that we bound to it.
+  const auto was_bound_to_it = [&slice](const PodRecord* record) {
+    return record->slice == slice.key && record->pod.phase == PodPhase::kActive;
+  };
+  return std::ranges::any_of(partitions().of(slice), any_in_use, &Partition::hosts) &&
+         (slice.failure.empty() ||
+          std::ranges::any_of(rooms_.cache.tracked() | std::views::values, was_bound_to_it));
 }
 
 // Their gang keeps the slice, in case the hosts return. It takes a pass over our pods.

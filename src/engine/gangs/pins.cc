@@ -131,6 +131,8 @@ Pins::Match Pins::match(const PodRecord& record, const Gang& gang) const {
     std::string slice = pinned.slice;
     std::optional<HostId> host = pinned.host;
     if (other->bound()) {
+      // It would keep out the pods whose nodes return before its own.
+      if (own.slice == kNowhere) return Match::kConflict;
       const Slice* home = slice_of(fleet_, *other);
       const Host& its = *fleet_.find(other->node());
       slice = home != nullptr ? domain_of(its, home, *other->membership)

@@ -169,6 +169,7 @@ Change apply(ScheduleParts& parts, const Turn& turn, Verdict verdict) {
 
 bool would_change(const Turn& turn, const Verdict& verdict) {
   const bool evicts = (!verdict.victims.empty() || verdict.relocated != nullptr) &&
+                      !turn.awaits_owner &&
                       !turn.facts.commit.dry_runs.is_awaited_by(turn.group.id);
   return verdict.backs_off || verdict.grants || evicts || gives_up_vacated(turn) ||
          !is_same_room(turn.held, verdict.hold) || !has_same_terms(turn.held, verdict.hold);

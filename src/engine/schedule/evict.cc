@@ -126,7 +126,7 @@ bool relocate(ScheduleParts& parts, const Turn& turn, const Gang& gang, const Ho
 bool evict(ScheduleParts& parts, const Turn& turn, Verdict verdict) {
   const Facts& facts = parts.facts;
   const Hold* held = facts.ledger.holds.of(turn.group.id);
-  if (held == nullptr || held->kind != HoldKind::kCleared) return false;
+  if (held == nullptr || held->kind != HoldKind::kCleared || turn.awaits_owner) return false;
   if (verdict.relocated != nullptr) return relocate(parts, turn, *verdict.relocated, *held);
   if (verdict.victims.empty()) {
     hurry_leavers(turn, *held);

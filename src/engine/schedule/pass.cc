@@ -45,6 +45,7 @@ void note_straggler(const Facts& facts, Workload& preemptor) {
         std::ranges::contains(history.stragglers, record->pod.ref.uid))
       continue;
     history.stragglers.push_back(record->pod.ref.uid);
+    ++history.stuck_evictions;
     history.awaits_victims = false;
     return;
   }
@@ -74,6 +75,7 @@ Pass::Pass(ScheduleParts& parts, const Gate& gate)
     parts.queue.set_order(std::move(order));
   }
   if (line_.empty()) return;
+  awaits_owner_ = parts.workloads.restarts.awaits_owner();
 
   const auto add_lenders = [this](const state::Seniority& guest) {
     if (guest.loan) lenders_.insert_range(guest.loan->lenders);
@@ -161,6 +163,7 @@ Turn Pass::turn_of(const Entry& entry) {
   find_passed(entry, self);
   Turn turn{facts_, parts_.workloads, parts_.quota, workload, group, *entry.bid,
             self,   &passed_.owners,  entry.held};
+  turn.awaits_owner = awaits_owner_;
   turn.is_last = entry.bid == &ask.bids.back();
   turn.is_vetted = ask.is_vetted && !group.in_doubt();
   turn.could_start =
@@ -199,7 +202,7 @@ void Pass::add_holding(Turn& turn) const {
     };
     turn.may_hold =
         turn.may_hold && !is_wanted(*other.hosts.begin()) && !is_wanted(*other.hosts.rbegin());
-    if (claimant.lender && claimant.lender->lends_to(turn.group, turn.self))
+    if (claimant.lender && !turn.awaits_owner && claimant.lender->lends_to(turn.group, turn.self))
       turn.lent.push_back(other.id);
   }
   turn.is_out_of_patience =
@@ -248,10 +251,11 @@ Memo::Question Pass::question_of(const Entry& entry, const Turn& turn) const {
       .add(ask.has_rules ? parts_.domains_freed : 0)
       .add(turn.gated ? ask.demand : 0)
       .add(turn.to_relocate.size())
-      .add(bits({turn.self.tier.guaranteed, turn.is_last, turn.could_start, turn.may_clear,
-                 turn.may_preempt(), turn.may_clear && turn.is_vetted,
-                 weighs_others && turn.starves, turn.may_hold, turn.may_move,
-                 turn.is_out_of_patience, turn.awaits_straggler, turn.held != nullptr}));
+      .add(
+          bits({turn.self.tier.guaranteed, turn.is_last, turn.could_start, turn.may_clear,
+                turn.may_preempt(), turn.may_clear && turn.is_vetted, weighs_others && turn.starves,
+                turn.may_hold, turn.may_move, turn.is_out_of_patience, turn.awaits_straggler,
+                turn.held != nullptr, turn.held != nullptr && turn.awaits_owner}));
   for (const HoldId id : turn.lent) digest.add(std::to_underlying(id));
   if (turn.self.team != nullptr && !turn.self.team->limit.empty())
     digest.add(parts_.quota.edition(turn.self.team));
@@ -288,7 +292,8 @@ void Pass::report(const Entry& entry, const Turn& turn, WaitReasonPtr reason) co
   const bool has_cleared = hold != nullptr && hold->kind == HoldKind::kCleared;
   const bool speaks = has_cleared ? entry.held != nullptr : turn.is_last;
   // A dry run is answered in a moment, and a reason that changed meanwhile would wake every member.
-  const bool is_passing = has_cleared && facts_.commit.dry_runs.is_awaited_by(turn.group.id);
+  const bool is_passing =
+      has_cleared && (turn.awaits_owner || facts_.commit.dry_runs.is_awaited_by(turn.group.id));
   if (!entry.waiter->reason || (speaks && !is_passing))
     parts_.queue.report(*entry.waiter, std::move(reason));
 }

@@ -60,6 +60,7 @@ class Pass {
   std::vector<Claimant> claimants_;
   std::unordered_set<state::Key> lenders_;  // The workloads that have guests.
   uint64_t blockers_ = 0;                   // A digest of what reasons may name.
+  bool awaits_owner_ = false;
   Passed passed_;
 };
 

@@ -12,8 +12,8 @@ namespace slicepack::engine {
 namespace {
 
 // Whatever keeps pods from ending may do so everywhere. Without a limit, the preemptor would then
-// go through the whole fleet.
-constexpr size_t kMaxStragglers = 2;
+// go through the whole fleet. Past it, the preemptor waits for each such pod to go.
+constexpr int kMaxStuckEvictions = 2;
 
 using OwnerList = std::vector<OwnerId>;
 
@@ -98,7 +98,9 @@ class Preemption {
       return !pods_of(facts_, victim.owner).empty();
     };
     if (std::ranges::none_of(verdict.victims, has_pods)) return verdict;
-    if (!turn_.is_vetted || turn_.workload.history.stragglers.size() >= kMaxStragglers)
+    const state::History& history = turn_.workload.history;
+    if (!turn_.is_vetted ||
+        (history.stuck_evictions >= kMaxStuckEvictions && !history.stragglers.empty()))
       return std::nullopt;
     for (size_t g = 0; g < drafts.size(); ++g) {
       for (size_t m = 0; m < drafts[g].members.size(); ++m) {

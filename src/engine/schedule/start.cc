@@ -104,7 +104,9 @@ void OwnRoom::pass_waiters(const Turn& turn) {
   if (hosts.empty()) return;
   const bool has_it = turn.group.summary.started || !hidden.empty();
   for (const auto& [id, hold] : turn.facts.ledger.holds.all()) {
-    if (hold.kind != HoldKind::kWait || turn.passed->contains(id) ||
+    const bool is_waiters =
+        hold.kind == HoldKind::kWait || (has_it && hold.kind == HoldKind::kCleared);
+    if (!is_waiters || turn.passed->contains(id) ||
         (!has_it && may_take(turn.quota.contender_of(id), turn.self)))
       continue;
     for (const LoadRef load : hold.loads) {

@@ -59,7 +59,8 @@ struct Turn {
   bool may_move = false;  // Others may be moved for it.
   bool is_out_of_patience = false;
   bool awaits_straggler = false;
-  bool only_fits = false;  // Its last search for victims or for a hold was too recent.
+  bool awaits_owner = false;  // Nobody is evicted, or lent room, until that is known.
+  bool only_fits = false;     // Its last search for victims or for a hold was too recent.
   std::vector<const Gang*> to_relocate;
 
   [[nodiscard]] const Fleet& fleet() const { return facts.fleet(); }

@@ -18,7 +18,8 @@ void Saver::review() {
   const bool is_last_chance = context.mode() == Mode::kStopping && has_led_;
   if (!facts_.config().stores_state || !(context.active() || is_last_chance)) return;
 
-  const auto waiting = evictor.newest_unstored();
+  if (context.active() && stored_through_) evictor.note_stored(*std::exchange(stored_through_, {}));
+  const auto waiting = context.active() ? evictor.newest_unstored() : std::nullopt;
   if (!waiting) {
     evictions_wait_since_.reset();
   } else if (!evictions_wait_since_) {
@@ -57,12 +58,13 @@ void Saver::write_done(WriteResult result) {
     return;
   }
   failures_ = 0;
-  if (covered_) facts_.commit.evictor.note_stored(*covered_);
+  if (covered_) stored_through_ = covered_;
   evictions_wait_since_.reset();
 }
 
 void Saver::hand_over() {
   saved_ = writing_ = nullptr;
+  stored_through_.reset();
   evictions_wait_since_.reset();
   is_stale_ = true;
   has_led_ = false;

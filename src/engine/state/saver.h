@@ -29,6 +29,7 @@ class Saver {
   std::shared_ptr<const state::State> saved_;
   std::shared_ptr<const state::State> writing_;
   std::optional<EvictionId> covered_;  // The newest eviction in the state that is being written.
+  std::optional<EvictionId> stored_through_;  // These begin at the next settle.
   std::optional<Time> evictions_wait_since_;
   bool is_stale_ = true;
   bool has_led_ = false;  // In this term. Until then it knows less than the stored state does.

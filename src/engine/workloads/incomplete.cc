@@ -16,7 +16,14 @@ constexpr Duration kDistrust = std::chrono::days(1);
 void Incomplete::review(Workload& workload) {
   const GangGroup& group = *workload.group;
   std::optional<Time>& since = workload.history.incomplete_since;
+  if (retrying_.contains(group.id) && !backoff::has_refused_binding(workload) && !group.is_whole())
+    since.reset();
   forget(group.id);
+  if (const auto& cause = workload.history.backoff.cause;
+      group.is_whole() && cause && cause->kind == state::Failure::Kind::kBindingRefused) {
+    retrying_.insert(group.id);
+    return;
+  }
   if (!group.summary.started || group.is_whole()) return since.reset();
   if (!since) since = facts_.now();
   // A binding that is still in doubt may yet be refused, and then brings no new member.
@@ -35,6 +42,7 @@ void Incomplete::review(Workload& workload) {
 void Incomplete::forget(GroupId group) {
   named_.erase(group);
   past_timeout_.erase(group);
+  retrying_.erase(group);
 }
 
 bool Incomplete::is_overdue(const GangGroup& group) const {

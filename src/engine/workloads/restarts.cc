@@ -270,6 +270,13 @@ bool Restarts::is_returning(const Workload& workload) const {
                              [this](HoldId id) { return restarts_.at(id).counts_as_running(); });
 }
 
+bool Restarts::awaits_owner() const {
+  return std::ranges::any_of(restarts_ | std::views::values, [this](const Restart& restart) {
+    return restart.asks && !restart.has_answered &&
+           !facts_.has_come(restart.began + kCheckInterval);
+  });
+}
+
 // A pod on a dead node may never finish terminating, so it counts only for its grace period.
 bool Restarts::is_draining(const std::string& uid) const {
   const PodRecord* record = facts_.cache.find(uid);
@@ -316,6 +323,7 @@ void Restarts::note_owner(HoldId id, OwnerState state) {
   if (found == restarts_.end()) return;
   Restart& restart = found->second;
   restart.asking = false;
+  restart.has_answered = true;
   restart.asks &= state != OwnerState::kUnreadable;
   restart.expected |= state == OwnerState::kWantsPods;
   if (state != OwnerState::kEnded && restart.expected) return;

@@ -16,6 +16,7 @@ struct Restart : state::Restart {
   std::optional<GroupId> replacement;
   bool asks = false;    // The owner is worth reading.
   bool asking = false;  // A read is under way.
+  bool has_answered = false;
   int checks = 0;
 
   // An evicted workload keeps only its place in line.
@@ -54,6 +55,9 @@ class Restarts {
   // Whether the restart's room is for this group: its replacement, or a set that runs on.
   [[nodiscard]] bool is_for(HoldId id, const Workload& workload) const;
   [[nodiscard]] bool is_returning(const Workload& workload) const;
+
+  // Whether some room may prove free in a moment, when its owner's first answer comes.
+  [[nodiscard]] bool awaits_owner() const;
 
   [[nodiscard]] std::vector<state::Restart> stored() const;
   // The workloads must have their stored history and runs. `stopped` are the stored groups that

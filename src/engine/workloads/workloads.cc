@@ -61,6 +61,7 @@ void Workloads::review(const GangGroup& group) {
   history = {.seniority = std::move(history.seniority),
              .backoff = std::move(history.backoff),
              .has_evicted = history.has_evicted,
+             .incomplete_since = history.incomplete_since,
              .broken_since = std::move(history.broken_since)};
 }
 

@@ -91,6 +91,7 @@ inline constexpr auto kTable<History> = std::tuple{
     Row{"patience", &History::patience},
     Row{"hasEvicted", &History::has_evicted},
     Row{"awaitsVictims", &History::awaits_victims},
+    Row{"stuckEvictions", &History::stuck_evictions},
     Row{"stragglers", &History::stragglers},
     Row{"incompleteSince", &History::incomplete_since},
     Row{"brokenSince", &History::broken_since},
