@@ -278,7 +278,10 @@ int Scheduler::preempt(const Attempt& attempt) {
   const std::vector<size_t> kept = extender_->preempt(attempt.pod, candidates);
   if (kept.empty()) return pod.nominated;
   ++world_.tally["preemptions by kube-scheduler"];
-  for (const std::string& uid : candidates[kept[0]].victim_uids) world_.delete_pod(id_of(uid));
+  for (const std::string& uid : candidates[kept[0]].victim_uids) {
+    if (const PodPtr victim = world_.truth().pod(id_of(uid))) ++world_.evictions[victim->workload];
+    world_.delete_pod(id_of(uid));
+  }
   return world_.site_named(candidates[kept[0]].node);
 }
 

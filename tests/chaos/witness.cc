@@ -45,8 +45,7 @@ void Witness::show(const Change& change) {
 void Witness::claim_gone(int pod) {
   claimless_.insert(pod);
   const Placed* placed = shown_.find(pod);
-  if (placed != nullptr && placed->pod->site == kNone && !bindings_.contains(pod))
-    show({.id = pod});
+  if (placed != nullptr && placed->pod->site == kNone) show({.id = pod});
 }
 
 void Witness::retain(const Cluster& listed) {
@@ -90,7 +89,6 @@ void Witness::forget_binding(int pod) {
   bindings_.erase(pod);
   Placed& placed = shown_.pods.at(pod);
   placed = Placed::of(placed.pod);
-  if (claimless_.contains(pod)) claim_gone(pod);
 }
 
 void Witness::binding_done(int pod, WriteResult result) {
@@ -147,6 +145,10 @@ void Witness::judge(const std::vector<Effect>& effects, const std::vector<KeptRo
       note_write(bind->pod);
       const int site = world_.site_named(bind->node);
       const auto known = shown_.pods.find(id_of(bind->pod.uid));
+      // A binding in doubt is repeated until the pod's own watch settles it.
+      if (!written_.emplace(id_of(bind->pod.uid), site).second && known == shown_.pods.end() &&
+          claimless_.contains(id_of(bind->pod.uid)))
+        continue;
       require(known != shown_.pods.end(), "bind", "{} is deleted", bind->pod.name);
       Placed& placed = known->second;
       bindings_[placed.pod->id] = Binding::kWriting;

@@ -67,7 +67,8 @@ class Witness {
   std::map<CallId, Call> calls_;
   std::map<int, Binding> bindings_;  // Those that the watch has not shown.
   std::set<uint64_t> evictions_;
-  std::set<int> condemned_;  // Pods whose eviction has its grounds, or was stored.
+  std::set<std::pair<int, int>> written_;  // Bindings: pod and site.
+  std::set<int> condemned_;                // Pods whose eviction has its grounds, or was stored.
   std::set<int> announced_;
 };
 

@@ -71,8 +71,12 @@ std::optional<Clearance> plan_moves(const Turn& turn, const Request& request) {
   const Facts& facts = turn.facts;
   if (!wants_only_slices(request) || request_on_proven_hosts(facts.cache, turn.group, request))
     return std::nullopt;
-  const Owners own{turn.held->id};
-  const View free_room(turn.fleet(), Horizon::kNow, &own);
+  // What waiters behind it hold is open to the gangs that it moves.
+  Owners passed{turn.held->id};
+  for (const auto& [id, hold] : facts.ledger.holds.all()) {
+    if (hold.kind == HoldKind::kWait && turn.passed->contains(id)) passed.insert(id);
+  }
+  const View free_room(turn.fleet(), Horizon::kNow, &passed);
   std::map<OwnerId, bool> movable;
   const auto cost_of = [&](OwnerId owner) -> std::optional<Cost> {
     if (auto cost = cost_of_evicting(turn, owner)) return cost;

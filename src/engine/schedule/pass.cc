@@ -130,7 +130,9 @@ void Pass::find_passed(const Entry& entry, Contender self) {
   const GangGroup& group = *workload.group;
   const Holds& holds = facts_.ledger.holds;
   const int32_t lowest = group.summary.priorities.lowest;
-  const bool has_none = entry.rank.stage == Rank::Stage::kWaiting && holds.of(group.id) == nullptr;
+  const bool yields = parts_.workloads.incomplete.was_evicted(group);
+  const bool has_none =
+      entry.rank.stage == Rank::Stage::kWaiting && holds.of(group.id) == nullptr && !yields;
   const auto by =
       has_none ? std::optional(std::tuple(self, entry.rank.stage, lowest)) : std::nullopt;
   if (by && by == passed_.by) return;
@@ -147,9 +149,10 @@ void Pass::find_passed(const Entry& entry, Contender self) {
     if (claimant.hold->group == group.id || entry.rank < claimant.rank) pass(claimant.hold->id);
   }
   for (const auto& [id, hold] : holds.all()) {
-    if (hold.kind != HoldKind::kWait &&
-        (hold.group == group.id || parts_.workloads.restarts.is_for(id, workload) ||
-         may_take(self, parts_.quota.contender_of(id))))
+    if (hold.kind == HoldKind::kWait) continue;
+    const bool is_own = hold.group == group.id || parts_.workloads.restarts.is_for(id, workload);
+    if (is_own || (may_take(self, parts_.quota.contender_of(id)) &&
+                   !(yields && hold.kind == HoldKind::kCleared)))
       pass(id);
   }
 }

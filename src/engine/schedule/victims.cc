@@ -33,11 +33,11 @@ bool must_leave(const Turn& turn, const state::Seniority& guest) {
 }
 
 std::optional<EvictionCause> grounds_against_hold(const Turn& turn, HoldId id) {
+  const auto restart = turn.workloads.restarts.all().find(id);
+  if (restart == turn.workloads.restarts.all().end()) return std::nullopt;
   const Contender holder = turn.quota.contender_of(id);
   if (may_take(turn.self, holder)) return EvictionCause::kPreemption;
-  const auto restart = turn.workloads.restarts.all().find(id);
-  if (restart == turn.workloads.restarts.all().end() || is_shielded(holder, turn.self))
-    return std::nullopt;
+  if (is_shielded(holder, turn.self)) return std::nullopt;
   const state::Seniority& guest = restart->second.seniority;
   if (is_own_guest(turn, guest) && must_leave(turn, guest)) return EvictionCause::kBackfill;
   return std::nullopt;

@@ -63,15 +63,19 @@ void Incomplete::note_eviction(const GangGroup& group) {
 
 bool Incomplete::is_within(const GangGroup& group, Duration beyond_timeout) const {
   const auto& timeout = facts_.config().incomplete_timeout;
-  if (evicted_at.empty() || !timeout || !group.lacks_pods()) return false;
+  if (evicted_at.empty() || !timeout) return false;
   const auto found = evicted_at.find(key_of(group.summary.lineage));
   return found != evicted_at.end() && !facts_.due(group, found->second + *timeout + beyond_timeout);
 }
 
-bool Incomplete::must_rest(const GangGroup& group) const { return is_within(group, Duration(0)); }
+bool Incomplete::must_rest(const GangGroup& group) const {
+  return group.lacks_pods() && is_within(group, Duration(0));
+}
+
+bool Incomplete::was_evicted(const GangGroup& group) const { return is_within(group, kDistrust); }
 
 bool Incomplete::is_distrusted(const GangGroup& group) const {
-  return past_timeout_.contains(group.id) || is_within(group, kDistrust);
+  return past_timeout_.contains(group.id) || (group.lacks_pods() && was_evicted(group));
 }
 
 }  // namespace slicepack::engine

@@ -27,6 +27,9 @@ class Incomplete {
   [[nodiscard]] bool must_rest(const GangGroup& group) const;
   [[nodiscard]] bool is_distrusted(const GangGroup& group) const;
 
+  // Within that day. Whole or not, it leaves the room that others have cleared to them.
+  [[nodiscard]] bool was_evicted(const GangGroup& group) const;
+
   // Those that have kept empty room for long enough to be named to waiters.
   [[nodiscard]] const std::set<GroupId>& named() const { return named_; }
 

@@ -387,7 +387,11 @@ void Restarts::resume(const state::Group& stopped) {
                          .seniority = stopped.history.seniority,
                          .grace = config.restart_grace};
   std::set<std::string_view> nodes;
-  for (const state::Room::Spots& spots : run.room.spots) nodes.insert_range(spots.nodes);
+  size_t members = 0;
+  for (const state::Room::Spots& spots : run.room.spots) {
+    nodes.insert_range(spots.nodes);
+    members += spots.nodes.size();
+  }
   bool any_failed = false;
   bool any_succeeded = false;
   for (const auto& [id, record] : facts_.cache.tracked()) {
@@ -400,7 +404,7 @@ void Restarts::resume(const state::Group& stopped) {
     any_failed |= has_failed(*record, facts_.now());
     any_succeeded |= record->pod.phase == PodPhase::kSucceeded;
   }
-  restart.expected = any_failed || !any_succeeded;
+  restart.expected = any_failed || (!any_succeeded && restart.pods.size() < members);
   if (restart.expected || (config.reads_owners && !run.owner->hides_suspension)) {
     begin(std::move(restart),
           Hold{.kind = HoldKind::kRestart, .room = Room::of(facts_.fleet(), run.room)});
