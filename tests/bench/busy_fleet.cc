@@ -15,7 +15,7 @@ constexpr size_t kGangSize = 16;
 
 BusyFleet::BusyFleet(int nodes, Variant variant)
     : pool_topology_(variant == Variant::kSubSlices ? "16x16" : kTopology),
-      with_rules_(variant == Variant::kRules) {
+      variant_(variant) {
   stage.engine().load_catalog(shared_storage());
   const auto add = [this](Node node) {
     nodes_.push_back(node.name);
@@ -45,7 +45,8 @@ BusyFleet::Uids BusyFleet::submit(int32_t priority) {
                            .topology = kTopology,
                            .pool_topology = pool_topology_,
                            .priority = priority,
-                           .with_rules = with_rules_})) {
+                           .with_rules = variant_ == Variant::kRules})) {
+    if (variant_ == Variant::kUnlike) pod.requests.set("memory", jobs_);
     uids.push_back(stage.create(std::move(pod)));
   }
   return uids;

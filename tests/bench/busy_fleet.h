@@ -20,6 +20,7 @@ class BusyFleet {
     kPlain,
     kSubSlices,  // The 16-host slices are quarters of 64-host pools.
     kRules,      // Every gang is a Workload::with_rules.
+    kUnlike,     // No two gangs request the same amount of memory.
   };
 
   BusyFleet(int nodes, Variant variant);
@@ -49,7 +50,7 @@ class BusyFleet {
   void start_gangs(size_t total);
 
   std::string_view pool_topology_;
-  bool with_rules_;
+  Variant variant_;
   std::vector<std::string> nodes_;
   std::vector<std::string> cpu_nodes_;
   size_t slices_ = 0;

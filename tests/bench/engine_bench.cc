@@ -109,14 +109,14 @@ Nanoseconds queue_gang(BusyFleet& fleet) {
 
 class Pair {
  public:
-  explicit Pair(Variant variant) {
-    for (const int size : kSizes) fleets_.push_back(std::make_unique<BusyFleet>(size, variant));
+  Pair(Variant variant, std::array<int, 2> sizes) {
+    for (const int size : sizes) fleets_.push_back(std::make_unique<BusyFleet>(size, variant));
   }
 
-  void fill(int waiting) {
-    for (const auto& fleet : fleets_) {
-      fleet->fill(waiting);
-      fleet->wait(10min);  // Past starvationTimeout, as in any long queue.
+  void fill(std::array<int, 2> waiting) {
+    for (size_t f = 0; f < fleets_.size(); ++f) {
+      fleets_[f]->fill(waiting[f]);
+      fleets_[f]->wait(10min);  // Past starvationTimeout, as in any long queue.
     }
   }
 
@@ -141,7 +141,7 @@ class Pair {
 
 void measure_scaling(std::string_view title, Variant variant) {
   const bool sub_slices = variant == Variant::kSubSlices;
-  Pair pair(variant);
+  Pair pair(variant, kSizes);
   fmt::print("  {:<52}{:>10}{:>10}{:>8}\n", fmt::format("CPU microseconds, {}", title), kSizes[0],
              kSizes[1], "ratio");
   pair.measure("plan a 16-pod gang", plan_gang);
@@ -152,13 +152,27 @@ void measure_scaling(std::string_view title, Variant variant) {
     pair.measure("filter a CPU pod, 500 nodes offered", filter_cpu_pod);
   }
   const auto alone = pair.measure("freed slice to next gang bound", hand_over);
-  pair.fill(kWaiters);
+  pair.fill({kWaiters, kWaiters});
   pair.measure("500 waiting: queue a gang", queue_gang);
   if (!sub_slices) pair.measure("500 waiting: a running member changes", update_member);
   pair.measure("500 waiting: another scheduler's pod comes or goes", add_and_delete_pod);
   const auto queued = pair.measure("500 waiting: freed slice to next gang bound", hand_over);
   fmt::print("  {:<52}{:>9.2f}x{:>9.2f}x\n\n", "the same, against none waiting",
              queued[0] / alone[0], queued[1] / alone[1]);
+}
+
+void measure_queues() {
+  constexpr std::array kLengths{300, 3'000};
+  fmt::print("  {:<52}{:>10}{:>10}{:>8}\n", "CPU microseconds for a handover, by waiters",
+             kLengths[0], kLengths[1], "ratio");
+  for (const auto& [name, variant] : {std::pair("all alike", Variant::kPlain),
+                                      std::pair("each with its own requests", Variant::kUnlike),
+                                      std::pair("each with its own rules", Variant::kRules)}) {
+    Pair pair(variant, {kSizes[0], kSizes[0]});
+    pair.fill(kLengths);
+    pair.measure(name, hand_over);
+  }
+  fmt::print("\n");
 }
 
 // The pods come one by one, as from a watch.
@@ -239,6 +253,7 @@ int run(std::string_view only) {
       {"slices", [] { measure_scaling("by nodes", Variant::kPlain); }},
       {"sub-slices", [] { measure_scaling("gangs on sub-slices", Variant::kSubSlices); }},
       {"rules", [] { measure_scaling("gangs with rules", Variant::kRules); }},
+      {"queue", measure_queues},
       {"large",
        [] {
          fmt::print("  {:<52}{:>10}{:>10}{:>8}\n", "CPU ms in all, and microseconds a pod to",
@@ -256,7 +271,7 @@ int run(std::string_view only) {
     part();
     ++ran;
   }
-  if (ran == 0) fmt::print(stderr, "usage: engine_bench [slices|sub-slices|rules|large|memory]\n");
+  if (ran == 0) fmt::print(stderr, "usage: engine_bench [slices|sub-slices|rules|queue|large|memory]\n");
   return ran == 0 ? 2 : 0;
 }
 
