@@ -167,21 +167,21 @@ def test_a_tidy_pass_is_shared_by_checkouts_until_an_input_changes(tmp_path):
 @pytest.mark.parametrize(
     ("includes", "fault"),
     [
-        ({"engine/handoff/a.h": "engine/policy/b.h", "engine/policy/b.h": "vector"}, ""),
+        ({"engine/handoff/a.h": "engine/schedule/b.h", "engine/schedule/b.h": "vector"}, ""),
         (
-            {"engine/policy/b.cc": "engine/handoff/a.h", "engine/handoff/a.h": "vector"},
-            "but engine/policy/ comes before engine/handoff/",
+            {"engine/schedule/b.cc": "engine/handoff/a.h", "engine/handoff/a.h": "vector"},
+            "but engine/schedule/ comes before engine/handoff/",
         ),
         (
-            {"engine/policy/b.cc": "../handoff/a.h", "engine/handoff/a.h": "vector"},
-            "but engine/policy/ comes before engine/handoff/",
+            {"engine/schedule/b.cc": "../handoff/a.h", "engine/handoff/a.h": "vector"},
+            "but engine/schedule/ comes before engine/handoff/",
         ),
         ({"model/a.h": "kube/b.h", "kube/b.h": "vector"}, "but model/ comes before kube/"),
         (
             {
-                "engine/policy/a.cc": "engine/policy/b.h",
-                "engine/policy/a.h": "vector",
-                "engine/policy/b.h": "engine/policy/a.h",
+                "engine/schedule/a.cc": "engine/schedule/b.h",
+                "engine/schedule/a.h": "vector",
+                "engine/schedule/b.h": "engine/schedule/a.h",
             },
             "these include each other",
         ),
@@ -189,7 +189,7 @@ def test_a_tidy_pass_is_shared_by_checkouts_until_an_input_changes(tmp_path):
         ({"engine/teams/a.h": "vector"}, "engine/teams/a.h is in no layer"),
     ],
 )
-def test_lint_keeps_includes_in_the_order_of_layers_and_rooms(tmp_path, includes, fault):
+def test_lint_keeps_includes_in_the_order_of_layers_and_modules(tmp_path, includes, fault):
     for name, included in includes.items():
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(f'#include "{included}"\n')

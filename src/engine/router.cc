@@ -12,10 +12,10 @@ constexpr size_t kPassesPerGroup = 16;
 constexpr size_t kSparePasses = 64;
 constexpr Duration kPauseWhenCutShort = std::chrono::milliseconds(100);
 
-// A room hears the events for which it has an `on`.
-template <typename Room, typename Kind>
-void tell(Room& room, const Kind& event) {
-  if constexpr (requires { room.on(event); }) room.on(event);
+// A module hears the events for which it has an `on`.
+template <typename Module, typename Kind>
+void tell(Module& module, const Kind& event) {
+  if constexpr (requires { module.on(event); }) module.on(event);
 }
 
 }  // namespace
@@ -224,6 +224,7 @@ void Router::end_pending(const PodRecord& record) {
   status.announcer.forget(record.id);
   schedule.note_possible_victim();
   schedule.mark_stale();
+  saver.touch();
   // Its review asks again for any alarm that it still needs.
   context.agenda.cancel(record.id);
   if (commit.dry_runs.is_denied(record.id)) context.agenda.review(record.id);
@@ -260,7 +261,7 @@ void Router::ring(const Alarm& alarm) {
     workloads.restarts.check(*hold);
     saver.touch();
   }
-  if (alarm == Alarm(SettleDue::kPass)) schedule.mark_stale();
+  if (alarm == Alarm(SettleDue::kPass)) schedule.note_alarm();
   if (const auto* eviction = std::get_if<EvictionId>(&alarm)) commit.evictor.retry(*eviction);
   if (alarm == Alarm(SettleDue::kCapacity)) capacity.touch();
   if (const auto* due = std::get_if<AnnouncementDue>(&alarm)) context.agenda.review(due->group);

@@ -111,8 +111,12 @@ class Simulation {
     if (unit == truth.pods.end()) return;
     const Placed& failing = unit->second;
     const Workload& w = failing.workload();
+    const int gang = failing.pod->slot / w.size;
     const auto running = [&](const Picture& picture) {
-      return picture.count([&](const Placed& p) { return p.pod->workload == &w && p.runs(); });
+      return picture.count([&](const Placed& p) {
+        return p.pod->workload == &w && p.runs() &&
+               (w.is_set || w.kind == Kind::kDeployment || p.pod->slot / w.size == gang);
+      });
     };
     world_.time.trace("=== {} fails", failing.pod->name());
     ++world_.tally["restarts in a calm"];
@@ -215,7 +219,13 @@ class Simulation {
         return !other.replaced && !truth.cluster.usable(site) &&
                (site == p.site || (other.pool != kNone && other.pool == world_.site(p.site).pool));
       };
-      return p.site == kNone || world_.site(p.site).replaced ||
+      // Another scheduler cannot be kept out.
+      const auto intrudes = [&](const Placed& other) {
+        const int pool = world_.site(p.site).pool;
+        return other.workload().kind == Kind::kRival && other.uses_room() &&
+               (other.site == p.site || (pool != kNone && pool == world_.site(other.site).pool));
+      };
+      return p.site == kNone || world_.site(p.site).replaced || truth.count(intrudes) > 0 ||
              std::ranges::any_of(
                  std::views::iota(0, static_cast<int>(world_.scenario.sites.size())), is_down);
     };

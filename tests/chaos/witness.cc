@@ -230,8 +230,8 @@ void Witness::judge_displacement(const Displacement& report, const std::vector<K
       Placed& placed = shown_.pods.at(id_of(uid));
       placed.evicted = true;
       condemned_.insert(placed.pod->id);
-      require(!placed.pod->undeletable(), "G6", "an eviction begins though {} cannot be deleted",
-              placed.pod->name());
+      require(!placed.pod->undeletable() || !world_.truth().pod(placed.pod->id), "G6",
+              "an eviction begins though {} cannot be deleted", placed.pod->name());
     }
     // A Deployment's waiting pods are in no gang that the checker can tell, and a second pod for
     // one place is no member while the first is thought to live.

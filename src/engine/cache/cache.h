@@ -97,8 +97,10 @@ class Cache {
   [[nodiscard]] const std::set<const PodRecord*>& leaving(const std::string& ns) const;
   // Ours, in kube-scheduler's queue.
   [[nodiscard]] size_t queued_pods() const { return queued_pods_; }
-  // Of our unfinished pods, of which there must be one.
-  [[nodiscard]] int32_t lowest_priority() const { return priorities_.begin()->first; }
+  // Of our unfinished pods.
+  [[nodiscard]] int32_t lowest_priority() const {
+    return priorities_.empty() ? INT32_MAX : priorities_.begin()->first;
+  }
   // Of other schedulers' ordinary pods that are bound.
   [[nodiscard]] int32_t lowest_of_others() const;
   [[nodiscard]] bool others_use_tpus() const { return others_with_tpus_ > 0; }

@@ -207,7 +207,9 @@ void Reservations::refit(const GangGroup& group) {
   bool uncovered = false;
   for (const Gang* gang : group.gangs) {
     GangRoom& own = gangs_[gang->id];
-    if (!std::exchange(own.recounted, false)) continue;
+    // A set with a gang too many can change which of them count, and recount neither.
+    const bool may_be_surplus = !summary.started && group.gangs.size() > summary.active.size();
+    if (!std::exchange(own.recounted, false) && !may_be_surplus) continue;
     const bool wanted = std::ranges::contains(summary.active, gang) && !gang->summary.evicting &&
                         !gang->summary.disagreement && gang->summary.lacks_members();
     if (wanted && own.reservation == nullptr) adopt_spare(*gang);

@@ -168,6 +168,10 @@ Lender::Lender(const Facts& facts, const Hold& hold, Contender holder)
   }
 }
 
+uint64_t Lender::digest() const {
+  return Digest().add(needed_at_.time_since_epoch().count()).add(is_needed_soon_ ? 1 : 0).value();
+}
+
 bool Lender::lends_to(const GangGroup& waiter, Contender guest) const {
   const Terms& terms = waiter.summary.terms;
   if (terms.interruptible == false || is_shielded(guest, holder_)) return false;

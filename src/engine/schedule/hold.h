@@ -20,6 +20,7 @@ class Lender {
   Lender(const Facts& facts, const Hold& hold, Contender holder);
 
   [[nodiscard]] bool lends_to(const GangGroup& waiter, Contender guest) const;
+  [[nodiscard]] uint64_t digest() const;
 
  private:
   const Facts& facts_;

@@ -86,6 +86,12 @@ void Memo::find_open_slices() {
   }
 }
 
+uint64_t Memo::digest_of_open_slices() {
+  catch_up();
+  find_open_slices();
+  return Digest().add(open_sum_).add(open_slices_.empty() ? 0 : pod_changes_).value();
+}
+
 bool Memo::stands(const Question& question, const Entry& entry) const {
   const Fleet& fleet = facts_.fleet();
   // Any node may change the numbers in a reason.
@@ -94,7 +100,7 @@ bool Memo::stands(const Question& question, const Entry& entry) const {
   if (entry.seen == change_count_) return true;
   const bool has_same_slices =
       question.reach == Reach::kOpenSlices && !has_new_nodes && entry.open_slices == open_sum_;
-  if (has_same_slices && !question.minds_company) return true;
+  if (has_same_slices && (!question.minds_company || open_slices_.empty())) return true;
   if (question.reach == Reach::kEverything || change_count_ - entry.seen > changes_.size())
     return false;
 

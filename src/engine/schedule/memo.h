@@ -37,6 +37,7 @@ class Memo {
   void on(const RoomFreed& event) { note(event.host); }
   void on(const Displaced& event) { note(event.host); }
   void on(const NeighbourChanged& event) {
+    ++pod_changes_;
     if (!answers_.empty()) add({.pod = event.pod});
   }
 
@@ -44,6 +45,8 @@ class Memo {
   const Answer* find(const Question& question);
   // An expensive answer is not worked out again just for the numbers in its reason.
   void remember(const Question& question, Answer answer, bool is_expensive);
+  // While this stays the same, so does every answer whose reach is the open slices.
+  [[nodiscard]] uint64_t digest_of_open_slices();
   // Takes in the fleet's changes.
   void catch_up();
   // After a whole pass: forgets the answers that it has not used.
@@ -81,6 +84,7 @@ class Memo {
   std::unordered_set<HostId> noted_;
   std::deque<Change> changes_;  // The latest.
   uint64_t change_count_ = 0;
+  uint64_t pod_changes_ = 0;
   uint64_t seen_by_any_ = 0;
   // Each open slice has a new number whenever it changes. A slice that comes free, and is taken in
   // the same pass, leaves the sum as it was.

@@ -36,7 +36,9 @@ bool comes_from_plan(const Reason& reason) {
 // never end, but that room is lost anyway.
 void note_straggler(const Facts& facts, Workload& preemptor) {
   state::History& history = preemptor.history;
-  const Hold* hold = history.awaits_victims ? facts.ledger.holds.of(preemptor.group->id) : nullptr;
+  const bool may_have_one =
+      history.awaits_victims || (history.stuck_evictions > 0 && history.stragglers.empty());
+  const Hold* hold = may_have_one ? facts.ledger.holds.of(preemptor.group->id) : nullptr;
   if (hold == nullptr || hold->kind != HoldKind::kCleared) return;
   for (const auto& [id, record] : facts.cache.stuck()) {
     const Host* host = facts.fleet().find(record->node());
@@ -45,18 +47,57 @@ void note_straggler(const Facts& facts, Workload& preemptor) {
         std::ranges::contains(history.stragglers, record->pod.ref.uid))
       continue;
     history.stragglers.push_back(record->pod.ref.uid);
-    ++history.stuck_evictions;
-    history.awaits_victims = false;
+    if (std::exchange(history.awaits_victims, false)) ++history.stuck_evictions;
     return;
   }
 }
 
 }  // namespace
 
+uint64_t lowest_priorities(const Cache& cache) {
+  return Digest()
+      .add(static_cast<uint32_t>(cache.lowest_priority()))
+      .add(static_cast<uint32_t>(cache.lowest_of_others()))
+      .value();
+}
+
 Pass::Pass(ScheduleParts& parts, const Gate& gate)
     : parts_(parts), facts_(parts.facts), gate_(gate) {
   parts.quota.recount();
-  const std::vector<Waiter*> waiters = parts.queue.line();
+  if (!parts.queue.empty()) survey();
+}
+
+void Pass::survey() {
+  const Workloads& workloads = parts_.workloads;
+  awaits_owner_ = workloads.restarts.awaits_owner();
+  const auto add_lenders = [this](const state::Seniority& guest) {
+    if (guest.loan) lenders_.insert_range(guest.loan->lenders);
+  };
+  for (const GroupId id : parts_.guests) add_lenders(workloads.of(id).seniority());
+  for (const auto& [id, restart] : workloads.restarts.all()) add_lenders(restart.seniority);
+  Digest blockers;
+  for (const auto& [id, record] : facts_.cache.stuck()) blockers.add(std::to_underlying(id));
+  for (const auto& [id, denial] : facts_.commit.dry_runs.denied())
+    blockers.add(std::to_underlying(id));
+  for (const GroupId id : workloads.incomplete.named()) blockers.add(std::to_underlying(id));
+  blockers_ = blockers.value();
+}
+
+bool Pass::line_up_some(const std::vector<Waiter*>& waiters) {
+  for (Waiter* waiter : waiters) add_entries(*waiter);
+  std::ranges::stable_sort(line_, {}, &Entry::rank);
+  return std::ranges::all_of(line_, [](const Entry& entry) {
+    const Waiter& waiter = *entry.waiter;
+    return waiter.group().summary.started || entry.bid != waiter.ask.bids.data() ||
+           (waiter.sorted_as == entry.rank && !wants_swap(*waiter.workload));
+  });
+}
+
+void Pass::line_up_all() {
+  is_whole_ = true;
+  line_.clear();
+  claimants_.clear();
+  const std::vector<Waiter*> waiters = parts_.queue.line();
   std::vector<Workload*> unstarted;
   for (const Waiter* waiter : waiters) {
     if (!waiter->group().summary.started) unstarted.push_back(waiter->workload);
@@ -65,29 +106,45 @@ Pass::Pass(ScheduleParts& parts, const Gate& gate)
     swap_places(unstarted);
 
   line_.reserve(waiters.size());
-  for (Waiter* waiter : waiters) add_entries(*waiter);
-  if (!std::ranges::is_sorted(line_, {}, &Entry::rank)) {
-    std::ranges::stable_sort(line_, {}, &Entry::rank);
-    std::vector<GroupId> order;
-    for (const Entry& entry : line_) {
-      if (entry.bid == entry.waiter->ask.bids.data()) order.push_back(entry.waiter->group().id);
-    }
-    parts.queue.set_order(std::move(order));
+  for (Waiter* waiter : waiters) {
+    const size_t first = line_.size();
+    add_entries(*waiter);
+    if (first < line_.size()) waiter->sorted_as = line_[first].rank;
   }
-  if (line_.empty()) return;
-  awaits_owner_ = parts.workloads.restarts.awaits_owner();
+  if (std::ranges::is_sorted(line_, {}, &Entry::rank)) return;
+  std::ranges::stable_sort(line_, {}, &Entry::rank);
+  std::vector<GroupId> order;
+  for (const Entry& entry : line_) {
+    if (entry.bid == entry.waiter->ask.bids.data()) order.push_back(entry.waiter->group().id);
+  }
+  parts_.queue.set_order(std::move(order));
+}
 
-  const auto add_lenders = [this](const state::Seniority& guest) {
-    if (guest.loan) lenders_.insert_range(guest.loan->lenders);
-  };
-  for (const GroupId id : parts.guests) add_lenders(parts.workloads.of(id).seniority());
-  for (const auto& [id, restart] : parts.workloads.restarts.all()) add_lenders(restart.seniority);
-  Digest blockers;
-  for (const auto& [id, record] : facts_.cache.stuck()) blockers.add(std::to_underlying(id));
-  for (const auto& [id, denial] : facts_.commit.dry_runs.denied())
-    blockers.add(std::to_underlying(id));
-  for (const GroupId id : parts.workloads.incomplete.named()) blockers.add(std::to_underlying(id));
-  blockers_ = blockers.value();
+// All that a quiet waiter's turn reads, other than its own workload and the clock.
+uint64_t Pass::conditions() const {
+  const Fleet& fleet = facts_.fleet();
+  Digest digest;
+  digest.add(parts_.memo.digest_of_open_slices())
+      .add(fleet.footprints().edition())
+      .add(fleet.catalog().edition())
+      .add(parts_.domains_freed)
+      .add(parts_.quota.edition())
+      .add(blockers_)
+      .add(lowest_priorities(facts_.cache))
+      .add(bits({awaits_owner_, parts_.workloads.incomplete.any_overdue()}));
+  // Sums, as these come in no fixed order.
+  uint64_t sum = 0;
+  for (const state::Key lender : lenders_) sum += lender;
+  for (const Claimant& claimant : claimants_)
+    sum += claimant.lender ? claimant.lender->digest() : 0;
+  for (const auto& [id, priority] : facts_.ledger.loads.nominees())
+    sum += Digest().add(std::to_underlying(id)).add(1).value();
+  for (const auto& [id, hold] : facts_.ledger.holds.all()) {
+    const Tier tier = parts_.quota.contender_of(id).tier;
+    digest.add(std::to_underlying(id)).add(static_cast<uint32_t>(tier.priority));
+    digest.add(bits({tier.guaranteed}));
+  }
+  return digest.add(sum).value();
 }
 
 void Pass::add_entries(Waiter& waiter) {
@@ -307,7 +364,11 @@ Change Pass::serve(const Entry& entry) {
   StepBudget& budget = parts_.budget;
   Turn turn = turn_of(entry);
   const Memo::Question question = question_of(entry, turn);
-  if (const Memo::Answer* answer = parts_.memo.find(question)) {
+  const bool may_be_quiet = question.reach == Memo::Reach::kOpenSlices && !turn.gated &&
+                            waiter.ask.bids.size() == 1 && turn.workload.restarts.empty();
+  const Memo::Answer* answer = parts_.memo.find(question);
+  parts_.queue.set_quiet(waiter, may_be_quiet && answer != nullptr);
+  if (answer != nullptr) {
     if (turn.is_last) budget.withdraw(turn.group.id);
     report(entry, turn, answer->reason);
     return Change::kNone;
@@ -339,6 +400,7 @@ Change Pass::serve(const Entry& entry) {
     // Any change to a node may spoil room that the group has.
     const bool has_room = turn.held != nullptr || turn.group.summary.started;
     parts_.memo.remember(question, {reason}, budget.is_expensive(turn.group.id) && !has_room);
+    parts_.queue.set_quiet(waiter, may_be_quiet);
   }
   if (waiter.is_queued && !(turn.only_fits && waiter.reason)) report(entry, turn, reason);
   return change;
@@ -346,6 +408,11 @@ Change Pass::serve(const Entry& entry) {
 
 bool Pass::run(const std::function<void()>& deliver) {
   parts_.memo.catch_up();
+  if (!parts_.settled_under || parts_.queue.empty() ||
+      !line_up_some(parts_.queue.all_but_quiet()) || parts_.settled_under != conditions()) {
+    parts_.settled_under.reset();
+    line_up_all();
+  }
   bool has_changed = false;
   const auto goes_on = [&](const Entry& entry) {
     const Change change = serve(entry);
@@ -354,7 +421,10 @@ bool Pass::run(const std::function<void()>& deliver) {
     return change == Change::kNone || (change == Change::kRoomTaken && !parts_.quota.is_stale());
   };
   if (!std::ranges::all_of(line_, goes_on)) return true;
-  if (!has_changed) parts_.memo.sweep();
+  if (!has_changed && is_whole_) {
+    parts_.memo.sweep();
+    if (!line_.empty()) parts_.settled_under = conditions();
+  }
 
   std::unordered_multimap<GroupId, const Entry*> entries;
   while (const auto id = parts_.budget.next_in_turn()) {
@@ -370,6 +440,7 @@ bool Pass::run(const std::function<void()>& deliver) {
 }
 
 const GangGroup* Pass::find_unsettled() {
+  line_up_all();
   for (const Entry& entry : line_) {
     const GangGroup& group = entry.waiter->group();
     if (parts_.budget.is_put_off(group.id) || parts_.budget.is_resting(group.id)) continue;

@@ -10,11 +10,17 @@
 
 namespace slicepack::engine {
 
+// A digest of what tells whether anyone could be a victim.
+uint64_t lowest_priorities(const Cache& cache);
+
 // One walk down the order. Each group's turn is decided, and then applied.
 //
 // A turn sees the room that those before it have taken, and not what waiters behind it hold. So a
 // walk that changes nothing has reached the plan. One that frees room or changes the order ends
 // there, and the next gives those ahead the first chance.
+//
+// Most of a long queue only waits for a slice to come free. While the conditions that those waiters
+// share are as the last whole pass found them, a pass leaves them out.
 class Pass {
  public:
   Pass(ScheduleParts& parts, const Gate& gate);
@@ -44,6 +50,11 @@ class Pass {
     uint64_t digest = 0;
   };
 
+  void survey();
+  // Returns false if the waiters cannot be put in order without all the others.
+  bool line_up_some(const std::vector<Waiter*>& waiters);
+  void line_up_all();
+  [[nodiscard]] uint64_t conditions() const;
   void add_entries(Waiter& waiter);
   void find_passed(const Entry& entry, Contender self);
   [[nodiscard]] Turn turn_of(const Entry& entry);
@@ -61,6 +72,7 @@ class Pass {
   std::unordered_set<state::Key> lenders_;  // The workloads that have guests.
   uint64_t blockers_ = 0;                   // A digest of what reasons may name.
   bool awaits_owner_ = false;
+  bool is_whole_ = false;
   Passed passed_;
 };
 

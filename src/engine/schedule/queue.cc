@@ -36,6 +36,8 @@ void Queue::enqueue(Workload& workload) {
   Waiter& waiter = waiters_[id];
   waiter.workload = &workload;
   ++waiter.reviews;
+  waiter.is_quiet = false;
+  not_quiet_.insert(id);
   if (!std::exchange(waiter.is_queued, true)) ++queued_;
   if (ordered_.insert(id).second) order_.push_back(id);
 }
@@ -44,6 +46,7 @@ void Queue::dequeue(Workload& workload, WaitReasonPtr reason) {
   const GroupId id = workload.group->id;
   if (!reason && !waiters_.contains(id)) return;
   Waiter& waiter = waiters_[id];
+  not_quiet_.erase(id);
   queued_ -= waiter.is_queued ? 1 : 0;
   waiter = {.workload = &workload, .reviews = waiter.reviews + 1, .reason = std::move(reason)};
 }
@@ -55,6 +58,22 @@ void Queue::report(Waiter& waiter, WaitReasonPtr reason) {
   if (!waiter.reason || !reason || waiter.reason->text != reason->text)
     facts_->context.publish(ReasonChanged{&waiter.group()});
   waiter.reason = std::move(reason);
+}
+
+void Queue::set_quiet(Waiter& waiter, bool is_quiet) {
+  if (!waiter.is_queued || std::exchange(waiter.is_quiet, is_quiet) == is_quiet) return;
+  if (is_quiet) {
+    not_quiet_.erase(waiter.group().id);
+  } else {
+    not_quiet_.insert(waiter.group().id);
+  }
+}
+
+std::vector<Waiter*> Queue::all_but_quiet() {
+  std::vector<Waiter*> waiters;
+  waiters.reserve(not_quiet_.size());
+  for (const GroupId id : not_quiet_) waiters.push_back(&waiters_[id]);
+  return waiters;
 }
 
 std::vector<Waiter*> Queue::line() {

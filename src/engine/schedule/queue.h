@@ -30,9 +30,11 @@ struct Ask {
 struct Waiter {
   Workload* workload = nullptr;
   bool is_queued = false;
+  bool is_quiet = false;
   uint64_t reviews = 0;
   WaitReasonPtr reason;  // Null while all is well.
   Ask ask;
+  std::optional<Rank> sorted_as;  // When the whole line was last put in order.
 
   [[nodiscard]] const GangGroup& group() const { return *workload->group; }
 };
@@ -58,6 +60,9 @@ class Queue {
   // In the order of the last pass, and then those that are new.
   [[nodiscard]] std::vector<Waiter*> line();
   [[nodiscard]] std::vector<const Waiter*> line() const;
+  // A waiter is quiet if only a change that concerns all waiters could help it. A review ends that.
+  void set_quiet(Waiter& waiter, bool is_quiet);
+  [[nodiscard]] std::vector<Waiter*> all_but_quiet();
   void set_order(std::vector<GroupId> order) { order_ = std::move(order); }
   [[nodiscard]] bool empty() const { return queued_ == 0; }
 
@@ -70,6 +75,7 @@ class Queue {
   Table<GroupId, Waiter> waiters_;
   std::vector<GroupId> order_;  // It may name groups that have left.
   std::set<GroupId> ordered_;
+  std::set<GroupId> not_quiet_;
   size_t queued_ = 0;
   uint64_t expiries_ = 0;
   std::unordered_multimap<uint64_t, std::weak_ptr<const Request>> requests_;

@@ -51,10 +51,16 @@ void Schedule::forget(GroupId group) {
   parts_.quota.forget(group);
 }
 
+void Schedule::note_alarm() {
+  parts_.settled_under.reset();
+  mark_stale();
+}
+
 bool Schedule::needs_pass() const {
   const Facts& facts = parts_.facts;
-  return facts.context.active() && (is_stale_ || facts.fleet().has_changed_hosts() ||
-                                    parts_.quota.is_stale() || parts_.budget.is_turn_due());
+  return facts.context.active() &&
+         (is_stale_ || facts.fleet().has_changed_hosts() || parts_.quota.is_stale() ||
+          parts_.budget.is_turn_due() || lowest_priorities_ != lowest_priorities(facts.cache));
 }
 
 void Schedule::run_pass(const Gate& gate, const std::function<void()>& deliver) {
@@ -64,7 +70,9 @@ void Schedule::run_pass(const Gate& gate, const std::function<void()>& deliver) 
     refreshed_at_ = facts.now();
     parts_.queue.expire_asks();
     parts_.memo.expire();
+    parts_.settled_under.reset();
   }
+  lowest_priorities_ = lowest_priorities(facts.cache);
   // What a pass changes it knows of, so its own events do not call for another.
   const bool has_changed = Pass(parts_, gate).run(deliver);
   is_stale_ = has_changed;
@@ -76,6 +84,7 @@ void Schedule::note_new_settings() {
   parts_.quota.reset();
   parts_.queue.expire_asks();
   parts_.memo.clear();
+  parts_.settled_under.reset();
   is_quota_checked_ = false;
   mark_stale();
 }

@@ -23,6 +23,8 @@ class Schedule {
   void forget(GroupId group);
 
   void mark_stale() { is_stale_ = true; }
+  // Some waiter's time has come.
+  void note_alarm();
   [[nodiscard]] bool needs_pass() const;
   // `deliver` hands out the events that have been published.
   void run_pass(const Gate& gate, const std::function<void()>& deliver);
@@ -84,6 +86,7 @@ class Schedule {
   bool is_stale_ = false;
   bool is_quota_checked_ = false;
   Time refreshed_at_;
+  uint64_t lowest_priorities_ = 0;  // As the last pass saw them.
 };
 
 }  // namespace slicepack::engine

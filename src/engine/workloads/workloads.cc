@@ -29,6 +29,13 @@ bool has_pod_newer_than(const GangGroup& group, Time time) {
   });
 }
 
+bool has_confirmed_member(const GangGroup& group) {
+  return std::ranges::any_of(group.summary.active, [](const Gang* gang) {
+    return std::ranges::any_of(gang->summary.bound,
+                               [](const PodRecord* pod) { return !pod->pending; });
+  });
+}
+
 }  // namespace
 
 Workload& Workloads::of(const GangGroup& group) {
@@ -146,6 +153,15 @@ state::State Workloads::stored() const {
     const Workload& workload = of(id);
     if (!workload.created) continue;
     state::Group& stored = state.groups.emplace_back(workload.key, workload.history);
+    // Until a binding is seen, a crash may undo the start. The room is then still the group's.
+    if (!has_confirmed_member(group) &&
+        (group.summary.started || !facts.ledger.reservations.of(id).empty())) {
+      const Hold room{.kind = HoldKind::kCleared,
+                      .room = facts.ledger.room_of(group),
+                      .since = workload.seniority().place.since};
+      stored.hold = room.stored(facts.fleet());
+      continue;
+    }
     if (const std::optional<Run>& run = workload.run; run && run->room) {
       stored.run = {run->name,     run->workload, run->has_peers,
                     run->priority, run->owner,    run->home.stored(facts.fleet())};
