@@ -1,4 +1,4 @@
-"""Fails on an #include that goes against the order of layers and modules, or that closes a cycle."""
+"""Fails on an #include that goes against the order of layers and modules, or closes a cycle."""
 
 import argparse
 import graphlib

@@ -62,7 +62,7 @@ struct Config {
   bool reads_owners = false;
   // Not in the file: whether the engine's driver carries out SaveState.
   bool stores_state = false;
-  // Not in the file: whether the engine emits a Displacement for each choice of victims.
+  // Not in the file: whether the engine reports its decisions as Displacement and Granted.
   bool reports_grounds = false;
   // Not in the file: the steps of planning that one namespace may take before calls are answered
   // again, in a small fleet. Without it, planning is never put off.

@@ -14,8 +14,7 @@ constexpr size_t kGangSize = 16;
 }  // namespace
 
 BusyFleet::BusyFleet(int nodes, Variant variant)
-    : pool_topology_(variant == Variant::kSubSlices ? "16x16" : kTopology),
-      variant_(variant) {
+    : pool_topology_(variant == Variant::kSubSlices ? "16x16" : kTopology), variant_(variant) {
   stage.engine().load_catalog(shared_storage());
   const auto add = [this](Node node) {
     nodes_.push_back(node.name);

@@ -271,7 +271,8 @@ int run(std::string_view only) {
     part();
     ++ran;
   }
-  if (ran == 0) fmt::print(stderr, "usage: engine_bench [slices|sub-slices|rules|queue|large|memory]\n");
+  if (ran == 0)
+    fmt::print(stderr, "usage: engine_bench [slices|sub-slices|rules|queue|large|memory]\n");
   return ran == 0 ? 2 : 0;
 }
 

@@ -49,8 +49,7 @@ void Memo::add(Change change) {
   if (changes_.size() > kMostChanges) changes_.pop_front();
 }
 
-// Sums of different such numbers are as good as never equal.
-uint64_t Memo::fresh_number() { return Digest().add(std::to_string(++looks_)).value(); }
+uint64_t Memo::fresh_number() { return scrambled(++looks_); }
 
 void Memo::look_at(const Slice& slice) {
   if (const auto known = open_slices_.extract(&slice)) open_sum_ -= known.mapped();

@@ -8,6 +8,14 @@
 
 namespace slicepack::engine {
 
+// SplitMix64. Unlike sums of digests, sums of these for different sets are as good as never equal.
+inline uint64_t scrambled(uint64_t number) {
+  number += 0x9e3779b97f4a7c15U;
+  number = (number ^ (number >> 30U)) * 0xbf58476d1ce4e5b9U;
+  number = (number ^ (number >> 27U)) * 0x94d049bb133111ebU;
+  return number ^ (number >> 31U);
+}
+
 // Remembers the turns that changed nothing, so that the pass can skip them. It is only a cache:
 // with it off, the pass gives the same plan.
 //

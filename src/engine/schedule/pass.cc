@@ -134,11 +134,11 @@ uint64_t Pass::conditions() const {
       .add(bits({awaits_owner_, parts_.workloads.incomplete.any_overdue()}));
   // Sums, as these come in no fixed order.
   uint64_t sum = 0;
-  for (const state::Key lender : lenders_) sum += lender;
+  for (const state::Key lender : lenders_) sum += scrambled(lender);
   for (const Claimant& claimant : claimants_)
-    sum += claimant.lender ? claimant.lender->digest() : 0;
+    sum += claimant.lender ? scrambled(claimant.lender->digest()) : 0;
   for (const auto& [id, priority] : facts_.ledger.loads.nominees())
-    sum += Digest().add(std::to_underlying(id)).add(1).value();
+    sum += scrambled(std::to_underlying(id));
   for (const auto& [id, hold] : facts_.ledger.holds.all()) {
     const Tier tier = parts_.quota.contender_of(id).tier;
     digest.add(std::to_underlying(id)).add(static_cast<uint32_t>(tier.priority));
@@ -197,7 +197,7 @@ void Pass::find_passed(const Entry& entry, Contender self) {
   passed_ = {.by = by};
   const auto pass = [this](OwnerId owner) {
     passed_.owners.insert(owner);
-    passed_.digest += Digest().add(std::hash<OwnerId>()(owner)).add(1).value();
+    passed_.digest += scrambled(std::hash<OwnerId>()(owner));
   };
   for (const auto& [id, priority] : facts_.ledger.loads.nominees()) {
     if (lowest > priority) pass(id);
