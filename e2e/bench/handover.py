@@ -76,6 +76,6 @@ def handover(rig: Rig) -> list[Row]:
         return Row(title, "ms", *times, *rig.targets(must, aim), note, absolute=True)
 
     return [
-        row(f"Freed slice to next gang, {waiters} waiting", GANG, 2000, 300),
+        row(f"Freed slice to next gang, {waiters} waiting", GANG, 300, 100),
         row("A new CPU pod, behind that queue", SINGLE, 3000, 1200),
     ]

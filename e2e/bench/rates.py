@@ -101,7 +101,7 @@ def _rate_row(title: str, taken: Samples, targets: Targets, more: str = "") -> R
 
 def _writes_row(rig: Rig, title: str, taken: Samples) -> Row:
     alone, ours = (sum(taken.median(arm, kind) for kind in WRITES) for arm in (ALONE, OURS))
-    return Row(title, "writes", alone, ours, *rig.targets(2.2, 2), absolute=True)
+    return Row(title, "writes", alone, ours, *rig.targets(2.15, 2.05), absolute=True)
 
 
 def _compare(rig: Rig, run: Callable[[str], Sample], *more_arms: str) -> Samples:

@@ -129,7 +129,7 @@ std::expected<Verdict, Reason> start_in_free_room(const Turn& turn) {
   bool returns = placement.has_value();
   if (!placement || placement->option > 0) {
     auto elsewhere = plan_around_holds(turn, own);
-    returns &= !elsewhere || elsewhere->option >= placement->option;
+    returns = returns && (!elsewhere || elsewhere->option >= placement->option);
     if (!returns) placement = std::move(elsewhere);
   }
   if (placement) {
