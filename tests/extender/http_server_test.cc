@@ -156,7 +156,9 @@ TEST_F(HttpServerTest, SlowClientsMakeWayButHeldCallsDoNot) {
     std::list<Call> crowd;
     for (int i = 0; i < 8; ++i) crowd.emplace_back(server_->port(), slow);
     ASSERT_TRUE(eventually([&] { return std::ranges::count_if(crowd, &Call::has_news) >= 6; }));
-    EXPECT_THAT(ask(request("POST /echo", "hi")), EndsWith("hi")) << slow;
+    // A client that does not read is slow only once its reply has filled the socket's buffer.
+    EXPECT_TRUE(eventually([&] { return ask(request("POST /echo", "hi")).ends_with("hi"); }))
+        << slow;
     EXPECT_FALSE(held.has_news()) << slow;
     crowd.clear();
     server_.reset();
