@@ -77,6 +77,16 @@ class Slicepack(Process):
         """The sum of the series of slicepack_NAME that have these labels."""
         return total(self.metrics(), f"slicepack_{name}", **labels)
 
+    def wait_metric(self, name: str, value: float, /, **labels: str) -> None:
+        """The API server shows a write before slicepack has its answer, and counts it."""
+
+        def has_value() -> bool:
+            found = self.metric(name, **labels)
+            assert found == value, f"it is {found:g}"
+            return True
+
+        until(has_value, f"slicepack_{name} {labels} to be {value:g}")
+
 
 def shipped_profile(extender: Slicepack | None) -> Object:
     """config/kube-scheduler.yaml, pointed at the extender, and without leader election.

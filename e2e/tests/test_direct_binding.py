@@ -49,7 +49,7 @@ def test_a_freed_slice_is_handed_over_while_kube_scheduler_is_away(cluster):
         cluster.wait_event("Scheduled", f"assigned .*/{pod.name} to {pod.node}", on=pod.name)
         assert scheduled(pod)
     assert not any(pod.nominated for pod in cluster.history())
-    until(lambda: cluster.slicepack.metric("bindings_total", path="direct") == 9, "the metric")
+    cluster.slicepack.wait_metric("bindings_total", 9, path="direct")
     assert "Path: direct" in " ".join(explain(cluster, "next").split())
 
 

@@ -95,14 +95,14 @@ def test_a_stale_cache_admits_nothing_and_says_so(cluster, proxy, pattern, fault
     outage = proxy.inject(pattern, fault)
     until(lambda: mode(cluster) == "stale", "the cache to go stale")
     assert not cluster.slicepack.is_ready()
-    assert cluster.slicepack.metric("cache_synced") == 0
+    cluster.slicepack.wait_metric("cache_synced", 0)
 
     cluster.add(w.gang("train"))
     cluster.wait_pending("train", reason="slicepack: .*API server")
 
     outage.lift()
     cluster.wait_whole("train")
-    assert cluster.slicepack.metric("cache_synced") == 1
+    cluster.slicepack.wait_metric("cache_synced", 1)
 
 
 def test_nothing_is_admitted_before_the_first_list(cluster, proxy):
@@ -134,7 +134,7 @@ def test_retry_after_is_honoured(cluster, proxy):
     for pattern in throttled:
         refused, again, *_ = until(lambda p=pattern: proxy.seen(p)[1:] and proxy.seen(p), pattern)
         assert again.at - refused.at >= 2, pattern
-    assert cluster.slicepack.metric("api_requests_total", code="429") == len(throttled)
+    cluster.slicepack.wait_metric("api_requests_total", len(throttled), code="429")
 
 
 @pytest.mark.parametrize("fault", [Refuse(500), Refuse(404), LoseReply()], ids=repr)
@@ -164,7 +164,7 @@ def test_a_conflict_with_our_own_earlier_binding_is_success(cluster, proxy, path
     cluster.add(w.gang("train"))
 
     wait_written(cluster, path, 4)
-    assert cluster.slicepack.metric("api_requests_total", verb="create", code="409") == 4
+    cluster.slicepack.wait_metric("api_requests_total", 4, verb="create", code="409")
     blind.lift()
     cluster.wait_whole("train")
 

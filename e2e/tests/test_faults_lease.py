@@ -37,13 +37,13 @@ def test_a_standby_is_ready_writes_nothing_and_takes_over(cluster, proxy, replic
     cluster.add(w.gang("train"))
     cluster.wait_pending("train", reason="slicepack: ")
     assert replica.mode() == "standby"
-    assert cluster.slicepack.metric("leader") == 0
-    assert cluster.slicepack.metric("slices", state="free") == 1
+    cluster.slicepack.wait_metric("leader", 0)
+    cluster.slicepack.wait_metric("slices", 1, state="free")
     assert not proxy.seen(WRITES)
 
     replica.give_lease("me_1")
     cluster.wait_whole("train")
-    assert cluster.slicepack.metric("leader") == 1
+    cluster.slicepack.wait_metric("leader", 1)
 
 
 @pytest.mark.smoke

@@ -87,7 +87,7 @@ def test_a_set_starts_only_with_all_its_slices_and_a_failed_one_is_replaced(clus
         lambda: {each["metadata"]["name"] for each in gke.slices()} == slices,
         "the failed Slice to go",
     )
-    assert cluster.slicepack.metric("slice_failures_total") == 1
+    cluster.slicepack.wait_metric("slice_failures_total", 1)
 
 
 @pytest.mark.both_paths

@@ -40,7 +40,7 @@ def test_a_guest_is_evicted_only_when_that_lets_the_holder_start(cluster, guest)
     cluster.finish("blocker")
     assert cluster.wait_whole("holder-0") != cluster.wait_whole("holder-1")
     assert cluster.evicted() == {"guest": 4}
-    assert cluster.slicepack.metric("evictions_total", cause="backfill") == 4
+    cluster.slicepack.wait_metric("evictions_total", 4, cause="backfill")
     assert cluster.ever_bound("peer", "unwilling") == set()
 
 
@@ -74,7 +74,7 @@ def test_an_interruptible_gang_is_moved_to_make_a_slice_whole(cluster):
     cluster.add(w.gang("large"))
     assert cluster.wait_whole("large") == "a"
     until(lambda: {pod.node for pod in cluster.bound("mover")} == {"b-2", "b-3"}, "the move")
-    assert cluster.slicepack.metric("evictions_total", cause="move") == 2
+    cluster.slicepack.wait_metric("evictions_total", 2, cause="move")
     cluster.wait_event("Moved", "make a slice whole")
 
 

@@ -49,7 +49,7 @@ def test_an_urgent_gang_evicts_exactly_one_of_three_and_then_nothing_more(cluste
     for _ in range(3):
         cluster.stir()
     assert cluster.evicted() == {victim: 4}
-    assert cluster.slicepack.metric("evictions_total") > 0
+    until(lambda: cluster.slicepack.metric("evictions_total") > 0, "the metric")
 
     first_ends = {pod.uid: pod for pod in reversed(cluster.history(victim)) if pod.terminating}
     for pod in first_ends.values():

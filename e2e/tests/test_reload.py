@@ -62,7 +62,7 @@ def test_a_file_is_followed_however_it_is_replaced(
         stays(lambda: limit_of(slicepack) == 48, "a half-written file is not used", 2.5)
         file.write("4" + tail)
     wait_limit(slicepack, 64)
-    assert slicepack.metric("config_reloads_total") == 3
+    slicepack.wait_metric("config_reloads_total", 3)
     assert cluster.evicted() == {}
 
 
@@ -79,13 +79,13 @@ def test_a_bad_file_changes_nothing_and_a_key_that_needs_a_restart_is_named(
     until(lambda: f"{path}:3: gangs.minRunTime must be" in slicepack.log(), "the error")
     path.unlink()
     until(lambda: f"{path}: No such file" in slicepack.log(), "the error")
-    assert slicepack.metric("config_valid") == 0
+    slicepack.wait_metric("config_valid", 0)
     cluster.wait_gang("waiter", "waiting", "has a limit of 0")
 
     slicepack.reload(limited(16) | {"schedulerName": "other"})
     cluster.wait_whole("waiter")
-    assert slicepack.metric("config_valid") == 1
-    assert slicepack.metric("config_awaits_restart", key="schedulerName") == 1
+    slicepack.wait_metric("config_valid", 1)
+    slicepack.wait_metric("config_awaits_restart", 1, key="schedulerName")
     [warning] = [line for line in slicepack.log().splitlines() if "after a restart" in line]
     assert json.loads(warning)["keys"] == "schedulerName"
 

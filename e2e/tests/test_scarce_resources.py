@@ -15,11 +15,11 @@ def test_cpu_pods_fill_the_cpu_nodes_to_the_last_core_before_a_tpu_host(cluster)
     cluster.start()
     cluster.add(w.pods("web", 16, tolerant()))
     assert Counter(pod.node for pod in cluster.wait_bound("web", 16)) == {"cpu-0": 8, "cpu-1": 8}
-    assert cluster.slicepack.metric("scarce_node_placements_total") == 0
+    cluster.slicepack.wait_metric("scarce_node_placements_total", 0)
 
     cluster.add(w.pod("overflow", tolerant()))
     assert cluster.wait_bound("overflow", 1)[0].node.startswith("pool-")
-    assert cluster.slicepack.metric("scarce_node_placements_total", resource=fleet.TPU) == 1
+    cluster.slicepack.wait_metric("scarce_node_placements_total", 1, resource=fleet.TPU)
 
 
 def test_avoidance_outweighs_a_preference_for_tpu_hosts(cluster):

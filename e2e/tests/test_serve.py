@@ -74,7 +74,7 @@ def test_lists_are_read_page_by_page(cluster, proxy):
     cluster.slicepack.configure(kubeconfig=proxy.kubeconfig())
     cluster.slicepack.start()
 
-    assert cluster.slicepack.metric("slices", state="free") == 128
+    cluster.slicepack.wait_metric("slices", 128, state="free")
     assert len(proxy.seen(r"^GET /api/v1/nodes\?limit=500&continue=")) == 1
 
 

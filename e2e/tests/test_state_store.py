@@ -133,7 +133,7 @@ def test_state_that_is_too_large_is_cut_down(cluster, stored):
     cluster.start()
     wait_problems(cluster.slicepack, "too_large")
     assert 30_000 < len(stored.read()["movedAt"]) < 70_000
-    assert 0 < cluster.slicepack.metric("state_bytes") <= 512 << 10
+    assert until(lambda: cluster.slicepack.metric("state_bytes"), "the metric") <= 512 << 10
     assert_evictions_do_not_wait(cluster)
     assert warnings(cluster.slicepack) == ["too_large"]
 
@@ -216,6 +216,6 @@ def test_a_deposed_leaders_write_fails(cluster, proxy):
     new = stored.config_map()["data"]["writer"]
     cluster.add(w.gang("waiter"))
     until(lambda: "another process has written it" in deposed.log(), "the old leader to give way")
-    assert deposed.metric("api_requests_total", verb="patch", code="409") == 1
+    deposed.wait_metric("api_requests_total", 1, verb="patch", code="409")
     assert stored.config_map()["data"]["writer"] == new
     assert warnings(cluster.slicepack) == []

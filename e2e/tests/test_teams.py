@@ -46,11 +46,11 @@ def test_idle_chips_are_lent_and_taken_back_at_any_priority_and_stay_so_after_a_
     cluster.start({"teams": team("red", 1) | team("blue", 1)})
     run(cluster, "red", "first", priorityClassName="high")
     run(cluster, "red", "second", priorityClassName="high")
-    assert chips(cluster, "red") == [SLICE, SLICE, 0]
+    until(lambda: chips(cluster, "red") == [SLICE, SLICE, 0], "the chips to be counted")
 
     run(cluster, "blue", "owner")
     assert cluster.evicted() == {"second": 4}
-    assert cluster.slicepack.metric("evictions_total", cause="reclaim") == 4
+    cluster.slicepack.wait_metric("evictions_total", 4, cause="reclaim")
 
     submit(cluster, "red", w.gang("again", w.tpu(priorityClassName="high")))
     cluster.slicepack.restart()
@@ -58,7 +58,7 @@ def test_idle_chips_are_lent_and_taken_back_at_any_priority_and_stay_so_after_a_
     cluster.stir()
     assert cluster.evicted() == {"second": 4}
     assert [cluster.gang(name)["standing"] for name in ("first", "owner")] == ["guaranteed"] * 2
-    assert chips(cluster, "red") == [SLICE, 0, SLICE]
+    until(lambda: chips(cluster, "red") == [SLICE, 0, SLICE], "the chips to be counted")
 
 
 def test_a_long_grace_period_spares_a_borrower_and_is_cut_short(cluster: Cluster) -> None:
@@ -144,7 +144,7 @@ def test_where_no_borrowers_slice_fits_nobody_is_evicted_and_guarantees_get_a_wa
     cluster.stir()
     assert cluster.evicted() == {}
     assert "guarantees exceed the fleet" in cluster.slicepack.log(200)
-    assert cluster.slicepack.metric("overcommitted_chips") == SLICE
+    cluster.slicepack.wait_metric("overcommitted_chips", SLICE)
 
 
 def test_past_its_limit_a_gang_waits_and_blocks_nobody(cluster):
@@ -167,7 +167,8 @@ def test_what_is_borrowed_is_shared_by_weight(cluster):
     for i in range(4):
         cluster.add(fleet.tpu_pool(f"pool-{i}"))
     until(lambda: len(cluster.bound()) == 16, "the fleet to be full")
-    assert [chips(cluster, owner)[1] for owner in ("red", "blue")] == [3 * SLICE, SLICE]
+    cluster.slicepack.wait_metric("team_chips", 3 * SLICE, team="red", state="borrowed")
+    cluster.slicepack.wait_metric("team_chips", SLICE, team="blue", state="borrowed")
 
 
 def test_a_single_gpu_pod_takes_its_guarantee_back(cluster):

@@ -40,12 +40,12 @@ def test_waiters_are_told_who_keeps_a_slice_empty_and_incomplete_timeout_ends_it
     cluster.wait_bound("short", 2)
     cluster.add(w.gang("waiter"))
     cluster.wait_gang("waiter", "waiting", "/short keeps empty room .*2 of its 4 pods")
-    assert cluster.slicepack.metric("longest_incomplete_gang_seconds") > 0
+    until(lambda: cluster.slicepack.metric("longest_incomplete_gang_seconds") > 0, "the metric")
 
     cluster.start({"gangs": {"incompleteTimeout": "1s"}})
     cluster.wait_whole("waiter")
     cluster.stir()
-    assert cluster.slicepack.metric("evictions_total", cause="incomplete") == 2
+    cluster.slicepack.wait_metric("evictions_total", 2, cause="incomplete")
     assert "waiter" not in cluster.evicted()
 
 
