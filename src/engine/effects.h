@@ -92,7 +92,7 @@ struct AnnounceWorkload {
 
 // As a dry run, try both writes of an eviction on every pod, and each of the preemptor's bindings.
 // Report with Engine::dry_run_done: kUnknown if some pod has no definite answer, with a Denial for
-// each that did not pass.
+// each that did not pass. A victim that is gone passes, and a preemptor's pod that is gone does not.
 struct DryRun {
   uint64_t id = 0;
   std::vector<PodRef> pods;
@@ -220,6 +220,8 @@ struct Granted {
   Tier tier;
   bool is_guest = false;
   std::vector<std::string> nodes;
+  // The other workloads (NAMESPACE/NAME) whose cleared room, or room for a restart, it has taken.
+  std::vector<std::pair<std::string, Tier>> taken_from;
 };
 
 // Planning for the gang has used up its namespace's turn, and goes on in later ones.

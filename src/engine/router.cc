@@ -108,21 +108,30 @@ void Router::make_gang_of_one(const PodRecord& record) {
 // kube-scheduler chooses the node of a single pod that has room. One with chips that has to wait
 // does so in the order, and preempts by it, as a gang of one.
 bool Router::may_queue(const PodRecord& record) const {
+  return is_single_with_chips(record) && record.pod.nominated_node.empty();
+}
+
+bool Router::is_single_with_chips(const PodRecord& record) const {
   return record.pending && record.ours && record.has_chips && !record.membership && record.need &&
-         !record.bound() && !record.pod.gated && record.pod.nominated_node.empty() &&
-         !ledger.loads.steered_to(record.id);
+         !record.bound() && !record.pod.gated && !ledger.loads.steered_to(record.id);
 }
 
 void Router::queue_single(const PodRecord& record) {
-  if (!may_queue(record)) return;
+  if (may_queue(record)) queue_if_it_could_fit(record);
+}
+
+void Router::queue_if_it_could_fit(const PodRecord& record) {
   if (could_ever_fit(fleet, *record.need)) return make_gang_of_one(record);
   unfit_singles_.insert(record.id);
 }
 
-// Those that have waited through a pause have their place in the first pass.
+// Those that have waited through a pause have their place in the first pass. A nomination is then the
+// last leader's, and promises nothing.
 void Router::queue_pending_singles() {
   if (context.mode() == Mode::kStopping) return;
-  for (const auto& [id, record] : cache.tracked()) queue_single(*record);
+  for (const auto& [id, record] : cache.tracked()) {
+    if (is_single_with_chips(*record)) queue_if_it_could_fit(*record);
+  }
 }
 
 void Router::queue_singles_that_now_fit() {
@@ -255,10 +264,15 @@ const PodRecord* Router::receive(const Pod& pod, std::span<const std::string> of
 }
 
 void Router::ring(const Alarm& alarm) {
-  if (const auto* pod = std::get_if<PodId>(&alarm)) context.agenda.review(*pod);
+  if (const auto* pod = std::get_if<PodId>(&alarm)) {
+    // No pass may count on the going of a pod that has just become stuck.
+    if (const PodRecord* record = cache.find(*pod)) commit.evictor.review(*record);
+    context.agenda.review(*pod);
+  }
   if (const auto* group = std::get_if<GroupId>(&alarm)) context.agenda.review(*group);
   if (const auto* hold = std::get_if<HoldId>(&alarm)) {
     workloads.restarts.check(*hold);
+    schedule.mark_stale();
     saver.touch();
   }
   if (alarm == Alarm(SettleDue::kPass)) schedule.note_alarm();

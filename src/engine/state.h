@@ -140,6 +140,7 @@ struct Run {
   int32_t priority = 0;
   std::optional<WorkloadOwner> owner;
   Room room;
+  bool has_failed = false;  // A member has failed since it was last whole.
 
   bool operator==(const Run&) const = default;
 };

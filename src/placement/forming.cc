@@ -82,6 +82,7 @@ class Surveyor {
         topology_(topology) {
     for (const Want& want : gang.members) {
       if (want.outside) continue;
+      ++members_;
       if (needs_.empty() && want.footprint && !want.footprint->inert()) {
         footprint_ = footprint_before_forming(view.fleet(), want.footprint);
         check_.emplace(view, *footprint_);
@@ -166,8 +167,9 @@ class Surveyor {
       };
       return std::ranges::any_of(needs_, fits) && !(check_ && check_->conflict_on(*host));
     };
+    // Members that have succeeded need no host.
     const bool fills_slice =
-        gang_.slice->hosts * partition.chips_per_host == topology_chips(topology_);
+        std::min(members_, gang_.slice->hosts) * partition.chips_per_host == topology_chips(topology_);
     return fills_slice ? std::ranges::all_of(partition.hosts, takes_a_member)
                        : std::ranges::any_of(partition.hosts, takes_a_member);
   }
@@ -178,6 +180,7 @@ class Surveyor {
   size_t option_;
   const std::string& topology_;
   std::vector<std::pair<const Need*, std::span<const HostId>>> needs_;  // With refused hosts.
+  int members_ = 0;  // In the slice.
   FootprintPtr footprint_;
   std::optional<rules::Check> check_;
 };

@@ -9,7 +9,7 @@ add_executable(chaos main.cc)
 target_link_libraries(chaos PRIVATE chaos_model)
 add_test(NAME chaos COMMAND chaos --count 1000)
 
-add_executable(chaos_test checker_test.cc regressions_test.cc)
+add_executable(chaos_test checker_test.cc lag_test.cc regressions_test.cc)
 slicepack_compile_by_folder(chaos_test)
 target_compile_options(chaos_test PRIVATE -O0)
 target_link_libraries(chaos_test PRIVATE chaos_model test_rig GTest::gmock_main)

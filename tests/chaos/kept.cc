@@ -9,12 +9,15 @@ bool Kept::is_for(const Picture& picture, const Placed& member) const {
   return own != nullptr && own->in_unit_of(member);
 }
 
+// Every such name starts with the workload's own: "w3".
+const Workload& workload_named(const World& world, const std::string& name) {
+  return world.scenario.workloads.at(std::stoul(name.substr(name.find("/w") + 2)));
+}
+
 std::vector<Kept> read_kept(const World& world, const std::vector<KeptRoom>& rooms) {
   std::vector<Kept> kept;
   for (const KeptRoom& room : rooms) {
-    // Every name that the engine derives from a workload starts with the workload's own: "w3".
-    const size_t workload = std::stoul(room.owner.substr(room.owner.find("/w") + 2));
-    Kept& one = kept.emplace_back(room.kind, room.owner, &world.scenario.workloads.at(workload),
+    Kept& one = kept.emplace_back(room.kind, room.owner, &workload_named(world, room.owner),
                                   room.uid.empty() ? kNone : id_of(room.uid));
     for (const KeptRoom::Spot& spot : room.spots) one.sites.push_back(world.site_named(spot.node));
     std::ranges::sort(one.sites);

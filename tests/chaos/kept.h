@@ -26,6 +26,9 @@ struct Kept {
   bool operator==(const Kept&) const = default;
 };
 
+// For any NAMESPACE/NAME that the engine derives from a workload.
+const Workload& workload_named(const World& world, const std::string& name);
+
 std::vector<Kept> read_kept(const World& world, const std::vector<KeptRoom>& rooms);
 
 // The picture, with the room that `counts` accepts set aside.

@@ -93,6 +93,8 @@ void change_quota(Stage& stage) {
   World& world = stage.world;
   std::vector<Team>& teams = world.scenario.config.teams;
   if (teams.empty()) return;
+  // What is decided under the old numbers is judged by them.
+  for (Replica& replica : stage.replicas) replica.settle_if_up();
   Team& team = teams[world.dice.below(teams.size())];
   auto& [resource, chips] = *team.guaranteed.begin();
   chips = world.dice.one_of({0, 8, 16, 32});

@@ -107,19 +107,15 @@ int Picture::lacks(const Placed& member) const {
   return (w.is_set ? w.pods() : w.size) - arrived(member, &Placed::runs);
 }
 
-Picture::Creation Picture::creation_of(const Placed& member) const {
-  Creation creation;
+Time Picture::waits_since(const Placed& member) const {
+  Time newest = Time::min();
   Time oldest_member = Time::max();
   for (const auto& [id, other] : pods) {
     if (!other.pod->live() || !other.in_unit_of(member)) continue;
-    const Pod& pod = other.pod->object;
-    creation.earliest = std::min(creation.earliest, pod.created);
-    creation.latest = std::max(creation.latest, pod.created);
-    if (other.is_member()) oldest_member = std::min(oldest_member, pod.created);
+    newest = std::max(newest, other.pod->object.created);
+    if (other.is_member()) oldest_member = std::min(oldest_member, other.pod->object.created);
   }
-  const Workload& w = member.workload();
-  if (w.kind != Kind::kDeployment) creation = {oldest_member, oldest_member};
-  return creation;
+  return member.workload().kind == Kind::kDeployment ? newest : oldest_member;
 }
 
 int Picture::count(const PodTest& test) const {

@@ -67,12 +67,9 @@ struct Picture {
   // These three speak of the member's gang or set.
   [[nodiscard]] bool has_started(const Placed& member) const;
   [[nodiscard]] int lacks(const Placed& member) const;
-  // That of its oldest live pod. It is a range where only the engine knows which pods those are.
-  struct Creation {
-    Time earliest = Time::max();
-    Time latest = Time::min();
-  };
-  [[nodiscard]] Creation creation_of(const Placed& member) const;
+  // When it began to wait, at the latest: the creation of its oldest live pod. Only the engine knows
+  // which of a Deployment's pods are in one gang.
+  [[nodiscard]] Time waits_since(const Placed& member) const;
 
   // By site, with only the pods that `present` accepts.
   [[nodiscard]] std::vector<Amount> room(const PodTest& present) const;

@@ -122,9 +122,8 @@ bool is_surely_ahead(const Picture& shown, const Placed& first, const Placed& se
        charge_of(one) != charge_of(other)))
     return false;
   if (one.priority != other.priority) return one.priority > other.priority;
-  return !world.was_interrupted(other) &&
-         std::ranges::none_of(world.scenario.workloads, &Workload::expedited) &&
-         shown.creation_of(first).latest < shown.creation_of(second).earliest;
+  return std::ranges::none_of(world.scenario.workloads, &Workload::expedited) &&
+         shown.waits_since(first) < world.first_created(other);
 }
 
 }  // namespace
@@ -157,6 +156,14 @@ void check_displacement(const Picture& shown, const std::vector<Kept>& kept,
           pod_of(shown, report.preemptor).pod->name());
 }
 
+void check_takings(const Picture& shown, const Granted& report) {
+  const Workload& taker = shown.pods.at(id_of(report.uid)).workload();
+  for (const auto& [name, tier] : report.taken_from) {
+    require(may_take(taker, report.tier, workload_named(*shown.world, name), tier), "progress",
+            "{} takes the room that is kept for {}", taker.name, name);
+  }
+}
+
 void check_grant(const Picture& shown, const std::vector<Kept>& kept,
                  const std::vector<Kept>& after, const Granted& report) {
   const Placed& newcomer = shown.pods.at(id_of(report.uid));
@@ -177,15 +184,14 @@ void check_grant(const Picture& shown, const std::vector<Kept>& kept,
   require(setting_aside(shown, kept, binds).has_room_for_unit(newcomer, anyone) ||
               !shown.has_room_for_unit(newcomer, anyone),
           "order", "{} takes room that is held against it", newcomer.pod->name());
-  // Short turns and a small barrier let those behind pass.
-  if (config.steps_per_turn < kStepsPerTurn || config.barrier_capacity < Config().barrier_capacity)
-    return;
+  // A gang that would overfill the barrier lets smaller ones pass.
+  if (config.barrier_capacity < Config().barrier_capacity) return;
+  // A late call can show a pod that has gone.
+  const Picture truth = Picture::of_truth(*shown.world);
   for (const auto& [id, waiter] : shown.pods) {
     const Workload& other = waiter.workload();
-    // A late call can show a pod that has gone.
-    if (!shown.world->truth().pod(id)) continue;
     if (!waiter.waits() || !other.is_gang() || &other == &w || shown.has_started(waiter) ||
-        !is_surely_ahead(shown, waiter, newcomer) || !is_ready(shown, waiter) ||
+        !is_surely_ahead(shown, waiter, newcomer) || !is_ready(shown, waiter) || truth.find(id) == nullptr || !is_ready(truth, *truth.find(id)) ||
         std::ranges::contains(kept, &other, &Kept::workload) ||
         std::ranges::contains(after, &other, &Kept::workload) || limit_of(*shown.world, other) ||
         shown.count([&](const Placed& p) {

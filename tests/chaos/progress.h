@@ -16,6 +16,9 @@ namespace slicepack::chaos {
 void check_displacement(const Picture& shown, const std::vector<Kept>& kept,
                         const Displacement& report);
 
+// Room that is kept for a restart, or has been cleared, goes only to one that could have evicted.
+void check_takings(const Picture& shown, const Granted& report);
+
 // In a cluster without faults: no waiter that is surely ahead could have had that room.
 // `kept` is the room that was kept just before, and `after` what is at the end of the settle.
 void check_grant(const Picture& shown, const std::vector<Kept>& kept,

@@ -1,121 +1,14 @@
-// Faults that the seeded simulation has found, each in its smallest form.
+// Faults in who gets room, and in the reasons given.
 
-#include <fmt/format.h>
-#include <gmock/gmock.h>
-
-#include "model/keys.h"
-#include "support/rig.h"
+#include "chaos/regression.h"
 
 namespace slicepack::test {
 namespace {
 
-using namespace std::chrono_literals;
 using testing::Contains;
-using testing::Each;
 using testing::Field;
 using testing::HasSubstr;
 using testing::Not;
-
-class Regression : public testing::Test, public Rig {
- protected:
-  // A member of a gang without ranks, on a two-host slice.
-  static PodBuilder member(const std::string& name, const std::string& gang) {
-    return PodBuilder(name).tpu("2x4").gang(gang, 2);
-  }
-  static PodBuilder eager(const std::string& name) {
-    return member(name, "g").annotate("slicepack.io/start", "as-created");
-  }
-  // A gang runs whole beside a free slice, and a third pod comes in calls alone.
-  CallId call_ahead_of_the_watch() {
-    add(tpu_pool("a", "2x4"));
-    add(tpu_pool("b", "2x4"));
-    add(eager("g-0"));
-    add(eager("g-1"));
-    schedule();
-
-    pods["g-2"] = eager("g-2");
-    return bind("g-2", filter("g-2").at(0));
-  }
-  static PodBuilder on_cpus(const std::string& name, int size, int cpus) {
-    return PodBuilder(name)
-        .gang(name.substr(0, name.find('-')), size)
-        .wants(kCpu, std::to_string(cpus));
-  }
-  static PodBuilder in_set(PodBuilder pod) {
-    return pod.annotate("slicepack.io/gang-set", "s").annotate("slicepack.io/gang-set-size", "2");
-  }
-  // Two pools of four sub-slices each. In every sub-slice, a pod of priority 0 terminates.
-  void add_draining_pools() {
-    for (const std::string pool : {"a", "b"}) {
-      for (int host = 0; host < 8; ++host) {
-        const std::string name = fmt::format("{}-{}", pool, host);
-        add(NodeBuilder(name)
-                .tpu(pool, "2x4x4")
-                .label(keys::kTpuAccelerator, "tpu7x")
-                .label("cloud.google.com/gke-tpu-partition-2x2x2-id",
-                       fmt::format("{}{}", pool, host / 2))
-                .label("cloud.google.com/gke-tpu-partition-2x2x2-state", "HEALTHY"));
-        Pod leaving = PodBuilder("old-" + name).wants(kTpu, "4").on(name);
-        leaving.terminating = true;
-        if (host % 2 == 0) add(leaving);
-      }
-    }
-  }
-  static PodBuilder on_tpus(const std::string& gang, int rank, int size) {
-    return PodBuilder(fmt::format("{}-{}", gang, rank))
-        .gang(gang, size)
-        .wants(kTpu, "4")
-        .tolerates(kTpu);
-  }
-  // "small" is drawn to the pool of which most is held. It outranks "large", which holds a whole
-  // one and so must move to the other. If "small" followed, settle would never end.
-  void expect_no_chase(bool preempts) {
-    add_draining_pools();
-    for (int rank = 0; rank < 8; ++rank) {
-      add(on_tpus("large", rank, 8).selects(keys::kTpuTopology, "2x4x4").priority(10));
-    }
-    for (int rank = 0; rank < 2; ++rank) {
-      // A hold is worth choosing again at every event if the gang has a fallback.
-      Pod pod = on_tpus("small", rank, 2)
-                    .annotate(keys::kSliceTopology, "2x2x2")
-                    .annotate("slicepack.io/label-selector", "{disk: '!hdd'}")
-                    .annotate("slicepack.io/fallback-selectors", "[{disk: hdd}]")
-                    .priority(20);
-      pod.may_preempt = preempts;
-      add(pod);
-    }
-    advance(10min);
-    EXPECT_EQ(engine->kept_room().size(), 2);
-    drain();
-    schedule();
-    EXPECT_EQ(bound("small") + bound("large"), 10);
-  }
-  static auto event_saying(const std::string& words) {
-    return Field(&Announce::message, HasSubstr(words));
-  }
-};
-
-TEST_F(Regression, AReplacementThatIsAheadOfTheWatchStartsNoSecondGang) {
-  call_ahead_of_the_watch();
-  EXPECT_EQ(bound("g-2"), 0);
-  remove("g-1");
-  add(eager("g-2"));
-  schedule();
-  EXPECT_EQ(bound("g-"), 2);
-  EXPECT_EQ(slices("g-").size(), 1);
-}
-
-TEST_F(Regression, AFurtherGangStartsOnceTheWatchShowsIt) {
-  call_ahead_of_the_watch();
-  add(eager("g-2"));
-  EXPECT_EQ(bound("g-2"), 1);
-}
-
-TEST_F(Regression, AGangThatTheWatchNeverShowsTimesOut) {
-  const CallId call = call_ahead_of_the_watch();
-  advance(65s);
-  EXPECT_THAT(answers[call], HasSubstr("dropped"));
-}
 
 TEST_F(Regression, AReplacementJoinsAGangWhoseOtherMembersHaveSucceeded) {
   add(tpu_pool("a", "2x4"));
@@ -316,44 +209,6 @@ TEST_F(Regression, AStartedGangLeavesAPreemptorTheRoomThatItCleared) {
   EXPECT_EQ(bound("g-0"), 1);
 }
 
-TEST_F(Regression, AReplacementThatIsAheadOfTheWatchStartsNoFurtherGangOfAStartedSet) {
-  add(tpu_pool("a", "2x4"));
-  add(tpu_pool("b", "2x4"));
-  for (const char* name : {"g-0", "g-1"}) add(in_set(eager(name)));
-  schedule();
-  pods["g-2"] = in_set(eager("g-2"));
-  bind("g-2", filter("g-2").at(0));
-  EXPECT_EQ(bound("g-2"), 0);
-}
-
-TEST_F(Regression, AGangThatIsAheadOfTheWatchEvictsOnlyOnceTheWatchShowsIt) {
-  add(tpu_pool("a", "2x4"));
-  add(tpu_pool("b", "2x4"));
-  for (const char* name : {"g-0", "g-1"}) add(eager(name).priority(10));
-  add_job("low", "2x4", 2);
-  schedule();
-  pods["g-2"] = eager("g-2").priority(10);
-  filter("g-2");
-  EXPECT_EQ(terminating("low"), 0);
-  add(eager("g-2").priority(10));
-  EXPECT_EQ(terminating("low"), 2);
-}
-
-TEST_F(Regression, APodDealtIntoAGangMakesWayForOneThatAnotherLeaderBound) {
-  add(tpu_pool("a", "2x4"));
-  engine->set_mode(Mode::kStandby, now);
-  const auto running = [](const std::string& name, const std::string& node) {
-    return member(name, "g").annotate(keys::kAssignedGang, "g").on(node);
-  };
-  add(running("g-0", "a-0"));
-  for (const char* name : {"g-1", "g-2", "g-3"}) add(member(name, "g"));
-  add(running("g-3", "a-1"));
-  engine->set_mode(Mode::kActive, now);
-  add(tpu_pool("b", "2x4"));
-  schedule();
-  EXPECT_EQ(bound("g-"), 4);
-}
-
 TEST_F(Regression, AStartedGangSaysThatAMemberLacksItsVolume) {
   add(tpu_pool("a", "2x4"));
   add(eager("g-0"));
@@ -378,27 +233,6 @@ TEST_F(Regression, AReplacedFirstMemberGetsItsOwnEvent) {
   add(PodBuilder("again").job("j", 0).tpu("2x4"));
   advance(2min);
   EXPECT_THAT(events, Contains(Field(&Announce::pod, Field(&PodRef::name, "again"))));
-}
-
-TEST_F(Regression, ANewLeaderDoesNotAnnounceThatAnotherLeads) {
-  add_job("j", "2x4", 2);
-  engine->set_mode(Mode::kStandby, now);
-  advance(1min);
-  engine->set_mode(Mode::kActive, now);
-  settle();
-  advance(1min);
-  EXPECT_THAT(events, Contains(event_saying("2x4")));
-  EXPECT_THAT(events, Each(Not(event_saying("another replica"))));
-}
-
-TEST_F(Regression, AWaitingCallEndsWithItsTermEvenIfTheNextHasBegun) {
-  add(tpu_pool("a", "2x4"));
-  add_job("j", "2x4", 2);
-  const CallId call = bind("j-0", filter("j-0").at(0));
-  engine->set_mode(Mode::kStandby, now);
-  engine->set_mode(Mode::kActive, now);
-  advance(2s);
-  EXPECT_THAT(answers[call], HasSubstr("another replica"));
 }
 
 TEST_F(Regression, AGangThatStaysIncompleteLeavesTheQueue) {
@@ -435,17 +269,6 @@ TEST_F(Regression, AGangWithoutASliceDoesNotBorrowItsSiblingsReason) {
   EXPECT_THAT(gang("y").reason, HasSubstr("needs one whole"));
 }
 
-TEST_F(Regression, APodThatOnlyCallsHaveShownHoldsBackAnIncompleteGangBehindIt) {
-  add(tpu_pool("c", "2x4"));
-  call_ahead_of_the_watch();
-  for (const char* name : {"g-3", "g-4"}) add(eager(name));
-  schedule();
-  EXPECT_EQ(bound("g-4"), 0);
-  add(eager("g-2"));
-  schedule();
-  EXPECT_EQ(bound("g-4"), 1);
-}
-
 TEST_F(Regression, TheNextWaiterHoldsRoomThatAHoldHasMovedOutOf) {
   for (const char* pool : {"a", "b"}) add(tpu_pool(pool, "2x4"));
   for (const char* name : {"x-0", "x-1"}) add(member(name, "x").selects(keys::kNodePool, "b"));
@@ -458,38 +281,6 @@ TEST_F(Regression, TheNextWaiterHoldsRoomThatAHoldHasMovedOutOf) {
   now += 6min;
   remove("a-0");
   EXPECT_THAT(gang("w").reason, HasSubstr("keeping room"));
-}
-
-TEST_F(Regression, ARelocationThatAwaitsItsDryRunHoldsNothingOnStandby) {
-  for (const char* pool : {"a", "b"}) add(tpu_pool(pool, "2x4"));
-  for (int i = 0; i < 2; ++i) {
-    add(PodBuilder(fmt::format("j-{}", i))
-            .job("j", i)
-            .tpu("2x4")
-            .annotate("slicepack.io/relocate-after", "1m"));
-  }
-  schedule();
-  remove_node("a-1");
-  now += 2min;
-  ASSERT_THAT(engine->settle(now), Contains(testing::VariantWith<DryRun>(testing::_)));
-  engine->set_mode(Mode::kStandby, now);
-  EXPECT_THAT(engine->kept_room(),
-              Not(Contains(Field(&KeptRoom::kind, KeptRoom::Kind::kRelocationHold))));
-}
-
-// The bound pod may be the replacement for the one that the watch then shows.
-TEST_F(Regression, NoFurtherGangStartsWhileTheWatchHasNotShownABoundMember) {
-  add(tpu_pool("a", "2x4"));
-  add(tpu_pool("b", "2x4"));
-  add(eager("g-0"));
-  schedule();
-  bindings_lag = true;
-  pods["g-2"] = eager("g-2");
-  bind("g-2", filter("g-2").at(0));
-  ASSERT_EQ(bound("g-2"), 1);
-  add(eager("g-1"));
-  schedule();
-  EXPECT_EQ(slices("g-").size(), 1);
 }
 
 TEST_F(Regression, ASinglePodQueuesOnceANodeCouldTakeIt) {

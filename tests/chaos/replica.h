@@ -39,6 +39,9 @@ class Replica {
   void crash();
   // It is killed, and its successor leads at once.
   void restart();
+  void settle_if_up() {
+    if (up()) settle();
+  }
   void reload();
   // Throws Violation unless planning afresh changes nothing.
   void check_plan();

@@ -242,6 +242,16 @@ void Scheduler::give_up(const Attempt& attempt) {
   const auto entry = pending_.find(attempt.pod->id);
   if (entry == pending_.end()) return;
   entry->second.rejected_by_extender = !attempt.rejection.empty() || !attempt.offered.empty();
+  // The end of another pod's nomination wakes nobody, and slicepack cannot wake a pod that it has not
+  // rejected. Only the retry after five minutes does.
+  const auto is_nominated = [&](const auto& other) {
+    return other.first != attempt.pod->id && other.second->nominated != kNone;
+  };
+  if (!entry->second.rejected_by_extender && std::ranges::any_of(cache_.pods, is_nominated)) {
+    later(5min, [this, id = attempt.pod->id] {
+      if (pending_.contains(id) && !pending_[id].rejected_by_extender) wake(id);
+    });
+  }
   const int nominated =
       attempt.pod->workload->may_preempt ? preempt(attempt) : attempt.pod->nominated;
   report(attempt.pod->id,

@@ -91,8 +91,11 @@ class Simulation {
     world_.time.run_steps(dice.below(dice.one_of({8, 40, 200})), 90s);
     world_.time.trace("=== {}", kills ? "killed" : "spared");
     const auto before = world_.evictions;
+    // Every delay is fixed from here on, so that the twins differ in nothing but the crash.
+    world_.dice.set_loaded(true);
     if (kills) stage_.leader().restart();
     pass_with_retries(kLongestPause);
+    world_.dice.set_loaded(false);
     Fates fates;
     for (const auto& [w, count] : world_.evictions) {
       if (!before.contains(w) || before.at(w) < count) fates.evicted.insert(w->name);

@@ -18,7 +18,11 @@ class Dice {
  public:
   explicit Dice(uint64_t seed) : state_(seed) {}
 
+  // Loaded dice always show their middle face.
+  void set_loaded(bool is_loaded) { is_loaded_ = is_loaded; }
+
   int below(size_t count) {
+    if (is_loaded_) return static_cast<int>(count / 2);
     uint64_t z = state_ += 0x9e3779b97f4a7c15;
     z = (z ^ (z >> 30)) * 0xbf58476d1ce4e5b9;
     z = (z ^ (z >> 27)) * 0x94d049bb133111eb;
@@ -34,6 +38,7 @@ class Dice {
 
  private:
   uint64_t state_;
+  bool is_loaded_ = false;
 };
 
 // Simulated time. Steps that are due together run in the order in which they were scheduled.

@@ -212,7 +212,7 @@ class WaiterAudit {
     const Tier tier = tier_of(waiter);
     if (!is_in_order(waiter) || truth_.has_started(waiter) || is_distrusted(waiter) ||
         !fits_limit(waiter, anyone) ||
-        (!tier.guaranteed && now() < truth_.creation_of(waiter).latest + timeout) ||
+        (!tier.guaranteed && now() < truth_.waits_since(waiter) + timeout) ||
         now() >= Timeline::kStart + (kHoldPatience * timeout) ||
         !truth_.has_room_for_unit(waiter, is_permanent))
       return;

@@ -133,6 +133,7 @@ void Witness::judge(const std::vector<Effect>& effects, const std::vector<KeptRo
     } else if (const auto* grant = std::get_if<Granted>(&effect)) {
       const Placed& member = shown_.pods.at(id_of(grant->uid));
       if (grant->is_guest) world_.guests.insert(member.pod->workload);
+      check_takings(shown_, *grant);
       if (world_.is_calm) check_grant(shown_, so_far, kept_, *grant);
       Kept& room =
           so_far.emplace_back(Kept{.workload = member.pod->workload, .pod = member.pod->id});
@@ -241,15 +242,28 @@ void Witness::judge_displacement(const Displacement& report, const std::vector<K
         return &other != &p && other.in_gang_of(p) && other.pod->live() &&
                other.pod->slot == p.pod->slot;
       };
-      return goes_with(p, victim, party.cause) && p.waits() && p.is_member() && !p.evicted &&
+      return goes_with(p, victim, party.cause) && p.waits() && p.is_member() && !p.evicted && world_.truth().pod(p.pod->id) &&
              shown_.count(is_rival) == 0;
     };
     require(victim.workload().kind == Kind::kDeployment || shown_.count(is_left_behind) == 0, "G6",
             "{} is evicted, and a pending member is left behind", victim.pod->name());
   }
-  if (!report.preemptor.uids.empty())
-    ++world_.displacements[shown_.pods.at(id_of(report.preemptor.uids.front())).pod->workload];
+  if (!report.preemptor.uids.empty()) count_displacement(report);
   check_displacement(shown_, kept, report);
+}
+
+// Once the faults have stopped, no pod evicts the same victim's replacements again and again.
+void Witness::count_displacement(const Displacement& report) {
+  const SimPod& taker = *shown_.pods.at(id_of(report.preemptor.uids.front())).pod;
+  ++world_.displacements[taker.workload];
+  if (!world_.is_frozen) return;
+  for (const Displacement::Party& party : report.victims) {
+    const SimPod& victim = *shown_.pods.at(id_of(party.uids.front())).pod;
+    std::vector<Time>& times = displaced_at_[{taker.id, victim.workload, victim.slot}];
+    times.push_back(world_.time.now());
+    require(times.size() < 3 || times[times.size() - 3] + 10min < times.back(), "progress",
+            "{} evicts {} again and again", taker.name(), victim.workload->name);
+  }
 }
 
 void Witness::judge_binding(const Placed& placed, const Amount& reserved) {
@@ -291,9 +305,14 @@ void Witness::judge_eviction(const Evict& evict) {
   for (const PodRef& pod : evict.pods) note_write(pod);
   require(mode_ == Mode::kActive, "G5", "an eviction on stale state");
   if (!evictions_.insert(evict.id).second) return;
-  for (const PodRef& pod : evict.pods) shown_.pods.at(id_of(pod.uid)).evicted = true;
-
-  const Placed& victim = shown_.pods.at(id_of(evict.pods.at(0).uid));
+  for (const PodRef& pod : evict.pods) {
+    // The watch may have shown a pending pod's claim go before the pod.
+    const int id = id_of(pod.uid);
+    if (shown_.pods.contains(id) || !claimless_.contains(id)) shown_.pods.at(id).evicted = true;
+  }
+  const Placed* first = shown_.find(id_of(evict.pods.at(0).uid));
+  if (first == nullptr) return;
+  const Placed& victim = *first;
   const std::string& name = victim.pod->name();
   const auto any_of_unit = [&](const PodTest& test) {
     return shown_.count(

@@ -54,6 +54,7 @@ class Witness {
   Amount judge_direct(const Placed& placed);
   void judge_binding(const Placed& placed, const Amount& reserved);
   void judge_displacement(const Displacement& report, const std::vector<Kept>& kept);
+  void count_displacement(const Displacement& report);
   void judge_start(const Placed& member, const Picture& before);
   void judge_eviction(const Evict& evict);
 
@@ -70,6 +71,8 @@ class Witness {
   std::set<std::pair<int, int>> written_;  // Bindings: pod and site.
   std::set<int> condemned_;                // Pods whose eviction has its grounds, or was stored.
   std::set<int> announced_;
+  // By the preemptor's pod, and the victim's workload and slot.
+  std::map<std::tuple<int, const Workload*, int>, std::vector<Time>> displaced_at_;
 };
 
 }  // namespace slicepack::chaos

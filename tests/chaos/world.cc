@@ -95,6 +95,7 @@ int World::create_pod(SimPod pod) {
   const int id = pod.id = ++last_pod_;
   pod.clock = &time;
   write_manifest(pod, time.now());
+  first_created_.try_emplace(pod.workload, pod.object.created);
   if (pod.site != kNone) pod.object.node = site(pod.site).name;
   if (pod.workload->forged)
     pod.object.annotations.set(keys::kAssignedSlice, fmt::format("pool{}", site(pod.site).pool));

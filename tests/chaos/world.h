@@ -70,6 +70,10 @@ class World {
   [[nodiscard]] Time first_bound(const Workload& workload) const {
     return first_bound_.at(&workload);
   }
+  // A workload keeps its age when its pods are replaced.
+  [[nodiscard]] Time first_created(const Workload& workload) const {
+    return first_created_.at(&workload);
+  }
   void note_binding(const Workload& workload) { first_bound_.try_emplace(&workload, time.now()); }
   [[nodiscard]] bool was_interrupted(const Workload& workload) const {
     return interrupted_.contains(&workload);
@@ -112,6 +116,7 @@ class World {
   int last_pod_ = 0;
   int salt_ = dice.below(1'000'000);
   std::set<const Workload*> interrupted_;  // A bound pod of theirs has ended.
+  std::map<const Workload*, Time> first_created_;
   std::map<const Workload*, Time> first_bound_;
   std::map<std::string, int> sites_by_name_;
   std::vector<std::function<void(const Change&)>> listeners_;

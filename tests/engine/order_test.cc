@@ -259,5 +259,28 @@ TEST(Order, AStartedSetKeepsItsRoomWhileItsPlanIsPutOff) {
   EXPECT_EQ(fleet.bound("rival-"), 0);
 }
 
+TEST(Order, AGangPaysOnceForAHostThatWasReplaced) {
+  SharedFleet fleet({.teams = {team("red", 1)}}, 1);
+  fleet.submit("job", {.ns = "red"});
+  Node successor = fleet.nodes.at("pool0-0");
+  successor.name = "pool0-new";
+  fleet.remove_node("pool0-0");
+  fleet.add(successor);
+  fleet.submit("high", {.priority = kHigh});
+  EXPECT_THAT(fleet.victims(), IsEmpty());
+}
+
+TEST(Order, AWaiterWhosePlanIsPutOffIsNotPassed) {
+  SharedFleet fleet({.steps_per_turn = 110}, 0);
+  fleet.submit("first", {.ns = "red", .slices = 8});
+  fleet.submit("second", {.ns = "blue"});
+  for (int i = 0; i < 8; ++i) {
+    for (const Node& node : tpu_pool("pool" + std::to_string(i), "2x4"))
+      fleet.engine->put_node(fleet.nodes[node.name] = node);
+  }
+  fleet.pass(1s);
+  EXPECT_THAT(fleet.running(), ElementsAre("first"));
+}
+
 }  // namespace
 }  // namespace slicepack::test

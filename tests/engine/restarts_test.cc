@@ -115,6 +115,7 @@ TEST_F(Restarting, AnyPodOfAJobSetCanShowItsRestart) {
   EXPECT_EQ(bound("t1"), 8);
 
   pass(1s);
+  terminate("t1", 30s);
   remove_all("t1");
   pass(1ms);
   EXPECT_EQ(bound("w"), 4);
@@ -383,6 +384,13 @@ TEST_F(WithoutRestartGrace, NothingIsKept) {
   crash();
   schedule();
   EXPECT_EQ(bound("w"), 4);
+}
+
+TEST_F(Restarting, APodThatIsRemovedOutrightIsASignOfARestart) {
+  fill();
+  remove_all("t0");
+  pass(30s);
+  EXPECT_EQ(bound("w"), 0);
 }
 
 }  // namespace

@@ -104,5 +104,40 @@ TEST(Reload, AnAcceleratorThatNoNodeHasIsReportedOnceWithTheNearest) {
   EXPECT_THAT(fleet.unknown_accelerators, ElementsAre(Field(&UnknownAccelerator::nearest, kV6e)));
 }
 
+TEST(StoredState, AFailureJustBeforeACrashStillShowsARestart) {
+  for (const bool is_stored : {false, true}) {
+    SharedFleet fleet({}, 1);
+    fleet.submit("job", {});
+    fleet.submit("rival", {});
+    fleet.pass(1s);
+    fleet.pods.at("job-0").phase = PodPhase::kFailed;
+    if (is_stored) {
+      fleet.add(fleet.pods.at("job-0"));
+      fleet.remove("job-0");
+      fleet.pass(1s);
+    }
+    fleet.restart();
+    fleet.remove_all("job-");
+    fleet.pass(30s);
+    EXPECT_THAT(fleet.running(), IsEmpty());
+  }
+}
+
+TEST(StoredState, ASinglePodThatWasAboutToStartKeepsItsPlace) {
+  Rig rig({.starvation_timeout = 1s});
+  rig.add(NodeBuilder("a").has(kGpu, "8"));
+  rig.add(PodBuilder("runs").wants(kGpu, "8").on("a"));
+  for (const char* name : {"first", "second"}) {
+    rig.add(PodBuilder(name).wants(kGpu, "8"));
+    rig.schedule();
+    rig.advance(2s);
+  }
+  rig.remove("runs");
+  ASSERT_EQ(rig.nominated("first"), 1);
+  rig.restart();
+  rig.schedule();
+  EXPECT_EQ(rig.bound("first"), 1);
+}
+
 }  // namespace
 }  // namespace slicepack::test

@@ -63,7 +63,8 @@ inline State all_of_format_1() {
                 .has_peers = true,
                 .priority = std::numeric_limits<int32_t>::min(),
                 .owner = owner,
-                .room = room};
+                .room = room,
+                .has_failed = true};
   const Hold hold{.kind = HoldKind::kMove, .room = room, .slices = {"a"}, .since = at(10)};
   State state{
       .saved_at = at(11),

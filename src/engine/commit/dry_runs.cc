@@ -17,25 +17,29 @@ constexpr int kMaxUnanswered = 5;
 
 }  // namespace
 
+bool DryRuns::have_passed(const Pods& victims, std::span<const Bind> bindings) const {
+  const auto can_go = [this](const PodRecord* pod) {
+    return evictable_until_.get(pod->id) > context_.now();
+  };
+  const auto can_come = [this](const Bind& binding) {
+    return bindable_until_.get(cache_.find(binding.pod.uid)->id) > context_.now();
+  };
+  return std::ranges::all_of(victims, can_go) && std::ranges::all_of(bindings, can_come);
+}
+
 bool DryRuns::vouch_for(const Pods& victims, std::vector<Bind> bindings, GroupId asker) {
   if (std::ranges::any_of(victims, [this](const PodRecord* pod) { return is_denied(pod->id); })) {
     return false;
   }
-  std::vector<PodId> members;
-  members.reserve(bindings.size());
-  for (const Bind& binding : bindings) members.push_back(cache_.find(binding.pod.uid)->id);
-  const auto can_go = [this](const PodRecord* pod) {
-    return evictable_until_.get(pod->id) > context_.now();
-  };
-  const auto can_come = [this](PodId pod) { return bindable_until_.get(pod) > context_.now(); };
-  if (std::ranges::all_of(victims, can_go) && std::ranges::all_of(members, can_come)) return true;
+  if (have_passed(victims, bindings)) return true;
 
   Asker& state = askers_[asker];
   if (state.waiting || !context_.agenda.due(asker, state.not_before)) return false;
   state.waiting = true;
   // All of them, so that their passes end together.
   const auto id = context_.new_id<DryRunId>();
-  Run& run = runs_[id] = {.asker = asker, .members = std::move(members)};
+  Run& run = runs_[id] = {.asker = asker};
+  for (const Bind& binding : bindings) run.members.push_back(cache_.find(binding.pod.uid)->id);
   DryRun effect{.id = std::to_underlying(id), .bindings = std::move(bindings)};
   for (const PodRecord* pod : victims) {
     run.victims.push_back(pod->id);
@@ -59,6 +63,9 @@ void DryRuns::done(DryRunId id, WriteResult result, std::span<const Denial> deni
   };
   pass(run.victims, evictable_until_);
   pass(run.members, bindable_until_);
+  for (const PodId pod : run.victims) {
+    if (answered) suspects_.erase(pod);
+  }
   for (const Denial& denial : denials) {
     const PodRecord* record = cache_.find(denial.uid);
     if (record == nullptr || (!denial.definite && !gives_up)) continue;
@@ -67,10 +74,13 @@ void DryRuns::done(DryRunId id, WriteResult result, std::span<const Denial> deni
       context_.publish(BindingDenied{record, denial.error});
     } else {
       denied_[record->id] = {denial.error, now + kDenialLasts};
+      evictable_until_.erase(record->id);
+      suspects_.insert(record->id);
       context_.agenda.review(record->id);
     }
   }
 
+  context_.publish(DryRunEnded{run.asker});
   Asker* asker = askers_.find(run.asker);
   if (asker == nullptr) return;
   if (answered) {
@@ -79,7 +89,6 @@ void DryRuns::done(DryRunId id, WriteResult result, std::span<const Denial> deni
     *asker = {.failures = asker->failures + 1,
               .not_before = now + doubled(200ms, asker->failures, 30s)};
   }
-  context_.publish(DryRunEnded{run.asker});
 }
 
 void DryRuns::review(const PodRecord& record) {
@@ -92,6 +101,7 @@ void DryRuns::review(const PodRecord& record) {
 void DryRuns::forget(PodId pod) {
   evictable_until_.erase(pod);
   bindable_until_.erase(pod);
+  suspects_.erase(pod);
   if (denied_.erase(pod) > 0) context_.publish(DenialEnded());
 }
 

@@ -2,6 +2,7 @@
 
 #include <map>
 #include <optional>
+#include <set>
 #include <span>
 #include <string>
 
@@ -19,6 +20,8 @@ class DryRuns {
   // Whether the victims and the bindings have all just passed a dry run. If not, and no victim is
   // denied, one is begun or under way, and DryRunEnded follows.
   bool vouch_for(const Pods& victims, std::vector<Bind> bindings, GroupId asker);
+  // The same, but it begins none.
+  [[nodiscard]] bool have_passed(const Pods& victims, std::span<const Bind> bindings) const;
   void done(DryRunId id, WriteResult result, std::span<const Denial> denials);
 
   // Ends a denial when its time comes, as the policy behind it may have gone.
@@ -31,6 +34,8 @@ class DryRuns {
     return askers_.get(asker).waiting || askers_.get(asker).not_before > context_.now();
   }
   [[nodiscard]] bool is_denied(PodId pod) const { return denied_.contains(pod); }
+  // Whether it is denied, or was and has passed no dry run since.
+  [[nodiscard]] bool was_denied(PodId pod) const { return suspects_.contains(pod); }
   struct Denied {
     std::string error;
     Time until;
@@ -58,6 +63,7 @@ class DryRuns {
   Table<PodId, Time> evictable_until_;
   Table<PodId, Time> bindable_until_;
   std::map<PodId, Denied> denied_;
+  std::set<PodId> suspects_;
 };
 
 }  // namespace slicepack::engine

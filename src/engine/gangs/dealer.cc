@@ -27,6 +27,9 @@ bool has_bound_member(const Gang& gang) {
 
 bool has_vacancy(const Gang& gang) { return gang.counted < gang.members.back()->membership->size; }
 
+// Among gangs without a bound member: one that has run in part, then the lowest part.
+std::pair<bool, int> precedence(const Gang& gang) { return {gang.succeeded.empty(), gang.part}; }
+
 std::vector<const Gang*> gangs_with_fewer_than(int size, const Roster::FamilyGangs& family) {
   std::vector<const Gang*> gangs;
   for (const auto& [key, gang] : family) {
@@ -37,12 +40,12 @@ std::vector<const Gang*> gangs_with_fewer_than(int size, const Roster::FamilyGan
 
 }  // namespace
 
-// One that is pinned to the pod's slice, then a started one, then the lowest part.
+// One that is pinned to the pod's slice, then a started one, then by precedence.
 const Gang* Dealer::vacancy_for(const std::vector<const Gang*>& gangs, const PodRecord& record,
                                 const Gang* other_than) const {
   const Membership& membership = *record.membership;
   const Gang* best = nullptr;
-  std::tuple<Pins::Match, bool, int> best_rank;
+  std::tuple<Pins::Match, bool, std::pair<bool, int>> best_rank;
   for (const Gang* each : gangs) {
     const Gang& gang = *each;
     const bool open = membership.companion ? !gang.members.empty() : gang.counted < membership.size;
@@ -51,7 +54,7 @@ const Gang* Dealer::vacancy_for(const std::vector<const Gang*>& gangs, const Pod
     if (!open || !worthwhile) continue;
     const Pins::Match match = pins_.match(record, gang);
     if (match == Pins::Match::kConflict) continue;
-    const std::tuple rank(match, !has_bound_member(gang), gang.part);
+    const std::tuple rank(match, !has_bound_member(gang), precedence(gang));
     if (best == nullptr || rank < best_rank) {
       best = &gang;
       best_rank = rank;
@@ -153,10 +156,10 @@ void Dealer::deal(const GangTest& has_room) {
 }
 
 // Two incomplete gangs of one family could wait for each other's pods for ever. A started gang
-// also takes from a complete one that has no room. Pods only move toward started gangs and lower
-// parts, so this ends.
+// also takes from a complete one that has no room. Pods only move toward started gangs and those that
+// have precedence, so this ends.
 void Dealer::close_gaps(const Roster::FamilyGangs& family, const GangTest& has_room) {
-  const auto rank = [](const Gang* gang) { return std::pair(has_vacancy(*gang), gang->part); };
+  const auto rank = [](const Gang* gang) { return std::pair(has_vacancy(*gang), precedence(*gang)); };
   for (bool moved = true; moved;) {
     std::vector<const Gang*> donors;
     bool any_vacancy = false;
@@ -195,7 +198,7 @@ bool Dealer::give_up_pod(const std::vector<const Gang*>& receivers, const Gang& 
   for (const PodRecord* record : givers) {
     const Gang* receiver = is_dealt(record) ? vacancy_for(receivers, *record, &donor) : nullptr;
     if (receiver != nullptr &&
-        ((receiver->part < donor.part && has_vacancy(donor)) || has_bound_member(*receiver))) {
+        ((precedence(*receiver) < precedence(donor) && has_vacancy(donor)) || has_bound_member(*receiver))) {
       move(*record, *receiver);
       return true;
     }

@@ -11,8 +11,8 @@
 namespace slicepack::engine {
 namespace {
 
-// The chips of the slices' hosts on which no member has a spot.
-ChipCounts idle_chips(const Cache& cache, const Room& room) {
+// The chips of the slices' hosts on which no member has a spot, but for those of `paid` hosts.
+ChipCounts idle_chips(const Cache& cache, const Room& room, int64_t paid) {
   std::unordered_set<HostId> busy;
   for (const Room::Spot& spot : room.spots) {
     if (spot.amount.tpus() > 0) busy.insert(spot.host);
@@ -20,9 +20,24 @@ ChipCounts idle_chips(const Cache& cache, const Room& room) {
   ChipCounts idle;
   for (const HostId id : room.claimed) {
     const Host* host = busy.contains(id) ? nullptr : cache.fleet().find(id);
-    if (host != nullptr) idle.add_room(cache, host, {{kTpu, host->chips}});
+    if (host != nullptr && paid-- <= 0) idle.add_room(cache, host, {{kTpu, host->chips}});
   }
   return idle;
+}
+
+// A member on a host that has vanished already pays for that host's successor in its slice.
+int64_t successors_in(const Cache& cache, const Ledger& ledger, const Gang& gang) {
+  int64_t vanished = 0;
+  int64_t idle = std::ssize(ledger.claims.of(gang.id));
+  for (const PodRecord* record : gang.summary.bound) {
+    if (record->pod.requests.tpus() == 0) continue;
+    if (cache.fleet().find(record->node())->present) {
+      --idle;
+    } else {
+      ++vanished;
+    }
+  }
+  return std::max<int64_t>(0, std::min(vanished, idle));
 }
 
 ChipCounts with_wishes(const GroupChips& chips, bool only_backed) {
@@ -97,10 +112,14 @@ void ChipCounts::add_room(const Cache& cache, const Host* host, const Resources&
 }
 
 void ChipCounts::add_room(const Cache& cache, const Room& room) {
+  int64_t vanished = 0;
   for (const Room::Spot& spot : room.spots) {
-    if (const Host* host = cache.fleet().find(spot.host)) add_room(cache, host, spot.amount);
+    const Host* host = cache.fleet().find(spot.host);
+    if (host == nullptr) continue;
+    add_room(cache, host, spot.amount);
+    vanished += !host->present && spot.amount.tpus() > 0 ? 1 : 0;
   }
-  const ChipCounts idle = idle_chips(cache, room);
+  const ChipCounts idle = idle_chips(cache, room, vanished);
   for (const ChipCount& count : idle.all()) add(count);
 }
 
@@ -171,6 +190,7 @@ GroupChips count_chips(const Cache& cache, const Ledger& ledger, const GangGroup
   const Fleet& fleet = cache.fleet();
   GroupChips chips;
   if (group.summary.active.empty()) return chips;
+  int64_t successors = 0;
   for (const Gang* gang : group.summary.active) {
     for (const PodRecord* record : gang->summary.bound) {
       chips.used.add_room(cache, fleet.find(record->node()), record->pod.requests);
@@ -178,6 +198,7 @@ GroupChips count_chips(const Cache& cache, const Ledger& ledger, const GangGroup
     const Reservation* reservation = reservations.of(gang->id);
     const GangSummary& summary = gang->summary;
     if (summary.evicting) continue;
+    successors += successors_in(cache, ledger, *gang);
     if (reservation == nullptr) {
       chips.wanted.add_wishes(cache, *gang);
     } else if (reservation->provisional && summary.lead->base_need) {
@@ -194,7 +215,7 @@ GroupChips count_chips(const Cache& cache, const Ledger& ledger, const GangGroup
   }
   // Members without a spot will take idle hosts, if those can be used again.
   int64_t awaited = chips.wanted.of(std::string(kTpu));
-  const ChipCounts all_idle = idle_chips(cache, ledger.room_of(group));
+  const ChipCounts all_idle = idle_chips(cache, ledger.room_of(group), successors);
   for (ChipCount idle : all_idle.all()) {
     awaited = std::max<int64_t>(0, -(idle.chips -= awaited));
     (group.summary.started ? chips.used : chips.reserved).add(std::move(idle));

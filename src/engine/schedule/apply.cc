@@ -59,6 +59,8 @@ class Applier {
       return Change::kOther;
     }
     if (verdict.grants && !turn_.group.summary.started) return start(verdict);
+    if (needs_dry_run_first(turn_, verdict) && !try_evicting(turn_, verdict))
+      return Change::kNone;
     if (verdict.patience) workload_.history.patience = std::move(*verdict.patience);
     bool changed = verdict.grants || gives_up_vacated(turn_);
     if (changed) {
@@ -68,6 +70,7 @@ class Applier {
     if (verdict.grants) {
       ledger_.reservations.release_provisional(id_);
       reserve(*verdict.grants, "");
+      end_restarts_in_the_way();
     }
     changed |= set_hold(std::move(verdict.hold));
     changed |= ledger_.reservations.open_drained_slots(id_);
@@ -91,11 +94,12 @@ class Applier {
           key_of(turn_.facts.gangs.find(ledger_.holds.find(lent)->group)->summary.lineage));
     if (loan) parts_.guests.insert(id_);
 
-    if (context_.config.reports_grounds) report_grant(verdict);
     const uint64_t holds = ledger_.holds.edition();
     ledger_.holds.drop(id_);
     ledger_.holds.keep_vacated(id_, {});
     reserve(*verdict.grants, loan ? fmt::format("{:x}", fmt::join(loan->lenders, ",")) : "");
+    if (context_.config.reports_grounds) report_grant(verdict);
+    end_restarts_in_the_way();
     ledger_.reservations.keep_together(id_);
     context_.publish(
         Reserved{&turn_.group, turn_.bid.request->members(), workload_.refused_plans > 0});
@@ -110,14 +114,22 @@ class Applier {
     for (const Grant& grant : *verdict.grants) {
       for (const Host* host : grant.placement.hosts) report.nodes.push_back(host->name());
     }
+    for (const auto& [id, hold] : ledger_.holds.all()) {
+      if (hold.kind != HoldKind::kWait && turn_.passed->contains(id) &&
+          !parts_.workloads.restarts.is_for(id, workload_) && is_taken(turn_.fleet(), hold, id_))
+        report.taken_from.emplace_back(hold.name, turn_.quota.contender_of(id).tier);
+    }
     context_.emit(std::move(report));
+  }
+
+  void reserve(const std::vector<Grant>& grants, const std::string& lenders) {
+    for (const Grant& grant : grants)
+      ledger_.reservations.reserve(id_, grant.draft, grant.placement, grant.option, lenders);
   }
 
   // A workload's own room stays held until it starts, as that may yet fail. Anyone else's is lost
   // whole once any of it is taken, as a running gang's would be.
-  void reserve(const std::vector<Grant>& grants, const std::string& lenders) {
-    for (const Grant& grant : grants)
-      ledger_.reservations.reserve(id_, grant.draft, grant.placement, grant.option, lenders);
+  void end_restarts_in_the_way() {
     Restarts& restarts = parts_.workloads.restarts;
     for (const OwnerId owner : std::set(turn_.passed->begin(), turn_.passed->end())) {
       const auto id = owner.as<HoldId>();
@@ -171,6 +183,7 @@ bool would_change(const Turn& turn, const Verdict& verdict) {
   const bool evicts = (!verdict.victims.empty() || verdict.relocated != nullptr) &&
                       !turn.awaits_owner &&
                       !turn.facts.commit.dry_runs.is_awaited_by(turn.group.id);
+  if (needs_dry_run_first(turn, verdict) && !has_passed_dry_run(turn, verdict)) return evicts;
   return verdict.backs_off || verdict.grants || evicts || gives_up_vacated(turn) ||
          !is_same_room(turn.held, verdict.hold) || !has_same_terms(turn.held, verdict.hold);
 }

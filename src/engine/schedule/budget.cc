@@ -16,6 +16,7 @@ constexpr int64_t kStepsPerMillisecond = 8'000;
 // A rest is this many times as long as the search before it.
 constexpr int64_t kRestFactor = 10;
 constexpr Duration kShortestPause = 5ms;
+constexpr Duration kLongestHoldUp = 1s;
 constexpr Duration kBetweenComplaints = 1min;
 
 }  // namespace
@@ -71,6 +72,10 @@ bool StepBudget::run(const GangGroup& group, const std::function<bool()>& work) 
   return false;
 }
 
+bool StepBudget::keeps_order() const {
+  return !behind_since_ || !facts_.has_come(*behind_since_ + kLongestHoldUp);
+}
+
 void StepBudget::rest(GroupId group) {
   const auto length = facts_.context.turn_length(facts_.fleet().size());
   if (length && last_spent_ > *length / kCheapPart)
@@ -81,6 +86,7 @@ void StepBudget::rest(GroupId group) {
 void StepBudget::put_off(const GangGroup& group, bool first) {
   Progress& progress = groups_[group.id];
   progress.put_off = true;
+  if (!behind_since_) behind_since_ = facts_.now();
   if (lines_.empty() && !turn_) pause(0);
   std::deque<GroupId>& line = lines_[{group.ns, progress.expensive}];
   line.insert(first ? line.begin() : line.end(), group.id);

@@ -18,6 +18,8 @@ namespace slicepack::engine {
 // each with a pause behind it in which calls are answered. A search goes on from its bookmark, and
 // other work starts again with twice the steps, so every plan ends.
 //
+// Those behind a waiter that is put off leave it the room that it may want, for up to a second.
+//
 // A namespace has two lines, so that its ordinary gangs do not wait for those that have proved
 // expensive.
 class StepBudget {
@@ -33,6 +35,11 @@ class StepBudget {
   }
   // The waiter to `run` next, in the turn that is due or under way. Nothing once that is over.
   std::optional<GroupId> next_in_turn();
+  // Whether those behind a waiter that is put off still wait for it.
+  [[nodiscard]] bool keeps_order() const;
+  // A pass has given every waiter its turn.
+  void note_all_served() { behind_since_.reset(); }
+
   // The waiter's last turn searched for victims or a hold, and changed nothing. If that took many
   // steps, it only looks for free room for a while, so that such searches take a small share of
   // time.
@@ -78,6 +85,7 @@ class StepBudget {
   std::map<LineId, std::deque<GroupId>> lines_;  // Entries that are no longer put off are skipped.
   LineId last_line_;
   Time next_turn_;
+  std::optional<Time> behind_since_;
   std::optional<Turn> turn_;
   int64_t last_spent_ = 0;
   uint64_t pass_ = 0;

@@ -1,6 +1,7 @@
 #include "engine/schedule/complete.h"
 
 #include <algorithm>
+#include <array>
 
 #include "engine/schedule/blockers.h"
 #include "engine/schedule/move.h"
@@ -95,8 +96,12 @@ class Completion {
   // Room for all these gangs: free room if possible, else room that is draining.
   bool place(std::span<const Draft> drafts) {
     const Request request = request_for(drafts);
-    for (const Horizon horizon : {Horizon::kNow, Horizon::kDrained}) {
-      for (const Scope scope : {own_.only_here(), own_.anywhere()}) {
+    std::array tries{std::pair(Horizon::kNow, own_.only_here()),
+                     std::pair(Horizon::kNow, own_.anywhere()),
+                     std::pair(Horizon::kDrained, own_.only_here()),
+                     std::pair(Horizon::kDrained, own_.anywhere())};
+    if (turn_.stays_put) std::swap(tries[1], tries[2]);
+    for (const auto& [horizon, scope] : tries) {
         if (scope.hosts != nullptr && scope.hosts->empty()) continue;
         Budget budget = turn_.fleet().budget();
         budget.spend(request.members());
@@ -105,7 +110,6 @@ class Completion {
         for (size_t g = 0; g < drafts.size(); ++g)
           grants_.emplace_back(drafts[g], std::move(placement->gangs[g]), placement->option);
         return true;
-      }
     }
     return false;
   }

@@ -57,6 +57,12 @@ std::vector<std::string> uids_of(const Pods& pods) {
   return uids;
 }
 
+Pods pods_to_evict(const Turn& turn, const Verdict& verdict) {
+  Pods pods;
+  for (const Victim& victim : verdict.victims) pods.append_range(pods_of(turn.facts, victim.owner));
+  return pods;
+}
+
 void report_grounds(ScheduleParts& parts, const Turn& turn, const Hold& held,
                     std::span<const Victim> victims) {
   parts.quota.recount();
@@ -123,6 +129,25 @@ bool relocate(ScheduleParts& parts, const Turn& turn, const Gang& gang, const Ho
 
 }  // namespace
 
+bool needs_dry_run_first(const Turn& turn, const Verdict& verdict) {
+  if (verdict.victims.empty()) return false;
+  return (turn.held != nullptr && turn.held->kind == HoldKind::kWait) ||
+         std::ranges::any_of(pods_to_evict(turn, verdict), [&turn](const PodRecord* pod) {
+           return turn.facts.commit.dry_runs.was_denied(pod->id);
+         });
+}
+
+bool try_evicting(const Turn& turn, const Verdict& verdict) {
+  return !turn.awaits_owner &&
+         turn.facts.commit.dry_runs.vouch_for(pods_to_evict(turn, verdict), verdict.bindings,
+                                              turn.group.id);
+}
+
+bool has_passed_dry_run(const Turn& turn, const Verdict& verdict) {
+  return !turn.awaits_owner &&
+         turn.facts.commit.dry_runs.have_passed(pods_to_evict(turn, verdict), verdict.bindings);
+}
+
 bool evict(ScheduleParts& parts, const Turn& turn, Verdict verdict) {
   const Facts& facts = parts.facts;
   const Hold* held = facts.ledger.holds.of(turn.group.id);
@@ -132,11 +157,8 @@ bool evict(ScheduleParts& parts, const Turn& turn, Verdict verdict) {
     hurry_leavers(turn, *held);
     return false;
   }
-  Pods pods;
-  for (const Victim& victim : verdict.victims) pods.append_range(pods_of(facts, victim.owner));
-  if (!facts.commit.dry_runs.vouch_for(pods, std::move(verdict.bindings), turn.group.id))
-    return false;
-
+  if (!try_evicting(turn, verdict)) return false;
+  const Pods pods = pods_to_evict(turn, verdict);
   if (facts.config().reports_grounds) report_grounds(parts, turn, *held, verdict.victims);
   const bool by_priority = std::ranges::all_of(verdict.victims, [](const Victim& victim) {
     return victim.cause == EvictionCause::kPreemption;

@@ -160,6 +160,11 @@ std::optional<Verdict> hold_room(const Turn& turn) {
 Lender::Lender(const Facts& facts, const Hold& hold, Contender holder)
     : facts_(facts), holder_(holder) {
   for (const OwnerId owner : hold.waits_for) {
+    const auto pod = owner.as<PodId>();
+    if (const PodRecord* record = pod ? facts.cache.find(*pod) : nullptr;
+        record != nullptr && record->pod.grace_ends &&
+        !facts.has_come(*record->pod.grace_ends + kStragglerPatience))
+      continue;
     const GangGroup* group = facts.gangs.find(owner);
     const auto end = group != nullptr ? group->declared_end() : std::nullopt;
     needed_at_ = std::max(needed_at_, end.value_or(needed_at_));

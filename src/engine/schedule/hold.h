@@ -11,6 +11,9 @@ namespace slicepack::engine {
 // The room that is likely to be free first. A hold moves only to room that is strictly better.
 std::optional<Verdict> hold_room(const Turn& turn);
 
+// For this long, a pod that has outstayed its grace period is still expected to end at any moment.
+inline constexpr Duration kStragglerPatience = std::chrono::minutes(10);
+
 // How long a hold may last without gain.
 Duration patience_of(const Config& config, const state::Patience& patience);
 

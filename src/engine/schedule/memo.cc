@@ -108,7 +108,9 @@ bool Memo::stands(const Question& question, const Entry& entry) const {
       return question.minds_every_pod ||
              (question.minds_company && bears_on(fleet.catalog(), change.pod, *question.request));
     const Host* host = fleet.find(change.host);
-    return !has_same_slices && host != nullptr && concerns(*question.request, *host);
+    // A node that vanishes takes its pods with it, which may have barred its whole slice.
+    return !has_same_slices &&
+           (host == nullptr || !host->present || concerns(*question.request, *host));
   };
   return std::none_of(changes_.end() - static_cast<ptrdiff_t>(change_count_ - entry.seen),
                       changes_.end(), matters);

@@ -14,8 +14,22 @@ namespace {
 // Fixed costs, in steps.
 constexpr int64_t kStepsToServe = 20;
 constexpr int64_t kStepsToRank = 3;
-// How long a preemptor keeps room that a stuck victim bars, if it has no other.
-constexpr Duration kStragglerPatience = std::chrono::minutes(10);
+// The pods of a workload that restarts all leave within this time.
+constexpr Duration kLeavingTogether = std::chrono::seconds(2);
+
+// These bound the work of keeping the order behind waiters that are put off.
+constexpr size_t kMostAwaited = 16;
+constexpr size_t kHostsSampled = 8;
+
+std::vector<const Host*> sample_of_hosts(const Fleet& fleet, const Verdict& verdict) {
+  std::vector<const Host*> hosts;
+  for (const Grant& grant : verdict.grants ? std::span(*verdict.grants) : std::span<const Grant>())
+    hosts.append_range(grant.placement.hosts);
+  for (const HostId id : verdict.hold ? verdict.hold->room.hosts() : std::set<HostId>())
+    hosts.push_back(fleet.find(id));
+  std::erase(hosts, nullptr);
+  return {std::from_range, hosts | std::views::stride(1 + (hosts.size() / (kHostsSampled + 1)))};
+}
 
 uint64_t number_of(const void* address) { return std::bit_cast<uintptr_t>(address); }
 
@@ -136,7 +150,7 @@ uint64_t Pass::conditions() const {
   uint64_t sum = 0;
   for (const state::Key lender : lenders_) sum += scrambled(lender);
   for (const Claimant& claimant : claimants_)
-    sum += claimant.lender ? scrambled(claimant.lender->digest()) : 0;
+    sum += is_lending(claimant) ? scrambled(claimant.lender->digest()) : 0;
   for (const auto& [id, priority] : facts_.ledger.loads.nominees())
     sum += scrambled(std::to_underlying(id));
   for (const auto& [id, hold] : facts_.ledger.holds.all()) {
@@ -145,6 +159,12 @@ uint64_t Pass::conditions() const {
     digest.add(bits({tier.guaranteed}));
   }
   return digest.add(sum).value();
+}
+
+// Not while the holder is about to evict for that room.
+bool Pass::is_lending(const Claimant& claimant) const {
+  return claimant.lender && !awaits_owner_ &&
+         !facts_.commit.dry_runs.is_awaited_by(claimant.hold->group);
 }
 
 void Pass::add_entries(Waiter& waiter) {
@@ -181,17 +201,18 @@ void Pass::add_entries(Waiter& waiter) {
 }
 
 // A waiter's hold yields to those ahead of it. Any other is as good as room that is in use, though
-// taking it evicts nobody. kube-scheduler weighs each member by itself against a nominated pod.
-void Pass::find_passed(const Entry& entry, Contender self) {
+// taking it evicts nobody, so it yields only to a higher tier that could start there.
+// kube-scheduler weighs each member by itself against a nominated pod.
+void Pass::find_passed(const Entry& entry, const Turn& turn) {
   const Workload& workload = *entry.waiter->workload;
   const GangGroup& group = *workload.group;
   const Holds& holds = facts_.ledger.holds;
   const int32_t lowest = group.summary.priorities.lowest;
-  const bool yields = parts_.workloads.incomplete.was_evicted(group);
+  const Contender self = turn.self;
   const bool has_none =
-      entry.rank.stage == Rank::Stage::kWaiting && holds.of(group.id) == nullptr && !yields;
+      entry.rank.stage == Rank::Stage::kWaiting && holds.of(group.id) == nullptr && !turn.yields;
   const auto by =
-      has_none ? std::optional(std::tuple(self, entry.rank.stage, lowest)) : std::nullopt;
+      has_none ? std::optional(std::tuple(self, turn.could_start, lowest)) : std::nullopt;
   if (by && by == passed_.by) return;
 
   passed_ = {.by = by};
@@ -208,8 +229,8 @@ void Pass::find_passed(const Entry& entry, Contender self) {
   for (const auto& [id, hold] : holds.all()) {
     if (hold.kind == HoldKind::kWait) continue;
     const bool is_own = hold.group == group.id || parts_.workloads.restarts.is_for(id, workload);
-    if (is_own || (may_take(self, parts_.quota.contender_of(id)) &&
-                   !(yields && hold.kind == HoldKind::kCleared)))
+    if (is_own || (turn.could_start && may_take(self, parts_.quota.contender_of(id)) &&
+                   !(turn.yields && hold.kind == HoldKind::kCleared)))
       pass(id);
   }
 }
@@ -220,7 +241,6 @@ Turn Pass::turn_of(const Entry& entry) {
   const GroupSummary& summary = group.summary;
   const Ask& ask = entry.waiter->ask;
   const Contender self{entry.rank.tier, parts_.quota.team_of(group.id)};
-  find_passed(entry, self);
   Turn turn{facts_, parts_.workloads, parts_.quota, workload, group, *entry.bid,
             self,   &passed_.owners,  entry.held};
   turn.awaits_owner = awaits_owner_;
@@ -230,7 +250,11 @@ Turn Pass::turn_of(const Entry& entry) {
       (summary.started ? group.has_unbound() : !(summary.together && summary.incomplete)) &&
       gate_.could_pass(ask.demand) && ask.is_backed &&
       !parts_.workloads.incomplete.is_distrusted(group);
+  turn.yields = parts_.workloads.incomplete.was_evicted(group);
+  find_passed(entry, turn);
   if (summary.started) {
+    const std::optional<Losses>& losses = workload.run->losses;
+    turn.stays_put = losses && !facts_.has_come(losses->first_at + kLeavingTogether);
     turn.to_relocate = due_for_relocation(facts_, workload);
   } else {
     turn.gated = gate_.objection(ask.demand);
@@ -253,6 +277,7 @@ void Pass::add_holding(Turn& turn) const {
                                    facts_.ledger.holds.of(turn.group.id) != nullptr;
   turn.may_hold =
       turn.starves && turn.could_start && turn.bid.within_limit && !holds_as_guaranteed &&
+      (turn.held != nullptr || !turn.awaits_owner) &&
       facts_.has_come(std::max(history.backoff.trusted_at, history.patience.rests_until));
   for (const Claimant& claimant : claimants_) {
     const Hold& other = *claimant.hold;
@@ -262,7 +287,7 @@ void Pass::add_holding(Turn& turn) const {
     };
     turn.may_hold =
         turn.may_hold && !is_wanted(*other.hosts.begin()) && !is_wanted(*other.hosts.rbegin());
-    if (claimant.lender && !turn.awaits_owner && claimant.lender->lends_to(turn.group, turn.self))
+    if (is_lending(claimant) && claimant.lender->lends_to(turn.group, turn.self))
       turn.lent.push_back(other.id);
   }
   turn.is_out_of_patience =
@@ -287,6 +312,7 @@ void Pass::add_clearing(Turn& turn) const {
                            turn.may_move || (turn.may_preempt() && (has_lower_tiers || has_guests));
   turn.may_clear =
       has_victims && turn.could_start && !awaits_pins(group) &&
+      facts_.has_come(history.backoff.until) &&
       (!history.backoff.evicted_in_vain || facts_.has_come(history.backoff.trusted_at));
   turn.awaits_straggler = has_cleared && turn.could_start && !history.stragglers.empty() &&
                           !facts_.has_come(history.patience.gained_at + kStragglerPatience);
@@ -311,11 +337,11 @@ Memo::Question Pass::question_of(const Entry& entry, const Turn& turn) const {
       .add(ask.has_rules ? parts_.domains_freed : 0)
       .add(turn.gated ? ask.demand : 0)
       .add(turn.to_relocate.size())
-      .add(
-          bits({turn.self.tier.guaranteed, turn.is_last, turn.could_start, turn.may_clear,
-                turn.may_preempt(), turn.may_clear && turn.is_vetted, weighs_others && turn.starves,
-                turn.may_hold, turn.may_move, turn.is_out_of_patience, turn.awaits_straggler,
-                turn.held != nullptr, turn.held != nullptr && turn.awaits_owner}));
+      .add(bits({turn.self.tier.guaranteed, turn.is_last, turn.could_start, turn.may_clear,
+                 turn.yields, turn.stays_put, turn.may_preempt(), turn.may_clear && turn.is_vetted,
+                 weighs_others && turn.starves, turn.may_hold, turn.may_move,
+                 turn.is_out_of_patience, turn.awaits_straggler, turn.held != nullptr,
+                 (turn.held != nullptr || turn.may_clear) && turn.awaits_owner}));
   for (const HoldId id : turn.lent) digest.add(std::to_underlying(id));
   if (turn.self.team != nullptr && !turn.self.team->limit.empty())
     digest.add(parts_.quota.edition(turn.self.team));
@@ -353,9 +379,23 @@ void Pass::report(const Entry& entry, const Turn& turn, WaitReasonPtr reason) co
   const bool speaks = has_cleared ? entry.held != nullptr : turn.is_last;
   // A dry run is answered in a moment, and a reason that changed meanwhile would wake every member.
   const bool is_passing =
-      has_cleared && (turn.awaits_owner || facts_.commit.dry_runs.is_awaited_by(turn.group.id));
+      (hold != nullptr && turn.awaits_owner) || facts_.commit.dry_runs.is_awaited_by(turn.group.id);
   if (!entry.waiter->reason || (speaks && !is_passing))
     parts_.queue.report(*entry.waiter, std::move(reason));
+}
+
+// Whether the verdict takes room that a waiter ahead, whose plan is put off, may want.
+bool Pass::would_overtake(const Entry& entry, const Turn& turn, const Verdict& verdict) const {
+  if (unserved_.empty() || !would_change(turn, verdict) || !parts_.budget.keeps_order())
+    return false;
+  const std::vector<const Host*> hosts = sample_of_hosts(turn.fleet(), verdict);
+  return std::ranges::any_of(unserved_, [&](const auto& unserved) {
+    const Entry* ahead = unserved.first;
+    const Request& request = *unserved.second;
+    turn.fleet().effort().note(request.members());
+    return ahead < &entry && ahead->waiter != entry.waiter &&
+           std::ranges::any_of(hosts, [&](const Host* host) { return concerns(request, *host); });
+  });
 }
 
 Change Pass::serve(const Entry& entry) {
@@ -378,24 +418,33 @@ Change Pass::serve(const Entry& entry) {
   turn.only_fits = !turn.group.summary.started && turn.bid.request->gangs.size() == 1 &&
                    (turn.may_clear || turn.may_hold) && budget.rests(turn.group.id);
   std::optional<Verdict> verdict;
+  bool is_held_back = false;
   const bool was_served = budget.run(turn.group, [&] {
     turn.fleet().effort().spend(kStepsToServe);
     verdict = decide(turn);
     // With teams, each start changes the order.
     if (verdict->grants && turn.self.team != nullptr)
       turn.fleet().effort().note(kStepsToRank * std::ssize(line_));
-    return verdict->grants.has_value() && !verdict->reason;
+    is_held_back = would_overtake(entry, turn, *verdict);
+    return verdict->grants.has_value() && !verdict->reason && !is_held_back;
   });
-  if (!was_served) {
+  has_held_back_ |= is_held_back;
+  if (!was_served || is_held_back) {
+    if (unserved_.size() < kMostAwaited &&
+        !std::ranges::contains(unserved_ | std::views::values, turn.bid.request))
+      unserved_[&entry] = turn.bid.request;
     // What its last plan found is still the best that is known.
     if (!waiter.reason || !comes_from_plan(waiter.reason->reason))
       parts_.queue.report(waiter, wait_reason(why::AwaitsTurn()));
     return Change::kNone;
   }
 
+  unserved_.erase(&entry);
   const WaitReasonPtr reason = verdict->reason;
   const Change change = apply(parts_, turn, std::move(*verdict));
-  if (change == Change::kNone && !turn.only_fits) {
+  // The end of a dry run concerns its asker alone.
+  if (change == Change::kNone && !turn.only_fits &&
+      !facts_.commit.dry_runs.is_awaited_by(turn.group.id)) {
     if (turn.may_clear || turn.may_hold) budget.rest(turn.group.id);
     // Any change to a node may spoil room that the group has.
     const bool has_room = turn.held != nullptr || turn.group.summary.started;
@@ -421,6 +470,7 @@ bool Pass::run(const std::function<void()>& deliver) {
     return change == Change::kNone || (change == Change::kRoomTaken && !parts_.quota.is_stale());
   };
   if (!std::ranges::all_of(line_, goes_on)) return true;
+  if (unserved_.empty()) parts_.budget.note_all_served();
   if (!has_changed && is_whole_) {
     parts_.memo.sweep();
     if (!line_.empty()) parts_.settled_under = conditions();
@@ -436,13 +486,14 @@ bool Pass::run(const std::function<void()>& deliver) {
     if (!parts_.queue.of(*id).is_queued) parts_.budget.withdraw(*id);
     if (!std::ranges::all_of(own, [&](const Entry* entry) { return goes_on(*entry); })) return true;
   }
-  return has_changed;
+  return has_changed || (has_held_back_ && !entries.empty());
 }
 
 const GangGroup* Pass::find_unsettled() {
   line_up_all();
   for (const Entry& entry : line_) {
     const GangGroup& group = entry.waiter->group();
+    if (parts_.budget.is_put_off(group.id) && parts_.budget.keeps_order()) break;
     if (parts_.budget.is_put_off(group.id) || parts_.budget.is_resting(group.id)) continue;
     const Turn turn = turn_of(entry);
     if (would_change(turn, decide(turn))) return &group;

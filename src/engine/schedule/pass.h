@@ -45,7 +45,7 @@ class Pass {
   };
   // The holds that an entry passes. Neighbours in the line mostly pass the same.
   struct Passed {
-    std::optional<std::tuple<Contender, Rank::Stage, int32_t>> by;
+    std::optional<std::tuple<Contender, bool, int32_t>> by;
     Owners owners;
     uint64_t digest = 0;
   };
@@ -55,12 +55,14 @@ class Pass {
   bool line_up_some(const std::vector<Waiter*>& waiters);
   void line_up_all();
   [[nodiscard]] uint64_t conditions() const;
+  [[nodiscard]] bool is_lending(const Claimant& claimant) const;
   void add_entries(Waiter& waiter);
-  void find_passed(const Entry& entry, Contender self);
+  void find_passed(const Entry& entry, const Turn& turn);
   [[nodiscard]] Turn turn_of(const Entry& entry);
   void add_holding(Turn& turn) const;
   void add_clearing(Turn& turn) const;
   [[nodiscard]] Memo::Question question_of(const Entry& entry, const Turn& turn) const;
+  [[nodiscard]] bool would_overtake(const Entry& entry, const Turn& turn, const Verdict& verdict) const;
   Change serve(const Entry& entry);
   void report(const Entry& entry, const Turn& turn, WaitReasonPtr reason) const;
 
@@ -71,6 +73,8 @@ class Pass {
   std::vector<Claimant> claimants_;
   std::unordered_set<state::Key> lenders_;  // The workloads that have guests.
   uint64_t blockers_ = 0;                   // A digest of what reasons may name.
+  std::map<const Entry*, RequestPtr> unserved_;  // Some of those that are put off.
+  bool has_held_back_ = false;  // Someone has left room to one of those.
   bool awaits_owner_ = false;
   bool is_whole_ = false;
   Passed passed_;

@@ -38,14 +38,7 @@ class Preemption {
  public:
   Preemption(const Turn& turn, Scope scope) : turn_(turn), facts_(turn.facts), scope_(scope) {}
 
-  // In the room that is held for it if that only has to drain, and otherwise wherever is cheapest.
   [[nodiscard]] std::optional<Clearing> within_limit(const Request& request) const {
-    if (turn_.held != nullptr && turn_.held->kind == HoldKind::kCleared) {
-      const auto nobody = [](OwnerId /*owner*/) { return std::optional<Cost>(); };
-      auto draining = find_clearing(turn_.fleet(), request, *turn_.passed, nobody, std::nullopt,
-                                    {scope_.hidden, &turn_.held->hosts});
-      if (draining && is_allowed(request, *draining)) return draining;
-    }
     auto clearing = choose(request);
     return clearing && is_allowed(request, *clearing) ? clearing : std::nullopt;
   }
@@ -127,13 +120,13 @@ class Preemption {
     return victims;
   }
 
- private:
   [[nodiscard]] Cost cost_of(std::span<const OwnerId> victims) const {
     Cost total;
     for (const OwnerId victim : victims) total += cost_of_evicting(turn_, victim).value_or(Cost());
     return total;
   }
 
+ private:
   [[nodiscard]] bool is_allowed(const Request& request, const Clearing& clearing) const {
     if (turn_.self.team == nullptr || turn_.group.summary.started) return true;
     const ChipCounts charge = charge_for(facts_.cache, request, clearing.placement);
@@ -235,6 +228,19 @@ class Preemption {
   const Scope scope_;
 };
 
+// Room that has been cleared is given up only for room that is strictly cheaper.
+std::optional<Clearing> cheapest(const Turn& turn, Scope scope, const auto& find) {
+  const Preemption anywhere(turn, scope);
+  if (turn.held == nullptr || turn.held->kind != HoldKind::kCleared) return find(anywhere);
+  std::optional<Clearing> here = find(Preemption(turn, {scope.hidden, &turn.held->hosts}));
+  if (here && here->victims.empty()) return here;
+  std::optional<Clearing> other = find(anywhere);
+  const bool moves =
+      !here || (other && (other->victims.empty() ||
+                          anywhere.cost_of(other->victims) < anywhere.cost_of(here->victims)));
+  return moves ? other : here;
+}
+
 }  // namespace
 
 std::optional<Verdict> clear_room(const Turn& turn) {
@@ -244,8 +250,10 @@ std::optional<Verdict> clear_room(const Turn& turn) {
     own.pass_waiters(turn);
     const Preemption preemption(turn, own.anywhere());
     const Bid& bid = turn.bid;
-    auto clearing = bid.within_limit ? preemption.within_limit(*bid.within_limit) : std::nullopt;
-    if (!clearing && bid.limit) clearing = preemption.for_quota();
+    auto clearing = cheapest(turn, own.anywhere(), [&bid](const Preemption& search) {
+      auto found = bid.within_limit ? search.within_limit(*bid.within_limit) : std::nullopt;
+      return !found && bid.limit ? search.for_quota() : found;
+    });
     std::optional<Clearance> clearance;
     if (clearing) {
       std::vector<Victim> victims = preemption.victims_of(*clearing);
@@ -267,7 +275,8 @@ std::optional<Verdict> clear_room(const Turn& turn) {
 std::optional<Verdict> clear_room(const Turn& turn, const Request& request,
                                   std::span<const Draft> drafts, Scope scope) {
   const Preemption preemption(turn, scope);
-  const auto clearing = turn.may_clear ? preemption.within_limit(request) : std::nullopt;
+  const auto find = [&request](const Preemption& search) { return search.within_limit(request); };
+  const auto clearing = turn.may_clear ? cheapest(turn, scope, find) : std::nullopt;
   if (!clearing) return std::nullopt;
   return preemption.verdict_on(request, drafts, clearing->placement,
                                preemption.victims_of(*clearing));

@@ -37,6 +37,14 @@ std::optional<why::TeamLimit> breach_of_limit(const Team& team, const Chips& use
   return std::nullopt;
 }
 
+// A workload that restarts may have lost part of its room. It is guaranteed only if all of it fits.
+void add_lacking(ChipCounts& kept, const GroupChips& group) {
+  for (ChipCount count : std::vector(kept.all())) {
+    count.chips = group.wanted.of(count.resource) - kept.of(count.resource);
+    kept.add(std::move(count));
+  }
+}
+
 std::string owner_name(const Pod& pod) {
   const auto owner = owner_of(pod);
   return owner ? owner->ns + "/" + owner->kind + "/" + owner->name : "";
@@ -102,6 +110,7 @@ Quota::Counted Quota::count(Workload& workload) {
     }
   }
   counted.charged = counted.chips;
+  if (returns && !is_placed) add_lacking(counted.chips, count_chips(facts_.cache, ledger, group));
   if (counted.has_room && counted.chips.empty()) {
     const GroupChips chips = count_chips(facts_.cache, ledger, group);
     counted.chips = chips.whole();

@@ -54,12 +54,16 @@ struct Turn {
   bool could_start = false;
   bool may_clear = false;  // It could use room that it cleared, and somebody may be a victim.
   bool is_vetted = false;  // No member is in doubt, or may be rejected outright.
+  // It was lately evicted as incomplete, so it leaves others the room that they are about to use.
+  bool yields = false;
+  // Its members have just begun to leave. In case all do, their places stay where they were.
+  bool stays_put = false;
   bool starves = false;
   bool may_hold = false;
   bool may_move = false;  // Others may be moved for it.
   bool is_out_of_patience = false;
   bool awaits_straggler = false;
-  bool awaits_owner = false;  // Nobody is evicted, or lent room, until that is known.
+  bool awaits_owner = false;  // Until that is known, nobody is evicted, or lent or held room.
   bool only_fits = false;     // Its last search for victims or for a hold was too recent.
   std::vector<const Gang*> to_relocate;
 

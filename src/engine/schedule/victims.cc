@@ -95,8 +95,8 @@ std::optional<EvictionCause> grounds_against(const Turn& turn, OwnerId owner) {
   if (group == &turn.group || (group == nullptr && single == nullptr)) return std::nullopt;
   if (group != nullptr && turn.workloads.incomplete.is_overdue(*group))
     return EvictionCause::kIncomplete;
-  if (!turn.may_preempt()) return std::nullopt;
-
+  if (!turn.may_preempt() || (turn.yields && group != nullptr && !group->summary.started))
+    return std::nullopt;
   const Contender victim = turn.quota.contender_of(owner);
   std::optional<EvictionCause> cause;
   if (may_take(turn.self, victim)) {

@@ -61,7 +61,10 @@ void Restarts::on(const MemberLeft& event) {
   Losses& losses = *run.losses;
   if (auto owner = owner_of(record.pod)) losses.owner = std::move(owner);
   losses.pods.push_back(record.pod.ref.uid);
-  losses.failed |= has_failed(record, run.seen_at);
+  // A new process could not tell a pod that is removed outright from one that failed and was removed.
+  const bool has_vanished = record.live() && facts_.config().reads_owners && losses.owner &&
+                            !losses.owner->hides_suspension;
+  losses.failed |= has_vanished || has_failed(record, run.seen_at);
   losses.evicted |= record.pod.marked_for_eviction.value_or(EvictionCause::kRelocation) !=
                     EvictionCause::kRelocation;
 }
@@ -332,83 +335,6 @@ void Restarts::note_owner(HoldId id, OwnerState state) {
   const std::string workload = restart.workload;
   end(id);
   review_waiting(workload);
-}
-
-std::vector<state::Restart> Restarts::stored() const {
-  std::vector<state::Restart> result;
-  result.reserve(restarts_.size());
-  for (const auto& [id, restart] : restarts_) {
-    result.push_back(restart);
-    if (const Hold* hold = facts_.ledger.holds.find(id))
-      result.back().hold = hold->stored(facts_.fleet());
-  }
-  return result;
-}
-
-void Restarts::restore(const state::State& stored, std::span<const state::Group* const> stopped) {
-  // This process may have seen more than the last leader stored, but knows less of what came
-  // before.
-  std::set<state::Key> seen;
-  for (auto next = restarts_.begin(); next != restarts_.end();) {
-    auto& [id, restart] = *next++;
-    const auto was_running = std::ranges::find(stopped, restart.group, &state::Group::key);
-    if (restart.replacement) disinherit(workloads_[*restart.replacement]);
-    if (was_running != stopped.end()) {
-      seen.insert(restart.group);
-      const bool runs = restart.counts_as_running();
-      restart.seniority = (*was_running)->history.seniority;
-      if (!runs) lose_room(id);
-    } else if (restart.began < stored.saved_at ||
-               std::ranges::contains(stored.restarts, restart.group, &state::Restart::group)) {
-      end(HoldId{id});
-    }
-  }
-  for (const state::Restart& restart : stored.restarts) {
-    begin(restart, restart.hold.transform([this](const state::Hold& hold) {
-      return Hold::from(facts_.fleet(), hold);
-    }));
-  }
-  for (const state::Group* group : stopped) {
-    if (!seen.contains(group->key)) resume(*group);
-  }
-}
-
-// The group's pods have ended while no process was watching. A pod that failed may be gone by now,
-// so new pods are expected unless the pods that are left, or the owner, say otherwise.
-void Restarts::resume(const state::Group& stopped) {
-  const Config& config = facts_.config();
-  const state::Run& run = *stopped.run;
-  if (!run.owner || config.restart_grace == Duration(0)) return;
-  state::Restart restart{.group = stopped.key,
-                         .name = run.name,
-                         .workload = run.workload,
-                         .priority = run.priority,
-                         .owner = run.owner,
-                         .seniority = stopped.history.seniority,
-                         .grace = config.restart_grace};
-  std::set<std::string_view> nodes;
-  size_t members = 0;
-  for (const state::Room::Spots& spots : run.room.spots) {
-    nodes.insert_range(spots.nodes);
-    members += spots.nodes.size();
-  }
-  bool any_failed = false;
-  bool any_succeeded = false;
-  for (const auto& [id, record] : facts_.cache.tracked()) {
-    if (record->live() || !nodes.contains(record->pod.node) ||
-        record->started < *restart.seniority.started_at - std::chrono::seconds(1))
-      continue;
-    const auto owner = owner_of(record->pod);
-    if (!owner || owner->ns != run.owner->ns || owner->name != run.owner->name) continue;
-    restart.pods.push_back(record->pod.ref.uid);
-    any_failed |= has_failed(*record, facts_.now());
-    any_succeeded |= record->pod.phase == PodPhase::kSucceeded;
-  }
-  restart.expected = any_failed || (!any_succeeded && restart.pods.size() < members);
-  if (restart.expected || (config.reads_owners && !run.owner->hides_suspension)) {
-    begin(std::move(restart),
-          Hold{.kind = HoldKind::kRestart, .room = Room::of(facts_.fleet(), run.room)});
-  }
 }
 
 void Restarts::check_invariants() const {

@@ -64,6 +64,9 @@ class Restarts {
   // were running, and no longer are.
   void restore(const state::State& stored, std::span<const state::Group* const> stopped);
 
+  // For a group that was running, and still is: what it has lost that this process did not see go.
+  void recall_losses(Workload& workload, const state::Group& stored) const;
+
   void check_invariants() const;
 
  private:
@@ -75,6 +78,7 @@ class Restarts {
   void disinherit(Workload& workload);
   void review_waiting(const std::string& workload);
   [[nodiscard]] bool has_failed(const PodRecord& leaver, Time started_at) const;
+  [[nodiscard]] Losses losses_since(const state::Group& stored, size_t running) const;
   [[nodiscard]] bool is_replaced(const Workload& stopped) const;
   [[nodiscard]] bool is_draining(const std::string& uid) const;
   [[nodiscard]] int running_in(const std::string& workload) const;

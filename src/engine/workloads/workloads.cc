@@ -64,6 +64,7 @@ void Workloads::review(const GangGroup& group) {
                 [this](const std::string& uid) { return facts.cache.find(uid) == nullptr; });
   if (!group.summary.started || !group.is_whole()) return;
   note_room(workload);
+  workload.avoided_slices.clear();
   state::History& history = workload.history;
   history = {.seniority = std::move(history.seniority),
              .backoff = std::move(history.backoff),
@@ -164,7 +165,8 @@ state::State Workloads::stored() const {
     }
     if (const std::optional<Run>& run = workload.run; run && run->room) {
       stored.run = {run->name,     run->workload, run->has_peers,
-                    run->priority, run->owner,    run->home.stored(facts.fleet())};
+                    run->priority, run->owner,    run->home.stored(facts.fleet()),
+ run->losses && run->losses->failed};
     }
     if (const Hold* hold = facts.ledger.holds.of(id)) stored.hold = hold->stored(facts.fleet());
   }
@@ -213,6 +215,7 @@ void Workloads::restore(Workload& workload, const state::Group& stored) {
     workload.run->room = workload.run->home = Room::of(facts.fleet(), stored.run->room);
     if (!workload.seniority().started_at)
       workload.seniority().started_at = group.summary.started_at;
+    restarts.recall_losses(workload, stored);
   }
   if (!stored.hold || stored.hold->kind > HoldKind::kCleared) return;
   Hold hold = Hold::from(facts.fleet(), *stored.hold);

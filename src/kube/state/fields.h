@@ -134,6 +134,7 @@ inline constexpr auto kTable<Run> = std::tuple{
     Row{"name", &Run::name},          Row{"workload", &Run::workload},
     Row{"hasPeers", &Run::has_peers}, Row{"priority", &Run::priority, kAnyInt},
     Row{"owner", &Run::owner},        Row{"room", &Run::room},
+    Row{"hasFailed", &Run::has_failed},
 };
 
 template <>

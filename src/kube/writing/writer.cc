@@ -178,8 +178,11 @@ void Writer::start(const DryRun& run, const TermPtr& term) {
   }
   results->unfinished = writes.size();
   for (PodWrite& write : writes) {
-    auto done = [this, id = run.id, uid = write.pod.uid, results](const WriteOutcome& outcome) {
+    auto done = [this, id = run.id, uid = write.pod.uid, binds = !write.binds_to.empty(),
+                 results](const WriteOutcome& outcome) {
       const std::lock_guard lock(results->mutex);
+      if (binds && outcome.result == WriteResult::kGone)
+        results->denials.push_back({uid, "the pod has been deleted"});
       if (outcome.result == WriteResult::kRefused) results->denials.push_back({uid, outcome.error});
       if (outcome.result == WriteResult::kUnknown) {
         results->result = WriteResult::kUnknown;

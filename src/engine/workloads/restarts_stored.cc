@@ -1,0 +1,112 @@
+// How restarts outlive the process.
+
+#include <algorithm>
+#include <chrono>
+#include <set>
+
+#include "engine/workloads/restarts.h"
+
+namespace slicepack::engine {
+
+std::vector<state::Restart> Restarts::stored() const {
+  std::vector<state::Restart> result;
+  result.reserve(restarts_.size());
+  for (const auto& [id, restart] : restarts_) {
+    result.push_back(restart);
+    if (const Hold* hold = facts_.ledger.holds.find(id))
+      result.back().hold = hold->stored(facts_.fleet());
+  }
+  return result;
+}
+
+void Restarts::restore(const state::State& stored, std::span<const state::Group* const> stopped) {
+  // This process may have seen more than the last leader stored, but knows less of what came
+  // before.
+  std::set<state::Key> seen;
+  for (auto next = restarts_.begin(); next != restarts_.end();) {
+    auto& [id, restart] = *next++;
+    const auto was_running = std::ranges::find(stopped, restart.group, &state::Group::key);
+    if (restart.replacement) disinherit(workloads_[*restart.replacement]);
+    if (was_running != stopped.end()) {
+      seen.insert(restart.group);
+      const bool runs = restart.counts_as_running();
+      restart.seniority = (*was_running)->history.seniority;
+      if (!runs) lose_room(id);
+    } else if (restart.began < stored.saved_at ||
+               std::ranges::contains(stored.restarts, restart.group, &state::Restart::group)) {
+      end(HoldId{id});
+    }
+  }
+  for (const state::Restart& restart : stored.restarts) {
+    begin(restart, restart.hold.transform([this](const state::Hold& hold) {
+      return Hold::from(facts_.fleet(), hold);
+    }));
+  }
+  for (const state::Group* group : stopped) {
+    if (!seen.contains(group->key)) resume(*group);
+  }
+}
+
+// The stored state may be a moment old, and pods may have ended while no process was watching. One
+// that failed may be gone by now, so a member that has left no trace counts as failed.
+Losses Restarts::losses_since(const state::Group& stored, size_t running) const {
+  const state::Run& run = *stored.run;
+  Losses losses{.first_at = facts_.now(), .owner = run.owner, .failed = run.has_failed};
+  if (!run.owner) return losses;
+  std::set<std::string_view> nodes;
+  size_t members = 0;
+  for (const state::Room::Spots& spots : run.room.spots) {
+    nodes.insert_range(spots.nodes);
+    members += spots.nodes.size();
+  }
+  const Time started_at = stored.history.seniority.started_at.value_or(Time());
+  bool any_succeeded = false;
+  for (const auto& [id, record] : facts_.cache.tracked()) {
+    if (record->live() || !nodes.contains(record->pod.node) ||
+        record->started < started_at - std::chrono::seconds(1))
+      continue;
+    const auto owner = owner_of(record->pod);
+    if (!owner || owner->ns != run.owner->ns || owner->name != run.owner->name) continue;
+    losses.pods.push_back(record->pod.ref.uid);
+    losses.failed |= has_failed(*record, facts_.now());
+    any_succeeded |= record->pod.phase == PodPhase::kSucceeded;
+  }
+  const bool was_whole = !stored.history.incomplete_since;
+  losses.failed |= was_whole && !any_succeeded && running + losses.pods.size() < members;
+  return losses;
+}
+
+void Restarts::recall_losses(Workload& workload, const state::Group& stored) const {
+  const GangGroup& group = *workload.group;
+  std::optional<Losses>& losses = workload.run->losses;
+  if (group.is_whole()) return;
+  if (losses) {
+    losses->failed |= stored.run->has_failed;
+    return;
+  }
+  size_t running = 0;
+  for (const Gang* gang : group.gangs) running += gang->summary.bound.size();
+  if (Losses found = losses_since(stored, running); found.failed || !found.pods.empty())
+    losses = std::move(found);
+}
+
+// For a group that was running, and no longer is.
+void Restarts::resume(const state::Group& stopped) {
+  const Config& config = facts_.config();
+  const state::Run& run = *stopped.run;
+  if (!run.owner || config.restart_grace == Duration(0)) return;
+  Losses losses = losses_since(stopped, /*running=*/0);
+  if (!losses.failed && (!config.reads_owners || run.owner->hides_suspension)) return;
+  begin({.group = stopped.key,
+         .name = run.name,
+         .workload = run.workload,
+         .priority = run.priority,
+         .owner = run.owner,
+         .seniority = stopped.history.seniority,
+         .pods = std::move(losses.pods),
+         .grace = config.restart_grace,
+         .expected = losses.failed},
+        Hold{.kind = HoldKind::kRestart, .room = Room::of(facts_.fleet(), run.room)});
+}
+
+}  // namespace slicepack::engine

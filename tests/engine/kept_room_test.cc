@@ -1,0 +1,123 @@
+// When room that is kept for a workload moves, is lent, or goes to another.
+
+#include "engine/shared_fleet.h"
+
+namespace slicepack::test {
+namespace {
+
+using namespace std::chrono_literals;
+using testing::ElementsAre;
+using testing::IsEmpty;
+
+std::set<std::string> kept_for(const Rig& rig, const std::string& name) {
+  std::set<std::string> nodes;
+  for (const KeptRoom& room : rig.engine->kept_room()) {
+    if (!room.owner.ends_with("/" + name)) continue;
+    for (const KeptRoom::Spot& spot : room.spots) nodes.insert(spot.node);
+  }
+  return nodes;
+}
+
+void fail(Rig& rig, const std::string& uid) {
+  Pod pod = rig.pods.at(uid);
+  pod.phase = PodPhase::kFailed;
+  rig.add(pod);
+}
+
+PodBuilder on_gpus(const std::string& name, int size, int gpus) {
+  return PodBuilder(name)
+      .gang(name.substr(0, name.find('-')), size)
+      .wants(kGpu, std::to_string(gpus));
+}
+
+TEST(KeptRoom, AHoldOutlastsTheDryRunOfAnEvictionThatIsRefused) {
+  Rig rig;
+  rig.add({NodeBuilder("a").has(kGpu, "8"), NodeBuilder("b").has(kGpu, "8")});
+  rig.add(PodBuilder("peer").wants(kGpu, "4").priority(1).on("a"));
+  rig.add(PodBuilder("guarded").wants(kGpu, "8").on("b"));
+  rig.undeletable = {"guarded"};
+  rig.add(PodBuilder("large").wants(kGpu, "8").priority(1));
+  rig.schedule();
+  rig.advance(10min);
+  ASSERT_THAT(kept_for(rig, "large"), ElementsAre("a"));
+  rig.add(PodBuilder("small").wants(kGpu, "4").priority(1));
+  rig.advance(10min);
+  EXPECT_EQ(rig.nominated("small"), 0);
+  EXPECT_THAT(kept_for(rig, "large"), ElementsAre("a"));
+}
+
+TEST(KeptRoom, RoomThatWaitsOnlyForASlowVictimIsNotLentAtOnce) {
+  SharedFleet fleet({.starvation_timeout = 1s}, 2);
+  fleet.grace = 30s;
+  fleet.submit("slow", {.slices = 2});
+  fleet.submit("high", {.priority = 1, .slices = 2});
+  fleet.remove("slow-0");
+  fleet.remove("slow-1");
+  fleet.submit("filler", {});
+  for (int minutes = 0; minutes < 10; ++minutes) fleet.pass(1min);
+  EXPECT_EQ(fleet.bound("filler"), 0);
+  fleet.pass(5min);
+  EXPECT_EQ(fleet.bound("filler"), 2);
+}
+
+TEST(KeptRoom, ARestartsRoomIsNotTakenForPodsThatDoNotExist) {
+  SharedFleet fleet({}, 2);
+  fleet.submit("set", {.priority = 1, .slices = 2});
+  fleet.add(tpu_pool("spare", "2x4"));
+  fleet.submit("job", {});
+  const std::string lost = fleet.pods.at("set-2").node;
+  for (const char* uid : {"set-2", "set-3"}) fleet.remove(uid);
+  fleet.remove_node(lost);
+  fail(fleet, "job-0");
+  fleet.remove_all("job-");
+  fleet.pass(5s);
+  fleet.submit("job", {});
+  EXPECT_EQ(fleet.bound("job"), 2);
+}
+
+TEST(KeptRoom, AGangThatRestartsWholeReturnsToItsOwnNodes) {
+  Rig rig;
+  rig.add({NodeBuilder("a").has(kGpu, "8"), NodeBuilder("b").has(kGpu, "8")});
+  const auto member = [](const char* name) { return on_gpus(name, 2, 8).owner("Job", "g"); };
+  for (const char* name : {"g-0", "g-1"}) rig.add(member(name));
+  rig.schedule();
+  rig.add(NodeBuilder("c").has(kGpu, "8"));
+  Pod leaving = rig.pods.at("g-0");
+  leaving.terminating = true;
+  leaving.grace_ends = rig.now + 30s;
+  rig.add(leaving);
+  fail(rig, "g-1");
+  EXPECT_THAT(kept_for(rig, "g"), ElementsAre("a", "b"));
+}
+
+TEST(KeptRoom, AReplacementWaitsOnlyAMomentForItsOwnNodeToDrain) {
+  Rig rig;
+  rig.add({NodeBuilder("a").has(kGpu, "8"), NodeBuilder("b").has(kGpu, "8")});
+  for (const char* name : {"g-0", "g-1"}) rig.add(on_gpus(name, 2, 8));
+  rig.schedule();
+  rig.add(NodeBuilder("c").has(kGpu, "8"));
+  Pod leaving = rig.pods.at("g-0");
+  leaving.terminating = true;
+  leaving.grace_ends = rig.now + 1h;
+  rig.add(leaving);
+  rig.add(on_gpus("g-2", 2, 8));
+  rig.advance(2s);
+  rig.schedule();
+  EXPECT_EQ(rig.pods.at("g-2").node, "c");
+}
+
+TEST(KeptRoom, ARestartThatHasLostRoomIsGuaranteedOnlyIfAllOfItFits) {
+  SharedFleet fleet({.teams = {team("red", 1)}}, 3);
+  fleet.submit("set", {.ns = "red", .priority = 2, .slices = 2});
+  fleet.submit("small", {.ns = "red", .priority = 1});
+  const std::array lost{fleet.pods.at("set-0").node, fleet.pods.at("set-1").node};
+  fail(fleet, "set-0");
+  fleet.remove_all("set-");
+  for (const std::string& node : lost) fleet.remove_node(node);
+  fleet.submit("set", {.ns = "red", .priority = 2, .slices = 2});
+  fleet.pass(10min);
+  EXPECT_THAT(fleet.victims(), IsEmpty());
+}
+
+}  // namespace
+}  // namespace slicepack::test
