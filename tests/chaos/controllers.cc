@@ -79,8 +79,9 @@ void Controllers::reconcile(const Workload& workload) {
       if (lost(id)) id = kNone;
     }
     Duration delay = workload.restarts_whole ? workload.restart_delay : 0s;
+    // The work queue adds a little, so that no back-off ends in the same moment as a timeout.
     if (workload.backs_off)
-      delay = std::min<Duration>(10min, 10s * (1 << std::min(progress.failures++, 6)));
+      delay = 300ms + std::min<Duration>(10min, 10s * (1 << std::min(progress.failures++, 6)));
     if (delay > 0s) {
       progress.resumes = world_.time.now() + delay;
       world_.time.after(delay, [this, &workload] { schedule(workload); });

@@ -235,7 +235,8 @@ void Picture::check_neighbours(const Placed& placed) const {
           here.name);
   int members = 1;
   for (const auto& [id, other] : pods) {
-    if (id == placed.pod->id || !other.runs() || !other.workload().is_gang()) continue;
+    if (id == placed.pod->id || !other.runs() || other.deleted || !other.workload().is_gang())
+      continue;
     const Site& there = world->site(other.site);
     if (other.in_gang_of(placed)) {
       ++members;

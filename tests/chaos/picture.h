@@ -30,6 +30,7 @@ struct Placed {
   int site = kNone;
   std::string assigned;  // Its assigned-gang, which alone tells a Deployment's gangs apart.
   bool evicted = false;
+  bool deleted = false;  // By an eviction that has been answered, which the watch may not show yet.
 
   static Placed of(const PodPtr& pod);
   [[nodiscard]] const Workload& workload() const { return *pod->workload; }
@@ -67,8 +68,8 @@ struct Picture {
   // These three speak of the member's gang or set.
   [[nodiscard]] bool has_started(const Placed& member) const;
   [[nodiscard]] int lacks(const Placed& member) const;
-  // When it began to wait, at the latest: the creation of its oldest live pod. Only the engine knows
-  // which of a Deployment's pods are in one gang.
+  // When it began to wait, at the latest: the creation of its oldest live pod. Only the engine
+  // knows which of a Deployment's pods are in one gang.
   [[nodiscard]] Time waits_since(const Placed& member) const;
 
   // By site, with only the pods that `present` accepts.

@@ -244,6 +244,7 @@ void Replica::evict(const Evict& evict, int round) {
       return crash();
     }
     if (marking && !failed) return this->evict(evict, round + 1);
+    if (!failed) witness_->eviction_done(evict);
     engine_->eviction_done(evict.id, failed ? WriteResult::kUnknown : WriteResult::kDone,
                            world_.time.now());
   };

@@ -328,6 +328,8 @@ void add_forming(Scenario& scenario) {
 
 // The most contested TPUs are given out through resource claims.
 void add_claims(Scenario& scenario) {
+  // A claim that has been released can cost its pod a second back-off in kube-scheduler.
+  scenario.config.assemble_timeout = std::max<Duration>(scenario.config.assemble_timeout, 25s);
   const Hardware hardware = scenario.sites.back().hardware;
   for (Site& site : scenario.sites)
     site.by_claim = site.hardware == hardware && site.capacity.chips > 0;

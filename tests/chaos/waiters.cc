@@ -53,6 +53,10 @@ class WaiterAudit {
   }
 
  private:
+  [[nodiscard]] bool is_overdue(const Placed& member) const {
+    return config_.incomplete_timeout && member.workload().is_gang() && truth_.lacks(member) > 0;
+  }
+
   // The most that the running teammates which pass the test are charged.
   [[nodiscard]] int64_t chips_beside(const Placed& member, const PodTest& test) const {
     int64_t chips = 0;
@@ -68,7 +72,8 @@ class WaiterAudit {
   [[nodiscard]] bool fits_guarantee(const Placed& member) const {
     const Workload& w = member.workload();
     const auto is_ahead = [&](const Placed& mate) {
-      return guaranteed_.contains(mate.pod->id) && mate.workload().priority >= w.priority;
+      return guaranteed_.contains(mate.pod->id) && !is_overdue(mate) &&
+             mate.workload().priority >= w.priority;
     };
     return guarantee_of(world_, w) >= chips_beside(member, is_ahead) + charge_of(w);
   }
@@ -94,7 +99,8 @@ class WaiterAudit {
     }
     int64_t chips = 0;
     for (const auto& [id, other] : truth_.pods) {
-      if (other.runs() && guaranteed_.contains(id) && shares_quota(other.workload(), w))
+      if (other.runs() && guaranteed_.contains(id) && !is_overdue(other) &&
+          shares_quota(other.workload(), w))
         chips += other.workload().request.chips + other.workload().request.gpus;
     }
     require(guarantee_of(world_, w) >= chips, "G8", "the team of {} is guaranteed too much",
@@ -194,7 +200,7 @@ class WaiterAudit {
       // kube-scheduler vouches for an unknown rule only on hosts where it would preempt itself.
       if (w.has_unknown_host_rule() && (!w.may_preempt || victim.priority >= w.priority))
         return false;
-      if (config_.incomplete_timeout && victim.is_gang() && truth_.lacks(other) > 0) return true;
+      if (is_overdue(other)) return true;
       return config_.preemption && w.may_preempt &&
              may_take(w, tier, victim, {guaranteed_.contains(other.pod->id), victim.priority});
     };

@@ -36,10 +36,11 @@ void Witness::show(const Change& change) {
     return;
   }
   Placed& placed = shown_.pods[change.id];
-  const bool evicted = placed.evicted;
+  const Placed before = placed;
   if (!bindings_.contains(change.id)) placed = Placed::of(change.pod);
   placed.pod = change.pod;
-  placed.evicted = evicted;
+  placed.evicted = before.evicted;
+  placed.deleted = before.deleted;
 }
 
 void Witness::claim_gone(int pod) {
@@ -101,6 +102,13 @@ void Witness::binding_done(int pod, WriteResult result) {
     forget_binding(pod);
   } else {
     bindings_[pod] = Binding::kUnknown;
+  }
+}
+
+void Witness::eviction_done(const Evict& evict) {
+  for (const PodRef& pod : evict.pods) {
+    if (const auto known = shown_.pods.find(id_of(pod.uid)); known != shown_.pods.end())
+      known->second.deleted = true;
   }
 }
 
@@ -242,8 +250,8 @@ void Witness::judge_displacement(const Displacement& report, const std::vector<K
         return &other != &p && other.in_gang_of(p) && other.pod->live() &&
                other.pod->slot == p.pod->slot;
       };
-      return goes_with(p, victim, party.cause) && p.waits() && p.is_member() && !p.evicted && world_.truth().pod(p.pod->id) &&
-             shown_.count(is_rival) == 0;
+      return goes_with(p, victim, party.cause) && p.waits() && p.is_member() && !p.evicted &&
+             world_.truth().pod(p.pod->id) && shown_.count(is_rival) == 0;
     };
     require(victim.workload().kind == Kind::kDeployment || shown_.count(is_left_behind) == 0, "G6",
             "{} is evicted, and a pending member is left behind", victim.pod->name());

@@ -29,6 +29,7 @@ class Witness {
   void called(CallId call, const SimPod& pod, int site);
   void abandoned(CallId call) { calls_.erase(call); }
   void binding_done(int pod, WriteResult result);
+  void eviction_done(const Evict& evict);
   // The effects of one settle, and the room that is kept after it.
   void judge(const std::vector<Effect>& effects, const std::vector<KeptRoom>& rooms);
 

@@ -128,6 +128,23 @@ TEST(Order, NamingADaemonSetDoesNotShieldABorrower) {
   expect_red_to_start(pod);
 }
 
+TEST(Order, APodThatRepelsAGuaranteedGangIsNotWaitedForBeyondMaxGracePeriod) {
+  SharedFleet fleet({.teams = {team("red", 1)}}, 1);
+  fleet.add(NodeBuilder("cpu"));
+  for (auto& [name, node] : std::map(fleet.nodes)) {
+    node.labels.set("zone", "a");
+    fleet.add(node);
+  }
+  Pod pod = PodBuilder("obstacle-0").on("cpu");
+  pod.rules.edit().anti_affinity = {{.topology_key = "zone", .namespace_selector = PodSelector()}};
+  pod.terminating = true;
+  pod.grace_period = 24h;
+  pod.grace_ends = fleet.now + 24h;
+  fleet.add(pod);
+  fleet.submit("red", {.ns = "red"});
+  EXPECT_EQ(fleet.pods.at("obstacle-0").grace_ends, fleet.now + 1h);
+}
+
 TEST(Order, AGuaranteeEvictsAPodThatRepelsEverythingInItsZone) {
   Pod pod = PodBuilder("obstacle-0");
   pod.rules.edit().anti_affinity = {{.topology_key = "zone", .namespace_selector = PodSelector()}};
@@ -280,6 +297,46 @@ TEST(Order, AWaiterWhosePlanIsPutOffIsNotPassed) {
   }
   fleet.pass(1s);
   EXPECT_THAT(fleet.running(), ElementsAre("first"));
+}
+
+TEST(Order, NamingAGuaranteedOwnerShieldsAPodOnlyOffOtherAccelerators) {
+  SharedFleet fleet({.teams = {team("red", 1), team("blue", 1)}}, 1);
+  const auto of_job_set = [](Pod pod) {
+    pod.labels.set("jobset.sigs.k8s.io/jobset-name", "train");
+    return in("blue", pod);
+  };
+  for (int i = 0; i < 2; ++i) fleet.add(of_job_set(SharedFleet::pod_of("train", i, {})));
+  fleet.schedule();
+  fleet.add(NodeBuilder("cpu"));
+  fleet.add(tpu_pool("pool1", "2x4"));
+  fleet.add(of_job_set(PodBuilder("head-0").job("head", 0).wants(kCpu, "6").on("cpu")));
+  fleet.add(of_job_set(PodBuilder("squatter-0").job("squatter", 0).wants(kCpu, "6").on("pool1-0")));
+
+  fleet.add(in("red", PodBuilder("web").gang("web", 1).wants(kCpu, "6").priority(kHigh)));
+  for (int i = 0; i < 2; ++i) {
+    Pod pod = SharedFleet::pod_of("red", i, {.ns = "red"});
+    pod.requests += Pod(PodBuilder("").wants(kCpu, "4")).requests;
+    fleet.add(pod);
+  }
+  fleet.pass(1s);
+  EXPECT_THAT(fleet.victims(), ElementsAre(Pair("squatter", EvictionCause::kReclaim)));
+}
+
+TEST(Order, ABorrowersReasonNamesItsGuaranteedTeammate) {
+  SharedFleet fleet({.teams = {team("red", 1)}}, 2);
+  fleet.submit("low", {.ns = "red", .priority = kLow});
+  fleet.submit("mid", {.ns = "red", .priority = kMid, .slices = 2});
+  EXPECT_THAT(fleet.reason("mid-0"), HasSubstr("its teammate red/low has a lower priority"));
+}
+
+TEST(Order, AGangThatIsOverdueKeepsNoTeammateOutOfTheGuarantee) {
+  SharedFleet fleet({.incomplete_timeout = 1min, .teams = {team("red", 1)}}, 2);
+  fleet.submit("short", {.ns = "red"});
+  fleet.submit("whole", {.ns = "red"});
+  fleet.remove("short-1");
+  fleet.pass(2min);
+  fleet.submit("large", {.priority = kHigh, .slices = 2});
+  EXPECT_THAT(fleet.victims(), IsEmpty());
 }
 
 }  // namespace

@@ -139,5 +139,32 @@ TEST(StoredState, ASinglePodThatWasAboutToStartKeepsItsPlace) {
   EXPECT_EQ(rig.bound("first"), 1);
 }
 
+TEST(StoredState, RoomThatIsReservedOutlastsAShutdown) {
+  SharedFleet fleet({.teams = {team("red", 0), team("blue", 0)}}, 2);
+  fleet.submit("runs", {.ns = "red"});
+  fleet.ignored = {"slow-1"};
+  fleet.submit("slow", {.ns = "red"});
+  fleet.submit("rival", {.ns = "blue"});
+  fleet.engine->set_mode(Mode::kStopping, fleet.now);
+  fleet.settle();
+  fleet.ignored.clear();
+  fleet.restart();
+  fleet.pass(1s);
+  EXPECT_THAT(fleet.running(), ElementsAre("runs", "slow"));
+}
+
+TEST(StoredState, OldStateRevivesNoWorkloadWhoseRoomIsInUse) {
+  SharedFleet fleet({.teams = {team("red", 1)}}, 1);
+  fleet.submit("ended", {.ns = "red"});
+  fleet.pass(1s);
+  const auto old = fleet.stored;
+  fleet.finish("ended");
+  fleet.submit("runs", {.ns = "red"});
+  fleet.submit("urgent", {.priority = 1});
+  fleet.stored = old;
+  fleet.restart();
+  EXPECT_EQ(fleet.gang("runs").standing, "guaranteed");
+}
+
 }  // namespace
 }  // namespace slicepack::test

@@ -147,9 +147,13 @@ bool Devices::read_claims(Pod& pod, Entry& entry) const {
   if (complete || pod.node.empty()) entry.chips = chips;
   // Until we can read them, a bound pod's claims are taken to be for its host's chips.
   const Host* host = fleet_.find(pod.node);
-  if (!complete && entry.chips == 0 && host != nullptr &&
-      host->node.tpu_source != TpuSource::kDevicePlugin)
-    entry.chips = host->chips;
+  if (!complete && entry.chips == 0 && !pod.node.empty()) {
+    const bool is_on_claimed_chips =
+        host != nullptr && host->present
+            ? host->node.tpu_source != TpuSource::kDevicePlugin
+            : Selector::of(pod).allowed_values(keys::kTpuAccelerator) && pod.requests.tpus() == 0;
+    if (is_on_claimed_chips) entry.chips = chips_on_its_host(pod);
+  }
   if (!pod.node.empty() || !catalog_.watched(CatalogKind::kResourceClaim)) entry.awaited.clear();
   if (pod.gated) entry.awaited.clear();
 

@@ -11,11 +11,15 @@
 namespace slicepack::engine {
 namespace {
 
-// The chips of the slices' hosts on which no member has a spot, but for those of `paid` hosts.
-ChipCounts idle_chips(const Cache& cache, const Room& room, int64_t paid) {
+// The chips of the slices' hosts on which no member has a spot. A member on a host that has
+// vanished already pays for that host's successor.
+ChipCounts idle_chips(const Cache& cache, const Room& room) {
   std::unordered_set<HostId> busy;
+  int paid = 0;
   for (const Room::Spot& spot : room.spots) {
-    if (spot.amount.tpus() > 0) busy.insert(spot.host);
+    if (spot.amount.tpus() == 0 || !busy.insert(spot.host).second) continue;
+    const Host* host = cache.fleet().find(spot.host);
+    paid += host != nullptr && !host->present ? 1 : 0;
   }
   ChipCounts idle;
   for (const HostId id : room.claimed) {
@@ -25,19 +29,25 @@ ChipCounts idle_chips(const Cache& cache, const Room& room, int64_t paid) {
   return idle;
 }
 
-// A member on a host that has vanished already pays for that host's successor in its slice.
-int64_t successors_in(const Cache& cache, const Ledger& ledger, const Gang& gang) {
-  int64_t vanished = 0;
-  int64_t idle = std::ssize(ledger.claims.of(gang.id));
-  for (const PodRecord* record : gang.summary.bound) {
-    if (record->pod.requests.tpus() == 0) continue;
-    if (cache.fleet().find(record->node())->present) {
-      --idle;
-    } else {
-      ++vanished;
-    }
+// What the gang lacks room for. One that has lost its slice needs a whole one, though some of its
+// members have succeeded.
+ChipCounts wishes_of(const Cache& cache, const Ledger& ledger, const Gang& gang) {
+  const Reservation* reservation = ledger.reservations.of(gang.id);
+  const GangSummary& summary = gang.summary;
+  ChipCounts wanted;
+  int64_t stand_ins = 0;
+  if (reservation == nullptr) {
+    wanted.add_wishes(cache, gang);
+    if (gang.group->summary.started && !gang.started() && summary.present < summary.spec.size)
+      stand_ins = summary.spec.size - summary.present - summary.missing;
+  } else if (reservation->provisional) {
+    stand_ins = std::ssize(summary.unbound) + summary.missing -
+                std::ranges::count_if(reservation->slots,
+                                      [](const Slot& slot) { return slot.load.has_value(); });
   }
-  return std::max<int64_t>(0, std::min(vanished, idle));
+  if (summary.lead->base_need)
+    wanted.add_wish(cache, *summary.lead->base_need, stand_in_requests(gang), stand_ins);
+  return wanted;
 }
 
 ChipCounts with_wishes(const GroupChips& chips, bool only_backed) {
@@ -112,14 +122,10 @@ void ChipCounts::add_room(const Cache& cache, const Host* host, const Resources&
 }
 
 void ChipCounts::add_room(const Cache& cache, const Room& room) {
-  int64_t vanished = 0;
   for (const Room::Spot& spot : room.spots) {
-    const Host* host = cache.fleet().find(spot.host);
-    if (host == nullptr) continue;
-    add_room(cache, host, spot.amount);
-    vanished += !host->present && spot.amount.tpus() > 0 ? 1 : 0;
+    if (const Host* host = cache.fleet().find(spot.host)) add_room(cache, host, spot.amount);
   }
-  const ChipCounts idle = idle_chips(cache, room, vanished);
+  const ChipCounts idle = idle_chips(cache, room);
   for (const ChipCount& count : idle.all()) add(count);
 }
 
@@ -190,35 +196,28 @@ GroupChips count_chips(const Cache& cache, const Ledger& ledger, const GangGroup
   const Fleet& fleet = cache.fleet();
   GroupChips chips;
   if (group.summary.active.empty()) return chips;
-  int64_t successors = 0;
+  const auto add_idle = [&](const Room& room, int64_t awaited) {
+    // Members without a spot will take idle hosts, if those can be used again.
+    const ChipCounts all_idle = idle_chips(cache, room);
+    for (ChipCount idle : all_idle.all()) {
+      awaited = std::max<int64_t>(0, -(idle.chips -= awaited));
+      (group.summary.started ? chips.used : chips.reserved).add(std::move(idle));
+    }
+  };
   for (const Gang* gang : group.summary.active) {
     for (const PodRecord* record : gang->summary.bound) {
       chips.used.add_room(cache, fleet.find(record->node()), record->pod.requests);
     }
-    const Reservation* reservation = reservations.of(gang->id);
-    const GangSummary& summary = gang->summary;
-    if (summary.evicting) continue;
-    successors += successors_in(cache, ledger, *gang);
-    if (reservation == nullptr) {
-      chips.wanted.add_wishes(cache, *gang);
-    } else if (reservation->provisional && summary.lead->base_need) {
-      const int64_t seated = std::ranges::count_if(
-          reservation->slots, [](const Slot& slot) { return slot.load.has_value(); });
-      chips.wanted.add_wish(cache, *summary.lead->base_need, stand_in_requests(*gang),
-                            std::ssize(summary.unbound) + summary.missing - seated);
-    }
+    if (gang->summary.evicting) continue;
+    const ChipCounts wanted = wishes_of(cache, ledger, *gang);
+    for (const ChipCount& count : wanted.all()) chips.wanted.add(count);
+    add_idle(ledger.room_of(*gang), wanted.of(std::string(kTpu)));
   }
   for (const Reservation& reservation : reservations.of(group.id)) {
     for (const Slot& slot : reservation.slots) {
       if (slot.load) chips.reserved.add_room(cache, fleet.find(slot.host), slot.need->requests);
     }
-  }
-  // Members without a spot will take idle hosts, if those can be used again.
-  int64_t awaited = chips.wanted.of(std::string(kTpu));
-  const ChipCounts all_idle = idle_chips(cache, ledger.room_of(group), successors);
-  for (ChipCount idle : all_idle.all()) {
-    awaited = std::max<int64_t>(0, -(idle.chips -= awaited));
-    (group.summary.started ? chips.used : chips.reserved).add(std::move(idle));
+    if (!reservation.gang) add_idle(Ledger::room_of(reservation), 0);
   }
   const Gang& model = *group.summary.active.front();
   const int64_t gangs = group.summary.gangs_missing - reservations.spare(group.id);

@@ -44,22 +44,42 @@ void Ledger::note_change(const Host& host) {
   context_.publish(FleetChanged());
 }
 
+void Ledger::add_bound(Room& room, const Gang& gang) const {
+  for (const PodRecord* record : gang.summary.bound) {
+    room.spots.emplace_back(loads.fleet().find(record->node())->id, record->pod.requests,
+                            record->footprint);
+  }
+  for (const LoadRef load : claims.of(gang.id)) room.claimed.push_back(load.host);
+}
+
 Room Ledger::room_of(const GangGroup& group) const {
   Room room;
   for (const Gang* gang : group.summary.active) {
-    if (gang->summary.evicting) continue;
-    for (const PodRecord* record : gang->summary.bound) {
-      room.spots.emplace_back(loads.fleet().find(record->node())->id, record->pod.requests,
-                              record->footprint);
-    }
-    for (const LoadRef load : claims.of(gang->id)) room.claimed.push_back(load.host);
+    if (!gang->summary.evicting) add_bound(room, *gang);
   }
   for (const Reservation& reservation : reservations.of(group.id)) {
-    for (const Slot& slot : reservation.slots) {
-      if (slot.load) room.spots.emplace_back(slot.host, slot.need->requests, slot.footprint);
-    }
-    for (const LoadRef load : reservation.claims) room.claimed.push_back(load.host);
+    const Room reserved = room_of(reservation);
+    room.spots.append_range(reserved.spots);
+    room.claimed.append_range(reserved.claimed);
   }
+  sort_unique(room.claimed);
+  return room;
+}
+
+Room Ledger::room_of(const Gang& gang) const {
+  const Reservation* reservation = reservations.of(gang.id);
+  Room room = reservation != nullptr ? room_of(*reservation) : Room();
+  add_bound(room, gang);
+  sort_unique(room.claimed);
+  return room;
+}
+
+Room Ledger::room_of(const Reservation& reservation) {
+  Room room;
+  for (const Slot& slot : reservation.slots) {
+    if (slot.load) room.spots.emplace_back(slot.host, slot.need->requests, slot.footprint);
+  }
+  for (const LoadRef load : reservation.claims) room.claimed.push_back(load.host);
   sort_unique(room.claimed);
   return room;
 }

@@ -34,6 +34,8 @@ class Ledger {
 
   // What the group's bound members, reservations and claims have. Victims have nothing.
   [[nodiscard]] Room room_of(const GangGroup& group) const;
+  [[nodiscard]] Room room_of(const Gang& gang) const;
+  [[nodiscard]] static Room room_of(const Reservation& reservation);
 
   void on(const SlicesChanged& event) {
     for (const HostId host : event.hosts) note_change(*loads.fleet().find(host));
@@ -47,6 +49,8 @@ class Ledger {
   void check_invariants() const;
 
  private:
+  void add_bound(Room& room, const Gang& gang) const;
+
   Context& context_;
   Gangs& gangs_;
 };

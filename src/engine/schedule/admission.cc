@@ -18,8 +18,12 @@ void Admission::review(Workload& workload) {
     stand_aside(parts_, workload, std::nullopt);
     return facts_.context.agenda.cancel(group.id);
   }
-  // Its hold stays, so that a pause changes nothing.
+  // Its room stays held, so that a pause changes nothing.
   if (!facts_.context.active()) {
+    if (facts_.context.mode() != Mode::kStandby && !group.summary.started &&
+        !ledger.reservations.of(group.id).empty())
+      ledger.holds.take(facts_.context.new_id<HoldId>(),
+                        parts_.workloads.hold_on_own_room(workload));
     ledger.reservations.release_all(group.id);
     ledger.holds.keep_vacated(group.id, {});
     return parts_.queue.dequeue(workload, wait_reason(facts_.context.why_inactive()));

@@ -8,6 +8,8 @@
 #include "engine/schedule/victims.h"
 #include "engine/workloads/damage.h"
 #include "engine/workloads/drafts.h"
+#include "placement/rules/blockers.h"
+#include "placement/ties.h"
 
 namespace slicepack::engine {
 namespace {
@@ -48,6 +50,19 @@ void hurry_leavers(const Turn& turn, const Hold& hold) {
         late.push_back(&record);
     }
   }
+  if (turn.bid.request->has_rules()) {
+    const auto hosts = hold.hosts |
+                       std::views::transform([&](HostId id) { return turn.fleet().find(id); }) |
+                       std::ranges::to<std::vector>();
+    const rules::Blockers blockers(View(turn.fleet(), Horizon::kNow, turn.passed),
+                                   footprints_of(turn.bid.request->gangs));
+    for (const OwnerId owner : blockers.of(hosts)) {
+      const auto id = owner.as<PodId>();
+      const PodRecord* record = id ? facts.cache.find(*id) : nullptr;
+      if (record != nullptr && record->ours && may_take(turn.self, turn.quota.contender_of(*id)))
+        late.push_back(record);
+    }
+  }
   facts.commit.evictor.hurry(late, message_for(turn, EvictionCause::kPreemption));
 }
 
@@ -78,8 +93,9 @@ void report_grounds(ScheduleParts& parts, const Turn& turn, const Hold& held,
     report.nodes.push_back(turn.fleet().find(spot.host)->name());
   std::vector<OwnerId> gone;
   for (const Victim& victim : victims) {
-    gone.push_back(victim.owner);
     const Pods pods = pods_of(turn.facts, victim.owner);
+    // A guest that has not started loses only its loan.
+    if (!pods.empty() || victim.cause != EvictionCause::kBackfill) gone.push_back(victim.owner);
     if (!pods.empty()) report.victims.emplace_back(uids_of(pods), victim.tier, victim.cause);
   }
   report.after = parts.quota.tiers_without(gone);
@@ -138,9 +154,8 @@ bool needs_dry_run_first(const Turn& turn, const Verdict& verdict) {
 }
 
 bool try_evicting(const Turn& turn, const Verdict& verdict) {
-  return !turn.awaits_owner &&
-         turn.facts.commit.dry_runs.vouch_for(pods_to_evict(turn, verdict), verdict.bindings,
-                                              turn.group.id);
+  return !turn.awaits_owner && turn.facts.commit.dry_runs.vouch_for(
+                                   pods_to_evict(turn, verdict), verdict.bindings, turn.group.id);
 }
 
 bool has_passed_dry_run(const Turn& turn, const Verdict& verdict) {

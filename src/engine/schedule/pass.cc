@@ -14,6 +14,8 @@ namespace {
 // Fixed costs, in steps.
 constexpr int64_t kStepsToServe = 20;
 constexpr int64_t kStepsToRank = 3;
+// In a busy cluster some owner is always being read.
+constexpr Duration kLongestWaitForOwners = std::chrono::seconds(1);
 // The pods of a workload that restarts all leave within this time.
 constexpr Duration kLeavingTogether = std::chrono::seconds(2);
 
@@ -78,12 +80,18 @@ uint64_t lowest_priorities(const Cache& cache) {
 Pass::Pass(ScheduleParts& parts, const Gate& gate)
     : parts_(parts), facts_(parts.facts), gate_(gate) {
   parts.quota.recount();
-  if (!parts.queue.empty()) survey();
+  if (parts.queue.empty()) {
+    parts.awaits_owner_since.reset();
+  } else {
+    survey();
+  }
 }
 
 void Pass::survey() {
   const Workloads& workloads = parts_.workloads;
-  awaits_owner_ = workloads.restarts.awaits_owner();
+  std::optional<Time>& since = parts_.awaits_owner_since;
+  since = workloads.restarts.awaits_owner() ? since.value_or(facts_.now()) : std::optional<Time>();
+  awaits_owner_ = since && !facts_.has_come(*since + kLongestWaitForOwners);
   const auto add_lenders = [this](const state::Seniority& guest) {
     if (guest.loan) lenders_.insert_range(guest.loan->lenders);
   };
@@ -179,7 +187,8 @@ void Pass::add_entries(Waiter& waiter) {
   for (const Bid& bid : bids) {
     Entry entry{.rank = {.recovers = workload.run && !workload.run->room,
                          .tier = {bid.guaranteed, group.priority()},
-                         .place = workload.seniority().place},
+                         .place = workload.seniority().place,
+                         .key = workload.key},
                 .waiter = &waiter,
                 .bid = &bid};
     if (hold != nullptr &&
@@ -357,6 +366,9 @@ Memo::Question Pass::question_of(const Entry& entry, const Turn& turn) const {
         .add(entry.waiter->reviews)
         .add(hold != nullptr ? std::to_underlying(hold->id) : 0)
         .add(workload.history.stragglers.size());
+    for (const OwnerId owner :
+         hold != nullptr ? std::span(hold->waits_for) : std::span<const OwnerId>())
+      digest.add(std::hash<OwnerId>()(owner));
   }
 
   Memo::Question question{.digest = digest.value(),

@@ -1,6 +1,7 @@
 #include "engine/schedule/quota.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 #include "workload/workload_owner.h"
@@ -68,6 +69,7 @@ void Quota::forget(GroupId group) {
 void Quota::reset() {
   accounts_.clear();
   groups_ = {};
+  restarts_.clear();
   touched_.clear();
   stale_.clear();
   --holds_edition_;
@@ -87,7 +89,8 @@ Quota::Counted Quota::count(Workload& workload) {
   const bool returns = workloads_.restarts.is_returning(workload);
   Counted counted{.team = team_of(group.id),
                   .has_room = workloads_.has_room(workload),
-                  .is_only_held = !is_placed && !returns};
+                  .is_only_held = !is_placed && !returns,
+                  .is_overdue = workloads_.incomplete.is_overdue(group)};
   if (counted.team == nullptr) counted.team = find_team(facts_.config().teams, group.ns);
   for (const Gang* gang : group.gangs) {
     if (!gang->summary.evicting) continue;
@@ -140,12 +143,16 @@ void Quota::recount() {
   if (std::exchange(holds_edition_, holds.edition()) != holds_edition_) {
     touched_.merge(holders_);
     holders_.clear();
+    stale_.insert_range(std::exchange(restarts_, {}) | std::views::keys);
     for (const auto& [id, hold] : holds.all()) {
-      stale_.insert(find_team(facts_.config().teams, namespace_of(hold.name)));
-      if (hold.group != GroupId{}) holders_.insert(hold.group);
+      if (hold.group != GroupId{}) {
+        holders_.insert(hold.group);
+      } else {
+        restarts_[find_team(facts_.config().teams, namespace_of(hold.name))].push_back(id);
+      }
     }
     touched_.insert_range(holders_);
-    for (const auto& [team, account] : accounts_) stale_.insert(team);
+    stale_.insert_range(restarts_ | std::views::keys);
   }
   for (const GroupId id : std::exchange(touched_, {})) {
     const GangGroup* group = facts_.gangs.find(id);
@@ -181,11 +188,13 @@ Quota::Account Quota::tally(const Team& team, std::span<const OwnerId> gone) con
     counted.leaving.tally(account.leaving);
     if (is_counted(id)) entries.push_back({id, counted});
   }
-  for (const auto& [id, restart] : workloads_.restarts.all()) {
+  const auto own = restarts_.find(&team);
+  for (const HoldId id :
+       own != restarts_.end() ? std::span(own->second) : std::span<const HoldId>()) {
     const Hold* hold = facts_.ledger.holds.find(id);
-    if (hold == nullptr || restart.replacement ||
-        find_team(facts_.config().teams, namespace_of(restart.name)) != &team)
-      continue;
+    if (hold == nullptr) continue;
+    const Restart& restart = workloads_.restarts.all().at(id);
+    if (restart.replacement) continue;
     const state::Seniority& seniority = restart.seniority;
     Counted counted{.priority = restart.priority,
                     .admitted_at = seniority.admitted_at.value_or(seniority.place.since),
@@ -209,7 +218,7 @@ Quota::Account Quota::tally(const Team& team, std::span<const OwnerId> gone) con
     if (group != nullptr && !group->summary.started) entry.ahead = guaranteed;
     counted.charged.tally(account.used);
     if (entry.guaranteed) {
-      counted.charged.tally(guaranteed);
+      if (!counted.is_overdue) counted.charged.tally(guaranteed);
       account.guaranteed_down_to[counted.priority] = guaranteed;
       if (!counted.owner.empty())
         account.guaranteed_owners.try_emplace(counted.owner, counted.priority);
@@ -232,11 +241,29 @@ const Quota::Entry* Quota::entry_of(const Team* team, OwnerId id) const {
   return position == account.positions.end() ? nullptr : &account.entries[position->second];
 }
 
-// Such as the head of a JobSet, without which its guaranteed gangs would stop.
-Contender Quota::without_chips(const Team* team, const Pod& pod, int32_t priority) const {
+// Such as the head of a JobSet, without which its guaranteed gangs would stop. Anyone can name an
+// owner, so that shields no pod that could keep others off accelerators which its owner does not
+// use.
+Contender Quota::without_chips(const Team* team, std::span<const PodRecord* const> pods,
+                               int32_t priority) const {
   const auto& owners = account_of(team).guaranteed_owners;
-  const auto found = owners.empty() ? owners.end() : owners.find(owner_name(pod));
-  if (found == owners.end()) return {{false, priority}, team};
+  const auto found =
+      owners.empty() || pods.empty() ? owners.end() : owners.find(owner_name(pods.front()->pod));
+  const auto is_owners = [&](const Load& load) {
+    const auto group = load.owner.as<GroupId>();
+    return group && is_counted(*group) && groups_.get(*group).owner == found->first;
+  };
+  const auto stands_apart = [&](const PodRecord* record) {
+    if (record->footprint && !record->footprint->rules().anti_affinity.empty()) return false;
+    const Host* host = facts_.fleet().find(record->node());
+    const auto is_offered = [host](const std::string& name) {
+      return host->node.allocatable.get(name) > 0;
+    };
+    return host == nullptr || std::ranges::none_of(facts_.cache.chip_resources(), is_offered) ||
+           std::ranges::any_of(host->loads, is_owners);
+  };
+  if (found == owners.end() || !std::ranges::all_of(pods, stands_apart))
+    return {{false, priority}, team};
   return {{true, std::min(priority, found->second)}, team};
 }
 
@@ -245,7 +272,7 @@ Contender Quota::contender_of(OwnerId owner) const {
   if (const auto pod = owner.as<PodId>()) {
     const PodRecord& record = *facts_.cache.find(*pod);
     const Team* team = record.ours ? find_team(teams, record.pod.ref.ns) : nullptr;
-    return without_chips(team, record.pod, record.pod.priority);
+    return without_chips(team, std::array{&record}, record.pod.priority);
   }
   const GangGroup* group = facts_.gangs.find(owner);
   if (const auto id = owner.as<HoldId>()) {
@@ -266,9 +293,8 @@ Contender Quota::contender_of(OwnerId owner) const {
     contender.tier.guaranteed = entry->guaranteed;
   } else if (!counted.chips.empty()) {
     contender.tier.guaranteed = fits_guarantee(*group, counted.chips);
-  } else if (counted.team != nullptr && group->summary.started) {
-    return without_chips(counted.team, group->summary.active.front()->summary.first->pod,
-                         group->priority());
+  } else if (!account_of(counted.team).guaranteed_owners.empty() && group->summary.started) {
+    return without_chips(counted.team, remaining_pods(*group), group->priority());
   }
   return contender;
 }

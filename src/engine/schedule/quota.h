@@ -65,6 +65,7 @@ class Quota {
     const Team* team = nullptr;
     bool has_room = false;
     bool is_only_held = false;  // The queue's order decides who keeps a hold, and not the reverse.
+    bool is_overdue = false;  // Anyone may evict it, so it keeps no teammate out of the guarantee.
     int32_t priority = 0;
     Time admitted_at;
     state::Place place;
@@ -97,7 +98,8 @@ class Quota {
   [[nodiscard]] Account tally(const Team& team, std::span<const OwnerId> gone) const;
   [[nodiscard]] const Account& account_of(const Team* team) const;
   [[nodiscard]] const Entry* entry_of(const Team* team, OwnerId id) const;
-  [[nodiscard]] Contender without_chips(const Team* team, const Pod& pod, int32_t priority) const;
+  [[nodiscard]] Contender without_chips(const Team* team, std::span<const PodRecord* const> pods,
+                                        int32_t priority) const;
   [[nodiscard]] Chips used_by_others(GroupId group, std::span<const OwnerId> gone) const;
 
   const Facts& facts_;
@@ -107,6 +109,7 @@ class Quota {
   std::set<GroupId> touched_;
   std::set<const Team*> stale_;
   std::set<GroupId> holders_;
+  std::map<const Team*, std::vector<HoldId>> restarts_;  // Those that keep room.
   uint64_t holds_edition_ = 0;
   uint64_t last_edition_ = 0;
   Time last_admission_;

@@ -41,10 +41,11 @@ struct Rank {
   Stage stage = Stage::kWaiting;
   int64_t borrowed = 0;  // By its team, for the team's weight.
   state::Place place;    // A holder's is that of its hold.
+  state::Key key = 0;    // Decides between a workload's gangs that have inherited one place.
 
   std::strong_ordering operator<=>(const Rank& other) const {
-    return std::tie(other.recovers, other.tier, stage, borrowed, place) <=>
-           std::tie(recovers, tier, other.stage, other.borrowed, other.place);
+    return std::tie(other.recovers, other.tier, stage, borrowed, place, key) <=>
+           std::tie(recovers, tier, other.stage, other.borrowed, other.place, other.key);
   }
   bool operator==(const Rank&) const = default;
 };

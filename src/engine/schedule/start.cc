@@ -38,6 +38,14 @@ Found<Placement> plan_in(const Turn& turn, const Owners& passed, Scope scope = {
   return scored ? scored : placement;
 }
 
+// Whether the load will be in another's way even when the terminating pods have gone.
+bool is_contested(const Fleet& fleet, LoadRef ref) {
+  const Host& host = *fleet.find(ref.host);
+  const Load& load = *std::ranges::find(host.loads, ref.id, &Load::id);
+  return load.takes_host() ||
+         !(View(fleet, Horizon::kDrained).free(host) += load.amount).covers(load.amount);
+}
+
 bool is_in(const Placement& placement, const std::set<HostId>& room) {
   const auto is_held = [&room](const Host* host) { return room.contains(host->id); };
   return std::ranges::any_of(placement.gangs, [&](const GangPlacement& gang) {
@@ -103,6 +111,7 @@ OwnRoom::OwnRoom(const Turn& turn) {
 void OwnRoom::pass_waiters(const Turn& turn) {
   if (hosts.empty()) return;
   const bool has_it = turn.group.summary.started || !hidden.empty();
+  const bool returns = turn.workloads.restarts.is_returning(turn.workload);
   for (const auto& [id, hold] : turn.facts.ledger.holds.all()) {
     const bool is_waiters =
         hold.kind == HoldKind::kWait || (has_it && hold.kind == HoldKind::kCleared);
@@ -110,7 +119,8 @@ void OwnRoom::pass_waiters(const Turn& turn) {
         (!has_it && may_take(turn.quota.contender_of(id), turn.self)))
       continue;
     for (const LoadRef load : hold.loads) {
-      if (hosts.contains(load.host)) hidden.insert(load.id);
+      if (hosts.contains(load.host) && (has_it || returns || is_contested(turn.fleet(), load)))
+        hidden.insert(load.id);
     }
   }
 }

@@ -7,6 +7,24 @@
 #include "engine/workloads/restarts.h"
 
 namespace slicepack::engine {
+namespace {
+
+// Whether another workload has started in the run's room since the state was stored, as when an
+// older release has led in between.
+bool has_new_user(const Facts& facts, const state::Run& run, Time saved_at) {
+  const View drained(facts.fleet(), Horizon::kDrained);
+  const auto is_new = [&](const Load& load) {
+    const GangGroup* group = facts.gangs.find(load.owner);
+    return group != nullptr && group->summary.started && group->summary.lineage != run.workload &&
+           group->summary.started_at + std::chrono::seconds(1) > saved_at;
+  };
+  return std::ranges::any_of(Room::of(facts.fleet(), run.room).spots, [&](const Room::Spot& spot) {
+    const Host& host = *facts.fleet().find(spot.host);
+    return !drained.free(host).covers(spot.amount) && std::ranges::any_of(host.loads, is_new);
+  });
+}
+
+}  // namespace
 
 std::vector<state::Restart> Restarts::stored() const {
   std::vector<state::Restart> result;
@@ -43,7 +61,8 @@ void Restarts::restore(const state::State& stored, std::span<const state::Group*
     }));
   }
   for (const state::Group* group : stopped) {
-    if (!seen.contains(group->key)) resume(*group);
+    if (!seen.contains(group->key) && !has_new_user(facts_, *group->run, stored.saved_at))
+      resume(*group);
   }
 }
 

@@ -108,6 +108,15 @@ void Workloads::note_room(Workload& workload) const {
   if (!keeps_home) run.home = *run.room;
 }
 
+Hold Workloads::hold_on_own_room(const Workload& workload) const {
+  const GangGroup& group = *workload.group;
+  return {.kind = HoldKind::kCleared,
+          .group = group.id,
+          .name = group.full_name(),
+          .room = facts.ledger.room_of(group),
+          .since = workload.seniority().place.since};
+}
+
 bool Workloads::has_room(const Workload& workload) const {
   const GangGroup& group = *workload.group;
   const Ledger& ledger = facts.ledger;
@@ -157,16 +166,17 @@ state::State Workloads::stored() const {
     // Until a binding is seen, a crash may undo the start. The room is then still the group's.
     if (!has_confirmed_member(group) &&
         (group.summary.started || !facts.ledger.reservations.of(id).empty())) {
-      const Hold room{.kind = HoldKind::kCleared,
-                      .room = facts.ledger.room_of(group),
-                      .since = workload.seniority().place.since};
-      stored.hold = room.stored(facts.fleet());
+      stored.hold = hold_on_own_room(workload).stored(facts.fleet());
       continue;
     }
     if (const std::optional<Run>& run = workload.run; run && run->room) {
-      stored.run = {run->name,     run->workload, run->has_peers,
-                    run->priority, run->owner,    run->home.stored(facts.fleet()),
- run->losses && run->losses->failed};
+      stored.run = {run->name,
+                    run->workload,
+                    run->has_peers,
+                    run->priority,
+                    run->owner,
+                    run->home.stored(facts.fleet()),
+                    run->losses && run->losses->failed};
     }
     if (const Hold* hold = facts.ledger.holds.of(id)) stored.hold = hold->stored(facts.fleet());
   }

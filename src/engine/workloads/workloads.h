@@ -30,6 +30,8 @@ class Workloads {
   // Takes the started group's present room as the one that it is entitled to.
   void note_room(Workload& workload) const;
 
+  // What stands for its reservations while no process can bind it.
+  [[nodiscard]] Hold hold_on_own_room(const Workload& workload) const;
   // Whether it runs, or has all its room reserved, cleared, or kept through a restart.
   [[nodiscard]] bool has_room(const Workload& workload) const;
   [[nodiscard]] Workload& of(const GangGroup& group);
