@@ -107,17 +107,14 @@ void Router::make_gang_of_one(const PodRecord& record) {
 
 // kube-scheduler chooses the node of a single pod that has room. One with chips that has to wait
 // does so in the order, and preempts by it, as a gang of one.
-bool Router::may_queue(const PodRecord& record) const {
-  return is_single_with_chips(record) && record.pod.nominated_node.empty();
-}
-
 bool Router::is_single_with_chips(const PodRecord& record) const {
   return record.pending && record.ours && record.has_chips && !record.membership && record.need &&
          !record.bound() && !record.pod.gated && !ledger.loads.steered_to(record.id);
 }
 
 void Router::queue_single(const PodRecord& record) {
-  if (may_queue(record)) queue_if_it_could_fit(record);
+  if (is_single_with_chips(record) && record.pod.nominated_node.empty())
+    queue_if_it_could_fit(record);
 }
 
 void Router::queue_if_it_could_fit(const PodRecord& record) {
@@ -125,8 +122,8 @@ void Router::queue_if_it_could_fit(const PodRecord& record) {
   unfit_singles_.insert(record.id);
 }
 
-// Those that have waited through a pause have their place in the first pass. A nomination is then the
-// last leader's, and promises nothing.
+// Those that have waited through a pause have their place in the first pass. A nomination is then
+// the last leader's, and promises nothing.
 void Router::queue_pending_singles() {
   if (context.mode() == Mode::kStopping) return;
   for (const auto& [id, record] : cache.tracked()) {
@@ -254,8 +251,9 @@ const PodRecord* Router::receive(const Pod& pod, std::span<const std::string> of
   catch_up();
   const PodRecord* record = cache.find(pod.ref.uid);
   if (record == nullptr || !record->ours || !record->pending) return record;
-  if (context.active() && may_queue(*record) && !schedule.fit_of(*record).has_any_host()) {
-    queue_single(*record);
+  if (context.active() && is_single_with_chips(*record) &&
+      !schedule.fit_of(*record).has_any_host()) {
+    queue_if_it_could_fit(*record);
     catch_up();
   }
   handoff.observe_call(*record, offered);

@@ -66,7 +66,6 @@ class Router {
   void review(const PodRecord& record);
   void review_everything();
   void make_gang_of_one(const PodRecord& record);
-  [[nodiscard]] bool may_queue(const PodRecord& record) const;
   [[nodiscard]] bool is_single_with_chips(const PodRecord& record) const;
   void queue_single(const PodRecord& record);
   void queue_if_it_could_fit(const PodRecord& record);

@@ -204,6 +204,11 @@ std::vector<int> Picture::open_slices(const Workload& workload, int members,
 bool Picture::has_room_for_unit(const Placed& member, const PodTest& present) const {
   const Workload& w = member.workload();
   const std::vector<Amount> left = room(present);
+  const auto lacks_its_host = [&](const Placed& p) {
+    return p.waits() && p.in_unit_of(member) &&
+           seats(w, world->site_named(w.pins[p.pod->slot]->name), left) == 0;
+  };
+  if (!w.pins.empty() && count(lacks_its_host) > 0) return false;
   int slices_wanted = 0;
   std::map<int, int> wanted_in_pool;
   int most_members = 0;

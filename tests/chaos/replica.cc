@@ -53,7 +53,7 @@ void Replica::set_mode(Mode mode) {
     state::State stored = *world_.stored;
     if (tampering_.state) tampering_.state(stored);
     engine_->restore(stored, world_.time.now());
-    witness_->restore(stored);
+    witness_->restore(stored, kept_room());
   }
   engine_->set_mode(mode, world_.time.now());
   witness_->set_mode(mode);

@@ -242,8 +242,8 @@ void Scheduler::give_up(const Attempt& attempt) {
   const auto entry = pending_.find(attempt.pod->id);
   if (entry == pending_.end()) return;
   entry->second.rejected_by_extender = !attempt.rejection.empty() || !attempt.offered.empty();
-  // The end of another pod's nomination wakes nobody, and slicepack cannot wake a pod that it has not
-  // rejected. Only the retry after five minutes does.
+  // The end of another pod's nomination wakes nobody, and slicepack cannot wake a pod that it has
+  // not rejected. Only the retry after five minutes does.
   const auto is_nominated = [&](const auto& other) {
     return other.first != attempt.pod->id && other.second->nominated != kNone;
   };
@@ -288,10 +288,7 @@ int Scheduler::preempt(const Attempt& attempt) {
   const std::vector<size_t> kept = extender_->preempt(attempt.pod, candidates);
   if (kept.empty()) return pod.nominated;
   ++world_.tally["preemptions by kube-scheduler"];
-  for (const std::string& uid : candidates[kept[0]].victim_uids) {
-    if (const PodPtr victim = world_.truth().pod(id_of(uid))) ++world_.evictions[victim->workload];
-    world_.delete_pod(id_of(uid));
-  }
+  for (const std::string& uid : candidates[kept[0]].victim_uids) world_.delete_pod(id_of(uid));
   return world_.site_named(candidates[kept[0]].node);
 }
 

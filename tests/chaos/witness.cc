@@ -24,7 +24,8 @@ void Witness::set_mode(Mode mode) {
   for (auto& [id, placed] : shown_.pods) placed.evicted = false;
 }
 
-void Witness::restore(const state::State& stored) {
+void Witness::restore(const state::State& stored, const std::vector<KeptRoom>& rooms) {
+  kept_ = read_kept(world_, rooms);
   for (const state::Eviction& eviction : stored.evictions) condemned_.insert(id_of(eviction.uid));
 }
 

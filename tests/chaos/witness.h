@@ -16,7 +16,7 @@ class Witness {
   explicit Witness(World& world) : world_(world), shown_{.world = &world} {}
 
   void set_mode(Mode mode);
-  void restore(const state::State& stored);
+  void restore(const state::State& stored, const std::vector<KeptRoom>& rooms);
   void show(const Change& change);
 
   void retain(const Cluster& listed);

@@ -54,7 +54,7 @@ class World {
   std::set<const Workload*> ended;
   std::set<const Workload*> guests;              // Those that have ever been lent room.
   std::map<const Workload*, int> displacements;  // How often each has evicted others.
-  std::map<const Workload*, int> evictions;      // How many of its pods were evicted.
+  std::map<const Workload*, int> evictions;      // How many of its pods slicepack has evicted.
   std::shared_ptr<const state::State> stored;    // The ConfigMap.
   int64_t writes = 0;                            // By slicepack, to anything else.
   Time last_dry_run;

@@ -119,5 +119,36 @@ TEST(KeptRoom, ARestartThatHasLostRoomIsGuaranteedOnlyIfAllOfItFits) {
   EXPECT_THAT(fleet.victims(), IsEmpty());
 }
 
+TEST(KeptRoom, AStartedGangKeepsTheRoomThatAStuckVictimBars) {
+  Rig rig;
+  rig.grace = 30s;
+  for (const char* name : {"a", "b", "c"}) rig.add(NodeBuilder(name).has(kGpu, "8"));
+  rig.add(PodBuilder("low").wants(kGpu, "4").on("c"));
+  for (const char* name : {"g-0", "g-1"}) rig.add(on_gpus(name, 2, 8).priority(1));
+  rig.schedule();
+  const std::string lost = rig.pods.at("g-1").node;
+  rig.remove("g-1");
+  rig.remove_node(lost);
+  rig.add(on_gpus("g-2", 2, 8).priority(1));
+  rig.schedule();
+  ASSERT_EQ(rig.terminating("low"), 1);
+  rig.add(PodBuilder("again").wants(kGpu, "4"));
+  rig.advance(3min);
+  rig.schedule();
+  EXPECT_EQ(rig.bound("again"), 0);
+}
+
+TEST(KeptRoom, ASinglePodWhoseNominatedNodeIsTakenJoinsTheQueue) {
+  Rig rig;
+  rig.add({NodeBuilder("a").has(kGpu, "8"), NodeBuilder("b").has(kGpu, "8")});
+  rig.add(PodBuilder("low").wants(kGpu, "8").on("a"));
+  rig.add(PodBuilder("peer").wants(kGpu, "8").priority(1).on("b"));
+  Pod pod = PodBuilder("high").wants(kGpu, "8").priority(1);
+  pod.nominated_node = "b";
+  rig.add(pod);
+  rig.schedule();
+  EXPECT_EQ(rig.terminating("low"), 1);
+}
+
 }  // namespace
 }  // namespace slicepack::test

@@ -6,6 +6,7 @@
 #include <chrono>
 #include <ranges>
 #include <utility>
+#include "model/keys.h"
 
 namespace slicepack::engine {
 namespace {
@@ -104,6 +105,11 @@ bool Formation::is_vacated(const DynamicSlice& slice) const {
 bool Formation::may_collide(const DynamicSlice& wanted) const {
   if (!slices_over(wanted).empty()) return true;
   const std::vector<HostId> hosts = rooms_.cache.slices.hosts_of(wanted);
+  // The labels of an earlier Slice of this name would pass for the new one's.
+  const auto has_its_label = [&](HostId host) {
+    return rooms_.fleet().find(host)->node.labels.get(keys::kDynamicSlice) == wanted.key;
+  };
+  if (std::ranges::any_of(hosts, has_its_label)) return true;
   return std::ranges::any_of(creations_, [&](const auto& entry) {
     const Creation& other = entry.second;
     if (entry.first == wanted.key || (!other.writing && !other.unseen)) return false;

@@ -63,7 +63,8 @@ class Completion {
     Verdict verdict;
     if (is_new()) {
       verdict.grants = std::move(grants_);
-      if (turn_.held != nullptr && !left.empty()) verdict.hold = *turn_.held;
+      if (!left.empty())
+        verdict.hold = turn_.held != nullptr ? *turn_.held : hold_behind_straggler();
     } else if (auto relocation = plan_relocation(turn_)) {
       verdict = std::move(*relocation);
     } else if (auto clearing = left.empty() ? std::nullopt : clear_for(request, left)) {
@@ -102,14 +103,14 @@ class Completion {
                      std::pair(Horizon::kDrained, own_.anywhere())};
     if (turn_.stays_put) std::swap(tries[1], tries[2]);
     for (const auto& [horizon, scope] : tries) {
-        if (scope.hosts != nullptr && scope.hosts->empty()) continue;
-        Budget budget = turn_.fleet().budget();
-        budget.spend(request.members());
-        auto placement = plan(view_of(horizon, scope), request, budget);
-        if (!placement) continue;
-        for (size_t g = 0; g < drafts.size(); ++g)
-          grants_.emplace_back(drafts[g], std::move(placement->gangs[g]), placement->option);
-        return true;
+      if (scope.hosts != nullptr && scope.hosts->empty()) continue;
+      Budget budget = turn_.fleet().budget();
+      budget.spend(request.members());
+      auto placement = plan(view_of(horizon, scope), request, budget);
+      if (!placement) continue;
+      for (size_t g = 0; g < drafts.size(); ++g)
+        grants_.emplace_back(drafts[g], std::move(placement->gangs[g]), placement->option);
+      return true;
     }
     return false;
   }
@@ -159,6 +160,19 @@ class Completion {
     }
     return present != outlines_of(grants_) ||
            !turn_.facts.ledger.holds.vacated_by(turn_.group.id).loads.empty();
+  }
+
+  // The spots that it has just lost because a victim there is stuck.
+  [[nodiscard]] std::optional<Hold> hold_behind_straggler() const {
+    const Hold& vacated = turn_.facts.ledger.holds.vacated_by(turn_.group.id);
+    const auto is_there = [&](const PodRecord* record) {
+      const Host* host = turn_.fleet().find(record->node());
+      return record->pod.marked_for_eviction && host != nullptr && vacated.hosts.contains(host->id);
+    };
+    if (!turn_.workload.history.awaits_victims ||
+        std::ranges::none_of(turn_.facts.cache.stuck() | std::views::values, is_there))
+      return std::nullopt;
+    return Hold{.kind = HoldKind::kCleared, .room = vacated.room};
   }
 
   [[nodiscard]] std::optional<Verdict> clear_for(const Request& request,

@@ -107,7 +107,8 @@ class RoomChoice {
     const auto pod = owner.as<PodId>();
     const auto& outlasted = turn_.workload.history.patience.outlasted;
     const bool is_endless =
-        (pod && turn_.facts.cache.stuck().contains(*pod)) ||
+        (pod && turn_.facts.cache.stuck().contains(*pod) &&
+         !is_expected_to_end(turn_.facts, *turn_.facts.cache.find(*pod))) ||
         (!outlasted.empty() && std::ranges::binary_search(outlasted, stored_key_of(turn_, owner)));
     int pods = 1;
     if (const GangGroup* other = turn_.facts.gangs.find(owner);
@@ -129,6 +130,10 @@ class RoomChoice {
 };
 
 }  // namespace
+
+bool is_expected_to_end(const Facts& facts, const PodRecord& record) {
+  return record.pod.grace_ends && !facts.has_come(*record.pod.grace_ends + kStragglerPatience);
+}
 
 Duration patience_of(const Config& config, const state::Patience& patience) {
   const Duration first = std::max<Duration>(kPatience * config.starvation_timeout, 1s);
@@ -162,8 +167,7 @@ Lender::Lender(const Facts& facts, const Hold& hold, Contender holder)
   for (const OwnerId owner : hold.waits_for) {
     const auto pod = owner.as<PodId>();
     if (const PodRecord* record = pod ? facts.cache.find(*pod) : nullptr;
-        record != nullptr && record->pod.grace_ends &&
-        !facts.has_come(*record->pod.grace_ends + kStragglerPatience))
+        record != nullptr && is_expected_to_end(facts, *record))
       continue;
     const GangGroup* group = facts.gangs.find(owner);
     const auto end = group != nullptr ? group->declared_end() : std::nullopt;

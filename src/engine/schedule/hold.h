@@ -13,6 +13,7 @@ std::optional<Verdict> hold_room(const Turn& turn);
 
 // For this long, a pod that has outstayed its grace period is still expected to end at any moment.
 inline constexpr Duration kStragglerPatience = std::chrono::minutes(10);
+bool is_expected_to_end(const Facts& facts, const PodRecord& record);
 
 // How long a hold may last without gain.
 Duration patience_of(const Config& config, const state::Patience& patience);

@@ -98,7 +98,8 @@ void Pass::survey() {
   for (const GroupId id : parts_.guests) add_lenders(workloads.of(id).seniority());
   for (const auto& [id, restart] : workloads.restarts.all()) add_lenders(restart.seniority);
   Digest blockers;
-  for (const auto& [id, record] : facts_.cache.stuck()) blockers.add(std::to_underlying(id));
+  for (const auto& [id, record] : facts_.cache.stuck())
+    blockers.add(std::to_underlying(id)).add(bits({is_expected_to_end(facts_, *record)}));
   for (const auto& [id, denial] : facts_.commit.dry_runs.denied())
     blockers.add(std::to_underlying(id));
   for (const GroupId id : workloads.incomplete.named()) blockers.add(std::to_underlying(id));

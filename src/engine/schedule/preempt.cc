@@ -228,6 +228,12 @@ class Preemption {
   const Scope scope_;
 };
 
+// With nowhere else to go, a preemptor keeps its room for a while. The victims' replacements would
+// take it, only to be evicted again once the straggler has gone.
+std::optional<Verdict> wait_for_straggler(const Turn& turn) {
+  return turn.awaits_straggler ? std::optional(Verdict{.hold = *turn.held}) : std::nullopt;
+}
+
 // Room that has been cleared is given up only for room that is strictly cheaper.
 std::optional<Clearing> cheapest(const Turn& turn, Scope scope, const auto& find) {
   const Preemption anywhere(turn, scope);
@@ -266,10 +272,7 @@ std::optional<Verdict> clear_room(const Turn& turn) {
                                       clearance->placement, std::move(clearance->victims));
     }
   }
-  // With nowhere else to go, it keeps the room for a while. The victims' replacements would take
-  // it, only to be evicted again once the straggler has gone.
-  if (!verdict && turn.awaits_straggler) verdict = {.hold = *turn.held};
-  return verdict;
+  return verdict ? verdict : wait_for_straggler(turn);
 }
 
 std::optional<Verdict> clear_room(const Turn& turn, const Request& request,
@@ -277,9 +280,10 @@ std::optional<Verdict> clear_room(const Turn& turn, const Request& request,
   const Preemption preemption(turn, scope);
   const auto find = [&request](const Preemption& search) { return search.within_limit(request); };
   const auto clearing = turn.may_clear ? cheapest(turn, scope, find) : std::nullopt;
-  if (!clearing) return std::nullopt;
-  return preemption.verdict_on(request, drafts, clearing->placement,
-                               preemption.victims_of(*clearing));
+  auto verdict = clearing ? preemption.verdict_on(request, drafts, clearing->placement,
+                                                  preemption.victims_of(*clearing))
+                          : std::nullopt;
+  return verdict ? verdict : wait_for_straggler(turn);
 }
 
 }  // namespace slicepack::engine
