@@ -93,7 +93,12 @@ class Simulation {
     const auto before = world_.evictions;
     // Every delay is fixed from here on, so that the twins differ in nothing but the crash.
     world_.dice.set_loaded(true);
-    if (kills) stage_.leader().restart();
+    // The new process lists the cluster, so the old one's watch catches up too.
+    if (kills) {
+      stage_.leader().restart();
+    } else {
+      stage_.leader().resume(Mode::kActive);
+    }
     pass_with_retries(kLongestPause);
     world_.dice.set_loaded(false);
     Fates fates;

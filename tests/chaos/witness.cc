@@ -251,6 +251,11 @@ void Witness::judge_displacement(const Displacement& report, const std::vector<K
         return &other != &p && other.in_gang_of(p) && other.pod->live() &&
                other.pod->slot == p.pod->slot;
       };
+      // A pod that is pinned to a node which has vanished joins no gang until that returns.
+      const auto& pins = p.workload().pins;
+      if (!pins.empty() &&
+          !shown_.cluster.nodes.contains(world_.site_named(pins[p.pod->slot]->name)))
+        return false;
       return goes_with(p, victim, party.cause) && p.waits() && p.is_member() && !p.evicted &&
              world_.truth().pod(p.pod->id) && shown_.count(is_rival) == 0;
     };

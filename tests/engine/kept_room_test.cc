@@ -150,5 +150,41 @@ TEST(KeptRoom, ASinglePodWhoseNominatedNodeIsTakenJoinsTheQueue) {
   EXPECT_EQ(rig.terminating("low"), 1);
 }
 
+TEST(KeptRoom, AGangDoesNotReturnToASliceThatItsSiblingHasTaken) {
+  SharedFleet fleet({}, 2);
+  fleet.submit("set", {.slices = 2});
+  Node successor = fleet.nodes.at(fleet.pods.at("set-0").node);
+  const std::string sibling_host = fleet.pods.at("set-2").node;
+  fleet.remove_node(successor.name);
+  successor.name += "-new";
+  fleet.add(successor);
+  for (const char* uid : {"set-1", "set-2", "set-3"}) fleet.remove(uid);
+  fleet.remove_node(sibling_host);
+  for (const int index : {2, 3}) fleet.add(SharedFleet::pod_of("set", index, {.slices = 2}));
+  fleet.schedule();
+  fleet.remove("set-3");
+  fleet.add(SharedFleet::pod_of("set", 1, {.slices = 2}));
+  fleet.schedule();
+  EXPECT_TRUE(fleet.pods.at("set-1").node.empty() || fleet.pods.at("set-2").node.empty());
+}
+
+TEST(KeptRoom, AStartedSetStartsNoGangInASliceThatIsStillDraining) {
+  SharedFleet fleet({}, 3);
+  fleet.submit("set", {.priority = 1, .slices = 2});
+  fleet.submit("low", {});
+  const std::string lost = fleet.pods.at("set-2").node;
+  for (const char* uid : {"set-2", "set-3"}) fleet.remove(uid);
+  fleet.remove_node(lost);
+  for (const int index : {2, 3})
+    fleet.add(SharedFleet::pod_of("set", index, {.priority = 1, .slices = 2}));
+  fleet.schedule();
+  ASSERT_EQ(fleet.terminating("low"), 2);
+  fleet.remove("low-0");
+  fleet.schedule();
+  EXPECT_EQ(fleet.bound("set"), 2);
+  fleet.let_victims_go();
+  EXPECT_EQ(fleet.bound("set"), 4);
+}
+
 }  // namespace
 }  // namespace slicepack::test

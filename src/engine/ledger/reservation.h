@@ -40,7 +40,8 @@ struct Reservation {
   std::vector<std::string> slices;  // Names.
   // A better plan may turn up: some member has no slot, or a draining one.
   bool provisional = false;
-  bool partial = false;  // Some member has no slot.
+  bool starts_gang = false;  // None of the gang's members is bound.
+  bool partial = false;      // Some member has no slot.
   // The Slice that must be formed first. Its nodes then change, which ends this reservation, so
   // pods are only ever bound by a plan that has seen the real labels.
   std::optional<DynamicSlice> formation;

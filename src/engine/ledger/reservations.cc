@@ -35,6 +35,17 @@ Slot* slot_for(const Fleet& fleet, Reservation& reservation, const PodRecord& re
   return found == slots.end() ? nullptr : &*found;
 }
 
+// A started set may be given a slice that has yet to drain. No gang starts in it until all of it
+// has, as an eviction there may still fail.
+bool awaits_slice(const Fleet& fleet, const Reservation& reservation) {
+  const auto is_leaving = [](const Load& load) {
+    return load.kind == LoadKind::kLeaving && load.takes_host();
+  };
+  return reservation.starts_gang && std::ranges::any_of(reservation.claims, [&](LoadRef claim) {
+           return std::ranges::any_of(fleet.find(claim.host)->loads, is_leaving);
+         });
+}
+
 bool uses_any(const Reservation& reservation, const std::set<HostId>& hosts) {
   const auto is_there = [&](const auto& room) { return hosts.contains(room.host); };
   return !hosts.empty() && (std::ranges::any_of(reservation.slots, is_there) ||
@@ -45,13 +56,14 @@ bool uses_any(const Reservation& reservation, const std::set<HostId>& hosts) {
 
 void Reservations::reserve(GroupId group, const Draft& draft, const GangPlacement& placement,
                            size_t option, const std::string& lenders) {
-  Reservation& reservation =
-      groups_[group].reservations.emplace_back(Reservation{.spec = draft.spec,
-                                                           .option = option,
-                                                           .provisional = draft.request.partial,
-                                                           .partial = draft.request.partial,
-                                                           .planned_at = context_.now(),
-                                                           .lenders = lenders});
+  Reservation& reservation = groups_[group].reservations.emplace_back(
+      Reservation{.spec = draft.spec,
+                  .option = option,
+                  .provisional = draft.request.partial,
+                  .starts_gang = draft.request.bound.empty(),
+                  .partial = draft.request.partial,
+                  .planned_at = context_.now(),
+                  .lenders = lenders});
   context_.publish(SlotsReserved{group});
   if (draft.gang != nullptr) {
     reservation.gang = draft.gang->id;
@@ -100,6 +112,10 @@ void Reservations::reserve(GroupId group, const Draft& draft, const GangPlacemen
       reservation.claims.push_back(loads_.add(host->id, group, LoadKind::kClaim, {}));
       loads_.check_neighbours(reservation.claims.back());
     }
+  }
+  if (awaits_slice(loads_.fleet(), reservation)) {
+    for (Slot& slot : reservation.slots) slot.draining = true;
+    reservation.provisional = true;
   }
 }
 
@@ -152,7 +168,8 @@ bool Reservations::open_drained_slots(GroupId group) {
   if (room == nullptr) return false;
   for (Reservation& reservation : room->reservations) {
     std::vector<Slot>& slots = reservation.slots;
-    if (std::ranges::none_of(slots, &Slot::draining)) continue;
+    if (std::ranges::none_of(slots, &Slot::draining) || awaits_slice(loads_.fleet(), reservation))
+      continue;
     std::map<HostId, Resources> free;
     for (const Slot& slot : slots) {
       if (!slot.draining) continue;

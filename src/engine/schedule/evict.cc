@@ -147,7 +147,7 @@ bool relocate(ScheduleParts& parts, const Turn& turn, const Gang& gang, const Ho
 
 bool needs_dry_run_first(const Turn& turn, const Verdict& verdict) {
   if (verdict.victims.empty()) return false;
-  return (turn.held != nullptr && turn.held->kind == HoldKind::kWait) ||
+  return (turn.held != nullptr && turn.held->kind == HoldKind::kWait) || turn.bid.limit ||
          std::ranges::any_of(pods_to_evict(turn, verdict), [&turn](const PodRecord* pod) {
            return turn.facts.commit.dry_runs.was_denied(pod->id);
          });

@@ -5,7 +5,8 @@
 namespace slicepack::engine {
 
 // A preemptor usually holds its victims' room during the dry run. It does not if it would give up
-// room that it has long held, or if the last dry run of those victims was refused.
+// room that it has long held, if that would take its team past its limit, or if the last dry run of
+// those victims was refused.
 bool needs_dry_run_first(const Turn& turn, const Verdict& verdict);
 
 // Whether the verdict's victims may go as far as a dry run can tell. If not, one is begun.

@@ -96,7 +96,13 @@ class RoomChoice {
 
  private:
   [[nodiscard]] bool can_evict(OwnerId owner) const {
-    return lends_ && cost_of_evicting(turn_, owner) && !is_bystander(turn_, owner);
+    // One that is being bound can be evicted in a moment.
+    const auto is_being_bound = [this](const PodRecord* pod) {
+      return turn_.facts.commit.binder.in_doubt(pod->id);
+    };
+    return lends_ && grounds_against(turn_, owner) && !is_bystander(turn_, owner) &&
+           (cost_of_ending(turn_.facts, owner) ||
+            std::ranges::any_of(pods_of(turn_.facts, owner), is_being_bound));
   }
 
   [[nodiscard]] std::optional<Cost> wait_for(OwnerId owner) const {

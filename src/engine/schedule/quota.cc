@@ -38,11 +38,11 @@ std::optional<why::TeamLimit> breach_of_limit(const Team& team, const Chips& use
   return std::nullopt;
 }
 
-// A workload that restarts may have lost part of its room. It is guaranteed only if all of it fits.
-void add_lacking(ChipCounts& kept, const GroupChips& group) {
-  for (ChipCount count : std::vector(kept.all())) {
-    count.chips = group.wanted.of(count.resource) - kept.of(count.resource);
-    kept.add(std::move(count));
+// Adds to each kind of chips that it has, until there are as many as in `least`.
+void raise_to(ChipCounts& chips, const ChipCounts& least) {
+  for (ChipCount count : std::vector(chips.all())) {
+    count.chips = least.of(count.resource) - chips.of(count.resource);
+    chips.add(std::move(count));
   }
 }
 
@@ -113,11 +113,20 @@ Quota::Counted Quota::count(Workload& workload) {
     }
   }
   counted.charged = counted.chips;
-  if (returns && !is_placed) add_lacking(counted.chips, count_chips(facts_.cache, ledger, group));
+  // A workload that restarts may have lost part of its room. It is guaranteed only if all of it
+  // fits.
+  if (returns && !is_placed)
+    raise_to(counted.chips, count_chips(facts_.cache, ledger, group).wanted);
   if (counted.has_room && counted.chips.empty()) {
     const GroupChips chips = count_chips(facts_.cache, ledger, group);
     counted.chips = chips.whole();
     counted.charged = chips.backed();
+    // The spots that it has vacated are still its own.
+    if (workload.run && workload.run->room && !ledger.holds.vacated_by(group.id).loads.empty()) {
+      ChipCounts had;
+      had.add_room(facts_.cache, *workload.run->room);
+      raise_to(counted.charged, had);
+    }
   }
 
   state::Seniority& seniority = workload.seniority();

@@ -24,6 +24,22 @@ bool wants_room(const Facts& facts, const Gang& gang) {
           (gang.summary.missing > 0 && is_anchored(facts.fleet(), gang)));
 }
 
+// A gang gives up its slice once all its nodes there have vanished, also to a gang of its own set.
+bool has_gone_to_sibling(const Facts& facts, const Gang& gang, const Slice& home) {
+  if (!facts.ledger.claims.of(gang.id).empty()) return false;
+  const auto is_home = [&home](LoadRef claim) {
+    return std::ranges::contains(home.hosts, claim.host, &Host::id);
+  };
+  const auto keeps_it = [&](const Reservation& other) {
+    return other.gang != gang.id && !other.provisional &&
+           std::ranges::any_of(other.claims, is_home);
+  };
+  return std::ranges::any_of(facts.ledger.reservations.of(gang.group->id), keeps_it) ||
+         std::ranges::any_of(gang.group->gangs, [&](const Gang* sibling) {
+           return std::ranges::any_of(facts.ledger.claims.of(sibling->id), is_home);
+         });
+}
+
 // How many gangs that do not exist yet need room.
 int gangs_to_come(const Facts& facts, const GangGroup& group) {
   const GroupSummary& summary = group.summary;
@@ -41,7 +57,9 @@ int gangs_to_come(const Facts& facts, const GangGroup& group) {
 std::vector<Draft> drafts_of(const Facts& facts, const GangGroup& group) {
   std::vector<Draft> drafts;
   for (const Gang* gang : group.summary.active) {
-    if (wants_room(facts, *gang)) drafts.push_back(draft_rest(facts.cache, *gang));
+    if (!wants_room(facts, *gang)) continue;
+    const Slice*& home = drafts.emplace_back(draft_rest(facts.cache, *gang)).request.home;
+    if (home != nullptr && has_gone_to_sibling(facts, *gang, *home)) home = nullptr;
   }
   if (const int to_come = gangs_to_come(facts, group); to_come > 0) {
     const Gang& model = **std::ranges::find_if(group.summary.active, can_be_planned);
