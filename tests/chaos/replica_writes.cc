@@ -77,6 +77,7 @@ void Replica::carry_out(const Effect& effect) {
     read_owner(*question);
   } else if (const auto* event = std::get_if<Announce>(&effect)) {
     time.trace("engine: event on {}: {}: {}", event->pod.name, event->reason, event->message);
+    if (event->message.starts_with("kube-scheduler ")) world_.last_refusal = time.now();
   } else if (const auto* answer = std::get_if<Answer>(&effect)) {
     time.trace("engine: answers call {}: {} {}", answer->call, answer->code, answer->error);
     if (auto reply = replies_.extract(answer->call)) reply.mapped()(answer->error.empty());

@@ -206,6 +206,8 @@ class Simulation {
       pass(5min);
       // A preemptor asks each minute whether a victim can still not be deleted.
       while (world_.time.now() < world_.last_dry_run + 2s) pass(2s);
+      // Such a gang holds no room until ten minutes after its back-off.
+      if (world_.time.now() < world_.last_refusal + 15min) continue;
       if (was_idle && writes == world_.writes &&
           saves >= world_.tally["states stored"] - (2 * world_.tally["dry runs"]))
         break;

@@ -73,6 +73,7 @@ std::vector<std::string> uids_of(const Pods& pods) {
 }
 
 Pods pods_to_evict(const Turn& turn, const Verdict& verdict) {
+  if (verdict.relocated != nullptr) return remaining_pods(*verdict.relocated);
   Pods pods;
   for (const Victim& victim : verdict.victims) pods.append_range(pods_of(turn.facts, victim.owner));
   return pods;
@@ -146,8 +147,8 @@ bool relocate(ScheduleParts& parts, const Turn& turn, const Gang& gang, const Ho
 }  // namespace
 
 bool needs_dry_run_first(const Turn& turn, const Verdict& verdict) {
-  if (verdict.victims.empty()) return false;
-  return (turn.held != nullptr && turn.held->kind == HoldKind::kWait) || turn.bid.limit ||
+  if (verdict.victims.empty() && verdict.relocated == nullptr) return false;
+  return turn.held != nullptr || turn.bid.limit ||
          std::ranges::any_of(pods_to_evict(turn, verdict), [&turn](const PodRecord* pod) {
            return turn.facts.commit.dry_runs.was_denied(pod->id);
          });

@@ -5,7 +5,7 @@
 namespace slicepack::engine {
 
 // A preemptor usually holds its victims' room during the dry run. It does not if it would give up
-// room that it has long held, if that would take its team past its limit, or if the last dry run of
+// room that it holds, if that would take its team past its limit, or if the last dry run of
 // those victims was refused.
 bool needs_dry_run_first(const Turn& turn, const Verdict& verdict);
 
