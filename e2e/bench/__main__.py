@@ -62,12 +62,21 @@ def parse() -> argparse.Namespace:
         default=True,
         help="slicepack's directBinding (default: on, as in the chart)",
     )
+    parser.add_argument(
+        "--against",
+        type=Path,
+        metavar="PROGRAM",
+        help="compare the backlog with that of another build, such as the last release",
+    )
     arguments = parser.parse_args()
+    if arguments.against and not os.access(arguments.against, os.X_OK):
+        parser.error(f"{arguments.against} is not a program")
     if unknown := set(arguments.rows) - set(known):
         parser.error(f"there is no row {min(unknown)}; choose from {', '.join(known)}")
     if arguments.rounds < 1 or not arguments.scale >= 0.01:
         parser.error("--rounds must be at least 1, and --scale at least 0.01")
-    arguments.rows = [name for name in known if name in (arguments.rows or known)]
+    default = [] if arguments.against else list(known)
+    arguments.rows = [name for name in known if name in (arguments.rows or default)]
     return arguments
 
 
@@ -77,7 +86,9 @@ def machine() -> str:
     return f"{cores} cores ({model[1] if model else 'unknown'}), load {os.getloadavg()[0]:.1f}"
 
 
-def measure_cluster(names: list[str], scale: float, rounds: int, direct: bool) -> None:
+def measure_cluster(
+    names: list[str], scale: float, rounds: int, direct: bool, against: Path | None
+) -> None:
     rows: list[Row] = []
     with contextlib.ExitStack() as stack:
         plane = stack.enter_context(ControlPlane())
@@ -88,6 +99,8 @@ def measure_cluster(names: list[str], scale: float, rounds: int, direct: bool) -
         nodes = 16 * rig.scaled(312)
         print(f"Kubernetes {plane.version}, {nodes:,} nodes, {rounds} rounds, on {machine()}")
         plane.start(controllers=False)
+        if against:
+            rows += rates.backlog_against(rig, against.resolve())
         for name in names:
             print(f"\n{name}: {CLUSTER_ROWS[name].__doc__}", flush=True)
             began = time.monotonic()
@@ -107,8 +120,11 @@ def run_program(name: str) -> None:
 
 def main() -> int:
     arguments = parse()
-    if names := [name for name in arguments.rows if name in CLUSTER_ROWS]:
-        measure_cluster(names, arguments.scale, arguments.rounds, arguments.direct_binding)
+    names = [name for name in arguments.rows if name in CLUSTER_ROWS]
+    if names or arguments.against:
+        measure_cluster(
+            names, arguments.scale, arguments.rounds, arguments.direct_binding, arguments.against
+        )
     for name in arguments.rows:
         if name in PROGRAM_ROWS:
             run_program(name)

@@ -4,6 +4,7 @@ import time
 from collections import Counter
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 from bench.report import Row, Sample, Samples, number
 from bench.rig import ALONE, OURS, Rig, Targets
@@ -123,6 +124,23 @@ def backlog(rig: Rig) -> list[Row]:
         _writes_row(rig, "API writes for each member", taken),
         Row("CPU time on it", "s", alone, taken.median(OURS, "slicepack CPU s"), 0.25, 0.1, note),
     ]
+
+
+def backlog_against(rig: Rig, other: Path) -> list[Row]:
+    """The backlog, with this build and another in turn."""
+    rig.set_fleet()
+    gangs = rig.scaled(128)
+    run = _backlog_arm(rig, gangs_of_16("job", gangs), with_start_up=True)
+
+    def run_build(arm: str) -> Sample:
+        rig.slicepack.program = None if arm == OURS else other
+        return run(OURS)
+
+    taken = Samples()
+    taken.alternate(rig.rounds, dict.fromkeys([str(other), OURS], run_build))
+    rig.slicepack.program = None
+    rates = taken.median(str(other), RATE), taken.median(OURS, RATE)
+    return [Row(f"Backlog of {gangs} gangs, against {other}", RATE, *rates, 0.95, 1)]
 
 
 def real(rig: Rig) -> list[Row]:

@@ -26,6 +26,7 @@ class Slicepack(Process):
         self.metrics_port = free_port()
         self.url = f"http://127.0.0.1:{self.port}"
         self.config_path = plane.folder / f"{name}.yaml"
+        self.program: Path | None = None  # Another build than the one under test.
         self._plane = plane
 
     def config_text(self, config: Object | None = None) -> str:
@@ -48,7 +49,7 @@ class Slicepack(Process):
         plane = self._plane
         self.config_path.write_text(self.config_text(config))
         self.command = [
-            str(slicepack_program()),
+            str(self.program or slicepack_program()),
             "serve",
             f"--config={self.config_path}",
             f"--kubeconfig={kubeconfig or plane.credentials.kubeconfig('slicepack', plane.url)}",

@@ -293,6 +293,7 @@ void Router::ring(const Alarm& alarm) {
 void Router::catch_up() {
   ++context.pass_;
   translate_again();
+  for (const PodRecord* record : cache.passed_over()) remove_pod(*record, /*tombstone=*/false);
   while (const auto alarm = context.agenda.take_ringing()) ring(*alarm);
   if (departures_.is_due()) take_departures();
   queue_singles_that_now_fit();

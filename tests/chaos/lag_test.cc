@@ -151,5 +151,19 @@ TEST_F(Regression, AReplacementThatIsAheadOfTheWatchJoinsItsSucceededSibling) {
   EXPECT_EQ(bound("g-4"), 1);
 }
 
+TEST_F(Regression, ALateCallForAPodThatWasDeletedBeforeARestartCompletesNoGang) {
+  add(tpu_pool("a", "2x4"));
+  add(member("g-0", "g"));
+  const Pod deleted = pods.at("g-0");
+  advance(1h);
+  remove("g-0");
+  restart();
+  pods["g-0"] = deleted;
+  filter("g-0");
+  pods.erase("g-0");
+  add(member("g-1", "g"));
+  EXPECT_THAT(gang("g").members, testing::SizeIs(1));
+}
+
 }  // namespace
 }  // namespace slicepack::test

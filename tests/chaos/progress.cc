@@ -43,8 +43,13 @@ void check_grounds(const Picture& shown, const Displacement& report, const Party
   const Workload& w = victim.workload();
   const std::string& name = victim.pod->name();
   if (party.cause == EvictionCause::kIncomplete) {
-    return require(config.incomplete_timeout && shown.lacks(victim) > 0, "G6",
-                   "{} is evicted as incomplete", name);
+    const auto is_relocating = [&](const Placed& p) {
+      return p.in_unit_of(victim) && p.evicted &&
+             !std::ranges::contains(party.uids, p.pod->object.ref.uid);
+    };
+    return require(
+        config.incomplete_timeout && (shown.lacks(victim) > 0 || shown.count(is_relocating) > 0),
+        "G6", "{} is evicted as incomplete", name);
   }
   check_tier(world, w, party.tier);
   require(config.preemption && taker.may_preempt, "G6", "{} is evicted by one that may not preempt",
@@ -191,7 +196,8 @@ void check_grant(const Picture& shown, const std::vector<Kept>& kept,
   for (const auto& [id, waiter] : shown.pods) {
     const Workload& other = waiter.workload();
     if (!waiter.waits() || !other.is_gang() || &other == &w || shown.has_started(waiter) ||
-        !is_surely_ahead(shown, waiter, newcomer) || !is_ready(shown, waiter) || truth.find(id) == nullptr || !is_ready(truth, *truth.find(id)) ||
+        !is_surely_ahead(shown, waiter, newcomer) || !is_ready(shown, waiter) ||
+        truth.find(id) == nullptr || !is_ready(truth, *truth.find(id)) ||
         std::ranges::contains(kept, &other, &Kept::workload) ||
         std::ranges::contains(after, &other, &Kept::workload) || limit_of(*shown.world, other) ||
         shown.count([&](const Placed& p) {

@@ -40,7 +40,8 @@ void Witness::show(const Change& change) {
   const Placed before = placed;
   if (!bindings_.contains(change.id)) placed = Placed::of(change.pod);
   placed.pod = change.pod;
-  placed.evicted = before.evicted;
+  placed.evicted =
+      before.evicted || (deleted_.contains(change.id) && condemned_.contains(change.id));
   placed.deleted = before.deleted;
 }
 

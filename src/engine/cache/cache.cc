@@ -105,6 +105,12 @@ PodUpdate Cache::put_pod(Pod pod, Source source) {
   } else {
     count(record, -1);
   }
+  if (source == Source::kWatch) {
+    newest_shown_ = std::max(newest_shown_, pod.created);
+    unconfirmed_.erase(record.id);
+  } else if (added) {
+    unconfirmed_.insert(record.id);
+  }
   devices.translate(pod, record.ours, source);
   PodUpdate update{.record = &record, .was_leaving = is_leaving(record.pod)};
   const bool was_member = counts_as_member(record);
@@ -258,7 +264,23 @@ void Cache::count(const PodRecord& record, int change) {
 }
 
 bool Cache::is_news(const Pod& pod) const {
-  return !pods_.contains(pod.ref.uid) && !tombstones_.contains(pod.ref.uid) && waits(pod);
+  return !pods_.contains(pod.ref.uid) && !tombstones_.contains(pod.ref.uid) && waits(pod) &&
+         !is_passed_over(pod);
+}
+
+// The watch shows pods in the order in which they were stored, so one that is much older than the
+// newest, and unknown, has been deleted.
+bool Cache::is_passed_over(const Pod& pod) const {
+  return pod.created != Time() && pod.created + kUnconfirmedTime < newest_shown_;
+}
+
+Pods Cache::passed_over() const {
+  Pods pods;
+  for (const PodId id : unconfirmed_) {
+    const PodRecord* record = find(id);
+    if (!record->bound() && is_passed_over(record->pod)) pods.push_back(record);
+  }
+  return pods;
 }
 
 void Cache::note_call(const PodRecord& record) {
@@ -274,6 +296,7 @@ void Cache::erase_pod(const PodRecord& record, bool tombstone) {
   by_id_.erase(record.id);
   tracked_.erase(record.id);
   stuck_.erase(record.id);
+  unconfirmed_.erase(record.id);
   devices.forget(record.pod.ref.uid);
   pods_.erase(pods_.find(record.pod.ref.uid));
 }

@@ -65,6 +65,8 @@ class Cache {
   void erase_pod(const PodRecord& record, bool tombstone);
   // Whether the watch has failed to confirm the pod for too long. If not yet, it is reviewed then.
   bool has_expired(const PodRecord& record);
+  // Those that only a call has shown, and that the watch would have shown by now.
+  [[nodiscard]] Pods passed_over() const;
 
   // Makes a single pod with chips a gang of one, which waits and is counted like any other gang.
   PodUpdate make_gang_of_one(const PodRecord& record);
@@ -117,6 +119,7 @@ class Cache {
   void check_invariants() const;
 
  private:
+  [[nodiscard]] bool is_passed_over(const Pod& pod) const;
   static std::vector<std::string> chip_resources_of(const Config& config);
   bool read_intent(PodRecord& record, const Pod& pod);
   bool read_footprint(PodRecord& record, const Pod& pod);
@@ -134,6 +137,8 @@ class Cache {
   Table<PodId, const PodRecord*> by_id_;
   std::map<PodId, const PodRecord*> tracked_;
   std::map<PodId, const PodRecord*> stuck_;
+  std::set<PodId> unconfirmed_;
+  Time newest_shown_;  // The latest creation that the watch has shown.
   Tombstones tombstones_;
   size_t queued_pods_ = 0;
   std::map<int32_t, int> priorities_;

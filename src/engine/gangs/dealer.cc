@@ -143,7 +143,10 @@ void Dealer::deal(const GangTest& has_room) {
   }
   Pods pods;
   for (const auto& [id, record] : std::exchange(undealt_, {})) pods.push_back(record);
-  std::ranges::sort(pods, {}, [](const PodRecord* r) { return std::pair(!r->bound(), age(r)); });
+  // One that the last leader has nominated was about to fill a vacancy.
+  std::ranges::sort(pods, {}, [](const PodRecord* r) {
+    return std::tuple(!r->bound(), r->pod.nominated_node.empty(), age(r));
+  });
   std::map<std::string, Openings> openings;
   for (const PodRecord* record : pods) {
     deal_one(*record, openings[family_key(record->pod.ref.ns, record->membership->family)]);
@@ -156,10 +159,12 @@ void Dealer::deal(const GangTest& has_room) {
 }
 
 // Two incomplete gangs of one family could wait for each other's pods for ever. A started gang
-// also takes from a complete one that has no room. Pods only move toward started gangs and those that
-// have precedence, so this ends.
+// also takes from a complete one that has no room. Pods only move toward started gangs and those
+// that have precedence, so this ends.
 void Dealer::close_gaps(const Roster::FamilyGangs& family, const GangTest& has_room) {
-  const auto rank = [](const Gang* gang) { return std::pair(has_vacancy(*gang), precedence(*gang)); };
+  const auto rank = [](const Gang* gang) {
+    return std::pair(has_vacancy(*gang), precedence(*gang));
+  };
   for (bool moved = true; moved;) {
     std::vector<const Gang*> donors;
     bool any_vacancy = false;
@@ -197,8 +202,8 @@ bool Dealer::give_up_pod(const std::vector<const Gang*>& receivers, const Gang& 
   std::reverse(givers.begin(), unseen.begin());
   for (const PodRecord* record : givers) {
     const Gang* receiver = is_dealt(record) ? vacancy_for(receivers, *record, &donor) : nullptr;
-    if (receiver != nullptr &&
-        ((precedence(*receiver) < precedence(donor) && has_vacancy(donor)) || has_bound_member(*receiver))) {
+    if (receiver != nullptr && ((precedence(*receiver) < precedence(donor) && has_vacancy(donor)) ||
+                                has_bound_member(*receiver))) {
       move(*record, *receiver);
       return true;
     }

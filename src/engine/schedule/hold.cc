@@ -39,7 +39,11 @@ std::optional<Cost> least_wait(const Fleet& fleet, const Request& request) {
 // Unlike an id, this is the same after a restart.
 state::Key stored_key_of(const Turn& turn, OwnerId owner) {
   if (const auto pod = owner.as<PodId>()) return key_of(turn.facts.cache.find(*pod)->pod.ref.uid);
-  if (const auto hold = owner.as<HoldId>()) return turn.workloads.restarts.all().at(*hold).group;
+  if (const auto hold = owner.as<HoldId>()) {
+    const GroupId holder = turn.facts.ledger.holds.find(*hold)->group;
+    return holder != GroupId{} ? turn.workloads.of(holder).key
+                               : turn.workloads.restarts.all().at(*hold).group;
+  }
   return turn.workloads.of(*owner.as<GroupId>()).key;
 }
 
@@ -106,9 +110,13 @@ class RoomChoice {
   }
 
   [[nodiscard]] std::optional<Cost> wait_for(OwnerId owner) const {
-    // A workload that is restarting is waited for like one that runs.
+    // A workload that is restarting, or has cleared its room, is waited for like one that runs.
     const auto hold = owner.as<HoldId>();
-    if (hold && !turn_.workloads.restarts.all().contains(*hold)) return std::nullopt;
+    if (hold) {
+      const HoldKind kind = turn_.facts.ledger.holds.find(*hold)->kind;
+      if (kind == HoldKind::kWait || (kind == HoldKind::kCleared && turn_.yields))
+        return std::nullopt;
+    }
     if (can_evict(owner)) return Cost{.pods = 1};
     const auto pod = owner.as<PodId>();
     const auto& outlasted = turn_.workload.history.patience.outlasted;
