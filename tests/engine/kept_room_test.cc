@@ -186,5 +186,21 @@ TEST(KeptRoom, AStartedSetStartsNoGangInASliceThatIsStillDraining) {
   EXPECT_EQ(fleet.bound("set"), 4);
 }
 
+TEST(KeptRoom, RoomBehindAStuckVictimMayLoseANodeDuringARestart) {
+  SharedFleet fleet({}, 1);
+  fleet.grace = 30s;
+  fleet.submit("low", {});
+  fleet.submit("high", {.priority = 1});
+  fleet.pass(2min);
+  const std::string lost = fleet.pods.at("low-1").node;
+  fleet.remove("low-1");
+  fleet.pass(1s);
+  fleet.add(tpu_pool("large", "4x4"));
+  fleet.remove_node(lost);
+  fleet.restart();
+  EXPECT_NO_THROW(fleet.engine->check_invariants());
+  EXPECT_EQ(fleet.bound("high"), 0);
+}
+
 }  // namespace
 }  // namespace slicepack::test

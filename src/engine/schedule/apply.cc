@@ -11,10 +11,16 @@
 namespace slicepack::engine {
 namespace {
 
-bool is_same_room(const Hold* held, const std::optional<Hold>& wanted) {
+bool is_same_room(const Turn& turn, const std::optional<Hold>& wanted) {
+  const Hold* held = turn.held;
   if (held == nullptr || !wanted) return held == nullptr && !wanted;
+  std::set<HostId> present = wanted->room.hosts();
+  std::erase_if(present, [&turn](HostId id) {
+    const Host* host = turn.fleet().find(id);
+    return host == nullptr || !host->present;
+  });
   return held->kind == wanted->kind && held->room == wanted->room &&
-         held->slices == wanted->slices && held->hosts == wanted->room.hosts();
+         held->slices == wanted->slices && held->hosts == present;
 }
 
 bool has_same_terms(const Hold* held, const std::optional<Hold>& wanted) {
@@ -59,8 +65,7 @@ class Applier {
       return Change::kOther;
     }
     if (verdict.grants && !turn_.group.summary.started) return start(verdict);
-    if (needs_dry_run_first(turn_, verdict) && !try_evicting(turn_, verdict))
-      return Change::kNone;
+    if (needs_dry_run_first(turn_, verdict) && !try_evicting(turn_, verdict)) return Change::kNone;
     if (verdict.patience) workload_.history.patience = std::move(*verdict.patience);
     bool changed = verdict.grants || gives_up_vacated(turn_);
     if (changed) {
@@ -146,7 +151,7 @@ class Applier {
   // Returns whether that has changed anything.
   bool set_hold(std::optional<Hold> hold) {
     const Hold* held = turn_.held;
-    if (is_same_room(held, hold)) {
+    if (is_same_room(turn_, hold)) {
       if (has_same_terms(held, hold)) return false;
       ledger_.holds.set_terms(held->id, hold->lendable, std::move(hold->waits_for));
     } else if (!hold) {
@@ -185,7 +190,7 @@ bool would_change(const Turn& turn, const Verdict& verdict) {
                       !turn.facts.commit.dry_runs.is_awaited_by(turn.group.id);
   if (needs_dry_run_first(turn, verdict) && !has_passed_dry_run(turn, verdict)) return evicts;
   return verdict.backs_off || verdict.grants || evicts || gives_up_vacated(turn) ||
-         !is_same_room(turn.held, verdict.hold) || !has_same_terms(turn.held, verdict.hold);
+         !is_same_room(turn, verdict.hold) || !has_same_terms(turn.held, verdict.hold);
 }
 
 void stand_aside(ScheduleParts& parts, Workload& workload, std::optional<Reason> reason) {
