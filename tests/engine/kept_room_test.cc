@@ -111,9 +111,8 @@ TEST(KeptRoom, ARestartThatHasLostRoomIsGuaranteedOnlyIfAllOfItFits) {
   fleet.submit("set", {.ns = "red", .priority = 2, .slices = 2});
   fleet.submit("small", {.ns = "red", .priority = 1});
   const std::array lost{fleet.pods.at("set-0").node, fleet.pods.at("set-1").node};
-  fail(fleet, "set-0");
-  fleet.remove_all("set-");
   for (const std::string& node : lost) fleet.remove_node(node);
+  fleet.remove_all("set-");
   fleet.submit("set", {.ns = "red", .priority = 2, .slices = 2});
   fleet.pass(10min);
   EXPECT_THAT(fleet.victims(), IsEmpty());
@@ -162,8 +161,8 @@ TEST(KeptRoom, AGangDoesNotReturnToASliceThatItsSiblingHasTaken) {
   fleet.remove_node(sibling_host);
   for (const int index : {2, 3}) fleet.add(SharedFleet::pod_of("set", index, {.slices = 2}));
   fleet.schedule();
-  fleet.remove("set-3");
   fleet.add(SharedFleet::pod_of("set", 1, {.slices = 2}));
+  fleet.remove("set-3");
   fleet.schedule();
   EXPECT_TRUE(fleet.pods.at("set-1").node.empty() || fleet.pods.at("set-2").node.empty());
 }
@@ -187,16 +186,13 @@ TEST(KeptRoom, AStartedSetStartsNoGangInASliceThatIsStillDraining) {
 }
 
 TEST(KeptRoom, RoomBehindAStuckVictimMayLoseANodeDuringARestart) {
-  SharedFleet fleet({}, 1);
+  SharedFleet fleet({}, 2);
   fleet.grace = 30s;
+  fleet.submit("highest", {.priority = 2});
   fleet.submit("low", {});
   fleet.submit("high", {.priority = 1});
   fleet.pass(2min);
-  const std::string lost = fleet.pods.at("low-1").node;
-  fleet.remove("low-1");
-  fleet.pass(1s);
-  fleet.add(tpu_pool("large", "4x4"));
-  fleet.remove_node(lost);
+  fleet.nodes.erase(fleet.pods.at("low-1").node);
   fleet.restart();
   EXPECT_NO_THROW(fleet.engine->check_invariants());
   EXPECT_EQ(fleet.bound("high"), 0);
