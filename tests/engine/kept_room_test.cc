@@ -188,7 +188,7 @@ TEST(KeptRoom, AStartedSetStartsNoGangInASliceThatIsStillDraining) {
 TEST(KeptRoom, RoomBehindAStuckVictimMayLoseANodeDuringARestart) {
   SharedFleet fleet({}, 2);
   fleet.grace = 30s;
-  fleet.submit("highest", {.priority = 2});
+  fleet.submit("top", {.priority = 2});
   fleet.submit("low", {});
   fleet.submit("high", {.priority = 1});
   fleet.pass(2min);
