@@ -205,7 +205,10 @@ bool Picture::has_room_for_unit(const Placed& member, const PodTest& present) co
   const Workload& w = member.workload();
   const std::vector<Amount> left = room(present);
   const auto lacks_its_host = [&](const Placed& p) {
-    return p.waits() && p.in_unit_of(member) &&
+    const auto is_in_its_place = [&p](const Placed& other) {
+      return other.runs() && other.in_gang_of(p) && other.pod->slot == p.pod->slot;
+    };
+    return p.waits() && p.in_unit_of(member) && count(is_in_its_place) == 0 &&
            seats(w, world->site_named(w.pins[p.pod->slot]->name), left) == 0;
   };
   if (!w.pins.empty() && count(lacks_its_host) > 0) return false;

@@ -31,6 +31,7 @@ void Witness::restore(const state::State& stored, const std::vector<KeptRoom>& r
 
 void Witness::show(const Change& change) {
   if (change.of_node) return change.apply_to(shown_.cluster);
+  only_met_.erase(change.id);
   if (!change.pod || change.pod->site != kNone) bindings_.erase(change.id);
   if (!change.pod || (change.pod->site == kNone && claimless_.contains(change.id))) {
     if (shown_.pods.erase(change.id) > 0) deleted_.insert(change.id);
@@ -58,7 +59,20 @@ void Witness::retain(const Cluster& listed) {
 }
 
 void Witness::meet(const PodPtr& pod) {
-  if (!deleted_.contains(pod->id)) shown_.pods.try_emplace(pod->id, Placed{pod});
+  if (deleted_.contains(pod->id)) return;
+  if (shown_.pods.try_emplace(pod->id, Placed{pod}).second || only_met_.contains(pod->id))
+    only_met_[pod->id] = world_.time.now();
+}
+
+// An engine believes a call about a pod for two minutes.
+void Witness::forget_old_calls() {
+  std::erase_if(only_met_, [this](const auto& entry) {
+    const auto& [pod, met_at] = entry;
+    const bool is_over =
+        met_at + 2min < world_.time.now() && !world_.truth().pod(pod) && !bindings_.contains(pod);
+    if (is_over) shown_.pods.erase(pod);
+    return is_over;
+  });
 }
 
 void Witness::filtered(const PodPtr& pod, const std::vector<int>& offered,
@@ -119,6 +133,7 @@ void Witness::note_write(const PodRef& pod) const {
 }
 
 void Witness::judge(const std::vector<Effect>& effects, const std::vector<KeptRoom>& rooms) {
+  forget_old_calls();
   // The room that was kept before the settle, and what has been granted in it so far.
   std::vector<Kept> so_far = std::exchange(kept_, read_kept(world_, rooms));
   for (const Kept& kept : kept_)

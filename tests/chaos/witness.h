@@ -46,6 +46,7 @@ class Witness {
   enum class Binding { kWriting, kUnknown, kDone };
 
   void meet(const PodPtr& pod);
+  void forget_old_calls();
   void forget_binding(int pod);
   void note_write(const PodRef& pod) const;
   void judge_answer(const Answer& answer);
@@ -64,6 +65,7 @@ class Witness {
   std::vector<Kept> kept_;
   Mode mode_ = Mode::kSyncing;
   std::set<int> deleted_;
+  std::map<int, Time> only_met_;  // Pods that only calls have shown, with the time of the last.
   std::set<int> claimless_;
   std::set<std::pair<int, int>> allowed_;  // Pod and site.
   std::map<CallId, Call> calls_;
