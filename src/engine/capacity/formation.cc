@@ -81,6 +81,12 @@ bool Formation::has_pods_on_lost_hosts(const DynamicSlice& slice) const {
 
 // For a workload that is restarting, or for a waiter that has chosen this very slice.
 bool Formation::is_held(const DynamicSlice& slice) const {
+  // It may have been reserved, and half formed, when the last leader stopped.
+  const auto is_cleared_for_it = [&slice](const Hold& hold) {
+    return hold.kind == HoldKind::kCleared && std::ranges::contains(hold.slices, slice.key);
+  };
+  if (std::ranges::any_of(rooms_.ledger.holds.all() | std::views::values, is_cleared_for_it))
+    return true;
   const std::vector<const Slice*> formed = rooms_.fleet().slices_named(slice.key);
   if (formed.empty() || !formed.front()->whole()) return false;
   return std::ranges::any_of(formed.front()->hosts.front()->loads, [&](const Load& load) {

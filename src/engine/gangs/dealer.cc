@@ -80,12 +80,25 @@ void Dealer::enrol(const PodRecord& record, const std::string& assigned, bool ch
   }
   if (key.empty() && membership->part) key = gang_key(membership->family, *membership->part);
   if (gang != nullptr && gang->key == key && !changed) return;
+  const bool changes_gang = gang == nullptr || gang->key != key;
   withdraw(record);
   if (!key.empty()) pins_.add(record);
   if (key.empty()) {
     undealt_[record.id] = &record;
   } else {
-    join(record, roster_.gang_named(record, key));
+    const Gang& named = roster_.gang_named(record, key);
+    const bool starts_it = changes_gang && record.bound() && !has_bound_member(named);
+    join(record, named);
+    if (starts_it) withdraw_pinned(named);
+  }
+}
+
+// Another leader has given this gang's number to pods that may be pinned elsewhere.
+void Dealer::withdraw_pinned(const Gang& gang) {
+  for (const PodRecord* record : Pods(gang.members)) {
+    if (!is_dealt(record) || !pins_.is_pinned(*record)) continue;
+    withdraw(*record);
+    undealt_[record->id] = record;
   }
 }
 

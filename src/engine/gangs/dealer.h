@@ -46,6 +46,7 @@ class Dealer {
   [[nodiscard]] const Gang* vacancy_for(const std::vector<const Gang*>& gangs,
                                         const PodRecord& record, const Gang* other_than) const;
   void deal_one(const PodRecord& record, Openings& openings);
+  void withdraw_pinned(const Gang& gang);
   void move(const PodRecord& record, const Gang& gang);
   bool give_up_pod(const std::vector<const Gang*>& receivers, const Gang& donor);
   void join(const PodRecord& record, const Gang& gang);

@@ -78,6 +78,13 @@ Losses Restarts::losses_since(const state::Group& stored, size_t running) const 
     nodes.insert_range(spots.nodes);
     members += spots.nodes.size();
   }
+  losses.failed |=
+      std::ranges::any_of(nodes,
+                          [this](std::string_view node) {
+                            const Host* host = facts_.fleet().find(std::string(node));
+                            return host == nullptr || !host->present || !host->node.ready;
+                          }) &&
+      running < members;
   const Time started_at = stored.history.seniority.started_at.value_or(Time());
   bool any_succeeded = false;
   for (const auto& [id, record] : facts_.cache.tracked()) {

@@ -110,10 +110,14 @@ void Workloads::note_room(Workload& workload) const {
 
 Hold Workloads::hold_on_own_room(const Workload& workload) const {
   const GangGroup& group = *workload.group;
+  std::vector<std::string> slices;
+  for (const Reservation& reservation : facts.ledger.reservations.of(group.id))
+    slices.append_range(reservation.slices);
   return {.kind = HoldKind::kCleared,
           .group = group.id,
           .name = group.full_name(),
           .room = facts.ledger.room_of(group),
+          .slices = std::move(slices),
           .since = workload.seniority().place.since};
 }
 
