@@ -61,7 +61,8 @@ void Restarts::on(const MemberLeft& event) {
   Losses& losses = *run.losses;
   if (auto owner = owner_of(record.pod)) losses.owner = std::move(owner);
   losses.pods.push_back(record.pod.ref.uid);
-  // A new process could not tell a pod that is removed outright from one that failed and was removed.
+  // A new process could not tell a pod that is removed outright from one that failed and was
+  // removed.
   const bool has_vanished = record.live() && facts_.config().reads_owners && losses.owner &&
                             !losses.owner->hides_suspension;
   losses.failed |= has_vanished || has_failed(record, run.seen_at);
@@ -300,6 +301,7 @@ int Restarts::running_in(const std::string& workload) const {
 
 void Restarts::check(HoldId id) {
   Restart& restart = restarts_.at(id);
+  if (restart.is_over) return give_up(id);
   const Time now = facts_.now();
   if (!restart.drained_at && std::ranges::none_of(restart.pods, [this](const std::string& uid) {
         return is_draining(uid);
@@ -329,7 +331,20 @@ void Restarts::note_owner(HoldId id, OwnerState state) {
   restart.has_answered = true;
   restart.asks &= state != OwnerState::kUnreadable;
   restart.expected |= state == OwnerState::kWantsPods;
-  if (state != OwnerState::kEnded && restart.expected) return;
+  restart.is_over |= state == OwnerState::kEnded || !restart.expected;
+  if (!restart.is_over && restart.checks > 1) return;
+  // One owner's gangs give up their room together, so that the first waiter has its choice.
+  std::vector<HoldId> over;
+  for (const auto& [other_id, other] : restarts_) {
+    if (!other.owner || other.owner->uid != restart.owner->uid) continue;
+    if (other.asks && !other.has_answered) return;
+    if (other.is_over) over.push_back(other_id);
+  }
+  for (const HoldId each : over) give_up(each);
+}
+
+void Restarts::give_up(HoldId id) {
+  const Restart& restart = restarts_.at(id);
   // A new workload of the same name waits its own turn.
   if (restart.replacement) workloads_[*restart.replacement].created.reset();
   const std::string workload = restart.workload;

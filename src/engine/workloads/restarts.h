@@ -17,6 +17,7 @@ struct Restart : state::Restart {
   bool asks = false;    // The owner is worth reading.
   bool asking = false;  // A read is under way.
   bool has_answered = false;
+  bool is_over = false;  // By its owner's answer.
   int checks = 0;
 
   // An evicted workload keeps only its place in line.
@@ -73,6 +74,7 @@ class Restarts {
   void start(Workload& workload);
   void stop(Workload& workload);
   void begin(state::Restart record, std::optional<Hold> hold);
+  void give_up(HoldId id);
   void resume(const state::Group& stopped);
   void inherit(Workload& workload);
   void disinherit(Workload& workload);
