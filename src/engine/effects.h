@@ -92,7 +92,8 @@ struct AnnounceWorkload {
 
 // As a dry run, try both writes of an eviction on every pod, and each of the preemptor's bindings.
 // Report with Engine::dry_run_done: kUnknown if some pod has no definite answer, with a Denial for
-// each that did not pass. A victim that is gone passes, and a preemptor's pod that is gone does not.
+// each that did not pass. A victim that is gone passes, and a preemptor's pod that is gone does
+// not.
 struct DryRun {
   uint64_t id = 0;
   std::vector<PodRef> pods;

@@ -168,8 +168,8 @@ class Surveyor {
       return std::ranges::any_of(needs_, fits) && !(check_ && check_->conflict_on(*host));
     };
     // Members that have succeeded need no host.
-    const bool fills_slice =
-        std::min(members_, gang_.slice->hosts) * partition.chips_per_host == topology_chips(topology_);
+    const bool fills_slice = std::min(members_, gang_.slice->hosts) * partition.chips_per_host ==
+                             topology_chips(topology_);
     return fills_slice ? std::ranges::all_of(partition.hosts, takes_a_member)
                        : std::ranges::any_of(partition.hosts, takes_a_member);
   }
@@ -180,7 +180,7 @@ class Surveyor {
   size_t option_;
   const std::string& topology_;
   std::vector<std::pair<const Need*, std::span<const HostId>>> needs_;  // With refused hosts.
-  int members_ = 0;  // In the slice.
+  int members_ = 0;                                                     // In the slice.
   FootprintPtr footprint_;
   std::optional<rules::Check> check_;
 };

@@ -62,7 +62,8 @@ class Pass {
   void add_holding(Turn& turn) const;
   void add_clearing(Turn& turn) const;
   [[nodiscard]] Memo::Question question_of(const Entry& entry, const Turn& turn) const;
-  [[nodiscard]] bool would_overtake(const Entry& entry, const Turn& turn, const Verdict& verdict) const;
+  [[nodiscard]] bool would_overtake(const Entry& entry, const Turn& turn,
+                                    const Verdict& verdict) const;
   Change serve(const Entry& entry);
   void report(const Entry& entry, const Turn& turn, WaitReasonPtr reason) const;
 
@@ -71,10 +72,10 @@ class Pass {
   const Gate& gate_;
   std::vector<Entry> line_;
   std::vector<Claimant> claimants_;
-  std::unordered_set<state::Key> lenders_;  // The workloads that have guests.
-  uint64_t blockers_ = 0;                   // A digest of what reasons may name.
+  std::unordered_set<state::Key> lenders_;       // The workloads that have guests.
+  uint64_t blockers_ = 0;                        // A digest of what reasons may name.
   std::map<const Entry*, RequestPtr> unserved_;  // Some of those that are put off.
-  bool has_held_back_ = false;  // Someone has left room to one of those.
+  bool has_held_back_ = false;                   // Someone has left room to one of those.
   bool awaits_owner_ = false;
   bool is_whole_ = false;
   Passed passed_;

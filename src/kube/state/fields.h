@@ -131,9 +131,12 @@ inline constexpr auto kTable<WorkloadOwner> = std::tuple{
 
 template <>
 inline constexpr auto kTable<Run> = std::tuple{
-    Row{"name", &Run::name},          Row{"workload", &Run::workload},
-    Row{"hasPeers", &Run::has_peers}, Row{"priority", &Run::priority, kAnyInt},
-    Row{"owner", &Run::owner},        Row{"room", &Run::room},
+    Row{"name", &Run::name},
+    Row{"workload", &Run::workload},
+    Row{"hasPeers", &Run::has_peers},
+    Row{"priority", &Run::priority, kAnyInt},
+    Row{"owner", &Run::owner},
+    Row{"room", &Run::room},
     Row{"hasFailed", &Run::has_failed},
 };
 
