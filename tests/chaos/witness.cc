@@ -275,7 +275,9 @@ void Witness::judge_displacement(const Displacement& report, const std::vector<K
       return goes_with(p, victim, party.cause) && p.waits() && p.is_member() && !p.evicted &&
              world_.truth().pod(p.pod->id) && shown_.count(is_rival) == 0;
     };
-    require(victim.workload().kind == Kind::kDeployment || shown_.count(is_left_behind) == 0, "G6",
+    const Workload& w = victim.workload();
+    const bool is_full = std::ssize(party.uids) >= (w.is_set ? w.pods() : w.size);
+    require(w.kind == Kind::kDeployment || is_full || shown_.count(is_left_behind) == 0, "G6",
             "{} is evicted, and a pending member is left behind", victim.pod->name());
   }
   if (!report.preemptor.uids.empty()) count_displacement(report);

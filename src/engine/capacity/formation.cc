@@ -60,12 +60,13 @@ bool Formation::is_in_use(const DynamicSlice& slice) const {
   };
   if (std::ranges::any_of(rooms_.fleet().slices_named(slice.key), any_in_use, &Slice::hosts))
     return true;
-  // Labels lag. But a Slice that has failed without them serves only the pods that we bound to it.
+  // Labels lag. But a Slice that is not ready, or has failed, serves only the pods that we bound to
+  // it.
   const auto was_bound_to_it = [&slice](const PodRecord* record) {
     return record->slice == slice.key && record->pod.phase == PodPhase::kActive;
   };
   return std::ranges::any_of(partitions().of(slice), any_in_use, &Partition::hosts) &&
-         (slice.failure.empty() ||
+         ((slice.ready && slice.failure.empty()) ||
           std::ranges::any_of(rooms_.cache.tracked() | std::views::values, was_bound_to_it));
 }
 

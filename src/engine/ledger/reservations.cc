@@ -60,7 +60,7 @@ void Reservations::reserve(GroupId group, const Draft& draft, const GangPlacemen
       Reservation{.spec = draft.spec,
                   .option = option,
                   .provisional = draft.request.partial,
-                  .starts_gang = draft.request.bound.empty(),
+                  .starts_gang = draft.gang == nullptr || !draft.gang->started(),
                   .partial = draft.request.partial,
                   .planned_at = context_.now(),
                   .lenders = lenders});
@@ -300,6 +300,8 @@ bool Reservations::fill_slots(const Gang& gang) {
   Reservation& reservation = *room.reservation;
   const GangSummary& summary = gang.summary;
   if (reservation.spec != summary.spec || reservation.provisional || room.strayed) return false;
+  // Its bound members kept the slice, and the last of them has gone.
+  if (!reservation.starts_gang && !gang.started()) return false;
   auto taken = std::ranges::count_if(reservation.slots, &Slot::pod);
   for (const PodRecord* record : summary.unbound) {
     if (Slot* own = slots_.get(record->id)) {

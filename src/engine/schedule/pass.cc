@@ -45,6 +45,7 @@ bool comes_from_plan(const Reason& reason) {
   return std::holds_alternative<why::SliceShortage>(reason) ||
          std::holds_alternative<why::NodeShortage>(reason) ||
          std::holds_alternative<why::SearchLimit>(reason) ||
+         std::holds_alternative<why::HomeDamaged>(reason) ||
          std::holds_alternative<why::Draining>(reason);
 }
 
