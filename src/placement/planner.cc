@@ -125,9 +125,10 @@ class Attempt {
       return std::ranges::contains(host->links, gang.home, &Host::Link::slice);
     };
     const auto has_rival = [&](const Host* host) {
-      return std::ranges::any_of(host->loads, [&](const Load& load) {
-        return load.kind == LoadKind::kClaim && load.owner != request_.owner && view_.counts(load);
-      });
+      return view_.is_claimed(*host) || std::ranges::any_of(host->loads, [&](const Load& load) {
+               return load.kind == LoadKind::kClaim && load.owner != request_.owner &&
+                      view_.counts(load);
+             });
     };
     if (std::ranges::none_of(gang.bound, in_home) &&
         std::ranges::any_of(gang.home->hosts, has_rival)) {

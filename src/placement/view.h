@@ -108,6 +108,8 @@ class View {
   void claim(const Slice& slice) {
     for (const Host* host : slice.hosts) claimed_.insert(host->id);
   }
+  // Whether the plan that is being made has given the host's slice to a gang.
+  [[nodiscard]] bool is_claimed(const Host& host) const { return claimed_.contains(host.id); }
   // Those that some rule can see.
   [[nodiscard]] std::span<const Added> added() const { return added_; }
   [[nodiscard]] size_t added_count() const { return added_count_; }
