@@ -120,7 +120,9 @@ class RoomChoice {
     if (can_evict(owner)) return Cost{.pods = 1};
     const auto pod = owner.as<PodId>();
     const auto& outlasted = turn_.workload.history.patience.outlasted;
+    // One that has only cleared its room has all its run ahead of it.
     const bool is_endless =
+        (hold && turn_.facts.ledger.holds.find(*hold)->kind == HoldKind::kCleared) ||
         (pod && turn_.facts.cache.stuck().contains(*pod) &&
          !is_expected_to_end(turn_.facts, *turn_.facts.cache.find(*pod))) ||
         (!outlasted.empty() && std::ranges::binary_search(outlasted, stored_key_of(turn_, owner)));
