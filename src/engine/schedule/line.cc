@@ -1,0 +1,103 @@
+#include "engine/schedule/line.h"
+
+#include <algorithm>
+
+#include "engine/workloads/expedite.h"
+
+namespace slicepack::engine {
+namespace {
+
+// A victim that should have ended long ago, in the room that was cleared. Pods on a dead node may
+// never end, but that room is lost anyway.
+void note_straggler(const Facts& facts, Workload& preemptor) {
+  state::History& history = preemptor.history;
+  const bool may_have_one =
+      history.awaits_victims || (history.stuck_evictions > 0 && history.stragglers.empty());
+  const Hold* hold = may_have_one ? facts.ledger.holds.of(preemptor.group->id) : nullptr;
+  if (hold == nullptr || hold->kind != HoldKind::kCleared) return;
+  for (const auto& [id, record] : facts.cache.stuck()) {
+    const Host* host = facts.fleet().find(record->node());
+    if (host == nullptr || !host->present || !host->node.ready || !hold->hosts.contains(host->id) ||
+        !record->pod.marked_for_eviction ||
+        std::ranges::contains(history.stragglers, record->pod.ref.uid))
+      continue;
+    history.stragglers.push_back(record->pod.ref.uid);
+    if (std::exchange(history.awaits_victims, false)) ++history.stuck_evictions;
+    return;
+  }
+}
+
+}  // namespace
+
+bool Line::line_up_some(const std::vector<Waiter*>& waiters) {
+  for (Waiter* waiter : waiters) add_entries(*waiter);
+  std::ranges::stable_sort(entries_, {}, &Entry::rank);
+  return std::ranges::all_of(entries_, [](const Entry& entry) {
+    const Waiter& waiter = *entry.waiter;
+    return waiter.group().summary.started || entry.bid != waiter.ask.bids.data() ||
+           (waiter.sorted_as == entry.rank && !wants_swap(*waiter.workload));
+  });
+}
+
+void Line::line_up_all() {
+  is_whole_ = true;
+  entries_.clear();
+  claimants_.clear();
+  const std::vector<Waiter*> waiters = parts_.queue.line();
+  std::vector<Workload*> unstarted;
+  for (const Waiter* waiter : waiters) {
+    if (!waiter->group().summary.started) unstarted.push_back(waiter->workload);
+  }
+  if (std::ranges::any_of(unstarted, [](const Workload* each) { return wants_swap(*each); }))
+    swap_places(unstarted);
+
+  entries_.reserve(waiters.size());
+  for (Waiter* waiter : waiters) {
+    const size_t first = entries_.size();
+    add_entries(*waiter);
+    if (first < entries_.size()) waiter->sorted_as = entries_[first].rank;
+  }
+  if (std::ranges::is_sorted(entries_, {}, &Entry::rank)) return;
+  std::ranges::stable_sort(entries_, {}, &Entry::rank);
+  std::vector<GroupId> order;
+  for (const Entry& entry : entries_) {
+    if (entry.bid == entry.waiter->ask.bids.data()) order.push_back(entry.waiter->group().id);
+  }
+  parts_.queue.set_order(std::move(order));
+}
+
+void Line::add_entries(Waiter& waiter) {
+  Workload& workload = *waiter.workload;
+  const GangGroup& group = waiter.group();
+  const Quota& quota = parts_.quota;
+  parts_.queue.update(waiter, gate_);
+  note_straggler(facts_, workload);
+  const Hold* hold = facts_.ledger.holds.of(group.id);
+  const Team* team = quota.team_of(group.id);
+  const std::vector<Bid>& bids = waiter.ask.bids;
+  for (const Bid& bid : bids) {
+    Entry entry{.rank = {.recovers = workload.run && !workload.run->room,
+                         .tier = {bid.guaranteed, group.priority()},
+                         .place = workload.seniority().place,
+                         .key = workload.key},
+                .waiter = &waiter,
+                .bid = &bid};
+    if (hold != nullptr &&
+        (bids.size() == 1 || quota.contender_of(hold->id).tier.guaranteed == bid.guaranteed))
+      entry.held = hold;
+    if (group.summary.started || parts_.workloads.restarts.is_returning(workload)) {
+      entry.rank.stage = Rank::Stage::kStarted;
+    } else if (entry.held != nullptr) {
+      entry.rank.stage = Rank::Stage::kHolding;
+      entry.rank.place.since = hold->since;
+    } else if (team != nullptr && !waiter.ask.wish.empty()) {
+      entry.rank.borrowed = quota.borrowed(team, waiter.ask.wish.all().front().name());
+    }
+    entries_.push_back(entry);
+    if (entry.held == nullptr || hold->kind != HoldKind::kWait) continue;
+    Claimant& claimant = claimants_.emplace_back(entry.rank, hold);
+    if (hold->lendable) claimant.lender.emplace(facts_, *hold, Contender{entry.rank.tier, team});
+  }
+}
+
+}  // namespace slicepack::engine

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <vector>
+
+#include "engine/schedule/hold.h"
+#include "engine/schedule/parts.h"
+
+namespace slicepack::engine {
+
+// The waiters of one pass, in order. A waiter has an entry for each tier in which it asks for room.
+class Line {
+ public:
+  struct Entry {
+    Rank rank;
+    Waiter* waiter = nullptr;
+    const Bid* bid = nullptr;
+    const Hold* held = nullptr;
+  };
+  // A hold for a long wait.
+  struct Claimant {
+    Rank rank;
+    const Hold* hold = nullptr;
+    std::optional<Lender> lender;
+  };
+
+  Line(ScheduleParts& parts, const Gate& gate) : parts_(parts), facts_(parts.facts), gate_(gate) {}
+
+  // Returns false if the waiters cannot be put in order without all the others.
+  bool line_up_some(const std::vector<Waiter*>& waiters);
+  void line_up_all();
+
+  [[nodiscard]] const std::vector<Entry>& entries() const { return entries_; }
+  [[nodiscard]] const std::vector<Claimant>& claimants() const { return claimants_; }
+  // Whether no waiter is left out.
+  [[nodiscard]] bool is_whole() const { return is_whole_; }
+
+ private:
+  void add_entries(Waiter& waiter);
+
+  ScheduleParts& parts_;
+  const Facts& facts_;
+  const Gate& gate_;
+  std::vector<Entry> entries_;
+  std::vector<Claimant> claimants_;
+  bool is_whole_ = false;
+};
+
+}  // namespace slicepack::engine

@@ -1,0 +1,268 @@
+#include "engine/schedule/turn_maker.h"
+
+#include <algorithm>
+
+#include "engine/workloads/damage.h"
+#include "engine/workloads/drafts.h"
+
+namespace slicepack::engine {
+namespace {
+
+// In a busy cluster some owner is always being read.
+constexpr Duration kLongestWaitForOwners = std::chrono::seconds(1);
+// The pods of a workload that restarts all leave within this time.
+constexpr Duration kLeavingTogether = std::chrono::seconds(2);
+
+uint64_t number_of(const void* address) { return std::bit_cast<uintptr_t>(address); }
+
+uint64_t bits(std::initializer_list<bool> flags) {
+  uint64_t number = 0;
+  for (const bool flag : flags) number = (2 * number) + (flag ? 1 : 0);
+  return number;
+}
+
+}  // namespace
+
+uint64_t lowest_priorities(const Cache& cache) {
+  return Digest()
+      .add(static_cast<uint32_t>(cache.lowest_priority()))
+      .add(static_cast<uint32_t>(cache.lowest_of_others()))
+      .value();
+}
+
+TurnMaker::TurnMaker(ScheduleParts& parts, const Gate& gate, const Line& line)
+    : parts_(parts), facts_(parts.facts), gate_(gate), line_(line) {
+  if (parts.queue.empty()) {
+    parts.awaits_owner_since.reset();
+  } else {
+    survey();
+  }
+}
+
+void TurnMaker::survey() {
+  const Workloads& workloads = parts_.workloads;
+  std::optional<Time>& since = parts_.awaits_owner_since;
+  since = workloads.restarts.awaits_owner() ? since.value_or(facts_.now()) : std::optional<Time>();
+  awaits_owner_ = since && !facts_.has_come(*since + kLongestWaitForOwners);
+  const auto add_lenders = [this](const state::Seniority& guest) {
+    if (guest.loan) lenders_.insert_range(guest.loan->lenders);
+  };
+  for (const GroupId id : parts_.guests) add_lenders(workloads.of(id).seniority());
+  for (const auto& [id, restart] : workloads.restarts.all()) add_lenders(restart.seniority);
+  Digest blockers;
+  for (const auto& [id, record] : facts_.cache.stuck())
+    blockers.add(std::to_underlying(id)).add(bits({is_expected_to_end(facts_, *record)}));
+  for (const auto& [id, denial] : facts_.commit.dry_runs.denied())
+    blockers.add(std::to_underlying(id));
+  for (const GroupId id : workloads.incomplete.named()) blockers.add(std::to_underlying(id));
+  blockers_ = blockers.value();
+}
+
+uint64_t TurnMaker::conditions() const {
+  const Fleet& fleet = facts_.fleet();
+  Digest digest;
+  digest.add(parts_.memo.digest_of_open_slices())
+      .add(fleet.footprints().edition())
+      .add(fleet.catalog().edition())
+      .add(parts_.domains_freed)
+      .add(parts_.quota.edition())
+      .add(blockers_)
+      .add(lowest_priorities(facts_.cache))
+      .add(bits({awaits_owner_, parts_.workloads.incomplete.any_overdue()}));
+  // Sums, as these come in no fixed order.
+  uint64_t sum = 0;
+  for (const state::Key lender : lenders_) sum += scrambled(lender);
+  for (const Claimant& claimant : line_.claimants())
+    sum += is_lending(claimant) ? scrambled(claimant.lender->digest()) : 0;
+  for (const auto& [id, priority] : facts_.ledger.loads.nominees())
+    sum += scrambled(std::to_underlying(id));
+  for (const auto& [id, hold] : facts_.ledger.holds.all()) {
+    const Tier tier = parts_.quota.contender_of(id).tier;
+    digest.add(std::to_underlying(id)).add(static_cast<uint32_t>(tier.priority));
+    digest.add(bits({tier.guaranteed}));
+  }
+  return digest.add(sum).value();
+}
+
+// Not while the holder is about to evict for that room.
+bool TurnMaker::is_lending(const Claimant& claimant) const {
+  return claimant.lender && !awaits_owner_ &&
+         !facts_.commit.dry_runs.is_awaited_by(claimant.hold->group);
+}
+
+// A waiter's hold yields to those ahead of it. Any other is as good as room that is in use, though
+// taking it evicts nobody, so it yields only to a higher tier that could start there.
+// kube-scheduler weighs each member by itself against a nominated pod.
+void TurnMaker::find_passed(const Entry& entry, const Turn& turn) {
+  const Workload& workload = *entry.waiter->workload;
+  const GangGroup& group = *workload.group;
+  const Holds& holds = facts_.ledger.holds;
+  const int32_t lowest = group.summary.priorities.lowest;
+  const Contender self = turn.self;
+  const bool has_none =
+      entry.rank.stage == Rank::Stage::kWaiting && holds.of(group.id) == nullptr && !turn.yields;
+  const auto by =
+      has_none ? std::optional(std::tuple(self, turn.could_start, lowest)) : std::nullopt;
+  if (by && by == passed_.by) return;
+
+  passed_ = {.by = by};
+  const auto pass = [this](OwnerId owner) {
+    passed_.owners.insert(owner);
+    passed_.digest += scrambled(std::hash<OwnerId>()(owner));
+  };
+  for (const auto& [id, priority] : facts_.ledger.loads.nominees()) {
+    if (lowest > priority) pass(id);
+  }
+  for (const Claimant& claimant : line_.claimants()) {
+    if (claimant.hold->group == group.id || entry.rank < claimant.rank) pass(claimant.hold->id);
+  }
+  for (const auto& [id, hold] : holds.all()) {
+    if (hold.kind == HoldKind::kWait) continue;
+    const bool is_own = hold.group == group.id || parts_.workloads.restarts.is_for(id, workload);
+    if (is_own || (turn.could_start && may_take(self, parts_.quota.contender_of(id)) &&
+                   !(turn.yields && hold.kind == HoldKind::kCleared)))
+      pass(id);
+  }
+}
+
+Turn TurnMaker::turn_of(const Entry& entry) {
+  const Workload& workload = *entry.waiter->workload;
+  const GangGroup& group = *workload.group;
+  const GroupSummary& summary = group.summary;
+  const Ask& ask = entry.waiter->ask;
+  const Contender self{entry.rank.tier, parts_.quota.team_of(group.id)};
+  Turn turn{facts_, parts_.workloads, parts_.quota, workload, group, *entry.bid,
+            self,   &passed_.owners,  entry.held};
+  turn.awaits_owner = awaits_owner_;
+  turn.is_last = entry.bid == &ask.bids.back();
+  turn.is_vetted = ask.is_vetted && !group.in_doubt();
+  turn.could_start =
+      (summary.started ? group.has_unbound() : !(summary.together && summary.incomplete)) &&
+      gate_.could_pass(ask.demand) && ask.is_backed &&
+      !parts_.workloads.incomplete.is_distrusted(group);
+  turn.yields = parts_.workloads.incomplete.was_evicted(group);
+  find_passed(entry, turn);
+  if (summary.started) {
+    const std::optional<Losses>& losses = workload.run->losses;
+    turn.stays_put = losses && !facts_.has_come(losses->first_at + kLeavingTogether);
+    turn.to_relocate = due_for_relocation(facts_, workload);
+  } else {
+    turn.gated = gate_.objection(ask.demand);
+  }
+  // The room that it has cleared in its other tier will do.
+  const Hold* hold = facts_.ledger.holds.of(group.id);
+  if (hold != turn.held && hold->kind == HoldKind::kCleared) return turn;
+  if (!summary.started) add_holding(turn);
+  add_clearing(turn);
+  return turn;
+}
+
+void TurnMaker::add_holding(Turn& turn) const {
+  const state::History& history = turn.workload.history;
+  const Config& config = facts_.config();
+  // One within its team's guarantee need not wait.
+  turn.starves = turn.self.tier.guaranteed ||
+                 facts_.has_come(history.seniority.place.since + config.starvation_timeout);
+  const bool holds_as_guaranteed = turn.held == nullptr && !turn.bid.guaranteed &&
+                                   facts_.ledger.holds.of(turn.group.id) != nullptr;
+  turn.may_hold =
+      turn.starves && turn.could_start && turn.bid.within_limit && !holds_as_guaranteed &&
+      (turn.held != nullptr || !turn.awaits_owner) &&
+      facts_.has_come(std::max(history.backoff.trusted_at, history.patience.rests_until));
+  for (const Claimant& claimant : line_.claimants()) {
+    const Hold& other = *claimant.hold;
+    if (turn.passed->contains(other.id)) continue;
+    const auto is_wanted = [&](HostId host) {
+      return concerns(*turn.bid.within_limit, *facts_.fleet().find(host));
+    };
+    turn.may_hold =
+        turn.may_hold && !is_wanted(*other.hosts.begin()) && !is_wanted(*other.hosts.rbegin());
+    if (is_lending(claimant) && claimant.lender->lends_to(turn.group, turn.self))
+      turn.lent.push_back(other.id);
+  }
+  turn.is_out_of_patience =
+      turn.held != nullptr && turn.held->kind == HoldKind::kWait &&
+      facts_.has_come(history.patience.gained_at + patience_of(config, history.patience));
+}
+
+void TurnMaker::add_clearing(Turn& turn) const {
+  const state::History& history = turn.workload.history;
+  const GangGroup& group = turn.group;
+  const Cache& cache = facts_.cache;
+  const bool has_cleared = turn.held != nullptr && turn.held->kind == HoldKind::kCleared;
+  turn.may_move = turn.held != nullptr && turn.may_preempt() && !parts_.interruptible.empty() &&
+                  !group.summary.started && turn.may_hold;
+  const int32_t priority = turn.self.tier.priority;
+  const bool has_lower_tiers =
+      turn.self.tier.guaranteed || priority > cache.lowest_priority() ||
+      (facts_.config().preempt_others && priority > cache.lowest_of_others());
+  const bool has_guests =
+      turn.starves && !lenders_.empty() && lenders_.contains(key_of(group.summary.lineage));
+  const bool has_victims = has_cleared || parts_.workloads.incomplete.any_overdue() ||
+                           turn.may_move || (turn.may_preempt() && (has_lower_tiers || has_guests));
+  turn.may_clear =
+      has_victims && turn.could_start && !awaits_pins(group) &&
+      facts_.has_come(history.backoff.until) &&
+      (!history.backoff.evicted_in_vain || facts_.has_come(history.backoff.trusted_at));
+  turn.awaits_straggler = has_cleared && turn.could_start && !history.stragglers.empty() &&
+                          !facts_.has_come(history.patience.gained_at + kStragglerPatience);
+}
+
+Memo::Question TurnMaker::question_of(const Entry& entry, const Turn& turn) const {
+  const Ask& ask = entry.waiter->ask;
+  const Workload& workload = turn.workload;
+  const Fleet& fleet = facts_.fleet();
+  const Hold* hold = facts_.ledger.holds.of(turn.group.id);
+  const bool started = turn.group.summary.started;
+  const bool weighs_others =
+      turn.may_clear || turn.may_hold || hold != nullptr || !turn.to_relocate.empty();
+  Digest digest;
+  digest.add(number_of(turn.bid.request.get()))
+      .add(number_of(turn.bid.within_limit.get()))
+      .add(number_of(turn.self.team))
+      .add(static_cast<uint32_t>(turn.self.tier.priority))
+      .add(passed_.digest)
+      .add(blockers_)
+      .add(ask.has_rules || started ? fleet.catalog().edition() : 0)
+      .add(ask.has_rules ? parts_.domains_freed : 0)
+      .add(turn.gated ? ask.demand : 0)
+      .add(turn.to_relocate.size())
+      .add(bits({turn.self.tier.guaranteed, turn.is_last, turn.could_start, turn.may_clear,
+                 turn.yields, turn.stays_put, turn.may_preempt(), turn.may_clear && turn.is_vetted,
+                 weighs_others && turn.starves, turn.may_hold, turn.may_move,
+                 turn.is_out_of_patience, turn.awaits_straggler, turn.held != nullptr,
+                 (turn.held != nullptr || turn.may_clear) && turn.awaits_owner}));
+  for (const HoldId id : turn.lent) digest.add(std::to_underlying(id));
+  if (turn.self.team != nullptr && !turn.self.team->limit.empty())
+    digest.add(parts_.quota.edition(turn.self.team));
+  if (weighs_others)
+    digest.add(parts_.victims_edition).add(parts_.slices_edition).add(parts_.quota.edition());
+  // Otherwise the answer is the same for every waiter that asks the same.
+  if (parts_.workloads.has_room(workload) || hold != nullptr || workload.refused_plans > 0 ||
+      !workload.history.stragglers.empty() ||
+      (turn.may_clear &&
+       (ask.has_unknown_rule ||
+        (!lenders_.empty() && lenders_.contains(key_of(turn.group.summary.lineage)))))) {
+    digest.add(std::to_underlying(turn.group.id))
+        .add(entry.waiter->reviews)
+        .add(hold != nullptr ? std::to_underlying(hold->id) : 0)
+        .add(workload.history.stragglers.size());
+    for (const OwnerId owner :
+         hold != nullptr ? std::span(hold->waits_for) : std::span<const OwnerId>())
+      digest.add(std::hash<OwnerId>()(owner));
+  }
+
+  Memo::Question question{.digest = digest.value(),
+                          .request = turn.bid.request,
+                          .reach = Memo::Reach::kOwnHosts,
+                          .minds_every_pod = ask.has_rules && (started || hold != nullptr),
+                          .minds_company = ask.minds_company};
+  if (turn.may_move || !turn.to_relocate.empty()) {
+    question.reach = Memo::Reach::kEverything;
+  } else if (ask.wants_only_slices && !weighs_others && !started && !fleet.partitions().is_on()) {
+    question.reach = Memo::Reach::kOpenSlices;
+  }
+  return question;
+}
+
+}  // namespace slicepack::engine
