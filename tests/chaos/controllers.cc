@@ -28,6 +28,13 @@ bool Controllers::is_idle() const {
       progress_, [this](const Progress& each) { return each.resumes >= world_.time.now(); });
 }
 
+Duration Controllers::delay_after_failure(const Workload& workload) const {
+  if (!workload.backs_off) return workload.restarts_whole ? workload.restart_delay : 0s;
+  // The work queue adds a little, so that no back-off ends in the same moment as a timeout.
+  const int failures = std::min(progress_[workload.index].failures, 6);
+  return 300ms + std::min<Duration>(10min, 10s * (1 << failures));
+}
+
 bool Controllers::admit_latecomer() {
   const auto late = std::ranges::find(progress_, false, &Progress::arrived);
   if (late == progress_.end()) return false;
@@ -78,10 +85,8 @@ void Controllers::reconcile(const Workload& workload) {
       if (workload.restarts_whole) world_.delete_pod(id);
       if (lost(id)) id = kNone;
     }
-    Duration delay = workload.restarts_whole ? workload.restart_delay : 0s;
-    // The work queue adds a little, so that no back-off ends in the same moment as a timeout.
-    if (workload.backs_off)
-      delay = 300ms + std::min<Duration>(10min, 10s * (1 << std::min(progress.failures++, 6)));
+    const Duration delay = delay_after_failure(workload);
+    ++progress.failures;
     if (delay > 0s) {
       progress.resumes = world_.time.now() + delay;
       world_.time.after(delay, [this, &workload] { schedule(workload); });

@@ -13,6 +13,8 @@ class Controllers {
 
   // Whether no controller is waiting to create pods.
   [[nodiscard]] bool is_idle() const;
+  // How long the workload's controller would wait with new pods, were one to fail now.
+  [[nodiscard]] Duration delay_after_failure(const Workload& workload) const;
   // For a workload that has not come yet. Returns false if there is none.
   bool admit_latecomer();
   // Whatever was wrong with the workload's last pod is put right.

@@ -13,14 +13,16 @@ const Placed& pod_of(const Picture& shown, const Party& party) {
   return shown.pods.at(id_of(party.uids.front()));
 }
 
-// The most that the workload's team could be charged for it and for those counted before it. An
-// attempt that is ending and its successor can both count, and so can a Deployment's spare pods.
+// An attempt that is ending and its successor can both count, and so can a Deployment's spare pods.
+int64_t most_chips_of(const World& world, const Workload& w) {
+  return (world.was_interrupted(w) ? 3 : 1) * charge_of(w) * (w.is_set ? 1 : w.gangs);
+}
+
+// The most that the workload's team could be charged for it and for those counted before it.
 int64_t most_chips_down_to(const World& world, const Workload& w, int priority) {
   int64_t chips = 0;
   for (const Workload& other : world.scenario.workloads) {
-    if (!shares_quota(other, w) || other.priority < priority) continue;
-    chips += (world.was_interrupted(other) ? 3 : 1) * charge_of(other) *
-             (other.is_set ? 1 : other.gangs);
+    if (shares_quota(other, w) && other.priority >= priority) chips += most_chips_of(world, other);
   }
   return chips;
 }
@@ -127,8 +129,33 @@ bool is_surely_ahead(const Picture& shown, const Placed& first, const Placed& se
        charge_of(one) != charge_of(other)))
     return false;
   if (one.priority != other.priority) return one.priority > other.priority;
-  return std::ranges::none_of(world.scenario.workloads, &Workload::expedited) &&
+  // An expedited workload swaps places with another of its namespace and priority.
+  const auto may_have_swapped = [&](const Workload& third) {
+    return third.expedited && third.team == one.team && third.priority == one.priority;
+  };
+  return std::ranges::none_of(world.scenario.workloads, may_have_swapped) &&
          shown.waits_since(first) < world.first_created(other);
+}
+
+// Whether its team's limit may leave it no room, beside the teammates that have some.
+bool may_be_at_limit(const Picture& shown, const std::vector<Kept>& kept, const Workload& w) {
+  const World& world = *shown.world;
+  int64_t chips = charge_of(w);
+  for (const Workload& mate : world.scenario.workloads) {
+    const auto is_its = [&](const Placed& p) { return p.pod->workload == &mate && p.uses_room(); };
+    if (shares_quota(mate, w) &&
+        (shown.count(is_its) > 0 || std::ranges::contains(kept, &mate, &Kept::workload)))
+      chips += most_chips_of(world, mate);
+  }
+  return chips > limit_of(world, w).value_or(chips);
+}
+
+// Whether its members would overfill the barrier, beside those that have reserved room.
+bool may_overfill_barrier(const World& world, const std::vector<Kept>& kept, const Workload& w) {
+  const auto members = [](const Workload& each) { return each.is_set ? each.pods() : each.size; };
+  int calls = members(w);
+  for (const Kept& room : kept) calls += room.is_hold() ? 0 : members(*room.workload);
+  return calls > world.scenario.config.barrier_capacity;
 }
 
 }  // namespace
@@ -173,7 +200,6 @@ void check_grant(const Picture& shown, const std::vector<Kept>& kept,
                  const std::vector<Kept>& after, const Granted& report) {
   const Placed& newcomer = shown.pods.at(id_of(report.uid));
   const Workload& w = newcomer.workload();
-  const Config& config = shown.world->scenario.config;
   check_tier(*shown.world, w, report.tier);
   // Room that is held for the newcomer, or lent to it, is not open to others.
   if (std::ranges::any_of(kept, [&](const Kept& room) { return room.workload == &w; }) ||
@@ -189,8 +215,6 @@ void check_grant(const Picture& shown, const std::vector<Kept>& kept,
   require(setting_aside(shown, kept, binds).has_room_for_unit(newcomer, anyone) ||
               !shown.has_room_for_unit(newcomer, anyone),
           "order", "{} takes room that is held against it", newcomer.pod->name());
-  // A gang that would overfill the barrier lets smaller ones pass.
-  if (config.barrier_capacity < Config().barrier_capacity) return;
   // A late call can show a pod that has gone.
   const Picture truth = Picture::of_truth(*shown.world);
   for (const auto& [id, waiter] : shown.pods) {
@@ -199,11 +223,12 @@ void check_grant(const Picture& shown, const std::vector<Kept>& kept,
         !is_surely_ahead(shown, waiter, newcomer) || !is_ready(shown, waiter) ||
         truth.find(id) == nullptr || !is_ready(truth, *truth.find(id)) ||
         std::ranges::contains(kept, &other, &Kept::workload) ||
-        std::ranges::contains(after, &other, &Kept::workload) || limit_of(*shown.world, other) ||
+        std::ranges::contains(after, &other, &Kept::workload) ||
+        may_be_at_limit(shown, kept, other) || may_overfill_barrier(*shown.world, kept, other) ||
         shown.count([&](const Placed& p) {
           return p.pod->workload == &other && p.pod->object.terminating;
         }) > 0 ||
-        (config.incomplete_timeout && other.leader_first))
+        is_on_probation(*shown.world, other))
       continue;
     require(!open.has_room_for_unit(waiter, anyone), "order",
             "{} passes {}, which is ahead of it and fits", newcomer.pod->name(),

@@ -54,6 +54,10 @@ void check_limit(const Picture& picture, const Workload& w) {
           "{} takes its team past its limit", w.name);
 }
 
+bool is_on_probation(const World& world, const Workload& workload) {
+  return workload.leader_first && world.timed_out.contains(&workload);
+}
+
 bool is_ready(const Picture& picture, const Placed& waiter) {
   return !waiter.workload().flawed() && has_its_members(picture, waiter);
 }

@@ -21,6 +21,9 @@ int64_t charge_of(const Workload& workload);
 // G8, for a gang or set that has just started.
 void check_limit(const Picture& picture, const Workload& workload);
 
+// A workload that was evicted as incomplete gets only free room while it lacks pods, and at first
+// none.
+bool is_on_probation(const World& world, const Workload& workload);
 // Whether the waiter's gang or set is sound, and has every pod that it needs for a start.
 bool is_ready(const Picture& picture, const Placed& waiter);
 bool has_its_members(const Picture& picture, const Placed& waiter);

@@ -128,12 +128,13 @@ class Simulation {
     };
     world_.time.trace("=== {} fails", failing.pod->name());
     ++world_.tally["restarts in a calm"];
+    const Duration delay = stage_.controllers.delay_after_failure(w);
     world_.edit_pod(failing.pod->id, [](SimPod& pod) { pod.object.phase = PodPhase::kFailed; });
     if (world_.dice.percent(50)) {
       pass(world_.dice.up_to(2s));
       stage_.leader().restart();
     }
-    pass(3min);
+    pass(delay + 6min);
     require(running(Picture::of_truth(world_)) >= running(truth), "restart", "{} has lost its room",
             w.name);
     settle();
@@ -239,14 +240,20 @@ class Simulation {
              std::ranges::any_of(
                  std::views::iota(0, static_cast<int>(world_.scenario.sites.size())), is_down);
     };
-    const auto may_outrank = [&](const Placed& p) {
-      return p.waits() &&
-             (p.workload().priority > w.priority || guarantee_of(world_, p.workload()) > 0);
+    const Duration delay = stage_.controllers.delay_after_failure(w);
+    const bool stops = w.restarts_whole || (w.size == 1 && !w.is_set);
+    const bool may_time_out = config.incomplete_timeout &&
+                              (w.lingers || delay + w.grace + 15s >= *config.incomplete_timeout);
+    const auto may_evict = [&](const Placed& p) {
+      const Workload& other = p.workload();
+      const Tier best{guarantee_of(world_, other) > 0, other.priority};
+      return p.waits() && (may_take(other, best, w, {false, w.priority}) ||
+                           world_.guests.contains(&w) || may_time_out);
     };
-    return member.runs() && w.is_gang() && w.has_controller && !w.flawed() && !w.lingers &&
-           !w.backs_off && w.grace <= 30s && w.restart_delay + 15s < config.restart_grace &&
-           truth.lacks(member) == 0 && !config.incomplete_timeout && !world_.guests.contains(&w) &&
-           truth.count(is_unsound) == 0 && truth.count(may_outrank) == 0 &&
+    return member.runs() && w.is_gang() && w.has_controller && !w.flawed() &&
+           (!stops || delay + 15s < config.restart_grace) && truth.lacks(member) == 0 &&
+           !is_on_probation(world_, w) && truth.count(is_unsound) == 0 &&
+           truth.count(may_evict) == 0 &&
            truth.count([&](const Placed& p) { return p.pod->workload == &w && p.succeeded(); }) ==
                0;
   }

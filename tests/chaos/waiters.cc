@@ -186,8 +186,8 @@ class WaiterAudit {
 
   // Whether a workload that has been incomplete for too long may get only free room.
   [[nodiscard]] bool is_distrusted(const Placed& waiter) const {
-    return config_.incomplete_timeout &&
-           (truth_.has_started(waiter) || waiter.workload().leader_first);
+    return (config_.incomplete_timeout && truth_.has_started(waiter)) ||
+           is_on_probation(world_, waiter.workload());
   }
 
   void check_preemption(const Placed& waiter) const {
@@ -198,7 +198,12 @@ class WaiterAudit {
       const Workload& victim = other.workload();
       if (victim.kind == Kind::kRival || victim.guarded || other.in_unit_of(waiter)) return false;
       // kube-scheduler vouches for an unknown rule only on hosts where it would preempt itself.
-      if (w.has_unknown_host_rule() && (!w.may_preempt || victim.priority >= w.priority))
+      // All its victims there must go.
+      const auto must_stay = [&](const Placed& p) {
+        return p.site == other.site && p.runs() && p.workload().guarded;
+      };
+      if (w.has_unknown_host_rule() &&
+          (!w.may_preempt || victim.priority >= w.priority || truth_.count(must_stay) > 0))
         return false;
       if (is_overdue(other)) return true;
       return config_.preemption && w.may_preempt &&

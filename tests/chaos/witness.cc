@@ -276,6 +276,7 @@ void Witness::judge_displacement(const Displacement& report, const std::vector<K
              world_.truth().pod(p.pod->id) && shown_.count(is_rival) == 0;
     };
     const Workload& w = victim.workload();
+    if (party.cause == EvictionCause::kIncomplete) world_.timed_out.insert(&w);
     const bool is_full = std::ssize(party.uids) >= (w.is_set ? w.pods() : w.size);
     require(w.kind == Kind::kDeployment || is_full || shown_.count(is_left_behind) == 0, "G6",
             "{} is evicted, and a pending member is left behind", victim.pod->name());

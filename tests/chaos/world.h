@@ -53,6 +53,7 @@ class World {
   // Workloads that have finished or been deleted.
   std::set<const Workload*> ended;
   std::set<const Workload*> guests;              // Those that have ever been lent room.
+  std::set<const Workload*> timed_out;           // Those that have been evicted as incomplete.
   std::map<const Workload*, int> displacements;  // How often each has evicted others.
   std::map<const Workload*, int> evictions;      // How many of its pods slicepack has evicted.
   std::shared_ptr<const state::State> stored;    // The ConfigMap.

@@ -198,5 +198,36 @@ TEST(KeptRoom, RoomBehindAStuckVictimMayLoseANodeDuringARestart) {
   EXPECT_EQ(fleet.bound("high"), 0);
 }
 
+TEST(KeptRoom, APreemptorKeepsItsRoomBehindAStuckPodThatWasNotItsVictim) {
+  Rig rig;
+  for (const char* name : {"a", "b"}) rig.add(NodeBuilder(name).has(kGpu, "8"));
+  Pod leaving = PodBuilder("leaving").wants(kGpu, "8").on("a");
+  leaving.terminating = true;
+  leaving.grace_ends = rig.now;
+  rig.add(leaving);
+  rig.add(PodBuilder("low").wants(kGpu, "8").on("b"));
+  for (const char* name : {"g-0", "g-1"}) rig.add(on_gpus(name, 2, 8).priority(1));
+  rig.schedule();
+  ASSERT_EQ(rig.terminating("low"), 1);
+  rig.advance(1min);
+  rig.remove("low");
+  rig.add(PodBuilder("again").wants(kGpu, "8"));
+  rig.schedule();
+  EXPECT_EQ(rig.bound("again"), 0);
+}
+
+TEST(KeptRoom, AGangWithAnUnknownRuleEvictsAnIncompleteOneThoughPreemptionIsOff) {
+  SharedFleet fleet({.preemption = false, .incomplete_timeout = 1min}, 1);
+  fleet.submit("part", {});
+  fleet.remove("part-1");
+  for (int i = 0; i < 2; ++i) {
+    Pod pod = SharedFleet::pod_of("job", i, {});
+    pod.rules.edit().unmodelled = {Unmodelled::Cause::kUnknownField, "it has an unknown field"};
+    fleet.add(pod);
+  }
+  fleet.pass(2min);
+  EXPECT_EQ(fleet.terminating("part"), 1);
+}
+
 }  // namespace
 }  // namespace slicepack::test

@@ -339,5 +339,24 @@ TEST(Order, AGangThatIsOverdueKeepsNoTeammateOutOfTheGuarantee) {
   EXPECT_THAT(fleet.victims(), IsEmpty());
 }
 
+TEST(Order, ABorrowerThatRestartsDoesNotCountAsGuaranteed) {
+  SharedFleet fleet({.teams = {team("red", 1)}}, 2);
+  fleet.submit("first", {.ns = "red"});
+  fleet.submit("second", {.ns = "red"});
+  fleet.submit("higher", {.priority = 1, .never_preempts = true});
+  // The new pods are seen in the same batch as the end of the old ones.
+  for (int i = 0; i < 2; ++i) {
+    Pod& old = fleet.pods.at("second-" + std::to_string(i));
+    old.phase = PodPhase::kFailed;
+    fleet.engine->put_pod(old, fleet.now);
+    Pod pod = SharedFleet::pod_of("second", i, {.ns = "red"});
+    pod.ref.uid = "again-" + std::to_string(i);
+    fleet.engine->put_pod(fleet.pods[pod.ref.uid] = pod, fleet.now);
+  }
+  fleet.settle();
+  fleet.schedule();
+  EXPECT_EQ(fleet.bound("higher"), 2);
+}
+
 }  // namespace
 }  // namespace slicepack::test

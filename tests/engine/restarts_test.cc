@@ -167,11 +167,25 @@ TEST_F(Restarting, TheGraceCountsFromWhenTheOldPodsHaveGone) {
   EXPECT_EQ(owner_reads.size(), reads);
 }
 
-TEST_F(Restarting, APodThatNeverGoesCountsOnlyForItsGracePeriod) {
+TEST_F(Restarting, APodThatNeverGoesCountsForTenMinutesPastItsGracePeriod) {
   owner_state = OwnerState::kWantsPods;
   fill();
   terminate("t0", 30s);
   remove_all("t0-1");
+  pass(11min);
+  EXPECT_EQ(bound("w"), 0);
+  pass(32s);
+  EXPECT_EQ(bound("w"), 4);
+}
+
+TEST_F(Restarting, APodOnALostNodeCountsOnlyForItsGracePeriod) {
+  owner_state = OwnerState::kWantsPods;
+  fill();
+  terminate("t0", 30s);
+  Node lost = nodes.at(pods.at("t0-0-0").node);
+  lost.ready = false;
+  add(lost);
+  for (const char* prefix : {"t0-1", "t0-0-1", "t0-0-2", "t0-0-3"}) remove_all(prefix);
   pass(92s);
   EXPECT_EQ(bound("w"), 4);
 }

@@ -200,5 +200,14 @@ TEST(ReservePerUnit, IsAFilterWithAReason) {
   EXPECT_THAT(rig.rejection, HasSubstr("reservePerUnit"));
 }
 
+TEST_F(Singles, KubeSchedulerPreemptsForNoPodWithChips) {
+  for (const char* name : {"n1", "n2"}) add(NodeBuilder(name).has(kGpu, "8"));
+  add(PodBuilder("low").wants(kGpu, "8").on("n1"));
+  // kube-scheduler has assumed another pod on the free node.
+  const std::vector<PreemptCandidate> candidates{{"n1", {"low"}}};
+  EXPECT_THAT(engine->preempt(PodBuilder("high").wants(kGpu, "8").priority(9), candidates, now),
+              IsEmpty());
+}
+
 }  // namespace
 }  // namespace slicepack::test

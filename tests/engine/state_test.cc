@@ -166,5 +166,19 @@ TEST(StoredState, OldStateRevivesNoWorkloadWhoseRoomIsInUse) {
   EXPECT_EQ(fleet.gang("runs").standing, "guaranteed");
 }
 
+TEST(StoredState, AGangThatOnceHadABindingRefusedStillCountsAsWhole) {
+  SharedFleet fleet({}, 1);
+  fleet.binding_results = {WriteResult::kDone, WriteResult::kRefused};
+  fleet.submit("job", {});
+  fleet.pass(5s);
+  ASSERT_EQ(fleet.bound("job-"), 2);
+  fleet.submit("rival", {});
+  fleet.pass(1s);
+  for (const char* uid : {"job-0", "job-1"}) fleet.pods.erase(uid);
+  fleet.restart();
+  fleet.pass(30s);
+  EXPECT_THAT(fleet.running(), IsEmpty());
+}
+
 }  // namespace
 }  // namespace slicepack::test

@@ -151,6 +151,8 @@ std::vector<size_t> Verbs::preempt(const PodRecord* record,
     parts_.vetter.observe_candidates(*record, candidates);
     return kept;
   }
+  // It queues once kube-scheduler has called it unschedulable, and then preempts by the order.
+  if (record->ours && record->has_chips) return kept;
   for (size_t i = 0; i < candidates.size(); ++i) {
     const Host* host = rooms_.fleet().find(candidates[i].node);
     Owners victims;

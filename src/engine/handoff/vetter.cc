@@ -27,9 +27,10 @@ void Vetter::set_refused(const PodRecord& record, std::vector<HostId> hosts) {
 }
 
 bool Vetter::needs_proof(const PodRecord& record) const {
-  return rooms_.config().preemption && record.pod.may_preempt && !record.bound() &&
-         rooms_.gangs.gang_of(record) != nullptr && rooms_.slot_of(record) == nullptr &&
-         rooms_.cache.has_unknown_host_rule(*record.footprint);
+  const Config& config = rooms_.config();
+  const bool may_evict = (config.preemption && record.pod.may_preempt) || config.incomplete_timeout;
+  return may_evict && !record.bound() && rooms_.gangs.gang_of(record) != nullptr &&
+         rooms_.slot_of(record) == nullptr && rooms_.cache.has_unknown_host_rule(*record.footprint);
 }
 
 void Vetter::observe_candidates(const PodRecord& record,

@@ -121,10 +121,15 @@ void ChipCounts::add_room(const Cache& cache, const Host* host, const Resources&
   }
 }
 
-void ChipCounts::add_room(const Cache& cache, const Room& room) {
-  for (const Room::Spot& spot : room.spots) {
-    if (const Host* host = cache.fleet().find(spot.host)) add_room(cache, host, spot.amount);
-  }
+void ChipCounts::add_room(const Cache& cache, Room room) {
+  const auto has_vanished = [&cache](HostId id) {
+    const Host* host = cache.fleet().find(id);
+    return host == nullptr || !host->present;
+  };
+  std::erase_if(room.spots, [&](const Room::Spot& spot) { return has_vanished(spot.host); });
+  std::erase_if(room.claimed, has_vanished);
+  for (const Room::Spot& spot : room.spots)
+    add_room(cache, cache.fleet().find(spot.host), spot.amount);
   const ChipCounts idle = idle_chips(cache, room);
   for (const ChipCount& count : idle.all()) add(count);
 }

@@ -30,8 +30,8 @@ class ChipCounts {
   void add(ChipCount count);
   // For one pod's requests on that host, which may be null.
   void add_room(const Cache& cache, const Host* host, const Resources& requests);
-  // For all of it: a slice counts whole, however few of its hosts have a member.
-  void add_room(const Cache& cache, const Room& room);
+  // For all that is left of it: a slice counts whole, however few of its hosts have a member.
+  void add_room(const Cache& cache, Room room);
   // For that many pods, wherever the need would take them.
   void add_wish(const Cache& cache, const Need& need, const Resources& requests, int64_t pods = 1);
   // For a request's members. A gang that names its topology counts as the whole slice.

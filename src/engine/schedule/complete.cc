@@ -167,7 +167,7 @@ class Completion {
     const Hold& vacated = turn_.facts.ledger.holds.vacated_by(turn_.group.id);
     const auto is_there = [&](const PodRecord* record) {
       const Host* host = turn_.fleet().find(record->node());
-      return record->pod.marked_for_eviction && host != nullptr && vacated.hosts.contains(host->id);
+      return host != nullptr && vacated.hosts.contains(host->id);
     };
     if (!turn_.workload.history.awaits_victims ||
         std::ranges::none_of(turn_.facts.cache.stuck() | std::views::values, is_there))

@@ -1,4 +1,5 @@
 #include "engine/schedule/hold.h"
+#include "engine/schedule/proven_hosts.h"
 
 #include <algorithm>
 #include <cmath>
@@ -49,11 +50,8 @@ state::Key stored_key_of(const Turn& turn, OwnerId owner) {
 
 // kube-scheduler vouches for a member's unknown rule only on hosts where it would preempt itself.
 bool could_evict_guests(const Turn& turn) {
-  const auto is_unknown = [&turn](const PodRecord& member) {
-    return turn.facts.cache.has_unknown_host_rule(*member.footprint);
-  };
   return turn.may_preempt() && !awaits_pins(turn.group) &&
-         turn.group.find_unbound(is_unknown) == nullptr;
+         !has_unknown_host_rule(turn.facts.cache, turn.group);
 }
 
 // The pods and reservations that the hold still waits for.
@@ -146,10 +144,6 @@ class RoomChoice {
 };
 
 }  // namespace
-
-bool is_expected_to_end(const Facts& facts, const PodRecord& record) {
-  return record.pod.grace_ends && !facts.has_come(*record.pod.grace_ends + kStragglerPatience);
-}
 
 Duration patience_of(const Config& config, const state::Patience& patience) {
   const Duration first = std::max<Duration>(kPatience * config.starvation_timeout, 1s);

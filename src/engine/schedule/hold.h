@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "engine/schedule/turn.h"
+#include "engine/workloads/stragglers.h"
 
 // Holds for a long wait. The first starving waiter for any given room keeps it as it frees up, so
 // that two never have half each. A hold that gains nothing for long enough passes to the next.
@@ -10,10 +11,6 @@ namespace slicepack::engine {
 
 // The room that is likely to be free first. A hold moves only to room that is strictly better.
 std::optional<Verdict> hold_room(const Turn& turn);
-
-// For this long, a pod that has outstayed its grace period is still expected to end at any moment.
-inline constexpr Duration kStragglerPatience = std::chrono::minutes(10);
-bool is_expected_to_end(const Facts& facts, const PodRecord& record);
 
 // How long a hold may last without gain.
 Duration patience_of(const Config& config, const state::Patience& patience);

@@ -7,8 +7,8 @@
 namespace slicepack::engine {
 namespace {
 
-// A victim that should have ended long ago, in the room that was cleared. Pods on a dead node may
-// never end, but that room is lost anyway.
+// A pod that should have ended long ago, in room that the preemptor has evicted for. Pods on a dead
+// node may never end, but that room is lost anyway.
 void note_straggler(const Facts& facts, Workload& preemptor) {
   state::History& history = preemptor.history;
   const bool may_have_one =
@@ -18,7 +18,6 @@ void note_straggler(const Facts& facts, Workload& preemptor) {
   for (const auto& [id, record] : facts.cache.stuck()) {
     const Host* host = facts.fleet().find(record->node());
     if (host == nullptr || !host->present || !host->node.ready || !hold->hosts.contains(host->id) ||
-        !record->pod.marked_for_eviction ||
         std::ranges::contains(history.stragglers, record->pod.ref.uid))
       continue;
     history.stragglers.push_back(record->pod.ref.uid);
@@ -48,8 +47,11 @@ void Line::line_up_all() {
   for (const Waiter* waiter : waiters) {
     if (!waiter->group().summary.started) unstarted.push_back(waiter->workload);
   }
-  if (std::ranges::any_of(unstarted, [](const Workload* each) { return wants_swap(*each); }))
+  if (std::ranges::any_of(unstarted, [](const Workload* each) { return wants_swap(*each); })) {
     swap_places(unstarted);
+    for (const Workload* each : unstarted) parts_.quota.touch(each->group->id);
+    parts_.quota.recount();
+  }
 
   entries_.reserve(waiters.size());
   for (Waiter* waiter : waiters) {

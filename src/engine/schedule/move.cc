@@ -69,7 +69,7 @@ bool is_willing_to_move(const Workloads& workloads, const Workload& workload) {
 
 std::optional<Clearance> plan_moves(const Turn& turn, const Request& request) {
   const Facts& facts = turn.facts;
-  if (!wants_only_slices(request) || request_on_proven_hosts(facts.cache, turn.group, request))
+  if (!wants_only_slices(request) || has_unknown_host_rule(facts.cache, turn.group))
     return std::nullopt;
   // What waiters behind it hold is open to the gangs that it moves.
   Owners passed{turn.held->id};

@@ -209,16 +209,21 @@ class Preemption {
     auto clearing = search(request, gone, among);
     const auto has_pods = [this](OwnerId owner) { return !pods_of(facts_, owner).empty(); };
     if (!clearing || std::ranges::none_of(clearing->victims, has_pods)) return clearing;
-    const auto proven = request_on_proven_hosts(facts_.cache, turn_.group, request);
+    const auto owner_of = [this](const PodRecord* pod) {
+      const Gang* gang = facts_.gangs.gang_of(*pod);
+      return gang != nullptr ? OwnerId(gang->group->id) : OwnerId(pod->id);
+    };
+    const auto can_go = [&](const PodRecord* pod) {
+      return cost_of_evicting(turn_, owner_of(pod)).has_value();
+    };
+    const auto proven = request_on_proven_hosts(facts_.cache, turn_.group, request, can_go);
     if (!proven) return clearing;
     clearing = search(*proven, gone, among);
     if (!clearing) return std::nullopt;
     for (const PodRecord* pod : victims_in_proofs(facts_.cache, turn_.group, clearing->placement)) {
-      const Gang* gang = facts_.gangs.gang_of(*pod);
-      const OwnerId owner = gang != nullptr ? OwnerId(gang->group->id) : OwnerId(pod->id);
-      if (std::ranges::contains(clearing->victims, owner)) continue;
-      if (!cost_of_evicting(turn_, owner)) return std::nullopt;
-      clearing->victims.push_back(owner);
+      if (!can_go(pod)) return std::nullopt;
+      if (!std::ranges::contains(clearing->victims, owner_of(pod)))
+        clearing->victims.push_back(owner_of(pod));
     }
     return clearing;
   }

@@ -35,17 +35,35 @@ std::vector<HostId> unproven_hosts(const Fleet& fleet, const Want& want, const T
   return {hosts.begin(), hosts.end()};
 }
 
+Pods still_running(const Cache& cache, const std::vector<PodId>& victims) {
+  Pods pods;
+  for (const PodId id : victims) {
+    const PodRecord* victim = cache.find(id);
+    if (victim != nullptr && victim->live() && !victim->evicting) pods.push_back(victim);
+  }
+  return pods;
+}
+
 }  // namespace
 
-std::optional<Request> request_on_proven_hosts(const Cache& cache, const GangGroup& group,
-                                               const Request& asked) {
+bool has_unknown_host_rule(const Cache& cache, const GangGroup& group) {
+  return group.find_unbound([&cache](const PodRecord& member) {
+    return cache.has_unknown_host_rule(*member.footprint);
+  }) != nullptr;
+}
+
+std::optional<Request> request_on_proven_hosts(
+    const Cache& cache, const GangGroup& group, const Request& asked,
+    const std::function<bool(const PodRecord*)>& can_go) {
   std::vector<Twins> kinds;
   for (const Gang* gang : group.summary.active) {
     for (const PodRecord* member : gang->summary.unbound) {
       if (!cache.has_unknown_host_rule(*member->footprint)) continue;
       auto kind = find_twins(kinds, member->footprint.get());
       if (kind == kinds.end()) kind = kinds.insert(kind, {member->footprint.get()});
-      kind->proven.insert_range(member->vetting().proven_hosts | std::views::keys);
+      for (const auto& [host, victims] : member->vetting().proven_hosts) {
+        if (std::ranges::all_of(still_running(cache, victims), can_go)) kind->proven.insert(host);
+      }
     }
   }
   if (kinds.empty()) return std::nullopt;
@@ -75,11 +93,8 @@ Pods victims_in_proofs(const Cache& cache, const GangGroup& group, const Placeme
       const PodRecord* witness = group.find_unbound([&](const PodRecord& member) {
         return member.vetting().proven_hosts.contains(host->id);
       });
-      if (witness == nullptr) continue;
-      for (const PodId id : witness->vetting().proven_hosts.at(host->id)) {
-        const PodRecord* victim = cache.find(id);
-        if (victim != nullptr && victim->live() && !victim->evicting) victims.push_back(victim);
-      }
+      if (witness != nullptr)
+        victims.append_range(still_running(cache, witness->vetting().proven_hosts.at(host->id)));
     }
   }
   return victims;

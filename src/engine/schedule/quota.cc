@@ -4,6 +4,7 @@
 #include <array>
 #include <cmath>
 
+#include "engine/core/invariant.h"
 #include "workload/workload_owner.h"
 
 namespace slicepack::engine {
@@ -77,7 +78,12 @@ void Quota::reset() {
 
 bool Quota::is_stale() const {
   return !facts_.config().teams.empty() &&
-         (!touched_.empty() || !stale_.empty() || holds_edition_ != facts_.ledger.holds.edition());
+         (!touched_.empty() || !stale_.empty() || holds_edition_ != holds_edition());
+}
+
+// What held room counts for also depends on its nodes.
+uint64_t Quota::holds_edition() const {
+  return facts_.ledger.holds.edition() + facts_.fleet().edition();
 }
 
 Quota::Counted Quota::count(Workload& workload) {
@@ -89,6 +95,7 @@ Quota::Counted Quota::count(Workload& workload) {
   const bool returns = workloads_.restarts.is_returning(workload);
   Counted counted{.team = team_of(group.id),
                   .has_room = workloads_.has_room(workload),
+                  .is_waiter = !group.summary.started,
                   .is_only_held = !is_placed && !returns,
                   .is_overdue = workloads_.incomplete.is_overdue(group)};
   if (counted.team == nullptr) counted.team = find_team(facts_.config().teams, group.ns);
@@ -149,7 +156,7 @@ Quota::Counted Quota::count(Workload& workload) {
 void Quota::recount() {
   if (!is_stale()) return;
   const Holds& holds = facts_.ledger.holds;
-  if (std::exchange(holds_edition_, holds.edition()) != holds_edition_) {
+  if (std::exchange(holds_edition_, holds_edition()) != holds_edition_) {
     touched_.merge(holders_);
     holders_.clear();
     stale_.insert_range(std::exchange(restarts_, {}) | std::views::keys);
@@ -159,6 +166,9 @@ void Quota::recount() {
       } else {
         restarts_[find_team(facts_.config().teams, namespace_of(hold.name))].push_back(id);
       }
+    }
+    for (const auto& [id, restart] : workloads_.restarts.all()) {
+      if (restart.replacement) holders_.insert(*restart.replacement);
     }
     touched_.insert_range(holders_);
     stale_.insert_range(restarts_ | std::views::keys);
@@ -177,15 +187,22 @@ void Quota::recount() {
   for (const Team* team : std::exchange(stale_, {})) {
     Account fresh = tally(*team, {});
     Account& account = accounts_[team];
-    const auto is_same = [](const Entry& a, const Entry& b) {
-      return a.id == b.id && a.counted == b.counted;
-    };
-    if (account.leaving == fresh.leaving &&
-        std::ranges::equal(account.entries, fresh.entries, is_same))
-      continue;
+    if (account.leaving == fresh.leaving && account.entries == fresh.entries) continue;
     fresh.groups = std::move(account.groups);
     fresh.edition = ++last_edition_;
     account = std::move(fresh);
+  }
+}
+
+void Quota::check_counts() {
+  if (facts_.config().teams.empty()) return;
+  for (const auto& [id, group] : facts_.gangs.groups()) {
+    invariant(count(workloads_.of(group)) == groups_.get(id),
+              "schedule: each group's chips have been counted");
+  }
+  for (const auto& [team, account] : accounts_) {
+    invariant(tally(*team, {}).entries == account.entries,
+              "schedule: each team's chips have been counted");
   }
 }
 
@@ -223,8 +240,7 @@ Quota::Account Quota::tally(const Team& team, std::span<const OwnerId> gone) con
     const Counted& counted = entry.counted;
     account.positions[entry.id] = account.positions.size();
     entry.guaranteed = fits(team, guaranteed, counted.chips);
-    const GangGroup* group = facts_.gangs.find(entry.id);
-    if (group != nullptr && !group->summary.started) entry.ahead = guaranteed;
+    if (counted.is_waiter) entry.ahead = guaranteed;
     counted.charged.tally(account.used);
     if (entry.guaranteed) {
       if (!counted.is_overdue) counted.charged.tally(guaranteed);

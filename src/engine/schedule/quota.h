@@ -28,6 +28,8 @@ class Quota {
   void reset();
   [[nodiscard]] bool is_stale() const;
   void recount();
+  // Throws unless a count from scratch gives the same.
+  void check_counts();
 
   // Null if there are no teams.
   [[nodiscard]] const Team* team_of(GroupId group) const { return groups_.get(group).team; }
@@ -64,6 +66,7 @@ class Quota {
   struct Counted {
     const Team* team = nullptr;
     bool has_room = false;
+    bool is_waiter = false;     // It has pods, and has not started.
     bool is_only_held = false;  // The queue's order decides who keeps a hold, and not the reverse.
     bool is_overdue = false;  // Anyone may evict it, so it keeps no teammate out of the guarantee.
     int32_t priority = 0;
@@ -81,6 +84,8 @@ class Quota {
     Counted counted;
     bool guaranteed = false;
     Chips ahead;  // What is guaranteed before it, if it has yet to start.
+
+    bool operator==(const Entry&) const = default;
   };
   struct Account {
     std::set<GroupId> groups;  // Those that are counted.
@@ -94,6 +99,7 @@ class Quota {
     uint64_t edition = 0;
   };
 
+  [[nodiscard]] uint64_t holds_edition() const;
   [[nodiscard]] Counted count(Workload& workload);
   [[nodiscard]] Account tally(const Team& team, std::span<const OwnerId> gone) const;
   [[nodiscard]] const Account& account_of(const Team* team) const;

@@ -187,6 +187,7 @@ void Schedule::check_invariants() const {
 
 void Schedule::check_plan(const Gate& gate) {
   if (!parts_.facts.context.active()) return;
+  parts_.quota.check_counts();
   // On a copy of the queue, so that the check mends no cache.
   Queue kept = parts_.queue;
   parts_.queue.expire_asks();

@@ -46,9 +46,13 @@ std::optional<Reason> cause_of(const Workload& workload) {
   return why::TimedOut{cause->arrived, cause->expected, cause->pod, cause->message};
 }
 
-bool has_refused_binding(const Workload& workload) {
+bool was_refused_a_binding(const Workload& workload) {
   const auto& cause = workload.history.backoff.cause;
-  return cause && cause->kind == Kind::kBindingRefused && workload.group->has_unbound();
+  return cause && cause->kind == Kind::kBindingRefused;
+}
+
+bool has_refused_binding(const Workload& workload) {
+  return was_refused_a_binding(workload) && workload.group->has_unbound();
 }
 
 bool count_refused_plan(Workload& workload) { return ++workload.refused_plans <= kMaxRefusedPlans; }

@@ -14,6 +14,8 @@ state::Failure failure_of(const why::BindingRefused& cause);
 state::Failure failure_of(const why::TimedOut& cause);
 // Why the group last failed, if it has.
 std::optional<Reason> cause_of(const Workload& workload);
+bool was_refused_a_binding(const Workload& workload);
+// The same, and a member is still unbound.
 bool has_refused_binding(const Workload& workload);
 
 // Returns whether the group may try another place before it backs off.

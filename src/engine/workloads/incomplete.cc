@@ -16,14 +16,16 @@ constexpr Duration kDistrust = std::chrono::days(1);
 void Incomplete::review(Workload& workload) {
   const GangGroup& group = *workload.group;
   std::optional<Time>& since = workload.history.incomplete_since;
-  if (retrying_.contains(group.id) && !backoff::has_refused_binding(workload) && !group.is_whole())
-    since.reset();
   forget(group.id);
-  if (const auto& cause = workload.history.backoff.cause;
-      group.is_whole() && cause && cause->kind == state::Failure::Kind::kBindingRefused) {
-    retrying_.insert(group.id);
+  // It looks whole while a refused binding is tried again. That does not stop its clock.
+  const auto is_being_bound = [this](const Gang* gang) {
+    return std::ranges::any_of(gang->summary.bound, [this](const PodRecord* member) {
+      return facts_.commit.binder.in_doubt(member->id);
+    });
+  };
+  if (group.is_whole() && backoff::was_refused_a_binding(workload) &&
+      std::ranges::any_of(group.summary.active, is_being_bound))
     return;
-  }
   if (!group.summary.started || group.is_whole()) return since.reset();
   if (!since) since = facts_.now();
   // A binding that is still in doubt may yet be refused, and then brings no new member.
@@ -42,7 +44,6 @@ void Incomplete::review(Workload& workload) {
 void Incomplete::forget(GroupId group) {
   named_.erase(group);
   past_timeout_.erase(group);
-  retrying_.erase(group);
 }
 
 bool Incomplete::is_overdue(const GangGroup& group) const {

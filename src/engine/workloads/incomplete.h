@@ -43,8 +43,6 @@ class Incomplete {
   const WorkloadTable& workloads_;
   std::set<GroupId> named_;
   std::set<GroupId> past_timeout_;
-  // Those that look whole while a refused binding is tried again. That does not stop their clock.
-  std::set<GroupId> retrying_;
 };
 
 }  // namespace slicepack::engine

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "engine/core/invariant.h"
+#include "engine/workloads/stragglers.h"
 #include "workload/workload_owner.h"
 
 namespace slicepack::engine {
@@ -286,7 +287,10 @@ bool Restarts::is_draining(const std::string& uid) const {
   const PodRecord* record = facts_.cache.find(uid);
   if (record == nullptr) return false;
   if (record->live()) return record->evicting && !record->stuck;
-  return is_leaving(record->pod) && facts_.now() < record->pod.grace_ends.value_or(Time());
+  const Duration patience =
+      is_lost(facts_.fleet().find(record->node())) ? Duration(0) : kStragglerPatience;
+  return is_leaving(record->pod) &&
+         facts_.now() < record->pod.grace_ends.value_or(Time()) + patience;
 }
 
 int Restarts::running_in(const std::string& workload) const {

@@ -159,6 +159,12 @@ void Workloads::on(const BindingRefused& event) {
       backoff::failure_of(why::BindingRefused{event.pod->pod.ref.name, event.error}));
 }
 
+void Workloads::on(const BindingEnded& event) {
+  const Gang* gang = facts.gangs.gang_of(*event.pod);
+  if (gang != nullptr && backoff::was_refused_a_binding(of(gang->group->id)))
+    facts.context.agenda.review(gang->group->id);
+}
+
 state::State Workloads::stored() const {
   state::State state{
       .restarts = restarts.stored(), .moved_at = moved_at, .timed_out_at = incomplete.evicted_at};

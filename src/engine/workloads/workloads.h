@@ -42,6 +42,7 @@ class Workloads {
   void on(const FleetChanged& /*event*/) { stand_ins.note_fleet_change(); }
   void on(const FormingFailed& event);
   void on(const BindingRefused& event);
+  void on(const BindingEnded& event);
 
   // All but the evictions and the time.
   [[nodiscard]] state::State stored() const;
