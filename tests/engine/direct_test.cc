@@ -248,15 +248,14 @@ TEST_F(DirectBinding, SinglePodsThatFoundNoRoomAreBoundWhenSomeComes) {
 
 TEST_F(DirectBinding, AProofThatNamesAPodWhichMustStayRulesOutOnlyItsHost) {
   add(tpu_pool("b", "2x4"));
-  for (const char* name : {"one", "two"}) add_job(name, "2x4", 2);
-  const std::string first = pods.at("one-0").node[0] == 'a' ? "one" : "two";
-  const std::string second = first == "one" ? "two" : "one";
-  add(PodBuilder("disk-user").wants(kCpu, "1").priority(9).on(pods.at(first + "-0").node));
+  add_job("cheap", "2x4", 2);
+  add_job("costly", "2x4", 2, 1);
+  add(PodBuilder("disk-user").wants(kCpu, "1").priority(9).on(pods.at("cheap-0").node));
   add(member("urgent", 0, 9));
   add(unmodelled(member("urgent", 1, 9)));
-  preempt_call("urgent-1", {{pods.at(first + "-0").node, {first + "-0", "disk-user"}},
-                            {pods.at(second + "-0").node, {second + "-0"}}});
-  EXPECT_EQ(terminating(second), 2);
+  preempt_call("urgent-1", {{pods.at("cheap-0").node, {"cheap-0", "disk-user"}},
+                            {pods.at("costly-0").node, {"costly-0"}}});
+  EXPECT_EQ(terminating("costly"), 2);
   EXPECT_EQ(terminating(""), 2);
 }
 

@@ -351,6 +351,7 @@ TEST(Order, ABorrowerThatRestartsDoesNotCountAsGuaranteed) {
     fleet.engine->put_pod(old, fleet.now);
     Pod pod = SharedFleet::pod_of("second", i, {.ns = "red"});
     pod.ref.uid = "again-" + std::to_string(i);
+    pod.created = fleet.now;
     fleet.engine->put_pod(fleet.pods[pod.ref.uid] = pod, fleet.now);
   }
   fleet.settle();

@@ -225,10 +225,13 @@ void Reservations::refit(const GangGroup& group) {
   for (const Gang* gang : group.gangs) {
     GangRoom& own = gangs_[gang->id];
     // A set with a gang too many can change which of them count, and recount neither.
-    const bool may_be_surplus = !summary.started && group.gangs.size() > summary.active.size();
-    if (!std::exchange(own.recounted, false) && !may_be_surplus) continue;
-    const bool wanted = std::ranges::contains(summary.active, gang) && !gang->summary.evicting &&
-                        !gang->summary.disagreement && gang->summary.lacks_members();
+    const bool is_active =
+        group.gangs.size() == summary.active.size() || std::ranges::contains(summary.active, gang);
+    const bool may_have_swapped =
+        group.gangs.size() > summary.active.size() && (!summary.started || !is_active);
+    if (!std::exchange(own.recounted, false) && !may_have_swapped) continue;
+    const bool wanted = is_active && !gang->summary.evicting && !gang->summary.disagreement &&
+                        gang->summary.lacks_members();
     if (wanted && own.reservation == nullptr) adopt_spare(*gang);
     if (own.reservation == nullptr) {
       uncovered |= wanted;

@@ -63,7 +63,8 @@ void Quota::touch(GroupId group) {
 void Quota::forget(GroupId group) {
   touched_.erase(group);
   const Team* team = team_of(group);
-  if (team != nullptr && accounts_[team].groups.erase(group) > 0) stale_.insert(team);
+  if (team != nullptr && (accounts_[team].groups.erase(group) > 0 || restarts_.contains(team)))
+    stale_.insert(team);
   groups_.erase(group);
 }
 
@@ -181,8 +182,9 @@ void Quota::recount() {
     const bool counts = (counted.has_room && !counted.chips.empty()) || !counted.leaving.empty();
     const bool has_counted =
         counts ? !account.groups.insert(id).second : account.groups.erase(id) > 0;
-    if (std::exchange(groups_[id], counted) != counted && (counts || has_counted))
-      stale_.insert(counted.team);
+    const bool is_new = std::exchange(groups_[id], counted) != counted && (counts || has_counted);
+    // A restart counts by itself until a group takes it over.
+    if (is_new || restarts_.contains(counted.team)) stale_.insert(counted.team);
   }
   for (const Team* team : std::exchange(stale_, {})) {
     Account fresh = tally(*team, {});

@@ -91,6 +91,7 @@ void Schedule::note_new_settings() {
 
 void Schedule::hand_over() {
   for (const auto& [id, group] : parts_.facts.gangs.groups()) parts_.facts.ledger.holds.drop(id);
+  parts_.quota.reset();
 }
 
 // What was planned around bound members is no start for a gang that is free to move.

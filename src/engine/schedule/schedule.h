@@ -33,7 +33,8 @@ class Schedule {
 
   // The settings have changed. Every group must be reviewed.
   void note_new_settings();
-  // Another replica leads, and what waiters hold is now its business.
+  // Another replica leads, or has led: what waiters hold is its business. Every group must be
+  // reviewed.
   void hand_over();
   void note_leaving_pod() { admission_.note_leaving_pod(); }
   // A pod's binding has ended, or is seen. Only then can it be evicted.
