@@ -13,7 +13,7 @@ from harness.tools import HarnessError
 from harness.wait import until
 
 TENANT = "tenant"
-QUIET, HOSTILE = "quiet", "hostile"
+QUIET, HOSTILE, READ = "quiet", "hostile", "read"
 FILTER, GANG = "slowest filter ms", "slowest gang ms"
 GANGS_IN_AN_ARM = 8
 
@@ -62,17 +62,22 @@ def hostile(rig: Rig) -> list[Row]:
     def tenant_has_gone() -> bool:
         return all(gang["namespace"] != TENANT for gang in rig.slicepack.gangs())
 
+    def submit(pods: list[Object]) -> None:
+        in_parallel(lambda pod: api.send("POST", f"/api/v1/namespaces/{TENANT}/pods", pod), pods, 2)
+
+    def remove_tenant() -> None:
+        # Not in etcd: a watch that is cut within one revision would miss the rest of it.
+        api.send("DELETE", f"/api/v1/namespaces/{TENANT}/pods?gracePeriodSeconds=0")
+        until(tenant_has_gone, "the tenant's gangs to go", PATIENCE)
+
     def measure(arm: str) -> None:
         probe = FilterProbe(rig, asker)
         probe.start()
         if arm == HOSTILE:
-            pods = (
+            submit(
                 worst.absurd_sets(rig.scaled(60))
                 + worst.long_selectors(rig.scaled(100))
                 + worst.puzzles(rig.scaled(40))
-            )
-            in_parallel(
-                lambda pod: api.send("POST", f"/api/v1/namespaces/{TENANT}/pods", pod), pods, 2
             )
         times = []
         for turn in range(GANGS_IN_AN_ARM):
@@ -88,15 +93,17 @@ def hostile(rig: Rig) -> list[Row]:
     for _ in range(rig.rounds):
         measure(QUIET)
         measure(HOSTILE)
-        # Not in etcd: a watch that is cut within one revision would miss the rest of it.
-        api.send("DELETE", f"/api/v1/namespaces/{TENANT}/pods?gracePeriodSeconds=0")
-        until(tenant_has_gone, "the tenant's gangs to go", PATIENCE)
+        remove_tenant()
+        submit(worst.misfits(rig.scaled(200)))
+        with rig.slicepack.being_read():
+            measure(READ)
+        remove_tenant()
     if not rig.slicepack.metric("dear_plans_total"):
         raise HarnessError("none of the tenant's plans was dear")
 
     note = f"the slowest, on {len(rig.nodes)} nodes; the baseline is slicepack without the tenant"
     calls, gangs = (
-        [taken.median(arm, figure) for arm in (QUIET, HOSTILE)] for figure in (FILTER, GANG)
+        [taken.median(arm, figure) for arm in (QUIET, HOSTILE, READ)] for figure in (FILTER, GANG)
     )
     return [
         Row(
@@ -114,6 +121,15 @@ def hostile(rig: Rig) -> list[Row]:
             "ms",
             gangs[0],
             gangs[1],
+            round(gangs[0] + 1000),
+            None,
+            absolute=True,
+        ),
+        Row(
+            "A gang's start while the status of 200 misfits is read",
+            "ms",
+            gangs[0],
+            gangs[2],
             round(gangs[0] + 1000),
             None,
             absolute=True,

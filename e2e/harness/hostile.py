@@ -56,3 +56,17 @@ def long_selectors(count: int) -> list[Object]:
         return workloads.pod(f"long-{number}", template)
 
     return [pod(256 + number) for number in range(count)]
+
+
+def misfits(count: int) -> list[Object]:
+    """Pods that no node has room for, each with 300 anti-affinity terms."""
+
+    def pod(number: int) -> Object:
+        terms = [
+            {"topologyKey": f"key-{term}", "labelSelector": {"matchLabels": {"n": str(number)}}}
+            for term in range(300)
+        ]
+        rule = {"podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": terms}}
+        return workloads.pod(f"misfit-{number}", workloads.cpu(1000, affinity=rule))
+
+    return [pod(number) for number in range(count)]

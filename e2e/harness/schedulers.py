@@ -1,6 +1,9 @@
 """slicepack and kube-scheduler, as processes."""
 
-from collections.abc import Sequence
+import contextlib
+import threading
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import ClassVar
 
@@ -73,6 +76,25 @@ class Slicepack(Process):
 
     def metrics(self) -> str:
         return fetch(self.metrics_port, "/metrics").text
+
+    @contextlib.contextmanager
+    def being_read(self) -> Iterator[None]:
+        """Has the status API and the metrics read again and again. A failed read raises."""
+        done = threading.Event()
+
+        def read() -> None:
+            while not done.is_set():
+                self.gangs()
+                self.slices()
+                self.metrics()
+
+        with ThreadPoolExecutor(1) as pool:
+            reader = pool.submit(read)
+            try:
+                yield
+            finally:
+                done.set()
+            reader.result()
 
     def metric(self, name: str, /, **labels: str) -> float:
         """The sum of the series of slicepack_NAME that have these labels."""

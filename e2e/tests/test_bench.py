@@ -14,5 +14,5 @@ def test_every_row_runs_on_a_tiny_fleet():
     env = os.environ | {"PYTHONPATH": str(ROOT / "e2e")}
     done = subprocess.run(command, env=env, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
-    assert sum(line.startswith("| ") and "×" in line for line in done.stdout.splitlines()) == 14
+    assert sum(line.startswith("| ") and "×" in line for line in done.stdout.splitlines()) == 15
     assert done.stdout.count("CPU-s") == 3

@@ -20,6 +20,17 @@ def test_others_start_beside_dear_and_absurd_requests(cluster):
     cluster.wait_gang("absurd-0", "infeasible", "65535 pods that do not exist yet")
 
 
+def test_a_gang_starts_while_the_status_of_pods_with_many_rules_is_read(cluster):
+    cluster.add(fleet.slices(1), fleet.cpu_pool("plain", 20))
+    cluster.start()
+    cluster.add(hostile.misfits(50))
+    with cluster.slicepack.being_read():
+        cluster.add(w.gang("honest"))
+        cluster.wait_whole("honest")
+    pending = cluster.slicepack.call("/api/v1/gangs").json()["pods"]
+    assert sum(bool(pod["reason"]) for pod in pending) == 50
+
+
 def test_one_urgent_pod_evicts_nobody(cluster):
     cluster.add(fleet.slices(2), w.priority_class("high", 100))
     cluster.start()
