@@ -1,6 +1,7 @@
 """serve follows its configuration file, and says what is wrong with it."""
 
 import json
+import signal
 from pathlib import Path
 
 import pytest
@@ -88,6 +89,17 @@ def test_a_bad_file_changes_nothing_and_a_key_that_needs_a_restart_is_named(
     slicepack.wait_metric("config_awaits_restart", 1, key="schedulerName")
     [warning] = [line for line in slicepack.log().splitlines() if "after a restart" in line]
     assert json.loads(warning)["keys"] == "schedulerName"
+
+
+def test_an_empty_file_at_start_up_and_sighup_are_logged(cluster: Cluster) -> None:
+    slicepack = cluster.slicepack
+    cluster.start()
+    slicepack.send(signal.SIGHUP)
+    until(lambda: "SIGHUP is not needed" in slicepack.log(), "the line")
+    assert slicepack.stop() == 0
+    slicepack.config_path.write_text("# nothing\n")
+    slicepack.start()
+    assert "the configuration file is empty" in slicepack.log()
 
 
 def test_an_accelerator_that_no_node_has_gets_a_warning(cluster: Cluster, tmp_path: Path) -> None:

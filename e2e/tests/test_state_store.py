@@ -102,6 +102,16 @@ def test_deleted_or_damaged_state_is_written_again(cluster, stored):
     assert cluster.evicted() == {}
 
 
+def test_state_that_was_moved_to_data_is_replaced(cluster, stored):
+    cluster.start(flags=WATCHFUL)
+    run_low(cluster)
+    stored.wait_running("low")
+    cluster.api.patch(stored.config_map(), {"data": {KEY: "text"}, "binaryData": {KEY: None}})
+    until(lambda: KEY not in stored.config_map()["data"], "the key to go")
+    stored.wait_running("low")
+    wait_problems(cluster.slicepack, "damaged")
+
+
 def test_a_standby_knows_that_state_is_missing_if_it_has_seen_it(cluster, stored, proxy):
     lease = Lease(cluster)
     stored.write(packed({}))
@@ -172,7 +182,25 @@ def test_without_the_right_it_runs_on_and_the_charts_role_is_enough(cluster):
     wait_problems(cluster.slicepack)
     assert warnings(cluster.slicepack) == ["forbidden"]
 
+    cluster.slicepack.kill()
+    cluster.slicepack.clear_log()
+    cluster.api.patch(role, {"rules": before["rules"]})
     account = Api(cluster.plane.port, keys.tls, token)
+
+    def is_forbidden():
+        try:
+            account.get("ConfigMap", "slicepack-state", namespace)
+        except ApiError as error:
+            return error.status == 403
+        return False
+
+    until(is_forbidden, "the right to go")
+    cluster.slicepack.start()
+    wait_problems(cluster.slicepack, "forbidden")
+    cluster.api.patch(role, {"rules": role["rules"]})
+    wait_problems(cluster.slicepack, "unread")
+    assert "no stored state" not in cluster.slicepack.log()
+
     other = {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "other"}}
     for method, name in [("POST", ""), ("PATCH", "other?fieldManager=test"), ("GET", "other")]:
         with pytest.raises(ApiError, match=r"^403"):

@@ -5,7 +5,6 @@
 #include <utility>
 
 #include "cli/config_file.h"
-#include "document/field.h"
 
 namespace slicepack {
 namespace {
@@ -47,12 +46,6 @@ bool removes_a_team(const Config& before, const Config& after) {
   return std::ranges::any_of(before.teams, [&after](const Team& team) {
     return !std::ranges::contains(after.teams, team.name, &Team::name);
   });
-}
-
-// Whether it has only white space and comments.
-bool is_blank_document(std::string_view text) {
-  const auto root = document::parse(text);
-  return root && !document::Field(*root);
 }
 
 }  // namespace

@@ -182,6 +182,11 @@ std::expected<Config, std::string> parse_config(std::string_view text, std::stri
   }
 }
 
+bool is_blank_document(std::string_view text) {
+  const auto root = document::parse(text);
+  return root && !Field(*root);
+}
+
 std::expected<std::string, std::string> read_config_text(const std::string& path) {
   return read_bounded_file(path, kMaxBytes);
 }

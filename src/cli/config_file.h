@@ -16,4 +16,7 @@ std::expected<Config, std::string> load_config(const std::string& path);
 std::expected<std::string, std::string> read_config_text(const std::string& path);
 std::expected<Config, std::string> parse_config(std::string_view text, std::string_view source);
 
+// Whether it has only white space and comments.
+bool is_blank_document(std::string_view text);
+
 }  // namespace slicepack

@@ -43,11 +43,12 @@ int fail(int code, std::string_view error) {
 }
 
 // Threads inherit the mask, so this comes before any is started.
-sigset_t block_stop_signals() {
+sigset_t block_signals() {
   sigset_t signals;
   sigemptyset(&signals);
   sigaddset(&signals, SIGTERM);
   sigaddset(&signals, SIGINT);
+  sigaddset(&signals, SIGHUP);
   pthread_sigmask(SIG_BLOCK, &signals, nullptr);
   return signals;
 }
@@ -61,7 +62,7 @@ state::Location state_location(const ServeOptions& options, const Config& config
 
 int run(const ServeOptions& options, const Config& config, const std::string& config_text,
         Client& client, Metrics& metrics) {
-  const sigset_t signals = block_stop_signals();
+  const sigset_t signals = block_signals();
   Inbox inbox;
   ClusterWatch watch(client, inbox,
                      {options.watch.lease, options.watch.stale_after, config.form_slices});
@@ -114,7 +115,8 @@ int run(const ServeOptions& options, const Config& config, const std::string& co
   }
 
   int received = 0;
-  sigwait(&signals, &received);
+  while (sigwait(&signals, &received) == 0 && received == SIGHUP)
+    log::info("SIGHUP is not needed: the configuration file is read whenever it changes");
   // Whatever hangs from here on, such as a credential plugin, the process ends in time. As process
   // 1 of a container it needs a handler for that.
   std::signal(SIGALRM, [](int /*signal*/) { std::_Exit(kExitFailure); });
@@ -136,6 +138,8 @@ int serve(const ServeOptions& options) {
   if (!text) return fail(kExitBadInput, text.error());
   auto config = parse_config(*text, options.config_file);
   if (!config) return fail(kExitBadInput, config.error());
+  if (!options.config_file.empty() && is_blank_document(*text))
+    log::warning("the configuration file is empty, so the defaults apply, with no teams");
   config->reads_owners = true;
   config->stores_state = true;
   config->steps_per_turn = kStepsPerTurn;

@@ -42,6 +42,13 @@ struct Seniority {
   std::optional<Time> admitted_at;  // When it got its room. Its team counts it in this order.
   std::optional<Time> started_at;   // When its first member was bound.
   std::optional<Loan> loan;
+  // The priority to which later members have lowered that of its first ones.
+  std::optional<int32_t> lowered_to;
+
+  // What is left of it without any room.
+  [[nodiscard]] Seniority without_room() const {
+    return {.place = place, .lowered_to = lowered_to};
+  }
 
   bool operator==(const Seniority&) const = default;
 };
@@ -92,8 +99,8 @@ struct History {
   bool timed_out = false;  // It has been incomplete for a whole assembleTimeout.
   Patience patience;
   bool has_evicted = false;
-  bool awaits_victims = false;          // None of its latest victims has proved stuck.
-  int stuck_evictions = 0;              // Those that have left a pod which did not end in time.
+  bool awaits_victims = false;          // No pod in the room that it last cleared has proved stuck.
+  int stuck_evictions = 0;              // How often one has.
   std::vector<std::string> stragglers;  // The UID of such a pod for each, until it has gone.
   std::optional<Time> incomplete_since;
   std::map<Key, Time> broken_since;  // By gang.

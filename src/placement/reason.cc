@@ -415,6 +415,10 @@ std::string describe(const why::PodInTheWay& blocker) {
           "its teammate {} has a lower priority, but is guaranteed, so a gang that would borrow "
           "cannot evict it",
           blocker.pod);
+    case why::PodInTheWay::kYoungBorrowers:
+      return "some borrowers there cannot be evicted until they have run for gangs.minRunTime";
+    case why::PodInTheWay::kNeverPreempts:
+      return "it takes nothing back from borrowers, as its preemptionPolicy is Never";
     case why::PodInTheWay::kOthers:
       break;
   }
@@ -425,10 +429,9 @@ std::string describe(const why::TeamShare& share, Detail detail) {
   std::string text = fmt::format("team {} is guaranteed {} of {}", share.team,
                                  count_of(share.guaranteed, "chip"), share.accelerator);
   if (detail == Detail::kFull) text += fmt::format(" and uses {}", share.used);
-  return text + (share.fits
-                     ? fmt::format("; these {} are within that, but chips do not guarantee a shape",
-                                   share.wanted)
-                     : fmt::format("; these {} would be borrowed", share.wanted));
+  if (!share.fits) return text + fmt::format("; these {} would be borrowed", share.wanted);
+  return text + fmt::format("; these {} are within that{}", share.wanted,
+                            share.is_explained ? "" : ", but chips do not guarantee a shape");
 }
 
 std::string describe(why::Unbacked /*unbacked*/) {

@@ -194,6 +194,7 @@ struct TeamShare {
   int64_t used = 0;
   int64_t wanted = 0;
   bool fits = false;
+  bool is_explained = false;  // The reason says what else is in the way.
 };
 
 // Said beside a reason: why a waiter that lacks pods takes only room that is free.
@@ -209,6 +210,8 @@ struct PodInTheWay {
     kIncomplete,  // No pod, but a started gang or set that keeps room for pods that do not exist.
     kUnbindable,  // The same, for pods whose bindings are refused.
     kGuaranteedTeammate,  // A gang or set of lower priority, which only its guarantee protects.
+    kYoungBorrowers,      // No pod, but some that have yet to run for minRunTime.
+    kNeverPreempts,       // No pod: a waiter within its guarantee has preemptionPolicy: Never.
   };
 
   Kind kind = kOthers;

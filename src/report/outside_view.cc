@@ -81,6 +81,24 @@ void mark_not_acted_on(GangStatus& gang, const std::vector<Remark>& events) {
   }
 }
 
+// Counts as waiting the chips that only the local engine has reserved for the gang.
+void count_as_waiting(GangStatus& gang, std::vector<ChipUsage>& usage) {
+  const auto is_its = [&gang](const ChipUsage& row) {
+    return row.ns == gang.ns && row.reserved > 0;
+  };
+  auto row = std::ranges::find_if(usage, [&](const ChipUsage& each) {
+    return is_its(each) && each.accelerator == gang.accelerator;
+  });
+  // A team's settings may name the resource, and not the accelerator.
+  if (row == usage.end()) row = std::ranges::find_if(usage, is_its);
+  if (row == usage.end()) return;
+  const int64_t chips = std::min(gang.chips, row->reserved);
+  row->reserved -= chips;
+  row->waiting += chips;
+  if (std::exchange(gang.standing, "") == "borrowed")
+    row->borrowed -= std::min(chips, row->borrowed);
+}
+
 // Takes back what only the local engine has reserved.
 void release(SliceStatus& slice, const Names& gangs) {
   if (std::erase_if(slice.gangs, [&](const auto& gang) { return gangs.contains(gang); }) == 0) {
@@ -145,6 +163,7 @@ Snapshot view_from_outside(Config config, std::vector<Node> nodes, const std::ve
         has_member_in(gang, nominated))
       continue;
     mark_not_acted_on(gang, view.remarks);
+    count_as_waiting(gang, *view.usage);
     not_acted_on.insert(gang.ns + "/" + gang.name);
   }
   for (SliceStatus& slice : view.slices) release(slice, not_acted_on);

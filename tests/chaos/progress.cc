@@ -15,7 +15,7 @@ const Placed& pod_of(const Picture& shown, const Party& party) {
 
 // An attempt that is ending and its successor can both count, and so can a Deployment's spare pods.
 int64_t most_chips_of(const World& world, const Workload& w) {
-  return (world.was_interrupted(w) ? 3 : 1) * charge_of(w) * (w.is_set ? 1 : w.gangs);
+  return (world.has_lost_a_pod(w) ? 3 : 1) * charge_of(w) * (w.is_set ? 1 : w.gangs);
 }
 
 // The most that the workload's team could be charged for it and for those counted before it.
@@ -212,7 +212,7 @@ void check_grant(const Picture& shown, const std::vector<Kept>& kept,
     return room.is_hold() && std::ranges::contains(after, room) && room.tier >= report.tier &&
            !shown.world->was_interrupted(w);
   };
-  require(setting_aside(shown, kept, binds).has_room_for_unit(newcomer, anyone) ||
+  require(setting_aside(shown, kept, binds).has_room_for_unit(newcomer, stays) ||
               !shown.has_room_for_unit(newcomer, anyone),
           "order", "{} takes room that is held against it", newcomer.pod->name());
   // A late call can show a pod that has gone.

@@ -147,8 +147,9 @@ void World::delete_pod(int id, std::optional<Duration> grace) {
 
 void World::publish(const Change& change) {
   if (const PodPtr old = change.of_node ? nullptr : truth_.pod(change.id);
-      old && old->site != kNone && !(change.pod && change.pod->live())) {
-    interrupted_.insert(old->workload);
+      old && !(change.pod && change.pod->live())) {
+    bereft_.insert(old->workload);
+    if (old->site != kNone) interrupted_.insert(old->workload);
   }
   change.apply_to(truth_);
   // As the claim controller and the garbage collector do.

@@ -80,6 +80,10 @@ class World {
   [[nodiscard]] bool was_interrupted(const Workload& workload) const {
     return interrupted_.contains(&workload);
   }
+  // Bound or not.
+  [[nodiscard]] bool has_lost_a_pod(const Workload& workload) const {
+    return bereft_.contains(&workload);
+  }
   // For what users and hardware do, which no longer happens once the world is frozen.
   void input_after(Duration delay, std::function<void()> step) {
     time.after(delay, [this, step = std::move(step)] {
@@ -118,6 +122,7 @@ class World {
   int last_pod_ = 0;
   int salt_ = dice.below(1'000'000);
   std::set<const Workload*> interrupted_;  // A bound pod of theirs has ended.
+  std::set<const Workload*> bereft_;
   std::map<const Workload*, Time> first_created_;
   std::map<const Workload*, Time> first_bound_;
   std::map<std::string, int> sites_by_name_;

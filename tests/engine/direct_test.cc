@@ -259,5 +259,19 @@ TEST_F(DirectBinding, AProofThatNamesAPodWhichMustStayRulesOutOnlyItsHost) {
   EXPECT_EQ(terminating(""), 2);
 }
 
+TEST_F(DirectBinding, VictimsComeFromTheProofOfTheMemberThatIsPlacedThere) {
+  add_job("low", "2x4", 2);
+  add(PodBuilder("disk-user").wants(kCpu, "1").on("a-1"));
+  add(unmodelled(member("urgent", 0, 9)));
+  Pod other = unmodelled(member("urgent", 1, 9), Unmodelled::Cause::kUnknownField);
+  other.rules.edit().unmodelled->text = "it has another unknown field";
+  other.rules.edit().anti_affinity = {
+      {{{"cache", Operator::kExists}}, std::string(keys::kHostname)}};
+  add(other);
+  preempt_call("urgent-0", {{"a-0", {"low-0"}}, {"a-1", {"low-1"}}});
+  preempt_call("urgent-1", {{"a-1", {"low-1", "disk-user"}}});
+  EXPECT_EQ(terminating("disk-user"), 1);
+}
+
 }  // namespace
 }  // namespace slicepack::test

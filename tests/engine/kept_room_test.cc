@@ -229,5 +229,31 @@ TEST(KeptRoom, AGangWithAnUnknownRuleEvictsAnIncompleteOneThoughPreemptionIsOff)
   EXPECT_EQ(fleet.terminating("part"), 1);
 }
 
+TEST(KeptRoom, APreemptorThatTwiceMetStuckPodsTakesNoMoreRoomThatIsDraining) {
+  SharedFleet fleet({}, 3);
+  fleet.grace = 30s;
+  for (const char* name : {"a", "b", "c"}) fleet.submit(name, {.priority = *name == 'c' ? 0 : 9});
+  const auto delete_slowly = [&fleet](const std::string& job) {
+    for (const char* rank : {"-0", "-1"}) {
+      Pod pod = fleet.pods.at(job + rank);
+      pod.terminating = true;
+      pod.grace_ends = fleet.now + 30s;
+      fleet.add(pod);
+    }
+    fleet.pass(1s);
+    return std::set{fleet.pods.at(job + "-0").node, fleet.pods.at(job + "-1").node};
+  };
+  fleet.submit("urgent", {.priority = 5});
+  fleet.pass(90s);
+  const auto second = delete_slowly("a");
+  ASSERT_EQ(kept_for(fleet, "urgent"), second);
+  fleet.pass(90s);
+  delete_slowly("b");
+  EXPECT_EQ(kept_for(fleet, "urgent"), second);
+  fleet.remove_all("b-");
+  fleet.schedule();
+  EXPECT_EQ(fleet.bound("urgent-"), 2);
+}
+
 }  // namespace
 }  // namespace slicepack::test

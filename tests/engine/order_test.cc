@@ -359,5 +359,81 @@ TEST(Order, ABorrowerThatRestartsDoesNotCountAsGuaranteed) {
   EXPECT_EQ(fleet.bound("higher"), 2);
 }
 
+TEST(Order, APreemptorIsAheadInTheSameLineWhileItsVictimsDrain) {
+  SharedFleet fleet({}, 1);
+  for (const char* name : {"low", "waiter"}) fleet.submit(name, {});
+  fleet.submit("urgent", {.priority = kHigh});
+  EXPECT_EQ(fleet.gang("urgent").place_in_line, 1);
+  EXPECT_EQ(fleet.gang("waiter").place_in_line, 2);
+}
+
+TEST(Order, ALeaderDoesNotEvictAgainWithAPriorityThatItsWorkersTakeAway) {
+  SharedFleet fleet({}, 1);
+  const auto add_member = [&fleet](const std::string& uid, int rank, int priority) {
+    Pod pod = SharedFleet::pod_of("mixed", rank,
+                                  {.priority = priority, .terms = {{"start", "as-created"}}});
+    pod.ref.uid = uid;
+    fleet.add(pod);
+    fleet.schedule();
+  };
+  add_member("mixed-0", 0, kHigh);
+  add_member("mixed-1", 1, kLow);
+  fleet.submit("mid", {.priority = kMid});
+  fleet.let_victims_go();
+  ASSERT_THAT(fleet.running(), ElementsAre("mid"));
+  add_member("mixed-again", 0, kHigh);
+  fleet.pass(1h);
+  fleet.restart();
+  fleet.pass(1s);
+  EXPECT_THAT(fleet.victims(), IsEmpty());
+}
+
+TEST(Order, EachListOfAcceleratorsInAGangIsNarrowedByItself) {
+  for (const char* full : {"h100", "l4"}) {
+    Rig rig({.teams = {{.name = "red", .namespaces = {"red"}, .limit = {{full, 0}}}}});
+    for (const char* name : {"h100", "h200", "l4", "t4"}) rig.add(gpu_node(name, name));
+    for (const auto& [name, list] : {std::pair("g-0", "h100,h200"), std::pair("g-1", "l4,t4")}) {
+      const std::string selector = fmt::format("{{{}: 'in({})'}}", keys::kGpuAccelerator, list);
+      rig.add(in("red", PodBuilder(name).gang("g", 2).wants(kGpu, "8").annotate(
+                            "slicepack.io/label-selector", selector)));
+    }
+    rig.schedule();
+    EXPECT_EQ(rig.bound("g-"), 2) << full;
+    EXPECT_FALSE(rig.domains("g-", std::string(keys::kGpuAccelerator)).contains(full));
+  }
+}
+
+TEST(Order, AHeadKeepsItsShieldWhileItsGuaranteedWorkersRestart) {
+  SharedFleet fleet({.teams = {team("blue", 1)}}, 1);
+  const auto of_job_set = [](Pod pod) {
+    pod.labels.set("jobset.sigs.k8s.io/jobset-name", "train");
+    return in("blue", pod);
+  };
+  for (int i = 0; i < 2; ++i) fleet.add(of_job_set(SharedFleet::pod_of("train", i, {})));
+  fleet.schedule();
+  fleet.add(NodeBuilder("cpu"));
+  fleet.add(of_job_set(PodBuilder("head-0").job("head", 0).wants(kCpu, "6").on("cpu")));
+  Pod failed = fleet.pods.at("train-0");
+  failed.phase = PodPhase::kFailed;
+  fleet.add(failed);
+  fleet.remove_all("train-");
+  fleet.add(PodBuilder("web").gang("web", 1).wants(kCpu, "6").priority(kHigh));
+  fleet.pass(5s);
+  EXPECT_THAT(fleet.victims(), IsEmpty());
+}
+
+TEST(Order, PodsThatOnlyCallsHaveShownEvictNobody) {
+  SharedFleet fleet({}, 1);
+  fleet.submit("low", {});
+  for (int i = 0; i < 2; ++i) {
+    Pod pod = SharedFleet::pod_of("high", i, {.priority = kHigh});
+    fleet.pods[pod.ref.uid] = pod;
+    fleet.filter(pod.ref.uid);
+  }
+  EXPECT_THAT(fleet.victims(), IsEmpty());
+  for (const char* uid : {"high-0", "high-1"}) fleet.add(fleet.pods.at(uid));
+  EXPECT_THAT(fleet.victims(), ElementsAre(Pair("low", EvictionCause::kPreemption)));
+}
+
 }  // namespace
 }  // namespace slicepack::test

@@ -43,6 +43,8 @@ TEST(Teams, BorrowersRunForMinRunTimeUnlessOutranked) {
   fleet.submit("owner", {.ns = "blue"});
   fleet.pass(9min);
   EXPECT_THAT(fleet.victims(), IsEmpty());
+  EXPECT_THAT(fleet.gang("owner").reason, testing::AllOf(HasSubstr("have run for gangs.minRunTime"),
+                                                         testing::Not(HasSubstr("a shape"))));
   fleet.submit("urgent", {.ns = "blue", .priority = 1});
   EXPECT_THAT(fleet.victims(), ElementsAre(Pair("y", EvictionCause::kPreemption)));
   fleet.pass(1min);
@@ -279,6 +281,37 @@ TEST(Teams, AStartedGangCountsTheMembersForWhichItHasNoRoom) {
   fleet.add(member("g-0").annotate(keys::kAssignedGang, "g").on("h0"));
   for (const char* name : {"g-1", "g-2"}) fleet.add(member(name));
   EXPECT_EQ(fleet.gang("g").standing, "borrowed");
+}
+
+TEST(Teams, AGuaranteedGangThatNeverPreemptsIsToldSo) {
+  SharedFleet fleet({.teams = {team("blue", 1)}}, 1);
+  fleet.submit("borrower", {});
+  fleet.submit("owner", {.ns = "blue", .never_preempts = true});
+  EXPECT_THAT(fleet.gang("owner").reason, HasSubstr("its preemptionPolicy is Never"));
+}
+
+TEST(Teams, RoomThatIsKeptForARestartCountsAsReserved) {
+  SharedFleet fleet({.teams = {team("red", 0)}}, 1);
+  fleet.submit("job", {.ns = "red"});
+  Pod failed = fleet.pods.at("job-0");
+  failed.phase = PodPhase::kFailed;
+  fleet.add(failed);
+  fleet.remove_all("job-");
+  const ChipUsage row = fleet.engine->usage().at(0);
+  EXPECT_EQ(std::tuple(row.team, row.used, row.reserved, row.borrowed), std::tuple("red", 0, 8, 8));
+}
+
+TEST(Teams, AGangWhoseLeaderHasNoChipsStopsAtTheLimit) {
+  Rig rig({.teams = {{.name = "red", .namespaces = {"red"}, .limit = {{std::string(kGpu), 8}}}}});
+  for (const char* name : {"a", "b", "c"}) rig.add(NodeBuilder(name).has(kGpu, "8"));
+  for (int rank = 0; rank < 4; ++rank) {
+    PodBuilder pod("g-" + std::to_string(rank));
+    pod.gang("g", 4).annotate("slicepack.io/start", "as-created");
+    rig.add(in("red", rank == 0 ? pod.wants(kCpu, "1") : pod.wants(kGpu, "8")));
+    rig.schedule();
+  }
+  EXPECT_LE(rig.bound("g-"), 2);
+  EXPECT_THAT(rig.reason("g-3"), HasSubstr("limit of 8"));
 }
 
 }  // namespace

@@ -11,8 +11,8 @@ namespace slicepack::state::test {
 
 inline Time at(int seconds) { return Time(Duration(1'767'225'600'123 + (1000LL * seconds))); }
 
-// Every member that format 1 has, at a value other than its default. data/state-1.json.zst holds
-// it, so it never changes.
+// Members of format 1, each at a value other than its default. data/state-1.json.zst holds it, so
+// it never changes.
 inline State all_of_format_1() {
   const Seniority seniority{
       .place = {.since = at(1), .arrival = std::numeric_limits<uint64_t>::max()},

@@ -13,9 +13,11 @@ namespace {
 using testing::HasSubstr;
 
 TEST(StateFormat, EveryMemberReadsBack) {
-  const Packed packed = pack(all_of_format_1());
+  State state = all_of_format_1();
+  state.groups.at(0).history.seniority.lowered_to = -1;
+  const Packed packed = pack(state);
   EXPECT_EQ(packed.dropped, 0);
-  EXPECT_TRUE(unpack(packed.bytes) == all_of_format_1());
+  EXPECT_TRUE(unpack(packed.bytes) == state);
 }
 
 TEST(StateFormat, ReadsWhatFormat1Wrote) {

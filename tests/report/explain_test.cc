@@ -133,5 +133,11 @@ TEST_F(Explain, TellsWhyAPodIsNotOursToPlace) {
   EXPECT_THAT(text_for("queued"), HasSubstr("has scheduling gates"));
 }
 
+TEST_F(Explain, ChipsThatTheSchedulerHasNotReservedCountAsWaiting) {
+  add_job("fits");
+  EXPECT_THAT(view().usage.value(),
+              ElementsAre(AllOf(Field(&ChipUsage::reserved, 0), Field(&ChipUsage::waiting, 8))));
+}
+
 }  // namespace
 }  // namespace slicepack

@@ -158,7 +158,6 @@ struct GangGroup {
   }
   // Whether every member exists and is bound.
   [[nodiscard]] bool is_whole() const { return !lacks_pods() && !has_unbound(); }
-  [[nodiscard]] int32_t priority() const { return summary.priorities.of_all(); }
   [[nodiscard]] std::string full_name() const { return ns + "/" + name; }
   // When it will have ended, by its own word.
   [[nodiscard]] std::optional<Time> declared_end() const {

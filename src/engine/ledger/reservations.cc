@@ -8,6 +8,15 @@
 namespace slicepack::engine {
 namespace {
 
+// Whether the pod would take more accelerators than its team was charged for.
+bool outgrows(const Slot& slot, const PodRecord& record) {
+  bool is_more = false;
+  record.need->requests.for_each([&](std::string_view name, int64_t amount) {
+    is_more |= name.contains('/') && amount > slot.need->requests.get(name);
+  });
+  return record.has_chips && is_more;
+}
+
 bool suits(const Fleet& fleet, const Slot& slot, const PodRecord& record) {
   const Reservation& reservation = *slot.reservation;
   if (!slot.load || slot.pod != nullptr) return false;
@@ -18,7 +27,8 @@ bool suits(const Fleet& fleet, const Slot& slot, const PodRecord& record) {
   const Host& host = *fleet.find(slot.host);
   const bool outside = !reservation.slices.empty() && sits_outside(record, reservation.spec);
   Resources room = Loads::spare_room(host, slot.draining ? Horizon::kDrained : Horizon::kNow);
-  return request.tpus() == slot.need->requests.tpus() && outside == slot.outside &&
+  return request.tpus() == slot.need->requests.tpus() && !outgrows(slot, record) &&
+         outside == slot.outside &&
          obstacle(host, *record.need, reservation.option) == Obstacle::kNone &&
          (room += slot.need->requests).covers(request);
 }

@@ -157,6 +157,9 @@ class Applier {
     } else if (!hold) {
       ledger_.holds.drop(id_);
     } else {
+      state::History& history = workload_.history;
+      history.awaits_victims |= history.stuck_evictions > 0 && hold->kind == HoldKind::kCleared &&
+                                (held == nullptr || held->hosts != hold->room.hosts());
       ledger_.holds.take(context_.new_id<HoldId>(),
                          {.kind = hold->kind,
                           .group = id_,

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "engine/schedule/victims.h"
 #include "engine/workloads/drafts.h"
 
 namespace slicepack::engine {
@@ -18,6 +19,12 @@ PodInTheWay in_the_way(PodInTheWay::Kind kind, const PodRecord& record) {
 bool is_on_wanted_host(const Fleet& fleet, const Request& request, const PodRecord& record) {
   const Host* host = fleet.find(record.node());
   return host != nullptr && host->present && host->node.ready && concerns(request, *host);
+}
+
+bool is_on_wanted_host(const Turn& turn, const Request& request, const GangGroup& group) {
+  return std::ranges::any_of(group.summary.active, [&](const Gang* gang) {
+    return gang->started() && is_on_wanted_host(turn.fleet(), request, *gang->summary.bound.back());
+  });
 }
 
 std::optional<PodInTheWay> undeletable_pod(const Turn& turn, const Request& request) {
@@ -109,15 +116,27 @@ std::optional<PodInTheWay> guaranteed_teammate(const Turn& turn, const Request& 
   for (const OwnerId mate : turn.quota.users_of(turn.self.team)) {
     turn.fleet().effort().spend(1);
     const GangGroup* group = turn.facts.gangs.find(mate);
-    if (group == nullptr || group->priority() >= turn.self.tier.priority ||
+    if (group == nullptr || turn.workloads.of(group->id).priority() >= turn.self.tier.priority ||
         !turn.quota.contender_of(mate).tier.guaranteed)
       continue;
-    const auto is_in_the_way = [&](const Gang* gang) {
-      return gang->started() &&
-             is_on_wanted_host(turn.fleet(), request, *gang->summary.bound.back());
-    };
-    if (std::ranges::any_of(group->summary.active, is_in_the_way))
+    if (is_on_wanted_host(turn, request, *group))
       return PodInTheWay{.kind = PodInTheWay::kGuaranteedTeammate, .pod = group->full_name()};
+  }
+  return std::nullopt;
+}
+
+// For a waiter within its guarantee.
+std::optional<PodInTheWay> safe_borrowers(const Turn& turn, const Request& request) {
+  if (!turn.self.tier.guaranteed) return std::nullopt;
+  if (!turn.group.summary.may_preempt) return PodInTheWay{.kind = PodInTheWay::kNeverPreempts};
+  if (turn.facts.config().min_run_time == Duration(0)) return std::nullopt;
+  for (const auto& [id, group] : turn.facts.gangs.groups()) {
+    turn.fleet().effort().spend(1);
+    if (!group.summary.started || has_had_its_time(turn.facts, turn.workloads.of(id))) continue;
+    const Contender other = turn.quota.contender_of(id);
+    if (other.team != turn.self.team && may_take(turn.self, other) &&
+        other.tier.priority >= turn.self.tier.priority && is_on_wanted_host(turn, request, group))
+      return PodInTheWay{.kind = PodInTheWay::kYoungBorrowers};
   }
   return std::nullopt;
 }
@@ -138,6 +157,7 @@ std::optional<PodInTheWay> find_blocker(const Turn& turn, const Request& request
   auto found = undeletable_pod(turn, request);
   if (!found && may_be_other_schedulers(turn, reason)) found = other_schedulers_pod(turn, request);
   if (!found) found = incomplete_gang(turn, request);
+  if (!found) found = safe_borrowers(turn, request);
   return found ? found : guaranteed_teammate(turn, request);
 }
 

@@ -10,6 +10,7 @@
 #include "engine/workloads/backoff.h"
 #include "engine/workloads/damage.h"
 #include "engine/workloads/drafts.h"
+#include "engine/workloads/stragglers.h"
 #include "placement/diagnosis.h"
 #include "placement/planner.h"
 
@@ -167,7 +168,8 @@ class Completion {
     const Hold& vacated = turn_.facts.ledger.holds.vacated_by(turn_.group.id);
     const auto is_there = [&](const PodRecord* record) {
       const Host* host = turn_.fleet().find(record->node());
-      return host != nullptr && vacated.hosts.contains(host->id);
+      return host != nullptr && vacated.hosts.contains(host->id) &&
+             bars_kept_room(turn_.facts, *record, *host);
     };
     if (!turn_.workload.history.awaits_victims ||
         std::ranges::none_of(turn_.facts.cache.stuck() | std::views::values, is_there))
@@ -207,6 +209,8 @@ class Completion {
 
 }  // namespace
 
-Verdict complete(const Turn& turn) { return Completion(turn).run(); }
+Verdict complete(const Turn& turn) {
+  return turn.bid.limit ? Verdict{.reason = wait_reason(*turn.bid.limit)} : Completion(turn).run();
+}
 
 }  // namespace slicepack::engine

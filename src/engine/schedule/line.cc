@@ -18,6 +18,7 @@ void note_straggler(const Facts& facts, Workload& preemptor) {
   for (const auto& [id, record] : facts.cache.stuck()) {
     const Host* host = facts.fleet().find(record->node());
     if (host == nullptr || !host->present || !host->node.ready || !hold->hosts.contains(host->id) ||
+        !bars_kept_room(facts, *record, *host) ||
         std::ranges::contains(history.stragglers, record->pod.ref.uid))
       continue;
     history.stragglers.push_back(record->pod.ref.uid);
@@ -79,7 +80,7 @@ void Line::add_entries(Waiter& waiter) {
   const std::vector<Bid>& bids = waiter.ask.bids;
   for (const Bid& bid : bids) {
     Entry entry{.rank = {.recovers = workload.run && !workload.run->room,
-                         .tier = {bid.guaranteed, group.priority()},
+                         .tier = {bid.guaranteed, workload.priority()},
                          .place = workload.seniority().place,
                          .key = workload.key},
                 .waiter = &waiter,

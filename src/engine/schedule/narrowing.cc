@@ -11,15 +11,15 @@ bool has_choice(const ChipCount& count) {
   return count.accelerators.size() != 1 && !accelerator_key(count.resource).empty();
 }
 
-// The wish, with that accelerator wherever it would do. An empty name is any that no team names.
-ChipCounts on_accelerator(const ChipCounts& wish, const std::string& resource,
-                          const std::string& name) {
+// The wish, with that accelerator wherever it would do for the open count's resource. An empty name
+// is any that no team names. Counts that leave another choice are judged by themselves.
+ChipCounts on_accelerator(const ChipCounts& wish, const ChipCount& open, const std::string& name) {
   ChipCounts chips;
   for (ChipCount count : wish.all()) {
-    if (count.resource == resource && !name.empty() &&
+    if (count.resource == open.resource && !name.empty() &&
         (count.accelerators.empty() || std::ranges::contains(count.accelerators, name)))
       count.accelerators = {name};
-    chips.add(std::move(count));
+    if (!has_choice(count) || count == open) chips.add(std::move(count));
   }
   return chips;
 }
@@ -35,15 +35,15 @@ std::vector<std::string> named_by(const Team& team, const Fleet& fleet, std::str
   return names;
 }
 
-Request requiring(const Cache& cache, const Request& asked, const std::string& resource,
+Request requiring(const Cache& cache, const Request& asked, const ChipCount& open,
                   const Requirement& requirement) {
   Request request{.gangs = asked.gangs, .owner = asked.owner, .near = asked.near};
   std::map<const Need*, NeedPtr> narrowed;
   for (GangRequest& gang : request.gangs) {
     for (Want& want : gang.members) {
       const auto [known, added] = narrowed.try_emplace(want.need.get(), want.need);
-      if (added && want.need->requests.get(resource) > 0 &&
-          accelerators_for(cache.fleet(), *want.need, resource).size() != 1) {
+      if (added && want.need->requests.get(open.resource) > 0 &&
+          accelerators_for(cache.fleet(), *want.need, open.resource) == open.accelerators) {
         Demand demand = *want.need;
         for (Selector& option : demand.options) option = option.with(Selector::Term{requirement});
         known->second = cache.intern(std::move(demand), nullptr);
@@ -54,22 +54,30 @@ Request requiring(const Cache& cache, const Request& asked, const std::string& r
   return request;
 }
 
-RequestPtr narrow_accelerators(const Cache& cache, const Team& team, const RequestPtr& request,
-                               const ChipCounts& wish, const ChipTest& passes) {
-  const auto open = std::ranges::find_if(wish.all(), has_choice);
-  if (open == wish.all().end()) return passes(wish) ? request : nullptr;
-  const std::string key(accelerator_key(open->resource));
-  const bool takes_any = open->accelerators.empty();
+// For the members that make up the open count.
+RequestPtr narrow_choice(const Cache& cache, const Team& team, const RequestPtr& request,
+                         const ChipCounts& wish, const ChipCount& open, const ChipTest& passes) {
+  const std::string key(accelerator_key(open.resource));
+  const bool takes_any = open.accelerators.empty();
   Requirement allowed{key, Operator::kIn};
   Requirement barred{key, Operator::kNotIn};
-  for (const std::string& name :
-       takes_any ? named_by(team, cache.fleet(), key) : open->accelerators)
-    (passes(on_accelerator(wish, open->resource, name)) ? allowed : barred).values.push_back(name);
-  const bool takes_others = takes_any && passes(wish);
+  for (const std::string& name : takes_any ? named_by(team, cache.fleet(), key) : open.accelerators)
+    (passes(on_accelerator(wish, open, name)) ? allowed : barred).values.push_back(name);
+  const bool takes_others = takes_any && passes(on_accelerator(wish, open, ""));
   if (barred.values.empty() && (takes_others || !takes_any)) return request;
   if (allowed.values.empty() && !takes_others) return nullptr;
   return std::make_shared<const Request>(
-      requiring(cache, *request, open->resource, takes_others ? barred : allowed));
+      requiring(cache, *request, open, takes_others ? barred : allowed));
+}
+
+RequestPtr narrow_accelerators(const Cache& cache, const Team& team, RequestPtr request,
+                               const ChipCounts& wish, const ChipTest& passes) {
+  if (std::ranges::none_of(wish.all(), has_choice)) return passes(wish) ? request : nullptr;
+  for (const ChipCount& count : wish.all()) {
+    if (request && has_choice(count))
+      request = narrow_choice(cache, team, request, wish, count, passes);
+  }
+  return request;
 }
 
 // A gang that names no topology may get a slice with more hosts than it has members.

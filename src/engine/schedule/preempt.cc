@@ -12,7 +12,8 @@ namespace slicepack::engine {
 namespace {
 
 // Whatever keeps pods from ending may do so everywhere. Without a limit, the preemptor would then
-// go through the whole fleet. Past it, the preemptor waits for each such pod to go.
+// go through the whole fleet, by its own evictions or by taking the room that others have cleared.
+// Past it, the preemptor waits for each such pod to go.
 constexpr int kMaxStuckEvictions = 2;
 
 using OwnerList = std::vector<OwnerId>;
@@ -90,11 +91,14 @@ class Preemption {
     const auto has_pods = [this](const Victim& victim) {
       return !pods_of(facts_, victim.owner).empty();
     };
-    if (std::ranges::none_of(verdict.victims, has_pods)) return verdict;
+    const bool evicts = std::ranges::any_of(verdict.victims, has_pods);
+    const bool stays = turn_.held != nullptr && turn_.held->hosts == verdict.hold->room.hosts();
     const state::History& history = turn_.workload.history;
-    if (!turn_.is_vetted ||
-        (history.stuck_evictions >= kMaxStuckEvictions && !history.stragglers.empty()))
+    if ((evicts || !stays) && history.stuck_evictions >= kMaxStuckEvictions &&
+        !history.stragglers.empty())
       return std::nullopt;
+    if (!evicts) return verdict;
+    if (!turn_.is_vetted) return std::nullopt;
     for (size_t g = 0; g < drafts.size(); ++g) {
       for (size_t m = 0; m < drafts[g].members.size(); ++m) {
         const PodRecord* member = drafts[g].members[m].pod;
@@ -209,19 +213,20 @@ class Preemption {
     auto clearing = search(request, gone, among);
     const auto has_pods = [this](OwnerId owner) { return !pods_of(facts_, owner).empty(); };
     if (!clearing || std::ranges::none_of(clearing->victims, has_pods)) return clearing;
+    if (!has_unknown_host_rule(facts_.cache, turn_.group)) return clearing;
     const auto owner_of = [this](const PodRecord* pod) {
       const Gang* gang = facts_.gangs.gang_of(*pod);
       return gang != nullptr ? OwnerId(gang->group->id) : OwnerId(pod->id);
     };
-    const auto can_go = [&](const PodRecord* pod) {
-      return cost_of_evicting(turn_, owner_of(pod)).has_value();
-    };
-    const auto proven = request_on_proven_hosts(facts_.cache, turn_.group, request, can_go);
-    if (!proven) return clearing;
-    clearing = search(*proven, gone, among);
+    std::unordered_map<OwnerId, bool> can_go;
+    const ProvenHosts proven(facts_.cache, turn_.group, [&](const PodRecord* pod) {
+      const auto [known, added] = can_go.try_emplace(owner_of(pod));
+      if (added) known->second = cost_of_evicting(turn_, known->first).has_value();
+      return known->second;
+    });
+    clearing = search(proven.confine(request), gone, among);
     if (!clearing) return std::nullopt;
-    for (const PodRecord* pod : victims_in_proofs(facts_.cache, turn_.group, clearing->placement)) {
-      if (!can_go(pod)) return std::nullopt;
+    for (const PodRecord* pod : proven.victims_for(request, clearing->placement)) {
       if (!std::ranges::contains(clearing->victims, owner_of(pod)))
         clearing->victims.push_back(owner_of(pod));
     }

@@ -1,38 +1,17 @@
 #include "engine/schedule/proven_hosts.h"
-#include "placement/gke.h"
 
 #include <algorithm>
 #include <ranges>
 #include <set>
 
+#include "placement/gke.h"
+
 namespace slicepack::engine {
 namespace {
 
-// Members that no rule can tell apart. A host that suits one suits all.
-struct Twins {
-  const Footprint* footprint = nullptr;
-  std::set<HostId> proven;
-};
-
-auto find_twins(std::vector<Twins>& kinds, const Footprint* footprint) {
-  return std::ranges::find_if(
-      kinds, [&](const Twins& twins) { return alike(twins.footprint, footprint); });
-}
-
-std::vector<HostId> unproven_hosts(const Fleet& fleet, const Want& want, const Twins& twins) {
-  std::set<HostId> hosts(want.refused.begin(), want.refused.end());
-  for (const Selector& option : want.need->options) {
-    for (const Host* host : fleet.select(option)) {
-      if (!twins.proven.contains(host->id)) hosts.insert(host->id);
-    }
-  }
-  // A slice that is yet to be formed may have hosts that the selector does not match today.
-  for (const Partition* cube : fleet.partitions().of_shape(kCube)) {
-    for (const Host* host : cube->hosts) {
-      if (!twins.proven.contains(host->id)) hosts.insert(host->id);
-    }
-  }
-  return {hosts.begin(), hosts.end()};
+auto find_twins(auto& kinds, const Footprint* footprint) {
+  return std::ranges::find_if(kinds,
+                              [&](const auto& twins) { return alike(twins.footprint, footprint); });
 }
 
 Pods still_running(const Cache& cache, const std::vector<PodId>& victims) {
@@ -52,49 +31,69 @@ bool has_unknown_host_rule(const Cache& cache, const GangGroup& group) {
   }) != nullptr;
 }
 
-std::optional<Request> request_on_proven_hosts(
-    const Cache& cache, const GangGroup& group, const Request& asked,
-    const std::function<bool(const PodRecord*)>& can_go) {
-  std::vector<Twins> kinds;
+ProvenHosts::ProvenHosts(const Cache& cache, const GangGroup& group,
+                         const std::function<bool(const PodRecord*)>& can_go)
+    : cache_(cache) {
   for (const Gang* gang : group.summary.active) {
     for (const PodRecord* member : gang->summary.unbound) {
       if (!cache.has_unknown_host_rule(*member->footprint)) continue;
-      auto kind = find_twins(kinds, member->footprint.get());
-      if (kind == kinds.end()) kind = kinds.insert(kind, {member->footprint.get()});
+      auto kind = find_twins(kinds_, member->footprint.get());
+      if (kind == kinds_.end()) kind = kinds_.insert(kind, {member->footprint.get()});
       for (const auto& [host, victims] : member->vetting().proven_hosts) {
-        if (std::ranges::all_of(still_running(cache, victims), can_go)) kind->proven.insert(host);
+        if (kind->proofs.contains(host)) continue;
+        cache.fleet().effort().spend(1);
+        Pods pods = still_running(cache, victims);
+        if (std::ranges::all_of(pods, can_go)) kind->proofs[host] = std::move(pods);
       }
     }
   }
-  if (kinds.empty()) return std::nullopt;
+}
 
-  Request request = asked;
+// A member that is yet to come is taken to be like the first.
+const ProvenHosts::Twins* ProvenHosts::twins_of(const Want& want) const {
+  if (!want.footprint || !cache_.has_unknown_host_rule(*want.footprint)) return nullptr;
+  const auto kind = find_twins(kinds_, want.footprint.get());
+  return kind != kinds_.end() ? &*kind : &kinds_.front();
+}
+
+std::vector<HostId> ProvenHosts::unproven_hosts(const Want& want, const Twins& twins) const {
+  const Fleet& fleet = cache_.fleet();
+  std::set<HostId> hosts(want.refused.begin(), want.refused.end());
+  for (const Selector& option : want.need->options) {
+    for (const Host* host : fleet.select(option)) {
+      if (!twins.proofs.contains(host->id)) hosts.insert(host->id);
+    }
+  }
+  // A slice that is yet to be formed may have hosts that the selector does not match today.
+  for (const Partition* cube : fleet.partitions().of_shape(kCube)) {
+    for (const Host* host : cube->hosts) {
+      if (!twins.proofs.contains(host->id)) hosts.insert(host->id);
+    }
+  }
+  return {hosts.begin(), hosts.end()};
+}
+
+Request ProvenHosts::confine(Request request) const {
   std::optional<Want> last;
   std::vector<HostId> refused;
   for (GangRequest& gang : request.gangs) {
     for (Want& want : gang.members) {
-      if (!want.footprint || !cache.has_unknown_host_rule(*want.footprint)) continue;
-      if (last != want) {
-        last = want;
-        const auto kind = find_twins(kinds, want.footprint.get());
-        // A member that is yet to come is taken to be like the first.
-        refused = unproven_hosts(cache.fleet(), want, kind != kinds.end() ? *kind : kinds.front());
-      }
+      const Twins* twins = twins_of(want);
+      if (twins == nullptr) continue;
+      if (std::exchange(last, want) != want) refused = unproven_hosts(want, *twins);
       want.refused = refused;
     }
   }
   return request;
 }
 
-Pods victims_in_proofs(const Cache& cache, const GangGroup& group, const Placement& placement) {
+Pods ProvenHosts::victims_for(const Request& request, const Placement& placement) const {
   Pods victims;
-  for (const GangPlacement& gang : placement.gangs) {
-    for (const Host* host : gang.hosts) {
-      const PodRecord* witness = group.find_unbound([&](const PodRecord& member) {
-        return member.vetting().proven_hosts.contains(host->id);
-      });
-      if (witness != nullptr)
-        victims.append_range(still_running(cache, witness->vetting().proven_hosts.at(host->id)));
+  for (const auto& [gang, placed] : std::views::zip(request.gangs, placement.gangs)) {
+    for (const auto& [want, host] : std::views::zip(gang.members, placed.hosts)) {
+      const Twins* twins = twins_of(want);
+      if (twins != nullptr && twins->proofs.contains(host->id))
+        victims.append_range(twins->proofs.at(host->id));
     }
   }
   return victims;

@@ -1,7 +1,8 @@
 #pragma once
 
 #include <functional>
-#include <optional>
+#include <map>
+#include <vector>
 
 #include "engine/cache/cache.h"
 #include "engine/gangs/gang.h"
@@ -12,13 +13,32 @@ namespace slicepack::engine {
 bool has_unknown_host_rule(const Cache& cache, const GangGroup& group);
 
 // A pod with a rule that we do not model may be unable to use the room that we would clear for it.
-// This gives the request with such members kept to the hosts that are known to suit them, or
-// nothing if it has no such member. A host counts only if every victim in its proof `can_go`.
-std::optional<Request> request_on_proven_hosts(const Cache& cache, const GangGroup& group,
-                                               const Request& asked,
-                                               const std::function<bool(const PodRecord*)>& can_go);
+// These are the hosts that kube-scheduler has shown to suit such members, each with the running
+// pods that must go for that.
+class ProvenHosts {
+ public:
+  // A proof counts only if each of its pods `can_go`. The group must have such a member.
+  ProvenHosts(const Cache& cache, const GangGroup& group,
+              const std::function<bool(const PodRecord*)>& can_go);
 
-// The running pods without which the placement's hosts are known to suit them.
-Pods victims_in_proofs(const Cache& cache, const GangGroup& group, const Placement& placement);
+  // The request, with those members kept to their hosts.
+  [[nodiscard]] Request confine(Request request) const;
+  // For a placement of that request.
+  [[nodiscard]] Pods victims_for(const Request& request, const Placement& placement) const;
+
+ private:
+  // Members that no rule can tell apart. A host that suits one suits all.
+  struct Twins {
+    const Footprint* footprint = nullptr;
+    std::map<HostId, Pods> proofs;
+  };
+
+  // Null for a member whose rules are all known.
+  [[nodiscard]] const Twins* twins_of(const Want& want) const;
+  [[nodiscard]] std::vector<HostId> unproven_hosts(const Want& want, const Twins& twins) const;
+
+  const Cache& cache_;
+  std::vector<Twins> kinds_;
+};
 
 }  // namespace slicepack::engine

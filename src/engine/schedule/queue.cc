@@ -7,11 +7,13 @@
 namespace slicepack::engine {
 namespace {
 
-// Whether every unbound member is known not to be rejected outright. Until then an eviction could
-// be in vain.
+// Whether every unbound member is known not to be rejected outright, and has been shown by the
+// watch. Until then an eviction could be in vain: a call may be about a pod that has gone, or come
+// before the news that earlier pods have freed room.
 bool is_vetted(const Cache& cache, const GangGroup& group) {
   const auto vetted = [&](const PodRecord* record) {
-    return record->vetting().passed || cache.may_bind_directly(*record);
+    return record->pending->confirmed &&
+           (record->vetting().passed || cache.may_bind_directly(*record));
   };
   // Members tend to be vetted in order, so the last is the quickest to rule it out.
   return std::ranges::all_of(group.summary.active | std::views::reverse, [&](const Gang* gang) {
@@ -159,6 +161,8 @@ void Queue::update_bids(Waiter& waiter) {
     const bool guaranteed = team != nullptr && quota_->contender_of(group.id).tier.guaranteed;
     if (ask.bids.empty()) ask.bids.push_back({guaranteed, ask.request, ask.request});
     ask.bids.front().guaranteed = guaranteed;
+    ask.bids.front().limit =
+        team != nullptr ? quota_->outgrown_limit(*waiter.workload) : std::nullopt;
     return;
   }
   const uint64_t basis = Digest().add(quota_->edition(team)).add(facts_->fleet().edition()).value();

@@ -47,8 +47,22 @@ void raise_to(ChipCounts& chips, const ChipCounts& least) {
   }
 }
 
-std::string owner_name(const Pod& pod) {
-  const auto owner = owner_of(pod);
+// Whether all its gangs have one size and shape, and all their members the same chips.
+bool is_uniform(const Cache& cache, const GangGroup& group) {
+  const GangSummary& model = group.summary.active.front()->summary;
+  const auto is_alike = [&](const PodRecord* member) {
+    return std::ranges::all_of(cache.chip_resources(), [&](const std::string& name) {
+      return member->pod.requests.get(name) == model.lead->pod.requests.get(name);
+    });
+  };
+  return std::ranges::all_of(group.summary.active, [&](const Gang* gang) {
+    const GangSpec& spec = gang->summary.spec;
+    return spec.size == model.spec.size && spec.topologies == model.spec.topologies &&
+           std::ranges::all_of(gang->members, is_alike);
+  });
+}
+
+std::string name_of(const std::optional<WorkloadOwner>& owner) {
   return owner ? owner->ns + "/" + owner->kind + "/" + owner->name : "";
 }
 
@@ -63,7 +77,8 @@ void Quota::touch(GroupId group) {
 void Quota::forget(GroupId group) {
   touched_.erase(group);
   const Team* team = team_of(group);
-  if (team != nullptr && (accounts_[team].groups.erase(group) > 0 || restarts_.contains(team)))
+  if (team != nullptr &&
+      (accounts_[team].groups.erase(group) > 0 || !groups_.get(group).restarts.empty()))
     stale_.insert(team);
   groups_.erase(group);
 }
@@ -79,12 +94,8 @@ void Quota::reset() {
 
 bool Quota::is_stale() const {
   return !facts_.config().teams.empty() &&
-         (!touched_.empty() || !stale_.empty() || holds_edition_ != holds_edition());
-}
-
-// What held room counts for also depends on its nodes.
-uint64_t Quota::holds_edition() const {
-  return facts_.ledger.holds.edition() + facts_.fleet().edition();
+         (!touched_.empty() || !stale_.empty() || holds_edition_ != facts_.ledger.holds.edition() ||
+          fleet_edition_ != facts_.fleet().edition());
 }
 
 Quota::Counted Quota::count(Workload& workload) {
@@ -98,7 +109,8 @@ Quota::Counted Quota::count(Workload& workload) {
                   .has_room = workloads_.has_room(workload),
                   .is_waiter = !group.summary.started,
                   .is_only_held = !is_placed && !returns,
-                  .is_overdue = workloads_.incomplete.is_overdue(group)};
+                  .is_overdue = workloads_.incomplete.is_overdue(group),
+                  .restarts = workload.restarts};
   if (counted.team == nullptr) counted.team = find_team(facts_.config().teams, group.ns);
   for (const Gang* gang : group.gangs) {
     if (!gang->summary.evicting) continue;
@@ -147,17 +159,24 @@ Quota::Counted Quota::count(Workload& workload) {
   if (!seniority.admitted_at)
     seniority.admitted_at = std::max(facts_.now(), last_admission_ + Duration(1));
   last_admission_ = std::max(last_admission_, *seniority.admitted_at);
-  counted.priority = group.priority();
+  counted.priority = workload.priority();
   counted.admitted_at = *seniority.admitted_at;
   counted.place = seniority.place;
-  counted.owner = owner_name(group.summary.active.front()->summary.first->pod);
+  counted.owner = name_of(owner_of(group.summary.active.front()->summary.first->pod));
   return counted;
 }
 
 void Quota::recount() {
   if (!is_stale()) return;
   const Holds& holds = facts_.ledger.holds;
-  if (std::exchange(holds_edition_, holds_edition()) != holds_edition_) {
+  // What held room counts for also depends on its nodes.
+  if (std::exchange(fleet_edition_, facts_.fleet().edition()) != fleet_edition_) {
+    holds_edition_ = holds.edition() - 1;
+    for (const auto& [id, restart] : workloads_.restarts.all()) {
+      if (restart.replacement) touched_.insert(*restart.replacement);
+    }
+  }
+  if (std::exchange(holds_edition_, holds.edition()) != holds_edition_) {
     touched_.merge(holders_);
     holders_.clear();
     stale_.insert_range(std::exchange(restarts_, {}) | std::views::keys);
@@ -167,9 +186,6 @@ void Quota::recount() {
       } else {
         restarts_[find_team(facts_.config().teams, namespace_of(hold.name))].push_back(id);
       }
-    }
-    for (const auto& [id, restart] : workloads_.restarts.all()) {
-      if (restart.replacement) holders_.insert(*restart.replacement);
     }
     touched_.insert_range(holders_);
     stale_.insert_range(restarts_ | std::views::keys);
@@ -182,9 +198,9 @@ void Quota::recount() {
     const bool counts = (counted.has_room && !counted.chips.empty()) || !counted.leaving.empty();
     const bool has_counted =
         counts ? !account.groups.insert(id).second : account.groups.erase(id) > 0;
-    const bool is_new = std::exchange(groups_[id], counted) != counted && (counts || has_counted);
-    // A restart counts by itself until a group takes it over.
-    if (is_new || restarts_.contains(counted.team)) stale_.insert(counted.team);
+    const Counted before = std::exchange(groups_[id], counted);
+    if ((before != counted && (counts || has_counted)) || before.restarts != counted.restarts)
+      stale_.insert(counted.team);
   }
   for (const Team* team : std::exchange(stale_, {})) {
     Account fresh = tally(*team, {});
@@ -226,7 +242,8 @@ Quota::Account Quota::tally(const Team& team, std::span<const OwnerId> gone) con
     const state::Seniority& seniority = restart.seniority;
     Counted counted{.priority = restart.priority,
                     .admitted_at = seniority.admitted_at.value_or(seniority.place.since),
-                    .place = seniority.place};
+                    .place = seniority.place,
+                    .owner = name_of(restart.owner)};
     counted.chips.add_room(facts_.cache, hold->room);
     counted.charged = counted.chips;
     entries.push_back({id, std::move(counted)});
@@ -274,8 +291,9 @@ const Quota::Entry* Quota::entry_of(const Team* team, OwnerId id) const {
 Contender Quota::without_chips(const Team* team, std::span<const PodRecord* const> pods,
                                int32_t priority) const {
   const auto& owners = account_of(team).guaranteed_owners;
-  const auto found =
-      owners.empty() || pods.empty() ? owners.end() : owners.find(owner_name(pods.front()->pod));
+  const auto found = owners.empty() || pods.empty()
+                         ? owners.end()
+                         : owners.find(name_of(owner_of(pods.front()->pod)));
   const auto is_owners = [&](const Load& load) {
     const auto group = load.owner.as<GroupId>();
     return group && is_counted(*group) && groups_.get(*group).owner == found->first;
@@ -315,13 +333,13 @@ Contender Quota::contender_of(OwnerId owner) const {
     }
   }
   const Counted& counted = groups_.get(group->id);
-  Contender contender{{false, group->priority()}, counted.team};
+  Contender contender{{false, workloads_.of(group->id).priority()}, counted.team};
   if (const Entry* entry = entry_of(counted.team, group->id)) {
     contender.tier.guaranteed = entry->guaranteed;
   } else if (!counted.chips.empty()) {
     contender.tier.guaranteed = fits_guarantee(*group, counted.chips);
   } else if (!account_of(counted.team).guaranteed_owners.empty() && group->summary.started) {
-    return without_chips(counted.team, remaining_pods(*group), group->priority());
+    return without_chips(counted.team, remaining_pods(*group), contender.tier.priority);
   }
   return contender;
 }
@@ -338,7 +356,7 @@ bool Quota::fits_guarantee(const GangGroup& waiter, const ChipCounts& chips) con
   if (const Entry* entry = entry_of(team, waiter.id)) return fits(*team, entry->ahead, chips);
   static const Chips none;
   const auto& ladder = account_of(team).guaranteed_down_to;
-  const auto above = ladder.lower_bound(waiter.priority());
+  const auto above = ladder.lower_bound(workloads_.of(waiter.id).priority());
   return fits(*team, above != ladder.end() ? above->second : none, chips);
 }
 
@@ -366,6 +384,18 @@ std::optional<why::TeamLimit> Quota::over_limit_now(GroupId group, const ChipCou
   Chips used = used_by_others(group, {});
   for (const auto& [name, leaving] : account_of(team).leaving) used[name] += leaving;
   return breach_of_limit(*team, used, chips);
+}
+
+std::optional<why::TeamLimit> Quota::outgrown_limit(const Workload& started) const {
+  const GangGroup& group = *started.group;
+  if (team_of(group.id)->limit.empty() || is_uniform(facts_.cache, group)) return std::nullopt;
+  const ChipCounts& chips = groups_.get(group.id).chips;
+  ChipCounts had;
+  if (started.run->room) had.add_room(facts_.cache, *started.run->room);
+  const auto has_had = [&](const ChipCount& count) {
+    return chips.of(count.resource) <= had.of(count.resource);
+  };
+  return std::ranges::all_of(chips.all(), has_had) ? std::nullopt : over_limit(group.id, chips);
 }
 
 std::vector<OwnerId> Quota::users_of(const Team* team) const {
@@ -399,7 +429,7 @@ std::vector<Tier> Quota::tiers_without(std::span<const OwnerId> gone) const {
   for (const auto& [id, group] : facts_.gangs.groups()) {
     if (workloads_.has_room(workloads_.of(id)) && !is_counted(id) &&
         !std::ranges::contains(gone, OwnerId(id)))
-      tiers.push_back({false, group.priority()});
+      tiers.push_back({false, workloads_.of(id).priority()});
   }
   std::ranges::sort(tiers, std::greater());
   return tiers;

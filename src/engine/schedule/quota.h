@@ -52,6 +52,9 @@ class Quota {
   // The same now. A victim's chips count until its pods are deleted, as its eviction may yet fail.
   [[nodiscard]] std::optional<why::TeamLimit> over_limit_now(GroupId group,
                                                              const ChipCounts& chips) const;
+  // The limit that a started group would pass with all its members. Its start was judged as if the
+  // members to come were like the first, so this is only for one whose members differ.
+  [[nodiscard]] std::optional<why::TeamLimit> outgrown_limit(const Workload& started) const;
   // The groups and holds that use the team's quota.
   [[nodiscard]] std::vector<OwnerId> users_of(const Team* team) const;
   // Nothing for a waiter that needs no chips, or if there are no teams.
@@ -75,7 +78,8 @@ class Quota {
     ChipCounts chips;    // What must fit the guarantee: with the members that it lacks.
     ChipCounts charged;  // What it takes of its team's count.
     ChipCounts leaving;
-    std::string owner;  // Names the object that its pods belong to.
+    std::string owner;             // Names the object that its pods belong to.
+    std::vector<HoldId> restarts;  // Each counts by itself until a group takes it over.
 
     bool operator==(const Counted&) const = default;
   };
@@ -99,7 +103,6 @@ class Quota {
     uint64_t edition = 0;
   };
 
-  [[nodiscard]] uint64_t holds_edition() const;
   [[nodiscard]] Counted count(Workload& workload);
   [[nodiscard]] Account tally(const Team& team, std::span<const OwnerId> gone) const;
   [[nodiscard]] const Account& account_of(const Team* team) const;
@@ -117,6 +120,7 @@ class Quota {
   std::set<GroupId> holders_;
   std::map<const Team*, std::vector<HoldId>> restarts_;  // Those that keep room.
   uint64_t holds_edition_ = 0;
+  uint64_t fleet_edition_ = 0;
   uint64_t last_edition_ = 0;
   Time last_admission_;
 };

@@ -101,14 +101,17 @@ void TurnMaker::find_passed(const Entry& entry, const Turn& turn) {
   const Contender self = turn.self;
   const bool has_none =
       entry.rank.stage == Rank::Stage::kWaiting && holds.of(group.id) == nullptr && !turn.yields;
-  const auto by =
-      has_none ? std::optional(std::tuple(self, turn.could_start, lowest)) : std::nullopt;
-  if (by && by == passed_.by) return;
-
-  passed_ = {.by = by};
-  const auto pass = [this](OwnerId owner) {
-    passed_.owners.insert(owner);
-    passed_.digest += scrambled(std::hash<OwnerId>()(owner));
+  Passed* passed = &passed_alone_;
+  if (has_none) {
+    const auto [known, added] =
+        passed_by_.try_emplace({self.tier, self.team, turn.could_start, lowest});
+    passed_ = passed = &known->second;
+    if (!added) return;
+  }
+  passed_ = &(*passed = {});
+  const auto pass = [passed](OwnerId owner) {
+    passed->owners.insert(owner);
+    passed->digest += scrambled(std::hash<OwnerId>()(owner));
   };
   for (const auto& [id, priority] : facts_.ledger.loads.nominees()) {
     if (lowest > priority) pass(id);
@@ -132,7 +135,7 @@ Turn TurnMaker::turn_of(const Entry& entry) {
   const Ask& ask = entry.waiter->ask;
   const Contender self{entry.rank.tier, parts_.quota.team_of(group.id)};
   Turn turn{facts_, parts_.workloads, parts_.quota, workload, group, *entry.bid,
-            self,   &passed_.owners,  entry.held};
+            self,   nullptr,          entry.held};
   turn.awaits_owner = awaits_owner_;
   turn.is_last = entry.bid == &ask.bids.back();
   turn.is_vetted = ask.is_vetted && !group.in_doubt();
@@ -142,6 +145,7 @@ Turn TurnMaker::turn_of(const Entry& entry) {
       !parts_.workloads.incomplete.is_distrusted(group);
   turn.yields = parts_.workloads.incomplete.was_evicted(group);
   find_passed(entry, turn);
+  turn.passed = &passed_->owners;
   if (summary.started) {
     const std::optional<Losses>& losses = workload.run->losses;
     turn.stays_put = losses && !facts_.has_come(losses->first_at + kLeavingTogether);
@@ -221,7 +225,7 @@ Memo::Question TurnMaker::question_of(const Entry& entry, const Turn& turn) cons
       .add(number_of(turn.bid.within_limit.get()))
       .add(number_of(turn.self.team))
       .add(static_cast<uint32_t>(turn.self.tier.priority))
-      .add(passed_.digest)
+      .add(passed_->digest)
       .add(blockers_)
       .add(ask.has_rules || started ? fleet.catalog().edition() : 0)
       .add(ask.has_rules ? parts_.domains_freed : 0)

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <unordered_set>
 
 #include "engine/schedule/line.h"
@@ -23,9 +24,8 @@ class TurnMaker {
  private:
   using Entry = Line::Entry;
   using Claimant = Line::Claimant;
-  // The holds that an entry passes. Neighbours in the line mostly pass the same.
+  // The holds that an entry passes.
   struct Passed {
-    std::optional<std::tuple<Contender, bool, int32_t>> by;
     Owners owners;
     uint64_t digest = 0;
   };
@@ -43,7 +43,10 @@ class TurnMaker {
   std::unordered_set<state::Key> lenders_;  // The workloads that have guests.
   uint64_t blockers_ = 0;                   // A digest of what reasons may name.
   bool awaits_owner_ = false;
-  Passed passed_;
+  // Waiters without room of their own pass the same, if they are alike in these.
+  std::map<std::tuple<Tier, const Team*, bool, int32_t>, Passed> passed_by_;
+  Passed passed_alone_;
+  const Passed* passed_ = nullptr;  // That of the latest turn.
 };
 
 }  // namespace slicepack::engine

@@ -43,8 +43,10 @@ std::string Reasons::with_remarks(const GangGroup& group, const Reason& reason,
   if (!summary.started && is_any<why::SliceShortage, why::NodeShortage>(reason) &&
       !is_infeasible(reason)) {
     const bool guaranteed = !waiter.ask.bids.empty() && waiter.ask.bids.front().guaranteed;
-    if (const auto share = rooms_.schedule.quota().share_of(group.id, waiter.ask.wish, guaranteed))
+    if (auto share = rooms_.schedule.quota().share_of(group.id, waiter.ask.wish, guaranteed)) {
+      share->is_explained = wait && wait->blocker;
       words += "; " + describe(*share, detail);
+    }
   }
   return words;
 }

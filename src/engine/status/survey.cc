@@ -24,15 +24,22 @@ std::string ordinal(int number) {
 // Waiters are in one line if they want the same shape, or else the same nodes.
 std::unordered_map<GroupId, int> places_in_line(const Queue& queue) {
   std::unordered_map<GroupId, int> places;
-  std::map<std::string, int> lines;
+  std::vector<std::pair<GroupId, std::string>> waiters;
+  std::map<std::string, std::string> shapes;  // By selector, as only some reasons name the shape.
   for (const Waiter* waiter : queue.line()) {
     if (waiter->group().summary.started || !waiter->reason || is_infeasible(waiter->reason->reason))
       continue;
     if (std::holds_alternative<why::TeamLimit>(waiter->reason->reason)) continue;
-    const GangRequest& gang = waiter->ask.request->gangs.front();
+    const std::string selector =
+        waiter->ask.request->gangs.front().members[0].need->selector(0).text();
     const auto* shortage = std::get_if<why::SliceShortage>(&waiter->reason->reason);
-    places[waiter->group().id] =
-        ++lines[shortage != nullptr ? shortage->shape : gang.members[0].need->selector(0).text()];
+    if (shortage != nullptr) shapes.try_emplace(selector, shortage->shape);
+    waiters.emplace_back(waiter->group().id, shortage != nullptr ? shortage->shape : selector);
+  }
+  std::map<std::string, int> lines;
+  for (const auto& [id, line] : waiters) {
+    const auto shape = shapes.find(line);
+    places[id] = ++lines[shape != shapes.end() ? shape->second : line];
   }
   return places;
 }
@@ -91,8 +98,8 @@ std::vector<std::pair<GroupId, GangId>> gangs_by_priority_and_age(const Gangs& g
   for (const auto& [id, group] : gangs.groups()) {
     for (const Gang* gang : group.gangs) {
       if (gang->members.empty()) continue;
-      ranked.emplace_back(-int64_t{group.priority()}, gang->members.front()->pod.created,
-                          ranked.size(), id, gang->id);
+      ranked.emplace_back(-int64_t{group.summary.priorities.of_all()},
+                          gang->members.front()->pod.created, ranked.size(), id, gang->id);
     }
   }
   std::ranges::sort(ranked);
@@ -202,7 +209,7 @@ GangStatus Survey::gang(const Gang& gang) const {
       .present = summary.present,
       .bound = static_cast<int>(std::ranges::count_if(
           summary.bound, [](const PodRecord* record) { return !record->membership->companion; })),
-      .priority = gang.group->priority(),
+      .priority = rooms_.schedule.workloads().of(gang.group->id).priority(),
       .created = gang.members.front()->pod.created,
       .reason_code = reason ? std::string(code_of(*reason)) : "",
       .reason = reasons_.text(gang, Detail::kFull)};

@@ -43,6 +43,16 @@ Reading survey_usage(const StatusRooms& rooms, std::vector<ChipUsage>& result) {
     add(group.ns, chips.wanted, &ChipUsage::waiting, false);
     co_yield {};
   }
+  // Once the new pods exist, they count as waiting.
+  for (const auto& [id, restart] : rooms.schedule.workloads().restarts.all()) {
+    const Hold* hold = rooms.ledger.holds.find(id);
+    if (hold == nullptr || restart.replacement) continue;
+    ChipCounts counts;
+    counts.add_room(rooms.cache, hold->room);
+    const Contender holder = quota.contender_of(id);
+    add(restart.name.substr(0, restart.name.find('/')), counts, &ChipUsage::reserved,
+        holder.team != nullptr && !holder.tier.guaranteed);
+  }
   for (const PodRecord* record : walk(rooms.cache.tracked())) {
     if (!record->ours || record->membership || !record->live() || record->pod.gated) {
       co_yield {};

@@ -15,7 +15,7 @@ void swap_places(std::span<Workload* const> waiters) {
   };
   std::map<std::pair<std::string_view, int32_t>, std::vector<Workload*>> lines;
   for (Workload* waiter : waiters) {
-    lines[{waiter->group->ns, waiter->group->priority()}].push_back(waiter);
+    lines[{waiter->group->ns, waiter->priority()}].push_back(waiter);
     if (!wants_swap(*waiter) || !waiter->history.swapped_with) continue;
     const state::Key partner = *std::exchange(waiter->history.swapped_with, std::nullopt);
     const auto other = std::ranges::find(waiters, partner, &Workload::key);

@@ -108,7 +108,11 @@ void Restarts::review(Workload& workload) {
   if (!summary.started) return;
   if (!workload.run) start(workload);
   Run& run = *workload.run;
-  run.priority = group.priority();
+  std::optional<int32_t>& lowered_to = workload.seniority().lowered_to;
+  const int32_t priority = group.summary.priorities.of_all();
+  if (!group.lacks_pods() && priority > lowered_to) lowered_to.reset();
+  if (priority < run.priority) lowered_to = priority;
+  run.priority = workload.priority();
   if (group.is_whole()) run.losses.reset();
   if (run.losses)
     std::erase_if(run.losses->pods, [this](const std::string& uid) { return !is_draining(uid); });
@@ -119,6 +123,7 @@ void Restarts::start(Workload& workload) {
   workload.run = Run{.name = group.full_name(),
                      .workload = group.summary.lineage,
                      .has_peers = group.summary.has_peers,
+                     .priority = workload.priority(),
                      .owner = owner_of(group.summary.active.front()->summary.first->pod),
                      .seen_at = facts_.now()};
   auto& started_at = workload.seniority().started_at;
@@ -146,7 +151,7 @@ void Restarts::stop(Workload& workload) {
         if (record->bound()) restart.pods.push_back(record->pod.ref.uid);
       }
     }
-    restart.seniority = {.place = restart.seniority.place};
+    restart.seniority = restart.seniority.without_room();
     restart.grace = grace_after_eviction(config);
     const auto is_own = [&](const auto& other) { return other.second.group == workload.key; };
     if (restart.owner && std::ranges::none_of(restarts_, is_own))
@@ -160,7 +165,7 @@ void Restarts::stop(Workload& workload) {
 
   // If its first bindings were only refused, it has never run, and goes on waiting as it was.
   if (evicted || run.losses) workload.created.reset();
-  workload.seniority() = {.place = workload.seniority().place};
+  workload.seniority() = workload.seniority().without_room();
   workload.run.reset();
 }
 
@@ -204,11 +209,11 @@ void Restarts::begin(state::Restart record, std::optional<Hold> hold) {
 void Restarts::lose_room(HoldId id) {
   Restart& restart = restarts_.at(id);
   facts_.ledger.holds.drop(id);
-  restart.seniority = {.place = restart.seniority.place};
+  restart.seniority = restart.seniority.without_room();
   restart.asks = false;
   if (!restart.replacement) return;
   state::Seniority& own = workloads_[*restart.replacement].seniority();
-  own = {.place = own.place};
+  own = own.without_room();
   facts_.context.agenda.review(*restart.replacement);
 }
 
@@ -235,6 +240,7 @@ void Restarts::inherit(Workload& workload) {
     const state::Place place = std::min(own.place, restart.seniority.place);
     if (restart.counts_as_running()) own = restart.seniority;
     own.place = place;
+    own.lowered_to = restart.seniority.lowered_to;
   }
 }
 
@@ -242,7 +248,7 @@ void Restarts::disinherit(Workload& workload) {
   for (const HoldId id : std::exchange(workload.restarts, {})) {
     restarts_.at(id).replacement.reset();
     review_waiting(restarts_.at(id).workload);
-    workload.seniority() = {.place = workload.seniority().place};
+    workload.seniority() = workload.seniority().without_room();
   }
 }
 

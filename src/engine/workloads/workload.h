@@ -52,6 +52,13 @@ struct Workload {
   int refused_plans = 0;
   std::set<std::string> avoided_slices;
 
+  // A leader must not evict with a priority that its workers will take away, or it would be
+  // evicted in turn, and evict again.
+  [[nodiscard]] int32_t priority() const {
+    const int32_t own = group->summary.priorities.of_all();
+    const std::optional<int32_t>& lowered_to = history.seniority.lowered_to;
+    return lowered_to && group->lacks_pods() ? std::min(own, *lowered_to) : own;
+  }
   [[nodiscard]] state::Seniority& seniority() { return history.seniority; }
   [[nodiscard]] const state::Seniority& seniority() const { return history.seniority; }
 };

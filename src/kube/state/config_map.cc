@@ -32,7 +32,10 @@ std::string path_of(const Location& location) {
 
 Revision revision_of(Json object) {
   return {.uid = std::string(object["metadata"]["uid"].text()),
-          .version = std::string(object["metadata"]["resourceVersion"].text())};
+          .version = std::string(object["metadata"]["resourceVersion"].text()),
+          .has_misplaced_key = !object["data"][kPackedKey].is_null() ||
+                               !object["binaryData"]["format"].is_null() ||
+                               !object["binaryData"]["writer"].is_null()};
 }
 
 Found contents_of(Json object) {
@@ -97,16 +100,19 @@ ApiRequest write_request(const Location& location, const Revision& last, std::st
                                     ? std::string(kOnlyIfAbsent)
                                     : fmt::format(R"("uid":{},"resourceVersion":{})",
                                                   json_string(last.uid), json_string(last.version));
-  return {
-      .verb = ApiVerb::kPatch,
-      .path = path_of(location) + "?fieldManager=slicepack&force=true",
-      .body = fmt::format(R"({{"apiVersion":"v1","kind":"ConfigMap","metadata":{{"name":{},{}}},)"
-                          R"("data":{{"format":"{}","writer":{}}},"binaryData":{{"{}":"{}"}}}})",
-                          json_string(location.name), condition, kFormat, json_string(writer),
-                          kPackedKey, to_base64(packed)),
-      .content_type = "application/apply-patch+yaml",
-      .accept = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,application/json",
-      .patience = kWritePatience};
+  // An apply cannot remove another writer's key, and no key may be in both maps.
+  const bool merges = last.has_misplaced_key;
+  return {.verb = ApiVerb::kPatch,
+          .path = path_of(location) + "?fieldManager=slicepack" + (merges ? "" : "&force=true"),
+          .body = fmt::format(
+              R"({{"apiVersion":"v1","kind":"ConfigMap","metadata":{{"name":{},{}}},)"
+              R"("data":{{"format":"{}","writer":{}{}}},"binaryData":{{"{}":"{}"{}}}}})",
+              json_string(location.name), condition, kFormat, json_string(writer),
+              merges ? fmt::format(R"(,"{}":null)", kPackedKey) : "", kPackedKey, to_base64(packed),
+              merges ? R"(,"format":null,"writer":null)" : ""),
+          .content_type = merges ? "application/merge-patch+json" : "application/apply-patch+yaml",
+          .accept = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,application/json",
+          .patience = kWritePatience};
 }
 
 Revision revision_in(const ApiReply& reply) {

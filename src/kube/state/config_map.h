@@ -24,6 +24,7 @@ std::expected<Location, std::string> parse_location(std::string_view text);
 struct Revision {
   std::string uid;
   std::string version;
+  bool has_misplaced_key = false;  // In `data` instead of `binaryData`, or the reverse.
 
   bool operator==(const Revision&) const = default;
 };

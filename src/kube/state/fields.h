@@ -50,6 +50,7 @@ inline constexpr auto kTable<Seniority> = std::tuple{
     Row{"admittedAt", &Seniority::admitted_at},
     Row{"startedAt", &Seniority::started_at},
     Row{"loan", &Seniority::loan},
+    Row{"loweredTo", &Seniority::lowered_to, kAnyInt},
 };
 
 template <>

@@ -26,6 +26,7 @@ std::optional<StatePtr> Keeper::load(Clock::time_point now) {
   now_ = now;
   const auto found = read();
   if (!found) {
+    was_refused_load_ = found.error() != WriteResult::kUnknown;
     return found.error() == WriteResult::kUnknown ? std::nullopt : std::optional(StatePtr());
   }
   if (*found) latest_ = *found;
@@ -82,6 +83,8 @@ std::expected<StatePtr, WriteResult> Keeper::read() {
   if (!revision_) predecessor_ = found->writer;
   revision_ = found->revision;
   StatePtr state = open(*found);
+  if (std::exchange(was_refused_load_, false) && state)
+    health_.raise(Problem::kUnread, "reading it was refused", now_);
   // The Lease's watch may lag, so this can be the first sign of a new leader. Its state stays until
   // it has been quiet for longer than a term can last unrenewed, and the engine has saved again.
   stored_ = state && found->writer != options_.writer && found->writer != predecessor_;

@@ -41,6 +41,7 @@ class Keeper {
 
   [[nodiscard]] Clock::time_point next_check() const { return next_check_; }
   [[nodiscard]] bool existed() const { return options_.existed; }
+  [[nodiscard]] bool was_refused_load() const { return was_refused_load_; }
 
  private:
   WriteResult sync();
@@ -69,6 +70,7 @@ class Keeper {
   std::optional<Revision> revision_;  // Nothing before the first read.
   bool in_doubt_ = true;              // A read must come before the next write.
   std::string predecessor_;           // The writer that the first read showed.
+  bool was_refused_load_ = false;     // Until a read succeeds.
 
   std::optional<WriteResult> paused_with_;  // The answer to each save until next_check_.
   Duration last_pause_{};

@@ -118,6 +118,7 @@ void Store::load(Keeper& keeper, const TermPtr& term, const std::stop_token& sto
     health_.raise(Problem::kUnread, detail, Clock::now());
     return;
   }
+  if (keeper.was_refused_load()) return;
   log::info(*state ? "read the stored state" : "there is no stored state to start from",
             {{"configmap", options_.location.text()}});
 }
