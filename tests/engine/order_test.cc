@@ -312,7 +312,8 @@ TEST(Order, NamingAGuaranteedOwnerShieldsAPodOnlyOffOtherAccelerators) {
   fleet.add(of_job_set(PodBuilder("head-0").job("head", 0).wants(kCpu, "6").on("cpu")));
   fleet.add(of_job_set(PodBuilder("squatter-0").job("squatter", 0).wants(kCpu, "6").on("pool1-0")));
 
-  fleet.add(in("red", PodBuilder("web").gang("web", 1).wants(kCpu, "6").priority(kHigh)));
+  for (const char* name : {"web-0", "web-1"})
+    fleet.add(in("red", PodBuilder(name).gang("web", 2).wants(kCpu, "3").priority(kHigh)));
   for (int i = 0; i < 2; ++i) {
     Pod pod = SharedFleet::pod_of("red", i, {.ns = "red"});
     pod.requests += Pod(PodBuilder("").wants(kCpu, "4")).requests;
@@ -417,9 +418,12 @@ TEST(Order, AHeadKeepsItsShieldWhileItsGuaranteedWorkersRestart) {
   failed.phase = PodPhase::kFailed;
   fleet.add(failed);
   fleet.remove_all("train-");
-  fleet.add(PodBuilder("web").gang("web", 1).wants(kCpu, "6").priority(kHigh));
+  for (const char* name : {"web-0", "web-1"})
+    fleet.add(PodBuilder(name).gang("web", 2).wants(kCpu, "3").priority(kHigh));
   fleet.pass(5s);
   EXPECT_THAT(fleet.victims(), IsEmpty());
+  fleet.pass(1min);
+  EXPECT_THAT(fleet.victims(), ElementsAre(Pair("head", EvictionCause::kPreemption)));
 }
 
 TEST(Order, PodsThatOnlyCallsHaveShownEvictNobody) {

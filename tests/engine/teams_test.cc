@@ -310,7 +310,7 @@ TEST(Teams, AGangWhoseLeaderHasNoChipsStopsAtTheLimit) {
     rig.add(in("red", rank == 0 ? pod.wants(kCpu, "1") : pod.wants(kGpu, "8")));
     rig.schedule();
   }
-  EXPECT_LE(rig.bound("g-"), 2);
+  EXPECT_EQ(rig.bound("g-"), 2);
   EXPECT_THAT(rig.reason("g-3"), HasSubstr("limit of 8"));
 }
 

@@ -55,9 +55,9 @@ class Reservations {
   [[nodiscard]] const Slot* slot_of(const PodRecord& record) const { return slots_.get(record.id); }
   // The slice that a member with a slot would be in; empty if none.
   [[nodiscard]] std::string planned_slice(const PodRecord& record) const;
-  // Whether one of its hosts has changed while a slice is being formed for it.
-  [[nodiscard]] bool changed_while_forming(GroupId group) const {
-    return !groups_.get(group).lost.empty() && !forming(group).empty();
+  // Whether one of its hosts has changed since the last refit.
+  [[nodiscard]] bool has_changed_host(GroupId group) const {
+    return !groups_.get(group).lost.empty();
   }
   // The names of the slices that must be formed for it.
   [[nodiscard]] std::vector<std::string> forming(GroupId group) const;

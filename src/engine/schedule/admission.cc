@@ -36,12 +36,12 @@ void Admission::review(Workload& workload) {
   parts_.queue.dequeue(workload, nullptr);
 }
 
-// GKE changes the nodes of a slice as it forms it, and each change ends the reservation. The group
-// must not have to win its room anew each time, as it may have waited or evicted for it.
+// Any change to a host ends the reservation, though it may be harmless, as when GKE forms a slice.
+// The group must not have to win its room anew, as it may have waited or evicted for it.
 void Admission::refit_unstarted(const GangGroup& group) {
   Ledger& ledger = facts_.ledger;
   std::optional<Room> room;
-  if (ledger.reservations.changed_while_forming(group.id)) room = ledger.room_of(group);
+  if (ledger.reservations.has_changed_host(group.id)) room = ledger.room_of(group);
   ledger.reservations.refit(group);
   if (room && ledger.reservations.of(group.id).empty()) ledger.holds.keep_vacated(group.id, *room);
 }
