@@ -263,8 +263,12 @@ const PodRecord* Router::receive(const Pod& pod, std::span<const std::string> of
 
 void Router::ring(const Alarm& alarm) {
   if (const auto* pod = std::get_if<PodId>(&alarm)) {
-    // No pass may count on the going of a pod that has just become stuck.
-    if (const PodRecord* record = cache.find(*pod)) commit.evictor.review(*record);
+    // No pass may count on the going of a pod that has just become stuck, or see only some of the
+    // denials that end together.
+    if (const PodRecord* record = cache.find(*pod)) {
+      commit.evictor.review(*record);
+      commit.dry_runs.review(*record);
+    }
     context.agenda.review(*pod);
   }
   if (const auto* group = std::get_if<GroupId>(&alarm)) context.agenda.review(*group);

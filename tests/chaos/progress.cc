@@ -202,7 +202,8 @@ void check_grant(const Picture& shown, const std::vector<Kept>& kept,
   const Workload& w = newcomer.workload();
   check_tier(*shown.world, w, report.tier);
   // Room that is held for the newcomer, or lent to it, is not open to others.
-  if (std::ranges::any_of(kept, [&](const Kept& room) { return room.workload == &w; }) ||
+  const auto is_its_hold = [&](const Kept& room) { return room.workload == &w && room.is_hold(); };
+  if (std::ranges::contains(kept, &w, &Kept::workload) || std::ranges::any_of(after, is_its_hold) ||
       report.is_guest)
     return;
   const Picture open = setting_aside(

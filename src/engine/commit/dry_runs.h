@@ -36,6 +36,7 @@ class DryRuns {
   [[nodiscard]] bool is_denied(PodId pod) const { return denied_.contains(pod); }
   // Whether it is denied, or was and has passed no dry run since.
   [[nodiscard]] bool was_denied(PodId pod) const { return suspects_.contains(pod); }
+  [[nodiscard]] const std::set<PodId>& suspects() const { return suspects_; }
   struct Denied {
     std::string error;
     Time until;

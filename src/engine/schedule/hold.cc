@@ -102,9 +102,14 @@ class RoomChoice {
     const auto is_being_bound = [this](const PodRecord* pod) {
       return turn_.facts.commit.binder.in_doubt(pod->id);
     };
-    return lends_ && grounds_against(turn_, owner) && !is_bystander(turn_, owner) &&
-           (cost_of_ending(turn_.facts, owner) ||
-            std::ranges::any_of(pods_of(turn_.facts, owner), is_being_bound));
+    // A refusal is only put to the test again from time to time, and the hold must not follow that.
+    const auto was_denied = [this](const PodRecord* pod) {
+      return turn_.facts.commit.dry_runs.was_denied(pod->id);
+    };
+    if (!lends_ || !grounds_against(turn_, owner) || is_bystander(turn_, owner)) return false;
+    const Pods pods = pods_of(turn_.facts, owner);
+    return std::ranges::none_of(pods, was_denied) &&
+           (cost_of_ending(turn_.facts, owner) || std::ranges::any_of(pods, is_being_bound));
   }
 
   [[nodiscard]] std::optional<Cost> wait_for(OwnerId owner) const {

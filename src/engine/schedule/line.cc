@@ -7,6 +7,8 @@
 namespace slicepack::engine {
 namespace {
 
+constexpr Duration kDueTogether = std::chrono::seconds(10);
+
 // A pod that should have ended long ago, in room that the preemptor has evicted for. Pods on a dead
 // node may never end, but that room is lost anyway.
 void note_straggler(const Facts& facts, Workload& preemptor) {
@@ -21,6 +23,13 @@ void note_straggler(const Facts& facts, Workload& preemptor) {
         !bars_kept_room(facts, *record, *host) ||
         std::ranges::contains(history.stragglers, record->pod.ref.uid))
       continue;
+    // Pods that were due to end together become stuck one after another, and count once.
+    const auto was_due_with_it = [&](const std::string& uid) {
+      const PodRecord* known = facts.cache.find(uid);
+      return known != nullptr && known->pod.grace_ends && record->pod.grace_ends &&
+             std::chrono::abs(*known->pod.grace_ends - *record->pod.grace_ends) < kDueTogether;
+    };
+    if (std::ranges::any_of(history.stragglers, was_due_with_it)) continue;
     history.stragglers.push_back(record->pod.ref.uid);
     if (std::exchange(history.awaits_victims, false)) ++history.stuck_evictions;
     return;

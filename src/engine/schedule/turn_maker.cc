@@ -54,6 +54,7 @@ void TurnMaker::survey() {
     blockers.add(std::to_underlying(id)).add(bits({is_expected_to_end(facts_, *record)}));
   for (const auto& [id, denial] : facts_.commit.dry_runs.denied())
     blockers.add(std::to_underlying(id));
+  blockers.add(facts_.commit.dry_runs.suspects().size());
   for (const GroupId id : workloads.incomplete.named()) blockers.add(std::to_underlying(id));
   blockers_ = blockers.value();
 }

@@ -24,9 +24,11 @@ bool wants_room(const Facts& facts, const Gang& gang) {
           (gang.summary.missing > 0 && is_anchored(facts.fleet(), gang)));
 }
 
-// A gang gives up its slice once all its nodes there have vanished, also to a gang of its own set.
-bool has_gone_to_sibling(const Facts& facts, const Gang& gang, const Slice& home) {
+// A gang gives up its slice once all its nodes there have vanished. It then returns only as a new
+// gang would come: to a slice that is whole, and that no gang of its own set has taken.
+bool is_shut_out(const Facts& facts, const Gang& gang, const Slice& home) {
   if (!facts.ledger.claims.of(gang.id).empty()) return false;
+  if (!home.whole()) return true;
   const auto is_home = [&home](LoadRef claim) {
     return std::ranges::contains(home.hosts, claim.host, &Host::id);
   };
@@ -59,7 +61,7 @@ std::vector<Draft> drafts_of(const Facts& facts, const GangGroup& group) {
   for (const Gang* gang : group.summary.active) {
     if (!wants_room(facts, *gang)) continue;
     const Slice*& home = drafts.emplace_back(draft_rest(facts.cache, *gang)).request.home;
-    if (home != nullptr && has_gone_to_sibling(facts, *gang, *home)) home = nullptr;
+    if (home != nullptr && is_shut_out(facts, *gang, *home)) home = nullptr;
   }
   if (const int to_come = gangs_to_come(facts, group); to_come > 0) {
     const Gang& model = **std::ranges::find_if(group.summary.active, can_be_planned);
@@ -109,6 +111,8 @@ bool concerns(const Request& request, const Host& host) {
   for (const GangRequest& gang : request.gangs) {
     if (last != nullptr && *last == gang) continue;
     last = &gang;
+    if (gang.home != nullptr && std::ranges::contains(host.links, gang.home, &Host::Link::slice))
+      return true;
     for (size_t option = 0; option < options; ++option) {
       if (!host.partitions.empty() && could_form_with(gang, option, host)) return true;
       for (const Host::Link link : host.links) {

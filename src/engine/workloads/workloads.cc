@@ -36,6 +36,15 @@ bool has_confirmed_member(const GangGroup& group) {
   });
 }
 
+// The gangs of pinned pods without ranks are numbered anew by each process, and are not alike. So
+// until such a gang has started, its history is stored under one of its pods.
+const Pods* pods_that_name(const GangGroup& group) {
+  if (group.summary.active.empty()) return nullptr;
+  const Gang& gang = *group.summary.active.front();
+  const bool is_dealt = !group.is_set && !gang.summary.lead->membership->part;
+  return is_dealt && gang.summary.pinned ? &gang.members : nullptr;
+}
+
 }  // namespace
 
 Workload& Workloads::of(const GangGroup& group) {
@@ -173,6 +182,8 @@ state::State Workloads::stored() const {
     const Workload& workload = of(id);
     if (!workload.created) continue;
     state::Group& stored = state.groups.emplace_back(workload.key, workload.history);
+    if (const Pods* pods = pods_that_name(group); pods != nullptr && !has_confirmed_member(group))
+      stored.key = key_of(pods->front()->pod.ref.uid);
     // Until a binding is seen, a crash may undo the start. The room is then still the group's.
     if (!has_confirmed_member(group) &&
         (group.summary.started || !facts.ledger.reservations.of(id).empty())) {
@@ -215,7 +226,13 @@ void Workloads::restore(const state::State& stored) {
   for (const auto& [id, group] : facts.gangs.groups()) {
     Workload& workload = of(group);
     facts.context.agenda.review(id);
-    const auto found = records.find(workload.key);
+    auto found = records.find(workload.key);
+    if (const Pods* pods = pods_that_name(group)) {
+      for (const PodRecord* pod : *pods) {
+        if (const auto own = records.find(key_of(pod->pod.ref.uid)); own != records.end())
+          found = own;
+      }
+    }
     const state::Group* record = found != records.end() ? found->second : nullptr;
     // It has started since, and may be a restart's replacement.
     if (record == nullptr || !record->run) workload.run.reset();
