@@ -23,6 +23,16 @@ struct Fates {
   std::set<std::string> evicted;
   std::set<std::string> started;  // Of those that did not run before.
   std::set<std::string> stopped;  // Of those that did.
+  Time parted_at;                 // When the twins came to differ.
+};
+
+// What happens to the leader, some steps after the last input.
+enum class Twin {
+  kSpared,
+  kKilled,
+  // Its watch shows nothing in the second before. A new process cannot be told from that, as what
+  // is decided in that second may not be stored yet.
+  kLate,
 };
 
 class Simulation {
@@ -79,17 +89,29 @@ class Simulation {
     settle();
   }
 
-  // Kills the leader, or lets it live, in a cluster that has had no fault since its last input.
-  Fates run_on(bool kills) {
+  // For a cluster that has had no fault since its last input. A late twin needs the spared one's
+  // time of parting.
+  Fates run_on(Twin twin, Time parts_at = {}) {
     Dice dice(world_.dice.below(INT32_MAX));
     stop_inputs();
     mend_refusals();
     pass(kLongestPause);
     const std::set<std::string> ran = running();
     world_.time.trace("=== last input");
+    const Duration until_stall = parts_at - 1s - world_.time.now();
+    if (twin == Twin::kLate && until_stall <= 0s) stage_.leader().stall_watch(1h);
     if (dice.percent(80)) last_input(stage_, dice);
-    world_.time.run_steps(dice.below(dice.one_of({8, 40, 200})), 90s);
+    if (twin != Twin::kLate) {
+      world_.time.run_steps(dice.below(dice.one_of({8, 40, 200})), 90s);
+    } else {
+      if (until_stall > 0s) pass(until_stall);
+      stage_.leader().stall_watch(1h);
+      pass(parts_at - world_.time.now());
+      stage_.leader().stall_watch(0s);
+    }
+    const bool kills = twin == Twin::kKilled;
     world_.time.trace("=== {}", kills ? "killed" : "spared");
+    Fates fates{.parted_at = world_.time.now()};
     const auto before = world_.evictions;
     // Every delay is fixed from here on, so that the twins differ in nothing but the crash.
     world_.dice.set_loaded(true);
@@ -101,7 +123,6 @@ class Simulation {
     }
     pass_with_retries(kLongestPause);
     world_.dice.set_loaded(false);
-    Fates fates;
     for (const auto& [w, count] : world_.evictions) {
       if (!before.contains(w) || before.at(w) < count) fates.evicted.insert(w->name);
     }
@@ -278,14 +299,17 @@ std::string run_stage(Stage& stage, const std::function<void(Simulation&)>& phas
   }
 }
 
-// G5: one of two twins is killed and restarted.
-void compare(const Fates& spared, const Fates& killed) {
-  for (const std::string& name : killed.evicted)
-    require(spared.evicted.contains(name), "G5", "{} is evicted only after a crash", name);
-  for (const std::string& name : killed.started)
-    require(spared.started.contains(name), "G5", "{} is given room only after a crash", name);
-  for (const std::string& name : killed.stopped)
-    require(spared.stopped.contains(name), "G5", "{} loses its room only after a crash", name);
+// G5. Empty if the crash has cost nobody anything.
+std::string cost_of_crash(const Fates& spared, const Fates& killed) {
+  for (const auto& [fate, words] :
+       {std::pair(&Fates::evicted, "is evicted"), std::pair(&Fates::started, "is given room"),
+        std::pair(&Fates::stopped, "loses its room")}) {
+    for (const std::string& name : killed.*fate) {
+      if (!(spared.*fate).contains(name))
+        return fmt::format("G5: {} {} only after a crash", name, words);
+    }
+  }
+  return "";
 }
 
 }  // namespace
@@ -296,7 +320,7 @@ Outcome simulate(uint64_t seed, bool tracing, const Tampering& tampering) {
   Fates spared;
   Outcome outcome{run_stage(stage, [&](Simulation& simulation) {
     simulation.storm();
-    if (stage.world.scenario.has_twin) spared = simulation.run_on(/*kills=*/false);
+    if (stage.world.scenario.has_twin) spared = simulation.run_on(Twin::kSpared);
     simulation.calm();
     simulation.restart_one();
     simulation.drain();
@@ -306,12 +330,21 @@ Outcome simulate(uint64_t seed, bool tracing, const Tampering& tampering) {
   if (!outcome.violation.empty() || !stage.world.scenario.has_twin) return outcome;
 
   ++outcome.tally["twins killed"];
-  Stage twin(seed, tracing, tampering);
-  outcome.violation = run_stage(twin, [&](Simulation& simulation) {
-    twin.world.time.trace("=== twin");
-    simulation.storm();
-    compare(spared, simulation.run_on(/*kills=*/true));
-  });
+  const auto run_twin = [&](Twin twin) {
+    Stage other(seed, tracing, tampering);
+    Fates fates;
+    outcome.violation = run_stage(other, [&](Simulation& simulation) {
+      other.world.time.trace("=== twin");
+      simulation.storm();
+      fates = simulation.run_on(twin, spared.parted_at);
+    });
+    return fates;
+  };
+  const Fates killed = run_twin(Twin::kKilled);
+  const std::string cost = cost_of_crash(spared, killed);
+  if (!outcome.violation.empty() || cost.empty()) return outcome;
+  ++outcome.tally["crashes that cost what a second's lag does"];
+  if (!cost_of_crash(run_twin(Twin::kLate), killed).empty()) outcome.violation = cost;
   return outcome;
 }
 

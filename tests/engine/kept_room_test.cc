@@ -255,5 +255,24 @@ TEST(KeptRoom, APreemptorThatTwiceMetStuckPodsTakesNoMoreRoomThatIsDraining) {
   EXPECT_EQ(fleet.bound("urgent-"), 2);
 }
 
+TEST(KeptRoom, OfVictimsThatComeBackTogetherTheOlderHolds) {
+  SharedFleet fleet({}, 2);
+  for (const char* name : {"older", "younger"}) fleet.submit(name, {});
+  fleet.pass(1h);
+  fleet.submit("urgent", {.priority = 1, .slices = 2});
+  fleet.let_victims_go();
+  for (const std::string name : {"younger", "older"}) {
+    fleet.advance(10ms);
+    for (int i = 0; i < 2; ++i) {
+      Pod pod = SharedFleet::pod_of(name, i, {});
+      pod.ref.uid += "-again";
+      fleet.add(pod);
+    }
+  }
+  fleet.pass(1s);
+  EXPECT_THAT(kept_for(fleet, "older"), testing::SizeIs(2));
+  EXPECT_THAT(kept_for(fleet, "younger"), IsEmpty());
+}
+
 }  // namespace
 }  // namespace slicepack::test

@@ -170,9 +170,15 @@ void TurnMaker::add_holding(Turn& turn) const {
                  facts_.has_come(history.seniority.place.since + config.starvation_timeout);
   const bool holds_as_guaranteed = turn.held == nullptr && !turn.bid.guaranteed &&
                                    facts_.ledger.holds.of(turn.group.id) != nullptr;
+  // Victims come back in a burst, each with its age. The order decides which of them holds, and not
+  // whose pods came first, which a crash would forget.
+  const auto has_settled_in = [&] {
+    return turn.self.tier.guaranteed ||
+           facts_.has_come(std::chrono::ceil<std::chrono::seconds>(turn.group.changed_at));
+  };
   turn.may_hold =
       turn.starves && turn.could_start && turn.bid.within_limit && !holds_as_guaranteed &&
-      (turn.held != nullptr || !turn.awaits_owner) &&
+      (turn.held != nullptr || (!turn.awaits_owner && has_settled_in())) &&
       facts_.has_come(std::max(history.backoff.trusted_at, history.patience.rests_until));
   for (const Claimant& claimant : line_.claimants()) {
     const Hold& other = *claimant.hold;

@@ -114,7 +114,9 @@ void Workloads::note_room(Workload& workload) const {
   const bool keeps_home =
       run.room && !group.is_whole() && std::ranges::any_of(group.summary.active, is_pinned);
   run.room = facts.ledger.room_of(group);
-  if (!keeps_home) run.home = *run.room;
+  const bool has_grown = run.room->spots.size() > run.home.spots.size() ||
+                         run.room->claimed.size() > run.home.claimed.size();
+  if (!keeps_home || has_grown) run.home = *run.room;
 }
 
 Hold Workloads::hold_on_own_room(const Workload& workload) const {
