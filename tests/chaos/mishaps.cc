@@ -25,12 +25,7 @@ void lose_site(World& world, int site) {
   world.remove_node(site);
   for (Site& other : world.scenario.sites)
     other.pool_lost_a_node |= other.pool == world.site(site).pool;
-  world.time.after(world.dice.up_to(40s), [&world, site] {
-    if (world.truth().nodes.contains(site)) return;
-    for (const auto& [id, pod] : std::map(world.truth().pods)) {
-      if (pod->site == site && pod->active()) world.delete_pod(id);
-    }
-  });
+  world.collect_orphans(site);
   if (world.dice.percent(20)) return;
   world.time.after(world.dice.up_to(30s), [&world, site] {
     // Kueue would pin anew to a host with a new name, and the model does not.

@@ -186,6 +186,7 @@ class Simulation {
     const PodPtr& pod = change.pod;
     if (!pod || pod->site == kNone || pod->workload->kind == Kind::kRival) return;
     if (!bound_.insert(pod->id).second) return;
+    if (!world_.truth().nodes.contains(pod->site)) world_.collect_orphans(pod->site);
     audit_binding(world_, pod);
     audit_capacity_of(world_, *pod);
   }

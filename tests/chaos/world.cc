@@ -91,6 +91,15 @@ void World::remove_node(int index) {
   publish(Change{.of_node = true, .id = index});
 }
 
+void World::collect_orphans(int site) {
+  time.after(dice.up_to(40s), [this, site] {
+    if (truth_.nodes.contains(site)) return;
+    for (const auto& [id, pod] : std::map(truth_.pods)) {
+      if (pod->site == site && pod->active()) delete_pod(id);
+    }
+  });
+}
+
 int World::create_pod(SimPod pod) {
   const int id = pod.id = ++last_pod_;
   pod.clock = &time;

@@ -103,6 +103,8 @@ class World {
   void refresh_node(int site);
   void put_node(int site, Health health);
   void remove_node(int site);
+  // As the garbage collector does: deletes the site's pods a while later, if it has no node then.
+  void collect_orphans(int site);
   int create_pod(SimPod pod);
   // Nothing happens if the pod is gone.
   void edit_pod(int id, const std::function<void(SimPod&)>& edit);

@@ -21,6 +21,15 @@ uint64_t bits(std::initializer_list<bool> flags) {
   return number;
 }
 
+// The next whole second after its newest pod was created. The API server's clock may be ahead.
+Time second_after_arrival(const GangGroup& group) {
+  using namespace std::chrono;
+  Time newest;
+  for (const Gang* gang : group.summary.active)
+    newest = std::max(newest, gang->members.back()->pod.created);
+  return floor<seconds>(std::min(newest, group.changed_at)) + 1s;
+}
+
 }  // namespace
 
 uint64_t lowest_priorities(const Cache& cache) {
@@ -173,8 +182,7 @@ void TurnMaker::add_holding(Turn& turn) const {
   // Victims come back in a burst, each with its age. The order decides which of them holds, and not
   // whose pods came first, which a crash would forget.
   const auto has_settled_in = [&] {
-    return turn.self.tier.guaranteed ||
-           facts_.has_come(std::chrono::ceil<std::chrono::seconds>(turn.group.changed_at));
+    return turn.self.tier.guaranteed || facts_.has_come(second_after_arrival(turn.group));
   };
   turn.may_hold =
       turn.starves && turn.could_start && turn.bid.within_limit && !holds_as_guaranteed &&
