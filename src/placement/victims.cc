@@ -93,7 +93,7 @@ class Search {
 
   void sort_cheapest_first(Victims& victims) {
     sort_unique(victims, std::ranges::less(),
-                [this](OwnerId id) { return std::pair(*cost(id), id); });
+                [this](OwnerId id) { return std::tuple(*cost(id), cost(id)->lot.number, id); });
   }
 
   // It is made only once the owners of the hosts in question have proved not to be enough.
@@ -145,7 +145,8 @@ class Search {
       offers.emplace_back(cost(*holders), *holders, partition);
     }
     std::ranges::stable_sort(offers, {}, [](const auto& offer) {
-      return std::tie(std::get<Cost>(offer), std::get<Victims>(offer));
+      return std::tie(std::get<Cost>(offer), std::get<Cost>(offer).lot.number,
+                      std::get<Victims>(offer));
     });
     block.assign_range(offers | std::views::elements<2>);
   }
@@ -386,7 +387,7 @@ class Search {
       Victims victims = evictable_on({&host, 1});
       groups.emplace_back(cost(victims), std::move(victims));
     }
-    std::ranges::sort(groups);
+    std::ranges::stable_sort(groups, {}, &std::pair<Cost, Victims>::first);
     Victims order;
     for (const auto& [total, victims] : groups) order.append_range(victims);
     return within_budgets_first(order);
@@ -464,6 +465,7 @@ Cost& Cost::operator+=(const Cost& other) {
   pods += other.pods;
   grace = std::max(grace, other.grace);
   longest_run = std::max(longest_run, other.longest_run);
+  lot.number += other.lot.number;
   return *this;
 }
 

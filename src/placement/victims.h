@@ -21,6 +21,15 @@ struct Loss {
   auto operator<=>(const Loss&) const = default;
 };
 
+// Decides between owners that cost the same. Unlike an id, it is the same in every process. It is
+// no part of a cost, so all compare as equal.
+struct Lot {
+  uint64_t number = 0;
+
+  std::strong_ordering operator<=>(Lot /*other*/) const { return std::strong_ordering::equal; }
+  bool operator==(Lot /*other*/) const { return true; }
+};
+
 // What it costs to take the room of some owners. Fields count in this order.
 struct Cost {
   Disruptions disruptions;
@@ -31,6 +40,7 @@ struct Cost {
   int64_t pods = 0;
   Duration grace{0};  // The longest that one of the pods may take to end.
   Duration longest_run{0};
+  Lot lot;
 
   Cost& operator+=(const Cost& other);
   auto operator<=>(const Cost&) const = default;

@@ -180,5 +180,20 @@ TEST(StoredState, AGangThatOnceHadABindingRefusedStillCountsAsWhole) {
   EXPECT_THAT(fleet.running(), IsEmpty());
 }
 
+TEST(StoredState, ANewProcessChoosesTheSameOfEqualVictims) {
+  std::set<std::string> victims;
+  for (const bool restarts : {false, true}) {
+    Rig rig;
+    rig.add(NodeBuilder("n").has(kGpu, "8"));
+    for (const char* name : {"z", "a"}) rig.add(PodBuilder(name).wants(kGpu, "4").on("n"));
+    if (restarts) rig.restart();
+    rig.add(PodBuilder("high").wants(kGpu, "4").priority(1));
+    rig.schedule();
+    ASSERT_EQ(rig.terminating(""), 1);
+    victims.insert(rig.terminating("a") == 1 ? "a" : "z");
+  }
+  EXPECT_EQ(victims.size(), 1);
+}
+
 }  // namespace
 }  // namespace slicepack::test

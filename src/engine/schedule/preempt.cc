@@ -156,7 +156,9 @@ class Preemption {
       turn_.fleet().effort().spend(1);
       if (auto cost = cost_of_evicting(turn_, mate)) offers.emplace_back(std::move(*cost), mate);
     }
-    std::ranges::sort(offers);
+    std::ranges::sort(offers, {}, [](const auto& offer) {
+      return std::tie(offer.first, offer.first.lot.number, offer.second);
+    });
     return {std::from_range, offers | std::views::values};
   }
 

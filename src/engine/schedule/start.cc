@@ -112,14 +112,19 @@ void OwnRoom::pass_waiters(const Turn& turn) {
   if (hosts.empty()) return;
   const bool has_it = turn.group.summary.started || !hidden.empty();
   const bool returns = turn.workloads.restarts.is_returning(turn.workload);
+  const Hold* own = turn.facts.ledger.holds.of(turn.group.id);
   for (const auto& [id, hold] : turn.facts.ledger.holds.all()) {
     const bool is_waiters =
         hold.kind == HoldKind::kWait || (has_it && hold.kind == HoldKind::kCleared);
     if (!is_waiters || turn.passed->contains(id) ||
         (!has_it && may_take(turn.quota.contender_of(id), turn.self)))
       continue;
+    // A hold that was there first, and counts on the same victims, is not in the way.
+    const bool waits_for_it =
+        own != nullptr && std::ranges::contains(hold.waits_for, OwnerId(own->id));
     for (const LoadRef load : hold.loads) {
-      if (hosts.contains(load.host) && (has_it || returns || is_contested(turn.fleet(), load)))
+      if (hosts.contains(load.host) &&
+          (has_it || returns || (waits_for_it && is_contested(turn.fleet(), load))))
         hidden.insert(load.id);
     }
   }

@@ -59,6 +59,13 @@ Cost cost_of_pod(const Facts& facts, const PodRecord& record) {
   return cost;
 }
 
+Lot lot_of(const Facts& facts, OwnerId owner) {
+  if (const GangGroup* group = facts.gangs.find(owner)) return {key_of(group->key)};
+  if (const PodRecord* single = single_of(facts, owner)) return {key_of(single->pod.ref.uid)};
+  const Hold* hold = facts.ledger.holds.find(*owner.as<HoldId>());
+  return {hold != nullptr ? key_of(hold->name) : 0};
+}
+
 }  // namespace
 
 bool is_guest_of(const state::Seniority& guest, const GangGroup& holder) {
@@ -140,7 +147,7 @@ std::optional<Cost> cost_of_ending(const Facts& facts, OwnerId owner) {
   const Pods pods = pods_of(facts, owner);
   if (pods.empty() && owner.is<PodId>()) return std::nullopt;
   const Commit& commit = facts.commit;
-  Cost cost;
+  Cost cost{.lot = lot_of(facts, owner)};
   for (const PodRecord* record : pods) {
     if (!commit.evictor.can_evict(*record) || commit.binder.in_doubt(record->id) ||
         commit.dry_runs.is_denied(record->id)) {
