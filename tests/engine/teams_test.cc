@@ -314,5 +314,16 @@ TEST(Teams, AGangWhoseLeaderHasNoChipsStopsAtTheLimit) {
   EXPECT_THAT(rig.reason("g-3"), HasSubstr("limit of 8"));
 }
 
+TEST(Teams, TheTeammateThatLosesItsGuaranteeToAWaiterCountsAsABorrower) {
+  SharedFleet fleet({.teams = {team("blue", 1)}}, 3);
+  fleet.submit("mate", {.ns = "blue"});
+  fleet.submit("pair", {.priority = 1, .slices = 2});
+  // It holds room until kube-scheduler has tried its pods.
+  for (int i = 0; i < 2; ++i)
+    fleet.add(SharedFleet::pod_of("urgent", i, {.ns = "blue", .priority = 2}));
+  fleet.pass(1s);
+  EXPECT_THAT(fleet.victims(), ElementsAre(Pair("mate", EvictionCause::kPreemption)));
+}
+
 }  // namespace
 }  // namespace slicepack::test

@@ -77,6 +77,11 @@ class Applier {
       reserve(*verdict.grants, "");
       end_restarts_in_the_way();
     }
+    // Cleared room counts for the team, which can cost teammates their guarantee and so make them
+    // the cheaper victims. The next turn chooses with that known.
+    const bool is_newly_counted = turn_.self.tier.guaranteed && !turn_.bid.limit &&
+                                  !parts_.workloads.has_room(workload_) &&
+                                  needs_dry_run_first(turn_, verdict);
     changed |= set_hold(std::move(verdict.hold));
     changed |= ledger_.reservations.open_drained_slots(id_);
     if (workload_.run) {
@@ -84,7 +89,7 @@ class Applier {
       parts_.workloads.note_room(workload_);
       if (changed) context_.agenda.review(id_);
     }
-    changed |= evict(parts_, turn_, std::move(verdict));
+    if (!is_newly_counted) changed |= evict(parts_, turn_, std::move(verdict));
     return changed ? Change::kOther : Change::kNone;
   }
 
