@@ -33,7 +33,7 @@ std::vector<Remainder> remainders(const Picture& picture, const Placed& member,
     if (has_room(other) || other.succeeded()) --gang.members;
     if (other.runs()) gang.sites.insert(other.site);
     if (w.in_pod_spec && other.pod->stuck()) gang.barred.insert(other.site);
-    if (other.waits()) gang.pool = std::max(gang.pool, other.pod->pinned_pool);
+    if (other.waits() && other.is_member()) gang.pool = std::max(gang.pool, other.pod->pinned_pool);
   }
   std::erase_if(gangs, [](const Remainder& gang) { return gang.members <= 0 || gang.done(); });
   return gangs;

@@ -274,5 +274,29 @@ TEST(KeptRoom, OfVictimsThatComeBackTogetherTheOlderHolds) {
   EXPECT_THAT(kept_for(fleet, "younger"), IsEmpty());
 }
 
+TEST(KeptRoom, NoGuestCrowdsOutAPreemptorThatHasClearedTheRestOfTheHost) {
+  Rig rig({.starvation_timeout = 0s});
+  for (const char* name : {"a", "b"}) rig.add(NodeBuilder(name).has(kGpu, "4"));
+  rig.add(PodBuilder("peer").wants(kCpu, "8").priority(9).on("b"));
+  rig.add(PodBuilder("low").wants(kGpu, "3").on("a"));
+  for (const char* name : {"large-0", "large-1"})
+    rig.add(PodBuilder(name).gang("large", 2).wants(kCpu, "7").wants(kGpu, "1").priority(9));
+  rig.advance(1s);
+  rig.schedule();
+  rig.add(PodBuilder("mid").wants(kCpu, "1").wants(kGpu, "2").priority(5));
+  rig.schedule();
+  ASSERT_EQ(rig.terminating("low"), 1);
+  for (const char* name : {"guest-0", "guest-1"})
+    rig.add(PodBuilder(name)
+                .gang("guest", 2)
+                .wants(kCpu, "1")
+                .annotate("slicepack.io/interruptible", "true"));
+  rig.schedule();
+  EXPECT_EQ(rig.bound("guest"), 0);
+  rig.drain();
+  rig.schedule();
+  EXPECT_EQ(rig.bound("mid"), 1);
+}
+
 }  // namespace
 }  // namespace slicepack::test

@@ -164,6 +164,12 @@ std::optional<Verdict> start_as_guest(const Turn& turn) {
   passed.insert(turn.lent.begin(), turn.lent.end());
   const auto placement = plan_in(turn, passed);
   if (!placement) return std::nullopt;
+  // To everyone else a guest counts on top of the hold, so it could crowd out a preemptor that has
+  // cleared the rest of the host.
+  for (const auto& [id, hold] : turn.facts.ledger.holds.all()) {
+    if (hold.kind == HoldKind::kCleared && !passed.contains(id) && is_in(*placement, hold.hosts))
+      return std::nullopt;
+  }
   auto verdict = granting(turn, *placement);
   if (!verdict) return std::nullopt;
   for (const HoldId id : turn.lent) {
