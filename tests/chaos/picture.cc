@@ -256,8 +256,10 @@ void Picture::check_neighbours(const Placed& placed) const {
     } else if (w.request.chips > 0 && other.workload().owns_slices()) {
       // A gang whose every node has vanished gives up its slice, and a sub-slice can be whole again
       // before the rest of the pool is.
-      if (there.replaced ||
-          (there.pool_lost_a_node && w.wants_half != other.workload().wants_half)) {
+      // Of two such bindings, either may land first.
+      const bool has_vanished =
+          there.replaced || (here.replaced && !cluster.nodes.contains(placed.site));
+      if (has_vanished || (there.pool_lost_a_node && w.wants_half != other.workload().wants_half)) {
         continue;
       }
       const bool halves = w.wants_half && other.workload().wants_half;
