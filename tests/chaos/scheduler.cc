@@ -248,6 +248,8 @@ void Scheduler::give_up(const Attempt& attempt) {
     return other.first != attempt.pod->id && other.second->nominated != kNone;
   };
   if (!entry->second.rejected_by_extender && std::ranges::any_of(cache_.pods, is_nominated)) {
+    if (const PodPtr pod = world_.truth().pod(attempt.pod->id); pod && pod->nominated != kNone)
+      world_.last_refusal = world_.time.now();
     later(5min, [this, id = attempt.pod->id] {
       if (pending_.contains(id) && !pending_[id].rejected_by_extender) wake(id);
     });
