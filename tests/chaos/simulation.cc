@@ -121,6 +121,8 @@ class Simulation {
     } else {
       stage_.leader().resume(Mode::kActive);
     }
+    // kube-scheduler's retry of every pod is an input too, and must not race with the crash.
+    pass(1min);
     pass_with_retries(kLongestPause);
     world_.dice.set_loaded(false);
     for (const auto& [w, count] : world_.evictions) {
