@@ -30,8 +30,8 @@ struct Fates {
 enum class Twin {
   kSpared,
   kKilled,
-  // Its watch shows nothing in the second before. A new process cannot be told from that, as what
-  // is decided in that second may not be stored yet.
+  // Its watch shows nothing in the second before, and it then lists the cluster again. What is
+  // decided in that second may not be stored yet, so a new process can know no more than that.
   kLate,
 };
 
@@ -119,6 +119,7 @@ class Simulation {
     if (kills) {
       stage_.leader().restart();
     } else {
+      if (twin == Twin::kLate) stage_.leader().relist();
       stage_.leader().resume(Mode::kActive);
     }
     // kube-scheduler's retry of every pod is an input too, and must not race with the crash.

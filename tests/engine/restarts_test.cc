@@ -1,5 +1,7 @@
 #include <gmock/gmock.h>
 
+#include <ranges>
+
 #include "model/keys.h"
 #include "support/rig.h"
 
@@ -400,9 +402,17 @@ TEST_F(WithoutRestartGrace, NothingIsKept) {
   EXPECT_EQ(bound("w"), 4);
 }
 
-TEST_F(Restarting, APodThatIsRemovedOutrightIsASignOfARestart) {
+TEST_F(Restarting, PodsThatTheWatchShowsGoingAreNoSignOfARestart) {
   fill();
   remove_all("t0");
+  pass(1ms);
+  EXPECT_EQ(bound("w"), 4);
+}
+
+TEST_F(Restarting, PodsThatAFreshListLacksAreASignOfARestart) {
+  fill();
+  std::erase_if(pods, [](const auto& entry) { return entry.first.starts_with("t0"); });
+  engine->retain_pods({std::from_range, pods | std::views::keys}, now);
   pass(30s);
   EXPECT_EQ(bound("w"), 0);
 }

@@ -62,9 +62,9 @@ void Restarts::on(const MemberLeft& event) {
   Losses& losses = *run.losses;
   if (auto owner = owner_of(record.pod)) losses.owner = std::move(owner);
   losses.pods.push_back(record.pod.ref.uid);
-  // A new process could not tell a pod that is removed outright from one that failed and was
-  // removed.
-  const bool has_vanished = record.live() && facts_.config().reads_owners && losses.owner &&
+  // It may have failed and been removed, unseen.
+  const bool has_vanished = record.id == unlisted_ && record.live() &&
+                            facts_.config().reads_owners && losses.owner &&
                             !losses.owner->hides_suspension;
   losses.failed |= has_vanished || has_failed(record, run.seen_at);
   losses.evicted |= record.pod.marked_for_eviction.value_or(EvictionCause::kRelocation) !=

@@ -39,6 +39,8 @@ class Restarts {
   void on(const MemberLeft& event);
   // One of our pods has just failed, in a gang or not.
   void note_failure(const PodRecord& record);
+  // The pod is about to be removed, as a fresh list lacks it.
+  void note_unlisted(const PodRecord& record) { unlisted_ = record.id; }
   // Comes first in the group's review: before any room that it has left is given out.
   void review(Workload& workload);
   void forget(Workload& workload);
@@ -91,6 +93,7 @@ class Restarts {
   std::map<std::string, std::set<GroupId>> groups_;  // By workload.
   Table<GroupId, std::string> listed_as_;
   std::map<std::string, Time> failed_job_sets_;  // When a pod of each last failed.
+  PodId unlisted_{};
 };
 
 }  // namespace slicepack::engine
