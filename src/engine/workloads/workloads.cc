@@ -36,13 +36,17 @@ bool has_confirmed_member(const GangGroup& group) {
   });
 }
 
-// The gangs of pinned pods without ranks are numbered anew by each process, and are not alike. So
-// until such a gang has started, its history is stored under one of its pods.
-const Pods* pods_that_name(const GangGroup& group) {
-  if (group.summary.active.empty()) return nullptr;
-  const Gang& gang = *group.summary.active.front();
-  const bool is_dealt = !group.is_set && !gang.summary.lead->membership->part;
-  return is_dealt && gang.summary.pinned ? &gang.members : nullptr;
+// Null unless the group is one gang of pods without ranks.
+const Gang* dealt_gang_of(const GangGroup& group) {
+  if (group.is_set || group.summary.active.empty()) return nullptr;
+  const Gang* gang = group.summary.active.front();
+  return gang->summary.lead->membership->part ? nullptr : gang;
+}
+
+// Each process numbers such gangs anew until they start. Where it would then give this one's number
+// to no gang, or to one that is pinned elsewhere, the history is stored under one of its pods.
+bool is_stored_by_pod(const Gang& gang) {
+  return gang.summary.pinned || std::cmp_greater_equal(gang.part, gang.relatives->gangs.size());
 }
 
 }  // namespace
@@ -184,8 +188,9 @@ state::State Workloads::stored() const {
     const Workload& workload = of(id);
     if (!workload.created) continue;
     state::Group& stored = state.groups.emplace_back(workload.key, workload.history);
-    if (const Pods* pods = pods_that_name(group); pods != nullptr && !has_confirmed_member(group))
-      stored.key = key_of(pods->front()->pod.ref.uid);
+    const Gang* dealt = dealt_gang_of(group);
+    if (dealt != nullptr && is_stored_by_pod(*dealt) && !has_confirmed_member(group))
+      stored.key = key_of(dealt->members.front()->pod.ref.uid);
     // Until a binding is seen, a crash may undo the start. The room is then still the group's.
     if (!has_confirmed_member(group) &&
         (group.summary.started || !facts.ledger.reservations.of(id).empty())) {
@@ -229,8 +234,8 @@ void Workloads::restore(const state::State& stored) {
     Workload& workload = of(group);
     facts.context.agenda.review(id);
     auto found = records.find(workload.key);
-    if (const Pods* pods = pods_that_name(group)) {
-      for (const PodRecord* pod : *pods) {
+    if (const Gang* dealt = dealt_gang_of(group)) {
+      for (const PodRecord* pod : dealt->members) {
         if (const auto own = records.find(key_of(pod->pod.ref.uid)); own != records.end())
           found = own;
       }
