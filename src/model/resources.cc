@@ -61,6 +61,11 @@ Resources& Resources::operator-=(const Resources& other) {
   return *this;
 }
 
+void Resources::lower_to(const Resources& other) {
+  Resources(*this).for_each(
+      [&](std::string_view name, int64_t amount) { set(name, std::min(amount, other.get(name))); });
+}
+
 void Resources::raise_to(const Resources& other) {
   other.for_each([this](std::string_view name, int64_t amount) {
     if (amount > get(name)) set(name, amount);

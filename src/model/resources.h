@@ -38,8 +38,9 @@ class Resources {
 
   Resources& operator+=(const Resources& other);
   Resources& operator-=(const Resources& other);
-  // Each amount becomes the larger of the two.
+  // Each amount becomes the larger of the two, or the smaller.
   void raise_to(const Resources& other);
+  void lower_to(const Resources& other);
 
   // How many times `request` fits. Only what it asks for counts, as in kube-scheduler.
   [[nodiscard]] int64_t times_fitting(const Resources& request) const;

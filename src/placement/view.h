@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <map>
 #include <optional>
 #include <set>
 #include <span>
@@ -34,10 +35,11 @@ struct Domain {
   std::string_view value;
 };
 
-// Narrows a view. Either part may be null.
+// Narrows a view. Any part may be null.
 struct Scope {
   const std::unordered_set<uint64_t>* hidden = nullptr;  // Ids of loads that do not count.
   const std::set<HostId>* hosts = nullptr;               // The only ones that may be used.
+  const std::map<HostId, Resources>* most = nullptr;     // No host has more room than this.
 };
 
 // The fleet under a "what if": some loads gone, and others added. It changes nothing in the fleet,
@@ -84,6 +86,8 @@ class View {
         if (!counts(load)) free += load.amount;
       }
     }
+    if (scope_.most != nullptr && scope_.most->contains(host.id))
+      free.lower_to(scope_.most->at(host.id));
     if (const auto added = on_hosts_.find(host.id); added != on_hosts_.end())
       free -= added->second.amount;
     return free;

@@ -195,5 +195,22 @@ TEST(StoredState, ANewProcessChoosesTheSameOfEqualVictims) {
   EXPECT_EQ(victims.size(), 1);
 }
 
+TEST(StoredState, MembersToComeKeepTheirVerySpots) {
+  Rig rig;
+  rig.add({NodeBuilder("a").has(kGpu, "4"), NodeBuilder("b").has(kGpu, "4")});
+  rig.add(PodBuilder("first").wants(kGpu, "1").on("a"));
+  rig.add(PodBuilder("second").wants(kGpu, "2").on("b"));
+  rig.add(PodBuilder("g-0").gang("g", 5).wants(kGpu, "1").annotate("slicepack.io/start", "as-created"));
+  rig.schedule();
+  for (const char* uid : {"first", "second"}) rig.remove(uid);
+  rig.add(PodBuilder("large").wants(kGpu, "3"));
+  rig.schedule();
+  rig.advance(2s);
+  ASSERT_EQ(rig.bound("large"), 0);
+  rig.restart();
+  rig.schedule();
+  EXPECT_EQ(rig.bound("large"), 0);
+}
+
 }  // namespace
 }  // namespace slicepack::test

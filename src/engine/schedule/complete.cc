@@ -44,11 +44,8 @@ void for_each_load(const Reservation& reservation, const auto& visit) {
 class Completion {
  public:
   explicit Completion(const Turn& turn) : turn_(turn), own_(turn) {
-    const auto add = [this](LoadRef load) {
-      own_.hosts.insert(load.host);
-      own_.hidden.insert(load.id);
-    };
-    for (const Reservation& reservation : reservations()) {
+    const auto add = [this](LoadRef load) { own_.add(turn_.fleet(), load); };
+for (const Reservation& reservation : reservations()) {
       if (reservation.provisional) for_each_load(reservation, add);
     }
     own_.pass_waiters(turn);
@@ -98,11 +95,14 @@ class Completion {
   // Room for all these gangs: free room if possible, else room that is draining.
   bool place(std::span<const Draft> drafts) {
     const Request request = request_for(drafts);
-    std::array tries{std::pair(Horizon::kNow, own_.only_here()),
-                     std::pair(Horizon::kNow, own_.anywhere()),
-                     std::pair(Horizon::kDrained, own_.only_here()),
-                     std::pair(Horizon::kDrained, own_.anywhere())};
-    if (turn_.stays_put) std::swap(tries[1], tries[2]);
+    std::vector<std::pair<Horizon, Scope>> tries;
+    for (const Horizon horizon : {Horizon::kNow, Horizon::kDrained}) {
+      if (!wants_only_slices(request)) tries.emplace_back(horizon, own_.as_before());
+      tries.emplace_back(horizon, own_.only_here());
+      tries.emplace_back(horizon, own_.anywhere());
+    }
+    if (turn_.stays_put)
+      std::ranges::stable_partition(tries, [](const auto& each) { return each.second.hosts; });
     for (const auto& [horizon, scope] : tries) {
       if (scope.hosts != nullptr && scope.hosts->empty()) continue;
       Budget budget = turn_.fleet().budget();
@@ -138,7 +138,7 @@ class Completion {
       return std::ranges::count(placement.gangs[0].hosts, nullptr);
     };
     std::optional<Placement> best;
-    for (const Scope scope : {own_.only_here(), own_.anywhere()}) {
+    for (const Scope scope : {own_.as_before(), own_.only_here(), own_.anywhere()}) {
       const View view = view_of(Horizon::kDrained, scope);
       Request request = request_for({&draft, 1});
       Budget budget = turn_.fleet().budget();

@@ -95,17 +95,23 @@ std::expected<Verdict, Reason> granting(const Turn& turn, Placement placement) {
 }  // namespace
 
 OwnRoom::OwnRoom(const Turn& turn) {
-  for (const LoadRef load : turn.facts.ledger.holds.vacated_by(turn.group.id).loads) {
-    hosts.insert(load.host);
-    hidden.insert(load.id);
-  }
+  for (const LoadRef load : turn.facts.ledger.holds.vacated_by(turn.group.id).loads)
+    add(turn.fleet(), load);
   for (const OwnerId owner : *turn.passed) {
     const auto id = owner.as<HoldId>();
     const Hold* hold = id ? turn.facts.ledger.holds.find(*id) : nullptr;
-    if (hold != nullptr && ((hold->group == turn.group.id && hold->kind == HoldKind::kCleared) ||
-                            turn.workloads.restarts.is_for(*id, turn.workload)))
-      hosts.insert_range(hold->hosts);
+    if (hold == nullptr || !((hold->group == turn.group.id && hold->kind == HoldKind::kCleared) ||
+                             turn.workloads.restarts.is_for(*id, turn.workload)))
+      continue;
+    hosts.insert_range(hold->hosts);
+    for (const Room::Spot& spot : hold->room.spots) amounts[spot.host] += spot.amount;
   }
+}
+
+void OwnRoom::add(const Fleet& fleet, LoadRef load) {
+  hosts.insert(load.host);
+  hidden.insert(load.id);
+  amounts[load.host] += std::ranges::find(fleet.find(load.host)->loads, load.id, &Load::id)->amount;
 }
 
 void OwnRoom::pass_waiters(const Turn& turn) {
@@ -140,7 +146,9 @@ std::expected<Verdict, Reason> start_in_free_room(const Turn& turn) {
   OwnRoom own(turn);
   own.pass_waiters(turn);
   Found<Placement> placement = std::unexpected(Miss::kNoFit);
-  if (!own.hosts.empty()) placement = plan_in(turn, *turn.passed, own.only_here());
+  if (!own.hosts.empty() && !wants_only_slices(*turn.bid.within_limit))
+    placement = plan_in(turn, *turn.passed, own.as_before());
+  if (!own.hosts.empty() && !placement) placement = plan_in(turn, *turn.passed, own.only_here());
   bool returns = placement.has_value();
   if (!placement || placement->option > 0) {
     auto elsewhere = plan_around_holds(turn, own);

@@ -19,6 +19,11 @@ struct OwnRoom {
   [[nodiscard]] Scope anywhere() const { return {&hidden}; }
   [[nodiscard]] Scope only_here() const { return {&hidden, &hosts}; }
 
+  // The very spots that it had, though those hosts may have room for another arrangement.
+  [[nodiscard]] Scope as_before() const { return {&hidden, &hosts, &amounts}; }
+  void add(const Fleet& fleet, LoadRef load);
+
+  std::map<HostId, Resources> amounts;
   std::set<HostId> hosts;
   std::unordered_set<uint64_t> hidden;  // Ids of loads.
 };
