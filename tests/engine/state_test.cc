@@ -200,7 +200,8 @@ TEST(StoredState, MembersToComeKeepTheirVerySpots) {
   rig.add({NodeBuilder("a").has(kGpu, "4"), NodeBuilder("b").has(kGpu, "4")});
   rig.add(PodBuilder("first").wants(kGpu, "1").on("a"));
   rig.add(PodBuilder("second").wants(kGpu, "2").on("b"));
-  rig.add(PodBuilder("g-0").gang("g", 5).wants(kGpu, "1").annotate("slicepack.io/start", "as-created"));
+  rig.add(
+      PodBuilder("g-0").gang("g", 5).wants(kGpu, "1").annotate("slicepack.io/start", "as-created"));
   rig.schedule();
   for (const char* uid : {"first", "second"}) rig.remove(uid);
   rig.add(PodBuilder("large").wants(kGpu, "3"));
@@ -210,6 +211,20 @@ TEST(StoredState, MembersToComeKeepTheirVerySpots) {
   rig.restart();
   rig.schedule();
   EXPECT_EQ(rig.bound("large"), 0);
+}
+
+TEST(StoredState, ReservedRoomIsAsSafeAfterARestart) {
+  for (const bool restarts : {false, true}) {
+    SharedFleet fleet({}, 1);
+    fleet.ignored = {"slow-1"};
+    fleet.submit("slow", {});
+    fleet.submit("polite", {.priority = 1, .never_preempts = true});
+    fleet.pass(1s);
+    if (restarts) fleet.restart();
+    fleet.ignored.clear();
+    fleet.pass(1s);
+    EXPECT_THAT(fleet.running(), ElementsAre("slow")) << restarts;
+  }
 }
 
 }  // namespace

@@ -109,12 +109,13 @@ void TurnMaker::find_passed(const Entry& entry, const Turn& turn) {
   const Holds& holds = facts_.ledger.holds;
   const int32_t lowest = group.summary.priorities.lowest;
   const Contender self = turn.self;
-  const bool has_none =
-      entry.rank.stage == Rank::Stage::kWaiting && holds.of(group.id) == nullptr && !turn.yields;
+  const bool has_none = entry.rank.stage == Rank::Stage::kWaiting && holds.of(group.id) == nullptr;
+  // Cleared room is about to be reserved, and a reservation is lost only to a preemptor.
+  const bool takes_cleared = turn.may_preempt() && !turn.yields;
   Passed* passed = &passed_alone_;
   if (has_none) {
     const auto [known, added] =
-        passed_by_.try_emplace({self.tier, self.team, turn.could_start, lowest});
+        passed_by_.try_emplace({self.tier, self.team, turn.could_start, takes_cleared, lowest});
     passed_ = passed = &known->second;
     if (!added) return;
   }
@@ -133,7 +134,7 @@ void TurnMaker::find_passed(const Entry& entry, const Turn& turn) {
     if (hold.kind == HoldKind::kWait) continue;
     const bool is_own = hold.group == group.id || parts_.workloads.restarts.is_for(id, workload);
     if (is_own || (turn.could_start && may_take(self, parts_.quota.contender_of(id)) &&
-                   !(turn.yields && hold.kind == HoldKind::kCleared)))
+                   (takes_cleared || hold.kind != HoldKind::kCleared)))
       pass(id);
   }
 }

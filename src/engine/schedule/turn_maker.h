@@ -44,7 +44,7 @@ class TurnMaker {
   uint64_t blockers_ = 0;                   // A digest of what reasons may name.
   bool awaits_owner_ = false;
   // Waiters without room of their own pass the same, if they are alike in these.
-  std::map<std::tuple<Tier, const Team*, bool, int32_t>, Passed> passed_by_;
+  std::map<std::tuple<Tier, const Team*, bool, bool, int32_t>, Passed> passed_by_;
   Passed passed_alone_;
   const Passed* passed_ = nullptr;  // That of the latest turn.
 };
