@@ -158,6 +158,9 @@ struct Group {
   History history;
   std::optional<Run> run;
   std::optional<Hold> hold;
+  // Of its oldest pod's UID, if its pods have no ranks. Each process numbers such gangs anew until
+  // they start, so `key` may then be another's.
+  Key pod = 0;
 
   bool operator==(const Group&) const = default;
 };

@@ -273,5 +273,24 @@ TEST_F(DirectBinding, VictimsComeFromTheProofOfTheMemberThatIsPlacedThere) {
   EXPECT_EQ(terminating("disk-user"), 1);
 }
 
+TEST(DirectReplacement, ACallForAnotherHostDoesNotSucceed) {
+  Rig rig({.direct_binding = true});
+  for (const char* pool : {"a", "b"}) rig.add(tpu_pool(pool, "2x4"));
+  const auto replica = [](const char* name) -> Pod {
+    return PodBuilder(name).owner("ReplicaSet", "server").tpu("2x4");
+  };
+  for (const char* name : {"runs", "fails"}) rig.add(replica(name));
+  Pod unmodelled = replica("unmodelled");
+  unmodelled.rules.edit().unmodelled = {Unmodelled::Cause::kSchedulingGroup, "it has a rule"};
+  rig.add(replica("spare"));
+  rig.add(unmodelled);
+  const std::string first_host = rig.filter("spare").at(0);
+  const CallId call = rig.bind("spare", first_host);
+  for (const char* name : {"fails", "unmodelled"}) rig.remove(name);
+  ASSERT_EQ(rig.bound("spare"), 1);
+  ASSERT_NE(rig.pods.at("spare").node, first_host);
+  EXPECT_NE(rig.answers.at(call), "");
+}
+
 }  // namespace
 }  // namespace slicepack::test

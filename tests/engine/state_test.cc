@@ -227,5 +227,26 @@ TEST(StoredState, ReservedRoomIsAsSafeAfterARestart) {
   }
 }
 
+TEST(StoredState, GangsWithoutRanksKeepTheirPlacesUnderNewNumbers) {
+  SharedFleet fleet({}, 1);
+  const auto add_replicas = [&fleet](const std::string& name) {
+    fleet.advance(1s);
+    for (const char* each : {"-0", "-1"})
+      fleet.add(PodBuilder(name + each).owner("ReplicaSet", "server").tpu("2x4"));
+    fleet.schedule();
+  };
+  add_replicas("first");
+  add_replicas("second");
+  fleet.submit("job", {.priority = 1});
+  fleet.let_victims_go();
+  fleet.advance(5min);
+  fleet.submit("rival", {});
+  add_replicas("third");
+  fleet.pass(1s);
+  fleet.restart();
+  fleet.finish("job");
+  EXPECT_THAT(fleet.running(), ElementsAre("second"));
+}
+
 }  // namespace
 }  // namespace slicepack::test

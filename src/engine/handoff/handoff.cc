@@ -125,6 +125,10 @@ void Handoff::review_members(const GangGroup& group) {
 
 void Handoff::on(const BindingBegan& event) {
   const PodRecord& record = *event.pod;
+  // A direct binding can come before the member's review, which would fail its call for another
+  // host.
+  if (!parts_.permits.allows(record.id, rooms_.fleet().find(record.node())->id))
+    parts_.calls.fail(record.id, "bound_elsewhere", "the pod is bound to " + record.node());
   parts_.permits.forget(record.id);
   parts_.refusals.forget(record.id);
   parts_.nominator.note_binding(record.id);

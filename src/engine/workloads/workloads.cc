@@ -43,10 +43,33 @@ const Gang* dealt_gang_of(const GangGroup& group) {
   return gang->summary.lead->membership->part ? nullptr : gang;
 }
 
-// Each process numbers such gangs anew until they start. Where it would then give this one's number
-// to no gang, or to one that is pinned elsewhere, the history is stored under one of its pods.
-bool is_stored_by_pod(const Gang& gang) {
-  return gang.summary.pinned || std::cmp_greater_equal(gang.part, gang.relatives->gangs.size());
+// Gives each group the record of its oldest pod that has one, or else that of its key if no other
+// group has taken it.
+std::map<GroupId, const state::Group*> match_records(const Gangs& gangs,
+                                                     const state::State& stored) {
+  std::unordered_map<state::Key, const state::Group*> by_key;
+  std::unordered_map<state::Key, const state::Group*> by_pod;
+  for (const state::Group& record : stored.groups) {
+    by_key[record.key] = &record;
+    if (record.pod != 0) by_pod[record.pod] = &record;
+  }
+  std::map<GroupId, const state::Group*> matches;
+  for (const auto& [id, group] : gangs.groups()) {
+    const Gang* dealt = dealt_gang_of(group);
+    const auto own = by_key.find(key_of(group.key));
+    if (dealt == nullptr || (group.summary.started && own != by_key.end() && own->second->run))
+      continue;
+    for (const PodRecord* pod : dealt->members) {
+      const auto found = by_pod.find(key_of(pod->pod.ref.uid));
+      if (found != by_pod.end()) matches.try_emplace(id, found->second);
+    }
+  }
+  for (const auto& [id, record] : matches) by_key.erase(record->key);
+  for (const auto& [id, group] : gangs.groups()) {
+    if (const auto own = by_key.find(key_of(group.key)); own != by_key.end())
+      matches.try_emplace(id, own->second);
+  }
+  return matches;
 }
 
 }  // namespace
@@ -189,8 +212,8 @@ state::State Workloads::stored() const {
     if (!workload.created) continue;
     state::Group& stored = state.groups.emplace_back(workload.key, workload.history);
     const Gang* dealt = dealt_gang_of(group);
-    if (dealt != nullptr && is_stored_by_pod(*dealt) && !has_confirmed_member(group))
-      stored.key = key_of(dealt->members.front()->pod.ref.uid);
+    if (dealt != nullptr && !has_confirmed_member(group))
+      stored.pod = key_of(dealt->members.front()->pod.ref.uid);
     // Until a binding is seen, a crash may undo the start. The room is then still the group's.
     if (!has_confirmed_member(group) &&
         (group.summary.started || !facts.ledger.reservations.of(id).empty())) {
@@ -214,9 +237,7 @@ state::State Workloads::stored() const {
 void Workloads::restore(const state::State& stored) {
   moved_at = stored.moved_at;
   incomplete.evicted_at = stored.timed_out_at;
-  std::unordered_map<state::Key, const state::Group*> records;
   for (const state::Group& record : stored.groups) {
-    records[record.key] = &record;
     first_arrival_ = std::max(first_arrival_, record.history.seniority.place.arrival);
   }
   std::unordered_set<state::Key> running;
@@ -229,18 +250,12 @@ void Workloads::restore(const state::State& stored) {
       stopped.push_back(&record);
   }
   restarts.restore(stored, stopped);
+  const auto records = match_records(facts.gangs, stored);
 
   for (const auto& [id, group] : facts.gangs.groups()) {
     Workload& workload = of(group);
     facts.context.agenda.review(id);
-    auto found = records.find(workload.key);
-    if (const Gang* dealt = dealt_gang_of(group)) {
-      for (const PodRecord* pod : dealt->members) {
-        if (const auto own = records.find(key_of(pod->pod.ref.uid)); own != records.end())
-          found = own;
-      }
-    }
-    const state::Group* record = found != records.end() ? found->second : nullptr;
+    const state::Group* record = records.contains(id) ? records.at(id) : nullptr;
     // It has started since, and may be a restart's replacement.
     if (record == nullptr || !record->run) workload.run.reset();
     if (record != nullptr && workload.created && (!record->run || group.summary.started)) {

@@ -143,10 +143,8 @@ inline constexpr auto kTable<Run> = std::tuple{
 
 template <>
 inline constexpr auto kTable<Group> = std::tuple{
-    Row{"key", &Group::key},
-    Row{"history", &Group::history},
-    Row{"run", &Group::run},
-    Row{"hold", &Group::hold},
+    Row{"key", &Group::key},   Row{"history", &Group::history}, Row{"run", &Group::run},
+    Row{"hold", &Group::hold}, Row{"pod", &Group::pod},
 };
 
 template <>

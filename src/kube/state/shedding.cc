@@ -18,7 +18,9 @@ constexpr auto kJsonSize = [](const auto& item) { return json_size(item); };
 Place place_of(const Group& group) { return group.history.seniority.place; }
 
 bool has_only_a_place(const Group& group) {
-  return group == Group{.key = group.key, .history = {.seniority = {.place = place_of(group)}}};
+  return group == Group{.key = group.key,
+                        .history = {.seniority = {.place = place_of(group)}},
+                        .pod = group.pod};
 }
 
 bool has_no_hold_or_loan(const Group& group) {
