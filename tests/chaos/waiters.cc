@@ -194,20 +194,22 @@ class WaiterAudit {
     const Workload& w = waiter.workload();
     if (!is_in_order(waiter) || is_distrusted(waiter)) return;
     const Tier tier = tier_of(waiter);
-    const auto can_evict = [&](const Placed& other) {
+    const auto may_go = [&](const Placed& other) {
       const Workload& victim = other.workload();
       if (victim.kind == Kind::kRival || victim.guarded || other.in_unit_of(waiter)) return false;
-      // kube-scheduler vouches for an unknown rule only on hosts where it would preempt itself.
-      // All its victims there must go.
+      return is_overdue(other) ||
+             (config_.preemption && w.may_preempt &&
+              may_take(w, tier, victim, {guaranteed_.contains(other.pod->id), victim.priority}));
+    };
+    // kube-scheduler vouches for an unknown rule only on hosts where it would preempt itself, and
+    // all its victims there must go.
+    const auto can_evict = [&](const Placed& other) {
       const auto must_stay = [&](const Placed& p) {
-        return p.site == other.site && p.runs() && p.workload().guarded;
+        return p.site == other.site && p.runs() && p.workload().priority < w.priority && !may_go(p);
       };
-      if (w.has_unknown_host_rule() &&
-          (!w.may_preempt || victim.priority >= w.priority || truth_.count(must_stay) > 0))
-        return false;
-      if (is_overdue(other)) return true;
-      return config_.preemption && w.may_preempt &&
-             may_take(w, tier, victim, {guaranteed_.contains(other.pod->id), victim.priority});
+      return may_go(other) && (!w.has_unknown_host_rule() ||
+                               (w.may_preempt && other.workload().priority < w.priority &&
+                                truth_.count(must_stay) == 0));
     };
     const auto stays_on = [&](const Placed& other) { return !other.runs() || !can_evict(other); };
     const Picture cleared = setting_aside(truth_, rightful_, [&](const Kept& kept) {
