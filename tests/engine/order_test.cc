@@ -439,5 +439,19 @@ TEST(Order, PodsThatOnlyCallsHaveShownEvictNobody) {
   EXPECT_THAT(fleet.victims(), ElementsAre(Pair("low", EvictionCause::kPreemption)));
 }
 
+TEST(DryRunFirst, NobodyTakesTheRoomThatAHolderIsAboutToClear) {
+  SharedFleet fleet({.direct_binding = true}, 3);
+  fleet.submit("low", {});
+  for (const char* name : {"stays", "ends"}) fleet.submit(name, {.priority = 2});
+  fleet.submit("set", {.priority = 1, .slices = 2});
+  fleet.submit("small", {.terms = {{"interruptible", "false"}}});
+  fleet.pass(10min);
+  fleet.finish("ends");
+  fleet.let_victims_go();
+  EXPECT_THAT(fleet.running(), testing::ElementsAre("set", "stays"));
+  EXPECT_EQ(fleet.evictions, 1);
+  EXPECT_TRUE(fleet.pods.contains("small-0"));
+}
+
 }  // namespace
 }  // namespace slicepack::test

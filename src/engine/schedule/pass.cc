@@ -4,6 +4,7 @@
 
 #include "engine/schedule/apply.h"
 #include "engine/schedule/decide.h"
+#include "engine/schedule/evict.h"
 #include "engine/workloads/drafts.h"
 
 namespace slicepack::engine {
@@ -54,7 +55,7 @@ void Pass::report(const Entry& entry, const Turn& turn, WaitReasonPtr reason) co
     parts_.queue.report(*entry.waiter, std::move(reason));
 }
 
-// Whether the verdict takes room that a waiter ahead, whose plan is put off, may want.
+// Whether the verdict takes room that an unserved waiter ahead may want.
 bool Pass::would_overtake(const Entry& entry, const Turn& turn, const Verdict& verdict) const {
   if (unserved_.empty() || !would_change(turn, verdict) || !parts_.budget.keeps_order())
     return false;
@@ -66,6 +67,12 @@ bool Pass::would_overtake(const Entry& entry, const Turn& turn, const Verdict& v
     return ahead < &entry && ahead->waiter != entry.waiter &&
            std::ranges::any_of(hosts, [&](const Host* host) { return concerns(request, *host); });
   });
+}
+
+void Pass::note_unserved(const Entry& entry) {
+  if (unserved_.size() < kMostAwaited &&
+      !std::ranges::contains(unserved_ | std::views::values, entry.bid->request))
+    unserved_[&entry] = entry.bid->request;
 }
 
 Change Pass::serve(const Entry& entry) {
@@ -100,9 +107,7 @@ Change Pass::serve(const Entry& entry) {
   });
   has_held_back_ |= is_held_back;
   if (!was_served || is_held_back) {
-    if (unserved_.size() < kMostAwaited &&
-        !std::ranges::contains(unserved_ | std::views::values, turn.bid.request))
-      unserved_[&entry] = turn.bid.request;
+    note_unserved(entry);
     // What its last plan found is still the best that is known.
     if (!waiter.reason || !comes_from_plan(waiter.reason->reason))
       parts_.queue.report(waiter, wait_reason(why::AwaitsTurn()));
@@ -111,7 +116,9 @@ Change Pass::serve(const Entry& entry) {
 
   unserved_.erase(&entry);
   const WaitReasonPtr reason = verdict->reason;
+  const bool asks_first = needs_dry_run_first(turn, *verdict);
   const Change change = apply(parts_, turn, std::move(*verdict));
+  if (asks_first && facts_.commit.dry_runs.is_awaited_by(turn.group.id)) note_unserved(entry);
   // The end of a dry run concerns its asker alone.
   if (change == Change::kNone && !turn.only_fits &&
       !facts_.commit.dry_runs.is_awaited_by(turn.group.id)) {
@@ -164,7 +171,9 @@ const GangGroup* Pass::find_unsettled() {
   line_.line_up_all();
   for (const Entry& entry : line_.entries()) {
     const GangGroup& group = entry.waiter->group();
-    if (parts_.budget.is_put_off(group.id) && parts_.budget.keeps_order()) break;
+    const bool is_unserved =
+        parts_.budget.is_put_off(group.id) || facts_.commit.dry_runs.is_awaited_by(group.id);
+    if (is_unserved && parts_.budget.keeps_order()) break;
     if (parts_.budget.is_put_off(group.id) || parts_.budget.is_resting(group.id)) continue;
     const Turn turn = turns_.turn_of(entry);
     if (would_change(turn, decide(turn))) return &group;

@@ -29,6 +29,7 @@ class Pass {
 
   [[nodiscard]] bool would_overtake(const Entry& entry, const Turn& turn,
                                     const Verdict& verdict) const;
+  void note_unserved(const Entry& entry);
   Change serve(const Entry& entry);
   void report(const Entry& entry, const Turn& turn, WaitReasonPtr reason) const;
 
@@ -36,8 +37,9 @@ class Pass {
   const Facts& facts_;
   Line line_;
   TurnMaker turns_;
-  std::map<const Entry*, RequestPtr> unserved_;  // Some of those that are put off.
-  bool has_held_back_ = false;                   // Someone has left room to one of those.
+  // Some of those that are put off, or that cannot keep room until their dry run is answered.
+  std::map<const Entry*, RequestPtr> unserved_;
+  bool has_held_back_ = false;  // Someone has left room to one of those.
 };
 
 }  // namespace slicepack::engine
