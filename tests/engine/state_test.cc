@@ -248,5 +248,17 @@ TEST(StoredState, GangsWithoutRanksKeepTheirPlacesUnderNewNumbers) {
   EXPECT_THAT(fleet.running(), ElementsAre("second"));
 }
 
+TEST(StoredState, ASetThatHasLostASliceMeanwhileKeepsItsOthers) {
+  SharedFleet fleet({}, 5);
+  for (const char* name : {"one", "two"}) fleet.submit(name, {});
+  fleet.add(SharedFleet::pod_of("set", 0, {.slices = 3, .terms = {{"start", "as-created"}}}));
+  fleet.schedule();
+  for (const char* name : {"one", "two"}) fleet.finish(name);
+  fleet.pass(1s);
+  fleet.nodes.at("pool4-0").cordoned = true;
+  fleet.restart();
+  EXPECT_EQ(fleet.engine->slices()[3].state, SliceState::kReserved);
+}
+
 }  // namespace
 }  // namespace slicepack::test

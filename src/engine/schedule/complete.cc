@@ -45,7 +45,7 @@ class Completion {
  public:
   explicit Completion(const Turn& turn) : turn_(turn), own_(turn) {
     const auto add = [this](LoadRef load) { own_.add(turn_.fleet(), load); };
-for (const Reservation& reservation : reservations()) {
+    for (const Reservation& reservation : reservations()) {
       if (reservation.provisional) for_each_load(reservation, add);
     }
     own_.pass_waiters(turn);
@@ -93,12 +93,13 @@ for (const Reservation& reservation : reservations()) {
   }
 
   // Room for all these gangs: free room if possible, else room that is draining.
-  bool place(std::span<const Draft> drafts) {
+  bool place(std::span<const Draft> drafts, bool only_in_own_room = false) {
     const Request request = request_for(drafts);
     std::vector<std::pair<Horizon, Scope>> tries;
     for (const Horizon horizon : {Horizon::kNow, Horizon::kDrained}) {
       if (!wants_only_slices(request)) tries.emplace_back(horizon, own_.as_before());
       tries.emplace_back(horizon, own_.only_here());
+      if (only_in_own_room) break;
       tries.emplace_back(horizon, own_.anywhere());
     }
     if (turn_.stays_put)
@@ -118,12 +119,20 @@ for (const Reservation& reservation : reservations()) {
 
   // Returns the gangs that have no room.
   std::vector<Draft> place_whole_gangs(std::vector<Draft> drafts) {
+    // A set that has lost part of its room keeps the rest.
+    if (drafts.size() > 1 && !own_.hosts.empty()) {
+      if (place(drafts, /*only_in_own_room=*/true)) return {};
+      drafts = place_each(std::move(drafts), /*only_in_own_room=*/true);
+    }
     if (drafts.empty() || place(drafts)) return {};
-    if (drafts.size() == 1) return drafts;
+    return drafts.size() == 1 ? drafts : place_each(std::move(drafts), /*only_in_own_room=*/false);
+  }
+
+  std::vector<Draft> place_each(std::vector<Draft> drafts, bool only_in_own_room) {
     std::vector<Draft> left;
     for (Draft& draft : drafts) {
       const bool is_hopeless = !left.empty() && left.back().request == draft.request;
-      if (is_hopeless || !place({&draft, 1})) left.push_back(std::move(draft));
+      if (is_hopeless || !place({&draft, 1}, only_in_own_room)) left.push_back(std::move(draft));
     }
     return left;
   }
