@@ -298,5 +298,29 @@ TEST(KeptRoom, NoGuestCrowdsOutAPreemptorThatHasClearedTheRestOfTheHost) {
   EXPECT_EQ(rig.bound("mid"), 1);
 }
 
+TEST(Loans, AWorkloadThatRestartsWaitsForItsOwnRoom) {
+  SharedFleet fleet({}, 2);
+  const SharedFleet::Job willing{.terms = {{"interruptible", "true"}}};
+  fleet.submit("job", willing);
+  fleet.submit("set", {.slices = 2});
+  fleet.pass(10min);
+  Pod failed = fleet.pods.at("job-0");
+  failed.phase = PodPhase::kFailed;
+  fleet.add(failed);
+  Pod leaving = fleet.pods.at("job-1");
+  leaving.terminating = true;
+  leaving.grace_ends = fleet.now + 30s;
+  fleet.add(leaving);
+  for (int rank = 0; rank < 2; ++rank) {
+    Pod again = SharedFleet::pod_of("job", rank, willing);
+    again.ref.uid = again.ref.name = "again-" + std::to_string(rank);
+    fleet.add(again);
+  }
+  fleet.schedule();
+  fleet.let_victims_go();
+  EXPECT_THAT(fleet.running(), testing::ElementsAre("again"));
+  EXPECT_EQ(fleet.evictions, 0);
+}
+
 }  // namespace
 }  // namespace slicepack::test

@@ -197,7 +197,9 @@ void TurnMaker::add_holding(Turn& turn) const {
     };
     turn.may_hold =
         turn.may_hold && !is_wanted(*other.hosts.begin()) && !is_wanted(*other.hosts.rbegin());
-    if (is_lending(claimant) && claimant.lender->lends_to(turn.group, turn.self))
+    // A workload that restarts would give up room of its own for a loan.
+    if (is_lending(claimant) && claimant.lender->lends_to(turn.group, turn.self) &&
+        !parts_.workloads.restarts.is_returning(turn.workload))
       turn.lent.push_back(other.id);
   }
   turn.is_out_of_patience =
