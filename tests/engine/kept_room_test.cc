@@ -299,19 +299,20 @@ TEST(KeptRoom, NoGuestCrowdsOutAPreemptorThatHasClearedTheRestOfTheHost) {
 }
 
 TEST(Loans, AWorkloadThatRestartsWaitsForItsOwnRoom) {
-  SharedFleet fleet({}, 2);
-  const SharedFleet::Job willing{.terms = {{"interruptible", "true"}}};
+  SharedFleet fleet({.teams = {team("red", 2)}}, 4);
+  const SharedFleet::Job willing{.ns = "red", .slices = 3, .terms = {{"interruptible", "true"}}};
   fleet.submit("job", willing);
-  fleet.submit("set", {.slices = 2});
+  fleet.submit("set", {.ns = "red", .slices = 2});
   fleet.pass(10min);
   Pod failed = fleet.pods.at("job-0");
   failed.phase = PodPhase::kFailed;
   fleet.add(failed);
-  Pod leaving = fleet.pods.at("job-1");
+  Pod leaving = fleet.pods.at("job-5");
   leaving.terminating = true;
   leaving.grace_ends = fleet.now + 30s;
   fleet.add(leaving);
-  for (int rank = 0; rank < 2; ++rank) {
+  for (int rank = 0; rank < 5; ++rank) fleet.remove("job-" + std::to_string(rank));
+  for (int rank = 0; rank < 6; ++rank) {
     Pod again = SharedFleet::pod_of("job", rank, willing);
     again.ref.uid = again.ref.name = "again-" + std::to_string(rank);
     fleet.add(again);

@@ -260,5 +260,17 @@ TEST(StoredState, ASetThatHasLostASliceMeanwhileKeepsItsOthers) {
   EXPECT_EQ(fleet.engine->slices()[3].state, SliceState::kReserved);
 }
 
+TEST(StoredState, ABurstOfChangesIsStoredAsOne) {
+  SharedFleet fleet({}, 2);
+  for (const char* name : {"a", "b"}) fleet.submit(name, {});
+  fleet.pass(10s);
+  const auto before = fleet.stored;
+  fleet.remove_all("a-");
+  EXPECT_EQ(fleet.stored, before);
+  fleet.remove_all("b-");
+  fleet.pass(200ms);
+  EXPECT_THAT(fleet.stored->groups, IsEmpty());
+}
+
 }  // namespace
 }  // namespace slicepack::test

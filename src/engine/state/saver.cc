@@ -6,6 +6,8 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr Duration kBetweenWrites = 1s;
+// A workload's pods come and go in a burst, of which the state should have all or nothing.
+constexpr Duration kGathering = 100ms;
 // A store that does not answer costs history, and must not stop evictions.
 constexpr Duration kLongestEvictionWait = 10s;
 
@@ -32,8 +34,10 @@ void Saver::review() {
   }
   const bool is_urgent = waiting || is_last_chance;
   if (writing_ || !(is_stale_ || waiting) ||
-      !context.agenda.due(SettleDue::kSave,
-                          is_urgent ? retry_at_ : std::max(retry_at_, looked_at_ + kBetweenWrites)))
+      !context.agenda.due(SettleDue::kSave, is_urgent
+                                                ? retry_at_
+                                                : std::max({retry_at_, looked_at_ + kBetweenWrites,
+                                                            stale_since_ + kGathering})))
     return;
 
   is_stale_ = false;

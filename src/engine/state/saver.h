@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <optional>
+#include <utility>
 
 #include "engine/workloads/workloads.h"
 
@@ -14,7 +15,9 @@ class Saver {
   explicit Saver(const Workloads& workloads) : facts_(workloads.facts), workloads_(workloads) {}
 
   // The state may have changed.
-  void touch() { is_stale_ = true; }
+  void touch() {
+    if (!std::exchange(is_stale_, true)) stale_since_ = facts_.now();
+  }
   // At the end of each settle.
   void review();
   void write_done(WriteResult result);
@@ -33,6 +36,7 @@ class Saver {
   std::optional<Time> evictions_wait_since_;
   bool is_stale_ = true;
   bool has_led_ = false;  // In this term. Until then it knows less than the stored state does.
+  Time stale_since_;
   Time looked_at_;
   Time retry_at_;
   int failures_ = 0;
