@@ -301,7 +301,9 @@ TEST(KeptRoom, NoGuestCrowdsOutAPreemptorThatHasClearedTheRestOfTheHost) {
 TEST(Loans, AWorkloadThatRestartsWaitsForItsOwnRoom) {
   SharedFleet fleet({.teams = {team("red", 2)}}, 4);
   const SharedFleet::Job willing{.ns = "red", .slices = 3, .terms = {{"interruptible", "true"}}};
+  fleet.submit("short", {});
   fleet.submit("job", willing);
+  fleet.finish("short");
   fleet.submit("set", {.ns = "red", .slices = 2});
   fleet.pass(10min);
   Pod failed = fleet.pods.at("job-0");
@@ -318,6 +320,7 @@ TEST(Loans, AWorkloadThatRestartsWaitsForItsOwnRoom) {
     fleet.add(again);
   }
   fleet.schedule();
+  EXPECT_EQ(fleet.bound("again"), 0);
   fleet.let_victims_go();
   EXPECT_THAT(fleet.running(), testing::ElementsAre("again"));
   EXPECT_EQ(fleet.evictions, 0);
