@@ -13,10 +13,8 @@ def start_with_two_busy_slices(cluster, starvation_timeout):
     cluster.wait_whole("b")
 
 
-def wait_past(seconds, cluster, app):
-    """Lets the timeout pass. Age counts from the creation time, which is rounded down."""
-    cluster.wait_pending(app)
-    stays(lambda: not cluster.bound(app), f"{app} waits", seconds)
+def wait_holding(cluster, app):
+    cluster.wait_gang(app, "waiting", "keeping room")
 
 
 def test_a_small_gang_passes_a_large_one_until_the_timeout(cluster):
@@ -32,7 +30,7 @@ def test_a_small_gang_passes_a_large_one_until_the_timeout(cluster):
 def test_after_the_timeout_room_is_kept_as_it_frees_up_and_other_room_stays_open(cluster):
     start_with_two_busy_slices(cluster, "2s")
     cluster.add(fleet.tpu_pool("other", "2x4"), w.gang_set("large", 2))
-    wait_past(2.2, cluster, "large-0")
+    wait_holding(cluster, "large-0")
     cluster.add(w.gang("small"))
     cluster.finish("a")
     cluster.add(w.gang("other-shape", w.tpu("2x4")))
@@ -47,8 +45,12 @@ def test_after_the_timeout_room_is_kept_as_it_frees_up_and_other_room_stays_open
 
 def test_two_starving_sets_do_not_deadlock_on_half_each(cluster):
     start_with_two_busy_slices(cluster, "1s")
-    cluster.add(w.gang_set("first", 2), w.gang_set("second", 2))
-    wait_past(1.2, cluster, "second-0")
+    cluster.add(w.gang_set("first", 2))
+    next_second()
+    cluster.add(w.gang_set("second", 2))
+    wait_holding(cluster, "first-0")
+    cluster.wait_pending("second-0")
+    stays(lambda: not cluster.bound("second-0"), "it waits past starvationTimeout", seconds=1.2)
     cluster.finish("a")
     cluster.stir()
     cluster.finish("b")
@@ -63,7 +65,8 @@ def test_infeasible_incomplete_and_refused_waiters_hold_no_room(cluster):
     refused = w.gang_set("refused", 2)
     refused[5] = w.with_missing_volume(refused[5])
     cluster.add(w.gang_set("infeasible", 3), w.gang_set("incomplete", 2)[:7], refused)
-    wait_past(2.2, cluster, "refused-0")
+    cluster.wait_pending("refused-0")
+    stays(lambda: not cluster.bound("refused-0"), "it waits past starvationTimeout", seconds=2.2)
     cluster.add(w.gang("small"))
     cluster.finish("a")
     # Well before a hold would lapse by itself.
@@ -73,7 +76,7 @@ def test_infeasible_incomplete_and_refused_waiters_hold_no_room(cluster):
 def test_a_hold_that_gains_nothing_passes_to_the_next_waiter(cluster):
     start_with_two_busy_slices(cluster, "100ms")
     cluster.add(w.gang_set("large", 2))
-    wait_past(0.6, cluster, "large-0")
+    wait_holding(cluster, "large-0")
     cluster.add(w.gang("small"))
     # "b" is a server that never ends, so the hold gains this slice and no more. It lasts 72
     # timeouts.
