@@ -213,6 +213,25 @@ TEST(StoredState, MembersToComeKeepTheirVerySpots) {
   EXPECT_EQ(rig.bound("large"), 0);
 }
 
+// The rest of the gang is often about to leave too, so nothing moves for the first moments.
+TEST(StoredState, AGangThatHasJustLostAMemberStaysPut) {
+  for (const bool restarts : {false, true}) {
+    Rig rig;
+    rig.add({NodeBuilder("a").has(kGpu, "1"), NodeBuilder("b").has(kGpu, "1")});
+    for (const char* name : {"g-0", "g-1"}) rig.add(PodBuilder(name).gang("g", 2).wants(kGpu, "1"));
+    rig.schedule();
+    rig.add(NodeBuilder("c").has(kGpu, "1"));
+    rig.advance(2s);
+    Pod leaving = rig.pods.at("g-1");
+    leaving.terminating = true;
+    rig.add(leaving);
+    if (restarts) rig.restart();
+    rig.add(PodBuilder("other").wants(kGpu, "1"));
+    rig.schedule();
+    EXPECT_EQ(rig.bound("other"), 1) << restarts;
+  }
+}
+
 TEST(StoredState, ReservedRoomIsAsSafeAfterARestart) {
   for (const bool restarts : {false, true}) {
     SharedFleet fleet({}, 1);

@@ -24,6 +24,12 @@ bool has_new_user(const Facts& facts, const state::Run& run, Time saved_at) {
   });
 }
 
+// A pod that has left its gang is known by its owner, or by having none.
+bool could_be_member(const Pod& pod, const state::Run& run) {
+  const auto name_of = [](const auto& owner) { return owner ? owner->name : std::string(); };
+  return run.name.starts_with(pod.ref.ns + "/") && name_of(owner_of(pod)) == name_of(run.owner);
+}
+
 }  // namespace
 
 std::vector<state::Restart> Restarts::stored() const {
@@ -71,7 +77,6 @@ void Restarts::restore(const state::State& stored, std::span<const state::Group*
 Losses Restarts::losses_since(const state::Group& stored, size_t running) const {
   const state::Run& run = *stored.run;
   Losses losses{.first_at = facts_.now(), .owner = run.owner, .failed = run.has_failed};
-  if (!run.owner) return losses;
   std::set<std::string_view> nodes;
   size_t members = 0;
   for (const state::Room::Spots& spots : run.room.spots) {
@@ -91,8 +96,7 @@ Losses Restarts::losses_since(const state::Group& stored, size_t running) const 
     if (record->live() || !nodes.contains(record->pod.node) ||
         record->started < started_at - std::chrono::seconds(1))
       continue;
-    const auto owner = owner_of(record->pod);
-    if (!owner || owner->ns != run.owner->ns || owner->name != run.owner->name) continue;
+    if (!could_be_member(record->pod, run)) continue;
     losses.pods.push_back(record->pod.ref.uid);
     losses.failed |= has_failed(*record, facts_.now());
     any_succeeded |= record->pod.phase == PodPhase::kSucceeded;
