@@ -147,6 +147,26 @@ TEST_F(Lifecycle, ARefusedHostIsRetriedAndThenTheGangGoesWhereItIsWelcome) {
   EXPECT_THAT(slices("j"), ElementsAre("c"));
 }
 
+TEST_F(Lifecycle, ARefusedSliceIsTriedAgainOnceKubeSchedulerOffersIt) {
+  add(tpu_pool("b", "4x4"));
+  for (const std::string job : {"first", "j"}) {
+    for (int i = 0; i < 4; ++i) {
+      PodBuilder pod(job + "-" + std::to_string(i));
+      pod.job(job, i).tpu("4x4").annotate("slicepack.io/gang-set", "s");
+      pod.annotate("slicepack.io/gang-set-size", "2");
+      add(job == "first" ? pod.on("b-" + std::to_string(i)) : pod);
+    }
+  }
+  for (int tries = 0; tries < 4; ++tries) {
+    filter("j-0", {"b-0"});
+    advance(1s);
+  }
+  ASSERT_THAT(gang("j").reason, HasSubstr("kube-scheduler refuses"));
+  schedule();
+  schedule();
+  EXPECT_EQ(bound("j"), 4);
+}
+
 TEST_F(Lifecycle, ALostHostDropsTheReservation) {
   add_job("j", "4x4", 4);
   const CallId call = bind("j-0", filter("j-0").at(0));

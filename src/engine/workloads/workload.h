@@ -50,7 +50,7 @@ struct Workload {
   std::vector<HoldId> restarts;  // Those that it is the replacement for.
   // Since its last back-off.
   int refused_plans = 0;
-  std::set<std::string> avoided_slices;
+  std::set<std::string> avoided_slices;  // Only while kube-scheduler refuses some member a host.
 
   // A leader must not evict with a priority that its workers will take away, or it would be
   // evicted in turn, and evict again.

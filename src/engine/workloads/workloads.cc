@@ -98,9 +98,11 @@ void Workloads::review(const GangGroup& group) {
   review_damage(facts, workload);
   std::erase_if(workload.history.stragglers,
                 [this](const std::string& uid) { return facts.cache.find(uid) == nullptr; });
+  const auto is_refused = [](const PodRecord& pod) { return !pod.vetting().refused_hosts.empty(); };
+  if (!workload.avoided_slices.empty() && group.find_unbound(is_refused) == nullptr)
+    workload.avoided_slices.clear();
   if (!group.summary.started || !group.is_whole()) return;
   note_room(workload);
-  workload.avoided_slices.clear();
   state::History& history = workload.history;
   history = {.seniority = std::move(history.seniority),
              .backoff = std::move(history.backoff),
