@@ -138,7 +138,7 @@ Config read_config(const Field& root) {
   config.scoring = read_scoring(root["scarceResources"], root["scoring"]);
 
   const Field gangs = root["gangs"];
-  gangs.allow_only({"assembleTimeout", "starvationTimeout", "preemption", "preemptOthers",
+  gangs.allow_only({"assembleTimeout", "starvationTimeout", "preemption", "preemptOthers", "suspendVictims",
                     "relocateAfter", "restartGrace", "incompleteTimeout", "minRunTime",
                     "maxGracePeriod"});
 
@@ -150,6 +150,7 @@ Config read_config(const Field& root) {
       duration(gangs["restartGrace"], 0s, 24h, "from 0s to 24h").value_or(config.restart_grace);
   config.preemption = gangs["preemption"].boolean(config.preemption);
   config.preempt_others = gangs["preemptOthers"].boolean(config.preempt_others);
+  config.suspend_victims = gangs["suspendVictims"].boolean(config.suspend_victims);
   config.relocate_after =
       duration_or_never(gangs["relocateAfter"], 0s, "never, or from 0s to 365d");
   config.incomplete_timeout =

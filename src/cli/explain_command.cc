@@ -10,7 +10,7 @@
 #include "cli/commands.h"
 #include "cli/inspect_sources.h"
 #include "cli/stories.h"
-#include "kube/decoding/owner_state.h"
+#include "kube/decoding/workload_paths.h"
 #include "kube/decoding/timestamp.h"
 #include "model/text.h"
 #include "report/explain.h"

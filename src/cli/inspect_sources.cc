@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <tuple>
+#include <set>
 
 #include "kube/decoding/decode.h"
 #include "kube/decoding/decode_catalog.h"
@@ -15,6 +16,8 @@
 #include "report/namespace_view.h"
 #include "report/outside_view.h"
 #include "report/status_json.h"
+#include "kube/decoding/decode_workload.h"
+#include "kube/decoding/workload_paths.h"
 
 namespace slicepack {
 namespace {
@@ -66,6 +69,24 @@ void list_kind(Client& client, const CatalogResource& resource, const std::strin
   } else if (resource.id != CatalogKind::kDeviceClass) {
     log::warning("cannot list a kind, so reasons will leave out the rules that read it",
                  {{"resource", resource.plural}, {"error", listed.error().describe()}});
+  }
+}
+
+// Of the kinds that these pods name. One that cannot be listed is done without.
+void list_workloads(Client& client, const Config& config, const std::vector<Pod>& pods,
+                    const std::string& ns, CatalogSnapshot& catalog) {
+  std::set<WorkloadKind> kinds;
+  for (const Pod& pod : pods) {
+    if (pod.scheduler_name != config.scheduler_name) continue;
+    for (const auto& owner : {owner_of(pod), controller_of(pod)}) {
+      if (const auto ref = owner.and_then(&WorkloadOwner::ref)) kinds.insert(ref->kind);
+    }
+  }
+  for (const WorkloadKind kind : kinds) {
+    const auto add = [&](Json item) {
+      if (auto object = decode_workload(kind, item)) catalog.workloads.push_back(*std::move(object));
+    };
+    if (client.list(path_of(kind, url_escape(ns)), kAcceptJson, add)) catalog.complete_workloads.push_back(kind);
   }
 }
 
@@ -172,6 +193,7 @@ CatalogSnapshot list_catalog(Client& client, const Config& config, const std::ve
   list(namespaces, {kNamespace});
   list(storage, {kClaim, kVolume, kStorageClass, kCsiNode, kAttachment});
   list(config.form_slices, {kSlice});
+  list_workloads(client, config, pods, "", catalog);
   return catalog;
 }
 
@@ -190,6 +212,7 @@ std::expected<Snapshot, Failure> read_cluster(const UserCluster& cluster,
 std::expected<Snapshot, Failure> read_namespace(const UserCluster& cluster, const std::string& ns) {
   return list_pods(*cluster.client, ns).transform([&](const std::vector<Pod>& pods) {
     CatalogSnapshot claims;
+    list_workloads(*cluster.client, cluster.config, pods, ns, claims);
     if (has_resource_claims(pods))
       list_kind(*cluster.client, resource_of(CatalogKind::kResourceClaim), ns, claims);
     return view_of_namespace(cluster.config, pods, list_our_events(*cluster.client, ns),

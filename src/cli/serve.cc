@@ -13,7 +13,6 @@
 #include "extender/routes.h"
 #include "kube/access/version.h"
 #include "kube/log.h"
-#include "kube/reading/owner_reader.h"
 #include "kube/state/store.h"
 #include "kube/writing/writer.h"
 
@@ -67,7 +66,6 @@ int run(const ServeOptions& options, const Config& config, const std::string& co
   ClusterWatch watch(client, inbox,
                      {options.watch.lease, options.watch.stale_after, config.form_slices});
   Writer writer(client, inbox, options.api_connections);
-  OwnerReader owners(client, inbox);
   state::Store store(
       client, inbox,
       {.location = state_location(options, config, client.access()),
@@ -78,7 +76,6 @@ int run(const ServeOptions& options, const Config& config, const std::string& co
       {.standing = [&watch] { return watch.standing(); },
        .submit = [&writer](Write write,
                            TermPtr term) { writer.submit(std::move(write), std::move(term)); },
-       .read_owner = [&owners](ReadOwner question) { owners.submit(std::move(question)); },
        .recall_state = std::bind_front(&state::Store::recall, &store),
        .save_state = std::bind_front(&state::Store::save, &store)},
       metrics);
@@ -140,7 +137,7 @@ int serve(const ServeOptions& options) {
   if (!config) return fail(kExitBadInput, config.error());
   if (!options.config_file.empty() && is_blank_document(*text))
     log::warning("the configuration file is empty, so the defaults apply, with no teams");
-  config->reads_owners = true;
+  config->reads_holdups = true;
   config->stores_state = true;
   config->steps_per_turn = kStepsPerTurn;
   config->barrier_capacity = make_room_for_barrier(options);

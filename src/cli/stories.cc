@@ -8,7 +8,7 @@
 #include <utility>
 
 #include "cli/inspect_sources.h"
-#include "kube/decoding/owner_state.h"
+#include "kube/decoding/workload_paths.h"
 #include "kube/decoding/workload_state.h"
 
 namespace slicepack {

@@ -17,6 +17,7 @@ struct GangBrief {
   Pod first;                // Only its name, labels and controller.
   Time newest;              // When the last member was created.
   std::string size_advice;  // As in Membership. It is right only if the workload is too small.
+  bool has_too_few = false;  // Its workload's own spec shows that.
 
   [[nodiscard]] bool lacks_pods() const {
     return status.state != Phase::kRunning && status.present < status.size;

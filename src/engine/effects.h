@@ -51,6 +51,7 @@ struct Bind {
   Path path = Path::kExtender;
   std::string unmodelled;
   std::string lenders;
+  std::optional<int> deletion_cost;
 };
 
 // Set a bound pod's PodScheduled condition to True. The watch shows whether that has worked.
@@ -105,6 +106,27 @@ struct Denial {
   bool definite = true;
 };
 
+// Suspend a Job or JobSet, with keys::kSuspendedBy in the same write.
+struct Suspend {
+  WorkloadRef workload;
+  std::optional<int64_t> generation;  // A condition, if it is set.
+  std::string signature;
+};
+
+// Delete a Job, which its JobSet then creates again.
+struct DeleteJob {
+  WorkloadRef job;
+  bool waits_for_pods = true;  // In the foreground, so that the new Job comes once they have gone.
+};
+
+// Take our mark off a workload of this generation, and resume it unless the mark is void. Report
+// with Engine::resume_done; the watch shows whether it has worked.
+struct Resume {
+  WorkloadRef workload;
+  int64_t generation = 0;
+  std::string signature;
+};
+
 // Mark every pod with DisruptionTarget and, only once all are marked or gone, delete them with
 // their own grace period. A mark that outlives us makes the next leader finish the job. Report
 // with Engine::eviction_done: kDone if every pod is deleted or gone.
@@ -116,6 +138,14 @@ struct Evict {
   size_t bound = 0;     // So many come first, and are marked before any of the rest.
   // By UID, for the pods whose own grace period is longer than maxGracePeriod.
   std::map<std::string, Duration> shortened;
+
+  // A write that takes the place of deleting these pods, unless it is refused.
+  struct ThroughOwner {
+    std::variant<Suspend, DeleteJob> write;
+    std::vector<PodRef> pods;
+  };
+  std::vector<ThroughOwner> through_owners;
+  bool is_last_try = false;  // For those writes: any error then counts as a refusal.
 };
 
 // Store the state in place of the last. Report with Engine::state_saved: kRefused if it cannot be
@@ -151,22 +181,6 @@ struct ReleaseClaim {
   std::string ns;
   std::string name;
   std::string version;
-};
-
-enum class OwnerState {
-  kWantsPods,
-  kEnded,       // Finished, failed, suspended, scaled down or deleted.
-  kUnreadable,  // The right or the kind is missing.
-  kNoAnswer,
-};
-
-// Find out whether the owner of pods that have gone will replace them. Report with
-// Engine::owner_read. Only with Config::reads_owners, and in any mode.
-struct ReadOwner {
-  uint64_t id = 0;
-  WorkloadOwner owner;
-  int running = 0;  // The pods that it still has, in gangs like the one that has gone.
-  bool repeated = false;
 };
 
 // For logs and metrics only.
@@ -254,7 +268,7 @@ struct Unsettled {};
 
 using Effect =
     std::variant<Nominate, Bind, MarkScheduled, Answer, Announce, AnnounceWorkload, DryRun, Evict,
-                 CreateSlice, DeleteSlice, MarkNode, ReleaseClaim, ReadOwner, GangStarted,
+                 CreateSlice, DeleteSlice, MarkNode, ReleaseClaim, Resume, GangStarted,
                  GangEnded, PodBound, NotModelled, ScarcePlacement, Evicted, DearPlanning,
                  Overcommitted, UnknownAccelerator, SliceFailed, Unsettled, SaveState, Displacement,
                  Granted>;

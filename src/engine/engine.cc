@@ -87,7 +87,29 @@ void Engine::set_watched(CatalogKind kind, bool watched) {
   router_->deliver();
 }
 
+void Engine::put_workload(WorkloadObject object, Time now) {
+  at(now).cache.workloads.put(std::move(object));
+  router_->deliver();
+}
+
+void Engine::remove_workload(const WorkloadRef& workload, Time now) {
+  at(now).cache.workloads.remove(workload);
+  router_->deliver();
+}
+
+void Engine::retain_workloads(WorkloadKind kind, const std::unordered_set<std::string>& keys, Time now) {
+  at(now).cache.workloads.retain(kind, keys);
+  router_->deliver();
+}
+
+void Engine::set_watched(WorkloadKind kind, bool watched, Time now) {
+  at(now).cache.workloads.set_watched(kind, watched);
+  router_->deliver();
+}
+
 void Engine::load_catalog(CatalogSnapshot snapshot) {
+  for (WorkloadObject& object : snapshot.workloads) put_workload(std::move(object), Time());
+  for (const WorkloadKind kind : snapshot.complete_workloads) set_watched(kind, true, Time());
   for (CatalogObject& object : snapshot.objects) put_object(std::move(object));
   for (const CatalogKind kind : snapshot.complete) set_watched(kind, true);
 }
@@ -135,6 +157,7 @@ void Engine::dry_run_done(uint64_t id, WriteResult result, std::span<const Denia
 void Engine::eviction_done(uint64_t id, WriteResult result, Time now) {
   at(now).commit.evictor.write_done(engine::EvictionId{id}, result);
   router_->saver.touch();
+  router_->deliver();
 }
 
 void Engine::slice_created(const std::string& name, WriteResult result, const std::string& error,
@@ -149,11 +172,8 @@ void Engine::state_saved(WriteResult result, Time now) {
   router_->deliver();
 }
 
-void Engine::owner_read(uint64_t id, OwnerState state, Time now) {
-  at(now).workloads.restarts.note_owner(HoldId{id}, state);
-  router_->saver.touch();
-  router_->schedule.mark_stale();
-  router_->deliver();
+void Engine::resume_done(const WorkloadRef& workload, Time now) {
+  at(now).commit.suspensions.write_done(workload);
 }
 
 void Engine::note_holdup(const std::string& uid, const std::string& holdup, Time now) {
@@ -166,7 +186,7 @@ std::optional<Time> Engine::next_deadline() const { return router_->context.agen
 
 size_t Engine::bindings_in_progress() const { return router_->commit.binder.in_progress(); }
 
-bool Engine::is_saving() const { return router_->saver.is_writing(); }
+bool Engine::has_last_writes() const { return router_->saver.is_writing() || router_->commit.suspensions.is_writing(); }
 
 bool Engine::is_binding_directly(const std::string& uid, Time now) const {
   const engine::PodRecord* record = router_->cache.find(uid);

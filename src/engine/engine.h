@@ -64,6 +64,11 @@ class Engine {
   void remove_object(CatalogKind kind, const std::string& key);
   void retain_objects(CatalogKind kind, const std::unordered_set<std::string>& keys);
   void set_watched(CatalogKind kind, bool watched);
+  // The same for the objects that make pods. One that has ended is removed.
+  void put_workload(WorkloadObject object, Time now);
+  void remove_workload(const WorkloadRef& workload, Time now);
+  void retain_workloads(WorkloadKind kind, const std::unordered_set<std::string>& keys, Time now);
+  void set_watched(WorkloadKind kind, bool watched, Time now);
   void load_catalog(CatalogSnapshot snapshot);
 
   // kube-scheduler's calls. They may bring a pod that the watch has not shown yet.
@@ -87,9 +92,9 @@ class Engine {
   void slice_created(const std::string& name, WriteResult result, const std::string& error,
                      Time now);
   void state_saved(WriteResult result, Time now);
-  void owner_read(uint64_t id, OwnerState state, Time now);
+  void resume_done(const WorkloadRef& workload, Time now);
   // Why this pod's gang lacks pods, as its controller shows; empty if it does not. The gang's
-  // reason says so until a member joins. Only with Config::reads_owners.
+  // reason says so until a member joins. Only with Config::reads_holdups.
   void note_holdup(const std::string& uid, const std::string& holdup, Time now);
 
   // Brings plans and timers up to date, and hands over the effects that have built up.
@@ -98,8 +103,8 @@ class Engine {
 
   // Bindings that have begun and have no final result.
   [[nodiscard]] size_t bindings_in_progress() const;
-  // Whether a SaveState has yet to be reported.
-  [[nodiscard]] bool is_saving() const;
+  // Whether a SaveState or a Resume has yet to be reported.
+  [[nodiscard]] bool has_last_writes() const;
   // Whether the pod is among direct bindings that are under way, or expected in a moment.
   [[nodiscard]] bool is_binding_directly(const std::string& uid, Time now) const;
   // Nominations that are being written, or wait their turn.

@@ -25,6 +25,7 @@ Router::Router(Config config, std::shared_ptr<Classifier> classifier)
 
 void Router::deliver() {
   const auto tell_all = [this](const auto& event) {
+    tell(gangs, event);
     tell(ledger, event);
     tell(commit.binder, event);
     tell(workloads, event);
@@ -33,6 +34,7 @@ void Router::deliver() {
     tell(direct, event);
     tell(status.announcer, event);
     tell(status.chronicle, event);
+    tell(status.rollouts, event);
     tell(handoff, event);
   };
   while (context.has_events()) {
@@ -365,6 +367,7 @@ void Router::review(const GangGroup& group) {
     if (group.summary.started && !accepted) schedule.review_started(group);
   }
   status.announcer.review(group);
+  status.rollouts.review(group);
 }
 
 void Router::review(const PodRecord& record) {
@@ -388,6 +391,7 @@ std::vector<Effect> Router::settle() {
   catch_up();
   saver.review();
   if (context.has_events()) catch_up();
+  commit.suspensions.review();
   handoff.flush();
   return std::exchange(context.effects_, {});
 }

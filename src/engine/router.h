@@ -21,7 +21,7 @@ class Router {
   Context context;
   Fleet fleet{context.config.scoring, context.config.form_slices ? context.config.signature() : ""};
   Cache cache;
-  Gangs gangs{context, fleet};
+  Gangs gangs{context, fleet, cache.workloads};
   Ledger ledger{context, fleet, gangs};
   Commit commit{context, cache, gangs, ledger};
   Workloads workloads{{context, cache, gangs, ledger, commit}};

@@ -161,6 +161,9 @@ struct Group {
   // Of its oldest pod's UID, if its pods have no ranks. Each process numbers such gangs anew until
   // they start, so `key` may then be another's.
   Key pod = 0;
+  // Of a waiter, for the age that its next pods keep if these go while no process is watching.
+  std::string workload;
+  std::optional<WorkloadOwner> owner;
 
   bool operator==(const Group&) const = default;
 };
@@ -176,7 +179,6 @@ struct Restart {
   std::vector<std::string> pods;   // UIDs of the old pods, until all have gone.
   std::optional<Time> drained_at;  // When they had gone.
   Duration grace{};                // How long the new pods may take from then on.
-  bool expected = false;           // A failure or the owner has shown that new pods will come.
   std::optional<Hold> hold;
 
   bool operator==(const Restart&) const = default;

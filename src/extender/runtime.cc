@@ -21,7 +21,7 @@ constexpr Duration kLongestHold = 1s;
 constexpr Duration kHoldStep = 10ms;
 // A reader keeps the lock this long before it gives way, so that it gets on beside a busy engine.
 constexpr Duration kReadersTurn = 2ms;
-// How long stopping waits for the state to be stored.
+// How long stopping waits for the state to be stored, and for workloads to be resumed.
 constexpr Duration kLastSave = 2s;
 
 void log_mode(Mode mode) {
@@ -148,7 +148,7 @@ size_t Runtime::finish(Duration grace) {
   lock.lock();
   bindings_written_.wait_for(lock, grace,
                              [this] { return !term_ || engine_.bindings_in_progress() == 0; });
-  bindings_written_.wait_for(lock, kLastSave, [this] { return !term_ || !engine_.is_saving(); });
+  bindings_written_.wait_for(lock, kLastSave, [this] { return !term_ || !engine_.has_last_writes(); });
   return engine_.bindings_in_progress();
 }
 
@@ -223,8 +223,6 @@ void Runtime::settle(Lock& lock) {
         [this]<typename Kind>(Kind& kind) {
           if constexpr (std::is_constructible_v<Write, Kind>) {
             cluster_.submit(std::move(kind), term_);
-          } else if constexpr (std::is_same_v<Kind, ReadOwner>) {
-            cluster_.read_owner(std::move(kind));
           } else if constexpr (std::is_same_v<Kind, SaveState>) {
             cluster_.save_state(std::move(kind), term_);
           } else if constexpr (std::is_same_v<Kind, Answer>) {

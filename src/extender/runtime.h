@@ -36,7 +36,6 @@ class Runtime {
   struct Cluster {
     std::function<Standing()> standing;
     std::function<void(Write, TermPtr)> submit;
-    std::function<void(ReadOwner)> read_owner;  // Needed with Config::reads_owners.
     // Both are needed with Config::stores_state; state::Store has their contract.
     std::function<std::optional<state::StatePtr>(const TermPtr&)> recall_state;
     std::function<void(SaveState, TermPtr)> save_state;

@@ -13,6 +13,7 @@
 #include "model/labels.h"
 #include "model/pod_rules.h"
 #include "model/requirement.h"
+#include "model/workload_object.h"
 
 // The objects, other than nodes and pods, that kube-scheduler's rules look up. A `key` is the
 // object's name, after "NAMESPACE/" if it has one.
@@ -130,6 +131,8 @@ inline const CatalogResource& resource_of(CatalogKind kind) {
 struct CatalogSnapshot {
   std::vector<CatalogObject> objects;
   std::vector<CatalogKind> complete;  // The kinds of which no other object exists.
+  std::vector<WorkloadObject> workloads;
+  std::vector<WorkloadKind> complete_workloads;
 };
 
 inline const std::string& key_of(const CatalogObject& object) {

@@ -46,6 +46,7 @@ struct Config {
   Duration starvation_timeout = std::chrono::minutes(5);
   bool preemption = true;
   bool preempt_others = false;
+  bool suspend_victims = true;
   std::optional<Duration> relocate_after;  // Absent is "never".
   Duration restart_grace = std::chrono::seconds(60);
   std::optional<Duration> incomplete_timeout;  // Absent is "never".
@@ -58,8 +59,8 @@ struct Config {
 
   // Not in the file: how many bind calls the server can hold open at once.
   int barrier_capacity = 24576;
-  // Not in the file: whether the engine's driver answers ReadOwner.
-  bool reads_owners = false;
+  // Not in the file: whether the engine's driver calls Engine::note_holdup.
+  bool reads_holdups = false;
   // Not in the file: whether the engine's driver carries out SaveState.
   bool stores_state = false;
   // Not in the file: whether the engine reports its decisions as Displacement and Granted.
@@ -73,6 +74,7 @@ struct Config {
     starvation_timeout = other.starvation_timeout;
     preemption = other.preemption;
     preempt_others = other.preempt_others;
+    suspend_victims = other.suspend_victims;
     relocate_after = other.relocate_after;
     restart_grace = other.restart_grace;
     incomplete_timeout = other.incomplete_timeout;

@@ -49,7 +49,12 @@ inline constexpr std::string_view kNotModelled = "status.slicepack.io/not-modell
 // On a gang that was lent held room: whose it is, by marks that do not give their names away.
 inline constexpr std::string_view kLenders = "status.slicepack.io/lenders";
 
+// A ReplicaSet that shrinks first deletes the pods for which this is lowest.
+inline constexpr std::string_view kDeletionCost = "controller.kubernetes.io/pod-deletion-cost";
+
 // What slicepack writes on objects other than pods. Each value is Config::signature.
+// An annotation of a Job or JobSet, set in the write that suspends it for an eviction.
+inline constexpr std::string_view kSuspendedBy = "status.slicepack.io/suspended-by";
 // A label of a Slice.
 inline constexpr std::string_view kFormedBy = "slicepack.io/formed-by";
 // An autoscaler leaves a taint with this prefix out of its template for the node's pool.

@@ -31,6 +31,8 @@ struct Controller {
   std::string name;
   std::string uid;
   std::string api_version;
+
+  bool operator==(const Controller&) const = default;
 };
 
 struct Toleration {

@@ -324,6 +324,12 @@ struct Writer {
         with_advice(fmt::format("the gang has {} of its {} pods", r.present, r.size), r.advice)};
   }
   Words operator()(const why::GangsMissing& r) const {
+    if (r.will_not_come) {
+      return {"incomplete",
+              fmt::format("the gang set has {} of its {} gangs, and its workload asks for too few "
+                          "pods to fill them; raise its replicas, or lower slicepack.io/gang-set-size",
+                          r.present, r.size)};
+    }
     return {"incomplete", fmt::format("the gang set has {} of its {} gangs; waiting for the others "
                                       "(slicepack.io/gang-set-size sets their number)",
                                       r.present, r.size)};
@@ -419,6 +425,9 @@ std::string describe(const why::PodInTheWay& blocker) {
       return "some borrowers there cannot be evicted until they have run for gangs.minRunTime";
     case why::PodInTheWay::kNeverPreempts:
       return "it takes nothing back from borrowers, as its preemptionPolicy is Never";
+    case why::PodInTheWay::kUnbackedPods:
+      return "it evicts nobody until all its pods exist, as no workload that slicepack can read "
+             "asks for the rest";
     case why::PodInTheWay::kOthers:
       break;
   }

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "model/pod.h"
+#include "model/workload_object.h"
 
 namespace slicepack {
 
@@ -21,6 +22,12 @@ struct WorkloadOwner {
   // Kueue suspends this workload by deleting its pods, so the object does not show it.
   bool hides_suspension = false;
 
+  // Nothing for a kind that slicepack cannot read.
+  [[nodiscard]] std::optional<WorkloadRef> ref() const {
+    return workload_kind(api_version, kind).transform([this](WorkloadKind id) {
+      return WorkloadRef{id, ns, name, uid};
+    });
+  }
   bool operator==(const WorkloadOwner&) const = default;
 };
 

@@ -81,7 +81,6 @@ inline State all_of_format_1() {
                     .pods = {"uid-3", "uid-4"},
                     .drained_at = at(13),
                     .grace = Duration(60'000),
-                    .expected = true,
                     .hold = Hold{.kind = HoldKind::kRestart, .room = room}}},
       .moved_at = {{14, at(14)}},
       .timed_out_at = {{15, at(15)}, {16, Time()}}};

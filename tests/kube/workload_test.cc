@@ -1,6 +1,6 @@
 #include <gmock/gmock.h>
 
-#include "kube/decoding/owner_state.h"
+#include "kube/decoding/workload_paths.h"
 #include "kube/decoding/workload_state.h"
 
 namespace slicepack {

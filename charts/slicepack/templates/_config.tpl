@@ -10,7 +10,7 @@ are left out here from the mounted file while it runs.
 */}}
 {{- define "slicepack.startupConfig" -}}
 {{- $config := .Values.config -}}
-{{- $gangs := omit $config.gangs "starvationTimeout" "preemption" "preemptOthers" "relocateAfter" "restartGrace" "incompleteTimeout" "minRunTime" "maxGracePeriod" -}}
+{{- $gangs := omit $config.gangs "starvationTimeout" "preemption" "preemptOthers" "suspendVictims" "relocateAfter" "restartGrace" "incompleteTimeout" "minRunTime" "maxGracePeriod" -}}
 {{- $capacity := omit ($config.capacity | default dict) "strandedAfter" -}}
 {{ list (omit $config "apiVersion" "kind" "teams" "gangs" "capacity") $gangs $capacity | toJson }}
 {{ include "slicepack.kubeSchedulerConfig" . }}

@@ -21,13 +21,22 @@ rules:
   - apiGroups: [storage.k8s.io]
     resources: [csinodes, storageclasses, volumeattachments]
     verbs: [list, watch]
-  # To tell a workload that is restarting from one that has ended, and to put events on it.
-  - {apiGroups: [batch], resources: [jobs], verbs: [get]}
-  - {apiGroups: [apps], resources: [replicasets, statefulsets], verbs: [get]}
-  - {apiGroups: [jobset.x-k8s.io], resources: [jobsets], verbs: [get]}
-  - {apiGroups: [leaderworkerset.x-k8s.io], resources: [leaderworkersets], verbs: [get]}
-  - {apiGroups: [ray.io], resources: [rayclusters], verbs: [get]}
-  - {apiGroups: [kubeflow.org], resources: [jaxjobs, mpijobs, pytorchjobs, tfjobs], verbs: [get]}
+  # What each workload asks for. Jobs and JobSets are also suspended for an eviction, and a JobSet's
+  # Job is deleted; the ValidatingAdmissionPolicy keeps those writes to that.
+  - {apiGroups: [batch], resources: [jobs], verbs: [get, list, watch, patch, delete]}
+  - {apiGroups: [jobset.x-k8s.io], resources: [jobsets], verbs: [get, list, watch, patch]}
+  - apiGroups: [apps]
+    resources: [deployments, replicasets, statefulsets]
+    verbs: [get, list, watch]
+  - apiGroups: [leaderworkerset.x-k8s.io]
+    resources: [leaderworkersets]
+    verbs: [get, list, watch]
+  - {apiGroups: [ray.io], resources: [rayclusters], verbs: [get, list, watch]}
+  - apiGroups: [kubeflow.org]
+    resources: [jaxjobs, mpijobs, paddlejobs, pytorchjobs, tfjobs, xgboostjobs]
+    verbs: [get, list, watch]
+  # To leave the suspension of Kueue's workloads to Kueue.
+  - {apiGroups: [kueue.x-k8s.io], resources: [workloads], verbs: [list]}
   - {nonResourceURLs: [/version], verbs: [get]}
   {{- $capacity := .Values.config.capacity | default dict }}
   {{- if $capacity.formSlices }}

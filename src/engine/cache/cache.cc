@@ -145,11 +145,15 @@ PodUpdate Cache::put_pod(Pod pod, Source source) {
   }
   Pod before = std::exchange(record.pod, trimmed(std::move(pod), record.ours));
   count(record, +1);
+  if (record.ours && (added || before.labels != record.pod.labels || before.controller != record.pod.controller)) {
+    workloads.file(record);
+    update.restated = true;
+  }
 
   update.changed |=
       record.ours && (was_member != counts_as_member(record) || before.phase != record.pod.phase);
   update.moved = was_on != record.node();
-  update.restated =
+  update.restated |=
       terms_before != record.terms() ||
       (started_before != record.started && record.bound() && !context_.config.teams.empty());
   update.newly_confirmed =
@@ -297,6 +301,7 @@ void Cache::erase_pod(const PodRecord& record, bool tombstone) {
   tracked_.erase(record.id);
   stuck_.erase(record.id);
   unconfirmed_.erase(record.id);
+  workloads.forget(record);
   devices.forget(record.pod.ref.uid);
   pods_.erase(pods_.find(record.pod.ref.uid));
 }
@@ -404,6 +409,7 @@ void Cache::check_invariants() const {
     ++priorities[pod.priority];
     queued += waits(pod) && !pod.gated ? 1 : 0;
   }
+  invariant(workloads.filed_pods() <= tracked_.size(), "cache: it files only pods that exist");
   invariant(devices.size() <= pods_.size(), "cache: it forgets the claims of pods that are gone");
   invariant(queued == queued_pods_ && priorities == priorities_, "cache: its counts are exact");
 }

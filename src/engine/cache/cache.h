@@ -17,6 +17,7 @@
 #include "model/unmodelled.h"
 #include "placement/fleet.h"
 #include "workload/classifier.h"
+#include "engine/cache/workload_objects.h"
 
 namespace slicepack::engine {
 
@@ -25,7 +26,7 @@ struct PodUpdate {
   const PodRecord* record = nullptr;
   bool changed = false;   // It is ours, and asks for something else or plays another part.
   bool moved = false;     // It is not on the node that we took it to be on.
-  bool restated = false;  // Its terms have changed, or the start that its team counts it by.
+  bool restated = false;  // Its terms or owner have changed, or the start that its team counts it by.
   bool ended_pending = false;
   bool newly_confirmed = false;
   bool ended_doubt = false;  // Only calls had shown it until now.
@@ -44,6 +45,7 @@ class Cache {
       : devices(fleet),
         slices(context, fleet),
         catalog(context, fleet, devices, slices),
+ workloads(context),
         context_(context),
         fleet_(fleet),
         classifier_(std::move(classifier)) {}
@@ -84,6 +86,7 @@ class Cache {
   Devices devices;
   SliceObjects slices;
   CatalogUpdates catalog;
+  WorkloadObjects workloads;
 
   [[nodiscard]] const Fleet& fleet() const { return fleet_; }
   // The resources that count as chips: TPUs, GPUs, and any that a team's settings name.

@@ -4,6 +4,7 @@
 #include "engine/commit/dry_runs.h"
 #include "engine/commit/evictor.h"
 #include "engine/commit/scheduled_condition.h"
+#include "engine/commit/suspensions.h"
 
 namespace slicepack::engine {
 
@@ -14,12 +15,13 @@ class Commit {
       : binder(context, cache, gangs, ledger),
         scheduled_condition(context, cache),
         dry_runs(context, cache),
-        evictor(context, cache, gangs, ledger) {}
+        evictor(context, cache, gangs, ledger), suspensions(context, cache) {}
 
   Binder binder;
   ScheduledCondition scheduled_condition;
   DryRuns dry_runs;
   Evictor evictor;
+  Suspensions suspensions;
 
   void check_invariants() const {
     binder.check_invariants();

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "engine/core/invariant.h"
+#include "engine/commit/owner_writes.h"
 
 namespace slicepack::engine {
 
@@ -20,6 +21,9 @@ constexpr Duration kOverstay = 30s;
 constexpr Duration kRefusedTime = 20s;
 // An eviction that was stored longer ago, and never begun, is decided afresh.
 constexpr Duration kDecisionLasts = 2min;
+constexpr Duration kOwnerCheckInterval = 1s;
+// A webhook that is down makes a write to a workload fail for as long as it is down.
+constexpr int kMostOwnerFailures = 5;
 
 std::string event_reason(EvictionCause cause) {
   if (cause == EvictionCause::kRelocation) return "Relocated";
@@ -132,39 +136,89 @@ void Evictor::set_evicting(const PodRecord& record, bool evicting) {
   ledger_.charge(record);
 }
 
+bool Evictor::is_being_suspended(const PodRecord& record) const {
+  const WorkloadObject* owner = cache_.workloads.owner_of(record);
+  return owner != nullptr &&
+         (owner->is_suspended_by(context_.config.signature()) ||
+          std::ranges::any_of(evictions_ | std::views::values, [owner](const Eviction& eviction) {
+            return std::ranges::contains(eviction.suspended, owner->ref);
+          }));
+}
+
+// A controller counts a pod as failed if we delete it first, so it has time while it gets on.
+bool Evictor::awaits_owners(EvictionId id, Eviction& eviction, const Pods& pods) {
+  const auto left = static_cast<size_t>(std::ranges::count_if(pods, &PodRecord::live));
+  if (!eviction.owners_until || left == 0) return false;
+  if (std::exchange(eviction.pods_left, left) > left)
+    eviction.owners_until = context_.now() + kControllerPatience;
+  if (context_.now() >= *eviction.owners_until) return false;
+  context_.agenda.set(id, context_.now() + kOwnerCheckInterval);
+  return true;
+}
+
+// One write can end the pods of several evictions, all of which must be marked before it.
+void Evictor::ask_owners(Eviction& eviction, Pods& pods, Evict& effect) {
+  effect.through_owners = owner_writes_for(context_.config, cache_, pods);
+  effect.is_last_try = eviction.failures >= kMostOwnerFailures;
+  const std::set<const PodRecord*> own(pods.begin(), pods.end());
+  for (const auto& [write, covered] : effect.through_owners) {
+    for (const PodRef& pod : covered) {
+      if (const PodRecord* record = cache_.find(pod.uid); !own.contains(record)) pods.push_back(record);
+    }
+    const auto* suspend = std::get_if<Suspend>(&write);
+    if (suspend == nullptr || std::ranges::contains(eviction.suspended, suspend->workload)) continue;
+    eviction.suspended.push_back(suspend->workload);
+    context_.publish(WorkloadChanged{{suspend->workload.kind, suspend->workload.ns, suspend->workload.name}});
+  }
+  std::ranges::stable_partition(pods, &PodRecord::bound);
+}
+
+void Evictor::finish(EvictionId id) {
+  for (const WorkloadRef& ref : evictions_.extract(id).mapped().suspended)
+    context_.publish(WorkloadChanged{{ref.kind, ref.ns, ref.name}});
+}
+
 void Evictor::retry(EvictionId id) {
-  const auto eviction = evictions_.find(id);
-  if (eviction == evictions_.end()) return;
-  Evict effect{.id = std::to_underlying(id),
-               .cause = eviction->second.cause,
-               .message = fmt::format("{}{}", kMessagePrefix, eviction->second.message)};
-  for (const std::string& uid : eviction->second.uids) {
+  const auto found = evictions_.find(id);
+  if (found == evictions_.end()) return;
+  Eviction& eviction = found->second;
+  const Duration longest = context_.config.max_grace_period;
+  const auto is_too_slow = [&](const PodRecord& record) {
+    const bool has_own_grace = record.live() || (eviction.owners_until && is_leaving(record.pod));
+    return outstays(record, eviction.decided_at) || (has_own_grace && record.pod.grace_period > longest);
+  };
+  Pods pods;
+  for (const std::string& uid : eviction.uids) {
     const PodRecord* record = cache_.find(uid);
-    if (record == nullptr) continue;
-    const bool is_late = outstays(*record, eviction->second.decided_at);
-    if (!record->live() && !is_late) continue;
+    if (record != nullptr && (record->live() || is_too_slow(*record))) pods.push_back(record);
+  }
+  if (pods.empty()) return finish(id);
+  if (awaits_owners(id, eviction, pods)) return;
+  if (eviction.refused_since && *eviction.refused_since + kRefusedTime <= context_.now()) {
+    for (const PodRecord* record : pods) set_stuck(*record, true);
+  }
+  if (!context_.active()) return context_.agenda.set(id, context_.now() + 1s);
+
+  Evict effect{.id = std::to_underlying(id),
+               .cause = eviction.cause,
+               .message = fmt::format("{}{}", kMessagePrefix, eviction.message)};
+  if (!eviction.owners_until) ask_owners(eviction, pods, effect);
+  eviction.asks_owners = !effect.through_owners.empty();
+  for (const PodRecord* record : pods) {
     effect.pods.push_back(record->pod.ref);
-    const Duration longest = context_.config.max_grace_period;
-    if (is_late || record->pod.grace_period > longest) effect.shortened[uid] = longest;
+    if (is_too_slow(*record)) effect.shortened[record->pod.ref.uid] = longest;
     if (record->bound()) effect.bound = effect.pods.size();
-    const auto& refused_since = eviction->second.refused_since;
-    if (refused_since && *refused_since + kRefusedTime <= context_.now()) set_stuck(*record, true);
   }
-  if (effect.pods.empty()) {
-    evictions_.erase(eviction);
-  } else if (context_.active()) {
-    context_.emit(std::move(effect));
-  } else {
-    context_.agenda.set(id, context_.now() + 1s);
-  }
+  context_.emit(std::move(effect));
 }
 
 void Evictor::write_done(EvictionId id, WriteResult result) {
   const auto eviction = evictions_.find(id);
   if (eviction == evictions_.end()) return;
   if (result == WriteResult::kDone || result == WriteResult::kGone) {
-    evictions_.erase(eviction);
-    return;
+    if (!eviction->second.asks_owners) return finish(id);
+    eviction->second.owners_until = context_.now() + kControllerPatience;
+    return retry(id);
   }
   auto& refused_since = eviction->second.refused_since;
   if (result == WriteResult::kRefused && !refused_since) refused_since = context_.now();

@@ -12,6 +12,7 @@ namespace slicepack::engine {
 
 // Sees evictions through. One is stored before any of its pods is touched, and its pods are all
 // marked with DisruptionTarget before any is deleted. From either, the next leader finishes it.
+// Where it can, it has the pods' own controller delete them, and deletes only what that leaves.
 class Evictor {
  public:
   Evictor(Context& context, Cache& cache, Gangs& gangs, Ledger& ledger)
@@ -26,6 +27,9 @@ class Evictor {
 
   // Whether it is a pod of the kind that we evict, and not on its way out already.
   [[nodiscard]] bool can_evict(const PodRecord& record) const;
+
+  // Whether the pod's workload is being suspended, which will take the pod too.
+  [[nodiscard]] bool is_being_suspended(const PodRecord& record) const;
 
   // The evictions that are under way.
   [[nodiscard]] std::vector<state::Eviction> stored() const;
@@ -57,9 +61,17 @@ class Evictor {
     bool has_begun = false;
     int failures = 0;
     std::optional<Time> refused_since;
+    std::vector<WorkloadRef> suspended;
+    bool asks_owners = false;  // The latest write does.
+    // Once controllers have been asked: until when they have, and how many pods were left then.
+    std::optional<Time> owners_until;
+    size_t pods_left = 0;
   };
 
   void begin(EvictionId id);
+  bool awaits_owners(EvictionId id, Eviction& eviction, const Pods& pods);
+  void finish(EvictionId id);
+  void ask_owners(Eviction& eviction, Pods& pods, Evict& effect);
   [[nodiscard]] bool outstays(const PodRecord& record, Time from) const;
   void set_evicting(const PodRecord& record, bool evicting);
   void set_stuck(const PodRecord& record, bool stuck);

@@ -7,6 +7,7 @@
 #include "engine/core/ids.h"
 #include "model/pod.h"
 #include "placement/host.h"
+#include "model/workload_object.h"
 
 // What a room tells the rooms after it. A room hears those for which it has an `on`. Pointers are
 // safe: a record is erased only once every event has been delivered.
@@ -32,6 +33,11 @@ struct FormingFailed {
 };
 struct ResourceClaimChanged {
   std::string key;
+};
+
+// An object that makes pods has come, changed or gone, or its kind can now be read or no longer.
+struct WorkloadChanged {
+  WorkloadRef name;  // Without its UID.
 };
 
 // From gangs.
@@ -163,7 +169,7 @@ struct MembersAccepted {
 
 using Event =
     std::variant<CatalogChanged, LikenessChanged, SlicesChanged, FormingFailed,
-                 ResourceClaimChanged, MemberJoined, MemberLeft, GangLeft, GangRecounted,
+                 ResourceClaimChanged, WorkloadChanged, MemberJoined, MemberLeft, GangLeft, GangRecounted,
                  GroupRecounted, RoomFreed, DomainFreed, NeighbourChanged, FleetChanged, Displaced,
                  SlotsReserved, Released, BindingBegan, BindingEnded, BindingWritten,
                  BindingRefused, BindingAbandoned, Evicting, DryRunEnded, BindingDenied,

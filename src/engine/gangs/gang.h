@@ -41,6 +41,9 @@ struct Priorities {
   [[nodiscard]] int32_t of_all() const { return lowest_with_chips.value_or(lowest); }
 };
 
+// Whether the workloads' own objects ask for the pods that are missing. Less is worse.
+enum class Backing : uint8_t { kTooFew, kUnknown, kEnough };
+
 // A count of a gang's members, taken again whenever they change.
 struct GangSummary {
   GangSpec spec;
@@ -49,7 +52,8 @@ struct GangSummary {
   Pods bound;
   Pods unbound;     // Without the surplus.
   int present = 0;  // Live, companions and surplus left out.
-  int missing = 0;  // Neither live nor succeeded.
+  int missing = 0;  // Neither live nor done.
+  Backing backing = Backing::kEnough;
   bool as_created = false;
   bool pinned = false;  // Some member is, so those to come will be too.
   bool evicting = false;
@@ -106,6 +110,8 @@ struct GroupSummary {
   std::vector<const Gang*> active;  // Those with live members, without the surplus.
   int size = 1;
   int gangs_missing = 0;
+  Backing set_backing = Backing::kEnough;  // For those gangs.
+  Backing backing = Backing::kEnough;  // For all that it lacks.
   bool started = false;
   bool together = true;
   bool may_preempt = true;

@@ -10,7 +10,7 @@ namespace slicepack::engine {
 // group's review, which begins with recount().
 class Gangs {
  public:
-  Gangs(Context& context, const Fleet& fleet) : roster_(context), dealer_(roster_, fleet) {}
+  Gangs(Context& context, const Fleet& fleet, const WorkloadObjects& objects) : objects_(objects), roster_(context, objects), dealer_(roster_, fleet) {}
 
   void put_pod(const PodUpdate& update) {
     const PodRecord& record = *update.record;
@@ -26,6 +26,9 @@ class Gangs {
     if (const Gang* gang = gang_of(record)) roster_.touch(*gang);
   }
   void touch(const Gang& gang) { roster_.touch(gang); }
+  void on(const WorkloadChanged& event) {
+    for (const PodRecord* record : objects_.pods_naming(event.name)) touch(*record);
+  }
   void note_holdup(const PodRecord& record, const std::string& holdup) {
     if (const Gang* gang = gang_of(record)) roster_.note_holdup(*gang, holdup);
   }
@@ -58,6 +61,7 @@ class Gangs {
   }
 
  private:
+  const WorkloadObjects& objects_;
   Roster roster_;
   Dealer dealer_;
 };

@@ -47,7 +47,7 @@ const Gang& Roster::gang_named(const PodRecord& record, const std::string& key) 
   gang.key = key;
   gang.family = family;
   gang.relatives = &relatives;
-  if (context_.config.reads_owners && record.pod.controller) gang.holdup.emplace();
+  if (context_.config.reads_holdups && record.pod.controller) gang.holdup.emplace();
   gang.name = record.membership->name + key.substr(family.size());
   if (mark != std::string::npos) {
     gang.part = static_cast<int>(parse_integer(std::string_view(key).substr(mark + 1)).value_or(0));
@@ -167,13 +167,13 @@ void Roster::recount(const GangGroup& group) {
   for (const Gang* gang : group.gangs) {
     if (!gang->relatives->unseen.empty()) edit(*gang->relatives).doubted.insert(gang->key);
     if (!std::exchange(edit(*gang).stale, false)) continue;
-    edit(*gang).summary = summarize(*gang);
+    edit(*gang).summary = summarize(objects_, *gang);
     stale = true;
     context_.publish(GangRecounted{gang});
   }
   if (!stale) return;
   context_.publish(GroupRecounted{&group, group.summary.started, group.changed});
-  edit(group).summary = summarize(group);
+  edit(group).summary = summarize(objects_, group);
   if (std::exchange(edit(group).changed, false)) edit(group).changed_at = context_.now();
 }
 
@@ -196,7 +196,7 @@ void Roster::check_invariants() const {
       invariant(gang->group == &group, "gangs: a gang is in one group");
       invariant(!gang->stale && gang->counted == count_members(*gang),
                 "gangs: every gang has been recounted");
-      const GangSummary fresh = summarize(*gang);
+      const GangSummary fresh = summarize(objects_, *gang);
       invariant(fresh.bound == gang->summary.bound && fresh.unbound == gang->summary.unbound &&
                     fresh.missing == gang->summary.missing &&
                     fresh.evicting == gang->summary.evicting,

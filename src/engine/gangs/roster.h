@@ -7,6 +7,7 @@
 #include "engine/core/context.h"
 #include "engine/core/table.h"
 #include "engine/gangs/gang.h"
+#include "engine/cache/workload_objects.h"
 
 namespace slicepack::engine {
 
@@ -16,7 +17,7 @@ class Roster {
   // The gangs of one workload, by key.
   using FamilyGangs = std::map<std::string, Gang>;
 
-  explicit Roster(Context& context) : context_(context) {}
+  Roster(Context& context, const WorkloadObjects& objects) : context_(context), objects_(objects) {}
 
   // The gang with this key in the pod's namespace, made if need be.
   const Gang& gang_named(const PodRecord& record, const std::string& key);
@@ -46,6 +47,7 @@ class Roster {
   void regroup(const Gang& gang);
 
   Context& context_;
+  const WorkloadObjects& objects_;
   std::unordered_map<std::string, Family> families_;
   std::map<GroupId, GangGroup> groups_;
   std::unordered_map<std::string, GangGroup*> groups_by_key_;

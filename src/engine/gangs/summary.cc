@@ -8,6 +8,7 @@
 
 #include "engine/brief.h"
 #include "model/text.h"
+#include "engine/gangs/backing.h"
 
 namespace slicepack::engine {
 namespace {
@@ -93,13 +94,18 @@ void drop_surplus(std::vector<const Gang*>& gangs, int size, int wanted) {
 
 why::MembersMissing members_missing(const Gang& gang) {
   const GangSummary& summary = gang.summary;
-  const std::string& advice = gang.holdup ? *gang.holdup : summary.lead->membership->size_advice;
+  const bool blames_size = !gang.holdup || summary.backing == Backing::kTooFew;
+  const std::string& advice = blames_size ? summary.lead->membership->size_advice : *gang.holdup;
   return {.present = summary.spec.size - summary.missing,
           .size = summary.spec.size,
           .advice = gang.holdup && advice.empty() ? std::string(kAwaitingPods) : advice};
 }
 
-GangSummary summarize(const Gang& gang) {
+why::GangsMissing gangs_missing(const GroupSummary& summary) {
+  return {summary.size - summary.gangs_missing, summary.size, summary.set_backing == Backing::kTooFew};
+}
+
+GangSummary summarize(const WorkloadObjects& objects, const Gang& gang) {
   GangSummary summary;
   if (gang.members.empty()) return summary;
   summary.lead = choose_lead(gang);
@@ -138,7 +144,9 @@ GangSummary summarize(const Gang& gang) {
   };
   std::ranges::for_each(summary.bound, takes_rank);
   for (const PodRecord* record : gang.members) {
-    if (record->bound()) continue;
+    // A follower selects the pool of a leader that has gone. Its controller replaces it once the new
+    // leader is bound.
+    if (record->bound() || (summary.bound.empty() && !record->membership->tie.empty())) continue;
     if (!summary.disagreement)
       summary.disagreement = disagreement(*summary.lead, *record, summary.spec);
     if (record->membership->companion) {
@@ -150,14 +158,15 @@ GangSummary summarize(const Gang& gang) {
   }
   summary.missing =
       std::max(0, summary.spec.size - summary.present - succeeded_members(gang, summary.spec.size));
-  summary.as_created |=
-      summary.missing == 1 && std::ranges::all_of(gang.members, [](const PodRecord* record) {
+  if (summary.missing > 0) summary.missing = pods_still_to_come(objects, gang, summary);
+  summary.backing = backing_of(objects, gang, summary);
+  summary.as_created |= summary.missing == 1 && std::ranges::all_of(gang.members, [](const PodRecord* record) {
         return record->membership->precedes_launcher;
       });
   return summary;
 }
 
-GroupSummary summarize(const GangGroup& group) {
+GroupSummary summarize(const WorkloadObjects& objects, const GangGroup& group) {
   GroupSummary summary;
   int finished = 0;
   for (const Gang* gang : group.gangs) {
@@ -196,6 +205,7 @@ GroupSummary summarize(const GangGroup& group) {
     agree(summary.terms, own.terms);
     if (summary.lenders.empty()) summary.lenders = own.lenders;
     summary.may_preempt &= own.may_preempt;
+    summary.backing = std::min(summary.backing, own.backing);
     summary.priorities.add(own.priorities);
     summary.created = std::min(summary.created, gang->members.front()->pod.created);
     if (!summary.disagreement) summary.disagreement = own.disagreement;
@@ -210,9 +220,10 @@ GroupSummary summarize(const GangGroup& group) {
       summary.incomplete = members_missing(*gang);
     }
   }
-  if (!summary.incomplete && summary.gangs_missing > 0) {
-    summary.incomplete = why::GangsMissing{summary.size - summary.gangs_missing, summary.size};
-  }
+  summary.set_backing = backing_of_set(objects, summary);
+  summary.backing = std::min(summary.backing, summary.set_backing);
+  if ((!summary.incomplete && summary.gangs_missing > 0) || summary.set_backing == Backing::kTooFew)
+    summary.incomplete = gangs_missing(summary);
   return summary;
 }
 

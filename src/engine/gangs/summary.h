@@ -1,14 +1,16 @@
 #pragma once
 
 #include "engine/gangs/gang.h"
+#include "engine/cache/workload_objects.h"
 
 namespace slicepack::engine {
 
 // The reason of a gang that lacks members. Its summary must be up to date.
 why::MembersMissing members_missing(const Gang& gang);
+why::GangsMissing gangs_missing(const GroupSummary& summary);
 
-GangSummary summarize(const Gang& gang);
+GangSummary summarize(const WorkloadObjects& objects, const Gang& gang);
 // The gangs' summaries must be up to date.
-GroupSummary summarize(const GangGroup& group);
+GroupSummary summarize(const WorkloadObjects& objects, const GangGroup& group);
 
 }  // namespace slicepack::engine

@@ -51,6 +51,10 @@ void Admission::review_started(Workload& workload) {
   Ledger& ledger = facts_.ledger;
   if (auto reason = parts_.workloads.stand_ins.objection(group))
     return stand_aside(parts_, workload, std::move(reason));
+  if (group.summary.backing == Backing::kTooFew) {
+    stand_aside(parts_, workload, group.summary.incomplete);
+    return parts_.workloads.note_room(workload);
+  }
   const std::optional<Room>& room = workload.run->room;
   if (lacks_room(facts_, group)) {
     if (room) ledger.holds.keep_vacated(group.id, room->without(ledger.room_of(group)));
@@ -67,7 +71,10 @@ void Admission::review_started(Workload& workload) {
 std::optional<Reason> Admission::blocker(Workload& workload) {
   const GangGroup& group = *workload.group;
   const GroupSummary& summary = group.summary;
-  if (group.evicting()) return why::BeingEvicted();
+  const auto is_suspended = [this](const Gang* gang) {
+    return facts_.commit.evictor.is_being_suspended(*gang->summary.lead);
+  };
+  if (group.evicting() || std::ranges::any_of(summary.active, is_suspended)) return why::BeingEvicted();
   if (summary.disagreement) return summary.disagreement;
   if (auto reason = parts_.workloads.stand_ins.objection(group)) return reason;
   if (auto reason = lacking_members(workload)) return reason;
@@ -85,12 +92,12 @@ std::optional<Reason> Admission::blocker(Workload& workload) {
 std::optional<Reason> Admission::lacking_members(Workload& workload) const {
   const GangGroup& group = *workload.group;
   const GroupSummary& summary = group.summary;
-  if (!summary.incomplete || parts_.workloads.incomplete.must_rest(group))
+  if (!summary.incomplete || summary.backing == Backing::kTooFew || parts_.workloads.incomplete.must_rest(group))
     return summary.incomplete;
   const bool is_unknown = std::ranges::any_of(summary.active, [&](const Gang* gang) {
     // Pins that straddle slices leave a fragment of a gang on each, which must not keep it.
     const bool fragment = gang->summary.pinned && !gang->summary.lead->membership->part;
-    return gang->summary.spec.size == 0 || (summary.together && (fragment || !is_tpu_gang(*gang)));
+    return gang->summary.spec.size == 0 || gang->summary.unbound.empty() || (summary.together && (fragment || !is_tpu_gang(*gang)));
   });
   // A gang that stays incomplete while it waits would only time out in its turn.
   const Reservations& reservations = facts_.ledger.reservations;

@@ -157,6 +157,7 @@ std::optional<PodInTheWay> find_blocker(const Turn& turn, const Request& request
   auto found = undeletable_pod(turn, request);
   if (!found && may_be_other_schedulers(turn, reason)) found = other_schedulers_pod(turn, request);
   if (!found) found = incomplete_gang(turn, request);
+  if (!found && turn.is_unbacked) found = PodInTheWay{.kind = PodInTheWay::kUnbackedPods};
   if (!found) found = safe_borrowers(turn, request);
   return found ? found : guaranteed_teammate(turn, request);
 }

@@ -155,19 +155,19 @@ bool needs_dry_run_first(const Turn& turn, const Verdict& verdict) {
 }
 
 bool try_evicting(const Turn& turn, const Verdict& verdict) {
-  return !turn.awaits_owner && turn.facts.commit.dry_runs.vouch_for(
+  return turn.facts.commit.dry_runs.vouch_for(
                                    pods_to_evict(turn, verdict), verdict.bindings, turn.group.id);
 }
 
 bool has_passed_dry_run(const Turn& turn, const Verdict& verdict) {
-  return !turn.awaits_owner &&
+  return
          turn.facts.commit.dry_runs.have_passed(pods_to_evict(turn, verdict), verdict.bindings);
 }
 
 bool evict(ScheduleParts& parts, const Turn& turn, Verdict verdict) {
   const Facts& facts = parts.facts;
   const Hold* held = facts.ledger.holds.of(turn.group.id);
-  if (held == nullptr || held->kind != HoldKind::kCleared || turn.awaits_owner) return false;
+  if (held == nullptr || held->kind != HoldKind::kCleared) return false;
   if (verdict.relocated != nullptr) return relocate(parts, turn, *verdict.relocated, *held);
   if (verdict.victims.empty()) {
     hurry_leavers(turn, *held);

@@ -28,8 +28,6 @@ struct ScheduleParts {
   uint64_t victims_edition = 0;
   uint64_t slices_edition = 0;  // Of the Slice objects, by which holds choose among equal room.
   uint64_t domains_freed = 0;
-  // Since when every pass has found some restart that awaits its owner's first answer.
-  std::optional<Time> awaits_owner_since;
   // The conditions under which a pass over the whole line last changed nothing.
   std::optional<uint64_t> settled_under;
 };

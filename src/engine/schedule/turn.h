@@ -63,7 +63,7 @@ struct Turn {
   bool may_move = false;  // Others may be moved for it.
   bool is_out_of_patience = false;
   bool awaits_straggler = false;
-  bool awaits_owner = false;  // Until that is known, nobody is evicted, or lent or held room.
+  bool is_unbacked = false;  // It could have victims, were the pods that it lacks known to come.
   bool only_fits = false;     // Its last search for victims or for a hold was too recent.
   std::vector<const Gang*> to_relocate;
 

@@ -8,8 +8,6 @@
 namespace slicepack::engine {
 namespace {
 
-// In a busy cluster some owner is always being read.
-constexpr Duration kLongestWaitForOwners = std::chrono::seconds(1);
 // The pods of a workload that restarts all leave within this time.
 constexpr Duration kLeavingTogether = std::chrono::seconds(2);
 
@@ -41,18 +39,11 @@ uint64_t lowest_priorities(const Cache& cache) {
 
 TurnMaker::TurnMaker(ScheduleParts& parts, const Gate& gate, const Line& line)
     : parts_(parts), facts_(parts.facts), gate_(gate), line_(line) {
-  if (parts.queue.empty()) {
-    parts.awaits_owner_since.reset();
-  } else {
-    survey();
-  }
+  if (!parts.queue.empty()) survey();
 }
 
 void TurnMaker::survey() {
   const Workloads& workloads = parts_.workloads;
-  std::optional<Time>& since = parts_.awaits_owner_since;
-  since = workloads.restarts.awaits_owner() ? since.value_or(facts_.now()) : std::optional<Time>();
-  awaits_owner_ = since && !facts_.has_come(*since + kLongestWaitForOwners);
   const auto add_lenders = [this](const state::Seniority& guest) {
     if (guest.loan) lenders_.insert_range(guest.loan->lenders);
   };
@@ -78,7 +69,7 @@ uint64_t TurnMaker::conditions() const {
       .add(parts_.quota.edition())
       .add(blockers_)
       .add(lowest_priorities(facts_.cache))
-      .add(bits({awaits_owner_, parts_.workloads.incomplete.any_overdue()}));
+      .add(bits({parts_.workloads.incomplete.any_overdue()}));
   // Sums, as these come in no fixed order.
   uint64_t sum = 0;
   for (const state::Key lender : lenders_) sum += scrambled(lender);
@@ -96,7 +87,7 @@ uint64_t TurnMaker::conditions() const {
 
 // Not while the holder is about to evict for that room.
 bool TurnMaker::is_lending(const Claimant& claimant) const {
-  return claimant.lender && !awaits_owner_ &&
+  return claimant.lender && 
          !facts_.commit.dry_runs.is_awaited_by(claimant.hold->group);
 }
 
@@ -147,7 +138,6 @@ Turn TurnMaker::turn_of(const Entry& entry) {
   const Contender self{entry.rank.tier, parts_.quota.team_of(group.id)};
   Turn turn{facts_, parts_.workloads, parts_.quota, workload, group, *entry.bid,
             self,   nullptr,          entry.held};
-  turn.awaits_owner = awaits_owner_;
   turn.is_last = entry.bid == &ask.bids.back();
   turn.is_vetted = ask.is_vetted && !group.in_doubt();
   turn.could_start =
@@ -187,7 +177,7 @@ void TurnMaker::add_holding(Turn& turn) const {
   };
   turn.may_hold =
       turn.starves && turn.could_start && turn.bid.within_limit && !holds_as_guaranteed &&
-      (turn.held != nullptr || (!turn.awaits_owner && has_settled_in())) &&
+      (turn.held != nullptr || has_settled_in()) &&
       facts_.has_come(std::max(history.backoff.trusted_at, history.patience.rests_until));
   for (const Claimant& claimant : line_.claimants()) {
     const Hold& other = *claimant.hold;
@@ -222,8 +212,8 @@ void TurnMaker::add_clearing(Turn& turn) const {
       turn.starves && !lenders_.empty() && lenders_.contains(key_of(group.summary.lineage));
   const bool has_victims = has_cleared || parts_.workloads.incomplete.any_overdue() ||
                            turn.may_move || (turn.may_preempt() && (has_lower_tiers || has_guests));
-  turn.may_clear =
-      has_victims && turn.could_start && !awaits_pins(group) &&
+  turn.is_unbacked = has_victims && turn.could_start && group.summary.backing != Backing::kEnough;
+  turn.may_clear = has_victims && !turn.is_unbacked && turn.could_start && !awaits_pins(group) &&
       facts_.has_come(history.backoff.until) &&
       (!history.backoff.evicted_in_vain || facts_.has_come(history.backoff.trusted_at));
   turn.awaits_straggler = has_cleared && turn.could_start && !history.stragglers.empty() &&
@@ -253,7 +243,7 @@ Memo::Question TurnMaker::question_of(const Entry& entry, const Turn& turn) cons
                  turn.yields, turn.stays_put, turn.may_preempt(), turn.may_clear && turn.is_vetted,
                  weighs_others && turn.starves, turn.may_hold, turn.may_move,
                  turn.is_out_of_patience, turn.awaits_straggler, turn.held != nullptr,
-                 (turn.held != nullptr || turn.may_clear) && turn.awaits_owner}));
+                 turn.is_unbacked}));
   for (const HoldId id : turn.lent) digest.add(std::to_underlying(id));
   if (turn.self.team != nullptr && !turn.self.team->limit.empty())
     digest.add(parts_.quota.edition(turn.self.team));

@@ -42,7 +42,6 @@ class TurnMaker {
   const Line& line_;
   std::unordered_set<state::Key> lenders_;  // The workloads that have guests.
   uint64_t blockers_ = 0;                   // A digest of what reasons may name.
-  bool awaits_owner_ = false;
   // Waiters without room of their own pass the same, if they are alike in these.
   std::map<std::tuple<Tier, const Team*, bool, bool, int32_t>, Passed> passed_by_;
   Passed passed_alone_;

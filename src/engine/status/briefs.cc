@@ -13,7 +13,8 @@ Reading brief_gangs(const Survey& survey, std::vector<GangBrief>& briefs) {
                                 .labels = first.pod.labels,
                                 .controller = first.pod.controller},
                       .newest = gang.members.back()->pod.created,
-                      .size_advice = gang.summary.lead->membership->size_advice});
+                      .size_advice = gang.summary.lead->membership->size_advice,
+ .has_too_few = gang.summary.backing == Backing::kTooFew});
   });
 }
 

@@ -93,7 +93,7 @@ std::optional<Reason> Reasons::of_started(const Gang& gang) const {
   if (!summary.lacks_members()) {
     const GroupSummary& set = gang.group->summary;
     if (set.gangs_missing == 0) return std::nullopt;
-    return why::GangsMissing{set.size - set.gangs_missing, set.size};
+    return gangs_missing(set);
   }
   const Workload& workload = rooms_.schedule.workloads().of(gang.group->id);
   if (!summary.unbound.empty() && backoff::has_refused_binding(workload))

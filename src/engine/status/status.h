@@ -5,6 +5,7 @@
 #include "engine/status/chronicle.h"
 #include "engine/status/reasons.h"
 #include "engine/status/survey.h"
+#include "engine/status/rollouts.h"
 
 namespace slicepack::engine {
 
@@ -21,6 +22,7 @@ class Status {
   const Survey survey{rooms_, reasons};
   Announcer announcer{rooms_, reasons};
   Chronicle chronicle{rooms_};
+  Rollouts rollouts{rooms_};
 
   [[nodiscard]] Reading briefs(std::vector<GangBrief>& into) const {
     return brief_gangs(survey, into);

@@ -5,15 +5,16 @@
 #include "engine/core/invariant.h"
 #include "engine/workloads/stragglers.h"
 #include "workload/workload_owner.h"
+#include "workload/supply.h"
 
 namespace slicepack::engine {
 namespace {
 
-// A controller marks its workload as failed a moment after the pods, so the first checks are quick.
-constexpr Duration kFirstCheck = std::chrono::milliseconds(250);
 constexpr Duration kCheckInterval = std::chrono::seconds(1);
 // Nobody waits for the end of a restart that keeps no room.
-constexpr Duration kIdleCheckInterval = std::chrono::seconds(15);
+constexpr Duration kIdleCheckInterval = std::chrono::minutes(1);
+// How long the age of a workload without pods is kept, while its owner asks for them.
+constexpr Duration kLongestAbsence = std::chrono::days(1);
 
 // How long the controller of an evicted gang may take to replace its pods.
 Duration grace_after_eviction(const Config& config) {
@@ -64,11 +65,19 @@ void Restarts::on(const MemberLeft& event) {
   losses.pods.push_back(record.pod.ref.uid);
   // It may have failed and been removed, unseen.
   const bool has_vanished = record.id == unlisted_ && record.live() &&
-                            facts_.config().reads_owners && losses.owner &&
+                            losses.owner &&
                             !losses.owner->hides_suspension;
   losses.failed |= has_vanished || has_failed(record, run.seen_at);
   losses.evicted |= record.pod.marked_for_eviction.value_or(EvictionCause::kRelocation) !=
                     EvictionCause::kRelocation;
+}
+
+void Restarts::on(const WorkloadChanged& event) {
+  for (const auto& [id, restart] : restarts_) {
+    const auto& owner = restart.owner;
+    if (owner && owner->name == event.name.name && owner->ns == event.name.ns)
+      facts_.context.agenda.set(id, facts_.now());
+  }
 }
 
 // A JobSet restarts all its Jobs for the failure of one, which may be in another group or in none.
@@ -97,12 +106,17 @@ bool Restarts::has_failed(const PodRecord& leaver, Time started_at) const {
 void Restarts::review(Workload& workload) {
   const GangGroup& group = *workload.group;
   const GroupSummary& summary = group.summary;
-  if (workload.run && !summary.started) stop(workload);
+  if (workload.run && !summary.started) {
+    stop(workload);
+  } else if (summary.active.empty() && workload.created && workload.owner && workload.restarts.empty()) {
+    keep_age(workload.key, listed_as_.get(group.id), *workload.owner, workload.seniority());
+  }
   if (!summary.started && (summary.active.empty() || group.evicting())) return disinherit(workload);
   if (listed_as_.get(group.id) != summary.lineage) {
     forget(workload);
     groups_[listed_as_[group.id] = summary.lineage].insert(group.id);
   }
+  if (!workload.owner && !summary.has_peers) workload.owner = owner_of(summary.active.front()->summary.first->pod);
   // A started group's pods may have come bound, in a fresh list.
   if (!workload.run) inherit(workload);
   if (!summary.started) return;
@@ -141,7 +155,6 @@ void Restarts::stop(Workload& workload) {
   const Losses losses = run.losses.value_or(Losses());
   state::Restart restart = restart_of(workload);
   restart.pods = losses.pods;
-  restart.expected = losses.failed;
   if (losses.owner) restart.owner = losses.owner;
 
   const bool evicted = losses.evicted || group.evicting();
@@ -154,11 +167,9 @@ void Restarts::stop(Workload& workload) {
     restart.seniority = restart.seniority.without_room();
     restart.grace = grace_after_eviction(config);
     const auto is_own = [&](const auto& other) { return other.second.group == workload.key; };
-    if (restart.owner && std::ranges::none_of(restarts_, is_own))
+    if (restart.owner && is_asked_for(restart.owner, run.workload) != false && std::ranges::none_of(restarts_, is_own))
       begin(std::move(restart), std::nullopt);
-  } else if (run.room && losses.owner && config.restart_grace > Duration(0) &&
-             !is_replaced(workload) &&
-             (losses.failed || (config.reads_owners && !losses.owner->hides_suspension))) {
+  } else if (run.room && will_return(losses, run.workload) && !is_replaced(workload)) {
     restart.grace = config.restart_grace;
     begin(std::move(restart), Hold{.kind = HoldKind::kRestart, .room = run.home});
   }
@@ -167,6 +178,31 @@ void Restarts::stop(Workload& workload) {
   if (evicted || run.losses) workload.created.reset();
   workload.seniority() = workload.seniority().without_room();
   workload.run.reset();
+}
+
+std::optional<bool> Restarts::is_asked_for(const std::optional<WorkloadOwner>& owner,
+                                           const std::string& workload) const {
+  const WorkloadObjects& objects = facts_.cache.workloads;
+  const auto ref = owner.and_then(&WorkloadOwner::ref);
+  if (!ref || !objects.is_watched(ref->kind)) return std::nullopt;
+  const WorkloadObject* object = objects.find(*ref);
+  return object != nullptr &&
+         (!object->suspended || object->is_suspended_by(facts_.config().signature())) &&
+         workload::asks_for(*object, *owner, running_in(workload));
+}
+
+bool Restarts::will_return(const Losses& losses, const std::string& workload) const {
+  if (!losses.owner || facts_.config().restart_grace == Duration(0)) return false;
+  return is_asked_for(losses.owner, workload).value_or(losses.failed) &&
+         (losses.failed || !losses.owner->hides_suspension);
+}
+
+void Restarts::keep_age(state::Key group, const std::string& workload, const WorkloadOwner& owner,
+                        const state::Seniority& seniority) {
+  if (is_asked_for(owner, workload) != true) return;
+  begin({.group = group, .name = workload, .workload = workload, .owner = owner,
+         .seniority = seniority.without_room(), .grace = grace_after_eviction(facts_.config())},
+        std::nullopt);
 }
 
 // New pods may start elsewhere before the last of the old ones has gone.
@@ -185,7 +221,6 @@ void Restarts::begin_move(const Workload& workload, const Pods& pods, Hold hold)
     if (record->bound()) restart.pods.push_back(record->pod.ref.uid);
   }
   restart.grace = grace_after_eviction(facts_.config());
-  restart.expected = true;
   // The new room is nobody's loan.
   if (hold.room.spots.size() >= workload.run->home.spots.size()) restart.seniority.loan.reset();
   begin(std::move(restart), std::move(hold));
@@ -195,7 +230,6 @@ void Restarts::begin(state::Restart record, std::optional<Hold> hold) {
   const auto id = facts_.context.new_id<HoldId>();
   record.hold.reset();
   Restart& restart = restarts_[id] = {std::move(record), facts_.now()};
-  restart.asks = facts_.config().reads_owners && restart.owner && restart.counts_as_running();
   if (hold) {
     hold->name = restart.name;
     if (hold->since == Time()) hold->since = facts_.now();
@@ -210,7 +244,6 @@ void Restarts::lose_room(HoldId id) {
   Restart& restart = restarts_.at(id);
   facts_.ledger.holds.drop(id);
   restart.seniority = restart.seniority.without_room();
-  restart.asks = false;
   if (!restart.replacement) return;
   state::Seniority& own = workloads_[*restart.replacement].seniority();
   own = own.without_room();
@@ -281,13 +314,6 @@ bool Restarts::is_returning(const Workload& workload) const {
                              [this](HoldId id) { return restarts_.at(id).counts_as_running(); });
 }
 
-bool Restarts::awaits_owner() const {
-  return std::ranges::any_of(restarts_ | std::views::values, [this](const Restart& restart) {
-    return restart.asks && !restart.has_answered &&
-           !facts_.has_come(restart.began + kCheckInterval);
-  });
-}
-
 // A pod on a dead node may never finish terminating, so it counts only for its grace period.
 bool Restarts::is_draining(const std::string& uid) const {
   const PodRecord* record = facts_.cache.find(uid);
@@ -309,48 +335,44 @@ int Restarts::running_in(const std::string& workload) const {
   return static_cast<int>(pods);
 }
 
+// A Job that has outlived its pods replaces them only after its back-off. A JobSet that restarts
+// makes new Jobs, which have none.
+Time Restarts::end_of_grace(const Restart& restart) const {
+  const WorkloadObjects& objects = facts_.cache.workloads;
+  const auto ref = restart.owner.and_then(&WorkloadOwner::ref);
+  const WorkloadObject* owner = ref && restart.counts_as_running() ? objects.find(*ref) : nullptr;
+  std::vector<const WorkloadObject*> jobs;
+  if (owner != nullptr) jobs = owner->job ? std::vector{owner} : objects.controlled_by(owner->ref);
+  Time from = *restart.drained_at;
+  for (const WorkloadObject* job : jobs) {
+    if (job->job && job->created <= *restart.seniority.started_at)
+      from = std::max(from, *restart.drained_at + workload::back_off_of(*job->job));
+  }
+  const auto created = restart.replacement ? workloads_.get(*restart.replacement).created : std::nullopt;
+  // Kubernetes states that time in whole seconds.
+  if (created) from = std::clamp(*created + std::chrono::seconds(1), *restart.drained_at, from);
+  return from + restart.grace;
+}
+
 void Restarts::check(HoldId id) {
   Restart& restart = restarts_.at(id);
-  if (restart.is_over) return give_up(id);
+  const std::optional<bool> is_wanted = is_asked_for(restart.owner, restart.workload);
+  if (is_wanted == false) return give_up(id);
   const Time now = facts_.now();
   if (!restart.drained_at && std::ranges::none_of(restart.pods, [this](const std::string& uid) {
         return is_draining(uid);
       })) {
-    restart.drained_at = restart.checks == 0 ? restart.began : now;
+    restart.drained_at = now <= restart.began + Duration(1) ? restart.began : now;
     restart.pods.clear();
   }
-  const Time ends = restart.drained_at ? *restart.drained_at + restart.grace : Time::max();
-  if (now >= ends) return end(id);
-  if (restart.asks && !std::exchange(restart.asking, true)) {
-    facts_.context.emit(ReadOwner{.id = std::to_underlying(id),
-                                  .owner = *restart.owner,
-                                  .running = running_in(restart.workload),
-                                  .repeated = restart.checks > 0});
+  Time ends = restart.drained_at ? end_of_grace(restart) : Time::max();
+  if (now >= ends) {
+    ends += kLongestAbsence;
+    if (!is_wanted || restart.replacement || now >= ends) return end(id);
+    lose_room(id);
   }
-  Duration pause = doubled(kFirstCheck, restart.checks++, kCheckInterval);
-  if (!restart.counts_as_running()) pause = kIdleCheckInterval;
-  facts_.context.agenda.set(
-      id, restart.drained_at && !restart.asks ? ends : std::min(ends, now + pause));
-}
-
-void Restarts::note_owner(HoldId id, OwnerState state) {
-  const auto found = restarts_.find(id);
-  if (found == restarts_.end()) return;
-  Restart& restart = found->second;
-  restart.asking = false;
-  restart.has_answered = true;
-  restart.asks &= state != OwnerState::kUnreadable;
-  restart.expected |= state == OwnerState::kWantsPods;
-  restart.is_over |= state == OwnerState::kEnded || !restart.expected;
-  if (!restart.is_over && restart.checks > 1) return;
-  // One owner's gangs give up their room together, so that the first waiter has its choice.
-  std::vector<HoldId> over;
-  for (const auto& [other_id, other] : restarts_) {
-    if (!other.owner || other.owner->uid != restart.owner->uid) continue;
-    if (other.asks && !other.has_answered) return;
-    if (other.is_over) over.push_back(other_id);
-  }
-  for (const HoldId each : over) give_up(each);
+  const bool is_idle = restart.drained_at && !restart.counts_as_running();
+  facts_.context.agenda.set(id, std::min(ends, now + (is_idle ? kIdleCheckInterval : kCheckInterval)));
 }
 
 void Restarts::give_up(HoldId id) {

@@ -14,11 +14,6 @@ namespace slicepack::engine {
 struct Restart : state::Restart {
   Time began;
   std::optional<GroupId> replacement;
-  bool asks = false;    // The owner is worth reading.
-  bool asking = false;  // A read is under way.
-  bool has_answered = false;
-  bool is_over = false;  // By its owner's answer.
-  int checks = 0;
 
   // An evicted workload keeps only its place in line.
   [[nodiscard]] bool counts_as_running() const { return seniority.started_at.has_value(); }
@@ -26,10 +21,10 @@ struct Restart : state::Restart {
 
 // Carries a workload's room and seniority from one set of pods to the next.
 //
-// When a started group loses its last bound member, its room is held at once and its owner is read.
-// The restart ends when the owner has ended, when the replacement (a group of the same workload)
-// starts, or restartGrace after the old pods have gone. Where the owner cannot be read, only a
-// failed member shows that new pods will come.
+// When a started group loses its last bound member, and its owner still asks for the pods, its room
+// is held until the replacement (a group of the same workload) starts, or until restartGrace after
+// the old pods have gone and the owner's own back-off is over. Its age lasts for as long as the owner
+// asks. Where the owner cannot be read, only a failed member shows that new pods will come.
 //
 // This needs no write, so a replica on standby follows along, and can take over in the gap.
 class Restarts {
@@ -37,6 +32,7 @@ class Restarts {
   Restarts(const Facts& facts, WorkloadTable& workloads) : facts_(facts), workloads_(workloads) {}
 
   void on(const MemberLeft& event);
+  void on(const WorkloadChanged& event);
   // One of our pods has just failed, in a gang or not.
   void note_failure(const PodRecord& record);
   // The pod is about to be removed, as a fresh list lacks it.
@@ -52,15 +48,11 @@ class Restarts {
   void end(HoldId id);
   // The restart's alarm.
   void check(HoldId id);
-  void note_owner(HoldId id, OwnerState state);
 
   [[nodiscard]] const std::map<HoldId, Restart>& all() const { return restarts_; }
   // Whether the restart's room is for this group: its replacement, or a set that runs on.
   [[nodiscard]] bool is_for(HoldId id, const Workload& workload) const;
   [[nodiscard]] bool is_returning(const Workload& workload) const;
-
-  // Whether some room may prove free in a moment, when its owner's first answer comes.
-  [[nodiscard]] bool awaits_owner() const;
 
   [[nodiscard]] std::vector<state::Restart> stored() const;
   // The workloads must have their stored history and runs. `stopped` are the stored groups that
@@ -69,6 +61,10 @@ class Restarts {
 
   // For a group that was running, and still is: what it has lost that this process did not see go.
   void recall_losses(Workload& workload, const state::Group& stored) const;
+
+  // For a waiter whose pods have all gone, and which has no restart to keep its age.
+  void keep_age(state::Key group, const std::string& workload, const WorkloadOwner& owner,
+                const state::Seniority& seniority);
 
   void check_invariants() const;
 
@@ -85,6 +81,11 @@ class Restarts {
   [[nodiscard]] Losses losses_since(const state::Group& stored, size_t running) const;
   [[nodiscard]] bool is_replaced(const Workload& stopped) const;
   [[nodiscard]] bool is_draining(const std::string& uid) const;
+  // Nothing if the owner cannot be read.
+  [[nodiscard]] std::optional<bool> is_asked_for(const std::optional<WorkloadOwner>& owner,
+                                                 const std::string& workload) const;
+  [[nodiscard]] bool will_return(const Losses& losses, const std::string& workload) const;
+  [[nodiscard]] Time end_of_grace(const Restart& restart) const;
   [[nodiscard]] int running_in(const std::string& workload) const;
 
   const Facts& facts_;

@@ -124,9 +124,8 @@ void Restarts::recall_losses(Workload& workload, const state::Group& stored) con
 void Restarts::resume(const state::Group& stopped) {
   const Config& config = facts_.config();
   const state::Run& run = *stopped.run;
-  if (!run.owner || config.restart_grace == Duration(0)) return;
   Losses losses = losses_since(stopped, /*running=*/0);
-  if (!losses.failed && (!config.reads_owners || run.owner->hides_suspension)) return;
+  if (!will_return(losses, run.workload)) return;
   begin({.group = stopped.key,
          .name = run.name,
          .workload = run.workload,
@@ -134,8 +133,7 @@ void Restarts::resume(const state::Group& stopped) {
          .owner = run.owner,
          .seniority = stopped.history.seniority,
          .pods = std::move(losses.pods),
-         .grace = config.restart_grace,
-         .expected = losses.failed},
+         .grace = config.restart_grace},
         Hold{.kind = HoldKind::kRestart, .room = Room::of(facts_.fleet(), run.room)});
 }
 

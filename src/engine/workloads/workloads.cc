@@ -213,6 +213,11 @@ state::State Workloads::stored() const {
     const Workload& workload = of(id);
     if (!workload.created) continue;
     state::Group& stored = state.groups.emplace_back(workload.key, workload.history);
+    if (workload.owner && workload.restarts.empty() && !has_confirmed_member(group) &&
+        workload.owner->ref()) {
+      stored.workload = group.summary.lineage;
+      stored.owner = workload.owner;
+    }
     const Gang* dealt = dealt_gang_of(group);
     if (dealt != nullptr && !has_confirmed_member(group))
       stored.pod = key_of(dealt->members.front()->pod.ref.uid);
@@ -253,6 +258,14 @@ void Workloads::restore(const state::State& stored) {
   }
   restarts.restore(stored, stopped);
   const auto records = match_records(facts.gangs, stored);
+  std::unordered_set<const state::Group*> present;
+  for (const auto& [id, record] : records) {
+    if (of(id).created) present.insert(record);
+  }
+  for (const state::Group& record : stored.groups) {
+    if (record.owner && !present.contains(&record))
+      restarts.keep_age(record.key, record.workload, *record.owner, record.history.seniority);
+  }
 
   for (const auto& [id, group] : facts.gangs.groups()) {
     Workload& workload = of(group);

@@ -38,6 +38,7 @@ class Workloads {
   [[nodiscard]] const Workload& of(GroupId group) const { return table_.get(group); }
 
   void on(const MemberLeft& event) { restarts.on(event); }
+  void on(const WorkloadChanged& event) { restarts.on(event); }
   void on(const GroupRecounted& event);
   void on(const FleetChanged& /*event*/) { stand_ins.note_fleet_change(); }
   void on(const FormingFailed& event);

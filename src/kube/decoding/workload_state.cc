@@ -7,58 +7,18 @@
 #include "kube/decoding/timestamp.h"
 #include "model/resources.h"
 #include "model/text.h"
+#include "model/keys.h"
 
 namespace slicepack {
 namespace {
 
 bool holds_true(Json flag) { return !flag.is_null() && flag.dump() == "true"; }
 
-// The API's counts are 32 bits wide, so their products fit.
 int64_t count_at(Json value, int64_t otherwise) {
   return std::clamp<int64_t>(value.integer().value_or(otherwise), 0, INT32_MAX);
 }
 
-int64_t ray_workers(Json spec, std::string_view name) {
-  for (const Json group : spec["workerGroupSpecs"].elements()) {
-    if (group["groupName"].text() != name) continue;
-    // Where KubeRay groups hosts into replicas, each replica is a gang.
-    const int64_t hosts = count_at(group["numOfHosts"], 1);
-    return hosts > 1 ? hosts : count_at(group["replicas"], 0);
-  }
-  return 0;
-}
-
-int64_t kubeflow_tpu_replicas(Json spec) {
-  int64_t total = 0;
-  for (const auto& [key, roles] : spec.members()) {
-    if (!key.ends_with("ReplicaSpecs")) continue;
-    for (const auto& [name, role] : roles.members()) {
-      const bool on_tpus = std::ranges::any_of(
-          role["template"]["spec"]["containers"].elements(),
-          [](Json each) { return !each["resources"]["limits"][kTpu].is_null(); });
-      if (on_tpus) total += count_at(role["replicas"], 1);
-    }
-  }
-  return total;
-}
-
 }  // namespace
-
-bool leaves_a_gang_short(Json object, const WorkloadOwner& controller, int size) {
-  if (size <= 0) return false;
-  const Json spec = object["spec"];
-  if (controller.kind == "Job") {
-    const int64_t parallelism = count_at(spec["parallelism"], 1);
-    const int64_t completions = count_at(spec["completions"], parallelism);
-    return std::min(parallelism, completions) % size != 0 || completions % size != 0;
-  }
-  if (controller.kind == "RayCluster")
-    return ray_workers(spec, controller.worker_group) % size != 0;
-  if (controller.api_version.starts_with("kubeflow.org/")) {
-    return kubeflow_tpu_replicas(spec) % size != 0;
-  }
-  return count_at(spec["replicas"], 0) % size != 0;
-}
 
 std::string deadline_warning(Json object) {
   const Json spec = object["spec"];
@@ -88,6 +48,8 @@ std::string describe_inactivity(Json object) {
     }
   }
   const Json spec = object["spec"];
+  if (holds_true(spec["suspend"]) && !object["metadata"]["annotations"][keys::kSuspendedBy].is_null())
+    return "evicted, and suspended until its pods have gone; slicepack then resumes it";
   if (holds_true(spec["suspend"]) || holds_true(spec["runPolicy"]["suspend"])) {
     const std::string_view queue = object["metadata"]["labels"]["kueue.x-k8s.io/queue-name"].text();
     return queue.empty() ? "suspended"

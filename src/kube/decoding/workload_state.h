@@ -8,10 +8,6 @@
 // What a workload's own object tells people.
 namespace slicepack {
 
-// Whether the pods that it asks for do not fall into whole gangs of `size`. False if that is not
-// known.
-bool leaves_a_gang_short(Json object, const WorkloadOwner& controller, int size);
-
 // For a Job whose activeDeadlineSeconds is running, what that means for a wait. Otherwise empty.
 std::string deadline_warning(Json object);
 

@@ -45,6 +45,7 @@ ClusterWatch::CatalogFeed::CatalogFeed(Client& client, Inbox& inbox,
 ClusterWatch::ClusterWatch(Client& client, Inbox& inbox, const Options& options)
     : inbox_(inbox),
       stale_after_(options.stale_after),
+ workloads_(client, inbox, stale_after_),
       nodes_(client, inbox,
              {.name = "nodes",
               .path = "/api/v1/nodes",
@@ -56,7 +57,7 @@ ClusterWatch::ClusterWatch(Client& client, Inbox& inbox, const Options& options)
              .path = "/api/v1/pods",
              .accept = kAcceptProtobuf,
              .stale_after = stale_after_},
-            mirror_pods(inbox)),
+            mirror_pods(inbox, [this](const Pod& pod) { workloads_.note_pod(pod); })),
       budgets_(client, inbox,
                {.name = "poddisruptionbudgets",
                 .path = "/apis/policy/v1/poddisruptionbudgets",
@@ -117,8 +118,9 @@ Standing ClusterWatch::standing() {
   std::vector needed{nodes, pods};
   if (lease_feed_) needed.push_back(lease_feed_->reflector.state());
 
-  // Budgets and the catalog are optional, but the first eviction should not miss them by a moment.
-  if (!report_catalog() || !std::ranges::all_of(needed, &Reflector::State::listed) ||
+  // The other kinds are optional, but the first eviction should not miss them by a moment.
+  const bool has_tried_workloads = workloads_.report();
+  if (!report_catalog() || !has_tried_workloads || !std::ranges::all_of(needed, &Reflector::State::listed) ||
       !budgets_.reflector.state().tried) {
     return {.mode = Mode::kSyncing, .term = term};
   }

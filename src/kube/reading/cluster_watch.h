@@ -9,6 +9,7 @@
 #include "kube/inbox.h"
 #include "kube/reading/lease.h"
 #include "kube/reading/reflector.h"
+#include "kube/reading/workload_watch.h"
 
 namespace slicepack {
 
@@ -19,7 +20,7 @@ struct Standing {
   TermPtr term;        // Null unless we lead.
 };
 
-// Feeds the inbox with nodes, pods, disruption budgets and the catalog, follows the Lease, and
+// Feeds the inbox with nodes, pods, disruption budgets, workloads and the catalog, follows the Lease, and
 // judges whether what the engine has been told can be acted on. Thread-safe.
 class ClusterWatch {
  public:
@@ -64,6 +65,7 @@ class ClusterWatch {
   Inbox& inbox_;
   const std::chrono::seconds stale_after_;
   const TermPtr endless_ = std::make_shared<Term>();
+  WorkloadWatch workloads_;
   Feed nodes_;
   Feed pods_;
   Feed budgets_;

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "kube/decoding/owner_state.h"
+#include "kube/decoding/workload_paths.h"
 #include "kube/decoding/timestamp.h"
 #include "kube/decoding/workload_state.h"
 #include "model/text.h"
@@ -48,12 +48,8 @@ ControllerReport ask_controller(Client& client, const GangBrief& gang,
   const Json object = parser.parse(reply.body).value_or(Json());
   if (reply.ok() && object["metadata"]["uid"].text() == controller->uid) {
     report.warning = deadline_warning(object);
-    // A LeaderWorkerSet's StatefulSets count something else, and its pods show its size.
-    if (gang.lacks_pods() && owner_of(gang.first)->kind != "LeaderWorkerSet" &&
-        leaves_a_gang_short(object, *controller, gang.status.size)) {
-      report.holdup = gang.size_advice;
-    }
   }
+  if (gang.has_too_few) report.holdup = gang.size_advice;
   if (gang.lacks_pods() && report.holdup.empty()) {
     report.holdup = creation_failure(client, *controller, gang.newest, stop);
   }

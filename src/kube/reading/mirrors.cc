@@ -5,6 +5,7 @@
 #include "kube/decoding/decode.h"
 #include "kube/decoding/decode_catalog.h"
 #include "kube/log.h"
+#include "kube/decoding/decode_workload.h"
 
 namespace slicepack {
 namespace {
@@ -61,7 +62,7 @@ struct Budgets {
 template <typename Kind>
 class EngineMirror final : public Mirror {
  public:
-  explicit EngineMirror(Inbox& inbox) : inbox_(inbox) {}
+  explicit EngineMirror(Inbox& inbox, std::function<void(const Pod&)> note_pod = {}) : inbox_(inbox), note_pod_(std::move(note_pod)) {}
 
   std::optional<std::string> put(Json object, const std::stop_token& stop) override {
     auto decoded = Kind::decode(object);
@@ -75,7 +76,10 @@ class EngineMirror final : public Mirror {
     }
     std::string key = Kind::key(*decoded);
     std::vector<std::shared_ptr<const void>> parsed;
-    if constexpr (std::is_same_v<Kind, Pods>) parsed = inbox_.classifier()->read_ahead(*decoded);
+    if constexpr (std::is_same_v<Kind, Pods>) {
+ note_pod_(*decoded);
+ parsed = inbox_.classifier()->read_ahead(*decoded);
+}
     inbox_.post_when_room(
         [value = *std::move(decoded), parsed = std::move(parsed)](
             Engine& engine, Time now) mutable { Kind::put(engine, std::move(value), now); },
@@ -95,6 +99,37 @@ class EngineMirror final : public Mirror {
 
  private:
   Inbox& inbox_;
+  std::function<void(const Pod&)> note_pod_;
+};
+
+class WorkloadMirror final : public Mirror {
+ public:
+  WorkloadMirror(Inbox& inbox, WorkloadKind kind) : inbox_(inbox), kind_(kind) {}
+
+  std::optional<std::string> put(Json object, const std::stop_token& stop) override {
+    auto decoded = decode_workload(kind_, object);
+    if (!decoded) {
+      remove(object);
+      return std::nullopt;
+    }
+    std::string key = fmt::format("{}/{}", decoded->ref.ns, decoded->ref.name);
+    inbox_.post_when_room(
+        [value = *std::move(decoded)](Engine& engine, Time now) mutable { engine.put_workload(std::move(value), now); },
+        stop);
+    return key;
+  }
+
+  void remove(Json object) override {
+    inbox_.post([ref = workload_ref(kind_, object)](Engine& engine, Time now) { engine.remove_workload(ref, now); });
+  }
+
+  void retain(Keys keys) override {
+    inbox_.post([kind = kind_, kept = std::move(keys)](Engine& engine, Time now) { engine.retain_workloads(kind, kept, now); });
+  }
+
+ private:
+  Inbox& inbox_;
+  WorkloadKind kind_;
 };
 
 class CatalogMirror final : public Mirror {
@@ -142,8 +177,12 @@ std::unique_ptr<Mirror> mirror_nodes(Inbox& inbox) {
   return std::make_unique<EngineMirror<Nodes>>(inbox);
 }
 
-std::unique_ptr<Mirror> mirror_pods(Inbox& inbox) {
-  return std::make_unique<EngineMirror<Pods>>(inbox);
+std::unique_ptr<Mirror> mirror_pods(Inbox& inbox, std::function<void(const Pod&)> note) {
+  return std::make_unique<EngineMirror<Pods>>(inbox, std::move(note));
+}
+
+std::unique_ptr<Mirror> mirror_workloads(Inbox& inbox, WorkloadKind kind) {
+  return std::make_unique<WorkloadMirror>(inbox, kind);
 }
 
 std::unique_ptr<Mirror> mirror_budgets(Inbox& inbox) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <functional>
 
 #include "kube/inbox.h"
 #include "kube/reading/reflector.h"
@@ -10,8 +11,10 @@
 namespace slicepack {
 
 std::unique_ptr<Mirror> mirror_nodes(Inbox& inbox);
-std::unique_ptr<Mirror> mirror_pods(Inbox& inbox);
+// `note` is shown each pod first.
+std::unique_ptr<Mirror> mirror_pods(Inbox& inbox, std::function<void(const Pod&)> note);
 std::unique_ptr<Mirror> mirror_budgets(Inbox& inbox);
+std::unique_ptr<Mirror> mirror_workloads(Inbox& inbox, WorkloadKind kind);
 std::unique_ptr<Mirror> mirror_catalog(Inbox& inbox, const CatalogResource& resource);
 
 }  // namespace slicepack

@@ -16,6 +16,7 @@ constexpr seconds kBookmarkPeriod{4};
 constexpr seconds kRetryUnavailable{60};
 // A cluster without the kind answers 403, which must not look like an outage in the metrics.
 constexpr seconds kRetryAbsent{600};
+constexpr Duration kRetryHinted = seconds(2);
 constexpr seconds kRepeatWarning{30};
 
 // The server no longer has our version, or, restored from a backup, has not reached it.
@@ -44,12 +45,25 @@ void Reflector::catch_up(Clock::time_point moment) {
   interrupt_.request_stop();
 }
 
+void Reflector::try_again_if_not_served() {
+  const std::lock_guard lock(mutex_);
+  may_be_served_ = !state_.listed || state_.unavailable;
+  if (may_be_served_) hinted_.notify_one();
+}
+
+void Reflector::rest(Duration pause, bool is_not_served, const std::stop_token& stop) {
+  if (!sleep_for(is_not_served ? kRetryHinted : pause, stop) || !is_not_served) return;
+  std::unique_lock lock(mutex_);
+  hinted_.wait_for(lock, stop, pause, [this] { return may_be_served_; });
+  may_be_served_ = false;
+}
+
 void Reflector::run(const std::stop_token& stop) {
   while (!stop.stop_requested()) {
     const Step result = step(stop);
     if (stop.stop_requested()) return;
     if (!result) {
-      sleep_for(note_failure(result.error()), stop);
+      rest(note_failure(result.error()), options_.optional && result.error().status == 404, stop);
     } else if (!std::exchange(failure_, "").empty()) {
       log::info("reading again", {{"resource", options_.name}});
     }

@@ -8,6 +8,7 @@
 #include <thread>
 #include <unordered_set>
 #include <vector>
+#include <condition_variable>
 
 #include "kube/access/client.h"
 #include "kube/waiting.h"
@@ -69,6 +70,8 @@ class Reflector {
   [[nodiscard]] State state() const;
   // Brings State::complete_until up to `moment`, once that has come.
   void catch_up(Clock::time_point moment);
+  // Something suggests that the server has the kind by now.
+  void try_again_if_not_served();
 
  private:
   // A version that the server had reached at some moment.
@@ -90,6 +93,7 @@ class Reflector {
   Step apply(std::string_view frame, bool is_protobuf, const std::stop_token& stop);
   void note_progress();
   void expire(std::string_view why);
+  void rest(Duration pause, bool is_not_served, const std::stop_token& stop);
   Duration note_failure(const ApiReply& failure);
 
   Client& client_;
@@ -110,6 +114,8 @@ class Reflector {
   mutable std::mutex mutex_;
   State state_;
   Clock::time_point wanted_until_;
+  bool may_be_served_ = false;
+  std::condition_variable_any hinted_;
   std::stop_source interrupt_;  // Ends the watch that is open.
 
   std::jthread thread_;

@@ -96,9 +96,18 @@ size_t shed(State& state, size_t bytes) {
   Shedder shedder(bytes);
   for (Group& group : state.groups) {
     if (group.run) shedder.drop_if_unreal(group.run->owner);
+    shedder.drop_if_unreal(group.owner);
   }
   for (Restart& restart : state.restarts) shedder.drop_if_unreal(restart.owner);
 
+  const auto has_owner = [](const Group& group) { return group.owner.has_value(); };
+  const auto owner_size = [](const Group& group) {
+    return json_size(*group.owner) + group.workload.size();
+  };
+  for (const size_t index : shedder.choose(state.groups, has_owner, place_of, owner_size)) {
+    state.groups[index].owner.reset();
+    state.groups[index].workload.clear();
+  }
   const auto has_run = [](const Group& group) { return group.run.has_value(); };
   const auto small_then_young = [](const Group& group) {
     return std::pair(-spots_in(group.run->room), place_of(group));

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "kube/decoding/owner_state.h"
+#include "kube/decoding/workload_paths.h"
 #include "model/text.h"
 
 namespace slicepack {

@@ -5,7 +5,7 @@
 
 #include <vector>
 
-#include "kube/decoding/owner_state.h"
+#include "kube/decoding/workload_paths.h"
 #include "kube/decoding/timestamp.h"
 #include "kube/writing/privacy.h"
 #include "kube/writing/writes.h"

@@ -2,11 +2,14 @@
 
 #include <ranges>
 #include <span>
+#include <set>
 
 #include "kube/decoding/timestamp.h"
 #include "kube/log.h"
 #include "kube/writing/capacity_writes.h"
 #include "kube/writing/workload_events.h"
+#include "kube/writing/workload_writes.h"
+#include "kube/decoding/workload_paths.h"
 
 namespace slicepack {
 namespace {
@@ -21,6 +24,10 @@ std::string subject_of(const MarkNode& write) { return "nodes/" + write.node; }
 std::string subject_of(const ReleaseClaim& write) {
   return "namespaces/" + write.ns + "/resourceclaims/" + write.name;
 }
+
+std::string subject_of(const Suspend& write) { return path_of(write.workload); }
+std::string subject_of(const DeleteJob& write) { return path_of(write.job); }
+std::string subject_of(const Resume& write) { return path_of(write.workload); }
 
 // Stops when either the writer or the term does.
 class EitherStop {
@@ -43,13 +50,22 @@ class EitherStop {
 
 }  // namespace
 
-// Three rounds: marking the bound pods, marking the rest, and deleting all.
+// Four rounds: marking the bound pods, marking the rest, writing to their owners, and deleting the
+// pods that no owner will.
 struct Writer::Eviction {
   Evict evict;
   TermPtr term;
   int rounds_begun = 0;
   std::atomic<size_t> unfinished = 0;
   std::atomic<WriteResult> result = WriteResult::kDone;
+  std::mutex mutex;
+  std::set<std::string> left_to_owners;  // UIDs.
+
+  void note(WriteResult one) {
+    auto so_far = WriteResult::kDone;
+    if (one == WriteResult::kRefused) result = one;
+    if (one == WriteResult::kUnknown) result.compare_exchange_strong(so_far, one);
+  }
 };
 
 Writer::Writer(Client& client, Inbox& inbox, int connections)
@@ -204,32 +220,54 @@ void Writer::start(Evict evict, TermPtr term) {
 void Writer::advance(const std::shared_ptr<Eviction>& eviction) {
   const Evict& evict = eviction->evict;
   const WriteResult result = eviction->result;
-  if (result != WriteResult::kDone || eviction->rounds_begun == 3) {
+  if (result != WriteResult::kDone || eviction->rounds_begun == 4) {
     inbox_.post([id = evict.id, result](Engine& engine, Time now) {
       engine.eviction_done(id, result, now);
     });
     return;
   }
   const int round = ++eviction->rounds_begun;
+  if (round == 3) return ask_owners(eviction);
   const bool marking = round < 3;
-  std::span pods(evict.pods);
-  if (round == 1) pods = pods | std::views::take(evict.bound);
-  if (round == 2) pods = pods | std::views::drop(evict.bound);
+  std::vector<PodRef> pods = evict.pods;
+  if (round == 1) pods.resize(evict.bound);
+  if (round == 2) pods.erase(pods.begin(), pods.begin() + static_cast<ptrdiff_t>(evict.bound));
+  std::erase_if(pods, [&](const PodRef& pod) { return eviction->left_to_owners.contains(pod.uid); });
   if (pods.empty()) return advance(eviction);
   eviction->unfinished = pods.size();
   for (const PodRef& pod : pods) {
-    enqueue(Lane::kUpdates,
-            marking ? disruption_mark(pod, evict, wall_clock()) : deletion(pod, evict),
+    enqueue(Lane::kUpdates, marking ? disruption_mark(pod, evict, wall_clock()) : deletion(pod, evict),
             eviction->term, [this, eviction](const WriteOutcome& outcome) {
-              if (outcome.result == WriteResult::kRefused) {
-                eviction->result = WriteResult::kRefused;
-              } else if (outcome.result == WriteResult::kUnknown) {
-                auto so_far = WriteResult::kDone;
-                eviction->result.compare_exchange_strong(so_far, WriteResult::kUnknown);
-              }
+              eviction->note(outcome.result);
               if (--eviction->unfinished == 0) advance(eviction);
             });
   }
+}
+
+void Writer::ask_owners(const std::shared_ptr<Eviction>& eviction) {
+  const Evict& evict = eviction->evict;
+  if (evict.through_owners.empty()) return advance(eviction);
+  eviction->unfinished = evict.through_owners.size();
+  for (const Evict::ThroughOwner& owner : evict.through_owners) {
+    auto done = [this, eviction, &owner](const WriteOutcome& outcome) {
+      if (outcome.result == WriteResult::kDone || outcome.result == WriteResult::kGone) {
+        const std::lock_guard lock(eviction->mutex);
+        for (const PodRef& pod : owner.pods) eviction->left_to_owners.insert(pod.uid);
+      } else if (outcome.result == WriteResult::kUnknown && !eviction->evict.is_last_try) {
+        eviction->note(outcome.result);
+      }
+      if (--eviction->unfinished == 0) advance(eviction);
+    };
+    std::visit([&](const auto& write) { enqueue(Lane::kUpdates, write, eviction->term, std::move(done)); },
+               owner.write);
+  }
+}
+
+void Writer::start(Resume resume, TermPtr term) {
+  auto done = [this, workload = resume.workload](const WriteOutcome& /*outcome*/) {
+    inbox_.post([workload](Engine& engine, Time now) { engine.resume_done(workload, now); });
+  };
+  enqueue(Lane::kUpdates, std::move(resume), std::move(term), std::move(done));
 }
 
 void Writer::send_event(const PodRef& pod,

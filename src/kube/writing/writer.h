@@ -15,7 +15,7 @@
 namespace slicepack {
 
 using Write = std::variant<Nominate, Bind, MarkScheduled, Announce, AnnounceWorkload, DryRun, Evict,
-                           CreateSlice, DeleteSlice, MarkNode, ReleaseClaim>;
+                           CreateSlice, DeleteSlice, MarkNode, ReleaseClaim, Resume>;
 
 // Carries out the engine's writes, and posts their results to the inbox: bindings first, then
 // nominations and evictions, events last. Thread-safe.
@@ -37,12 +37,14 @@ class Writer {
   void start(AnnounceWorkload announce, TermPtr term);
   void start(const DryRun& run, const TermPtr& term);
   void start(Evict evict, TermPtr term);
+  void start(Resume resume, TermPtr term);
   void start(CreateSlice create, TermPtr term);
   // For the writes whose result only the watch reports.
   void start(DeleteSlice deletion, TermPtr term);
   void start(MarkNode mark, TermPtr term);
   void start(ReleaseClaim release, TermPtr term);
   void advance(const std::shared_ptr<Eviction>& eviction);
+  void ask_owners(const std::shared_ptr<Eviction>& eviction);
 
   // Sends `write` when its turn comes, and then calls `done` on the same thread.
   template <typename Kind>

@@ -76,12 +76,13 @@ PodWrite deletion_with(const PodRef& pod, std::string_view options) {
 
 PodWrite binding(const Bind& bind) {
   const std::string unmodelled = hide_other_namespaces(bind.unmodelled, bind.pod.ns);
+  const std::string cost = bind.deletion_cost ? std::to_string(*bind.deletion_cost) : "";
   std::vector<std::string> annotations;
   using Annotation = std::pair<std::string_view, std::string_view>;
   for (const auto& [key, value] :
        {Annotation{keys::kAssignedGang, bind.gang}, Annotation{keys::kAssignedSlice, bind.slice},
         Annotation{keys::kPath, name_of(bind.path)}, Annotation{keys::kNotModelled, unmodelled},
-        Annotation{keys::kLenders, bind.lenders}}) {
+        Annotation{keys::kLenders, bind.lenders}, Annotation{keys::kDeletionCost, cost}}) {
     if (!value.empty()) annotations.push_back(fmt::format(R"("{}":{})", key, json_string(value)));
   }
   std::string body =

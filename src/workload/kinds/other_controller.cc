@@ -14,8 +14,8 @@ std::optional<Workload> other_controller(const Pod& pod) {
   const std::string suffix = "-" + std::string(pod.labels.get(keys::apps::kTemplateHash));
   if (workload.name.ends_with(suffix)) workload.name.resize(workload.name.size() - suffix.size());
   workload.advice =
-      "set replicas to a multiple of {}, and roll a Deployment out with the Recreate strategy or "
-      "maxSurge: 100%";
+      "set replicas to a multiple of {}, and roll a Deployment out with the Recreate strategy, or "
+      "with maxSurge: 100% and maxUnavailable: 0";
   return workload;
 }
 

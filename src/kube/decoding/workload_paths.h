@@ -5,10 +5,9 @@
 #include <string_view>
 #include <vector>
 
-#include "engine/effects.h"
-#include "kube/decoding/json.h"
+#include "workload/workload_owner.h"
 
-// What each kind of owner says about whether its pods will return.
+// Where workloads are in the API, and what people call their kinds.
 namespace slicepack {
 
 // Users choose the words in a path or a field selector, which must not lead to another.
@@ -20,10 +19,11 @@ std::vector<WorkloadOwner> workloads_named(const std::string& ns, const std::str
 // The kind, of those or "Pod", that kubectl knows by this word: "job", "jobs.batch", "sts".
 std::optional<std::string> kind_called(std::string_view word);
 
-// The object's path in the API. Nothing for a kind that cannot be judged.
+// The object's path in the API. Nothing for a kind that slicepack cannot read.
 std::optional<std::string> owner_path(const WorkloadOwner& owner);
 
-// kWantsPods or kEnded. The kind must have a path.
-OwnerState judge_owner(Json object, const ReadOwner& question);
+// Of the kind's objects in all namespaces, or in one.
+std::string path_of(WorkloadKind kind, std::string_view ns = "");
+std::string path_of(const WorkloadRef& workload);
 
 }  // namespace slicepack

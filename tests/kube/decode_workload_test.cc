@@ -1,4 +1,4 @@
-#include "kube/decoding/owner_state.h"
+#include "kube/decoding/workload_paths.h"
 
 #include <gmock/gmock.h>
 

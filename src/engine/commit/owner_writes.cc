@@ -1,0 +1,56 @@
+#include "engine/commit/owner_writes.h"
+
+#include <algorithm>
+
+namespace slicepack::engine {
+namespace {
+
+// Empty if some other pod of the object runs.
+Pods all_victims_in(const Cache& cache, const WorkloadObject& object) {
+  Pods pods = cache.workloads.pods_of(object);
+  const auto runs_on = [](const PodRecord* r) { return r->live() && r->bound() && !r->evicting; };
+  if (std::ranges::any_of(pods, runs_on)) return {};
+  std::erase_if(pods, [](const PodRecord* r) { return !r->live() || !r->evicting; });
+  return pods;
+}
+
+bool is_on_lost_node(const Cache& cache, const PodRecord& record) {
+  const Host* host = record.bound() ? cache.fleet().find(record.node()) : nullptr;
+  return host != nullptr && (!host->present || !host->node.ready);
+}
+
+}  // namespace
+
+std::vector<Evict::ThroughOwner> owner_writes_for(const Config& config, const Cache& cache,
+                                                  const Pods& victims) {
+  std::vector<Evict::ThroughOwner> writes;
+  std::map<const WorkloadObject*, bool> is_written;
+  // Returns whether the object's pods go by that write.
+  const auto add = [&](const WorkloadObject& object, const auto& write_for) {
+    const auto [known, added] = is_written.try_emplace(&object);
+    const Pods pods = added ? all_victims_in(cache, object) : Pods();
+    if (pods.empty()) return known->second;
+    writes.push_back({write_for(pods)});
+    for (const PodRecord* record : pods) writes.back().pods.push_back(record->pod.ref);
+    return known->second = true;
+  };
+  for (const PodRecord* victim : config.suspend_victims ? victims : Pods()) {
+    const WorkloadObject* owner = cache.workloads.owner_of(*victim);
+    const WorkloadObject* job = cache.workloads.controller_of(*victim);
+    // Anyone can give a pod a JobSet's labels.
+    if (!victim->live() || owner == nullptr || job == nullptr || !job->job ||
+        (owner != job && (owner->ref.kind != WorkloadKind::kJobSet || job->controller != owner->ref)))
+      continue;
+    const auto suspend = [&](const Pods& /*pods*/) {
+      return Suspend{owner->ref, owner->generation, config.signature()};
+    };
+    if (add(*owner, suspend) || owner == job) continue;
+    add(*job, [&](const Pods& pods) {
+      const auto may_never_end = [&](const PodRecord* pod) { return is_on_lost_node(cache, *pod); };
+      return DeleteJob{job->ref, /*waits_for_pods=*/std::ranges::none_of(pods, may_never_end)};
+    });
+  }
+  return writes;
+}
+
+}  // namespace slicepack::engine

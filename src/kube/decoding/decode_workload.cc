@@ -1,0 +1,184 @@
+#include "kube/decoding/decode_workload.h"
+
+#include <algorithm>
+#include <array>
+#include <ranges>
+
+#include "kube/decoding/field_reader.h"
+#include "kube/decoding/timestamp.h"
+#include "model/keys.h"
+#include "model/text.h"
+
+namespace slicepack {
+namespace {
+
+using Part = WorkloadObject::Part;
+
+int count_in(Json parent, std::string_view key, int absent) {
+  return parent[key].is_null() ? absent : std::max(FieldReader().integer(parent, key), 0);
+}
+
+bool is_set(Json parent, std::string_view key) { return FieldReader().flag(parent, key); }
+
+bool has_ended(Json object) {
+  // A Job gets the last two as soon as its fate is known, while its pods still terminate.
+  constexpr std::array<std::string_view, 6> kEnds{
+      "Complete", "Completed", "Succeeded", "Failed", "FailureTarget", "SuccessCriteriaMet"};
+  const auto is_end = [&](Json condition) {
+    return condition["status"].text() == "True" &&
+           std::ranges::contains(kEnds, condition["type"].text());
+  };
+  return !object["metadata"]["deletionTimestamp"].is_null() ||
+         !object["status"]["terminalState"].text().empty() ||
+         std::ranges::any_of(object["status"]["conditions"].elements(), is_end);
+}
+
+int pods_of_job(Json spec) {
+  return std::min(count_in(spec, "parallelism", 1), count_in(spec, "completions", INT32_MAX));
+}
+
+// From a list such as "1,3-5".
+void add_ranges(std::string_view text, std::vector<std::pair<int, int>>& ranges) {
+  for (const auto piece : text | std::views::split(',')) {
+    const std::string_view range(piece);
+    const auto first = parse_integer(range.substr(0, range.find('-')));
+    const auto last = parse_integer(range.substr(range.find('-') + 1));
+    if (first && last && std::in_range<int>(*last) && *first <= *last)
+      ranges.emplace_back(*first, *last);
+  }
+}
+
+WorkloadObject::JobProgress read_job_progress(Json object) {
+  const Json spec = object["spec"];
+  const Json status = object["status"];
+  WorkloadObject::JobProgress job{
+      .parallelism = count_in(spec, "parallelism", 1),
+      .succeeded = count_in(status, "succeeded", 0),
+      .failed = count_in(status, "failed", 0),
+      .ignores_failures =
+          std::ranges::any_of(spec["podFailurePolicy"]["rules"].elements(),
+                              [](Json rule) { return rule["action"].text() == "Ignore"; })};
+  if (!spec["completions"].is_null()) job.completions = count_in(spec, "completions", 0);
+  for (const char* key : {"completedIndexes", "failedIndexes"})
+    add_ranges(status[key].text(), job.finished);
+  std::ranges::sort(job.finished);
+  return job;
+}
+
+// As the Deployment controller rounds: a surge up, and the unavailable down.
+int pods_in_limit(Json update, std::string_view key, int replicas, bool rounds_up) {
+  constexpr int64_t kWhole = 100;
+  const std::string text = update[key].is_null() ? "25%" : FieldReader().text(update, key);
+  const int64_t number =
+      std::clamp<int64_t>(parse_integer(text.substr(0, text.find('%'))).value_or(0), 0, INT32_MAX);
+  if (!text.ends_with('%')) return static_cast<int>(number);
+  const int64_t pods = ((number * replicas) + (rounds_up ? kWhole - 1 : 0)) / kWhole;
+  return static_cast<int>(std::min<int64_t>(pods, INT32_MAX));
+}
+
+std::optional<WorkloadObject::Rollout> read_rollout(Json spec) {
+  if (spec["strategy"]["type"].text() == "Recreate") return std::nullopt;
+  const Json update = spec["strategy"]["rollingUpdate"];
+  const int replicas = count_in(spec, "replicas", 1);
+  return WorkloadObject::Rollout{
+      pods_in_limit(update, "maxSurge", replicas, /*rounds_up=*/true),
+      pods_in_limit(update, "maxUnavailable", replicas, /*rounds_up=*/false)};
+}
+
+Part read_worker_group(Json group) {
+  const int replicas = std::min(std::max(count_in(group, "replicas", 0), count_in(group, "minReplicas", 0)),
+                                count_in(group, "maxReplicas", INT32_MAX));
+  return {std::string(group["groupName"].text()), is_set(group, "suspend") ? 0 : replicas,
+          std::max(count_in(group, "numOfHosts", 1), 1)};
+}
+
+std::vector<Part> read_roles(Json spec) {
+  const auto requests_tpus = [](Json each) { return !each["resources"]["limits"][kTpu].is_null(); };
+  std::vector<Part> parts;
+  for (const auto& [key, roles] : spec.members()) {
+    if (!key.ends_with("ReplicaSpecs")) continue;
+    for (const auto& [name, role] : roles.members()) {
+      parts.push_back({std::string(name), 1, count_in(role, "replicas", 1),
+                       std::ranges::any_of(role["template"]["spec"]["containers"].elements(),
+                                           requests_tpus)});
+    }
+  }
+  return parts;
+}
+
+std::vector<Part> read_parts(WorkloadKind kind, Json spec) {
+  std::vector<Part> parts;
+  switch (kind) {
+    case WorkloadKind::kJob:
+      return {{.pods = pods_of_job(spec)}};
+    case WorkloadKind::kDeployment:
+    case WorkloadKind::kReplicaSet:
+    case WorkloadKind::kStatefulSet:
+      return {{.pods = count_in(spec, "replicas", 1)}};
+    case WorkloadKind::kLeaderWorkerSet:
+      return {{.replicas = count_in(spec, "replicas", 1),
+               .pods = count_in(spec["leaderWorkerTemplate"], "size", 1)}};
+    case WorkloadKind::kJobSet:
+      for (const Json job : spec["replicatedJobs"].elements()) {
+        parts.push_back({FieldReader().text(job, "name"), count_in(job, "replicas", 1),
+                         pods_of_job(job["template"]["spec"])});
+      }
+      return parts;
+    case WorkloadKind::kRayCluster:
+      for (const Json group : spec["workerGroupSpecs"].elements())
+        parts.push_back(read_worker_group(group));
+      return parts;
+    default:
+      return read_roles(spec);
+  }
+}
+
+std::optional<WorkloadRef> read_controller(Json metadata) {
+  for (const Json owner : metadata["ownerReferences"].elements()) {
+    const auto kind = workload_kind(owner["apiVersion"].text(), owner["kind"].text());
+    if (!kind || !is_set(owner, "controller")) continue;
+    return WorkloadRef{*kind, std::string(metadata["namespace"].text()),
+                       std::string(owner["name"].text()), std::string(owner["uid"].text())};
+  }
+  return std::nullopt;
+}
+
+// Our annotation outlasts a user's resuming and suspending, but the API server knows who has set
+// the field.
+bool is_suspension_anothers(Json metadata) {
+  return std::ranges::any_of(metadata["managedFields"].elements(), [](Json entry) {
+    return entry["manager"].text() != kSuspensionManager &&
+           !entry["fieldsV1"]["f:spec"]["f:suspend"].is_null();
+  });
+}
+
+}  // namespace
+
+WorkloadRef workload_ref(WorkloadKind kind, Json object) {
+  const Json metadata = object["metadata"];
+  return {kind, std::string(metadata["namespace"].text()), std::string(metadata["name"].text()),
+          std::string(metadata["uid"].text())};
+}
+
+std::optional<WorkloadObject> decode_workload(WorkloadKind kind, Json object) {
+  if (has_ended(object)) return std::nullopt;
+  const Json metadata = object["metadata"];
+  const Json spec = object["spec"];
+  WorkloadObject read{
+      .ref = workload_ref(kind, object),
+      .created = parse_timestamp(metadata["creationTimestamp"].text()).value_or(Time()),
+      .generation = metadata["generation"].integer().value_or(0),
+      .controller = read_controller(metadata),
+      .parts = read_parts(kind, spec),
+      .first_ordinal = count_in(spec["ordinals"], "start", 0),
+      .suspended = is_set(spec, "suspend") || is_set(spec["runPolicy"], "suspend"),
+      .mark = std::string(metadata["annotations"][keys::kSuspendedBy].text())};
+  // Most ReplicaSets are a Deployment's history.
+  if (kind == WorkloadKind::kReplicaSet && read.parts.front().pods == 0) return std::nullopt;
+  if (kind == WorkloadKind::kJob) read.job = read_job_progress(object);
+  if (kind == WorkloadKind::kDeployment) read.rollout = read_rollout(spec);
+  read.mark_is_void = !read.mark.empty() && (!read.suspended || is_suspension_anothers(metadata));
+  return read;
+}
+
+}  // namespace slicepack

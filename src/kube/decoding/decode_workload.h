@@ -1,0 +1,21 @@
+#pragma once
+
+#include <optional>
+#include <string_view>
+
+#include "kube/decoding/json.h"
+#include "model/workload_object.h"
+
+namespace slicepack {
+
+// The field manager of our suspensions. The API server records who has last set a field.
+inline constexpr std::string_view kSuspensionManager = "slicepack-eviction";
+
+// What can be read of any such object, however broken.
+WorkloadRef workload_ref(WorkloadKind kind, Json object);
+
+// Nothing for an object that will make no more pods: it is being deleted, is complete, has failed,
+// or is a ReplicaSet of none. A field that cannot be read has its default.
+std::optional<WorkloadObject> decode_workload(WorkloadKind kind, Json object);
+
+}  // namespace slicepack

@@ -1,0 +1,148 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "model/pod.h"
+
+// The objects that make pods, such as Jobs and JobSets.
+namespace slicepack {
+
+enum class WorkloadKind : uint8_t {
+  kJob,
+  kDeployment,
+  kReplicaSet,
+  kStatefulSet,
+  kJobSet,
+  kLeaderWorkerSet,
+  kRayCluster,
+  kJaxJob,
+  kMpiJob,
+  kPaddleJob,
+  kPyTorchJob,
+  kTfJob,
+  kXgBoostJob,
+};
+
+struct WorkloadResource {
+  WorkloadKind id;
+  std::string_view group;
+  std::string_view version;  // The one to ask for.
+  std::string_view kind;
+  std::string_view plural;
+  std::string_view short_name;
+
+  // Whether a cluster has the kind only once its definition is installed.
+  [[nodiscard]] bool is_custom() const { return group.contains('.'); }
+  [[nodiscard]] std::string api_version() const {
+    return std::string(group) + "/" + std::string(version);
+  }
+};
+
+// In the order of WorkloadKind. The chart's ClusterRole lists the same.
+inline constexpr auto kWorkloadResources = std::to_array<WorkloadResource>({
+    {WorkloadKind::kJob, "batch", "v1", "Job", "jobs"},
+    {WorkloadKind::kDeployment, "apps", "v1", "Deployment", "deployments", "deploy"},
+    {WorkloadKind::kReplicaSet, "apps", "v1", "ReplicaSet", "replicasets", "rs"},
+    {WorkloadKind::kStatefulSet, "apps", "v1", "StatefulSet", "statefulsets", "sts"},
+    {WorkloadKind::kJobSet, "jobset.x-k8s.io", "v1alpha2", "JobSet", "jobsets"},
+    {WorkloadKind::kLeaderWorkerSet, "leaderworkerset.x-k8s.io", "v1", "LeaderWorkerSet",
+     "leaderworkersets", "lws"},
+    {WorkloadKind::kRayCluster, "ray.io", "v1", "RayCluster", "rayclusters"},
+    {WorkloadKind::kJaxJob, "kubeflow.org", "v1", "JAXJob", "jaxjobs"},
+    {WorkloadKind::kMpiJob, "kubeflow.org", "v2beta1", "MPIJob", "mpijobs"},
+    {WorkloadKind::kPaddleJob, "kubeflow.org", "v1", "PaddleJob", "paddlejobs"},
+    {WorkloadKind::kPyTorchJob, "kubeflow.org", "v1", "PyTorchJob", "pytorchjobs"},
+    {WorkloadKind::kTfJob, "kubeflow.org", "v1", "TFJob", "tfjobs"},
+    {WorkloadKind::kXgBoostJob, "kubeflow.org", "v1", "XGBoostJob", "xgboostjobs"},
+});
+
+inline const WorkloadResource& resource_of(WorkloadKind kind) {
+  return kWorkloadResources.at(std::to_underlying(kind));
+}
+
+// Other projects reuse names such as Job, so the group counts.
+inline std::optional<WorkloadKind> workload_kind(std::string_view api_version,
+                                                 std::string_view kind) {
+  const std::string_view group = api_version.substr(0, api_version.find('/'));
+  for (const WorkloadResource& each : kWorkloadResources) {
+    if (each.kind == kind && each.group == group) return each.id;
+  }
+  return std::nullopt;
+}
+
+struct WorkloadRef {
+  WorkloadKind kind = WorkloadKind::kJob;
+  std::string ns;
+  std::string name;
+  std::string uid;  // Empty stands for any object of that name.
+
+  auto operator<=>(const WorkloadRef&) const = default;
+};
+
+// What scheduling depends on of an object that has not ended.
+struct WorkloadObject {
+  // The pods of one template: a replicated job, a worker group, a replica type, or all of them.
+  struct Part {
+    std::string name;
+    int replicas = 1;  // Jobs of a JobSet, groups of a LeaderWorkerSet, or replicas of Ray workers.
+    int pods = 1;      // In each of those, at once.
+    bool requests_tpus = false;  // Only read for the Kubeflow kinds.
+
+    bool operator==(const Part&) const = default;
+  };
+
+  struct JobProgress {
+    int parallelism = 1;
+    std::optional<int> completions;
+    int succeeded = 0;
+    int failed = 0;
+    bool ignores_failures = false;  // By a rule of its podFailurePolicy, so `failed` leaves some out.
+    // The ranges of indexes, first and last, that have succeeded or have failed for good.
+    std::vector<std::pair<int, int>> finished;
+
+    [[nodiscard]] bool has_finished(int index) const {
+      const auto range = std::ranges::lower_bound(finished, index, {}, &std::pair<int, int>::second);
+      return range != finished.end() && range->first <= index;
+    }
+    bool operator==(const JobProgress&) const = default;
+  };
+
+  // A rolling update's limits, in pods.
+  struct Rollout {
+    int surge = 0;
+    int unavailable = 0;
+
+    bool operator==(const Rollout&) const = default;
+  };
+
+  WorkloadRef ref;
+  Time created;
+  int64_t generation = 0;
+  std::optional<WorkloadRef> controller;  // If it is of one of these kinds.
+  std::vector<Part> parts;
+  int first_ordinal = 0;
+  std::optional<JobProgress> job;
+  std::optional<Rollout> rollout;
+  bool suspended = false;
+  std::string mark;  // The value of keys::kSuspendedBy.
+  // It has been resumed since the mark was set, or someone else has set the suspension too.
+  bool mark_is_void = false;
+
+  [[nodiscard]] bool is_suspended_by(std::string_view signature) const {
+    return suspended && mark == signature && !mark_is_void;
+  }
+  [[nodiscard]] const Part* part(std::string_view name) const {
+    const auto found = std::ranges::find(parts, name, &Part::name);
+    return found == parts.end() ? nullptr : &*found;
+  }
+  bool operator==(const WorkloadObject&) const = default;
+};
+
+}  // namespace slicepack
