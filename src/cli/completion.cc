@@ -10,8 +10,8 @@
 
 #include "cli/inspect_sources.h"
 #include "cli/user_command.h"
-#include "kube/decoding/workload_paths.h"
 #include "kube/decoding/timestamp.h"
+#include "kube/decoding/workload_paths.h"
 #include "kube/log.h"
 #include "report/outside_view.h"
 

@@ -138,9 +138,9 @@ Config read_config(const Field& root) {
   config.scoring = read_scoring(root["scarceResources"], root["scoring"]);
 
   const Field gangs = root["gangs"];
-  gangs.allow_only({"assembleTimeout", "starvationTimeout", "preemption", "preemptOthers", "suspendVictims",
-                    "relocateAfter", "restartGrace", "incompleteTimeout", "minRunTime",
-                    "maxGracePeriod"});
+  gangs.allow_only({"assembleTimeout", "starvationTimeout", "preemption", "preemptOthers",
+                    "suspendVictims", "relocateAfter", "restartGrace", "incompleteTimeout",
+                    "minRunTime", "maxGracePeriod"});
 
   config.assemble_timeout = duration(gangs["assembleTimeout"], 1ms, 24h, "above 0s and at most 24h")
                                 .value_or(config.assemble_timeout);

@@ -3,21 +3,21 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <tuple>
 #include <set>
+#include <tuple>
 
 #include "kube/decoding/decode.h"
 #include "kube/decoding/decode_catalog.h"
+#include "kube/decoding/decode_workload.h"
 #include "kube/decoding/field_reader.h"
 #include "kube/decoding/timestamp.h"
+#include "kube/decoding/workload_paths.h"
 #include "kube/log.h"
 #include "kube/reading/controller_report.h"
 #include "placement/rules/terms.h"
 #include "report/namespace_view.h"
 #include "report/outside_view.h"
 #include "report/status_json.h"
-#include "kube/decoding/decode_workload.h"
-#include "kube/decoding/workload_paths.h"
 
 namespace slicepack {
 namespace {
@@ -84,9 +84,11 @@ void list_workloads(Client& client, const Config& config, const std::vector<Pod>
   }
   for (const WorkloadKind kind : kinds) {
     const auto add = [&](Json item) {
-      if (auto object = decode_workload(kind, item)) catalog.workloads.push_back(*std::move(object));
+      if (auto object = decode_workload(kind, item))
+        catalog.workloads.push_back(*std::move(object));
     };
-    if (client.list(path_of(kind, url_escape(ns)), kAcceptJson, add)) catalog.complete_workloads.push_back(kind);
+    if (client.list(path_of(kind, url_escape(ns)), kAcceptJson, add))
+      catalog.complete_workloads.push_back(kind);
   }
 }
 

@@ -14,9 +14,9 @@ inline constexpr std::string_view kAwaitingPods = "waiting for the other pods";
 // A gang without its members, and what leads to its workload.
 struct GangBrief {
   GangStatus status;
-  Pod first;                // Only its name, labels and controller.
-  Time newest;              // When the last member was created.
-  std::string size_advice;  // As in Membership. It is right only if the workload is too small.
+  Pod first;                 // Only its name, labels and controller.
+  Time newest;               // When the last member was created.
+  std::string size_advice;   // As in Membership. It is right only if the workload is too small.
   bool has_too_few = false;  // Its workload's own spec shows that.
 
   [[nodiscard]] bool lacks_pods() const {

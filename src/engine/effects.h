@@ -268,9 +268,8 @@ struct Unsettled {};
 
 using Effect =
     std::variant<Nominate, Bind, MarkScheduled, Answer, Announce, AnnounceWorkload, DryRun, Evict,
-                 CreateSlice, DeleteSlice, MarkNode, ReleaseClaim, Resume, GangStarted,
-                 GangEnded, PodBound, NotModelled, ScarcePlacement, Evicted, DearPlanning,
-                 Overcommitted, UnknownAccelerator, SliceFailed, Unsettled, SaveState, Displacement,
-                 Granted>;
+                 CreateSlice, DeleteSlice, MarkNode, ReleaseClaim, Resume, GangStarted, GangEnded,
+                 PodBound, NotModelled, ScarcePlacement, Evicted, DearPlanning, Overcommitted,
+                 UnknownAccelerator, SliceFailed, Unsettled, SaveState, Displacement, Granted>;
 
 }  // namespace slicepack

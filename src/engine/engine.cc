@@ -97,7 +97,8 @@ void Engine::remove_workload(const WorkloadRef& workload, Time now) {
   router_->deliver();
 }
 
-void Engine::retain_workloads(WorkloadKind kind, const std::unordered_set<std::string>& keys, Time now) {
+void Engine::retain_workloads(WorkloadKind kind, const std::unordered_set<std::string>& keys,
+                              Time now) {
   at(now).cache.workloads.retain(kind, keys);
   router_->deliver();
 }
@@ -186,7 +187,9 @@ std::optional<Time> Engine::next_deadline() const { return router_->context.agen
 
 size_t Engine::bindings_in_progress() const { return router_->commit.binder.in_progress(); }
 
-bool Engine::has_last_writes() const { return router_->saver.is_writing() || router_->commit.suspensions.is_writing(); }
+bool Engine::has_last_writes() const {
+  return router_->saver.is_writing() || router_->commit.suspensions.is_writing();
+}
 
 bool Engine::is_binding_directly(const std::string& uid, Time now) const {
   const engine::PodRecord* record = router_->cache.find(uid);

@@ -148,7 +148,8 @@ size_t Runtime::finish(Duration grace) {
   lock.lock();
   bindings_written_.wait_for(lock, grace,
                              [this] { return !term_ || engine_.bindings_in_progress() == 0; });
-  bindings_written_.wait_for(lock, kLastSave, [this] { return !term_ || !engine_.has_last_writes(); });
+  bindings_written_.wait_for(lock, kLastSave,
+                             [this] { return !term_ || !engine_.has_last_writes(); });
   return engine_.bindings_in_progress();
 }
 

@@ -103,12 +103,14 @@ struct WorkloadObject {
     std::optional<int> completions;
     int succeeded = 0;
     int failed = 0;
-    bool ignores_failures = false;  // By a rule of its podFailurePolicy, so `failed` leaves some out.
+    bool ignores_failures =
+        false;  // By a rule of its podFailurePolicy, so `failed` leaves some out.
     // The ranges of indexes, first and last, that have succeeded or have failed for good.
     std::vector<std::pair<int, int>> finished;
 
     [[nodiscard]] bool has_finished(int index) const {
-      const auto range = std::ranges::lower_bound(finished, index, {}, &std::pair<int, int>::second);
+      const auto range =
+          std::ranges::lower_bound(finished, index, {}, &std::pair<int, int>::second);
       return range != finished.end() && range->first <= index;
     }
     bool operator==(const JobProgress&) const = default;

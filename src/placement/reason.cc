@@ -325,10 +325,11 @@ struct Writer {
   }
   Words operator()(const why::GangsMissing& r) const {
     if (r.will_not_come) {
-      return {"incomplete",
-              fmt::format("the gang set has {} of its {} gangs, and its workload asks for too few "
-                          "pods to fill them; raise its replicas, or lower slicepack.io/gang-set-size",
-                          r.present, r.size)};
+      return {
+          "incomplete",
+          fmt::format("the gang set has {} of its {} gangs, and its workload asks for too few "
+                      "pods to fill them; raise its replicas, or lower slicepack.io/gang-set-size",
+                      r.present, r.size)};
     }
     return {"incomplete", fmt::format("the gang set has {} of its {} gangs; waiting for the others "
                                       "(slicepack.io/gang-set-size sets their number)",

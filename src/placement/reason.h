@@ -213,7 +213,7 @@ struct PodInTheWay {
     kGuaranteedTeammate,  // A gang or set of lower priority, which only its guarantee protects.
     kYoungBorrowers,      // No pod, but some that have yet to run for minRunTime.
     kNeverPreempts,       // No pod: a waiter within its guarantee has preemptionPolicy: Never.
-    kUnbackedPods,  // No pod: the waiter lacks some that no object is known to ask for.
+    kUnbackedPods,        // No pod: the waiter lacks some that no object is known to ask for.
   };
 
   Kind kind = kOthers;

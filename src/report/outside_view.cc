@@ -137,7 +137,7 @@ Snapshot view_from_outside(Config config, std::vector<Node> nodes, const std::ve
   config.preemption = false;
   config.relocate_after.reset();
   config.direct_binding = false;  // It would take waiting pods for bound.
-  config.reads_holdups = true;  // So it gives no advice that only a controller can confirm.
+  config.reads_holdups = true;    // So it gives no advice that only a controller can confirm.
   Engine engine(std::move(config));
   for (Node& node : nodes) engine.put_node(std::move(node));
   engine.load_catalog(std::move(catalog));

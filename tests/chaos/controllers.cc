@@ -1,13 +1,23 @@
 #include "chaos/controllers.h"
 
 #include <algorithm>
+#include <span>
 #include <utility>
 
 namespace slicepack::chaos {
 
+namespace {
+
+std::string child_name(const Workload& workload, int gang) {
+  return make_child_job(workload, gang, 0, 0).ref.name;
+}
+
+}  // namespace
+
 Controllers::Controllers(World& world) : world_(world) {
   for (const Workload& workload : world.scenario.workloads) {
-    progress_.push_back({.pods = std::vector(workload.pods(), kNone)});
+    progress_.push_back({.pods = std::vector(workload.pods(), kNone),
+                         .incarnations = std::vector(workload.gangs, 0)});
     world.input_after(workload.arrival, [this, &workload] {
       progress_[workload.index].arrived = true;
       schedule(workload);
@@ -20,6 +30,10 @@ Controllers::Controllers(World& world) : world_(world) {
         schedule(world_.scenario.workloads[w]);
       }
     }
+  });
+  world.subscribe_to_objects([this](const Change& change) {
+    if (change.owner)
+      schedule(world_.scenario.workloads[std::stoul(change.owner->ref.name.substr(1))]);
   });
 }
 
@@ -59,7 +73,8 @@ void Controllers::mend(Workload& workload) {
 void Controllers::remove(const Workload& workload) {
   Progress& progress = progress_[workload.index];
   progress.removed = true;
-  world_.ended.insert(&workload);
+  world_.remove_owner(workload.name);
+  for (int gang = 0; gang < workload.gangs; ++gang) world_.remove_owner(child_name(workload, gang));
   for (const int id : progress.pods) world_.delete_pod(id);
 }
 
@@ -74,6 +89,13 @@ void Controllers::schedule(const Workload& workload) {
 void Controllers::reconcile(const Workload& workload) {
   Progress& progress = progress_[workload.index];
   if (!progress.arrived || progress.removed) return;
+  if (const auto owner = world_.owners().find(workload.name);
+      owner != world_.owners().end() && owner->second.suspended &&
+      workload.response == Response::kObeys) {
+    give_up_pods(workload, 0, workload.pods());
+    return write_objects(workload);
+  }
+  if (workload.kind == Kind::kJobSet && progress.has_object) replace_deleted_jobs(workload);
   const auto lost = [this](int id) {
     const PodPtr pod = world_.truth().pod(id);
     return id != kNone &&
@@ -92,6 +114,7 @@ void Controllers::reconcile(const Workload& workload) {
       world_.time.after(delay, [this, &workload] { schedule(workload); });
     }
   }
+  write_objects(workload);
   if (world_.time.now() < progress.resumes) return;
   bool all_bound = true;
   int batch = world_.dice.between(1, 8);
@@ -108,9 +131,68 @@ void Controllers::reconcile(const Workload& workload) {
   }
 }
 
+// These count as no failure.
+void Controllers::give_up_pods(const Workload& workload, int first, int count) {
+  for (int& id : std::span(progress_[workload.index].pods).subspan(first, count)) {
+    const PodPtr pod = world_.truth().pod(id);
+    if (pod && pod->object.phase == PodPhase::kSucceeded) continue;
+    if (pod && pod->live()) ++world_.evictions[&workload];
+    world_.delete_pod(std::exchange(id, kNone));
+  }
+}
+
+void Controllers::replace_deleted_jobs(const Workload& workload) {
+  Progress& progress = progress_[workload.index];
+  for (int gang = 0; gang < workload.gangs; ++gang) {
+    const PodPtr first = world_.truth().pod(progress.pods[gang * workload.size]);
+    const bool is_complete = first && first->object.phase == PodPhase::kSucceeded;
+    if (is_complete || world_.owners().contains(child_name(workload, gang))) continue;
+    give_up_pods(workload, gang * workload.size, workload.size);
+    ++progress.incarnations[gang];
+  }
+}
+
+void Controllers::write_objects(const Workload& workload) {
+  Progress& progress = progress_[workload.index];
+  if (!workload.has_controller) return;
+  if (!std::exchange(progress.has_object, true)) world_.put_owner(make_owner(workload));
+  const auto owner = world_.owners().find(workload.name);
+  if (owner == world_.owners().end()) return;
+  if (workload.kind == Kind::kJob) write_job(workload, owner->second, 0);
+  if (workload.kind != Kind::kJobSet) return;
+  bool runs = false;
+  for (int gang = 0; gang < workload.gangs; ++gang) {
+    WorkloadObject job =
+        make_child_job(workload, gang, progress.attempt, progress.incarnations[gang]);
+    const auto old = world_.owners().find(job.ref.name);
+    if (old != world_.owners().end() && old->second.ref == job.ref) job = old->second;
+    runs |= write_job(workload, job, gang * workload.size);
+  }
+  if (!runs) world_.remove_owner(workload.name);
+}
+
+bool Controllers::write_job(const Workload& workload, WorkloadObject job, int first) {
+  const Progress& progress = progress_[workload.index];
+  WorkloadObject::JobProgress& status = job.job.value();
+  status.finished.clear();
+  for (int index = 0; index < status.parallelism; ++index) {
+    const PodPtr pod = world_.truth().pod(progress.pods[first + index]);
+    if (pod && pod->object.phase == PodPhase::kSucceeded)
+      status.finished.emplace_back(index, index);
+  }
+  status.succeeded = static_cast<int>(status.finished.size());
+  status.failed = workload.backs_off ? progress.failures : 0;
+  const bool runs = status.succeeded < status.parallelism;
+  runs ? world_.put_owner(std::move(job)) : world_.remove_owner(job.ref.name);
+  return runs;
+}
+
 void Controllers::create(const Workload& workload, int slot) {
   Progress& progress = progress_[workload.index];
-  SimPod pod{.workload = &workload, .slot = slot, .attempt = progress.attempt};
+  SimPod pod{.workload = &workload,
+             .slot = slot,
+             .attempt = progress.attempt,
+             .incarnation = progress.incarnations[slot / workload.size]};
   if (workload.withheld && (workload.lone ? slot > 0 : pod.last())) return;
   if (const int rank = slot % workload.size; workload.leader_first && rank > 0) {
     const PodPtr leader = world_.truth().pod(progress.pods[slot - rank]);

@@ -24,11 +24,13 @@ class Controllers {
 
  private:
   struct Progress {
-    std::vector<int> pods;  // By slot; kNone until created.
+    std::vector<int> pods;          // By slot; kNone until created.
+    std::vector<int> incarnations;  // By gang of a JobSet.
     int attempt = 0;
     int failures = 0;
     Time resumes;
     bool arrived = false;
+    bool has_object = false;
     bool removed = false;
     bool scheduled = false;
     bool ending = false;
@@ -36,6 +38,11 @@ class Controllers {
 
   void schedule(const Workload& workload);
   void reconcile(const Workload& workload);
+  void replace_deleted_jobs(const Workload& workload);
+  void give_up_pods(const Workload& workload, int first, int count);
+  void write_objects(const Workload& workload);
+  // False if all its pods have succeeded.
+  bool write_job(const Workload& workload, WorkloadObject job, int first);
   void create(const Workload& workload, int slot);
   void finish(const Workload& workload);
 

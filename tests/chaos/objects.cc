@@ -57,6 +57,11 @@ void add_named_gang(PodBuilder& pod, const Workload& w, int gang) {
   }
 }
 
+std::string namespace_of(const Workload& w) {
+  if (w.team == kNone) return "default";
+  return w.team == 0 ? "red" : "blue";
+}
+
 void add_identity(PodBuilder& pod, const SimPod& sim) {
   const Workload& w = *sim.workload;
   const int gang = sim.slot / w.size;
@@ -65,9 +70,9 @@ void add_identity(PodBuilder& pod, const SimPod& sim) {
   if (w.kind == Kind::kJob) pod.job(w.name, sim.slot);
   if (w.kind == Kind::kNamed) add_named_gang(pod, w, gang);
   if (w.kind == Kind::kJobSet) {
-    const std::string job = fmt::format("{}-{}", w.name, gang);
-    pod.job(job, rank)
-        .label("batch.kubernetes.io/controller-uid", fmt::format("{}-{}", job, sim.attempt))
+    const WorkloadRef job = make_child_job(w, gang, sim.attempt, sim.incarnation).ref;
+    pod.job(job.name, rank)
+        .label("batch.kubernetes.io/controller-uid", job.uid)
         .label("jobset.sigs.k8s.io/jobset-name", w.name)
         .label("jobset.sigs.k8s.io/replicatedjob-name", "slice")
         .label("jobset.sigs.k8s.io/replicatedjob-replicas", to_string(w.gangs))
@@ -84,7 +89,7 @@ void add_identity(PodBuilder& pod, const SimPod& sim) {
 }
 
 void add_terms(PodBuilder& pod, const Workload& w) {
-  if (w.team != kNone) pod.in(w.team == 0 ? "red" : "blue");
+  pod.in(namespace_of(w));
   if (w.interruptible)
     pod.annotate("slicepack.io/interruptible", *w.interruptible ? "true" : "false");
   if (w.max_runtime)
@@ -171,6 +176,22 @@ NodePtr make_node(const Site& site, Health health) {
   return std::make_shared<const SimNode>(std::move(made));
 }
 
+WorkloadObject make_owner(const Workload& w) {
+  WorkloadObject object = test::workload_object(w.owner_kind(), w.name, {{.pods = w.pods()}});
+  if (w.kind == Kind::kJob) object = test::job_object(w.name, w.pods());
+  if (w.kind == Kind::kJobSet) object.parts = {{"slice", w.gangs, w.size}};
+  object.ref.ns = namespace_of(w);
+  return object;
+}
+
+WorkloadObject make_child_job(const Workload& w, int gang, int attempt, int incarnation) {
+  WorkloadObject job = test::job_object(fmt::format("{}-{}", w.name, gang), w.size);
+  job.ref.ns = namespace_of(w);
+  job.ref.uid = fmt::format("{}-{}.{}", job.ref.name, attempt, incarnation);
+  job.controller = make_owner(w).ref;
+  return job;
+}
+
 void write_manifest(SimPod& pod, Time now) {
   const Workload& w = *pod.workload;
   PodBuilder builder(fmt::format("{}-{}.{}", w.name, pod.slot, pod.id));
@@ -183,6 +204,8 @@ void write_manifest(SimPod& pod, Time now) {
 
   Pod& object = pod.object = builder;
   object.ref.uid = to_string(pod.id);
+  if (w.kind == Kind::kJobSet)
+    object.controller->uid = object.labels.get("batch.kubernetes.io/controller-uid");
   object.created = std::chrono::floor<std::chrono::seconds>(now);
   object.may_preempt = w.may_preempt;
   object.permanent = w.daemon || w.names_daemon_set;

@@ -23,6 +23,7 @@ struct SimPod {
   const Workload* workload = nullptr;
   int slot = 0;
   int attempt = 0;
+  int incarnation = 0;      // How often its JobSet has replaced its Job within that attempt.
   int pinned_pool = kNone;  // A JobSet's follower selects its leader's pool; a pin implies one.
   int site = kNone;
   int nominated = kNone;
@@ -47,6 +48,9 @@ using PodPtr = std::shared_ptr<const SimPod>;
 
 CatalogSnapshot make_catalog();
 NodePtr make_node(const Site& site, Health health);
+// The workload's object as its user writes it, and a Job of a JobSet.
+WorkloadObject make_owner(const Workload& workload);
+WorkloadObject make_child_job(const Workload& workload, int gang, int attempt, int incarnation);
 // Fills in `pod.object` from the other fields, as the workload's controller would write it.
 void write_manifest(SimPod& pod, Time now);
 

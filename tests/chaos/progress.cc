@@ -106,6 +106,7 @@ void check_preemptor(const Picture& shown, const Displacement& report) {
     };
     require(shown.count(is_in_it) > 0, "G9", "{} evicts for a gang that has no pod", taker.name);
   }
+  require(is_backed(shown, member), "G9", "{} evicts for pods that nobody asks for", taker.name);
   for (const std::string& uid : report.preemptor.uids) {
     require(!shown.pods.at(id_of(uid)).pod->unbindable(), "G6",
             "{} evicts, though it cannot be bound", taker.name);

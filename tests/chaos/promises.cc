@@ -58,6 +58,13 @@ bool is_on_probation(const World& world, const Workload& workload) {
   return workload.leader_first && world.timed_out.contains(&workload);
 }
 
+bool is_backed(const Picture& picture, const Placed& member) {
+  const Workload& w = member.workload();
+  return w.owner_is_readable || !w.is_gang() || picture.arrived(member, [](const Placed& p) {
+    return p.pod->live();
+  }) >= (w.is_set ? w.pods() : w.size);
+}
+
 bool is_ready(const Picture& picture, const Placed& waiter) {
   return !waiter.workload().flawed() && has_its_members(picture, waiter);
 }

@@ -28,4 +28,7 @@ bool is_on_probation(const World& world, const Workload& workload);
 bool is_ready(const Picture& picture, const Placed& waiter);
 bool has_its_members(const Picture& picture, const Placed& waiter);
 
+// Whether all the pods of its gang or set exist, or an owner that slicepack can read asks for them.
+bool is_backed(const Picture& picture, const Placed& member);
+
 }  // namespace slicepack::chaos

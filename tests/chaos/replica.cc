@@ -81,6 +81,16 @@ void Replica::relist() {
   }
   for (const auto kind : {CatalogKind::kSlice, CatalogKind::kResourceClaim})
     engine_->retain_objects(kind, keys);
+  for (const WorkloadKind kind : world_.scenario.readable) {
+    keys.clear();
+    for (const auto& [name, object] : world_.owners()) {
+      if (object.ref.kind != kind) continue;
+      show({.owner = {{object.ref, object}}});
+      keys.insert(object.ref.ns + "/" + name);
+    }
+    engine_->retain_workloads(kind, keys, world_.time.now());
+    engine_->set_watched(kind, true, world_.time.now());
+  }
   std::map<std::string, PodPtr> pods;
   for (const auto& [id, pod] : truth.pods) pods[pod->name()] = pod;
   std::unordered_set<std::string> uids;
@@ -192,6 +202,12 @@ void Replica::abandon(CallId call) {
 }
 
 void Replica::show(const Change& change) {
+  if (const auto& owner = change.owner) {
+    if (!world_.scenario.readable.contains(owner->ref.kind)) return;
+    world_.time.trace("engine: sees owner {}", owner->ref.uid);
+    return owner->object ? engine_->put_workload(*owner->object, world_.time.now())
+                         : engine_->remove_workload(owner->ref, world_.time.now());
+  }
   if (const auto& other = change.other) {
     world_.time.trace("engine: sees {}", other->key);
     if (other->kind == CatalogKind::kResourceClaim && !other->object)

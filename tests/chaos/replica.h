@@ -73,8 +73,9 @@ class Replica {
   void mark_scheduled(int id);
   void dry_run(const DryRun& run);
   void evict(const Evict& evict, int round);
+  void ask_owners(const Evict& evict);
+  void finish(const Evict& evict, bool failed);
   void save(const SaveState& save);
-  void read_owner(const ReadOwner& question);
 
   World& world_;
   const Tampering& tampering_;

@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "chaos/gke.h"
+#include "chaos/owners.h"
 #include "model/keys.h"
 
 namespace slicepack::chaos {
@@ -36,7 +37,7 @@ void Replica::write_other(const Kind& effect, Done done) {
 void Replica::carry_out(const Effect& effect) {
   const Timeline& time = world_.time;
   world_.writes += is_any<Nominate, Bind, MarkScheduled, Announce, Evict, CreateSlice, DeleteSlice,
-                          MarkNode, ReleaseClaim>(effect)
+                          MarkNode, ReleaseClaim, Resume>(effect)
                        ? 1
                        : 0;
   if (const auto* nomination = std::get_if<Nominate>(&effect)) {
@@ -73,8 +74,11 @@ void Replica::carry_out(const Effect& effect) {
     write_other(*release);
   } else if (const auto* state = std::get_if<SaveState>(&effect)) {
     save(*state);
-  } else if (const auto* question = std::get_if<ReadOwner>(&effect)) {
-    read_owner(*question);
+  } else if (const auto* resume = std::get_if<Resume>(&effect)) {
+    time.trace("engine: resumes {}", resume->workload.name);
+    write_other(*resume, [this, ref = resume->workload](WriteResult /*result*/) {
+      engine_->resume_done(ref, world_.time.now());
+    });
   } else if (const auto* event = std::get_if<Announce>(&effect)) {
     time.trace("engine: event on {}: {}: {}", event->pod.name, event->reason, event->message);
     if (event->message.starts_with("kube-scheduler ")) world_.last_refusal = time.now();
@@ -139,21 +143,6 @@ void Replica::save(const SaveState& save) {
   };
   write(kNone, apply, [this, term = term_](WriteResult result) {
     if (term == term_) engine_->state_saved(result, world_.time.now());
-  });
-}
-
-void Replica::read_owner(const ReadOwner& question) {
-  const Workload& w = world_.scenario.workloads.at(std::stoul(question.owner.name.substr(1)));
-  world_.time.after(world_.latency(), [this, &w, id = question.id, life = life_] {
-    if (life != life_) return;
-    OwnerState state = world_.ended.contains(&w) ? OwnerState::kEnded : OwnerState::kWantsPods;
-    if (!w.owner_is_readable) state = OwnerState::kUnreadable;
-    if (world_.dice.percent(world_.scenario.faults.failed_writes)) state = OwnerState::kNoAnswer;
-    constexpr std::array kStates{"wants pods", "has ended", "is unreadable", "gives no answer"};
-    world_.time.trace("engine: the owner of {} {}", w.name, kStates[std::to_underlying(state)]);
-    ++world_.tally["owners read"];
-    engine_->owner_read(id, state, world_.time.now());
-    settle_soon();
   });
 }
 
@@ -228,8 +217,41 @@ void Replica::dry_run(const DryRun& run) {
   write(id_of(run.pods[0].uid), [] { return WriteResult::kDone; }, done);
 }
 
-// Marks the bound pods, marks the rest, and then deletes all.
+void Replica::finish(const Evict& evict, bool failed) {
+  if (!failed) witness_->eviction_done(evict);
+  engine_->eviction_done(evict.id, failed ? WriteResult::kUnknown : WriteResult::kDone,
+                         world_.time.now());
+}
+
+void Replica::ask_owners(const Evict& evict) {
+  struct Progress {
+    Evict rest;
+    size_t unfinished = 0;
+    bool failed = false;
+  };
+  const auto progress = std::make_shared<Progress>(evict, evict.through_owners.size());
+  for (const Evict::ThroughOwner& owner : evict.through_owners) {
+    const auto apply = [this, owner] {
+      return std::visit([this](const auto& each) { return apply_write(world_, each); },
+                        owner.write);
+    };
+    write(kNone, apply, [=, this, term = term_](WriteResult result) {
+      if (result <= WriteResult::kGone) {
+        std::erase_if(progress->rest.pods, [&](const PodRef& pod) {
+          return std::ranges::contains(owner.pods, pod.uid, &PodRef::uid);
+        });
+      }
+      progress->failed |= term != term_ || (result == WriteResult::kUnknown && !evict.is_last_try);
+      if (--progress->unfinished > 0) return;
+      if (progress->failed || progress->rest.pods.empty()) return finish(evict, progress->failed);
+      this->evict(progress->rest, /*round=*/4);
+    });
+  }
+}
+
+// Marks the bound pods, marks the rest, writes to their owners, and deletes what those will not.
 void Replica::evict(const Evict& evict, int round) {
+  if (round == 3) return evict.through_owners.empty() ? this->evict(evict, 4) : ask_owners(evict);
   const bool marking = round < 3;
   std::span pods(evict.pods);
   if (round == 1) pods = pods | std::views::take(evict.bound);
@@ -245,9 +267,7 @@ void Replica::evict(const Evict& evict, int round) {
       return crash();
     }
     if (marking && !failed) return this->evict(evict, round + 1);
-    if (!failed) witness_->eviction_done(evict);
-    engine_->eviction_done(evict.id, failed ? WriteResult::kUnknown : WriteResult::kDone,
-                           world_.time.now());
+    finish(evict, failed);
   };
   for (const PodRef& ref : pods) {
     const int id = id_of(ref.uid);
@@ -261,6 +281,7 @@ void Replica::evict(const Evict& evict, int round) {
           pod.object.eviction_message = message;
         });
       } else if (const PodPtr pod = world_.truth().pod(id)) {
+        audit_deletion(world_, *pod);
         ++world_.evictions[pod->workload];
         world_.delete_pod(id, grace);
       }

@@ -104,7 +104,6 @@ Workload make_workload(const Scenario& scenario, Dice& dice, size_t sites, bool 
   w.run_time = dice.percent(50) ? dice.up_to(scenario.storm / 2) : 1000h;
   w.grace = dice.one_of<Duration>({0s, 2s, 2s, 30s});
   w.backs_off = w.kind == Kind::kJob && dice.percent(50);
-  w.owner_is_readable = dice.percent(70);
   if (dice.percent(18)) add_flaw(w, dice);
   return w;
 }
@@ -131,7 +130,7 @@ namespace {
 Scenario make_fleet(Dice& dice, bool by_default) {
   Scenario scenario{.replicas = dice.one_of({1, 1, 1, 2}), .storm = 20s + dice.up_to(80s)};
   Config& config = scenario.config;
-  config.reads_owners = config.stores_state = config.reports_grounds = true;
+  config.stores_state = config.reports_grounds = true;
   config.steps_per_turn = kStepsPerTurn;
   if (!by_default) {
     config.restart_grace = dice.one_of<Duration>({0s, 5s, 20s, 60s});
@@ -346,6 +345,17 @@ void add_marks(Scenario& scenario, Dice& dice) {
   scenario.faults.mishaps += 3;
 }
 
+void add_owners(Scenario& scenario, Dice& dice) {
+  using enum WorkloadKind;
+  for (const WorkloadKind kind : {kJob, kJobSet, kReplicaSet}) {
+    if (dice.percent(80)) scenario.readable.insert(kind);
+  }
+  for (Workload& w : scenario.workloads) {
+    w.owner_is_readable = w.has_controller && scenario.readable.contains(w.owner_kind());
+    if (dice.percent(20)) w.response = dice.one_of({Response::kRefuses, Response::kIgnores});
+  }
+}
+
 }  // namespace
 
 Scenario make_scenario(Dice& dice) {
@@ -367,6 +377,7 @@ Scenario make_scenario(Dice& dice) {
   // The last input before the crash may be its arrival.
   if (scenario.has_twin && dice.percent(50))
     scenario.workloads[dice.below(scenario.workloads.size())].arrival = 1000h;
+  add_owners(scenario, dice);
   return scenario;
 }
 
@@ -408,6 +419,8 @@ std::string describe(const Scenario& scenario) {
                                       {w.leader_first, "leader-first"},
                                       {!w.pins.empty(), "pinned"},
                                       {w.owner_is_readable, "readable"},
+                                      {w.response == Response::kRefuses, "refuses-writes"},
+                                      {w.response == Response::kIgnores, "ignores-writes"},
                                       {w.restarts_whole, "restarts-whole"},
                                       {!w.has_controller, "bare"},
                                       {!w.may_preempt, "never-preempts"},

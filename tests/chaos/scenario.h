@@ -2,11 +2,13 @@
 
 #include <algorithm>
 #include <deque>
+#include <set>
 #include <string>
 #include <vector>
 
 #include "chaos/timeline.h"
 #include "model/config.h"
+#include "model/workload_object.h"
 
 // What a seed stands for, in plain numbers. The models and the checker read these; the engine sees
 // only the nodes and pods that objects.h makes of them.
@@ -57,6 +59,9 @@ struct Site {
 enum class Kind { kSingle, kRival, kJob, kNamed, kJobSet, kLeaderWorkerSet, kDeployment };
 enum class Rule { kAnywhere, kOneRack, kOwnNodes, kSpread };
 
+// What becomes of slicepack's writes to a workload.
+enum class Response { kObeys, kRefuses, kIgnores };
+
 struct Workload {
   int index = 0;
   std::string name;
@@ -82,7 +87,8 @@ struct Workload {
   bool leader_first = false;  // Followers are created once pod 0 is bound.
   bool restarts_whole = false;
   bool has_controller = true;
-  bool owner_is_readable = false;
+  bool owner_is_readable = false;  // The same for all whose owners are of one kind.
+  Response response = Response::kObeys;
   bool daemon = false;
   bool names_daemon_set = false;  // As its owner, which is a lie.
   bool guarded = false;  // An admission policy keeps slicepack from deleting some of its pods.
@@ -115,6 +121,10 @@ struct Workload {
   int refused_racks = 0;      // A bit for each rack on which kube-scheduler refuses it.
 
   [[nodiscard]] int pods() const { return gangs * size; }
+  [[nodiscard]] WorkloadKind owner_kind() const {
+    if (kind == Kind::kJobSet) return WorkloadKind::kJobSet;
+    return kind == Kind::kJob ? WorkloadKind::kJob : WorkloadKind::kReplicaSet;
+  }
   [[nodiscard]] bool is_gang() const {
     return queues || (kind != Kind::kSingle && kind != Kind::kRival);
   }
@@ -157,6 +167,7 @@ struct Scenario {
   Config config;
   std::deque<Site> sites;
   std::deque<Workload> workloads;
+  std::set<WorkloadKind> readable;
   size_t sample = SIZE_MAX;  // kube-scheduler stops looking at this many feasible nodes.
   int replicas = 1;
   bool daemons = false;   // Other schedulers' CPU pods belong to a DaemonSet.

@@ -7,6 +7,7 @@
 #include "chaos/audit.h"
 #include "chaos/gke.h"
 #include "chaos/mishaps.h"
+#include "chaos/owners.h"
 #include "chaos/promises.h"
 #include "chaos/waiters.h"
 
@@ -241,6 +242,7 @@ class Simulation {
     world_.time.trace("=== at rest");
     stage_.leader().check_plan();
     audit_capacity(world_);
+    audit_suspensions(world_);
     audit_waiters(world_, stage_.leader());
   }
 

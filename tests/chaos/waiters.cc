@@ -171,7 +171,8 @@ class WaiterAudit {
     const Workload& holder = *kept.workload;
     const Workload& guest = waiter.workload();
     const bool could_evict = config_.preemption && holder.may_preempt && !holder.unmodelled &&
-                             !holder.flawed() && holder.pins.empty();
+                             !holder.flawed() && holder.pins.empty() &&
+                             is_backed(truth_, truth_.pods.at(kept.pod));
     return kept.kind == Kept::Kind::kStarvationHold && could_evict && is_in_order(waiter) &&
            !truth_.has_started(waiter) && guarantee_of(world_, guest).value_or(0) == 0 &&
            guest.interruptible.value_or(holder.priority > guest.priority);
@@ -192,7 +193,7 @@ class WaiterAudit {
 
   void check_preemption(const Placed& waiter) const {
     const Workload& w = waiter.workload();
-    if (!is_in_order(waiter) || is_distrusted(waiter)) return;
+    if (!is_in_order(waiter) || is_distrusted(waiter) || !is_backed(truth_, waiter)) return;
     const Tier tier = tier_of(waiter);
     const auto may_go = [&](const Placed& other) {
       const Workload& victim = other.workload();

@@ -6,6 +6,16 @@
 
 namespace slicepack::chaos {
 
+namespace {
+
+size_t stream_of(const Change& change) {
+  if (change.owner) return 3 + std::to_underlying(change.owner->ref.kind);
+  if (change.other) return 2;
+  return change.of_node ? 1 : 0;
+}
+
+}  // namespace
+
 PodPtr Cluster::pod(int id) const {
   const auto found = pods.find(id);
   return found == pods.end() ? nullptr : found->second;
@@ -59,6 +69,26 @@ void World::remove_slice(const std::string& name) {
   time.trace("api: slice {} is gone", name);
   slices_.erase(name);
   publish(ObjectChange{CatalogKind::kSlice, name});
+}
+
+void World::put_owner(WorkloadObject object) {
+  const auto old = owners_.find(object.ref.name);
+  const bool is_new = old == owners_.end() || old->second.ref != object.ref;
+  if (!is_new && old->second == object) return;
+  if (is_new) object.created = std::chrono::floor<std::chrono::seconds>(time.now());
+  if (is_new || old->second.suspended != object.suspended) ++object.generation;
+  time.trace("api: owner {}{} {}", object.ref.uid, object.suspended ? " is suspended" : "",
+             object.mark);
+  const Change change{.owner = {{object.ref, owners_[object.ref.name] = object}}};
+  for (const auto& listener : object_listeners_) listener(change);
+}
+
+void World::remove_owner(const std::string& name) {
+  const auto old = owners_.extract(name);
+  if (!old) return;
+  time.trace("api: owner {} has ended", old.mapped().ref.uid);
+  const Change change{.owner = {{old.mapped().ref}}};
+  for (const auto& listener : object_listeners_) listener(change);
 }
 
 void World::edit_claim(int pod, const std::function<void(ResourceClaim&)>& edit) {
@@ -177,7 +207,7 @@ Watch::Watch(World& world, std::function<void(const Change&)> show) : show_(std:
                             ? std::get_if<ResourceClaim>(&*change.other->object)
                             : nullptr;
     if (claim != nullptr && claim->version.empty()) return show_(change);
-    auto& stream = streams_[change.other ? 2 : (change.of_node ? 1 : 0)];
+    auto& stream = streams_[stream_of(change)];
     const Time now = world.time.now();
     const Time due =
         std::max(stalled_until_, now + world.dice.up_to(world.scenario.faults.watch_lag));

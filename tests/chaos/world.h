@@ -28,6 +28,12 @@ struct ObjectChange {
   std::optional<CatalogObject> object;
 };
 
+// A new version of an object that makes pods; nothing if it has ended.
+struct OwnerChange {
+  WorkloadRef ref;
+  std::optional<WorkloadObject> object;
+};
+
 // A new version of a node or a pod; null if it was deleted.
 struct Change {
   bool of_node = false;
@@ -35,7 +41,9 @@ struct Change {
   NodePtr node;
   PodPtr pod;
 
-  std::optional<ObjectChange> other;  // Only for those who subscribe to objects.
+  // Only for those who subscribe to objects.
+  std::optional<ObjectChange> other;
+  std::optional<OwnerChange> owner;
 
   void apply_to(Cluster& cluster) const;
 };
@@ -50,8 +58,6 @@ class World {
   Scenario scenario;
   // How often each thing has happened, to show what the seeds cover.
   std::map<std::string_view, int64_t> tally;
-  // Workloads that have finished or been deleted.
-  std::set<const Workload*> ended;
   std::set<const Workload*> guests;              // Those that have ever been lent room.
   std::set<const Workload*> timed_out;           // Those that have been evicted as incomplete.
   std::map<const Workload*, int> displacements;  // How often each has evicted others.
@@ -66,6 +72,7 @@ class World {
   [[nodiscard]] const Cluster& truth() const { return truth_; }
   [[nodiscard]] const std::map<std::string, DynamicSlice>& slices() const { return slices_; }
   [[nodiscard]] const std::map<int, ResourceClaim>& claims() const { return claims_; }  // By pod.
+  [[nodiscard]] const std::map<std::string, WorkloadObject>& owners() const { return owners_; }
   [[nodiscard]] const Site& site(int index) const { return scenario.sites[index]; }
   // kNone for "".
   [[nodiscard]] int site_named(const std::string& name) const;
@@ -97,6 +104,9 @@ class World {
   void subscribe_to_objects(std::function<void(const Change&)> listener);
   void put_slice(const DynamicSlice& slice);
   void remove_slice(const std::string& name);
+  // These go by their names, and do nothing if that changes nothing.
+  void put_owner(WorkloadObject object);
+  void remove_owner(const std::string& name);
   // Nothing happens if the pod has no claim.
   void edit_claim(int pod, const std::function<void(ResourceClaim&)>& edit);
   // Its site's labels or marks have changed.
@@ -119,6 +129,7 @@ class World {
   Cluster truth_;
   std::map<std::string, DynamicSlice> slices_;
   std::map<int, ResourceClaim> claims_;
+  std::map<std::string, WorkloadObject> owners_;
   int last_version_ = 0;
   std::vector<std::function<void(const Change&)>> object_listeners_;
   int last_pod_ = 0;
@@ -131,8 +142,8 @@ class World {
   std::vector<std::function<void(const Change&)>> listeners_;
 };
 
-// Shows each change late. Nodes, pods and other objects each stay in order, but not with each
-// other.
+// Shows each change late. Nodes, pods, each kind of owner and other objects each stay in order, but
+// not with each other.
 class Watch {
  public:
   Watch(World& world, std::function<void(const Change&)> show);
@@ -146,7 +157,7 @@ class Watch {
   void show_until(Time end);
 
   std::function<void(const Change&)> show_;
-  std::array<std::deque<std::pair<Time, Change>>, 3> streams_;
+  std::array<std::deque<std::pair<Time, Change>>, 3 + kWorkloadResources.size()> streams_;
   Time stalled_until_;
 };
 

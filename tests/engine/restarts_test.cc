@@ -14,8 +14,7 @@ using testing::HasSubstr;
 
 class Restarting : public testing::Test, public Rig {
  protected:
-  explicit Restarting(Config config = {.relocate_after = 10min, .reads_owners = true})
-      : Rig(std::move(config)) {
+  explicit Restarting(Config config = {.relocate_after = 10min}) : Rig(std::move(config)) {
     for (const auto* pool : {"a", "b"}) add(tpu_pool(pool, "4x4"));
   }
 
@@ -30,6 +29,7 @@ class Restarting : public testing::Test, public Rig {
         .label("jobset.sigs.k8s.io/replicatedjob-replicas", "2")
         .label("jobset.sigs.k8s.io/restart-attempt", std::to_string(attempt));
   }
+  void put_job_set() { put(workload_object(WorkloadKind::kJobSet, "train", {{"slice", 2, 4}})); }
   void add_attempt(int attempt) {
     for (int i = 0; i < 8; ++i) add(trainer(attempt, i / 4, i % 4));
     schedule();
@@ -88,8 +88,6 @@ TEST_F(Restarting, AFailedMemberKeepsTheSlicesWhereTheOwnerCannotBeRead) {
   EXPECT_EQ(bound("w"), 0);
   EXPECT_THAT(gang("w").reason, HasSubstr("kept for default/train-slice, which is restarting"));
   EXPECT_EQ(engine->slices()[0].state, SliceState::kReserved);
-  EXPECT_EQ(owner_reads.size(), 1);
-  EXPECT_EQ(owner_reads.at(0).owner.kind, "JobSet");
   add_attempt(1);
   EXPECT_EQ(bound("t1"), 8);
 
@@ -132,20 +130,18 @@ TEST_F(Restarting, ALostHostIsASignOfARestart) {
 }
 
 TEST_F(Restarting, TheOwnersWordCountsUntilItEnds) {
-  owner_state = OwnerState::kWantsPods;
+  put_job_set();
   fill();
   remove_all("t0");
-  pass(20s);
-  owner_state = OwnerState::kNoAnswer;
-  pass(20s);
+  pass(40s);
   EXPECT_EQ(bound("w"), 0);
-  owner_state = OwnerState::kEnded;
+  erase("train");
   pass(1s);
   EXPECT_EQ(bound("w"), 4);
 }
 
 TEST_F(Restarting, AnOwnerThatHasEndedKeepsNeitherRoomNorPlace) {
-  owner_state = OwnerState::kEnded;
+  watch(WorkloadKind::kJobSet);
   fill();
   crash();
   pass(1ms);
@@ -155,7 +151,7 @@ TEST_F(Restarting, AnOwnerThatHasEndedKeepsNeitherRoomNorPlace) {
 }
 
 TEST_F(Restarting, TheGraceCountsFromWhenTheOldPodsHaveGone) {
-  owner_state = OwnerState::kWantsPods;
+  put_job_set();
   fill();
   terminate("t0", 10min);
   pass(5min);
@@ -164,13 +160,10 @@ TEST_F(Restarting, TheGraceCountsFromWhenTheOldPodsHaveGone) {
   EXPECT_EQ(bound("w"), 0);
   pass(3s);
   EXPECT_EQ(bound("w"), 4);
-  const size_t reads = owner_reads.size();
-  pass(1min);
-  EXPECT_EQ(owner_reads.size(), reads);
 }
 
 TEST_F(Restarting, APodThatNeverGoesCountsForTenMinutesPastItsGracePeriod) {
-  owner_state = OwnerState::kWantsPods;
+  put_job_set();
   fill();
   terminate("t0", 30s);
   remove_all("t0-1");
@@ -181,7 +174,7 @@ TEST_F(Restarting, APodThatNeverGoesCountsForTenMinutesPastItsGracePeriod) {
 }
 
 TEST_F(Restarting, APodOnALostNodeCountsOnlyForItsGracePeriod) {
-  owner_state = OwnerState::kWantsPods;
+  put_job_set();
   fill();
   terminate("t0", 30s);
   Node lost = nodes.at(pods.at("t0-0-0").node);
@@ -193,7 +186,7 @@ TEST_F(Restarting, APodOnALostNodeCountsOnlyForItsGracePeriod) {
 }
 
 TEST_F(Restarting, FollowersThatOutliveTheirLeaderKeepEverySlice) {
-  owner_state = OwnerState::kWantsPods;
+  put_job_set();
   for (int i = 0; i < 8; ++i) {
     PodBuilder pod = trainer(0, i / 4, i % 4);
     pod.annotate("alpha.jobset.sigs.k8s.io/exclusive-topology", keys::kNodePool);
@@ -270,7 +263,7 @@ TEST_F(Restarting, AHigherPriorityEndsTheHold) {
 }
 
 TEST_F(Restarting, AVictimKeepsNothing) {
-  owner_state = OwnerState::kWantsPods;
+  put_job_set();
   fill();
   end("t0-0-2", PodPhase::kFailed);
   submit("urgent", 9);
@@ -290,19 +283,18 @@ TEST_F(Restarting, NothingIsKeptForOneThatHasStartedElsewhere) {
 }
 
 TEST_F(Restarting, ARayReplicaReturnsUnderANewName) {
-  owner_state = OwnerState::kWantsPods;
+  put(workload_object(WorkloadKind::kRayCluster, "ray", {{"tpu", 2, 4}}));
   add_ray_replica("one");
   add_ray_replica("two");
   submit("w");
   remove_all("one");
   pass(5s);
-  EXPECT_EQ(owner_reads.at(0).running, 4);
   add_ray_replica("three");
   EXPECT_EQ(bound("three"), 4);
 }
 
 TEST_F(Restarting, WhatKueueSuspendsByItsPodsIsFreeAtOnce) {
-  owner_state = OwnerState::kWantsPods;
+  put_job_set();
   fill();
   edit("t0", [](Pod& pod) { pod.labels.set("kueue.x-k8s.io/managed", "true"); });
   remove_all("t0");
@@ -367,12 +359,39 @@ TEST_F(Restarting, ARelocationEndsWithItsOwner) {
   submit("j");
   remove_node("a-1");
   pass(10min - 1ms);
-  owner_state = OwnerState::kWantsPods;
+  put(job_object("j", 4));
   pass(1s);
   submit("w");
   EXPECT_EQ(bound("w"), 0);
-  owner_state = OwnerState::kEnded;
+  erase("j");
   pass(1s);
+  EXPECT_EQ(bound("w"), 4);
+}
+
+TEST_F(Restarting, AJobKeepsItsSliceThroughItsOwnBackOff) {
+  WorkloadObject job = job_object("j", 4);
+  put(job);
+  submit("j");
+  submit("x");
+  submit("w");
+  job = workloads.at("j");
+  job.job->failed = 4;
+  put(job);
+  end("j", PodPhase::kFailed);
+  pass(80s + 59s);
+  EXPECT_EQ(bound("w"), 0);
+  pass(2s);
+  EXPECT_EQ(bound("w"), 4);
+}
+
+TEST_F(Restarting, AJobThatAUserSuspendsKeepsNothing) {
+  put(job_object("j", 4));
+  for (const char* name : {"j", "x", "w"}) submit(name);
+  WorkloadObject job = workloads.at("j");
+  job.suspended = true;
+  put(job);
+  remove_all("j");
+  schedule();
   EXPECT_EQ(bound("w"), 4);
 }
 
@@ -392,7 +411,7 @@ TEST_F(Restarting, ARefusedBindingOfTheLastMemberDoesNotLoseTheRoom) {
 
 class WithoutRestartGrace : public Restarting {
  protected:
-  WithoutRestartGrace() : Restarting({.restart_grace = 0s, .reads_owners = true}) {}
+  WithoutRestartGrace() : Restarting({.restart_grace = 0s}) {}
 };
 
 TEST_F(WithoutRestartGrace, NothingIsKept) {

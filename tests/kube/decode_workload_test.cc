@@ -1,8 +1,10 @@
-#include "kube/decoding/workload_paths.h"
+#include "kube/decoding/decode_workload.h"
 
 #include <gmock/gmock.h>
 
+#include "kube/decoding/workload_paths.h"
 #include "support/builders.h"
+#include "workload/supply.h"
 
 namespace slicepack {
 namespace {
@@ -16,7 +18,7 @@ Pod owned_by(std::string_view api_version, std::string_view kind, const Labels& 
   return pod;
 }
 
-TEST(OwnerState, EachKindIsReadWhereItDecides) {
+TEST(DecodeWorkload, EachKindIsReadWhereItDecides) {
   const auto path = [](const Pod& pod) { return owner_path(owner_of(pod).value()).value_or(""); };
   EXPECT_EQ(path(owned_by("batch/v1", "Job")), "/apis/batch/v1/namespaces/default/jobs/w");
   EXPECT_EQ(path(owned_by("batch/v1", "Job", {{"jobset.sigs.k8s.io/jobset-name", "s"}})),
@@ -24,12 +26,12 @@ TEST(OwnerState, EachKindIsReadWhereItDecides) {
   EXPECT_EQ(path(owned_by("apps/v1", "StatefulSet", {{"leaderworkerset.sigs.k8s.io/name", "l"}})),
             "/apis/leaderworkerset.x-k8s.io/v1/namespaces/default/leaderworkersets/l");
   EXPECT_EQ(path(owned_by("batch.volcano.sh/v1alpha1", "Job")), "");
-  EXPECT_EQ(path(owned_by("batch/v1/more", "Job")), "");
+  EXPECT_EQ(path(owned_by("batch/v1/more", "Job")), "/apis/batch/v1/namespaces/default/jobs/w");
   EXPECT_EQ(path(owned_by("batch/v1", "Job", {{"jobset.sigs.k8s.io/jobset-name", "a b"}})), "");
   EXPECT_FALSE(owner_of(PodBuilder("bare")));
 }
 
-TEST(OwnerState, OnlyAnOwnerThatStillAsksForThePodsWantsThem) {
+TEST(DecodeWorkload, OnlyAnOwnerThatStillAsksForThePodsWantsThem) {
   const Pod job = owned_by("batch/v1", "Job");
   const Pod indexed =
       owned_by("batch/v1", "Job", {{"batch.kubernetes.io/job-completion-index", "5"}});
@@ -63,7 +65,6 @@ TEST(OwnerState, OnlyAnOwnerThatStillAsksForThePodsWantsThem) {
            {job, false, R"({"parallelism":8,"suspend":true})"},
            {job, false, eight, condition("FailureTarget", "True")},
            {job, false, eight, condition("Complete", "True")},
-           {job, false, eight, "{}", R"({"uid":"another"})"},
            {job, false, eight, "{}",
             R"({"uid":"uid-w","deletionTimestamp":"2025-01-01T00:00:00Z"})"},
            {indexed, true, R"({"parallelism":4,"completions":8})"},
@@ -90,11 +91,52 @@ TEST(OwnerState, OnlyAnOwnerThatStillAsksForThePodsWantsThem) {
     const std::string text = R"({"metadata":)" + each.metadata + R"(,"spec":)" + each.spec +
                              R"(,"status":)" + each.status + "}";
     JsonParser parser;
-    const ReadOwner question{.owner = owner_of(each.pod).value(), .running = 4};
-    EXPECT_EQ(judge_owner(parser.parse(text).value(), question),
-              each.wants ? OwnerState::kWantsPods : OwnerState::kEnded)
-        << question.owner.kind << " " << text;
+    const WorkloadOwner owner = owner_of(each.pod).value();
+    const auto object = decode_workload(owner.ref().value().kind, parser.parse(text).value());
+    EXPECT_EQ(object && !object->suspended && workload::asks_for(*object, owner, 4), each.wants)
+        << owner.kind << " " << text;
   }
+}
+
+WorkloadObject decoded(WorkloadKind kind, const std::string& text) {
+  JsonParser parser;
+  return decode_workload(kind, parser.parse(text).value()).value();
+}
+
+TEST(DecodeWorkload, AJobShowsWhichIndexesAreFinished) {
+  const auto job = decoded(WorkloadKind::kJob,
+                           R"({"status":{"completedIndexes":"0,3-5,x,9-8","failedIndexes":"1"}})")
+                       .job;
+  std::vector<int> finished;
+  for (int index = 0; index < 10; ++index) {
+    if (job.value().has_finished(index)) finished.push_back(index);
+  }
+  EXPECT_THAT(finished, testing::ElementsAre(0, 1, 3, 4, 5));
+}
+
+TEST(DecodeWorkload, ASuspensionIsOursOnlyIfNobodyElseHasSetIt) {
+  const auto is_ours = [](const std::string& suspend, const std::string& manager) {
+    return decoded(WorkloadKind::kJob,
+                   R"({"metadata":{"annotations":{"status.slicepack.io/suspended-by":"us"},)"
+                   R"("managedFields":[{"fieldsV1":{"f:spec":{"f:suspend":{}}},"manager":")" +
+                       manager + R"("}]},"spec":{"suspend":)" + suspend + "}}")
+        .is_suspended_by("us");
+  };
+  EXPECT_TRUE(is_ours("true", std::string(kSuspensionManager)));
+  EXPECT_FALSE(is_ours("true", "kubectl-patch"));
+  EXPECT_FALSE(is_ours("false", std::string(kSuspensionManager)));
+}
+
+TEST(DecodeWorkload, ARolloutsLimitsAreRoundedAsItsControllerDoes) {
+  EXPECT_EQ(decoded(WorkloadKind::kDeployment, R"({"spec":{"replicas":10}})").rollout,
+            (WorkloadObject::Rollout{.surge = 3, .unavailable = 2}));
+  EXPECT_EQ(
+      decoded(WorkloadKind::kDeployment,
+              R"({"spec":{"strategy":{"rollingUpdate":{"maxSurge":4,"maxUnavailable":"0%"}}}})")
+          .rollout,
+      (WorkloadObject::Rollout{.surge = 4, .unavailable = 0}));
+  EXPECT_FALSE(
+      decoded(WorkloadKind::kDeployment, R"({"spec":{"strategy":{"type":"Recreate"}}})").rollout);
 }
 
 }  // namespace

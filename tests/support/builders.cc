@@ -88,9 +88,23 @@ PodBuilder& PodBuilder::tpu(std::string_view topology, int chips) {
 }
 
 PodBuilder& PodBuilder::owner(std::string_view kind, std::string_view name) {
-  pod_.controller = {
-      .kind = std::string(kind), .name = std::string(name), .uid = "uid-" + std::string(name)};
+  const auto* known = std::ranges::find(kWorkloadResources, kind, &WorkloadResource::kind);
+  pod_.controller = {.kind = std::string(kind),
+                     .name = std::string(name),
+                     .uid = "uid-" + std::string(name),
+                     .api_version = known != kWorkloadResources.end() ? known->api_version() : ""};
   return *this;
+}
+
+WorkloadObject workload_object(WorkloadKind kind, const std::string& name,
+                               std::vector<WorkloadObject::Part> parts) {
+  return {.ref = {kind, "default", name, "uid-" + name}, .parts = std::move(parts)};
+}
+
+WorkloadObject job_object(const std::string& name, int pods) {
+  WorkloadObject object = workload_object(WorkloadKind::kJob, name, {{.pods = pods}});
+  object.job = {.parallelism = pods, .completions = pods};
+  return object;
 }
 
 PodBuilder& PodBuilder::job(std::string_view name, int index) {

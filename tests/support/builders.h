@@ -6,6 +6,7 @@
 
 #include "model/node.h"
 #include "model/pod.h"
+#include "model/workload_object.h"
 
 // Fluent builders for test clusters.
 namespace slicepack::test {
@@ -57,5 +58,10 @@ class PodBuilder {
  private:
   Pod pod_;
 };
+
+// What PodBuilder::owner names, and what PodBuilder::job does.
+WorkloadObject workload_object(WorkloadKind kind, const std::string& name,
+                               std::vector<WorkloadObject::Part> parts);
+WorkloadObject job_object(const std::string& name, int pods);
 
 }  // namespace slicepack::test

@@ -1,6 +1,7 @@
 #include "support/rig.h"
 
 #include <algorithm>
+#include <ranges>
 #include <stdexcept>
 
 #include "model/keys.h"
@@ -25,6 +26,8 @@ void Rig::restart() {
   for (const auto& [uid, pod] : pods) engine->put_pod(pod, now);
   for (const auto& [key, object] : objects) engine->put_object(object);
   for (const CatalogKind kind : watched_) engine->set_watched(kind, true);
+  for (const auto& [name, object] : workloads) engine->put_workload(object, now);
+  for (const WorkloadKind kind : watched_workloads_) engine->set_watched(kind, true, now);
   if (stored) engine->restore(*stored, now);
   engine->set_mode(Mode::kActive, now);
   settle();
@@ -82,6 +85,25 @@ void Rig::erase(CatalogKind kind, const std::string& key) {
 void Rig::watch(CatalogKind kind) {
   watched_.insert(kind);
   engine->set_watched(kind, true);
+  settle();
+}
+
+void Rig::put(const WorkloadObject& object) {
+  WorkloadObject& kept = workloads[object.ref.name] = object;
+  if (kept.created == Time()) kept.created = now;
+  ++kept.generation;
+  engine->put_workload(kept, now);
+  watch(kept.ref.kind);
+}
+
+void Rig::erase(const std::string& workload) {
+  engine->remove_workload(workloads.extract(workload).mapped().ref, now);
+  settle();
+}
+
+void Rig::watch(WorkloadKind kind) {
+  watched_workloads_.insert(kind);
+  engine->set_watched(kind, true, now);
   settle();
 }
 
@@ -192,9 +214,8 @@ void Rig::apply(const Effect& effect) {
   } else if (const auto* save = std::get_if<SaveState>(&effect)) {
     if (save_result == WriteResult::kDone) stored = save->state;
     engine->state_saved(save_result, now);
-  } else if (const auto* question = std::get_if<ReadOwner>(&effect)) {
-    owner_reads.push_back(*question);
-    engine->owner_read(question->id, owner_state, now);
+  } else if (const auto* resumption = std::get_if<Resume>(&effect)) {
+    resume(*resumption);
   } else if (const auto* trial = std::get_if<DryRun>(&effect)) {
     std::vector<Denial> denials;
     for (const PodRef& ref : trial->pods) {
@@ -244,25 +265,67 @@ void Rig::mark(const MarkNode& marks) {
 }
 
 // As in the API server, a pod that is not bound goes at once.
+void Rig::delete_pod(const std::string& uid, Duration period) {
+  Pod& pod = pods.at(uid);
+  pod.terminating = true;
+  pod.grace_ends = now + period;
+  engine->put_pod(pod, now);
+  if (!pod.node.empty()) return;
+  engine->remove_pod(uid, now);
+  pods.erase(uid);
+}
+
+bool Rig::write(const std::variant<Suspend, DeleteJob>& change) {
+  const auto* suspend = std::get_if<Suspend>(&change);
+  const WorkloadRef& ref = suspend != nullptr ? suspend->workload : std::get<DeleteJob>(change).job;
+  if (unwritable.contains(ref.name)) return false;
+  if (suspend == nullptr) {
+    deleted_jobs.push_back(ref.name);
+    workloads.erase(ref.name);
+    engine->remove_workload(ref, now);
+    return true;
+  }
+  WorkloadObject& object = workloads.at(ref.name);
+  object.suspended = true;
+  object.mark = suspend->signature;
+  ++object.generation;
+  engine->put_workload(object, now);
+  return true;
+}
+
+void Rig::resume(const Resume& resumption) {
+  WorkloadObject& object = workloads.at(resumption.workload.name);
+  if (object.generation == resumption.generation && !unwritable.contains(object.ref.name)) {
+    object.suspended = object.suspended && object.mark_is_void;
+    object.mark.clear();
+    object.mark_is_void = false;
+    ++object.generation;
+    engine->put_workload(object, now);
+  }
+  engine->resume_done(resumption.workload, now);
+}
+
 void Rig::evict(const Evict& eviction) {
   WriteResult result = WriteResult::kDone;
   ++evictions;
+  std::set<std::string> left_to_owners;
+  for (const auto& [change, covered] : eviction.through_owners) {
+    if (write(change)) left_to_owners.insert_range(covered | std::views::transform(&PodRef::uid));
+  }
   for (const PodRef& ref : eviction.pods) {
     Pod& pod = pods.at(ref.uid);
     pod.marked_for_eviction = eviction.cause;
     pod.eviction_message = eviction.message;
-    if (undeletable.contains(ref.uid)) {
-      result = WriteResult::kRefused;
-    } else {
-      pod.terminating = true;
-      const auto shortened = eviction.shortened.find(ref.uid);
-      pod.grace_ends = now + (shortened != eviction.shortened.end() ? shortened->second : grace);
+    const bool is_owners = left_to_owners.contains(ref.uid);
+    if (is_owners ? !controllers_act : undeletable.contains(ref.uid)) {
+      if (!is_owners) result = WriteResult::kRefused;
+      engine->put_pod(pod, now);
+      continue;
     }
-    engine->put_pod(pod, now);
-    if (pod.terminating && pod.node.empty()) {
-      engine->remove_pod(ref.uid, now);
-      pods.erase(ref.uid);
-    }
+    if (!is_owners && !pod.terminating) deleted_pods.insert(ref.uid);
+    const auto shortened = eviction.shortened.find(ref.uid);
+    const bool is_shortened = !is_owners && shortened != eviction.shortened.end();
+    delete_pod(ref.uid, is_shortened ? shortened->second : grace);
   }
   engine->eviction_done(eviction.id, result, now);
 }

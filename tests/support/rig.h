@@ -30,6 +30,10 @@ class Rig {
   void put(const CatalogObject& object);
   void erase(CatalogKind kind, const std::string& key);
   void watch(CatalogKind kind);
+  // The same for the objects that make pods, which go by their names.
+  void put(const WorkloadObject& object);
+  void erase(const std::string& workload);
+  void watch(WorkloadKind kind);
   // Completes the deletion of every terminating pod.
   void drain();
 
@@ -86,19 +90,25 @@ class Rig {
   int nominations = 0;
   // Results for the next bindings; kDone after those.
   std::vector<WriteResult> binding_results;
-  // The answer to every ReadOwner, and the questions so far.
-  OwnerState owner_state = OwnerState::kUnreadable;
-  std::vector<ReadOwner> owner_reads;
+  std::map<std::string, WorkloadObject> workloads;
+  std::set<std::string> unwritable;  // Workloads.
+  bool controllers_act = true;       // On a suspension, or the deletion of a Job.
+  std::set<std::string> deleted_pods;  // The pods that slicepack itself has deleted.
+  std::vector<std::string> deleted_jobs;
 
  private:
   void apply(const Effect& effect);
   void evict(const Evict& eviction);
+  bool write(const std::variant<Suspend, DeleteJob>& change);
+  void resume(const Resume& resumption);
+  void delete_pod(const std::string& uid, Duration period);
   void create(const DynamicSlice& slice);
   void mark(const MarkNode& marks);
   [[nodiscard]] std::vector<const Pod*> named(const std::string& prefix) const;
 
   Config config_;
   std::set<CatalogKind> watched_;
+  std::set<WorkloadKind> watched_workloads_;
   CallId last_call_ = 0;
   std::map<CallId, std::string> open_calls_;
 };

@@ -145,7 +145,8 @@ PodUpdate Cache::put_pod(Pod pod, Source source) {
   }
   Pod before = std::exchange(record.pod, trimmed(std::move(pod), record.ours));
   count(record, +1);
-  if (record.ours && (added || before.labels != record.pod.labels || before.controller != record.pod.controller)) {
+  if (record.ours &&
+      (added || before.labels != record.pod.labels || before.controller != record.pod.controller)) {
     workloads.file(record);
     update.restated = true;
   }

@@ -12,21 +12,22 @@
 #include "engine/cache/pod_record.h"
 #include "engine/cache/slice_objects.h"
 #include "engine/cache/tombstones.h"
+#include "engine/cache/workload_objects.h"
 #include "engine/core/context.h"
 #include "engine/core/table.h"
 #include "model/unmodelled.h"
 #include "placement/fleet.h"
 #include "workload/classifier.h"
-#include "engine/cache/workload_objects.h"
 
 namespace slicepack::engine {
 
 // How a new version of a pod differs from the one before.
 struct PodUpdate {
   const PodRecord* record = nullptr;
-  bool changed = false;   // It is ours, and asks for something else or plays another part.
-  bool moved = false;     // It is not on the node that we took it to be on.
-  bool restated = false;  // Its terms or owner have changed, or the start that its team counts it by.
+  bool changed = false;  // It is ours, and asks for something else or plays another part.
+  bool moved = false;    // It is not on the node that we took it to be on.
+  bool restated =
+      false;  // Its terms or owner have changed, or the start that its team counts it by.
   bool ended_pending = false;
   bool newly_confirmed = false;
   bool ended_doubt = false;  // Only calls had shown it until now.
@@ -45,7 +46,7 @@ class Cache {
       : devices(fleet),
         slices(context, fleet),
         catalog(context, fleet, devices, slices),
- workloads(context),
+        workloads(context),
         context_(context),
         fleet_(fleet),
         classifier_(std::move(classifier)) {}

@@ -38,7 +38,8 @@ void Binder::write(const PodRecord& record) {
   const Gang* gang = gangs_.gang_of(record);
   // With one cost for each gang, a ReplicaSet that shrinks takes whole gangs, the last first.
   const auto& controller = record.pod.controller;
-  const bool has_cost = gang != nullptr && gang->summary.spec.size > 1 && controller && controller->kind == "ReplicaSet";
+  const bool has_cost = gang != nullptr && gang->summary.spec.size > 1 && controller &&
+                        controller->kind == "ReplicaSet";
   context_.emit(Bind{.pod = record.pod.ref,
                      .node = record.node(),
                      .gang = gang != nullptr ? gang->key : "",
@@ -46,7 +47,7 @@ void Binder::write(const PodRecord& record) {
                      .path = bindings_.get(record.id).path,
                      .unmodelled = record.unmodelled,
                      .lenders = record.lenders,
- .deletion_cost = has_cost ? std::optional(-gang->part) : std::nullopt});
+                     .deletion_cost = has_cost ? std::optional(-gang->part) : std::nullopt});
 }
 
 void Binder::write_done(const PodRecord& record, WriteResult result, const std::string& error) {

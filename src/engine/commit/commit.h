@@ -15,7 +15,8 @@ class Commit {
       : binder(context, cache, gangs, ledger),
         scheduled_condition(context, cache),
         dry_runs(context, cache),
-        evictor(context, cache, gangs, ledger), suspensions(context, cache) {}
+        evictor(context, cache, gangs, ledger),
+        suspensions(context, cache) {}
 
   Binder binder;
   ScheduledCondition scheduled_condition;

@@ -6,8 +6,8 @@
 #include <ranges>
 #include <utility>
 
-#include "engine/core/invariant.h"
 #include "engine/commit/owner_writes.h"
+#include "engine/core/invariant.h"
 
 namespace slicepack::engine {
 
@@ -163,12 +163,15 @@ void Evictor::ask_owners(Eviction& eviction, Pods& pods, Evict& effect) {
   const std::set<const PodRecord*> own(pods.begin(), pods.end());
   for (const auto& [write, covered] : effect.through_owners) {
     for (const PodRef& pod : covered) {
-      if (const PodRecord* record = cache_.find(pod.uid); !own.contains(record)) pods.push_back(record);
+      if (const PodRecord* record = cache_.find(pod.uid); !own.contains(record))
+        pods.push_back(record);
     }
     const auto* suspend = std::get_if<Suspend>(&write);
-    if (suspend == nullptr || std::ranges::contains(eviction.suspended, suspend->workload)) continue;
+    if (suspend == nullptr || std::ranges::contains(eviction.suspended, suspend->workload))
+      continue;
     eviction.suspended.push_back(suspend->workload);
-    context_.publish(WorkloadChanged{{suspend->workload.kind, suspend->workload.ns, suspend->workload.name}});
+    context_.publish(
+        WorkloadChanged{{suspend->workload.kind, suspend->workload.ns, suspend->workload.name}});
   }
   std::ranges::stable_partition(pods, &PodRecord::bound);
 }
@@ -185,7 +188,8 @@ void Evictor::retry(EvictionId id) {
   const Duration longest = context_.config.max_grace_period;
   const auto is_too_slow = [&](const PodRecord& record) {
     const bool has_own_grace = record.live() || (eviction.owners_until && is_leaving(record.pod));
-    return outstays(record, eviction.decided_at) || (has_own_grace && record.pod.grace_period > longest);
+    return outstays(record, eviction.decided_at) ||
+           (has_own_grace && record.pod.grace_period > longest);
   };
   Pods pods;
   for (const std::string& uid : eviction.uids) {

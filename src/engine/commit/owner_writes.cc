@@ -39,7 +39,8 @@ std::vector<Evict::ThroughOwner> owner_writes_for(const Config& config, const Ca
     const WorkloadObject* job = cache.workloads.controller_of(*victim);
     // Anyone can give a pod a JobSet's labels.
     if (!victim->live() || owner == nullptr || job == nullptr || !job->job ||
-        (owner != job && (owner->ref.kind != WorkloadKind::kJobSet || job->controller != owner->ref)))
+        (owner != job &&
+         (owner->ref.kind != WorkloadKind::kJobSet || job->controller != owner->ref)))
       continue;
     const auto suspend = [&](const Pods& /*pods*/) {
       return Suspend{owner->ref, owner->generation, config.signature()};

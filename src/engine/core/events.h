@@ -6,8 +6,8 @@
 
 #include "engine/core/ids.h"
 #include "model/pod.h"
-#include "placement/host.h"
 #include "model/workload_object.h"
+#include "placement/host.h"
 
 // What a room tells the rooms after it. A room hears those for which it has an `on`. Pointers are
 // safe: a record is erased only once every event has been delivered.
@@ -167,12 +167,11 @@ struct MembersAccepted {
   Path path = Path::kExtender;
 };
 
-using Event =
-    std::variant<CatalogChanged, LikenessChanged, SlicesChanged, FormingFailed,
-                 ResourceClaimChanged, WorkloadChanged, MemberJoined, MemberLeft, GangLeft, GangRecounted,
-                 GroupRecounted, RoomFreed, DomainFreed, NeighbourChanged, FleetChanged, Displaced,
-                 SlotsReserved, Released, BindingBegan, BindingEnded, BindingWritten,
-                 BindingRefused, BindingAbandoned, Evicting, DryRunEnded, BindingDenied,
-                 DenialEnded, Reserved, ReasonChanged, Preempting, PathChanged, MembersAccepted>;
+using Event = std::variant<
+    CatalogChanged, LikenessChanged, SlicesChanged, FormingFailed, ResourceClaimChanged,
+    WorkloadChanged, MemberJoined, MemberLeft, GangLeft, GangRecounted, GroupRecounted, RoomFreed,
+    DomainFreed, NeighbourChanged, FleetChanged, Displaced, SlotsReserved, Released, BindingBegan,
+    BindingEnded, BindingWritten, BindingRefused, BindingAbandoned, Evicting, DryRunEnded,
+    BindingDenied, DenialEnded, Reserved, ReasonChanged, Preempting, PathChanged, MembersAccepted>;
 
 }  // namespace slicepack::engine

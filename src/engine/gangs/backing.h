@@ -8,7 +8,8 @@ namespace slicepack::engine {
 
 // How many of the gang's `summary.missing` pods are still to come. A Job makes none for work that
 // is done, whether or not its finished pods still exist.
-int pods_still_to_come(const WorkloadObjects& objects, const Gang& gang, const GangSummary& summary);
+int pods_still_to_come(const WorkloadObjects& objects, const Gang& gang,
+                       const GangSummary& summary);
 
 Backing backing_of(const WorkloadObjects& objects, const Gang& gang, const GangSummary& summary);
 

@@ -111,7 +111,7 @@ struct GroupSummary {
   int size = 1;
   int gangs_missing = 0;
   Backing set_backing = Backing::kEnough;  // For those gangs.
-  Backing backing = Backing::kEnough;  // For all that it lacks.
+  Backing backing = Backing::kEnough;      // For all that it lacks.
   bool started = false;
   bool together = true;
   bool may_preempt = true;

@@ -10,7 +10,8 @@ namespace slicepack::engine {
 // group's review, which begins with recount().
 class Gangs {
  public:
-  Gangs(Context& context, const Fleet& fleet, const WorkloadObjects& objects) : objects_(objects), roster_(context, objects), dealer_(roster_, fleet) {}
+  Gangs(Context& context, const Fleet& fleet, const WorkloadObjects& objects)
+      : objects_(objects), roster_(context, objects), dealer_(roster_, fleet) {}
 
   void put_pod(const PodUpdate& update) {
     const PodRecord& record = *update.record;

@@ -4,10 +4,10 @@
 #include <string>
 #include <unordered_map>
 
+#include "engine/cache/workload_objects.h"
 #include "engine/core/context.h"
 #include "engine/core/table.h"
 #include "engine/gangs/gang.h"
-#include "engine/cache/workload_objects.h"
 
 namespace slicepack::engine {
 

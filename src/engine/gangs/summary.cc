@@ -7,8 +7,8 @@
 #include <set>
 
 #include "engine/brief.h"
-#include "model/text.h"
 #include "engine/gangs/backing.h"
+#include "model/text.h"
 
 namespace slicepack::engine {
 namespace {
@@ -102,7 +102,8 @@ why::MembersMissing members_missing(const Gang& gang) {
 }
 
 why::GangsMissing gangs_missing(const GroupSummary& summary) {
-  return {summary.size - summary.gangs_missing, summary.size, summary.set_backing == Backing::kTooFew};
+  return {summary.size - summary.gangs_missing, summary.size,
+          summary.set_backing == Backing::kTooFew};
 }
 
 GangSummary summarize(const WorkloadObjects& objects, const Gang& gang) {
@@ -144,8 +145,8 @@ GangSummary summarize(const WorkloadObjects& objects, const Gang& gang) {
   };
   std::ranges::for_each(summary.bound, takes_rank);
   for (const PodRecord* record : gang.members) {
-    // A follower selects the pool of a leader that has gone. Its controller replaces it once the new
-    // leader is bound.
+    // A follower selects the pool of a leader that has gone. Its controller replaces it once the
+    // new leader is bound.
     if (record->bound() || (summary.bound.empty() && !record->membership->tie.empty())) continue;
     if (!summary.disagreement)
       summary.disagreement = disagreement(*summary.lead, *record, summary.spec);
@@ -160,7 +161,8 @@ GangSummary summarize(const WorkloadObjects& objects, const Gang& gang) {
       std::max(0, summary.spec.size - summary.present - succeeded_members(gang, summary.spec.size));
   if (summary.missing > 0) summary.missing = pods_still_to_come(objects, gang, summary);
   summary.backing = backing_of(objects, gang, summary);
-  summary.as_created |= summary.missing == 1 && std::ranges::all_of(gang.members, [](const PodRecord* record) {
+  summary.as_created |=
+      summary.missing == 1 && std::ranges::all_of(gang.members, [](const PodRecord* record) {
         return record->membership->precedes_launcher;
       });
   return summary;

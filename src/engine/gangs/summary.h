@@ -1,7 +1,7 @@
 #pragma once
 
-#include "engine/gangs/gang.h"
 #include "engine/cache/workload_objects.h"
+#include "engine/gangs/gang.h"
 
 namespace slicepack::engine {
 

@@ -74,7 +74,8 @@ std::optional<Reason> Admission::blocker(Workload& workload) {
   const auto is_suspended = [this](const Gang* gang) {
     return facts_.commit.evictor.is_being_suspended(*gang->summary.lead);
   };
-  if (group.evicting() || std::ranges::any_of(summary.active, is_suspended)) return why::BeingEvicted();
+  if (group.evicting() || std::ranges::any_of(summary.active, is_suspended))
+    return why::BeingEvicted();
   if (summary.disagreement) return summary.disagreement;
   if (auto reason = parts_.workloads.stand_ins.objection(group)) return reason;
   if (auto reason = lacking_members(workload)) return reason;
@@ -92,12 +93,14 @@ std::optional<Reason> Admission::blocker(Workload& workload) {
 std::optional<Reason> Admission::lacking_members(Workload& workload) const {
   const GangGroup& group = *workload.group;
   const GroupSummary& summary = group.summary;
-  if (!summary.incomplete || summary.backing == Backing::kTooFew || parts_.workloads.incomplete.must_rest(group))
+  if (!summary.incomplete || summary.backing == Backing::kTooFew ||
+      parts_.workloads.incomplete.must_rest(group))
     return summary.incomplete;
   const bool is_unknown = std::ranges::any_of(summary.active, [&](const Gang* gang) {
     // Pins that straddle slices leave a fragment of a gang on each, which must not keep it.
     const bool fragment = gang->summary.pinned && !gang->summary.lead->membership->part;
-    return gang->summary.spec.size == 0 || gang->summary.unbound.empty() || (summary.together && (fragment || !is_tpu_gang(*gang)));
+    return gang->summary.spec.size == 0 || gang->summary.unbound.empty() ||
+           (summary.together && (fragment || !is_tpu_gang(*gang)));
   });
   // A gang that stays incomplete while it waits would only time out in its turn.
   const Reservations& reservations = facts_.ledger.reservations;

@@ -194,7 +194,6 @@ Change apply(ScheduleParts& parts, const Turn& turn, Verdict verdict) {
 
 bool would_change(const Turn& turn, const Verdict& verdict) {
   const bool evicts = (!verdict.victims.empty() || verdict.relocated != nullptr) &&
-                      
                       !turn.facts.commit.dry_runs.is_awaited_by(turn.group.id);
   if (needs_dry_run_first(turn, verdict) && !has_passed_dry_run(turn, verdict)) return evicts;
   return verdict.backs_off || verdict.grants || evicts || gives_up_vacated(turn) ||

@@ -155,13 +155,12 @@ bool needs_dry_run_first(const Turn& turn, const Verdict& verdict) {
 }
 
 bool try_evicting(const Turn& turn, const Verdict& verdict) {
-  return turn.facts.commit.dry_runs.vouch_for(
-                                   pods_to_evict(turn, verdict), verdict.bindings, turn.group.id);
+  return turn.facts.commit.dry_runs.vouch_for(pods_to_evict(turn, verdict), verdict.bindings,
+                                              turn.group.id);
 }
 
 bool has_passed_dry_run(const Turn& turn, const Verdict& verdict) {
-  return
-         turn.facts.commit.dry_runs.have_passed(pods_to_evict(turn, verdict), verdict.bindings);
+  return turn.facts.commit.dry_runs.have_passed(pods_to_evict(turn, verdict), verdict.bindings);
 }
 
 bool evict(ScheduleParts& parts, const Turn& turn, Verdict verdict) {

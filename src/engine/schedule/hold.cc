@@ -50,8 +50,8 @@ state::Key stored_key_of(const Turn& turn, OwnerId owner) {
 
 // kube-scheduler vouches for a member's unknown rule only on hosts where it would preempt itself.
 bool could_evict_guests(const Turn& turn) {
-  return turn.may_preempt() && turn.group.summary.backing == Backing::kEnough && !awaits_pins(turn.group) &&
-         !has_unknown_host_rule(turn.facts.cache, turn.group);
+  return turn.may_preempt() && turn.group.summary.backing == Backing::kEnough &&
+         !awaits_pins(turn.group) && !has_unknown_host_rule(turn.facts.cache, turn.group);
 }
 
 // The pods and reservations that the hold still waits for.

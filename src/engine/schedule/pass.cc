@@ -49,8 +49,7 @@ void Pass::report(const Entry& entry, const Turn& turn, WaitReasonPtr reason) co
   const bool has_cleared = hold != nullptr && hold->kind == HoldKind::kCleared;
   const bool speaks = has_cleared ? entry.held != nullptr : turn.is_last;
   // A dry run is answered in a moment, and a reason that changed meanwhile would wake every member.
-  const bool is_passing =
-       facts_.commit.dry_runs.is_awaited_by(turn.group.id);
+  const bool is_passing = facts_.commit.dry_runs.is_awaited_by(turn.group.id);
   if (!entry.waiter->reason || (speaks && !is_passing))
     parts_.queue.report(*entry.waiter, std::move(reason));
 }

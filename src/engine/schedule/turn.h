@@ -64,7 +64,7 @@ struct Turn {
   bool is_out_of_patience = false;
   bool awaits_straggler = false;
   bool is_unbacked = false;  // It could have victims, were the pods that it lacks known to come.
-  bool only_fits = false;     // Its last search for victims or for a hold was too recent.
+  bool only_fits = false;    // Its last search for victims or for a hold was too recent.
   std::vector<const Gang*> to_relocate;
 
   [[nodiscard]] const Fleet& fleet() const { return facts.fleet(); }

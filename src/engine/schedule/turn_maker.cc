@@ -87,8 +87,7 @@ uint64_t TurnMaker::conditions() const {
 
 // Not while the holder is about to evict for that room.
 bool TurnMaker::is_lending(const Claimant& claimant) const {
-  return claimant.lender && 
-         !facts_.commit.dry_runs.is_awaited_by(claimant.hold->group);
+  return claimant.lender && !facts_.commit.dry_runs.is_awaited_by(claimant.hold->group);
 }
 
 // A waiter's hold yields to those ahead of it. Any other is as good as room that is in use, though
@@ -213,7 +212,8 @@ void TurnMaker::add_clearing(Turn& turn) const {
   const bool has_victims = has_cleared || parts_.workloads.incomplete.any_overdue() ||
                            turn.may_move || (turn.may_preempt() && (has_lower_tiers || has_guests));
   turn.is_unbacked = has_victims && turn.could_start && group.summary.backing != Backing::kEnough;
-  turn.may_clear = has_victims && !turn.is_unbacked && turn.could_start && !awaits_pins(group) &&
+  turn.may_clear =
+      has_victims && !turn.is_unbacked && turn.could_start && !awaits_pins(group) &&
       facts_.has_come(history.backoff.until) &&
       (!history.backoff.evicted_in_vain || facts_.has_come(history.backoff.trusted_at));
   turn.awaits_straggler = has_cleared && turn.could_start && !history.stragglers.empty() &&

@@ -14,7 +14,7 @@ Reading brief_gangs(const Survey& survey, std::vector<GangBrief>& briefs) {
                                 .controller = first.pod.controller},
                       .newest = gang.members.back()->pod.created,
                       .size_advice = gang.summary.lead->membership->size_advice,
- .has_too_few = gang.summary.backing == Backing::kTooFew});
+                      .has_too_few = gang.summary.backing == Backing::kTooFew});
   });
 }
 

@@ -27,7 +27,8 @@ void Rollouts::review(const GangGroup& group) {
       .reason = "RolloutBreaksGangs",
       .message = fmt::format(
           "Its pods run in gangs of {0}, and a rolling update with maxUnavailable {1} and maxSurge "
-          "{2} (in pods) would break a gang or stall. Set maxUnavailable: 0 and maxSurge: {0}, which "
+          "{2} (in pods) would break a gang or stall. Set maxUnavailable: 0 and maxSurge: {0}, "
+          "which "
           "needs room for one more gang; or maxUnavailable: {0}; or use the Recreate strategy",
           size, deployment->rollout->unavailable, deployment->rollout->surge)});
 }

@@ -4,8 +4,8 @@
 #include "engine/status/briefs.h"
 #include "engine/status/chronicle.h"
 #include "engine/status/reasons.h"
-#include "engine/status/survey.h"
 #include "engine/status/rollouts.h"
+#include "engine/status/survey.h"
 
 namespace slicepack::engine {
 

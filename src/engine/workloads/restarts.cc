@@ -4,8 +4,8 @@
 
 #include "engine/core/invariant.h"
 #include "engine/workloads/stragglers.h"
-#include "workload/workload_owner.h"
 #include "workload/supply.h"
+#include "workload/workload_owner.h"
 
 namespace slicepack::engine {
 namespace {
@@ -64,9 +64,8 @@ void Restarts::on(const MemberLeft& event) {
   if (auto owner = owner_of(record.pod)) losses.owner = std::move(owner);
   losses.pods.push_back(record.pod.ref.uid);
   // It may have failed and been removed, unseen.
-  const bool has_vanished = record.id == unlisted_ && record.live() &&
-                            losses.owner &&
-                            !losses.owner->hides_suspension;
+  const bool has_vanished =
+      record.id == unlisted_ && record.live() && losses.owner && !losses.owner->hides_suspension;
   losses.failed |= has_vanished || has_failed(record, run.seen_at);
   losses.evicted |= record.pod.marked_for_eviction.value_or(EvictionCause::kRelocation) !=
                     EvictionCause::kRelocation;
@@ -108,7 +107,8 @@ void Restarts::review(Workload& workload) {
   const GroupSummary& summary = group.summary;
   if (workload.run && !summary.started) {
     stop(workload);
-  } else if (summary.active.empty() && workload.created && workload.owner && workload.restarts.empty()) {
+  } else if (summary.active.empty() && workload.created && workload.owner &&
+             workload.restarts.empty()) {
     keep_age(workload.key, listed_as_.get(group.id), *workload.owner, workload.seniority());
   }
   if (!summary.started && (summary.active.empty() || group.evicting())) return disinherit(workload);
@@ -116,7 +116,8 @@ void Restarts::review(Workload& workload) {
     forget(workload);
     groups_[listed_as_[group.id] = summary.lineage].insert(group.id);
   }
-  if (!workload.owner && !summary.has_peers) workload.owner = owner_of(summary.active.front()->summary.first->pod);
+  if (!workload.owner && !summary.has_peers)
+    workload.owner = owner_of(summary.active.front()->summary.first->pod);
   // A started group's pods may have come bound, in a fresh list.
   if (!workload.run) inherit(workload);
   if (!summary.started) return;
@@ -167,7 +168,8 @@ void Restarts::stop(Workload& workload) {
     restart.seniority = restart.seniority.without_room();
     restart.grace = grace_after_eviction(config);
     const auto is_own = [&](const auto& other) { return other.second.group == workload.key; };
-    if (restart.owner && is_asked_for(restart.owner, run.workload) != false && std::ranges::none_of(restarts_, is_own))
+    if (restart.owner && is_asked_for(restart.owner, run.workload) != false &&
+        std::ranges::none_of(restarts_, is_own))
       begin(std::move(restart), std::nullopt);
   } else if (run.room && will_return(losses, run.workload) && !is_replaced(workload)) {
     restart.grace = config.restart_grace;
@@ -200,8 +202,12 @@ bool Restarts::will_return(const Losses& losses, const std::string& workload) co
 void Restarts::keep_age(state::Key group, const std::string& workload, const WorkloadOwner& owner,
                         const state::Seniority& seniority) {
   if (is_asked_for(owner, workload) != true) return;
-  begin({.group = group, .name = workload, .workload = workload, .owner = owner,
-         .seniority = seniority.without_room(), .grace = grace_after_eviction(facts_.config())},
+  begin({.group = group,
+         .name = workload,
+         .workload = workload,
+         .owner = owner,
+         .seniority = seniority.without_room(),
+         .grace = grace_after_eviction(facts_.config())},
         std::nullopt);
 }
 
@@ -348,7 +354,8 @@ Time Restarts::end_of_grace(const Restart& restart) const {
     if (job->job && job->created <= *restart.seniority.started_at)
       from = std::max(from, *restart.drained_at + workload::back_off_of(*job->job));
   }
-  const auto created = restart.replacement ? workloads_.get(*restart.replacement).created : std::nullopt;
+  const auto created =
+      restart.replacement ? workloads_.get(*restart.replacement).created : std::nullopt;
   // Kubernetes states that time in whole seconds.
   if (created) from = std::clamp(*created + std::chrono::seconds(1), *restart.drained_at, from);
   return from + restart.grace;
@@ -372,7 +379,8 @@ void Restarts::check(HoldId id) {
     lose_room(id);
   }
   const bool is_idle = restart.drained_at && !restart.counts_as_running();
-  facts_.context.agenda.set(id, std::min(ends, now + (is_idle ? kIdleCheckInterval : kCheckInterval)));
+  facts_.context.agenda.set(id,
+                            std::min(ends, now + (is_idle ? kIdleCheckInterval : kCheckInterval)));
 }
 
 void Restarts::give_up(HoldId id) {

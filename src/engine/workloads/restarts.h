@@ -23,8 +23,8 @@ struct Restart : state::Restart {
 //
 // When a started group loses its last bound member, and its owner still asks for the pods, its room
 // is held until the replacement (a group of the same workload) starts, or until restartGrace after
-// the old pods have gone and the owner's own back-off is over. Its age lasts for as long as the owner
-// asks. Where the owner cannot be read, only a failed member shows that new pods will come.
+// the old pods have gone and the owner's own back-off is over. Its age lasts for as long as the
+// owner asks. Where the owner cannot be read, only a failed member shows that new pods will come.
 //
 // This needs no write, so a replica on standby follows along, and can take over in the gap.
 class Restarts {

@@ -45,7 +45,7 @@ struct Workload {
   const GangGroup* group = nullptr;
   state::Key key = 0;
   state::History history;
-  std::optional<Time> created;  // Of its oldest pod. Absent while it has none.
+  std::optional<Time> created;         // Of its oldest pod. Absent while it has none.
   std::optional<WorkloadOwner> owner;  // Unless the group has peers.
   std::optional<Run> run;
   std::vector<HoldId> restarts;  // Those that it is the replacement for.

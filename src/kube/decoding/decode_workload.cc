@@ -51,13 +51,12 @@ void add_ranges(std::string_view text, std::vector<std::pair<int, int>>& ranges)
 WorkloadObject::JobProgress read_job_progress(Json object) {
   const Json spec = object["spec"];
   const Json status = object["status"];
-  WorkloadObject::JobProgress job{
-      .parallelism = count_in(spec, "parallelism", 1),
-      .succeeded = count_in(status, "succeeded", 0),
-      .failed = count_in(status, "failed", 0),
-      .ignores_failures =
-          std::ranges::any_of(spec["podFailurePolicy"]["rules"].elements(),
-                              [](Json rule) { return rule["action"].text() == "Ignore"; })};
+  WorkloadObject::JobProgress job{.parallelism = count_in(spec, "parallelism", 1),
+                                  .succeeded = count_in(status, "succeeded", 0),
+                                  .failed = count_in(status, "failed", 0),
+                                  .ignores_failures = std::ranges::any_of(
+                                      spec["podFailurePolicy"]["rules"].elements(),
+                                      [](Json rule) { return rule["action"].text() == "Ignore"; })};
   if (!spec["completions"].is_null()) job.completions = count_in(spec, "completions", 0);
   for (const char* key : {"completedIndexes", "failedIndexes"})
     add_ranges(status[key].text(), job.finished);
@@ -86,8 +85,9 @@ std::optional<WorkloadObject::Rollout> read_rollout(Json spec) {
 }
 
 Part read_worker_group(Json group) {
-  const int replicas = std::min(std::max(count_in(group, "replicas", 0), count_in(group, "minReplicas", 0)),
-                                count_in(group, "maxReplicas", INT32_MAX));
+  const int replicas =
+      std::min(std::max(count_in(group, "replicas", 0), count_in(group, "minReplicas", 0)),
+               count_in(group, "maxReplicas", INT32_MAX));
   return {std::string(group["groupName"].text()), is_set(group, "suspend") ? 0 : replicas,
           std::max(count_in(group, "numOfHosts", 1), 1)};
 }
@@ -98,9 +98,9 @@ std::vector<Part> read_roles(Json spec) {
   for (const auto& [key, roles] : spec.members()) {
     if (!key.ends_with("ReplicaSpecs")) continue;
     for (const auto& [name, role] : roles.members()) {
-      parts.push_back({std::string(name), 1, count_in(role, "replicas", 1),
-                       std::ranges::any_of(role["template"]["spec"]["containers"].elements(),
-                                           requests_tpus)});
+      parts.push_back(
+          {std::string(name), 1, count_in(role, "replicas", 1),
+           std::ranges::any_of(role["template"]["spec"]["containers"].elements(), requests_tpus)});
     }
   }
   return parts;

@@ -5,9 +5,9 @@
 #include <algorithm>
 
 #include "kube/decoding/timestamp.h"
+#include "model/keys.h"
 #include "model/resources.h"
 #include "model/text.h"
-#include "model/keys.h"
 
 namespace slicepack {
 namespace {
@@ -48,7 +48,8 @@ std::string describe_inactivity(Json object) {
     }
   }
   const Json spec = object["spec"];
-  if (holds_true(spec["suspend"]) && !object["metadata"]["annotations"][keys::kSuspendedBy].is_null())
+  if (holds_true(spec["suspend"]) &&
+      !object["metadata"]["annotations"][keys::kSuspendedBy].is_null())
     return "evicted, and suspended until its pods have gone; slicepack then resumes it";
   if (holds_true(spec["suspend"]) || holds_true(spec["runPolicy"]["suspend"])) {
     const std::string_view queue = object["metadata"]["labels"]["kueue.x-k8s.io/queue-name"].text();

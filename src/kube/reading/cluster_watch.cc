@@ -45,7 +45,7 @@ ClusterWatch::CatalogFeed::CatalogFeed(Client& client, Inbox& inbox,
 ClusterWatch::ClusterWatch(Client& client, Inbox& inbox, const Options& options)
     : inbox_(inbox),
       stale_after_(options.stale_after),
- workloads_(client, inbox, stale_after_),
+      workloads_(client, inbox, stale_after_),
       nodes_(client, inbox,
              {.name = "nodes",
               .path = "/api/v1/nodes",
@@ -120,7 +120,8 @@ Standing ClusterWatch::standing() {
 
   // The other kinds are optional, but the first eviction should not miss them by a moment.
   const bool has_tried_workloads = workloads_.report();
-  if (!report_catalog() || !has_tried_workloads || !std::ranges::all_of(needed, &Reflector::State::listed) ||
+  if (!report_catalog() || !has_tried_workloads ||
+      !std::ranges::all_of(needed, &Reflector::State::listed) ||
       !budgets_.reflector.state().tried) {
     return {.mode = Mode::kSyncing, .term = term};
   }

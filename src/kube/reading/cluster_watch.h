@@ -20,8 +20,8 @@ struct Standing {
   TermPtr term;        // Null unless we lead.
 };
 
-// Feeds the inbox with nodes, pods, disruption budgets, workloads and the catalog, follows the Lease, and
-// judges whether what the engine has been told can be acted on. Thread-safe.
+// Feeds the inbox with nodes, pods, disruption budgets, workloads and the catalog, follows the
+// Lease, and judges whether what the engine has been told can be acted on. Thread-safe.
 class ClusterWatch {
  public:
   struct Lease {

@@ -2,8 +2,8 @@
 
 #include <fmt/format.h>
 
-#include "kube/decoding/workload_paths.h"
 #include "kube/decoding/timestamp.h"
+#include "kube/decoding/workload_paths.h"
 #include "kube/decoding/workload_state.h"
 #include "model/text.h"
 

@@ -4,8 +4,8 @@
 
 #include "kube/decoding/decode.h"
 #include "kube/decoding/decode_catalog.h"
-#include "kube/log.h"
 #include "kube/decoding/decode_workload.h"
+#include "kube/log.h"
 
 namespace slicepack {
 namespace {
@@ -62,7 +62,8 @@ struct Budgets {
 template <typename Kind>
 class EngineMirror final : public Mirror {
  public:
-  explicit EngineMirror(Inbox& inbox, std::function<void(const Pod&)> note_pod = {}) : inbox_(inbox), note_pod_(std::move(note_pod)) {}
+  explicit EngineMirror(Inbox& inbox, std::function<void(const Pod&)> note_pod = {})
+      : inbox_(inbox), note_pod_(std::move(note_pod)) {}
 
   std::optional<std::string> put(Json object, const std::stop_token& stop) override {
     auto decoded = Kind::decode(object);
@@ -77,9 +78,9 @@ class EngineMirror final : public Mirror {
     std::string key = Kind::key(*decoded);
     std::vector<std::shared_ptr<const void>> parsed;
     if constexpr (std::is_same_v<Kind, Pods>) {
- note_pod_(*decoded);
- parsed = inbox_.classifier()->read_ahead(*decoded);
-}
+      note_pod_(*decoded);
+      parsed = inbox_.classifier()->read_ahead(*decoded);
+    }
     inbox_.post_when_room(
         [value = *std::move(decoded), parsed = std::move(parsed)](
             Engine& engine, Time now) mutable { Kind::put(engine, std::move(value), now); },
@@ -114,17 +115,23 @@ class WorkloadMirror final : public Mirror {
     }
     std::string key = fmt::format("{}/{}", decoded->ref.ns, decoded->ref.name);
     inbox_.post_when_room(
-        [value = *std::move(decoded)](Engine& engine, Time now) mutable { engine.put_workload(std::move(value), now); },
+        [value = *std::move(decoded)](Engine& engine, Time now) mutable {
+          engine.put_workload(std::move(value), now);
+        },
         stop);
     return key;
   }
 
   void remove(Json object) override {
-    inbox_.post([ref = workload_ref(kind_, object)](Engine& engine, Time now) { engine.remove_workload(ref, now); });
+    inbox_.post([ref = workload_ref(kind_, object)](Engine& engine, Time now) {
+      engine.remove_workload(ref, now);
+    });
   }
 
   void retain(Keys keys) override {
-    inbox_.post([kind = kind_, kept = std::move(keys)](Engine& engine, Time now) { engine.retain_workloads(kind, kept, now); });
+    inbox_.post([kind = kind_, kept = std::move(keys)](Engine& engine, Time now) {
+      engine.retain_workloads(kind, kept, now);
+    });
   }
 
  private:

@@ -1,7 +1,7 @@
 #pragma once
 
-#include <memory>
 #include <functional>
+#include <memory>
 
 #include "kube/inbox.h"
 #include "kube/reading/reflector.h"

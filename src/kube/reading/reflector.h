@@ -1,5 +1,6 @@
 #pragma once
 
+#include <condition_variable>
 #include <functional>
 #include <mutex>
 #include <optional>
@@ -8,7 +9,6 @@
 #include <thread>
 #include <unordered_set>
 #include <vector>
-#include <condition_variable>
 
 #include "kube/access/client.h"
 #include "kube/waiting.h"

@@ -143,8 +143,9 @@ inline constexpr auto kTable<Run> = std::tuple{
 
 template <>
 inline constexpr auto kTable<Group> = std::tuple{
-    Row{"key", &Group::key},   Row{"history", &Group::history}, Row{"run", &Group::run},
-    Row{"hold", &Group::hold}, Row{"pod", &Group::pod}, Row{"workload", &Group::workload}, Row{"owner", &Group::owner},
+    Row{"key", &Group::key},     Row{"history", &Group::history}, Row{"run", &Group::run},
+    Row{"hold", &Group::hold},   Row{"pod", &Group::pod},         Row{"workload", &Group::workload},
+    Row{"owner", &Group::owner},
 };
 
 template <>
@@ -153,8 +154,7 @@ inline constexpr auto kTable<Restart> = std::tuple{
     Row{"workload", &Restart::workload}, Row{"priority", &Restart::priority, kAnyInt},
     Row{"owner", &Restart::owner},       Row{"seniority", &Restart::seniority},
     Row{"pods", &Restart::pods},         Row{"drainedAt", &Restart::drained_at},
-    Row{"grace", &Restart::grace},       
-    Row{"hold", &Restart::hold},
+    Row{"grace", &Restart::grace},       Row{"hold", &Restart::hold},
 };
 
 template <>

@@ -5,8 +5,8 @@
 
 #include <vector>
 
-#include "kube/decoding/workload_paths.h"
 #include "kube/decoding/timestamp.h"
+#include "kube/decoding/workload_paths.h"
 #include "kube/writing/privacy.h"
 #include "kube/writing/writes.h"
 #include "model/text.h"

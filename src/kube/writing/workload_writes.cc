@@ -54,19 +54,22 @@ WriteOutcome read_and_write(Client& client, const WorkloadRef& ref, const std::s
 }
 
 // `spec` is empty, or a JSON member that starts with a comma.
-ApiRequest patch_of(Json json, const WorkloadRef& ref, std::string_view mark, std::string_view spec) {
-  return {.verb = ApiVerb::kPatch,
-          .path = with_query(path_of(ref), "fieldManager", kSuspensionManager),
-          .body = fmt::format(R"({{"metadata":{{"resourceVersion":{},"annotations":{{"{}":{}}}}}{}}})",
-                              json_string(json["metadata"]["resourceVersion"].text()),
-                              keys::kSuspendedBy, mark, spec),
-          .content_type = "application/merge-patch+json"};
+ApiRequest patch_of(Json json, const WorkloadRef& ref, std::string_view mark,
+                    std::string_view spec) {
+  return {
+      .verb = ApiVerb::kPatch,
+      .path = with_query(path_of(ref), "fieldManager", kSuspensionManager),
+      .body = fmt::format(R"({{"metadata":{{"resourceVersion":{},"annotations":{{"{}":{}}}}}{}}})",
+                          json_string(json["metadata"]["resourceVersion"].text()),
+                          keys::kSuspendedBy, mark, spec),
+      .content_type = "application/merge-patch+json"};
 }
 
 // Empty if nobody else would undo the suspension, or ignore it.
 std::string other_master_of(Json json) {
   for (const Json owner : json["metadata"]["ownerReferences"].elements()) {
-    const bool is_cron_job = owner["kind"].text() == "CronJob" && owner["apiVersion"].text() == "batch/v1";
+    const bool is_cron_job =
+        owner["kind"].text() == "CronJob" && owner["apiVersion"].text() == "batch/v1";
     if (owner["controller"].dump() == "true" && !is_cron_job)
       return fmt::format("its {}", owner["kind"].text());
   }
@@ -81,8 +84,8 @@ std::string other_master_of(Json json) {
 std::expected<bool, ApiReply> is_kueues(Client& client, const WorkloadRef& ref,
                                         const std::stop_token& stop) {
   for (const char* version : {"v1beta2", "v1beta1"}) {
-    const std::string path = fmt::format("/apis/kueue.x-k8s.io/{}/namespaces/{}/workloads", version,
-                                         url_escape(ref.ns));
+    const std::string path =
+        fmt::format("/apis/kueue.x-k8s.io/{}/namespaces/{}/workloads", version, url_escape(ref.ns));
     ApiReply reply = client.send(
         {.verb = ApiVerb::kList,
          .path = with_query(path, "labelSelector", "kueue.x-k8s.io/job-uid=" + ref.uid)},

@@ -1,15 +1,15 @@
 #include "kube/writing/writer.h"
 
 #include <ranges>
-#include <span>
 #include <set>
+#include <span>
 
 #include "kube/decoding/timestamp.h"
+#include "kube/decoding/workload_paths.h"
 #include "kube/log.h"
 #include "kube/writing/capacity_writes.h"
 #include "kube/writing/workload_events.h"
 #include "kube/writing/workload_writes.h"
-#include "kube/decoding/workload_paths.h"
 
 namespace slicepack {
 namespace {
@@ -232,11 +232,13 @@ void Writer::advance(const std::shared_ptr<Eviction>& eviction) {
   std::vector<PodRef> pods = evict.pods;
   if (round == 1) pods.resize(evict.bound);
   if (round == 2) pods.erase(pods.begin(), pods.begin() + static_cast<ptrdiff_t>(evict.bound));
-  std::erase_if(pods, [&](const PodRef& pod) { return eviction->left_to_owners.contains(pod.uid); });
+  std::erase_if(pods,
+                [&](const PodRef& pod) { return eviction->left_to_owners.contains(pod.uid); });
   if (pods.empty()) return advance(eviction);
   eviction->unfinished = pods.size();
   for (const PodRef& pod : pods) {
-    enqueue(Lane::kUpdates, marking ? disruption_mark(pod, evict, wall_clock()) : deletion(pod, evict),
+    enqueue(Lane::kUpdates,
+            marking ? disruption_mark(pod, evict, wall_clock()) : deletion(pod, evict),
             eviction->term, [this, eviction](const WriteOutcome& outcome) {
               eviction->note(outcome.result);
               if (--eviction->unfinished == 0) advance(eviction);
@@ -258,8 +260,9 @@ void Writer::ask_owners(const std::shared_ptr<Eviction>& eviction) {
       }
       if (--eviction->unfinished == 0) advance(eviction);
     };
-    std::visit([&](const auto& write) { enqueue(Lane::kUpdates, write, eviction->term, std::move(done)); },
-               owner.write);
+    std::visit(
+        [&](const auto& write) { enqueue(Lane::kUpdates, write, eviction->term, std::move(done)); },
+        owner.write);
   }
 }
 

@@ -1,0 +1,68 @@
+#include "chaos/owners.h"
+
+#include "chaos/picture.h"
+
+namespace slicepack::chaos {
+namespace {
+
+std::optional<WorkloadObject> read(const World& world, const WorkloadRef& ref) {
+  const auto found = world.owners().find(ref.name);
+  if (found == world.owners().end() || found->second.ref != ref) return std::nullopt;
+  return found->second;
+}
+
+const Workload& workload_of(const World& world, const WorkloadRef& ref) {
+  return world.scenario.workloads.at(std::stoul(ref.name.substr(1)));
+}
+
+}  // namespace
+
+WriteResult apply_write(World& world, const Suspend& write) {
+  auto object = read(world, write.workload);
+  if (!object) return WriteResult::kGone;
+  if (object->suspended) return WriteResult::kDone;
+  if (write.generation != object->generation) return WriteResult::kUnknown;
+  if (workload_of(world, object->ref).response == Response::kRefuses) return WriteResult::kRefused;
+  ++world.tally["workloads suspended"];
+  object->suspended = true;
+  object->mark = write.signature;
+  world.put_owner(*object);
+  return WriteResult::kDone;
+}
+
+WriteResult apply_write(World& world, const DeleteJob& write) {
+  const auto object = read(world, write.job);
+  if (!object) return WriteResult::kGone;
+  require(object->controller.has_value(), "G10", "{} is deleted, and is no JobSet's",
+          write.job.name);
+  if (workload_of(world, object->ref).response != Response::kObeys || object->job->succeeded > 0)
+    return WriteResult::kRefused;
+  ++world.tally["Jobs of JobSets deleted"];
+  world.remove_owner(write.job.name);
+  return WriteResult::kDone;
+}
+
+void apply_write(World& world, const Resume& write) {
+  auto object = read(world, write.workload);
+  if (!object || object->mark != write.signature || object->generation != write.generation) return;
+  object->suspended = false;
+  object->mark.clear();
+  world.put_owner(*object);
+}
+
+void audit_deletion(const World& world, const SimPod& pod) {
+  const Workload& w = *pod.workload;
+  const bool goes_whole = w.kind == Kind::kJobSet || (w.kind == Kind::kJob && w.gangs == 1);
+  const bool is_spared = goes_whole && w.owner_is_readable && w.response == Response::kObeys &&
+                         world.scenario.readable.contains(WorkloadKind::kJob) &&
+                         pod.object.marked_for_eviction != EvictionCause::kRelocation;
+  require(!world.is_calm || !is_spared || !pod.live(), "G10",
+          "{} is deleted, though its workload could be suspended", pod.name());
+}
+
+void audit_suspensions(const World& world) {
+  for (const auto& [name, object] : world.owners())
+    require(!object.suspended && object.mark.empty(), "G10", "{} is left suspended", name);
+}
+
+}  // namespace slicepack::chaos
