@@ -32,7 +32,7 @@ class Backing : public testing::Test, public Rig {
 TEST_F(Backing, AJobThatIsTooSmallIsToldAtOnceAndKeepsNoRoom) {
   put(job_object("small", 3));
   add_job("small", "4x4", 3);
-  EXPECT_THAT(gang("small").reason, HasSubstr("asks for"));
+  EXPECT_THAT(gang("small").reason, HasSubstr("parallelism and completions to 4"));
   fill();
   EXPECT_EQ(bound("low"), 4);
 }

@@ -14,7 +14,7 @@ using testing::IsEmpty;
 // The Job "j" has run for an hour on the only slice.
 class Runs : public testing::Test, public Rig {
  protected:
-  Runs() {
+  Runs() : Rig({.reads_holdups = true}) {
     add(tpu_pool("a", "2x4"));
     add_job("j", "2x4", 2);
     schedule();
