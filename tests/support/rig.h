@@ -91,8 +91,8 @@ class Rig {
   // Results for the next bindings; kDone after those.
   std::vector<WriteResult> binding_results;
   std::map<std::string, WorkloadObject> workloads;
-  std::set<std::string> unwritable;  // Workloads.
-  bool controllers_act = true;       // On a suspension, or the deletion of a Job.
+  std::set<std::string> unwritable;    // Workloads.
+  bool controllers_act = true;         // On a suspension, or the deletion of a Job.
   std::set<std::string> deleted_pods;  // The pods that slicepack itself has deleted.
   std::vector<std::string> deleted_jobs;
 

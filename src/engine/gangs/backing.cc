@@ -67,13 +67,20 @@ int pods_still_to_come(const WorkloadObjects& objects, const Gang& gang,
       std::min<int64_t>(int64_t{first} + size, job.completions.value_or(INT32_MAX)));
   if (job.finished.empty() && end - first == size) return summary.missing;
   std::set<int> ranks;
-  for (const auto* list : {&gang.members, &gang.succeeded}) {
+  for (const auto* list : {&summary.bound, &summary.unbound, &gang.succeeded}) {
     for (const PodRecord* record : *list) ranks.insert(record->membership->rank.value_or(-1));
   }
   int to_come = 0;
   for (int each = first; each < end; ++each)
     to_come += job.has_finished(each) || ranks.contains(each - first) ? 0 : 1;
   return std::min(to_come, summary.missing);
+}
+
+bool has_finished_leader(const WorkloadObjects& objects, const Gang& gang) {
+  const WorkloadObject* object = objects.controller_of(*gang.members.front());
+  const auto leads = [](const PodRecord* record) { return record->membership->rank == 0; };
+  return (object != nullptr && object->job && object->job->has_finished(0)) ||
+         std::ranges::any_of(gang.succeeded, leads);
 }
 
 Backing backing_of(const WorkloadObjects& objects, const Gang& gang, const GangSummary& summary) {

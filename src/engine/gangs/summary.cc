@@ -144,10 +144,11 @@ GangSummary summarize(const WorkloadObjects& objects, const Gang& gang) {
     return !summary.spec.bundles || !rank || ranks.insert(*rank).second;
   };
   std::ranges::for_each(summary.bound, takes_rank);
+  const bool awaits_leader = summary.bound.empty() && !has_finished_leader(objects, gang);
   for (const PodRecord* record : gang.members) {
     // A follower selects the pool of a leader that has gone. Its controller replaces it once the
     // new leader is bound.
-    if (record->bound() || (summary.bound.empty() && !record->membership->tie.empty())) continue;
+    if (record->bound() || (awaits_leader && !record->membership->tie.empty())) continue;
     if (!summary.disagreement)
       summary.disagreement = disagreement(*summary.lead, *record, summary.spec);
     if (record->membership->companion) {

@@ -75,7 +75,7 @@ void Restarts::on(const WorkloadChanged& event) {
   for (const auto& [id, restart] : restarts_) {
     const auto& owner = restart.owner;
     if (owner && owner->name == event.name.name && owner->ns == event.name.ns)
-      facts_.context.agenda.set(id, facts_.now());
+      facts_.context.agenda.set(id, facts_.now() + Duration(1));
   }
 }
 
