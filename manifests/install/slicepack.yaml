@@ -119,13 +119,22 @@ rules:
   - apiGroups: [storage.k8s.io]
     resources: [csinodes, storageclasses, volumeattachments]
     verbs: [list, watch]
-  # To tell a workload that is restarting from one that has ended, and to put events on it.
-  - {apiGroups: [batch], resources: [jobs], verbs: [get]}
-  - {apiGroups: [apps], resources: [replicasets, statefulsets], verbs: [get]}
-  - {apiGroups: [jobset.x-k8s.io], resources: [jobsets], verbs: [get]}
-  - {apiGroups: [leaderworkerset.x-k8s.io], resources: [leaderworkersets], verbs: [get]}
-  - {apiGroups: [ray.io], resources: [rayclusters], verbs: [get]}
-  - {apiGroups: [kubeflow.org], resources: [jaxjobs, mpijobs, pytorchjobs, tfjobs], verbs: [get]}
+  # What each workload asks for. For an eviction, a Job, JobSet or Kubeflow job is suspended, or a
+  # JobSet's Job is deleted; the ValidatingAdmissionPolicy keeps the writes to that.
+  - {apiGroups: [batch], resources: [jobs], verbs: [get, list, watch, patch, delete]}
+  - {apiGroups: [jobset.x-k8s.io], resources: [jobsets], verbs: [get, list, watch, patch]}
+  - apiGroups: [apps]
+    resources: [deployments, replicasets, statefulsets]
+    verbs: [get, list, watch]
+  - apiGroups: [leaderworkerset.x-k8s.io]
+    resources: [leaderworkersets]
+    verbs: [get, list, watch]
+  - {apiGroups: [ray.io], resources: [rayclusters], verbs: [get, list, watch]}
+  - apiGroups: [kubeflow.org]
+    resources: [jaxjobs, mpijobs, paddlejobs, pytorchjobs, tfjobs, xgboostjobs]
+    verbs: [get, list, watch, patch]
+  # To leave the suspension of Kueue's workloads to Kueue.
+  - {apiGroups: [kueue.x-k8s.io], resources: [workloads], verbs: [list]}
   - {nonResourceURLs: [/version], verbs: [get]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
@@ -350,3 +359,67 @@ spec:
               app.kubernetes.io/instance: "slicepack"
       nodeSelector:
         kubernetes.io/os: linux
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: "slicepack"
+  labels:
+    app.kubernetes.io/instance: slicepack
+    app.kubernetes.io/name: slicepack
+    app.kubernetes.io/version: 0.2.0
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - {apiGroups: [batch], apiVersions: ["*"], operations: [UPDATE, DELETE], resources: [jobs]}
+      - {apiGroups: [jobset.x-k8s.io], apiVersions: ["*"], operations: [UPDATE], resources: [jobsets]}
+      - {apiGroups: [kubeflow.org], apiVersions: ["*"], operations: [UPDATE], resources: ["*"]}
+  matchConditions:
+    - name: is-slicepack
+      expression: request.userInfo.username == 'system:serviceaccount:slicepack-system:slicepack'
+  variables:
+    - {name: updates, expression: "request.operation == 'UPDATE'"}
+    - {name: was, expression: dyn(oldObject)}
+    - {name: is, expression: dyn(object)}
+    - {name: oldPolicy, expression: "variables.was.spec.?runPolicy.orValue({})"}
+    - {name: newPolicy, expression: "variables.is.spec.?runPolicy.orValue({})"}
+    - {name: oldNotes, expression: "variables.was.metadata.?annotations.orValue({})"}
+    - {name: newNotes, expression: "variables.is.metadata.?annotations.orValue({})"}
+  validations:
+    - message: slicepack may delete only a Job that a JobSet controls
+      expression: >-
+        variables.updates || variables.was.metadata.?ownerReferences.orValue([]).exists(owner,
+        owner.kind == 'JobSet' && owner.apiVersion.startsWith('jobset.x-k8s.io/') &&
+        owner.?controller.orValue(false))
+    - message: slicepack may change nothing in a workload's spec but suspend
+      expression: >-
+        !variables.updates ||
+        (variables.was.spec.all(key, key == 'suspend' || key in variables.is.spec) &&
+        variables.is.spec.all(key, key in ['suspend', 'runPolicy'] ||
+        (key in variables.was.spec && variables.is.spec[key] == variables.was.spec[key])) &&
+        variables.oldPolicy.all(key, key == 'suspend' || key in variables.newPolicy) &&
+        variables.newPolicy.all(key, key == 'suspend' ||
+        (key in variables.oldPolicy && variables.newPolicy[key] == variables.oldPolicy[key])))
+    - message: slicepack may not change a workload's labels, owners or finalizers
+      expression: >-
+        !variables.updates || ['labels', 'ownerReferences', 'finalizers'].all(key,
+        variables.is.metadata[?key] == variables.was.metadata[?key])
+    - message: slicepack may change only its own annotations
+      expression: >-
+        !variables.updates ||
+        (variables.oldNotes.all(key, key.startsWith('status.slicepack.io/') || key in variables.newNotes) &&
+        variables.newNotes.all(key, key.startsWith('status.slicepack.io/') ||
+        (key in variables.oldNotes && variables.newNotes[key] == variables.oldNotes[key])))
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: "slicepack"
+  labels:
+    app.kubernetes.io/instance: slicepack
+    app.kubernetes.io/name: slicepack
+    app.kubernetes.io/version: 0.2.0
+spec:
+  policyName: "slicepack"
+  validationActions: [Deny]

@@ -11,6 +11,7 @@
 #include <utility>
 
 #include "cli/commands.h"
+#include "cli/drain_owners.h"
 #include "cli/inspect_sources.h"
 #include "kube/decoding/decode.h"
 #include "kube/decoding/timestamp.h"
@@ -130,10 +131,13 @@ Step set_cordons(Client& client, const SliceStatus& slice, bool wanted, WriteMod
   return {};
 }
 
-Step evict_whole(Client& client, const DrainPlan::Victim& victim) {
+Step evict_whole(Client& client, const DrainPlan::Victim& victim,
+                 const std::set<std::string>& going) {
   const auto give_up_at = Clock::now() + kEvictionPatience;
   std::deque<PodRef> left;
-  for (const Pod& pod : victim.pods) left.push_back(pod.ref);
+  for (const Pod& pod : victim.pods) {
+    if (!going.contains(pod.ref.uid)) left.push_back(pod.ref);
+  }
   Backoff backoff;
   while (!left.empty()) {
     const auto done = request_eviction(client, left.front(), WriteMode::kForReal);
@@ -230,9 +234,11 @@ Output drain(const DrainFlags& flags) {
   if (const std::string fresh = drain_plan_text(*plan); fresh != shown) {
     print_output("Its pods have changed meanwhile. " + fresh);
   }
+  const Time began = wall_clock();
+  const std::set<std::string> going = evict_through_owners(client, cluster->config, *plan);
   for (const DrainPlan::Victim& victim : plan->victims) {
-    const Time began = wall_clock();
-    if (const Step done = evict_whole(client, victim); !done) return std::unexpected(done.error());
+    if (const Step done = evict_whole(client, victim, going); !done)
+      return std::unexpected(done.error());
     announce_drain(client, victim, flags.slice, began);
     tell_user(fmt::format("Evicted {}.", victim.title));
   }

@@ -137,6 +137,7 @@ int serve(const ServeOptions& options) {
   if (!config) return fail(kExitBadInput, config.error());
   if (!options.config_file.empty() && is_blank_document(*text))
     log::warning("the configuration file is empty, so the defaults apply, with no teams");
+  config->watches_owners = true;
   config->reads_holdups = true;
   config->stores_state = true;
   config->steps_per_turn = kStepsPerTurn;

@@ -36,7 +36,8 @@ int run_simulation(const SimulateFlags& flags) {
   std::cout << (flags.output == "json" ? to_json(outcome) : to_table(outcome)) << std::flush;
   if (!std::cout) return refuse("the result could not be written");
   for (const std::string& note : outcome.notes) std::cerr << "note: " << printable(note) << '\n';
-  return outcome.placed() == outcome.pods.size() ? 0 : kExitFailure;
+  return outcome.placed() == outcome.pods.size() && !outcome.has_skipped_workload ? 0
+                                                                                  : kExitFailure;
 }
 
 }  // namespace
@@ -60,7 +61,8 @@ void add_simulate_command(CLI::App& app, Action& action) {
       ->check(CLI::IsMember({"table", "json"}))
       ->capture_default_str();
   command->footer(
-      "Exits 0 if every unbound pod is placed, 1 if some are not, and 2 on bad input.\n\n"
+      "Exits 0 if every unbound pod is placed, 1 if some are not or a workload is of an "
+      "unknown\nkind, and 2 on bad input.\n\n"
       "  kubectl get nodes,pods -A -o yaml | slicepack simulate -f - -f job.yaml");
   command->callback([flags, &action] { action = [flags] { return run_simulation(*flags); }; });
 }

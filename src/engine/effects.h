@@ -106,7 +106,10 @@ struct Denial {
   bool definite = true;
 };
 
-// Suspend a Job or JobSet, with keys::kSuspendedBy in the same write.
+// How long a controller may take to delete the next of the pods that it was asked to.
+inline constexpr Duration kControllerPatience = std::chrono::seconds(10);
+
+// Suspend a Job, a JobSet or a Kubeflow job, with keys::kSuspendedBy in the same write.
 struct Suspend {
   WorkloadRef workload;
   std::optional<int64_t> generation;  // A condition, if it is set.

@@ -25,6 +25,7 @@ Router::Router(Config config, std::shared_ptr<Classifier> classifier)
 
 void Router::deliver() {
   const auto tell_all = [this](const auto& event) {
+    tell(cache.layouts, event);
     tell(gangs, event);
     tell(ledger, event);
     tell(commit.binder, event);
@@ -209,6 +210,7 @@ void Router::translate_again() {
     deliver();
   }
   for (auto& [pod, source] : cache.devices.take_stale_pods()) put_pod(std::move(pod), source);
+  for (auto& [pod, source] : cache.layouts.take_stale_pods()) put_pod(std::move(pod), source);
 }
 
 void Router::remove_pod(const PodRecord& record, bool tombstone) {

@@ -59,6 +59,8 @@ struct Config {
 
   // Not in the file: how many bind calls the server can hold open at once.
   int barrier_capacity = 24576;
+  // Not in the file: whether pods' owners come by a watch of their own, which may lag.
+  bool watches_owners = false;
   // Not in the file: whether the engine's driver calls Engine::note_holdup.
   bool reads_holdups = false;
   // Not in the file: whether the engine's driver carries out SaveState.

@@ -1,5 +1,7 @@
 #include "model/pod.h"
 
+#include <algorithm>
+
 #include "model/text.h"
 
 namespace slicepack {
@@ -22,6 +24,15 @@ bool Toleration::tolerates(const Taint& taint) const {
   const auto actual = canonical_integer(taint.value);
   if (!bound || !actual) return false;
   return comparison == Comparison::kGt ? *actual > *bound : *actual < *bound;
+}
+
+void Pod::tolerate_extended_resources() {
+  requests.for_each([this](std::string_view name, int64_t /*amount*/) {
+    if (!name.contains('/') || name.contains("kubernetes.io/")) return;
+    Toleration toleration{.key = std::string(name), .effect = "NoSchedule", .any_value = true};
+    if (!std::ranges::contains(tolerations, toleration))
+      tolerations.push_back(std::move(toleration));
+  });
 }
 
 }  // namespace slicepack

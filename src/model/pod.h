@@ -121,6 +121,10 @@ struct Pod {
 
   // Set when part of the object could not be read. An unbound pod then waits with this reason.
   std::string decode_fault;
+
+  // As the API server's ExtendedResourceToleration plugin does, which GKE turns on.
+  void tolerate_extended_resources();
+  bool operator==(const Pod&) const = default;
 };
 
 // A PodDisruptionBudget.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -67,6 +68,8 @@ inline const WorkloadResource& resource_of(WorkloadKind kind) {
   return kWorkloadResources.at(std::to_underlying(kind));
 }
 
+inline bool is_kubeflows(WorkloadKind kind) { return resource_of(kind).group == "kubeflow.org"; }
+
 // Other projects reuse names such as Job, so the group counts.
 inline std::optional<WorkloadKind> workload_kind(std::string_view api_version,
                                                  std::string_view kind) {
@@ -88,12 +91,26 @@ struct WorkloadRef {
 
 // What scheduling depends on of an object that has not ended.
 struct WorkloadObject {
+  // What a replicated job waits for.
+  struct Dependency {
+    std::string part;
+    bool is_on_completion = false;  // Otherwise on its being ready.
+
+    bool operator==(const Dependency&) const = default;
+  };
+
   // The pods of one template: a replicated job, a worker group, a replica type, or all of them.
   struct Part {
     std::string name;
     int replicas = 1;  // Jobs of a JobSet, groups of a LeaderWorkerSet, or replicas of Ray workers.
     int pods = 1;      // In each of those, at once.
-    bool requests_tpus = false;  // Only read for the Kubeflow kinds.
+    // These two are read for the Kubeflow kinds, and for a LeaderWorkerSet's workers.
+    bool requests_tpus = false;
+    bool requests_gpus = false;
+    // The rest is read for a JobSet.
+    bool is_work_queue = false;  // Its Jobs have more completions than run at once.
+    std::vector<Dependency> after;
+    CopyOnWrite<Pod> pod;  // Its template, if the JobSet has other parts.
 
     bool operator==(const Part&) const = default;
   };
@@ -103,8 +120,8 @@ struct WorkloadObject {
     std::optional<int> completions;
     int succeeded = 0;
     int failed = 0;
-    bool ignores_failures =
-        false;  // By a rule of its podFailurePolicy, so `failed` leaves some out.
+    // By a rule of its podFailurePolicy, so `failed` leaves some out.
+    bool ignores_failures = false;
     // The ranges of indexes, first and last, that have succeeded or have failed for good.
     std::vector<std::pair<int, int>> finished;
 
@@ -124,12 +141,24 @@ struct WorkloadObject {
     bool operator==(const Rollout&) const = default;
   };
 
+  // Of each group of a LeaderWorkerSet.
+  struct Leader {
+    bool requests_gpus = false;
+    bool precedes_workers = false;  // They are created only once it is bound.
+
+    bool operator==(const Leader&) const = default;
+  };
+
   WorkloadRef ref;
   Time created;
   int64_t generation = 0;
   std::optional<WorkloadRef> controller;  // If it is of one of these kinds.
   std::vector<Part> parts;
   int first_ordinal = 0;
+  int spare_workers = 0;  // That an elastic Kubeflow job can run without.
+  Leader leader;
+  int restarts = 0;  // Of a JobSet, and how many Jobs of each part have succeeded since the last.
+  std::map<std::string, int, std::less<>> succeeded_jobs;
   std::optional<JobProgress> job;
   std::optional<Rollout> rollout;
   bool suspended = false;

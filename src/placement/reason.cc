@@ -216,6 +216,15 @@ struct Writer {
     return {"gated", fmt::format("waits for {} to exist", r.claim)};
   }
 
+  Words operator()(const why::AwaitsOwner& /*reason*/) const {
+    return {"gated",
+            "waits a moment for slicepack to read its workload, which says who is in its gang"};
+  }
+
+  Words operator()(const why::SpareWorker& /*reason*/) const {
+    return {"gated", "is beyond its elastic job's minimum, and waits for that many to start"};
+  }
+
   Words operator()(const why::NodeShortage& r) const {
     why::Names parts;
     if (r.barred > 0)
@@ -324,6 +333,13 @@ struct Writer {
         with_advice(fmt::format("the gang has {} of its {} pods", r.present, r.size), r.advice)};
   }
   Words operator()(const why::GangsMissing& r) const {
+    if (!r.role.empty()) {
+      return {
+          "incomplete",
+          fmt::format("the JobSet has pods for {} of the {} Jobs that run together; waiting for "
+                      "those of replicated job {}",
+                      r.present, r.size, quote(r.role))};
+    }
     if (r.will_not_come) {
       return {
           "incomplete",

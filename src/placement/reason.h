@@ -129,6 +129,7 @@ struct GangsMissing {
   int present = 0;
   int size = 0;
   bool will_not_come = false;  // By its workload's own spec.
+  std::string role;            // A replicated job that it lacks, if the set is a whole JobSet.
 };
 struct Disagreement {
   std::string what;
@@ -146,6 +147,8 @@ struct Gated {};
 struct AwaitsClaim {
   std::string claim;  // "resourceclaim NAME"
 };
+struct AwaitsOwner {};
+struct SpareWorker {};
 struct Predecessors {};
 
 // kube-scheduler or slicepack is in the way.
@@ -231,7 +234,8 @@ using Reason =
                  why::Disagreement, why::Surplus, why::SurplusGang, why::Gated, why::Predecessors,
                  why::Refused, why::BindingRefused, why::TimedOut, why::BarrierFull, why::Inactive,
                  why::Draining, why::BeingEvicted, why::TooLarge, why::TeamLimit, why::AwaitsTurn,
-                 why::NotFormed, why::Forming, why::AwaitsClaim, Objection>;
+                 why::NotFormed, why::Forming, why::AwaitsClaim, why::AwaitsOwner, why::SpareWorker,
+                 Objection>;
 
 enum class Detail {
   // For filter replies. Each change of that text costs a write and a retry for every member.

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <map>
+#include <ranges>
 #include <set>
 #include <unordered_map>
 #include <utility>
@@ -12,8 +13,49 @@
 #include "report/status_text.h"
 #include "report/terminal.h"
 #include "selector/selector.h"
+#include "workload/workload_owner.h"
 
 namespace slicepack {
+namespace {
+
+std::vector<DrainPlan::Owner> owners_of(const DrainPlan& plan, const std::vector<Pod>& pods,
+                                        std::string_view scheduler) {
+  const auto refs_of = [](const Pod& pod) {
+    return std::pair(owner_of(pod).and_then(&WorkloadOwner::ref),
+                     controller_of(pod).and_then(&WorkloadOwner::ref));
+  };
+  std::map<std::string_view, const Pod*> victims;
+  for (const DrainPlan::Victim& victim : plan.victims) {
+    for (const Pod& pod : victim.pods) victims[pod.ref.uid] = &pod;
+  }
+  std::set<std::optional<WorkloadRef>> running;
+  for (const Pod& pod : pods) {
+    if (pod.node.empty() || pod.phase != PodPhase::kActive || pod.terminating ||
+        pod.scheduler_name != scheduler || victims.contains(pod.ref.uid))
+      continue;
+    const auto [owner, controller] = refs_of(pod);
+    // A Kubeflow job's launcher or master without chips goes with its workers.
+    if (owner && is_kubeflows(owner->kind) && pod.requests.tpus() + pod.requests.get(kGpu) == 0)
+      continue;
+    running.insert({owner, controller});
+  }
+  std::map<WorkloadRef, DrainPlan::Owner> owners;
+  for (const auto& [uid, pod] : victims) {
+    const auto [owner, job] = refs_of(*pod);
+    if (!owner || !job) continue;
+    const bool is_of_job_set =
+        owner->kind == WorkloadKind::kJobSet && job->kind == WorkloadKind::kJob;
+    const bool can_suspend = is_of_job_set || owner->kind == WorkloadKind::kJob ||
+                             (is_kubeflows(owner->kind) && pod->requests.tpus() > 0);
+    const bool goes_whole = can_suspend && !running.contains(owner);
+    if (!goes_whole && (!is_of_job_set || running.contains(job))) continue;
+    const WorkloadRef& ref = goes_whole ? *owner : *job;
+    owners.try_emplace(ref, ref, !goes_whole).first->second.pods.push_back(pod->ref);
+  }
+  return {std::from_range, owners | std::views::values};
+}
+
+}  // namespace
 
 std::expected<DrainPlan, std::string> plan_drain(const Snapshot& view, const std::vector<Pod>& pods,
                                                  std::string_view slice,
@@ -56,6 +98,7 @@ std::expected<DrainPlan, std::string> plan_drain(const Snapshot& view, const std
       victim.elsewhere += pod->node.empty() || is_here(pod) ? 0 : 1;
     }
   }
+  plan.owners = owners_of(plan, pods, scheduler);
   return plan;
 }
 

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "model/pod.h"
+#include "model/workload_object.h"
 #include "report/snapshot.h"
 
 namespace slicepack {
@@ -20,8 +21,16 @@ struct DrainPlan {
     int elsewhere = 0;  // Those that are bound outside the slice.
   };
 
+  // A workload, or one Job of a JobSet, that has no running pod but victims.
+  struct Owner {
+    WorkloadRef ref;
+    bool is_child_job = false;
+    std::vector<PodRef> pods;
+  };
+
   SliceStatus slice;
   std::vector<Victim> victims;
+  std::vector<Owner> owners;
   std::vector<PodRef> strangers;  // Other schedulers' pods, which stay. No DaemonSet's is listed.
 };
 

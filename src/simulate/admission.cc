@@ -63,17 +63,6 @@ void expand_label_keys(Value& term) {
   }
 }
 
-// The ExtendedResourceToleration plugin, which GKE turns on.
-void tolerate_extended_resources(Pod& pod) {
-  pod.requests.for_each([&pod](std::string_view name, int64_t /*amount*/) {
-    if (!name.contains('/') || name.contains("kubernetes.io/")) return;
-    Toleration toleration{.key = std::string(name), .effect = "NoSchedule", .any_value = true};
-    if (!std::ranges::contains(pod.tolerations, toleration)) {
-      pod.tolerations.push_back(std::move(toleration));
-    }
-  });
-}
-
 std::vector<std::string_view> unevaluated_in(const Value& spec) {
   std::vector<std::string_view> found;
 
@@ -103,7 +92,10 @@ Draft read_pod(const Field& pod) {
   if (!decoded) pod.fail("cannot be read: " + decoded.error());
   if (!decoded->decode_fault.empty()) pod.fail("cannot be read: " + decoded->decode_fault);
   decoded->ref.uid = uid;
-  tolerate_extended_resources(*decoded);
+  decoded->tolerate_extended_resources();
+  // The simulation plays kube-scheduler, which judges each pod anew.
+  decoded->nominated_node.clear();
+  decoded->unschedulable_message.clear();
   return {.pod = std::move(*decoded),
           .has_priority = !spec["priority"].is_null(),
           .priority_class = spec["priorityClassName"].text,
@@ -162,27 +154,31 @@ void PriorityClasses::add(const Field& priority_class) {
   const int value = priority_class["value"]
                         .integer(std::numeric_limits<int32_t>::min(), 2'000'001'000)
                         .value_or(0);
-  values_[priority_class["metadata"]["name"].text()] = value;
-  if (priority_class["globalDefault"].boolean(false)) {
-    global_default_ = std::min(global_default_.value_or(value), value);
-  }
+  const Class added{value, priority_class["preemptionPolicy"].text() != "Never"};
+  classes_[priority_class["metadata"]["name"].text()] = added;
+  if (priority_class["globalDefault"].boolean(false) &&
+      (!global_default_ || value < global_default_->value))
+    global_default_ = added;
 }
 
 void PriorityClasses::learn_from(const Draft& admitted) {
   if (admitted.has_priority && !admitted.priority_class.empty()) {
-    values_.emplace(admitted.priority_class, admitted.pod.priority);
+    classes_.emplace(admitted.priority_class,
+                     Class{admitted.pod.priority, admitted.pod.may_preempt});
   }
 }
 
 bool PriorityClasses::apply(Draft& draft) const {
   if (draft.has_priority) return true;
-  if (draft.priority_class.empty()) {
-    draft.pod.priority = global_default_.value_or(0);
-    return true;
+  std::optional<Class> own = global_default_.value_or(Class());
+  if (!draft.priority_class.empty()) {
+    const auto found = classes_.find(draft.priority_class);
+    own = found != classes_.end() ? std::optional(found->second) : std::nullopt;
   }
-  const auto found = values_.find(draft.priority_class);
-  if (found != values_.end()) draft.pod.priority = found->second;
-  return found != values_.end();
+  if (!own) return false;
+  draft.pod.priority = own->value;
+  draft.pod.may_preempt &= own->may_preempt;
+  return true;
 }
 
 }  // namespace slicepack::simulate

@@ -48,9 +48,14 @@ class PriorityClasses {
   bool apply(Draft& draft) const;
 
  private:
-  std::map<std::string, int32_t> values_{{"system-cluster-critical", 2'000'000'000},
-                                         {"system-node-critical", 2'000'001'000}};
-  std::optional<int32_t> global_default_;
+  struct Class {
+    int32_t value = 0;
+    bool may_preempt = true;
+  };
+
+  std::map<std::string, Class> classes_{{"system-cluster-critical", {2'000'000'000}},
+                                        {"system-node-critical", {2'000'001'000}}};
+  std::optional<Class> global_default_;
 };
 
 }  // namespace slicepack::simulate

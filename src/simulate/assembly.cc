@@ -6,7 +6,9 @@
 #include <span>
 #include <unordered_set>
 
+#include "kube/decoding/decode_workload.h"
 #include "simulate/claims.h"
+#include "simulate/decoded_fields.h"
 #include "simulate/remarks.h"
 #include "simulate/storage.h"
 
@@ -25,6 +27,15 @@ bool has_ended(const Value& workload) {
   });
 }
 
+// "NAMESPACE/KIND/NAME" of the workload's controller; empty if it has none.
+std::string controller_id(const std::string& ns, const Value& workload) {
+  for (const Value& owner : workload["metadata"]["ownerReferences"].items) {
+    if (owner["controller"].as_bool() == true)
+      return fmt::format("{}/{}/{}", ns, owner["kind"].text, owner["name"].text);
+  }
+  return "";
+}
+
 // Turns objects into a scenario, in input order.
 class Builder {
  public:
@@ -32,7 +43,9 @@ class Builder {
           Allowance allowance)
       : priorities_(priorities), storage_(objects), claims_(objects), allowance_(allowance) {
     for (const Object& object : objects) {
-      ids_.insert(object.id());
+      if (!std::holds_alternative<UnknownWorkload>(object.content)) ids_.insert(object.id());
+      if (const auto* workload = std::get_if<Workload>(&object.content))
+        controllers_.insert(controller_id(object.ns, workload->value));
       const auto* draft = std::get_if<Draft>(&object.content);
       if (draft == nullptr) continue;
       clock_ = std::max(clock_, draft->pod.created);
@@ -50,6 +63,12 @@ class Builder {
       admit({draft, 1}, subject);
     } else if (std::holds_alternative<Workload>(object.content)) {
       expand(object, subject);
+    } else if (std::holds_alternative<UnknownWorkload>(object.content)) {
+      if (origins_.contains(object.id()) || controllers_.contains(object.id())) return;
+      remarks_.add(
+          "skipped, as the pods of its kind are unknown; give the pods or Jobs that it makes",
+          subject);
+      scenario_.has_skipped_workload = true;
     } else if (auto* budget = std::get_if<DisruptionBudget>(&object.content)) {
       scenario_.budgets.push_back(std::move(*budget));
     }
@@ -58,6 +77,9 @@ class Builder {
 
   Scenario finish() && {
     scenario_.catalog = storage_.snapshot();
+    scenario_.catalog.workloads = std::move(owners_);
+    for (const WorkloadResource& resource : kWorkloadResources)
+      scenario_.catalog.complete_workloads.push_back(resource.id);
     scenario_.catalog.complete.append_range(claims_.complete());
     scenario_.notes.append_range(remarks_.notes());
     if (scenario_.nodes.empty()) {
@@ -74,21 +96,41 @@ class Builder {
     remarks_.add("no allocatable pods given, so 110 are assumed", subject);
   }
 
+  // The scheduler reads such an object from its watch.
+  void add_owner(const std::string& ns, const Controller& owner, Value value) {
+    const auto kind = workload_kind(owner.api_version, owner.kind);
+    if (!kind) return;
+    for (const auto& [key, text] :
+         {std::pair("namespace", ns), {"name", owner.name}, {"uid", owner.uid}})
+      value.ensure("metadata").ensure(key) = document::string_value(text);
+    JsonParser parser;
+    if (auto object = decode_workload(*kind, parser.parse(to_json(value)).value_or(Json())))
+      owners_.push_back(*std::move(object));
+  }
+
   void expand(Object& object, const std::string& subject) {
     auto& [kind, value] = std::get<Workload>(object.content);
-    for (const Value& owner : value["metadata"]["ownerReferences"].items) {
-      // The owner makes the same pods.
-      const std::string id =
-          fmt::format("{}/{}/{}", object.ns, owner["kind"].text, owner["name"].text);
-      if (owner["controller"].as_bool() == true && ids_.contains(id)) return;
+    const bool has_pods = origins_.contains(object.id());
+    // Its owner makes the same pods.
+    const bool is_owned = ids_.contains(controller_id(object.ns, value));
+    if (has_pods) {
+      add_owner(object.ns,
+                {object.kind, object.name, value["metadata"]["uid"].text, std::string(kind->group)},
+                as_typed(value));
     }
-    if (origins_.contains(object.id())) {
+    if (is_owned) return;
+    if (has_pods)
       return remarks_.add("not expanded, as its pods are already in the input", subject);
-    }
     if (has_ended(value)) return remarks_.add("not expanded, as it has ended", subject);
 
     Expansion expansion(Field(value), object.kind, object.ns, object.name, allowance_);
     kind->expand(expansion);
+    // Its status is left out, as all its pods are new.
+    const auto [owner, spec] = expansion.pods_owner();
+    Value fresh;
+    fresh.ensure("metadata").ensure("annotations") = as_typed(value["metadata"]["annotations"]);
+    fresh.ensure("spec") = as_typed(spec.value());
+    add_owner(object.ns, owner, std::move(fresh));
     if (expansion.pods().empty()) expansion.note("makes no pods");
     for (const Value::Entry& annotation : value["metadata"]["annotations"].entries) {
       if (!annotation.key.starts_with("slicepack.io/")) continue;
@@ -154,6 +196,8 @@ class Builder {
   const Claims claims_;
   std::unordered_set<std::string> ids_;
   std::unordered_set<std::string> origins_;
+  std::unordered_set<std::string> controllers_;  // Of workloads.
+  std::vector<WorkloadObject> owners_;
   std::unordered_set<std::string> names_;
   std::unordered_set<std::string> uids_;
   Remarks remarks_;

@@ -356,7 +356,8 @@ size_t Outcome::placed() const {
 Outcome run(Scenario scenario, Config config, Evictions evictions) {
   scenario.notes.append_range(cautions(scenario, config));
   if (evictions == Evictions::kOff) config = without_evictions(std::move(config));
-  config.direct_binding = false;  // The driver sets the order in which pods are tried.
+  config.suspend_victims = false;  // No controller would delete the pods.
+  config.direct_binding = false;   // The driver sets the order in which pods are tried.
 
   // The run takes place just after the last pod was created or started, so no clock is needed.
   Time now;
@@ -390,7 +391,8 @@ Outcome run(Scenario scenario, Config config, Evictions evictions) {
   }
   driver.finish();
 
-  Outcome outcome{.notes = std::move(scenario.notes)};
+  Outcome outcome{.notes = std::move(scenario.notes),
+                  .has_skipped_workload = scenario.has_skipped_workload};
   for (const std::vector<Pod>& pods : scenario.arrivals) {
     for (const Pod& pod : pods) outcome.pods.push_back(driver.placement_of(pod));
   }

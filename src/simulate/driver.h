@@ -33,6 +33,7 @@ struct Outcome {
   std::vector<Placement> pods;                     // In input order.
   std::optional<std::vector<Eviction>> evictions;  // With Evictions::kOn, in their order.
   std::vector<std::string> notes;
+  bool has_skipped_workload = false;  // One whose pods could not be worked out.
 
   [[nodiscard]] size_t placed() const;
 };

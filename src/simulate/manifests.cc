@@ -57,6 +57,25 @@ const Kind* find_kind(const Field& object, const std::string& name) {
   return nullptr;
 }
 
+bool describes_pods(const Value& value) {
+  const auto says_so = [](const Value::Entry& entry) {
+    return (entry.key == "containers" && entry.value.is_list()) ||
+           ((entry.key == "image" || entry.key == "replicas") && entry.value.is_scalar()) ||
+           describes_pods(entry.value);
+  };
+  return std::ranges::any_of(value.entries, says_so) ||
+         std::ranges::any_of(value.items, describes_pods);
+}
+
+// Kueue's Workloads, and templates such as Kubeflow's runtimes, describe the pods of others.
+bool seems_to_make_pods(const Value& object, std::string_view kind) {
+  if (object["apiVersion"].text.starts_with("kueue.x-k8s.io/") || kind.ends_with("Runtime") ||
+      kind.ends_with("Template") || kind == "CustomResourceDefinition" ||
+      kind == "ControllerRevision")
+    return false;
+  return kind.ends_with("Job") || describes_pods(object["spec"]);
+}
+
 std::string name_of(const Field& metadata, int serial) {
   metadata.refuse_slips({"name", "namespace", "labels", "annotations"});
   std::string name = metadata["name"].text();
@@ -131,8 +150,12 @@ void Manifests::add_object(Value& value, const std::string& source, const std::s
   const Kind* known = find_kind(field, kind);
   if (known == nullptr) {
     const bool namesake = std::ranges::contains(workload_kinds(), kind, &Kind::name);
-    ++skipped_[namesake ? fmt::format("{} of {}", kind, field["apiVersion"].text()) : kind];
-    return;
+    const std::string full =
+        namesake ? fmt::format("{} of {}", kind, field["apiVersion"].text()) : kind;
+    if (!seems_to_make_pods(value, kind)) return void(++skipped_[full]);
+    const std::string& ns = value["metadata"]["namespace"].text;
+    return objects_.push_back({source, full, ns.empty() ? namespace_ : ns,
+                               value["metadata"]["name"].text, UnknownWorkload()});
   }
   field.refuse_slips({"metadata", "spec", "status"});
   Object object{.source = source, .kind = kind, .name = name_of(field["metadata"], count_)};

@@ -14,13 +14,16 @@ struct Workload {
   document::Value value;
 };
 
+// Of a kind that is not known, though it seems to make pods.
+struct UnknownWorkload {};
+
 // One Kubernetes object of the input, read but not yet expanded.
 struct Object {
   std::string source;
   std::string kind;
   std::string ns;
   std::string name;
-  std::variant<Node, Draft, Workload, CatalogObject, DisruptionBudget> content;
+  std::variant<Node, Draft, Workload, UnknownWorkload, CatalogObject, DisruptionBudget> content;
 
   [[nodiscard]] std::string id() const { return ns + "/" + kind + "/" + name; }
 };

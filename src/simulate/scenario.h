@@ -26,6 +26,7 @@ struct Scenario {
   std::vector<Origin> origins;
   // By UID: the pods that their controller creates only once another is bound, and that other.
   std::unordered_map<std::string, std::string> leaders;
+  bool has_skipped_workload = false;
   std::vector<std::string> notes;  // What was skipped or assumed.
 };
 

@@ -14,6 +14,7 @@
 #include "kube/decoding/timestamp.h"
 #include "model/quantity.h"
 #include "model/text.h"
+#include "simulate/decoded_fields.h"
 
 namespace slicepack::simulate {
 namespace {
@@ -349,12 +350,16 @@ void refuse_pod_spec_keys(const Field& field) {
 
 Value checked_pod(const Field& pod_field) {
   static const Check kCheck = near_pod_spec(pod());
-  return kCheck(pod_field);
+  Value kept = kCheck(pod_field);
+  add_decoded_fields(pod_field.value(), protobuf::schema_of("Pod"), kept);
+  return kept;
 }
 
 Value checked_node(const Field& node_field) {
   static const Check kCheck = node();
-  return kCheck(node_field);
+  Value kept = kCheck(node_field);
+  add_decoded_fields(node_field.value(), protobuf::schema_of("Node"), kept);
+  return kept;
 }
 
 Value checked_budget(const Field& budget) {

@@ -4,9 +4,9 @@
 #include "document/value.h"
 #include "model/catalog_objects.h"
 
-// The decoder knows no line numbers, so objects are checked here first. Each function returns only
+// The decoder knows no line numbers, so objects are checked here first. Each function returns
 // the fields that scheduling reads, with every scalar as a string, and throws document::Error at
-// the first fault in them.
+// the first fault in them. A field of a pod or node that has no check here is read all the same.
 namespace slicepack::simulate {
 
 // For a pod or a pod template.

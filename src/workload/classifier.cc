@@ -5,6 +5,7 @@
 #include "model/text.h"
 #include "workload/annotations.h"
 #include "workload/kinds/labels.h"
+#include "workload/layout.h"
 #include "workload/membership.h"
 
 namespace slicepack {
@@ -73,7 +74,8 @@ std::vector<std::shared_ptr<const void>> Classifier::read_ahead(const Pod& pod) 
   return memo_->annotations.read_ahead(pod);
 }
 
-std::expected<Intent, Mistake> Classifier::classify(const Pod& pod) {
+std::expected<Intent, Mistake> Classifier::classify(const Pod& pod,
+                                                    const workload::Layout* layout) {
   if (!pod.decode_fault.empty()) return mistake(pod.decode_fault);
   const auto said = memo_->annotations.read(pod);
   if (!said) return std::unexpected(said.error());
@@ -82,9 +84,10 @@ std::expected<Intent, Mistake> Classifier::classify(const Pod& pod) {
   Intent intent{.demand = {pod.requests, pod.tolerations, std::move(*options),
                            pod.requests.tpus() > 0 ? pod.tpu_source : TpuSource::kEither},
                 .terms = said->terms};
-  if (is_plainly_single(pod, *said)) return intent;
+  if (layout == nullptr && is_plainly_single(pod, *said)) return intent;
 
-  const auto source = workload::workload_of(pod);
+  auto source = workload::workload_of(pod);
+  if (layout != nullptr && source) layout->inform(pod, *said, *source);
   std::expected<std::vector<Selector>, Mistake> narrowed;
   if (said->bundles) narrowed = with_bundle(intent.demand.options, *said, source);
   if (!narrowed) return std::unexpected(std::move(narrowed.error()));

@@ -7,6 +7,7 @@ namespace slicepack::workload {
 std::expected<std::optional<SetMembership>, Mistake> set_of(const Evidence& evidence,
                                                             const Membership& gang) {
   const auto& [pod, said, workload, shape] = evidence;
+  if (workload && workload->unit) return workload->unit;
   // A name of the user's may gather the pods of all the siblings into one gang.
   const bool has_siblings = said.gang.empty() && workload && workload->siblings;
   Siblings siblings = has_siblings

@@ -11,7 +11,7 @@
 #include "model/time.h"
 #include "selector/selector.h"
 
-// What a pod asks of the scheduler, read from the pod alone.
+// What a pod asks of the scheduler, read from the pod and its owner's spec.
 namespace slicepack {
 
 inline constexpr int kMaxGangSize = 16384;
@@ -70,6 +70,9 @@ struct Membership {
   bool pods_in_sequence = false;
   bool gangs_in_sequence = false;
   std::optional<SetMembership> set;
+  std::string role;  // Its replicated job, if the set has several. See workload/layout.h.
+  // For a worker beyond an elastic job's minimum: the family whose gang must start first.
+  std::string adds_to;
   // The part of its selector that holds for this member alone. See workload/pin.h.
   Selector::Term pin;
   // The part that holds for its gang alone: a follower's tie to its leader's pool.

@@ -83,6 +83,8 @@ SizeResult size_of(const Evidence& evidence) {
   if (said.bundles && (workload || !said.gang.empty())) {
     return Size{.members = static_cast<int>(said.bundles->size()), .stated = true};
   }
+  if (workload && workload->size && (!*hosts || *workload->size > 1))
+    return Size{.members = *workload->size, .stated = true};
   if (*hosts) return Size{.members = 1};
 
   if (shape.chips == 0 && !said.gang.empty()) return Size{.companion = true};
@@ -172,7 +174,7 @@ std::expected<void, Mistake> identify(const Evidence& evidence, Membership& gang
 bool stands_alone(const Evidence& evidence) {
   const auto& [pod, said, workload, shape] = evidence;
   if (!workload) return said.gang.empty();
-  if (workload->division != Division::kNever) return false;
+  if (workload->division != Division::kNever || workload->unit) return false;
   const int set_size =
       std::max(workload->siblings ? workload->siblings->set_size : 1, workload->multislice.slices);
   return said.gang_size == 1 || (said.set.empty() && said.set_size.value_or(set_size) <= 1);
@@ -200,6 +202,11 @@ Membership gang_of_one(const Pod& pod) {
 std::expected<std::optional<Membership>, Mistake> membership_of(const Evidence& evidence) {
   const auto& [pod, said, workload, shape] = evidence;
   if (auto fault = check_claims(evidence)) return std::unexpected(std::move(*fault));
+  if (workload && workload->is_spare) {
+    Membership spare = gang_of_one(pod);
+    spare.adds_to = workload->family;
+    return spare;
+  }
   const SizeResult found = size_of(evidence);
   if (!found) return std::unexpected(found.error());
   if (!*found) return std::nullopt;
@@ -223,6 +230,12 @@ std::expected<std::optional<Membership>, Mistake> membership_of(const Evidence& 
                   .size_stated = size.stated,
                   .strategies = said.strategies ? *said.strategies : Strategies{},
                   .size_advice = advice_for(evidence, size.members)};
+  if (workload && workload->unit) {
+    gang.role = workload->role;
+    // A head takes no slice, whatever nodes it selects.
+    gang.on_tpu &= shape.chips > 0;
+    if (!gang.on_tpu) gang.topologies.clear();
+  }
   if (gang.size == 1 && stands_alone(evidence)) {
     gang.family = family_of("Pod", pod.ref.uid);
     gang.name = pod.ref.name;

@@ -18,8 +18,6 @@ int64_t pods_in_roles(const WorkloadObject& object, const Membership& membership
   return pods;
 }
 
-bool is_kubeflows(WorkloadKind kind) { return resource_of(kind).group == "kubeflow.org"; }
-
 }  // namespace
 
 std::optional<Supply> supply_of(const WorkloadObject& object, const Pod& pod,

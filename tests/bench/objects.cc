@@ -70,7 +70,8 @@ Pod job_pod(const Workload& workload, int gang) {
   const std::string job =
       workload.job_set ? fmt::format("{}-slice-{}", workload.name, gang) : workload.name;
   Pod pod = owned_pod(job, "Job", job);
-  pod.controller->uid = fmt::format("{}-attempt-{}", job, workload.attempt);
+  pod.controller->api_version = "batch/v1";
+  if (workload.job_set) pod.controller->uid = fmt::format("{}-attempt-{}", job, workload.attempt);
   pod.labels = {{keys::job::kUid, pod.controller->uid},
                 {keys::job::kName, job},
                 {"controller-uid", pod.controller->uid},
@@ -143,6 +144,19 @@ std::vector<Pod> pods_of(const Workload& workload) {
     }
   }
   return pods;
+}
+
+WorkloadObject object_of(const Workload& workload) {
+  const int size = hosts_in(workload.topology);
+  const std::string ns = job_pod(workload, 0).ref.ns;
+  if (workload.job_set) {
+    return {.ref = {WorkloadKind::kJobSet, ns, workload.name, workload.name},
+            .parts = {{"slice", workload.gangs, size}}};
+  }
+  const int pods = workload.gangs * size;
+  return {.ref = {WorkloadKind::kJob, ns, workload.name, workload.name},
+          .parts = {{.pods = pods}},
+          .job = {{.parallelism = pods, .completions = pods}}};
 }
 
 CatalogSnapshot shared_storage() {

@@ -8,6 +8,7 @@
 #include "model/catalog_objects.h"
 #include "model/node.h"
 #include "model/pod.h"
+#include "model/workload_object.h"
 
 // Nodes and pods with the labels that GKE and the controllers give them.
 namespace slicepack::bench {
@@ -41,6 +42,8 @@ CatalogSnapshot shared_storage();
 
 // Gang by gang, in order of rank. Their UIDs and creation times are left for the API server.
 std::vector<Pod> pods_of(const Workload& workload);
+// The Job or JobSet itself.
+WorkloadObject object_of(const Workload& workload);
 // A Deployment's pod that needs no accelerator.
 Pod cpu_pod(std::string_view name);
 // A DaemonSet's pod, bound by the default scheduler.

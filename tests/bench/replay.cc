@@ -10,6 +10,7 @@
 #include "bench/entitlement.h"
 #include "bench/stage.h"
 #include "model/keys.h"
+#include "workload/supply.h"
 
 namespace slicepack::bench {
 namespace {
@@ -25,6 +26,7 @@ struct Run {
   std::vector<std::string> uids;  // Empty while it has no pods.
   int bound = 0;
   int attempt = 0;
+  int failed_pods = 0;
   bool working = false;
   bool ending = false;      // Its pods are terminating.
   Use setback = kEviction;  // What last interrupted it.
@@ -43,6 +45,8 @@ class Replay {
 
   Outcome run() {
     for (const Node& node : trace_.nodes) stage_.engine().put_node(node);
+    for (const WorkloadKind kind : {WorkloadKind::kJob, WorkloadKind::kJobSet})
+      stage_.engine().set_watched(kind, true, start_);
     stage_.engine().set_mode(Mode::kActive, start_);
     for (size_t j = 0; j < runs_.size(); ++j) at(trace_.jobs[j].arrival, [this, j] { arrive(j); });
     for (const Failure& failure : trace_.failures) {
@@ -101,11 +105,18 @@ class Replay {
           trace_, trace_.jobs[j], {std::from_range, tenures | std::views::values}, down_);
       if (outcome_.jobs[j].entitled) entitled_.insert(j);
     }
+    runs_[j].queued_at = now();
+    show_object(j);
     submit(j);
   }
 
+  void show_object(size_t j) {
+    WorkloadObject object = object_of(trace_.jobs[j].workload);
+    if (object.job) object.job->failed = runs_[j].failed_pods;
+    stage_.engine().put_workload(std::move(object), stage_.now());
+  }
+
   void submit(size_t j) {
-    runs_[j].queued_at = now();
     line_of(j).waiting.insert(turn_of(j));
     if (policy_ != Policy::kStrictFifo) create_pods(j);
   }
@@ -186,6 +197,7 @@ class Replay {
       if (runs_[j].stint != stint) return;
       stop_work(j, 1ms);
       outcome_.jobs[j].finished = true;
+      stage_.engine().remove_workload(object_of(trace_.jobs[j].workload).ref, stage_.now());
       remove_pods(j);
     });
   }
@@ -209,7 +221,8 @@ class Replay {
     book(j, runs_[j].setback = cause, now());
   }
 
-  // The controller makes new pods once the old ones have used their grace period.
+  // A suspension or a JobSet's restart brings new pods once the old ones have used their grace
+  // period, with no back-off.
   void restart(size_t j) {
     runs_[j].ending = true;
     at(now() + trace_.jobs[j].grace_period, [this, j] {
@@ -220,7 +233,8 @@ class Replay {
     });
   }
 
-  // A JobSet restarts whole. A Job replaces the one pod, and the rest wait for it.
+  // A JobSet restarts whole. A Job replaces the one pod after its back-off, and the rest wait for
+  // it.
   void fail(Node node) {
     down_.insert(node.name);
     node.ready = false;
@@ -237,7 +251,7 @@ class Replay {
       restart(j);
       return;
     }
-    std::string& uid = *std::ranges::find(run.uids, tenant->second);
+    const std::string uid = tenant->second;
     Pod replacement = stage_.pod(uid);
     replacement.node = replacement.nominated_node = "";
     replacement.started.reset();
@@ -246,7 +260,13 @@ class Replay {
       replacement.annotations.erase(key);
     }
     remove_pod(j, uid);
-    uid = create_pod(j, std::move(replacement));
+    std::erase(run.uids, uid);
+    const Duration back_off = workload::back_off_of({.failed = ++run.failed_pods});
+    show_object(j);
+    at(now() + back_off, [this, j, attempt = run.attempt, pod = std::move(replacement)] {
+      if (runs_[j].attempt == attempt && !runs_[j].ending)
+        runs_[j].uids.push_back(create_pod(j, pod));
+    });
   }
 
   [[nodiscard]] double share(int64_t hosts, Duration from, Duration to) const {

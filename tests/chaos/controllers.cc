@@ -63,6 +63,12 @@ void Controllers::mend(Workload& workload) {
   workload.withheld = workload.gated = workload.invalid = workload.lacks_volume =
       workload.unbindable = false;
   workload.was_refused = std::exchange(workload.refused_racks, 0) != 0;
+  if (const auto owner = world_.owners().find(workload.name);
+      std::exchange(workload.asks_too_few, false) && owner != world_.owners().end()) {
+    WorkloadObject mended = owner->second;
+    ++mended.parts[0].pods;
+    world_.put_owner(std::move(mended));
+  }
   world_.edit_pod(progress_[workload.index].pods.back(), [](SimPod& pod) {
     pod.object.gated = false;
     pod.object.annotations.erase("slicepack.io/rank");
@@ -88,7 +94,8 @@ void Controllers::schedule(const Workload& workload) {
 
 void Controllers::reconcile(const Workload& workload) {
   Progress& progress = progress_[workload.index];
-  if (!progress.arrived || progress.removed) return;
+  const bool has_ended = progress.has_object && !world_.owners().contains(workload.name);
+  if (!progress.arrived || progress.removed || has_ended) return;
   if (const auto owner = world_.owners().find(workload.name);
       owner != world_.owners().end() && owner->second.suspended &&
       workload.response == Response::kObeys) {
@@ -160,15 +167,20 @@ void Controllers::write_objects(const Workload& workload) {
   if (owner == world_.owners().end()) return;
   if (workload.kind == Kind::kJob) write_job(workload, owner->second, 0);
   if (workload.kind != Kind::kJobSet) return;
+  WorkloadObject job_set = owner->second;
+  job_set.restarts = progress.attempt;
+  job_set.succeeded_jobs.clear();
   bool runs = false;
   for (int gang = 0; gang < workload.gangs; ++gang) {
     WorkloadObject job =
         make_child_job(workload, gang, progress.attempt, progress.incarnations[gang]);
     const auto old = world_.owners().find(job.ref.name);
     if (old != world_.owners().end() && old->second.ref == job.ref) job = old->second;
-    runs |= write_job(workload, job, gang * workload.size);
+    const bool is_done = !write_job(workload, job, gang * workload.size);
+    if (is_done) ++job_set.succeeded_jobs[job_set.parts[workload.in_parts ? gang : 0].name];
+    runs |= !is_done;
   }
-  if (!runs) world_.remove_owner(workload.name);
+  runs ? world_.put_owner(std::move(job_set)) : world_.remove_owner(workload.name);
 }
 
 bool Controllers::write_job(const Workload& workload, WorkloadObject job, int first) {
@@ -194,6 +206,13 @@ void Controllers::create(const Workload& workload, int slot) {
              .attempt = progress.attempt,
              .incarnation = progress.incarnations[slot / workload.size]};
   if (workload.withheld && (workload.lone ? slot > 0 : pod.last())) return;
+  const auto is_bound = [this](int id) {
+    const PodPtr other = world_.truth().pod(id);
+    return other && other->site != kNone;
+  };
+  if (workload.in_turn && slot >= workload.size &&
+      !std::ranges::all_of(std::span(progress.pods).first(workload.size), is_bound))
+    return;
   if (const int rank = slot % workload.size; workload.leader_first && rank > 0) {
     const PodPtr leader = world_.truth().pod(progress.pods[slot - rank]);
     if (!leader || leader->site == kNone) return;

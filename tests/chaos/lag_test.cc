@@ -49,10 +49,12 @@ TEST_F(Regression, AGangThatIsAheadOfTheWatchEvictsOnlyOnceTheWatchShowsIt) {
   for (const char* name : {"g-0", "g-1"}) add(eager(name).priority(10));
   add_job("low", "2x4", 2);
   schedule();
-  pods["g-2"] = eager("g-2").priority(10);
-  filter("g-2");
+  for (const char* name : {"g-2", "g-3"}) {
+    pods[name] = eager(name).priority(10);
+    filter(name);
+  }
   EXPECT_EQ(terminating("low"), 0);
-  add(eager("g-2").priority(10));
+  for (const char* name : {"g-2", "g-3"}) add(eager(name).priority(10));
   EXPECT_EQ(terminating("low"), 2);
 }
 

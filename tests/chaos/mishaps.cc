@@ -2,6 +2,8 @@
 
 #include <array>
 
+#include "chaos/owners.h"
+
 namespace slicepack::chaos {
 namespace {
 
@@ -80,6 +82,17 @@ void delete_workload(Stage& stage) {
   const auto& workloads = stage.world.scenario.workloads;
   const Workload& workload = workloads[stage.world.dice.below(workloads.size())];
   if (workload.kind != Kind::kRival) stage.controllers.remove(workload);
+}
+
+// A user suspends a Job or JobSet for a while. One that slicepack has suspended is resumed first.
+void suspend_workload(Stage& stage) {
+  World& world = stage.world;
+  const Workload& w = world.scenario.workloads[world.dice.below(world.scenario.workloads.size())];
+  if (w.kind != Kind::kJob && w.kind != Kind::kJobSet) return;
+  set_suspension(world, w, false);
+  if (world.dice.percent(25)) return;
+  set_suspension(world, w, true);
+  world.time.after(world.dice.up_to(30s), [&world, &w] { set_suspension(world, w, false); });
 }
 
 // The administrator changes a guarantee. No limit is lowered, as gangs that have room may then pass
@@ -169,7 +182,7 @@ void last_input(Stage& stage, Dice& dice) {
 }
 
 void cause_mishap(Stage& stage) {
-  constexpr std::array<std::pair<std::string_view, void (*)(Stage&)>, 13> kMishaps{{
+  constexpr std::array<std::pair<std::string_view, void (*)(Stage&)>, 14> kMishaps{{
       {"nodes not ready or cordoned", upset_node},
       {"nodes or pools lost", lose_node},
       {"nodes or pools lost", lose_node},
@@ -178,6 +191,7 @@ void cause_mishap(Stage& stage) {
       {"rival pods", admit_rival},
       {"rival pods", admit_rival},
       {"workloads deleted", delete_workload},
+      {"workloads suspended by users", suspend_workload},
       {"changes of quota", change_quota},
       {"crashes at other times", crash},
       {"changes of leader", lose_lease},

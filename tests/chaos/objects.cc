@@ -42,14 +42,17 @@ void add_demand(PodBuilder& pod, const Workload& w) {
 }
 
 void add_named_gang(PodBuilder& pod, const Workload& w, int gang) {
-  constexpr std::array kStrategies{"", "{rack: STRICT_PACK}",
-                                   "{kubernetes.io/hostname: STRICT_SPREAD}", "{rack: SPREAD}"};
   pod.gang(w.gangs > 1 ? fmt::format("{}-{}", w.name, gang) : w.name, w.size);
   if (w.is_set) {
     pod.annotate("slicepack.io/gang-set", w.name)
         .annotate("slicepack.io/gang-set-size", to_string(w.gangs));
   }
   if (w.as_created) pod.annotate("slicepack.io/start", "as-created");
+}
+
+void add_strategy(PodBuilder& pod, const Workload& w) {
+  constexpr std::array kStrategies{"", "{rack: STRICT_PACK}",
+                                   "{kubernetes.io/hostname: STRICT_SPREAD}", "{rack: SPREAD}"};
   if (w.rule == Rule::kOwnNodes && w.in_pod_spec) {
     pod.label("app", w.name);
   } else if (w.rule != Rule::kAnywhere) {
@@ -62,6 +65,10 @@ std::string namespace_of(const Workload& w) {
   return w.team == 0 ? "red" : "blue";
 }
 
+std::string part_name(const Workload& w, int gang) {
+  return w.in_parts ? fmt::format("part{}", gang) : "slice";
+}
+
 void add_identity(PodBuilder& pod, const SimPod& sim) {
   const Workload& w = *sim.workload;
   const int gang = sim.slot / w.size;
@@ -69,14 +76,15 @@ void add_identity(PodBuilder& pod, const SimPod& sim) {
   if (w.has_controller) pod.owner("ReplicaSet", w.name);
   if (w.kind == Kind::kJob) pod.job(w.name, sim.slot);
   if (w.kind == Kind::kNamed) add_named_gang(pod, w, gang);
+  add_strategy(pod, w);
   if (w.kind == Kind::kJobSet) {
     const WorkloadRef job = make_child_job(w, gang, sim.attempt, sim.incarnation).ref;
     pod.job(job.name, rank)
         .label("batch.kubernetes.io/controller-uid", job.uid)
         .label("jobset.sigs.k8s.io/jobset-name", w.name)
-        .label("jobset.sigs.k8s.io/replicatedjob-name", "slice")
-        .label("jobset.sigs.k8s.io/replicatedjob-replicas", to_string(w.gangs))
-        .label("jobset.sigs.k8s.io/job-index", to_string(gang))
+        .label("jobset.sigs.k8s.io/replicatedjob-name", part_name(w, gang))
+        .label("jobset.sigs.k8s.io/replicatedjob-replicas", to_string(w.in_parts ? 1 : w.gangs))
+        .label("jobset.sigs.k8s.io/job-index", to_string(w.in_parts ? 0 : gang))
         .label("jobset.sigs.k8s.io/restart-attempt", to_string(sim.attempt));
     if (w.leader_first)
       pod.annotate("alpha.jobset.sigs.k8s.io/exclusive-topology", keys::kNodePool);
@@ -180,6 +188,16 @@ WorkloadObject make_owner(const Workload& w) {
   WorkloadObject object = test::workload_object(w.owner_kind(), w.name, {{.pods = w.pods()}});
   if (w.kind == Kind::kJob) object = test::job_object(w.name, w.pods());
   if (w.kind == Kind::kJobSet) object.parts = {{"slice", w.gangs, w.size}};
+  if (w.asks_too_few) --object.parts[0].pods;
+  if (w.in_parts) object.parts.clear();
+  for (int gang = 0; w.in_parts && gang < w.gangs; ++gang) {
+    WorkloadObject::Part& part = object.parts.emplace_back(part_name(w, gang), 1, w.size);
+    if (w.in_turn && gang > 0) part.after.push_back({part_name(w, 0)});
+    PodBuilder builder("template");
+    add_demand(builder, w);
+    part.pod.edit() = builder;
+    add_pod_rules(part.pod.edit(), {.workload = &w});
+  }
   object.ref.ns = namespace_of(w);
   return object;
 }

@@ -26,6 +26,7 @@ WriteResult apply_write(World& world, const Suspend& write) {
   ++world.tally["workloads suspended"];
   object->suspended = true;
   object->mark = write.signature;
+  object->mark_is_void = false;
   world.put_owner(*object);
   return WriteResult::kDone;
 }
@@ -45,9 +46,19 @@ WriteResult apply_write(World& world, const DeleteJob& write) {
 void apply_write(World& world, const Resume& write) {
   auto object = read(world, write.workload);
   if (!object || object->mark != write.signature || object->generation != write.generation) return;
-  object->suspended = false;
+  object->suspended &= object->mark_is_void;
   object->mark.clear();
+  object->mark_is_void = false;
   world.put_owner(*object);
+}
+
+void set_suspension(World& world, const Workload& workload, bool suspended) {
+  const auto found = world.owners().find(workload.name);
+  if (found == world.owners().end() || found->second.suspended == suspended) return;
+  WorkloadObject object = found->second;
+  object.suspended = suspended;
+  object.mark_is_void = !object.mark.empty();
+  world.put_owner(std::move(object));
 }
 
 void audit_deletion(const World& world, const SimPod& pod) {

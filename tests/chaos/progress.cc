@@ -100,7 +100,7 @@ void check_preemptor(const Picture& shown, const Displacement& report) {
   const Placed& member = pod_of(shown, report.preemptor);
   const Workload& taker = member.workload();
   check_tier(*shown.world, taker, report.preemptor.tier);
-  for (int gang = 0; taker.is_set && gang < taker.gangs; ++gang) {
+  for (int gang = 0; taker.is_set && !taker.in_turn && gang < taker.gangs; ++gang) {
     const auto is_in_it = [&](const Placed& p) {
       return p.in_unit_of(member) && p.pod->slot / taker.size == gang;
     };

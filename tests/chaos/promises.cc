@@ -55,7 +55,7 @@ void check_limit(const Picture& picture, const Workload& w) {
 }
 
 bool is_on_probation(const World& world, const Workload& workload) {
-  return workload.leader_first && world.timed_out.contains(&workload);
+  return (workload.leader_first || workload.in_turn) && world.timed_out.contains(&workload);
 }
 
 bool is_backed(const Picture& picture, const Placed& member) {
@@ -72,6 +72,15 @@ bool is_ready(const Picture& picture, const Placed& waiter) {
 bool has_its_members(const Picture& picture, const Placed& waiter) {
   const Workload& w = waiter.workload();
   if (w.leader_first || !w.is_gang()) return true;
+  if (w.in_turn) {
+    // Every gang that has a pod has them all, the first included.
+    std::map<int, int> present{{0, 0}};
+    for (const auto& [id, p] : picture.pods) {
+      if (p.in_unit_of(waiter) && (p.succeeded() || (p.pod->live() && p.is_member())))
+        ++present[p.pod->slot / w.size];
+    }
+    return std::ranges::all_of(present, [&w](const auto& gang) { return gang.second >= w.size; });
+  }
   if (w.kind == Kind::kDeployment && w.pins.empty()) {
     // Its pods fill the vacancies of its started gangs first.
     std::set<std::string> started;

@@ -130,7 +130,7 @@ namespace {
 Scenario make_fleet(Dice& dice, bool by_default) {
   Scenario scenario{.replicas = dice.one_of({1, 1, 1, 2}), .storm = 20s + dice.up_to(80s)};
   Config& config = scenario.config;
-  config.stores_state = config.reports_grounds = true;
+  config.watches_owners = config.stores_state = config.reports_grounds = true;
   config.steps_per_turn = kStepsPerTurn;
   if (!by_default) {
     config.restart_grace = dice.one_of<Duration>({0s, 5s, 20s, 60s});
@@ -351,7 +351,17 @@ void add_owners(Scenario& scenario, Dice& dice) {
     if (dice.percent(80)) scenario.readable.insert(kind);
   }
   for (Workload& w : scenario.workloads) {
+    // Only its JobSet makes this a gang.
+    if (w.kind == Kind::kNamed && w.hardware == Hardware::kGpu && w.has_controller &&
+        !w.as_created && scenario.readable.contains(kJobSet) && dice.percent(60))
+      w.kind = Kind::kJobSet;
     w.owner_is_readable = w.has_controller && scenario.readable.contains(w.owner_kind());
+    w.in_parts = w.kind == Kind::kJobSet && w.is_set && w.owner_is_readable && !w.by_claim &&
+                 w.pins.empty() && dice.percent(60);
+    w.in_turn = w.in_parts && dice.percent(50);
+    w.as_created |= w.in_turn;
+    w.asks_too_few = w.withheld && w.owner_is_readable && w.gangs == 1 && dice.percent(50) &&
+                     (w.kind == Kind::kJob || w.kind == Kind::kDeployment);
     if (dice.percent(20)) w.response = dice.one_of({Response::kRefuses, Response::kIgnores});
   }
 }
@@ -417,6 +427,9 @@ std::string describe(const Scenario& scenario) {
                                       {w.prefers_ssd, "prefers-ssd"},
                                       {w.as_created, "as-created"},
                                       {w.leader_first, "leader-first"},
+                                      {w.in_parts, "in-parts"},
+                                      {w.in_turn, "in-turn"},
+                                      {w.asks_too_few, "asks-too-few"},
                                       {!w.pins.empty(), "pinned"},
                                       {w.owner_is_readable, "readable"},
                                       {w.response == Response::kRefuses, "refuses-writes"},

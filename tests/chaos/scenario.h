@@ -85,6 +85,8 @@ struct Workload {
   bool is_set = false;
   bool as_created = false;
   bool leader_first = false;  // Followers are created once pod 0 is bound.
+  bool in_parts = false;      // A JobSet each of whose gangs is a replicated job of its own.
+  bool in_turn = false;       // Its later gangs are created once the first is bound.
   bool restarts_whole = false;
   bool has_controller = true;
   bool owner_is_readable = false;  // The same for all whose owners are of one kind.
@@ -106,13 +108,14 @@ struct Workload {
   Duration arrival{};
   Duration run_time{};
   Duration grace{};
-  bool backs_off =
-      false;  // Its controller waits 10 s after a failed pod, and twice as long each time.
+  // Its controller waits 10 s after a failed pod, and twice as long each time.
+  bool backs_off = false;
   Duration restart_delay{};  // From the end of all its pods to the first new one.
 
   // What is wrong with its last pod, for now.
   bool withheld = false;
-  bool lone = false;  // All but its first pod are withheld too.
+  bool lone = false;          // All but its first pod are withheld too.
+  bool asks_too_few = false;  // Its owner's spec shows that the last is withheld.
   bool gated = false;
   bool invalid = false;
   bool lacks_volume = false;  // kube-scheduler refuses it without a look at any node.

@@ -278,9 +278,10 @@ class Simulation {
                            world_.guests.contains(&w) || may_time_out);
     };
     return member.runs() && w.is_gang() && w.has_controller && !w.flawed() &&
-           (!stops || delay + 15s < config.restart_grace) && truth.lacks(member) == 0 &&
-           !is_on_probation(world_, w) && truth.count(is_unsound) == 0 &&
-           truth.count(may_evict) == 0 &&
+           (!stops ||
+            (w.backs_off && w.owner_is_readable ? 0s : delay) + 15s < config.restart_grace) &&
+           truth.lacks(member) == 0 && !is_on_probation(world_, w) &&
+           truth.count(is_unsound) == 0 && truth.count(may_evict) == 0 &&
            truth.count([&](const Placed& p) { return p.pod->workload == &w && p.succeeded(); }) ==
                0;
   }

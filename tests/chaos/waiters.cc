@@ -133,6 +133,8 @@ class WaiterAudit {
     const Placed* owner = truth_.find(kept.pod);
     require(owner != nullptr && kept.size() <= truth_.lacks(*owner), "G4",
             "{} keeps more room than it lacks", kept.owner);
+    require(!kept.workload->asks_too_few, "G9", "{} keeps room, and asks for too few pods",
+            kept.owner);
     if (!kept.is_hold())
       return require(truth_.has_started(*owner), "G4", "{} keeps room without starting",
                      kept.owner);

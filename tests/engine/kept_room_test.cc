@@ -221,7 +221,7 @@ TEST(KeptRoom, AGangWithAnUnknownRuleEvictsAnIncompleteOneThoughPreemptionIsOff)
   fleet.submit("part", {});
   fleet.remove("part-1");
   for (int i = 0; i < 2; ++i) {
-    Pod pod = SharedFleet::pod_of("job", i, {});
+    Pod pod = SharedFleet::pod_of("job", i, {.priority = 1});
     pod.rules.edit().unmodelled = {Unmodelled::Cause::kUnknownField, "it has an unknown field"};
     fleet.add(pod);
   }

@@ -115,6 +115,7 @@ TEST_F(PinnedPods, ASetsLaterGangGoesWhereItIsPinned) {
 TEST_F(PinnedPods, NobodyIsEvictedForAGangWhosePinsAreUnknown) {
   for (const auto* name : {"x", "y", "z"}) add_job(name, "4x4", 4);
   schedule();
+  put(workload_object(WorkloadKind::kJobSet, "j", {{.replicas = 2, .pods = 4}}));
   add(exclusive(0, 0).selects(keys::kHostname, "b-0").priority(9));
   schedule();
   EXPECT_EQ(terminating(""), 0);

@@ -157,5 +157,14 @@ TEST_F(Suspending, OneGangOfASweepGoesWithItsJob) {
   EXPECT_EQ(bound("s0"), 4);
 }
 
+TEST_F(Suspending, PodsThatComeBackAtOnceAreNotTakenForTheOldOnes) {
+  controllers_act = false;
+  submit("high", 9);
+  remove_all("low");
+  remove_all("high");
+  submit("low", 0);
+  EXPECT_EQ(bound("low"), 4);
+}
+
 }  // namespace
 }  // namespace slicepack::test

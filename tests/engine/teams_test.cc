@@ -325,5 +325,18 @@ TEST(Teams, TheTeammateThatLosesItsGuaranteeToAWaiterCountsAsABorrower) {
   EXPECT_THAT(fleet.victims(), ElementsAre(Pair("mate", EvictionCause::kPreemption)));
 }
 
+TEST(Teams, AHostThatWasFreeForAMomentProvesNothingAgainstAHigherPriority) {
+  SharedFleet fleet({.teams = {team("red", 1), team("blue", 0)}}, 1);
+  const SharedFleet::Job borrower{.ns = "blue", .priority = 10};
+  fleet.submit("borrower", borrower);
+  Pod odd = SharedFleet::pod_of("owner", 1, {.ns = "red"});
+  odd.rules.edit().unmodelled = {Unmodelled::Cause::kUnknownField, "it has a rule"};
+  fleet.add(SharedFleet::pod_of("owner", 0, {.ns = "red"}));
+  fleet.add(odd);
+  fleet.filter("owner-1", {fleet.pods.at("borrower-0").node});
+  fleet.filter("owner-0", {fleet.pods.at("borrower-0").node});
+  EXPECT_THAT(fleet.victims(), IsEmpty());
+}
+
 }  // namespace
 }  // namespace slicepack::test

@@ -154,12 +154,17 @@ TEST(Tenants, ManyCheapPlansAreBoundedTooAndAllGetTheirTurn) {
 TEST(Tenants, ASetEvictsOnlyOnceEachGangHasAPod) {
   SharedFleet fleet({}, 2);
   for (const char* name : {"x", "y"}) fleet.submit(name, {});
-  fleet.add(lone_tpu_pod(2, 100));
+  WorkloadObject owner = workload_object(WorkloadKind::kReplicaSet, "rs", {{.pods = 4}});
+  owner.ref.ns = "tenant";
+  fleet.put(owner);
+  Pod first = lone_tpu_pod(2, 100);
+  first.controller = Pod(PodBuilder("model").owner("ReplicaSet", "rs")).controller;
+  fleet.add(first);
   fleet.pass(1h);
   EXPECT_THAT(fleet.victims(), IsEmpty());
   EXPECT_THAT(fleet.engine->kept_room(), IsEmpty());
   EXPECT_THAT(fleet.gang("lone").reason, HasSubstr("evicts nobody"));
-  Pod second = lone_tpu_pod(2, 100);
+  Pod second = first;
   second.ref.name = second.ref.uid = "lone2";
   second.annotations.set("slicepack.io/gang", "lone2");
   fleet.add(second);
@@ -170,6 +175,7 @@ TEST(Tenants, ASetEvictsOnlyOnceEachGangHasAPod) {
 TEST(Tenants, AStatefulSetsFirstPodSpeaksForItsSet) {
   SharedFleet fleet({}, 2);
   for (const char* name : {"x", "y"}) fleet.submit(name, {});
+  fleet.put(workload_object(WorkloadKind::kStatefulSet, "db", {{.pods = 4}}));
   fleet.add(PodBuilder("db-0")
                 .owner("StatefulSet", "db")
                 .tpu("2x4")
@@ -186,7 +192,9 @@ TEST(Tenants, OnePodDoesNotEvictForAnySizeThatItStates) {
       rig.add(NodeBuilder("n" + std::to_string(i)).has(kGpu, "8"));
       rig.add(PodBuilder("low" + std::to_string(i)).wants(kGpu, "8").on("n" + std::to_string(i)));
     }
+    rig.put(workload_object(WorkloadKind::kReplicaSet, "rs", {{.pods = size}}));
     rig.add(PodBuilder("lone")
+                .owner("ReplicaSet", "rs")
                 .gang("lone", size)
                 .annotate("slicepack.io/start", "as-created")
                 .wants(kGpu, "8")

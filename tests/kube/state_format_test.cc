@@ -15,6 +15,8 @@ using testing::HasSubstr;
 TEST(StateFormat, EveryMemberReadsBack) {
   State state = all_of_format_1();
   state.groups.at(0).history.seniority.lowered_to = -1;
+  state.groups.at(0).workload = "ml/train";
+  state.groups.at(0).owner = state.restarts.at(0).owner;
   const Packed packed = pack(state);
   EXPECT_EQ(packed.dropped, 0);
   EXPECT_TRUE(unpack(packed.bytes) == state);

@@ -124,11 +124,18 @@ TEST(Simulation, SinglesGetTheRoomThatAnIncompleteGangLetsGo) {
             "pending*1 v6e-single-0*1 v6e-single-1*1 pending*2");
 }
 
-TEST(Simulation, WarnsOfAGangThatStartsIncomplete) {
+TEST(Simulation, AWorkloadThatIsTooSmallGetsNoRoom) {
   const Outcome outcome = on_fleet({edit(example("statefulset"), "replicas: 8", "replicas: 3")});
-  EXPECT_EQ(summary(outcome), "v6e-a*3");
-  EXPECT_THAT(outcome.notes,
-              Contains(AllOf(HasSubstr("is not whole"), HasSubstr("multiple of 4"))));
+  EXPECT_EQ(summary(outcome), "pending*3");
+  EXPECT_THAT(outcome.pods.at(0).reason, HasSubstr("multiple of 4"));
+}
+
+TEST(Simulation, WarnsOfAGangThatStartsIncomplete) {
+  const Outcome outcome =
+      on_fleet({"{kind: Pod, metadata: {name: p, annotations: {slicepack.io/gang: g, "
+                "slicepack.io/gang-size: '2', slicepack.io/start: as-created}}}"});
+  EXPECT_EQ(summary(outcome), "cpu*1");
+  EXPECT_THAT(outcome.notes, Contains(HasSubstr("is not whole")));
 }
 
 TEST(Simulation, MistakesAndGatesAreReasons) {

@@ -184,10 +184,9 @@ TEST(Manifests, SaysWhatItLeavesOut) {
       read("kind: Service\n---\n{apiVersion: batch.volcano.sh/v1alpha1, kind: Job}\n" + pod("p") +
            pod("p", "volumes: [{persistentVolumeClaim: {claimName: c}}]"));
   EXPECT_THAT(scenario.notes,
-              ElementsAre("uses volumes, which the simulation does not evaluate: Pod p",
-                          StartsWith("the input has no Node"),
-                          "skipped 1 object of kind Job of batch.volcano.sh/v1alpha1",
-                          "skipped 1 object of kind Service",
+              ElementsAre(HasSubstr("Job of batch.volcano.sh/v1alpha1"),
+                          "uses volumes, which the simulation does not evaluate: Pod p",
+                          StartsWith("the input has no Node"), "skipped 1 object of kind Service",
                           "given more than once, so the last counts: Pod p"));
 }
 

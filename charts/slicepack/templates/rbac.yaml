@@ -21,8 +21,8 @@ rules:
   - apiGroups: [storage.k8s.io]
     resources: [csinodes, storageclasses, volumeattachments]
     verbs: [list, watch]
-  # What each workload asks for. Jobs and JobSets are also suspended for an eviction, and a JobSet's
-  # Job is deleted; the ValidatingAdmissionPolicy keeps those writes to that.
+  # What each workload asks for. For an eviction, a Job, JobSet or Kubeflow job is suspended, or a
+  # JobSet's Job is deleted; the ValidatingAdmissionPolicy keeps the writes to that.
   - {apiGroups: [batch], resources: [jobs], verbs: [get, list, watch, patch, delete]}
   - {apiGroups: [jobset.x-k8s.io], resources: [jobsets], verbs: [get, list, watch, patch]}
   - apiGroups: [apps]
@@ -34,7 +34,7 @@ rules:
   - {apiGroups: [ray.io], resources: [rayclusters], verbs: [get, list, watch]}
   - apiGroups: [kubeflow.org]
     resources: [jaxjobs, mpijobs, paddlejobs, pytorchjobs, tfjobs, xgboostjobs]
-    verbs: [get, list, watch]
+    verbs: [get, list, watch, patch]
   # To leave the suspension of Kueue's workloads to Kueue.
   - {apiGroups: [kueue.x-k8s.io], resources: [workloads], verbs: [list]}
   - {nonResourceURLs: [/version], verbs: [get]}

@@ -9,6 +9,7 @@ spec:
     resourceRules:
       - {apiGroups: [batch], apiVersions: ["*"], operations: [UPDATE, DELETE], resources: [jobs]}
       - {apiGroups: [jobset.x-k8s.io], apiVersions: ["*"], operations: [UPDATE], resources: [jobsets]}
+      - {apiGroups: [kubeflow.org], apiVersions: ["*"], operations: [UPDATE], resources: ["*"]}
   matchConditions:
     - name: is-slicepack
       expression: request.userInfo.username == 'system:serviceaccount:{{ .Release.Namespace }}:{{ $name }}'
@@ -16,6 +17,8 @@ spec:
     - {name: updates, expression: "request.operation == 'UPDATE'"}
     - {name: was, expression: dyn(oldObject)}
     - {name: is, expression: dyn(object)}
+    - {name: oldPolicy, expression: "variables.was.spec.?runPolicy.orValue({})"}
+    - {name: newPolicy, expression: "variables.is.spec.?runPolicy.orValue({})"}
     - {name: oldNotes, expression: "variables.was.metadata.?annotations.orValue({})"}
     - {name: newNotes, expression: "variables.is.metadata.?annotations.orValue({})"}
   validations:
@@ -28,8 +31,11 @@ spec:
       expression: >-
         !variables.updates ||
         (variables.was.spec.all(key, key == 'suspend' || key in variables.is.spec) &&
-        variables.is.spec.all(key, key == 'suspend' ||
-        (key in variables.was.spec && variables.is.spec[key] == variables.was.spec[key])))
+        variables.is.spec.all(key, key in ['suspend', 'runPolicy'] ||
+        (key in variables.was.spec && variables.is.spec[key] == variables.was.spec[key])) &&
+        variables.oldPolicy.all(key, key == 'suspend' || key in variables.newPolicy) &&
+        variables.newPolicy.all(key, key == 'suspend' ||
+        (key in variables.oldPolicy && variables.newPolicy[key] == variables.oldPolicy[key])))
     - message: slicepack may not change a workload's labels, owners or finalizers
       expression: >-
         !variables.updates || ['labels', 'ownerReferences', 'finalizers'].all(key,

@@ -111,8 +111,13 @@ PodUpdate Cache::put_pod(Pod pod, Source source) {
   } else if (added) {
     unconfirmed_.insert(record.id);
   }
-  devices.translate(pod, record.ours, source);
   PodUpdate update{.record = &record, .was_leaving = is_leaving(record.pod)};
+  if (record.ours) {
+    const auto layout = layouts.read(record, pod, source, *classifier_);
+    update.restated = std::exchange(record.layout, layout) != layout;
+  }
+  devices.translate(pod, record.ours, source);
+  pod.gated |= layouts.awaits_owner(record.id);
   const bool was_member = counts_as_member(record);
   const std::string was_on = record.node();
   const Terms terms_before = record.terms();
@@ -202,7 +207,7 @@ void Cache::note_new_teams() {
 
 // Returns whether the pod now asks for something else.
 bool Cache::read_intent(PodRecord& record, const Pod& pod) {
-  std::expected<Intent, Mistake> intent = classifier_->classify(pod);
+  std::expected<Intent, Mistake> intent = classifier_->classify(pod, record.layout.get());
   if (!pod.decode_fault.empty()) intent = std::unexpected(Mistake{.fault = pod.decode_fault});
   if (!intent && !record.membership && !pod.node.empty() &&
       pod.annotations.contains(keys::kAssignedGang)) {
@@ -303,6 +308,7 @@ void Cache::erase_pod(const PodRecord& record, bool tombstone) {
   stuck_.erase(record.id);
   unconfirmed_.erase(record.id);
   workloads.forget(record);
+  layouts.forget(record.id);
   devices.forget(record.pod.ref.uid);
   pods_.erase(pods_.find(record.pod.ref.uid));
 }
@@ -410,7 +416,8 @@ void Cache::check_invariants() const {
     ++priorities[pod.priority];
     queued += waits(pod) && !pod.gated ? 1 : 0;
   }
-  invariant(workloads.filed_pods() <= tracked_.size(), "cache: it files only pods that exist");
+  invariant(std::max(workloads.filed_pods(), layouts.size()) <= tracked_.size(),
+            "cache: it files only pods that exist");
   invariant(devices.size() <= pods_.size(), "cache: it forgets the claims of pods that are gone");
   invariant(queued == queued_pods_ && priorities == priorities_, "cache: its counts are exact");
 }

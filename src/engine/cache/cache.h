@@ -9,6 +9,7 @@
 #include "engine/cache/budgets.h"
 #include "engine/cache/catalog_updates.h"
 #include "engine/cache/devices.h"
+#include "engine/cache/layouts.h"
 #include "engine/cache/pod_record.h"
 #include "engine/cache/slice_objects.h"
 #include "engine/cache/tombstones.h"
@@ -26,8 +27,8 @@ struct PodUpdate {
   const PodRecord* record = nullptr;
   bool changed = false;  // It is ours, and asks for something else or plays another part.
   bool moved = false;    // It is not on the node that we took it to be on.
-  bool restated =
-      false;  // Its terms or owner have changed, or the start that its team counts it by.
+  // Its terms or owner have changed, or the start that its team counts it by.
+  bool restated = false;
   bool ended_pending = false;
   bool newly_confirmed = false;
   bool ended_doubt = false;  // Only calls had shown it until now.
@@ -47,6 +48,7 @@ class Cache {
         slices(context, fleet),
         catalog(context, fleet, devices, slices),
         workloads(context),
+        layouts(context, workloads),
         context_(context),
         fleet_(fleet),
         classifier_(std::move(classifier)) {}
@@ -88,6 +90,7 @@ class Cache {
   SliceObjects slices;
   CatalogUpdates catalog;
   WorkloadObjects workloads;
+  Layouts layouts;
 
   [[nodiscard]] const Fleet& fleet() const { return fleet_; }
   // The resources that count as chips: TPUs, GPUs, and any that a team's settings name.

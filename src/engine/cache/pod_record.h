@@ -8,6 +8,10 @@
 
 #include "placement/need.h"
 
+namespace slicepack::workload {
+class Layout;
+}
+
 namespace slicepack::engine {
 
 // What is known of a pod under the rules that the planner does not check itself.
@@ -53,6 +57,7 @@ struct PodRecord {
   NeedPtr base_need;       // Without the bundle selector.
   FootprintPtr footprint;  // Its labels and rules. Null for another scheduler's finished pod.
   std::shared_ptr<const Membership> membership;
+  std::shared_ptr<const workload::Layout> layout;  // That it was read with, if any.
   std::unique_ptr<Mistake> mistake;
   std::unique_ptr<Terms> stated_terms;  // Null if it states none.
   std::unique_ptr<Pending> pending;

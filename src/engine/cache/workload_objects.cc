@@ -103,7 +103,11 @@ const WorkloadObject* WorkloadObjects::follow(Link link) const {
 }
 
 const WorkloadObject* WorkloadObjects::find(const WorkloadRef& ref) const {
-  const auto entry = is_watched(ref.kind) ? entries_.find(without_uid(ref)) : entries_.end();
+  return is_watched(ref.kind) ? last_seen(ref) : nullptr;
+}
+
+const WorkloadObject* WorkloadObjects::last_seen(const WorkloadRef& ref) const {
+  const auto entry = entries_.find(without_uid(ref));
   const WorkloadObject* object = entry != entries_.end() ? entry->second.object.get() : nullptr;
   return object != nullptr && (ref.uid.empty() || ref.uid == object->ref.uid) ? object : nullptr;
 }

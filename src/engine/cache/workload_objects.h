@@ -33,6 +33,8 @@ class WorkloadObjects {
   [[nodiscard]] bool is_watched(WorkloadKind kind) const {
     return watched_[std::to_underlying(kind)];
   }
+  // Even if the watch on its kind is not up to date.
+  [[nodiscard]] const WorkloadObject* last_seen(const WorkloadRef& ref) const;
   // These are null unless the kind is watched, and the object is there with that UID.
   [[nodiscard]] const WorkloadObject* find(const WorkloadRef& ref) const;
   // The object that decides whether the pod is replaced.

@@ -141,7 +141,8 @@ bool Evictor::is_being_suspended(const PodRecord& record) const {
   return owner != nullptr &&
          (owner->is_suspended_by(context_.config.signature()) ||
           std::ranges::any_of(evictions_ | std::views::values, [owner](const Eviction& eviction) {
-            return std::ranges::contains(eviction.suspended, owner->ref);
+            const auto asked = eviction.suspended.find(owner->ref);
+            return asked != eviction.suspended.end() && asked->second == owner->generation;
           }));
 }
 
@@ -167,9 +168,8 @@ void Evictor::ask_owners(Eviction& eviction, Pods& pods, Evict& effect) {
         pods.push_back(record);
     }
     const auto* suspend = std::get_if<Suspend>(&write);
-    if (suspend == nullptr || std::ranges::contains(eviction.suspended, suspend->workload))
-      continue;
-    eviction.suspended.push_back(suspend->workload);
+    if (suspend == nullptr) continue;
+    eviction.suspended[suspend->workload] = suspend->generation;
     context_.publish(
         WorkloadChanged{{suspend->workload.kind, suspend->workload.ns, suspend->workload.name}});
   }
@@ -177,7 +177,8 @@ void Evictor::ask_owners(Eviction& eviction, Pods& pods, Evict& effect) {
 }
 
 void Evictor::finish(EvictionId id) {
-  for (const WorkloadRef& ref : evictions_.extract(id).mapped().suspended)
+  const auto ended = evictions_.extract(id);
+  for (const WorkloadRef& ref : ended.mapped().suspended | std::views::keys)
     context_.publish(WorkloadChanged{{ref.kind, ref.ns, ref.name}});
 }
 

@@ -61,8 +61,8 @@ class Evictor {
     bool has_begun = false;
     int failures = 0;
     std::optional<Time> refused_since;
-    std::vector<WorkloadRef> suspended;
-    bool asks_owners = false;  // The latest write does.
+    std::map<WorkloadRef, std::optional<int64_t>> suspended;  // Each at that generation.
+    bool asks_owners = false;                                 // The latest write does.
     // Once controllers have been asked: until when they have, and how many pods were left then.
     std::optional<Time> owners_until;
     size_t pods_left = 0;

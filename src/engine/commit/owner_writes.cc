@@ -5,10 +5,14 @@
 namespace slicepack::engine {
 namespace {
 
-// Empty if some other pod of the object runs.
+// Empty if some other pod of the object runs. A Kubeflow job's launcher or master without chips
+// would only fail once its workers have gone.
 Pods all_victims_in(const Cache& cache, const WorkloadObject& object) {
   Pods pods = cache.workloads.pods_of(object);
-  const auto runs_on = [](const PodRecord* r) { return r->live() && r->bound() && !r->evicting; };
+  const auto runs_on = [&object](const PodRecord* r) {
+    return r->live() && r->bound() && !r->evicting &&
+           (r->has_chips || !is_kubeflows(object.ref.kind));
+  };
   if (std::ranges::any_of(pods, runs_on)) return {};
   std::erase_if(pods, [](const PodRecord* r) { return !r->live() || !r->evicting; });
   return pods;
@@ -37,14 +41,16 @@ std::vector<Evict::ThroughOwner> owner_writes_for(const Config& config, const Ca
   for (const PodRecord* victim : config.suspend_victims ? victims : Pods()) {
     const WorkloadObject* owner = cache.workloads.owner_of(*victim);
     const WorkloadObject* job = cache.workloads.controller_of(*victim);
-    // Anyone can give a pod a JobSet's labels.
-    if (!victim->live() || owner == nullptr || job == nullptr || !job->job ||
-        (owner != job &&
-         (owner->ref.kind != WorkloadKind::kJobSet || job->controller != owner->ref)))
-      continue;
+    if (!victim->live() || owner == nullptr) continue;
     const auto suspend = [&](const Pods& /*pods*/) {
       return Suspend{owner->ref, owner->generation, config.signature()};
     };
+    if (is_kubeflows(owner->ref.kind) && job == owner && victim->has_chips) add(*owner, suspend);
+    // Anyone can give a pod a JobSet's labels.
+    if (job == nullptr || !job->job ||
+        (owner != job &&
+         (owner->ref.kind != WorkloadKind::kJobSet || job->controller != owner->ref)))
+      continue;
     if (add(*owner, suspend) || owner == job) continue;
     add(*job, [&](const Pods& pods) {
       const auto may_never_end = [&](const PodRecord* pod) { return is_on_lost_node(cache, *pod); };

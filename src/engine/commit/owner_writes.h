@@ -4,9 +4,6 @@
 
 namespace slicepack::engine {
 
-// How long a controller may take to delete the next of the pods that it was asked to.
-inline constexpr Duration kControllerPatience = std::chrono::seconds(10);
-
 // The writes to these victims' workloads that make their controllers delete them. Those count no
 // failure, as they would for pods that we delete. A write is chosen only if every pod that it would
 // end on a node is a victim.

@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <ranges>
 
-#include "engine/commit/owner_writes.h"
-
 namespace slicepack::engine {
 
 // A JobSet that is resumed beside its old pods ties new followers to the old slices.

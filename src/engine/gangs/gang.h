@@ -12,6 +12,7 @@
 #include "engine/cache/pod_record.h"
 #include "engine/core/ids.h"
 #include "placement/reason.h"
+#include "workload/layout.h"
 
 // The records of the gangs room. Only Roster writes them.
 namespace slicepack::engine {
@@ -24,7 +25,11 @@ struct GangSpec {
   bool sub_slice = false;
   std::map<std::string, Strategy> strategies;
   std::shared_ptr<const std::vector<Selector::Term>> bundles;
+  std::string role;
 
+  static GangSpec of(const Membership& m) {
+    return {m.size, m.size_stated, m.topologies, m.sub_slice, m.strategies, m.bundles, m.role};
+  }
   bool operator==(const GangSpec&) const = default;
 };
 
@@ -105,13 +110,25 @@ struct Gang {
   }
 };
 
+// Alike gangs that a set lacks.
+struct Vacancy {
+  const workload::Role* role = nullptr;  // Null unless the set is a JobSet with several.
+  int gangs = 0;
+
+  [[nodiscard]] bool is_for(const GangSpec& spec) const {
+    return role == nullptr || role->name == spec.role;
+  }
+};
+
 // A count of a group's gangs.
 struct GroupSummary {
   std::vector<const Gang*> active;  // Those with live members, without the surplus.
   int size = 1;
   int gangs_missing = 0;
-  Backing set_backing = Backing::kEnough;  // For those gangs.
-  Backing backing = Backing::kEnough;      // For all that it lacks.
+  std::vector<Vacancy> vacancies;                  // Those gangs.
+  std::shared_ptr<const workload::Layout> layout;  // It has their roles.
+  Backing set_backing = Backing::kEnough;          // For those gangs.
+  Backing backing = Backing::kEnough;              // For all that it lacks.
   bool started = false;
   bool together = true;
   bool may_preempt = true;

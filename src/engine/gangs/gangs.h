@@ -54,6 +54,10 @@ class Gangs {
     const auto id = owner.as<GroupId>();
     return id ? find(*id) : nullptr;
   }
+  [[nodiscard]] bool has_started(const std::string& ns, const std::string& family) const {
+    return std::ranges::any_of(roster_.family(family_key(ns, family)) | std::views::values,
+                               &Gang::started);
+  }
   [[nodiscard]] const std::map<GroupId, GangGroup>& groups() const { return roster_.groups(); }
 
   void check_invariants() const {

@@ -290,6 +290,19 @@ Draft draft_like(const Cache& cache, const Gang& gang) {
   return draft;
 }
 
+Draft draft_from_template(const Cache& cache, const workload::Role& role) {
+  const NeedPtr need = cache.intern(role.intent.demand, nullptr);
+  const PodRecord model{.pod = role.pod,
+                        .need = need,
+                        .base_need = need,
+                        .footprint = cache.fleet().footprints().intern(role.pod),
+                        .membership = std::make_shared<const Membership>(*role.intent.gang)};
+  return draft_like(
+      cache,
+      {.members = {&model},
+       .summary = {.spec = GangSpec::of(*model.membership), .lead = &model, .first = &model}});
+}
+
 Draft draft_successor(const Cache& cache, const Gang& gang) {
   Draft draft = draft_like(cache, gang);
   auto want = draft.request.members.begin();

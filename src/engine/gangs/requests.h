@@ -28,7 +28,9 @@ struct Draft {
 Draft draft_rest(const Cache& cache, const Gang& gang);
 // For a whole gang like this one, wherever it is now.
 Draft draft_like(const Cache& cache, const Gang& gang);
-// The same for the gang's own successor, whose members will mount the same claims.
+// For a gang of a JobSet that has no pod yet.
+Draft draft_from_template(const Cache& cache, const workload::Role& role);
+// For the gang's own successor, whose members will mount the same claims.
 Draft draft_successor(const Cache& cache, const Gang& gang);
 
 // Whether one pod tells what the whole gang needs.

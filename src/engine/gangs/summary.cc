@@ -8,6 +8,7 @@
 
 #include "engine/brief.h"
 #include "engine/gangs/backing.h"
+#include "engine/gangs/sets.h"
 #include "model/text.h"
 
 namespace slicepack::engine {
@@ -76,20 +77,6 @@ int succeeded_members(const Gang& gang, int size) {
   }));
 }
 
-// Which gangs stay must not depend on the order in which they were seen. One that is in doubt does
-// not take the place of a finished one.
-void drop_surplus(std::vector<const Gang*>& gangs, int size, int wanted) {
-  std::ranges::sort(gangs, {}, [](const Gang* gang) {
-    const Pod& oldest = gang->members.front()->pod;
-    return std::tuple(!gang->started(), gang->in_doubt(), gang->summary.missing > 0, oldest.created,
-                      std::string_view(oldest.ref.name));
-  });
-  while (!gangs.back()->started() &&
-         std::ssize(gangs) > (gangs.back()->in_doubt() ? wanted : size)) {
-    gangs.pop_back();
-  }
-}
-
 }  // namespace
 
 why::MembersMissing members_missing(const Gang& gang) {
@@ -102,8 +89,9 @@ why::MembersMissing members_missing(const Gang& gang) {
 }
 
 why::GangsMissing gangs_missing(const GroupSummary& summary) {
+  const workload::Role* role = summary.vacancies.empty() ? nullptr : summary.vacancies[0].role;
   return {summary.size - summary.gangs_missing, summary.size,
-          summary.set_backing == Backing::kTooFew};
+          summary.set_backing == Backing::kTooFew, role != nullptr ? role->name : ""};
 }
 
 GangSummary summarize(const WorkloadObjects& objects, const Gang& gang) {
@@ -114,9 +102,7 @@ GangSummary summarize(const WorkloadObjects& objects, const Gang& gang) {
     return record->membership->rank.value_or(INT32_MAX);
   });
   summary.terms = summary.lead->terms();
-  const Membership& lead = *summary.lead->membership;
-  summary.spec = {lead.size,      lead.size_stated, lead.topologies,
-                  lead.sub_slice, lead.strategies,  lead.bundles};
+  summary.spec = GangSpec::of(*summary.lead->membership);
 
   for (const PodRecord* record : gang.members) {
     const Membership& membership = *record->membership;
@@ -146,8 +132,7 @@ GangSummary summarize(const WorkloadObjects& objects, const Gang& gang) {
   std::ranges::for_each(summary.bound, takes_rank);
   const bool awaits_leader = summary.bound.empty() && !has_finished_leader(objects, gang);
   for (const PodRecord* record : gang.members) {
-    // A follower selects the pool of a leader that has gone. Its controller replaces it once the
-    // new leader is bound.
+    // A follower selects the pool of a leader that has gone, which must not confine the next.
     if (record->bound() || (awaits_leader && !record->membership->tie.empty())) continue;
     if (!summary.disagreement)
       summary.disagreement = disagreement(*summary.lead, *record, summary.spec);
@@ -171,29 +156,11 @@ GangSummary summarize(const WorkloadObjects& objects, const Gang& gang) {
 
 GroupSummary summarize(const WorkloadObjects& objects, const GangGroup& group) {
   GroupSummary summary;
-  int finished = 0;
-  for (const Gang* gang : group.gangs) {
-    if (gang->members.empty()) {
-      ++finished;
-    } else {
-      summary.active.push_back(gang);
-    }
-  }
+  count_gangs(objects, group, summary);
   if (summary.active.empty()) return summary;
-  const auto set_of = [](const Gang* gang) { return gang->summary.lead->membership->set; };
-  const auto set = set_of(summary.active.front());
-  summary.size = set ? set->size : 1;
-  // As with members, a full set of finished gangs is an earlier run.
-  const int wanted = summary.size - (finished < summary.size ? finished : 0);
-  if (std::ssize(summary.active) > wanted) drop_surplus(summary.active, summary.size, wanted);
-  // Plans and reasons must not depend on the order in which the gangs were seen.
-  std::ranges::stable_sort(summary.active, {}, [](const Gang* gang) {
-    return std::pair(gang->name.size(), std::string_view(gang->name));
-  });
-  summary.gangs_missing = std::max(0, wanted - static_cast<int>(summary.active.size()));
 
   const Membership& lead = *summary.active.front()->summary.lead->membership;
-  const bool dealt = !set && !lead.part;
+  const bool dealt = !lead.set && !lead.part;
   summary.has_peers = dealt || !lead.lineage.empty();
   const std::string& name = dealt ? lead.name : group.name;
   summary.lineage = fmt::format("{}/{}", group.ns, lead.lineage.empty() ? name : lead.lineage);
@@ -225,7 +192,11 @@ GroupSummary summarize(const WorkloadObjects& objects, const GangGroup& group) {
   }
   summary.set_backing = backing_of_set(objects, summary);
   summary.backing = std::min(summary.backing, summary.set_backing);
-  if ((!summary.incomplete && summary.gangs_missing > 0) || summary.set_backing == Backing::kTooFew)
+  // Gangs that are created only once the others run get room with them, and are not waited for.
+  const bool lacks_gangs = std::ranges::any_of(summary.vacancies, [&](const Vacancy& vacancy) {
+    return summary.started || vacancy.role == nullptr || !vacancy.role->follows;
+  });
+  if ((!summary.incomplete && lacks_gangs) || summary.set_backing == Backing::kTooFew)
     summary.incomplete = gangs_missing(summary);
   return summary;
 }

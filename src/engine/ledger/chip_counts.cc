@@ -225,10 +225,19 @@ GroupChips count_chips(const Cache& cache, const Ledger& ledger, const GangGroup
     if (!reservation.gang) add_idle(Ledger::room_of(reservation), 0);
   }
   const Gang& model = *group.summary.active.front();
-  const int64_t gangs = group.summary.gangs_missing - reservations.spare(group.id);
-  if (gangs > 0 && model.summary.lead->base_need && !group.evicting()) {
-    chips.wanted.add_wish(cache, *model.summary.lead->base_need, stand_in_requests(model),
-                          gangs * model.summary.spec.size);
+  for (const Vacancy& vacancy :
+       group.evicting() ? std::span<const Vacancy>() : group.summary.vacancies) {
+    const int64_t gangs =
+        vacancy.gangs - std::ranges::count_if(reservations.of(group.id), [&](const Reservation& r) {
+          return !r.gang && vacancy.is_for(r.spec);
+        });
+    if (const workload::Role* role = vacancy.role) {
+      chips.wanted.add_wish(cache, *cache.intern(role->intent.demand, nullptr), role->pod.requests,
+                            gangs * role->intent.gang->size);
+    } else if (model.summary.lead->base_need) {
+      chips.wanted.add_wish(cache, *model.summary.lead->base_need, stand_in_requests(model),
+                            gangs * model.summary.spec.size);
+    }
   }
   return chips;
 }

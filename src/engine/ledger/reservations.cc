@@ -62,6 +62,14 @@ bool uses_any(const Reservation& reservation, const std::set<HostId>& hosts) {
                             std::ranges::any_of(reservation.claims, is_there));
 }
 
+// Returns false if none is left for such a gang.
+bool fill_one(std::vector<Vacancy>& vacancies, const GangSpec& spec) {
+  const auto found = std::ranges::find_if(
+      vacancies, [&spec](const Vacancy& each) { return each.gangs > 0 && each.is_for(spec); });
+  if (found != vacancies.end()) --found->gangs;
+  return found != vacancies.end();
+}
+
 }  // namespace
 
 void Reservations::reserve(GroupId group, const Draft& draft, const GangPlacement& placement,
@@ -249,9 +257,9 @@ void Reservations::refit(const GangGroup& group) {
       misfits.push_back(own.reservation);
     }
   }
-  int spares = 0;
+  std::vector<Vacancy> vacancies = summary.vacancies;
   for (Reservation& reservation : room->reservations) {
-    const bool excess = !reservation.gang && ++spares > summary.gangs_missing;
+    const bool excess = !reservation.gang && !fill_one(vacancies, reservation.spec);
     if ((excess || uses_any(reservation, lost) || (summary.started && reservation.held_back)) &&
         !std::ranges::contains(misfits, &reservation)) {
       misfits.push_back(&reservation);

@@ -6,6 +6,7 @@
 #include "engine/workloads/backoff.h"
 #include "engine/workloads/damage.h"
 #include "engine/workloads/drafts.h"
+#include "engine/workloads/followers.h"
 #include "placement/rules/affinity.h"
 
 namespace slicepack::engine {
@@ -14,6 +15,7 @@ void Admission::review(Workload& workload) {
   const GangGroup& group = *workload.group;
   Ledger& ledger = facts_.ledger;
   behind_predecessors_.erase(group.id);
+  spare_workers_.erase(group.id);
   if (group.summary.active.empty()) {
     stand_aside(parts_, workload, std::nullopt);
     return facts_.context.agenda.cancel(group.id);
@@ -49,6 +51,7 @@ void Admission::refit_unstarted(const GangGroup& group) {
 void Admission::review_started(Workload& workload) {
   const GangGroup& group = *workload.group;
   Ledger& ledger = facts_.ledger;
+  evict_jobs_with_stale_followers(facts_, parts_.workloads.restarts, workload);
   if (auto reason = parts_.workloads.stand_ins.objection(group))
     return stand_aside(parts_, workload, std::move(reason));
   if (group.summary.backing == Backing::kTooFew) {
@@ -77,6 +80,11 @@ std::optional<Reason> Admission::blocker(Workload& workload) {
   if (group.evicting() || std::ranges::any_of(summary.active, is_suspended))
     return why::BeingEvicted();
   if (summary.disagreement) return summary.disagreement;
+  if (const std::string& family = summary.active.front()->summary.lead->membership->adds_to;
+      !family.empty()) {
+    spare_workers_.insert(group.id);
+    if (!facts_.gangs.has_started(group.ns, family)) return why::SpareWorker();
+  }
   if (auto reason = parts_.workloads.stand_ins.objection(group)) return reason;
   if (auto reason = lacking_members(workload)) return reason;
   const auto rejected = [](const PodRecord& record) { return record.vetting().rejected; };
@@ -122,6 +130,12 @@ bool Admission::has_predecessors(const Gang& gang) const {
            return rules::attracts(catalog, *other->footprint, pod) &&
                   facts_.fleet().find(other->pod.node)->present;
          });
+}
+
+void Admission::note_start(const GangGroup& group) {
+  for (const GroupId id : spare_workers_) {
+    if (facts_.gangs.find(id)->ns == group.ns) facts_.context.agenda.review(id);
+  }
 }
 
 void Admission::note_leaving_pod() {

@@ -31,6 +31,8 @@ class Admission {
   void review_started(Workload& workload);
   // A terminating pod has changed or gone.
   void note_leaving_pod();
+  // The group has started or stopped.
+  void note_start(const GangGroup& group);
 
  private:
   void refit_unstarted(const GangGroup& group);
@@ -41,6 +43,7 @@ class Admission {
   ScheduleParts& parts_;
   const Facts& facts_;
   std::set<GroupId> behind_predecessors_;
+  std::set<GroupId> spare_workers_;  // Those that have not started.
 };
 
 }  // namespace slicepack::engine

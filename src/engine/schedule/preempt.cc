@@ -221,10 +221,13 @@ class Preemption {
       return gang != nullptr ? OwnerId(gang->group->id) : OwnerId(pod->id);
     };
     std::unordered_map<OwnerId, bool> can_go;
-    const ProvenHosts proven(facts_.cache, turn_.group, [&](const PodRecord* pod) {
+    const auto may_evict = [&](const PodRecord* pod) {
       const auto [known, added] = can_go.try_emplace(owner_of(pod));
       if (added) known->second = cost_of_evicting(turn_, known->first).has_value();
       return known->second;
+    };
+    const ProvenHosts proven(facts_.cache, turn_.group, may_evict, [this](OwnerId owner) {
+      return turn_.quota.contender_of(owner).tier.priority;
     });
     clearing = search(proven.confine(request), gone, among);
     if (!clearing) return std::nullopt;

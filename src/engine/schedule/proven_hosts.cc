@@ -23,6 +23,17 @@ Pods still_running(const Cache& cache, const std::vector<PodId>& victims) {
   return pods;
 }
 
+bool fits_beside_peers(const Host* host, const Pod& pod,
+                       const std::function<int32_t(OwnerId)>& priority_of) {
+  if (host == nullptr) return false;
+  Resources room = host->node.allocatable;
+  for (const Load& load : host->loads) {
+    if (load.kind == LoadKind::kRunning && priority_of(load.owner) >= pod.priority)
+      room -= load.amount;
+  }
+  return room.covers(pod.requests);
+}
+
 }  // namespace
 
 bool has_unknown_host_rule(const Cache& cache, const GangGroup& group) {
@@ -32,7 +43,8 @@ bool has_unknown_host_rule(const Cache& cache, const GangGroup& group) {
 }
 
 ProvenHosts::ProvenHosts(const Cache& cache, const GangGroup& group,
-                         const std::function<bool(const PodRecord*)>& can_go)
+                         const std::function<bool(const PodRecord*)>& can_go,
+                         const std::function<int32_t(OwnerId)>& priority_of)
     : cache_(cache) {
   for (const Gang* gang : group.summary.active) {
     for (const PodRecord* member : gang->summary.unbound) {
@@ -42,6 +54,7 @@ ProvenHosts::ProvenHosts(const Cache& cache, const GangGroup& group,
       for (const auto& [host, victims] : member->vetting().proven_hosts) {
         if (kind->proofs.contains(host)) continue;
         cache.fleet().effort().spend(1);
+        if (!fits_beside_peers(cache.fleet().find(host), member->pod, priority_of)) continue;
         Pods pods = still_running(cache, victims);
         if (std::ranges::all_of(pods, can_go)) kind->proofs[host] = std::move(pods);
       }

@@ -17,9 +17,12 @@ bool has_unknown_host_rule(const Cache& cache, const GangGroup& group);
 // pods that must go for that.
 class ProvenHosts {
  public:
-  // A proof counts only if each of its pods `can_go`. The group must have such a member.
+  // A proof counts only if each of its pods `can_go`, and for as long as kube-scheduler would give
+  // it again, which is not at the cost of an equal or higher priority. The group must have such a
+  // member.
   ProvenHosts(const Cache& cache, const GangGroup& group,
-              const std::function<bool(const PodRecord*)>& can_go);
+              const std::function<bool(const PodRecord*)>& can_go,
+              const std::function<int32_t(OwnerId)>& priority_of);
 
   // The request, with those members kept to their hosts.
   [[nodiscard]] Request confine(Request request) const;

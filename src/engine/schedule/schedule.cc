@@ -96,6 +96,7 @@ void Schedule::hand_over() {
 
 // What was planned around bound members is no start for a gang that is free to move.
 void Schedule::on(const GroupRecounted& event) {
+  if (event.was_started != event.group->summary.started) admission_.note_start(*event.group);
   if (!event.was_started || event.group->summary.started) return;
   Ledger& ledger = parts_.facts.ledger;
   ledger.reservations.release_all(event.group->id);

@@ -14,7 +14,8 @@ const PodRecord* single_of(const Facts& facts, OwnerId owner) {
 bool has_chips(const Facts& facts, OwnerId owner) {
   if (const PodRecord* single = single_of(facts, owner)) return single->has_chips;
   const GangGroup* group = facts.gangs.find(owner);
-  return group == nullptr || group->summary.priorities.lowest_with_chips ||
+  // A JobSet with several parts has a gang with chips, though that may be yet to come.
+  return group == nullptr || group->summary.priorities.lowest_with_chips || group->summary.layout ||
          std::ranges::any_of(group->summary.active, [](const Gang* g) { return is_tpu_gang(*g); });
 }
 

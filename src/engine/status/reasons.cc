@@ -125,6 +125,7 @@ Reason Reasons::of(const PodRecord& member) const {
   if (const std::string& claim = rooms_.cache.devices.awaited_by(member.pod.ref.uid);
       !claim.empty())
     return why::AwaitsClaim{claim};
+  if (rooms_.cache.layouts.awaits_owner(member.id)) return why::AwaitsOwner();
   if (member.pod.gated) return why::Gated();
   const Gang* gang = rooms_.gangs.gang_of(member);
   if (gang == nullptr) return why::Planned();

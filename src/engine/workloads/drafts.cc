@@ -42,16 +42,29 @@ bool is_shut_out(const Facts& facts, const Gang& gang, const Slice& home) {
          });
 }
 
-// How many gangs that do not exist yet need room.
-int gangs_to_come(const Facts& facts, const GangGroup& group) {
+// The gangs that do not exist yet, and need room.
+std::vector<Vacancy> gangs_to_come(const Facts& facts, const GangGroup& group) {
   const GroupSummary& summary = group.summary;
   const auto anchored = [&](const Gang* gang) { return is_anchored(facts.fleet(), *gang); };
   if (summary.gangs_missing == 0 || std::ranges::none_of(summary.active, can_be_planned) ||
       (summary.started && std::ranges::none_of(summary.active, anchored)))
-    return 0;
-  const auto is_spare = [](const Reservation& each) { return !each.gang && !each.provisional; };
-  return summary.gangs_missing -
-         static_cast<int>(std::ranges::count_if(facts.ledger.reservations.of(group.id), is_spare));
+    return {};
+  std::vector<Vacancy> to_come = summary.vacancies;
+  for (Vacancy& vacancy : to_come) {
+    for (const Reservation& each : facts.ledger.reservations.of(group.id))
+      vacancy.gangs -= !each.gang && !each.provisional && vacancy.is_for(each.spec) ? 1 : 0;
+  }
+  std::erase_if(to_come, [](const Vacancy& vacancy) { return vacancy.gangs <= 0; });
+  return to_come;
+}
+
+// A real pod shows what admission has added to the template.
+Draft draft_for(const Facts& facts, const GangGroup& group, const Vacancy& vacancy) {
+  const auto model = std::ranges::find_if(group.summary.active, [&](const Gang* gang) {
+    return can_be_planned(gang) && vacancy.is_for(gang->summary.spec);
+  });
+  return model != group.summary.active.end() ? draft_like(facts.cache, **model)
+                                             : draft_from_template(facts.cache, *vacancy.role);
 }
 
 }  // namespace
@@ -63,15 +76,13 @@ std::vector<Draft> drafts_of(const Facts& facts, const GangGroup& group) {
     const Slice*& home = drafts.emplace_back(draft_rest(facts.cache, *gang)).request.home;
     if (home != nullptr && is_shut_out(facts, *gang, *home)) home = nullptr;
   }
-  if (const int to_come = gangs_to_come(facts, group); to_come > 0) {
-    const Gang& model = **std::ranges::find_if(group.summary.active, can_be_planned);
-    drafts.insert(drafts.end(), to_come, draft_like(facts.cache, model));
-  }
+  for (const Vacancy& vacancy : gangs_to_come(facts, group))
+    drafts.insert(drafts.end(), vacancy.gangs, draft_for(facts, group, vacancy));
   return drafts;
 }
 
 bool lacks_room(const Facts& facts, const GangGroup& group) {
-  return gangs_to_come(facts, group) > 0 ||
+  return !gangs_to_come(facts, group).empty() ||
          std::ranges::contains(facts.ledger.reservations.of(group.id), true,
                                &Reservation::provisional) ||
          std::ranges::any_of(group.summary.active,

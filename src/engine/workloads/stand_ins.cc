@@ -17,7 +17,11 @@ constexpr int kMembersPerPod = 8;
 
 int64_t pods_to_come(const GangGroup& group) {
   const GroupSummary& summary = group.summary;
-  int64_t count = int64_t{summary.gangs_missing} * summary.active.front()->summary.spec.size;
+  int64_t count = 0;
+  for (const auto& [role, gangs] : summary.vacancies) {
+    count += int64_t{gangs} * (role != nullptr ? role->intent.gang->size
+                                               : summary.active.front()->summary.spec.size);
+  }
   for (const Gang* gang : summary.active) count += gang->summary.missing;
   return count;
 }

@@ -192,6 +192,19 @@ std::expected<Pod, std::string> decode_pod(Json object) {
   return pod;
 }
 
+Pod decode_template(Json object) {
+  FieldReader read;
+  Pod pod;
+  const Json spec = read.object(object, "spec");
+  read_metadata(read, read.object(object, "metadata"), pod);
+  read_resource_claims(read, spec, Json(), pod);
+  read_spec(read, spec, pod);
+  pod.requests = read_template_requests(read, spec);
+  pod.tolerate_extended_resources();
+  pod.decode_fault = read.fault();
+  return pod;
+}
+
 std::expected<Node, std::string> decode_node(Json object) {
   FieldReader read;
   const Json metadata = read.object(object, "metadata");

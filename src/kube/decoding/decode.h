@@ -19,6 +19,8 @@ namespace slicepack {
 // that has no UID gets "NAMESPACE/NAME".
 std::expected<Pod, std::string> decode_pod(std::string_view json);
 std::expected<Pod, std::string> decode_pod(Json object);
+// A pod without a name, as the API server would admit it, but for its priority.
+Pod decode_template(Json object);
 
 std::expected<Node, std::string> decode_node(std::string_view json);
 std::expected<Node, std::string> decode_node(Json object);

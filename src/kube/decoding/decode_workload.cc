@@ -4,10 +4,13 @@
 #include <array>
 #include <ranges>
 
+#include "kube/decoding/decode.h"
 #include "kube/decoding/field_reader.h"
+#include "kube/decoding/pod_requests.h"
 #include "kube/decoding/timestamp.h"
 #include "model/keys.h"
 #include "model/text.h"
+#include "workload/kinds/labels.h"
 
 namespace slicepack {
 namespace {
@@ -92,18 +95,77 @@ Part read_worker_group(Json group) {
           std::max(count_in(group, "numOfHosts", 1), 1)};
 }
 
+Resources requests_of(Json pod_template) {
+  FieldReader read;
+  return read_template_requests(read, pod_template["spec"]);
+}
+
+Part part_from(Json pod_template, Part part) {
+  const Resources requests = requests_of(pod_template);
+  part.requests_tpus = requests.tpus() > 0;
+  part.requests_gpus = requests.get(kGpu) > 0;
+  return part;
+}
+
 std::vector<Part> read_roles(Json spec) {
-  const auto requests_tpus = [](Json each) { return !each["resources"]["limits"][kTpu].is_null(); };
   std::vector<Part> parts;
   for (const auto& [key, roles] : spec.members()) {
     if (!key.ends_with("ReplicaSpecs")) continue;
     for (const auto& [name, role] : roles.members()) {
       parts.push_back(
-          {std::string(name), 1, count_in(role, "replicas", 1),
-           std::ranges::any_of(role["template"]["spec"]["containers"].elements(), requests_tpus)});
+          part_from(role["template"], {std::string(name), 1, count_in(role, "replicas", 1)}));
     }
   }
   return parts;
+}
+
+// A PyTorchJob's minimum counts its workers, and minAvailable counts all a job's pods.
+int read_spare_workers(Json spec, const WorkloadObject& job) {
+  const Part* workers = job.part("Worker");
+  if (workers == nullptr) return 0;
+  int64_t pods = 0;
+  for (const Part& part : job.parts) pods += part.pods;
+  const int64_t spare =
+      spec["elasticPolicy"]["minReplicas"].is_null()
+          ? pods - count_in(spec["runPolicy"]["schedulingPolicy"], "minAvailable", INT32_MAX)
+          : workers->pods - count_in(spec["elasticPolicy"], "minReplicas", 0);
+  return static_cast<int>(std::clamp<int64_t>(spare, 0, workers->pods));
+}
+
+WorkloadObject::Leader read_leader(Json object) {
+  const Json group = object["spec"]["leaderWorkerTemplate"];
+  const Json own = group["leaderTemplate"];
+  return {requests_of(own.is_null() ? group["workerTemplate"] : own).get(kGpu) > 0,
+          object["spec"]["startupPolicy"].text() == "LeaderReady" ||
+              !object["metadata"]["annotations"][keys::lws::kExclusive].is_null()};
+}
+
+std::vector<Part> read_replicated_jobs(Json spec) {
+  const std::vector<Json> jobs = spec["replicatedJobs"].elements();
+  const bool is_in_order = spec["startupPolicy"]["startupPolicyOrder"].text() == "InOrder";
+  std::vector<Part> parts;
+  for (const Json job : jobs) {
+    const Json job_spec = job["template"]["spec"];
+    Part part{.name = FieldReader().text(job, "name"),
+              .replicas = count_in(job, "replicas", 1),
+              .pods = pods_of_job(job_spec)};
+    part.is_work_queue = count_in(job_spec, "completions", 0) > part.pods;
+    for (const Json other : job["dependsOn"].elements())
+      part.after.push_back(
+          {FieldReader().text(other, "name"), other["status"].text() == "Complete"});
+    if (is_in_order && !parts.empty()) part.after.push_back({parts.back().name});
+    if (jobs.size() > 1) part.pod.edit() = decode_template(job_spec["template"]);
+    parts.push_back(std::move(part));
+  }
+  return parts;
+}
+
+void read_job_set_progress(Json status, WorkloadObject& job_set) {
+  for (const Json part : status["replicatedJobsStatus"].elements()) {
+    if (const int count = count_in(part, "succeeded", 0); count > 0)
+      job_set.succeeded_jobs.emplace(part["name"].text(), count);
+  }
+  job_set.restarts = count_in(status, "restarts", 0);
 }
 
 std::vector<Part> read_parts(WorkloadKind kind, Json spec) {
@@ -116,14 +178,11 @@ std::vector<Part> read_parts(WorkloadKind kind, Json spec) {
     case WorkloadKind::kStatefulSet:
       return {{.pods = count_in(spec, "replicas", 1)}};
     case WorkloadKind::kLeaderWorkerSet:
-      return {{.replicas = count_in(spec, "replicas", 1),
-               .pods = count_in(spec["leaderWorkerTemplate"], "size", 1)}};
+      return {part_from(spec["leaderWorkerTemplate"]["workerTemplate"],
+                        {.replicas = count_in(spec, "replicas", 1),
+                         .pods = count_in(spec["leaderWorkerTemplate"], "size", 1)})};
     case WorkloadKind::kJobSet:
-      for (const Json job : spec["replicatedJobs"].elements()) {
-        parts.push_back({FieldReader().text(job, "name"), count_in(job, "replicas", 1),
-                         pods_of_job(job["template"]["spec"])});
-      }
-      return parts;
+      return read_replicated_jobs(spec);
     case WorkloadKind::kRayCluster:
       for (const Json group : spec["workerGroupSpecs"].elements())
         parts.push_back(read_worker_group(group));
@@ -147,8 +206,9 @@ std::optional<WorkloadRef> read_controller(Json metadata) {
 // the field.
 bool is_suspension_anothers(Json metadata) {
   return std::ranges::any_of(metadata["managedFields"].elements(), [](Json entry) {
+    const Json spec = entry["fieldsV1"]["f:spec"];
     return entry["manager"].text() != kSuspensionManager &&
-           !entry["fieldsV1"]["f:spec"]["f:suspend"].is_null();
+           !(spec["f:suspend"].is_null() && spec["f:runPolicy"]["f:suspend"].is_null());
   });
 }
 
@@ -177,6 +237,9 @@ std::optional<WorkloadObject> decode_workload(WorkloadKind kind, Json object) {
   if (kind == WorkloadKind::kReplicaSet && read.parts.front().pods == 0) return std::nullopt;
   if (kind == WorkloadKind::kJob) read.job = read_job_progress(object);
   if (kind == WorkloadKind::kDeployment) read.rollout = read_rollout(spec);
+  if (kind == WorkloadKind::kJobSet) read_job_set_progress(object["status"], read);
+  if (kind == WorkloadKind::kLeaderWorkerSet) read.leader = read_leader(object);
+  if (is_kubeflows(kind)) read.spare_workers = read_spare_workers(spec, read);
   read.mark_is_void = !read.mark.empty() && (!read.suspended || is_suspension_anothers(metadata));
   return read;
 }

@@ -1,6 +1,7 @@
 #include "kube/decoding/pod_requests.h"
 
 #include <algorithm>
+#include <functional>
 
 #include "model/quantity.h"
 
@@ -27,6 +28,35 @@ bool is_pod_level(std::string_view resource) {
 
 Resources asked_by(FieldReader& read, Json container) {
   return read.resources(read.object(container, "resources"), "requests");
+}
+
+// The API server gives a new pod's containers these requests.
+Resources asked_or_limited(FieldReader& read, Json container) {
+  const Json resources = read.object(container, "resources");
+  Resources amounts = read.resources(resources, "limits");
+  const Resources asked = asked_by(read, container);
+  for (const auto& [name, value] : resources["requests"].members())
+    amounts.set(name, asked.get(name));
+  return amounts;
+}
+
+// Each init container runs beside the sidecars that come before it.
+Resources of_containers(FieldReader& read, Json spec, const auto& of_running, const auto& of_init) {
+  Resources running;
+  Resources peak_of_init;
+  for (const Json container : read.objects(spec, "initContainers")) {
+    if (container["restartPolicy"].text() == "Always") {
+      add(running, of_running(read, container));
+    } else {
+      Resources step = running;
+      add(step, of_init(read, container));
+      peak_of_init.raise_to(step);
+    }
+  }
+  for (const Json container : read.objects(spec, "containers"))
+    add(running, of_running(read, container));
+  running.raise_to(peak_of_init);
+  return running;
 }
 
 // While a container or pod is resized in place, it may hold more than its spec asks for.
@@ -65,24 +95,8 @@ class Resizes {
 
 Resources read_pod_requests(FieldReader& read, Json spec, Json status) {
   const Resizes resizes(read, status);
-
-  // Each init container runs beside the sidecars that come before it.
-  Resources running;
-  Resources peak_of_init;
-  for (const Json container : read.objects(spec, "initContainers")) {
-    if (container["restartPolicy"].text() == "Always") {
-      add(running, resizes.held_by(read, container));
-    } else {
-      Resources step = running;
-      add(step, asked_by(read, container));
-      peak_of_init.raise_to(step);
-    }
-  }
-  for (const Json container : read.objects(spec, "containers")) {
-    add(running, resizes.held_by(read, container));
-  }
-  running.raise_to(peak_of_init);
-
+  Resources running =
+      of_containers(read, spec, std::bind_front(&Resizes::held_by, &resizes), asked_by);
   const Resources pod_level = resizes.held(read, spec, status);
   for (const auto& [name, value] : spec["resources"]["requests"].members()) {
     if (is_pod_level(name) && !value.is_null()) running.set(name, pod_level.get(name));
@@ -90,6 +104,12 @@ Resources read_pod_requests(FieldReader& read, Json spec, Json status) {
   add(running, read.resources(spec, "overhead"));
   running.set(kPods, 1);
   return running;
+}
+
+Resources read_template_requests(FieldReader& read, Json spec) {
+  Resources requests = read_pod_requests(read, spec, Json());
+  requests.raise_to(of_containers(read, spec, asked_or_limited, asked_or_limited));
+  return requests;
 }
 
 }  // namespace slicepack

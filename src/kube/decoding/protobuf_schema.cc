@@ -237,6 +237,8 @@ constexpr auto kDetails =
 constexpr auto kStatus = std::to_array<Field>(
     {{3, "message"}, {4, "reason"}, one(5, "details", kDetails), {6, "code", kInteger}});
 
+}  // namespace
+
 const Field* field_named(Schema schema, std::string_view name) {
   for (const Field& field : schema) {
     if (field.type == kInline) return field_named({field.first, field.count}, name);
@@ -244,8 +246,6 @@ const Field* field_named(Schema schema, std::string_view name) {
   }
   return nullptr;
 }
-
-}  // namespace
 
 Schema schema_of(std::string_view kind) {
   if (kind == "Pod") return kPod;

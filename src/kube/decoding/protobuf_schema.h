@@ -46,6 +46,9 @@ Schema schema_of(std::string_view kind);
 Schema pod_spec_schema();
 Schema pod_affinity_term_schema();
 
+// By its name in JSON. Null if the schema does not list it.
+const Field* field_named(Schema schema, std::string_view name);
+
 // Whether Kubernetes 1.34 has this type of volume for pods.
 bool is_volume_type(std::string_view name);
 

@@ -16,7 +16,7 @@ constexpr seconds kBookmarkPeriod{4};
 constexpr seconds kRetryUnavailable{60};
 // A cluster without the kind answers 403, which must not look like an outage in the metrics.
 constexpr seconds kRetryAbsent{600};
-constexpr Duration kRetryHinted = seconds(2);
+constexpr Duration kRetryHinted = seconds(1);
 constexpr seconds kRepeatWarning{30};
 
 // The server no longer has our version, or, restored from a backup, has not reached it.

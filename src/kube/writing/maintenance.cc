@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "kube/writing/writes.h"
+
 namespace slicepack {
 namespace {
 
@@ -58,25 +60,25 @@ std::expected<Cordon, std::string> set_cordon(Client& client, const std::string&
   }
 }
 
+bool is_going(Client& client, const PodRef& pod) {
+  const ApiReply reading = client.read({.path = path_of(pod)});
+  JsonParser parser;
+  const Json body = parser.parse(reading.body).value_or(Json());
+  if (!reading.ok()) return reading.status == 404 && body["details"]["name"].text() == pod.name;
+  // Its name may belong to its replacement by now.
+  return body["metadata"]["uid"].text() != pod.uid ||
+         !body["metadata"]["deletionTimestamp"].is_null();
+}
+
 std::expected<void, ApiReply> request_eviction(Client& client, const PodRef& pod, WriteMode mode) {
-  const std::string path =
-      fmt::format("/api/v1/namespaces/{}/pods/{}", url_escape(pod.ns), url_escape(pod.name));
   ApiReply reply = client.send(
       {.verb = ApiVerb::kCreate,
-       .path = in_mode(path + "/eviction", mode),
+       .path = in_mode(path_of(pod, "/eviction"), mode),
        .body = fmt::format(R"({{"apiVersion":"policy/v1","kind":"Eviction","metadata":)"
                            R"({{"name":{}}},"deleteOptions":{{"preconditions":{{"uid":{}}}}}}})",
                            json_string(pod.name), json_string(pod.uid))});
   if (reply.ok()) return {};
-  if (reply.status != 404 && reply.status != 409) return std::unexpected(std::move(reply));
-  // Its name may belong to its replacement by now.
-  const ApiReply reading = client.read({.path = path});
-  JsonParser parser;
-  const Json body = parser.parse(reading.body).value_or(Json());
-  const bool gone = reading.ok()
-                        ? body["metadata"]["uid"].text() != pod.uid
-                        : reading.status == 404 && body["details"]["name"].text() == pod.name;
-  if (gone) return {};
+  if ((reply.status == 404 || reply.status == 409) && is_going(client, pod)) return {};
   return std::unexpected(std::move(reply));
 }
 

@@ -19,6 +19,9 @@ Cordon cordon_of(Json node);
 std::expected<Cordon, std::string> set_cordon(Client& client, const std::string& node, bool wanted,
                                               WriteMode mode);
 
+// Whether it is terminating, or has gone.
+bool is_going(Client& client, const PodRef& pod);
+
 // Through the Eviction API, which heeds disruption budgets and marks the pod with DisruptionTarget.
 // A pod that has gone counts as evicted.
 std::expected<void, ApiReply> request_eviction(Client& client, const PodRef& pod, WriteMode mode);

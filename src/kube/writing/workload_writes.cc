@@ -53,9 +53,14 @@ WriteOutcome read_and_write(Client& client, const WorkloadRef& ref, const std::s
   }
 }
 
-// `spec` is empty, or a JSON member that starts with a comma.
 ApiRequest patch_of(Json json, const WorkloadRef& ref, std::string_view mark,
-                    std::string_view spec) {
+                    std::optional<bool> suspend) {
+  std::string spec;
+  if (suspend) {
+    spec = fmt::format(R"({{"suspend":{}}})", *suspend);
+    if (is_kubeflows(ref.kind)) spec = fmt::format(R"({{"runPolicy":{}}})", spec);
+    spec.insert(0, R"(,"spec":)");
+  }
   return {
       .verb = ApiVerb::kPatch,
       .path = with_query(path_of(ref), "fieldManager", kSuspensionManager),
@@ -73,10 +78,13 @@ std::string other_master_of(Json json) {
     if (owner["controller"].dump() == "true" && !is_cron_job)
       return fmt::format("its {}", owner["kind"].text());
   }
-  const std::string_view manager = json["spec"]["managedBy"].text();
-  if (!manager.empty() && manager != "kubernetes.io/job-controller" &&
-      manager != "jobset.sigs.k8s.io/jobset-controller")
-    return std::string(manager);
+  constexpr std::array<std::string_view, 5> kOwnControllers{
+      "", "kubernetes.io/job-controller", "jobset.sigs.k8s.io/jobset-controller",
+      "kubeflow.org/training-operator", "kubeflow.org/mpi-operator"};
+  for (const Json holder : {json["spec"], json["spec"]["runPolicy"]}) {
+    const std::string_view manager = holder["managedBy"].text();
+    if (!std::ranges::contains(kOwnControllers, manager)) return std::string(manager);
+  }
   return "";
 }
 
@@ -111,7 +119,7 @@ WriteOutcome carry_out(Client& client, const Suspend& write, const std::stop_tok
     const auto kueues = is_kueues(client, object.ref, stop);
     if (!kueues) return std::unexpected(failure_of(kueues.error()));
     if (*kueues) return ends_as(WriteResult::kRefused, "Kueue manages it");
-    return patch_of(json, object.ref, json_string(write.signature), R"(,"spec":{"suspend":true})");
+    return patch_of(json, object.ref, json_string(write.signature), /*suspend=*/true);
   };
   WriteOutcome outcome = read_and_write(client, write.workload, stop, decide);
   if (outcome.result == WriteResult::kDone)
@@ -145,7 +153,7 @@ WriteOutcome carry_out(Client& client, const Resume& write, const std::stop_toke
     if (object.mark != write.signature || object.generation != write.generation)
       return ends_as(WriteResult::kDone);
     resumes = object.is_suspended_by(write.signature);
-    return patch_of(json, object.ref, "null", resumes ? R"(,"spec":{"suspend":false})" : "");
+    return patch_of(json, object.ref, "null", resumes ? std::optional(false) : std::nullopt);
   };
   WriteOutcome outcome = read_and_write(client, write.workload, stop, decide);
   if (outcome.result == WriteResult::kDone && resumes)

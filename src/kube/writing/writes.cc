@@ -17,11 +17,6 @@ namespace {
 // Leaves room for the serial number within an object name's 253 characters.
 constexpr size_t kMaxEventPrefix = 230;
 
-std::string path_of(const PodRef& pod, std::string_view subresource = "") {
-  return fmt::format("/api/v1/namespaces/{}/pods/{}{}", url_escape(pod.ns), url_escape(pod.name),
-                     subresource);
-}
-
 // A proxy or a starting server can answer 404 too, and that says nothing about the pod.
 bool says_pod_is_missing(const ApiReply& reply, const PodRef& pod) {
   if (reply.status != 404) return false;
@@ -74,6 +69,11 @@ PodWrite deletion_with(const PodRef& pod, std::string_view options) {
 
 }  // namespace
 
+std::string path_of(const PodRef& pod, std::string_view subresource) {
+  return fmt::format("/api/v1/namespaces/{}/pods/{}{}", url_escape(pod.ns), url_escape(pod.name),
+                     subresource);
+}
+
 PodWrite binding(const Bind& bind) {
   const std::string unmodelled = hide_other_namespaces(bind.unmodelled, bind.pod.ns);
   const std::string cost = bind.deletion_cost ? std::to_string(*bind.deletion_cost) : "";
@@ -123,6 +123,12 @@ PodWrite disruption_mark(const PodRef& pod, const Evict& evict, Time now) {
                          fmt::format(R"("reason":"{}","message":{})",
                                      disruption_reason(evict.cause), json_string(message)),
                          now);
+}
+
+PodWrite drain_mark(const PodRef& pod, std::string_view message, Time now) {
+  return condition_patch(
+      pod, "DisruptionTarget",
+      fmt::format(R"("reason":"DrainBySlicepack","message":{})", json_string(message)), now);
 }
 
 PodWrite deletion(const PodRef& pod, const Evict& evict) {

@@ -20,10 +20,14 @@ struct PodWrite {
   bool is_trial = false;
 };
 
+std::string path_of(const PodRef& pod, std::string_view subresource = "");
+
 PodWrite binding(const Bind& bind);
 PodWrite nomination(const Nominate& nominate);
 PodWrite scheduled_mark(const PodRef& pod, Time now);
 PodWrite disruption_mark(const PodRef& pod, const Evict& evict, Time now);
+// The scheduler does not take this for an eviction of its own.
+PodWrite drain_mark(const PodRef& pod, std::string_view message, Time now);
 PodWrite deletion(const PodRef& pod, const Evict& evict);
 // The mark and the deletion, as dry runs.
 std::array<PodWrite, 2> trial_eviction(const PodRef& pod, Time now);

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "model/workload_object.h"
 #include "workload/kinds/labels.h"
 
 namespace slicepack::simulate {
@@ -63,7 +64,9 @@ Expansion::Expansion(const Field& workload, std::string kind, std::string ns, st
       allowance_(allowance) {}
 
 Controller Expansion::owner(std::string_view kind, std::string_view name) const {
-  return {std::string(kind), std::string(name), fmt::format("{}.{}.{}", kind_, name_, name)};
+  const auto* known = std::ranges::find(kWorkloadResources, kind, &WorkloadResource::kind);
+  return {std::string(kind), std::string(name), fmt::format("{}.{}.{}", kind_, name_, name),
+          known != kWorkloadResources.end() ? known->api_version() : ""};
 }
 
 Draft Expansion::draft(const Field& pod_template) const {

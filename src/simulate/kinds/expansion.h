@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <set>
 #include <string>
 #include <string_view>
@@ -36,6 +37,14 @@ class Expansion {
   [[nodiscard]] Controller self() const { return owner(kind_, name_); }
   [[nodiscard]] Controller owner(std::string_view kind, std::string_view name) const;
 
+  // Its pods' owner is an object with this spec, other than the workload itself.
+  void set_owner(Controller owner, const document::Field& spec) {
+    owner_ = {std::move(owner), spec};
+  }
+  [[nodiscard]] std::pair<Controller, document::Field> pods_owner() const {
+    return owner_.value_or(std::pair(self(), spec()));
+  }
+
   // Reads a pod template, which must be present.
   [[nodiscard]] Draft draft(const document::Field& pod_template) const;
   // Adds a copy. The reference lasts until the next call.
@@ -55,6 +64,7 @@ class Expansion {
   std::string ns_;
   std::string name_;
   Allowance& allowance_;
+  std::optional<std::pair<Controller, document::Field>> owner_;
   std::vector<Draft> pods_;
   std::set<std::string> notes_;
 };

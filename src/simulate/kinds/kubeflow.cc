@@ -26,7 +26,12 @@ void expand_kubeflow(Expansion& out) {
     const std::string type = lower(role.key());
     Draft draft = out.draft(role["template"]);
     draft.pod.labels.set(keys::kubeflow::kName, out.name());
-    draft.pod.labels.set(keys::kubeflow::kOperator, kind + "-controller");
+    if (kind == "mpijob") {
+      draft.pod.labels.set(keys::kubeflow::kOperator, keys::kubeflow::kMpiOperator);
+      draft.pod.labels.set(keys::kubeflow::kRole, type);
+    } else {
+      draft.pod.labels.set(keys::kubeflow::kOperator, kind + "-controller");
+    }
     draft.pod.labels.set(keys::kubeflow::kType, type);
     const int replicas = count(role["replicas"], 1);
     for (int i = 0; i < replicas; ++i) {

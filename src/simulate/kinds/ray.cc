@@ -84,6 +84,7 @@ void expand_ray(Expansion& out) {
   spec.refuse_slips({"headGroupSpec", "workerGroupSpecs", "enableInTreeAutoscaling"});
 
   const Controller cluster = out.owner("RayCluster", out.name());
+  out.set_owner(cluster, spec);
   Pod& head = out.add(ray_draft(out, spec["headGroupSpec"].required(), "head", "headgroup"),
                       out.name() + "-head", cluster);
   if (spec["enableInTreeAutoscaling"].boolean(false)) {

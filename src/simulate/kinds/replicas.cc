@@ -18,6 +18,7 @@ void expand_replicas(Expansion& out) {
   if (out.kind() == "Deployment") {
     draft.pod.labels.set(keys::apps::kTemplateHash, "new");
     owner = out.owner("ReplicaSet", out.name() + "-new");
+    out.set_owner(owner, spec);
   }
   const int replicas = count(spec["replicas"], 1);
   for (int i = 0; i < replicas; ++i) out.add(draft, fmt::format("{}-{}", out.name(), i), owner);

@@ -49,6 +49,12 @@ struct Workload {
   // Absent if further gangs can come only from dividing this family.
   std::optional<Siblings> siblings;
   Multislice multislice;
+  // From the owner's spec: the gang's size, for pods whose shape gives none; the set of all a
+  // JobSet's parts, and the pod's role there; and whether the pod only adds to a gang that runs.
+  std::optional<int> size;
+  std::optional<SetMembership> unit;
+  std::string role;
+  bool is_spare = false;
   // How to get whole gangs, as a format string that is given the size.
   std::string_view advice;
 };

@@ -1,0 +1,86 @@
+#include "engine/gangs/sets.h"
+
+#include <algorithm>
+
+#include "workload/kinds/labels.h"
+
+namespace slicepack::engine {
+namespace {
+
+// Which gangs stay must not depend on the order in which they were seen. One that is in doubt does
+// not take the place of a finished one.
+void drop_surplus(std::vector<const Gang*>& gangs, int size, int wanted) {
+  std::ranges::sort(gangs, {}, [](const Gang* gang) {
+    const Pod& oldest = gang->members.front()->pod;
+    return std::tuple(!gang->started(), gang->in_doubt(), gang->summary.missing > 0, oldest.created,
+                      std::string_view(oldest.ref.name));
+  });
+  while (!gangs.back()->started() &&
+         std::ssize(gangs) > (gangs.back()->in_doubt() ? wanted : size)) {
+    gangs.pop_back();
+  }
+}
+
+// By the JobSet's own count, which outlasts the pods. 0 unless the set has all the replicas.
+int succeeded_jobs(const WorkloadObjects& objects, const PodRecord& member, std::string_view part,
+                   int gangs) {
+  const WorkloadObject* owner = objects.owner_of(member);
+  if (owner == nullptr || owner->succeeded_jobs.empty()) return 0;
+  const auto count = owner->succeeded_jobs.find(part);
+  const auto attempt = workload::natural(member.pod.labels.get(keys::jobset::kRestart));
+  const bool is_about_it = count != owner->succeeded_jobs.end() && attempt == owner->restarts &&
+                           owner->part(part) != nullptr && owner->part(part)->replicas == gangs;
+  return is_about_it ? count->second : 0;
+}
+
+const std::string& role_of(const Gang* gang) {
+  return (gang->members.empty() ? gang->succeeded : gang->members).front()->membership->role;
+}
+
+bool is_live(const Gang* gang) { return !gang->members.empty(); }
+
+}  // namespace
+
+void count_gangs(const WorkloadObjects& objects, const GangGroup& group, GroupSummary& summary) {
+  const auto first = std::ranges::find_if(group.gangs, is_live);
+  if (first == group.gangs.end()) return;
+  const PodRecord& lead = *(*first)->summary.lead;
+  const Membership& membership = *lead.membership;
+  summary.size = membership.set ? membership.set->size : 1;
+
+  const auto count = [&](std::vector<const Gang*> gangs, const workload::Role* role) {
+    const int size = role != nullptr ? role->gangs : summary.size;
+    auto finished = static_cast<int>(std::erase_if(gangs, std::not_fn(is_live)));
+    // As with members, a full set of finished gangs is an earlier run.
+    if (role == nullptr && finished >= size) finished = 0;
+    const std::string_view part =
+        role != nullptr ? role->name : lead.pod.labels.get(keys::jobset::kReplicatedJob);
+    const int wanted = size - std::max(finished, succeeded_jobs(objects, lead, part, size));
+    if (!gangs.empty() && std::ssize(gangs) > wanted) drop_surplus(gangs, size, wanted);
+    summary.active.append_range(gangs);
+    if (const int missing = wanted - static_cast<int>(gangs.size()); missing > 0) {
+      summary.vacancies.push_back({role, missing});
+      summary.gangs_missing += missing;
+    }
+  };
+  const workload::Unit* unit = lead.layout ? lead.layout->unit_of(membership.role) : nullptr;
+  if (unit == nullptr) {
+    count(group.gangs, nullptr);
+  } else {
+    summary.layout = lead.layout;
+    std::map<std::string_view, std::vector<const Gang*>> by_role;
+    for (const Gang* gang : group.gangs) by_role[role_of(gang)].push_back(gang);
+    for (const workload::Role& role : unit->roles)
+      count(std::exchange(by_role[role.name], {}), &role);
+    for (const auto& [name, others] : by_role)
+      std::ranges::copy_if(others, std::back_inserter(summary.active), is_live);
+  }
+  // Plans and reasons must not depend on the order in which the gangs were seen. The first speaks
+  // for the group, so it is no head.
+  std::ranges::stable_sort(summary.active, {}, [unit](const Gang* gang) {
+    return std::tuple(unit != nullptr && !gang->summary.priorities.lowest_with_chips,
+                      gang->name.size(), std::string_view(gang->name));
+  });
+}
+
+}  // namespace slicepack::engine

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "model/workload_object.h"
+#include "workload/annotations.h"
+#include "workload/intent.h"
+#include "workload/kinds/kind.h"
+
+namespace slicepack {
+class Classifier;
+}
+
+namespace slicepack::workload {
+
+// A replicated job of a JobSet that runs together with others. Each of its Jobs is a gang.
+struct Role {
+  std::string name;
+  int gangs = 1;
+  bool follows = false;  // Its Jobs are created only once others are ready.
+  Pod pod;               // As its template has it.
+  Intent intent;         // That pod's.
+};
+
+// The replicated jobs of a JobSet that get room together or not at all, as one gang set.
+struct Unit {
+  std::string name;
+  std::vector<Role> roles;
+};
+
+// What an owner's spec says of how its pods form gangs, where no pod shows it: the size of a gang
+// on GPUs, and which parts of a JobSet run together.
+class Layout {
+ public:
+  Layout(WorkloadObject object, Classifier& classifier);
+
+  // The pod's owner, if its layout could change the pod's gang.
+  static std::optional<WorkloadRef> owner_for(const Pod& pod);
+
+  // Whether it would be the same for this version of the object.
+  [[nodiscard]] bool holds_for(const WorkloadObject& object) const;
+  // Adds what it knows to what the pod's kind has read.
+  void inform(const Pod& pod, const Annotations& said, Workload& workload) const;
+  // Null for a replicated job that is in none.
+  [[nodiscard]] const Unit* unit_of(std::string_view role) const;
+
+ private:
+  void find_units(Classifier& classifier);
+  void join_unit(const Pod& pod, Workload& workload) const;
+
+  WorkloadObject object_;
+  std::vector<Unit> units_;
+};
+
+}  // namespace slicepack::workload

@@ -1,0 +1,272 @@
+#include <gmock/gmock.h>
+
+#include "support/rig.h"
+#include "workload/kinds/labels.h"
+
+namespace slicepack::test {
+namespace {
+
+using namespace std::chrono_literals;
+using testing::HasSubstr;
+using testing::IsEmpty;
+using Part = WorkloadObject::Part;
+
+// A JobSet's pods have the UIDs JOBSET-PART-JOB-INDEX.
+class JobSets : public testing::Test, public Rig {
+ protected:
+  JobSets() : Rig({.watches_owners = true}) {
+    add(NodeBuilder("cpu"));
+    watch(WorkloadKind::kJobSet);
+  }
+
+  static Part part(const std::string& name, int pods, const Pod& pod, int replicas = 1) {
+    Part made{name, replicas, pods};
+    made.pod.edit() = pod;
+    return made;
+  }
+  static Part head(int priority = 0) {
+    return part("head", 1, PodBuilder("").wants(kCpu, "6").priority(priority));
+  }
+  static Part slice(const std::string& name, int replicas = 1, int priority = 0) {
+    return part(name, 4, PodBuilder("").tpu("4x4").priority(priority), replicas);
+  }
+  static Part after(Part later, const std::string& first, bool is_on_completion = false) {
+    later.after.push_back({first, is_on_completion});
+    return later;
+  }
+
+  void submit(const std::string& name, std::vector<Part> parts) {
+    put(workload_object(WorkloadKind::kJobSet, name, std::move(parts)));
+    for (const Part& each : workloads.at(name).parts) {
+      if (each.after.empty()) create(name, each);
+    }
+    schedule();
+  }
+  void create(const std::string& name, const Part& each) {
+    for (int j = 0; j < each.replicas; ++j) {
+      const std::string job = name + "-" + each.name + "-" + std::to_string(j);
+      for (int i = 0; i < each.pods; ++i) {
+        const Pod named = PodBuilder(job + "-" + std::to_string(i))
+                              .job(job, i)
+                              .label(keys::jobset::kName, name)
+                              .label(keys::jobset::kReplicatedJob, each.name)
+                              .label(keys::jobset::kReplicas, std::to_string(each.replicas))
+                              .label(keys::jobset::kJobIndex, std::to_string(j))
+                              .label(keys::jobset::kRestart, "0");
+        Pod pod = *each.pod;
+        pod.ref = named.ref;
+        pod.labels = named.labels;
+        pod.controller = named.controller;
+        add(pod);
+      }
+    }
+  }
+  void follow(const std::string& name, const std::string& later) {
+    create(name, *workloads.at(name).part(later));
+    schedule();
+  }
+  void add_slices(int count) {
+    for (int i = 0; i < count; ++i) add(tpu_pool("pool" + std::to_string(i), "4x4"));
+  }
+};
+
+class StaleFollowers : public JobSets, public testing::WithParamInterface<const char*> {
+ protected:
+  StaleFollowers() {
+    add(tpu_pool("healthy", "4x4"));
+    put(workload_object(WorkloadKind::kJobSet, "a", {slice("slice")}));
+    WorkloadObject job = job_object("a-slice-0", 4);
+    job.controller = workloads.at("a").ref;
+    put(job);
+  }
+  void add_member(const std::string& uid, int index, const std::string& pool = "") {
+    PodBuilder pod = PodBuilder(uid)
+                         .tpu("4x4")
+                         .job("a-slice-0", index)
+                         .label(keys::jobset::kName, "a")
+                         .label(keys::jobset::kReplicatedJob, "slice")
+                         .label(keys::jobset::kReplicas, "1")
+                         .label(keys::jobset::kJobIndex, "0")
+                         .label(keys::jobset::kRestart, "0")
+                         .annotate(keys::jobset::kExclusive, keys::kNodePool);
+    add(index > 0 ? pod.selects(keys::kNodePool, pool) : pod);
+    schedule();
+  }
+  void add_followers(const std::string& prefix, const std::string& pool) {
+    for (int i = 1; i < 4; ++i) add_member(prefix + std::to_string(i), i, pool);
+  }
+};
+
+INSTANTIATE_TEST_SUITE_P(OfPool, StaleFollowers, testing::Values("lost", ""));
+
+TEST_P(StaleFollowers, DoNotConfineTheLeaderAndMayBeReplacedByTheirController) {
+  add_followers("old-", GetParam());
+  add_member("new-0", 0);
+  EXPECT_EQ(bound("new"), 1);
+  advance(9s);
+  remove_all("old");
+  add_followers("new-", "healthy");
+  advance(1min);
+  EXPECT_EQ(bound("new"), 4);
+  EXPECT_EQ(terminating("new"), 0);
+}
+
+TEST_P(StaleFollowers, AreEvictedWithTheirJobIfTheyStayAndItKeepsItsSlice) {
+  add_followers("old-", GetParam());
+  add_member("old-0", 0);
+  add_job("rival", "4x4", 4);
+  advance(11s);
+  EXPECT_TRUE(workloads.at("a").suspended);
+  drain();
+  schedule();
+  add_member("new-0", 0);
+  add_followers("new-", "healthy");
+  EXPECT_EQ(bound("new"), 4);
+  EXPECT_THAT(deleted_pods, IsEmpty());
+}
+
+TEST_P(StaleFollowers, StayWithTheirLeaderWhileOneMayNotBeDeleted) {
+  undeletable.insert("old-2");
+  add_followers("old-", GetParam());
+  add_member("old-0", 0);
+  advance(5min);
+  EXPECT_EQ(bound("old"), 1);
+  undeletable.clear();
+  advance(2min);
+  EXPECT_EQ(bound("old"), 0);
+}
+
+TEST_F(JobSets, OfTwoWithAnActorAndALearnerOneRunsWhole) {
+  add_slices(2);
+  for (const char* name : {"a", "b"})
+    submit(name, {slice("actor"), after(slice("learner"), "actor")});
+  EXPECT_EQ(bound("a-actor"), 4);
+  EXPECT_EQ(bound("b"), 0);
+  restart();
+  schedule();
+  EXPECT_EQ(bound("b"), 0);
+  follow("a", "learner");
+  EXPECT_EQ(bound("a"), 8);
+  remove_all("a-");
+  erase("a");
+  advance(1s);
+  schedule();
+  EXPECT_EQ(bound("b-actor"), 4);
+}
+
+TEST_F(JobSets, RoomForALaterPartHasThatPartsShape) {
+  add_slices(1);
+  submit("a", {slice("actor"), after(part("learner", 2, PodBuilder("").tpu("2x4")), "actor")});
+  EXPECT_EQ(bound("a"), 0);
+  EXPECT_THAT(gang("a-actor-0").reason, HasSubstr("2x4"));
+  add(tpu_pool("small", "2x4"));
+  schedule();
+  add_job("rival", "2x4", 2);
+  schedule();
+  EXPECT_EQ(bound("a"), 4);
+  EXPECT_EQ(bound("rival"), 0);
+}
+
+TEST_F(JobSets, AWaitingHeadTakesNothing) {
+  add_slices(1);
+  add_job("busy", "4x4", 4);
+  schedule();
+  submit("a", {head(), slice("worker")});
+  add(PodBuilder("other").wants(kCpu, "6"));
+  schedule();
+  EXPECT_EQ(bound("a"), 0);
+  EXPECT_EQ(bound("other"), 1);
+  remove_all("busy");
+  schedule();
+  EXPECT_EQ(bound("a"), 0);
+  remove("other");
+  schedule();
+  EXPECT_EQ(bound("a"), 5);
+}
+
+TEST_F(JobSets, AHeadThatComesFirstPreemptsForItsWorkers) {
+  add_slices(1);
+  add_job("low", "4x4", 4);
+  schedule();
+  submit("a", {head(9), after(slice("worker", 1, 9), "head")});
+  EXPECT_EQ(terminating("low"), 4);
+  EXPECT_EQ(bound("a"), 0);
+  drain();
+  schedule();
+  follow("a", "worker");
+  EXPECT_EQ(bound("a"), 5);
+}
+
+TEST_F(JobSets, TheHeadIsEvictedWithItsWorkers) {
+  add_slices(1);
+  submit("a", {head(), slice("worker")});
+  add_job("high", "4x4", 4, 9);
+  schedule();
+  EXPECT_EQ(terminating("a-"), 5);
+}
+
+TEST_F(JobSets, APartThatFollowsACompletionNeedsNoRoomBesideIt) {
+  add_slices(1);
+  submit("a", {head(), slice("train"), after(slice("eval"), "train", /*is_on_completion=*/true)});
+  EXPECT_EQ(bound("a"), 5);
+  WorkloadObject object = workloads.at("a");
+  object.succeeded_jobs["train"] = 1;
+  put(object);
+  remove_all("a-train");
+  follow("a", "eval");
+  EXPECT_EQ(bound("a-eval"), 4);
+}
+
+TEST_F(JobSets, AFinishedPartIsNotWaitedForWhenItsPodsHaveGone) {
+  add_slices(1);
+  WorkloadObject object = workload_object(WorkloadKind::kJobSet, "a", {head(), slice("worker")});
+  object.succeeded_jobs["head"] = 1;
+  put(object);
+  follow("a", "worker");
+  EXPECT_EQ(bound("a"), 4);
+}
+
+TEST_F(JobSets, TheReplicasOfASweepStayIndependent) {
+  add_slices(1);
+  Part sweep = slice("trial", 3);
+  sweep.pod.edit().annotations.set("slicepack.io/gang-set-size", "1");
+  submit("a", {head(), sweep});
+  EXPECT_EQ(bound("a-trial"), 4);
+  EXPECT_EQ(bound("a-head"), 1);
+}
+
+TEST_F(JobSets, WithoutAGangEachPodIsPlacedAlone) {
+  submit("a", {head(), part("worker", 2, PodBuilder("").wants(kCpu, "2"))});
+  EXPECT_EQ(bound("a"), 2);
+  EXPECT_THAT(engine->gangs(), IsEmpty());
+}
+
+TEST_F(JobSets, AnotherSchedulersPartIsNotWaitedFor) {
+  add_slices(1);
+  Part theirs = head();
+  theirs.pod.edit().scheduler_name = "default-scheduler";
+  put(workload_object(WorkloadKind::kJobSet, "a", {theirs, slice("worker")}));
+  follow("a", "worker");
+  EXPECT_EQ(bound("a"), 4);
+}
+
+TEST_F(JobSets, PodsThatComeBeforeTheirOwnerWaitForIt) {
+  add(NodeBuilder("gpu").has(kGpu, "8"));
+  const Part workers = part("worker", 2, PodBuilder("").wants(kGpu, "8"));
+  create("a", workers);
+  schedule();
+  EXPECT_THAT(reason("a-worker-0-0"), HasSubstr("to read its workload"));
+  put(workload_object(WorkloadKind::kJobSet, "a", {workers}));
+  advance(1min);
+  schedule();
+  EXPECT_EQ(bound("a"), 0);
+  EXPECT_EQ(gang("a-worker-0").size, 2);
+
+  create("orphan", workers);
+  advance(5s);
+  schedule();
+  EXPECT_EQ(bound("orphan"), 1);
+}
+
+}  // namespace
+}  // namespace slicepack::test
