@@ -12,6 +12,7 @@ from pathlib import Path
 from bench import rates
 from bench.handover import handover
 from bench.hostile import hostile
+from bench.jobs import jobs, victim
 from bench.memory import memory
 from bench.report import Row, table
 from bench.rig import Rig
@@ -24,6 +25,7 @@ from harness.tools import ROOT, HarnessError
 CLUSTER_ROWS = {
     row.__name__: row
     for row in (
+        victim,
         rates.backlog,
         rates.real,
         rates.live,
@@ -32,6 +34,7 @@ CLUSTER_ROWS = {
         rates.steered,
         handover,
         hostile,
+        jobs,
         memory,
     )
 }

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from harness import workloads
 from harness.api import ApiError, Object, path_to
 from harness.cluster import Cluster
 from harness.pods import Pod
@@ -25,11 +26,26 @@ def forbid_binding(cluster: Cluster, prefix: str, message: str) -> None:
     _wait_refused(lambda: cluster.api.send("POST", path, binding), message)
 
 
+def forbid_creating(cluster: Cluster, *names: str) -> None:
+    """Keeps a controller from making these of its pods."""
+    message = "this pod may not exist"
+    _require(cluster, "CREATE", "pods", f"!(object.metadata.name in {list(names)})", message)
+    path = f"/api/v1/namespaces/{cluster.namespace}/pods?dryRun=All"
+    pod = workloads.pod(names[0], workloads.cpu())
+    _wait_refused(lambda: cluster.api.send("POST", path, pod), message)
+
+
+def forbid_changing(cluster: Cluster, job: Object, message: str) -> None:
+    _require(cluster, "UPDATE", "jobs", "false", message, "batch")
+    path = f"{path_to(job)}?dryRun=All"
+    _wait_refused(lambda: cluster.api.send("PATCH", path, {"spec": {"suspend": True}}), message)
+
+
 def _require(
-    cluster: Cluster, operation: str, resource: str, expression: str, message: str
+    cluster: Cluster, operation: str, resource: str, expression: str, message: str, group: str = ""
 ) -> None:
     name = operation.lower()
-    rule = {"apiGroups": [""], "apiVersions": ["v1"], "operations": [operation]}
+    rule = {"apiGroups": [group], "apiVersions": ["v1"], "operations": [operation]}
     policy: Object = {
         "matchConstraints": {"resourceRules": [rule | {"resources": [resource]}]},
         "validations": [{"expression": expression, "message": message}],

@@ -27,8 +27,12 @@ KINDS = {
     ),
     "Deployment": ("apis/apps/v1", "deployments", True),
     "Event": ("api/v1", "events", True),
+    "JAXJob": ("apis/kubeflow.org/v1", "jaxjobs", True),
     "Job": ("apis/batch/v1", "jobs", True),
+    "JobSet": ("apis/jobset.x-k8s.io/v1alpha2", "jobsets", True),
+    "LeaderWorkerSet": ("apis/leaderworkerset.x-k8s.io/v1", "leaderworkersets", True),
     "Lease": ("apis/coordination.k8s.io/v1", "leases", True),
+    "MPIJob": ("apis/kubeflow.org/v2beta1", "mpijobs", True),
     "Namespace": ("api/v1", "namespaces", False),
     "Node": ("api/v1", "nodes", False),
     "PersistentVolume": ("api/v1", "persistentvolumes", False),
@@ -36,6 +40,8 @@ KINDS = {
     "Pod": ("api/v1", "pods", True),
     "PodDisruptionBudget": ("apis/policy/v1", "poddisruptionbudgets", True),
     "PriorityClass": ("apis/scheduling.k8s.io/v1", "priorityclasses", False),
+    "PyTorchJob": ("apis/kubeflow.org/v1", "pytorchjobs", True),
+    "RayCluster": ("apis/ray.io/v1", "rayclusters", True),
     "Role": ("apis/rbac.authorization.k8s.io/v1", "roles", True),
     "RoleBinding": ("apis/rbac.authorization.k8s.io/v1", "rolebindings", True),
     "ServiceAccount": ("api/v1", "serviceaccounts", True),
@@ -43,6 +49,7 @@ KINDS = {
     "StatefulSet": ("apis/apps/v1", "statefulsets", True),
     "StorageClass": ("apis/storage.k8s.io/v1", "storageclasses", False),
     "VolumeAttachment": ("apis/storage.k8s.io/v1", "volumeattachments", False),
+    "Workload": ("apis/kueue.x-k8s.io/v1beta2", "workloads", True),
 }
 
 

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Self
 
 from harness import fleet, invariants, workloads
-from harness.api import KINDS, Object, in_parallel
+from harness.api import KINDS, Object, in_parallel, path_to
 from harness.control_plane import ControlPlane
 from harness.kubelet import Kubelet
 from harness.pods import Pod
@@ -38,6 +38,8 @@ class Cluster:
         self.namespace = namespace
         # Workloads that a test leaves partly bound on purpose, such as one that has lost a host.
         self.may_be_partial: set[str] = set()
+        # The garbage collector must forget those kinds, which other tests take to be unknown.
+        self.has_definitions = False
         self._adopted: list[Process] = []
         self._apiserver_starts = plane.apiserver.starts
         if namespace != "default":
@@ -55,6 +57,8 @@ class Cluster:
         if plane.apiserver.starts != self._apiserver_starts or not plane.apiserver.running:
             # After an outage they back off for many seconds, which the next test would inherit.
             self.scheduler.kill()
+            plane.controllers.kill()
+        if self.has_definitions:
             plane.controllers.kill()
         if plane.etcd.running:
             if sum(len(plane.etcd.keys(f"/registry/{kind}/")) for kind in ("minions", "pods")) > 40:
@@ -163,6 +167,10 @@ class Cluster:
         self.patch_node(name, {"spec": {"taints": taints}})
 
     # Looking
+
+    def read(self, item: Object) -> Object:
+        """The object as it is now."""
+        return self.api.request("GET", path_to(self._in_namespace(item)))
 
     def nodes(self) -> dict[str, Object]:
         return {node["metadata"]["name"]: node for node in self.api.list("Node")}

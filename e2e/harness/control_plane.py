@@ -25,7 +25,14 @@ _CONTROLLERS = (
 )
 
 # What makes pods, and what there is much of. etcd calls nodes "minions".
-_OWNERS = ("deployments", "replicasets", "statefulsets", "jobs")
+_OWNERS = (
+    "jobset.x-k8s.io",
+    "leaderworkerset.x-k8s.io",
+    "deployments",
+    "replicasets",
+    "statefulsets",
+    "jobs",
+)
 _BULK = ("pods", "events", "controllerrevisions")
 
 # The API server's own records, which it may write after we have listed what a bare cluster holds.
@@ -86,6 +93,7 @@ class ControlPlane:
             self.folder,
             lambda: fetch(port, "/healthz", tls=keys.tls).status == 200,
         )
+        self.operators: list[Process] = []
         self._bare: set[str] = set()
 
     @property
@@ -94,7 +102,7 @@ class ControlPlane:
 
     @property
     def processes(self) -> list[Process]:
-        return [self.controllers, self.apiserver, self.etcd]
+        return [*self.operators, self.controllers, self.apiserver, self.etcd]
 
     def serving_flags(self, port: int) -> list[str]:
         return [
@@ -151,9 +159,14 @@ class ControlPlane:
             self.etcd.start()
         if not self.apiserver.running:
             self.apiserver.start()
-        self._bare = self._bare or self.etcd.keys("/registry/")
+        if not self._bare:
+            self.keep_all()
         if controllers and not self.controllers.running:
             self.controllers.start()
+
+    def keep_all(self) -> None:
+        """No wipe will remove what exists now."""
+        self._bare = self.etcd.keys("/registry/")
 
     def emulate(self, minor: int) -> None:
         """Starts the servers anew, as this minor version with its default features.

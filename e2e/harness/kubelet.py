@@ -13,6 +13,7 @@ class Kubelet:
     def __init__(self, api: Api) -> None:
         # Tests with hundreds of pods turn this off, which saves a write for each.
         self.starts_pods = True
+        self.phase_when_deleted = "Failed"
         self._api = api
         self._held: frozenset[str] = frozenset()
         self._work: queue.SimpleQueue[Pod | None] = queue.SimpleQueue()
@@ -67,6 +68,6 @@ class Kubelet:
                 self.set_phase(pod, "Running")
         elif pod.app not in self._held:
             if not pod.finished:
-                self.set_phase(pod, "Failed")
+                self.set_phase(pod, self.phase_when_deleted)
             elif pod.raw["metadata"].get("deletionGracePeriodSeconds"):
                 self._api.delete(pod.raw, grace=0)

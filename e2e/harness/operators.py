@@ -64,7 +64,10 @@ def _job_set_template(
         JOBSET + "replicatedjob-name": "slice",
         JOBSET + "replicatedjob-replicas": replicas,
         JOBSET + "global-replicas": replicas,
+        JOBSET + "group-name": "default",
+        JOBSET + "group-replicas": replicas,
         JOBSET + "job-index": index,
+        JOBSET + "job-group-index": index,
         JOBSET + "job-global-index": index,
         JOBSET + "job-key": _sha1(f"{name}-slice-{index}"),
         JOBSET + "restart-attempt": attempt,
@@ -139,11 +142,16 @@ def leader_worker_group(
             LWS + "group-index": group,
             LWS + "group-key": _sha1(app),
             LWS + "worker-index": index,
+            LWS + "template-revision-hash": _sha1(name)[:10],
             "apps.kubernetes.io/pod-index": index or group,
         }
         notes: dict[str, object] = {LWS + "size": size}
         if index:
             notes[LWS + "leader-name"] = app
+            if fleet.TPU in (leader or tpu())["spec"]["containers"][0]["resources"].get(
+                "limits", {}
+            ):
+                notes[LWS + "leader-requests-tpus"] = "true"
         gang = app if fleet.ACCELERATOR in template["spec"].get("nodeSelector", {}) else None
         if subgroup_size:
             notes[LWS + "subgroup-size"] = subgroup_size

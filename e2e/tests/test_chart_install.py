@@ -9,7 +9,7 @@ import subprocess
 import pytest
 import yaml
 
-from harness import fleet
+from harness import custom, fleet, played
 from harness import workloads as w
 from harness.chart_pod import ChartPod, can_run_pods
 from harness.cluster import Cluster
@@ -90,11 +90,16 @@ def test_install_schedule_upgrade_and_uninstall(cluster, release):
     old = release.run_new_pods(2)
     leader, standby = release.leader_and_standby()
 
-    # Between them, these use every permission: nominate, bind, announce and evict.
-    cluster.add(w.gang("first"), w.priority_class("high", 100))
+    # Between them, these use every permission: nominate, bind, announce, evict and suspend.
+    cluster.add(w.gang("first"), w.priority_class("high", 100), w.priority_class("higher", 200))
     cluster.wait_whole("first")
-    cluster.add(w.gang("urgent", w.tpu(priorityClassName="high")))
+    [job] = cluster.add(w.job("job", w.tpu(priorityClassName="high"), backoffLimit=0))
+    cluster.wait_whole("job")
+    cluster.add(w.gang("urgent", w.tpu(priorityClassName="higher")))
     cluster.wait_whole("urgent")
+    cluster.wait_pending("job")
+    cluster.delete(job)
+    cluster.wait_gone("job")
     cluster.add(w.gang("second"))
     cluster.wait_event("GangWaiting")
     for pod in old:
@@ -133,6 +138,7 @@ def test_install_schedule_upgrade_and_uninstall(cluster, release):
     release.helm("uninstall", "slicepack")
     assert stored.config_map() == last
     kinds = "deploy,cm,sa,pdb,quota,role,rolebinding,clusterrole,clusterrolebinding"
+    kinds += ",validatingadmissionpolicy,validatingadmissionpolicybinding"
     assert cluster.kubectl("get", kinds, "-A", "-l", "app.kubernetes.io/name=slicepack") == ""
     assert len(cluster.bound("second")) == 4
 
@@ -234,6 +240,46 @@ def test_the_admission_policy_sets_the_scheduler_in_chosen_namespaces_only(clust
     itself = w.pod("itself", template)
     assert scheduler_of(daemon) == scheduler_of(bound) == "default-scheduler"
     assert scheduler_of(itself, release.namespace) == "default-scheduler"
+
+
+def test_the_account_can_only_suspend_workloads_and_delete_a_job_sets_jobs(cluster, release):
+    custom.define(cluster, "JobSet", "PyTorchJob")
+    job_set, *_ = cluster.add(
+        custom.job_set("set", custom.part("slice")),
+        custom.kubeflow_job("PyTorchJob", "torch", {"Worker": (2, w.cpu(gpus=8))}),
+        w.annotated(w.job("job"), {"owner": "one"}),
+        w.deployment("serve"),
+    )
+    cluster.add(played.child_jobs(job_set))
+    release.helm("install", "slicepack", CHART)
+    account = f"--as=system:serviceaccount:{release.namespace}:slicepack"
+
+    def refusal(*arguments):
+        try:
+            cluster.kubectl(account, "--dry-run=server", *arguments)
+        except AssertionError as error:
+            return str(error)
+        return ""
+
+    def patching(name, change):
+        return refusal("patch", name, "--type=merge", "-p", json.dumps(change))
+
+    until(lambda: "a JobSet controls" in refusal("delete", "job/job"), "the policy to take effect")
+    assert refusal("delete", "job/set-slice-0") == ""
+    mark = {"metadata": {"annotations": {"status.slicepack.io/suspended-by": "slicepack"}}}
+    for name, suspension, other in [
+        ("job/job", {"suspend": True}, {"backoffLimit": 99}),
+        ("jobset/set", {"suspend": True}, {"replicatedJobs": None}),
+        ("pytorchjob/torch", {"runPolicy": {"suspend": True}}, {"runPolicy": {"backoffLimit": 9}}),
+    ]:
+        assert patching(name, mark | {"spec": suspension}) == ""
+        assert "but suspend" in patching(name, {"spec": other})
+        assert "labels" in patching(name, {"metadata": {"labels": {"a": "b"}}})
+        assert "finalizers" in patching(name, {"metadata": {"finalizers": ["example.com/keep"]}})
+        assert "own annotations" in patching(name, {"metadata": {"annotations": {"owner": "two"}}})
+    assert "own annotations" in patching("job/job", {"metadata": {"annotations": {"owner": None}}})
+    assert "forbidden" in patching("deployment/serve", mark)
+    assert "forbidden" in refusal("delete", "jobset/set")
 
 
 def test_the_plain_manifests_apply_under_the_guides_overlay(cluster, tmp_path):

@@ -60,7 +60,8 @@ def test_a_job_with_the_documented_policy_counts_no_failure(cluster):
     # The Job's controller lets a pod go only once it has counted it.
     until(lambda: not evicted & {pod.uid for pod in cluster.kubelet.watch.current()}, "their end")
     status = cluster.api.get("Job", "train", cluster.namespace)["status"]
-    assert not any(status.get(key) for key in ("failed", "conditions", "uncountedTerminatedPods"))
+    assert not any(status.get(key) for key in ("failed", "uncountedTerminatedPods"))
+    assert {each["type"] for each in status.get("conditions", [])} <= {"Suspended"}
     story = run("explain", "job/train", "-n", cluster.namespace, *as_admin(cluster)).stdout
     assert "Evicted to drain slice pool-0" in story
 

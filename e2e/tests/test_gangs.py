@@ -2,7 +2,7 @@
 
 import pytest
 
-from harness import fleet
+from harness import admission, fleet
 from harness import workloads as w
 from harness.wait import next_second, until
 
@@ -268,7 +268,8 @@ def test_no_single_pod_takes_room_that_a_reservation_needs(cluster):
 def test_a_started_gang_that_stays_incomplete_keeps_its_slice_and_says_so(cluster):
     cluster.add(fleet.slices(1))
     cluster.start(QUICK)
-    cluster.add(w.stateful_set("serve", count=3))
+    admission.forbid_creating(cluster, "serve-3")
+    cluster.add(w.stateful_set("serve"))
     cluster.wait_whole("serve", 3)
     cluster.wait_event("GangIncomplete", "3 of its 4 pods", on="serve-0")
     assert cluster.slicepack.slices()[0]["state"] == "used"

@@ -2,7 +2,7 @@
 
 import pytest
 
-from harness import fleet, operators
+from harness import custom, fleet, operators
 from harness import workloads as w
 from harness.wait import next_second, stays, until
 
@@ -275,7 +275,8 @@ def test_the_freed_slice_goes_to_others_if_the_preemptor_is_deleted(cluster):
 
 
 def test_an_exclusive_leader_preempts_a_gang_that_its_anti_affinity_repels(cluster):
-    cluster.add(fleet.slices(1))
+    custom.define(cluster, "LeaderWorkerSet")
+    cluster.add(fleet.slices(1), custom.leader_worker_set("new", exclusive=True))
     cluster.start()
     run(cluster, operators.leader_worker_group("old", exclusive=True))
     members = operators.leader_worker_group("new", exclusive=True)

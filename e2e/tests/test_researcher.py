@@ -124,7 +124,7 @@ def test_a_preempted_job_has_its_story_without_the_preemptors_name(cluster):
     cluster.add_namespace("rivals")
     cluster.add(fleet.slices(1), w.priority_class("high", 100))
     user = as_user(cluster, READ)
-    cluster.start()
+    cluster.start({"gangs": {"suspendVictims": False}})
     cluster.add(w.job("train", backoffLimit=0))
     cluster.wait_whole("train")
     cluster.add(elsewhere(w.job("secret", w.tpu(priorityClassName="high"))))

@@ -1,12 +1,10 @@
 """A workload that restarts keeps its slices. One that has ended frees them at once."""
 
-import contextlib
-
 import pytest
 
-from harness import fleet, operators
+from harness import custom, fleet, operators
 from harness import workloads as w
-from harness.api import ApiError, Object
+from harness.api import Object, path_to
 from harness.cluster import Cluster
 from harness.wait import until
 
@@ -41,8 +39,6 @@ def test_a_job_set_gets_its_slices_back_after_a_worker_fails(cluster):
         cluster.wait_gone("train-0", "train-1")
         assert_room_is_kept(cluster)
 
-    # This cluster has no JobSet kind to read.
-    assert cluster.slicepack.log().count("cannot read this kind of owner") == 1
     cluster.delete(jobs)
     cluster.wait_whole("waiter")
 
@@ -91,40 +87,18 @@ def test_a_stateful_set_keeps_its_slice_until_it_is_scaled_down(cluster):
     cluster.wait_whole("waiter")
 
 
-def create_custom(cluster: Cluster, api_version: str, kind: str, spec: Object) -> tuple[str, str]:
+def create_custom(cluster: Cluster, kind: str, spec: Object) -> tuple[str, str]:
     """Installs the kind, and creates one named "train". Returns its path and UID."""
-    group, version = api_version.split("/")
-    plural = kind.lower() + "s"
-    schema = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
-    definition = {
-        "metadata": {"name": f"{plural}.{group}"},
-        "spec": {
-            "group": group,
-            "scope": "Namespaced",
-            "names": {"kind": kind, "plural": plural},
-            "versions": [{"name": version, "served": True, "storage": True, "schema": schema}],
-        },
-    }
-    api = cluster.api
-    api.request("POST", "/apis/apiextensions.k8s.io/v1/customresourcedefinitions", definition)
-    path = f"/apis/{api_version}/namespaces/{cluster.namespace}/{plural}"
-    item = {"apiVersion": api_version, "kind": kind, "metadata": {"name": "train"}, "spec": spec}
-
-    def create() -> Object | None:
-        with contextlib.suppress(ApiError):
-            return api.request("POST", path, item)
-        return None
-
-    return f"{path}/train", until(create, f"{kind} to be served")["metadata"]["uid"]
+    custom.define(cluster, kind)
+    (made,) = cluster.add(custom.workload(kind, "train", spec))
+    return path_to(made), made["metadata"]["uid"]
 
 
 @pytest.mark.parametrize("kind", ["JobSet", "LeaderWorkerSet", "RayCluster"])
 def test_an_operators_object_tells_a_restart_from_an_end(cluster, kind):
-    # The garbage collector must not learn of a kind that other tests take to be unknown.
-    cluster.plane.controllers.kill()
     ending: Object = {"suspend": True}
     if kind == "JobSet":
-        path, uid = create_custom(cluster, "jobset.x-k8s.io/v1alpha2", kind, {})
+        path, uid = create_custom(cluster, kind, {})
         attempts = [
             [
                 w.labelled(pod, {operators.JOBSET + "jobset-uid": uid})
@@ -133,12 +107,12 @@ def test_an_operators_object_tells_a_restart_from_an_end(cluster, kind):
             for attempt in (0, 1)
         ]
     elif kind == "LeaderWorkerSet":
-        path, _ = create_custom(cluster, "leaderworkerset.x-k8s.io/v1", kind, {"replicas": 1})
+        path, _ = create_custom(cluster, kind, {"replicas": 1})
         attempts = [operators.leader_worker_group("train")] * 2
         ending = {"replicas": 0}
     else:
         groups = [{"groupName": "tpu", "replicas": 1, "numOfHosts": 4}]
-        path, uid = create_custom(cluster, "ray.io/v1", kind, {"workerGroupSpecs": groups})
+        path, uid = create_custom(cluster, kind, {"workerGroupSpecs": groups})
         attempts = [
             [
                 operators.owned(pod, "ray.io/v1", kind, "train", uid)

@@ -164,5 +164,6 @@ def test_without_the_right_to_watch_volumes_kube_scheduler_decides(
     cluster.start(kubeconfig=proxy.kubeconfig())
     cluster.add(w.gang("train", w.tpu(**rules.mounting("data"))))
     assert cluster.wait_whole("train") == "b"
-    warnings = [line for line in cluster.slicepack.log().splitlines() if "going without" in line]
+    lines = cluster.slicepack.log().splitlines()
+    warnings = [line for line in lines if '"warning","message":"going without"' in line]
     assert len(warnings) == 6, warnings

@@ -2,7 +2,7 @@
 
 import pytest
 
-from harness import fleet
+from harness import admission, fleet
 from harness import workloads as w
 from harness.fault_proxy import Refuse
 from harness.lease import Lease
@@ -173,7 +173,8 @@ def test_a_swap_of_places_outlasts_the_expedited_gangs_wait(cluster, stored):
 def test_a_gang_that_was_evicted_for_lacking_pods_does_not_take_the_room_back(cluster):
     cluster.add(fleet.slices(1), w.priority_class("high", 100))
     cluster.start({"gangs": {"incompleteTimeout": "1s"}})
-    cluster.add(w.stateful_set("short", w.tpu(priorityClassName="high"), count=2))
+    admission.forbid_creating(cluster, "short-2", "short-3")
+    cluster.add(w.stateful_set("short", w.tpu(priorityClassName="high")))
     cluster.wait_bound("short", 2)
     cluster.add(w.gang("waiter"))
     cluster.wait_whole("waiter")

@@ -2,7 +2,7 @@
 
 import pytest
 
-from harness import fleet, hostile
+from harness import admission, fleet, hostile
 from harness import workloads as w
 from harness.wait import until
 
@@ -47,7 +47,8 @@ def test_waiters_are_told_who_keeps_a_slice_empty_and_incomplete_timeout_ends_it
     cluster.add(fleet.slices(1))
     cluster.start()
     cluster.may_be_partial.add("short")
-    cluster.add(w.stateful_set("short", count=2))
+    admission.forbid_creating(cluster, "short-2", "short-3")
+    cluster.add(w.stateful_set("short"))
     cluster.wait_bound("short", 2)
     cluster.add(w.gang("waiter"))
     cluster.wait_gang("waiter", "waiting", "/short keeps empty room .*2 of its 4 pods")
