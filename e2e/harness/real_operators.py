@@ -68,8 +68,8 @@ class Operator(Process):
         }
         path = plane.folder / f"{name}-config.yaml"
         path.write_text(yaml.safe_dump(config | (_KUEUE if name == "kueue" else {})))
-        command = [self._source / "manager", f"--config={path}", f"--kubeconfig={plane.kubeconfig}"]
-        super().__init__(name, command, plane.folder, self._serves)
+        flags = f"--config={path}", f"--kubeconfig={plane.kubeconfig}"
+        super().__init__(name, [self._source / "manager", *flags], plane.folder, self._serves)
 
     def _serves(self) -> bool:
         tls = self._plane.credentials.tls

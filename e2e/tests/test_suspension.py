@@ -5,6 +5,7 @@ import pytest
 from harness import admission, custom, fleet, played
 from harness import workloads as w
 from harness.commands import as_admin, run
+from harness.pods import APP
 from harness.stored_state import StoredState
 from harness.wait import next_second, until
 
@@ -144,7 +145,7 @@ def test_pods_that_outlast_the_suspension_are_deleted(cluster):
     wait_suspension(cluster, job_set, False, False)
 
 
-def test_one_gang_of_a_sweep_goes_with_its_job(cluster):
+def start_sweep(cluster):
     custom.define(cluster, "JobSet")
     cluster.add(fleet.slices(2), w.priority_class("high", 100))
     cluster.start()
@@ -152,6 +153,11 @@ def test_one_gang_of_a_sweep_goes_with_its_job(cluster):
     (job_set,) = cluster.add(custom.job_set("sweep", trials))
     cluster.add(played.child_jobs(job_set))
     cluster.wait_bound("sweep-trial", 8)
+    return job_set
+
+
+def test_one_gang_of_a_sweep_goes_with_its_job(cluster):
+    job_set = start_sweep(cluster)
     cluster.add(urgent())
     cluster.wait_whole("urgent")
     until(lambda: len(cluster.api.list("Job", cluster.namespace)) == 1, "one Job to go")
@@ -183,6 +189,24 @@ def test_a_drained_job_comes_back_elsewhere(cluster):
     cluster.wait_whole("train")
     assert all(p.condition("DisruptionTarget") for p in cluster.history("train") if p.terminating)
     assert_counts_nothing(cluster, job)
+
+
+def test_drain_suspends_no_job_set_that_a_job_only_names(cluster):
+    custom.define(cluster, "JobSet")
+    (job_set,) = cluster.add(custom.job_set("other", custom.part("slice")))
+    copied = played.child_jobs(job_set)[0]["spec"]["template"]["metadata"]["labels"]
+    start_with(cluster, w.job("train", w.labelled(w.tpu(), copied | {APP: "train"})))
+    run("drain", "pool-0", *as_admin(cluster))
+    until(lambda: not cluster.bound("train"), "the Job's pods to go")
+    assert cluster.read(job_set)["metadata"]["generation"] == 1
+
+
+def test_a_drained_job_of_a_sweep_does_not_wait_for_a_pod_on_a_lost_host(cluster):
+    start_sweep(cluster)
+    cluster.kubelet.hold("sweep-trial")
+    cluster.set_ready("pool-0-1", False)
+    run("drain", "pool-0", *as_admin(cluster))
+    until(lambda: len(cluster.api.list("Job", cluster.namespace)) == 1, "one Job to go")
 
 
 def test_a_relocated_job_starts_in_its_new_room(cluster):

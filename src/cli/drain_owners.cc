@@ -5,7 +5,9 @@
 #include <algorithm>
 #include <thread>
 
+#include "kube/decoding/decode_workload.h"
 #include "kube/decoding/timestamp.h"
+#include "kube/decoding/workload_paths.h"
 #include "kube/waiting.h"
 #include "kube/writing/maintenance.h"
 #include "kube/writing/workload_writes.h"
@@ -15,10 +17,30 @@ namespace {
 
 constexpr Duration kPollInterval = std::chrono::milliseconds(100);
 
-bool ask(Client& client, const Config& config, const DrainPlan::Owner& owner) {
+// Anyone can give a pod a JobSet's labels.
+bool is_controlled_by(Client& client, const WorkloadRef& job, const WorkloadRef& job_set) {
+  const ApiReply reply = client.send({.path = path_of(job)});
+  JsonParser parser;
+  const auto object = decode_workload(job.kind, parser.parse(reply.body).value_or(Json()));
+  return reply.ok() && object && object->controller && object->controller->kind == job_set.kind &&
+         object->controller->name == job_set.name;
+}
+
+bool ask(Client& client, const Config& config, const DrainPlan& plan,
+         const DrainPlan::Owner& owner) {
+  const auto is_its = [&](const WorkloadRef& job) {
+    return is_controlled_by(client, job, owner.ref);
+  };
+  if (owner.ref.kind == WorkloadKind::kJobSet && !std::ranges::all_of(owner.jobs, is_its))
+    return false;
+  // A pod on a lost host may never end.
+  const bool waits_for_pods =
+      std::ranges::all_of(plan.slice.hosts,
+                          [](const HostStatus& host) { return host.fault != "not ready"; }) &&
+      std::ssize(plan.slice.hosts) >= plan.slice.expected_hosts;
   const WriteOutcome outcome =
       owner.is_child_job
-          ? carry_out(client, DeleteJob{owner.ref}, {})
+          ? carry_out(client, DeleteJob{owner.ref, waits_for_pods}, {})
           : carry_out(client, Suspend{.workload = owner.ref, .signature = config.signature()}, {});
   return outcome.result == WriteResult::kDone;
 }
@@ -43,7 +65,7 @@ std::set<std::string> evict_through_owners(Client& client, const Config& config,
     // The Eviction API would set the condition. A user without that right still drains.
     for (const PodRef& pod : owner.pods)
       carry_out(client, drain_mark(pod, message, wall_clock()), {});
-    if (!ask(client, config, owner)) continue;
+    if (!ask(client, config, plan, owner)) continue;
     for (const PodRef& pod : owner.pods) {
       if (!wait_until_going(client, pod)) break;
       going.insert(pod.uid);

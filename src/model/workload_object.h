@@ -110,7 +110,8 @@ struct WorkloadObject {
     // The rest is read for a JobSet.
     bool is_work_queue = false;  // Its Jobs have more completions than run at once.
     std::vector<Dependency> after;
-    CopyOnWrite<Pod> pod;  // Its template, if the JobSet has other parts.
+    CopyOnWrite<Pod> pod;        // Its template, if the JobSet has other parts.
+    std::string priority_class;  // That template's.
 
     bool operator==(const Part&) const = default;
   };
@@ -157,6 +158,9 @@ struct WorkloadObject {
   int first_ordinal = 0;
   int spare_workers = 0;  // That an elastic Kubeflow job can run without.
   Leader leader;
+  // Of a LeaderWorkerSet or Kubeflow job: a template with GPUs says how its pods are grouped, or
+  // they name different schedulers. The pods with GPUs would then not all come to one gang.
+  bool splits_gpu_pods = false;
   int restarts = 0;  // Of a JobSet, and how many Jobs of each part have succeeded since the last.
   std::map<std::string, int, std::less<>> succeeded_jobs;
   std::optional<JobProgress> job;

@@ -333,6 +333,12 @@ struct Writer {
         with_advice(fmt::format("the gang has {} of its {} pods", r.present, r.size), r.advice)};
   }
   Words operator()(const why::GangsMissing& r) const {
+    if (!r.role.empty() && r.will_not_come) {
+      return {"incomplete",
+              fmt::format("replicated job {0} needs gangs of {1}; set its parallelism and "
+                          "completions to {1}",
+                          quote(r.role), r.role_size)};
+    }
     if (!r.role.empty()) {
       return {
           "incomplete",

@@ -130,6 +130,7 @@ struct GangsMissing {
   int size = 0;
   bool will_not_come = false;  // By its workload's own spec.
   std::string role;            // A replicated job that it lacks, if the set is a whole JobSet.
+  int role_size = 0;           // The size of that one's gangs.
 };
 struct Disagreement {
   std::string what;

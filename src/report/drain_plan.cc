@@ -50,7 +50,9 @@ std::vector<DrainPlan::Owner> owners_of(const DrainPlan& plan, const std::vector
     const bool goes_whole = can_suspend && !running.contains(owner);
     if (!goes_whole && (!is_of_job_set || running.contains(job))) continue;
     const WorkloadRef& ref = goes_whole ? *owner : *job;
-    owners.try_emplace(ref, ref, !goes_whole).first->second.pods.push_back(pod->ref);
+    DrainPlan::Owner& entry = owners.try_emplace(ref, ref, !goes_whole).first->second;
+    entry.pods.push_back(pod->ref);
+    entry.jobs.insert(*job);
   }
   return {std::from_range, owners | std::views::values};
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <expected>
+#include <set>
 #include <string>
 #include <string_view>
 #include <unordered_set>
@@ -26,6 +27,7 @@ struct DrainPlan {
     WorkloadRef ref;
     bool is_child_job = false;
     std::vector<PodRef> pods;
+    std::set<WorkloadRef> jobs;  // The pods' own controllers.
   };
 
   SliceStatus slice;

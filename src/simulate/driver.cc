@@ -17,6 +17,7 @@
 #include "simulate/single_preemption.h"
 #include "simulate/slice_controller.h"
 #include "workload/classifier.h"
+#include "workload/layout.h"
 
 namespace slicepack::simulate {
 namespace {
@@ -176,7 +177,8 @@ class Driver {
     auto intent = classifier_.classify(pod);
     // Only the engine knows what claims come to, and which single pods it takes for gangs.
     if (!intent || intent->gang || !pod.resource_claims.empty()) return std::nullopt;
-    if (queues_singles_ && !engine_.pod(pod.ref.uid).value_or(PodStatus()).gang.empty())
+    if ((queues_singles_ || workload::Layout::owner_for(pod)) &&
+        !engine_.pod(pod.ref.uid).value_or(PodStatus()).gang.empty())
       return std::nullopt;
     Misfits::Wish wish{pod.priority, pod.may_preempt, pod.ref.ns, std::move(intent->demand),
                        pod.rules};

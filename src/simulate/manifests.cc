@@ -61,6 +61,7 @@ bool describes_pods(const Value& value) {
   const auto says_so = [](const Value::Entry& entry) {
     return (entry.key == "containers" && entry.value.is_list()) ||
            ((entry.key == "image" || entry.key == "replicas") && entry.value.is_scalar()) ||
+           entry.key.ends_with("TemplateRef") || entry.key == "runtimeRef" ||
            describes_pods(entry.value);
   };
   return std::ranges::any_of(value.entries, says_so) ||

@@ -13,10 +13,17 @@ void size_in_job_set(const WorkloadObject& owner, const Pod& pod, Workload& work
 }
 
 // A leader without GPUs is an ordinary pod.
-void size_in_leader_worker_set(const WorkloadObject& owner, Workload& workload) {
-  const bool is_leader_aside = workload.has_leader && !owner.leader.requests_gpus;
-  const int size = workload.count.value_or(0) - (is_leader_aside ? 1 : 0);
-  if (size <= 1 || !owner.parts.front().requests_gpus) return;
+void size_in_leader_worker_set(const WorkloadObject& owner, const Pod& pod, Workload& workload) {
+  const int aside = owner.leader.requests_gpus ? 0 : 1;
+  const int size = workload.count.value_or(0) - (workload.has_leader ? aside : 0);
+  if (!owner.parts.front().requests_gpus || !workload.siblings) return;
+  Siblings& subgroups = *workload.siblings;
+  if (size == 1 && subgroups.set_size == 1 && pod.labels.contains(keys::lws::kSubgroupKey)) {
+    // Each pod is a subgroup, and only the spec says whether the leader's joins the set.
+    subgroups.set_size = natural(pod.annotations.get(keys::lws::kSize)).value_or(0) - aside;
+    subgroups.index.reset();
+  }
+  if (size < 1 || (size == 1 && subgroups.set_size <= 1)) return;
   workload.size = size;
   if (!owner.leader.requests_gpus || !owner.leader.precedes_workers)
     workload.start = Start::kTogether;
@@ -54,8 +61,9 @@ bool can_have_gpu_gangs(WorkloadKind kind) {
 
 void size_gpu_gang(const WorkloadObject& owner, const Pod& pod, Workload& workload) {
   if (owner.ref.kind == WorkloadKind::kJobSet) return size_in_job_set(owner, pod, workload);
+  if (owner.splits_gpu_pods) return;
   if (is_kubeflows(owner.ref.kind)) return size_in_kubeflow_job(owner, pod, workload);
-  size_in_leader_worker_set(owner, workload);
+  size_in_leader_worker_set(owner, pod, workload);
 }
 
 }  // namespace slicepack::workload

@@ -7,7 +7,6 @@
 #include <set>
 
 #include "model/text.h"
-#include "workload/classifier.h"
 #include "workload/gpu_gangs.h"
 #include "workload/kinds/labels.h"
 #include "workload/shape.h"
@@ -68,12 +67,30 @@ bool has_tpus_of_any_shape(const Pod& pod, const Intent& intent) {
   return shape && shape->chips > 0 && shape->topologies.empty();
 }
 
+bool has_chips(const Role& role) {
+  return role.pod.requests.tpus() + role.pod.requests.get(kGpu) > 0;
+}
+
+// A unit's priority is that of its pods with chips, and only a pod shows a class's value. So heads
+// that come before all of those can stand for them only if they are of the same class.
+void drop_heads_of_another_class(const WorkloadObject& job_set, std::vector<Role>& roles) {
+  std::set<std::string_view> classes;
+  for (const Role& role : roles | std::views::filter(has_chips)) {
+    if (!role.follows) return;
+    classes.insert(job_set.part(role.name)->priority_class);
+  }
+  std::erase_if(roles, [&](const Role& role) {
+    return !has_chips(role) && !classes.empty() &&
+           !classes.contains(job_set.part(role.name)->priority_class);
+  });
+}
+
 }  // namespace
 
-Layout::Layout(WorkloadObject object, Classifier& classifier) : object_(std::move(object)) {
+Layout::Layout(WorkloadObject object, const Classify& classify) : object_(std::move(object)) {
   const size_t parts = object_.parts.size();
   if (object_.ref.kind == WorkloadKind::kJobSet && parts > 1 && parts <= kMostParts)
-    find_units(classifier);
+    find_units(classify);
 }
 
 std::optional<WorkloadRef> Layout::owner_for(const Pod& pod) {
@@ -84,10 +101,11 @@ std::optional<WorkloadRef> Layout::owner_for(const Pod& pod) {
 
 bool Layout::holds_for(const WorkloadObject& object) const {
   return object.ref == object_.ref && object.parts == object_.parts &&
-         object.spare_workers == object_.spare_workers && object.leader == object_.leader;
+         object.spare_workers == object_.spare_workers && object.leader == object_.leader &&
+         object.splits_gpu_pods == object_.splits_gpu_pods;
 }
 
-void Layout::find_units(Classifier& classifier) {
+void Layout::find_units(const Classify& classify) {
   struct Candidate {
     Unit unit;
     bool has_gang = false;
@@ -99,22 +117,22 @@ void Layout::find_units(Classifier& classifier) {
     if (part.replicas == 0 || part.pods == 0 || part.is_work_queue || is_grouped_by_user(part))
       continue;
     Pod pod = first_pod_of(object_, part);
-    const auto alone = classifier.classify(pod, this);
+    const auto alone = classify(pod, this);
     if (!alone || (!alone->gang && has_tpus_of_any_shape(pod, *alone))) continue;
     Candidate& candidate = candidates[{pod.scheduler_name, awaited.at(part.name)}];
     candidate.has_gang |= alone->gang.has_value();
     const bool follows =
         std::ranges::contains(part.after, false, &WorkloadObject::Dependency::is_on_completion);
-    candidate.unit.roles.push_back({part.name, part.replicas, follows, std::move(pod)});
+    candidate.unit.roles.push_back({part.name, part.replicas, part.pods, follows, std::move(pod)});
   }
   for (Candidate& candidate : candidates | std::views::values) {
+    drop_heads_of_another_class(object_, candidate.unit.roles);
     if (candidate.has_gang && candidate.unit.roles.size() > 1)
       units_.push_back(std::move(candidate.unit));
   }
   for (Unit& unit : units_) {
     unit.name = units_.size() == 1 ? object_.ref.name : unit.roles.front().pod.ref.name;
-    for (Role& role : unit.roles)
-      role.intent = classifier.classify(role.pod, this).value_or(Intent());
+    for (Role& role : unit.roles) role.intent = classify(role.pod, this).value_or(Intent());
   }
   // One that is over the limits of a set is left to its parts.
   std::erase_if(units_, [](const Unit& unit) {
@@ -145,7 +163,7 @@ void Layout::join_unit(const Pod& pod, Workload& workload) const {
   int64_t pods = 0;
   for (const Role& role : unit->roles) {
     gangs += role.gangs;
-    pods += int64_t{role.gangs} * object_.part(role.name)->pods;
+    pods += int64_t{role.gangs} * role.pods;
   }
   if (gangs > kMaxGangSetSize || pods > kMaxSetMembers) return;
   const std::string id = fmt::format("{}/+{}/{}", object_.ref.uid, unit->roles.front().name,

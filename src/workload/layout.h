@@ -1,5 +1,7 @@
 #pragma once
 
+#include <expected>
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -10,19 +12,19 @@
 #include "workload/intent.h"
 #include "workload/kinds/kind.h"
 
-namespace slicepack {
-class Classifier;
-}
-
 namespace slicepack::workload {
 
 // A replicated job of a JobSet that runs together with others. Each of its Jobs is a gang.
 struct Role {
   std::string name;
   int gangs = 1;
+  int pods = 1;          // In each.
   bool follows = false;  // Its Jobs are created only once others are ready.
   Pod pod;               // As its template has it.
   Intent intent;         // That pod's.
+
+  [[nodiscard]] int gang_size() const { return intent.gang->size; }
+  [[nodiscard]] bool fills_its_gangs() const { return pods == gang_size(); }
 };
 
 // The replicated jobs of a JobSet that get room together or not at all, as one gang set.
@@ -35,7 +37,9 @@ struct Unit {
 // on GPUs, and which parts of a JobSet run together.
 class Layout {
  public:
-  Layout(WorkloadObject object, Classifier& classifier);
+  using Classify = std::function<std::expected<Intent, Mistake>(const Pod&, const Layout*)>;
+
+  Layout(WorkloadObject object, const Classify& classify);
 
   // The pod's owner, if its layout could change the pod's gang.
   static std::optional<WorkloadRef> owner_for(const Pod& pod);
@@ -48,7 +52,7 @@ class Layout {
   [[nodiscard]] const Unit* unit_of(std::string_view role) const;
 
  private:
-  void find_units(Classifier& classifier);
+  void find_units(const Classify& classify);
   void join_unit(const Pod& pod, Workload& workload) const;
 
   WorkloadObject object_;

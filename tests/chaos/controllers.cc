@@ -151,7 +151,8 @@ void Controllers::give_up_pods(const Workload& workload, int first, int count) {
 void Controllers::replace_deleted_jobs(const Workload& workload) {
   Progress& progress = progress_[workload.index];
   for (int gang = 0; gang < workload.gangs; ++gang) {
-    const PodPtr first = world_.truth().pod(progress.pods[gang * workload.size]);
+    const PodPtr first =
+        world_.truth().pod(progress.pods[static_cast<size_t>(gang) * workload.size]);
     const bool is_complete = first && first->object.phase == PodPhase::kSucceeded;
     if (is_complete || world_.owners().contains(child_name(workload, gang))) continue;
     give_up_pods(workload, gang * workload.size, workload.size);

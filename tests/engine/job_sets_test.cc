@@ -136,6 +136,37 @@ TEST_P(StaleFollowers, StayWithTheirLeaderWhileOneMayNotBeDeleted) {
   EXPECT_EQ(bound("old"), 0);
 }
 
+TEST_F(JobSets, OneWhoseLaterPartDoesNotFillItsSliceGetsNothing) {
+  add_slices(1);
+  add_job("low", "4x4", 4);
+  schedule();
+  for (const int count : {3, 5}) {
+    const std::string name = "of" + std::to_string(count);
+    Part workers = after(slice("workers", 1, 9), "head");
+    workers.pods = count;
+    submit(name, {head(9), workers});
+    EXPECT_EQ(bound("low"), 4);
+    EXPECT_EQ(bound(name), 0);
+    EXPECT_THAT(reason(name + "-head-0-0"), HasSubstr("set its parallelism and completions to 4"));
+  }
+}
+
+TEST_F(JobSets, WorkersThatFollowAHeadOfAnotherClassHaveTheirOwnPriority) {
+  add_slices(1);
+  add_job("low", "4x4", 4, 5);
+  schedule();
+  for (const auto& [name, of_head, of_workers] : {std::tuple("a", 9, 0), {"b", 0, 9}}) {
+    Part workers = after(slice("workers", 1, of_workers), "head");
+    workers.priority_class = "other";
+    Part first = head(of_head);
+    first.pod.edit().requests = {};
+    submit(name, {first, workers});
+    EXPECT_EQ(bound(name), 1);
+    follow(name, "workers");
+    EXPECT_EQ(terminating("low"), of_workers > 5 ? 4 : 0);
+  }
+}
+
 TEST_F(JobSets, OfTwoWithAnActorAndALearnerOneRunsWhole) {
   add_slices(2);
   for (const char* name : {"a", "b"})

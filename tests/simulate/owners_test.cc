@@ -101,6 +101,51 @@ TEST(GpuGangs, SweepsAndThoseThatOptOutArePlacedSingly) {
   }
 }
 
+TEST(GpuGangs, AnAnnotationOnOneTemplateTurnsThemOffForTheWholeWorkload) {
+  const auto sized = [](std::string_view size) {
+    return edit(
+        std::string(kOnGpus), "{spec:",
+        fmt::format("{{metadata: {{annotations: {{slicepack.io/gang-size: '{}'}}}}, spec:", size));
+  };
+  const auto torch = [](const std::string& workers) {
+    return object_of(
+        "PyTorchJob",
+        "pytorchReplicaSpecs: {Master: {template: $GPU}, Worker: {replicas: 2, template: " +
+            workers + "}}");
+  };
+  for (const std::string& text :
+       {torch(sized("1")), torch(sized("2")),
+        torch(edit(std::string(kOnGpus), "slicepack", "other")),
+        object_of("LeaderWorkerSet",
+                  "leaderWorkerTemplate: {size: 3, leaderTemplate: $GPU, workerTemplate: " +
+                      sized("1") + "}")}) {
+    EXPECT_EQ(on_gpu_nodes(3, text).placed(), 3) << text;
+    EXPECT_EQ(on_gpu_nodes(1, text).placed(), 1) << text;
+  }
+}
+
+TEST(GpuGangs, SubgroupsStartTogether) {
+  for (const int subgroup : {1, 2}) {
+    for (const auto& [leader, nodes] : {std::pair("$CPU", 3), {"$GPU", 4}}) {
+      const std::string text = object_of(
+          "LeaderWorkerSet",
+          fmt::format("leaderWorkerTemplate: {{size: 4, subGroupPolicy: {{subGroupSize: {}}}, "
+                      "leaderTemplate: {}, workerTemplate: {}}}",
+                      subgroup, leader, kOnGpus));
+      EXPECT_EQ(on_gpu_nodes(nodes, text).placed(), 4) << text;
+      EXPECT_EQ(on_gpu_nodes(nodes - 1, text).placed(), 4 - nodes) << text;
+    }
+  }
+}
+
+TEST(GpuGangs, OneThatDoesNotFitRulesOutNoOtherPod) {
+  const std::string large = object_of(
+      "JobSet", "replicatedJobs: [{name: a, template: {spec: {parallelism: 2, template: $GPU}}}]");
+  const std::string small =
+      fmt::format("{{kind: Job, metadata: {{name: z}}, spec: {{template: {}}}}}", kOnGpus);
+  EXPECT_EQ(on_gpu_nodes(1, large + "\n---\n" + small).placed(), 1);
+}
+
 TEST(UnknownWorkloads, AreNotPassedOverInSilence) {
   const std::string unknown =
       "{apiVersion: example.com/v1, kind: Sweep, metadata: {name: s}, spec: ";
@@ -108,6 +153,7 @@ TEST(UnknownWorkloads, AreNotPassedOverInSilence) {
   EXPECT_TRUE(outcome.has_skipped_workload);
   EXPECT_THAT(outcome.notes, Contains(HasSubstr("Sweep s")));
   EXPECT_TRUE(on_gpu_nodes(1, "{kind: TrainJob, metadata: {name: t}}").has_skipped_workload);
+  EXPECT_TRUE(on_gpu_nodes(1, unknown + "{workflowTemplateRef: {name: t}}}").has_skipped_workload);
   EXPECT_FALSE(on_gpu_nodes(1, unknown + "{interval: 5s}}").has_skipped_workload);
   EXPECT_FALSE(on_gpu_nodes(1, unknown +
                                    "{trial: $GPU}}\n---\n{kind: Job, metadata: {name: j, "

@@ -1,5 +1,7 @@
 #include "engine/cache/layouts.h"
 
+#include <functional>
+
 namespace slicepack::engine {
 namespace {
 
@@ -27,7 +29,10 @@ std::shared_ptr<const workload::Layout> Layouts::read(const PodRecord& record, c
   std::shared_ptr<const workload::Layout> layout = record.layout;
   if (const WorkloadObject* object = objects_.last_seen(*owner)) {
     auto& known = layouts_[{owner->kind, owner->ns, owner->name}];
-    if (!known) known = std::make_shared<const workload::Layout>(*object, classifier);
+    if (!known) {
+      known = std::make_shared<const workload::Layout>(
+          *object, std::bind_front(&Classifier::classify, &classifier));
+    }
     layout = known;
   }
   const bool is_settled = layout && !pod.node.empty() && pod.requests.tpus() > 0;

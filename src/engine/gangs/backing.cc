@@ -103,6 +103,7 @@ Backing backing_of(const WorkloadObjects& objects, const Gang& gang, const GangS
 }
 
 Backing backing_of_set(const WorkloadObjects& objects, const GroupSummary& summary) {
+  if (std::ranges::any_of(summary.vacancies, &Vacancy::cannot_be_filled)) return Backing::kTooFew;
   if (summary.gangs_missing == 0 || summary.layout) return Backing::kEnough;
   const GangSummary& model = summary.active.front()->summary;
   const PodRecord& lead = *model.lead;

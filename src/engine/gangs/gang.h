@@ -115,6 +115,9 @@ struct Vacancy {
   const workload::Role* role = nullptr;  // Null unless the set is a JobSet with several.
   int gangs = 0;
 
+  [[nodiscard]] bool cannot_be_filled() const {
+    return role != nullptr && !role->fills_its_gangs();
+  }
   [[nodiscard]] bool is_for(const GangSpec& spec) const {
     return role == nullptr || role->name == spec.role;
   }

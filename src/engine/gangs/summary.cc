@@ -89,9 +89,14 @@ why::MembersMissing members_missing(const Gang& gang) {
 }
 
 why::GangsMissing gangs_missing(const GroupSummary& summary) {
-  const workload::Role* role = summary.vacancies.empty() ? nullptr : summary.vacancies[0].role;
-  return {summary.size - summary.gangs_missing, summary.size,
-          summary.set_backing == Backing::kTooFew, role != nullptr ? role->name : ""};
+  why::GangsMissing missing{summary.size - summary.gangs_missing, summary.size,
+                            summary.set_backing == Backing::kTooFew};
+  const auto worst = std::ranges::max_element(summary.vacancies, {}, &Vacancy::cannot_be_filled);
+  if (worst != summary.vacancies.end() && worst->role != nullptr) {
+    missing.role = worst->role->name;
+    missing.role_size = worst->role->gang_size();
+  }
+  return missing;
 }
 
 GangSummary summarize(const WorkloadObjects& objects, const Gang& gang) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <ranges>
+#include <set>
 
 #include "kube/decoding/decode.h"
 #include "kube/decoding/field_reader.h"
@@ -10,6 +11,7 @@
 #include "kube/decoding/timestamp.h"
 #include "model/keys.h"
 #include "model/text.h"
+#include "workload/annotations.h"
 #include "workload/kinds/labels.h"
 
 namespace slicepack {
@@ -140,6 +142,26 @@ WorkloadObject::Leader read_leader(Json object) {
               !object["metadata"]["annotations"][keys::lws::kExclusive].is_null()};
 }
 
+bool splits_gpu_pods(Json spec) {
+  std::vector<Json> templates{spec["leaderWorkerTemplate"]["leaderTemplate"],
+                              spec["leaderWorkerTemplate"]["workerTemplate"]};
+  for (const auto& [key, roles] : spec.members()) {
+    if (!key.ends_with("ReplicaSpecs")) continue;
+    for (const auto& [name, role] : roles.members()) templates.push_back(role["template"]);
+  }
+  std::set<std::string_view> schedulers;
+  for (const Json each : templates) {
+    if (requests_of(each).get(kGpu) == 0) continue;
+    const Json metadata = each["metadata"];
+    const auto says = [&](std::string_view key) { return !metadata["annotations"][key].is_null(); };
+    if (says(workload::kGangKey) || says(workload::kGangSizeKey) || says(workload::kBundlesKey) ||
+        !metadata["labels"][workload::kGangKey].is_null())
+      return true;
+    schedulers.insert(each["spec"]["schedulerName"].text());
+  }
+  return schedulers.size() > 1;
+}
+
 std::vector<Part> read_replicated_jobs(Json spec) {
   const std::vector<Json> jobs = spec["replicatedJobs"].elements();
   const bool is_in_order = spec["startupPolicy"]["startupPolicyOrder"].text() == "InOrder";
@@ -154,7 +176,10 @@ std::vector<Part> read_replicated_jobs(Json spec) {
       part.after.push_back(
           {FieldReader().text(other, "name"), other["status"].text() == "Complete"});
     if (is_in_order && !parts.empty()) part.after.push_back({parts.back().name});
-    if (jobs.size() > 1) part.pod.edit() = decode_template(job_spec["template"]);
+    if (jobs.size() > 1) {
+      part.pod.edit() = decode_template(job_spec["template"]);
+      part.priority_class = job_spec["template"]["spec"]["priorityClassName"].text();
+    }
     parts.push_back(std::move(part));
   }
   return parts;
@@ -240,6 +265,8 @@ std::optional<WorkloadObject> decode_workload(WorkloadKind kind, Json object) {
   if (kind == WorkloadKind::kJobSet) read_job_set_progress(object["status"], read);
   if (kind == WorkloadKind::kLeaderWorkerSet) read.leader = read_leader(object);
   if (is_kubeflows(kind)) read.spare_workers = read_spare_workers(spec, read);
+  if (kind == WorkloadKind::kLeaderWorkerSet || is_kubeflows(kind))
+    read.splits_gpu_pods = splits_gpu_pods(spec);
   read.mark_is_void = !read.mark.empty() && (!read.suspended || is_suspension_anothers(metadata));
   return read;
 }
