@@ -58,6 +58,18 @@ TEST_F(Regression, AGangThatIsAheadOfTheWatchEvictsOnlyOnceTheWatchShowsIt) {
   EXPECT_EQ(terminating("low"), 2);
 }
 
+TEST_F(Regression, AStartedGangTakesAReplacementFromAGangThatIsInDoubt) {
+  add(NodeBuilder("n"));
+  for (const char* name : {"g-0", "g-1"}) add(on_cpus(name, 2, 1));
+  schedule();
+  for (const char* name : {"g-2", "g-3"}) {
+    pods[name] = on_cpus(name, 2, 1);
+    filter(name);
+  }
+  remove("g-1");
+  EXPECT_EQ(gang("g").present, 2);
+}
+
 TEST_F(Regression, APodDealtIntoAGangMakesWayForOneThatAnotherLeaderBound) {
   add(tpu_pool("a", "2x4"));
   engine->set_mode(Mode::kStandby, now);

@@ -232,6 +232,27 @@ TEST(StoredState, AGangThatHasJustLostAMemberStaysPut) {
   }
 }
 
+TEST(StoredState, AFailedPodThatWasReplacedLongAgoIsNoSignOfARestart) {
+  Rig rig;
+  rig.add(tpu_pool("a", "2x4"));
+  rig.add_job("old", "2x4", 2);
+  rig.schedule();
+  rig.advance(1min);
+  Pod failed = rig.pods.at("old-1");
+  failed.phase = PodPhase::kFailed;
+  rig.add(failed);
+  rig.add(PodBuilder("old-again").tpu("2x4").job("old", 1));
+  rig.schedule();
+  rig.add_job("next", "2x4", 2);
+  rig.advance(1min);
+
+  for (const char* name : {"old-0", "old-again"}) rig.pods.at(name).terminating = true;
+  rig.restart();
+  rig.drain();
+  rig.schedule();
+  EXPECT_EQ(rig.bound("next"), 2);
+}
+
 TEST(StoredState, ReservedRoomIsAsSafeAfterARestart) {
   for (const bool restarts : {false, true}) {
     SharedFleet fleet({}, 1);

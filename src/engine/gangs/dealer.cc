@@ -172,8 +172,9 @@ void Dealer::deal(const GangTest& has_room) {
 }
 
 // Two incomplete gangs of one family could wait for each other's pods for ever. A started gang
-// also takes from a complete one that has no room. Pods only move toward started gangs and those
-// that have precedence, so this ends.
+// also takes from a complete one that has no room, or cannot start in it while the watch has yet to
+// show some of the family. Pods only move toward started gangs and those that have precedence, so
+// this ends.
 void Dealer::close_gaps(const Roster::FamilyGangs& family, const GangTest& has_room) {
   const auto rank = [](const Gang* gang) {
     return std::pair(has_vacancy(*gang), precedence(*gang));
@@ -188,8 +189,8 @@ void Dealer::close_gaps(const Roster::FamilyGangs& family, const GangTest& has_r
       }
       any_vacancy |= has_vacancy(gang);
       const Membership& membership = *gang.members.back()->membership;
-      if (!membership.part && !membership.companion && (has_vacancy(gang) || !has_room(gang)) &&
-          !has_bound_member(gang)) {
+      const bool can_start = !has_vacancy(gang) && has_room(gang) && gang.relatives->unseen.empty();
+      if (!membership.part && !membership.companion && !can_start && !has_bound_member(gang)) {
         donors.push_back(&gang);
       }
     }

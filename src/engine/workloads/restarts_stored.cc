@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <chrono>
+#include <map>
 #include <set>
 
 #include "engine/workloads/restarts.h"
+#include "model/keys.h"
 
 namespace slicepack::engine {
 namespace {
@@ -28,6 +30,17 @@ bool has_new_user(const Facts& facts, const state::Run& run, Time saved_at) {
 bool could_be_member(const Pod& pod, const state::Run& run) {
   const auto name_of = [](const auto& owner) { return owner ? owner->name : std::string(); };
   return run.name.starts_with(pod.ref.ns + "/") && name_of(owner_of(pod)) == name_of(run.owner);
+}
+
+// A failed pod stays until it is collected. It is no member if later ones fill its gang's spots
+// there.
+bool was_replaced(const PodRecord& record, const Pods& on_its_node, size_t spots) {
+  const auto is_later = [&record](const PodRecord* other) {
+    return other->started > record.started && other->pod.annotations.get(keys::kAssignedGang) ==
+                                                  record.pod.annotations.get(keys::kAssignedGang);
+  };
+  return record.pod.phase == PodPhase::kFailed &&
+         std::cmp_greater_equal(std::ranges::count_if(on_its_node, is_later), spots);
 }
 
 }  // namespace
@@ -77,12 +90,9 @@ void Restarts::restore(const state::State& stored, std::span<const state::Group*
 Losses Restarts::losses_since(const state::Group& stored, size_t running) const {
   const state::Run& run = *stored.run;
   Losses losses{.first_at = facts_.now(), .owner = run.owner, .failed = run.has_failed};
-  std::set<std::string_view> nodes;
-  size_t members = 0;
-  for (const state::Room::Spots& spots : run.room.spots) {
-    nodes.insert_range(spots.nodes);
-    members += spots.nodes.size();
-  }
+  std::multiset<std::string_view> nodes;  // One for each member.
+  for (const state::Room::Spots& spots : run.room.spots) nodes.insert_range(spots.nodes);
+  const size_t members = nodes.size();
   losses.failed |=
       std::ranges::any_of(nodes,
                           [this](std::string_view node) {
@@ -91,15 +101,21 @@ Losses Restarts::losses_since(const state::Group& stored, size_t running) const 
                           }) &&
       running < members;
   const Time started_at = stored.history.seniority.started_at.value_or(Time());
-  bool any_succeeded = false;
+  std::map<std::string_view, Pods> pods_on;
   for (const auto& [id, record] : facts_.cache.tracked()) {
-    if (record->live() || !nodes.contains(record->pod.node) ||
-        record->started < started_at - std::chrono::seconds(1))
-      continue;
-    if (!could_be_member(record->pod, run)) continue;
-    losses.pods.push_back(record->pod.ref.uid);
-    losses.failed |= has_failed(*record, facts_.now());
-    any_succeeded |= record->pod.phase == PodPhase::kSucceeded;
+    if (nodes.contains(record->pod.node) &&
+        record->started >= started_at - std::chrono::seconds(1) &&
+        could_be_member(record->pod, run))
+      pods_on[record->pod.node].push_back(record);
+  }
+  bool any_succeeded = false;
+  for (const auto& [node, pods] : pods_on) {
+    for (const PodRecord* record : pods) {
+      if (record->live() || was_replaced(*record, pods, nodes.count(node))) continue;
+      losses.pods.push_back(record->pod.ref.uid);
+      losses.failed |= has_failed(*record, facts_.now());
+      any_succeeded |= record->pod.phase == PodPhase::kSucceeded;
+    }
   }
   const bool was_whole = !stored.history.incomplete_since;
   losses.failed |= was_whole && !any_succeeded && running + losses.pods.size() < members;
