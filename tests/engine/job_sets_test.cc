@@ -167,6 +167,15 @@ TEST_F(JobSets, WorkersThatFollowAHeadOfAnotherClassHaveTheirOwnPriority) {
   }
 }
 
+TEST_F(JobSets, ARunningGangOnGpusHasItsNameBeforeItsOwnerIsSeen) {
+  add(NodeBuilder("gpu").has(kGpu, "2"));
+  submit("a", {part("worker", 2, PodBuilder("").wants(kGpu, "1"))});
+  ASSERT_EQ(bound("a"), 2);
+  workloads.clear();
+  restart();
+  EXPECT_EQ(gang("a-worker-0").bound, 2);
+}
+
 TEST_F(JobSets, OfTwoWithAnActorAndALearnerOneRunsWhole) {
   add_slices(2);
   for (const char* name : {"a", "b"})

@@ -9,6 +9,7 @@
 #include "model/text.h"
 #include "model/topology.h"
 #include "placement/rules/modelled.h"
+#include "workload/kinds/kind.h"
 #include "workload/membership.h"
 #include "workload/running_pod.h"
 
@@ -65,10 +66,17 @@ Pod trimmed(Pod pod, bool ours) {
 }
 
 // For a bound pod that no longer shows its gang, other than by the annotation that we gave it.
-std::shared_ptr<const Membership> assigned_membership(const std::string& gang, bool on_tpu) {
+std::shared_ptr<const Membership> assigned_membership(const Pod& pod, const std::string& gang,
+                                                      bool on_tpu) {
   const std::string family = gang.substr(0, gang.find('#'));
-  return std::make_shared<const Membership>(
-      Membership{.family = family, .name = family, .on_tpu = on_tpu});
+  Membership membership{.family = family, .name = family, .on_tpu = on_tpu};
+  // Its owner may only be unknown so far, and the gang must have one name before and after.
+  if (const auto source = workload::workload_of(pod); source && source->family == family) {
+    membership.name = source->name;
+    membership.lineage = source->lineage;
+    if (gang == family && source->division == workload::Division::kNever) membership.part = 0;
+  }
+  return std::make_shared<const Membership>(std::move(membership));
 }
 
 }  // namespace
@@ -133,7 +141,7 @@ PodUpdate Cache::put_pod(Pod pod, Source source) {
     record.unmodelled = pod.annotations.get(keys::kNotModelled);
     record.lenders = pod.annotations.get(keys::kLenders);
     if (!update.assigned_gang.empty() && !record.membership) {
-      record.membership = assigned_membership(update.assigned_gang, !record.slice.empty());
+      record.membership = assigned_membership(pod, update.assigned_gang, !record.slice.empty());
     }
   }
   update.ended_doubt = source == Source::kWatch && record.pending && !record.pending->confirmed;
