@@ -60,9 +60,18 @@ bool is_on_probation(const World& world, const Workload& workload) {
 
 bool is_backed(const Picture& picture, const Placed& member) {
   const Workload& w = member.workload();
-  return w.owner_is_readable || !w.is_gang() || picture.arrived(member, [](const Placed& p) {
-    return p.pod->live();
-  }) >= (w.is_set ? w.pods() : w.size);
+  if (w.owner_is_readable || !w.is_gang()) return true;
+  const int present = picture.arrived(member, [](const Placed& p) { return p.pod->live(); });
+  if (present >= (w.is_set ? w.pods() : w.size)) return true;
+  if (w.kind != Kind::kDeployment || !w.pins.empty() || !member.waits()) return false;
+  // A Deployment's waiting pods may be all that one of its started gangs lacks.
+  std::map<std::string, int> running;
+  for (const auto& [id, other] : picture.pods) {
+    if (other.pod->workload == &w && other.runs()) ++running[other.assigned];
+  }
+  return std::ranges::any_of(running, [&](const auto& gang) {
+    return gang.second < w.size && gang.second + present >= w.size;
+  });
 }
 
 bool is_ready(const Picture& picture, const Placed& waiter) {
