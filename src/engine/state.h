@@ -148,6 +148,8 @@ struct Run {
   std::optional<WorkloadOwner> owner;
   Room room;
   bool has_failed = false;  // A member has failed since it was last whole.
+  // What it has for now, if pins would bring it back to other room than that.
+  std::optional<Room> interim_room;
 
   bool operator==(const Run&) const = default;
 };

@@ -38,6 +38,16 @@ class PinnedPods : public testing::Test, public Rig {
         .label("kueue.x-k8s.io/pod-group-name", "g")
         .selects(keys::kHostname, host);
   }
+  static PodBuilder in_set(int job, int index, const std::string& pool) {
+    return PodBuilder(numbered(numbered("p", job), index))
+        .job(numbered("p", job), index)
+        .tpu("4x4")
+        .annotate("slicepack.io/gang-set", "s")
+        .annotate("slicepack.io/gang-set-size", "2")
+        .annotate("slicepack.io/start", "as-created")
+        .selects(keys::kHostname, numbered(pool, index))
+        .selects(keys::kNodePool, pool);
+  }
   // Eight pods, pinned in turn to the hosts of two pools.
   void add_group(const std::string& even, const std::string& odd) {
     for (int i = 0; i < 8; ++i) add(grouped(i, numbered(i % 2 == 0 ? even : odd, i / 2)));
@@ -205,19 +215,24 @@ TEST_F(PinnedPods, APinnedGangIsNotRelocated) {
 }
 
 TEST_F(PinnedPods, ASetsMissingGangIsNotTiedToThePoolOfAPinnedOne) {
-  const auto in_set = [](int job, int index, const std::string& pool) {
-    return PodBuilder(numbered(numbered("p", job), index))
-        .job(numbered("p", job), index)
-        .tpu("4x4")
-        .annotate("slicepack.io/gang-set", "s")
-        .annotate("slicepack.io/gang-set-size", "2")
-        .annotate("slicepack.io/start", "as-created")
-        .selects(keys::kHostname, numbered(pool, index))
-        .selects(keys::kNodePool, pool);
-  };
   for (int i = 0; i < 4; ++i) add(in_set(0, i, "b"));
   schedule();
   expect_on_their_pins("p", 4);
+}
+
+TEST_F(PinnedPods, ASetKeepsTheSameSliceForAMissingGangThroughARestart) {
+  for (int i = 0; i < 8; ++i) add(in_set(i / 4, i % 4, i < 4 ? "a" : "b"));
+  schedule();
+  remove_all("p-1");
+  const Node lost = nodes.at("b-0");
+  remove_node("b-0");
+  advance(5s);
+  add(lost);
+  advance(5s);
+  restart();
+  add_job("other", "4x4", 4);
+  schedule();
+  EXPECT_THAT(slices("other"), ElementsAre("b"));
 }
 
 TEST_F(PinnedPods, AGangThatHasLostItsNodesTakesNoPodOfAnotherSlice) {

@@ -235,6 +235,7 @@ state::State Workloads::stored() const {
                     run->owner,
                     run->home.stored(facts.fleet()),
                     run->losses && run->losses->failed};
+      if (*run->room != run->home) stored.run->interim_room = run->room->stored(facts.fleet());
     }
     if (const Hold* hold = facts.ledger.holds.of(id)) stored.hold = hold->stored(facts.fleet());
   }
@@ -286,7 +287,9 @@ void Workloads::restore(Workload& workload, const state::Group& stored) {
   workload.history = stored.history;
   if (has_pod_newer_than(group, stored.history.backoff.failed_at)) workload.history.backoff = {};
   if (stored.run) {
-    workload.run->room = workload.run->home = Room::of(facts.fleet(), stored.run->room);
+    workload.run->home = Room::of(facts.fleet(), stored.run->room);
+    workload.run->room =
+        Room::of(facts.fleet(), stored.run->interim_room.value_or(stored.run->room));
     if (!workload.seniority().started_at)
       workload.seniority().started_at = group.summary.started_at;
     restarts.recall_losses(workload, stored);

@@ -139,6 +139,7 @@ inline constexpr auto kTable<Run> = std::tuple{
     Row{"owner", &Run::owner},
     Row{"room", &Run::room},
     Row{"hasFailed", &Run::has_failed},
+    Row{"interimRoom", &Run::interim_room},
 };
 
 template <>
