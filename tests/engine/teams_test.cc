@@ -325,6 +325,19 @@ TEST(Teams, TheTeammateThatLosesItsGuaranteeToAWaiterCountsAsABorrower) {
   EXPECT_THAT(fleet.victims(), ElementsAre(Pair("mate", EvictionCause::kPreemption)));
 }
 
+TEST(Teams, ABorrowerThatLosesPartOfItsClearedRoomDoesNotBecomeGuaranteed) {
+  SharedFleet fleet({.teams = {team("red", 1)}}, 3);
+  fleet.submit("mate", {.ns = "red"});
+  fleet.submit("other", {});
+  fleet.submit("pair", {.ns = "red", .priority = 10, .slices = 2});
+  for (const char* host : {"pool2-0", "pool2-1"}) {
+    fleet.nodes.erase(host);
+    fleet.engine->remove_node(host);
+  }
+  fleet.pass(1s);
+  EXPECT_THAT(fleet.victims(), ElementsAre(Pair("other", EvictionCause::kPreemption)));
+}
+
 TEST(Teams, AHostThatWasFreeForAMomentProvesNothingAgainstAHigherPriority) {
   SharedFleet fleet({.teams = {team("red", 1), team("blue", 0)}}, 1);
   const SharedFleet::Job borrower{.ns = "blue", .priority = 10};

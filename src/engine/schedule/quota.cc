@@ -133,9 +133,8 @@ Quota::Counted Quota::count(Workload& workload) {
     }
   }
   counted.charged = counted.chips;
-  // A workload that restarts may have lost part of its room. It is guaranteed only if all of it
-  // fits.
-  if (returns && !is_placed)
+  // Room that is only kept may have lost hosts. Its workload is guaranteed only if all of it fits.
+  if (counted.has_room && !is_placed)
     raise_to(counted.chips, count_chips(facts_.cache, ledger, group).wanted);
   if (counted.has_room && counted.chips.empty()) {
     const GroupChips chips = count_chips(facts_.cache, ledger, group);
