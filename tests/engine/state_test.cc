@@ -253,6 +253,27 @@ TEST(StoredState, AFailedPodThatWasReplacedLongAgoIsNoSignOfARestart) {
   EXPECT_EQ(rig.bound("next"), 2);
 }
 
+TEST(StoredState, ASetThatLosesAHostKeepsTheSameRoomForItsMissingPodsAfterARestart) {
+  const auto others_bound = [](bool restarts) {
+    Rig rig;
+    for (const char* name : {"a", "b", "c", "d"}) rig.add(NodeBuilder(name).has(kGpu, "1"));
+    rig.add(PodBuilder("g-0")
+                .gang("g", 2)
+                .wants(kGpu, "1")
+                .annotate("slicepack.io/start", "as-created")
+                .annotate("slicepack.io/gang-set", "s")
+                .annotate("slicepack.io/gang-set-size", "2"));
+    rig.schedule();
+    rig.advance(2s);
+    rig.remove_node("b");
+    if (restarts) rig.restart();
+    rig.add(PodBuilder("other").wants(kGpu, "1"));
+    rig.schedule();
+    return rig.bound("other");
+  };
+  EXPECT_EQ(others_bound(true), others_bound(false));
+}
+
 TEST(StoredState, ReservedRoomIsAsSafeAfterARestart) {
   for (const bool restarts : {false, true}) {
     SharedFleet fleet({}, 1);

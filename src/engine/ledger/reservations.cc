@@ -260,7 +260,11 @@ void Reservations::refit(const GangGroup& group) {
   std::vector<Vacancy> vacancies = summary.vacancies;
   for (Reservation& reservation : room->reservations) {
     const bool excess = !reservation.gang && !fill_one(vacancies, reservation.spec);
-    if ((excess || uses_any(reservation, lost) || (summary.started && reservation.held_back)) &&
+    // Spots on shared nodes are stored for the set and not for each gang. So a loss has them all
+    // dealt out again, as a new process would.
+    const bool is_dealt_again = !lost.empty() && reservation.claims.empty() && reservation.vacant();
+    if ((excess || uses_any(reservation, lost) ||
+         (summary.started && (reservation.held_back || is_dealt_again))) &&
         !std::ranges::contains(misfits, &reservation)) {
       misfits.push_back(&reservation);
     }
