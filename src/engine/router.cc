@@ -185,7 +185,7 @@ void Router::put_pod(Pod pod, Source source) {
   const PodUpdate update = cache.put_pod(std::move(pod), source);
   const PodRecord& record = *update.record;
   if (update.was_leaving) schedule.note_leaving_pod();
-  if (update.changed && record.pod.phase == PodPhase::kFailed)
+  if ((update.changed && record.pod.phase == PodPhase::kFailed) || record.pod.marked_for_eviction)
     workloads.restarts.note_failure(record);
   if (update.ended_pending) end_pending(record);
   if (update.moved) ledger.note_stray(record);

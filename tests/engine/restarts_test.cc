@@ -121,6 +121,21 @@ TEST_F(Restarting, AnyPodOfAJobSetCanShowItsRestart) {
   EXPECT_EQ(bound("w"), 4);
 }
 
+TEST_F(Restarting, TheEvictionOfOneGangIsASignThatItsSiblingsRestart) {
+  for (int i = 0; i < 8; ++i)
+    add(trainer(0, i / 4, i % 4).annotate("slicepack.io/gang-set-size", "1"));
+  schedule();
+  submit("w");
+  submit("urgent", 9);
+  ASSERT_EQ(terminating("t0"), 4);
+  remove_all("t0");
+  pass(1s);
+  EXPECT_EQ(bound("urgent"), 4);
+  EXPECT_EQ(bound("w"), 0);
+  pass(1min);
+  EXPECT_EQ(bound("w"), 4);
+}
+
 TEST_F(Restarting, ALostHostIsASignOfARestart) {
   fill();
   remove_node("a-1");

@@ -21,10 +21,10 @@ Duration grace_after_eviction(const Config& config) {
   return std::max(config.assemble_timeout + std::chrono::minutes(2), config.restart_grace);
 }
 
-// Empty for a pod of any other kind.
-std::string job_set_of(const Pod& pod) {
+// Empty if the pod has no owner.
+std::string owner_name_of(const Pod& pod) {
   const auto owner = owner_of(pod);
-  return owner && owner->kind == "JobSet" ? owner->ns + "/" + owner->name : "";
+  return owner ? owner->kind + "/" + owner->ns + "/" + owner->name : "";
 }
 
 bool is_lost(const Host* host) { return host == nullptr || !host->present || !host->node.ready; }
@@ -80,21 +80,24 @@ void Restarts::on(const WorkloadChanged& event) {
 }
 
 // A JobSet restarts all its Jobs for the failure of one, which may be in another group or in none.
+// Any workload may answer an eviction so. If its other gangs then lost their room to a borrower,
+// taking it back could restart that one in turn, without end.
 void Restarts::note_failure(const PodRecord& record) {
-  const std::string job_set = job_set_of(record.pod);
-  if (job_set.empty() || record.pod.terminating) return;
+  const std::string owner = owner_name_of(record.pod);
+  const bool fails_job_set = owner.starts_with("JobSet/") && !record.pod.terminating;
+  if (owner.empty() || !(fails_job_set || record.pod.marked_for_eviction)) return;
   const Time stale = facts_.now() - facts_.config().restart_grace;
-  std::erase_if(failed_job_sets_, [stale](const auto& entry) { return entry.second <= stale; });
-  failed_job_sets_[job_set] = facts_.now();
+  std::erase_if(failed_owners_, [stale](const auto& entry) { return entry.second <= stale; });
+  failed_owners_[owner] = facts_.now();
 }
 
 // A pod that is deleted ends as failed too, which says nothing. Nor does a failure from before the
 // group started.
 bool Restarts::has_failed(const PodRecord& leaver, Time started_at) const {
   const Pod& pod = leaver.pod;
-  const auto job_set = failed_job_sets_.find(job_set_of(pod));
-  if (job_set != failed_job_sets_.end() && job_set->second >= started_at &&
-      facts_.now() < job_set->second + facts_.config().restart_grace) {
+  const auto owner = failed_owners_.find(owner_name_of(pod));
+  if (owner != failed_owners_.end() && owner->second >= started_at &&
+      facts_.now() < owner->second + facts_.config().restart_grace) {
     return true;
   }
   return (pod.phase == PodPhase::kFailed && !pod.terminating) ||

@@ -33,7 +33,7 @@ class Restarts {
 
   void on(const MemberLeft& event);
   void on(const WorkloadChanged& event);
-  // One of our pods has just failed, in a gang or not.
+  // One of our pods has just failed or been evicted, in a gang or not.
   void note_failure(const PodRecord& record);
   // The pod is about to be removed, as a fresh list lacks it.
   void note_unlisted(const PodRecord& record) { unlisted_ = record.id; }
@@ -93,7 +93,7 @@ class Restarts {
   std::map<HoldId, Restart> restarts_;
   std::map<std::string, std::set<GroupId>> groups_;  // By workload.
   Table<GroupId, std::string> listed_as_;
-  std::map<std::string, Time> failed_job_sets_;  // When a pod of each last failed.
+  std::map<std::string, Time> failed_owners_;  // When a pod of each last failed, or was evicted.
   PodId unlisted_{};
 };
 
