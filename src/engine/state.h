@@ -150,6 +150,7 @@ struct Run {
   bool has_failed = false;  // A member has failed since it was last whole.
   // What it has for now, if pins would bring it back to other room than that.
   std::optional<Room> interim_room;
+  std::optional<int> bound;  // How many members are, while it is incomplete.
 
   bool operator==(const Run&) const = default;
 };

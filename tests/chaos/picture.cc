@@ -76,8 +76,10 @@ bool Placed::in_gang_of(const Placed& other) const {
   if (w.kind == Kind::kDeployment) {
     return w.pins.empty() ? assigned == other.assigned : pod->pinned_pool == other.pod->pinned_pool;
   }
+  // A Job that its JobSet has made anew is a new gang.
   return pod->slot / w.size == other.pod->slot / w.size &&
-         (w.kind != Kind::kJobSet || pod->attempt == other.pod->attempt);
+         (w.kind != Kind::kJobSet ||
+          (pod->attempt == other.pod->attempt && pod->incarnation == other.pod->incarnation));
 }
 
 bool Placed::in_unit_of(const Placed& other) const {

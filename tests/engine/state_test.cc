@@ -40,6 +40,21 @@ TEST(StoredState, AWorkloadWhosePodsWentUnseenKeepsItsSlice) {
   EXPECT_THAT(fleet.running(), ElementsAre("rival"));
 }
 
+TEST(StoredState, AGangThatLacksPodsKeepsItsSliceIfAMemberWentUnseen) {
+  for (const bool goes_unseen : {false, true}) {
+    SharedFleet fleet({}, 1);
+    fleet.submit("job", {});
+    fleet.submit("rival", {});
+    fleet.remove("job-1");
+    fleet.pass(5s);
+    if (goes_unseen) fleet.pods.erase("job-0");
+    fleet.restart();
+    if (!goes_unseen) fleet.remove("job-0");
+    fleet.pass(30s);
+    EXPECT_EQ(fleet.bound("rival"), goes_unseen ? 0 : 2);
+  }
+}
+
 TEST(StoredState, ASinglePodThatWaitsKeepsItsHold) {
   Rig rig;
   rig.add({NodeBuilder("a").has(kGpu, "8"), NodeBuilder("b").has(kGpu, "8")});

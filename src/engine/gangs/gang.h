@@ -182,6 +182,11 @@ struct GangGroup {
              return g->summary.missing > 0;
            });
   }
+  [[nodiscard]] size_t bound_members() const {
+    size_t count = 0;
+    for (const Gang* gang : gangs) count += gang->summary.bound.size();
+    return count;
+  }
   // Whether every member exists and is bound.
   [[nodiscard]] bool is_whole() const { return !lacks_pods() && !has_unbound(); }
   [[nodiscard]] std::string full_name() const { return ns + "/" + name; }

@@ -338,9 +338,7 @@ int Restarts::running_in(const std::string& workload) const {
   const auto groups = groups_.find(workload);
   if (groups == groups_.end()) return 0;
   size_t pods = 0;
-  for (const GroupId id : groups->second) {
-    for (const Gang* gang : facts_.gangs.find(id)->gangs) pods += gang->summary.bound.size();
-  }
+  for (const GroupId id : groups->second) pods += facts_.gangs.find(id)->bound_members();
   return static_cast<int>(pods);
 }
 

@@ -117,8 +117,8 @@ Losses Restarts::losses_since(const state::Group& stored, size_t running) const 
       any_succeeded |= record->pod.phase == PodPhase::kSucceeded;
     }
   }
-  const bool was_whole = !stored.history.incomplete_since;
-  losses.failed |= was_whole && !any_succeeded && running + losses.pods.size() < members;
+  const size_t were_bound = run.bound ? static_cast<size_t>(*run.bound) : members;
+  losses.failed |= !any_succeeded && running + losses.pods.size() < were_bound;
   return losses;
 }
 
@@ -130,9 +130,7 @@ void Restarts::recall_losses(Workload& workload, const state::Group& stored) con
     losses->failed |= stored.run->has_failed;
     return;
   }
-  size_t running = 0;
-  for (const Gang* gang : group.gangs) running += gang->summary.bound.size();
-  if (Losses found = losses_since(stored, running); found.failed || !found.pods.empty())
+  if (Losses found = losses_since(stored, group.bound_members()); found.failed || !found.pods.empty())
     losses = std::move(found);
 }
 

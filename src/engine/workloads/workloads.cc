@@ -236,6 +236,8 @@ state::State Workloads::stored() const {
                     run->home.stored(facts.fleet()),
                     run->losses && run->losses->failed};
       if (*run->room != run->home) stored.run->interim_room = run->room->stored(facts.fleet());
+      if (workload.history.incomplete_since)
+        stored.run->bound = static_cast<int>(group.bound_members());
     }
     if (const Hold* hold = facts.ledger.holds.of(id)) stored.hold = hold->stored(facts.fleet());
   }

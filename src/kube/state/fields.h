@@ -140,6 +140,7 @@ inline constexpr auto kTable<Run> = std::tuple{
     Row{"room", &Run::room},
     Row{"hasFailed", &Run::has_failed},
     Row{"interimRoom", &Run::interim_room},
+    Row{"bound", &Run::bound, {.most = kAnyInt.most}},
 };
 
 template <>
