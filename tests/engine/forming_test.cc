@@ -381,6 +381,21 @@ TEST(Forming, TheReasonSaysWhoMustFormTheSlice) {
   EXPECT_THAT(reason({.form_slices = true}, "8x4x4"), HasSubstr("in rising order"));
 }
 
+TEST(Forming, APinnedWaiterMindsEveryHostOfItsPartition) {
+  DynamicFleet fleet({1});
+  fleet.run("runs", "2x2x1");
+  const std::string taken = fleet.pods.at("runs-0").node;
+  ASSERT_EQ(taken, "a0-0");
+  Pod last = DynamicFleet::member("last", 0, {.terms = {{"gang-size", "1"}}, .topology = "2x2x2"});
+  last.node_selector.set("kubernetes.io/hostname", "a0-1");
+  fleet.add(last);
+  fleet.advance(std::chrono::minutes(6));
+  ASSERT_EQ(fleet.engine->kept_room().size(), 1);
+  Pod leaving = fleet.pods.at("runs-0");
+  leaving.terminating = true;
+  EXPECT_NO_THROW(fleet.add(leaving));  // The rig compares the memo with a fresh plan.
+}
+
 // The seeded simulation has slices of one partition only.
 TEST(Forming, SlicesOfEverySizeComeAndGoWithoutOverlapOrLeak) {
   const std::vector<std::string> shapes{"2x2x1", "2x2x2", "2x2x4", "2x4x4",

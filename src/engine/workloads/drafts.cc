@@ -125,7 +125,11 @@ bool concerns(const Request& request, const Host& host) {
     if (gang.home != nullptr && std::ranges::contains(host.links, gang.home, &Host::Link::slice))
       return true;
     for (size_t option = 0; option < options; ++option) {
-      if (!host.partitions.empty() && could_form_with(gang, option, host)) return true;
+      // A member may select only its own host of a partition, but the gang takes them all.
+      const auto is_selected = [&](const Host* in) { return could_form_with(gang, option, *in); };
+      if (!host.partitions.empty() &&
+          std::ranges::any_of(host.partitions.back().partition->hosts, is_selected))
+        return true;
       for (const Host::Link link : host.links) {
         if (gang.slice && gang.slice->accepts(Shape::of(*link.slice)) &&
             selects(gang, option, *link.slice)) {
