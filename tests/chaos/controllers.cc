@@ -111,6 +111,9 @@ void Controllers::reconcile(const Workload& workload) {
   if (workload.has_controller && std::ranges::any_of(progress.pods, lost)) {
     progress.attempt += workload.restarts_whole ? 1 : 0;
     for (int& id : progress.pods) {
+      // A Job never runs an index again that has succeeded.
+      const PodPtr pod = world_.truth().pod(id);
+      if (workload.kind == Kind::kJob && pod && pod->object.phase == PodPhase::kSucceeded) continue;
       if (workload.restarts_whole) world_.delete_pod(id);
       if (lost(id)) id = kNone;
     }
