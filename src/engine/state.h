@@ -204,6 +204,7 @@ struct State {
   std::vector<Eviction> evictions;
   std::map<Key, Time> moved_at;      // By workload.
   std::map<Key, Time> timed_out_at;  // By workload: its last eviction for incompleteTimeout.
+  std::map<Key, Time> refused_at;    // By workload: the refusal that led to that, if one did.
 
   bool operator==(const State&) const = default;
 };

@@ -248,6 +248,33 @@ TEST(Tenants, AWorkloadThatTimedOutDoesNotTakeTheRoomBack) {
   EXPECT_EQ(fleet.terminating("waiter"), 2);
 }
 
+TEST(Tenants, AWorkloadThatTimedOutOverARefusalDoesNotEvictAgainAtOnce) {
+  SharedFleet fleet({.incomplete_timeout = 1min}, 1);
+  const SharedFleet::Job job{.priority = 1, .terms = {{"start", "as-created"}}};
+  fleet.ignored = {"high-1"};
+  fleet.submit("high", job);
+  fleet.submit("waiter", {});
+  fleet.pass(50s);
+  for (int tries = 0; tries < 5; ++tries) {
+    fleet.filter("high-1", {"pool0-0"});
+    fleet.pass(1s);
+  }
+  fleet.pass(5s);
+  fleet.let_victims_go();
+  ASSERT_THAT(fleet.running(), ElementsAre("waiter"));
+  for (int index = 0; index < 2; ++index) {
+    Pod again = SharedFleet::pod_of("high", index, job);
+    again.ref.uid += "b";
+    fleet.add(again);
+  }
+  fleet.pass(1s);
+  fleet.restart();
+  fleet.pass(9min);
+  EXPECT_EQ(fleet.terminating("waiter"), 0);
+  fleet.pass(1min);
+  EXPECT_EQ(fleet.terminating("waiter"), 2);
+}
+
 TEST(Tenants, ForgedPodsOwnNothing) {
   Pod ghost = lone_tpu_pod(2, 0);
   ghost.node = "no-such-node";

@@ -76,6 +76,13 @@ void note_eviction_in_vain(const Context& context, Workload& workload) {
   backoff.trusted_at = std::max(backoff.until, context.now()) + kLongestBackoff;
 }
 
+void recall_refusal(const Context& context, Workload& workload, Time refused_at) {
+  if (refused_at + kLongestBackoff <= context.now()) return;
+  state::Backoff& backoff = workload.history.backoff;
+  backoff.evicted_in_vain = true;
+  backoff.trusted_at = std::max(backoff.trusted_at, refused_at + kLongestBackoff);
+}
+
 void cut_short(const Context& context, Workload& workload) {
   state::Backoff& backoff = workload.history.backoff;
   if (backoff.count <= kMaxCutShort) backoff.until = std::min(backoff.until, context.now());

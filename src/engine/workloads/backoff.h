@@ -26,6 +26,8 @@ void begin(const Context& context, Workload& workload);
 void begin_after_refused_binding(const Context& context, Workload& workload, state::Failure cause);
 // The group may still take free room, but evicts nobody for a while.
 void note_eviction_in_vain(const Context& context, Workload& workload);
+// The same, for what is left of that while after a refusal of the workload's earlier pods.
+void recall_refusal(const Context& context, Workload& workload, Time refused_at);
 // The cause seems to be over.
 void cut_short(const Context& context, Workload& workload);
 void reset(Workload& workload);

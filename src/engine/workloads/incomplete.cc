@@ -17,6 +17,9 @@ void Incomplete::review(Workload& workload) {
   const GangGroup& group = *workload.group;
   std::optional<Time>& since = workload.history.incomplete_since;
   forget(group.id);
+  if (const auto refusal = refused_at.find(key_of(group.summary.lineage));
+      refusal != refused_at.end())
+    backoff::recall_refusal(facts_.context, workload, refusal->second);
   // It looks whole while a refused binding is tried again. That does not stop its clock.
   const auto is_being_bound = [this](const Gang* gang) {
     return std::ranges::any_of(gang->summary.bound, [this](const PodRecord* member) {
@@ -59,7 +62,12 @@ void Incomplete::note_eviction(const GangGroup& group) {
   const Duration memory = kDistrust + *facts_.config().incomplete_timeout;
   std::erase_if(evicted_at,
                 [&](const auto& entry) { return entry.second + memory <= facts_.now(); });
-  evicted_at[key_of(group.summary.lineage)] = facts_.now();
+  const state::Key key = key_of(group.summary.lineage);
+  evicted_at[key] = facts_.now();
+  std::erase_if(refused_at,
+                [this](const auto& entry) { return !evicted_at.contains(entry.first); });
+  const state::Backoff& backoff = workloads_.get(group.id).history.backoff;
+  if (backoff.cause && group.has_unbound()) refused_at[key] = backoff.failed_at;
 }
 
 bool Incomplete::is_within(const GangGroup& group, Duration beyond_timeout) const {

@@ -35,6 +35,9 @@ class Incomplete {
 
   // When each workload was last evicted for this.
   std::map<state::Key, Time> evicted_at;
+  // When it was last refused, if that had kept it incomplete. New pods end a back-off, as their
+  // user may have mended them, but those that follow our own eviction would only evict in vain.
+  std::map<state::Key, Time> refused_at;
 
  private:
   [[nodiscard]] bool is_within(const GangGroup& group, Duration beyond_timeout) const;

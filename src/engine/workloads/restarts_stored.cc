@@ -130,7 +130,8 @@ void Restarts::recall_losses(Workload& workload, const state::Group& stored) con
     losses->failed |= stored.run->has_failed;
     return;
   }
-  if (Losses found = losses_since(stored, group.bound_members()); found.failed || !found.pods.empty())
+  if (Losses found = losses_since(stored, group.bound_members());
+      found.failed || !found.pods.empty())
     losses = std::move(found);
 }
 

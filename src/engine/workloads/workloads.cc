@@ -206,8 +206,10 @@ void Workloads::on(const BindingEnded& event) {
 }
 
 state::State Workloads::stored() const {
-  state::State state{
-      .restarts = restarts.stored(), .moved_at = moved_at, .timed_out_at = incomplete.evicted_at};
+  state::State state{.restarts = restarts.stored(),
+                     .moved_at = moved_at,
+                     .timed_out_at = incomplete.evicted_at,
+                     .refused_at = incomplete.refused_at};
   state.groups.reserve(table_.size());
   for (const auto& [id, group] : facts.gangs.groups()) {
     const Workload& workload = of(id);
@@ -247,6 +249,7 @@ state::State Workloads::stored() const {
 void Workloads::restore(const state::State& stored) {
   moved_at = stored.moved_at;
   incomplete.evicted_at = stored.timed_out_at;
+  incomplete.refused_at = stored.refused_at;
   for (const state::Group& record : stored.groups) {
     first_arrival_ = std::max(first_arrival_, record.history.seniority.place.arrival);
   }

@@ -176,9 +176,10 @@ inline constexpr auto kTable<Eviction> = std::tuple{
 
 template <>
 inline constexpr auto kTable<State> = std::tuple{
-    Row{"savedAt", &State::saved_at},  Row{"groups", &State::groups},
-    Row{"restarts", &State::restarts}, Row{"evictions", &State::evictions},
-    Row{"movedAt", &State::moved_at},  Row{"timedOutAt", &State::timed_out_at},
+    Row{"savedAt", &State::saved_at},     Row{"groups", &State::groups},
+    Row{"restarts", &State::restarts},    Row{"evictions", &State::evictions},
+    Row{"movedAt", &State::moved_at},     Row{"timedOutAt", &State::timed_out_at},
+    Row{"refusedAt", &State::refused_at},
 };
 
 }  // namespace slicepack::state

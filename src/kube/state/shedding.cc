@@ -120,6 +120,7 @@ size_t shed(State& state, size_t bytes) {
   shedder.erase(state.groups, has_no_hold_or_loan, place_of);
   shedder.erase_oldest(state.moved_at);
   shedder.erase_oldest(state.timed_out_at);
+  shedder.erase_oldest(state.refused_at);
   shedder.erase(state.groups, kAll, kJsonSize);
   shedder.erase(state.restarts, kAll, kJsonSize);
   shedder.erase(state.evictions, kAll, kJsonSize);
