@@ -159,6 +159,9 @@ void Controllers::replace_deleted_jobs(const Workload& workload) {
     const bool is_complete = first && first->object.phase == PodPhase::kSucceeded;
     if (is_complete || world_.owners().contains(child_name(workload, gang))) continue;
     give_up_pods(workload, gang * workload.size, workload.size);
+    // The new Job knows nothing of the indexes that the old one had finished.
+    for (int index = 0; index < workload.size; ++index)
+      world_.delete_pod(std::exchange(progress.pods[(gang * workload.size) + index], kNone));
     ++progress.incarnations[gang];
   }
 }
