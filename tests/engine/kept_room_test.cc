@@ -255,6 +255,21 @@ TEST(KeptRoom, APreemptorThatTwiceMetStuckPodsTakesNoMoreRoomThatIsDraining) {
   EXPECT_EQ(fleet.bound("urgent-"), 2);
 }
 
+TEST(KeptRoom, APreemptorThatLostItsRoomAndThenMetStuckPodsEvictsNoMore) {
+  SharedFleet fleet({}, 3);
+  fleet.grace = 30s;
+  for (const char* name : {"a", "b", "c"}) fleet.submit(name, {.priority = *name - 'a'});
+  fleet.submit("urgent", {.priority = 5});
+  fleet.submit("top", {.priority = 9});
+  fleet.remove_all("a-");
+  fleet.schedule();
+  ASSERT_THAT(fleet.running(), ElementsAre("c", "top"));
+  fleet.pass(10min);
+  EXPECT_EQ(fleet.terminating("c-"), 0);
+  fleet.let_victims_go();
+  EXPECT_EQ(fleet.bound("urgent-"), 2);
+}
+
 TEST(KeptRoom, OfVictimsThatComeBackTogetherTheOlderHolds) {
   SharedFleet fleet({}, 2);
   for (const char* name : {"older", "younger"}) fleet.submit(name, {});

@@ -181,6 +181,18 @@ TEST(Order, AGangWhoseBindingIsRefusedEvictsNobodyAndHoldsNothing) {
   EXPECT_EQ(fleet.evictions, 0);
 }
 
+TEST(Order, AGangWhoseBindingIsRefusedLeavesOthersTheRoomThatTheyHaveCleared) {
+  SharedFleet fleet({}, 1);
+  fleet.grace = 5min;
+  fleet.submit("low", {});
+  fleet.unbindable = {"high-1"};
+  fleet.submit("high", {.priority = 2});
+  fleet.submit("middle", {.priority = 1});
+  fleet.pass(2min);
+  fleet.let_victims_go();
+  EXPECT_THAT(fleet.running(), ElementsAre("middle"));
+}
+
 TEST(Order, AGangThatARefusedBindingLeavesPartlyBoundIsIncomplete) {
   SharedFleet fleet({.incomplete_timeout = 10min}, 1);
   fleet.unbindable = {"half-1"};

@@ -156,13 +156,18 @@ class Applier {
   // Returns whether that has changed anything.
   bool set_hold(std::optional<Hold> hold) {
     const Hold* held = turn_.held;
+    state::History& history = workload_.history;
+    // Whether its victims there end is no longer seen, so that eviction counts as if they had not.
+    const bool leaves_cleared_room = held != nullptr && held->kind == HoldKind::kCleared &&
+                                     (!hold || held->room.hosts() != hold->room.hosts());
+    if (leaves_cleared_room && !workload_.run && std::exchange(history.awaits_victims, false))
+      ++history.stuck_evictions;
     if (is_same_room(turn_, hold)) {
       if (has_same_terms(held, hold)) return false;
       ledger_.holds.set_terms(held->id, hold->lendable, std::move(hold->waits_for));
     } else if (!hold) {
       ledger_.holds.drop(id_);
     } else {
-      state::History& history = workload_.history;
       history.awaits_victims |= history.stuck_evictions > 0 && hold->kind == HoldKind::kCleared &&
                                 (held == nullptr || held->hosts != hold->room.hosts());
       ledger_.holds.take(context_.new_id<HoldId>(),

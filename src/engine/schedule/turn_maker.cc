@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "engine/workloads/backoff.h"
 #include "engine/workloads/damage.h"
 #include "engine/workloads/drafts.h"
 
@@ -143,7 +144,9 @@ Turn TurnMaker::turn_of(const Entry& entry) {
       (summary.started ? group.has_unbound() : !(summary.together && summary.incomplete)) &&
       gate_.could_pass(ask.demand) && ask.is_backed &&
       !parts_.workloads.incomplete.is_distrusted(group);
-  turn.yields = parts_.workloads.incomplete.was_evicted(group);
+  turn.yields = parts_.workloads.incomplete.was_evicted(group) ||
+                (backoff::was_refused_a_binding(workload) &&
+                 !facts_.has_come(workload.history.backoff.trusted_at));
   find_passed(entry, turn);
   turn.passed = &passed_->owners;
   if (summary.started) {
