@@ -145,6 +145,27 @@ TEST_F(Slices, ASetOfSubSlicesTakesSiblingsWhateverTheirNames) {
   EXPECT_THAT(slices("s"), ElementsAre("a", "c"));
 }
 
+TEST_F(Slices, AHostThatReturnsToAVictimsSliceStaysClosedUntilTheVictimIsDeleted) {
+  add_divisible_pool("a");
+  for (const char* name : {"small-0", "small-1"}) add(PodBuilder(name).tpu("4x8").gang("small", 2));
+  schedule();
+  const std::vector<Node> lost{nodes.at("a-6"), nodes.at("a-7")};
+  for (const Node& node : lost) remove_node(node.name);
+  undeletable = {"small-0", "small-1"};
+  deletion_error = WriteResult::kUnknown;
+  for (const std::string& uid : undeletable)
+    pods.at(uid).marked_for_eviction = EvictionCause::kPreemption;
+  restart();
+  add(lost);
+  for (const int i : {0, 1}) {
+    PodBuilder pod("next-" + std::to_string(i));
+    add(pod.job("next", i).tpu("4x8").annotate(keys::kSliceTopology, "2x4"));
+  }
+  schedule();
+  ASSERT_EQ(terminating("small"), 0);
+  EXPECT_EQ(bound("next"), 0);
+}
+
 TEST_F(Slices, APreemptorStaysOutOfAVictimsIdleHostsUntilTheVictimIsDeleted) {
   add_divisible_pool("a");
   for (const char* name : {"small-0", "small-1"}) add(PodBuilder(name).tpu("4x8").gang("small", 2));

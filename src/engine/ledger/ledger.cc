@@ -20,11 +20,16 @@ void Ledger::note_change(const Host& host) {
   for (const Load& load : host.loads) {
     if (!load.owner.is<PodId>()) owners.insert(load.owner);
   }
+  // A victim has no claim, but keeps its slice until its pods have been deleted.
+  const auto keeps_slice = [this](const Load& load) {
+    const GangGroup* group = load.kind == LoadKind::kLeaving ? gangs_.find(load.owner) : nullptr;
+    return load.kind == LoadKind::kClaim || (group != nullptr && group->evicting());
+  };
   for (const Host::Link link : host.links) {
     if (link.slice->taken_hosts == 0) continue;
     for (const Host* other : link.slice->hosts) {
       for (const Load& load : other->loads) {
-        if (load.kind == LoadKind::kClaim && owners.insert(load.owner).second) {
+        if (keeps_slice(load) && owners.insert(load.owner).second) {
           context_.publish(Displaced{load.owner, other->id});
         }
       }
