@@ -141,7 +141,8 @@ class Search {
     std::vector<std::tuple<Cost, Victims, const Partition*>> offers;
     for (const Partition* partition : block) {
       const auto holders = holders_of(partition->hosts);
-      if (!holders || (holders->empty() && !lodgers_of(view_, *partition).empty())) continue;
+      const auto goes = [&](OwnerId lodger) { return std::ranges::contains(*holders, lodger); };
+      if (!holders || !std::ranges::all_of(lodgers_of(view_, *partition), goes)) continue;
       offers.emplace_back(cost(*holders), *holders, partition);
     }
     std::ranges::stable_sort(offers, {}, [](const auto& offer) {

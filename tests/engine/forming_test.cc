@@ -381,6 +381,18 @@ TEST(Forming, TheReasonSaysWhoMustFormTheSlice) {
   EXPECT_THAT(reason({.form_slices = true}, "8x4x4"), HasSubstr("in rising order"));
 }
 
+TEST(Forming, AWaiterHoldsThePartitionWhoseUsersAreAllThatKeepItsSliceFormed) {
+  DynamicFleet fleet({1});
+  fleet.run("whole", "4x4x4");
+  fleet.remove("whole-15");
+  Pod rival = PodBuilder("rival").wants(kTpu, "4").on("a0-15");
+  rival.scheduler_name = "default-scheduler";
+  fleet.add(rival);
+  fleet.ask("small", "2x2x2");
+  fleet.advance(std::chrono::minutes(6));
+  EXPECT_THAT(fleet.gang("small").reason, HasSubstr("keeping room"));
+}
+
 TEST(Forming, APinnedWaiterMindsEveryHostOfItsPartition) {
   DynamicFleet fleet({1});
   fleet.run("runs", "2x2x1");
