@@ -270,6 +270,20 @@ TEST(KeptRoom, APreemptorThatLostItsRoomAndThenMetStuckPodsEvictsNoMore) {
   EXPECT_EQ(fleet.bound("urgent-"), 2);
 }
 
+TEST(KeptRoom, AHigherTierThatOnlyWaitsLeavesAPreemptorTheRoomThatItEvictedFor) {
+  SharedFleet fleet({.starvation_timeout = 1s}, 2);
+  fleet.submit("top", {.priority = 9});
+  fleet.submit("low", {});
+  fleet.submit("middle", {.priority = 1, .terms = {{"interruptible", "false"}}});
+  fleet.submit("high", {.priority = 2, .slices = 2});
+  fleet.pass(5s);
+  fleet.let_victims_go();
+  EXPECT_THAT(fleet.running(), ElementsAre("middle", "top"));
+  fleet.finish("top");
+  fleet.let_victims_go();
+  EXPECT_THAT(fleet.running(), ElementsAre("high"));
+}
+
 TEST(KeptRoom, OfVictimsThatComeBackTogetherTheOlderHolds) {
   SharedFleet fleet({}, 2);
   for (const char* name : {"older", "younger"}) fleet.submit(name, {});

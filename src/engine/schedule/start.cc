@@ -122,15 +122,17 @@ void OwnRoom::pass_waiters(const Turn& turn) {
   for (const auto& [id, hold] : turn.facts.ledger.holds.all()) {
     const bool is_waiters =
         hold.kind == HoldKind::kWait || (has_it && hold.kind == HoldKind::kCleared);
-    if (!is_waiters || turn.passed->contains(id) ||
-        (!has_it && may_take(turn.quota.contender_of(id), turn.self)))
-      continue;
-    // A hold that was there first, and counts on the same victims, is not in the way.
+    if (!is_waiters || turn.passed->contains(id)) continue;
+    const bool is_higher = may_take(turn.quota.contender_of(id), turn.self);
+    // A hold that was there first, and counts on the same victims, is not in the way. Nor is that
+    // of a higher tier that cannot start yet, as the victims would have gone for nobody.
     const bool waits_for_it =
-        own != nullptr && std::ranges::contains(hold.waits_for, OwnerId(own->id));
+        own != nullptr &&
+        (is_higher ? own->kind == HoldKind::kCleared && turn.workload.history.awaits_victims
+                   : std::ranges::contains(hold.waits_for, OwnerId(own->id)));
     for (const LoadRef load : hold.loads) {
       if (hosts.contains(load.host) &&
-          (has_it || returns || (waits_for_it && is_contested(turn.fleet(), load))))
+          (has_it || (returns && !is_higher) || (waits_for_it && is_contested(turn.fleet(), load))))
         hidden.insert(load.id);
     }
   }
