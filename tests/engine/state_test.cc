@@ -1,6 +1,7 @@
 // What is stored and when, what a new process makes of it, and new settings in a running one.
 
 #include "engine/shared_fleet.h"
+#include "model/digest.h"
 
 namespace slicepack::test {
 namespace {
@@ -322,6 +323,35 @@ TEST(StoredState, GangsWithoutRanksKeepTheirPlacesUnderNewNumbers) {
   fleet.restart();
   fleet.finish("job");
   EXPECT_THAT(fleet.running(), ElementsAre("second"));
+}
+
+TEST(StoredState, GangsWithoutRanksKeepTheirPlacesIfTheirPodsAreDealtOtherwise) {
+  SharedFleet fleet({.starvation_timeout = 1h}, 2);
+  const auto add_replica = [&fleet](const char* name) {
+    fleet.advance(1s);
+    fleet.add(PodBuilder(name).owner("ReplicaSet", "server").tpu("2x4"));
+  };
+  fleet.submit("job", {.slices = 2});
+  for (const char* name : {"server-a", "server-b", "server-c", "server-d"}) add_replica(name);
+  fleet.submit("rival", {});
+  fleet.remove("server-c");
+  add_replica("server-e");
+  fleet.remove("server-d");
+  add_replica("server-f");
+  fleet.pass(2s);
+
+  // As if the gangs had been b with f, and a with e.
+  const auto key_of = [](std::string_view uid) { return Digest().add(uid).value(); };
+  state::State stored = *fleet.stored;
+  for (const auto& [was, is] : {std::pair("server-a", "server-b"), {"server-e", "server-a"}}) {
+    const auto record = std::ranges::find(stored.groups, key_of(was), &state::Group::pod);
+    ASSERT_NE(record, stored.groups.end());
+    record->pod = key_of(is);
+  }
+  fleet.stored = std::make_shared<state::State>(stored);
+  fleet.restart();
+  fleet.finish("job");
+  EXPECT_THAT(fleet.running(), ElementsAre("server"));
 }
 
 TEST(StoredState, ASetThatHasLostASliceMeanwhileKeepsItsOthers) {

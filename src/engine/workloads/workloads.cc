@@ -44,7 +44,8 @@ const Gang* dealt_gang_of(const GangGroup& group) {
 }
 
 // Gives each group the record of its oldest pod that has one, or else that of its key if no other
-// group has taken it.
+// group has taken it. Pods may be dealt otherwise than before, so that one gang has those of two
+// records: the second then goes to a gang of its workload that has none.
 std::map<GroupId, const state::Group*> match_records(const Gangs& gangs,
                                                      const state::State& stored) {
   std::unordered_map<state::Key, const state::Group*> by_key;
@@ -54,6 +55,7 @@ std::map<GroupId, const state::Group*> match_records(const Gangs& gangs,
     if (record.pod != 0) by_pod[record.pod] = &record;
   }
   std::map<GroupId, const state::Group*> matches;
+  std::multimap<const Family*, const state::Group*> spare;
   for (const auto& [id, group] : gangs.groups()) {
     const Gang* dealt = dealt_gang_of(group);
     const auto own = by_key.find(key_of(group.key));
@@ -61,13 +63,20 @@ std::map<GroupId, const state::Group*> match_records(const Gangs& gangs,
       continue;
     for (const PodRecord* pod : dealt->members) {
       const auto found = by_pod.find(key_of(pod->pod.ref.uid));
-      if (found != by_pod.end()) matches.try_emplace(id, found->second);
+      if (found != by_pod.end() && !matches.try_emplace(id, found->second).second)
+        spare.emplace(dealt->relatives, found->second);
     }
   }
   for (const auto& [id, record] : matches) by_key.erase(record->key);
   for (const auto& [id, group] : gangs.groups()) {
-    if (const auto own = by_key.find(key_of(group.key)); own != by_key.end())
-      matches.try_emplace(id, own->second);
+    const auto own = by_key.find(key_of(group.key));
+    if (own != by_key.end() && matches.try_emplace(id, own->second).second) by_key.erase(own);
+  }
+  std::erase_if(spare, [&](const auto& entry) { return !by_key.contains(entry.second->key); });
+  for (const auto& [id, group] : gangs.groups()) {
+    const Gang* dealt = dealt_gang_of(group);
+    if (dealt == nullptr || group.summary.started || matches.contains(id)) continue;
+    if (const auto record = spare.extract(dealt->relatives)) matches[id] = record.mapped();
   }
   return matches;
 }
