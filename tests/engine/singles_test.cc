@@ -113,6 +113,19 @@ TEST_F(Singles, AfterARefusalWhateverIsOfferedWillDo) {
   EXPECT_EQ(filter("p", sample).size(), 100U);
 }
 
+TEST_F(Singles, APodIsSteeredHoweverOftenItsBindingIsRefused) {
+  const auto sample = tpu_sample();
+  add(NodeBuilder("cpu"));
+  add(cpu_pod("p", "1"));
+  unbindable = {"p"};
+  for (int tries = 0; tries < 12; ++tries) {
+    ASSERT_THAT(filter("p", sample), IsEmpty()) << tries;
+    ASSERT_THAT(filter("p", {"cpu"}), ElementsAre("cpu"));
+    bind("p", "cpu");
+    ASSERT_EQ(bound("p"), 0);
+  }
+}
+
 TEST_F(Singles, TheFirstSelectorWithRoomWinsEvenIfHidden) {
   const auto sample = tpu_sample();
   add(NodeBuilder("ssd").label("disk", "ssd").has(kCpu, "1"));

@@ -91,7 +91,11 @@ std::optional<FilterResult> Singles::follow_steer(const Pod& asked, const PodRec
     if (asked.nominated_node != target->name()) return send_to(*target, hosts.size());
     vetter_.refuse(record, {target->id});
   }
-  if (!fits || !on_offer) end_steer(record);
+  if (fits && on_offer) {
+    pods_[record.id].count = 0;  // Only steers that fail count, as the binding may yet be refused.
+  } else {
+    end_steer(record);
+  }
   return std::nullopt;
 }
 
