@@ -359,6 +359,23 @@ void Witness::judge_eviction(const Evict& evict) {
     return condemned_.contains(p.pod->id) || p.pod->object.marked_for_eviction;
   }),
           "G6", "{} is evicted without grounds", name);
+  for (const Evict::ThroughOwner& each : evict.through_owners) {
+    if (const auto* write = std::get_if<Suspend>(&each.write)) judge_suspension(*write);
+  }
+}
+
+// A suspension ends all of a Job's gangs, so each that runs must be a victim.
+void Witness::judge_suspension(const Suspend& write) const {
+  for (const auto& [id, member] : shown_.pods) {
+    const Workload& w = member.workload();
+    if (w.name != write.workload.name || w.kind != Kind::kJob || !member.runs()) continue;
+    const auto is_victim = [&](const Placed& p) {
+      return p.in_unit_of(member) &&
+             (p.evicted || condemned_.contains(p.pod->id) || p.pod->object.marked_for_eviction);
+    };
+    require(shown_.count(is_victim) > 0, "G6", "{} is suspended, though {} is no victim", w.name,
+            member.pod->name());
+  }
 }
 
 }  // namespace slicepack::chaos

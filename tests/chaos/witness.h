@@ -59,6 +59,7 @@ class Witness {
   void count_displacement(const Displacement& report);
   void judge_start(const Placed& member, const Picture& before);
   void judge_eviction(const Evict& evict);
+  void judge_suspension(const Suspend& write) const;
 
   World& world_;
   Picture shown_;
