@@ -354,6 +354,30 @@ TEST(StoredState, GangsWithoutRanksKeepTheirPlacesIfTheirPodsAreDealtOtherwise) 
   EXPECT_THAT(fleet.running(), ElementsAre("server"));
 }
 
+TEST(StoredState, AGangWithoutRanksKeepsItsPlaceIfItsOldestPodIsDealtToAStartedGang) {
+  SharedFleet fleet({.starvation_timeout = 1h}, 2);
+  const auto add_replica = [&fleet](const char* name) {
+    fleet.advance(1s);
+    fleet.add(PodBuilder(name).owner("ReplicaSet", "server").tpu("2x4"));
+  };
+  fleet.submit("job", {});
+  for (const char* name : {"server-a", "server-b"}) add_replica(name);
+  fleet.schedule();
+  fleet.nodes.at("pool1-1").cordoned = true;
+  fleet.engine->put_node(fleet.nodes.at("pool1-1"));
+  fleet.remove("server-b");
+  for (const char* name : {"server-c", "server-d", "server-e"}) add_replica(name);
+  fleet.submit("rival", {});
+  for (const char* name : {"server-f", "server-g"}) add_replica(name);
+  // The started gang takes g in its place. A new process gives it d.
+  fleet.remove("server-c");
+  add_replica("server-h");
+  fleet.pass(2s);
+  fleet.restart();
+  fleet.finish("job");
+  EXPECT_THAT(fleet.running(), testing::Not(testing::Contains("rival")));
+}
+
 TEST(StoredState, ASetThatHasLostASliceMeanwhileKeepsItsOthers) {
   SharedFleet fleet({}, 5);
   for (const char* name : {"one", "two"}) fleet.submit(name, {});

@@ -7,6 +7,7 @@
 #include "engine/core/invariant.h"
 #include "engine/workloads/backoff.h"
 #include "engine/workloads/damage.h"
+#include "engine/workloads/records.h"
 
 namespace slicepack::engine {
 namespace {
@@ -34,51 +35,6 @@ bool has_confirmed_member(const GangGroup& group) {
     return std::ranges::any_of(gang->summary.bound,
                                [](const PodRecord* pod) { return !pod->pending; });
   });
-}
-
-// Null unless the group is one gang of pods without ranks.
-const Gang* dealt_gang_of(const GangGroup& group) {
-  if (group.is_set || group.summary.active.empty()) return nullptr;
-  const Gang* gang = group.summary.active.front();
-  return gang->summary.lead->membership->part ? nullptr : gang;
-}
-
-// Gives each group the record of its oldest pod that has one, or else that of its key if no other
-// group has taken it. Pods may be dealt otherwise than before, so that one gang has those of two
-// records: the second then goes to a gang of its workload that has none.
-std::map<GroupId, const state::Group*> match_records(const Gangs& gangs,
-                                                     const state::State& stored) {
-  std::unordered_map<state::Key, const state::Group*> by_key;
-  std::unordered_map<state::Key, const state::Group*> by_pod;
-  for (const state::Group& record : stored.groups) {
-    by_key[record.key] = &record;
-    if (record.pod != 0) by_pod[record.pod] = &record;
-  }
-  std::map<GroupId, const state::Group*> matches;
-  std::multimap<const Family*, const state::Group*> spare;
-  for (const auto& [id, group] : gangs.groups()) {
-    const Gang* dealt = dealt_gang_of(group);
-    const auto own = by_key.find(key_of(group.key));
-    if (dealt == nullptr || (group.summary.started && own != by_key.end() && own->second->run))
-      continue;
-    for (const PodRecord* pod : dealt->members) {
-      const auto found = by_pod.find(key_of(pod->pod.ref.uid));
-      if (found != by_pod.end() && !matches.try_emplace(id, found->second).second)
-        spare.emplace(dealt->relatives, found->second);
-    }
-  }
-  for (const auto& [id, record] : matches) by_key.erase(record->key);
-  for (const auto& [id, group] : gangs.groups()) {
-    const auto own = by_key.find(key_of(group.key));
-    if (own != by_key.end() && matches.try_emplace(id, own->second).second) by_key.erase(own);
-  }
-  std::erase_if(spare, [&](const auto& entry) { return !by_key.contains(entry.second->key); });
-  for (const auto& [id, group] : gangs.groups()) {
-    const Gang* dealt = dealt_gang_of(group);
-    if (dealt == nullptr || group.summary.started || matches.contains(id)) continue;
-    if (const auto record = spare.extract(dealt->relatives)) matches[id] = record.mapped();
-  }
-  return matches;
 }
 
 }  // namespace
@@ -229,9 +185,7 @@ state::State Workloads::stored() const {
       stored.workload = group.summary.lineage;
       stored.owner = workload.owner;
     }
-    const Gang* dealt = dealt_gang_of(group);
-    if (dealt != nullptr && !has_confirmed_member(group))
-      stored.pod = key_of(dealt->members.front()->pod.ref.uid);
+    if (!has_confirmed_member(group)) stored.pod = marker_pod_of(group);
     // Until a binding is seen, a crash may undo the start. The room is then still the group's.
     if (!has_confirmed_member(group) &&
         (group.summary.started || !facts.ledger.reservations.of(id).empty())) {
