@@ -6,6 +6,7 @@
 
 #include "chaos/audit.h"
 #include "chaos/gke.h"
+#include "chaos/kept.h"
 #include "chaos/mishaps.h"
 #include "chaos/owners.h"
 #include "chaos/promises.h"
@@ -136,6 +137,22 @@ class Simulation {
     return fates;
   }
 
+  // What a new process holds is what the old one did, once that has been stored.
+  void crash_at_rest() {
+    std::multiset<Held> before;
+    do {
+      before = holds();
+      pass(3s);
+    } while (before != holds());
+    world_.time.trace("=== killed at rest");
+    stage_.leader().restart();
+    const std::multiset<Held> after = holds();
+    for (const Held& held : before) {
+      ++world_.tally["holds through a crash at rest"];
+      require(after.contains(held), "G5", "{} loses its held room in a crash", held.first);
+    }
+  }
+
   // A workload whose pods fail comes back to its room, whoever of its tier waits.
   void restart_one() {
     const Picture truth = Picture::of_truth(world_);
@@ -186,6 +203,16 @@ class Simulation {
   }
 
  private:
+  using Held = std::pair<std::string, std::vector<int>>;  // A workload, and sites.
+
+  [[nodiscard]] std::multiset<Held> holds() const {
+    std::multiset<Held> held;
+    for (const Kept& kept : read_kept(world_, stage_.leader().kept_room())) {
+      if (kept.is_hold()) held.emplace(kept.workload->name, kept.sites);
+    }
+    return held;
+  }
+
   void observe(const Change& change) {
     const PodPtr& pod = change.pod;
     if (!pod || pod->site == kNone || pod->workload->kind == Kind::kRival) return;
@@ -344,6 +371,7 @@ Outcome simulate(uint64_t seed, bool tracing, const Tampering& tampering) {
       other.world.time.trace("=== twin");
       simulation.storm();
       fates = simulation.run_on(twin, spared.parted_at);
+      simulation.crash_at_rest();
     });
     return fates;
   };
