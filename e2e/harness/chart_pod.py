@@ -1,4 +1,4 @@
-"""Runs a pod of the chart's Deployment as a kubelet would, on loopback.
+"""Runs a pod of the chart as a kubelet would, on loopback.
 
 Each container's own command runs with the pod's host name, and finds a token of the pod's service
 account where a pod has it. Only ports and the ConfigMap's folder are changed, as replicas share
@@ -20,6 +20,7 @@ from typing import Self
 
 from harness.api import Object, path_of
 from harness.cluster import Cluster
+from harness.commands import run
 from harness.process import Process, free_port
 from harness.tools import program, slicepack_program
 from harness.wait import until
@@ -36,6 +37,41 @@ def can_run_pods() -> bool:
     return bool(shutil.which("unshare")) and not subprocess.run(command).returncode
 
 
+def _mount_token(cluster: Cluster, pod: Object, root: Path) -> None:
+    namespace, account = pod["metadata"]["namespace"], pod["spec"]["serviceAccountName"]
+    path = path_of("ServiceAccount", namespace, account, "token")
+    token = cluster.api.request("POST", path, {"spec": {}})["status"]["token"]
+    folder = root / "run/secrets/kubernetes.io/serviceaccount"
+    folder.mkdir(parents=True)
+    (folder / "token").write_text(token)
+    (folder / "namespace").write_text(namespace)
+    shutil.copy(cluster.plane.credentials.ca, folder / "ca.crt")
+
+
+def _entering(name: str, root: Path) -> list[str | Path]:
+    return [*_UNSHARE, "sh", "-c", _ENTER, "sh", name, root / "run"]
+
+
+def _environment(cluster: Cluster, name: str) -> dict[str, str]:
+    return {
+        "HOSTNAME": name,
+        "KUBERNETES_SERVICE_HOST": "127.0.0.1",
+        "KUBERNETES_SERVICE_PORT": str(cluster.plane.port),
+    }
+
+
+def run_to_completion(cluster: Cluster, pod: Object) -> str:
+    """Runs a Job's pod whose one container is slicepack. Returns what it has printed."""
+    name = pod["metadata"]["name"]
+    root = cluster.plane.folder / cluster.namespace / name
+    _mount_token(cluster, pod, root)
+    [container] = pod["spec"]["containers"]
+    command = [*_entering(name, root), slicepack_program()]
+    done = run(*container["args"], command=command, HOME=str(root), **_environment(cluster, name))
+    cluster.api.patch(pod, {"status": {"phase": "Succeeded"}}, "status")
+    return done.stdout
+
+
 class ChartPod:
     """A context manager. While it is entered, containers are probed and restarted."""
 
@@ -47,7 +83,7 @@ class ChartPod:
         self._specs = {each["name"]: each for each in pod["spec"]["containers"]}
         self._folder = cluster.plane.folder / cluster.namespace / self.name
         self._closed = threading.Event()
-        self._mount_token(cluster, pod)
+        _mount_token(cluster, pod, self._folder)
         self._mount_config(cluster, pod)
         self.containers = {
             name: cluster.adopt(self._container(cluster, spec))
@@ -82,16 +118,6 @@ class ChartPod:
         text = re.sub(rf"(?<=[:=])({ports})\b", lambda port: str(self.ports[int(port[0])]), text)
         return text.replace("=:", "=127.0.0.1:").replace("=/etc/", f"={self._folder}/etc/")
 
-    def _mount_token(self, cluster: Cluster, pod: Object) -> None:
-        namespace, account = pod["metadata"]["namespace"], pod["spec"]["serviceAccountName"]
-        path = path_of("ServiceAccount", namespace, account, "token")
-        token = cluster.api.request("POST", path, {"spec": {}})["status"]["token"]
-        folder = self._folder / "run/secrets/kubernetes.io/serviceaccount"
-        folder.mkdir(parents=True)
-        (folder / "token").write_text(token)
-        (folder / "namespace").write_text(namespace)
-        shutil.copy(cluster.plane.credentials.ca, folder / "ca.crt")
-
     def _mount_config(self, cluster: Cluster, pod: Object) -> None:
         [volume] = pod["spec"]["volumes"]
         name, namespace = volume["configMap"]["name"], pod["metadata"]["namespace"]
@@ -111,13 +137,9 @@ class ChartPod:
             command = [str(program(name)), *arguments, "--bind-address=127.0.0.1"]
         return Process(
             f"{self.name}.{spec['name']}",
-            [*_UNSHARE, "sh", "-c", _ENTER, "sh", self.name, self._folder / "run", *command],
+            [*_entering(self.name, self._folder), *command],
             cluster.plane.folder,
-            env={
-                "HOSTNAME": self.name,
-                "KUBERNETES_SERVICE_HOST": "127.0.0.1",
-                "KUBERNETES_SERVICE_PORT": str(cluster.plane.port),
-            },
+            env=_environment(cluster, self.name),
         )
 
     def _passes(self, probe: Object) -> bool:

@@ -5,13 +5,14 @@ import json
 import re
 import signal
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import yaml
 
 from harness import custom, fleet, played
 from harness import workloads as w
-from harness.chart_pod import ChartPod, can_run_pods
+from harness.chart_pod import ChartPod, can_run_pods, run_to_completion
 from harness.cluster import Cluster
 from harness.control_plane import ControlPlane
 from harness.helm import CHART, helm
@@ -68,6 +69,12 @@ class Release:
 
 def metric(pod, name, **labels):
     return total(fetch(pod.ports[9090], "/metrics").text, f"slicepack_{name}", **labels)
+
+
+def leftovers(cluster):
+    kinds = "deploy,job,cm,sa,pdb,quota,role,rolebinding,clusterrole,clusterrolebinding"
+    kinds += ",validatingadmissionpolicy,validatingadmissionpolicybinding"
+    return cluster.kubectl("get", kinds, "-A", "-l", "app.kubernetes.io/name=slicepack")
 
 
 def from_the_guide(start):
@@ -137,10 +144,39 @@ def test_install_schedule_upgrade_and_uninstall(cluster, release):
     release.helm("rollback", "slicepack")
     release.helm("uninstall", "slicepack")
     assert stored.config_map() == last
-    kinds = "deploy,cm,sa,pdb,quota,role,rolebinding,clusterrole,clusterrolebinding"
-    kinds += ",validatingadmissionpolicy,validatingadmissionpolicybinding"
-    assert cluster.kubectl("get", kinds, "-A", "-l", "app.kubernetes.io/name=slicepack") == ""
+    assert leftovers(cluster) == ""
     assert len(cluster.bound("second")) == 4
+
+
+@needs_pods
+def test_uninstalling_in_the_middle_of_an_eviction_leaves_nothing_suspended(cluster, release):
+    cluster.add(fleet.slices(1), w.priority_class("high", 100))
+    heartbeat = {"kind": "Lease", "metadata": {"name": "node", "namespace": "kube-node-lease"}}
+    [heartbeat] = cluster.add(heartbeat)
+    values = {"replicaCount": 1}
+    release.helm("install", "slicepack", CHART, values=values)
+    cluster.delete(heartbeat)
+    [server] = release.run_new_pods(1)
+    [job] = cluster.add(w.job("train", backoffLimit=0))
+    cluster.wait_whole("train")
+    cluster.kubelet.hold("train")
+    cluster.add(w.gang("urgent", w.tpu(priorityClassName="high")))
+    until(lambda: len(cluster.terminating("train")) == 4, "the victim's pods to be deleted")
+
+    def hook_pods():
+        pods = cluster.api.list("Pod", release.namespace)
+        return [pod for pod in pods if pod["metadata"]["name"].startswith("slicepack-resume")]
+
+    with ThreadPoolExecutor() as pool:
+        uninstall = pool.submit(release.helm, "uninstall", "slicepack", "--timeout=1m")
+        [hook] = until(hook_pods, "the hook's pod")
+        server.broken.add("slicepack")
+        server.containers["slicepack"].kill()
+        assert cluster.read(job)["spec"]["suspend"]
+        assert run_to_completion(cluster, hook) == "Resumed 1 workload.\n"
+        uninstall.result()
+    assert not cluster.read(job)["spec"]["suspend"]
+    assert leftovers(cluster) == ""
 
 
 @needs_pods

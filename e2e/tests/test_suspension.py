@@ -4,7 +4,7 @@ import pytest
 
 from harness import admission, custom, fleet, played
 from harness import workloads as w
-from harness.commands import as_admin, run
+from harness.commands import as_admin, as_user, run
 from harness.pods import APP
 from harness.stored_state import StoredState
 from harness.wait import next_second, until
@@ -105,6 +105,21 @@ def test_a_slicepack_that_is_removed_leaves_nothing_suspended(cluster):
     job = evict_slowly(cluster)
     assert cluster.slicepack.stop() == 0
     assert suspension(cluster, job) == (False, False)
+
+
+def test_resume_finishes_for_a_slicepack_that_was_killed(cluster):
+    job = evict_slowly(cluster)
+    [paused] = cluster.add(w.job("paused", suspend=True))
+    cluster.slicepack.kill()
+    for others in ("--scheduler-name=other", "--namespace=default"):
+        assert run("resume", others, *as_admin(cluster)).stdout == "Resumed 0 workloads.\n"
+    reader = as_user(cluster, ("get,list", "jobs"), everywhere=True)
+    refusal = run("resume", reader, code=1).stderr
+    assert f"cannot resume Job {cluster.namespace}/train" in refusal
+
+    assert run("resume", *as_admin(cluster)).stdout == "Resumed 1 workload.\n"
+    assert suspension(cluster, job) == (False, False)
+    assert suspension(cluster, paused) == (True, False)
 
 
 def test_a_users_own_suspension_is_never_undone(cluster):

@@ -21,6 +21,7 @@ int run_command_line(int argc, char** argv) {
   add_inspect_commands(app, action);
   add_explain_command(app, action);
   add_drain_command(app, action);
+  add_resume_command(app, action);
   add_completion_command(app, action);
 
   Words words(argv + std::min(argc, 1), argv + argc);

@@ -21,6 +21,7 @@ void add_simulate_command(CLI::App& app, Action& action);
 void add_inspect_commands(CLI::App& app, Action& action);
 void add_explain_command(CLI::App& app, Action& action);
 void add_drain_command(CLI::App& app, Action& action);
+void add_resume_command(CLI::App& app, Action& action);
 void add_completion_command(CLI::App& app, Action& action);
 
 }  // namespace slicepack

@@ -29,7 +29,7 @@ app.kubernetes.io/version: {{ .Chart.AppVersion | quote }}
 app.kubernetes.io/managed-by: {{ .Release.Service }}
 {{- end }}
 
-{{/* Takes root and, optionally, suffix, labels, and namespace (false for none). */}}
+{{/* Takes root and, optionally, suffix, labels, annotations, and namespace (false for none). */}}
 {{- define "slicepack.metadata" -}}
 metadata:
   name: {{ print (include "slicepack.fullname" .root) (.suffix | default "") | quote }}
@@ -38,6 +38,10 @@ metadata:
   {{- end }}
   labels:
     {{- include "slicepack.mergedLabels" . | nindent 4 }}
+  {{- with .annotations }}
+  annotations:
+    {{- toYaml . | nindent 4 }}
+  {{- end }}
 {{- end }}
 
 {{/* Takes root and labels. The chart's own labels win, as selectors depend on them. */}}
@@ -135,6 +139,29 @@ kinds, not even FlowSchema.
 {{- $total = addf $total (mulf (regexFind "[0-9.]+" .) (get $units (regexFind "[a-z]+" .))) -}}
 {{- end -}}
 {{- ceil $total | int64 -}}
+{{- end }}
+
+{{- define "slicepack.podSecurity" -}}
+enableServiceLinks: false
+securityContext:
+  runAsNonRoot: true
+  runAsUser: 65532
+  runAsGroup: 65532
+  seccompProfile: {type: RuntimeDefault}
+{{- end }}
+
+{{/* Where the chart's pods may run, and how they pull their images. */}}
+{{- define "slicepack.podPlacement" -}}
+{{- with .Values.nodeSelector }}
+nodeSelector:
+  {{- include "slicepack.textMap" . | nindent 2 }}
+{{- end }}
+{{- range $key := list "affinity" "tolerations" "imagePullSecrets" }}
+{{- with get $.Values $key }}
+{{ $key }}:
+  {{- toYaml . | nindent 2 }}
+{{- end }}
+{{- end }}
 {{- end }}
 
 {{- define "slicepack.containerSecurity" -}}

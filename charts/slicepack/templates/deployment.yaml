@@ -26,12 +26,7 @@ spec:
       priorityClassName: {{ . | quote }}
       {{- end }}
       terminationGracePeriodSeconds: 30
-      enableServiceLinks: false
-      securityContext:
-        runAsNonRoot: true
-        runAsUser: 65532
-        runAsGroup: 65532
-        seccompProfile: {type: RuntimeDefault}
+      {{- include "slicepack.podSecurity" . | nindent 6 }}
       containers:
         - name: slicepack
           image: {{ include "slicepack.image" (dict "image" .Values.image "defaultTag" .Chart.AppVersion) | quote }}
@@ -118,13 +113,6 @@ spec:
             matchLabels:
               {{- include "slicepack.selectorLabels" $ | nindent 14 }}
         {{- end }}
-      {{- with .Values.nodeSelector }}
-      nodeSelector:
-        {{- include "slicepack.textMap" . | nindent 8 }}
-      {{- end }}
-      {{- range $key := list "affinity" "tolerations" "imagePullSecrets" }}
-      {{- with get $.Values $key }}
-      {{ $key }}:
-        {{- toYaml . | nindent 8 }}
-      {{- end }}
+      {{- with include "slicepack.podPlacement" . | trim }}
+      {{- . | nindent 6 }}
       {{- end }}
