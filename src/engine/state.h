@@ -100,7 +100,7 @@ struct History {
   Patience patience;
   bool has_evicted = false;
   bool awaits_victims = false;          // No pod in the room that it last cleared has proved stuck.
-  int stuck_evictions = 0;              // How often one has, or it has left that room.
+  int failed_evictions = 0;             // How often one has, or it has left that room.
   std::vector<std::string> stragglers;  // The UID of such a pod for each, until it has gone.
   std::optional<Time> incomplete_since;
   std::map<Key, Time> broken_since;  // By gang.

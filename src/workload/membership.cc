@@ -190,9 +190,11 @@ std::optional<int> index_of(const Annotations& said, const std::optional<Workloa
 
 Membership gang_of_one(const Pod& pod) {
   const auto workload = workload_of(pod);
+  // A single pod must not pass for the replacement of its workload's gang.
+  const std::string lineage = workload ? workload->name + (workload->has_roles ? "/pods" : "") : "";
   return {.family = family_of("Pod", pod.ref.uid),
           .name = pod.ref.name,
-          .lineage = workload ? workload->name : "",
+          .lineage = lineage,
           .part = 0,
           .size = 1,
           .rank = 0,

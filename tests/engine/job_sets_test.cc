@@ -125,6 +125,25 @@ TEST_P(StaleFollowers, AreEvictedWithTheirJobIfTheyStayAndItKeepsItsSlice) {
   EXPECT_THAT(deleted_pods, IsEmpty());
 }
 
+TEST_P(StaleFollowers, LeaveTheirSliceToAJobSetWhoseHeadRunsOn) {
+  WorkloadObject job_set = workloads.at("a");
+  job_set.parts.push_back(head());
+  put(job_set);
+  create("a", head());
+  add_followers("old-", GetParam());
+  add_member("old-0", 0);
+  ASSERT_EQ(bound("a-head"), 1);
+  add_job("rival", "4x4", 4);
+  advance(11s);
+  ASSERT_EQ(terminating("old"), 1);
+  drain();
+  schedule();
+  EXPECT_EQ(bound("rival"), 0);
+  add_member("new-0", 0);
+  add_followers("new-", "healthy");
+  EXPECT_EQ(bound("new"), 4);
+}
+
 TEST_P(StaleFollowers, StayWithTheirLeaderWhileOneMayNotBeDeleted) {
   undeletable.insert("old-2");
   add_followers("old-", GetParam());

@@ -83,4 +83,10 @@ struct PodRecord {
 
 using Pods = std::vector<const PodRecord*>;
 
+inline std::vector<std::string> uids_of(const Pods& pods) {
+  std::vector<std::string> uids;
+  for (const PodRecord* record : pods) uids.push_back(record->pod.ref.uid);
+  return uids;
+}
+
 }  // namespace slicepack::engine

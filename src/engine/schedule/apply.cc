@@ -161,14 +161,14 @@ class Applier {
     const bool leaves_cleared_room = held != nullptr && held->kind == HoldKind::kCleared &&
                                      (!hold || held->room.hosts() != hold->room.hosts());
     if (leaves_cleared_room && !workload_.run && std::exchange(history.awaits_victims, false))
-      ++history.stuck_evictions;
+      ++history.failed_evictions;
     if (is_same_room(turn_, hold)) {
       if (has_same_terms(held, hold)) return false;
       ledger_.holds.set_terms(held->id, hold->lendable, std::move(hold->waits_for));
     } else if (!hold) {
       ledger_.holds.drop(id_);
     } else {
-      history.awaits_victims |= history.stuck_evictions > 0 && hold->kind == HoldKind::kCleared &&
+      history.awaits_victims |= history.failed_evictions > 0 && hold->kind == HoldKind::kCleared &&
                                 (held == nullptr || held->hosts != hold->room.hosts());
       ledger_.holds.take(context_.new_id<HoldId>(),
                          {.kind = hold->kind,

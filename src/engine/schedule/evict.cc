@@ -66,12 +66,6 @@ void hurry_leavers(const Turn& turn, const Hold& hold) {
   facts.commit.evictor.hurry(late, message_for(turn, EvictionCause::kPreemption));
 }
 
-std::vector<std::string> uids_of(const Pods& pods) {
-  std::vector<std::string> uids;
-  for (const PodRecord* record : pods) uids.push_back(record->pod.ref.uid);
-  return uids;
-}
-
 Pods pods_to_evict(const Turn& turn, const Verdict& verdict) {
   if (verdict.relocated != nullptr) return remaining_pods(*verdict.relocated);
   Pods pods;

@@ -14,7 +14,7 @@ constexpr Duration kDueTogether = std::chrono::seconds(10);
 void note_straggler(const Facts& facts, Workload& preemptor) {
   state::History& history = preemptor.history;
   const bool may_have_one =
-      history.awaits_victims || (history.stuck_evictions > 0 && history.stragglers.empty());
+      history.awaits_victims || (history.failed_evictions > 0 && history.stragglers.empty());
   const Hold* hold = may_have_one ? facts.ledger.holds.of(preemptor.group->id) : nullptr;
   if (hold == nullptr || hold->kind != HoldKind::kCleared) return;
   for (const auto& [id, record] : facts.cache.stuck()) {
@@ -31,7 +31,7 @@ void note_straggler(const Facts& facts, Workload& preemptor) {
     };
     if (std::ranges::any_of(history.stragglers, was_due_with_it)) continue;
     history.stragglers.push_back(record->pod.ref.uid);
-    if (std::exchange(history.awaits_victims, false)) ++history.stuck_evictions;
+    if (std::exchange(history.awaits_victims, false)) ++history.failed_evictions;
     return;
   }
 }

@@ -14,7 +14,7 @@ namespace {
 // Whatever keeps pods from ending may do so everywhere. Without a limit, the preemptor would then
 // go through the whole fleet, by its own evictions or by taking the room that others have cleared.
 // Past it, the preemptor waits for each such pod to go.
-constexpr int kMaxStuckEvictions = 2;
+constexpr int kMaxFailedEvictions = 2;
 
 using OwnerList = std::vector<OwnerId>;
 
@@ -94,7 +94,7 @@ class Preemption {
     const bool evicts = std::ranges::any_of(verdict.victims, has_pods);
     const bool stays = turn_.held != nullptr && turn_.held->hosts == verdict.hold->room.hosts();
     const state::History& history = turn_.workload.history;
-    if ((evicts || !stays) && history.stuck_evictions >= kMaxStuckEvictions &&
+    if ((evicts || !stays) && history.failed_evictions >= kMaxFailedEvictions &&
         !history.stragglers.empty())
       return std::nullopt;
     if (!evicts) return verdict;

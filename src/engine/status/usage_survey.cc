@@ -74,6 +74,12 @@ Reading survey_usage(const StatusRooms& rooms, std::vector<ChipUsage>& result) {
 void describe_chips(const StatusRooms& rooms, const Gang& gang, GangStatus& status) {
   const Team* team = find_team(rooms.context.config.teams, gang.ns);
   if (team != nullptr) status.team = team->name;
+  const Quota& quota = rooms.schedule.quota();
+  if (quota.is_counted(gang.group->id) &&
+      (gang.started() || rooms.ledger.reservations.of(gang.id) != nullptr)) {
+    status.standing =
+        quota.contender_of(gang.group->id).tier.guaranteed ? "guaranteed" : "borrowed";
+  }
   ChipCounts counts;
   for (const PodRecord* record : gang.members) {
     if (record->bound())
@@ -85,12 +91,6 @@ void describe_chips(const StatusRooms& rooms, const Gang& gang, GangStatus& stat
   status.accelerator = first.resource == kTpu ? first.name() : accelerator_name(team, first);
   for (const ChipCount& count : counts.all())
     status.chips += count.resource == first.resource ? count.chips : 0;
-  const Quota& quota = rooms.schedule.quota();
-  if (quota.is_counted(gang.group->id) &&
-      (gang.started() || rooms.ledger.reservations.of(gang.id) != nullptr)) {
-    status.standing =
-        quota.contender_of(gang.group->id).tier.guaranteed ? "guaranteed" : "borrowed";
-  }
 }
 
 }  // namespace slicepack::engine

@@ -41,6 +41,9 @@ void evict_jobs_with_stale_followers(const Facts& facts, Restarts& restarts,
   // A refusal may end.
   facts.context.agenda.due(group.id, facts.now() + kControllerPatience);
   if (!facts.commit.dry_runs.vouch_for(pods, {}, group.id)) return;
+  if (facts.config().reports_grounds)
+    facts.context.emit(
+        Displacement{.victims = {{.uids = uids_of(pods), .cause = EvictionCause::kRelocation}}});
   // A set that runs on keeps the room of its missing gangs by itself.
   if (!runs_on)
     restarts.begin_move(workload, pods, {.kind = HoldKind::kRestart, .room = workload.run->home});

@@ -92,7 +92,7 @@ inline constexpr auto kTable<History> = std::tuple{
     Row{"patience", &History::patience},
     Row{"hasEvicted", &History::has_evicted},
     Row{"awaitsVictims", &History::awaits_victims},
-    Row{"stuckEvictions", &History::stuck_evictions},
+    Row{"stuckEvictions", &History::failed_evictions},
     Row{"stragglers", &History::stragglers},
     Row{"incompleteSince", &History::incomplete_since},
     Row{"brokenSince", &History::broken_since},

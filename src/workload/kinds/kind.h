@@ -46,6 +46,8 @@ struct Workload {
   bool has_leader = false;
   // The controller means these pods as the hosts of one multi-host slice.
   bool multi_host = false;
+  // Its pods come from several templates, so some may form a gang and others stand alone.
+  bool has_roles = false;
   // Absent if further gangs can come only from dividing this family.
   std::optional<Siblings> siblings;
   Multislice multislice;

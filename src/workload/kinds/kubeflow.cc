@@ -22,6 +22,7 @@ std::optional<Workload> kubeflow(const Pod& pod) {
                   .index = natural(pod.labels.get(keys::kubeflow::kIndex)),
                   .division = one_type ? Division::kByIndex : Division::kInOrder,
                   .precedes_launcher = mpi_worker,
+                  .has_roles = true,
                   .advice = "make the replicas that request TPUs add up to a multiple of {}"};
 }
 

@@ -10,6 +10,7 @@ std::optional<Workload> kueue_group(const Pod& pod) {
                   .name = std::string(name),
                   .index = natural(tag(pod, keys::kueue::kIndex)),
                   .count = natural(pod.annotations.get(keys::kueue::kTotal)),
+                  .has_roles = true,
                   .advice = "give the pod group a multiple of {} pods that request TPUs"};
 }
 

@@ -53,6 +53,7 @@ std::optional<Workload> leader_worker_set(const Pod& pod) {
       .start = Start::kAsCreated,
       .count = natural(pod.annotations.get(keys::lws::kSize)),
       .has_leader = true,
+      .has_roles = true,
       .siblings = Siblings{family_of("LeaderWorkerSets", name), std::string(name), group},
       .advice = "set the LeaderWorkerSet's size to {}, or to one more if its leader needs no TPU"};
 
