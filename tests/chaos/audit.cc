@@ -10,7 +10,7 @@ void audit_binding(const World& world, const PodPtr& pod) {
   const Amount left = truth.room([&](const Placed& other) {
     return other.pod != pod && other.workload().kind != Kind::kRival;
   })[pod->site];
-  require(left.times(pod->workload->request) > 0, "G3", "{} overfills its node", pod->name());
+  require(left.times(pod->part().request) > 0, "G3", "{} overfills its node", pod->name());
 }
 
 void audit_emptiness(const Replica& replica) {

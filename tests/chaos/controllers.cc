@@ -16,8 +16,8 @@ std::string child_name(const Workload& workload, int gang) {
 
 Controllers::Controllers(World& world) : world_(world) {
   for (const Workload& workload : world.scenario.workloads) {
-    progress_.push_back({.pods = std::vector(workload.pods(), kNone),
-                         .incarnations = std::vector(workload.gangs, 0)});
+    progress_.push_back({.pods = std::vector(workload.slots(), kNone),
+                         .incarnations = std::vector(workload.all_gangs(), 0)});
     world.input_after(workload.arrival, [this, &workload] {
       progress_[workload.index].arrived = true;
       schedule(workload);
@@ -32,8 +32,11 @@ Controllers::Controllers(World& world) : world_(world) {
     }
   });
   world.subscribe_to_objects([this](const Change& change) {
-    if (change.owner)
-      schedule(world_.scenario.workloads[std::stoul(change.owner->ref.name.substr(1))]);
+    if (!change.owner) return;
+    const Workload& owner = world_.scenario.workloads[std::stoul(change.owner->ref.name.substr(1))];
+    for (const Workload& workload : world_.scenario.workloads) {
+      if (&workload.owner() == &owner) schedule(workload);
+    }
   });
 }
 
@@ -69,7 +72,7 @@ void Controllers::mend(Workload& workload) {
     ++mended.parts[0].pods;
     world_.put_owner(std::move(mended));
   }
-  world_.edit_pod(progress_[workload.index].pods.back(), [](SimPod& pod) {
+  world_.edit_pod(progress_[workload.index].pods[workload.pods() - 1], [](SimPod& pod) {
     pod.object.gated = false;
     pod.object.annotations.erase("slicepack.io/rank");
   });
@@ -80,7 +83,8 @@ void Controllers::remove(const Workload& workload) {
   Progress& progress = progress_[workload.index];
   progress.removed = true;
   world_.remove_owner(workload.name);
-  for (int gang = 0; gang < workload.gangs; ++gang) world_.remove_owner(child_name(workload, gang));
+  for (int gang = 0; gang < workload.all_gangs(); ++gang)
+    world_.remove_owner(child_name(workload, gang));
   for (const int id : progress.pods) world_.delete_pod(id);
 }
 
@@ -94,12 +98,15 @@ void Controllers::schedule(const Workload& workload) {
 
 void Controllers::reconcile(const Workload& workload) {
   Progress& progress = progress_[workload.index];
-  const bool has_ended = progress.has_object && !world_.owners().contains(workload.name);
-  if (!progress.arrived || progress.removed || has_ended) return;
-  if (const auto owner = world_.owners().find(workload.name);
-      owner != world_.owners().end() && owner->second.suspended &&
-      workload.response == Response::kObeys) {
-    give_up_pods(workload, 0, workload.pods());
+  const auto owner = world_.owners().find(workload.owner().name);
+  const bool has_owner = owner != world_.owners().end();
+  if (workload.adds_to != nullptr && !has_owner) {
+    for (const int id : progress.pods) world_.delete_pod(id);
+    return;
+  }
+  if (!progress.arrived || progress.removed || (progress.has_object && !has_owner)) return;
+  if (has_owner && owner->second.suspended && workload.response == Response::kObeys) {
+    give_up_pods(workload, 0, workload.slots());
     return write_objects(workload);
   }
   if (workload.kind == Kind::kJobSet && progress.has_object) replace_deleted_jobs(workload);
@@ -128,7 +135,9 @@ void Controllers::reconcile(const Workload& workload) {
   if (world_.time.now() < progress.resumes) return;
   bool all_bound = true;
   int batch = world_.dice.between(1, 8);
-  for (int slot = 0; slot < workload.pods(); ++slot) {
+  for (int made = 0; made < workload.slots(); ++made) {
+    // A head may come before its workers, or after them.
+    const int slot = (made + (workload.index % 2 * workload.pods())) % workload.slots();
     if (progress.pods[slot] == kNone && batch-- == 0) return schedule(workload);
     if (progress.pods[slot] == kNone) create(workload, slot);
     const PodPtr pod = world_.truth().pod(progress.pods[slot]);
@@ -153,14 +162,15 @@ void Controllers::give_up_pods(const Workload& workload, int first, int count) {
 
 void Controllers::replace_deleted_jobs(const Workload& workload) {
   Progress& progress = progress_[workload.index];
-  for (int gang = 0; gang < workload.gangs; ++gang) {
+  for (int gang = 0; gang < workload.all_gangs(); ++gang) {
+    const int size = workload.part(gang).size;
     const PodPtr first =
         world_.truth().pod(progress.pods[static_cast<size_t>(gang) * workload.size]);
     const bool is_complete = first && first->object.phase == PodPhase::kSucceeded;
     if (is_complete || world_.owners().contains(child_name(workload, gang))) continue;
-    give_up_pods(workload, gang * workload.size, workload.size);
+    give_up_pods(workload, gang * workload.size, size);
     // The new Job knows nothing of the indexes that the old one had finished.
-    for (int index = 0; index < workload.size; ++index)
+    for (int index = 0; index < size; ++index)
       world_.delete_pod(std::exchange(progress.pods[(gang * workload.size) + index], kNone));
     ++progress.incarnations[gang];
   }
@@ -168,23 +178,29 @@ void Controllers::replace_deleted_jobs(const Workload& workload) {
 
 void Controllers::write_objects(const Workload& workload) {
   Progress& progress = progress_[workload.index];
-  if (!workload.has_controller) return;
+  if (!workload.has_controller || workload.adds_to != nullptr) return;
   if (!std::exchange(progress.has_object, true)) world_.put_owner(make_owner(workload));
   const auto owner = world_.owners().find(workload.name);
   if (owner == world_.owners().end()) return;
   if (workload.kind == Kind::kJob) write_job(workload, owner->second, 0);
+  const auto has_succeeded = [this](int id) {
+    const PodPtr pod = world_.truth().pod(id);
+    return pod && pod->object.phase == PodPhase::kSucceeded;
+  };
+  if (workload.kind == Kind::kPyTorchJob && std::ranges::all_of(progress.pods, has_succeeded))
+    world_.remove_owner(workload.name);
   if (workload.kind != Kind::kJobSet) return;
   WorkloadObject job_set = owner->second;
   job_set.restarts = progress.attempt;
   job_set.succeeded_jobs.clear();
   bool runs = false;
-  for (int gang = 0; gang < workload.gangs; ++gang) {
+  for (int gang = 0; gang < workload.all_gangs(); ++gang) {
     WorkloadObject job =
         make_child_job(workload, gang, progress.attempt, progress.incarnations[gang]);
     const auto old = world_.owners().find(job.ref.name);
     if (old != world_.owners().end() && old->second.ref == job.ref) job = old->second;
     const bool is_done = !write_job(workload, job, gang * workload.size);
-    if (is_done) ++job_set.succeeded_jobs[job_set.parts[workload.in_parts ? gang : 0].name];
+    if (is_done) ++job_set.succeeded_jobs[part_name(workload, gang)];
     runs |= !is_done;
   }
   runs ? world_.put_owner(std::move(job_set)) : world_.remove_owner(workload.name);
@@ -217,13 +233,19 @@ void Controllers::create(const Workload& workload, int slot) {
     const PodPtr other = world_.truth().pod(id);
     return other && other->site != kNone;
   };
-  if (workload.in_turn && slot >= workload.size &&
-      !std::ranges::all_of(std::span(progress.pods).first(workload.size), is_bound))
-    return;
+  const int first = workload.first_gang();
+  const auto awaited =
+      std::span(progress.pods)
+          .subspan(static_cast<size_t>(first) * workload.size, workload.part(first).size);
+  if (workload.in_turn && pod.gang() != first && !std::ranges::all_of(awaited, is_bound)) return;
   if (const int rank = slot % workload.size; workload.leader_first && rank > 0) {
     const PodPtr leader = world_.truth().pod(progress.pods[slot - rank]);
-    if (!leader || leader->site == kNone) return;
-    if (workload.kind == Kind::kJobSet) pod.pinned_pool = world_.site(leader->site).pool;
+    int site = leader ? leader->site : kNone;
+    if (site == kNone && workload.has_stale_followers && !world_.is_frozen &&
+        world_.dice.percent(20))
+      site = world_.dice.below(world_.scenario.sites.size());
+    if (site == kNone || (workload.owns_slices() && world_.site(site).pool == kNone)) return;
+    if (workload.kind == Kind::kJobSet) pod.pinned_pool = world_.site(site).pool;
   }
   if (!workload.pins.empty()) {
     pod.pinned_pool = workload.pins[slot]->pool;

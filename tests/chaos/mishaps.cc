@@ -88,7 +88,7 @@ void delete_workload(Stage& stage) {
 void suspend_workload(Stage& stage) {
   World& world = stage.world;
   const Workload& w = world.scenario.workloads[world.dice.below(world.scenario.workloads.size())];
-  if (w.kind != Kind::kJob && w.kind != Kind::kJobSet) return;
+  if (w.kind != Kind::kJob && w.kind != Kind::kJobSet && w.kind != Kind::kPyTorchJob) return;
   set_suspension(world, w, false);
   if (world.dice.percent(25)) return;
   set_suspension(world, w, true);

@@ -65,8 +65,11 @@ std::string namespace_of(const Workload& w) {
   return w.team == 0 ? "red" : "blue";
 }
 
-std::string part_name(const Workload& w, int gang) {
-  return w.in_parts ? fmt::format("part{}", gang) : "slice";
+// A worker that its job can do without is known by the number at the end of its name.
+std::string pod_name(const SimPod& pod) {
+  const Workload& w = *pod.workload;
+  const std::string name = fmt::format("{}-{}.{}", w.name, pod.slot, pod.id);
+  return w.adds_to != nullptr ? fmt::format("{}-{}", name, w.adds_to->size + pod.slot) : name;
 }
 
 void add_identity(PodBuilder& pod, const SimPod& sim) {
@@ -79,20 +82,31 @@ void add_identity(PodBuilder& pod, const SimPod& sim) {
   add_strategy(pod, w);
   if (w.kind == Kind::kJobSet) {
     const WorkloadRef job = make_child_job(w, gang, sim.attempt, sim.incarnation).ref;
+    const bool is_alone = w.in_parts || gang == w.gangs;
     pod.job(job.name, rank)
         .label("batch.kubernetes.io/controller-uid", job.uid)
         .label("jobset.sigs.k8s.io/jobset-name", w.name)
         .label("jobset.sigs.k8s.io/replicatedjob-name", part_name(w, gang))
-        .label("jobset.sigs.k8s.io/replicatedjob-replicas", to_string(w.in_parts ? 1 : w.gangs))
-        .label("jobset.sigs.k8s.io/job-index", to_string(w.in_parts ? 0 : gang))
+        .label("jobset.sigs.k8s.io/replicatedjob-replicas", to_string(is_alone ? 1 : w.gangs))
+        .label("jobset.sigs.k8s.io/job-index", to_string(is_alone ? 0 : gang))
         .label("jobset.sigs.k8s.io/restart-attempt", to_string(sim.attempt));
-    if (w.leader_first)
+    if (w.leader_first && gang < w.gangs)
       pod.annotate("alpha.jobset.sigs.k8s.io/exclusive-topology", keys::kNodePool);
   }
   if (w.kind == Kind::kLeaderWorkerSet) {
     pod.label("leaderworkerset.sigs.k8s.io/group-key", w.name)
         .label("leaderworkerset.sigs.k8s.io/worker-index", to_string(rank))
         .annotate("leaderworkerset.sigs.k8s.io/size", to_string(w.size));
+  }
+  if (w.owner_kind() == WorkloadKind::kLeaderWorkerSet) {
+    pod.label("leaderworkerset.sigs.k8s.io/name", w.name)
+        .label("leaderworkerset.sigs.k8s.io/group-index", "0");
+  }
+  if (w.owner_kind() == WorkloadKind::kPyTorchJob) {
+    pod.label("training.kubeflow.org/job-name", w.owner().name)
+        .label("training.kubeflow.org/replica-type", "worker")
+        .label("training.kubeflow.org/replica-index",
+               to_string(w.adds_to != nullptr ? w.adds_to->size + sim.slot : rank));
   }
 }
 
@@ -112,7 +126,7 @@ void add_terms(PodBuilder& pod, const Workload& w) {
 }
 
 void add_pod_rules(Pod& object, const SimPod& pod) {
-  const Workload& w = *pod.workload;
+  const Workload& w = pod.part();
   if (w.by_claim) {
     object.resource_claims = {{to_string(pod.id), "tpus"}};
     object.rules.edit().unmodelled = {Unmodelled::Cause::kResourceClaims, "it has resource claims"};
@@ -133,7 +147,23 @@ void add_pod_rules(Pod& object, const SimPod& pod) {
   }
 }
 
+WorkloadObject::Part replicated_job(const Workload& w, int gang, int replicas) {
+  const Workload& own = w.part(gang);
+  WorkloadObject::Part part{part_name(w, gang), replicas, own.size};
+  if (w.in_turn && gang != w.first_gang()) part.after.push_back({part_name(w, w.first_gang())});
+  PodBuilder builder("template");
+  add_demand(builder, own);
+  part.pod.edit() = builder;
+  add_pod_rules(part.pod.edit(), {.workload = &own});
+  return part;
+}
+
 }  // namespace
+
+std::string part_name(const Workload& w, int gang) {
+  if (gang == w.gangs) return "head";
+  return w.in_parts ? fmt::format("part{}", gang) : "slice";
+}
 
 CatalogSnapshot make_catalog() {
   const NodeSelectorTerm ssd{.expressions = {{.key = "disk", .values = {"ssd"}}}};
@@ -189,21 +219,25 @@ WorkloadObject make_owner(const Workload& w) {
   if (w.kind == Kind::kJob) object = test::job_object(w.name, w.pods());
   if (w.kind == Kind::kJobSet) object.parts = {{"slice", w.gangs, w.size}};
   if (w.asks_too_few) --object.parts[0].pods;
-  if (w.in_parts) object.parts.clear();
-  for (int gang = 0; w.in_parts && gang < w.gangs; ++gang) {
-    WorkloadObject::Part& part = object.parts.emplace_back(part_name(w, gang), 1, w.size);
-    if (w.in_turn && gang > 0) part.after.push_back({part_name(w, 0)});
-    PodBuilder builder("template");
-    add_demand(builder, w);
-    part.pod.edit() = builder;
-    add_pod_rules(part.pod.edit(), {.workload = &w});
+  if (w.in_parts || w.head) object.parts.clear();
+  if (w.head) object.parts.push_back(replicated_job(w, w.gangs, 1));
+  if (w.head && !w.in_parts) object.parts.push_back(replicated_job(w, 0, w.gangs));
+  for (int gang = 0; w.in_parts && gang < w.gangs; ++gang)
+    object.parts.push_back(replicated_job(w, gang, 1));
+  if (w.kind == Kind::kPyTorchJob) {
+    object.parts = {{.name = "Worker", .pods = w.size + w.spare_workers, .requests_gpus = true}};
+    object.spare_workers = w.spare_workers;
+  }
+  if (w.owner_kind() == WorkloadKind::kLeaderWorkerSet) {
+    object.parts[0].requests_gpus = true;
+    object.leader = {.requests_gpus = true, .precedes_workers = w.leader_first};
   }
   object.ref.ns = namespace_of(w);
   return object;
 }
 
 WorkloadObject make_child_job(const Workload& w, int gang, int attempt, int incarnation) {
-  WorkloadObject job = test::job_object(fmt::format("{}-{}", w.name, gang), w.size);
+  WorkloadObject job = test::job_object(fmt::format("{}-{}", w.name, gang), w.part(gang).size);
   job.ref.ns = namespace_of(w);
   job.ref.uid = fmt::format("{}-{}.{}", job.ref.name, attempt, incarnation);
   job.controller = make_owner(w).ref;
@@ -212,8 +246,8 @@ WorkloadObject make_child_job(const Workload& w, int gang, int attempt, int inca
 
 void write_manifest(SimPod& pod, Time now) {
   const Workload& w = *pod.workload;
-  PodBuilder builder(fmt::format("{}-{}.{}", w.name, pod.slot, pod.id));
-  add_demand(builder, w);
+  PodBuilder builder(pod_name(pod));
+  add_demand(builder, pod.part());
   add_identity(builder, pod);
   add_terms(builder, w);
   if (pod.pinned_pool != kNone) builder.selects(keys::kNodePool, pool_name(pod.pinned_pool));
@@ -224,6 +258,13 @@ void write_manifest(SimPod& pod, Time now) {
   object.ref.uid = to_string(pod.id);
   if (w.kind == Kind::kJobSet)
     object.controller->uid = object.labels.get("batch.kubernetes.io/controller-uid");
+  if (w.owner_kind() == WorkloadKind::kPyTorchJob) {
+    const WorkloadRef job = make_owner(w.owner()).ref;
+    object.controller->api_version = resource_of(job.kind).api_version();
+    object.controller->kind = resource_of(job.kind).kind;
+    object.controller->name = job.name;
+    object.controller->uid = job.uid;
+  }
   object.created = std::chrono::floor<std::chrono::seconds>(now);
   object.may_preempt = w.may_preempt;
   object.permanent = w.daemon || w.names_daemon_set;
@@ -231,7 +272,7 @@ void write_manifest(SimPod& pod, Time now) {
   add_pod_rules(object, pod);
   object.gated = w.gated && pod.last();
   if (w.kind == Kind::kRival && !w.forged) object.scheduler_name = "default-scheduler";
-  if (w.kind == Kind::kLeaderWorkerSet) {
+  if (w.kind == Kind::kLeaderWorkerSet && w.owns_slices()) {
     object.rules.edit().affinity.push_back(
         {.selector = {{.key = "leaderworkerset.sigs.k8s.io/group-key", .values = {w.name}}},
          .topology_key = std::string(keys::kNodePool)});

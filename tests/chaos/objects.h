@@ -31,6 +31,8 @@ struct SimPod {
   const Timeline* clock = nullptr;
 
   [[nodiscard]] const std::string& name() const { return object.ref.name; }
+  [[nodiscard]] int gang() const { return slot / workload->size; }
+  [[nodiscard]] const Workload& part() const { return workload->part(gang()); }
   [[nodiscard]] bool active() const { return object.phase == PodPhase::kActive; }
   [[nodiscard]] bool live() const { return active() && !object.terminating; }
   // So long past its grace period that nobody should count on its going.
@@ -50,6 +52,7 @@ CatalogSnapshot make_catalog();
 NodePtr make_node(const Site& site, Health health);
 // The workload's object as its user writes it, and a Job of a JobSet.
 WorkloadObject make_owner(const Workload& workload);
+std::string part_name(const Workload& workload, int gang);
 WorkloadObject make_child_job(const Workload& workload, int gang, int attempt, int incarnation);
 // Fills in `pod.object` from the other fields, as the workload's controller would write it.
 void write_manifest(SimPod& pod, Time now);

@@ -63,7 +63,8 @@ void set_suspension(World& world, const Workload& workload, bool suspended) {
 
 void audit_deletion(const World& world, const SimPod& pod) {
   const Workload& w = *pod.workload;
-  const bool goes_whole = w.kind == Kind::kJobSet || (w.kind == Kind::kJob && w.gangs == 1);
+  const bool goes_whole = w.kind == Kind::kJobSet || (w.kind == Kind::kJob && w.gangs == 1) ||
+                          (w.kind == Kind::kPyTorchJob && w.spare_workers == 0);
   const bool is_spared = goes_whole && w.owner_is_readable && w.response == Response::kObeys &&
                          world.scenario.readable.contains(WorkloadKind::kJob) &&
                          pod.object.marked_for_eviction != EvictionCause::kRelocation;

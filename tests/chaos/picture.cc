@@ -14,6 +14,8 @@ struct Remainder {
   std::set<int> sites;
   std::set<int> barred;  // By the host port or anti-affinity of a member that does not end.
   int pool = kNone;      // That its followers are tied to.
+  bool is_head = false;
+  bool has_finished_leader = false;
   bool any_live = false;
   bool any_succeeded = false;
 
@@ -25,15 +27,21 @@ std::vector<Remainder> remainders(const Picture& picture, const Placed& member,
                                   const PodTest& has_room = &Placed::runs) {
   const Workload& w = member.workload();
   std::vector<Remainder> gangs(w.is_set ? w.gangs : 1, {.members = w.size});
+  if (w.head) gangs.push_back({.members = 1, .is_head = true});
   for (const auto& [id, other] : picture.pods) {
     if (!other.in_unit_of(member)) continue;
     Remainder& gang = gangs[w.is_set ? other.pod->slot / w.size : 0];
     gang.any_live |= other.pod->live();
     gang.any_succeeded |= other.succeeded();
+    gang.has_finished_leader |= other.succeeded() && other.pod->slot % w.size == 0;
     if (has_room(other) || other.succeeded()) --gang.members;
     if (other.runs()) gang.sites.insert(other.site);
     if (w.in_pod_spec && other.pod->stuck()) gang.barred.insert(other.site);
     if (other.waits() && other.is_member()) gang.pool = std::max(gang.pool, other.pod->pinned_pool);
+  }
+  // Followers do not confine a leader that is still to be placed.
+  for (Remainder& gang : gangs) {
+    if (w.pins.empty() && !gang.has_finished_leader) gang.pool = kNone;
   }
   std::erase_if(gangs, [](const Remainder& gang) { return gang.members <= 0 || gang.done(); });
   return gangs;
@@ -106,7 +114,13 @@ bool Picture::has_started(const Placed& member) const {
 
 int Picture::lacks(const Placed& member) const {
   const Workload& w = member.workload();
-  return (w.is_set ? w.pods() : w.size) - arrived(member, &Placed::runs);
+  return w.members() - arrived(member, &Placed::runs);
+}
+
+bool Picture::has_outlived_workers(const Placed& member) const {
+  const auto nobody = [](const Placed& /*placed*/) { return false; };
+  return member.workload().head &&
+         std::ranges::all_of(remainders(*this, member, nobody), &Remainder::is_head);
 }
 
 Time Picture::waits_since(const Placed& member) const {
@@ -131,10 +145,11 @@ std::vector<Amount> Picture::room(const PodTest& present) const {
   for (const Site& site : world->scenario.sites) left.push_back(site.capacity);
   for (const auto& [id, placed] : pods) {
     if (placed.uses_room() && present(placed)) {
-      left[placed.site] = left[placed.site] - placed.workload().request;
+      left[placed.site] = left[placed.site] - placed.part().request;
     }
   }
-  for (const auto& [workload, site] : set_aside) left[site] = left[site] - workload->request;
+  for (const auto& [workload, site] : set_aside)
+    left[site] = left[site] - workload->part_on(world->site(site)).request;
   return left;
 }
 
@@ -153,7 +168,7 @@ int Picture::seats(const Workload& workload, int index, const std::vector<Amount
 
 int Picture::arrived(const Placed& member, const PodTest& test) const {
   const Workload& w = member.workload();
-  int count = w.is_set ? w.pods() : w.size;
+  int count = w.members();
   for (const Remainder& gang : remainders(*this, member, test)) count -= gang.members;
   return count;
 }
@@ -174,15 +189,15 @@ std::vector<int> Picture::open_slices(const Workload& workload, int members,
     }
   };
   for (const auto& [id, owner] : pods) {
-    if (owner.runs() && present(owner)) own(owner.workload(), owner.site);
-    if (!owner.uses_room() || !present(owner) || owner.workload().request.chips == 0) continue;
+    if (owner.runs() && present(owner)) own(owner.part(), owner.site);
+    if (!owner.uses_room() || !present(owner) || owner.part().request.chips == 0) continue;
     // No other slice can be formed of any part of a Slice that still has a pod.
     const std::string_view formed = slice_label(owner.site);
     for (const auto& [site, node] : cluster.nodes) {
       if (!formed.empty() && slice_label(site) == formed) owned.insert(site);
     }
   }
-  for (const auto& [theirs, site] : set_aside) own(*theirs, site);
+  for (const auto& [theirs, site] : set_aside) own(theirs->part_on(world->site(site)), site);
   std::map<int, std::pair<int, int>> idle_and_seats;
   for (const auto& [index, node] : cluster.nodes) {
     const Site& site = world->site(index);
@@ -219,6 +234,10 @@ bool Picture::has_room_for_unit(const Placed& member, const PodTest& present) co
   int most_members = 0;
   int wanted_anywhere = 0;
   for (const Remainder& gang : remainders(*this, member)) {
+    if (gang.is_head) {
+      if (most_seats(*this, *w.head, gang, left) == 0) return false;
+      continue;
+    }
     if (w.owns_slices() && gang.sites.empty()) {
       ++slices_wanted;
       if (gang.pool != kNone) ++wanted_in_pool[gang.pool];
@@ -238,7 +257,7 @@ bool Picture::has_room_for_unit(const Placed& member, const PodTest& present) co
 }
 
 void Picture::check_neighbours(const Placed& placed) const {
-  const Workload& w = placed.workload();
+  const Workload& w = placed.part();
   const Site& here = world->site(placed.site);
   const std::string& name = placed.pod->name();
   require(w.accepts(here) && (here.ssd || !w.wants_ssd), "G1", "{} does not select {}", name,
@@ -255,7 +274,7 @@ void Picture::check_neighbours(const Placed& placed) const {
                          (w.rule == Rule::kOwnNodes && &here == &there);
       require(!apart, "G1", "{} is on {}, but {} of its gang is on {}", name, here.name,
               other.pod->name(), there.name);
-    } else if (w.request.chips > 0 && other.workload().owns_slices()) {
+    } else if (w.request.chips > 0 && other.part().owns_slices()) {
       // A gang whose every node has vanished gives up its slice, and a sub-slice can be whole again
       // before the rest of the pool is.
       // Of two such bindings, either may land first.

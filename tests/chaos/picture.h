@@ -34,6 +34,7 @@ struct Placed {
 
   static Placed of(const PodPtr& pod);
   [[nodiscard]] const Workload& workload() const { return *pod->workload; }
+  [[nodiscard]] const Workload& part() const { return pod->part(); }
   [[nodiscard]] bool uses_room() const { return site != kNone && pod->active(); }
   [[nodiscard]] bool runs() const { return site != kNone && pod->live(); }
   [[nodiscard]] bool waits() const { return site == kNone && pod->live() && !pod->object.gated; }
@@ -68,6 +69,8 @@ struct Picture {
   // These three speak of the member's gang or set.
   [[nodiscard]] bool has_started(const Placed& member) const;
   [[nodiscard]] int lacks(const Placed& member) const;
+  // Whether it is a head whose workers have all succeeded, and so has no chips.
+  [[nodiscard]] bool has_outlived_workers(const Placed& member) const;
   // When it began to wait, at the latest: the creation of its oldest live pod. Only the engine
   // knows which of a Deployment's pods are in one gang.
   [[nodiscard]] Time waits_since(const Placed& member) const;

@@ -27,13 +27,16 @@ int64_t most_chips_down_to(const World& world, const Workload& w, int priority) 
   return chips;
 }
 
-void check_tier(const World& world, const Workload& w, Tier tier) {
+void check_tier(const Picture& shown, const Placed& member, Tier tier) {
+  const World& world = *shown.world;
+  const Workload& w = member.workload();
   require(tier.priority == w.priority, "order", "{} is taken to have priority {}", w.name,
           tier.priority);
   const int64_t guarantee = guarantee_of(world, w).value_or(0);
   require(!tier.guaranteed || guarantee > 0, "G8", "{} counts as guaranteed without a guarantee",
           w.name);
-  require(tier.guaranteed || guarantee == 0 || guarantee < most_chips_down_to(world, w, w.priority),
+  require(tier.guaranteed || guarantee == 0 || shown.has_outlived_workers(member) ||
+              guarantee < most_chips_down_to(world, w, w.priority),
           "G8", "{} counts as borrowed, though all its team fits the guarantee", w.name);
 }
 
@@ -53,7 +56,7 @@ void check_grounds(const Picture& shown, const Displacement& report, const Party
         config.incomplete_timeout && (shown.lacks(victim) > 0 || shown.count(is_relocating) > 0),
         "G6", "{} is evicted as incomplete", name);
   }
-  check_tier(world, w, party.tier);
+  check_tier(shown, victim, party.tier);
   require(config.preemption && taker.may_preempt, "G6", "{} is evicted by one that may not preempt",
           name);
   require(taker.team == w.team || !party.tier.guaranteed, "G8", "{} is evicted from its guarantee",
@@ -99,8 +102,8 @@ bool is_in_the_way(const Picture& shown, const std::vector<Kept>& kept, const Di
 void check_preemptor(const Picture& shown, const Displacement& report) {
   const Placed& member = pod_of(shown, report.preemptor);
   const Workload& taker = member.workload();
-  check_tier(*shown.world, taker, report.preemptor.tier);
-  for (int gang = 0; taker.is_set && !taker.in_turn && gang < taker.gangs; ++gang) {
+  check_tier(shown, member, report.preemptor.tier);
+  for (int gang = 0; taker.is_set && !taker.in_turn && gang < taker.all_gangs(); ++gang) {
     const auto is_in_it = [&](const Placed& p) {
       return p.in_unit_of(member) && p.pod->slot / taker.size == gang;
     };
@@ -114,10 +117,23 @@ void check_preemptor(const Picture& shown, const Displacement& report) {
   std::vector<Amount> room = shown.room(stays);
   for (const std::string& node : report.nodes) {
     const int site = shown.world->site_named(node);
-    require(shown.cluster.usable(site) && room[site].times(taker.request) > 0, "G6",
+    const Amount& request = taker.part_on(shown.world->site(site)).request;
+    require(shown.cluster.usable(site) && room[site].times(request) > 0, "G6",
             "{} evicts, and still has no room on {}", taker.name, node);
-    room[site] = room[site] - taker.request;
+    room[site] = room[site] - request;
   }
+}
+
+// Such a gang can never be whole.
+bool has_stale_followers(const Picture& shown, const Placed& member) {
+  return shown.count([&](const Placed& leader) {
+    const auto is_stale = [&](const Placed& follower) {
+      return follower.waits() && follower.in_gang_of(leader) &&
+             follower.pod->pinned_pool != kNone &&
+             follower.pod->pinned_pool != shown.world->site(leader.site).pool;
+    };
+    return leader.runs() && leader.in_gang_of(member) && shown.count(is_stale) > 0;
+  }) > 0;
 }
 
 // By priority within a team, and then by age.
@@ -153,9 +169,8 @@ bool may_be_at_limit(const Picture& shown, const std::vector<Kept>& kept, const 
 
 // Whether its members would overfill the barrier, beside those that have reserved room.
 bool may_overfill_barrier(const World& world, const std::vector<Kept>& kept, const Workload& w) {
-  const auto members = [](const Workload& each) { return each.is_set ? each.pods() : each.size; };
-  int calls = members(w);
-  for (const Kept& room : kept) calls += room.is_hold() ? 0 : members(*room.workload);
+  int calls = w.members();
+  for (const Kept& room : kept) calls += room.is_hold() ? 0 : room.workload->members();
   return calls > world.scenario.config.barrier_capacity;
 }
 
@@ -164,7 +179,9 @@ bool may_overfill_barrier(const World& world, const std::vector<Kept>& kept, con
 void check_displacement(const Picture& shown, const std::vector<Kept>& kept,
                         const Displacement& report) {
   if (report.victims.front().cause == EvictionCause::kRelocation) {
-    const Workload& w = pod_of(shown, report.victims.front()).workload();
+    const Placed& victim = pod_of(shown, report.victims.front());
+    const Workload& w = victim.workload();
+    if (has_stale_followers(shown, victim)) return;
     require(shown.world->scenario.config.relocate_after && w.has_controller, "G6",
             "{} may not be relocated", w.name);
     require(!w.owns_slices() || !shown.open_slices(w, w.size, anyone).empty(), "G6",
@@ -201,7 +218,7 @@ void check_grant(const Picture& shown, const std::vector<Kept>& kept,
                  const std::vector<Kept>& after, const Granted& report) {
   const Placed& newcomer = shown.pods.at(id_of(report.uid));
   const Workload& w = newcomer.workload();
-  check_tier(*shown.world, w, report.tier);
+  check_tier(shown, newcomer, report.tier);
   // Room that is held for the newcomer, or lent to it, is not open to others.
   const auto is_its_hold = [&](const Kept& room) { return room.workload == &w && room.is_hold(); };
   if (std::ranges::contains(kept, &w, &Kept::workload) || std::ranges::any_of(after, is_its_hold) ||
@@ -210,8 +227,14 @@ void check_grant(const Picture& shown, const std::vector<Kept>& kept,
   const Picture open = setting_aside(
       setting_aside(shown, kept, [](const Kept&) { return true; }), after,
       [&](const Kept& room) { return room.workload != &w && !std::ranges::contains(kept, room); });
+  // A hold gives way to that of a higher tier, and is taken again once that has room.
+  const auto has_stood = [&](const Kept& hold) {
+    return std::ranges::contains(after, hold) && std::ranges::none_of(after, [&](const Kept& room) {
+             return room.tier > hold.tier && !std::ranges::contains(kept, room);
+           });
+  };
   const auto binds = [&](const Kept& room) {
-    return room.is_hold() && std::ranges::contains(after, room) && room.tier >= report.tier &&
+    return room.is_hold() && has_stood(room) && room.tier >= report.tier &&
            !shown.world->was_interrupted(w);
   };
   require(setting_aside(shown, kept, binds).has_room_for_unit(newcomer, stays) ||

@@ -39,7 +39,7 @@ void check_limit(const Picture& picture, const Workload& w) {
   int64_t used = 0;
   std::set<std::pair<const Workload*, int>> slices;
   for (const auto& [id, placed] : picture.pods) {
-    const Workload& other = placed.workload();
+    const Workload& other = placed.part();
     if (!placed.runs() || placed.evicted || !shares_quota(other, w)) continue;
     const bool pays_for_slice = other.owns_slices() &&
                                 !picture.world->site(placed.site).pool_lost_a_node &&
@@ -62,7 +62,7 @@ bool is_backed(const Picture& picture, const Placed& member) {
   const Workload& w = member.workload();
   if (w.owner_is_readable || !w.is_gang()) return true;
   const int present = picture.arrived(member, [](const Placed& p) { return p.pod->live(); });
-  if (present >= (w.is_set ? w.pods() : w.size)) return true;
+  if (present >= w.members()) return true;
   if (w.kind != Kind::kDeployment || !w.pins.empty() || !member.waits()) return false;
   // A Deployment's waiting pods may be all that one of its started gangs lacks.
   std::map<std::string, int> running;
@@ -80,15 +80,19 @@ bool is_ready(const Picture& picture, const Placed& waiter) {
 
 bool has_its_members(const Picture& picture, const Placed& waiter) {
   const Workload& w = waiter.workload();
+  if (w.adds_to != nullptr)
+    return picture.count(
+               [&w](const Placed& p) { return p.pod->workload == w.adds_to && p.runs(); }) > 0;
   if (w.leader_first || !w.is_gang()) return true;
   if (w.in_turn) {
     // Every gang that has a pod has them all, the first included.
-    std::map<int, int> present{{0, 0}};
+    std::map<int, int> present{{w.first_gang(), 0}};
     for (const auto& [id, p] : picture.pods) {
       if (p.in_unit_of(waiter) && (p.succeeded() || (p.pod->live() && p.is_member())))
         ++present[p.pod->slot / w.size];
     }
-    return std::ranges::all_of(present, [&w](const auto& gang) { return gang.second >= w.size; });
+    return std::ranges::all_of(
+        present, [&w](const auto& gang) { return gang.second >= w.part(gang.first).size; });
   }
   if (w.kind == Kind::kDeployment && w.pins.empty()) {
     // Its pods fill the vacancies of its started gangs first.
@@ -101,7 +105,7 @@ bool has_its_members(const Picture& picture, const Placed& waiter) {
     return live >= (std::ssize(started) + 1) * w.size;
   }
   return picture.arrived(waiter, [](const Placed& p) { return p.pod->live() && p.is_member(); }) >=
-         (w.is_set ? w.pods() : w.size);
+         w.members();
 }
 
 }  // namespace slicepack::chaos

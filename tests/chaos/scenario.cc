@@ -345,24 +345,66 @@ void add_marks(Scenario& scenario, Dice& dice) {
   scenario.faults.mishaps += 3;
 }
 
+// Only its owner's spec makes it a gang.
+void drop_gang_annotations(const Scenario& scenario, Workload& w, Dice& dice) {
+  Workload plain = w;
+  plain.kind = w.is_set ? Kind::kJobSet
+                        : dice.one_of({Kind::kJobSet, Kind::kLeaderWorkerSet, Kind::kPyTorchJob});
+  if (plain.kind == Kind::kLeaderWorkerSet) {
+    plain.as_created = plain.leader_first = dice.percent(50);
+    plain.restarts_whole = true;
+  }
+  if (scenario.readable.contains(plain.owner_kind())) w = plain;
+}
+
+void add_head(Workload& w, Dice& dice) {
+  w.head = std::make_shared<const Workload>(Workload{.kind = Kind::kJobSet,
+                                                     .request = {.cpus = dice.between(1, 7)},
+                                                     .priority = w.priority,
+                                                     .team = w.team});
+  w.is_set = true;
+}
+
+void add_spare_workers(Scenario& scenario, Workload& job, Dice& dice) {
+  Workload& spares = scenario.workloads.emplace_back(job);
+  spares.index = static_cast<int>(scenario.workloads.size()) - 1;
+  spares.name = fmt::format("w{}", spares.index);
+  spares.kind = Kind::kSingle;
+  spares.queues = true;
+  spares.adds_to = &job;
+  spares.gangs = job.spare_workers = dice.between(1, 2);
+  spares.size = 1;
+  spares.rule = Rule::kAnywhere;
+  spares.restarts_whole = false;
+  spares.run_time = 1000h;
+}
+
 void add_owners(Scenario& scenario, Dice& dice) {
   using enum WorkloadKind;
-  for (const WorkloadKind kind : {kJob, kJobSet, kReplicaSet}) {
+  for (const WorkloadKind kind : {kJob, kJobSet, kReplicaSet, kLeaderWorkerSet, kPyTorchJob}) {
     if (dice.percent(80)) scenario.readable.insert(kind);
   }
   for (Workload& w : scenario.workloads) {
-    // Only its JobSet makes this a gang.
     if (w.kind == Kind::kNamed && w.hardware == Hardware::kGpu && w.has_controller &&
-        !w.as_created && scenario.readable.contains(kJobSet) && dice.percent(60))
-      w.kind = Kind::kJobSet;
+        !w.as_created && dice.percent(75))
+      drop_gang_annotations(scenario, w, dice);
     w.owner_is_readable = w.has_controller && scenario.readable.contains(w.owner_kind());
-    w.in_parts = w.kind == Kind::kJobSet && w.is_set && w.owner_is_readable && !w.by_claim &&
-                 w.pins.empty() && dice.percent(60);
-    w.in_turn = w.in_parts && dice.percent(50);
+    const bool may_be_unit = w.kind == Kind::kJobSet && w.owner_is_readable && !w.by_claim &&
+                             w.pins.empty() && w.rule == Rule::kAnywhere;
+    w.in_parts = may_be_unit && w.is_set && dice.percent(60);
+    if (may_be_unit && dice.percent(35)) add_head(w, dice);
+    w.in_turn = (w.in_parts || w.head) && dice.percent(50);
     w.as_created |= w.in_turn;
+    w.has_stale_followers = may_be_unit && w.leader_first && !w.guarded && dice.percent(30);
+    if (w.has_stale_followers) w.restarts_whole = dice.percent(50);
     w.asks_too_few = w.withheld && w.owner_is_readable && w.gangs == 1 && dice.percent(50) &&
                      (w.kind == Kind::kJob || w.kind == Kind::kDeployment);
     if (dice.percent(20)) w.response = dice.one_of({Response::kRefuses, Response::kIgnores});
+  }
+  for (size_t index = 0; index < scenario.workloads.size(); ++index) {
+    Workload& w = scenario.workloads[index];
+    if (w.kind == Kind::kPyTorchJob && !w.flawed() && dice.percent(70))
+      add_spare_workers(scenario, w, dice);
   }
 }
 
@@ -392,7 +434,8 @@ Scenario make_scenario(Dice& dice) {
 }
 
 std::string describe(const Scenario& scenario) {
-  constexpr std::array kKinds{"single", "rival", "Job", "named", "JobSet", "LWS", "Deployment"};
+  constexpr std::array kKinds{"single", "rival", "Job",        "named",
+                              "JobSet", "LWS",   "Deployment", "PyTorchJob"};
   constexpr std::array kRules{"", " one-rack", " own-nodes", " spread"};
   const Config& config = scenario.config;
   const Faults& faults = scenario.faults;
@@ -429,6 +472,9 @@ std::string describe(const Scenario& scenario) {
                                       {w.leader_first, "leader-first"},
                                       {w.in_parts, "in-parts"},
                                       {w.in_turn, "in-turn"},
+                                      {w.head != nullptr, "head"},
+                                      {w.has_stale_followers, "stale-followers"},
+                                      {w.adds_to != nullptr, "spare-workers"},
                                       {w.asks_too_few, "asks-too-few"},
                                       {!w.pins.empty(), "pinned"},
                                       {w.owner_is_readable, "readable"},

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <deque>
+#include <memory>
 #include <set>
 #include <string>
 #include <vector>
@@ -56,7 +57,16 @@ struct Site {
   bool kept = false;
 };
 
-enum class Kind { kSingle, kRival, kJob, kNamed, kJobSet, kLeaderWorkerSet, kDeployment };
+enum class Kind {
+  kSingle,
+  kRival,
+  kJob,
+  kNamed,
+  kJobSet,
+  kLeaderWorkerSet,
+  kDeployment,
+  kPyTorchJob
+};
 enum class Rule { kAnywhere, kOneRack, kOwnNodes, kSpread };
 
 // What becomes of slicepack's writes to a workload.
@@ -86,7 +96,14 @@ struct Workload {
   bool as_created = false;
   bool leader_first = false;  // Followers are created once pod 0 is bound.
   bool in_parts = false;      // A JobSet each of whose gangs is a replicated job of its own.
-  bool in_turn = false;       // Its later gangs are created once the first is bound.
+  bool in_turn = false;       // Its other gangs are created once its head, or first gang, is bound.
+  // A JobSet's further Job of one pod, for a CPU node. It is the last gang, and has the last slot.
+  std::shared_ptr<const Workload> head;
+  // These single pods are the workers that an elastic PyTorchJob can do without.
+  const Workload* adds_to = nullptr;
+  int spare_workers = 0;  // Of that job.
+  // Its followers may be made before its leader is bound, with a selector for any pool.
+  bool has_stale_followers = false;
   bool restarts_whole = false;
   bool has_controller = true;
   bool owner_is_readable = false;  // The same for all whose owners are of one kind.
@@ -124,7 +141,23 @@ struct Workload {
   int refused_racks = 0;      // A bit for each rack on which kube-scheduler refuses it.
 
   [[nodiscard]] int pods() const { return gangs * size; }
+  // These count the head too. The members are those of one gang, or of the set.
+  [[nodiscard]] int slots() const { return pods() + (head ? 1 : 0); }
+  [[nodiscard]] int all_gangs() const { return gangs + (head ? 1 : 0); }
+  [[nodiscard]] int members() const { return is_set ? slots() : size; }
+  [[nodiscard]] int first_gang() const { return head ? gangs : 0; }
+  // What a pod asks for: the head, or the workload itself.
+  [[nodiscard]] const Workload& part(int gang) const {
+    return head && gang == gangs ? *head : *this;
+  }
+  [[nodiscard]] const Workload& part_on(const Site& site) const {
+    return head && site.hardware == Hardware::kCpu ? *head : *this;
+  }
+  [[nodiscard]] const Workload& owner() const { return adds_to != nullptr ? *adds_to : *this; }
   [[nodiscard]] WorkloadKind owner_kind() const {
+    if (owner().kind == Kind::kPyTorchJob) return WorkloadKind::kPyTorchJob;
+    if (kind == Kind::kLeaderWorkerSet && hardware == Hardware::kGpu)
+      return WorkloadKind::kLeaderWorkerSet;
     if (kind == Kind::kJobSet) return WorkloadKind::kJobSet;
     return kind == Kind::kJob ? WorkloadKind::kJob : WorkloadKind::kReplicaSet;
   }

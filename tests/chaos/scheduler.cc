@@ -111,7 +111,7 @@ bool Scheduler::admits(const SimPod& pod, int index) const {
       std::ranges::contains(node.taints, keys::kStrandedTaint, &Taint::key) ||
       !can_allocate(pod, site))
     return false;
-  return pod.workload->accepts(site) &&
+  return pod.part().accepts(site) &&
          (pod.workload->pins.empty() || pod.workload->pins[pod.slot] == &site) &&
          (pod.pinned_pool == kNone || pod.pinned_pool == site.pool) &&
          !(pod.last() && (pod.workload->refused_racks >> site.rack & 1) != 0);
@@ -126,7 +126,7 @@ std::vector<Amount> Scheduler::room_for(const SimPod& pod) const {
     int site = site_of(*other);
     if (site == kNone && other->workload->priority >= pod.workload->priority)
       site = other->nominated;
-    if (site != kNone && id != pod.id) room[site] = room[site] - other->workload->request;
+    if (site != kNone && id != pod.id) room[site] = room[site] - other->part().request;
   }
   return room;
 }
@@ -136,7 +136,7 @@ std::vector<int> Scheduler::sample(const SimPod& pod) {
   std::vector<int> found;
   for (size_t seen = 0; seen < room.size() && found.size() < world_.scenario.sample; ++seen) {
     const int site = next_site_ = (next_site_ + 1) % static_cast<int>(room.size());
-    if (room[site].times(pod.workload->request) > 0 && admits(pod, site)) found.push_back(site);
+    if (room[site].times(pod.part().request) > 0 && admits(pod, site)) found.push_back(site);
   }
   return found;
 }
@@ -153,7 +153,7 @@ void Scheduler::next_cycle() {
     const PodPtr pod = cache_.pod(id);
     const int site = pod->nominated;
     if (site != kNone && admits(*pod, site) &&
-        room_for(*pod)[site].times(pod->workload->request) > 0) {
+        room_for(*pod)[site].times(pod->part().request) > 0) {
       offer({.pod = pod, .offered = {site}, .nominated_only = true});
     } else {
       offer({.pod = pod, .offered = sample(*pod)});
@@ -274,14 +274,14 @@ int Scheduler::preempt(const Attempt& attempt) {
       continue;
     }
     if (site == pod.nominated && other->object.terminating) return site;
-    if (room[site].times(pod.workload->request) > 0) continue;
-    room[site] += other->workload->request;
+    if (room[site].times(pod.part().request) > 0) continue;
+    room[site] += other->part().request;
     victims[site].push_back(other->object.ref.uid);
   }
   std::vector<PreemptCandidate> candidates;
   for (auto& [site, uids] : victims) {
     if (admits(pod, site) && !attempt.unresolvable.contains(site) &&
-        room[site].times(pod.workload->request) > 0) {
+        room[site].times(pod.part().request) > 0) {
       candidates.push_back({world_.site(site).name, std::move(uids)});
     }
   }

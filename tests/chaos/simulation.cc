@@ -305,6 +305,7 @@ class Simulation {
                            world_.guests.contains(&w) || may_time_out);
     };
     return member.runs() && w.is_gang() && w.has_controller && !w.flawed() &&
+           (w.adds_to == nullptr || has_its_members(truth, member)) &&
            (!stops ||
             (w.backs_off && w.owner_is_readable ? 0s : delay) + 15s < config.restart_grace) &&
            truth.lacks(member) == 0 && !is_on_probation(world_, w) &&

@@ -75,7 +75,8 @@ class WaiterAudit {
       return guaranteed_.contains(mate.pod->id) && !is_overdue(mate) &&
              mate.workload().priority >= w.priority;
     };
-    return guarantee_of(world_, w) >= chips_beside(member, is_ahead) + charge_of(w);
+    return !truth_.has_outlived_workers(member) &&
+           guarantee_of(world_, w) >= chips_beside(member, is_ahead) + charge_of(w);
   }
 
   [[nodiscard]] bool fits_limit(const Placed& waiter, const PodTest& stays_on) const {
@@ -101,7 +102,7 @@ class WaiterAudit {
     for (const auto& [id, other] : truth_.pods) {
       if (other.runs() && guaranteed_.contains(id) && !is_overdue(other) &&
           shares_quota(other.workload(), w))
-        chips += other.workload().request.chips + other.workload().request.gpus;
+        chips += other.part().request.chips + other.part().request.gpus;
     }
     require(guarantee_of(world_, w) >= chips, "G8", "the team of {} is guaranteed too much",
             w.name);
@@ -200,8 +201,11 @@ class WaiterAudit {
     const auto may_go = [&](const Placed& other) {
       const Workload& victim = other.workload();
       if (victim.kind == Kind::kRival || victim.guarded || other.in_unit_of(waiter)) return false;
+      // A guarantee alone evicts those without chips only from accelerator hosts.
+      const bool is_bystander = victim.chips() == 0 && victim.priority >= w.priority &&
+                                world_.site(other.site).hardware == Hardware::kCpu;
       return is_overdue(other) ||
-             (config_.preemption && w.may_preempt &&
+             (config_.preemption && w.may_preempt && !is_bystander &&
               may_take(w, tier, victim, {guaranteed_.contains(other.pod->id), victim.priority}));
     };
     // kube-scheduler vouches for an unknown rule only on hosts where it would preempt itself, and

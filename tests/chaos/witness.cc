@@ -184,6 +184,8 @@ void Witness::judge(const std::vector<Effect>& effects, const std::vector<KeptRo
       placed.site = site;
       placed.assigned = bind->gang;
       world_.note_binding(placed.workload());
+      world_.tally["heads bound"] += &placed.part() != &placed.workload() ? 1 : 0;
+      world_.tally["spare workers bound"] += placed.workload().adds_to != nullptr ? 1 : 0;
       world_.tally["pods bound as guests"] += bind->lenders.empty() ? 0 : 1;
       bound.push_back(&placed);
       if (bind->path == Path::kDirect) direct.insert(placed.pod->id);
@@ -218,7 +220,7 @@ Amount Witness::reserved_on(int site) const {
   for (const Kept& kept : kept_) {
     if (kept.is_hold() || !kept.workload->is_gang()) continue;
     for (const int at : kept.sites) {
-      if (at == site) reserved += kept.workload->request;
+      if (at == site) reserved += kept.workload->part_on(world_.site(site)).request;
     }
   }
   return reserved;
@@ -242,7 +244,7 @@ Amount Witness::judge_direct(const Placed& placed) {
   require(
       world_.scenario.config.direct_binding && !w.by_claim && !(w.unmodelled && placed.pod->last()),
       "G2", "{} is bound without kube-scheduler", name);
-  require(w.accepts(world_.site(placed.site)), "G2",
+  require(placed.part().accepts(world_.site(placed.site)), "G2",
           "{} is bound where kube-scheduler would not accept it", name);
   return w.is_gang() ? Amount() : reserved_on(placed.site);
 }
@@ -277,7 +279,7 @@ void Witness::judge_displacement(const Displacement& report, const std::vector<K
     };
     const Workload& w = victim.workload();
     if (party.cause == EvictionCause::kIncomplete) world_.timed_out.insert(&w);
-    const bool is_full = std::ssize(party.uids) >= (w.is_set ? w.pods() : w.size);
+    const bool is_full = std::ssize(party.uids) >= w.members();
     require(w.kind == Kind::kDeployment || is_full || shown_.count(is_left_behind) == 0, "G6",
             "{} is evicted, and a pending member is left behind", victim.pod->name());
   }
@@ -306,10 +308,10 @@ void Witness::judge_binding(const Placed& placed, const Amount& reserved) {
   require(shown_.cluster.usable(placed.site), "G1", "{} is bound to an unusable node", name);
   const Amount left =
       shown_.room([&](const Placed& other) { return &other != &placed; })[placed.site];
-  require(left.times(placed.workload().request) > 0, "G3", "{} is bound to a full node", name);
+  require(left.times(placed.part().request) > 0, "G3", "{} is bound to a full node", name);
   const Amount lasting = shown_.room(
       [&](const Placed& other) { return &other != &placed && stays(other); })[placed.site];
-  require((lasting - reserved).times(placed.workload().request) > 0, "G3",
+  require((lasting - reserved).times(placed.part().request) > 0, "G3",
           "{} takes room that a gang has reserved", name);
 }
 
@@ -322,10 +324,11 @@ void Witness::judge_start(const Placed& member, const Picture& before) {
             name);
   } else {
     const int placed = shown_.arrived(member, &Placed::runs);
-    require(placed >= (w.is_set ? w.pods() : w.size), "G2", "{} starts with only {} members", name,
-            placed);
+    require(placed >= w.members(), "G2", "{} starts with only {} members", name, placed);
   }
-  if (w.owns_slices()) {
+  require(w.adds_to == nullptr || has_its_members(shown_, member), "G2",
+          "{} starts before the gang that it adds to", name);
+  if (member.part().owns_slices()) {
     const int done =
         before.count([&](const Placed& p) { return p.in_gang_of(member) && p.succeeded(); });
     require(std::ranges::contains(before.open_slices(w, w.size - done, anyone),
@@ -368,7 +371,8 @@ void Witness::judge_eviction(const Evict& evict) {
 void Witness::judge_suspension(const Suspend& write) const {
   for (const auto& [id, member] : shown_.pods) {
     const Workload& w = member.workload();
-    if (w.name != write.workload.name || w.kind != Kind::kJob || !member.runs()) continue;
+    if (w.owner().name != write.workload.name || w.kind == Kind::kJobSet || !member.runs())
+      continue;
     const auto is_victim = [&](const Placed& p) {
       return p.in_unit_of(member) &&
              (p.evicted || condemned_.contains(p.pod->id) || p.pod->object.marked_for_eviction);

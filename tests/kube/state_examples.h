@@ -54,7 +54,7 @@ inline State all_of_format_1() {
                                      .outlasted = {7}},
                         .has_evicted = true,
                         .awaits_victims = true,
-                        .stuck_evictions = 2,
+                        .failed_evictions = 2,
                         .stragglers = {"uid-2"},
                         .incomplete_since = at(8),
                         .broken_since = {{9, at(9)}}};
