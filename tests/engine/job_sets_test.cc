@@ -144,6 +144,17 @@ TEST_P(StaleFollowers, LeaveTheirSliceToAJobSetWhoseHeadRunsOn) {
   EXPECT_EQ(bound("new"), 4);
 }
 
+TEST_P(StaleFollowers, AreEvictedAlsoIfTheirLeaderHasSucceeded) {
+  add_member("old-0", 0);
+  for (int i = 1; i < 4; ++i)
+    add_member("old-" + std::to_string(i), i, i < 3 ? "healthy" : GetParam());
+  Pod leader = pods.at("old-0");
+  leader.phase = PodPhase::kSucceeded;
+  add(leader);
+  advance(11s);
+  EXPECT_EQ(terminating("old"), 2);
+}
+
 TEST_P(StaleFollowers, StayWithTheirLeaderWhileOneMayNotBeDeleted) {
   undeletable.insert("old-2");
   add_followers("old-", GetParam());

@@ -2,17 +2,23 @@
 
 #include <algorithm>
 
+#include "engine/gangs/backing.h"
+
 #include "selector/selector.h"
 
 namespace slicepack::engine {
 namespace {
 
-// Null unless the gang's leader is bound, and some follower selects another pool.
+// The bound leader, or a bound member in its place if it has succeeded. Null unless some follower
+// selects another pool than that pod's.
 const PodRecord* leader_of_stale_followers(const Facts& facts, const Gang& gang) {
   const GangSummary& summary = gang.summary;
-  const PodRecord& leader = *summary.first;
-  const WorkloadObject* owner = facts.cache.workloads.owner_of(leader);
-  if (summary.evicting || !leader.bound() || leader.membership->rank != 0 || owner == nullptr ||
+  const WorkloadObjects& objects = facts.cache.workloads;
+  if (summary.evicting || !gang.started() || summary.unbound.empty()) return nullptr;
+  const bool has_succeeded = has_finished_leader(objects, gang);
+  const PodRecord& leader = has_succeeded ? *summary.bound.front() : *summary.first;
+  const WorkloadObject* owner = objects.owner_of(leader);
+  if (!(has_succeeded || (leader.bound() && leader.membership->rank == 0)) || owner == nullptr ||
       owner->ref.kind != WorkloadKind::kJobSet)
     return nullptr;
   const Host& host = *facts.fleet().find(leader.node());
