@@ -107,6 +107,7 @@ void Controllers::reconcile(const Workload& workload) {
   if (!progress.arrived || progress.removed || (progress.has_object && !has_owner)) return;
   if (has_owner && owner->second.suspended && workload.response == Response::kObeys) {
     give_up_pods(workload, 0, workload.slots());
+    progress.begun.clear();
     return write_objects(workload);
   }
   if (workload.kind == Kind::kJobSet && progress.has_object) replace_deleted_jobs(workload);
@@ -117,6 +118,7 @@ void Controllers::reconcile(const Workload& workload) {
   };
   if (workload.has_controller && std::ranges::any_of(progress.pods, lost)) {
     progress.attempt += workload.restarts_whole ? 1 : 0;
+    if (workload.restarts_whole) progress.begun.clear();
     for (int& id : progress.pods) {
       // A Job never runs an index again that has succeeded.
       const PodPtr pod = world_.truth().pod(id);
@@ -173,6 +175,7 @@ void Controllers::replace_deleted_jobs(const Workload& workload) {
     for (int index = 0; index < size; ++index)
       world_.delete_pod(std::exchange(progress.pods[(gang * workload.size) + index], kNone));
     ++progress.incarnations[gang];
+    progress.begun.erase(gang);
   }
 }
 
@@ -237,7 +240,10 @@ void Controllers::create(const Workload& workload, int slot) {
   const auto awaited =
       std::span(progress.pods)
           .subspan(static_cast<size_t>(first) * workload.size, workload.part(first).size);
-  if (workload.in_turn && pod.gang() != first && !std::ranges::all_of(awaited, is_bound)) return;
+  if (workload.in_turn && pod.gang() != first && !progress.begun.contains(pod.gang()) &&
+      !std::ranges::all_of(awaited, is_bound))
+    return;
+  progress.begun.insert(pod.gang());
   if (const int rank = slot % workload.size; workload.leader_first && rank > 0) {
     const PodPtr leader = world_.truth().pod(progress.pods[slot - rank]);
     int site = leader ? leader->site : kNone;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include <vector>
 
 #include "chaos/world.h"
@@ -26,6 +27,8 @@ class Controllers {
   struct Progress {
     std::vector<int> pods;          // By slot; kNone until created.
     std::vector<int> incarnations;  // By gang of a JobSet.
+    // The gangs whose Job has had its turn. It replaces its pods, whatever becomes of the others.
+    std::set<int> begun;
     int attempt = 0;
     int failures = 0;
     Time resumes;
