@@ -13,7 +13,7 @@ struct Remainder {
   int members = 0;
   std::set<int> sites;
   std::set<int> barred;  // By the host port or anti-affinity of a member that does not end.
-  int pool = kNone;      // That its followers are tied to.
+  std::set<int> pools;   // That its followers are tied to.
   bool is_head = false;
   bool has_finished_leader = false;
   bool any_live = false;
@@ -37,11 +37,12 @@ std::vector<Remainder> remainders(const Picture& picture, const Placed& member,
     if (has_room(other) || other.succeeded()) --gang.members;
     if (other.runs()) gang.sites.insert(other.site);
     if (w.in_pod_spec && other.pod->stuck()) gang.barred.insert(other.site);
-    if (other.waits() && other.is_member()) gang.pool = std::max(gang.pool, other.pod->pinned_pool);
+    if (other.waits() && other.is_member() && other.pod->pinned_pool != kNone)
+      gang.pools.insert(other.pod->pinned_pool);
   }
   // Followers do not confine a leader that is still to be placed.
   for (Remainder& gang : gangs) {
-    if (w.pins.empty() && !gang.has_finished_leader) gang.pool = kNone;
+    if (w.pins.empty() && !gang.has_finished_leader) gang.pools.clear();
   }
   std::erase_if(gangs, [](const Remainder& gang) { return gang.members <= 0 || gang.done(); });
   return gangs;
@@ -240,7 +241,8 @@ bool Picture::has_room_for_unit(const Placed& member, const PodTest& present) co
     }
     if (w.owns_slices() && gang.sites.empty()) {
       ++slices_wanted;
-      if (gang.pool != kNone) ++wanted_in_pool[gang.pool];
+      if (gang.pools.size() > 1) return false;
+      for (const int pool : gang.pools) ++wanted_in_pool[pool];
       most_members = std::max(most_members, gang.members);
       continue;
     }
