@@ -84,6 +84,19 @@ TEST_F(Singles, TheClearingOfSuchANominationIsRepeated) {
   EXPECT_EQ(pods["p"].nominated_node, "");
 }
 
+TEST_F(Singles, ANominationIsClearedIfAGangHasTakenTheRoomAndMayNotBePreempted) {
+  add(NodeBuilder("n"));
+  for (const char* name : {"g-0", "g-1"}) add(cpu_pod(name, "1").gang("g", 2));
+  schedule();
+  Pod pod = cpu_pod("p", "8").priority(9);
+  pod.nominated_node = "n";
+  add(pod);
+  const std::vector<PreemptCandidate> candidates{{"n", {"g-0", "g-1"}}};
+  EXPECT_THAT(engine->preempt(pod, candidates, now), IsEmpty());
+  settle();
+  EXPECT_EQ(pods["p"].nominated_node, "");
+}
+
 TEST_F(Singles, ANominationOutlastsAVictimThatWeStillSee) {
   add(NodeBuilder("n"));
   add(cpu_pod("victim", "8").on("n"));

@@ -169,7 +169,13 @@ std::vector<size_t> Verbs::preempt(const PodRecord* record,
       kept.push_back(i);
     }
   }
-  if (!kept.empty()) parts_.nominator.stop_disowning(record->id);
+  if (!kept.empty()) {
+    parts_.nominator.stop_disowning(record->id);
+  } else if (rooms_.ledger.loads.nominees().contains(record->id)) {
+    // kube-scheduler preempts again only once the pod's nominated node has failed it, but after a
+    // veto it leaves the nomination, which would keep that node from everyone else.
+    parts_.nominator.disown(record->id, record->pod.nominated_node);
+  }
   return kept;
 }
 
