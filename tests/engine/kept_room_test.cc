@@ -34,8 +34,9 @@ TEST(KeptRoom, AHoldOutlastsTheDryRunOfAnEvictionThatIsRefused) {
   Rig rig;
   rig.add({NodeBuilder("a").has(kGpu, "8"), NodeBuilder("b").has(kGpu, "8")});
   rig.add(PodBuilder("peer").wants(kGpu, "4").priority(1).on("a"));
-  rig.add(PodBuilder("guarded").wants(kGpu, "8").on("b"));
-  rig.undeletable = {"guarded"};
+  rig.undeletable = {"guarded-0", "guarded-1"};
+  for (const std::string& name : rig.undeletable)
+    rig.add(PodBuilder(name).wants(kGpu, "4").on("b"));
   rig.add(PodBuilder("large").wants(kGpu, "8").priority(1));
   rig.schedule();
   rig.advance(10min);

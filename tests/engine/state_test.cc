@@ -60,7 +60,7 @@ TEST(StoredState, ASinglePodThatWaitsKeepsItsHold) {
   Rig rig;
   rig.add({NodeBuilder("a").has(kGpu, "8"), NodeBuilder("b").has(kGpu, "8")});
   rig.add(PodBuilder("one").wants(kGpu, "4").on("a"));
-  rig.add(PodBuilder("other").wants(kGpu, "8").on("b"));
+  for (const char* name : {"two", "three"}) rig.add(PodBuilder(name).wants(kGpu, "4").on("b"));
   rig.add(PodBuilder("large").wants(kGpu, "8"));
   rig.schedule();
   rig.advance(10min);
@@ -376,6 +376,26 @@ TEST(StoredState, AGangWithoutRanksKeepsItsPlaceIfItsOldestPodIsDealtToAStartedG
   fleet.restart();
   fleet.finish("job");
   EXPECT_THAT(fleet.running(), testing::Not(testing::Contains("rival")));
+}
+
+TEST(StoredState, AHoldStaysWhereItIsThoughANewProcessListsPodsInAnotherOrder) {
+  Rig rig({.starvation_timeout = 10min});
+  const auto gpus = [](const char* name, const char* count) {
+    return PodBuilder(name).wants(kGpu, count);
+  };
+  for (const char* name : {"m", "n"}) rig.add(NodeBuilder(name).has(kGpu, "4"));
+  for (const char* name : {"gang-0", "gang-1"}) rig.add(gpus(name, "4").gang("gang", 2));
+  rig.schedule();
+  rig.add(NodeBuilder("shared").has(kGpu, "4"));
+  rig.add(gpus("large", "2").on("shared"));
+  for (const char* name : {"a", "b"}) rig.add(gpus(name, "1").on("shared"));
+  rig.add(gpus("waiter", "2"));
+  rig.schedule();
+  rig.advance(11min);
+  const auto held = [&rig] { return rig.engine->kept_room().at(0).spots.at(0).node; };
+  const std::string before = held();
+  rig.restart();
+  EXPECT_EQ(held(), before);
 }
 
 TEST(StoredState, ASetThatHasLostASliceMeanwhileKeepsItsOthers) {

@@ -120,7 +120,8 @@ class RoomChoice {
       if (kind == HoldKind::kWait || (kind == HoldKind::kCleared && turn_.yields))
         return std::nullopt;
     }
-    if (can_evict(owner)) return Cost{.pods = 1};
+    const Lot lot = lot_of(turn_.facts, owner);
+    if (can_evict(owner)) return Cost{.pods = 1, .lot = lot};
     const auto pod = owner.as<PodId>();
     const auto& outlasted = turn_.workload.history.patience.outlasted;
     // One that has only cleared its room has all its run ahead of it.
@@ -134,7 +135,8 @@ class RoomChoice {
         other && !other->summary.active.empty())
       pods = other->summary.active.front()->summary.spec.size;
     if (hold) pods = static_cast<int>(turn_.facts.ledger.holds.find(*hold)->room.spots.size());
-    return Cost{.long_runners = is_endless ? 1 : 0, .wait = wait_for_gang_of(pods), .pods = 1};
+    return Cost{
+        .long_runners = is_endless ? 1 : 0, .wait = wait_for_gang_of(pods), .pods = 1, .lot = lot};
   }
 
   // Those that can be evicted are no reason to move.

@@ -60,14 +60,15 @@ Cost cost_of_pod(const Facts& facts, const PodRecord& record) {
   return cost;
 }
 
+}  // namespace
+
 Lot lot_of(const Facts& facts, OwnerId owner) {
   if (const GangGroup* group = facts.gangs.find(owner)) return {key_of(group->key)};
   if (const PodRecord* single = single_of(facts, owner)) return {key_of(single->pod.ref.uid)};
-  const Hold* hold = facts.ledger.holds.find(*owner.as<HoldId>());
+  const auto id = owner.as<HoldId>();
+  const Hold* hold = id ? facts.ledger.holds.find(*id) : nullptr;
   return {hold != nullptr ? key_of(hold->name) : 0};
 }
-
-}  // namespace
 
 bool is_guest_of(const state::Seniority& guest, const GangGroup& holder) {
   return guest.loan && std::ranges::contains(guest.loan->lenders, key_of(holder.summary.lineage));

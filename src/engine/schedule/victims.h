@@ -14,6 +14,9 @@ std::optional<Cost> cost_of_evicting(const Turn& turn, OwnerId owner);
 // The same, whoever asks. The victim's tier is left out.
 std::optional<Cost> cost_of_ending(const Facts& facts, OwnerId owner);
 
+// Decides between owners that cost the same, alike in every process.
+Lot lot_of(const Facts& facts, OwnerId owner);
+
 // The pods that would be evicted. A group that has only a reservation loses none.
 Pods pods_of(const Facts& facts, OwnerId owner);
 // Whether nothing but the waiter's guarantee lets it evict this owner, which has no chips.
