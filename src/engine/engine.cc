@@ -152,6 +152,7 @@ void Engine::binding_done(const std::string& uid, WriteResult result, const std:
 void Engine::dry_run_done(uint64_t id, WriteResult result, std::span<const Denial> denials,
                           Time now) {
   at(now).commit.dry_runs.done(engine::DryRunId{id}, result, denials);
+  if (!denials.empty()) router_->saver.touch();
   router_->deliver();
 }
 

@@ -97,6 +97,7 @@ void Router::restore(const state::State& stored) {
   schedule.hand_over();
   workloads.restore(stored);
   commit.evictor.restore(stored.evictions);
+  commit.dry_runs.restore(stored.denied_at);
   catch_up();
 }
 

@@ -4,8 +4,10 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
+#include "model/digest.h"
 #include "model/pod.h"
 #include "model/resources.h"
 #include "model/time.h"
@@ -205,8 +207,15 @@ struct State {
   std::map<Key, Time> moved_at;      // By workload.
   std::map<Key, Time> timed_out_at;  // By workload: its last eviction for incompleteTimeout.
   std::map<Key, Time> refused_at;    // By workload: the refusal that led to that, if one did.
+  std::map<Key, Time> denied_at;     // By pod UID: since when dry runs of its eviction have failed.
 
   bool operator==(const State&) const = default;
 };
 
 }  // namespace slicepack::state
+
+namespace slicepack::engine {
+
+inline state::Key key_of(std::string_view name) { return Digest().add(name).value(); }
+
+}  // namespace slicepack::engine

@@ -398,6 +398,24 @@ TEST(StoredState, AHoldStaysWhereItIsThoughANewProcessListsPodsInAnotherOrder) {
   EXPECT_EQ(held(), before);
 }
 
+TEST(StoredState, AHoldStaysAwayFromAGangWhoseEvictionWasRefusedToAnother) {
+  SharedFleet fleet({}, 3);
+  for (const char* name : {"first", "second"}) fleet.submit(name, {.priority = 1});
+  fleet.submit("guarded", {});
+  fleet.undeletable = {"guarded-0"};
+  fleet.submit("high", {.priority = 1});
+  fleet.finish("high");
+  fleet.submit("set", {.priority = 1, .slices = 2});
+  fleet.pass(10min);
+  const auto is_held = [&fleet] {
+    return std::ranges::contains(fleet.engine->kept_room().at(0).spots, "pool2-0",
+                                 &KeptRoom::Spot::node);
+  };
+  ASSERT_FALSE(is_held());
+  fleet.restart();
+  EXPECT_FALSE(is_held());
+}
+
 TEST(StoredState, ASetThatHasLostASliceMeanwhileKeepsItsOthers) {
   SharedFleet fleet({}, 5);
   for (const char* name : {"one", "two"}) fleet.submit(name, {});

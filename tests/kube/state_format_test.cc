@@ -18,7 +18,7 @@ TEST(StateFormat, EveryMemberReadsBack) {
   state.groups.at(0).workload = "ml/train";
   state.groups.at(0).run->interim_room = state.groups.at(0).run->room;
   state.groups.at(0).run->bound = 3;
-  state.refused_at = state.timed_out_at;
+  state.denied_at = state.refused_at = state.timed_out_at;
   state.groups.at(0).owner = state.restarts.at(0).owner;
   const Packed packed = pack(state);
   EXPECT_EQ(packed.dropped, 0);

@@ -63,9 +63,6 @@ void DryRuns::done(DryRunId id, WriteResult result, std::span<const Denial> deni
   };
   pass(run.victims, evictable_until_);
   pass(run.members, bindable_until_);
-  for (const PodId pod : run.victims) {
-    if (answered) suspects_.erase(pod);
-  }
   for (const Denial& denial : denials) {
     const PodRecord* record = cache_.find(denial.uid);
     if (record == nullptr || (!denial.definite && !gives_up)) continue;
@@ -75,11 +72,14 @@ void DryRuns::done(DryRunId id, WriteResult result, std::span<const Denial> deni
     } else {
       denied_[record->id] = {denial.error, now + kDenialLasts};
       evictable_until_.erase(record->id);
-      suspects_.insert(record->id);
+      suspects_.try_emplace(record->id, now);
       context_.agenda.review(record->id);
     }
   }
 
+  for (const PodId pod : run.victims) {
+    if (answered && !is_denied(pod)) suspects_.erase(pod);
+  }
   context_.publish(DryRunEnded{run.asker});
   Asker* asker = askers_.find(run.asker);
   if (asker == nullptr) return;
@@ -103,6 +103,20 @@ void DryRuns::forget(PodId pod) {
   bindable_until_.erase(pod);
   suspects_.erase(pod);
   if (denied_.erase(pod) > 0) context_.publish(DenialEnded());
+}
+
+std::map<state::Key, Time> DryRuns::stored() const {
+  std::map<state::Key, Time> stored;
+  for (const auto& [pod, since] : suspects_) stored[key_of(cache_.find(pod)->pod.ref.uid)] = since;
+  return stored;
+}
+
+void DryRuns::restore(const std::map<state::Key, Time>& stored) {
+  if (stored.empty()) return;
+  for (const auto& [id, record] : cache_.tracked()) {
+    const auto denial = stored.find(key_of(record->pod.ref.uid));
+    if (denial != stored.end()) suspects_.try_emplace(id, denial->second);
+  }
 }
 
 void DryRuns::check_invariants() const {

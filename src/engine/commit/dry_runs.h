@@ -2,12 +2,12 @@
 
 #include <map>
 #include <optional>
-#include <set>
 #include <span>
 #include <string>
 
 #include "engine/cache/cache.h"
 #include "engine/core/table.h"
+#include "engine/state.h"
 
 namespace slicepack::engine {
 
@@ -36,7 +36,10 @@ class DryRuns {
   [[nodiscard]] bool is_denied(PodId pod) const { return denied_.contains(pod); }
   // Whether it is denied, or was and has passed no dry run since.
   [[nodiscard]] bool was_denied(PodId pod) const { return suspects_.contains(pod); }
-  [[nodiscard]] const std::set<PodId>& suspects() const { return suspects_; }
+  [[nodiscard]] const std::map<PodId, Time>& suspects() const { return suspects_; }
+  // Those pods, as state::State::denied_at has them.
+  [[nodiscard]] std::map<state::Key, Time> stored() const;
+  void restore(const std::map<state::Key, Time>& stored);
   struct Denied {
     std::string error;
     Time until;
@@ -64,7 +67,7 @@ class DryRuns {
   Table<PodId, Time> evictable_until_;
   Table<PodId, Time> bindable_until_;
   std::map<PodId, Denied> denied_;
-  std::set<PodId> suspects_;
+  std::map<PodId, Time> suspects_;  // With the time of the first denial.
 };
 
 }  // namespace slicepack::engine

@@ -44,6 +44,7 @@ void Saver::review() {
   looked_at_ = context.now();
   state::State state = workloads_.stored();
   state.evictions = evictor.stored();
+  state.denied_at = facts_.commit.dry_runs.stored();
   if (saved_) state.saved_at = saved_->saved_at;
   if (saved_ && state == *saved_ && !waiting) return;
   state.saved_at = context.now();

@@ -13,8 +13,6 @@
 
 namespace slicepack::engine {
 
-inline state::Key key_of(std::string_view name) { return Digest().add(name).value(); }
-
 // What a started group has lost since it was last whole.
 struct Losses {
   Time first_at;

@@ -179,7 +179,7 @@ inline constexpr auto kTable<State> = std::tuple{
     Row{"savedAt", &State::saved_at},     Row{"groups", &State::groups},
     Row{"restarts", &State::restarts},    Row{"evictions", &State::evictions},
     Row{"movedAt", &State::moved_at},     Row{"timedOutAt", &State::timed_out_at},
-    Row{"refusedAt", &State::refused_at},
+    Row{"refusedAt", &State::refused_at}, Row{"deniedAt", &State::denied_at},
 };
 
 }  // namespace slicepack::state

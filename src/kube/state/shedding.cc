@@ -116,6 +116,7 @@ size_t shed(State& state, size_t bytes) {
   for (const size_t index : shedder.choose(state.groups, has_run, small_then_young, run_size)) {
     state.groups[index].run.reset();
   }
+  shedder.erase_oldest(state.denied_at);
   shedder.erase(state.groups, has_only_a_place, place_of);
   shedder.erase(state.groups, has_no_hold_or_loan, place_of);
   shedder.erase_oldest(state.moved_at);
