@@ -164,11 +164,13 @@ void Replica::nominate(const Nominate& nominate) {
 
 void Replica::bind(const Bind& bind) {
   const int id = id_of(bind.pod.uid);
-  const auto apply = [this, id, bind] {
+  // Admission comes first, so a write that lands after its timeout has passed it before that.
+  const PodPtr sent = world_.truth().pod(id);
+  const auto apply = [this, id, bind, is_refused = sent && sent->unbindable()] {
     const PodPtr old = world_.truth().pod(id);
     const int site = world_.site_named(bind.node);
     if (!old) return WriteResult::kGone;
-    if (old->site == kNone && old->unbindable()) return WriteResult::kRefused;
+    if (old->site == kNone && is_refused) return WriteResult::kRefused;
     if (old->site != kNone) return old->site == site ? WriteResult::kDone : WriteResult::kRefused;
     world_.edit_pod(id, [&](SimPod& pod) {
       pod.site = site;
