@@ -33,6 +33,7 @@ class StepBudget {
   [[nodiscard]] bool is_turn_due() const {
     return turn_ || (!lines_.empty() && facts_.now() >= next_turn_);
   }
+  [[nodiscard]] bool has_lines() const { return !lines_.empty(); }
   // The waiter to `run` next, in the turn that is due or under way. Nothing once that is over.
   std::optional<GroupId> next_in_turn();
   // Whether those behind a waiter that is put off still wait for it.

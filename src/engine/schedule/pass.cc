@@ -163,7 +163,9 @@ bool Pass::run(const std::function<void()>& deliver) {
     if (!parts_.queue.of(*id).is_queued) parts_.budget.withdraw(*id);
     if (!std::ranges::all_of(own, [&](const Entry* entry) { return goes_on(*entry); })) return true;
   }
-  return has_changed || (has_held_back_ && !entries.empty());
+  // After the last turn, a pass finds all served. The next waiter that is put off then has its own
+  // second.
+  return has_changed || (!entries.empty() && (has_held_back_ || !parts_.budget.has_lines()));
 }
 
 const GangGroup* Pass::find_unsettled() {
