@@ -108,8 +108,17 @@ TEST(Checker, SeesARestartThatKeepsNoRoom) {
 }
 
 TEST(Checker, SeesACrashThatChangesTheOutcome) {
-  const auto forget = [](state::State& stored) { stored = {}; };
-  EXPECT_TRUE(is_caught({.state = forget}, "G5", "after a crash"));
+  const auto invent = [](state::State& stored) {
+    stored.evictions.push_back({.uid = "1", .decided_at = stored.saved_at});
+  };
+  EXPECT_TRUE(is_caught({.state = invent}, "G5", "after a crash"));
+}
+
+TEST(Checker, SeesACrashThatMovesAHold) {
+  const auto forget = [](state::State& stored) {
+    for (state::Group& group : stored.groups) group.hold.reset();
+  };
+  EXPECT_TRUE(is_caught({.state = forget}, "G5", "loses its held room"));
 }
 
 TEST(Checker, SeesAnEvictionThatRaisesNoTier) {

@@ -372,7 +372,7 @@ Outcome simulate(uint64_t seed, bool tracing, const Tampering& tampering) {
       other.world.time.trace("=== twin");
       simulation.storm();
       fates = simulation.run_on(twin, spared.parted_at);
-      simulation.crash_at_rest();
+      if (twin == Twin::kKilled && cost_of_crash(spared, fates).empty()) simulation.crash_at_rest();
     });
     return fates;
   };
