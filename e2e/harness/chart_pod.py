@@ -67,7 +67,8 @@ def run_to_completion(cluster: Cluster, pod: Object) -> str:
     _mount_token(cluster, pod, root)
     [container] = pod["spec"]["containers"]
     command = [*_entering(name, root), slicepack_program()]
-    done = run(*container["args"], command=command, HOME=str(root), **_environment(cluster, name))
+    env = _environment(cluster, name) | {"HOME": str(root)}
+    done = run(*container["args"], code=0, command=command, **env)
     cluster.api.patch(pod, {"status": {"phase": "Succeeded"}}, "status")
     return done.stdout
 
