@@ -214,6 +214,18 @@ TEST_F(DirectBinding, ASinglePodGoesThroughKubeSchedulerUnlessThatIsBehind) {
   EXPECT_EQ(path("late"), "direct");
 }
 
+TEST_F(DirectBinding, TheOlderOfTwoSinglePodsGoesFirstAlsoAfterARestart) {
+  for (const char* name : {"older", "newer"}) {
+    add(PodBuilder(name).wants(kCpu, "8"));
+    advance(5s);
+  }
+  restart();
+  advance(5s);
+  add(NodeBuilder("cpu"));
+  advance(5s);
+  EXPECT_EQ(bound("older"), 1);
+}
+
 TEST_F(DirectBinding, ASinglePodWithPreferencesOrUnknownRulesWaitsForKubeScheduler) {
   add(NodeBuilder("cpu"));
   Pod choosy = single("p-choosy");

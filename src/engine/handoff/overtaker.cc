@@ -34,14 +34,15 @@ void Overtaker::restart(PodId pod) {
 void Overtaker::note_refusal(PodId pod) { waiting_since_[pod] = rooms_.now() + kPauseAfterRefusal; }
 
 void Overtaker::bind_overdue() {
-  std::set<std::pair<int64_t, PodId>> line;
+  std::set<Sleepers::Place> line;
   const auto add = [&](PodId id) {
-    if (const PodRecord* pod = rooms_.cache.find(id)) line.emplace(-int64_t{pod->pod.priority}, id);
+    if (const PodRecord* pod = rooms_.cache.find(id)) line.insert(Sleepers::place_of(*pod));
   };
   std::ranges::for_each(std::exchange(overdue_, {}), add);
   std::map<std::string, bool> has_room;  // By kind.
   while (!line.empty()) {
-    const PodRecord& record = *rooms_.cache.find(line.extract(line.begin()).value().second);
+    const PodRecord& record =
+        *rooms_.cache.find(std::get<PodId>(line.extract(line.begin()).value()));
     forget(record.id);
     if (!may_overtake(record)) continue;
     const auto [kind, is_first] = has_room.try_emplace(Sleepers::kind_of(record), true);

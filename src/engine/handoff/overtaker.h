@@ -22,7 +22,7 @@ class Overtaker {
   void note_refusal(PodId pod);
 
   [[nodiscard]] bool has_overdue() const { return !overdue_.empty(); }
-  // Binds them, the highest priority first. Those that find no room sleep until there is some.
+  // Binds them, by priority and then age. Those that find no room sleep until there is some.
   void bind_overdue();
   [[nodiscard]] size_t size() const { return waiting_since_.size(); }
 

@@ -59,8 +59,8 @@ void Sleepers::wake() {
   std::set<PodId> woken;
   const auto look_at = [&](const std::string& kind, const std::set<PodId>& ids, bool anywhere) {
     // Waking one is enough: its binding makes kube-scheduler retry all that we have rejected.
-    const PodRecord& record = *rooms_.cache.find(*std::ranges::max_element(
-        ids, {}, [this](PodId id) { return rooms_.cache.find(id)->pod.priority; }));
+    const PodRecord& record = *rooms_.cache.find(*std::ranges::min_element(
+        ids, {}, [this](PodId id) { return place_of(*rooms_.cache.find(id)); }));
     anywhere |= neighbours.bear_on(rooms_.fleet().catalog(), record.footprint.get());
     if (!anywhere && freed.empty()) return;
     int64_t& steps = spent[record.pod.ref.ns];

@@ -4,6 +4,8 @@
 #include <map>
 #include <set>
 #include <string>
+#include <string_view>
+#include <tuple>
 
 #include "engine/core/changed_hosts.h"
 #include "engine/core/changed_pods.h"
@@ -23,6 +25,11 @@ class Sleepers {
   void remove(PodId pod);
   [[nodiscard]] bool contains(PodId pod) const { return keys_.contains(pod); }
   [[nodiscard]] size_t size() const { return keys_.size(); }
+  // Less goes first: the higher priority, then the older. It is the same in every process.
+  using Place = std::tuple<int64_t, Time, std::string_view, PodId>;
+  static Place place_of(const PodRecord& record) {
+    return {-int64_t{record.pod.priority}, record.pod.created, record.pod.ref.name, record.id};
+  }
   // Pods of one kind have room on the same hosts.
   static std::string kind_of(const PodRecord& record);
   [[nodiscard]] std::set<PodId> of_kind(const std::string& kind) const;
