@@ -80,9 +80,11 @@ void Workloads::review_place(Workload& workload) const {
   const GangGroup& group = *workload.group;
   if (group.summary.active.empty()) return;
   state::Place& place = workload.seniority().place;
+  const state::Place own{group.summary.created, first_arrival_ + std::to_underlying(group.id)};
+  // A group that is first seen while it is being evicted passes its place on, too.
+  if (place == state::Place{}) place = own;
   if (!workload.created && !group.evicting()) {
     workload.created = group.summary.created;
-    const state::Place own{*workload.created, first_arrival_ + std::to_underlying(group.id)};
     if (workload.restarts.empty() || own < place) place = own;
     workload.history.swapped_with.reset();
   } else if (workload.created > group.summary.created) {
