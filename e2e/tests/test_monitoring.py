@@ -54,7 +54,7 @@ def test_every_dashboard_query_shows_what_happened(cluster, tmp_path):
     prometheus = start_prometheus(
         cluster, tmp_path, [cluster.slicepack, standby_of(cluster, config)], ALERTS
     )
-    assert len(prometheus.rules()) == 12
+    assert len(prometheus.rules()) == 13
 
     # rate() needs to have seen each series before it grows.
     cluster.add(w.gang("first"))
@@ -157,6 +157,12 @@ def test_each_alert_fires_for_its_cause_alone(cluster, tmp_path):
     cluster.add(w.gang("waiter"))
     until(lambda: prometheus.query("slicepack_oldest_waiting_gang_seconds > 2"), "a long wait")
     expect()
+
+    [flaky] = cluster.add(fleet.gpu_pool("flaky", 1))
+    for ready in (False, True, False, True):
+        cluster.set_ready(flaky["metadata"]["name"], ready)
+    expect("SlicepackSuspectHost")
+    cluster.delete(flaky)
 
     [spare] = cluster.add(fleet.tpu_pool("spare", "2x2"))
     expect("SlicepackLongWaitBesideFreeSlices")

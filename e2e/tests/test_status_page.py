@@ -35,6 +35,20 @@ def close_dialog(browser):
     until(lambda: not browser.texts("dialog h2"), "the dialog to close")
 
 
+def test_the_page_shows_suspect_hosts_and_maintenance_dates(cluster, browser):
+    cluster.add(fleet.slices(2))
+    cluster.start()
+    for ready in (False, True, False, True):
+        cluster.set_ready("pool-0-1", ready)
+    date = {"cloud.google.com/scheduled-maintenance-time": "1930122000"}
+    cluster.patch_node("pool-1-0", {"metadata": {"labels": date}})
+    show(browser, cluster)
+    until(lambda: "goes down 2031-03-01T09:00:00Z" in browser.texts(tile("pool-1"))[0], "the date")
+    assert "suspect" in browser.texts(tile("pool-0"))[0]
+    browser.click(tile("pool-0"))
+    until(lambda: "suspect, after 2 outages" in browser.texts("dialog")[0], "the host to be named")
+
+
 def test_the_page_shows_the_fleet_and_the_queue(cluster, browser):
     """With SLICEPACK_SCREENSHOT=docs/status-page.png, this also makes the README's picture."""
     cluster.namespace = "research"

@@ -151,10 +151,15 @@ Config read_config(const Field& root) {
   config.preemption = gangs["preemption"].boolean(config.preemption);
   config.preempt_others = gangs["preemptOthers"].boolean(config.preempt_others);
   config.suspend_victims = gangs["suspendVictims"].boolean(config.suspend_victims);
-  config.relocate_after =
-      duration_or_never(gangs["relocateAfter"], 0s, "never, or from 0s to 365d");
-  config.incomplete_timeout =
-      duration_or_never(gangs["incompleteTimeout"], 1s, "never, or from 1s to 365d");
+  const Field relocate_after = gangs["relocateAfter"];
+  const Field incomplete_timeout = gangs["incompleteTimeout"];
+  config.sets_relocate_after = !relocate_after.text().empty();
+  config.sets_incomplete_timeout = !incomplete_timeout.text().empty();
+  if (config.sets_relocate_after)
+    config.relocate_after = duration_or_never(relocate_after, 0s, "never, or from 0s to 365d");
+  if (config.sets_incomplete_timeout)
+    config.incomplete_timeout =
+        duration_or_never(incomplete_timeout, 1s, "never, or from 1s to 365d");
   config.min_run_time =
       duration(gangs["minRunTime"], 0s, kYear, "from 0s to 365d").value_or(config.min_run_time);
   // To the API server, a grace period of 0 is a forced deletion.

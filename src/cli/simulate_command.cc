@@ -5,6 +5,8 @@
 #include "cli/commands.h"
 #include "cli/config_file.h"
 #include "cli/manifest_files.h"
+#include "kube/decoding/timestamp.h"
+#include "model/text.h"
 #include "report/terminal.h"
 #include "simulate/driver.h"
 #include "simulate/output.h"
@@ -16,6 +18,7 @@ struct SimulateFlags {
   ManifestFiles files;
   std::string config;
   std::string output = "table";
+  std::string now;
   bool preempt = false;
 };
 
@@ -28,11 +31,14 @@ int run_simulation(const SimulateFlags& flags) {
   std::expected<Config, std::string> config;
   if (!flags.config.empty()) config = load_config(flags.config);
   if (!config) return refuse(config.error());
+  const auto now = flags.now.empty() ? wall_clock() : parse_timestamp(flags.now);
+  if (!now)
+    return refuse("--now " + quote(flags.now) + " is not a time such as 2027-03-01T09:00:00Z");
   auto scenario = load_scenario(flags.files);
   if (!scenario) return refuse(scenario.error());
 
   const auto evictions = flags.preempt ? simulate::Evictions::kOn : simulate::Evictions::kOff;
-  const simulate::Outcome outcome = simulate::run(std::move(*scenario), *config, evictions);
+  const simulate::Outcome outcome = simulate::run(std::move(*scenario), *config, evictions, now);
   std::cout << (flags.output == "json" ? to_json(outcome) : to_table(outcome)) << std::flush;
   if (!std::cout) return refuse("the result could not be written");
   for (const std::string& note : outcome.notes) std::cerr << "note: " << printable(note) << '\n';
@@ -57,6 +63,8 @@ void add_simulate_command(CLI::App& app, Action& action) {
       ->capture_default_str();
   command->add_option("--config", flags->config, "The configuration file")->type_name("FILE");
   command->add_flag("--preempt", flags->preempt, "Also evict, and list the pods that would go");
+  command->add_option("--now", flags->now, "Judge maintenance dates as at this time, in RFC 3339")
+      ->type_name("TIME");
   command->add_option("-o,--output", flags->output, "The output's format")
       ->check(CLI::IsMember({"table", "json"}))
       ->capture_default_str();

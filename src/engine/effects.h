@@ -227,6 +227,7 @@ struct Displacement {
   Party preemptor;                 // Empty for a relocation.
   std::vector<std::string> nodes;  // One for each member that it lacks.
   std::vector<Party> victims;
+  std::vector<std::string> to_leave;  // The UIDs of its own pods, if it evicts to be relocated.
   // The tiers of all that have their room, highest first: with the victims, and with the preemptor.
   std::vector<Tier> before;
   std::vector<Tier> after;
@@ -266,13 +267,19 @@ struct SliceFailed {
   std::string cause;
 };
 
+// A host has become suspect.
+struct HostSuspected {
+  std::string node;
+  std::string grounds;
+};
+
 // A settle has reached its bound, which shows a fault in the engine. It goes on a little later.
 struct Unsettled {};
 
-using Effect =
-    std::variant<Nominate, Bind, MarkScheduled, Answer, Announce, AnnounceWorkload, DryRun, Evict,
-                 CreateSlice, DeleteSlice, MarkNode, ReleaseClaim, Resume, GangStarted, GangEnded,
-                 PodBound, NotModelled, ScarcePlacement, Evicted, DearPlanning, Overcommitted,
-                 UnknownAccelerator, SliceFailed, Unsettled, SaveState, Displacement, Granted>;
+using Effect = std::variant<Nominate, Bind, MarkScheduled, Answer, Announce, AnnounceWorkload,
+                            DryRun, Evict, CreateSlice, DeleteSlice, MarkNode, ReleaseClaim, Resume,
+                            GangStarted, GangEnded, PodBound, NotModelled, ScarcePlacement, Evicted,
+                            DearPlanning, Overcommitted, UnknownAccelerator, SliceFailed,
+                            HostSuspected, Unsettled, SaveState, Displacement, Granted>;
 
 }  // namespace slicepack

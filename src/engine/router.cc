@@ -30,12 +30,14 @@ void Router::deliver() {
     tell(ledger, event);
     tell(commit.binder, event);
     tell(workloads, event);
+    tell(saver, event);
     tell(schedule, event);
     tell(capacity, event);
     tell(direct, event);
     tell(status.announcer, event);
     tell(status.chronicle, event);
     tell(status.rollouts, event);
+    tell(status.hardware, event);
     tell(handoff, event);
   };
   while (context.has_events()) {
@@ -144,6 +146,7 @@ void Router::queue_singles_that_now_fit() {
 }
 
 void Router::put_node(Node node) {
+  workloads.hosts.note_node(fleet.find(node.name), &node);
   capacity.marks.read(node);
   capacity.touch();
   if (const Host* host = cache.put_node(std::move(node))) ledger.note_change(*host);
@@ -151,6 +154,7 @@ void Router::put_node(Node node) {
 }
 
 void Router::remove_node(const std::string& name) {
+  workloads.hosts.note_node(fleet.find(name), nullptr);
   if (const Host* host = fleet.find(name)) ledger.note_change(*host);
   cache.remove_node(name);
   capacity.marks.forget(name);
@@ -304,6 +308,7 @@ void Router::catch_up() {
   translate_again();
   for (const PodRecord* record : cache.passed_over()) remove_pod(*record, /*tombstone=*/false);
   while (const auto alarm = context.agenda.take_ringing()) ring(*alarm);
+  workloads.hosts.catch_up();
   if (departures_.is_due()) take_departures();
   queue_singles_that_now_fit();
   size_t passes_left = kSparePasses + (kPassesPerGroup * gangs.groups().size());
@@ -352,6 +357,7 @@ void Router::review(const GangGroup& group) {
   if (group.gangs.empty()) {
     handoff.forget(group.id);
     status.announcer.forget(group.id);
+    status.hardware.forget(group.id);
     direct.forget(group.id);
     schedule.forget(group.id);
     workloads.forget(group.id);
@@ -371,6 +377,7 @@ void Router::review(const GangGroup& group) {
   }
   status.announcer.review(group);
   status.rollouts.review(group);
+  status.hardware.review(group);
 }
 
 void Router::review(const PodRecord& record) {

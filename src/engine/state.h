@@ -105,7 +105,9 @@ struct History {
   int failed_evictions = 0;             // How often one has, or it has left that room.
   std::vector<std::string> stragglers;  // The UID of such a pod for each, until it has gone.
   std::optional<Time> incomplete_since;
-  std::map<Key, Time> broken_since;  // By gang.
+  // Since when each gang has been stopped. The gangs of a set that have no room at all are under
+  // the group's own key.
+  std::map<Key, Time> broken_since;
 
   bool operator==(const History&) const = default;
 };
@@ -153,6 +155,7 @@ struct Run {
   // What it has for now, if pins would bring it back to other room than that.
   std::optional<Room> interim_room;
   std::optional<int> bound;  // How many members are, while it is incomplete.
+  bool is_spare = false;     // A gang that its elastic set can do without.
 
   bool operator==(const Run&) const = default;
 };
@@ -185,6 +188,7 @@ struct Restart {
   std::optional<Time> drained_at;  // When they had gone.
   Duration grace{};                // How long the new pods may take from then on.
   std::optional<Hold> hold;
+  bool is_spare = false;
 
   bool operator==(const Restart&) const = default;
 };
@@ -199,6 +203,32 @@ struct Eviction {
   bool operator==(const Eviction&) const = default;
 };
 
+// How often one workload's attempts have failed first on one machine, soon after they started.
+struct EarlyFailures {
+  enum class Blame {
+    kUnknown,
+    kMachine,   // The workload has since run elsewhere.
+    kWorkload,  // It has failed in the same way elsewhere.
+  };
+  Key workload = 0;
+  Key ns = 0;
+  int count = 0;
+  Time at;            // Of the last.
+  Duration lasted{};  // The longest of those attempts.
+  Blame blame = Blame::kUnknown;
+
+  bool operator==(const EarlyFailures&) const = default;
+};
+
+// What has lately gone wrong on one machine.
+struct Machine {
+  std::vector<EarlyFailures> failures;
+  std::vector<Time> outages;  // When each ended.
+  std::optional<Time> down_since;
+
+  bool operator==(const Machine&) const = default;
+};
+
 struct State {
   Time saved_at;
   std::vector<Group> groups;
@@ -208,6 +238,7 @@ struct State {
   std::map<Key, Time> timed_out_at;  // By workload: its last eviction for incompleteTimeout.
   std::map<Key, Time> refused_at;    // By workload: the refusal that led to that, if one did.
   std::map<Key, Time> denied_at;     // By pod UID: since when dry runs of its eviction have failed.
+  std::map<Key, Machine> machines;   // By Node::machine.
 
   bool operator==(const State&) const = default;
 };

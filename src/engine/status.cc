@@ -18,4 +18,12 @@ std::string_view name_of(Phase state) {
                     "reserved", "running",    "degraded"}[std::to_underlying(state)];
 }
 
+std::optional<Time> SliceStatus::down_at() const {
+  std::optional<Time> first;
+  for (const HostStatus& host : hosts) {
+    if (host.down_at && (!first || host.down_at < first)) first = host.down_at;
+  }
+  return first;
+}
+
 }  // namespace slicepack

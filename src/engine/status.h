@@ -39,10 +39,12 @@ std::string_view name_of(Phase state);
 struct HostStatus {
   std::string name;
   ChipState state = ChipState::kFree;
-  std::string gang;      // NAMESPACE/NAME of the gang that has it, if any.
-  std::string fault;     // Why it is not usable, if it is not: "not ready".
-  std::string held_for;  // NAMESPACE/NAME of the waiter that holds it, if it is lent to `gang`.
-  std::string pod;       // NAMESPACE/NAME of a pod that uses its chips, if no gang has it.
+  std::string gang;       // NAMESPACE/NAME of the gang that has it, if any.
+  std::string fault;      // Why it is not usable, if it is not: "not ready".
+  std::string held_for;   // NAMESPACE/NAME of the waiter that holds it, if it is lent to `gang`.
+  std::string pod;        // NAMESPACE/NAME of a pod that uses its chips, if no gang has it.
+  std::string suspicion;  // Why it is suspect, if it is: "2 outages".
+  std::optional<Time> down_at;  // When it is due for maintenance, or to be taken away.
 };
 
 // A whole slice. Sub-slices show as hosts that have different gangs.
@@ -58,6 +60,9 @@ struct SliceStatus {
   std::vector<std::string> gangs;  // NAMESPACE/NAME
   std::vector<HostStatus> hosts;
   bool cordoned = false;  // Every host is, so someone has taken it out on purpose.
+
+  // The first of its hosts' dates.
+  [[nodiscard]] std::optional<Time> down_at() const;
 };
 
 struct PodStatus {
@@ -94,6 +99,7 @@ struct GangStatus {
   std::optional<Time> starts_by;  // If all that are in its way have declared their run times.
   std::string topology;           // That it asks for, if any.
   bool put_off = false;           // It is to be planned in a later turn.
+  bool spare = false;             // Its elastic set can do without it.
 };
 
 // What one namespace has of one accelerator, and wants. Single pods count too.
@@ -135,6 +141,7 @@ struct Totals {
   std::optional<Time> oldest_incomplete;
   std::vector<ChipUsage> usage;  // Only if there are teams; each guarantee and limit has a row.
   Chips overcommitted;           // For each accelerator that is guaranteed.
+  int suspect_hosts = 0;
 };
 
 }  // namespace slicepack

@@ -278,6 +278,9 @@ void Runtime::report(const Effect& effect) {
   } else if (const auto* failed = std::get_if<SliceFailed>(&effect)) {
     log::warning("a Slice could not be formed", {{"name", failed->name}, {"error", failed->cause}});
     observer_.observe(*failed);
+  } else if (const auto* host = std::get_if<HostSuspected>(&effect)) {
+    log::warning("a host is suspect, and will be chosen last",
+                 {{"node", host->node}, {"after", host->grounds}});
   } else if (std::holds_alternative<Unsettled>(effect)) {
     log::warning("planning did not come to rest, and will go on shortly", {});
   }

@@ -47,9 +47,12 @@ struct Config {
   bool preemption = true;
   bool preempt_others = false;
   bool suspend_victims = true;
-  std::optional<Duration> relocate_after;  // Absent is "never".
+  std::optional<Duration> relocate_after = std::chrono::minutes(2);  // Absent is "never".
   Duration restart_grace = std::chrono::seconds(60);
-  std::optional<Duration> incomplete_timeout;  // Absent is "never".
+  std::optional<Duration> incomplete_timeout = std::chrono::minutes(30);  // Absent is "never".
+  // Kueue has timeouts of its own, so these two apply to its workloads only if the file sets them.
+  bool sets_relocate_after = false;
+  bool sets_incomplete_timeout = false;
   Duration min_run_time{0};
   Duration max_grace_period = std::chrono::hours(1);
   std::vector<Team> teams;
@@ -80,6 +83,8 @@ struct Config {
     relocate_after = other.relocate_after;
     restart_grace = other.restart_grace;
     incomplete_timeout = other.incomplete_timeout;
+    sets_relocate_after = other.sets_relocate_after;
+    sets_incomplete_timeout = other.sets_incomplete_timeout;
     min_run_time = other.min_run_time;
     max_grace_period = other.max_grace_period;
     teams = other.teams;

@@ -24,6 +24,13 @@ inline constexpr std::string_view kTopologyMode = "cloud.google.com/gke-accelera
 inline constexpr std::string_view kDynamicSlice = "cloud.google.com/gke-tpu-slice";
 // "true" on a node whose TPUs are given out through resource claims.
 inline constexpr std::string_view kTpuDriverLabel = "cloud.google.com/gke-tpu-dra-driver";
+// With the block and the sub-block, it names a node's physical host.
+inline constexpr std::string_view kPhysicalHost = "cloud.google.com/gce-topology-host";
+// Node labels: when host maintenance will start, in Unix seconds, and that it has.
+inline constexpr std::string_view kMaintenanceTime = "cloud.google.com/scheduled-maintenance-time";
+inline constexpr std::string_view kActiveMaintenance = "cloud.google.com/active-node-maintenance";
+// A node annotation: when a machine that is rented for a term will be taken away.
+inline constexpr std::string_view kTerminationTime = "node.gke.io/machine-termination-datetime";
 // A pod annotation: the shape of the sub-slice or dynamic slice that the pod wants.
 inline constexpr std::string_view kSliceTopology = "cloud.google.com/gke-tpu-slice-topology";
 

@@ -7,6 +7,7 @@
 
 #include "model/labels.h"
 #include "model/resources.h"
+#include "model/time.h"
 
 namespace slicepack {
 
@@ -35,6 +36,9 @@ struct Node {
   // The annotations keys::kScaleDownDisabled and keys::kKeptBy.
   std::optional<std::string> scale_down_disabled;
   std::string kept_by;
+  std::optional<Time> removed_at;  // The annotation keys::kTerminationTime.
+  // A Digest that tells this machine from another that has, or had, the same name. 0 if unknown.
+  uint64_t machine = 0;
 
   // The engine fills in the rest.
   Resources devices;  // The part of `allocatable` that drivers offer in ResourceSlices.

@@ -59,15 +59,24 @@ struct PodResourceClaim {
 enum class PodPhase { kActive, kSucceeded, kFailed };
 
 // Why slicepack evicts a pod. It is recorded in the pod's DisruptionTarget condition.
-enum class EvictionCause { kPreemption, kRelocation, kReclaim, kBackfill, kMove, kIncomplete };
+enum class EvictionCause {
+  kPreemption,
+  kRelocation,
+  kReclaim,
+  kBackfill,
+  kMove,
+  kIncomplete,
+  kDeadlock
+};
 
 inline constexpr std::array kEvictionCauses{EvictionCause::kPreemption, EvictionCause::kRelocation,
                                             EvictionCause::kReclaim,    EvictionCause::kBackfill,
-                                            EvictionCause::kMove,       EvictionCause::kIncomplete};
+                                            EvictionCause::kMove,       EvictionCause::kIncomplete,
+                                            EvictionCause::kDeadlock};
 
 constexpr std::string_view name_of(EvictionCause cause) {
   constexpr std::array<std::string_view, kEvictionCauses.size()> kNames{
-      "preemption", "relocation", "reclaim", "backfill", "move", "incomplete"};
+      "preemption", "relocation", "reclaim", "backfill", "move", "incomplete", "deadlock"};
   return kNames[std::to_underlying(cause)];
 }
 

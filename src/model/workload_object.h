@@ -165,6 +165,7 @@ struct WorkloadObject {
   std::map<std::string, int, std::less<>> succeeded_jobs;
   std::optional<JobProgress> job;
   std::optional<Rollout> rollout;
+  bool has_kueue_queue = false;
   bool suspended = false;
   std::string mark;  // The value of keys::kSuspendedBy.
   // It has been resumed since the mark was set, or someone else has set the suspension too.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "model/keys.h"
 #include "placement/gke.h"
 #include "placement/scores.h"
 
@@ -43,6 +44,8 @@ const Host* Fleet::put_node(Node node) {
   host.sliceless = tpu.sliceless;
   host.scarce = scarce_on(scoring_, host.node);
   host.fault = host_fault(host.node, host.chips);
+  host.in_maintenance = host.node.labels.contains(keys::kActiveMaintenance);
+  host.down_at = down_time(host.node);
   ++present_;
   allocatable_ += host.node.allocatable;
   ++edition_;

@@ -134,7 +134,7 @@ class Surveyor {
 
   [[nodiscard]] bool is_selected(const Partition& partition) const {
     if (partition.hosts.empty() || !accepts_slice_of(gang_, topology_, *partition.hosts[0]) ||
-        !view_.admits(*partition.hosts[0]))
+        !view_.admits(*partition.hosts[0]) || view_.bars_any(partition.hosts))
       return false;
     return std::ranges::any_of(partition.hosts, [this](const Host* host) {
       return std::ranges::any_of(needs_ | std::views::keys, [&](const Need* need) {

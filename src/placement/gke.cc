@@ -158,20 +158,29 @@ void measure_dynamic_slice(Slice& slice, const DynamicSlice* object) {
 }
 
 std::string_view host_fault(const Node& node, int chips) {
-  constexpr std::array<std::pair<std::string_view, std::string_view>, 6> kTaints{{
+  constexpr std::array<std::pair<std::string_view, std::string_view>, 7> kTaints{{
       {"node.kubernetes.io/not-ready", "not ready"},
       {"node.kubernetes.io/unreachable", "not ready"},
       {"node.kubernetes.io/unschedulable", "cordoned"},
       {"node.kubernetes.io/network-unavailable", "without network"},
       {"ToBeDeletedByClusterAutoscaler", "being removed"},
       {"cloud.google.com/impending-node-termination", "being removed"},
+      {"cloud.google.com/maintenance-window-started", "in maintenance"},
   }};
   if (!node.ready) return "not ready";
+  if (node.labels.contains(keys::kActiveMaintenance)) return "in maintenance";
   if (node.cordoned) return "cordoned";
   for (const auto& [key, fault] : kTaints) {
     if (std::ranges::contains(node.taints, key, &Taint::key)) return fault;
   }
   return node.allocatable.tpus() < chips ? "short of allocatable chips" : "";
+}
+
+std::optional<Time> down_time(const Node& node) {
+  constexpr int64_t kEndOfYear9999 = 253'402'300'799;
+  const auto seconds = parse_integer(node.labels.get(keys::kMaintenanceTime));
+  if (!seconds || *seconds <= 0 || *seconds > kEndOfYear9999) return node.removed_at;
+  return std::min(Time(std::chrono::seconds(*seconds)), node.removed_at.value_or(Time::max()));
 }
 
 void derive_labels(Node& node, std::string_view slice) {

@@ -62,6 +62,9 @@ void measure_dynamic_slice(Slice& slice, const DynamicSlice* object);
 // Why the node cannot serve in a slice; empty if it can.
 std::string_view host_fault(const Node& node, int chips);
 
+// When the node is due for maintenance or to be taken away, whichever is first.
+std::optional<Time> down_time(const Node& node);
+
 // Adds the derived labels under their stored keys. `slice` is empty for a node in none.
 void derive_labels(Node& node, std::string_view slice);
 

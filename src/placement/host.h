@@ -118,9 +118,11 @@ struct Host {
   Node node;  // Its labels include the derived ones.
   bool present = false;
   int chips = 0;
-  uint32_t scarce = 0;      // A bit for each scarce resource that it has.
-  std::string_view fault;   // Why it cannot serve in a slice; empty if it can.
-  std::vector<Link> links;  // Its whole slice first, then its sub-slices.
+  uint32_t scarce = 0;     // A bit for each scarce resource that it has.
+  std::string_view fault;  // Why it cannot serve in a slice; empty if it can.
+  bool in_maintenance = false;
+  std::optional<Time> down_at;  // When it is due for maintenance, or to be taken away.
+  std::vector<Link> links;      // Its whole slice first, then its sub-slices.
   // A TPU host that is in no slice now, but is no slice by itself either.
   bool sliceless = false;
   std::vector<PartitionLink> partitions;  // Smallest first. Empty unless we may form slices.
@@ -132,6 +134,8 @@ struct Host {
   bool changed = false;       // Since Fleet::take_changed_hosts.
 
   [[nodiscard]] const std::string& name() const { return node.name; }
+  // Whether its pods have stopped, whatever their status says.
+  [[nodiscard]] bool is_lost() const { return !present || !node.ready; }
   [[nodiscard]] const Slice* slice() const { return links.empty() ? nullptr : links[0].slice; }
   [[nodiscard]] const Load& load_of(const Footprint& footprint, uint32_t position) const {
     return *std::ranges::find_if(loads, [&](const Load& load) {

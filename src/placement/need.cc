@@ -64,6 +64,7 @@ Obstacle obstacle(const Host& host, const Need& need, size_t option) {
       !tolerates(need, {.key = "node.kubernetes.io/unschedulable", .effect = "NoSchedule"})) {
     return Obstacle::kCordon;
   }
+  if (host.in_maintenance) return Obstacle::kMaintenance;
   if (untolerated(host, need) != nullptr) return Obstacle::kTaint;
   if (host.chips > 0 && need.tpu_source != TpuSource::kEither &&
       host.node.tpu_source != TpuSource::kEither && need.tpu_source != host.node.tpu_source)

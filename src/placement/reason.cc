@@ -312,16 +312,30 @@ struct Writer {
     return {"planning", "waits its turn to be planned, as planning for its namespace is dear"};
   }
   Words operator()(const why::HomeDamaged& r) const {
-    const bool whole = r.damage.usable == r.damage.expected;
+    if (r.damage.usable == r.damage.expected) {
+      return {"slice_damaged", fmt::format("keeps slice {}, and waits for room there for {}{}",
+                                           r.damage.slice, count_of(r.unplaced, "pod"),
+                                           r.because.empty() ? "" : " (" + r.because + ")")};
+    }
     return {"slice_damaged",
-            whole ? fmt::format("keeps slice {}, and waits for room there for {}{}", r.damage.slice,
-                                count_of(r.unplaced, "pod"),
-                                r.because.empty() ? "" : " (" + r.because + ")")
-                  : fmt::format(
-                        "keeps its slice, and waits for a lost host to return ({}); repair or "
-                        "uncordon the host, recreate the workload, or set "
-                        "slicepack.io/relocate-after to have it moved when a healthy slice is free",
-                        text_of(r.damage))};
+            fmt::format("keeps its slice, and waits for a lost host to return ({}); {}",
+                        text_of(r.damage), way_out(r.relocates))};
+  }
+  Words operator()(const why::HostLost& r) const {
+    return {"host_lost",
+            fmt::format("has stopped, as pod {} is on {}, which is not ready or gone; {}", r.pod,
+                        r.node, way_out(r.relocates))};
+  }
+  static std::string_view way_out(bool relocates) {
+    return relocates ? "after relocateAfter it moves as soon as it can have healthy room"
+                     : "repair or uncordon the host, or recreate the workload; it is not moved, as "
+                       "slicepack.io/relocate-after is off for it, or its pods are pinned or have "
+                       "no controller";
+  }
+  Words operator()(const why::SpareGang& r) const {
+    return {"spare_gang",
+            fmt::format("is a spare gang of {}, and waits for that set to start with {}",
+                        quote(r.set), count_of(r.min, "gang"))};
   }
   Words operator()(const why::MembersMissing& r) const {
     if (r.size == 0) {
@@ -427,6 +441,11 @@ std::string describe(const why::PodInTheWay& blocker) {
   switch (blocker.kind) {
     case why::PodInTheWay::kStuck:
       return pod + " is still terminating, long past its grace period";
+    case why::PodInTheWay::kOnLostNode:
+      return pod +
+             " cannot finish terminating, as its node is not ready; once the machine is "
+             "known to be off, delete the pod with --force, or taint the node "
+             "node.kubernetes.io/out-of-service";
     case why::PodInTheWay::kUndeletable:
       return fmt::format("the API server refuses to evict {}{}", pod, saying(blocker.message));
     case why::PodInTheWay::kOthersOfLowerPriority:

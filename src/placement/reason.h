@@ -115,7 +115,14 @@ struct TeamLimit {
 struct HomeDamaged {
   Damage damage;
   int unplaced = 0;
-  std::string because;  // Set if a rule is in the way.
+  std::string because;     // Set if a rule is in the way.
+  bool relocates = false;  // It will, once its time has come and there is room.
+};
+// A member of a gang that has no slice is on a node that is not ready, or is gone.
+struct HostLost {
+  std::string pod;
+  std::string node;
+  bool relocates = false;
 };
 
 // The workload is not ready.
@@ -150,6 +157,10 @@ struct AwaitsClaim {
 };
 struct AwaitsOwner {};
 struct SpareWorker {};
+struct SpareGang {
+  std::string set;
+  int min = 0;
+};
 struct Predecessors {};
 
 // kube-scheduler or slicepack is in the way.
@@ -208,7 +219,8 @@ struct Unbacked {};
 // Said beside a reason: a pod that its numbers would not explain.
 struct PodInTheWay {
   enum Kind {
-    kStuck,  // Terminating, long past its grace period.
+    kStuck,       // Terminating, long past its grace period.
+    kOnLostNode,  // The same, where no kubelet can end it. It has the place of a pod to come.
     kUndeletable,
     kOthers,  // Another scheduler's.
     kOthersOfLowerPriority,
@@ -236,7 +248,7 @@ using Reason =
                  why::Refused, why::BindingRefused, why::TimedOut, why::BarrierFull, why::Inactive,
                  why::Draining, why::BeingEvicted, why::TooLarge, why::TeamLimit, why::AwaitsTurn,
                  why::NotFormed, why::Forming, why::AwaitsClaim, why::AwaitsOwner, why::SpareWorker,
-                 Objection>;
+                 why::SpareGang, why::HostLost, Objection>;
 
 enum class Detail {
   // For filter replies. Each change of that text costs a write and a retry for every member.

@@ -13,10 +13,11 @@ namespace slicepack {
 
 // The worst that anyone would lose. Any pod counts for more than a reservation.
 struct Loss {
-  enum Kind { kNothing, kReservation, kPod, kGuaranteedPod };
+  enum Kind { kNothing, kReservation, kPod, kGuaranteedSpare, kGuaranteedPod };
 
   Kind kind = kNothing;
   int32_t priority = 0;
+  bool is_whole = false;  // It is no spare gang of an elastic set, so its workload would stop.
 
   auto operator<=>(const Loss&) const = default;
 };

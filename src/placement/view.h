@@ -40,6 +40,7 @@ struct Scope {
   const std::unordered_set<uint64_t>* hidden = nullptr;  // Ids of loads that do not count.
   const std::set<HostId>* hosts = nullptr;               // The only ones that may be used.
   const std::map<HostId, Resources>* most = nullptr;     // No host has more room than this.
+  const std::set<HostId>* barred = nullptr;              // These may not be used.
 };
 
 // The fleet under a "what if": some loads gone, and others added. It changes nothing in the fleet,
@@ -103,6 +104,7 @@ class View {
     if (!slice.whole() || (domain_ && !admits(*slice.hosts.front()))) return false;
     const auto is_in_scope = [this](const Host* host) { return scope_.hosts->contains(host->id); };
     if (scope_.hosts != nullptr && !std::ranges::all_of(slice.hosts, is_in_scope)) return false;
+    if (bars_any(slice.hosts)) return false;
     if (slice.taken_hosts == 0 && claimed_.empty()) return true;
     return std::ranges::none_of(slice.hosts, [this](const Host* host) { return taken(*host); });
   }
@@ -130,7 +132,14 @@ class View {
   [[nodiscard]] const std::optional<Domain>& domain() const { return domain_; }
   [[nodiscard]] bool admits(const Host& host) const {
     return (!domain_ || host.node.labels.find(domain_->key) == domain_->value) &&
-           (scope_.hosts == nullptr || scope_.hosts->contains(host.id));
+           (scope_.hosts == nullptr || scope_.hosts->contains(host.id)) &&
+           (scope_.barred == nullptr || !scope_.barred->contains(host.id));
+  }
+  void bar(const std::set<HostId>* hosts) { scope_.barred = hosts; }
+  [[nodiscard]] const std::set<HostId>* barred() const { return scope_.barred; }
+  [[nodiscard]] bool bars_any(std::span<const Host* const> hosts) const {
+    const auto is_barred = [this](const Host* host) { return scope_.barred->contains(host->id); };
+    return scope_.barred != nullptr && std::ranges::any_of(hosts, is_barred);
   }
 
  private:

@@ -95,6 +95,10 @@ void add_queue(Registry& registry, const Totals& totals, Time now) {
          "How long a started gang has lacked pods, in room that others wait for.")
       .Add({})
       .Set(std::max(Seconds(now - totals.oldest_incomplete.value_or(now)).count(), 0.0));
+  gauges(registry, "suspect_hosts",
+         "Hosts that have lately failed pods, or gone down, more than once.")
+      .Add({})
+      .Set(totals.suspect_hosts);
 }
 
 void add_teams(Registry& registry, const Totals& totals) {

@@ -135,7 +135,7 @@ Snapshot view_from_outside(Config config, std::vector<Node> nodes, const std::ve
   const std::string scheduler = config.scheduler_name;
   // What depends on how long the scheduler has watched is left to its events.
   config.preemption = false;
-  config.relocate_after.reset();
+  if (config.relocate_after) config.relocate_after = std::chrono::days(1);
   config.direct_binding = false;  // It would take waiting pods for bound.
   config.reads_holdups = true;    // So it gives no advice that only a controller can confirm.
   Engine engine(std::move(config));

@@ -46,7 +46,9 @@ Json encode(const HostStatus& host) {
           {"gang", text_or_null(host.gang)},
           {"fault", text_or_null(host.fault)},
           {"heldFor", text_or_null(host.held_for)},
-          {"pod", text_or_null(host.pod)}};
+          {"pod", text_or_null(host.pod)},
+          {"suspicion", text_or_null(host.suspicion)},
+          {"downAt", time_or_null(host.down_at)}};
 }
 
 Json encode(const PodStatus& pod) {
@@ -123,6 +125,7 @@ Json encode(const SliceStatus& slice) {
           {"usableHosts", slice.usable_hosts},
           {"gangs", slice.gangs},
           {"cordoned", slice.cordoned},
+          {"downAt", time_or_null(slice.down_at())},
           {"hosts", encode_list(slice.hosts)}};
 }
 
@@ -130,6 +133,7 @@ Json encode(const GangStatus& gang) {
   return {{"namespace", gang.ns},
           {"name", gang.name},
           {"set", text_or_null(gang.set)},
+          {"spare", gang.spare},
           {"state", name_of(gang.state)},
           {"size", gang.size},
           {"present", gang.present},
@@ -193,7 +197,9 @@ HostStatus decode_host(const Json& host) {
           .gang = text_at(host, "gang"),
           .fault = text_at(host, "fault"),
           .held_for = optional_text_at(host, "heldFor"),
-          .pod = optional_text_at(host, "pod")};
+          .pod = optional_text_at(host, "pod"),
+          .suspicion = optional_text_at(host, "suspicion"),
+          .down_at = parse_timestamp(optional_text_at(host, "downAt"))};
 }
 
 SliceStatus decode_slice(const Json& slice) {
@@ -243,7 +249,8 @@ GangStatus decode_gang(const Json& gang) {
           .standing = optional_text_at(gang, "standing"),
           .started = parse_timestamp(optional_text_at(gang, "started")),
           .starts_by = parse_timestamp(optional_text_at(gang, "startsBy")),
-          .topology = optional_text_at(gang, "topology")};
+          .topology = optional_text_at(gang, "topology"),
+          .spare = gang.value("spare", false)};
 }
 
 ChipUsage decode_usage(const Json& usage) {

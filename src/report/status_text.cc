@@ -49,6 +49,8 @@ std::string faults_of(const SliceStatus& slice) {
   for (const HostStatus& host : slice.hosts) {
     if (slice.cordoned && host.fault == "cordoned") continue;
     if (!host.fault.empty()) faults.push_back(fmt::format("{}: {}", host.name, host.fault));
+    if (!host.suspicion.empty())
+      faults.push_back(fmt::format("{}: suspect, after {}", host.name, host.suspicion));
   }
   return some_of(faults);
 }
@@ -161,11 +163,17 @@ std::string pods_text(const Snapshot& found, Time now) {
 std::string slices_text(const std::vector<SliceStatus>& slices) {
   if (slices.empty()) return "No TPU slices.\n";
   std::vector<Row> rows{{"SLICE", "ACCELERATOR", "TOPOLOGY", "STATE", "HOSTS", "GANGS", "FAULTS"}};
+  const bool has_dates = std::ranges::any_of(
+      slices, [](const SliceStatus& slice) { return slice.down_at().has_value(); });
+  if (has_dates) rows[0].insert(rows[0].end() - 1, "GOES DOWN");
   for (const SliceStatus& slice : slices) {
     rows.push_back({slice.name, slice.accelerator, slice.topology,
                     fmt::format("{}{}", name_of(slice.state), slice.cordoned ? ",cordoned" : ""),
                     fmt::format("{}/{}", slice.usable_hosts, slice.expected_hosts), users_of(slice),
                     faults_of(slice)});
+    if (has_dates)
+      rows.back().insert(rows.back().end() - 1,
+                         slice.down_at().transform(format_timestamp).value_or(""));
   }
   return format_table(std::move(rows));
 }

@@ -13,6 +13,7 @@
 #include "model/keys.h"
 #include "model/text.h"
 #include "simulate/cautions.h"
+#include "simulate/clock.h"
 #include "simulate/misfits.h"
 #include "simulate/single_preemption.h"
 #include "simulate/slice_controller.h"
@@ -330,7 +331,7 @@ class Driver {
 
 Config without_evictions(Config config) {
   config.preemption = false;
-  config.relocate_after.reset();
+  if (config.relocate_after) config.relocate_after = std::chrono::days(365);
   config.incomplete_timeout.reset();
   return config;
 }
@@ -355,23 +356,21 @@ size_t Outcome::placed() const {
   return std::ranges::count_if(pods, [](const Placement& pod) { return !pod.node.empty(); });
 }
 
-Outcome run(Scenario scenario, Config config, Evictions evictions) {
+Outcome run(Scenario scenario, Config config, Evictions evictions, std::optional<Time> clock) {
   scenario.notes.append_range(cautions(scenario, config));
   if (evictions == Evictions::kOff) config = without_evictions(std::move(config));
   config.suspend_victims = false;  // No controller would delete the pods.
   config.direct_binding = false;   // The driver sets the order in which pods are tried.
 
-  // The run takes place just after the last pod was created or started, so no clock is needed.
-  Time now;
-  for (const Pod& pod : scenario.settled)
-    now = std::max({now, pod.created, pod.started.value_or(now)});
+  scenario.notes.append_range(notes_on_maintenance(scenario.nodes));
+  const Time now = set_clock(scenario, clock);
   struct Arrival {
     int32_t priority;
     std::span<Pod> pods;
   };
   std::vector<Arrival> order;
+  order.reserve(scenario.arrivals.size());
   for (std::vector<Pod>& pods : scenario.arrivals) {
-    now = std::max(now, pods.back().created);
     order.push_back({std::ranges::max_element(pods, {}, &Pod::priority)->priority, pods});
   }
   std::ranges::stable_sort(order, [](const Arrival& a, const Arrival& b) {

@@ -11,6 +11,7 @@
 #include "model/duration.h"
 #include "model/keys.h"
 #include "model/text.h"
+#include "workload/pin.h"
 
 namespace slicepack::workload {
 namespace {
@@ -19,7 +20,7 @@ constexpr std::string_view kPrefix = "slicepack.io/";
 constexpr std::array kUserKeys{kGangKey,          kGangSizeKey, kRankKey,       kSetKey,
                                kSetSizeKey,       kStartKey,    kSelectorKey,   kFallbacksKey,
                                kBundlesKey,       kStrategyKey, kMaxRuntimeKey, kInterruptibleKey,
-                               kRelocateAfterKey, kExpediteKey};
+                               kRelocateAfterKey, kExpediteKey, kSetMinKey};
 constexpr std::array kOwnKeys{keys::kAssignedGang, keys::kAssignedSlice, keys::kWake};
 
 // Label syntax has no ':' or '#', which keeps users' names apart from inferred ones.
@@ -109,6 +110,7 @@ std::expected<void, std::string> AnnotationReader::read_one(std::string_view key
   if (key == kRankKey) return store(result.rank, parse_number(text, 0, kMaxRank));
   if (key == kSetKey) return store(result.set, parse_name(text));
   if (key == kSetSizeKey) return store(result.set_size, parse_number(text, 1, kMaxGangSetSize));
+  if (key == kSetMinKey) return store(result.set_min, parse_number(text, 1, kMaxGangSetSize));
   if (key == kStartKey) return store(result.start, parse_start(text));
   Terms& terms = result.terms;
   if (key == kMaxRuntimeKey)
@@ -137,7 +139,8 @@ std::vector<std::shared_ptr<const void>> AnnotationReader::read_ahead(const Pod&
 }
 
 std::expected<Annotations, Mistake> AnnotationReader::read(const Pod& pod) {
-  Annotations result{.terms = {.max_runtime = pod.active_deadline}};
+  Annotations result{
+      .terms = {.max_runtime = pod.active_deadline, .by_kueue = is_marked_by_kueue(pod)}};
   for (const auto [key, text] : pod.annotations) {
     if (!key.starts_with(kPrefix)) continue;
     if (auto done = read_one(key, text, result); !done) {

@@ -20,6 +20,7 @@ inline constexpr std::string_view kGangSizeKey = "slicepack.io/gang-size";
 inline constexpr std::string_view kRankKey = "slicepack.io/rank";
 inline constexpr std::string_view kSetKey = "slicepack.io/gang-set";
 inline constexpr std::string_view kSetSizeKey = "slicepack.io/gang-set-size";
+inline constexpr std::string_view kSetMinKey = "slicepack.io/gang-set-min";
 inline constexpr std::string_view kStartKey = "slicepack.io/start";
 inline constexpr std::string_view kSelectorKey = "slicepack.io/label-selector";
 inline constexpr std::string_view kFallbacksKey = "slicepack.io/fallback-selectors";
@@ -37,6 +38,7 @@ struct Annotations {
   std::optional<int> rank;
   std::string set;
   std::optional<int> set_size;
+  std::optional<int> set_min;
   std::optional<Start> start;
   std::shared_ptr<const Selector::Term> selector;
   std::shared_ptr<const Fallbacks> fallbacks;

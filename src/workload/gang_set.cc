@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include "model/text.h"
 #include "workload/membership.h"
 
 namespace slicepack::workload {
@@ -7,7 +8,12 @@ namespace slicepack::workload {
 std::expected<std::optional<SetMembership>, Mistake> set_of(const Evidence& evidence,
                                                             const Membership& gang) {
   const auto& [pod, said, workload, shape] = evidence;
-  if (workload && workload->unit) return workload->unit;
+  if (workload && workload->unit) {
+    SetMembership unit = *workload->unit;
+    unit.min = said.set_min.value_or(0);
+    if (said.set_min) unit.index = workload->siblings->index;
+    return unit;
+  }
   // A name of the user's may gather the pods of all the siblings into one gang.
   const bool has_siblings = said.gang.empty() && workload && workload->siblings;
   Siblings siblings = has_siblings
@@ -24,18 +30,24 @@ std::expected<std::optional<SetMembership>, Mistake> set_of(const Evidence& evid
   if (!said.set.empty() && !said.set_size && size <= 1) {
     return mistake_in(kSetKey, fmt::format("add {}, the number of gangs in the set", kSetSizeKey));
   }
+  if (said.set_min > size) {
+    return mistake_in(kSetMinKey, fmt::format("{} is more than the set's {}; lower it, or set {}",
+                                              *said.set_min, count_of(size, "gang"), kSetSizeKey));
+  }
   if (size <= 1) return std::nullopt;
+  const int min = said.set_min == size ? 0 : said.set_min.value_or(0);
   if (size > kMaxGangSetSize || int64_t{size} * gang.size > kMaxSetMembers) {
     return mistake(fmt::format(
         "a set of {} gangs of {} is over the limit of {} gangs and {} pods; set {} lower", size,
         gang.size, kMaxGangSetSize, kMaxSetMembers, kSetSizeKey));
   }
-  if (!said.set.empty()) return SetMembership{said.set, said.set, size};
+  if (!said.set.empty()) return SetMembership{said.set, said.set, size, min};
   if (!workload && said.gang.empty()) {
     return mistake_in(kSetSizeKey, fmt::format("add {}, the set's name", kSetKey));
   }
 
-  SetMembership set{siblings.key, siblings.name, size};
+  SetMembership set{siblings.key, siblings.name, size, min};
+  if (min > 0 && siblings.index) set.index = *siblings.index % size;
   if (size == siblings.set_size) return set;
   if (siblings.set_size > 1 && siblings.set_size % size != 0) {
     return mistake_in(kSetSizeKey,

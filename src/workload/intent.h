@@ -39,6 +39,10 @@ struct SetMembership {
   std::string key;   // Unique within the namespace; made like Membership::family.
   std::string name;  // For people.
   int size = 0;      // Gangs in the set; above 1.
+  // Of an elastic set, and otherwise 0: with how many gangs it starts. Where a JobSet's replicated
+  // jobs form one set, this counts the gangs of the pod's own.
+  int min = 0;
+  std::optional<int> index;  // The gang's among those, if the set is elastic and its workload says.
 
   bool operator==(const SetMembership&) const = default;
 };
@@ -106,6 +110,7 @@ struct Terms {
   std::optional<bool> interruptible;
   std::optional<Duration> relocate_after;  // Duration::max() is "never".
   bool expedite = false;
+  bool by_kueue = false;  // Kueue manages it.
 
   bool operator==(const Terms&) const = default;
 };

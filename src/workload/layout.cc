@@ -117,7 +117,9 @@ void Layout::find_units(const Classify& classify) {
     if (part.replicas == 0 || part.pods == 0 || part.is_work_queue || is_grouped_by_user(part))
       continue;
     Pod pod = first_pod_of(object_, part);
-    const auto alone = classify(pod, this);
+    Pod unelastic = pod;
+    unelastic.annotations.erase(kSetMinKey);
+    const auto alone = classify(unelastic, this);
     if (!alone || (!alone->gang && has_tpus_of_any_shape(pod, *alone))) continue;
     Candidate& candidate = candidates[{pod.scheduler_name, awaited.at(part.name)}];
     candidate.has_gang |= alone->gang.has_value();

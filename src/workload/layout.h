@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include <algorithm>
 #include "model/workload_object.h"
 #include "workload/annotations.h"
 #include "workload/intent.h"
@@ -24,6 +25,11 @@ struct Role {
   Intent intent;         // That pod's.
 
   [[nodiscard]] int gang_size() const { return intent.gang->size; }
+  [[nodiscard]] bool is_elastic() const { return fewest_gangs() < gangs; }
+  [[nodiscard]] int fewest_gangs() const {
+    const int min = intent.gang->set->min;
+    return min > 0 ? std::min(min, gangs) : gangs;
+  }
   [[nodiscard]] bool fills_its_gangs() const { return pods == gang_size(); }
 };
 

@@ -30,11 +30,14 @@ bool names_a_domain(std::string_view key) {
 
 }  // namespace
 
+bool is_marked_by_kueue(const Pod& pod) {
+  return has_kueue_label(pod.labels) || has_kueue_label(pod.annotations);
+}
+
 Selector::Term pin_of(const Pod& pod, bool owns_hosts) {
   // Elsewhere, a workload's own template may send every member to one host, or to one domain.
   const bool by_domain = is_placed_by_kueue(pod);
-  const bool by_host =
-      owns_hosts || by_domain || has_kueue_label(pod.labels) || has_kueue_label(pod.annotations);
+  const bool by_host = owns_hosts || by_domain || is_marked_by_kueue(pod);
   if (!by_host) return {};
   const Selector selector = Selector::of(pod);
   Selector::Term pin;

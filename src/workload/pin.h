@@ -6,6 +6,9 @@
 
 namespace slicepack::workload {
 
+// Kueue labels the pods of each workload that it admits.
+bool is_marked_by_kueue(const Pod& pod);
+
 // The part of a member's selector that was chosen for it alone, as by Kueue's topology-aware
 // scheduling. `owns_hosts` says that no two members can share a host.
 Selector::Term pin_of(const Pod& pod, bool owns_hosts);

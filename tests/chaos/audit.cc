@@ -30,7 +30,6 @@ void audit_emptiness(const Replica& replica) {
   require(engine.bindings_in_progress() == 0 && engine.nominations_in_progress() == 0, "leak",
           "a write is still in progress");
   require(replica.witness().open_calls() == 0, "leak", "a bind call was never answered");
-  require(!engine.next_deadline(), "leak", "an alarm is still set");
 }
 
 }  // namespace slicepack::chaos

@@ -35,7 +35,7 @@ Controllers::Controllers(World& world) : world_(world) {
     if (!change.owner) return;
     const Workload& owner = world_.scenario.workloads[std::stoul(change.owner->ref.name.substr(1))];
     for (const Workload& workload : world_.scenario.workloads) {
-      if (&workload.owner() == &owner) schedule(workload);
+      if (&workload.owner() == &owner.owner()) schedule(workload);
     }
   });
 }
@@ -101,6 +101,7 @@ void Controllers::reconcile(const Workload& workload) {
   const auto owner = world_.owners().find(workload.owner().name);
   const bool has_owner = owner != world_.owners().end();
   if (workload.adds_to != nullptr && !has_owner) {
+    if (progress.has_object) return remove(workload);
     for (const int id : progress.pods) world_.delete_pod(id);
     return;
   }
@@ -181,6 +182,10 @@ void Controllers::replace_deleted_jobs(const Workload& workload) {
 
 void Controllers::write_objects(const Workload& workload) {
   Progress& progress = progress_[workload.index];
+  if (workload.is_extra()) {
+    progress.has_object = true;
+    for (int gang = 0; gang < workload.gangs; ++gang) write_child_job(workload, gang);
+  }
   if (!workload.has_controller || workload.adds_to != nullptr) return;
   if (!std::exchange(progress.has_object, true)) world_.put_owner(make_owner(workload));
   const auto owner = world_.owners().find(workload.name);
@@ -198,15 +203,20 @@ void Controllers::write_objects(const Workload& workload) {
   job_set.succeeded_jobs.clear();
   bool runs = false;
   for (int gang = 0; gang < workload.all_gangs(); ++gang) {
-    WorkloadObject job =
-        make_child_job(workload, gang, progress.attempt, progress.incarnations[gang]);
-    const auto old = world_.owners().find(job.ref.name);
-    if (old != world_.owners().end() && old->second.ref == job.ref) job = old->second;
-    const bool is_done = !write_job(workload, job, gang * workload.size);
+    const bool is_done = !write_child_job(workload, gang);
     if (is_done) ++job_set.succeeded_jobs[part_name(workload, gang)];
     runs |= !is_done;
   }
   runs ? world_.put_owner(std::move(job_set)) : world_.remove_owner(workload.name);
+}
+
+bool Controllers::write_child_job(const Workload& workload, int gang) {
+  const Progress& progress = progress_[workload.index];
+  WorkloadObject job =
+      make_child_job(workload, gang, progress.attempt, progress.incarnations[gang]);
+  const auto old = world_.owners().find(job.ref.name);
+  if (old != world_.owners().end() && old->second.ref == job.ref) job = old->second;
+  return write_job(workload, job, gang * workload.size);
 }
 
 bool Controllers::write_job(const Workload& workload, WorkloadObject job, int first) {

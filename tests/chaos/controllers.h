@@ -44,7 +44,8 @@ class Controllers {
   void replace_deleted_jobs(const Workload& workload);
   void give_up_pods(const Workload& workload, int first, int count);
   void write_objects(const Workload& workload);
-  // False if all its pods have succeeded.
+  // These two return false if all the Job's pods have succeeded.
+  bool write_child_job(const Workload& workload, int gang);
   bool write_job(const Workload& workload, WorkloadObject job, int first);
   void create(const Workload& workload, int slot);
   void finish(const Workload& workload);

@@ -175,6 +175,42 @@ void lose_pod(Stage& stage) {
   world.edit_pod(pod->id, [](SimPod& failed) { failed.object.phase = PodPhase::kFailed; });
 }
 
+void announce_maintenance(Stage& stage) {
+  World& world = stage.world;
+  const int chosen = any_key(world.dice, world.truth().nodes);
+  if (chosen == kNone) return;
+  ++world.tally["maintenances announced"];
+  const Duration notice =
+      world.dice.one_of<Duration>({world.dice.up_to(30s), world.dice.up_to(30s), 12h, 2000h});
+  const Duration length = world.dice.percent(25) ? 1000h : world.dice.up_to(30s);
+  const auto set = [&world](int site, Health health, std::optional<Time> date) {
+    world.scenario.sites[site].maintenance_at = date;
+    if (world.truth().nodes.contains(site)) world.put_node(site, health);
+  };
+  const Time date = std::chrono::ceil<std::chrono::seconds>(world.time.now() + notice);
+  for (const auto& [site, node] : std::map(world.truth().nodes)) {
+    if (site != chosen &&
+        (world.site(site).pool == kNone || world.site(site).pool != world.site(chosen).pool))
+      continue;
+    set(site, node->health, date);
+    world.input_after(notice, [&world, set, site, date] {
+      set(site, Health::kInMaintenance, date);
+      for (const auto& [id, pod] : std::map(world.truth().pods)) {
+        if (pod->site == site) world.delete_pod(id);
+      }
+    });
+    world.input_after(notice + length, [set, site] { set(site, Health::kWell, std::nullopt); });
+  }
+}
+
+void lose_host(Stage& stage) {
+  World& world = stage.world;
+  const PodPtr pod = world.truth().pod(any_key(world.dice, world.truth().pods));
+  if (!pod || !world.truth().nodes.contains(pod->site)) return;
+  ++world.tally["hosts lost under pods"];
+  world.put_node(pod->site, Health::kNotReady);
+}
+
 void last_input(Stage& stage, Dice& dice) {
   if (stage.controllers.admit_latecomer()) return;
   dice.one_of<void (*)(Stage&)>({lose_pod, lose_pod, delete_workload, upset_node, change_quota})(

@@ -28,6 +28,12 @@ struct Stage {
 // Some pod fails, or is deleted.
 void lose_pod(Stage& stage);
 
+// A node, or its whole pool, is labelled with a date. If that comes, its pods are ended.
+void announce_maintenance(Stage& stage);
+
+// A node that has pods stops being Ready.
+void lose_host(Stage& stage);
+
 // A workload comes, or ends, or loses a pod or a node.
 void last_input(Stage& stage, Dice& dice);
 // Makes one random thing go wrong with a node, a pod or a process. What ends by itself does so

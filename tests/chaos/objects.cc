@@ -69,7 +69,9 @@ std::string namespace_of(const Workload& w) {
 std::string pod_name(const SimPod& pod) {
   const Workload& w = *pod.workload;
   const std::string name = fmt::format("{}-{}.{}", w.name, pod.slot, pod.id);
-  return w.adds_to != nullptr ? fmt::format("{}-{}", name, w.adds_to->size + pod.slot) : name;
+  return w.adds_to != nullptr && !w.is_extra()
+             ? fmt::format("{}-{}", name, w.adds_to->size + pod.slot)
+             : name;
 }
 
 void add_identity(PodBuilder& pod, const SimPod& sim) {
@@ -83,12 +85,17 @@ void add_identity(PodBuilder& pod, const SimPod& sim) {
   if (w.kind == Kind::kJobSet) {
     const WorkloadRef job = make_child_job(w, gang, sim.attempt, sim.incarnation).ref;
     const bool is_alone = w.in_parts || gang == w.gangs;
+    const Workload& set = w.owner();
+    if (w.is_elastic_set() && !is_alone)
+      pod.annotate("slicepack.io/gang-set-min", to_string(set.gangs));
     pod.job(job.name, rank)
         .label("batch.kubernetes.io/controller-uid", job.uid)
-        .label("jobset.sigs.k8s.io/jobset-name", w.name)
+        .label("jobset.sigs.k8s.io/jobset-name", set.name)
         .label("jobset.sigs.k8s.io/replicatedjob-name", part_name(w, gang))
-        .label("jobset.sigs.k8s.io/replicatedjob-replicas", to_string(is_alone ? 1 : w.gangs))
-        .label("jobset.sigs.k8s.io/job-index", to_string(is_alone ? 0 : gang))
+        .label("jobset.sigs.k8s.io/replicatedjob-replicas",
+               to_string(is_alone ? 1 : set.gangs + set.extra_gangs))
+        .label("jobset.sigs.k8s.io/job-index",
+               to_string(is_alone ? 0 : gang + (w.is_extra() ? set.gangs : 0)))
         .label("jobset.sigs.k8s.io/restart-attempt", to_string(sim.attempt));
     if (w.leader_first && gang < w.gangs)
       pod.annotate("alpha.jobset.sigs.k8s.io/exclusive-topology", keys::kNodePool);
@@ -153,6 +160,8 @@ WorkloadObject::Part replicated_job(const Workload& w, int gang, int replicas) {
   if (w.in_turn && gang != w.first_gang()) part.after.push_back({part_name(w, w.first_gang())});
   PodBuilder builder("template");
   add_demand(builder, own);
+  if (w.extra_gangs > 0 && gang < w.gangs)
+    builder.annotate("slicepack.io/gang-set-min", to_string(w.gangs));
   part.pod.edit() = builder;
   add_pod_rules(part.pod.edit(), {.workload = &own});
   return part;
@@ -196,6 +205,9 @@ NodePtr make_node(const Site& site, Health health) {
         .label("cloud.google.com/gke-tpu-partition-2x2x4-id", pool_name(site.pool))
         .label("cloud.google.com/gke-tpu-partition-2x2x4-state", "HEALTHY");
   }
+  if (site.maintenance_at)
+    node.label(keys::kMaintenanceTime, to_string(site.maintenance_at->time_since_epoch() / 1s));
+  if (health == Health::kInMaintenance) node.label(keys::kActiveMaintenance, "ONGOING");
   if (site.by_claim) node.label(keys::kTpuDriverLabel, "true").has(kTpu, "0");
   if (health == Health::kNotReady) node.taint("node.kubernetes.io/not-ready");
   SimNode made{node, health};
@@ -217,11 +229,11 @@ NodePtr make_node(const Site& site, Health health) {
 WorkloadObject make_owner(const Workload& w) {
   WorkloadObject object = test::workload_object(w.owner_kind(), w.name, {{.pods = w.pods()}});
   if (w.kind == Kind::kJob) object = test::job_object(w.name, w.pods());
-  if (w.kind == Kind::kJobSet) object.parts = {{"slice", w.gangs, w.size}};
+  if (w.kind == Kind::kJobSet) object.parts = {{"slice", w.gangs + w.extra_gangs, w.size}};
   if (w.asks_too_few) --object.parts[0].pods;
   if (w.in_parts || w.head) object.parts.clear();
   if (w.head) object.parts.push_back(replicated_job(w, w.gangs, 1));
-  if (w.head && !w.in_parts) object.parts.push_back(replicated_job(w, 0, w.gangs));
+  if (w.head && !w.in_parts) object.parts.push_back(replicated_job(w, 0, w.gangs + w.extra_gangs));
   for (int gang = 0; w.in_parts && gang < w.gangs; ++gang)
     object.parts.push_back(replicated_job(w, gang, 1));
   if (w.kind == Kind::kPyTorchJob) {
@@ -240,7 +252,7 @@ WorkloadObject make_child_job(const Workload& w, int gang, int attempt, int inca
   WorkloadObject job = test::job_object(fmt::format("{}-{}", w.name, gang), w.part(gang).size);
   job.ref.ns = namespace_of(w);
   job.ref.uid = fmt::format("{}-{}.{}", job.ref.name, attempt, incarnation);
-  job.controller = make_owner(w).ref;
+  job.controller = make_owner(w.owner()).ref;
   return job;
 }
 

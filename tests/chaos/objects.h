@@ -10,7 +10,7 @@
 // One version of a node or a pod: the object that the engine gets, and what it stands for.
 namespace slicepack::chaos {
 
-enum class Health { kWell, kNotReady, kCordoned };
+enum class Health { kWell, kNotReady, kCordoned, kInMaintenance };
 
 struct SimNode {
   Node object;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include <ranges>
 #include "model/keys.h"
 
 namespace slicepack::chaos {
@@ -68,6 +69,34 @@ int most_seats(const Picture& picture, const Workload& w, const Remainder& gang,
   return most;
 }
 
+// Of an elastic set.
+struct ElasticCount {
+  int lacking = 0;  // Its first gangs that do not run.
+  bool lacks_head = false;
+  std::vector<int> extras;  // Its further gangs that do.
+};
+
+ElasticCount count_gangs(const Picture& picture, const Workload& set) {
+  const auto runs = [&](bool is_extra, int gang, int size) {
+    int running = 0;
+    int succeeded = 0;
+    for (const auto& [id, p] : picture.pods) {
+      if (&p.workload().owner() != &set || p.workload().is_extra() != is_extra ||
+          p.pod->gang() != gang)
+        continue;
+      running += p.runs() && !picture.is_on_lost_node(p) ? 1 : 0;
+      succeeded += p.succeeded() ? 1 : 0;
+    }
+    return running + succeeded >= size;
+  };
+  ElasticCount count{.lacks_head = set.head && !runs(false, set.gangs, 1)};
+  for (int gang = 0; gang < set.gangs; ++gang) count.lacking += runs(false, gang, set.size) ? 0 : 1;
+  for (int gang = 0; gang < set.extra_gangs; ++gang) {
+    if (runs(true, gang, set.size)) count.extras.push_back(gang);
+  }
+  return count;
+}
+
 }  // namespace
 
 Placed Placed::of(const PodPtr& pod) {
@@ -116,6 +145,29 @@ bool Picture::has_started(const Placed& member) const {
 int Picture::lacks(const Placed& member) const {
   const Workload& w = member.workload();
   return w.members() - arrived(member, &Placed::runs);
+}
+
+bool Picture::is_on_lost_node(const Placed& pod) const {
+  const auto node = cluster.nodes.find(pod.site);
+  return pod.runs() && (node == cluster.nodes.end() || node->second->health == Health::kNotReady);
+}
+
+bool Picture::is_stopped(const Placed& member) const {
+  return lacks(member) > 0 ||
+         count([&](const Placed& p) { return p.in_unit_of(member) && is_on_lost_node(p); }) > 0;
+}
+
+bool Picture::is_short(const Placed& member) const {
+  const Workload& w = member.workload();
+  if (!w.is_elastic_set() || (w.is_extra() && is_stopped(member))) return is_stopped(member);
+  const ElasticCount gangs = count_gangs(*this, w.owner());
+  return gangs.lacks_head || gangs.lacking > std::ssize(gangs.extras);
+}
+
+bool Picture::is_spare(const Placed& member) const {
+  if (!member.workload().is_extra()) return false;
+  const ElasticCount gangs = count_gangs(*this, member.workload().owner());
+  return !std::ranges::contains(gangs.extras | std::views::take(gangs.lacking), member.pod->gang());
 }
 
 bool Picture::has_outlived_workers(const Placed& member) const {

@@ -69,6 +69,13 @@ struct Picture {
   // These three speak of the member's gang or set.
   [[nodiscard]] bool has_started(const Placed& member) const;
   [[nodiscard]] int lacks(const Placed& member) const;
+  [[nodiscard]] bool is_on_lost_node(const Placed& pod) const;
+  // Whether the member's gang or set lacks a pod, or has one on a lost node.
+  [[nodiscard]] bool is_stopped(const Placed& member) const;
+  // The same, but an elastic set is short only below its minimum.
+  [[nodiscard]] bool is_short(const Placed& member) const;
+  // Whether its elastic set has its minimum without the member's gang.
+  [[nodiscard]] bool is_spare(const Placed& member) const;
   // Whether it is a head whose workers have all succeeded, and so has no chips.
   [[nodiscard]] bool has_outlived_workers(const Placed& member) const;
   // When it began to wait, at the latest: the creation of its oldest live pod. Only the engine

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "chaos/promises.h"
+#include "chaos/repairs.h"
 
 namespace slicepack::chaos {
 namespace {
@@ -27,6 +28,10 @@ int64_t most_chips_down_to(const World& world, const Workload& w, int priority) 
   return chips;
 }
 
+bool is_in_set_of(const Placed& one, const Placed& other) {
+  return one.workload().is_elastic_set() && &one.workload().owner() == &other.workload().owner();
+}
+
 void check_tier(const Picture& shown, const Placed& member, Tier tier) {
   const World& world = *shown.world;
   const Workload& w = member.workload();
@@ -36,7 +41,7 @@ void check_tier(const Picture& shown, const Placed& member, Tier tier) {
   require(!tier.guaranteed || guarantee > 0, "G8", "{} counts as guaranteed without a guarantee",
           w.name);
   require(tier.guaranteed || guarantee == 0 || shown.has_outlived_workers(member) ||
-              guarantee < most_chips_down_to(world, w, w.priority),
+              guarantee < most_chips_down_to(world, w, w.is_extra() ? INT32_MIN : w.priority),
           "G8", "{} counts as borrowed, though all its team fits the guarantee", w.name);
 }
 
@@ -49,12 +54,18 @@ void check_grounds(const Picture& shown, const Displacement& report, const Party
   const std::string& name = victim.pod->name();
   if (party.cause == EvictionCause::kIncomplete) {
     const auto is_relocating = [&](const Placed& p) {
-      return p.in_unit_of(victim) && p.evicted &&
+      return (p.in_unit_of(victim) || is_in_set_of(p, victim)) && p.evicted &&
              !std::ranges::contains(party.uids, p.pod->object.ref.uid);
     };
     return require(
-        config.incomplete_timeout && (shown.lacks(victim) > 0 || shown.count(is_relocating) > 0),
+        config.incomplete_timeout && (shown.is_short(victim) || shown.count(is_relocating) > 0),
         "G6", "{} is evicted as incomplete", name);
+  }
+  if (party.cause == EvictionCause::kDeadlock) {
+    return require(config.relocate_after && w.has_controller && shown.is_stopped(victim) &&
+                       shown.is_stopped(pod_of(shown, report.preemptor)) &&
+                       party.tier <= report.preemptor.tier,
+                   "G6", "{} gives way to {}", name, taker.name);
   }
   check_tier(shown, victim, party.tier);
   require(config.preemption && taker.may_preempt, "G6", "{} is evicted by one that may not preempt",
@@ -114,7 +125,9 @@ void check_preemptor(const Picture& shown, const Displacement& report) {
     require(!shown.pods.at(id_of(uid)).pod->unbindable(), "G6",
             "{} evicts, though it cannot be bound", taker.name);
   }
-  std::vector<Amount> room = shown.room(stays);
+  std::vector<Amount> room = shown.room([&report](const Placed& p) {
+    return stays(p) && !std::ranges::contains(report.to_leave, p.pod->object.ref.uid);
+  });
   for (const std::string& node : report.nodes) {
     const int site = shown.world->site_named(node);
     const Amount& request = taker.part_on(shown.world->site(site)).request;
@@ -142,8 +155,8 @@ bool is_surely_ahead(const Picture& shown, const Placed& first, const Placed& se
   const Workload& one = first.workload();
   const Workload& other = second.workload();
   if (!world.scenario.config.teams.empty() &&
-      (one.team != other.team || one.hardware != other.hardware ||
-       charge_of(one) != charge_of(other)))
+      (one.is_extra() || other.is_extra() || one.team != other.team ||
+       one.hardware != other.hardware || charge_of(one) != charge_of(other)))
     return false;
   if (one.priority != other.priority) return one.priority > other.priority;
   // An expedited workload swaps places with another of its namespace and priority.
@@ -184,7 +197,9 @@ void check_displacement(const Picture& shown, const std::vector<Kept>& kept,
     if (has_stale_followers(shown, victim)) return;
     require(shown.world->scenario.config.relocate_after && w.has_controller, "G6",
             "{} may not be relocated", w.name);
-    require(!w.owns_slices() || !shown.open_slices(w, w.size, anyone).empty(), "G6",
+    require(shown.is_stopped(victim), "G6", "{} is relocated, though it runs", w.name);
+    const auto is_other = [&victim](const Placed& p) { return !p.in_gang_of(victim); };
+    require(!victim.part().owns_slices() || !shown.open_slices(w, w.size, is_other).empty(), "G6",
             "{} is relocated, but no slice is free", w.name);
     return;
   }
@@ -192,6 +207,22 @@ void check_displacement(const Picture& shown, const std::vector<Kept>& kept,
   bool cites_fact = false;
   for (const Party& party : report.victims) {
     const Placed& victim = pod_of(shown, party);
+    // An elastic set that cannot keep its minimum goes whole, but for gangs that a guarantee
+    // shields.
+    const auto is_earlier = [&](const Party& other) {
+      return &other < &party && is_in_set_of(pod_of(shown, other), victim);
+    };
+    const auto runs_on = [&](const Placed& p) {
+      return is_in_set_of(p, victim) && p.runs() && !p.evicted;
+    };
+    if (std::ranges::any_of(report.victims, is_earlier) &&
+        (shown.count(runs_on) == 0 || guarantee_of(*shown.world, victim.workload().owner()) > 0)) {
+      require(!party.tier.guaranteed || party.cause == EvictionCause::kIncomplete ||
+                  party.cause == EvictionCause::kDeadlock ||
+                  victim.workload().team == pod_of(shown, report.preemptor).workload().team,
+              "G8", "{} is evicted from its guarantee", victim.pod->name());
+      continue;
+    }
     check_grounds(shown, report, party);
     const auto is_needed = [&](const std::string& uid) {
       return is_in_the_way(shown, kept, report, shown.pods.at(id_of(uid)));
@@ -240,6 +271,7 @@ void check_grant(const Picture& shown, const std::vector<Kept>& kept,
   require(setting_aside(shown, kept, binds).has_room_for_unit(newcomer, stays) ||
               !shown.has_room_for_unit(newcomer, anyone),
           "order", "{} takes room that is held against it", newcomer.pod->name());
+  check_choice(open, newcomer, report);
   // A late call can show a pod that has gone.
   const Picture truth = Picture::of_truth(*shown.world);
   for (const auto& [id, waiter] : shown.pods) {

@@ -80,9 +80,13 @@ bool is_ready(const Picture& picture, const Placed& waiter) {
 
 bool has_its_members(const Picture& picture, const Placed& waiter) {
   const Workload& w = waiter.workload();
-  if (w.adds_to != nullptr)
-    return picture.count(
-               [&w](const Placed& p) { return p.pod->workload == w.adds_to && p.runs(); }) > 0;
+  if (w.adds_to != nullptr) {
+    const auto has_started = [&](const Placed& p) {
+      return p.runs() && (p.pod->workload == w.adds_to || (w.is_extra() && p.pod->workload == &w));
+    };
+    if (picture.count(has_started) == 0) return false;
+    if (!w.is_extra()) return true;
+  }
   if (w.leader_first || !w.is_gang()) return true;
   if (w.in_turn) {
     // Every gang that has a pod has them all, the first included.

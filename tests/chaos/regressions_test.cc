@@ -69,7 +69,7 @@ TEST_F(Regression, AGangWaitsWhileItCannotTellWhichRackItRunsIn) {
   add(in_one_rack("g-1"));
   schedule();
   EXPECT_EQ(bound("g-1"), 0);
-  EXPECT_THAT(reason("g-1"), HasSubstr("a bound member's node has vanished"));
+  EXPECT_THAT(reason("g-1"), HasSubstr("g-0 is on first, which is not ready or gone"));
   add(first);
   schedule();
   EXPECT_EQ(pods["g-1"].node, "second");

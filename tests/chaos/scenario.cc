@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <fmt/ranges.h>
 #include <algorithm>
 #include <array>
 #include <utility>
@@ -11,7 +10,6 @@ namespace slicepack::chaos {
 namespace {
 
 constexpr int kRacks = 3;
-constexpr std::array kHardwareNames{"cpu", "gpu", "host", "pair", "quad", "cube", "giant"};
 
 void add_sites(Scenario& scenario, Dice& dice, Hardware hardware, int groups) {
   const int hosts = hosts_of(hardware);
@@ -19,17 +17,15 @@ void add_sites(Scenario& scenario, Dice& dice, Hardware hardware, int groups) {
     const int first = static_cast<int>(scenario.sites.size());
     const int rack = dice.below(kRacks);
     for (int host = 0; host < hosts; ++host) {
-      scenario.sites.push_back(
-          {.name =
-               fmt::format("{}{}-{}", kHardwareNames[std::to_underlying(hardware)], first, host),
-           .hardware = hardware,
-           .capacity = {.cpus = 8,
-                        .chips = hardware >= Hardware::kSingleHost ? 4 : 0,
-                        .gpus = hardware == Hardware::kGpu ? 4 : 0},
-           .rack = rack,
-           .pool = hosts > 1 ? first : kNone,
-           .half = hardware == Hardware::kCube ? first + (host / 2) : kNone,
-           .ssd = dice.percent(60)});
+      scenario.sites.push_back({.name = fmt::format("{}{}-{}", name_of(hardware), first, host),
+                                .hardware = hardware,
+                                .capacity = {.cpus = 8,
+                                             .chips = hardware >= Hardware::kSingleHost ? 4 : 0,
+                                             .gpus = hardware == Hardware::kGpu ? 4 : 0},
+                                .rack = rack,
+                                .pool = hosts > 1 ? first : kNone,
+                                .half = hardware == Hardware::kCube ? first + (host / 2) : kNone,
+                                .ssd = dice.percent(60)});
     }
   }
 }
@@ -118,6 +114,11 @@ int Amount::times(const Amount& request) const {
   return count;
 }
 
+std::string_view name_of(Hardware hardware) {
+  constexpr std::array kNames{"cpu", "gpu", "host", "pair", "quad", "cube", "giant"};
+  return kNames[std::to_underlying(hardware)];
+}
+
 int hosts_of(Hardware hardware) {
   constexpr std::array kHosts{1, 1, 1, 2, 4, 4, 8};
   return kHosts[std::to_underlying(hardware)];
@@ -140,8 +141,10 @@ Scenario make_fleet(Dice& dice, bool by_default) {
     config.starvation_timeout = dice.one_of<Duration>({10s, 10s, 5min, 1000h});
     config.preemption = dice.percent(90);
     config.max_grace_period = dice.one_of<Duration>({5s, 1h});
-    if (dice.percent(35)) config.relocate_after = dice.up_to(20s);
-    if (dice.percent(20)) config.incomplete_timeout = dice.one_of<Duration>({10s, 60s});
+    config.relocate_after =
+        dice.one_of<std::optional<Duration>>({std::nullopt, 2min, dice.up_to(20s)});
+    config.incomplete_timeout = dice.one_of<std::optional<Duration>>(
+        {std::nullopt, std::nullopt, 30min, dice.one_of<Duration>({10s, 60s})});
     if (dice.percent(15)) config.steps_per_turn = dice.one_of({150, 400, 2000});
     if (dice.percent(10)) config.barrier_capacity = 16;
   }
@@ -379,6 +382,46 @@ void add_spare_workers(Scenario& scenario, Workload& job, Dice& dice) {
   spares.run_time = 1000h;
 }
 
+// Its own gangs become the minimum of a larger set.
+void add_extra_gangs(Scenario& scenario, Workload& set, Dice& dice) {
+  set.restarts_whole = false;
+  Workload& extras = scenario.workloads.emplace_back(set);
+  extras.index = static_cast<int>(scenario.workloads.size()) - 1;
+  extras.name = fmt::format("w{}", extras.index);
+  extras.adds_to = &set;
+  extras.head = nullptr;
+  extras.gangs = set.extra_gangs = dice.between(1, 2);
+  extras.is_set = false;
+  extras.run_time = 1000h;
+  set.is_set = true;
+}
+
+void add_failing_hardware(Scenario& scenario, Dice& dice) {
+  const auto sites = static_cast<int>(scenario.sites.size());
+  if (dice.percent(40)) scenario.sites[dice.between(sites / 2, sites - 1)].flaky = true;
+  scenario.faults.maintenances = dice.one_of({0, 1, 3});
+  scenario.faults.lost_hosts += dice.one_of({0, 1, 3});
+}
+
+// Long jobs, most of them sets, fill the contested nodes and then lose several. Deadlocks and the
+// loss of an elastic set's minimum need that.
+void add_outages(Scenario& scenario, Dice& dice) {
+  const Hardware contested = scenario.sites.back().hardware;
+  add_sites(scenario, dice, contested, dice.between(1, 3));
+  const size_t count = dice.between(3, 5);
+  const bool priorities = dice.percent(60);
+  scenario.workloads.clear();
+  while (scenario.workloads.size() < count) {
+    Workload w = make_workload(scenario, dice, scenario.sites.size(), priorities);
+    const bool is_plain_set = w.is_set && !w.as_created;
+    if (w.hardware != contested || !w.is_gang() || (!is_plain_set && dice.percent(75))) continue;
+    if (dice.percent(70)) w.arrival = dice.up_to(scenario.storm / 10);
+    if (dice.percent(70)) w.run_time = 1000h;
+    scenario.workloads.push_back(std::move(w));
+  }
+  scenario.faults.lost_hosts = dice.between(1, 5);
+}
+
 void add_owners(Scenario& scenario, Dice& dice) {
   using enum WorkloadKind;
   for (const WorkloadKind kind : {kJob, kJobSet, kReplicaSet, kLeaderWorkerSet, kPyTorchJob}) {
@@ -405,6 +448,9 @@ void add_owners(Scenario& scenario, Dice& dice) {
     Workload& w = scenario.workloads[index];
     if (w.kind == Kind::kPyTorchJob && !w.flawed() && dice.percent(70))
       add_spare_workers(scenario, w, dice);
+    if (w.kind == Kind::kJobSet && w.adds_to == nullptr && !w.flawed() && !w.as_created &&
+        !w.in_parts && w.pins.empty() && w.rule == Rule::kAnywhere && dice.percent(50))
+      add_extra_gangs(scenario, w, dice);
   }
 }
 
@@ -413,7 +459,11 @@ void add_owners(Scenario& scenario, Dice& dice) {
 Scenario make_scenario(Dice& dice) {
   const bool by_default = dice.percent(50);
   Scenario scenario = make_fleet(dice, by_default);
-  if (dice.percent(30)) add_contention(scenario, dice);
+  if (dice.percent(15)) {
+    add_outages(scenario, dice);
+  } else if (dice.percent(35)) {
+    add_contention(scenario, dice);
+  }
   if (dice.percent(25)) add_variety(scenario, dice);
   if (dice.percent(20)) add_pins(scenario, dice);
   if (dice.percent(35)) add_restarts(scenario, dice);
@@ -425,88 +475,13 @@ Scenario make_scenario(Dice& dice) {
   if (!by_default && dice.percent(35)) add_forming(scenario);
   if (dice.percent(10)) add_claims(scenario);
   if (!by_default && dice.percent(25)) add_marks(scenario, dice);
+  if (dice.percent(35)) add_failing_hardware(scenario, dice);
   scenario.has_twin = dice.percent(40);
   // The last input before the crash may be its arrival.
   if (scenario.has_twin && dice.percent(50))
     scenario.workloads[dice.below(scenario.workloads.size())].arrival = 1000h;
   add_owners(scenario, dice);
   return scenario;
-}
-
-std::string describe(const Scenario& scenario) {
-  constexpr std::array kKinds{"single", "rival", "Job",        "named",
-                              "JobSet", "LWS",   "Deployment", "PyTorchJob"};
-  constexpr std::array kRules{"", " one-rack", " own-nodes", " spread"};
-  const Config& config = scenario.config;
-  const Faults& faults = scenario.faults;
-  std::string text = fmt::format(
-      "direct {}, "
-      "nominate {}, assemble {} ms, starvation {} ms, preemption {}, relocate {} ms, sample {}\n"
-      "restart grace {} ms, lag {} ms, latency {} ms, failed writes {}%, odd calls {}%, crashes "
-      "{}%\n",
-      config.direct_binding, config.nominate, config.assemble_timeout.count(),
-      config.starvation_timeout.count(), config.preemption,
-      config.relocate_after.value_or(-1ms).count(),
-      std::min(scenario.sample, scenario.sites.size()), config.restart_grace.count(),
-      faults.watch_lag.count(), faults.latency.count(), faults.failed_writes, faults.odd_calls,
-      faults.crashes_after_write);
-  for (const Team& team : config.teams)
-    text +=
-        fmt::format("team {}: guaranteed {}, limit {}\n", team.name, team.guaranteed, team.limit);
-  text +=
-      fmt::format("forms {}, marks {}, turn {} steps, incomplete {} ms, least run {} ms\n",
-                  config.form_slices, config.taint_stranded, config.steps_per_turn.value_or(-1),
-                  config.incomplete_timeout.value_or(-1ms).count(), config.min_run_time.count());
-  for (const Workload& w : scenario.workloads) {
-    text += fmt::format("{}: {} {}x{} on {}, {} cpus, {} gpus, priority {}{}", w.name,
-                        kKinds[std::to_underlying(w.kind)], w.gangs, w.size,
-                        kHardwareNames[std::to_underlying(w.hardware)], w.request.cpus,
-                        w.request.gpus, w.priority, kRules[std::to_underlying(w.rule)]);
-    for (const auto& [holds, word] : {std::pair{w.is_set, "set"},
-                                      {w.wants_half, "half"},
-                                      {w.by_claim, "by-claim"},
-                                      {w.tolerant, "tolerant"},
-                                      {w.wants_ssd, "ssd"},
-                                      {w.prefers_ssd, "prefers-ssd"},
-                                      {w.as_created, "as-created"},
-                                      {w.leader_first, "leader-first"},
-                                      {w.in_parts, "in-parts"},
-                                      {w.in_turn, "in-turn"},
-                                      {w.head != nullptr, "head"},
-                                      {w.has_stale_followers, "stale-followers"},
-                                      {w.adds_to != nullptr, "spare-workers"},
-                                      {w.asks_too_few, "asks-too-few"},
-                                      {!w.pins.empty(), "pinned"},
-                                      {w.owner_is_readable, "readable"},
-                                      {w.response == Response::kRefuses, "refuses-writes"},
-                                      {w.response == Response::kIgnores, "ignores-writes"},
-                                      {w.restarts_whole, "restarts-whole"},
-                                      {!w.has_controller, "bare"},
-                                      {!w.may_preempt, "never-preempts"},
-                                      {w.in_pod_spec, "in-pod-spec"},
-                                      {w.unmodelled, "unmodelled"},
-                                      {w.guarded, "guarded"},
-                                      {w.lingers, "lingers"},
-                                      {w.team == 0, "red"},
-                                      {w.team == 1, "blue"},
-                                      {w.interruptible == true, "interruptible"},
-                                      {w.interruptible == false, "not-interruptible"},
-                                      {w.max_runtime.has_value(), "declares"},
-                                      {w.expedited, "expedited"},
-                                      {w.absurd, "absurd"},
-                                      {w.lone, "lone"},
-                                      {w.withheld, "withheld"},
-                                      {w.gated, "gated"},
-                                      {w.invalid, "invalid"},
-                                      {w.lacks_volume, "lacks-volume"},
-                                      {w.unbindable, "unbindable"},
-                                      {w.backs_off, "backs-off"},
-                                      {w.refused_racks != 0, "refused"}}) {
-      if (holds) text += fmt::format(" {}", word);
-    }
-    text += '\n';
-  }
-  return text;
 }
 
 }  // namespace slicepack::chaos

@@ -37,6 +37,7 @@ struct Amount {
 // giant.
 enum class Hardware { kCpu, kGpu, kSingleHost, kPair, kQuad, kCube, kGiant };
 int hosts_of(Hardware hardware);
+std::string_view name_of(Hardware hardware);
 
 // A place for a node, which may come and go.
 struct Site {
@@ -55,6 +56,8 @@ struct Site {
   std::string formed_as;  // That Slice's topology.
   bool stranded = false;  // These two are slicepack's marks.
   bool kept = false;
+  bool flaky = false;  // It fails each pod with chips soon after the start, and stays Ready.
+  std::optional<Time> maintenance_at;
 };
 
 enum class Kind {
@@ -99,9 +102,11 @@ struct Workload {
   bool in_turn = false;       // Its other gangs are created once its head, or first gang, is bound.
   // A JobSet's further Job of one pod, for a CPU node. It is the last gang, and has the last slot.
   std::shared_ptr<const Workload> head;
-  // These single pods are the workers that an elastic PyTorchJob can do without.
+  // These are the workers that an elastic PyTorchJob can do without, or the gangs of an elastic
+  // JobSet beyond its minimum.
   const Workload* adds_to = nullptr;
   int spare_workers = 0;  // Of that job.
+  int extra_gangs = 0;    // Of that JobSet.
   // Its followers may be made before its leader is bound, with a selector for any pool.
   bool has_stale_followers = false;
   bool restarts_whole = false;
@@ -154,6 +159,8 @@ struct Workload {
     return head && site.hardware == Hardware::kCpu ? *head : *this;
   }
   [[nodiscard]] const Workload& owner() const { return adds_to != nullptr ? *adds_to : *this; }
+  [[nodiscard]] bool is_elastic_set() const { return owner().extra_gangs > 0; }
+  [[nodiscard]] bool is_extra() const { return adds_to != nullptr && is_elastic_set(); }
   [[nodiscard]] WorkloadKind owner_kind() const {
     if (owner().kind == Kind::kPyTorchJob) return WorkloadKind::kPyTorchJob;
     if (kind == Kind::kLeaderWorkerSet && hardware == Hardware::kGpu)
@@ -197,6 +204,8 @@ struct Faults {
   int lost_states = 0;  // At a crash.
   int mishaps = 0;      // How many times something happens to a node, a pod or a process.
   int lost_pods = 0;    // Besides those among the mishaps.
+  int maintenances = 0;
+  int lost_hosts = 0;  // Besides those among the mishaps. Most do not return.
 };
 
 struct Scenario {
@@ -216,7 +225,5 @@ struct Scenario {
 
 // Each feature is drawn by itself. Half the scenarios have the default configuration.
 Scenario make_scenario(Dice& dice);
-
-std::string describe(const Scenario& scenario);
 
 }  // namespace slicepack::chaos

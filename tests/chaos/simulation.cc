@@ -5,11 +5,13 @@
 #include <algorithm>
 
 #include "chaos/audit.h"
+#include "chaos/describe.h"
 #include "chaos/gke.h"
 #include "chaos/kept.h"
 #include "chaos/mishaps.h"
 #include "chaos/owners.h"
 #include "chaos/promises.h"
+#include "chaos/repairs.h"
 #include "chaos/waiters.h"
 
 namespace slicepack::chaos {
@@ -61,6 +63,11 @@ class Simulation {
     }
     for (int i = 0; i < scenario.faults.lost_pods; ++i)
       world_.input_after(world_.dice.up_to(scenario.storm), [this] { lose_pod(stage_); });
+    for (int i = 0; i < scenario.faults.maintenances; ++i)
+      world_.input_after(world_.dice.up_to(scenario.storm),
+                         [this] { announce_maintenance(stage_); });
+    for (int i = 0; i < scenario.faults.lost_hosts; ++i)
+      world_.input_after(world_.dice.up_to(scenario.storm), [this] { lose_host(stage_); });
     for (Workload& workload : scenario.workloads) {
       if (!workload.flawed() || world_.dice.percent(workload.is_refused() ? 15 : 50)) continue;
       world_.input_after(world_.dice.up_to(scenario.storm),
@@ -176,7 +183,8 @@ class Simulation {
       pass(world_.dice.up_to(2s));
       stage_.leader().restart();
     }
-    pass(delay + 6min);
+    // A pod that lingers can get its gang relocated, whose other pods then linger in turn.
+    pass(delay + (w.lingers ? 12min : 6min));
     require(running(Picture::of_truth(world_)) >= running(truth), "restart", "{} has lost its room",
             w.name);
     settle();
@@ -200,6 +208,12 @@ class Simulation {
     }
     pass(10min);
     for (const Replica& replica : stage_.replicas) audit_emptiness(replica);
+    // What is known of failed hosts lasts this long.
+    pass(7 * 24h);
+    for (const Replica& replica : stage_.replicas)
+      require(!replica.engine().next_deadline(), "leak", "an alarm is still set");
+    require(!world_.stored || world_.stored->machines.empty(), "leak",
+            "hosts are suspect for ever");
   }
 
  private:
@@ -218,6 +232,14 @@ class Simulation {
     if (!pod || pod->site == kNone || pod->workload->kind == Kind::kRival) return;
     if (!bound_.insert(pod->id).second) return;
     if (!world_.truth().nodes.contains(pod->site)) world_.collect_orphans(pod->site);
+    if (world_.site(pod->site).flaky && pod->part().chips() > 0) {
+      world_.input_after(2s, [this, id = pod->id] {
+        const PodPtr victim = world_.truth().pod(id);
+        if (!victim || !victim->live()) return;
+        ++world_.tally["pods failed by flaky hosts"];
+        world_.edit_pod(id, [](SimPod& failed) { failed.object.phase = PodPhase::kFailed; });
+      });
+    }
     audit_binding(world_, pod);
     audit_capacity_of(world_, *pod);
   }
@@ -250,7 +272,8 @@ class Simulation {
   // Waits for five minutes in which nothing is written, and judges what is left. Until then holds
   // may pass on and timeouts strike, each of which doubles or does not recur.
   void settle() {
-    constexpr int kMostWaits = 40;
+    constexpr int kMostWaits = 60;
+    Time quiet_since = world_.time.now();
     world_.is_calm = true;
     for (int waits = 0;; ++waits) {
       require(waits < kMostWaits, "rest", "the engine keeps writing");
@@ -260,8 +283,11 @@ class Simulation {
       pass(5min);
       // A preemptor asks each minute whether a victim can still not be deleted.
       while (world_.time.now() < world_.last_dry_run + 2s) pass(2s);
+      if (writes != world_.writes) quiet_since = world_.time.now();
       // Such a gang holds no room until ten minutes after its back-off.
       if (world_.time.now() < world_.last_refusal + 15min) continue;
+      const auto& timeout = world_.scenario.config.incomplete_timeout;
+      if (timeout && world_.time.now() < quiet_since + *timeout && has_stopped_gang()) continue;
       if (was_idle && writes == world_.writes &&
           saves >= world_.tally["states stored"] - (2 * world_.tally["dry runs"]))
         break;
@@ -271,6 +297,14 @@ class Simulation {
     audit_capacity(world_);
     audit_suspensions(world_);
     audit_waiters(world_, stage_.leader());
+    audit_repairs(world_, stage_.leader());
+  }
+
+  [[nodiscard]] bool has_stopped_gang() const {
+    const Picture truth = Picture::of_truth(world_);
+    return truth.count([&truth](const Placed& p) {
+      return p.runs() && p.workload().is_gang() && truth.is_short(p);
+    }) > 0;
   }
 
   // Whether the docs promise that the pod's gang gets its room back after a failure.
@@ -301,8 +335,10 @@ class Simulation {
     const auto may_evict = [&](const Placed& p) {
       const Workload& other = p.workload();
       const Tier best{guarantee_of(world_, other) > 0, other.priority};
-      return p.waits() && (may_take(other, best, w, {false, w.priority}) ||
-                           world_.guests.contains(&w) || may_time_out);
+      // A gang on a lost node seeks room as a waiter does.
+      return (p.waits() || (config.relocate_after && truth.is_on_lost_node(p))) &&
+             (may_take(other, best, w, {false, w.priority}) || world_.guests.contains(&w) ||
+              may_time_out);
     };
     return member.runs() && w.is_gang() && w.has_controller && !w.flawed() &&
            (w.adds_to == nullptr || has_its_members(truth, member)) &&

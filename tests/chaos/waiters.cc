@@ -54,7 +54,8 @@ class WaiterAudit {
 
  private:
   [[nodiscard]] bool is_overdue(const Placed& member) const {
-    return config_.incomplete_timeout && member.workload().is_gang() && truth_.lacks(member) > 0;
+    return config_.incomplete_timeout && member.workload().is_gang() &&
+           truth_.has_started(member) && truth_.is_short(member);
   }
 
   // The most that the running teammates which pass the test are charged.
@@ -73,7 +74,8 @@ class WaiterAudit {
     const Workload& w = member.workload();
     const auto is_ahead = [&](const Placed& mate) {
       return guaranteed_.contains(mate.pod->id) && !is_overdue(mate) &&
-             mate.workload().priority >= w.priority;
+             std::pair(!truth_.is_spare(mate), mate.workload().priority) >=
+                 std::pair(!truth_.is_spare(member), w.priority);
     };
     return !truth_.has_outlived_workers(member) &&
            guarantee_of(world_, w) >= chips_beside(member, is_ahead) + charge_of(w);
@@ -87,8 +89,9 @@ class WaiterAudit {
 
   [[nodiscard]] Tier tier_of(const Placed& member) const {
     const bool has_room = truth_.has_started(member);
-    return {has_room ? guaranteed_.contains(member.pod->id) : fits_guarantee(member),
-            member.workload().priority};
+    return slicepack::tier_of(
+        has_room ? guaranteed_.contains(member.pod->id) : fits_guarantee(member),
+        member.workload().priority, truth_.is_spare(member));
   }
 
   void check_standing(const Placed& unit) const {
@@ -200,13 +203,17 @@ class WaiterAudit {
     const Tier tier = tier_of(waiter);
     const auto may_go = [&](const Placed& other) {
       const Workload& victim = other.workload();
-      if (victim.kind == Kind::kRival || victim.guarded || other.in_unit_of(waiter)) return false;
+      if (victim.kind == Kind::kRival || victim.guarded || other.in_unit_of(waiter) ||
+          (w.is_elastic_set() && &victim.owner() == &w.owner()))
+        return false;
       // A guarantee alone evicts those without chips only from accelerator hosts.
       const bool is_bystander = victim.chips() == 0 && victim.priority >= w.priority &&
                                 world_.site(other.site).hardware == Hardware::kCpu;
       return is_overdue(other) ||
              (config_.preemption && w.may_preempt && !is_bystander &&
-              may_take(w, tier, victim, {guaranteed_.contains(other.pod->id), victim.priority}));
+              may_take(w, tier, victim,
+                       slicepack::tier_of(guaranteed_.contains(other.pod->id), victim.priority,
+                                          truth_.is_spare(other))));
     };
     // kube-scheduler vouches for an unknown rule only on hosts where it would preempt itself, and
     // all its victims there must go.

@@ -185,7 +185,9 @@ void Witness::judge(const std::vector<Effect>& effects, const std::vector<KeptRo
       placed.assigned = bind->gang;
       world_.note_binding(placed.workload());
       world_.tally["heads bound"] += &placed.part() != &placed.workload() ? 1 : 0;
-      world_.tally["spare workers bound"] += placed.workload().adds_to != nullptr ? 1 : 0;
+      world_.tally["spare workers bound"] +=
+          placed.workload().adds_to != nullptr && !placed.workload().is_extra() ? 1 : 0;
+      world_.tally["pods of extra gangs bound"] += placed.workload().is_extra() ? 1 : 0;
       world_.tally["pods bound as guests"] += bind->lenders.empty() ? 0 : 1;
       bound.push_back(&placed);
       if (bind->path == Path::kDirect) direct.insert(placed.pod->id);
@@ -250,8 +252,9 @@ Amount Witness::judge_direct(const Placed& placed) {
 }
 
 void Witness::judge_displacement(const Displacement& report, const std::vector<Kept>& kept) {
-  constexpr std::array kTallies{"preemptions",    "relocations", "reclaims",
-                                "guests evicted", "moves",       "incomplete gangs evicted"};
+  constexpr std::array kTallies{"preemptions",     "relocations", "reclaims",
+                                "guests evicted",  "moves",       "incomplete gangs evicted",
+                                "deadlocks broken"};
   for (const Displacement::Party& party : report.victims) {
     ++world_.tally[kTallies[std::to_underlying(party.cause)]];
     for (const std::string& uid : party.uids) {
@@ -284,6 +287,7 @@ void Witness::judge_displacement(const Displacement& report, const std::vector<K
             "{} is evicted, and a pending member is left behind", victim.pod->name());
   }
   if (!report.preemptor.uids.empty()) count_displacement(report);
+  world_.tally["evictions for a relocation"] += report.to_leave.empty() ? 0 : 1;
   check_displacement(shown_, kept, report);
 }
 
@@ -326,8 +330,12 @@ void Witness::judge_start(const Placed& member, const Picture& before) {
     const int placed = shown_.arrived(member, &Placed::runs);
     require(placed >= w.members(), "G2", "{} starts with only {} members", name, placed);
   }
-  require(w.adds_to == nullptr || has_its_members(shown_, member), "G2",
-          "{} starts before the gang that it adds to", name);
+  const auto has_started = [&](const Placed& p) {
+    return &p.workload().owner() == w.adds_to && p.runs() && !p.in_gang_of(member);
+  };
+  require(w.adds_to == nullptr ||
+              (w.is_extra() ? shown_.count(has_started) > 0 : has_its_members(shown_, member)),
+          "G2", "{} starts before the gang that it adds to", name);
   if (member.part().owns_slices()) {
     const int done =
         before.count([&](const Placed& p) { return p.in_gang_of(member) && p.succeeded(); });

@@ -108,7 +108,7 @@ void World::refresh_node(int site) {
 }
 
 void World::put_node(int index, Health health) {
-  constexpr std::array kWords{"well", "not ready", "cordoned"};
+  constexpr std::array kWords{"well", "not ready", "cordoned", "in maintenance"};
   time.trace("api: node {} (rack {}) is {}{}{} {}", site(index).name, site(index).rack,
              kWords[std::to_underlying(health)], site(index).stranded ? ", tainted" : "",
              site(index).kept ? ", kept" : "", site(index).formed);
@@ -181,7 +181,11 @@ void World::delete_pod(int id, std::optional<Duration> grace) {
   });
   // The same pod takes as long in a twin, whatever else has happened there.
   Dice own((pod->workload->index * 64) + pod->slot + salt_);
-  time.after(own.up_to(period) + (pod->workload->lingers ? 3min : 0min), remove);
+  // A dead kubelet ends no pod, until someone deletes it by force.
+  const auto node = truth_.nodes.find(pod->site);
+  const bool is_unattended =
+      node != truth_.nodes.end() && node->second->health == Health::kNotReady;
+  time.after(own.up_to(period) + (pod->workload->lingers || is_unattended ? 3min : 0min), remove);
 }
 
 void World::publish(const Change& change) {

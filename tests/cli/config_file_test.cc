@@ -22,7 +22,9 @@ TEST(ConfigFile, EveryKeyIsOptional) {
     EXPECT_EQ(config.scoring.scarce.size(), 2U);
     EXPECT_EQ(config.scoring.fit.size(), 2U);
     EXPECT_EQ(config.assemble_timeout, 60s);
-    EXPECT_EQ(config.relocate_after, std::nullopt);
+    EXPECT_EQ(config.relocate_after, 2min);
+    EXPECT_EQ(config.incomplete_timeout, 30min);
+    EXPECT_FALSE(config.sets_relocate_after || config.sets_incomplete_timeout);
     EXPECT_EQ(config.restart_grace, 60s);
   }
 }
@@ -84,6 +86,8 @@ teams:
   evals: {namespaces: [evals]}
 )");
   EXPECT_EQ(config.incomplete_timeout, 10min);
+  EXPECT_TRUE(config.sets_incomplete_timeout);
+  EXPECT_FALSE(config.sets_relocate_after);
   EXPECT_EQ(config.min_run_time, 90s);
   EXPECT_EQ(config.teams[0].guaranteed, (Chips{{"tpu-v6e-slice", 512}, {"nvidia.com/gpu", 64}}));
   EXPECT_EQ(config.teams[0].limit, (Chips{{"tpu-v6e-slice", 1024}}));

@@ -70,6 +70,21 @@ class JobSets : public testing::Test, public Rig {
   }
 };
 
+TEST_F(JobSets, AnElasticPartStartsWithItsHeadAndLosesOneJobAtATime) {
+  add_slices(3);
+  watch(WorkloadKind::kJob);
+  Part workers = slice("workers", 4);
+  workers.pod.edit().annotations.set("slicepack.io/gang-set-min", "2");
+  submit("set", {head(), workers});
+  EXPECT_EQ(bound("set-head"), 1);
+  EXPECT_EQ(bound("set-workers"), 12);
+  add_job("urgent", "4x4", 4, 10);
+  schedule();
+  EXPECT_EQ(terminating("set-"), 4);
+  EXPECT_EQ(terminating("set-workers-2"), 4);
+  EXPECT_FALSE(workloads.at("set").suspended);
+}
+
 class StaleFollowers : public JobSets, public testing::WithParamInterface<const char*> {
  protected:
   StaleFollowers() {

@@ -268,7 +268,7 @@ TEST_F(Slices, ACpuLeaderTakesTheWholeSliceAndKeepsIt) {
   schedule();
   ASSERT_THAT(slices("lws"), ElementsAre("a"));
   add_job("rival", "4x4", 4);
-  advance(1h);
+  advance(29min);  // Within incompleteTimeout.
   restart();
   schedule();
   EXPECT_EQ(bound("rival"), 0);

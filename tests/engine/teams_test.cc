@@ -77,6 +77,25 @@ TEST(Teams, PastItsLimitAGangWaitsAndBlocksNobody) {
   EXPECT_THAT(fleet.running(), ElementsAre("other", "second"));
 }
 
+TEST(Teams, AGangOfASetThatSeemedFinishedWaitsAtTheLimitWhenItReturns) {
+  SharedFleet fleet({.teams = {team("red", 0, 2)}}, 3);
+  const SharedFleet::Job set{.ns = "red", .slices = 2};
+  fleet.submit("set", set);
+  Pod done = fleet.pods.at("set-0");
+  done.phase = PodPhase::kSucceeded;
+  fleet.add(done);
+  fleet.remove("set-1");
+  fleet.submit("other", {.ns = "red"});
+  ASSERT_EQ(fleet.bound("other-"), 2);
+  Pod replacement = SharedFleet::pod_of("set", 1, set);
+  replacement.ref.uid = "again";
+  fleet.add(replacement);
+  fleet.schedule();
+  EXPECT_EQ(fleet.bound("again"), 0);
+  fleet.finish("other");
+  EXPECT_EQ(fleet.bound("again"), 1);
+}
+
 TEST(Teams, AtItsLimitATeamPreemptsOnlyItsOwn) {
   SharedFleet fleet({.teams = {team("red", 0, 1)}}, 2);
   fleet.submit("own", {.ns = "red", .priority = 5});

@@ -53,7 +53,8 @@ TEST(RelocateAfter, AWorkloadsOwnSettingWins) {
     SharedFleet fleet({.relocate_after = configured}, 2);
     fleet.submit("job", {.terms = {{"relocate-after", own}}});
     fleet.remove_node("pool0-1");
-    EXPECT_THAT(fleet.gang("job").reason, HasSubstr("slicepack.io/relocate-after"));
+    EXPECT_THAT(fleet.gang("job").reason,
+                HasSubstr(moves ? "it moves as soon as" : "slicepack.io/relocate-after is off"));
     fleet.pass(2min);
     EXPECT_EQ(fleet.victims().size(), moves ? 1 : 0);
   }

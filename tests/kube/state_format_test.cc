@@ -18,6 +18,12 @@ TEST(StateFormat, EveryMemberReadsBack) {
   state.groups.at(0).workload = "ml/train";
   state.groups.at(0).run->interim_room = state.groups.at(0).run->room;
   state.groups.at(0).run->bound = 3;
+  state.groups.at(0).run->is_spare = state.restarts.at(0).is_spare = true;
+  state.evictions.at(0).cause = EvictionCause::kDeadlock;
+  state.machines[1] = {.failures = {{2, 3, 4, at(1), Duration(5), EarlyFailures::Blame::kMachine},
+                                    {.blame = EarlyFailures::Blame::kWorkload}},
+                       .outages = {at(2), at(3)},
+                       .down_since = at(4)};
   state.denied_at = state.refused_at = state.timed_out_at;
   state.groups.at(0).owner = state.restarts.at(0).owner;
   const Packed packed = pack(state);
@@ -142,7 +148,8 @@ TEST(StateBound, PartsGoInTheDocumentedOrder) {
               .restarts = {{}},
               .evictions = {{}},
               .moved_at = {{1, at(2)}, {2, at(1)}},
-              .timed_out_at = {{1, at(0)}}};
+              .timed_out_at = {{1, at(0)}},
+              .machines = {{1, {.outages = {at(0)}}}, {2, {.failures = {{.count = 9}}}}}};
   state.groups[5].hold = Hold{.slices = {"a-long-name"}};
   state.groups[6].history.seniority.loan = Loan();
 
@@ -157,6 +164,10 @@ TEST(StateBound, PartsGoInTheDocumentedOrder) {
       expect_next();
     }
   };
+  for (const Key key : {2, 1}) {
+    expected.machines.erase(key);
+    expect_next();
+  }
   for (const size_t index : {1, 0, 2}) {
     expected.groups[index].run.reset();
     expect_next();

@@ -217,6 +217,7 @@ void Rig::apply(const Effect& effect) {
   } else if (const auto* resumption = std::get_if<Resume>(&effect)) {
     resume(*resumption);
   } else if (const auto* trial = std::get_if<DryRun>(&effect)) {
+    kept_during_dry_run = engine->kept_room();
     std::vector<Denial> denials;
     for (const PodRef& ref : trial->pods) {
       if (undeletable.contains(ref.uid))

@@ -70,6 +70,7 @@ class Rig {
   std::set<std::string> unbindable;
   std::set<std::string> undeletable;
   WriteResult deletion_error = WriteResult::kRefused;  // For those.
+  std::vector<KeptRoom> kept_during_dry_run;           // The last one.
   bool bindings_lag = false;  // The watch shows a binding only when the pod is added again.
   Duration grace = std::chrono::hours(1);  // Of evicted pods.
   std::shared_ptr<const state::State> stored;

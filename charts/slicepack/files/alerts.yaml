@@ -38,6 +38,14 @@ groups:
           summary: A started gang has lacked pods for {{ $value | humanizeDuration }}, and others wait for its empty room.
           runbook: docs/runbook.md#slicepackincompletegangkeepsroom
 
+      - alert: SlicepackSuspectHost
+        expr: slicepack_suspect_hosts > 0 and slicepack_leader == 1
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "Hosts that keep failing pods or going down: {{ $value }}. `slicepack slices` names them."
+          runbook: docs/runbook.md#slicepacksuspecthost
+
       # 404, 409, 410 and 422 are what a scheduler meets in the ordinary course of things.
       - alert: SlicepackApiErrors
         expr: |

@@ -28,6 +28,21 @@ def assert_counts_nothing(cluster, job_set):
 
 
 @pytest.mark.both_paths
+def test_an_elastic_job_set_gives_up_one_job_and_grows_back(cluster):
+    start(cluster, 3)
+    workers = custom.part("slice", w.asking(w.tpu(), gang_set_min=2), replicas=4)
+    (job_set,) = cluster.add(custom.job_set("train", custom.part("head", w.cpu()), workers))
+    cluster.wait_bound("train-slice", 12)
+    cluster.add(urgent())
+    cluster.wait_whole("urgent")
+    assert cluster.evicted() == {"train-slice": 4}
+
+    cluster.finish("urgent")
+    cluster.wait_bound("train-slice", 12)
+    assert_counts_nothing(cluster, job_set)
+
+
+@pytest.mark.both_paths
 @pytest.mark.parametrize("exclusive", [False, True])
 def test_a_job_set_without_restarts_is_evicted_whole_and_comes_back(cluster, exclusive):
     start(cluster, 2)

@@ -238,14 +238,25 @@ void Evictor::put_pod(const PodRecord& record) {
 void Evictor::review(const PodRecord& record) {
   if (record.live()) return;
   const Pod& pod = record.pod;
-  set_stuck(record, is_leaving(pod) && pod.grace_ends &&
-                        context_.agenda.due(record.id, *pod.grace_ends + kOverstay));
+  // No kubelet is about to report on a node that is not ready.
+  const Host* host = cache_.fleet().find(pod.node);
+  const bool is_unattended = host != nullptr && host->present && !host->node.ready;
+  set_stuck(record,
+            is_leaving(pod) && pod.grace_ends &&
+                context_.agenda.due(record.id, *pod.grace_ends + (is_unattended ? 0s : kOverstay)));
 }
 
 void Evictor::set_stuck(const PodRecord& record, bool stuck) {
   if (record.stuck == stuck) return;
   cache_.set_stuck(record, stuck);
   ledger_.charge(record);
+  // A gang that waits for this pod's replacement now has more to say.
+  const WorkloadObject* owner =
+      stuck && !record.live() ? cache_.workloads.owner_of(record) : nullptr;
+  for (const PodRecord* sibling : owner != nullptr ? cache_.workloads.pods_of(*owner) : Pods()) {
+    const Gang* gang = gangs_.gang_of(*sibling);
+    if (gang != nullptr && gang->group->summary.incomplete) context_.agenda.review(gang->group->id);
+  }
 }
 
 void Evictor::resume() {

@@ -20,7 +20,7 @@ Pods all_victims_in(const Cache& cache, const WorkloadObject& object) {
 
 bool is_on_lost_node(const Cache& cache, const PodRecord& record) {
   const Host* host = record.bound() ? cache.fleet().find(record.node()) : nullptr;
-  return host != nullptr && (!host->present || !host->node.ready);
+  return host != nullptr && host->is_lost();
 }
 
 }  // namespace

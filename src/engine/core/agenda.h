@@ -16,7 +16,17 @@ struct AnnouncementDue {
   auto operator<=>(const AnnouncementDue&) const = default;
 };
 // Only a settle is due: for work that was put off, or that no pod or group stands for.
-enum class SettleDue { kPass, kPlans, kSave, kResume, kOwners, kSingles, kCapacity, kAllocations };
+enum class SettleDue {
+  kPass,
+  kPlans,
+  kSave,
+  kResume,
+  kOwners,
+  kSingles,
+  kCapacity,
+  kAllocations,
+  kHosts
+};
 
 using Alarm = std::variant<PodId, GroupId, HoldId, EvictionId, AnnouncementDue, SettleDue>;
 

@@ -134,6 +134,10 @@ struct BindingDenied {
 // A pod that could not be evicted may be tried again.
 struct DenialEnded {};
 
+// From workloads.
+
+struct HostHistoryChanged {};
+
 // From schedule.
 
 // An unstarted group has room for all its members.
@@ -167,11 +171,13 @@ struct MembersAccepted {
   Path path = Path::kExtender;
 };
 
-using Event = std::variant<
-    CatalogChanged, LikenessChanged, SlicesChanged, FormingFailed, ResourceClaimChanged,
-    WorkloadChanged, MemberJoined, MemberLeft, GangLeft, GangRecounted, GroupRecounted, RoomFreed,
-    DomainFreed, NeighbourChanged, FleetChanged, Displaced, SlotsReserved, Released, BindingBegan,
-    BindingEnded, BindingWritten, BindingRefused, BindingAbandoned, Evicting, DryRunEnded,
-    BindingDenied, DenialEnded, Reserved, ReasonChanged, Preempting, PathChanged, MembersAccepted>;
+using Event =
+    std::variant<CatalogChanged, LikenessChanged, SlicesChanged, FormingFailed,
+                 ResourceClaimChanged, WorkloadChanged, MemberJoined, MemberLeft, GangLeft,
+                 GangRecounted, GroupRecounted, RoomFreed, DomainFreed, NeighbourChanged,
+                 FleetChanged, Displaced, SlotsReserved, Released, BindingBegan, BindingEnded,
+                 BindingWritten, BindingRefused, BindingAbandoned, Evicting, DryRunEnded,
+                 BindingDenied, DenialEnded, HostHistoryChanged, Reserved, ReasonChanged,
+                 Preempting, PathChanged, MembersAccepted>;
 
 }  // namespace slicepack::engine

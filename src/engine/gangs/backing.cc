@@ -121,8 +121,8 @@ Backing backing_of_set(const WorkloadObjects& objects, const GroupSummary& summa
   if (!may_grow) gangs *= supply.replicas;
   // Gangs beyond the set's size form further sets.
   if (!may_grow && object.ref.kind == WorkloadKind::kStatefulSet && membership.part) {
-    gangs +=
-        (object.first_ordinal / model.spec.size) - (*membership.part / summary.size * summary.size);
+    const int size = membership.set->size;
+    gangs += (object.first_ordinal / model.spec.size) - (*membership.part / size * size);
   }
   if (gangs >= summary.size) return Backing::kEnough;
   return may_grow ? Backing::kUnknown : Backing::kTooFew;

@@ -90,6 +90,7 @@ struct Gang {
   int part = 0;
   bool is_further = false;  // Its workload had another gang before it.
   std::string name;
+  std::string listed_in;  // The elastic set in which only its name gives it a place, if any.
   const GangGroup* group = nullptr;
   const Family* relatives = nullptr;
   Pods members;  // Live, oldest first.
@@ -126,7 +127,8 @@ struct Vacancy {
 // A count of a group's gangs.
 struct GroupSummary {
   std::vector<const Gang*> active;  // Those with live members, without the surplus.
-  int size = 1;
+  int size = 1;                     // Of an elastic set, its minimum.
+  std::string elastic_set;          // The key of the one that it is part of, if any.
   int gangs_missing = 0;
   std::vector<Vacancy> vacancies;                  // Those gangs.
   std::shared_ptr<const workload::Layout> layout;  // It has their roles.
@@ -147,13 +149,15 @@ struct GroupSummary {
   std::optional<Reason> incomplete;
 };
 
-// What is admitted whole or not at all: a gang, or a gang set.
+// What is admitted whole or not at all: a gang, or a gang set. An elastic set is one group of its
+// first gangs, as many as its minimum, and a group for each further gang.
 struct GangGroup {
   GroupId id{};
   std::string key;
   std::string ns;
   std::string name;
   bool is_set = false;
+  bool is_extra = false;  // One of those further gangs.
   std::vector<const Gang*> gangs;
   GroupSummary summary;
   bool changed = true;  // Members have come, gone or changed since the last recount.

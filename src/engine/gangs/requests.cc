@@ -309,6 +309,13 @@ Draft draft_successor(const Cache& cache, const Gang& gang) {
   for (const PodRecord* record : gang.members) {
     if (want == draft.request.members.end()) break;
     if (draft.request.slice && sits_outside(*record, gang.summary.spec)) continue;
+    // Members may differ, and room for the lead alone would not let them all start.
+    if (record->need && record->need->requests != want->need->requests &&
+        record->need->requests.tpus() == want->need->requests.tpus()) {
+      Demand demand = *want->need;
+      demand.requests = record->need->requests;
+      want->need = cache.intern(std::move(demand), nullptr);
+    }
     (want++)->footprint =
         rules::stand_in_for(cache.fleet(), *record->footprint, "", rules::Likeness::kRelative);
   }

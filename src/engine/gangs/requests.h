@@ -30,7 +30,7 @@ Draft draft_rest(const Cache& cache, const Gang& gang);
 Draft draft_like(const Cache& cache, const Gang& gang);
 // For a gang of a JobSet that has no pod yet.
 Draft draft_from_template(const Cache& cache, const workload::Role& role);
-// For the gang's own successor, whose members will mount the same claims.
+// For the gang's own successor, whose members will ask for as much, and mount the same claims.
 Draft draft_successor(const Cache& cache, const Gang& gang);
 
 // Whether one pod tells what the whole gang needs.

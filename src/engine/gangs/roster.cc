@@ -17,11 +17,6 @@ Gang& edit(const Gang& gang) { return const_cast<Gang&>(gang); }
 Family& edit(const Family& family) { return const_cast<Family&>(family); }
 GangGroup& edit(const GangGroup& group) { return const_cast<GangGroup&>(group); }
 
-std::string group_key(const Gang& gang, const Membership& membership) {
-  return membership.set ? fmt::format("set {}/{}", gang.ns, membership.set->key)
-                        : fmt::format("gang {}/{}", gang.ns, gang.key);
-}
-
 int count_members(const Gang& gang) {
   const auto counts = [](const PodRecord* record) { return !record->membership->companion; };
   return static_cast<int>(std::ranges::count_if(gang.members, counts) +
@@ -53,8 +48,53 @@ const Gang& Roster::gang_named(const PodRecord& record, const std::string& key) 
     gang.part = static_cast<int>(parse_integer(std::string_view(key).substr(mark + 1)).value_or(0));
   }
   gang.is_further = gang.part > 0 || gangs.size() > 1;
+  list(gang, record.membership.get());
   attach(gang, *record.membership);
   return gang;
+}
+
+void Roster::list(const Gang& gang, const Membership* membership) {
+  const SetMembership* set = membership != nullptr && membership->set ? &*membership->set : nullptr;
+  const std::string key =
+      set != nullptr && set->min > 0 && !set->index ? family_key(gang.ns, set->key) : "";
+  if (key == gang.listed_in) return;
+  if (const auto old = listed_.find(std::exchange(edit(gang).listed_in, key));
+      old != listed_.end()) {
+    std::erase(old->second.gangs, &gang);
+    touch_misplaced(old->second);
+    if (old->second.gangs.empty()) listed_.erase(old);
+  }
+  if (key.empty()) return;
+  const auto order = [](const Gang* each) {
+    return std::tuple(each->name.size(), std::string_view(each->name), std::string_view(each->key));
+  };
+  Listed& listed = listed_.try_emplace(key, set->min, set->size).first->second;
+  listed.gangs.insert(std::ranges::upper_bound(listed.gangs, order(&gang), {}, order), &gang);
+  touch_misplaced(listed);
+}
+
+void Roster::touch_misplaced(const Listed& set) {
+  for (int index = 0; const Gang* gang : set.gangs) {
+    if (gang->group != nullptr && gang->group->is_extra != (index >= set.min && index < set.size))
+      touch(*gang);
+    ++index;
+  }
+}
+
+// A gang beyond the set's size is the first group's surplus.
+bool Roster::is_extra(const Gang& gang, const Membership& membership) const {
+  const std::optional<SetMembership>& set = membership.set;
+  if (!set || set->min == 0) return false;
+  if (set->index) return *set->index >= set->min;
+  const Listed& listed = listed_.at(gang.listed_in);
+  const auto index = std::ranges::find(listed.gangs, &gang) - listed.gangs.begin();
+  return index >= listed.min && index < listed.size;
+}
+
+std::string Roster::group_key(const Gang& gang, const Membership& membership) const {
+  if (is_extra(gang, membership)) return fmt::format("extra {}/{}", gang.ns, gang.key);
+  return membership.set ? fmt::format("set {}/{}", gang.ns, membership.set->key)
+                        : fmt::format("gang {}/{}", gang.ns, gang.key);
 }
 
 void Roster::attach(const Gang& gang, const Membership& membership) {
@@ -66,8 +106,9 @@ void Roster::attach(const Gang& gang, const Membership& membership) {
     group->id = id;
     group->key = key;
     group->ns = gang.ns;
-    group->name = membership.set ? membership.set->name : gang.name;
-    group->is_set = membership.set.has_value();
+    group->is_extra = is_extra(gang, membership);
+    group->is_set = membership.set && !group->is_extra;
+    group->name = group->is_set ? membership.set->name : gang.name;
   }
   group->gangs.push_back(&gang);
   edit(gang).group = group;
@@ -138,6 +179,7 @@ void Roster::note_holdup(const Gang& gang, const std::string& holdup) {
 
 void Roster::regroup(const Gang& gang) {
   if (gang.members.empty() && gang.succeeded.empty()) {
+    list(gang, nullptr);
     detach(gang, /*dissolved=*/true);
     const auto family = families_.find(family_key(gang.ns, gang.family));
     FamilyGangs& gangs = family->second.gangs;
@@ -149,9 +191,9 @@ void Roster::regroup(const Gang& gang) {
   const Pods& pods = gang.members.empty() ? gang.succeeded : gang.members;
   const auto speaker = std::ranges::find_if(
       pods, [](const PodRecord* record) { return record->membership->size > 0; });
-  if (speaker == pods.end() || group_key(gang, *(*speaker)->membership) == gang.group->key) {
-    return;
-  }
+  if (speaker == pods.end()) return;
+  list(gang, (*speaker)->membership.get());
+  if (group_key(gang, *(*speaker)->membership) == gang.group->key) return;
   edit(*gang.group).changed = true;
   detach(gang, /*dissolved=*/false);
   attach(gang, *(*speaker)->membership);

@@ -42,6 +42,18 @@ class Roster {
   void check_invariants() const;
 
  private:
+  // By their names, with numbers in their natural order.
+  struct Listed {
+    int min = 0;
+    int size = 0;
+    std::vector<const Gang*> gangs;
+  };
+
+  // Null for a gang that is about to go.
+  void list(const Gang& gang, const Membership* membership);
+  void touch_misplaced(const Listed& set);
+  [[nodiscard]] bool is_extra(const Gang& gang, const Membership& membership) const;
+  [[nodiscard]] std::string group_key(const Gang& gang, const Membership& membership) const;
   void attach(const Gang& gang, const Membership& membership);
   void detach(const Gang& gang, bool dissolved);
   void regroup(const Gang& gang);
@@ -52,6 +64,7 @@ class Roster {
   std::map<GroupId, GangGroup> groups_;
   std::unordered_map<std::string, GangGroup*> groups_by_key_;
   Table<PodId, const Gang*> gangs_;
+  std::map<std::string, Listed> listed_;  // Elastic sets whose gangs have no index, by key.
 };
 
 std::string family_key(const std::string& ns, const std::string& family);

@@ -37,6 +37,13 @@ const std::string& role_of(const Gang* gang) {
   return (gang->members.empty() ? gang->succeeded : gang->members).front()->membership->role;
 }
 
+int fewest_gangs(const SetMembership& set, const workload::Unit* unit) {
+  if (unit == nullptr) return set.min > 0 ? set.min : set.size;
+  int gangs = 0;
+  for (const workload::Role& role : unit->roles) gangs += role.fewest_gangs();
+  return gangs;
+}
+
 bool is_live(const Gang* gang) { return !gang->members.empty(); }
 
 }  // namespace
@@ -46,10 +53,14 @@ void count_gangs(const WorkloadObjects& objects, const GangGroup& group, GroupSu
   if (first == group.gangs.end()) return;
   const PodRecord& lead = *(*first)->summary.lead;
   const Membership& membership = *lead.membership;
-  summary.size = membership.set ? membership.set->size : 1;
+  const workload::Unit* unit =
+      lead.layout && group.is_set ? lead.layout->unit_of(membership.role) : nullptr;
+  summary.size = group.is_set && membership.set ? fewest_gangs(*membership.set, unit) : 1;
+  if (membership.set && summary.size < membership.set->size)
+    summary.elastic_set = group.ns + "/" + membership.set->key;
 
   const auto count = [&](std::vector<const Gang*> gangs, const workload::Role* role) {
-    const int size = role != nullptr ? role->gangs : summary.size;
+    const int size = role != nullptr ? role->fewest_gangs() : summary.size;
     auto finished = static_cast<int>(std::erase_if(gangs, std::not_fn(is_live)));
     // As with members, a full set of finished gangs is an earlier run.
     if (role == nullptr && finished >= size) finished = 0;
@@ -63,7 +74,6 @@ void count_gangs(const WorkloadObjects& objects, const GangGroup& group, GroupSu
       summary.gangs_missing += missing;
     }
   };
-  const workload::Unit* unit = lead.layout ? lead.layout->unit_of(membership.role) : nullptr;
   if (unit == nullptr) {
     count(group.gangs, nullptr);
   } else {

@@ -31,7 +31,9 @@ std::optional<Reason> disagreement(const PodRecord& lead, const PodRecord& other
                              fmt::format("{} has {}", other.pod.ref.name, second)};
   };
   const auto set_of = [](const Membership& m) {
-    return m.set ? fmt::format("{} of size {}", quote(m.set->name), m.set->size) : "none";
+    if (!m.set) return std::string("none");
+    return fmt::format("{} of size {}{}", quote(m.set->name), m.set->size,
+                       m.set->min > 0 ? fmt::format(" and minimum {}", m.set->min) : "");
   };
   if (!a.topologies.empty() && !b.topologies.empty() && a.topologies != b.topologies) {
     return differ("the TPU topology", fmt::format("{}", fmt::join(a.topologies, " or ")),
@@ -50,6 +52,20 @@ std::optional<Reason> disagreement(const PodRecord& lead, const PodRecord& other
   return std::nullopt;
 }
 
+std::optional<Reason> set_disagreement(const Gang& first, const Gang& other) {
+  const Membership& a = *first.summary.lead->membership;
+  const Membership& b = *other.summary.lead->membership;
+  const auto differ = [&](std::string what, int one, int another) {
+    return why::Disagreement{std::move(what), fmt::format("{} has {}", first.name, one),
+                             fmt::format("{} has {}", other.name, another)};
+  };
+  const int size = a.set ? a.set->size : 1;
+  if (b.set && b.set->size != size) return differ("slicepack.io/gang-set-size", size, b.set->size);
+  if (!a.set || !b.set || a.role != b.role || a.set->min == b.set->min) return std::nullopt;
+  return differ("slicepack.io/gang-set-min", a.set->min > 0 ? a.set->min : size,
+                b.set->min > 0 ? b.set->min : size);
+}
+
 // Consent and a run time must come from all. A refusal or a wish may come from any.
 void agree(Terms& all, const Terms& one) {
   all.max_runtime = all.max_runtime && one.max_runtime ? std::max(all.max_runtime, one.max_runtime)
@@ -60,6 +76,7 @@ void agree(Terms& all, const Terms& one) {
   }
   all.relocate_after = std::max(all.relocate_after, one.relocate_after);
   all.expedite |= one.expedite;
+  all.by_kueue |= one.by_kueue;
 }
 
 // How many succeeded pods stand in for members. A full set of them is an earlier run.
@@ -107,6 +124,8 @@ GangSummary summarize(const WorkloadObjects& objects, const Gang& gang) {
     return record->membership->rank.value_or(INT32_MAX);
   });
   summary.terms = summary.lead->terms();
+  if (const WorkloadObject* owner = objects.owner_of(*summary.lead))
+    summary.terms.by_kueue |= owner->has_kueue_queue;
   summary.spec = GangSpec::of(*summary.lead->membership);
 
   for (const PodRecord* record : gang.members) {
@@ -184,13 +203,8 @@ GroupSummary summarize(const WorkloadObjects& objects, const GangGroup& group) {
     summary.priorities.add(own.priorities);
     summary.created = std::min(summary.created, gang->members.front()->pod.created);
     if (!summary.disagreement) summary.disagreement = own.disagreement;
-    const auto& own_set = own.lead->membership->set;
-    if (!summary.disagreement && own_set && own_set->size != summary.size) {
-      summary.disagreement =
-          why::Disagreement{"slicepack.io/gang-set-size",
-                            fmt::format("{} has {}", summary.active.front()->name, summary.size),
-                            fmt::format("{} has {}", gang->name, own_set->size)};
-    }
+    if (!summary.disagreement)
+      summary.disagreement = set_disagreement(*summary.active.front(), *gang);
     if (!summary.incomplete && (own.missing > 0 || own.spec.size == 0)) {
       summary.incomplete = members_missing(*gang);
     }

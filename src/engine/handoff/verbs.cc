@@ -72,6 +72,7 @@ FilterResult Verbs::filter_foreign(const PodRecord& record, std::span<const std:
 std::vector<int> Verbs::prioritize(const Pod& pod, std::span<const std::string> offered) const {
   const Scoring& scoring = rooms_.config().scoring;
   const uint32_t requested = scarce_in(scoring, pod.requests);
+  const PodRecord* record = requested != 0 ? rooms_.cache.find(pod.ref.uid) : nullptr;
   std::vector<int> scores(offered.size());
   for (size_t i = 0; i < offered.size(); ++i) {
     const Host* host = rooms_.fleet().find(offered[i]);
@@ -79,6 +80,8 @@ std::vector<int> Verbs::prioritize(const Pod& pod, std::span<const std::string> 
     const double fitness =
         scoring.fit_weight > 0 ? fit(scoring, pod.requests, host->node.allocatable, host->free) : 0;
     scores[i] = score(scoring, avoidance(scoring, host->scarce & ~requested), fitness);
+    if (record != nullptr)
+      scores[i] = score_with_hazards(scores[i], rooms_.schedule.hazards(), *record, *host);
   }
   return scores;
 }

@@ -65,7 +65,9 @@ void Admission::review_started(Workload& workload) {
   }
   ledger.holds.keep_vacated(group.id, {});
   if (!group.is_whole()) parts_.workloads.note_room(workload);
-  if (!due_for_relocation(facts_, workload).empty()) return parts_.queue.enqueue(workload);
+  const Damage& damage = parts_.workloads.damage;
+  if (!damage.due_for_relocation(workload).empty() || !damage.on_failing_hosts(workload).empty())
+    return parts_.queue.enqueue(workload);
   ledger.holds.drop(group.id);
   parts_.queue.dequeue(workload, nullptr);
 }
@@ -85,6 +87,10 @@ std::optional<Reason> Admission::blocker(Workload& workload) {
     spare_workers_.insert(group.id);
     if (!facts_.gangs.has_started(group.ns, family)) return why::SpareWorker();
   }
+  if (const Elasticity& elastic = workload.elastic;
+      elastic.awaits_set &&
+      (!elastic.first || facts_.ledger.reservations.of(*elastic.first).empty()))
+    return waiting_for_set(group);
   if (auto reason = parts_.workloads.stand_ins.objection(group)) return reason;
   if (auto reason = lacking_members(workload)) return reason;
   const auto rejected = [](const PodRecord& record) { return record.vetting().rejected; };

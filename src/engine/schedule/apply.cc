@@ -115,7 +115,9 @@ class Applier {
         Reserved{&turn_.group, turn_.bid.request->members(), workload_.refused_plans > 0});
     context_.agenda.review(id_);
     parts_.queue.dequeue(workload_, nullptr);
-    return holds == ledger_.holds.edition() ? Change::kRoomTaken : Change::kOther;
+    // An elastic set's further gangs now join the line.
+    const bool brings_others = turn_.group.is_set && !turn_.group.summary.elastic_set.empty();
+    return holds == ledger_.holds.edition() && !brings_others ? Change::kRoomTaken : Change::kOther;
   }
 
   void report_grant(const Verdict& verdict) {

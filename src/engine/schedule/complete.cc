@@ -4,8 +4,8 @@
 #include <array>
 
 #include "engine/schedule/blockers.h"
-#include "engine/schedule/move.h"
 #include "engine/schedule/preempt.h"
+#include "engine/schedule/relocate.h"
 #include "engine/schedule/start.h"
 #include "engine/workloads/backoff.h"
 #include "engine/workloads/damage.h"
@@ -61,11 +61,12 @@ class Completion {
     Verdict verdict;
     if (is_new()) {
       verdict.grants = std::move(grants_);
-      if (!left.empty())
-        verdict.hold = turn_.held != nullptr ? *turn_.held : hold_behind_straggler();
+      if (!left.empty()) verdict.hold = hold_behind_straggler();
+      if (turn_.held != nullptr && !(left.empty() && turn_.to_relocate.empty()))
+        verdict.hold = *turn_.held;
     } else if (auto relocation = plan_relocation(turn_)) {
       verdict = std::move(*relocation);
-    } else if (auto clearing = left.empty() ? std::nullopt : clear_for(request, left)) {
+    } else if (auto clearing = clear_for(request, left)) {
       verdict = std::move(*clearing);
     }
     if (!reason) return verdict;
@@ -110,11 +111,23 @@ class Completion {
       budget.spend(request.members());
       auto placement = plan(view_of(horizon, scope), request, budget);
       if (!placement) continue;
+      if (horizon == Horizon::kNow && scope.hosts == nullptr) avoid_hazards(request, *placement);
       for (size_t g = 0; g < drafts.size(); ++g)
         grants_.emplace_back(drafts[g], std::move(placement->gangs[g]), placement->option);
       return true;
     }
     return false;
+  }
+
+  void avoid_hazards(const Request& request, Placement& placement) const {
+    const auto plan_in = [&](Scope scope) -> std::optional<Placement> {
+      scope.hidden = &own_.hidden;
+      Budget budget = turn_.fleet().budget();
+      auto found = plan(view_of(Horizon::kNow, scope), request, budget);
+      return found ? std::optional(std::move(*found)) : std::nullopt;
+    };
+    if (auto safer = HostPreference(turn_.hazards, turn_.group).safer_than(placement, plan_in))
+      placement = std::move(*safer);
   }
 
   // Returns the gangs that have no room.
@@ -192,7 +205,12 @@ class Completion {
       if (!reservation.partial)
         for_each_load(reservation, [this](LoadRef load) { own_.hidden.erase(load.id); });
     }
-    return clear_room(turn_, request, left, own_.anywhere());
+    // Room where it is would be of no use to a gang that has a member on a lost host.
+    const bool has_to_move =
+        !turn_.to_relocate.empty() && has_lost_member(turn_.fleet(), turn_.group);
+    auto verdict = left.empty() || has_to_move ? std::nullopt
+                                               : clear_room(turn_, request, left, own_.anywhere());
+    return verdict ? verdict : clear_for_relocation(turn_, left, own_.hidden);
   }
 
   [[nodiscard]] Reason explain(const std::vector<Draft>& left) const {

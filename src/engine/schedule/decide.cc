@@ -29,7 +29,19 @@ Verdict through_gate(const Turn& turn, Verdict start) {
                           : Verdict{.reason = wait_reason(*turn.gated)};
 }
 
+// While an elastic set's first gangs are being bound, each further gang holds the free room that it
+// would start in. Whoever started there meanwhile would pass it, or be evicted at once.
+Verdict await_set(const Turn& turn) {
+  Verdict verdict{.reason = wait_reason(waiting_for_set(turn.group))};
+  if (const auto start = start_in_free_room(turn)) {
+    const Placement placement{.gangs = {start->grants->front().placement}};
+    verdict.hold = hold_on(HoldKind::kCleared, *turn.bid.request, placement);
+  }
+  return verdict;
+}
+
 Verdict decide_for_waiter(const Turn& turn) {
+  if (turn.workload.elastic.awaits_set) return await_set(turn);
   auto room = start_in_free_room(turn);
   if (room) return through_gate(turn, std::move(*room));
   Reason reason = std::move(room.error());

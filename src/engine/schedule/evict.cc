@@ -24,6 +24,8 @@ std::string_view opening_words(EvictionCause cause) {
       return "Moved to other room, to make a slice whole that is needed";
     case EvictionCause::kIncomplete:
       return "Preempted, as it has been incomplete for longer than incompleteTimeout,";
+    case EvictionCause::kDeadlock:
+      return "Preempted, as it has been stopped for longer than relocateAfter,";
     default:
       return "Preempted";
   }
@@ -73,8 +75,14 @@ Pods pods_to_evict(const Turn& turn, const Verdict& verdict) {
   return pods;
 }
 
+Pods pods_to_try(const Turn& turn, const Verdict& verdict) {
+  Pods pods = pods_to_evict(turn, verdict);
+  if (!pods.empty()) pods.append_range(verdict.to_leave);
+  return pods;
+}
+
 void report_grounds(ScheduleParts& parts, const Turn& turn, const Hold& held,
-                    std::span<const Victim> victims) {
+                    const Verdict& verdict) {
   parts.quota.recount();
   Displacement report{.preemptor = {.tier = turn.self.tier},
                       .before = parts.quota.tiers_before(turn.group.id)};
@@ -84,10 +92,11 @@ void report_grounds(ScheduleParts& parts, const Turn& turn, const Hold& held,
   }
   if (report.preemptor.uids.empty())
     report.preemptor.uids = {turn.group.summary.active.front()->summary.first->pod.ref.uid};
+  report.to_leave = uids_of(verdict.to_leave);
   for (const Room::Spot& spot : held.room.spots)
     report.nodes.push_back(turn.fleet().find(spot.host)->name());
   std::vector<OwnerId> gone;
-  for (const Victim& victim : victims) {
+  for (const Victim& victim : verdict.victims) {
     const Pods pods = pods_of(turn.facts, victim.owner);
     // A guest that has not started loses only its loan.
     if (!pods.empty() || victim.cause != EvictionCause::kBackfill) gone.push_back(victim.owner);
@@ -120,6 +129,19 @@ void displace(ScheduleParts& parts, const Turn& turn, Victim victim) {
   facts.commit.evictor.evict(pods, victim.cause, message_for(turn, victim.cause));
 }
 
+std::string why_relocated(const Turn& turn, const Gang& gang) {
+  if (!std::ranges::contains(turn.to_relocate, &gang))
+    return "Evicted because its pods keep failing on one host, and other room is free";
+  const auto damage = damage_to(turn.facts, gang);
+  if (!damage)
+    return "Evicted because it has been stopped for longer than relocateAfter, and other room is "
+           "free";
+  return fmt::format(
+      "Evicted because slice {} has been broken for longer than relocateAfter, "
+      "and a healthy one is free",
+      damage->damage.slice);
+}
+
 bool relocate(ScheduleParts& parts, const Turn& turn, const Gang& gang, const Hold& held) {
   const Facts& facts = parts.facts;
   const Pods pods = remaining_pods(gang);
@@ -130,11 +152,7 @@ bool relocate(ScheduleParts& parts, const Turn& turn, const Gang& gang, const Ho
   parts.workloads.restarts.begin_move(
       turn.workload, pods, {.kind = HoldKind::kMove, .room = held.room, .slices = held.slices});
   facts.ledger.holds.drop(turn.group.id);
-  facts.commit.evictor.evict(
-      pods, EvictionCause::kRelocation,
-      fmt::format("Evicted because slice {} has been broken for longer than relocateAfter, "
-                  "and a healthy one is free",
-                  damage_to(facts, gang)->damage.slice));
+  facts.commit.evictor.evict(pods, EvictionCause::kRelocation, why_relocated(turn, gang));
   return true;
 }
 
@@ -143,18 +161,18 @@ bool relocate(ScheduleParts& parts, const Turn& turn, const Gang& gang, const Ho
 bool needs_dry_run_first(const Turn& turn, const Verdict& verdict) {
   if (verdict.victims.empty() && verdict.relocated == nullptr) return false;
   return turn.held != nullptr || turn.bid.limit ||
-         std::ranges::any_of(pods_to_evict(turn, verdict), [&turn](const PodRecord* pod) {
+         std::ranges::any_of(pods_to_try(turn, verdict), [&turn](const PodRecord* pod) {
            return turn.facts.commit.dry_runs.was_denied(pod->id);
          });
 }
 
 bool try_evicting(const Turn& turn, const Verdict& verdict) {
-  return turn.facts.commit.dry_runs.vouch_for(pods_to_evict(turn, verdict), verdict.bindings,
+  return turn.facts.commit.dry_runs.vouch_for(pods_to_try(turn, verdict), verdict.bindings,
                                               turn.group.id);
 }
 
 bool has_passed_dry_run(const Turn& turn, const Verdict& verdict) {
-  return turn.facts.commit.dry_runs.have_passed(pods_to_evict(turn, verdict), verdict.bindings);
+  return turn.facts.commit.dry_runs.have_passed(pods_to_try(turn, verdict), verdict.bindings);
 }
 
 bool evict(ScheduleParts& parts, const Turn& turn, Verdict verdict) {
@@ -168,7 +186,7 @@ bool evict(ScheduleParts& parts, const Turn& turn, Verdict verdict) {
   }
   if (!try_evicting(turn, verdict)) return false;
   const Pods pods = pods_to_evict(turn, verdict);
-  if (facts.config().reports_grounds) report_grounds(parts, turn, *held, verdict.victims);
+  if (facts.config().reports_grounds) report_grounds(parts, turn, *held, verdict);
   const bool by_priority = std::ranges::all_of(verdict.victims, [](const Victim& victim) {
     return victim.cause == EvictionCause::kPreemption;
   });

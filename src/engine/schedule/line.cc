@@ -19,7 +19,7 @@ void note_straggler(const Facts& facts, Workload& preemptor) {
   if (hold == nullptr || hold->kind != HoldKind::kCleared) return;
   for (const auto& [id, record] : facts.cache.stuck()) {
     const Host* host = facts.fleet().find(record->node());
-    if (host == nullptr || !host->present || !host->node.ready || !hold->hosts.contains(host->id) ||
+    if (host == nullptr || host->is_lost() || !hold->hosts.contains(host->id) ||
         !bars_kept_room(facts, *record, *host) ||
         std::ranges::contains(history.stragglers, record->pod.ref.uid))
       continue;
@@ -89,7 +89,7 @@ void Line::add_entries(Waiter& waiter) {
   const std::vector<Bid>& bids = waiter.ask.bids;
   for (const Bid& bid : bids) {
     Entry entry{.rank = {.recovers = workload.run && !workload.run->room,
-                         .tier = {bid.guaranteed, workload.priority()},
+                         .tier = workload.tier(bid.guaranteed),
                          .place = workload.seniority().place,
                          .key = workload.key},
                 .waiter = &waiter,

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "engine/schedule/new_room.h"
 #include "engine/schedule/proven_hosts.h"
 #include "engine/schedule/start.h"
 #include "engine/schedule/victims.h"
@@ -13,35 +14,6 @@ namespace {
 
 // Each gang in the way may fit elsewhere, and yet not all of them together.
 constexpr int kMaxMoveTries = 8;
-
-struct NewRoom {
-  RequestPtr request;
-  Placement placement;
-};
-
-// For the pods that will replace those gangs' own, within their team's limit.
-std::optional<NewRoom> find_new_room(const Turn& turn, const View& view, const GangGroup& group,
-                                     std::span<const Gang* const> gangs) {
-  const Cache& cache = turn.facts.cache;
-  std::vector<Draft> drafts;
-  for (const Gang* gang : gangs) drafts.push_back(draft_successor(cache, *gang));
-  RequestPtr request =
-      std::make_shared<const Request>(request_of(turn.facts, turn.workloads.of(group.id), drafts));
-  const auto fits = [&](const ChipCounts& chips) {
-    return !turn.quota.over_limit(group.id, chips);
-  };
-  if (const Team* team = turn.quota.team_of(group.id); team != nullptr && !team->limit.empty()) {
-    ChipCounts wish;
-    wish.add_wishes(cache, *request);
-    request = narrow(cache, *team, request, wish, fits);
-    if (!request) return std::nullopt;
-  }
-  Budget budget = turn.fleet().budget();
-  budget.spend(request->members());
-  auto placement = plan(view, *request, budget);
-  if (!placement || !fits(charge_for(cache, *request, *placement))) return std::nullopt;
-  return NewRoom{std::move(request), std::move(*placement)};
-}
 
 bool may_move(const Turn& turn, const GangGroup& group) {
   const Workload& workload = turn.workloads.of(group.id);
@@ -60,7 +32,8 @@ void occupy_all(View& view, const Request& request, const Placement& placement) 
 
 bool is_willing_to_move(const Workloads& workloads, const Workload& workload) {
   const GangGroup& group = *workload.group;
-  if (!group.summary.started || group.summary.terms.interruptible != true || !group.is_whole())
+  if (!group.summary.started || group.summary.terms.interruptible != true || !group.is_whole() ||
+      !group.summary.elastic_set.empty() || !workload.history.broken_since.empty())
     return false;
   const auto moved = workloads.moved_at.find(key_of(group.summary.lineage));
   return moved == workloads.moved_at.end() ||
@@ -117,27 +90,6 @@ std::optional<Clearance> plan_moves(const Turn& turn, const Request& request) {
     }
     if (victims.size() == clearing->victims.size())
       return Clearance{std::move(clearing->placement), std::move(victims)};
-  }
-  return std::nullopt;
-}
-
-std::optional<Verdict> plan_relocation(const Turn& turn) {
-  if (turn.to_relocate.empty()) return std::nullopt;
-  // A slice that is held for another gang of the set is not free for this one.
-  Owners passed = *turn.passed;
-  std::erase_if(passed, [&turn](OwnerId owner) {
-    return owner.is<HoldId>() && turn.workloads.restarts.all().contains(*owner.as<HoldId>());
-  });
-  const View view(turn.fleet(), Horizon::kNow, &passed);
-  const auto is_denied = [&turn](const PodRecord* record) {
-    return turn.facts.commit.dry_runs.is_denied(record->id);
-  };
-  for (const Gang* gang : turn.to_relocate) {
-    if (!can_be_replaced(*gang) || std::ranges::any_of(gang->members, is_denied)) continue;
-    if (const auto room = find_new_room(turn, view, turn.group, {&gang, 1})) {
-      return Verdict{.hold = hold_on(HoldKind::kCleared, *room->request, room->placement),
-                     .relocated = gang};
-    }
   }
   return std::nullopt;
 }

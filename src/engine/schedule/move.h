@@ -20,9 +20,6 @@ std::optional<Clearance> plan_moves(const Turn& turn, const Request& request);
 // reviewed when the hour ends.
 bool is_willing_to_move(const Workloads& workloads, const Workload& workload);
 
-// Healthy room for the first of the group's broken gangs that can have some.
-std::optional<Verdict> plan_relocation(const Turn& turn);
-
 // How long a workload stays where it was moved to.
 inline constexpr Duration kBetweenMoves = std::chrono::hours(1);
 

@@ -3,6 +3,7 @@
 #include <set>
 
 #include "engine/schedule/budget.h"
+#include "engine/schedule/hazards.h"
 #include "engine/schedule/memo.h"
 #include "engine/schedule/queue.h"
 
@@ -20,6 +21,7 @@ struct ScheduleParts {
   Quota quota{workloads};
   Queue queue{facts, quota};
   Memo memo{facts};
+  Hazards hazards{workloads};
   StepBudget budget{facts};
   std::set<GroupId> guests;
   std::set<GroupId> interruptible;  // Those that have started.

@@ -5,6 +5,7 @@
 #include "engine/schedule/apply.h"
 #include "engine/schedule/decide.h"
 #include "engine/schedule/evict.h"
+#include "engine/schedule/relocate.h"
 #include "engine/workloads/drafts.h"
 
 namespace slicepack::engine {
@@ -132,6 +133,7 @@ Change Pass::serve(const Entry& entry) {
 }
 
 bool Pass::run(const std::function<void()>& deliver) {
+  if (move_restart_off_downed_hosts(parts_)) return true;
   parts_.memo.catch_up();
   if (!parts_.settled_under || parts_.queue.empty() ||
       !line_.line_up_some(parts_.queue.all_but_quiet()) ||

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include <tuple>
 #include "engine/schedule/move.h"
 #include "engine/schedule/proven_hosts.h"
 #include "engine/schedule/start.h"
@@ -88,6 +89,7 @@ class Preemption {
                                                   std::vector<Victim> victims) const {
     Verdict verdict{.hold = hold_on(HoldKind::kCleared, request, placement),
                     .victims = std::move(victims)};
+    add_dependants(verdict.victims);
     const auto has_pods = [this](const Victim& victim) {
       return !pods_of(facts_, victim.owner).empty();
     };
@@ -131,6 +133,15 @@ class Preemption {
   }
 
  private:
+  void add_dependants(std::vector<Victim>& victims) const {
+    for (size_t at = 0, chosen = victims.size(); at < chosen; ++at) {
+      for (const GroupId id : dependants_of(turn_, victims[at].owner)) {
+        if (!std::ranges::contains(victims, OwnerId(id), &Victim::owner))
+          victims.push_back({id, victims[at].cause, turn_.quota.contender_of(id).tier});
+      }
+    }
+  }
+
   [[nodiscard]] bool is_allowed(const Request& request, const Clearing& clearing) const {
     if (turn_.self.team == nullptr || turn_.group.summary.started) return true;
     const ChipCounts charge = charge_for(facts_.cache, request, clearing.placement);
@@ -249,13 +260,35 @@ std::optional<Verdict> wait_for_straggler(const Turn& turn) {
   return turn.awaits_straggler ? std::optional(Verdict{.hold = *turn.held}) : std::nullopt;
 }
 
+// Safer room is worth more chips, but no victim of a higher tier, and no breach of a budget.
+std::optional<Clearing> safest(const Turn& turn, const HostPreference& preference, Scope scope,
+                               const auto& find) {
+  const Preemption anywhere(turn, scope);
+  std::optional<Clearing> best = find(anywhere);
+  if (!best || preference.risk_of(best->placement) == HostPreference::Risk()) return best;
+  const Cost cost = anywhere.cost_of(best->victims);
+  const Placement first = best->placement;
+  std::ignore = preference.safer_than(first, [&](Scope safer) -> std::optional<Placement> {
+    safer.hidden = scope.hidden;
+    std::optional<Clearing> other = find(Preemption(turn, safer));
+    if (!other || !is_as_good_a_fit(other->placement, first)) return std::nullopt;
+    const Cost others = anywhere.cost_of(other->victims);
+    if (others.disruptions > cost.disruptions || others.worst > cost.worst) return std::nullopt;
+    best = std::move(other);
+    return best->placement;
+  });
+  return best;
+}
+
 // Room that has been cleared is given up only for room that is strictly cheaper.
 std::optional<Clearing> cheapest(const Turn& turn, Scope scope, const auto& find) {
-  const Preemption anywhere(turn, scope);
-  if (turn.held == nullptr || turn.held->kind != HoldKind::kCleared) return find(anywhere);
+  const HostPreference preference(turn.hazards, turn.group);
+  if (turn.held == nullptr || turn.held->kind != HoldKind::kCleared)
+    return safest(turn, preference, scope, find);
   std::optional<Clearing> here = find(Preemption(turn, {scope.hidden, &turn.held->hosts}));
   if (here && here->victims.empty()) return here;
-  std::optional<Clearing> other = find(anywhere);
+  std::optional<Clearing> other = safest(turn, preference, scope, find);
+  const Preemption anywhere(turn, scope);
   const bool moves =
       !here || (other && (other->victims.empty() ||
                           anywhere.cost_of(other->victims) < anywhere.cost_of(here->victims)));

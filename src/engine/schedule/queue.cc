@@ -117,20 +117,21 @@ void Queue::update(Waiter& waiter, const Gate& gate) {
   const Fleet& fleet = facts_->fleet();
   const GangGroup& group = waiter.group();
   Ask& ask = waiter.ask;
-  // A started group's request points at hosts and slices.
+  // Such a request points at hosts and slices.
+  const bool is_located = group.summary.started || waiter.workload->elastic.first;
   const auto basis = [&] {
     return Digest()
         .add(waiter.reviews)
         .add(expiries_)
         .add(fleet.footprints().edition())
         .add(ask.has_rules || group.summary.started ? fleet.catalog().edition() : 0)
-        .add(group.summary.started ? fleet.edition() : 0)
+        .add(is_located ? fleet.edition() : 0)
         .value();
   };
   if (ask.basis != basis()) {
     RequestPtr request = std::make_shared<const Request>(
         request_of(*facts_, *waiter.workload, drafts_of(*facts_, group)));
-    if (!group.summary.started) request = intern(request);
+    if (!is_located) request = intern(request);
     const auto any_member = [&](const auto& test) {
       return group.find_unbound([&](const PodRecord& member) { return test(*member.footprint); }) !=
              nullptr;
@@ -173,7 +174,8 @@ void Queue::update_bids(Waiter& waiter) {
   const auto narrowed = [&](const RequestPtr& request, const ChipCounts& wish,
                             const ChipTest& test) {
     const RequestPtr narrower = narrow(cache, *team, request, wish, test);
-    return narrower == request ? request : intern(narrower);
+    return narrower == request || (narrower && !narrower->near.empty()) ? narrower
+                                                                        : intern(narrower);
   };
   const auto bid_for = [&](bool guaranteed, const RequestPtr& request) {
     Bid bid{guaranteed, request, request};

@@ -47,8 +47,9 @@ void raise_to(ChipCounts& chips, const ChipCounts& least) {
   }
 }
 
-// Whether all its gangs have one size and shape, and all their members the same chips.
-bool is_uniform(const Cache& cache, const GangGroup& group) {
+// Whether it has been charged for all that it can ask for. That is so if its gangs have one size
+// and shape, their members the same chips, and none can have been taken for finished.
+bool is_charged_in_full(const Cache& cache, const GangGroup& group) {
   const GangSummary& model = group.summary.active.front()->summary;
   const auto is_alike = [&](const PodRecord* member) {
     return std::ranges::all_of(cache.chip_resources(), [&](const std::string& name) {
@@ -58,7 +59,7 @@ bool is_uniform(const Cache& cache, const GangGroup& group) {
   return std::ranges::all_of(group.summary.active, [&](const Gang* gang) {
     const GangSpec& spec = gang->summary.spec;
     return spec.size == model.spec.size && spec.topologies == model.spec.topologies &&
-           std::ranges::all_of(gang->members, is_alike);
+           gang->succeeded.empty() && std::ranges::all_of(gang->members, is_alike);
   });
 }
 
@@ -110,6 +111,7 @@ Quota::Counted Quota::count(Workload& workload) {
                   .is_waiter = !group.summary.started,
                   .is_only_held = !is_placed && !returns,
                   .is_overdue = workloads_.incomplete.is_overdue(group),
+                  .is_spare = workload.elastic.is_spare,
                   .restarts = workload.restarts};
   if (counted.team == nullptr) counted.team = find_team(facts_.config().teams, group.ns);
   for (const Gang* gang : group.gangs) {
@@ -239,7 +241,8 @@ Quota::Account Quota::tally(const Team& team, std::span<const OwnerId> gone) con
     const Restart& restart = workloads_.restarts.all().at(id);
     if (restart.replacement) continue;
     const state::Seniority& seniority = restart.seniority;
-    Counted counted{.priority = restart.priority,
+    Counted counted{.is_spare = restart.is_spare,
+                    .priority = restart.priority,
                     .admitted_at = seniority.admitted_at.value_or(seniority.place.since),
                     .place = seniority.place,
                     .owner = name_of(restart.owner)};
@@ -249,8 +252,8 @@ Quota::Account Quota::tally(const Team& team, std::span<const OwnerId> gone) con
   }
   std::erase_if(entries, [&](const Entry& entry) { return std::ranges::contains(gone, entry.id); });
   std::ranges::stable_sort(entries, {}, [](const Entry& entry) {
-    return std::tuple(-int64_t{entry.counted.priority}, entry.counted.admitted_at,
-                      entry.counted.place);
+    return std::tuple(entry.counted.is_spare, -int64_t{entry.counted.priority},
+                      entry.counted.admitted_at, entry.counted.place);
   });
 
   Chips guaranteed;
@@ -262,8 +265,8 @@ Quota::Account Quota::tally(const Team& team, std::span<const OwnerId> gone) con
     counted.charged.tally(account.used);
     if (entry.guaranteed) {
       if (!counted.is_overdue) counted.charged.tally(guaranteed);
-      account.guaranteed_down_to[counted.priority] = guaranteed;
-      if (!counted.owner.empty())
+      account.guaranteed_down_to[seat_of(counted.is_spare, counted.priority)] = guaranteed;
+      if (!counted.owner.empty() && !counted.is_spare)
         account.guaranteed_owners.try_emplace(counted.owner, counted.priority);
     } else if (!counted.is_only_held) {
       counted.charged.tally(account.borrowed);
@@ -328,15 +331,18 @@ Contender Quota::contender_of(OwnerId owner) const {
     } else {
       const Team* team = find_team(teams, namespace_of(restart->second.name));
       const Entry* entry = entry_of(team, owner);
-      return {{entry != nullptr && entry->guaranteed, restart->second.priority}, team};
+      return {tier_of(entry != nullptr && entry->guaranteed, restart->second.priority,
+                      restart->second.is_spare),
+              team};
     }
   }
   const Counted& counted = groups_.get(group->id);
-  Contender contender{{false, workloads_.of(group->id).priority()}, counted.team};
+  const Workload& workload = workloads_.of(group->id);
+  Contender contender{workload.tier(false), counted.team};
   if (const Entry* entry = entry_of(counted.team, group->id)) {
-    contender.tier.guaranteed = entry->guaranteed;
+    contender.tier = workload.tier(entry->guaranteed);
   } else if (!counted.chips.empty()) {
-    contender.tier.guaranteed = fits_guarantee(*group, counted.chips);
+    contender.tier = workload.tier(fits_guarantee(*group, counted.chips));
   } else if (!account_of(counted.team).guaranteed_owners.empty() && group->summary.started) {
     return without_chips(counted.team, remaining_pods(*group), contender.tier.priority);
   }
@@ -355,7 +361,8 @@ bool Quota::fits_guarantee(const GangGroup& waiter, const ChipCounts& chips) con
   if (const Entry* entry = entry_of(team, waiter.id)) return fits(*team, entry->ahead, chips);
   static const Chips none;
   const auto& ladder = account_of(team).guaranteed_down_to;
-  const auto above = ladder.lower_bound(workloads_.of(waiter.id).priority());
+  const Workload& workload = workloads_.of(waiter.id);
+  const auto above = ladder.lower_bound(seat_of(workload.elastic.is_spare, workload.priority()));
   return fits(*team, above != ladder.end() ? above->second : none, chips);
 }
 
@@ -387,7 +394,8 @@ std::optional<why::TeamLimit> Quota::over_limit_now(GroupId group, const ChipCou
 
 std::optional<why::TeamLimit> Quota::outgrown_limit(const Workload& started) const {
   const GangGroup& group = *started.group;
-  if (team_of(group.id)->limit.empty() || is_uniform(facts_.cache, group)) return std::nullopt;
+  if (team_of(group.id)->limit.empty() || is_charged_in_full(facts_.cache, group))
+    return std::nullopt;
   const ChipCounts& chips = groups_.get(group.id).chips;
   ChipCounts had;
   if (started.run->room) had.add_room(facts_.cache, *started.run->room);
@@ -423,7 +431,7 @@ std::vector<Tier> Quota::tiers_without(std::span<const OwnerId> gone) const {
   std::vector<Tier> tiers;
   for (const auto& [team, known] : accounts_) {
     for (const Entry& entry : tally(*team, gone).entries)
-      tiers.push_back({entry.guaranteed, entry.counted.priority});
+      tiers.push_back(tier_of(entry.guaranteed, entry.counted.priority, entry.counted.is_spare));
   }
   for (const auto& [id, group] : facts_.gangs.groups()) {
     if (workloads_.has_room(workloads_.of(id)) && !is_counted(id) &&
@@ -440,10 +448,12 @@ std::vector<Tier> Quota::tiers_before(GroupId group) const {
   const OwnerId id = group;
   // A later teammate of its priority was counted behind it from the start.
   if (own == nullptr || own == &account_of(team).entries.back() ||
-      own[1].counted.priority < own->counted.priority)
+      seat_of(own[1].counted.is_spare, own[1].counted.priority) <
+          seat_of(own->counted.is_spare, own->counted.priority))
     return tiers_without({&id, 1});
   std::vector<Tier> tiers = tiers_without({});
-  tiers.erase(std::ranges::find(tiers, Tier{own->guaranteed, own->counted.priority}));
+  tiers.erase(std::ranges::find(
+      tiers, tier_of(own->guaranteed, own->counted.priority, own->counted.is_spare)));
   return tiers;
 }
 

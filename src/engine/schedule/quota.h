@@ -16,7 +16,8 @@ namespace slicepack::engine {
 //
 // The workloads that have room are counted by priority, then by when they got it. Each that still
 // fits the guarantee is guaranteed. Room that is reserved or cleared counts, and so does a workload
-// that restarts. A waiter stands where it would if it started now.
+// that restarts. Spare gangs of elastic sets are counted last. A waiter stands where it would if it
+// started now.
 class Quota {
  public:
   explicit Quota(Workloads& workloads) : facts_(workloads.facts), workloads_(workloads) {}
@@ -72,6 +73,7 @@ class Quota {
     bool is_waiter = false;     // It has pods, and has not started.
     bool is_only_held = false;  // The queue's order decides who keeps a hold, and not the reverse.
     bool is_overdue = false;  // Anyone may evict it, so it keeps no teammate out of the guarantee.
+    bool is_spare = false;
     int32_t priority = 0;
     Time admitted_at;
     state::Place place;
@@ -91,11 +93,14 @@ class Quota {
 
     bool operator==(const Entry&) const = default;
   };
+  // A place in the count. More is earlier.
+  using Seat = std::pair<bool, int32_t>;
+  static Seat seat_of(bool is_spare, int32_t priority) { return {!is_spare, priority}; }
   struct Account {
     std::set<GroupId> groups;  // Those that are counted.
     std::vector<Entry> entries;
     std::unordered_map<OwnerId, size_t> positions;
-    std::map<int32_t, Chips> guaranteed_down_to;  // By priority.
+    std::map<Seat, Chips> guaranteed_down_to;
     std::map<std::string, int32_t> guaranteed_owners;
     Chips used;
     Chips borrowed;

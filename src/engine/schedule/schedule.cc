@@ -167,7 +167,7 @@ SingleFit Schedule::fit_of(const PodRecord& single, Owners gone) const {
       if (may_take(self, parts_.quota.contender_of(id))) gone.insert(id);
     }
   }
-  return {parts_.facts.fleet(), single, *single.need, std::move(gone)};
+  return {parts_.facts.fleet(), single, *single.need, std::move(gone), &parts_.hazards};
 }
 
 void Schedule::check_invariants() const {

@@ -69,6 +69,7 @@ class Schedule {
   [[nodiscard]] SingleFit fit_of(const PodRecord& single, Owners gone = {}) const;
 
   [[nodiscard]] const Workloads& workloads() const { return parts_.workloads; }
+  [[nodiscard]] const Hazards& hazards() const { return parts_.hazards; }
   [[nodiscard]] const Queue& queue() const { return parts_.queue; }
   [[nodiscard]] const Quota& quota() const { return parts_.quota; }
   [[nodiscard]] const Chips& overcommitted() const { return quota_check_.overcommitted(); }

@@ -33,10 +33,12 @@ std::vector<HostId> next_in_turn(const auto& ids, auto start, size_t count, auto
 
 }  // namespace
 
-SingleFit::SingleFit(const Fleet& fleet, const PodRecord& record, const Need& need, Owners ignored)
+SingleFit::SingleFit(const Fleet& fleet, const PodRecord& record, const Need& need, Owners ignored,
+                     const Hazards* hazards)
     : fleet_(fleet),
       record_(record),
       need_(need),
+      hazards_(hazards),
       ignored_(std::move(ignored)),
       view_(fleet, Horizon::kNow, &ignored_),
       scarce_(scarce_in(fleet.scoring(), record.pod.requests)) {
@@ -53,6 +55,7 @@ std::optional<why::Unfit> SingleFit::unfit(const Host* host, size_t option) cons
     case Obstacle::kSelector:
       return why::Unfit::kSelector;
     case Obstacle::kCordon:
+    case Obstacle::kMaintenance:
     case Obstacle::kTaint:
       return why::Unfit::kBarred;
     case Obstacle::kChips:
@@ -138,7 +141,8 @@ std::pair<int, double> SingleFit::rank(const Host& host) const {
   const Resources& request = need_.requests;
   const Resources& allocatable = host.node.allocatable;
   const double fitness = scoring.fit_weight > 0 ? fit(scoring, request, allocatable, host.free) : 0;
-  return {score(scoring, merit(host.scarce), fitness),
+  const int own = score(scoring, merit(host.scarce), fitness);
+  return {hazards_ != nullptr ? score_with_hazards(own, *hazards_, record_, host) : own,
           fit(kEmptiest, request, allocatable, host.free)};
 }
 
@@ -212,6 +216,11 @@ Reason SingleFit::diagnosis() const {
 }
 
 bool SingleFit::has_any_host() const { return !sample(1, /*after=*/0).empty(); }
+
+int score_with_hazards(int score, const Hazards& hazards, const PodRecord& record,
+                       const Host& host) {
+  return record.has_chips && hazards.is_unsafe(host, record.terms()) ? score / 3 : score;
+}
 
 bool could_ever_fit(const Fleet& fleet, const Need& need) {
   const uint32_t scarce = scarce_in(fleet.scoring(), need.requests);

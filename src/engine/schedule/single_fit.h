@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "engine/cache/pod_record.h"
+#include "engine/schedule/hazards.h"
 #include "placement/reason.h"
 #include "placement/rules/check.h"
 #include "placement/view.h"
@@ -15,7 +16,8 @@ namespace slicepack::engine {
 class SingleFit {
  public:
   // The loads of the owners in `ignored` do not count. `need` may be narrower than the pod's own.
-  SingleFit(const Fleet& fleet, const PodRecord& record, const Need& need, Owners ignored);
+  SingleFit(const Fleet& fleet, const PodRecord& record, const Need& need, Owners ignored,
+            const Hazards* hazards = nullptr);
   SingleFit(const SingleFit&) = delete;
   SingleFit& operator=(const SingleFit&) = delete;
 
@@ -58,11 +60,17 @@ class SingleFit {
   const Fleet& fleet_;
   const PodRecord& record_;
   const Need& need_;
+  const Hazards* hazards_;
   const Owners ignored_;
   const View view_;
   const uint32_t scarce_;
   mutable std::optional<rules::Check> check_;  // Absent if no rule can see the pod.
 };
+
+// A pod with chips would rather not have a host that is suspect or due to go down. Among such hosts
+// the scores still count.
+int score_with_hazards(int score, const Hazards& hazards, const PodRecord& record,
+                       const Host& host);
 
 // Whether some host would take such a pod by itself, were it empty and the pod without rules.
 bool could_ever_fit(const Fleet& fleet, const Need& need);

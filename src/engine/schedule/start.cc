@@ -34,7 +34,8 @@ Found<Placement> plan_in(const Turn& turn, const Owners& passed, Scope scope = {
   const Host* best = SingleFit(turn.fleet(), *single, need, passed).find_best_host();
   if (best == nullptr) return placement;
   const std::set<HostId> there{best->id};
-  auto scored = plan_in(turn, passed, {scope.hidden, &there});
+  auto scored =
+      plan_in(turn, passed, {.hidden = scope.hidden, .hosts = &there, .barred = scope.barred});
   return scored ? scored : placement;
 }
 
@@ -56,24 +57,50 @@ bool is_in(const Placement& placement, const std::set<HostId>& room) {
   });
 }
 
+bool is_own_hold(const Turn& turn, OwnerId owner) {
+  const auto id = owner.as<HoldId>();
+  const Hold* hold = id ? turn.facts.ledger.holds.find(*id) : nullptr;
+  return hold != nullptr &&
+         (hold->group == turn.group.id || turn.workloads.restarts.is_for(*id, turn.workload));
+}
+
+Owners own_holds(const Turn& turn) {
+  Owners own = *turn.passed;
+  std::erase_if(own, [&turn](OwnerId owner) { return !is_own_hold(turn, owner); });
+  return own;
+}
+
 // A group that may pass a hold does not undo it while there is as good room elsewhere.
 Found<Placement> plan_around_holds(const Turn& turn, const OwnRoom& own) {
   auto placement = plan_in(turn, *turn.passed, own.anywhere());
-  Owners only_own;
-  bool undoes_hold = false;
-  for (const OwnerId owner : placement ? *turn.passed : Owners()) {
+  const auto is_undone = [&](OwnerId owner) {
     const auto id = owner.as<HoldId>();
     const Hold* hold = id ? turn.facts.ledger.holds.find(*id) : nullptr;
-    if (hold != nullptr &&
-        (hold->group == turn.group.id || turn.workloads.restarts.is_for(*id, turn.workload))) {
-      only_own.insert(owner);
-    } else {
-      undoes_hold |= hold == nullptr || is_in(*placement, hold->hosts);
-    }
-  }
-  if (!undoes_hold) return placement;
-  auto elsewhere = plan_in(turn, only_own, own.anywhere());
+    return !is_own_hold(turn, owner) && (hold == nullptr || is_in(*placement, hold->hosts));
+  };
+  if (!placement || std::ranges::none_of(*turn.passed, is_undone)) return placement;
+  auto elsewhere = plan_in(turn, own_holds(turn), own.anywhere());
   return elsewhere && elsewhere->option == placement->option ? elsewhere : placement;
+}
+
+// Room that nobody keeps, on hosts that the group would rather have. Of those that return to their
+// own room, only a restart leaves it.
+std::optional<Placement> plan_around_hazards(const Turn& turn, const OwnRoom& own,
+                                             const Placement& placement, bool returns) {
+  const HostPreference preference(turn.hazards, turn.group);
+  if (returns && !(turn.workloads.restarts.is_returning(turn.workload) &&
+                   preference.risk_of(placement).is_serious()))
+    return std::nullopt;
+  // A restart comes before every waiter of its tier, so it may also have what those hold.
+  Owners passed = own_holds(turn);
+  for (const auto& [id, hold] : turn.facts.ledger.holds.all()) {
+    if (returns && hold.kind == HoldKind::kWait && turn.passed->contains(id)) passed.insert(id);
+  }
+  return preference.better_than(placement, [&](Scope scope) -> std::optional<Placement> {
+    scope.hidden = &own.hidden;
+    auto found = plan_in(turn, passed, scope);
+    return found ? std::optional(std::move(*found)) : std::nullopt;
+  });
 }
 
 std::expected<Verdict, Reason> granting(const Turn& turn, Placement placement) {
@@ -156,6 +183,13 @@ std::expected<Verdict, Reason> start_in_free_room(const Turn& turn) {
     auto elsewhere = plan_around_holds(turn, own);
     returns = returns && (!elsewhere || elsewhere->option >= placement->option);
     if (!returns) placement = std::move(elsewhere);
+  }
+  if (auto safer = placement ? plan_around_hazards(turn, own, *placement, returns) : std::nullopt) {
+    const bool partly_returns = returns && is_in(*safer, own.hosts);
+    if (auto verdict = granting(turn, std::move(*safer))) {
+      verdict->returns = partly_returns;
+      return verdict;
+    }
   }
   if (placement) {
     auto verdict = granting(turn, std::move(*placement));

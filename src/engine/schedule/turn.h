@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "engine/gangs/requests.h"
+#include "engine/schedule/hazards.h"
 #include "engine/schedule/narrowing.h"
 #include "engine/schedule/quota.h"
 #include "placement/victims.h"
@@ -41,6 +42,7 @@ struct Turn {
   const Facts& facts;
   const Workloads& workloads;
   const Quota& quota;
+  const Hazards& hazards;
   const Workload& workload;
   const GangGroup& group;
   const Bid& bid;
@@ -66,7 +68,11 @@ struct Turn {
   bool awaits_straggler = false;
   bool is_unbacked = false;  // It could have victims, were the pods that it lacks known to come.
   bool only_fits = false;    // Its last search for victims or for a hold was too recent.
-  std::vector<const Gang*> to_relocate;
+  std::vector<const Gang*> to_relocate;  // They have been stopped for relocateAfter.
+  std::vector<const Gang*> failing;      // They keep failing on one of their hosts.
+  // With room for those and for what it lacks, no member would be left on a lost host.
+  bool would_run = false;
+  bool breaks_deadlock = false;  // It may take the room of stopped groups that are behind it.
 
   [[nodiscard]] const Fleet& fleet() const { return facts.fleet(); }
   [[nodiscard]] bool may_preempt() const {
@@ -97,6 +103,7 @@ struct Verdict {
   std::optional<Hold> hold;         // Without one, it loses the one that it has.
   std::vector<Victim> victims;      // To evict for that hold.
   std::vector<Bind> bindings;       // To try as a dry run first.
+  Pods to_leave;                    // The same, for its own pods that it will have to evict.
   const Gang* relocated = nullptr;  // Its own gang, to evict so that it can start in that hold.
   std::optional<state::Patience> patience;
   bool backs_off = false;

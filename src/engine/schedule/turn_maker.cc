@@ -9,9 +9,6 @@
 namespace slicepack::engine {
 namespace {
 
-// The pods of a workload that restarts all leave within this time.
-constexpr Duration kLeavingTogether = std::chrono::seconds(2);
-
 uint64_t number_of(const void* address) { return std::bit_cast<uintptr_t>(address); }
 
 uint64_t bits(std::initializer_list<bool> flags) {
@@ -81,7 +78,7 @@ uint64_t TurnMaker::conditions() const {
   for (const auto& [id, hold] : facts_.ledger.holds.all()) {
     const Tier tier = parts_.quota.contender_of(id).tier;
     digest.add(std::to_underlying(id)).add(static_cast<uint32_t>(tier.priority));
-    digest.add(bits({tier.guaranteed}));
+    digest.add(bits({tier.guaranteed, tier.is_spare}));
   }
   return digest.add(sum).value();
 }
@@ -136,14 +133,18 @@ Turn TurnMaker::turn_of(const Entry& entry) {
   const GroupSummary& summary = group.summary;
   const Ask& ask = entry.waiter->ask;
   const Contender self{entry.rank.tier, parts_.quota.team_of(group.id)};
-  Turn turn{facts_, parts_.workloads, parts_.quota, workload, group, *entry.bid,
-            self,   nullptr,          entry.held};
+  Turn turn{facts_, parts_.workloads, parts_.quota, parts_.hazards, workload,
+            group,  *entry.bid,       self,         nullptr,        entry.held};
   turn.is_last = entry.bid == &ask.bids.back();
   turn.is_vetted = ask.is_vetted && !group.in_doubt();
-  turn.could_start =
-      (summary.started ? group.has_unbound() : !(summary.together && summary.incomplete)) &&
-      gate_.could_pass(ask.demand) && ask.is_backed &&
-      !parts_.workloads.incomplete.is_distrusted(group);
+  if (summary.started) add_damage(turn);
+  const bool has_members = (summary.started ? group.has_unbound() || !turn.to_relocate.empty()
+                                            : !(summary.together && summary.incomplete)) &&
+                           gate_.could_pass(ask.demand) && ask.is_backed &&
+                           !workload.elastic.awaits_set;
+  turn.could_start = has_members && !parts_.workloads.incomplete.is_distrusted(group);
+  turn.breaks_deadlock = has_members && turn.would_run && !group.lacks_pods() &&
+                         parts_.workloads.damage.stopped().contains(group.id);
   turn.yields = parts_.workloads.incomplete.was_evicted(group) ||
                 (backoff::was_refused_a_binding(workload) &&
                  !facts_.has_come(workload.history.backoff.trusted_at));
@@ -152,7 +153,6 @@ Turn TurnMaker::turn_of(const Entry& entry) {
   if (summary.started) {
     const std::optional<Losses>& losses = workload.run->losses;
     turn.stays_put = losses && !facts_.has_come(losses->first_at + kLeavingTogether);
-    turn.to_relocate = due_for_relocation(facts_, workload);
   } else {
     turn.gated = gate_.objection(ask.demand);
   }
@@ -162,6 +162,16 @@ Turn TurnMaker::turn_of(const Entry& entry) {
   if (!summary.started) add_holding(turn);
   add_clearing(turn);
   return turn;
+}
+
+void TurnMaker::add_damage(Turn& turn) const {
+  const Damage& damage = parts_.workloads.damage;
+  turn.to_relocate = damage.due_for_relocation(turn.workload);
+  turn.failing = damage.on_failing_hosts(turn.workload);
+  turn.would_run = std::ranges::all_of(turn.group.summary.active, [&](const Gang* gang) {
+    return std::ranges::contains(turn.to_relocate, gang) ||
+           find_lost_member(turn.fleet(), *gang) == nullptr;
+  });
 }
 
 void TurnMaker::add_holding(Turn& turn) const {
@@ -213,11 +223,12 @@ void TurnMaker::add_clearing(Turn& turn) const {
   const bool has_guests =
       turn.starves && !lenders_.empty() && lenders_.contains(key_of(group.summary.lineage));
   const bool has_victims = has_cleared || parts_.workloads.incomplete.any_overdue() ||
-                           turn.may_move || (turn.may_preempt() && (has_lower_tiers || has_guests));
+                           turn.breaks_deadlock || !turn.to_relocate.empty() || turn.may_move ||
+                           (turn.may_preempt() && (has_lower_tiers || has_guests));
   turn.is_unbacked = has_victims && turn.could_start && group.summary.backing != Backing::kEnough;
   turn.may_clear =
-      has_victims && !turn.is_unbacked && turn.could_start && !awaits_pins(group) &&
-      facts_.has_come(history.backoff.until) &&
+      has_victims && !turn.is_unbacked && (turn.could_start || turn.breaks_deadlock) &&
+      !awaits_pins(group) && facts_.has_come(history.backoff.until) &&
       (!history.backoff.evicted_in_vain || facts_.has_come(history.backoff.trusted_at));
   turn.awaits_straggler = has_cleared && turn.could_start && !history.stragglers.empty() &&
                           !facts_.has_come(history.patience.gained_at + kStragglerPatience);
@@ -229,8 +240,8 @@ Memo::Question TurnMaker::question_of(const Entry& entry, const Turn& turn) cons
   const Fleet& fleet = facts_.fleet();
   const Hold* hold = facts_.ledger.holds.of(turn.group.id);
   const bool started = turn.group.summary.started;
-  const bool weighs_others =
-      turn.may_clear || turn.may_hold || hold != nullptr || !turn.to_relocate.empty();
+  const bool relocates = !turn.to_relocate.empty() || !turn.failing.empty();
+  const bool weighs_others = turn.may_clear || turn.may_hold || hold != nullptr || relocates;
   Digest digest;
   digest.add(number_of(turn.bid.request.get()))
       .add(number_of(turn.bid.within_limit.get()))
@@ -242,14 +253,17 @@ Memo::Question TurnMaker::question_of(const Entry& entry, const Turn& turn) cons
       .add(ask.has_rules ? parts_.domains_freed : 0)
       .add(turn.gated ? ask.demand : 0)
       .add(turn.to_relocate.size())
+      .add(turn.failing.size())
+      .add(turn.workload.elastic.awaits_set ? turn.workload.key : 0)
       .add(bits({turn.self.tier.guaranteed, turn.is_last, turn.could_start, turn.may_clear,
                  turn.yields, turn.stays_put, turn.may_preempt(), turn.may_clear && turn.is_vetted,
                  weighs_others && turn.starves, turn.may_hold, turn.may_move,
                  turn.is_out_of_patience, turn.awaits_straggler, turn.held != nullptr,
-                 turn.is_unbacked}));
+                 turn.is_unbacked, turn.self.tier.is_spare, turn.would_run, turn.breaks_deadlock}));
   for (const HoldId id : turn.lent) digest.add(std::to_underlying(id));
   if (turn.self.team != nullptr && !turn.self.team->limit.empty())
     digest.add(parts_.quota.edition(turn.self.team));
+  if (turn.may_clear || relocates) digest.add(parts_.hazards.edition_for(turn.group.summary.terms));
   if (weighs_others)
     digest.add(parts_.victims_edition).add(parts_.slices_edition).add(parts_.quota.edition());
   // Otherwise the answer is the same for every waiter that asks the same.
@@ -272,7 +286,7 @@ Memo::Question TurnMaker::question_of(const Entry& entry, const Turn& turn) cons
                           .reach = Memo::Reach::kOwnHosts,
                           .minds_every_pod = ask.has_rules && (started || hold != nullptr),
                           .minds_company = ask.minds_company};
-  if (turn.may_move || !turn.to_relocate.empty()) {
+  if (turn.may_move || relocates) {
     question.reach = Memo::Reach::kEverything;
   } else if (ask.wants_only_slices && !weighs_others && !started && !fleet.partitions().is_on()) {
     question.reach = Memo::Reach::kOpenSlices;

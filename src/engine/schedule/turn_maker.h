@@ -33,6 +33,7 @@ class TurnMaker {
   void survey();
   [[nodiscard]] bool is_lending(const Claimant& claimant) const;
   void find_passed(const Entry& entry, const Turn& turn);
+  void add_damage(Turn& turn) const;
   void add_holding(Turn& turn) const;
   void add_clearing(Turn& turn) const;
 

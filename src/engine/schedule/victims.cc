@@ -44,6 +44,23 @@ std::optional<EvictionCause> grounds_against_hold(const Turn& turn, HoldId id) {
   return std::nullopt;
 }
 
+// Stopped groups could each keep what another lacks, for ever. So the later gives way, unless it
+// has found room of its own.
+bool gives_way(const Turn& turn, const GangGroup& other) {
+  const auto may_leave = [&turn](const Gang* gang) { return may_relocate(turn.facts, *gang); };
+  if (!turn.breaks_deadlock || !turn.workloads.damage.stopped().contains(other.id) ||
+      turn.facts.ledger.holds.of(other.id) != nullptr ||
+      !std::ranges::all_of(other.summary.active, may_leave))
+    return false;
+  const auto rank_of = [&turn](GroupId id) {
+    const Workload& workload = turn.workloads.of(id);
+    return Rank{.tier = turn.quota.contender_of(id).tier,
+                .place = workload.seniority().place,
+                .key = workload.key};
+  };
+  return rank_of(turn.group.id) < rank_of(other.id);
+}
+
 Cost cost_of_pod(const Facts& facts, const PodRecord& record) {
   const Pod& pod = record.pod;
   Cost cost{.chips = pod.requests.tpus(),
@@ -97,11 +114,17 @@ bool is_bystander(const Turn& turn, OwnerId owner) {
 }
 
 std::optional<EvictionCause> grounds_against(const Turn& turn, OwnerId owner) {
-  if (const auto hold = owner.as<HoldId>()) return grounds_against_hold(turn, *hold);
   const Facts& facts = turn.facts;
   const GangGroup* group = facts.gangs.find(owner);
+  if (group != nullptr && gives_way(turn, *group)) return EvictionCause::kDeadlock;
+  if (!turn.could_start) return std::nullopt;
+  if (const auto hold = owner.as<HoldId>()) return grounds_against_hold(turn, *hold);
   const PodRecord* single = single_of(facts, owner);
   if (group == &turn.group || (group == nullptr && single == nullptr)) return std::nullopt;
+  // The gangs of an elastic set gain nothing by taking each other's room.
+  if (const std::string& set = turn.group.summary.elastic_set;
+      group != nullptr && !set.empty() && group->summary.elastic_set == set)
+    return std::nullopt;
   if (group != nullptr && turn.workloads.incomplete.is_overdue(*group))
     return EvictionCause::kIncomplete;
   if (!turn.may_preempt() || (turn.yields && group != nullptr && !group->summary.started))
@@ -130,13 +153,32 @@ std::optional<EvictionCause> grounds_against(const Turn& turn, OwnerId owner) {
 std::optional<Cost> cost_of_evicting(const Turn& turn, OwnerId owner) {
   const auto cause = grounds_against(turn, owner);
   auto cost = cause ? cost_of_ending(turn.facts, owner) : std::nullopt;
-  // Guests, and gangs that lack pods, go before anyone who has the room by right.
-  if (cost && cause != EvictionCause::kBackfill && cause != EvictionCause::kIncomplete) {
+  if (!cost) return std::nullopt;
+  for (const GroupId dependant : dependants_of(turn, owner)) {
+    const auto more = cost_of_ending(turn.facts, dependant);
+    if (!more) return std::nullopt;
+    *cost += *more;
+  }
+  // Guests, and gangs that do not run, go before anyone who has the room by right.
+  if (cause == EvictionCause::kPreemption || cause == EvictionCause::kReclaim) {
     const Tier tier = turn.quota.contender_of(owner).tier;
+    const auto group = owner.as<GroupId>();
     cost->worst.priority = tier.priority;
-    if (tier.guaranteed && cost->pods > 0) cost->worst.kind = Loss::kGuaranteedPod;
+    cost->worst.is_whole = !group || !turn.workloads.of(*group).elastic.is_spare;
+    if (tier.guaranteed && cost->pods > 0)
+      cost->worst.kind = tier.is_spare ? Loss::kGuaranteedSpare : Loss::kGuaranteedPod;
   }
   return cost;
+}
+
+std::vector<GroupId> dependants_of(const Turn& turn, OwnerId victim) {
+  const auto group = victim.as<GroupId>();
+  std::vector<GroupId> others =
+      group ? turn.workloads.elastic_sets.dependants_of(*group) : std::vector<GroupId>();
+  std::erase_if(others, [&turn](GroupId other) {
+    return is_shielded(turn.quota.contender_of(other), turn.self);
+  });
+  return others;
 }
 
 std::optional<Cost> cost_of_ending(const Facts& facts, OwnerId owner) {

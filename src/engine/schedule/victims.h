@@ -5,7 +5,7 @@
 #include "engine/schedule/turn.h"
 
 // Who may be a victim, on what grounds, and at what cost. The grounds are a lower tier, or a fact
-// about the victim: it is a guest, or has been incomplete for too long.
+// about the victim: it is a guest, or has been incomplete or stopped for too long.
 namespace slicepack::engine {
 
 // These give nothing for an owner that must stay.
@@ -16,6 +16,9 @@ std::optional<Cost> cost_of_ending(const Facts& facts, OwnerId owner);
 
 // Decides between owners that cost the same, alike in every process.
 Lot lot_of(const Facts& facts, OwnerId owner);
+
+// The groups that go with a victim, as their elastic set cannot run without it.
+std::vector<GroupId> dependants_of(const Turn& turn, OwnerId victim);
 
 // The pods that would be evicted. A group that has only a reservation loses none.
 Pods pods_of(const Facts& facts, OwnerId owner);

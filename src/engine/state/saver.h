@@ -18,6 +18,7 @@ class Saver {
   void touch() {
     if (!std::exchange(is_stale_, true)) stale_since_ = facts_.now();
   }
+  void on(const HostHistoryChanged& /*event*/) { touch(); }
   // At the end of each settle.
   void review();
   void write_done(WriteResult result);

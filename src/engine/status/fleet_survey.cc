@@ -214,8 +214,12 @@ std::vector<SliceStatus> survey_slices(const StatusRooms& rooms) {
     status.cordoned =
         std::ranges::all_of(slice->hosts, [](const Host* host) { return host->node.cordoned; });
     for (const Host* host : slice->hosts) {
-      HostStatus& entry = status.hosts.emplace_back(HostStatus{
-          .name = host->name(), .state = chip_state(*host), .fault = std::string(host->fault)});
+      HostStatus& entry = status.hosts.emplace_back(
+          HostStatus{.name = host->name(),
+                     .state = chip_state(*host),
+                     .fault = std::string(host->fault),
+                     .suspicion = rooms.schedule.workloads().hosts.grounds_against(*host),
+                     .down_at = host->down_at});
       if (entry.fault.empty() && !is_healthy(*host)) {
         entry.fault = slice->kind == SliceKind::kDynamic ? "in a Slice that is not ready"
                                                          : "in an unhealthy partition";

@@ -6,6 +6,7 @@
 #include "engine/gangs/summary.h"
 #include "engine/workloads/backoff.h"
 #include "engine/workloads/damage.h"
+#include "workload/workload_owner.h"
 
 namespace slicepack::engine {
 namespace {
@@ -13,6 +14,22 @@ namespace {
 template <typename... Kinds>
 bool is_any(const Reason& reason) {
   return (std::holds_alternative<Kinds>(reason) || ...);
+}
+
+// A StatefulSet makes no pod while the last of that name exists, and some Jobs do the same.
+std::optional<why::PodInTheWay> predecessor_on_lost_node(const StatusRooms& rooms,
+                                                         const GangGroup& group) {
+  for (const auto& [id, record] : rooms.cache.stuck()) {
+    const Pod& pod = record->pod;
+    const Host* host = rooms.fleet().find(pod.node);
+    if (record->live() || pod.ref.ns != group.ns || host == nullptr || !host->is_lost()) continue;
+    const auto owner = owner_of(pod);
+    const auto own = owner_of(group.summary.active.front()->summary.first->pod);
+    if (owner && own && owner->kind == own->kind && owner->name == own->name)
+      return why::PodInTheWay{why::PodInTheWay::kOnLostNode, pod.ref.ns + "/" + pod.ref.name,
+                              pod.node};
+  }
+  return std::nullopt;
 }
 
 }  // namespace
@@ -32,6 +49,10 @@ std::string Reasons::with_remarks(const GangGroup& group, const Reason& reason,
     words += "; " + describe(*wait->blocker);
   }
   const GroupSummary& summary = group.summary;
+  if (const auto stuck = summary.incomplete || is_any<why::Predecessors>(reason)
+                             ? predecessor_on_lost_node(rooms_, group)
+                             : std::nullopt)
+    return words + "; " + describe(*stuck);
   if (summary.incomplete && summary.together && !summary.started && !is_incomplete(reason) &&
       !is_any<why::BeingEvicted>(reason)) {
     words += "; also, " + describe(*summary.incomplete, Detail::kStable);
@@ -85,6 +106,9 @@ std::optional<Reason> Reasons::of_started(const Gang& gang) const {
   const GangSummary& summary = gang.summary;
   if (summary.evicting) return why::BeingEvicted();
   if (auto damage = damage_to(rooms_.schedule.workloads().facts, gang)) return std::move(*damage);
+  if (const PodRecord* lost = find_lost_member(rooms_.fleet(), gang))
+    return why::HostLost{lost->pod.ref.name, lost->node(),
+                         may_relocate(rooms_.schedule.workloads().facts, gang)};
   if (summary.disagreement) return summary.disagreement;
   for (const PodRecord* record : summary.unbound) {
     if (!record->vetting().rejected) continue;

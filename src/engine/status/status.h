@@ -3,6 +3,7 @@
 #include "engine/status/announcer.h"
 #include "engine/status/briefs.h"
 #include "engine/status/chronicle.h"
+#include "engine/status/hardware_notices.h"
 #include "engine/status/reasons.h"
 #include "engine/status/rollouts.h"
 #include "engine/status/survey.h"
@@ -23,6 +24,7 @@ class Status {
   Announcer announcer{rooms_, reasons};
   Chronicle chronicle{rooms_};
   Rollouts rollouts{rooms_};
+  HardwareNotices hardware{rooms_};
 
   [[nodiscard]] Reading briefs(std::vector<GangBrief>& into) const {
     return brief_gangs(survey, into);

@@ -200,10 +200,13 @@ Reading Survey::pending_singles(std::vector<PodStatus>& pods) const {
 GangStatus Survey::gang(const Gang& gang) const {
   const GangSummary& summary = gang.summary;
   const auto reason = reasons_.of(gang);
+  const std::optional<SetMembership>& set = summary.lead->membership->set;
   GangStatus status{
       .ns = gang.ns,
       .name = gang.name,
-      .set = gang.group->is_set ? gang.group->name : "",
+      .set = gang.group->is_set            ? gang.group->name
+             : gang.group->is_extra && set ? set->name
+                                           : "",
       .state = reasons_.phase(gang, reason),
       .size = summary.spec.size,
       .present = summary.present,
@@ -216,6 +219,7 @@ GangStatus Survey::gang(const Gang& gang) const {
   describe_chips(rooms_, gang, status);
   if (gang.started()) status.started = summary.started_at;
   if (!summary.spec.topologies.empty()) status.topology = summary.spec.topologies.front();
+  status.spare = rooms_.schedule.workloads().of(gang.group->id).elastic.is_spare;
   status.put_off = rooms_.schedule.is_put_off(gang.group->id);
   std::set<std::string> slices;
   if (const Reservation* reservation = rooms_.ledger.reservations.of(gang.id)) {
@@ -288,6 +292,7 @@ Reading Survey::totals(Totals& totals) const {
   count_slices_and_chips(rooms_, totals);
   co_yield {};
   totals.oldest_incomplete = oldest_incomplete(rooms_);
+  totals.suspect_hosts = static_cast<int>(rooms_.schedule.hazards().suspects().size());
   totals.overcommitted = rooms_.schedule.overcommitted();
   if (!rooms_.context.config.teams.empty()) co_yield std::ranges::elements_of(usage(totals.usage));
   for (const Team& team : rooms_.context.config.teams) {

@@ -1,22 +1,46 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <vector>
 
 #include "engine/workloads/facts.h"
+#include "engine/workloads/host_history.h"
 #include "engine/workloads/workload.h"
 #include "placement/reason.h"
 
-// Started gangs that have lost a host.
+// Started gangs that cannot run where they are: a member's host is lost, or a member has no room.
 namespace slicepack::engine {
+
+// Null if there is none. A member is lost with its node, or with the health of its partition.
+const PodRecord* find_lost_member(const Fleet& fleet, const Gang& gang);
+bool has_lost_member(const Fleet& fleet, const GangGroup& group);
 
 // What is wrong with the gang's slice, if that stops the gang. A cordon alone does not.
 std::optional<why::HomeDamaged> damage_to(const Facts& facts, const Gang& gang);
 
-// Notes since when each of the group's gangs has been stopped.
-void review_damage(const Facts& facts, Workload& workload);
+// Whether the gang would be relocated, were it stopped for long enough.
+bool may_relocate(const Facts& facts, const Gang& gang);
 
-// The gangs that have been stopped for longer than relocateAfter.
-std::vector<const Gang*> due_for_relocation(const Facts& facts, const Workload& workload);
+class Damage {
+ public:
+  Damage(const Facts& facts, const HostHistory& hosts) : facts_(facts), hosts_(hosts) {}
+
+  // Notes since when each of the group's gangs has been stopped.
+  void review(Workload& workload);
+  void forget(GroupId group) { stopped_.erase(group); }
+
+  // The gangs that have been stopped for longer than relocateAfter, and can be relocated.
+  [[nodiscard]] std::vector<const Gang*> due_for_relocation(const Workload& workload) const;
+  // Those whose next member would return to a host on which the workload keeps failing.
+  [[nodiscard]] std::vector<const Gang*> on_failing_hosts(const Workload& workload) const;
+  // The groups that have not run for longer than relocateAfter.
+  [[nodiscard]] const std::set<GroupId>& stopped() const { return stopped_; }
+
+ private:
+  const Facts& facts_;
+  const HostHistory& hosts_;
+  std::set<GroupId> stopped_;
+};
 
 }  // namespace slicepack::engine

@@ -97,12 +97,15 @@ Request request_of(const Facts& facts, const Workload& workload, std::span<const
     request.gangs.push_back(draft.request);
     request.gangs.back().avoided_slices = workload.avoided_slices;
   }
-  if (!group.summary.started) return request;
-  request.owner = group.id;
-  if (!group.is_set) return request;
+  if (group.summary.started) request.owner = group.id;
   const auto stay_near = [&](const std::vector<LoadRef>& claims) {
     if (!claims.empty()) request.near.push_back(facts.fleet().find(claims[0].host));
   };
+  if (const auto first = workload.elastic.first) {
+    for (const Gang* gang : facts.gangs.find(*first)->gangs)
+      stay_near(facts.ledger.claims.of(gang->id));
+  }
+  if (!group.is_set || !group.summary.started) return request;
   for (const Gang* gang : group.summary.active) stay_near(facts.ledger.claims.of(gang->id));
   for (const Reservation& reservation : facts.ledger.reservations.of(group.id)) {
     if (!reservation.provisional) stay_near(reservation.claims);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "engine/workloads/backoff.h"
+#include "engine/workloads/damage.h"
 
 namespace slicepack::engine {
 namespace {
@@ -10,6 +11,11 @@ namespace {
 // Most gangs lack pods for a moment as they start and end. That is not worth a change of reason.
 constexpr Duration kBriefLack = std::chrono::seconds(3);
 constexpr Duration kDistrust = std::chrono::days(1);
+
+// Though all its members may be bound.
+bool is_stopped(const Facts& facts, const Workload& workload) {
+  return workload.elastic.is_in_vain || has_lost_member(facts.fleet(), *workload.group);
+}
 
 }  // namespace
 
@@ -29,7 +35,9 @@ void Incomplete::review(Workload& workload) {
   if (group.is_whole() && backoff::was_refused_a_binding(workload) &&
       std::ranges::any_of(group.summary.active, is_being_bound))
     return;
-  if (!group.summary.started || group.is_whole()) return since.reset();
+  if (!group.summary.started || workload.elastic.is_covered ||
+      (group.is_whole() && !is_stopped(facts_, workload)))
+    return since.reset();
   if (!since) since = facts_.now();
   // A binding that is still in doubt may yet be refused, and then brings no new member.
   for (const Gang* gang : group.summary.active) {
@@ -40,8 +48,11 @@ void Incomplete::review(Workload& workload) {
   if (facts_.due(group, *since + kBriefLack) &&
       (group.lacks_pods() || backoff::has_refused_binding(workload)))
     named_.insert(group.id);
-  const auto& timeout = facts_.config().incomplete_timeout;
-  if (timeout && facts_.due(group, *since + *timeout)) past_timeout_.insert(group.id);
+  const Config& config = facts_.config();
+  const bool is_kueues = group.summary.terms.by_kueue && !config.sets_incomplete_timeout;
+  if (config.incomplete_timeout && !is_kueues &&
+      facts_.due(group, *since + *config.incomplete_timeout))
+    past_timeout_.insert(group.id);
 }
 
 void Incomplete::forget(GroupId group) {
@@ -55,10 +66,13 @@ bool Incomplete::is_overdue(const GangGroup& group) const {
   };
   return past_timeout_.contains(group.id) &&
          (group.lacks_pods() || backoff::has_refused_binding(workloads_.get(group.id)) ||
-          group.find_unbound(is_stranded) != nullptr);
+          group.find_unbound(is_stranded) != nullptr ||
+          is_stopped(facts_, workloads_.get(group.id)));
 }
 
 void Incomplete::note_eviction(const GangGroup& group) {
+  // A lost host is no fault of the workload's.
+  if (is_stopped(facts_, workloads_.get(group.id))) return;
   const Duration memory = kDistrust + *facts_.config().incomplete_timeout;
   std::erase_if(evicted_at,
                 [&](const auto& entry) { return entry.second + memory <= facts_.now(); });

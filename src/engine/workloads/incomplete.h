@@ -9,8 +9,8 @@
 
 namespace slicepack::engine {
 
-// Started groups that are not whole. After incompleteTimeout, any waiter may evict one that cannot
-// be completed.
+// Started groups that are not whole, or have stopped. After incompleteTimeout, any waiter may evict
+// one that cannot be completed.
 class Incomplete {
  public:
   Incomplete(const Facts& facts, const WorkloadTable& workloads)

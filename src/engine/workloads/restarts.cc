@@ -27,7 +27,7 @@ std::string owner_name_of(const Pod& pod) {
   return owner ? owner->kind + "/" + owner->ns + "/" + owner->name : "";
 }
 
-bool is_lost(const Host* host) { return host == nullptr || !host->present || !host->node.ready; }
+bool is_lost(const Host* host) { return host == nullptr || host->is_lost(); }
 
 state::Restart restart_of(const Workload& workload) {
   const Run& run = *workload.run;
@@ -36,7 +36,8 @@ state::Restart restart_of(const Workload& workload) {
           .workload = run.workload,
           .priority = run.priority,
           .owner = run.owner,
-          .seniority = workload.seniority()};
+          .seniority = workload.seniority(),
+          .is_spare = run.is_spare};
 }
 
 // Whether the group has the pods that the restart waits to see replaced, or another owner's.
@@ -176,7 +177,8 @@ void Restarts::stop(Workload& workload) {
       begin(std::move(restart), std::nullopt);
   } else if (run.room && will_return(losses, run.workload) && !is_replaced(workload)) {
     restart.grace = config.restart_grace;
-    begin(std::move(restart), Hold{.kind = HoldKind::kRestart, .room = run.home});
+    const HoldId id = begin(std::move(restart), Hold{.kind = HoldKind::kRestart, .room = run.home});
+    restarts_.at(id).successor = run.successor;
   }
 
   // If its first bindings were only refused, it has never run, and goes on waiting as it was.
@@ -235,7 +237,7 @@ void Restarts::begin_move(const Workload& workload, const Pods& pods, Hold hold)
   begin(std::move(restart), std::move(hold));
 }
 
-void Restarts::begin(state::Restart record, std::optional<Hold> hold) {
+HoldId Restarts::begin(state::Restart record, std::optional<Hold> hold) {
   const auto id = facts_.context.new_id<HoldId>();
   record.hold.reset();
   Restart& restart = restarts_[id] = {std::move(record), facts_.now()};
@@ -247,6 +249,16 @@ void Restarts::begin(state::Restart record, std::optional<Hold> hold) {
   review_waiting(restart.workload);
   // By then the workload's groups have been recounted, and its evictions are under way.
   facts_.context.agenda.set(id, facts_.now() + Duration(1));
+  return id;
+}
+
+void Restarts::move(HoldId id, Hold hold) {
+  Restart& restart = restarts_.at(id);
+  restart.seniority.loan.reset();
+  hold.name = restart.name;
+  hold.since = facts_.now();
+  facts_.ledger.holds.drop(id);
+  facts_.ledger.holds.take(id, std::move(hold));
 }
 
 void Restarts::lose_room(HoldId id) {

@@ -14,6 +14,7 @@ namespace slicepack::engine {
 struct Restart : state::Restart {
   Time began;
   std::optional<GroupId> replacement;
+  std::shared_ptr<const Request> successor;  // See Run.
 
   // An evicted workload keeps only its place in line.
   [[nodiscard]] bool counts_as_running() const { return seniority.started_at.has_value(); }
@@ -43,6 +44,8 @@ class Restarts {
 
   // These pods of a started group are about to be evicted, and their replacements get this room.
   void begin_move(const Workload& workload, const Pods& pods, Hold hold);
+  // The restart has this room in place of its own.
+  void move(HoldId id, Hold hold);
   // The restart's room has gone to someone else, which is as good as an eviction.
   void lose_room(HoldId id);
   void end(HoldId id);
@@ -71,7 +74,7 @@ class Restarts {
  private:
   void start(Workload& workload);
   void stop(Workload& workload);
-  void begin(state::Restart record, std::optional<Hold> hold);
+  HoldId begin(state::Restart record, std::optional<Hold> hold);
   void give_up(HoldId id);
   void resume(const state::Group& stopped);
   void inherit(Workload& workload);

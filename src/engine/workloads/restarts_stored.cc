@@ -93,13 +93,12 @@ Losses Restarts::losses_since(const state::Group& stored, size_t running) const 
   std::multiset<std::string_view> nodes;  // One for each member.
   for (const state::Room::Spots& spots : run.room.spots) nodes.insert_range(spots.nodes);
   const size_t members = nodes.size();
-  losses.failed |=
-      std::ranges::any_of(nodes,
-                          [this](std::string_view node) {
-                            const Host* host = facts_.fleet().find(std::string(node));
-                            return host == nullptr || !host->present || !host->node.ready;
-                          }) &&
-      running < members;
+  losses.failed |= std::ranges::any_of(nodes,
+                                       [this](std::string_view node) {
+                                         const Host* host = facts_.fleet().find(std::string(node));
+                                         return host == nullptr || host->is_lost();
+                                       }) &&
+                   running < members;
   const Time started_at = stored.history.seniority.started_at.value_or(Time());
   std::map<std::string_view, Pods> pods_on;
   for (const auto& [id, record] : facts_.cache.tracked()) {
@@ -148,7 +147,8 @@ void Restarts::resume(const state::Group& stopped) {
          .owner = run.owner,
          .seniority = stopped.history.seniority,
          .pods = std::move(losses.pods),
-         .grace = config.restart_grace},
+         .grace = config.restart_grace,
+         .is_spare = run.is_spare},
         Hold{.kind = HoldKind::kRestart, .room = Room::of(facts_.fleet(), run.room)});
 }
 

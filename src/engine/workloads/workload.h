@@ -6,12 +6,18 @@
 #include <string_view>
 #include <vector>
 
+#include <memory>
 #include "engine/core/table.h"
 #include "engine/gangs/gang.h"
 #include "engine/ledger/room.h"
+#include "engine/tier.h"
 #include "model/digest.h"
+#include "placement/request.h"
 
 namespace slicepack::engine {
+
+// The pods of a workload that restarts all leave within this time.
+inline constexpr Duration kLeavingTogether = std::chrono::seconds(2);
 
 // What a started group has lost since it was last whole.
 struct Losses {
@@ -36,6 +42,20 @@ struct Run {
   // Where it would restart. Pinned members return to their hosts, whatever is reserved for them.
   Room home;
   std::optional<Losses> losses;
+  // What its next pods will ask for. It is kept only while one of its hosts is due to go down.
+  std::shared_ptr<const Request> successor;
+  bool is_spare = false;
+};
+
+// Where a group stands in its elastic set. Any other group has the defaults.
+struct Elasticity {
+  bool is_spare = false;         // The set has its minimum without this gang.
+  bool is_covered = false;       // Other gangs make up for those that this group lacks.
+  bool is_in_vain = false;       // This gang runs, but the set is below its minimum.
+  bool awaits_set = false;       // This gang may not start, as no other has.
+  std::optional<GroupId> first;  // For a further gang: the group of the set's first gangs.
+
+  bool operator==(const Elasticity&) const = default;
 };
 
 // A gang or gang set, with its past. This is what the pass schedules.
@@ -46,6 +66,7 @@ struct Workload {
   std::optional<Time> created;         // Of its oldest pod. Absent while it has none.
   std::optional<WorkloadOwner> owner;  // Unless the group has peers.
   std::optional<Run> run;
+  Elasticity elastic;
   std::vector<HoldId> restarts;  // Those that it is the replacement for.
   // Since its last back-off.
   int refused_plans = 0;
@@ -57,6 +78,9 @@ struct Workload {
     const int32_t own = group->summary.priorities.of_all();
     const std::optional<int32_t>& lowered_to = history.seniority.lowered_to;
     return lowered_to && group->lacks_pods() ? std::min(own, *lowered_to) : own;
+  }
+  [[nodiscard]] Tier tier(bool guaranteed) const {
+    return tier_of(guaranteed, priority(), elastic.is_spare);
   }
   [[nodiscard]] state::Seniority& seniority() { return history.seniority; }
   [[nodiscard]] const state::Seniority& seniority() const { return history.seniority; }

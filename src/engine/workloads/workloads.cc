@@ -5,6 +5,7 @@
 #include <ranges>
 
 #include "engine/core/invariant.h"
+#include "engine/gangs/requests.h"
 #include "engine/workloads/backoff.h"
 #include "engine/workloads/damage.h"
 #include "engine/workloads/records.h"
@@ -59,8 +60,14 @@ void Workloads::review(const GangGroup& group) {
     stand_ins.forget(group.id);
   }
   review_loan(workload);
+  elastic_sets.review(workload);
   incomplete.review(workload);
-  review_damage(facts, workload);
+  damage.review(workload);
+  hosts.review(workload);
+  if (workload.run) {
+    workload.run->is_spare = workload.elastic.is_spare;
+    review_successor(workload);
+  }
   std::erase_if(workload.history.stragglers,
                 [this](const std::string& uid) { return facts.cache.find(uid) == nullptr; });
   const auto is_refused = [](const PodRecord& pod) { return !pod.vetting().refused_hosts.empty(); };
@@ -69,11 +76,11 @@ void Workloads::review(const GangGroup& group) {
   if (!group.summary.started || !group.is_whole()) return;
   note_room(workload);
   state::History& history = workload.history;
+  if (!history.broken_since.empty()) return;
   history = {.seniority = std::move(history.seniority),
              .backoff = std::move(history.backoff),
              .has_evicted = history.has_evicted,
-             .incomplete_since = history.incomplete_since,
-             .broken_since = std::move(history.broken_since)};
+             .incomplete_since = history.incomplete_since};
 }
 
 void Workloads::review_place(Workload& workload) const {
@@ -101,6 +108,29 @@ void Workloads::review_loan(Workload& workload) const {
   if (loan || !summary.started || summary.lenders.empty()) return;
   loan = {read_lenders(summary.lenders), summary.terms.interruptible == true,
           summary.terms.max_runtime};
+}
+
+// Its pods may all be gone by the time that it needs other room.
+void Workloads::review_successor(Workload& workload) const {
+  const GroupSummary& summary = workload.group->summary;
+  const auto is_due = [this](const PodRecord* member) {
+    const Host& host = *facts.fleet().find(member->node());
+    return host.down_at || host.in_maintenance;
+  };
+  const auto has_host_due = [&](const Gang* gang) {
+    return std::ranges::any_of(gang->summary.bound, is_due);
+  };
+  const auto is_known = [](const Gang* gang) {
+    return gang->summary.spec.size > 0 && gang->summary.missing == 0 && can_be_replaced(*gang);
+  };
+  if (workload.run->successor || summary.gangs_missing > 0 ||
+      std::ranges::none_of(summary.active, has_host_due) ||
+      !std::ranges::all_of(summary.active, is_known))
+    return;
+  Request request;
+  for (const Gang* gang : summary.active)
+    request.gangs.push_back(draft_successor(facts.cache, *gang).request);
+  workload.run->successor = std::make_shared<const Request>(std::move(request));
 }
 
 void Workloads::note_room(Workload& workload) const {
@@ -140,6 +170,8 @@ bool Workloads::has_room(const Workload& workload) const {
 void Workloads::forget(GroupId group) {
   restarts.forget(table_[group]);
   incomplete.forget(group);
+  elastic_sets.forget(group);
+  damage.forget(group);
   table_.erase(group);
 }
 
@@ -176,7 +208,8 @@ state::State Workloads::stored() const {
   state::State state{.restarts = restarts.stored(),
                      .moved_at = moved_at,
                      .timed_out_at = incomplete.evicted_at,
-                     .refused_at = incomplete.refused_at};
+                     .refused_at = incomplete.refused_at,
+                     .machines = hosts.stored()};
   state.groups.reserve(table_.size());
   for (const auto& [id, group] : facts.gangs.groups()) {
     const Workload& workload = of(id);
@@ -202,6 +235,7 @@ state::State Workloads::stored() const {
                     run->owner,
                     run->home.stored(facts.fleet()),
                     run->losses && run->losses->failed};
+      stored.run->is_spare = run->is_spare;
       if (*run->room != run->home) stored.run->interim_room = run->room->stored(facts.fleet());
       if (workload.history.incomplete_since)
         stored.run->bound = static_cast<int>(group.bound_members());
@@ -215,6 +249,7 @@ void Workloads::restore(const state::State& stored) {
   moved_at = stored.moved_at;
   incomplete.evicted_at = stored.timed_out_at;
   incomplete.refused_at = stored.refused_at;
+  hosts.restore(stored.machines);
   for (const state::Group& record : stored.groups) {
     first_arrival_ = std::max(first_arrival_, record.history.seniority.place.arrival);
   }

@@ -2,6 +2,9 @@
 
 #include <map>
 
+#include "engine/workloads/damage.h"
+#include "engine/workloads/elastic_sets.h"
+#include "engine/workloads/host_history.h"
 #include "engine/workloads/incomplete.h"
 #include "engine/workloads/restarts.h"
 #include "engine/workloads/stand_ins.h"
@@ -21,6 +24,9 @@ class Workloads {
   const Facts facts;
   Restarts restarts{facts, table_};
   Incomplete incomplete{facts, table_};
+  ElasticSets elastic_sets{facts, table_};
+  HostHistory hosts{facts, table_};
+  Damage damage{facts, hosts};
   StandIns stand_ins{facts};
   std::map<state::Key, Time> moved_at;  // By workload.
 
@@ -37,9 +43,14 @@ class Workloads {
   [[nodiscard]] Workload& of(const GangGroup& group);
   [[nodiscard]] const Workload& of(GroupId group) const { return table_.get(group); }
 
-  void on(const MemberLeft& event) { restarts.on(event); }
+  void on(const MemberLeft& event) {
+    hosts.on(event);
+    restarts.on(event);
+  }
   void on(const WorkloadChanged& event) { restarts.on(event); }
   void on(const GroupRecounted& event);
+  void on(const Reserved& event) { elastic_sets.note_room_of(event.group->id); }
+  void on(const Released& event) { elastic_sets.note_room_of(event.group); }
   void on(const FleetChanged& /*event*/) { stand_ins.note_fleet_change(); }
   void on(const FormingFailed& event);
   void on(const BindingRefused& event);
@@ -54,6 +65,7 @@ class Workloads {
  private:
   void review_place(Workload& workload) const;
   void review_loan(Workload& workload) const;
+  void review_successor(Workload& workload) const;
   void restore(Workload& workload, const state::Group& stored);
 
   uint64_t first_arrival_ = 0;  // Above every one that was stored.

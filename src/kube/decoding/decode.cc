@@ -11,6 +11,7 @@
 #include "kube/decoding/pod_requests.h"
 #include "kube/decoding/pod_rules.h"
 #include "kube/decoding/timestamp.h"
+#include "model/digest.h"
 #include "model/keys.h"
 #include "model/text.h"
 
@@ -167,6 +168,19 @@ void read_status(FieldReader& read, Json status, Pod& pod) {
   }
 }
 
+// A repair can give a node's name to another machine, or another name to its machine.
+uint64_t machine_of(const Labels& labels, Json metadata, Json status) {
+  if (const auto host = labels.find(keys::kPhysicalHost))
+    return Digest()
+        .add(labels.get(keys::kBlock))
+        .add(labels.get(keys::kSubBlock))
+        .add(*host)
+        .value();
+  const std::string_view system = status["nodeInfo"]["systemUUID"].text();
+  const std::string_view id = system.empty() ? metadata["uid"].text() : system;
+  return id.empty() ? 0 : Digest().add(id).value();
+}
+
 std::expected<Json, std::string> parse(std::string_view json) {
   thread_local JsonParser parser;
   return parser.parse(json);
@@ -219,6 +233,8 @@ std::expected<Node, std::string> decode_node(Json object) {
   if (node.name.empty()) return std::unexpected(std::string(kNoName));
   node.scale_down_disabled = metadata["annotations"][keys::kScaleDownDisabled].string();
   node.kept_by = metadata["annotations"][keys::kKeptBy].text();
+  node.removed_at = parse_timestamp(metadata["annotations"][keys::kTerminationTime].text());
+  node.machine = machine_of(node.labels, metadata, status);
   for (const Json entry : read.objects(spec, "taints")) {
     Taint taint{.key = read.text(entry, "key"),
                 .value = read.text(entry, "value"),
@@ -271,8 +287,8 @@ std::expected<DisruptionBudget, std::string> decode_budget(std::string_view json
 
 std::string_view disruption_reason(EvictionCause cause) {
   constexpr std::array<std::string_view, kEvictionCauses.size()> kReasons{
-      "PreemptionByScheduler", "RelocationBySlicepack", "ReclaimBySlicepack",
-      "BackfillBySlicepack",   "MoveBySlicepack",       "IncompleteBySlicepack"};
+      "PreemptionByScheduler", "RelocationBySlicepack", "ReclaimBySlicepack", "BackfillBySlicepack",
+      "MoveBySlicepack",       "IncompleteBySlicepack", "DeadlockBySlicepack"};
   return kReasons[std::to_underlying(cause)];
 }
 

@@ -256,6 +256,7 @@ std::optional<WorkloadObject> decode_workload(WorkloadKind kind, Json object) {
       .controller = read_controller(metadata),
       .parts = read_parts(kind, spec),
       .first_ordinal = count_in(spec["ordinals"], "start", 0),
+      .has_kueue_queue = !metadata["labels"][keys::kueue::kQueue].is_null(),
       .suspended = is_set(spec, "suspend") || is_set(spec["runPolicy"], "suspend"),
       .mark = std::string(metadata["annotations"][keys::kSuspendedBy].text())};
   // Most ReplicaSets are a Deployment's history.

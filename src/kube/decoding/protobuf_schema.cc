@@ -224,9 +224,11 @@ constexpr auto kTaint = std::to_array<Field>({{1, "key"}, {2, "value"}, {3, "eff
 constexpr auto kNodeSpec =
     std::to_array<Field>({{4, "unschedulable", kFlag}, many(5, "taints", kTaint)});
 constexpr auto kNodeCondition = std::to_array<Field>({{1, "type"}, {2, "status"}});
+constexpr auto kNodeInfo = std::to_array<Field>({{2, "systemUUID"}});
 constexpr auto kNodeStatus = std::to_array<Field>({{1, "capacity", kQuantityMap},
                                                    {2, "allocatable", kQuantityMap},
-                                                   many(4, "conditions", kNodeCondition)});
+                                                   many(4, "conditions", kNodeCondition),
+                                                   one(7, "nodeInfo", kNodeInfo)});
 constexpr std::array kNode{one(1, "metadata", kMetadata), one(2, "spec", kNodeSpec),
                            one(3, "status", kNodeStatus)};
 constexpr std::array kNodeList{one(1, "metadata", kListMetadata), many(2, "items", kNode)};

@@ -141,6 +141,7 @@ inline constexpr auto kTable<Run> = std::tuple{
     Row{"hasFailed", &Run::has_failed},
     Row{"interimRoom", &Run::interim_room},
     Row{"bound", &Run::bound, {.most = kAnyInt.most}},
+    Row{"isSpare", &Run::is_spare},
 };
 
 template <>
@@ -157,6 +158,7 @@ inline constexpr auto kTable<Restart> = std::tuple{
     Row{"owner", &Restart::owner},       Row{"seniority", &Restart::seniority},
     Row{"pods", &Restart::pods},         Row{"drainedAt", &Restart::drained_at},
     Row{"grace", &Restart::grace},       Row{"hold", &Restart::hold},
+    Row{"isSpare", &Restart::is_spare},
 };
 
 template <>
@@ -175,11 +177,33 @@ inline constexpr auto kTable<Eviction> = std::tuple{
 };
 
 template <>
+inline constexpr auto kTable<EarlyFailures::Blame> =
+    std::to_array<std::string_view>({"unknown", "machine", "workload"});
+
+template <>
+inline constexpr auto kTable<EarlyFailures> = std::tuple{
+    Row{"workload", &EarlyFailures::workload},
+    Row{"namespace", &EarlyFailures::ns},
+    Row{"count", &EarlyFailures::count, {.most = 1000}},
+    Row{"at", &EarlyFailures::at},
+    Row{"lasted", &EarlyFailures::lasted},
+    Row{"blame", &EarlyFailures::blame},
+};
+
+template <>
+inline constexpr auto kTable<Machine> = std::tuple{
+    Row{"failures", &Machine::failures},
+    Row{"outages", &Machine::outages},
+    Row{"downSince", &Machine::down_since},
+};
+
+template <>
 inline constexpr auto kTable<State> = std::tuple{
     Row{"savedAt", &State::saved_at},     Row{"groups", &State::groups},
     Row{"restarts", &State::restarts},    Row{"evictions", &State::evictions},
     Row{"movedAt", &State::moved_at},     Row{"timedOutAt", &State::timed_out_at},
     Row{"refusedAt", &State::refused_at}, Row{"deniedAt", &State::denied_at},
+    Row{"machines", &State::machines},
 };
 
 }  // namespace slicepack::state

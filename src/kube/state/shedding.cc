@@ -75,6 +75,18 @@ class Shedder {
     for (const size_t i : choose(entries, kAll, age, kJsonSize)) times.erase(entries[i].first);
   }
 
+  // Any tenant can add failures that nothing confirms, so those go first.
+  void erase_least_suspect(std::map<Key, Machine>& machines) {
+    const std::vector<std::pair<Key, Machine>> entries(machines.begin(), machines.end());
+    const auto innocence = [](const auto& entry) {
+      return -std::ssize(entry.second.outages) - std::ranges::count(entry.second.failures,
+                                                                    EarlyFailures::Blame::kMachine,
+                                                                    &EarlyFailures::blame);
+    };
+    for (const size_t i : choose(entries, kAll, innocence, kJsonSize))
+      machines.erase(entries[i].first);
+  }
+
   void drop_if_unreal(std::optional<WorkloadOwner>& owner) {
     const size_t size = owner ? json_size(*owner) : 0;
     if (size <= kLongestRealOwner) return;
@@ -100,6 +112,7 @@ size_t shed(State& state, size_t bytes) {
   }
   for (Restart& restart : state.restarts) shedder.drop_if_unreal(restart.owner);
 
+  shedder.erase_least_suspect(state.machines);
   const auto has_owner = [](const Group& group) { return group.owner.has_value(); };
   const auto owner_size = [](const Group& group) {
     return json_size(*group.owner) + group.workload.size();

@@ -9,8 +9,8 @@ namespace slicepack::state {
 // Drops parts that take about `bytes` of JSON, or all there are, and returns how many. They go in
 // this order, which docs/reference.md repeats:
 //
-// 1. Owners that are longer than any real one; then groups' runs, the smallest first, and of those
-//    the youngest.
+// 1. Owners that are longer than any real one; then machines' records, the least suspect first;
+//    then groups' runs, the smallest first, and of those the youngest.
 // 2. Groups that have only a place in line, the youngest first.
 // 3. Other groups without a hold or a loan, the youngest first.
 // 4. The times of moves, then of evictions for incompleteTimeout, the oldest first.

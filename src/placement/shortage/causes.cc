@@ -69,6 +69,8 @@ std::string barrier(const Host& host, const Want& want, size_t option) {
       return "not selected";
     case Obstacle::kCordon:
       return "cordoned";
+    case Obstacle::kMaintenance:
+      return "in maintenance";
     case Obstacle::kTaint:
       return "untolerated taint " + untolerated(host, *want.need)->key;
     case Obstacle::kChips:

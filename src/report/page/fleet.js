@@ -6,12 +6,21 @@ const SLICE_STATES = ["used", "reserved", "free", "broken"];
 const STRANDED_HELP = "Idle, but in a slice that is broken, or that others own or partly use";
 
 const isLent = (host) => Boolean(host.gang && host.heldFor) && host.gang !== host.heldFor;
+const isSuspect = (host) => Boolean(host.suspicion);
+const goesDown = (item) => item.downAt && `goes down ${item.downAt}`;
+const troublesOf = (host) =>
+    [host.fault, isSuspect(host) && `suspect, after ${host.suspicion}`, goesDown(host)].filter(Boolean);
 const shapeOf = (slice) => `${slice.accelerator} ${slice.topology}`;
 const holdersOf = (slice) => [...new Set(slice.hosts.map((host) => host.heldFor))].filter(Boolean);
 
 // Its state, and what else is true of it. Each has a badge, and can be searched and filtered for.
-const tagsOf = (slice) =>
-    [slice.state, slice.cordoned && "cordoned", slice.hosts.some(isLent) && "lent"].filter(Boolean);
+const tagsOf = (slice) => [
+  slice.state,
+  slice.cordoned && "cordoned",
+  slice.hosts.some(isLent) && "lent",
+  slice.hosts.some(isSuspect) && "suspect",
+  slice.downAt && "maintenance",
+].filter(Boolean);
 const tagged = (slices, tag) => slices.filter((slice) => tagsOf(slice).includes(tag));
 const sliceBadges = (slice) => tagsOf(slice).map((tag) => badge(tag));
 
@@ -48,8 +57,10 @@ function summary(slices) {
 }
 
 function hostCell(host, tag = "i") {
-  const title = [host.name, host.state, host.gang ?? host.pod, host.heldFor && `held for ${host.heldFor}`, host.fault];
-  const className = ["host", host.state, host.fault && "fault", isLent(host) && "lent"].filter(Boolean).join(" ");
+  const title = [host.name, host.state, host.gang ?? host.pod, host.heldFor && `held for ${host.heldFor}`,
+                 ...troublesOf(host)];
+  const className = ["host", host.state, host.fault && "fault", isLent(host) && "lent", isSuspect(host) && "suspect"]
+      .filter(Boolean).join(" ");
   return tinted(el(tag, {className, title: title.filter(Boolean).join("\n")}), host.gang ?? host.heldFor);
 }
 
@@ -72,6 +83,7 @@ function sliceTile(slice) {
       el("span", {className: "name", title: slice.name}, slice.name),
       el("span", {className: "hosts"}, cells),
       el("span", {className: "caption"}, sliceBadges(slice), caption(slice)),
+      slice.downAt && el("span", {className: "caption"}, goesDown(slice)),
       holders.length > 0 && el("span", {className: "caption"}, `held for ${holders.join(", ")}`));
   tile.dataset.slice = slice.name;
   return tile;
@@ -112,7 +124,8 @@ function fleet(slices, chosen, whenEmpty) {
 }
 
 function stateButtons(slices, chosen) {
-  const rare = ["cordoned", "lent"].filter((tag) => tag === chosen || tagged(slices, tag).length);
+  const rare = ["cordoned", "lent", "suspect", "maintenance"]
+      .filter((tag) => tag === chosen || tagged(slices, tag).length);
   return [...SLICE_STATES, ...rare].map((state) => {
     const button = el("button", {className: `badge ${state}`}, `${number(tagged(slices, state).length)} ${state}`);
     button.dataset.state = state;
@@ -129,7 +142,7 @@ function sliceDetail(slice, gangs) {
     host.name, [hostCell(host), isLent(host) ? "lent" : host.state],
     [host.pod ? `pod ${host.pod}` : gangLink(host.gang),
       host.heldFor && el("div", {}, "held for ", gangLink(host.heldFor))],
-    host.fault,
+    troublesOf(host).join("; "),
   ];
   const absent = slice.expectedHosts - slice.hosts.length;
   return [

@@ -66,6 +66,7 @@ inline constexpr std::string_view kIndex = "training.kubeflow.org/replica-index"
 
 namespace kueue {
 inline constexpr std::string_view kPrefix = "kueue.x-k8s.io/";
+inline constexpr std::string_view kQueue = "kueue.x-k8s.io/queue-name";
 inline constexpr std::string_view kGroup = "kueue.x-k8s.io/pod-group-name";
 inline constexpr std::string_view kIndex = "kueue.x-k8s.io/pod-group-pod-index";
 inline constexpr std::string_view kTotal = "kueue.x-k8s.io/pod-group-total-count";

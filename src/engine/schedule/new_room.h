@@ -1,0 +1,27 @@
+#pragma once
+
+#include <optional>
+#include <span>
+
+#include "engine/schedule/turn.h"
+
+// Other room for gangs that have started, which their next pods will have.
+namespace slicepack::engine {
+
+struct NewRoom {
+  RequestPtr request;
+  Placement placement;
+};
+
+// For the pods that will replace those gangs' own, within their team's limit.
+std::optional<NewRoom> find_new_room(const Turn& turn, const View& view, const GangGroup& group,
+                                     std::span<const Gang* const> gangs);
+
+// Null if the team's limit leaves it nothing.
+RequestPtr request_within_limit(const Turn& turn, const GangGroup& group,
+                                std::span<const Draft> drafts);
+
+std::optional<Placement> plan_safest(const View& view, const Request& request,
+                                     const HostPreference& preference);
+
+}  // namespace slicepack::engine

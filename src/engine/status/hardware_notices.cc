@@ -1,0 +1,63 @@
+#include "engine/status/hardware_notices.h"
+
+#include <fmt/chrono.h>
+#include <fmt/format.h>
+
+#include <string>
+
+#include "workload/workload_owner.h"
+
+namespace slicepack::engine {
+namespace {
+
+constexpr Duration kLastNotice = std::chrono::hours(1);
+
+// The first to go down of the hosts that the group runs on; null if none has a date.
+const Host* first_to_go(const Fleet& fleet, const GangGroup& group) {
+  const Host* first = nullptr;
+  for (const Gang* gang : group.summary.active) {
+    for (const PodRecord* member : gang->summary.bound) {
+      const Host* host = fleet.find(member->node());
+      if (host->present && host->down_at && (first == nullptr || host->down_at < first->down_at))
+        first = host;
+    }
+  }
+  return first;
+}
+
+}  // namespace
+
+void HardwareNotices::review(const GangGroup& group) {
+  Context& context = rooms_.context;
+  const Host* host = context.active() ? first_to_go(rooms_.fleet(), group) : nullptr;
+  if (host == nullptr) return;
+  const Time date = *host->down_at;
+  if (group.declared_end().value_or(Time::max()) <= date ||
+      !context.agenda.due(group.id, date - kSoon))
+    return;
+  const std::pair notice(date,
+                         context.agenda.due(group.id, date - kLastNotice) ? kLastNotice : kSoon);
+  if (std::exchange(told_[group.id], notice) == notice) return;
+
+  const std::string reason = "MaintenanceScheduled";
+  const std::string message = fmt::format(
+      "Node {} {} at {:%FT%TZ}, which will stop this gang; save a checkpoint before then",
+      host->name(), host->node.removed_at == date ? "will be taken away" : "is due for maintenance",
+      std::chrono::floor<std::chrono::seconds>(date));
+  const Pod& first = group.summary.active.front()->summary.first->pod;
+  context.emit(Announce{first.ref, /*warning=*/true, reason, message});
+  if (auto owner = owner_of(first))
+    context.emit(AnnounceWorkload{first.ref, std::move(owner), /*warning=*/true, reason, message});
+}
+
+void HardwareNotices::on(const HostHistoryChanged& /*event*/) {
+  const HostHistory& history = rooms_.schedule.workloads().hosts;
+  const std::set<HostId> before = std::exchange(suspects_, {});
+  for (const Host* host : rooms_.schedule.hazards().suspects()) {
+    suspects_.insert(host->id);
+    if (!before.contains(host->id))
+      rooms_.context.emit(HostSuspected{host->name(), history.grounds_against(*host)});
+  }
+}
+
+}  // namespace slicepack::engine

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <set>
+#include <utility>
+
+#include "engine/core/events.h"
+#include "engine/core/table.h"
+#include "engine/status/rooms.h"
+
+namespace slicepack::engine {
+
+// Tells running gangs of the maintenance that will stop them, and the log of each suspect host.
+class HardwareNotices {
+ public:
+  explicit HardwareNotices(const StatusRooms& rooms) : rooms_(rooms) {}
+
+  // Writes an event a day ahead, and another an hour ahead, as events do not last.
+  void review(const GangGroup& group);
+  void forget(GroupId group) { told_.erase(group); }
+  void on(const HostHistoryChanged& event);
+
+ private:
+  const StatusRooms& rooms_;
+  Table<GroupId, std::pair<Time, Duration>> told_;  // The date, and how long ahead.
+  std::set<HostId> suspects_;
+};
+
+}  // namespace slicepack::engine

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/time.h"
+#include "simulate/scenario.h"
+
+// When a simulation takes place.
+namespace slicepack::simulate {
+
+// Just after the last pod was created or started, so that no pod has waited for longer than the
+// files show. With a `clock`, the pods' times are moved so that it is that time.
+Time set_clock(Scenario& scenario, std::optional<Time> clock);
+
+// A note for each of the first few dates on which slices or nodes are due to go down.
+std::vector<std::string> notes_on_maintenance(const std::vector<Node>& nodes);
+
+}  // namespace slicepack::simulate

@@ -1,0 +1,15 @@
+#pragma once
+
+#include "chaos/picture.h"
+#include "chaos/replica.h"
+
+// What is promised when hardware fails. Each check throws Violation.
+namespace slicepack::chaos {
+
+// At rest: no stopped gang has free room to move to, and no two wait for each other's room.
+void audit_repairs(const World& world, const Replica& leader);
+
+// A new gang takes no slice that will go down under it while `open` has one that will not.
+void check_choice(const Picture& open, const Placed& newcomer, const Granted& report);
+
+}  // namespace slicepack::chaos
