@@ -14,6 +14,7 @@ from bench.handover import handover
 from bench.hostile import hostile
 from bench.jobs import jobs, victim
 from bench.memory import memory
+from bench.repair import repair
 from bench.report import Row, table
 from bench.rig import Rig
 from bench.simulation import simulation
@@ -26,6 +27,7 @@ CLUSTER_ROWS = {
     row.__name__: row
     for row in (
         victim,
+        repair,
         rates.backlog,
         rates.real,
         rates.live,

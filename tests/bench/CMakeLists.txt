@@ -3,10 +3,10 @@ add_library(bench_support STATIC objects.cc stage.cc)
 target_include_directories(bench_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR}/..)
 target_link_libraries(bench_support PUBLIC engine)
 
-add_library(bench_replay STATIC replay.cc trace.cc history.cc entitlement.cc)
+add_library(bench_replay STATIC replay.cc hardware.cc trace.cc history.cc entitlement.cc)
 target_link_libraries(bench_replay PUBLIC bench_support)
 
-add_executable(replay_bench replay_bench.cc replay_report.cc)
+add_executable(replay_bench replay_bench.cc replay_report.cc hardware_report.cc)
 target_link_libraries(replay_bench PRIVATE bench_replay Threads::Threads)
 
 add_executable(engine_bench engine_bench.cc busy_fleet.cc)

@@ -136,7 +136,9 @@ std::vector<Pod> pods_of(const Workload& workload) {
   const int size = hosts_in(workload.topology);
   std::vector<Pod> pods;
   for (int gang = 0; gang < workload.gangs; ++gang) {
-    const Pod model = job_pod(workload, gang);
+    Pod model = job_pod(workload, gang);
+    if (workload.min_gangs > 0)
+      model.annotations.set("slicepack.io/gang-set-min", std::to_string(workload.min_gangs));
     for (int rank = 0; rank < size; ++rank) {
       Pod& pod = pods.emplace_back(model);
       pod.ref.name += fmt::format("-{}", rank);

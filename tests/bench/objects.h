@@ -35,6 +35,7 @@ struct Workload {
   std::string team;         // Its namespace, if it has a team.
   std::optional<Duration> max_runtime;
   bool interruptible = false;
+  int min_gangs = 0;  // If it is elastic.
 };
 
 // A bound claim in the workloads' namespace, and its volume.

@@ -7,7 +7,9 @@
 #include <set>
 #include <stdexcept>
 
+#include <span>
 #include "bench/entitlement.h"
+#include "bench/hardware.h"
 #include "bench/stage.h"
 #include "model/keys.h"
 #include "workload/supply.h"
@@ -27,12 +29,16 @@ struct Run {
   int bound = 0;
   int attempt = 0;
   int failed_pods = 0;
+  Duration last_failure{};
   bool working = false;
   bool ending = false;      // Its pods are terminating.
   Use setback = kEviction;  // What last interrupted it.
   Duration queued_at{};
   Duration accounted{};  // Its bound pods' time is booked up to here.
   Duration work_from{};
+  std::optional<Duration> failed_at;  // Until it works again.
+  int width = 0;                      // How many gangs work.
+  std::set<size_t> ending_gangs;      // Of an elastic job.
   int stint = 0;  // Tells a finish that still stands from one that was interrupted.
 };
 
@@ -44,19 +50,12 @@ class Replay {
   }
 
   Outcome run() {
-    for (const Node& node : trace_.nodes) stage_.engine().put_node(node);
     for (const WorkloadKind kind : {WorkloadKind::kJob, WorkloadKind::kJobSet})
       stage_.engine().set_watched(kind, true, start_);
     stage_.engine().set_mode(Mode::kActive, start_);
     for (size_t j = 0; j < runs_.size(); ++j) at(trace_.jobs[j].arrival, [this, j] { arrive(j); });
-    for (const Failure& failure : trace_.failures) {
-      const Node& node = trace_.nodes[failure.node];
-      at(failure.at, [&] { fail(node); });
-      at(failure.repaired_at, [&] {
-        down_.erase(node.name);
-        stage_.engine().put_node(node);
-      });
-    }
+    hardware_.play([this](Duration time, auto event) { at(time, std::move(event)); },
+                   [this](const std::string& node) { lose_pod_on(node); });
     for (Duration t = trace_.warm_up; t < trace_.end; t += kCensusInterval) {
       at(t, [this] { take_census(); });
     }
@@ -101,8 +100,9 @@ class Replay {
         tenures.try_emplace(other, &trace_.jobs[other], runs_[other].work_from)
             .first->second.nodes.push_back(node);
       }
-      outcome_.jobs[j].entitled = is_entitled(
-          trace_, trace_.jobs[j], {std::from_range, tenures | std::views::values}, down_);
+      outcome_.jobs[j].entitled =
+          is_entitled(trace_, trace_.jobs[j], {std::from_range, tenures | std::views::values},
+                      hardware_.down());
       if (outcome_.jobs[j].entitled) entitled_.insert(j);
     }
     runs_[j].queued_at = now();
@@ -158,20 +158,53 @@ class Replay {
     std::set<size_t> touched;
     for (const std::string& uid : news.bound) {
       const size_t j = owners_.at(uid);
-      if (touched.insert(j).second) book(j, runs_[j].setback, now());
+      if (touched.insert(j).second) stop_work(j, 1ms);
       if (!tenants_.emplace(stage_.pod(uid).node, uid).second) {
         throw std::runtime_error("two pods on " + stage_.pod(uid).node);
       }
       ++runs_[j].bound;
+      if (const auto delay = hardware_.time_to_failure(stage_.pod(uid).node))
+        at(now() + *delay, [this, uid] { fail_early(uid); });
     }
     for (const size_t j : touched) start(j);
     for (const std::string& uid : news.evicted) {
       const size_t j = owners_.at(uid);
-      if (runs_[j].ending) continue;
-      outcome_.evictions += now() >= trace_.warm_up ? 1 : 0;
-      interrupt(j, kEviction);
-      restart(j);
+      if (is_ending(j, uid)) continue;
+      // One that is evicted as it has stopped loses nothing more by that.
+      const bool has_stopped = runs_[j].failed_at && !runs_[j].working;
+      outcome_.evictions += now() >= trace_.warm_up && !has_stopped ? 1 : 0;
+      interrupt(j, has_stopped ? kFailure : kEviction);
+      is_elastic(j) ? restart_gang(j, uid) : restart(j);
     }
+  }
+
+  [[nodiscard]] bool is_elastic(size_t j) const { return trace_.jobs[j].workload.min_gangs > 0; }
+  [[nodiscard]] size_t gang_size(size_t j) const {
+    return hosts_in(trace_.jobs[j].workload.topology);
+  }
+  // For an elastic job, whose pods stay in order.
+  [[nodiscard]] size_t gang_of(size_t j, const std::string& uid) const {
+    return (std::ranges::find(runs_[j].uids, uid) - runs_[j].uids.begin()) / gang_size(j);
+  }
+  [[nodiscard]] bool is_ending(size_t j, const std::string& uid) const {
+    return runs_[j].ending || runs_[j].ending_gangs.contains(gang_of(j, uid));
+  }
+
+  // The slices in which it has a whole gang.
+  [[nodiscard]] int working_gangs(size_t j) const {
+    std::map<std::string_view, size_t> members;
+    for (const std::string& uid : runs_[j].uids) {
+      const Pod& pod = stage_.pod(uid);
+      if (!pod.node.empty() && !pod.terminating)
+        ++members[pod.annotations.get(keys::kAssignedSlice)];
+    }
+    return static_cast<int>(std::ranges::count(members | std::views::values, gang_size(j)));
+  }
+
+  void note_recovery(Run& run) {
+    if (const auto failed_at = std::exchange(run.failed_at, std::nullopt);
+        failed_at >= trace_.warm_up)
+      outcome_.recoveries.push_back(now() - *failed_at);
   }
 
   void start(size_t j) {
@@ -180,20 +213,21 @@ class Replay {
     Outcome::Fate& fate = outcome_.jobs[j];
     Line& line = line_of(j);
     // One that waits for two repairs gets its hosts back one at a time.
-    if (line.waiting.erase(turn_of(j)) == 0 && run.bound < job.hosts()) return;
-    std::set<std::string_view> slices;
-    for (const std::string& uid : run.uids) {
-      slices.insert(stage_.pod(uid).annotations.get(keys::kAssignedSlice));
-    }
-    if (run.bound < job.hosts() || std::ssize(slices) != job.workload.gangs) {
-      throw std::runtime_error(job.workload.name + " is not whole");
+    const bool is_new = line.waiting.erase(turn_of(j)) > 0;
+    run.width = working_gangs(j);
+    if (run.width < (is_elastic(j) ? job.workload.min_gangs : job.workload.gangs)) {
+      if (is_new) throw std::runtime_error(job.workload.name + " is not whole");
+      return;
     }
     if (line.shown == j) line.shown.reset();
     entitled_.erase(j);
     run.working = true;
     run.work_from = now() + (fate.started ? kRestoreTime : 0s);
     if (!std::exchange(fate.started, true)) fate.wait = now() - job.arrival;
-    at(run.work_from + job.length - fate.progress, [this, j, stint = ++run.stint] {
+    note_recovery(run);
+    const Duration left =
+        (((job.length - fate.progress) * job.workload.gangs) + Duration(run.width - 1)) / run.width;
+    at(run.work_from + left, [this, j, stint = ++run.stint] {
       if (runs_[j].stint != stint) return;
       stop_work(j, 1ms);
       outcome_.jobs[j].finished = true;
@@ -213,7 +247,7 @@ class Replay {
     book(j, run.setback, std::min(now(), run.work_from));
     const Duration kept = (now() - run.accounted) / interval * interval;
     book(j, kUseful, run.accounted + kept);
-    outcome_.jobs[j].progress += kept;
+    outcome_.jobs[j].progress += kept * run.width / trace_.jobs[j].workload.gangs;
   }
 
   void interrupt(size_t j, Use cause) {
@@ -233,19 +267,41 @@ class Replay {
     });
   }
 
-  // A JobSet restarts whole. A Job replaces the one pod after its back-off, and the rest wait for
-  // it.
-  void fail(Node node) {
-    down_.insert(node.name);
-    node.ready = false;
-    node.taints.push_back({.key = "node.kubernetes.io/not-ready", .effect = "NoSchedule"});
-    stage_.engine().put_node(node);
-    const auto tenant = tenants_.find(node.name);
+  // The others work on, once they have loaded the checkpoint.
+  void restart_gang(size_t j, const std::string& member) {
+    const size_t gang = gang_of(j, member);
+    const auto uids = std::span(runs_[j].uids).subspan(gang * gang_size(j), gang_size(j));
+    runs_[j].ending_gangs.insert(gang);
+    for (const std::string& uid : uids) stage_.terminate(uid);
+    at(now() + trace_.jobs[j].grace_period, [this, j, gang, uids] {
+      stop_work(j, 1ms);
+      runs_[j].ending_gangs.erase(gang);
+      for (const std::string& uid : uids) remove_pod(j, uid);
+      std::vector<Pod> pods = pods_of(trace_.jobs[j].workload);
+      for (size_t rank = 0; rank < uids.size(); ++rank)
+        uids[rank] = create_pod(j, std::move(pods[(gang * uids.size()) + rank]));
+      start(j);
+    });
+  }
+
+  void fail_early(const std::string& uid) {
+    if (!owners_.contains(uid) || is_ending(owners_.at(uid), uid)) return;
+    outcome_.failed_attempts += now() >= trace_.warm_up ? 1 : 0;
+    if (!trace_.hides_history) stage_.fail(uid);
+    lose_pod_on(std::string(stage_.pod(uid).node));
+  }
+
+  // A JobSet restarts whole, unless it is elastic. A Job replaces the one pod after its back-off,
+  // and the rest wait for it.
+  void lose_pod_on(const std::string& node) {
+    const auto tenant = tenants_.find(node);
     if (tenant == tenants_.end()) return;
     const size_t j = owners_.at(tenant->second);
     Run& run = runs_[j];
-    if (run.ending) return;
+    if (is_ending(j, tenant->second)) return;
+    if (!run.failed_at) run.failed_at = now();
     interrupt(j, kFailure);
+    if (is_elastic(j)) return restart_gang(j, tenant->second);
     if (trace_.jobs[j].workload.job_set) {
       for (const std::string& uid : run.uids) stage_.terminate(uid);
       restart(j);
@@ -255,13 +311,16 @@ class Replay {
     Pod replacement = stage_.pod(uid);
     replacement.node = replacement.nominated_node = "";
     replacement.started.reset();
+    replacement.phase = PodPhase::kActive;
     for (const auto key :
          {keys::kAssignedGang, keys::kAssignedSlice, keys::kWake, keys::kLenders}) {
       replacement.annotations.erase(key);
     }
     remove_pod(j, uid);
     std::erase(run.uids, uid);
-    const Duration back_off = workload::back_off_of({.failed = ++run.failed_pods});
+    // Pods that fail together count once.
+    run.failed_pods += std::exchange(run.last_failure, now()) != now() ? 1 : 0;
+    const Duration back_off = workload::back_off_of({.failed = run.failed_pods});
     show_object(j);
     at(now() + back_off, [this, j, attempt = run.attempt, pod = std::move(replacement)] {
       if (runs_[j].attempt == attempt && !runs_[j].ending)
@@ -297,6 +356,7 @@ class Replay {
   Outcome close_books() {
     for (size_t j = 0; j < runs_.size(); ++j) {
       stop_work(j, 1ms);
+      note_recovery(runs_[j]);
       if (!outcome_.jobs[j].started) outcome_.jobs[j].wait = now() - trace_.jobs[j].arrival;
     }
     return std::move(outcome_);
@@ -306,13 +366,13 @@ class Replay {
   Policy policy_;
   Stage stage_;
   Time start_ = stage_.now();
+  Hardware hardware_{trace_, stage_};
   std::multimap<Duration, std::function<void()>> events_;
   std::vector<Run> runs_;
   std::map<std::string_view, Line> lines_;                // By the pools' topology.
   std::unordered_map<std::string, size_t> owners_;        // Jobs, by pod UID.
   std::unordered_map<std::string, std::string> tenants_;  // Pod UIDs, by node.
   std::set<size_t> entitled_;                             // Those that still wait.
-  std::set<std::string> down_;
   Outcome outcome_;
 };
 

@@ -36,6 +36,8 @@ struct Outcome {
   std::array<double, kUses> shares{};
   double occupied = 0;  // The exact share with a pod bound, counted from the pods alone.
   int evictions = 0;
+  int failed_attempts = 0;           // On flaky hosts.
+  std::vector<Duration> recoveries;  // From each failure until the job works again, or the end.
 
   struct Fate {
     Duration wait{};  // Until its first start, or the end of the replay.

@@ -8,6 +8,7 @@
 #include <span>
 #include <thread>
 
+#include "bench/hardware_report.h"
 #include "bench/history.h"
 #include "bench/replay_report.h"
 #include "model/text.h"
@@ -18,16 +19,18 @@ namespace {
 constexpr std::string_view kUsage =
     "usage: replay_bench [--json] [--trace FILE] [--seeds 5] [--first-seed 1] [--days 7]\n"
     "                    [--load PERCENT] [--priorities 0|1] [--declared 0|1] [--teams 0|1]\n"
-    "                    [--starvation-timeout MINUTES] [--preemption 0|1] [--baselines 0|1]\n";
+    "                    [--starvation-timeout MINUTES] [--preemption 0|1] [--baselines 0|1]\n"
+    "                    [--failing-hardware 0|1]\n";
 
 struct Flags {
   bool json = false;
   std::string trace;
-  std::map<std::string_view, int64_t> numbers{{"--seeds", 5},      {"--days", 7},
-                                              {"--first-seed", 1}, {"--load", 110},
-                                              {"--priorities", 1}, {"--declared", 0},
-                                              {"--teams", 0},      {"--preemption", 1},
-                                              {"--baselines", 1},  {"--starvation-timeout", 5}};
+  std::map<std::string_view, int64_t> numbers{{"--seeds", 5},           {"--days", 7},
+                                              {"--first-seed", 1},      {"--load", 110},
+                                              {"--priorities", 1},      {"--declared", 0},
+                                              {"--teams", 0},           {"--preemption", 1},
+                                              {"--baselines", 1},       {"--starvation-timeout", 5},
+                                              {"--failing-hardware", 0}};
 };
 
 std::optional<Flags> parse_flags(std::span<char*> arguments) {
@@ -71,6 +74,11 @@ int run(Flags flags) {
                        .declared = numbers["--declared"] != 0,
                        .teams = numbers["--teams"] != 0,
                        .measured = std::chrono::days(std::max<int64_t>(numbers["--days"], 1))};
+  if (numbers["--failing-hardware"] != 0) {
+    compare_on_failing_hardware(options,
+                                static_cast<int>(std::max<int64_t>(numbers["--seeds"], 1)));
+    return 0;
+  }
   std::vector<Week> weeks(std::max<int64_t>(numbers["--seeds"], 1));
   for (Week& week : weeks) {
     week.trace = history->empty() ? make_trace(options) : make_trace(options, *history);

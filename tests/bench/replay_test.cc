@@ -47,6 +47,32 @@ TEST(Replay, BooksAFailure) {
   EXPECT_NEAR(outcome.shares[kFailure], (5 + (32 * 15 / 16.0) + 2) / 200, 1e-9);
 }
 
+Trace two_pools(Duration end) {
+  Trace trace = one_pool(end);
+  trace.nodes.append_range(tpu_pool(1, "8x8", {"4x4"}));
+  return trace;
+}
+
+TEST(Replay, AStoppedJobWorksAgainAfterRelocateAfterAndItsGracePeriod) {
+  Trace trace = two_pools(200min);
+  trace.jobs = {job("unlucky", "8x8", 0min, 60min)};
+  trace.failures = {{.node = 3, .at = 25min, .repaired_at = 100min}};
+  EXPECT_THAT(replay(trace, Policy::kSlicepack).recoveries, testing::ElementsAre(2min + 1min));
+  EXPECT_THAT(replay(trace, Policy::kSlicepack, {.relocate_after = {}}).recoveries,
+              testing::ElementsAre(75min));
+}
+
+TEST(Replay, AnElasticJobWorksOnAtHalfItsSpeed) {
+  Trace trace = two_pools(200min);
+  trace.jobs = {job("elastic", "8x8", 0min, 1000min)};
+  trace.jobs[0].workload.gangs = 2;
+  trace.jobs[0].workload.job_set = true;
+  trace.jobs[0].workload.min_gangs = 1;
+  trace.failures = {{.node = 3, .at = 102min, .repaired_at = 1000min}};
+  // Its second gang costs it one restore, and the failure a grace period and another.
+  EXPECT_EQ(replay(trace, Policy::kSlicepack).jobs[0].progress, 100min + 47min + 30s);
+}
+
 TEST(Replay, SmallJobsStarveALargeOneOnlyUnderFirstFit) {
   Trace trace = one_pool(24h);
   trace.jobs = {job("first", "4x4", 0min, 50min), job("large", "8x8", 1min, 1h)};

@@ -30,6 +30,12 @@ void Stage::terminate(const std::string& uid) {
   show(pod);
 }
 
+void Stage::fail(const std::string& uid) {
+  Pod& pod = pods_.at(uid);
+  pod.phase = PodPhase::kFailed;
+  show(pod);
+}
+
 void Stage::remove(const std::string& uid) {
   timed([&] { engine_.remove_pod(uid, now_); });
   pods_.erase(uid);

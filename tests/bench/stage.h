@@ -30,6 +30,7 @@ class Stage {
   // Returns the pod's new UID.
   std::string create(Pod pod);
   void terminate(const std::string& uid);
+  void fail(const std::string& uid);
   void remove(const std::string& uid);
   // Carries out effects until there are none. Throws if a bind call is refused.
   News settle();

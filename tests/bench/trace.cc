@@ -7,6 +7,8 @@
 #include <cmath>
 #include <map>
 #include <random>
+#include <set>
+#include "model/keys.h"
 
 namespace slicepack::bench {
 namespace {
@@ -136,6 +138,33 @@ void add_teams(Trace& trace, Dice dice) {
 }
 
 }  // namespace
+
+// The outages follow the InfiniteHBD trace of 400 GPU servers (Shou et al., SIGCOMM 2025). The
+// other rates are assumptions.
+void add_harsh_faults(Trace& trace, uint64_t seed) {
+  using std::chrono::days;
+  constexpr double kFailsAgainWithinADay = 0.22;
+  Dice dice(seed * 31);
+  trace.failures.clear();
+  std::set<std::string> pools;
+  for (size_t node = 0; node < trace.nodes.size(); ++node) {
+    pools.emplace(trace.nodes[node].labels.get(keys::kNodePool));
+    // With those that follow another, a host fails once in 238 days.
+    for (Duration at = dice.exponential(days(305)); at < trace.end;) {
+      trace.failures.push_back({node, at, at + 5min + dice.log_normal(20h, 1.5)});
+      at = trace.failures.back().repaired_at + (dice.fraction() < kFailsAgainWithinADay
+                                                    ? 1min + scaled(24h, dice.fraction())
+                                                    : dice.exponential(days(305)));
+    }
+    for (Duration at = dice.exponential(days(900)); at < trace.end;
+         at += days(1) + dice.exponential(days(900)))
+      trace.flaky_spells.push_back({node, at, at + days(1)});
+  }
+  for (const std::string& pool : pools) {
+    for (Duration at = scaled(days(30), dice.fraction()); at < trace.end; at += days(30))
+      trace.maintenances.push_back({pool, std::max<Duration>(0s, at - days(3)), at, at + 4h});
+  }
+}
 
 Trace make_trace(const TraceOptions& options) {
   Trace trace{.warm_up = options.warm_up, .end = options.warm_up + options.measured};

@@ -32,6 +32,20 @@ struct Failure {
   Duration repaired_at;
 };
 
+// While a host is flaky it fails most pods within minutes of their start, and stays Ready.
+struct FlakySpell {
+  size_t node = 0;
+  Duration from;
+  Duration until;
+};
+
+struct Maintenance {
+  std::string pool;
+  Duration announced_at;
+  Duration at;
+  Duration until;
+};
+
 struct TraceOptions {
   uint64_t seed = 1;
   double load = 1.1;  // Work that arrives, over what each kind of pool could do.
@@ -51,9 +65,17 @@ struct Trace {
   std::vector<Job> jobs;  // By arrival.
   std::vector<Failure> failures;
   std::vector<Team> teams;
+  std::vector<FlakySpell> flaky_spells;
+  std::vector<Maintenance> maintenances;
+  // These keep from the engine why pods have ended and which machine a node is, and the dates.
+  bool hides_history = false;
+  bool hides_dates = false;
 };
 
 Trace make_trace(const TraceOptions& options);
+
+// Replaces the trace's failures by long ones that recur, flaky hosts and maintenance.
+void add_harsh_faults(Trace& trace, uint64_t seed);
 
 // One job of a real cluster's history.
 struct PastJob {
