@@ -77,7 +77,12 @@ class WaiterAudit {
              std::pair(!truth_.is_spare(mate), mate.workload().priority) >=
                  std::pair(!truth_.is_spare(member), w.priority);
     };
+    const auto is_borrowed_minimum = [&](const Placed* unit) {
+      return &unit->workload().owner() == &w.owner() && !truth_.is_spare(*unit) &&
+             !guaranteed_.contains(unit->pod->id);
+    };
     return !truth_.has_outlived_workers(member) &&
+           !(truth_.is_spare(member) && std::ranges::any_of(running_, is_borrowed_minimum)) &&
            guarantee_of(world_, w) >= chips_beside(member, is_ahead) + charge_of(w);
   }
 

@@ -118,6 +118,34 @@ TEST(ElasticSet, ItsSpareGangsAreCountedLast) {
   EXPECT_EQ(fleet.bound("set-"), 2);
 }
 
+// Otherwise the further gang would evict, go with its set, and evict again.
+TEST(ElasticSet, AFurtherGangBorrowsWhileTheMinimumDoes) {
+  FailingFleet fleet(3, {.teams = {team("a", 1), team("b", 0)}});
+  fleet.run("borrower", {.ns = "b"});
+  fleet.run("set", elastic(3, 2, "a"));
+  EXPECT_EQ(fleet.bound("set-"), 4);
+  EXPECT_THAT(fleet.victims(), IsEmpty());
+}
+
+TEST(ElasticSet, AFurtherGangHasNoHigherPriorityThanTheMinimum) {
+  FailingFleet fleet(2);
+  fleet.run("mid", {.priority = 5});
+  for (const auto& [name, priority] : {std::pair<std::string, int>("a", 0), {"b", 10}}) {
+    for (const char* rank : {"-0", "-1"}) {
+      fleet.add(PodBuilder(name + rank)
+                    .tpu("2x4")
+                    .priority(priority)
+                    .gang(name, 2)
+                    .annotate("slicepack.io/gang-set", "set")
+                    .annotate("slicepack.io/gang-set-size", "2")
+                    .annotate("slicepack.io/gang-set-min", "1"));
+    }
+    fleet.schedule();
+  }
+  EXPECT_EQ(fleet.bound("a-"), 2);
+  EXPECT_THAT(fleet.victims(), IsEmpty());
+}
+
 TEST(ElasticSet, OfNamedGangsHasItsMinimumInAnyOrderOfArrival) {
   std::vector<std::string> names{"a", "b", "c"};
   do {

@@ -164,6 +164,7 @@ Quota::Counted Quota::count(Workload& workload) {
   counted.admitted_at = *seniority.admitted_at;
   counted.place = seniority.place;
   counted.owner = name_of(owner_of(group.summary.active.front()->summary.first->pod));
+  counted.elastic_set = group.summary.elastic_set;
   return counted;
 }
 
@@ -260,7 +261,10 @@ Quota::Account Quota::tally(const Team& team, std::span<const OwnerId> gone) con
   for (Entry& entry : entries) {
     const Counted& counted = entry.counted;
     account.positions[entry.id] = account.positions.size();
-    entry.guaranteed = fits(team, guaranteed, counted.chips);
+    entry.guaranteed = !account.must_borrow(counted.is_spare, counted.elastic_set) &&
+                       fits(team, guaranteed, counted.chips);
+    if (!entry.guaranteed && !counted.is_spare && !counted.elastic_set.empty())
+      account.borrowing_sets.insert(counted.elastic_set);
     if (counted.is_waiter) entry.ahead = guaranteed;
     counted.charged.tally(account.used);
     if (entry.guaranteed) {
@@ -358,10 +362,12 @@ int64_t Quota::borrowed(const Team* team, const std::string& accelerator) const 
 bool Quota::fits_guarantee(const GangGroup& waiter, const ChipCounts& chips) const {
   const Team* team = team_of(waiter.id);
   if (team == nullptr) return false;
+  const Workload& workload = workloads_.of(waiter.id);
+  if (account_of(team).must_borrow(workload.elastic.is_spare, waiter.summary.elastic_set))
+    return false;
   if (const Entry* entry = entry_of(team, waiter.id)) return fits(*team, entry->ahead, chips);
   static const Chips none;
   const auto& ladder = account_of(team).guaranteed_down_to;
-  const Workload& workload = workloads_.of(waiter.id);
   const auto above = ladder.lower_bound(seat_of(workload.elastic.is_spare, workload.priority()));
   return fits(*team, above != ladder.end() ? above->second : none, chips);
 }

@@ -16,8 +16,8 @@ namespace slicepack::engine {
 //
 // The workloads that have room are counted by priority, then by when they got it. Each that still
 // fits the guarantee is guaranteed. Room that is reserved or cleared counts, and so does a workload
-// that restarts. Spare gangs of elastic sets are counted last. A waiter stands where it would if it
-// started now.
+// that restarts. Spare gangs of elastic sets are counted last, and borrow while their set's minimum
+// does, as they go when it goes. A waiter stands where it would if it started now.
 class Quota {
  public:
   explicit Quota(Workloads& workloads) : facts_(workloads.facts), workloads_(workloads) {}
@@ -81,6 +81,7 @@ class Quota {
     ChipCounts charged;  // What it takes of its team's count.
     ChipCounts leaving;
     std::string owner;             // Names the object that its pods belong to.
+    std::string elastic_set;
     std::vector<HoldId> restarts;  // Each counts by itself until a group takes it over.
 
     bool operator==(const Counted&) const = default;
@@ -102,10 +103,15 @@ class Quota {
     std::unordered_map<OwnerId, size_t> positions;
     std::map<Seat, Chips> guaranteed_down_to;
     std::map<std::string, int32_t> guaranteed_owners;
+    std::set<std::string> borrowing_sets;  // The elastic sets whose minimum is borrowed.
     Chips used;
     Chips borrowed;
     Chips leaving;
     uint64_t edition = 0;
+
+    [[nodiscard]] bool must_borrow(bool is_spare, const std::string& elastic_set) const {
+      return is_spare && borrowing_sets.contains(elastic_set);
+    }
   };
 
   [[nodiscard]] Counted count(Workload& workload);

@@ -14,9 +14,10 @@ why::SpareGang waiting_for_set(const GangGroup& extra) {
   return {set.name, set.min};
 }
 
-ElasticSets::Part ElasticSets::part_of(const GangGroup& group) const {
+ElasticSets::Part ElasticSets::part_of(const Workload& workload) const {
+  const GangGroup& group = *workload.group;
   const GroupSummary& summary = group.summary;
-  Part part{.is_extra = group.is_extra, .is_started = summary.started, .name = group.name};
+  Part part{.is_extra = group.is_extra, .is_started = summary.started, .priority = workload.priority(), .name = group.name};
   const auto count = [&part](bool is_elastic, int gangs) {
     part.stopped += is_elastic ? gangs : 0;
     part.lacks_head |= !is_elastic;
@@ -41,7 +42,7 @@ void ElasticSets::review(const Workload& workload) {
   if (key.empty()) return;
   keys_[group.id] = key;
   Parts& parts = sets_[key];
-  parts[group.id] = part_of(group);
+  parts[group.id] = part_of(workload);
   assign(parts);
 }
 
@@ -91,7 +92,8 @@ void ElasticSets::assign(const Parts& parts) {
       standing = {.is_spare = !needed.contains(id),
                   .is_in_vain = !has_minimum && part.stopped == 0,
                   .awaits_set = !has_started,
-                  .first = first};
+                  .first = first,
+ .highest_priority = first ? parts.at(*first).priority : INT32_MAX};
     }
     if (std::exchange(workloads_[id].elastic, standing) != standing)
       facts_.context.agenda.review(id);

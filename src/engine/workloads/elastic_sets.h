@@ -38,6 +38,7 @@ class ElasticSets {
   struct Part {
     bool is_extra = false;
     bool is_started = false;
+    int32_t priority = 0;
     int min = 0;
     int stopped = 0;          // Its gangs that do not run, and that others can replace.
     bool lacks_head = false;  // The same, for a gang that none can.
@@ -45,7 +46,7 @@ class ElasticSets {
   };
   using Parts = std::map<GroupId, Part>;
 
-  [[nodiscard]] Part part_of(const GangGroup& group) const;
+  [[nodiscard]] Part part_of(const Workload& workload) const;
   void assign(const Parts& parts);
 
   const Facts& facts_;

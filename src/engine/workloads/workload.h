@@ -54,6 +54,8 @@ struct Elasticity {
   bool is_in_vain = false;       // This gang runs, but the set is below its minimum.
   bool awaits_set = false;       // This gang may not start, as no other has.
   std::optional<GroupId> first;  // For a further gang: the group of the set's first gangs.
+  // A further gang goes when the first gangs do, so it must not outrank them.
+  int32_t highest_priority = INT32_MAX;
 
   bool operator==(const Elasticity&) const = default;
 };
@@ -75,7 +77,7 @@ struct Workload {
   // A leader must not evict with a priority that its workers will take away, or it would be
   // evicted in turn, and evict again.
   [[nodiscard]] int32_t priority() const {
-    const int32_t own = group->summary.priorities.of_all();
+    const int32_t own = std::min(group->summary.priorities.of_all(), elastic.highest_priority);
     const std::optional<int32_t>& lowered_to = history.seniority.lowered_to;
     return lowered_to && group->lacks_pods() ? std::min(own, *lowered_to) : own;
   }
