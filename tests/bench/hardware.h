@@ -24,6 +24,9 @@ class Hardware {
   void play(const At& at, Stop stop);
   // For a pod that starts on the node now.
   std::optional<Duration> time_to_failure(const std::string& node);
+  [[nodiscard]] bool is_in_maintenance(const std::string& node) const {
+    return hosts_.at(node).in_maintenance;
+  }
   [[nodiscard]] const std::set<std::string>& down() const { return down_; }
 
  private:

@@ -45,20 +45,22 @@ void print_arm(std::string_view name, const std::vector<Outcome>& outcomes) {
   double useful = 0;
   double lost = 0;
   double attempts = 0;
+  double maintenance = 0;
   double sum = 0;
   std::vector<double> minutes;
   for (const Outcome& outcome : outcomes) {
     useful += 100 * outcome.shares[kUseful] / seeds;
     lost += 100 * outcome.shares[kFailure] / seeds;
     attempts += outcome.failed_attempts / seeds;
+    maintenance += outcome.stopped_by_maintenance / seeds;
     for (const Duration each : outcome.recoveries)
       sum += minutes.emplace_back(std::chrono::duration<double, std::ratio<60>>(each).count());
   }
   const double failures = static_cast<double>(minutes.size()) / seeds;
   if (minutes.empty()) minutes.push_back(0);
   std::ranges::sort(minutes);
-  fmt::println("  {:<22}{:>9.2f}{:>9.2f}{:>10.0f}{:>10.0f}{:>9.1f}{:>9.1f}{:>12.0f}", name, useful,
-               lost, failures, attempts, minutes[minutes.size() / 2],
+  fmt::println("  {:<22}{:>9.2f}{:>9.2f}{:>10.0f}{:>10.0f}{:>13.1f}{:>9.1f}{:>9.1f}{:>12.0f}", name,
+               useful, lost, failures, attempts, maintenance, minutes[minutes.size() / 2],
                minutes[minutes.size() * 95 / 100], sum / 60 / seeds);
 }
 
@@ -78,10 +80,10 @@ void compare_on_failing_hardware(TraceOptions options, int seeds) {
     std::vector<std::jthread> threads(std::max(1U, std::thread::hardware_concurrency()));
     for (std::jthread& thread : threads) thread = std::jthread(work);
   }
-  fmt::println("  {:<22}{:>18}{:>20}{:>18}{:>12}", "", "% of chip time", "each seed",
+  fmt::println("  {:<22}{:>18}{:>33}{:>18}{:>12}", "", "% of chip time", "each seed",
                "minutes stopped", "job-hours");
-  fmt::println("  {:<22}{:>9}{:>9}{:>10}{:>10}{:>9}{:>9}{:>12}", "", "useful", "lost", "failures",
-               "on flaky", "median", "p95", "stopped");
+  fmt::println("  {:<22}{:>9}{:>9}{:>10}{:>10}{:>13}{:>9}{:>9}{:>12}", "", "useful", "lost",
+               "failures", "on flaky", "maintenance", "median", "p95", "stopped");
   for (size_t arm = 0; arm < kArms.size(); ++arm) print_arm(kArms[arm].name, outcomes[arm]);
 }
 

@@ -191,11 +191,11 @@ class Replay {
   }
 
   // The slices in which it has a whole gang.
-  [[nodiscard]] int working_gangs(size_t j) const {
+  [[nodiscard]] int whole_gangs(size_t j, bool counts_terminating) const {
     std::map<std::string_view, size_t> members;
     for (const std::string& uid : runs_[j].uids) {
       const Pod& pod = stage_.pod(uid);
-      if (!pod.node.empty() && !pod.terminating)
+      if (!pod.node.empty() && (counts_terminating || !pod.terminating))
         ++members[pod.annotations.get(keys::kAssignedSlice)];
     }
     return static_cast<int>(std::ranges::count(members | std::views::values, gang_size(j)));
@@ -214,11 +214,11 @@ class Replay {
     Line& line = line_of(j);
     // One that waits for two repairs gets its hosts back one at a time.
     const bool is_new = line.waiting.erase(turn_of(j)) > 0;
-    run.width = working_gangs(j);
-    if (run.width < (is_elastic(j) ? job.workload.min_gangs : job.workload.gangs)) {
-      if (is_new) throw std::runtime_error(job.workload.name + " is not whole");
-      return;
-    }
+    const int least = is_elastic(j) ? job.workload.min_gangs : job.workload.gangs;
+    if (is_new && whole_gangs(j, /*counts_terminating=*/true) < least)
+      throw std::runtime_error(job.workload.name + " is not whole");
+    run.width = whole_gangs(j, /*counts_terminating=*/false);
+    if (run.width < least) return;
     if (line.shown == j) line.shown.reset();
     entitled_.erase(j);
     run.working = true;
@@ -299,7 +299,11 @@ class Replay {
     const size_t j = owners_.at(tenant->second);
     Run& run = runs_[j];
     if (is_ending(j, tenant->second)) return;
-    if (!run.failed_at) run.failed_at = now();
+    if (!run.failed_at) {
+      run.failed_at = now();
+      if (now() >= trace_.warm_up && hardware_.is_in_maintenance(node))
+        ++outcome_.stopped_by_maintenance;
+    }
     interrupt(j, kFailure);
     if (is_elastic(j)) return restart_gang(j, tenant->second);
     if (trace_.jobs[j].workload.job_set) {

@@ -36,7 +36,8 @@ struct Outcome {
   std::array<double, kUses> shares{};
   double occupied = 0;  // The exact share with a pod bound, counted from the pods alone.
   int evictions = 0;
-  int failed_attempts = 0;           // On flaky hosts.
+  int failed_attempts = 0;  // On flaky hosts.
+  int stopped_by_maintenance = 0;
   std::vector<Duration> recoveries;  // From each failure until the job works again, or the end.
 
   struct Fate {

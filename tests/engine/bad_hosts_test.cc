@@ -151,5 +151,16 @@ TEST(BadHosts, AnOutageOfManyHostsAtOnceBlamesNone) {
   EXPECT_THAT(suspects_in(fleet), IsEmpty());
 }
 
+TEST(BadHosts, OneFailureIsEnoughToLeaveAHostWithARecord) {
+  FailingFleet fleet(1);
+  fleet.set_ready("pool0-1", false);
+  fleet.schedule();
+  fleet.set_ready("pool0-1", true);
+  fleet.run("job", {});
+  fleet.add(tpu_pool("other", "2x4"));
+  fleet.crash("job", "pool0-1");
+  EXPECT_THAT(fleet.slices_of("job"), testing::ElementsAre("other"));
+}
+
 }  // namespace
 }  // namespace slicepack::test

@@ -80,7 +80,7 @@ class Quota {
     ChipCounts chips;    // What must fit the guarantee: with the members that it lacks.
     ChipCounts charged;  // What it takes of its team's count.
     ChipCounts leaving;
-    std::string owner;             // Names the object that its pods belong to.
+    std::string owner;  // Names the object that its pods belong to.
     std::string elastic_set;
     std::vector<HoldId> restarts;  // Each counts by itself until a group takes it over.
 

@@ -17,7 +17,10 @@ why::SpareGang waiting_for_set(const GangGroup& extra) {
 ElasticSets::Part ElasticSets::part_of(const Workload& workload) const {
   const GangGroup& group = *workload.group;
   const GroupSummary& summary = group.summary;
-  Part part{.is_extra = group.is_extra, .is_started = summary.started, .priority = workload.priority(), .name = group.name};
+  Part part{.is_extra = group.is_extra,
+            .is_started = summary.started,
+            .priority = workload.priority(),
+            .name = group.name};
   const auto count = [&part](bool is_elastic, int gangs) {
     part.stopped += is_elastic ? gangs : 0;
     part.lacks_head |= !is_elastic;
@@ -93,7 +96,7 @@ void ElasticSets::assign(const Parts& parts) {
                   .is_in_vain = !has_minimum && part.stopped == 0,
                   .awaits_set = !has_started,
                   .first = first,
- .highest_priority = first ? parts.at(*first).priority : INT32_MAX};
+                  .highest_priority = first ? parts.at(*first).priority : INT32_MAX};
     }
     if (std::exchange(workloads_[id].elastic, standing) != standing)
       facts_.context.agenda.review(id);

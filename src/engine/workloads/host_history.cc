@@ -76,6 +76,13 @@ const EarlyFailures* failures_of(const state::Machine* machine, state::Key workl
   return found == machine->failures.end() ? nullptr : &*found;
 }
 
+bool has_other_evidence(const state::Machine& machine, const EarlyFailures& own) {
+  return !machine.outages.empty() ||
+         std::ranges::any_of(machine.failures, [&own](const EarlyFailures& each) {
+           return &each != &own && each.blame != Blame::kWorkload;
+         });
+}
+
 // The oldest goes, and one of the same namespace if that has its share.
 void make_way(std::vector<EarlyFailures>& failures, state::Key ns) {
   const bool has_its_share =
@@ -260,7 +267,10 @@ Suspicion HostHistory::suspicion_of(const Host& host) const {
 
 Suspicion HostHistory::suspicion_of(const Host& host, state::Key workload) const {
   const EarlyFailures* own = failures_of(record_of(host), workload);
-  return own != nullptr && own->count >= kRepeated ? Suspicion::kStrong : suspicion_of(host);
+  const Suspicion general = suspicion_of(host);
+  return own != nullptr && (own->count >= kRepeated || has_other_evidence(*record_of(host), *own))
+             ? Suspicion::kStrong
+             : general;
 }
 
 bool HostHistory::is_failing_on(const Host& host, state::Key workload) const {
