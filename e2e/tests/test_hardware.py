@@ -52,6 +52,7 @@ def test_a_suspect_host_is_named_through_a_restart_until_its_machine_is_replaced
         cluster.set_ready("pool-0-1", True)
         until(lambda: "not ready" not in slices_table(cluster), "the host to return")
     assert "pool-0-1: suspect, after 2 outages" in slices_table(cluster)
+    until(lambda: "suspect" in run("slices", *as_admin(cluster)).stdout, "the record to be stored")
 
     cluster.slicepack.stop()
     cluster.slicepack.start()

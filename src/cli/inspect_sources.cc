@@ -6,6 +6,7 @@
 #include <set>
 #include <tuple>
 
+#include "cli/stored_state.h"
 #include "kube/decoding/decode.h"
 #include "kube/decoding/decode_catalog.h"
 #include "kube/decoding/decode_workload.h"
@@ -207,8 +208,11 @@ std::expected<Snapshot, Failure> read_cluster(const UserCluster& cluster,
   const auto pods = list_pods(client, "");
   if (!pods) return std::unexpected(pods.error());
   auto events = events_ns ? list_our_events(client, *events_ns) : std::vector<Remark>();
+  const auto stored = read_stored_state(cluster);
+  if (!stored && cluster.is_state_named) return std::unexpected(stored.error());
   return view_from_outside(cluster.config, *std::move(nodes), *pods, std::move(events),
-                           wall_clock(), list_catalog(client, cluster.config, *pods));
+                           wall_clock(), list_catalog(client, cluster.config, *pods),
+                           stored ? &stored->state : nullptr);
 }
 
 std::expected<Snapshot, Failure> read_namespace(const UserCluster& cluster, const std::string& ns) {

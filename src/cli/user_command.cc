@@ -52,6 +52,8 @@ void add_cluster_flags(CLI::App& command, UserFlags& flags) {
       ->capture_default_str();
   command.add_option("--scheduler-name", flags.scheduler_name,
                      "slicepack's schedulerName, if its configuration cannot be read");
+  command.add_option("--state", flags.state, "slicepack's stored state, if it is not found")
+      ->type_name("NAMESPACE/NAME");
 }
 
 void add_report_flags(CLI::App& command, UserFlags& flags) {
@@ -60,8 +62,8 @@ void add_report_flags(CLI::App& command, UserFlags& flags) {
   CLI::Option* server = command.add_option(
       "--server", flags.server, "Ask a running slicepack, such as http://127.0.0.1:8888");
   add_cluster_flags(command, flags);
-  for (const char* other :
-       {"--kubeconfig", "--context", "--config", "--install-namespace", "--scheduler-name"}) {
+  for (const char* other : {"--kubeconfig", "--context", "--config", "--install-namespace",
+                            "--scheduler-name", "--state"}) {
     command.get_option(other)->excludes(server);
   }
 }
@@ -105,6 +107,13 @@ std::expected<UserCluster, Failure> open_cluster(const UserFlags& flags) {
   if (!config) config = installed_config(*client, flags);
   UserCluster cluster{std::move(client), config.value_or(Config()), config.has_value()};
   if (!flags.scheduler_name.empty()) cluster.config.scheduler_name = flags.scheduler_name;
+  cluster.state = {flags.install_ns, cluster.config.scheduler_name + "-state"};
+  cluster.is_state_named = !flags.state.empty();
+  if (cluster.is_state_named) {
+    const auto location = state::parse_location(flags.state);
+    if (!location) return bad_input("--state: " + location.error());
+    cluster.state = *location;
+  }
   return cluster;
 }
 

@@ -8,6 +8,7 @@
 #include "cli/commands.h"
 #include "kube/access/client.h"
 #include "kube/access/discovery.h"
+#include "kube/state/config_map.h"
 #include "model/config.h"
 
 // What the commands that people run against a cluster have in common.
@@ -19,6 +20,7 @@ struct UserFlags {
   std::string scheduler_name;
   std::string config_file;
   std::string install_ns = "slicepack-system";
+  std::string state;
   std::string ns;  // Empty if none is named.
   bool all_namespaces = false;
   std::string output = "table";
@@ -53,6 +55,8 @@ struct UserCluster {
   std::unique_ptr<Client> client;
   Config config;            // From --config, or else the installed one if it can be read.
   bool has_config = false;  // It is not just the default.
+  state::Location state;
+  bool is_state_named = false;  // By --state. Otherwise it may be in another namespace.
 };
 
 std::expected<UserCluster, Failure> open_cluster(const UserFlags& flags);

@@ -216,6 +216,7 @@ struct EarlyFailures {
   Time at;            // Of the last.
   Duration lasted{};  // The longest of those attempts.
   Blame blame = Blame::kUnknown;
+  Key owner = 0;  // Of its UID. A job that is submitted again may have been mended.
 
   bool operator==(const EarlyFailures&) const = default;
 };

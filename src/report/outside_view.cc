@@ -131,7 +131,8 @@ std::string why_not_ours(const Pod& pod, std::string_view scheduler) {
 }
 
 Snapshot view_from_outside(Config config, std::vector<Node> nodes, const std::vector<Pod>& pods,
-                           std::vector<Remark> events, Time now, CatalogSnapshot catalog) {
+                           std::vector<Remark> events, Time now, CatalogSnapshot catalog,
+                           const state::State* stored) {
   const std::string scheduler = config.scheduler_name;
   // What depends on how long the scheduler has watched is left to its events.
   config.preemption = false;
@@ -142,6 +143,7 @@ Snapshot view_from_outside(Config config, std::vector<Node> nodes, const std::ve
   for (Node& node : nodes) engine.put_node(std::move(node));
   engine.load_catalog(std::move(catalog));
   for (const Pod& pod : pods) engine.put_pod(pod, now);
+  if (stored != nullptr) engine.restore({.machines = stored->machines}, now);
   engine.set_mode(Mode::kActive, now);
   engine.settle(now);
 

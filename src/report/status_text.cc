@@ -112,7 +112,7 @@ std::string gang_text(const Snapshot& found, const GangStatus& gang, Time now) {
     add("Chips:", std::string(trim(fmt::format("{} {}", gang.chips, gang.accelerator))));
   add("Team:",
       gang.standing.empty() ? gang.team : fmt::format("{} ({})", gang.team, gang.standing));
-  add("Set:", gang.set);
+  add("Set:", gang.spare ? gang.set + " (this gang is spare)" : gang.set);
   add("Priority:", std::to_string(gang.priority));
   add("Age:", age(gang.created, now));
   add_paths(gang.members, rows);

@@ -9,6 +9,7 @@
 
 #include <fmt/ranges.h>
 #include "kube/decoding/timestamp.h"
+#include "model/keys.h"
 #include "model/text.h"
 #include "placement/gke.h"
 
@@ -34,13 +35,18 @@ std::vector<std::string> notes_on_maintenance(const std::vector<Node>& nodes) {
   constexpr size_t kMostDates = 8;
   constexpr size_t kMostNames = 4;
   std::map<Time, std::set<std::string>> names;
+  std::vector<std::string> notes;
   for (const Node& node : nodes) {
     const auto date = down_time(node);
+    if (const auto label = node.labels.find(keys::kMaintenanceTime);
+        label && !date && notes.empty()) {
+      notes.push_back(fmt::format("node {}: {} is ignored, as {} is no time in seconds since 1970",
+                                  node.name, keys::kMaintenanceTime, quote(*label)));
+    }
     if (!date) continue;
     const TpuLabels tpu = read_tpu_labels(node);
     names[*date].insert(tpu.slices.empty() ? node.name : tpu.slices.front().slice.name);
   }
-  std::vector<std::string> notes;
   for (const auto& [date, all] : names | std::views::take(kMostDates)) {
     notes.push_back(fmt::format(
         "due to go down at {}: {}{}", format_timestamp(date),

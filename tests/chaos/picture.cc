@@ -159,9 +159,23 @@ bool Picture::is_stopped(const Placed& member) const {
 
 bool Picture::is_short(const Placed& member) const {
   const Workload& w = member.workload();
+  if (w.spare_workers > 0) {
+    const int lost =
+        count([&](const Placed& p) { return p.in_unit_of(member) && is_on_lost_node(p); });
+    return lacks(member) + lost > count([&](const Placed& p) {
+             return p.workload().adds_to == &w && p.runs() && !is_on_lost_node(p);
+           });
+  }
   if (!w.is_elastic_set() || (w.is_extra() && is_stopped(member))) return is_stopped(member);
   const ElasticCount gangs = count_gangs(*this, w.owner());
   return gangs.lacks_head || gangs.lacking > std::ssize(gangs.extras);
+}
+
+int Picture::gangs_stood_in_for(const Placed& member) const {
+  const Workload& w = member.workload();
+  if (!w.is_elastic_set() || w.is_extra()) return 0;
+  const ElasticCount gangs = count_gangs(*this, w);
+  return std::min(gangs.lacking, static_cast<int>(gangs.extras.size()));
 }
 
 bool Picture::is_spare(const Placed& member) const {

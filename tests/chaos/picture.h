@@ -75,6 +75,8 @@ struct Picture {
   // The same, but an elastic set is short only below its minimum.
   [[nodiscard]] bool is_short(const Placed& member) const;
   // Whether its elastic set has its minimum without the member's gang.
+  // For one of an elastic set's first gangs: how many of those have a further gang in their place.
+  [[nodiscard]] int gangs_stood_in_for(const Placed& member) const;
   [[nodiscard]] bool is_spare(const Placed& member) const;
   // Whether it is a head whose workers have all succeeded, and so has no chips.
   [[nodiscard]] bool has_outlived_workers(const Placed& member) const;

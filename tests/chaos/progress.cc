@@ -57,9 +57,13 @@ void check_grounds(const Picture& shown, const Displacement& report, const Party
       return (p.in_unit_of(victim) || is_in_set_of(p, victim)) && p.evicted &&
              !std::ranges::contains(party.uids, p.pod->object.ref.uid);
     };
-    return require(
-        config.incomplete_timeout && (shown.is_short(victim) || shown.count(is_relocating) > 0),
-        "G6", "{} is evicted as incomplete", name);
+    // Pods that forge one gang's name are of several workloads.
+    const auto is_short = [&](const std::string& uid) {
+      return shown.is_short(shown.pods.at(id_of(uid)));
+    };
+    return require(config.incomplete_timeout && (std::ranges::any_of(party.uids, is_short) ||
+                                                 shown.count(is_relocating) > 0),
+                   "G6", "{} is evicted as incomplete", name);
   }
   if (party.cause == EvictionCause::kDeadlock) {
     return require(config.relocate_after && w.has_controller && shown.is_stopped(victim) &&
@@ -199,8 +203,12 @@ void check_displacement(const Picture& shown, const std::vector<Kept>& kept,
             "{} may not be relocated", w.name);
     require(shown.is_stopped(victim), "G6", "{} is relocated, though it runs", w.name);
     const auto is_other = [&victim](const Placed& p) { return !p.in_gang_of(victim); };
-    require(!victim.part().owns_slices() || !shown.open_slices(w, w.size, is_other).empty(), "G6",
-            "{} is relocated, but no slice is free", w.name);
+    // A StatefulSet's pods leave before they preempt.
+    const auto stays_for_good = [&](const Placed& p) {
+      return is_other(p) && w.kind != Kind::kLeaderWorkerSet;
+    };
+    require(!victim.part().owns_slices() || !shown.open_slices(w, w.size, stays_for_good).empty(),
+            "G6", "{} is relocated, but no slice is free", w.name);
     return;
   }
   check_preemptor(shown, report);

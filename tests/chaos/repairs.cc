@@ -13,7 +13,8 @@ namespace {
 bool can_move(const Picture& truth, const Placed& member) {
   const Workload& w = member.workload();
   return member.runs() && w.is_gang() && w.has_controller && w.pins.empty() && !w.guarded &&
-         !w.flawed() && !w.was_refused && !limit_of(*truth.world, w) && is_backed(truth, member);
+         !w.flawed() && !w.was_refused && !limit_of(*truth.world, w) && is_backed(truth, member) &&
+         (w.spare_workers == 0 || truth.is_short(member));
 }
 
 void check_relocation(const Picture& open, const Placed& lost) {

@@ -112,6 +112,12 @@ class WaiterAudit {
           shares_quota(other.workload(), w))
         chips += other.part().request.chips + other.part().request.gpus;
     }
+    // What is left of a gang that another stands in for does not count.
+    for (const Placed* mate : running_) {
+      const Workload& set = mate->workload();
+      if (guaranteed_.contains(mate->pod->id) && shares_quota(set, w))
+        chips -= truth_.gangs_stood_in_for(*mate) * charge_of(set) / set.gangs;
+    }
     require(guarantee_of(world_, w) >= chips, "G8", "the team of {} is guaranteed too much",
             w.name);
   }
@@ -198,7 +204,8 @@ class WaiterAudit {
 
   // Whether a workload that has been incomplete for too long may get only free room.
   [[nodiscard]] bool is_distrusted(const Placed& waiter) const {
-    return (config_.incomplete_timeout && truth_.has_started(waiter)) ||
+    return (truth_.has_started(waiter) &&
+            (config_.incomplete_timeout || truth_.gangs_stood_in_for(waiter) > 0)) ||
            is_on_probation(world_, waiter.workload());
   }
 

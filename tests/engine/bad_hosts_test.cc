@@ -162,5 +162,48 @@ TEST(BadHosts, OneFailureIsEnoughToLeaveAHostWithARecord) {
   EXPECT_THAT(fleet.slices_of("job"), testing::ElementsAre("other"));
 }
 
+TEST(BadHosts, AJobThatIsMendedAndSubmittedAgainConfirmsNothing) {
+  FailingFleet fleet(2);
+  fleet.run("job", {});
+  fleet.crash("job", "pool0-1");
+  fleet.fail_pod_on("pool0-1");
+  fleet.erase("job");
+  fleet.finish("job");
+  fleet.pass(2s);
+  WorkloadObject again = job_object("job", 2);
+  again.ref.uid += "'";
+  fleet.put(again);
+  for (const int index : {0, 1}) {
+    Pod pod = FailingFleet::pod_of("job", index, {});
+    pod.ref.uid += "'";
+    pod.controller->uid = again.ref.uid;
+    fleet.add(pod);
+  }
+  fleet.schedule();
+  ASSERT_THAT(fleet.slices_of("job"), ElementsAre("pool1"));
+  fleet.pass(5min);
+  EXPECT_THAT(suspects_in(fleet), IsEmpty());
+}
+
+TEST(BadHosts, AnEarlyFailureElsewhereTakesAConfirmationBack) {
+  FailingFleet fleet(2);
+  fleet.run("job", {});
+  for (int attempt = 0; attempt < 2; ++attempt) fleet.crash("job", "pool0-1");
+  fleet.pass(90s);
+  ASSERT_EQ(suspects_in(fleet).size(), 1);
+  fleet.crash("job", "pool1-1");
+  EXPECT_THAT(suspects_in(fleet), IsEmpty());
+}
+
+TEST(BadHosts, ASlightRecordIsWorthNoLargerVictim) {
+  FailingFleet fleet(3);
+  fleet.set_ready("pool0-1", false);
+  fleet.run("large", {.slices = 2});
+  fleet.set_ready("pool0-1", true);
+  fleet.run("small", {});
+  fleet.run("urgent", {.priority = 10});
+  EXPECT_THAT(fleet.victims(), ElementsAre(Pair("small", EvictionCause::kPreemption)));
+}
+
 }  // namespace
 }  // namespace slicepack::test

@@ -46,5 +46,22 @@ TEST_F(ElasticJob, ASpareWorkerThatRunsOnDoesNotCostTheOthersTheirRoom) {
   EXPECT_EQ(bound("again"), 2);
 }
 
+TEST_F(ElasticJob, RunsOnWhileASpareWorkerMakesUpForALostOne) {
+  for (int index = 0; index < 2; ++index) add_worker("needed", index);
+  add_worker("spare", 2);
+  const auto lose = [this](const std::string& uid) {
+    Node node = nodes.at(pods.at(uid).node);
+    node.ready = false;
+    add(node);
+  };
+  add(NodeBuilder("d").has(kGpu, "8"));
+  lose("needed-1");
+  advance(1h);
+  EXPECT_EQ(terminating("needed"), 0);
+  lose("spare-2");
+  advance(3min);
+  EXPECT_EQ(terminating("needed"), 2);
+}
+
 }  // namespace
 }  // namespace slicepack::test

@@ -176,5 +176,37 @@ TEST(ElasticSet, AMinimumAboveTheSizeIsAMistake) {
   EXPECT_THAT(fleet.reason("set-0"), HasSubstr("3 is more than the set's 2 gangs"));
 }
 
+TEST(ElasticSet, AGangThatStandsInForALostOneUsesNoMoreOfTheGuarantee) {
+  FailingFleet fleet(4, {.teams = {team("a", 3), team("b", 1)}});
+  fleet.run("set", elastic(3, 2, "a"));
+  fleet.run("later", {.ns = "a"});
+  fleet.set_ready("pool0-1", false);
+  fleet.run("owner", {.ns = "b"});
+  EXPECT_EQ(fleet.gang("later").standing, "guaranteed");
+  EXPECT_THAT(fleet.victims(), IsEmpty());
+}
+
+TEST(ElasticSet, ALostGangThatAnotherStandsInForReclaimsNothing) {
+  FailingFleet fleet(4, {.teams = {team("a", 2), team("b", 0)}});
+  fleet.run("set", elastic(3, 2, "a"));
+  fleet.run("borrower", {.ns = "b", .priority = 100});
+  fleet.set_ready("pool0-1", false);
+  fleet.pass(10min);
+  EXPECT_THAT(fleet.victims(), IsEmpty());
+}
+
+TEST(ElasticSet, GivesUpTheSliceOfAFirstGangWhosePodsNeverReturn) {
+  FailingFleet fleet(3);
+  fleet.run("set", elastic(3, 2));
+  for (const char* uid : {"set-0", "set-1"}) fleet.remove(uid);
+  fleet.run("waiter", {});
+  fleet.pass(29min);
+  EXPECT_EQ(fleet.bound("waiter-"), 0);
+  for (const GangStatus& gang : fleet.engine->gangs()) EXPECT_NE(gang.state, Phase::kDegraded);
+  fleet.pass(1min);
+  EXPECT_EQ(fleet.bound("waiter-"), 2);
+  EXPECT_EQ(fleet.bound("set-"), 4);
+}
+
 }  // namespace
 }  // namespace slicepack::test

@@ -215,5 +215,56 @@ TEST(Repair, AWaiterMayEvictAGangThatHasBeenStoppedForHalfAnHour) {
   EXPECT_THAT(fleet.victims(), ElementsAre(Pair("job", EvictionCause::kIncomplete)));
 }
 
+TEST(Repair, AfterHalfAnHourTheLaterOfTwoDamagedSetsRunsIfOnlyItCan) {
+  FailingFleet fleet(5);
+  fleet.run("first", {.slices = 3});
+  fleet.run("second", {.slices = 2});
+  for (const char* node : {"pool1-0", "pool2-0", "pool4-0"}) fleet.set_ready(node, false);
+  fleet.pass(31min);
+  EXPECT_THAT(fleet.victims(), ElementsAre(Pair("first", EvictionCause::kIncomplete)));
+}
+
+TEST(Repair, AStatefulSetPreemptsOnlyOnceItsPodOnTheDeadHostHasGone) {
+  FailingFleet fleet(2);
+  WorkloadObject owner = workload_object(WorkloadKind::kStatefulSet, "set", {{.pods = 2}});
+  fleet.put(owner);
+  const auto create = [&fleet](int ordinal, const std::string& attempt) {
+    Pod pod = PodBuilder(fmt::format("set-{}", ordinal))
+                  .tpu("2x4")
+                  .owner("StatefulSet", "set")
+                  .annotate("slicepack.io/start", "as-created")
+                  .priority(10);
+    pod.controller->api_version = "apps/v1";
+    pod.ref.uid += attempt;
+    fleet.add(pod);
+    fleet.schedule();
+  };
+  for (const int ordinal : {0, 1}) create(ordinal, "");
+  fleet.run("other", {});
+  fleet.set_ready(fleet.pods.at("set-1").node, false);
+  fleet.pass(2min);
+  EXPECT_THAT(fleet.victims(), ElementsAre(Pair("set", EvictionCause::kRelocation)));
+  fleet.remove("set-0");
+  create(0, "'");
+  fleet.pass(1min);
+  EXPECT_EQ(fleet.terminating("other-"), 0);
+  fleet.remove("set-1");
+  fleet.pass(1s);
+  EXPECT_EQ(fleet.terminating("other-"), 2);
+}
+
+TEST(Repair, EachMemberNeedsRoomThatItsOwnSelectorAllows) {
+  FailingFleet fleet(0);
+  for (const std::string name : {"x0", "x1", "y0"})
+    fleet.add(NodeBuilder(name).has(kGpu, "8").label("kind", name.substr(0, 1)));
+  for (const auto& [name, kind] : {std::pair("job-0", "x"), {"job-1", "y"}})
+    fleet.add(
+        PodBuilder(name).gang("job", 2).owner("Job", "job").wants(kGpu, "8").selects("kind", kind));
+  fleet.schedule();
+  fleet.set_ready("y0", false);
+  fleet.pass(5min);
+  EXPECT_THAT(fleet.victims(), IsEmpty());
+}
+
 }  // namespace
 }  // namespace slicepack::test

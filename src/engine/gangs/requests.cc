@@ -310,8 +310,12 @@ Draft draft_successor(const Cache& cache, const Gang& gang) {
     if (want == draft.request.members.end()) break;
     if (draft.request.slice && sits_outside(*record, gang.summary.spec)) continue;
     // Members may differ, and room for the lead alone would not let them all start.
-    if (record->need && record->need->requests != want->need->requests &&
-        record->need->requests.tpus() == want->need->requests.tpus()) {
+    const bool keeps_selector = !draft.request.slice && !gang.summary.pinned &&
+                                !gang.summary.spec.bundles && record->membership->tie.empty();
+    if (record->need && keeps_selector) {
+      want->need = record->need;
+    } else if (record->need && record->need->requests != want->need->requests &&
+               record->need->requests.tpus() == want->need->requests.tpus()) {
       Demand demand = *want->need;
       demand.requests = record->need->requests;
       want->need = cache.intern(std::move(demand), nullptr);

@@ -180,6 +180,16 @@ void Reservations::release_provisional(GroupId group) {
   }
 }
 
+void Reservations::give_up_vacancies(GroupId group, bool gives_up) {
+  if (gives_up == has_given_up_vacancies(group)) return;
+  groups_[group].has_given_up_vacancies = gives_up;
+  std::list<Reservation>& reservations = groups_[group].reservations;
+  for (auto next = reservations.begin(); gives_up && next != reservations.end();) {
+    Reservation& reservation = *next++;
+    if (!reservation.gang) drop(group, reservation);
+  }
+}
+
 bool Reservations::open_drained_slots(GroupId group) {
   bool changed = false;
   GroupRoom* room = groups_.find(group);

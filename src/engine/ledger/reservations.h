@@ -27,6 +27,8 @@ class Reservations {
   void release(const Gang& gang);
   void release_all(GroupId group);
   void release_provisional(GroupId group);
+  // While this is set, the group gets no room for gangs that have no pod.
+  void give_up_vacancies(GroupId group, bool gives_up);
   // Returns whether any slot has drained since it was last looked at.
   bool open_drained_slots(GroupId group);
   // Gives new members slots, and releases what no longer fits: all of it, unless the group has
@@ -61,6 +63,9 @@ class Reservations {
   }
   // The names of the slices that must be formed for it.
   [[nodiscard]] std::vector<std::string> forming(GroupId group) const;
+  [[nodiscard]] bool has_given_up_vacancies(GroupId group) const {
+    return groups_.get(group).has_given_up_vacancies;
+  }
   // How many are kept for gangs of the set that do not exist yet.
   [[nodiscard]] int spare(GroupId group) const;
 
@@ -72,6 +77,7 @@ class Reservations {
     std::list<Reservation> reservations;
     std::set<HostId> lost;   // Hosts on which a reservation may no longer hold.
     bool unchecked = false;  // Members with rules have taken stand-ins' slots since the plan.
+    bool has_given_up_vacancies = false;
   };
   struct GangRoom {
     Reservation* reservation = nullptr;

@@ -16,6 +16,7 @@ void Admission::review(Workload& workload) {
   Ledger& ledger = facts_.ledger;
   behind_predecessors_.erase(group.id);
   spare_workers_.erase(group.id);
+  workload.awaits_lost_pod = false;
   if (group.summary.active.empty()) {
     stand_aside(parts_, workload, std::nullopt);
     return facts_.context.agenda.cancel(group.id);
@@ -34,6 +35,8 @@ void Admission::review(Workload& workload) {
 
   if (auto reason = blocker(workload)) return stand_aside(parts_, workload, std::move(reason));
   refit_unstarted(group);
+  workload.awaits_lost_pod = awaits_lost_pod(facts_, group);
+  if (workload.awaits_lost_pod) behind_predecessors_.insert(group.id);
   if (ledger.reservations.of(group.id).empty()) return parts_.queue.enqueue(workload);
   parts_.queue.dequeue(workload, nullptr);
 }

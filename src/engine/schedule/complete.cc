@@ -44,7 +44,10 @@ void for_each_load(const Reservation& reservation, const auto& visit) {
 class Completion {
  public:
   explicit Completion(const Turn& turn) : turn_(turn), own_(turn) {
-    const auto add = [this](LoadRef load) { own_.add(turn_.fleet(), load); };
+    const auto add = [this](LoadRef load) {
+      planned_hosts_.insert(load.host);
+      planned_amounts_[load.host] += own_.add(turn_.fleet(), load);
+    };
     for (const Reservation& reservation : reservations()) {
       if (reservation.provisional) for_each_load(reservation, add);
     }
@@ -98,6 +101,9 @@ class Completion {
     const Request request = request_for(drafts);
     std::vector<std::pair<Horizon, Scope>> tries;
     for (const Horizon horizon : {Horizon::kNow, Horizon::kDrained}) {
+      // Among room that drains, the last plan stands.
+      if (horizon == Horizon::kDrained && !wants_only_slices(request))
+        tries.emplace_back(horizon, Scope{&own_.hidden, &planned_hosts_, &planned_amounts_});
       if (!wants_only_slices(request)) tries.emplace_back(horizon, own_.as_before());
       tries.emplace_back(horizon, own_.only_here());
       if (only_in_own_room) break;
@@ -231,6 +237,8 @@ class Completion {
 
   const Turn& turn_;
   OwnRoom own_;
+  std::set<HostId> planned_hosts_;  // Of its provisional reservations.
+  std::map<HostId, Resources> planned_amounts_;
   std::vector<Grant> grants_;
 };
 

@@ -130,8 +130,10 @@ void displace(ScheduleParts& parts, const Turn& turn, Victim victim) {
 }
 
 std::string why_relocated(const Turn& turn, const Gang& gang) {
-  if (!std::ranges::contains(turn.to_relocate, &gang))
-    return "Evicted because its pods keep failing on one host, and other room is free";
+  if (!std::ranges::contains(turn.to_relocate, &gang)) {
+    return fmt::format("Evicted because its pods keep failing on node {}, and other room is free",
+                       turn.workloads.damage.failing_host_of(turn.workload, gang)->name());
+  }
   const auto damage = damage_to(turn.facts, gang);
   if (!damage)
     return "Evicted because it has been stopped for longer than relocateAfter, and other room is "

@@ -260,7 +260,8 @@ std::optional<Verdict> wait_for_straggler(const Turn& turn) {
   return turn.awaits_straggler ? std::optional(Verdict{.hold = *turn.held}) : std::nullopt;
 }
 
-// Safer room is worth more chips, but no victim of a higher tier, and no breach of a budget.
+// Safer room is worth no victim of a higher tier, and no breach of a budget. It is worth more chips
+// only if the risk is serious.
 std::optional<Clearing> safest(const Turn& turn, const HostPreference& preference, Scope scope,
                                const auto& find) {
   const Preemption anywhere(turn, scope);
@@ -273,7 +274,9 @@ std::optional<Clearing> safest(const Turn& turn, const HostPreference& preferenc
     std::optional<Clearing> other = find(Preemption(turn, safer));
     if (!other || !is_as_good_a_fit(other->placement, first)) return std::nullopt;
     const Cost others = anywhere.cost_of(other->victims);
-    if (others.disruptions > cost.disruptions || others.worst > cost.worst) return std::nullopt;
+    if (others.disruptions > cost.disruptions || others.worst > cost.worst ||
+        (others.chips > cost.chips && !preference.risk_of(first).is_serious()))
+      return std::nullopt;
     best = std::move(other);
     return best->placement;
   });

@@ -63,6 +63,23 @@ bool is_charged_in_full(const Cache& cache, const GangGroup& group) {
   });
 }
 
+// Of an elastic set's first gangs, which are alike but for a head.
+ChipCounts chips_of_gangs(const ChipCounts& all, const GangGroup& group, int gangs) {
+  ChipCounts chips;
+  for (const Gang* gang :
+       gangs > 0 ? std::span(group.summary.active) : std::span<const Gang* const>()) {
+    const PodRecord& lead = *gang->summary.lead;
+    if (!lead.membership->set || lead.membership->set->min == 0) continue;
+    for (ChipCount count : all.all()) {
+      count.chips = std::min(
+          count.chips, lead.pod.requests.get(count.resource) * gang->summary.spec.size * gangs);
+      chips.add(std::move(count));
+    }
+    break;
+  }
+  return chips;
+}
+
 std::string name_of(const std::optional<WorkloadOwner>& owner) {
   return owner ? owner->ns + "/" + owner->kind + "/" + owner->name : "";
 }
@@ -164,6 +181,7 @@ Quota::Counted Quota::count(Workload& workload) {
   counted.admitted_at = *seniority.admitted_at;
   counted.place = seniority.place;
   counted.owner = name_of(owner_of(group.summary.active.front()->summary.first->pod));
+  counted.covered = chips_of_gangs(counted.charged, group, workload.elastic.stood_in_for);
   counted.elastic_set = group.summary.elastic_set;
   return counted;
 }
@@ -268,7 +286,10 @@ Quota::Account Quota::tally(const Team& team, std::span<const OwnerId> gone) con
     if (counted.is_waiter) entry.ahead = guaranteed;
     counted.charged.tally(account.used);
     if (entry.guaranteed) {
-      if (!counted.is_overdue) counted.charged.tally(guaranteed);
+      if (!counted.is_overdue) {
+        counted.charged.tally(guaranteed);
+        counted.covered.tally(guaranteed, -1);
+      }
       account.guaranteed_down_to[seat_of(counted.is_spare, counted.priority)] = guaranteed;
       if (!counted.owner.empty() && !counted.is_spare)
         account.guaranteed_owners.try_emplace(counted.owner, counted.priority);

@@ -79,6 +79,7 @@ class Quota {
     state::Place place;
     ChipCounts chips;    // What must fit the guarantee: with the members that it lacks.
     ChipCounts charged;  // What it takes of its team's count.
+    ChipCounts covered;  // Of its stopped gangs, for which further gangs of its set now count.
     ChipCounts leaving;
     std::string owner;  // Names the object that its pods belong to.
     std::string elastic_set;

@@ -93,6 +93,11 @@ std::optional<Verdict> clear_for_relocation(const Turn& turn, std::span<const Dr
   const RequestPtr request = request_within_limit(turn, turn.group, drafts);
   auto verdict = request ? clear_room(turn, *request, drafts, {.hidden = &hidden}) : std::nullopt;
   if (!verdict) return std::nullopt;
+  // Such a gang leaves first. Its new pods preempt, once they can all exist.
+  for (const Gang* gang : turn.to_relocate) {
+    if (!verdict->victims.empty() && may_not_return(facts.fleet(), *gang))
+      return Verdict{.hold = std::move(verdict->hold), .relocated = gang};
+  }
   for (const Gang* gang : turn.to_relocate) verdict->to_leave.append_range(remaining_pods(*gang));
   return verdict;
 }

@@ -135,10 +135,13 @@ OwnRoom::OwnRoom(const Turn& turn) {
   }
 }
 
-void OwnRoom::add(const Fleet& fleet, LoadRef load) {
+const Resources& OwnRoom::add(const Fleet& fleet, LoadRef load) {
   hosts.insert(load.host);
   hidden.insert(load.id);
-  amounts[load.host] += std::ranges::find(fleet.find(load.host)->loads, load.id, &Load::id)->amount;
+  const Resources& amount =
+      std::ranges::find(fleet.find(load.host)->loads, load.id, &Load::id)->amount;
+  amounts[load.host] += amount;
+  return amount;
 }
 
 void OwnRoom::pass_waiters(const Turn& turn) {

@@ -21,7 +21,7 @@ struct OwnRoom {
 
   // The very spots that it had, though those hosts may have room for another arrangement.
   [[nodiscard]] Scope as_before() const { return {&hidden, &hosts, &amounts}; }
-  void add(const Fleet& fleet, LoadRef load);
+  const Resources& add(const Fleet& fleet, LoadRef load);  // Returns its amount.
 
   std::map<HostId, Resources> amounts;
   std::set<HostId> hosts;

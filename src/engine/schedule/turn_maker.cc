@@ -225,10 +225,13 @@ void TurnMaker::add_clearing(Turn& turn) const {
   const bool has_victims = has_cleared || parts_.workloads.incomplete.any_overdue() ||
                            turn.breaks_deadlock || !turn.to_relocate.empty() || turn.may_move ||
                            (turn.may_preempt() && (has_lower_tiers || has_guests));
+  // A set that has its minimum without the gangs that it lacks takes only free room for them.
+  const bool is_made_up_for = group.summary.started && turn.workload.elastic.is_covered;
   turn.is_unbacked = has_victims && turn.could_start && group.summary.backing != Backing::kEnough;
   turn.may_clear =
       has_victims && !turn.is_unbacked && (turn.could_start || turn.breaks_deadlock) &&
-      !awaits_pins(group) && facts_.has_come(history.backoff.until) &&
+      !awaits_pins(group) && !turn.workload.awaits_lost_pod && !is_made_up_for &&
+      facts_.has_come(history.backoff.until) &&
       (!history.backoff.evicted_in_vain || facts_.has_come(history.backoff.trusted_at));
   turn.awaits_straggler = has_cleared && turn.could_start && !history.stragglers.empty() &&
                           !facts_.has_come(history.patience.gained_at + kStragglerPatience);

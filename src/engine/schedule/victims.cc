@@ -117,7 +117,11 @@ std::optional<EvictionCause> grounds_against(const Turn& turn, OwnerId owner) {
   const Facts& facts = turn.facts;
   const GangGroup* group = facts.gangs.find(owner);
   if (group != nullptr && gives_way(turn, *group)) return EvictionCause::kDeadlock;
-  if (!turn.could_start) return std::nullopt;
+  // Where the earlier would not run even so, the later has its chance after incompleteTimeout.
+  const bool is_deadlocked = turn.breaks_deadlock && group != nullptr &&
+                             turn.workloads.damage.stopped().contains(group->id) &&
+                             turn.workloads.incomplete.is_overdue(*group);
+  if (!turn.could_start && !is_deadlocked) return std::nullopt;
   if (const auto hold = owner.as<HoldId>()) return grounds_against_hold(turn, *hold);
   const PodRecord* single = single_of(facts, owner);
   if (group == &turn.group || (group == nullptr && single == nullptr)) return std::nullopt;

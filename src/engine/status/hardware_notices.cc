@@ -32,7 +32,7 @@ void HardwareNotices::review(const GangGroup& group) {
   const Host* host = context.active() ? first_to_go(rooms_.fleet(), group) : nullptr;
   if (host == nullptr) return;
   const Time date = *host->down_at;
-  if (group.declared_end().value_or(Time::max()) <= date ||
+  if (date <= context.now() || group.declared_end().value_or(Time::max()) <= date ||
       !context.agenda.due(group.id, date - kSoon))
     return;
   const std::pair notice(date,

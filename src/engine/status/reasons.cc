@@ -116,7 +116,8 @@ std::optional<Reason> Reasons::of_started(const Gang& gang) const {
   }
   if (!summary.lacks_members()) {
     const GroupSummary& set = gang.group->summary;
-    if (set.gangs_missing == 0) return std::nullopt;
+    if (set.gangs_missing == 0 || rooms_.schedule.workloads().of(gang.group->id).elastic.is_covered)
+      return std::nullopt;
     return gangs_missing(set);
   }
   const Workload& workload = rooms_.schedule.workloads().of(gang.group->id);

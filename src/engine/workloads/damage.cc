@@ -24,6 +24,12 @@ bool is_lost(const Fleet& fleet, const PodRecord& member) {
          });
 }
 
+bool blocks_its_successor(const Fleet& fleet, const PodRecord& record) {
+  const Host* host = fleet.find(record.node());
+  return record.pod.controller && record.pod.controller->kind == "StatefulSet" && host != nullptr &&
+         host->present && !host->node.ready;
+}
+
 // Whether a member has no room, and other room for the gang would mend that. It would not help a
 // pod that is refused, nor one that need not sit in the gang's slice.
 bool is_stranded(const Facts& facts, const Gang& gang) {
@@ -54,6 +60,21 @@ const PodRecord* find_lost_member(const Fleet& fleet, const Gang& gang) {
   const auto found = std::ranges::find_if(
       gang.summary.bound, [&fleet](const PodRecord* member) { return is_lost(fleet, *member); });
   return found == gang.summary.bound.end() ? nullptr : *found;
+}
+
+bool may_not_return(const Fleet& fleet, const Gang& gang) {
+  return std::ranges::any_of(gang.summary.bound, [&fleet](const PodRecord* member) {
+    return blocks_its_successor(fleet, *member);
+  });
+}
+
+bool awaits_lost_pod(const Facts& facts, const GangGroup& group) {
+  return !group.summary.started && group.lacks_pods() &&
+         std::ranges::any_of(facts.cache.leaving(group.ns), [&](const PodRecord* old) {
+           return blocks_its_successor(facts.fleet(), *old) && old->membership &&
+                  old->membership->family ==
+                      group.summary.active.front()->summary.lead->membership->family;
+         });
 }
 
 bool has_lost_member(const Fleet& fleet, const GangGroup& group) {
@@ -105,7 +126,7 @@ void Damage::review(Workload& workload) {
   std::map<state::Key, Time>& broken_since = workload.history.broken_since;
   const auto before = std::exchange(broken_since, {});
   forget(group.id);
-  if (!group.summary.started) return;
+  if (!group.summary.started || workload.has_spare_workers) return;
 
   bool lacks_whole_gang = group.summary.gangs_missing > facts_.ledger.reservations.spare(group.id);
   for (const Gang* gang : group.summary.active) {
@@ -141,18 +162,25 @@ std::vector<const Gang*> Damage::due_for_relocation(const Workload& workload) co
   return due;
 }
 
+const Host* Damage::failing_host_of(const Workload& workload, const Gang& gang) const {
+  const Reservation* reservation = facts_.ledger.reservations.of(gang.id);
+  if (reservation == nullptr) return nullptr;
+  const state::Key key = key_of(workload.run->workload);
+  for (const Slot& slot : reservation->slots) {
+    const Host* host = slot.load ? facts_.fleet().find(slot.host) : nullptr;
+    if (host != nullptr && hosts_.is_failing_on(*host, key)) return host;
+  }
+  return nullptr;
+}
+
 // A workload that restarts whole leaves by itself.
 std::vector<const Gang*> Damage::on_failing_hosts(const Workload& workload) const {
   std::vector<const Gang*> failing;
   const Run& run = *workload.run;
   if (hosts_.empty() || !run.losses) return failing;
-  const auto is_failing = [&, key = key_of(run.workload)](const Slot& slot) {
-    return slot.load && hosts_.is_failing_on(*facts_.fleet().find(slot.host), key);
-  };
   for (const Gang* gang : workload.group->summary.active) {
-    const Reservation* reservation = facts_.ledger.reservations.of(gang->id);
-    if (gang->started() && reservation != nullptr &&
-        std::ranges::any_of(reservation->slots, is_failing) && may_relocate(facts_, *gang) &&
+    if (gang->started() && failing_host_of(workload, *gang) != nullptr &&
+        may_relocate(facts_, *gang) &&
         facts_.due(*workload.group, run.losses->first_at + kLeavingTogether))
       failing.push_back(gang);
   }

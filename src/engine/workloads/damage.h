@@ -14,6 +14,10 @@ namespace slicepack::engine {
 
 // Null if there is none. A member is lost with its node, or with the health of its partition.
 const PodRecord* find_lost_member(const Fleet& fleet, const Gang& gang);
+// A StatefulSet makes no pod while the last of that name exists, which on a dead host can be for
+// ever. The first is for a gang that runs, and the second for its next pods.
+bool may_not_return(const Fleet& fleet, const Gang& gang);
+bool awaits_lost_pod(const Facts& facts, const GangGroup& group);
 bool has_lost_member(const Fleet& fleet, const GangGroup& group);
 
 // What is wrong with the gang's slice, if that stops the gang. A cordon alone does not.
@@ -34,6 +38,7 @@ class Damage {
   [[nodiscard]] std::vector<const Gang*> due_for_relocation(const Workload& workload) const;
   // Those whose next member would return to a host on which the workload keeps failing.
   [[nodiscard]] std::vector<const Gang*> on_failing_hosts(const Workload& workload) const;
+  [[nodiscard]] const Host* failing_host_of(const Workload& workload, const Gang& gang) const;
   // The groups that have not run for longer than relocateAfter.
   [[nodiscard]] const std::set<GroupId>& stopped() const { return stopped_; }
 

@@ -46,7 +46,8 @@ bool is_shut_out(const Facts& facts, const Gang& gang, const Slice& home) {
 std::vector<Vacancy> gangs_to_come(const Facts& facts, const GangGroup& group) {
   const GroupSummary& summary = group.summary;
   const auto anchored = [&](const Gang* gang) { return is_anchored(facts.fleet(), *gang); };
-  if (summary.gangs_missing == 0 || std::ranges::none_of(summary.active, can_be_planned) ||
+  if (summary.gangs_missing == 0 || facts.ledger.reservations.has_given_up_vacancies(group.id) ||
+      std::ranges::none_of(summary.active, can_be_planned) ||
       (summary.started && std::ranges::none_of(summary.active, anchored)))
     return {};
   std::vector<Vacancy> to_come = summary.vacancies;

@@ -90,7 +90,7 @@ void ElasticSets::assign(const Parts& parts) {
   for (const auto* entry : running) needed.insert(entry->first);
 
   for (const auto& [id, part] : parts) {
-    Elasticity standing{.is_covered = has_minimum};
+    Elasticity standing{.is_covered = has_minimum, .stood_in_for = static_cast<int>(needed.size())};
     if (part.is_extra) {
       standing = {.is_spare = !needed.contains(id),
                   .is_in_vain = !has_minimum && part.stopped == 0,
@@ -108,6 +108,9 @@ std::vector<GroupId> ElasticSets::dependants_of(GroupId group) const {
   const auto set = sets_.find(keys_.get(group));
   if (set == sets_.end() || workloads_.get(group).elastic.is_spare ||
       !set->second.at(group).is_started)
+    return others;
+  const Elasticity& standing = workloads_.get(group).elastic;
+  if (standing.is_covered && standing.stood_in_for >= facts_.gangs.find(group)->summary.size)
     return others;
   for (const auto& [id, part] : set->second) {
     if (id != group && part.is_started) others.push_back(id);

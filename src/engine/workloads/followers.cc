@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "engine/gangs/backing.h"
-
+#include "model/sort_unique.h"
 #include "selector/selector.h"
 
 namespace slicepack::engine {
@@ -34,11 +34,15 @@ void evict_jobs_with_stale_followers(const Facts& facts, Restarts& restarts,
                                      const Workload& workload) {
   const GangGroup& group = *workload.group;
   Pods pods;
+  Room room;
   bool runs_on = false;
   for (const Gang* gang : group.summary.active) {
     const PodRecord* leader = leader_of_stale_followers(facts, *gang);
     if (leader != nullptr && facts.due(group, leader->started + kControllerPatience)) {
       pods.append_range(remaining_pods(*gang));
+      const Room own = facts.ledger.room_of(*gang);
+      room.spots.append_range(own.spots);
+      room.claimed.append_range(own.claimed);
     } else {
       runs_on |= gang->started();
     }
@@ -50,9 +54,9 @@ void evict_jobs_with_stale_followers(const Facts& facts, Restarts& restarts,
   if (facts.config().reports_grounds)
     facts.context.emit(
         Displacement{.victims = {{.uids = uids_of(pods), .cause = EvictionCause::kRelocation}}});
-  // A set that runs on keeps the room of its missing gangs by itself.
-  if (!runs_on)
-    restarts.begin_move(workload, pods, {.kind = HoldKind::kRestart, .room = workload.run->home});
+  sort_unique(room.claimed);
+  restarts.begin_move(workload, pods,
+                      {.kind = HoldKind::kRestart, .room = runs_on ? room : workload.run->home});
   facts.commit.evictor.evict(
       pods, EvictionCause::kRelocation,
       "Evicted because its followers select the pool of an earlier leader, and can never run");

@@ -35,6 +35,8 @@ state::Key machine_of(const Node& node) {
   return node.machine != 0 ? node.machine : key_of(node.name);
 }
 
+state::Key owner_key_of(const Run& run) { return run.owner ? key_of(run.owner->uid) : 0; }
+
 Time expiry_of(const EarlyFailures& failures) {
   return failures.at + (failures.blame == Blame::kMachine ? kKept : kKeptUnconfirmed);
 }
@@ -79,7 +81,8 @@ const EarlyFailures* failures_of(const state::Machine* machine, state::Key workl
 bool has_other_evidence(const state::Machine& machine, const EarlyFailures& own) {
   return !machine.outages.empty() ||
          std::ranges::any_of(machine.failures, [&own](const EarlyFailures& each) {
-           return &each != &own && each.blame != Blame::kWorkload;
+           return &each != &own && (each.blame == Blame::kMachine ||
+                                    (each.blame == Blame::kUnknown && each.count >= kRepeated));
          });
 }
 
@@ -165,7 +168,7 @@ void HostHistory::note_early_failure(state::Key machine, const GangGroup& group,
   for (const state::Key other : failed_on_[workload]) {
     EarlyFailures& there =
         *std::ranges::find(machines_.at(other).failures, workload, &EarlyFailures::workload);
-    if (other == machine || there.blame == Blame::kMachine) continue;
+    if (other == machine) continue;
     there.blame = Blame::kWorkload;
     fails_elsewhere = true;
   }
@@ -177,6 +180,7 @@ void HostHistory::note_early_failure(state::Key machine, const GangGroup& group,
   }
   here->count = std::min(here->count + 1, kMostFailures);
   here->at = facts_.now();
+  here->owner = owner_key_of(*workloads_.get(group.id).run);
   here->lasted = std::max(here->lasted, lasted);
   if (fails_elsewhere && here->blame == Blame::kUnknown) here->blame = Blame::kWorkload;
   note_change();
@@ -205,7 +209,8 @@ void HostHistory::review(const Workload& workload) {
     for (const state::Key machine : failed_on->second) {
       EarlyFailures& there =
           *std::ranges::find(machines_.at(machine).failures, key, &EarlyFailures::workload);
-      if (own.contains(machine) || there.blame != Blame::kUnknown || !has_outlasted(there, 1min))
+      if (own.contains(machine) || there.blame != Blame::kUnknown ||
+          there.owner != owner_key_of(*workload.run) || !has_outlasted(there, 1min))
         continue;
       there.blame = Blame::kMachine;
       has_changed = true;

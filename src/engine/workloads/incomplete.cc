@@ -35,9 +35,12 @@ void Incomplete::review(Workload& workload) {
   if (group.is_whole() && backoff::was_refused_a_binding(workload) &&
       std::ranges::any_of(group.summary.active, is_being_bound))
     return;
-  if (!group.summary.started || workload.elastic.is_covered ||
-      (group.is_whole() && !is_stopped(facts_, workload)))
+  const bool is_made_up_for = workload.elastic.is_covered || workload.has_spare_workers;
+  if (!group.summary.started || (is_made_up_for && group.summary.gangs_missing == 0) ||
+      (group.is_whole() && !is_stopped(facts_, workload))) {
+    facts_.ledger.reservations.give_up_vacancies(group.id, false);
     return since.reset();
+  }
   if (!since) since = facts_.now();
   // A binding that is still in doubt may yet be refused, and then brings no new member.
   for (const Gang* gang : group.summary.active) {
@@ -45,14 +48,16 @@ void Incomplete::review(Workload& workload) {
       if (!member->pending) since = std::max(*since, std::min(member->started, facts_.now()));
     }
   }
-  if (facts_.due(group, *since + kBriefLack) &&
+  if (!is_made_up_for && facts_.due(group, *since + kBriefLack) &&
       (group.lacks_pods() || backoff::has_refused_binding(workload)))
     named_.insert(group.id);
   const Config& config = facts_.config();
   const bool is_kueues = group.summary.terms.by_kueue && !config.sets_incomplete_timeout;
-  if (config.incomplete_timeout && !is_kueues &&
-      facts_.due(group, *since + *config.incomplete_timeout))
-    past_timeout_.insert(group.id);
+  const bool is_late = config.incomplete_timeout && !is_kueues &&
+                       facts_.due(group, *since + *config.incomplete_timeout);
+  // An elastic set that has its minimum runs on, and loses only the room that it leaves empty.
+  facts_.ledger.reservations.give_up_vacancies(group.id, is_late && is_made_up_for);
+  if (is_late && !is_made_up_for) past_timeout_.insert(group.id);
 }
 
 void Incomplete::forget(GroupId group) {

@@ -54,6 +54,7 @@ struct Elasticity {
   bool is_in_vain = false;       // This gang runs, but the set is below its minimum.
   bool awaits_set = false;       // This gang may not start, as no other has.
   std::optional<GroupId> first;  // For a further gang: the group of the set's first gangs.
+  int stood_in_for = 0;  // How many of this group's gangs have a further gang in their place.
   // A further gang goes when the first gangs do, so it must not outrank them.
   int32_t highest_priority = INT32_MAX;
 
@@ -69,7 +70,9 @@ struct Workload {
   std::optional<WorkloadOwner> owner;  // Unless the group has peers.
   std::optional<Run> run;
   Elasticity elastic;
-  std::vector<HoldId> restarts;  // Those that it is the replacement for.
+  bool has_spare_workers = false;  // Those of its elastic job make up for the members it has lost.
+  bool awaits_lost_pod = false;    // It may never have all its pods, so it evicts nobody.
+  std::vector<HoldId> restarts;    // Those that it is the replacement for.
   // Since its last back-off.
   int refused_plans = 0;
   std::set<std::string> avoided_slices;  // Only while kube-scheduler refuses some member a host.

@@ -61,6 +61,7 @@ void Workloads::review(const GangGroup& group) {
   }
   review_loan(workload);
   elastic_sets.review(workload);
+  spare_workers.review(workload);
   incomplete.review(workload);
   damage.review(workload);
   hosts.review(workload);
@@ -171,6 +172,7 @@ void Workloads::forget(GroupId group) {
   restarts.forget(table_[group]);
   incomplete.forget(group);
   elastic_sets.forget(group);
+  spare_workers.forget(group);
   damage.forget(group);
   table_.erase(group);
 }

@@ -7,6 +7,7 @@
 #include "engine/workloads/host_history.h"
 #include "engine/workloads/incomplete.h"
 #include "engine/workloads/restarts.h"
+#include "engine/workloads/spare_workers.h"
 #include "engine/workloads/stand_ins.h"
 
 namespace slicepack::engine {
@@ -25,6 +26,7 @@ class Workloads {
   Restarts restarts{facts, table_};
   Incomplete incomplete{facts, table_};
   ElasticSets elastic_sets{facts, table_};
+  SpareWorkers spare_workers{facts};
   HostHistory hosts{facts, table_};
   Damage damage{facts, hosts};
   StandIns stand_ins{facts};

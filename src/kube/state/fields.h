@@ -188,6 +188,7 @@ inline constexpr auto kTable<EarlyFailures> = std::tuple{
     Row{"at", &EarlyFailures::at},
     Row{"lasted", &EarlyFailures::lasted},
     Row{"blame", &EarlyFailures::blame},
+    Row{"owner", &EarlyFailures::owner},
 };
 
 template <>

@@ -1,0 +1,52 @@
+#include "engine/workloads/spare_workers.h"
+
+#include <algorithm>
+
+#include "engine/workloads/damage.h"
+
+namespace slicepack::engine {
+namespace {
+
+int64_t members_not_running(const Fleet& fleet, const GangSummary& gang) {
+  return gang.missing + std::ssize(gang.unbound) +
+         std::ranges::count_if(gang.bound, [&fleet](const PodRecord* member) {
+           return fleet.find(member->node())->is_lost();
+         });
+}
+
+}  // namespace
+
+void SpareWorkers::review(Workload& workload) {
+  const GangGroup& group = *workload.group;
+  const bool was_running =
+      keys_.contains(group.id) && jobs_.at(keys_.get(group.id)).running.contains(group.id);
+  const GangSummary* gang =
+      group.summary.started && !group.is_set ? &group.summary.active.front()->summary : nullptr;
+  const int64_t lacking = gang != nullptr ? members_not_running(facts_.fleet(), *gang) : 0;
+  const bool is_spare = gang != nullptr && !gang->lead->membership->adds_to.empty();
+  if (is_spare && lacking == 0 && was_running) return;
+  forget(group.id);
+  workload.has_spare_workers = false;
+  if (gang == nullptr || is_spare == (lacking > 0)) return;
+
+  const Membership& lead = *gang->lead->membership;
+  Job& job = jobs_[keys_[group.id] = group.ns + "/" + (is_spare ? lead.adds_to : lead.family)];
+  (is_spare ? job.running : job.damaged).insert(group.id);
+  if (is_spare) return review_damaged(job);
+  workload.has_spare_workers = lacking <= std::ssize(job.running);
+}
+
+void SpareWorkers::forget(GroupId group) {
+  if (!keys_.contains(group)) return;
+  const auto job = jobs_.find(keys_.get(group));
+  keys_.erase(group);
+  job->second.damaged.erase(group);
+  if (job->second.running.erase(group) > 0) review_damaged(job->second);
+  if (job->second.running.empty() && job->second.damaged.empty()) jobs_.erase(job);
+}
+
+void SpareWorkers::review_damaged(const Job& job) const {
+  for (const GroupId id : job.damaged) facts_.context.agenda.review(id);
+}
+
+}  // namespace slicepack::engine
