@@ -340,8 +340,13 @@ class Simulation {
              (may_take(other, best, w, {false, w.priority}) || world_.guests.contains(&w) ||
               may_time_out);
     };
+    // A further gang or worker returns only to a workload that runs.
+    const auto runs_beside = [&](const Placed& p) {
+      return p.runs() && !p.in_gang_of(member) &&
+             (p.pod->workload == w.adds_to || (w.is_extra() && p.pod->workload == &w));
+    };
     return member.runs() && w.is_gang() && w.has_controller && !w.flawed() &&
-           (w.adds_to == nullptr || has_its_members(truth, member)) &&
+           (w.adds_to == nullptr || truth.count(runs_beside) > 0) &&
            (!stops ||
             (w.backs_off && w.owner_is_readable ? 0s : delay) + 15s < config.restart_grace) &&
            truth.lacks(member) == 0 && !is_on_probation(world_, w) &&

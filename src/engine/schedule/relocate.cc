@@ -7,6 +7,7 @@
 
 #include "engine/schedule/new_room.h"
 #include "engine/schedule/preempt.h"
+#include "engine/workloads/backoff.h"
 
 namespace slicepack::engine {
 namespace {
@@ -76,7 +77,10 @@ std::optional<Verdict> plan_relocation(const Turn& turn) {
 std::optional<Verdict> clear_for_relocation(const Turn& turn, std::span<const Draft> left,
                                             std::unordered_set<uint64_t> hidden) {
   const Facts& facts = turn.facts;
-  if (turn.to_relocate.empty() || !turn.would_run || !turn.may_clear) return std::nullopt;
+  // No dry run can show that the pods to come will fare better than one that was refused a binding.
+  if (turn.to_relocate.empty() || !turn.would_run || !turn.may_clear ||
+      backoff::was_refused_a_binding(turn.workload))
+    return std::nullopt;
   const auto has_unknown_rule = [&facts](const PodRecord* member) {
     return facts.cache.has_unknown_host_rule(*member->footprint);
   };
