@@ -7,6 +7,7 @@
 
 #include "engine/schedule/new_room.h"
 #include "engine/schedule/preempt.h"
+#include "engine/schedule/start.h"
 #include "engine/workloads/backoff.h"
 
 namespace slicepack::engine {
@@ -52,10 +53,13 @@ std::optional<Verdict> plan_relocation(const Turn& turn) {
     const Restarts& restarts = turn.workloads.restarts;
     return id && restarts.all().contains(*id) && restarts.is_for(*id, turn.workload);
   });
+  // Waiters may have begun to hold the room that it has cleared.
+  OwnRoom own(turn);
+  own.pass_waiters(turn);
   const auto relocate = [&](const Gang* gang,
                             const std::set<HostId>* barred) -> std::optional<Verdict> {
     if (cannot_be_evicted(turn.facts, *gang)) return std::nullopt;
-    std::unordered_set<uint64_t> hidden;
+    std::unordered_set<uint64_t> hidden = own.hidden;
     hide_room_of(turn.facts, *gang, hidden);
     const View view(turn.fleet(), Horizon::kNow, &passed, {.hidden = &hidden, .barred = barred});
     const auto room = find_new_room(turn, view, turn.group, {&gang, 1});
