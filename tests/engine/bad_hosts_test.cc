@@ -39,6 +39,17 @@ class BadHost : public testing::Test, public FailingFleet {
   }
 };
 
+TEST(BadHosts, APodThatFailsOnADeletedNodeBlamesNobody) {
+  FailingFleet fleet(1, {.stores_state = true});
+  fleet.run("job", {});
+  fleet.remove_node("pool0-1");
+  fleet.fail_pod_on("pool0-1");
+  fleet.pass(2s);
+  for (const auto& [key, machine] : fleet.stored->machines)
+    EXPECT_THAT(machine.failures, IsEmpty());
+  EXPECT_THAT(suspects_in(fleet), IsEmpty());
+}
+
 TEST_F(BadHost, IsNamedAndChosenLast) {
   EXPECT_THAT(suspects_in(*this), ElementsAre(Pair("pool0-1", "2 early pod failures")));
   run("set", {.slices = 2});

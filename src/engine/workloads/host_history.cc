@@ -155,11 +155,12 @@ void HostHistory::on(const MemberLeft& event) {
       facts_.context.mode() == Mode::kSyncing)
     return;
   const Workload& workload = workloads_.get(event.gang->group->id);
-  const Host& host = *facts_.fleet().find(record.node());
+  // A node that has been deleted is forgotten with its last pod.
+  const Host* host = facts_.fleet().find(record.node());
   const Duration lasted = std::max(Duration(0), facts_.now() - record.started);
   if (workload.run && !workload.run->losses && workload.history.broken_since.empty() &&
-      host.fault.empty() && lasted <= kEarly)
-    note_early_failure(machine_of(host.node), *workload.group, lasted);
+      host != nullptr && host->fault.empty() && lasted <= kEarly)
+    note_early_failure(machine_of(host->node), *workload.group, lasted);
 }
 
 void HostHistory::note_early_failure(state::Key machine, const GangGroup& group, Duration lasted) {
