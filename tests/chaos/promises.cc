@@ -63,8 +63,12 @@ bool is_backed(const Picture& picture, const Placed& member) {
   if (w.owner_is_readable || !w.is_gang()) return true;
   const int present = picture.arrived(member, [](const Placed& p) { return p.pod->live(); });
   if (present >= w.members()) return true;
-  if (w.kind != Kind::kDeployment || !w.pins.empty() || !member.waits()) return false;
+  if (w.kind != Kind::kDeployment || !w.pins.empty()) return false;
   // A Deployment's waiting pods may be all that one of its started gangs lacks.
+  if (!member.waits()) {
+    const auto waits = [&w](const Placed& p) { return p.pod->workload == &w && p.waits(); };
+    return present + picture.count(waits) >= w.size;
+  }
   std::map<std::string, int> running;
   for (const auto& [id, other] : picture.pods) {
     if (other.pod->workload == &w && other.runs()) ++running[other.assigned];
