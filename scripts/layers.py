@@ -26,6 +26,7 @@ ORDER = (
     "engine/workloads/",
     "engine/state/",
     "engine/schedule/",
+    "engine/usage/",
     "engine/capacity/",
     "engine/direct/",
     "engine/status/",

@@ -22,6 +22,10 @@ config:
   # Each team's share of the fleet (docs/sharing.md):
   # teams:
   #   pretrain: {namespaces: ["pretrain-*"], guaranteed: {tpu-v6e-slice: 512}}
+  # Slices that a team has for a time (docs/bookings.md):
+  # bookings:
+  #   launch: {team: pretrain, accelerator: tpu-v6e-slice, topology: 16x16, slices: 4,
+  #            start: "2027-03-01T09:00:00Z", duration: 72h}
 
 # The slicepack container. No image is published: build and push one (docs/install.md).
 image:

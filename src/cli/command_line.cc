@@ -20,6 +20,7 @@ int run_command_line(int argc, char** argv) {
   add_simulate_command(app, action);
   add_inspect_commands(app, action);
   add_explain_command(app, action);
+  add_usage_command(app, action);
   add_drain_command(app, action);
   add_resume_command(app, action);
   add_completion_command(app, action);

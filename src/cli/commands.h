@@ -20,6 +20,7 @@ void add_serve_command(CLI::App& app, Action& action);
 void add_simulate_command(CLI::App& app, Action& action);
 void add_inspect_commands(CLI::App& app, Action& action);
 void add_explain_command(CLI::App& app, Action& action);
+void add_usage_command(CLI::App& app, Action& action);
 void add_drain_command(CLI::App& app, Action& action);
 void add_resume_command(CLI::App& app, Action& action);
 void add_completion_command(CLI::App& app, Action& action);

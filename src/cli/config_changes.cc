@@ -42,10 +42,15 @@ std::vector<std::string_view> keys_awaiting_restart(const Config& running, const
   return keys;
 }
 
-bool removes_a_team(const Config& before, const Config& after) {
-  return std::ranges::any_of(before.teams, [&after](const Team& team) {
-    return !std::ranges::contains(after.teams, team.name, &Team::name);
+bool removes_a_name(const auto& before, const auto& after) {
+  return std::ranges::any_of(before, [&after](const auto& old) {
+    return std::ranges::none_of(after, [&old](const auto& each) { return each.name == old.name; });
   });
+}
+
+bool removes_a_promise(const Config& before, const Config& after) {
+  return removes_a_name(before.teams, after.teams) ||
+         removes_a_name(before.bookings, after.bookings);
 }
 
 }  // namespace
@@ -67,7 +72,7 @@ std::optional<ConfigChanges::Change> ConfigChanges::look(Text text, bool is_bein
     return std::nullopt;
   Change change = judge(latest_);
   if (change) {
-    if (lasted < kRemovalTime && removes_a_team(config_, change->config)) return std::nullopt;
+    if (lasted < kRemovalTime && removes_a_promise(config_, change->config)) return std::nullopt;
     config_ = change->config;
   }
   settled_ = latest_;

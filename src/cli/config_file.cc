@@ -11,6 +11,8 @@
 #include "model/labels.h"
 #include "model/quantity.h"
 #include "model/text.h"
+#include "cli/config_bookings.h"
+#include "cli/config_values.h"
 
 namespace slicepack {
 namespace {
@@ -21,7 +23,6 @@ using namespace std::chrono_literals;
 constexpr size_t kMaxBytes = size_t{1} << 20;
 constexpr size_t kMaxFitResources = 64;
 constexpr double kMaxWeight = 1e6;
-constexpr Duration kYear = 365 * 24h;
 
 double weight(const Field& field, double absent) {
   if (!field) return absent;
@@ -32,20 +33,10 @@ double weight(const Field& field, double absent) {
   return *number;
 }
 
-std::optional<Duration> duration(const Field& field, Duration least, Duration most,
-                                 std::string_view range) {
-  if (!field) return std::nullopt;
-  const auto value = parse_duration(trim(field.value().text));
-  if (!value || *value < least || *value > most) {
-    field.expected(fmt::format("{}, with its unit (such as 90s, 5m or 1h30m)", range));
-  }
-  return value;
-}
-
 std::optional<Duration> duration_or_never(const Field& field, Duration least,
                                           std::string_view range) {
   if (field.text() == "never" || field.text() == "Never") return std::nullopt;
-  return duration(field, least, kYear, range);
+  return read_duration(field, least, kYear, range);
 }
 
 void require_text(const Field& field, std::string_view only) {
@@ -126,7 +117,7 @@ Config read_config(const Field& root) {
   require_text(root["kind"], "Config");
   require_text(root["apiVersion"], "slicepack.io/v1alpha1");
   root.allow_only({"apiVersion", "kind", "schedulerName", "nominate", "directBinding",
-                   "scarceResources", "scoring", "gangs", "teams", "capacity"});
+                   "scarceResources", "scoring", "gangs", "teams", "fairShare", "bookings", "capacity"});
   Config config;
   config.scheduler_name = root["schedulerName"].text(config.scheduler_name);
   // A pod's schedulerName has the syntax of a label key's prefix.
@@ -142,12 +133,12 @@ Config read_config(const Field& root) {
                     "suspendVictims", "relocateAfter", "restartGrace", "incompleteTimeout",
                     "minRunTime", "maxGracePeriod"});
 
-  config.assemble_timeout = duration(gangs["assembleTimeout"], 1ms, 24h, "above 0s and at most 24h")
+  config.assemble_timeout = read_duration(gangs["assembleTimeout"], 1ms, 24h, "above 0s and at most 24h")
                                 .value_or(config.assemble_timeout);
-  config.starvation_timeout = duration(gangs["starvationTimeout"], 0s, kYear, "from 0s to 365d")
+  config.starvation_timeout = read_duration(gangs["starvationTimeout"], 0s, kYear, "from 0s to 365d")
                                   .value_or(config.starvation_timeout);
   config.restart_grace =
-      duration(gangs["restartGrace"], 0s, 24h, "from 0s to 24h").value_or(config.restart_grace);
+      read_duration(gangs["restartGrace"], 0s, 24h, "from 0s to 24h").value_or(config.restart_grace);
   config.preemption = gangs["preemption"].boolean(config.preemption);
   config.preempt_others = gangs["preemptOthers"].boolean(config.preempt_others);
   config.suspend_victims = gangs["suspendVictims"].boolean(config.suspend_victims);
@@ -161,17 +152,20 @@ Config read_config(const Field& root) {
     config.incomplete_timeout =
         duration_or_never(incomplete_timeout, 1s, "never, or from 1s to 365d");
   config.min_run_time =
-      duration(gangs["minRunTime"], 0s, kYear, "from 0s to 365d").value_or(config.min_run_time);
+      read_duration(gangs["minRunTime"], 0s, kYear, "from 0s to 365d").value_or(config.min_run_time);
   // To the API server, a grace period of 0 is a forced deletion.
-  config.max_grace_period = duration(gangs["maxGracePeriod"], 1s, kYear, "from 1s to 365d")
+  config.max_grace_period = read_duration(gangs["maxGracePeriod"], 1s, kYear, "from 1s to 365d")
                                 .value_or(config.max_grace_period);
   config.teams = read_teams(root["teams"]);
+  root["fairShare"].allow_only({"halfLife"});
+  config.half_life = read_duration(root["fairShare"]["halfLife"], 0s, kYear, "from 0s to 365d").value_or(config.half_life);
+  config.bookings = read_bookings(root["bookings"], config.teams);
 
   const Field capacity = root["capacity"];
   capacity.allow_only({"formSlices", "taintStranded", "strandedAfter"});
   config.form_slices = capacity["formSlices"].boolean(config.form_slices);
   config.taint_stranded = capacity["taintStranded"].boolean(config.taint_stranded);
-  config.stranded_after = duration(capacity["strandedAfter"], 0s, kYear, "from 0s to 365d")
+  config.stranded_after = read_duration(capacity["strandedAfter"], 0s, kYear, "from 0s to 365d")
                               .value_or(config.stranded_after);
   return config;
 }

@@ -8,6 +8,7 @@
 #include "model/labels.h"
 #include "model/resources.h"
 #include "model/text.h"
+#include "cli/config_values.h"
 
 namespace slicepack {
 namespace {
@@ -68,11 +69,12 @@ Team read_team(const Field& field, const std::vector<Team>& others) {
   if (const auto fault = label_value_fault(field.key()); fault || field.key().empty()) {
     field.fail("is no name for a team: it " + fault.value_or("is empty"));
   }
-  field.allow_only({"namespaces", "guaranteed", "limit", "weight"});
+  field.allow_only({"namespaces", "guaranteed", "limit", "weight", "maxRuntime"});
   Team team{.name = field.key(),
             .guaranteed = read_chips(field["guaranteed"]),
             .limit = read_chips(field["limit"]),
-            .weight = read_weight(field["weight"])};
+            .weight = read_weight(field["weight"]),
+ .max_runtime = read_duration(field["maxRuntime"], std::chrono::seconds(1), kYear, "from 1s to 365d")};
   for (const Field& item : field["namespaces"].items()) {
     check_alone(item, team.namespaces.emplace_back(read_namespace(item)), others);
   }

@@ -27,7 +27,7 @@ Output show_slices(const UserFlags& flags) {
   const auto snapshot = flags.server.empty() ? open_cluster(flags).and_then(read)
                                              : ask_scheduler(flags.server, StatusRoute::kSlices);
   if (!snapshot) return std::unexpected(snapshot.error());
-  return flags.json() ? slices_json(snapshot->slices) + "\n" : slices_text(snapshot->slices);
+  return flags.json() ? slices_json(snapshot->slices, snapshot->bookings) + "\n" : slices_text(snapshot->slices) + bookings_text(snapshot->bookings);
 }
 
 std::expected<Snapshot, Failure> read_gangs(const UserCluster& cluster, const UserFlags& flags) {
@@ -56,7 +56,7 @@ Output show_gangs(const UserFlags& flags) {
   return flags.json() ? gangs_json(*snapshot) + "\n" : gangs_text(*snapshot, wall_clock());
 }
 
-Output show_usage(const UserFlags& flags) {
+Output show_top(const UserFlags& flags) {
   const auto read = [](const UserCluster& cluster) {
     auto snapshot = read_cluster(cluster, std::nullopt);
     if (snapshot && !cluster.has_config) {
@@ -68,10 +68,8 @@ Output show_usage(const UserFlags& flags) {
   auto snapshot = flags.server.empty() ? open_cluster(flags).and_then(read)
                                        : ask_scheduler(flags.server, StatusRoute::kGangs);
   if (!snapshot) return std::unexpected(snapshot.error());
-  if (!snapshot->usage)
-    return failed("that slicepack is too old to report usage; leave out --server");
   keep_namespace(*snapshot, flags.ns);
-  return flags.json() ? usage_json(*snapshot->usage) + "\n" : usage_text(*snapshot->usage);
+  return flags.json() ? usage_json(*snapshot->usage, snapshot->bookings) + "\n" : usage_text(*snapshot->usage) + bookings_text(snapshot->bookings);
 }
 
 }  // namespace
@@ -90,7 +88,7 @@ void add_inspect_commands(CLI::App& app, Action& action) {
   add("gangs", "List the gangs and why they wait",
       "One namespace; by default all that you may read", show_gangs);
   add("top", "Show the chips that each team and namespace uses and waits for",
-      "One namespace; all by default", show_usage);
+      "One namespace; all by default", show_top);
 }
 
 }  // namespace slicepack

@@ -113,25 +113,33 @@ void warn_unless_active(const Snapshot& snapshot) {
   }
 }
 
+template <typename Reply>
+std::expected<Reply, Failure> ask_server(const std::string& server, const std::string& path,
+                                         std::expected<Reply, std::string> (*parse)(std::string_view)) {
+  const auto url = parse_url((server.contains("://") ? "" : "http://") + server);
+  if (!url) return bad_input("--server: " + url.error());
+  const ApiReply reply = Client({.server = *url}).read({.path = path});
+  auto parsed = reply.ok() ? parse(reply.body) : std::unexpected(reply.describe());
+  if (parsed) return *std::move(parsed);
+  return failed(fmt::format(
+      "cannot read {}{}: {}. --server takes slicepack's own --listen address; leave it out to "
+      "use your kubeconfig",
+      url->text(), path, parsed.error()));
+}
+
 }  // namespace
 
 std::expected<Snapshot, Failure> ask_scheduler(const std::string& server, StatusRoute route) {
-  const auto url = parse_url((server.contains("://") ? "" : "http://") + server);
-  if (!url) return bad_input("--server: " + url.error());
-  const bool slices = route == StatusRoute::kSlices;
-  const std::string path = slices ? "/api/v1/slices" : "/api/v1/gangs";
-  const ApiReply reply = Client({.server = *url}).read({.path = path});
-  auto snapshot = !reply.ok() ? std::unexpected(reply.describe())
-                  : slices    ? parse_slices(reply.body)
-                              : parse_gangs(reply.body);
-  if (!snapshot) {
-    return failed(fmt::format(
-        "cannot read {}{}: {}. --server takes slicepack's own --listen address; leave it out to "
-        "use your kubeconfig",
-        url->text(), path, snapshot.error()));
-  }
-  warn_unless_active(*snapshot);
-  return *std::move(snapshot);
+  auto snapshot = route == StatusRoute::kSlices ? ask_server(server, "/api/v1/slices", parse_slices)
+                                                : ask_server(server, "/api/v1/gangs", parse_gangs);
+  if (snapshot) warn_unless_active(*snapshot);
+  return snapshot;
+}
+
+std::expected<UsageReport, Failure> ask_for_usage(const std::string& server, Time since,
+                                                  Time until) {
+  const std::string path = with_query("/api/v1/usage", "since", format_timestamp(since));
+  return ask_server(server, with_query(path, "until", format_timestamp(until)), parse_usage_report);
 }
 
 std::expected<std::vector<Node>, Failure> list_nodes(Client& client) {

@@ -66,9 +66,10 @@ int run(const ServeOptions& options, const Config& config, const std::string& co
   ClusterWatch watch(client, inbox,
                      {options.watch.lease, options.watch.stale_after, config.form_slices});
   Writer writer(client, inbox, options.api_connections);
+  const state::Location location = state_location(options, config, client.access());
   state::Store store(
       client, inbox,
-      {.location = state_location(options, config, client.access()),
+      {.location = location,
        .longest_pause = options.watch.stale_after,
        .report = [&metrics](const state::Health& health) { metrics.set_state_health(health); }});
   Runtime runtime(
@@ -92,6 +93,7 @@ int run(const ServeOptions& options, const Config& config, const std::string& co
 
   std::vector<Route> routes = extender_routes(runtime, metrics);
   std::ranges::move(status_routes(runtime), std::back_inserter(routes));
+  routes.push_back(usage_route(runtime, client, location));
   const size_t connections = config.barrier_capacity + kBindsBesideBarrier + kSpareConnections;
   const auto extender = HttpServer::start(
       {.address = options.listen, .max_connections = connections, .refuse_browsers = true},

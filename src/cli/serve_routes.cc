@@ -1,11 +1,18 @@
 #include "cli/serve_routes.h"
 
+#include <fmt/format.h>
+
 #include <memory>
+#include <mutex>
 #include <optional>
 
 #include "extender/shared_reply.h"
 #include "report/status_json.h"
 #include "report/status_page.h"
+#include "cli/stored_state.h"
+#include "cli/usage_source.h"
+#include "kube/decoding/json.h"
+#include "kube/decoding/timestamp.h"
 
 namespace slicepack {
 namespace {
@@ -38,22 +45,54 @@ std::vector<Route> status_routes(Runtime& runtime) {
                      .headers = {{"Content-Security-Policy", std::string(kStatusPagePolicy)}}};
   };
   const auto slices = [&runtime] {
-    return HttpReply{.body = slices_json(runtime.read(std::mem_fn(&Engine::slices)))};
+    const auto [all, bookings] = runtime.read([](const Engine& engine) { return std::pair(engine.slices(), engine.bookings()); });
+    return HttpReply{.body = slices_json(all, bookings)};
   };
   const auto gangs = [&runtime] {
     std::vector<GangStatus> all;
     std::vector<PodStatus> singles;
     std::vector<ChipUsage> usage;
+    std::vector<BookingStatus> bookings;
     Mode mode{};
     runtime.read_in_pieces([&](const Engine& engine) -> Reading {
       mode = engine.mode();
+      bookings = engine.bookings();
       co_yield std::ranges::elements_of(engine.read_gangs(all));
       co_yield std::ranges::elements_of(engine.read_usage(usage));
       co_yield std::ranges::elements_of(engine.read_pending_singles(singles));
     });
-    return HttpReply{.body = gangs_json(all, singles, mode, usage)};
+    return HttpReply{.body = gangs_json(all, singles, mode, usage, bookings)};
   };
   return {get("/", page), get_shared("/api/v1/slices", slices), get_shared("/api/v1/gangs", gangs)};
+}
+
+// A standby counts nothing, so it reads what the leader has stored.
+Route usage_route(Runtime& runtime, Client& client, state::Location state) {
+  const auto refuse = [](int status, std::string_view error) {
+    return HttpReply{.status = status, .body = fmt::format(R"({{"Error":{0},"message":{0}}})", json_string(error))};
+  };
+  const auto handle = [&runtime, &client, state = std::move(state), refuse,
+                       one_at_a_time = std::make_shared<std::mutex>()](const HttpRequest& request) {
+    const std::lock_guard lock(*one_at_a_time);
+    const auto time_in = [&request](const char* name, Time absent) {
+      const auto found = request.query.find(name);
+      return found == request.query.end() ? absent : parse_timestamp(found->second);
+    };
+    const Time now = runtime.now();
+    const auto since = time_in("since", Time());
+    const auto until = time_in("until", now);
+    if (!since || !until)
+      return refuse(400, "since and until take a time such as 2027-03-01T00:00:00Z");
+    state::Usage accounts = runtime.read(std::mem_fn(&Engine::accounts));
+    if (accounts.counted_to == Time()) {
+      auto stored = read_stored_state(client, state);
+      if (!stored) return refuse(503, stored.error().message);
+      accounts = std::move(stored->state.usage);
+    }
+    const auto report = read_usage(client, state, accounts, *since, *until, now);
+    return report ? HttpReply{.body = to_json(*report)} : refuse(503, report.error());
+  };
+  return {.path = "/api/v1/usage", .handle = handle};
 }
 
 std::vector<Route> probe_routes(Runtime& runtime, const Metrics& metrics) {

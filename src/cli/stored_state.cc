@@ -31,11 +31,13 @@ std::expected<state::Found, Failure> read_at(Client& client, const state::Locati
 }  // namespace
 
 std::expected<StoredState, Failure> read_stored_state(const UserCluster& cluster) {
+  return read_stored_state(*cluster.client, cluster.state, !cluster.is_state_named);
+}
+
+std::expected<StoredState, Failure> read_stored_state(Client& client, state::Location location, bool may_be_elsewhere) {
   using Kind = state::Found::Kind;
-  Client& client = *cluster.client;
-  state::Location location = cluster.state;
   auto found = read_at(client, location);
-  if (found && found->kind == Kind::kNothing && !cluster.is_state_named) {
+  if (found && found->kind == Kind::kNothing && may_be_elsewhere) {
     const auto elsewhere = search_for_state(client, location.name);
     if (!elsewhere) return std::unexpected(elsewhere.error());
     found = read_at(client, location = *elsewhere);

@@ -56,9 +56,9 @@ void add_cluster_flags(CLI::App& command, UserFlags& flags) {
       ->type_name("NAMESPACE/NAME");
 }
 
-void add_report_flags(CLI::App& command, UserFlags& flags) {
+void add_report_flags(CLI::App& command, UserFlags& flags, const std::vector<std::string>& formats) {
   command.add_option("-o,--output", flags.output, "The format; table by default")
-      ->check(CLI::IsMember({"table", "json"}));
+      ->check(CLI::IsMember(formats));
   CLI::Option* server = command.add_option(
       "--server", flags.server, "Ask a running slicepack, such as http://127.0.0.1:8888");
   add_cluster_flags(command, flags);

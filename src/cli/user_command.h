@@ -10,6 +10,7 @@
 #include "kube/access/discovery.h"
 #include "kube/state/config_map.h"
 #include "model/config.h"
+#include <vector>
 
 // What the commands that people run against a cluster have in common.
 namespace slicepack {
@@ -31,7 +32,8 @@ struct UserFlags {
 // How to reach the cluster, and which slicepack is meant.
 void add_cluster_flags(CLI::App& command, UserFlags& flags);
 // The same, with --server as the other source, and --output.
-void add_report_flags(CLI::App& command, UserFlags& flags);
+void add_report_flags(CLI::App& command, UserFlags& flags,
+ const std::vector<std::string>& formats = {"table", "json"});
 void add_namespace_flags(CLI::App& command, UserFlags& flags, const std::string& description);
 
 struct Failure {

@@ -227,7 +227,7 @@ struct Displacement {
   Party preemptor;                 // Empty for a relocation.
   std::vector<std::string> nodes;  // One for each member that it lacks.
   std::vector<Party> victims;
-  std::vector<std::string> to_leave;  // The UIDs of its own pods, if it evicts to be relocated.
+  std::vector<std::string> to_leave;  // The UIDs of pods that go later: its own, or a booking's victims.
   // The tiers of all that have their room, highest first: with the victims, and with the preemptor.
   std::vector<Tier> before;
   std::vector<Tier> after;
@@ -261,6 +261,12 @@ struct UnknownAccelerator {
   std::string nearest;  // Of those that the fleet has; empty if it has none.
 };
 
+// The fleet may not be able to meet a booking, or again can.
+struct BookingAtRisk {
+  std::string name;
+  std::string risk;  // Empty once there is none.
+};
+
 // A Slice of ours was refused, has failed, or was not ready in time.
 struct SliceFailed {
   std::string name;
@@ -279,7 +285,7 @@ struct Unsettled {};
 using Effect = std::variant<Nominate, Bind, MarkScheduled, Answer, Announce, AnnounceWorkload,
                             DryRun, Evict, CreateSlice, DeleteSlice, MarkNode, ReleaseClaim, Resume,
                             GangStarted, GangEnded, PodBound, NotModelled, ScarcePlacement, Evicted,
-                            DearPlanning, Overcommitted, UnknownAccelerator, SliceFailed,
+                            DearPlanning, Overcommitted, UnknownAccelerator, BookingAtRisk, SliceFailed,
                             HostSuspected, Unsettled, SaveState, Displacement, Granted>;
 
 }  // namespace slicepack

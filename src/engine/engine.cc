@@ -174,6 +174,11 @@ void Engine::state_saved(WriteResult result, Time now) {
   router_->deliver();
 }
 
+void Engine::usage_archived(Time before, Time now) {
+  at(now).workloads.accounts.forget_days_before(before);
+  router_->saver.touch();
+}
+
 void Engine::resume_done(const WorkloadRef& workload, Time now) {
   at(now).commit.suspensions.write_done(workload);
 }
@@ -228,6 +233,10 @@ std::vector<GangBrief> Engine::briefs() const { return whole_view(*this, &Engine
 Totals Engine::totals() const { return whole_view(*this, &Engine::read_totals); }
 
 std::vector<ChipUsage> Engine::usage() const { return whole_view(*this, &Engine::read_usage); }
+
+std::vector<BookingStatus> Engine::bookings() const { return router_->status.survey.bookings(); }
+
+state::Usage Engine::accounts() const { return router_->workloads.accounts.stored(); }
 
 std::vector<KeptRoom> Engine::kept_room() const { return router_->status.survey.kept_room(); }
 

@@ -92,6 +92,8 @@ class Engine {
   void slice_created(const std::string& name, WriteResult result, const std::string& error,
                      Time now);
   void state_saved(WriteResult result, Time now);
+  // The days of usage before then are in the archive, and leave the state.
+  void usage_archived(Time before, Time now);
   void resume_done(const WorkloadRef& workload, Time now);
   // Why this pod's gang lacks pods, as its controller shows; empty if it does not. The gang's
   // reason says so until a member joins. Only with Config::reads_holdups.
@@ -131,6 +133,10 @@ class Engine {
   [[nodiscard]] Totals totals() const;
   // By team, namespace and accelerator.
   [[nodiscard]] std::vector<ChipUsage> usage() const;
+  // Those that have not ended, by start.
+  [[nodiscard]] std::vector<BookingStatus> bookings() const;
+  // Nothing unless this replica counts.
+  [[nodiscard]] state::Usage accounts() const;
   // Every reservation and hold.
   [[nodiscard]] std::vector<KeptRoom> kept_room() const;
 

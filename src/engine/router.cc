@@ -32,6 +32,7 @@ void Router::deliver() {
     tell(workloads, event);
     tell(saver, event);
     tell(schedule, event);
+    tell(meter, event);
     tell(capacity, event);
     tell(direct, event);
     tell(status.announcer, event);
@@ -57,6 +58,7 @@ void Router::set_mode(Mode mode) {
     commit.evictor.hand_over();
     saver.hand_over();
     schedule.hand_over();
+    meter.hand_over();
     capacity.formation.hand_over();
   }
   queue_pending_singles();
@@ -85,6 +87,7 @@ void Router::configure(const Config& config) {
   for (const auto& [id, record] : cache.tracked()) {
     if (!record->ours) continue;
     gangs.touch(*record);
+    if (record->has_chips) meter.touch(id);
     if (record->has_chips && record->need && !record->membership && !config.teams.empty())
       make_gang_of_one(*record);
   }
@@ -101,11 +104,13 @@ void Router::restore(const state::State& stored) {
   commit.evictor.restore(stored.evictions);
   commit.dry_runs.restore(stored.denied_at);
   catch_up();
+  meter.restore(stored.usage);
 }
 
 void Router::make_gang_of_one(const PodRecord& record) {
   const PodUpdate update = cache.make_gang_of_one(record);
   gangs.put_pod(update);
+  meter.touch(record.id);
   ledger.charge(record);
   deliver();
   if (record.pending) handoff.put_pod(update);
@@ -196,6 +201,7 @@ void Router::put_pod(Pod pod, Source source) {
   if (update.moved) ledger.note_stray(record);
   if (update.moved && record.pod.requests.tpus() > 0) capacity.touch();
   if (record.ours) gangs.put_pod(update);
+  if (record.ours && record.has_chips) meter.touch(record.id);
   commit.evictor.put_pod(record);
   commit.scheduled_condition.review(record);
   ledger.charge(record);
@@ -222,6 +228,7 @@ void Router::remove_pod(const PodRecord& record, bool tombstone) {
   if (is_leaving(record.pod)) schedule.note_leaving_pod();
   if (record.pending) end_pending(record);
   gangs.remove_pod(record);
+  if (record.ours && record.has_chips) meter.touch(record.id);
   ledger.loads.discharge(record);
   commit.dry_runs.forget(record.id);
   commit.evictor.forget(record.id);
@@ -286,7 +293,7 @@ void Router::ring(const Alarm& alarm) {
     schedule.mark_stale();
     saver.touch();
   }
-  if (alarm == Alarm(SettleDue::kPass)) schedule.note_alarm();
+  if (alarm == Alarm(SettleDue::kPass) || alarm == Alarm(SettleDue::kBookings)) schedule.note_alarm();
   if (const auto* eviction = std::get_if<EvictionId>(&alarm)) commit.evictor.retry(*eviction);
   if (alarm == Alarm(SettleDue::kCapacity)) capacity.touch();
   if (const auto* due = std::get_if<AnnouncementDue>(&alarm)) context.agenda.review(due->group);
@@ -333,6 +340,8 @@ void Router::catch_up() {
       if (const PodRecord* record = cache.find(*pod_id)) review(*record);
     } else if (handoff.has_overdue_singles()) {
       handoff.bind_overdue_singles();
+    } else if (!schedule.needs_pass() && schedule.choose_booked_slices()) {
+      saver.touch();
     } else if (capacity.needs_review() && !schedule.needs_pass()) {
       capacity.review();
     } else {
@@ -340,7 +349,8 @@ void Router::catch_up() {
     }
   }
   // A replica that does not lead makes no pass, and still shows who is guaranteed.
-  if (!context.active()) schedule.recount();
+  schedule.recount();
+  if (meter.catch_up()) saver.touch();
   if (!schedule.needs_pass()) return;
   cut_short_ = true;
   context.emit(Unsettled());
@@ -352,6 +362,7 @@ void Router::review(const GangGroup& group) {
   deliver();
   workloads.review(group);
   schedule.review(group);
+  meter.touch(group.id);
   saver.touch();
   deliver();
   if (group.gangs.empty()) {

@@ -27,9 +27,10 @@ class Router {
   Workloads workloads{{context, cache, gangs, ledger, commit}};
   Saver saver{workloads};
   Schedule schedule{workloads};
+  Meter meter{workloads, schedule.quota()};
   Capacity capacity{{context, cache, gangs, ledger, schedule}};
   Direct direct{{context, cache, gangs, ledger, commit, schedule}};
-  Status status{{context, cache, gangs, ledger, schedule}};
+  Status status{{context, cache, gangs, ledger, schedule, meter}};
   Handoff handoff{{context, cache, gangs, ledger, commit, schedule, direct, status.reasons}};
 
   // An input only records a fact, and puts what it affects on the agenda.

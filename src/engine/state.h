@@ -12,6 +12,7 @@
 #include "model/resources.h"
 #include "model/time.h"
 #include "workload/workload_owner.h"
+#include "engine/usage.h"
 
 // What the engine must remember, because the cluster's objects do not show it. A new process that
 // is given the State decides as the old one would have. Any part may be missing: that costs
@@ -156,6 +157,7 @@ struct Run {
   std::optional<Room> interim_room;
   std::optional<int> bound;  // How many members are, while it is incomplete.
   bool is_spare = false;     // A gang that its elastic set can do without.
+  std::string topology;      // That all its gangs on TPUs name, if they do.
 
   bool operator==(const Run&) const = default;
 };
@@ -189,6 +191,7 @@ struct Restart {
   Duration grace{};                // How long the new pods may take from then on.
   std::optional<Hold> hold;
   bool is_spare = false;
+  std::string topology;
 
   bool operator==(const Restart&) const = default;
 };
@@ -230,6 +233,13 @@ struct Machine {
   bool operator==(const Machine&) const = default;
 };
 
+struct Booking {
+  std::vector<std::string> slices;  // The keys of those that were chosen for it.
+  bool has_opened = false;          // Ahead of its start, so that victims can end in time.
+
+  bool operator==(const Booking&) const = default;
+};
+
 struct State {
   Time saved_at;
   std::vector<Group> groups;
@@ -240,6 +250,8 @@ struct State {
   std::map<Key, Time> refused_at;    // By workload: the refusal that led to that, if one did.
   std::map<Key, Time> denied_at;     // By pod UID: since when dry runs of its eviction have failed.
   std::map<Key, Machine> machines;   // By Node::machine.
+  std::map<Key, Booking> bookings;   // By name.
+  Usage usage;
 
   bool operator==(const State&) const = default;
 };

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <utility>
+#include <algorithm>
 
 namespace slicepack {
 
@@ -24,6 +25,16 @@ std::optional<Time> SliceStatus::down_at() const {
     if (host.down_at && (!first || host.down_at < first)) first = host.down_at;
   }
   return first;
+}
+
+std::vector<std::string> SliceStatus::bookings() const {
+  std::vector<std::string> names;
+  for (const HostStatus& host : hosts) {
+    for (const std::string& booking : host.bookings) {
+      if (!std::ranges::contains(names, booking)) names.push_back(booking);
+    }
+  }
+  return names;
 }
 
 }  // namespace slicepack

@@ -12,6 +12,7 @@
 #include "model/pod.h"
 #include "model/team.h"
 #include "model/time.h"
+#include "model/booking.h"
 
 // Copies of the engine's state, for people and for metrics.
 namespace slicepack {
@@ -45,6 +46,7 @@ struct HostStatus {
   std::string pod;        // NAMESPACE/NAME of a pod that uses its chips, if no gang has it.
   std::string suspicion;  // Why it is suspect, if it is: "2 outages".
   std::optional<Time> down_at;  // When it is due for maintenance, or to be taken away.
+  std::vector<std::string> bookings;  // Those that have chosen it, by start.
 };
 
 // A whole slice. Sub-slices show as hosts that have different gangs.
@@ -63,6 +65,8 @@ struct SliceStatus {
 
   // The first of its hosts' dates.
   [[nodiscard]] std::optional<Time> down_at() const;
+  // Those of all its hosts.
+  [[nodiscard]] std::vector<std::string> bookings() const;
 };
 
 struct PodStatus {
@@ -94,12 +98,13 @@ struct GangStatus {
   std::string team;         // Empty if no teams are configured.
   std::string accelerator;  // A TPU accelerator label, or a resource such as nvidia.com/gpu.
   int64_t chips = 0;        // With all its members.
-  std::string standing;     // "guaranteed" or "borrowed", if it has room and there are teams.
+  std::string standing;     // "booked", "guaranteed" or "borrowed", if it has room and there are teams.
   std::optional<Time> started;
   std::optional<Time> starts_by;  // If all that are in its way have declared their run times.
   std::string topology;           // That it asks for, if any.
   bool put_off = false;           // It is to be planned in a later turn.
   bool spare = false;             // Its elastic set can do without it.
+  std::string booking;            // The one that it counts against, if it is booked.
 };
 
 // What one namespace has of one accelerator, and wants. Single pods count too.
@@ -111,6 +116,15 @@ struct ChipUsage {
   int64_t reserved = 0;
   int64_t waiting = 0;
   int64_t borrowed = 0;  // Of those that are used or reserved.
+  int64_t booked = 0;    // The same.
+};
+
+struct BookingStatus {
+  Booking booking;
+  bool has_started = false;
+  std::vector<std::string> slices;  // The names of those that are chosen for it.
+  int used = 0;                     // How many slices its team's gangs have under it.
+  std::string risk;                 // Why it may not be met, if so.
 };
 
 // Room that is kept for the unbound pods of one gang, gang set or single pod.
@@ -142,6 +156,9 @@ struct Totals {
   std::vector<ChipUsage> usage;  // Only if there are teams; each guarantee and limit has a row.
   Chips overcommitted;           // For each accelerator that is guaranteed.
   int suspect_hosts = 0;
+  std::vector<BookingStatus> bookings;
+  // By team and accelerator, while this process has led.
+  std::map<std::pair<std::string, std::string>, Duration> chip_time;
 };
 
 }  // namespace slicepack

@@ -217,10 +217,10 @@ class Server final : public HttpServer, private httplib::Server {
     refuse(response, 413, fmt::format("{} takes at most {} bytes", route.path, route.max_body));
   }
 
-  static void respond(const Route& route, std::string_view body, httplib::Response& response) {
+  static void respond(const Route& route, const httplib::Request& request, std::string_view body, httplib::Response& response) {
     try {
       const std::stop_token hung_up = current.stream->connection().hang_up.get_token();
-      HttpReply reply = route.handle({.body = body, .hung_up = hung_up});
+      HttpReply reply = route.handle({.body = body, .hung_up = hung_up, .query = {request.params.begin(), request.params.end()}});
       response.status = reply.status;
       for (const auto& [name, value] : reply.headers) response.set_header(name, value);
       response.set_content(std::move(reply.body), reply.content_type);
@@ -232,19 +232,19 @@ class Server final : public HttpServer, private httplib::Server {
 
   void add(const Route& route) {
     if (route.max_body == 0) {
-      Get(route.path, [&route](const httplib::Request& /*request*/, httplib::Response& response) {
-        respond(route, "", response);
+      Get(route.path, [&route](const httplib::Request& request, httplib::Response& response) {
+        respond(route, request, "", response);
       });
       return;
     }
-    Post(route.path, [&route](const httplib::Request& /*request*/, httplib::Response& response,
+    Post(route.path, [&route](const httplib::Request& request, httplib::Response& response,
                               const httplib::ContentReader& read) {
       current.stream->allow_body();
       std::string body;
       const bool whole = read([&](const char* data, size_t size) {
         return body.append(data, size).size() <= route.max_body;
       });
-      if (whole) return respond(route, body, response);
+      if (whole) return respond(route, request, body, response);
       if (body.size() > route.max_body) return refuse_size(response, route);
       refuse(response, 400, "the body is cut short, or its encoding is not supported");
     });

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "kube/access/url.h"
+#include <map>
 
 namespace slicepack {
 
@@ -17,6 +18,7 @@ struct HttpRequest {
   std::string_view body;
   // Stops when the client closes the connection, or the server is stopped.
   std::stop_token hung_up;
+  std::multimap<std::string, std::string> query;
 };
 
 struct HttpReply {

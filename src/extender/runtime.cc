@@ -275,6 +275,12 @@ void Runtime::report(const Effect& effect) {
     log::warning(
         "a team's guarantee or limit names an accelerator that no node has",
         {{"team", unknown->team}, {"accelerator", unknown->name}, {"nearest", unknown->nearest}});
+  } else if (const auto* booking = std::get_if<BookingAtRisk>(&effect)) {
+    if (booking->risk.empty()) {
+      log::info("a booking is no longer at risk", {{"booking", booking->name}});
+    } else {
+      log::warning("a booking is at risk", {{"booking", booking->name}, {"cause", booking->risk}});
+    }
   } else if (const auto* failed = std::get_if<SliceFailed>(&effect)) {
     log::warning("a Slice could not be formed", {{"name", failed->name}, {"error", failed->cause}});
     observer_.observe(*failed);

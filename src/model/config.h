@@ -8,6 +8,7 @@
 #include "model/resources.h"
 #include "model/team.h"
 #include "model/time.h"
+#include "model/booking.h"
 
 namespace slicepack {
 
@@ -56,6 +57,8 @@ struct Config {
   Duration min_run_time{0};
   Duration max_grace_period = std::chrono::hours(1);
   std::vector<Team> teams;
+  Duration half_life = std::chrono::days(7);  // Of the chip time that fair share counts.
+  std::vector<Booking> bookings;
   bool form_slices = false;
   bool taint_stranded = false;
   Duration stranded_after = std::chrono::minutes(5);
@@ -88,6 +91,8 @@ struct Config {
     min_run_time = other.min_run_time;
     max_grace_period = other.max_grace_period;
     teams = other.teams;
+    half_life = other.half_life;
+    bookings = other.bookings;
     stranded_after = other.stranded_after;
   }
 

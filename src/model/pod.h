@@ -66,17 +66,19 @@ enum class EvictionCause {
   kBackfill,
   kMove,
   kIncomplete,
-  kDeadlock
+  kDeadlock,
+  kBooking,
+  kMaxRuntime
 };
 
 inline constexpr std::array kEvictionCauses{EvictionCause::kPreemption, EvictionCause::kRelocation,
                                             EvictionCause::kReclaim,    EvictionCause::kBackfill,
                                             EvictionCause::kMove,       EvictionCause::kIncomplete,
-                                            EvictionCause::kDeadlock};
+                                            EvictionCause::kDeadlock, EvictionCause::kBooking, EvictionCause::kMaxRuntime};
 
 constexpr std::string_view name_of(EvictionCause cause) {
   constexpr std::array<std::string_view, kEvictionCauses.size()> kNames{
-      "preemption", "relocation", "reclaim", "backfill", "move", "incomplete", "deadlock"};
+      "preemption", "relocation", "reclaim", "backfill", "move", "incomplete", "deadlock", "booking", "max_runtime"};
   return kNames[std::to_underlying(cause)];
 }
 

@@ -2,10 +2,13 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
 #include <vector>
+
+#include "model/time.h"
 
 namespace slicepack {
 
@@ -22,6 +25,7 @@ struct Team {
   Chips guaranteed;
   Chips limit;
   double weight = 1;
+  std::optional<Duration> max_runtime;
 };
 
 // Null if there are no teams.

@@ -13,7 +13,7 @@ namespace slicepack {
 
 // The worst that anyone would lose. Any pod counts for more than a reservation.
 struct Loss {
-  enum Kind { kNothing, kReservation, kPod, kGuaranteedSpare, kGuaranteedPod };
+  enum Kind { kNothing, kReservation, kPod, kGuaranteedSpare, kGuaranteedPod, kBookedPod };
 
   Kind kind = kNothing;
   int32_t priority = 0;

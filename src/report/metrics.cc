@@ -106,7 +106,7 @@ void add_teams(Registry& registry, const Totals& totals) {
   for (const ChipUsage& usage : totals.usage) {
     if (usage.team.empty()) continue;
     for (const auto& [state, count] :
-         {std::pair("guaranteed", usage.used + usage.reserved - usage.borrowed),
+         {std::pair("guaranteed", usage.used + usage.reserved - usage.borrowed - usage.booked), std::pair("booked", usage.booked),
           std::pair("borrowed", usage.borrowed), std::pair("waiting", usage.waiting)}) {
       chips.Add({{"team", usage.team}, {"accelerator", usage.accelerator}, {"state", state}})
           .Increment(static_cast<double>(count));
@@ -116,6 +116,25 @@ void add_teams(Registry& registry, const Totals& totals) {
       gauges(registry, "overcommitted_chips", "By how much the guarantees exceed the fleet.");
   for (const auto& [accelerator, count] : totals.overcommitted) {
     excess.Add({{"accelerator", accelerator}}).Set(static_cast<double>(count));
+  }
+}
+
+void add_sharing(Registry& registry, const Totals& totals) {
+  auto& seconds = counters(registry, "chip_seconds_total", "Chip time used while this process led.");
+  for (const auto& [key, time] : totals.chip_time) {
+    const auto& [team, accelerator] = key;
+    seconds.Add({{"team", team.empty() ? std::string(kDefaultTeam) : team}, {"accelerator", accelerator}})
+        .Increment(Seconds(time).count());
+  }
+  auto& slices = gauges(registry, "booking_slices", "The slices of each booking that has not ended.");
+  auto& risks = gauges(registry, "booking_at_risk", "1 while the fleet may not meet the booking.");
+  for (const BookingStatus& status : totals.bookings) {
+    const Booking& booking = status.booking;
+    for (const auto& [state, count] : {std::pair("booked", booking.slices),
+                                       std::pair("chosen", static_cast<int>(status.slices.size())),
+                                       std::pair("used", status.used)})
+      slices.Add({{"booking", booking.name}, {"team", booking.team}, {"state", state}}).Set(count);
+    risks.Add({{"booking", booking.name}}).Set(status.risk.empty() ? 0 : 1);
   }
 }
 
@@ -317,6 +336,7 @@ std::string Metrics::render(const Snapshot& snapshot) const {
   add_fleet(present, snapshot.totals);
   add_queue(present, snapshot.totals, snapshot.now);
   add_teams(present, snapshot.totals);
+  add_sharing(present, snapshot.totals);
   gauges(present, "cache_synced", "1 while the caches are filled and not stale.")
       .Add({})
       .Set(snapshot.synced ? 1 : 0);

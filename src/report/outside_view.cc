@@ -95,8 +95,9 @@ void count_as_waiting(GangStatus& gang, std::vector<ChipUsage>& usage) {
   const int64_t chips = std::min(gang.chips, row->reserved);
   row->reserved -= chips;
   row->waiting += chips;
-  if (std::exchange(gang.standing, "") == "borrowed")
-    row->borrowed -= std::min(chips, row->borrowed);
+  if (gang.standing == "borrowed") row->borrowed -= std::min(chips, row->borrowed);
+  if (gang.standing == "booked") row->booked -= std::min(chips, row->booked);
+  gang.standing = gang.booking = "";
 }
 
 // Takes back what only the local engine has reserved.
@@ -143,7 +144,7 @@ Snapshot view_from_outside(Config config, std::vector<Node> nodes, const std::ve
   for (Node& node : nodes) engine.put_node(std::move(node));
   engine.load_catalog(std::move(catalog));
   for (const Pod& pod : pods) engine.put_pod(pod, now);
-  if (stored != nullptr) engine.restore({.machines = stored->machines}, now);
+  if (stored != nullptr) engine.restore({.machines = stored->machines, .bookings = stored->bookings, .usage = stored->usage}, now);
   engine.set_mode(Mode::kActive, now);
   engine.settle(now);
 
@@ -151,6 +152,7 @@ Snapshot view_from_outside(Config config, std::vector<Node> nodes, const std::ve
                 .gangs = engine.gangs(),
                 .singles = engine.pending_singles(),
                 .usage = engine.usage(),
+                .bookings = engine.bookings(),
                 .remarks = std::move(events)};
   for (GangBrief& brief : engine.briefs()) {
     if (brief.lacks_pods()) view.incomplete.push_back(std::move(brief));

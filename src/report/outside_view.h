@@ -15,7 +15,7 @@ namespace slicepack {
 
 // Works out what the scheduler sees from what anyone can read, with an engine whose effects are
 // thrown away. `events` are the scheduler's own, oldest first. Of the `stored` state it takes
-// what is known of bad hosts.
+// bad hosts, booked slices and recent use.
 //
 // That engine knows nothing of back-off or preemption, and reserves room at once. So a gang shows
 // as reserved only if a member really is nominated; otherwise it waits, with the scheduler's last

@@ -50,6 +50,7 @@ struct Snapshot {
   std::vector<GangStatus> gangs;
   std::vector<PodStatus> singles;               // Pending pods of ours that are in no gang.
   std::optional<std::vector<ChipUsage>> usage;  // Absent if the source cannot tell.
+  std::vector<BookingStatus> bookings;
 
   // Only the cluster tells these.
   std::vector<KnownPod> pods;         // Every pod, whatever its scheduler.

@@ -48,7 +48,8 @@ Json encode(const HostStatus& host) {
           {"heldFor", text_or_null(host.held_for)},
           {"pod", text_or_null(host.pod)},
           {"suspicion", text_or_null(host.suspicion)},
-          {"downAt", time_or_null(host.down_at)}};
+          {"downAt", time_or_null(host.down_at)},
+ {"bookings", host.bookings}};
 }
 
 Json encode(const PodStatus& pod) {
@@ -74,7 +75,22 @@ Json encode(const ChipUsage& usage) {
   return {{"team", text_or_null(usage.team)}, {"namespace", usage.ns},
           {"accelerator", usage.accelerator}, {"used", usage.used},
           {"reserved", usage.reserved},       {"waiting", usage.waiting},
-          {"borrowed", usage.borrowed}};
+          {"borrowed", usage.borrowed}, {"booked", usage.booked}};
+}
+
+Json encode(const BookingStatus& status) {
+  const Booking& booking = status.booking;
+  return {{"name", booking.name},
+          {"team", booking.team},
+          {"accelerator", booking.accelerator},
+          {"topology", booking.topology},
+          {"slices", booking.slices},
+          {"start", time_or_null(booking.start)},
+          {"end", time_or_null(booking.end)},
+          {"started", status.has_started},
+          {"chosen", status.slices},
+          {"used", status.used},
+          {"risk", text_or_null(status.risk)}};
 }
 
 Json encode(const Story& story) {
@@ -126,6 +142,7 @@ Json encode(const SliceStatus& slice) {
           {"gangs", slice.gangs},
           {"cordoned", slice.cordoned},
           {"downAt", time_or_null(slice.down_at())},
+          {"bookings", slice.bookings()},
           {"hosts", encode_list(slice.hosts)}};
 }
 
@@ -149,6 +166,7 @@ Json encode(const GangStatus& gang) {
           {"topology", text_or_null(gang.topology)},
           {"chips", gang.chips},
           {"standing", text_or_null(gang.standing)},
+          {"booking", text_or_null(gang.booking)},
           {"started", time_or_null(gang.started)},
           {"startsBy", time_or_null(gang.starts_by)},
           {"members", encode_list(gang.members)}};
@@ -159,11 +177,6 @@ Json encode(const GangStatus& gang) {
 std::string text_at(const Json& object, const char* key) {
   const Json& value = object.at(key);
   return value.is_null() ? "" : value.get<std::string>();
-}
-
-// For a key that an older server does not send.
-std::string optional_text_at(const Json& object, const char* key) {
-  return object.contains(key) ? text_at(object, key) : "";
 }
 
 // The value, up to `last`, that is spelled so.
@@ -196,10 +209,11 @@ HostStatus decode_host(const Json& host) {
           .state = enum_at(host, "state", ChipState::kStranded),
           .gang = text_at(host, "gang"),
           .fault = text_at(host, "fault"),
-          .held_for = optional_text_at(host, "heldFor"),
-          .pod = optional_text_at(host, "pod"),
-          .suspicion = optional_text_at(host, "suspicion"),
-          .down_at = parse_timestamp(optional_text_at(host, "downAt"))};
+          .held_for = text_at(host, "heldFor"),
+          .pod = text_at(host, "pod"),
+          .suspicion = text_at(host, "suspicion"),
+          .down_at = parse_timestamp(text_at(host, "downAt")),
+          .bookings = host.at("bookings")};
 }
 
 SliceStatus decode_slice(const Json& slice) {
@@ -213,7 +227,7 @@ SliceStatus decode_slice(const Json& slice) {
           .usable_hosts = slice.at("usableHosts"),
           .gangs = slice.at("gangs"),
           .hosts = list_at(slice, "hosts", decode_host),
-          .cordoned = slice.value("cordoned", false)};
+          .cordoned = slice.at("cordoned")};
 }
 
 PodStatus decode_pod(const Json& pod) {
@@ -223,8 +237,8 @@ PodStatus decode_pod(const Json& pod) {
           .slice = text_at(pod, "slice"),
           .bound = pod.at("bound"),
           .reason = text_at(pod, "reason"),
-          .path = optional_text_at(pod, "path"),
-          .unmodelled = optional_text_at(pod, "notModelled")};
+          .path = text_at(pod, "path"),
+          .unmodelled = text_at(pod, "notModelled")};
 }
 
 GangStatus decode_gang(const Json& gang) {
@@ -243,14 +257,15 @@ GangStatus decode_gang(const Json& gang) {
           .reason_code = text_at(gang, "reasonCode"),
           .reason = text_at(gang, "reason"),
           .members = list_at(gang, "members", decode_pod),
-          .team = optional_text_at(gang, "team"),
-          .accelerator = optional_text_at(gang, "accelerator"),
-          .chips = gang.value("chips", int64_t{0}),
-          .standing = optional_text_at(gang, "standing"),
-          .started = parse_timestamp(optional_text_at(gang, "started")),
-          .starts_by = parse_timestamp(optional_text_at(gang, "startsBy")),
-          .topology = optional_text_at(gang, "topology"),
-          .spare = gang.value("spare", false)};
+          .team = text_at(gang, "team"),
+          .accelerator = text_at(gang, "accelerator"),
+          .chips = gang.at("chips"),
+          .standing = text_at(gang, "standing"),
+          .started = parse_timestamp(text_at(gang, "started")),
+          .starts_by = parse_timestamp(text_at(gang, "startsBy")),
+          .topology = text_at(gang, "topology"),
+          .spare = gang.at("spare"),
+ .booking = text_at(gang, "booking")};
 }
 
 ChipUsage decode_usage(const Json& usage) {
@@ -260,7 +275,18 @@ ChipUsage decode_usage(const Json& usage) {
           .used = usage.at("used"),
           .reserved = usage.at("reserved"),
           .waiting = usage.at("waiting"),
-          .borrowed = usage.at("borrowed")};
+          .borrowed = usage.at("borrowed"),
+          .booked = usage.at("booked")};
+}
+
+BookingStatus decode_booking(const Json& booking) {
+  return {.booking = {text_at(booking, "name"), text_at(booking, "team"), text_at(booking, "accelerator"),
+                      text_at(booking, "topology"), booking.at("slices"),
+                      parse_timestamp(text_at(booking, "start")), parse_timestamp(text_at(booking, "end"))},
+          .has_started = booking.at("started"),
+          .slices = booking.at("chosen"),
+          .used = booking.at("used"),
+          .risk = text_at(booking, "risk")};
 }
 
 std::expected<Snapshot, std::string> parse(std::string_view json, Snapshot (*decode)(const Json&)) {
@@ -273,31 +299,31 @@ std::expected<Snapshot, std::string> parse(std::string_view json, Snapshot (*dec
 
 }  // namespace
 
-std::string slices_json(const std::vector<SliceStatus>& slices) {
-  return fmt::format(R"({{"slices":{}}})", dump_list(slices));
+std::string slices_json(const std::vector<SliceStatus>& slices, const std::vector<BookingStatus>& bookings) {
+  return fmt::format(R"({{"slices":{},"bookings":{}}})", dump_list(slices), dump_list(bookings));
 }
 
 std::string gangs_json(const std::vector<GangStatus>& gangs, const std::vector<PodStatus>& singles,
-                       Mode mode, const std::vector<ChipUsage>& usage) {
-  return fmt::format(R"({{"mode":"{}","gangs":{},"pods":{},"usage":{}}})", word_for(mode),
-                     dump_list(gangs), dump_list(singles), dump_list(usage));
+                       Mode mode, const std::vector<ChipUsage>& usage, const std::vector<BookingStatus>& bookings) {
+  return fmt::format(R"({{"mode":"{}","gangs":{},"pods":{},"usage":{},"bookings":{}}})", word_for(mode),
+                     dump_list(gangs), dump_list(singles), dump_list(usage), dump_list(bookings));
 }
 
-std::string usage_json(const std::vector<ChipUsage>& usage) {
-  return fmt::format(R"({{"usage":{}}})", dump_list(usage));
+std::string usage_json(const std::vector<ChipUsage>& usage, const std::vector<BookingStatus>& bookings) {
+  return fmt::format(R"({{"usage":{},"bookings":{}}})", dump_list(usage), dump_list(bookings));
 }
 
 std::string gangs_json(const Snapshot& snapshot) {
-  return fmt::format(R"({{"mode":{},"gangs":{},"pods":{},"usage":{},"remarks":{},"workloads":{}}})",
+  return fmt::format(R"({{"mode":{},"gangs":{},"pods":{},"usage":{},"bookings":{},"remarks":{},"workloads":{}}})",
                      snapshot.mode ? quote(word_for(*snapshot.mode)) : "null",
                      dump_list(snapshot.gangs), dump_list(snapshot.singles),
                      snapshot.usage ? dump_list(*snapshot.usage) : "null",
-                     dump_list(snapshot.remarks), dump_list(snapshot.stories));
+                     dump_list(snapshot.bookings), dump_list(snapshot.remarks), dump_list(snapshot.stories));
 }
 
 std::expected<Snapshot, std::string> parse_slices(std::string_view json) {
   return parse(json, [](const Json& root) {
-    return Snapshot{.slices = list_at(root, "slices", decode_slice)};
+    return Snapshot{.slices = list_at(root, "slices", decode_slice), .bookings = list_at(root, "bookings", decode_booking)};
   });
 }
 
@@ -306,7 +332,8 @@ std::expected<Snapshot, std::string> parse_gangs(std::string_view json) {
     Snapshot snapshot{.mode = enum_at(root, "mode", Mode::kStopping),
                       .gangs = list_at(root, "gangs", decode_gang),
                       .singles = list_at(root, "pods", decode_pod)};
-    if (root.contains("usage")) snapshot.usage = list_at(root, "usage", decode_usage);
+    snapshot.usage = list_at(root, "usage", decode_usage);
+    snapshot.bookings = list_at(root, "bookings", decode_booking);
     return snapshot;
   });
 }

@@ -112,6 +112,7 @@ std::string gang_text(const Snapshot& found, const GangStatus& gang, Time now) {
     add("Chips:", std::string(trim(fmt::format("{} {}", gang.chips, gang.accelerator))));
   add("Team:",
       gang.standing.empty() ? gang.team : fmt::format("{} ({})", gang.team, gang.standing));
+  add("Booking:", gang.booking);
   add("Set:", gang.spare ? gang.set + " (this gang is spare)" : gang.set);
   add("Priority:", std::to_string(gang.priority));
   add("Age:", age(gang.created, now));
@@ -166,6 +167,9 @@ std::string slices_text(const std::vector<SliceStatus>& slices) {
   const bool has_dates = std::ranges::any_of(
       slices, [](const SliceStatus& slice) { return slice.down_at().has_value(); });
   if (has_dates) rows[0].insert(rows[0].end() - 1, "GOES DOWN");
+  const bool has_bookings = std::ranges::any_of(
+      slices, [](const SliceStatus& slice) { return !slice.bookings().empty(); });
+  if (has_bookings) rows[0].insert(rows[0].end() - 1, "BOOKED BY");
   for (const SliceStatus& slice : slices) {
     rows.push_back({slice.name, slice.accelerator, slice.topology,
                     fmt::format("{}{}", name_of(slice.state), slice.cordoned ? ",cordoned" : ""),
@@ -174,6 +178,7 @@ std::string slices_text(const std::vector<SliceStatus>& slices) {
     if (has_dates)
       rows.back().insert(rows.back().end() - 1,
                          slice.down_at().transform(format_timestamp).value_or(""));
+    if (has_bookings) rows.back().insert(rows.back().end() - 1, some_of(slice.bookings()));
   }
   return format_table(std::move(rows));
 }
@@ -203,10 +208,13 @@ std::string usage_text(std::vector<ChipUsage> usage) {
       usage, {}, [](const ChipUsage& row) { return std::tie(row.team, row.ns, row.accelerator); });
   std::vector<Row> rows{
       {"TEAM", "NAMESPACE", "ACCELERATOR", "USED", "RESERVED", "WAITING", "BORROWED"}};
-  const auto add = [&rows](const ChipUsage& row) {
+  const bool has_booked = std::ranges::any_of(usage, [](const ChipUsage& row) { return row.booked > 0; });
+  if (has_booked) rows[0].emplace_back("BOOKED");
+  const auto add = [&](const ChipUsage& row) {
     rows.push_back({row.team, row.ns, row.accelerator, std::to_string(row.used),
                     std::to_string(row.reserved), std::to_string(row.waiting),
                     row.team.empty() ? "" : std::to_string(row.borrowed)});
+    if (has_booked) rows.back().push_back(std::to_string(row.booked));
   };
   for (const auto team : usage | std::views::chunk_by([](const auto& a, const auto& b) {
                            return a.team == b.team;
@@ -221,7 +229,7 @@ std::string usage_text(std::vector<ChipUsage> usage) {
                total.used + row.used,
                total.reserved + row.reserved,
                total.waiting + row.waiting,
-               total.borrowed + row.borrowed};
+               total.borrowed + row.borrowed, total.booked + row.booked};
       ++namespaces;
     }
     for (const auto& [accelerator, total] : totals) {
@@ -229,6 +237,19 @@ std::string usage_text(std::vector<ChipUsage> usage) {
     }
   }
   return format_table(std::move(rows));
+}
+
+std::string bookings_text(const std::vector<BookingStatus>& bookings) {
+  if (bookings.empty()) return "";
+  std::vector<Row> rows{{"BOOKING", "TEAM", "ACCELERATOR", "TOPOLOGY", "USED", "START", "END", "SLICES", "AT RISK"}};
+  for (const BookingStatus& status : bookings) {
+    const Booking& booking = status.booking;
+    rows.push_back({booking.name, booking.team, booking.accelerator, booking.topology,
+                    fmt::format("{}/{}", status.used, booking.slices),
+                    booking.start.transform(format_timestamp).value_or("always"),
+                    booking.end.transform(format_timestamp).value_or(""), some_of(status.slices), status.risk});
+  }
+  return "\n" + format_table(std::move(rows));
 }
 
 std::string explanation_text(const Snapshot& found, Time now) {

@@ -16,6 +16,9 @@ std::string gangs_text(const Snapshot& snapshot, Time now);
 // Chips by team, namespace and accelerator.
 std::string usage_text(std::vector<ChipUsage> usage);
 
+// To follow another table. Empty if there are no bookings.
+std::string bookings_text(const std::vector<BookingStatus>& bookings);
+
 // For the result of explain().
 std::string explanation_text(const Snapshot& found, Time now);
 

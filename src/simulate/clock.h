@@ -6,6 +6,7 @@
 
 #include "model/time.h"
 #include "simulate/scenario.h"
+#include "engine/status.h"
 
 // When a simulation takes place.
 namespace slicepack::simulate {
@@ -16,5 +17,7 @@ Time set_clock(Scenario& scenario, std::optional<Time> clock);
 
 // A note for each of the first few dates on which slices or nodes are due to go down.
 std::vector<std::string> notes_on_maintenance(const std::vector<Node>& nodes);
+
+std::string note_on_booking(const BookingStatus& status);
 
 }  // namespace slicepack::simulate

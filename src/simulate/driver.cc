@@ -116,6 +116,7 @@ class Driver {
   [[nodiscard]] std::vector<std::string> warnings() const {
     std::vector<std::string> warnings = slice_controller_.notes();
     warnings.append_range(unknown_accelerators_);
+    warnings.append_range(engine_.bookings() | std::views::transform(note_on_booking));
     for (const GangStatus& gang : engine_.gangs()) {
       const auto is_new = [this](const PodStatus& member) {
         return member.bound && positions_.contains(member.ref.uid);

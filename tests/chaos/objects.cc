@@ -60,11 +60,6 @@ void add_strategy(PodBuilder& pod, const Workload& w) {
   }
 }
 
-std::string namespace_of(const Workload& w) {
-  if (w.team == kNone) return "default";
-  return w.team == 0 ? "red" : "blue";
-}
-
 // A worker that its job can do without is known by the number at the end of its name.
 std::string pod_name(const SimPod& pod) {
   const Workload& w = *pod.workload;
@@ -289,6 +284,16 @@ void write_manifest(SimPod& pod, Time now) {
         {.selector = {{.key = "leaderworkerset.sigs.k8s.io/group-key", .values = {w.name}}},
          .topology_key = std::string(keys::kNodePool)});
   }
+}
+
+std::string namespace_of(const Workload& w) {
+  if (w.team == kNone) return "default";
+  return std::string(w.team == 0 ? "red" : "blue") + (w.in_second_namespace ? "-2" : "");
+}
+
+Booking booking_for(const Workload& w) {
+  return {.accelerator = std::string(accelerator_of(w.hardware)),
+          .topology = std::string(w.wants_half ? "2x2x2" : topology_of(w.hardware))};
 }
 
 }  // namespace slicepack::chaos

@@ -59,4 +59,8 @@ void write_manifest(SimPod& pod, Time now);
 
 inline int id_of(const std::string& uid) { return std::stoi(uid); }
 
+// With only the shape that the workload names, if it does.
+Booking booking_for(const Workload& workload);
+std::string namespace_of(const Workload& workload);
+
 }  // namespace slicepack::chaos

@@ -4,6 +4,8 @@
 
 #include "chaos/promises.h"
 #include "chaos/repairs.h"
+#include "chaos/objects.h"
+#include "chaos/usage.h"
 
 namespace slicepack::chaos {
 namespace {
@@ -37,6 +39,13 @@ void check_tier(const Picture& shown, const Placed& member, Tier tier) {
   const Workload& w = member.workload();
   require(tier.priority == w.priority, "order", "{} is taken to have priority {}", w.name,
           tier.priority);
+  if (tier.booked)
+    return require(may_be_booked(world, w), "booking", "{} counts as booked out of time", w.name);
+  int64_t wanted = 0;
+  for (const Workload& mate : world.scenario.workloads)
+    wanted += shares_shape(mate, w) ? most_chips_of(world, mate) : 0;
+  require(wanted == 0 || booked_for(world, w) < wanted || shown.has_outlived_workers(member), "booking",
+          "{} is not booked, though all its team fits the booking", w.name);
   const int64_t guarantee = guarantee_of(world, w).value_or(0);
   require(!tier.guaranteed || guarantee > 0, "G8", "{} counts as guaranteed without a guarantee",
           w.name);
@@ -74,11 +83,20 @@ void check_grounds(const Picture& shown, const Displacement& report, const Party
   check_tier(shown, victim, party.tier);
   require(config.preemption && taker.may_preempt, "G6", "{} is evicted by one that may not preempt",
           name);
-  require(taker.team == w.team || !party.tier.guaranteed, "G8", "{} is evicted from its guarantee",
+  require(taker.team == w.team || !party.tier.guaranteed || (report.preemptor.tier.booked && !party.tier.booked), "G8", "{} is evicted from its guarantee",
           name);
   const bool is_lower = may_take(taker, report.preemptor.tier, w, party.tier);
   if (party.cause == EvictionCause::kMove) {
     require(w.interruptible == true && w.has_controller, "G6", "{} is moved without consent", name);
+  } else if (party.cause == EvictionCause::kMaxRuntime) {
+    const auto limit = max_runtime_of(world, w);
+    require(limit && world.time.now() + 1s >= world.first_bound(w) + *limit &&
+                may_end_overrun(taker, report.preemptor.tier, w, party.tier),
+            "G6", "{} is evicted for its team's maxRuntime", name);
+  } else if (report.preemptor.tier.booked && party.cause != EvictionCause::kBackfill) {
+    require(is_lower, "progress", "{} is evicted from its booking", name);
+    require(booked_for(world, taker, std::min(w.grace, config.max_grace_period) + 5s) > 0, "booking",
+            "{} is evicted earlier than its grace period calls for", name);
   } else if (party.cause == EvictionCause::kBackfill) {
     require(world.guests.contains(&w) && (is_lower || w.interruptible == true || w.max_runtime),
             "G6", "{} is evicted as a guest", name);
@@ -153,16 +171,21 @@ bool has_stale_followers(const Picture& shown, const Placed& member) {
   }) > 0;
 }
 
-// By priority within a team, and then by age.
+// By priority, then by fair share, and then by age.
 bool is_surely_ahead(const Picture& shown, const Placed& first, const Placed& second) {
   const World& world = *shown.world;
   const Workload& one = first.workload();
   const Workload& other = second.workload();
-  if (!world.scenario.config.teams.empty() &&
-      (one.is_extra() || other.is_extra() || one.team != other.team ||
-       one.hardware != other.hardware || charge_of(one) != charge_of(other)))
+  const auto only_borrows = [&world](const Workload& w) {
+    return w.team != kNone && guarantee_of(world, w).value_or(0) == 0 && !is_bookable(world, w);
+  };
+  const bool are_alike = one.team == other.team
+                             ? one.hardware == other.hardware && one.wants_half == other.wants_half && charge_of(one) == charge_of(other)
+                             : only_borrows(one) && only_borrows(other);
+  if (!world.scenario.config.teams.empty() && (one.is_extra() || other.is_extra() || !are_alike))
     return false;
   if (one.priority != other.priority) return one.priority > other.priority;
+  if (namespace_of(one) != namespace_of(other)) return has_surely_used_less(world, one, other);
   // An expedited workload swaps places with another of its namespace and priority.
   const auto may_have_swapped = [&](const Workload& third) {
     return third.expedited && third.team == one.team && third.priority == one.priority;
@@ -224,9 +247,9 @@ void check_displacement(const Picture& shown, const std::vector<Kept>& kept,
       return is_in_set_of(p, victim) && p.runs() && !p.evicted;
     };
     if (std::ranges::any_of(report.victims, is_earlier) &&
-        (shown.count(runs_on) == 0 || guarantee_of(*shown.world, victim.workload().owner()) > 0)) {
+        (shown.count(runs_on) == 0 || guarantee_of(*shown.world, victim.workload().owner()) > 0 || may_be_booked(*shown.world, victim.workload()))) {
       require(!party.tier.guaranteed || party.cause == EvictionCause::kIncomplete ||
-                  party.cause == EvictionCause::kDeadlock ||
+                  party.cause == EvictionCause::kDeadlock || report.preemptor.tier.booked ||
                   victim.workload().team == pod_of(shown, report.preemptor).workload().team,
               "G8", "{} is evicted from its guarantee", victim.pod->name());
       continue;
@@ -238,7 +261,7 @@ void check_displacement(const Picture& shown, const std::vector<Kept>& kept,
     require(std::ranges::any_of(party.uids, is_needed), "G6", "{} is a needless victim",
             victim.pod->name());
     cites_fact |=
-        party.cause != EvictionCause::kPreemption && party.cause != EvictionCause::kReclaim;
+        party.cause != EvictionCause::kPreemption && party.cause != EvictionCause::kReclaim && party.cause != EvictionCause::kBooking;
   }
   require(cites_fact || report.before < report.after, "progress",
           "an eviction for {} does not raise the tiers",

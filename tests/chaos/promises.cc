@@ -1,6 +1,9 @@
 #include "chaos/promises.h"
 
 #include <set>
+#include "chaos/objects.h"
+#include "model/topology.h"
+#include <algorithm>
 
 namespace slicepack::chaos {
 namespace {
@@ -12,9 +15,16 @@ std::optional<int64_t> quota(const World& world, const Workload& w, Chips Team::
   return found != chips.end() ? std::optional(found->second) : std::nullopt;
 }
 
+bool is_for(const World& world, const Booking& booking, const Workload& w) {
+  return w.team != kNone && w.owns_slices() && world.scenario.config.teams[w.team].name == booking.team &&
+         booking_for(w).topology == booking.topology;
+}
+
 }  // namespace
 
 bool may_take(const Workload& taker, Tier high, const Workload& holder, Tier low) {
+  if (high.booked || low.booked)
+    return low < high && (!low.booked || (taker.team == holder.team && low.priority < high.priority));
   return low < high && (taker.team == holder.team ? low.priority < high.priority : !low.guaranteed);
 }
 
@@ -24,6 +34,41 @@ std::optional<int64_t> guarantee_of(const World& world, const Workload& workload
 
 std::optional<int64_t> limit_of(const World& world, const Workload& workload) {
   return quota(world, workload, &Team::limit);
+}
+
+int64_t booked_for(const World& world, const Workload& workload, Duration ahead) {
+  const Time now = world.time.now();
+  int64_t chips = 0;
+  for (const Booking& booking : world.scenario.config.bookings) {
+    if (is_for(world, booking, workload) && (!booking.start || (*booking.start <= now + ahead && now < *booking.end)))
+      chips += int64_t{booking.slices} * *topology_chips(booking.topology);
+  }
+  return chips;
+}
+
+bool may_be_booked(const World& world, const Workload& workload) {
+  return booked_for(world, workload, std::min<Duration>(30s, world.scenario.config.max_grace_period) + 5s) > 0;
+}
+
+bool is_bookable(const World& world, const Workload& workload) {
+  return std::ranges::any_of(world.scenario.config.bookings,
+                             [&](const Booking& each) { return is_for(world, each, workload); });
+}
+
+bool shares_shape(const Workload& one, const Workload& other) {
+  return one.team == other.team && one.owns_slices() && other.owns_slices() &&
+         booking_for(one).topology == booking_for(other).topology;
+}
+
+std::optional<Duration> max_runtime_of(const World& world, const Workload& workload) {
+  if (workload.team == kNone || workload.chips() == 0) return std::nullopt;
+  return world.scenario.config.teams[workload.team].max_runtime;
+}
+
+bool may_end_overrun(const Workload& taker, Tier own, const Workload& holder, Tier theirs) {
+  if (taker.chips() == 0) return false;
+  if (taker.team != holder.team) return !theirs.guaranteed && own == theirs;
+  return own.priority >= theirs.priority && (!theirs.booked || shares_shape(taker, holder));
 }
 
 bool shares_quota(const Workload& one, const Workload& other) {
@@ -41,6 +86,8 @@ void check_limit(const Picture& picture, const Workload& w) {
   for (const auto& [id, placed] : picture.pods) {
     const Workload& other = placed.part();
     if (!placed.runs() || placed.evicted || !shares_quota(other, w)) continue;
+    // It runs on when its booking ends, or a teammate takes its place in it.
+    if (picture.world->were_booked.contains(&other)) continue;
     const bool pays_for_slice = other.owns_slices() &&
                                 !picture.world->site(placed.site).pool_lost_a_node &&
                                 !picture.world->site(placed.site).dynamic;

@@ -14,6 +14,17 @@ bool may_take(const Workload& taker, Tier high, const Workload& holder, Tier low
 // These two are nothing if the team's settings do not speak of the chips that the workload uses.
 std::optional<int64_t> guarantee_of(const World& world, const Workload& workload);
 std::optional<int64_t> limit_of(const World& world, const Workload& workload);
+// The chips of its shape that its team has booked for now; or with `ahead`, for any time up to that
+// much later.
+int64_t booked_for(const World& world, const Workload& workload, Duration ahead = {});
+// A booking opens ahead of its start, by at most the longest grace period.
+bool may_be_booked(const World& world, const Workload& workload);
+// The same for any time.
+bool is_bookable(const World& world, const Workload& workload);
+bool shares_shape(const Workload& one, const Workload& other);
+std::optional<Duration> max_runtime_of(const World& world, const Workload& workload);
+// Whether maxRuntime lets the first take the room of the second, once that has run for so long.
+bool may_end_overrun(const Workload& taker, Tier own, const Workload& holder, Tier theirs);
 bool shares_quota(const Workload& one, const Workload& other);
 // What one of its gangs, or its set, keeps from others when it is whole.
 int64_t charge_of(const Workload& workload);

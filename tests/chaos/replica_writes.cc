@@ -136,8 +136,15 @@ void Replica::write(int pod, std::function<WriteResult()> apply, Done done) {
 void Replica::save(const SaveState& save) {
   const auto apply = [this, state = save.state] {
     if (world_.stored && world_.stored->saved_at > state->saved_at) return WriteResult::kUnknown;
-    ++world_.tally["states stored"];
-    world_.time.trace("api: the state is stored");
+    const auto but_for_usage = [](state::State all) {
+      all.saved_at = {};
+      all.usage = {};
+      return all;
+    };
+    if (!world_.stored || but_for_usage(*world_.stored) != but_for_usage(*state)) {
+      ++world_.tally["states stored"];
+      world_.time.trace("api: the state is stored");
+    }
     world_.stored = state;
     return WriteResult::kDone;
   };

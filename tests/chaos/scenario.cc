@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <utility>
+#include "chaos/objects.h"
 
 namespace slicepack::chaos {
 namespace {
@@ -268,7 +269,7 @@ void add_rules(Scenario& scenario, Dice& dice) {
 void add_teams(Scenario& scenario, Dice& dice) {
   const std::string resource(scenario.sites.back().hardware == Hardware::kGpu ? kGpu : kTpu);
   for (const char* name : {"red", "blue"}) {
-    Team team{.name = name, .namespaces = {name}, .weight = dice.one_of({1.0, 2.0})};
+    Team team{.name = name, .namespaces = {name, std::string(name) + "-2"}, .weight = dice.one_of({1.0, 2.0})};
     const int guaranteed = dice.one_of({0, 8, 16, 32, 1000});
     team.guaranteed[resource] = guaranteed;
     if (dice.percent(25)) team.limit[resource] = guaranteed + dice.one_of({0, 16});
@@ -277,7 +278,31 @@ void add_teams(Scenario& scenario, Dice& dice) {
   scenario.config.min_run_time = dice.one_of<Duration>({0s, 0s, 15s});
   for (Workload& w : scenario.workloads) {
     w.team = dice.one_of({0, 1, kNone});
+    w.in_second_namespace = dice.percent(30);
     w.queues = w.kind == Kind::kSingle && w.chips() > 0;
+  }
+  if (dice.percent(25)) scenario.config.half_life = 0s;
+  scenario.has_max_runtime = dice.percent(35);
+  for (Team& team : scenario.config.teams) {
+    if (scenario.has_max_runtime && dice.percent(60))
+      team.max_runtime = dice.one_of<Duration>({10s, 40s});
+  }
+}
+
+// Each is of the shape of some workload of its team. One that ends does so in the storm, soon after
+// it, or after all else.
+void add_bookings(Scenario& scenario, Dice& dice) {
+  for (const Workload& w : scenario.workloads) {
+    if (w.team == kNone || !w.owns_slices() || !dice.percent(40)) continue;
+    Booking booking = booking_for(w);
+    booking.name = "for-" + w.name;
+    booking.team = scenario.config.teams[w.team].name;
+    booking.slices = dice.between(1, 3);
+    if (dice.percent(70)) {
+      booking.start = Timeline::kStart + dice.up_to(scenario.storm + 60s);
+      booking.end = *booking.start + dice.one_of<Duration>({30s, 5min, 150h});
+    }
+    scenario.config.bookings.push_back(std::move(booking));
   }
 }
 
@@ -480,6 +505,7 @@ Scenario make_scenario(Dice& dice) {
   // The last input before the crash may be its arrival.
   if (scenario.has_twin && dice.percent(50))
     scenario.workloads[dice.below(scenario.workloads.size())].arrival = 1000h;
+  if (dice.percent(50)) add_bookings(scenario, dice);
   add_owners(scenario, dice);
   return scenario;
 }

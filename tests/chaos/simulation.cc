@@ -13,6 +13,7 @@
 #include "chaos/promises.h"
 #include "chaos/repairs.h"
 #include "chaos/waiters.h"
+#include "chaos/usage.h"
 
 namespace slicepack::chaos {
 namespace {
@@ -79,6 +80,8 @@ class Simulation {
   void stop_inputs() {
     world_.time.trace("=== calm");
     world_.scenario.faults = {};
+    // Under a short one, gangs would take turns for ever.
+    if (world_.scenario.has_max_runtime) set_max_runtime(std::nullopt);
     world_.is_frozen = true;
   }
 
@@ -152,8 +155,10 @@ class Simulation {
       pass(3s);
     } while (before != holds());
     world_.time.trace("=== killed at rest");
+    const UsageReading usage = UsageReading::of(world_, stage_.leader());
     stage_.leader().restart();
     const std::multiset<Held> after = holds();
+    require(UsageReading::of(world_, stage_.leader()) == usage, "usage", "a crash changes it");
     for (const Held& held : before) {
       ++world_.tally["holds through a crash at rest"];
       require(after.contains(held), "G5", "{} loses its held room in a crash", held.first);
@@ -188,6 +193,15 @@ class Simulation {
     require(running(Picture::of_truth(world_)) >= running(truth), "restart", "{} has lost its room",
             w.name);
     settle();
+  }
+
+  // Gangs that have run since the storm are then past their teams' maxRuntime.
+  void end_overruns() {
+    if (!world_.scenario.has_max_runtime) return;
+    set_max_runtime(world_.time.now() - Timeline::kStart - 10min);
+    pass(5min);
+    settle();
+    set_max_runtime(std::nullopt);
   }
 
   // Ends the workloads one by one, those that run first. Each waiter must be woken without the help
@@ -230,7 +244,7 @@ class Simulation {
   void observe(const Change& change) {
     const PodPtr& pod = change.pod;
     if (!pod || pod->site == kNone || pod->workload->kind == Kind::kRival) return;
-    if (!bound_.insert(pod->id).second) return;
+    if (!world_.bound_at.try_emplace(pod->id, world_.time.now()).second) return;
     if (!world_.truth().nodes.contains(pod->site)) world_.collect_orphans(pod->site);
     if (world_.site(pod->site).flaky && pod->part().chips() > 0) {
       world_.input_after(2s, [this, id = pod->id] {
@@ -263,6 +277,16 @@ class Simulation {
     }
   }
 
+  void set_max_runtime(std::optional<Duration> limit) {
+    std::vector<Team>& teams = world_.scenario.config.teams;
+    if (std::ranges::all_of(teams, [&](const Team& team) { return team.max_runtime == limit; }))
+      return;
+    for (Replica& replica : stage_.replicas) replica.settle_if_up();
+    world_.time.trace("config: maxRuntime is {} ms", limit.value_or(-1ms).count());
+    for (Team& team : teams) team.max_runtime = limit;
+    for (Replica& replica : stage_.replicas) replica.reload();
+  }
+
   void mend_refusals() {
     for (Workload& workload : world_.scenario.workloads) {
       if (workload.is_refused()) stage_.controllers.mend(workload);
@@ -275,11 +299,15 @@ class Simulation {
     constexpr int kMostWaits = 60;
     Time quiet_since = world_.time.now();
     world_.is_calm = true;
+    UsageReading usage;
+    Cluster before;
     for (int waits = 0;; ++waits) {
       require(waits < kMostWaits, "rest", "the engine keeps writing");
       const int64_t writes = world_.writes;
       const bool was_idle = stage_.controllers.is_idle();
       const int64_t saves = world_.tally["states stored"] - (2 * world_.tally["dry runs"]);
+      usage = UsageReading::of(world_, stage_.leader());
+      before = world_.truth();
       pass(5min);
       // A preemptor asks each minute whether a victim can still not be deleted.
       while (world_.time.now() < world_.last_dry_run + 2s) pass(2s);
@@ -298,6 +326,7 @@ class Simulation {
     audit_suspensions(world_);
     audit_waiters(world_, stage_.leader());
     audit_repairs(world_, stage_.leader());
+    if (before.pods == world_.truth().pods) audit_usage(world_, stage_.leader(), usage);
   }
 
   [[nodiscard]] bool has_stopped_gang() const {
@@ -334,7 +363,7 @@ class Simulation {
                               (w.lingers || delay + w.grace + 15s >= *config.incomplete_timeout);
     const auto may_evict = [&](const Placed& p) {
       const Workload& other = p.workload();
-      const Tier best{guarantee_of(world_, other) > 0, other.priority};
+      const Tier best{.guaranteed = guarantee_of(world_, other) > 0 || is_bookable(world_, other), .priority = other.priority, .booked = is_bookable(world_, other)};
       // A gang on a lost node seeks room as a waiter does.
       return (p.waits() || (config.relocate_after && truth.is_on_lost_node(p))) &&
              (may_take(other, best, w, {false, w.priority}) || world_.guests.contains(&w) ||
@@ -357,7 +386,6 @@ class Simulation {
 
   Stage& stage_;
   World& world_;
-  std::set<int> bound_;
 };
 
 // Returns the violation, if there is one.
@@ -398,6 +426,7 @@ Outcome simulate(uint64_t seed, bool tracing, const Tampering& tampering) {
     simulation.storm();
     if (stage.world.scenario.has_twin) spared = simulation.run_on(Twin::kSpared);
     simulation.calm();
+    simulation.end_overruns();
     simulation.restart_one();
     simulation.drain();
   })};

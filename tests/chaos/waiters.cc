@@ -24,6 +24,7 @@ class WaiterAudit {
     for (const GangStatus& gang : leader.engine().gangs()) {
       for (const PodStatus& member : gang.members) {
         if (gang.standing == "guaranteed") guaranteed_.insert(id_of(member.ref.uid));
+        if (gang.standing == "booked") booked_.insert(id_of(member.ref.uid));
       }
     }
     for (const auto& [id, placed] : truth_.pods) {
@@ -63,7 +64,7 @@ class WaiterAudit {
     int64_t chips = 0;
     for (const Placed* unit : running_) {
       if (!unit->in_unit_of(member) && shares_quota(unit->workload(), member.workload()) &&
-          test(*unit))
+          !booked_.contains(unit->pod->id) && test(*unit))
         chips += charge_of(unit->workload());
     }
     return chips;
@@ -79,28 +80,49 @@ class WaiterAudit {
     };
     const auto is_borrowed_minimum = [&](const Placed* unit) {
       return &unit->workload().owner() == &w.owner() && !truth_.is_spare(*unit) &&
-             !guaranteed_.contains(unit->pod->id);
+             !guaranteed_.contains(unit->pod->id) && !booked_.contains(unit->pod->id);
     };
     return !truth_.has_outlived_workers(member) &&
            !(truth_.is_spare(member) && std::ranges::any_of(running_, is_borrowed_minimum)) &&
            guarantee_of(world_, w) >= chips_beside(member, is_ahead) + charge_of(w);
   }
 
+  // The same for its team's booking.
+  [[nodiscard]] bool fits_booking(const Placed& member) const {
+    const Workload& w = member.workload();
+    int64_t left = booked_for(world_, w) - charge_of(w);
+    for (const Placed* mate : running_) {
+      const Workload& other = mate->workload();
+      const bool is_booked = booked_.contains(mate->pod->id);
+      if (mate->in_unit_of(member) || !shares_shape(other, w)) continue;
+      if (truth_.is_spare(member) && &other.owner() == &w.owner() && !is_booked) return false;
+      if (is_booked && std::pair(!truth_.is_spare(*mate), other.priority) >=
+                           std::pair(!truth_.is_spare(member), w.priority))
+        left -= charge_of(other);
+    }
+    return w.owns_slices() && left >= 0 && !truth_.has_outlived_workers(member);
+  }
+
   [[nodiscard]] bool fits_limit(const Placed& waiter, const PodTest& stays_on) const {
     const auto limit = limit_of(world_, waiter.workload());
-    return !limit || truth_.has_started(waiter) ||
+    return !limit || truth_.has_started(waiter) || fits_booking(waiter) ||
            *limit >= chips_beside(waiter, stays_on) + charge_of(waiter.workload());
   }
 
   [[nodiscard]] Tier tier_of(const Placed& member) const {
     const bool has_room = truth_.has_started(member);
-    return slicepack::tier_of(
-        has_room ? guaranteed_.contains(member.pod->id) : fits_guarantee(member),
-        member.workload().priority, truth_.is_spare(member));
+    Entitlement entitlement = Entitlement::kBorrowed;
+    if (has_room ? guaranteed_.contains(member.pod->id) : fits_guarantee(member))
+      entitlement = Entitlement::kGuaranteed;
+    if (has_room ? booked_.contains(member.pod->id) : fits_booking(member))
+      entitlement = Entitlement::kBooked;
+    return slicepack::tier_of(entitlement, member.workload().priority, truth_.is_spare(member));
   }
 
   void check_standing(const Placed& unit) const {
     const Workload& w = unit.workload();
+    if (booked_.contains(unit.pod->id)) return check_booking(unit);
+    require(!fits_booking(unit), "booking", "{} is not booked, though it fits", unit.pod->name());
     if (!guaranteed_.contains(unit.pod->id)) {
       // The labels of a node that has vanished are not needed: the guarantee names the resource.
       return require(!fits_guarantee(unit), "G8", "{} borrows, though it fits the guarantee",
@@ -120,6 +142,23 @@ class WaiterAudit {
     }
     require(guarantee_of(world_, w) >= chips, "G8", "the team of {} is guaranteed too much",
             w.name);
+  }
+
+  void check_booking(const Placed& unit) const {
+    const Workload& w = unit.workload();
+    const int chips = w.request.chips * truth_.count([&](const Placed& p) {
+      return p.runs() && booked_.contains(p.pod->id) && shares_shape(p.part(), w) &&
+             !is_overdue(p) && truth_.gangs_stood_in_for(p) == 0;
+    });
+    require(booked_for(world_, w) >= std::max(chips, 1), "booking",
+            "the team of {} has more than it has booked", w.name);
+  }
+
+  // Its start may be earlier, as a restart keeps it.
+  [[nodiscard]] bool is_past_max_runtime(const Placed& member) const {
+    const auto limit = max_runtime_of(world_, member.workload());
+    return limit && !truth_.has_outlived_workers(member) && member.runs() &&
+           world_.bound_at.at(member.pod->id) + *limit + 1min < now();
   }
 
   // A hold excuses others only once its owner's own wait is explained without it. Two holds can
@@ -157,7 +196,7 @@ class WaiterAudit {
     require(kept.kind == Kept::Kind::kStarvationHold, "G4",
             "{} never takes the room that is kept for it", kept.owner);
     require(
-        kept.tier.priority == w.priority && (!kept.tier.guaranteed || guarantee_of(world_, w) > 0),
+        kept.tier.priority == w.priority && (!kept.tier.guaranteed || (kept.tier.booked ? booked_for(world_, w) : guarantee_of(world_, w)) > 0),
         "order", "{} holds room in the wrong tier", kept.owner);
     require(kept.tier.guaranteed || Timeline::kStart + config_.starvation_timeout <= now(), "G4",
             "{} holds room before it starves", kept.owner);
@@ -191,7 +230,7 @@ class WaiterAudit {
                              !holder.flawed() && holder.pins.empty() &&
                              is_backed(truth_, truth_.pods.at(kept.pod));
     return kept.kind == Kept::Kind::kStarvationHold && could_evict && is_in_order(waiter) &&
-           !truth_.has_started(waiter) && guarantee_of(world_, guest).value_or(0) == 0 &&
+           !truth_.has_started(waiter) && guarantee_of(world_, guest).value_or(0) == 0 && booked_for(world_, guest) == 0 &&
            guest.interruptible.value_or(holder.priority > guest.priority);
   }
 
@@ -223,9 +262,7 @@ class WaiterAudit {
                                 world_.site(other.site).hardware == Hardware::kCpu;
       return is_overdue(other) ||
              (config_.preemption && w.may_preempt && !is_bystander &&
-              may_take(w, tier, victim,
-                       slicepack::tier_of(guaranteed_.contains(other.pod->id), victim.priority,
-                                          truth_.is_spare(other))));
+              (may_take(w, tier, victim, tier_of(other)) || (&victim != &w && is_past_max_runtime(other) && may_end_overrun(w, tier, victim, tier_of(other)))));
     };
     // kube-scheduler vouches for an unknown rule only on hosts where it would preempt itself, and
     // all its victims there must go.
@@ -284,6 +321,7 @@ class WaiterAudit {
   const Picture truth_;
   const std::vector<Kept> kept_;
   std::set<int> guaranteed_;            // Pods, by the engine's count, which check_standing judges.
+  std::set<int> booked_;
   std::vector<const Placed*> running_;  // One pod of each gang, set or single pod.
   std::vector<Kept> rightful_;
 };

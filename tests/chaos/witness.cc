@@ -134,6 +134,9 @@ void Witness::note_write(const PodRef& pod) const {
 
 void Witness::judge(const std::vector<Effect>& effects, const std::vector<KeptRoom>& rooms) {
   forget_old_calls();
+  for (const Workload& w : world_.scenario.workloads) {
+    if (may_be_booked(world_, w)) world_.were_booked.insert(&w);
+  }
   // The room that was kept before the settle, and what has been granted in it so far.
   std::vector<Kept> so_far = std::exchange(kept_, read_kept(world_, rooms));
   for (const Kept& kept : kept_)
@@ -254,7 +257,7 @@ Amount Witness::judge_direct(const Placed& placed) {
 void Witness::judge_displacement(const Displacement& report, const std::vector<Kept>& kept) {
   constexpr std::array kTallies{"preemptions",     "relocations", "reclaims",
                                 "guests evicted",  "moves",       "incomplete gangs evicted",
-                                "deadlocks broken"};
+                                "deadlocks broken", "evictions for a booking", "evictions past maxRuntime"};
   for (const Displacement::Party& party : report.victims) {
     ++world_.tally[kTallies[std::to_underlying(party.cause)]];
     for (const std::string& uid : party.uids) {

@@ -12,7 +12,7 @@ are left out here from the mounted file while it runs.
 {{- $config := .Values.config -}}
 {{- $gangs := omit $config.gangs "starvationTimeout" "preemption" "preemptOthers" "suspendVictims" "relocateAfter" "restartGrace" "incompleteTimeout" "minRunTime" "maxGracePeriod" -}}
 {{- $capacity := omit ($config.capacity | default dict) "strandedAfter" -}}
-{{ list (omit $config "apiVersion" "kind" "teams" "gangs" "capacity") $gangs $capacity | toJson }}
+{{ list (omit $config "apiVersion" "kind" "teams" "fairShare" "bookings" "gangs" "capacity") $gangs $capacity | toJson }}
 {{ include "slicepack.kubeSchedulerConfig" . }}
 {{- end }}
 

@@ -56,11 +56,15 @@ rules:
     resources: [leases]
     resourceNames: [{{ $name | quote }}]
     verbs: [get, list, watch, update]
-  # The stored state. slicepack creates it, so that no upgrade or rollback resets it. It does so by
-  # server-side apply, for which a name does limit `create`.
+  # The stored state, and 14 months of usage. slicepack creates them, so that no upgrade or rollback
+  # resets them. It does so by server-side apply, for which a name does limit `create`.
   - apiGroups: [""]
     resources: [configmaps]
-    resourceNames: [{{ include "slicepack.stateName" . | quote }}]
+    resourceNames:
+      - {{ include "slicepack.stateName" . | quote }}
+      {{- range until 14 }}
+      - {{ printf "%s-usage-%02d" (include "slicepack.stateName" $) . | quote }}
+      {{- end }}
     verbs: [get, create, patch]
 {{- /* The system roles are kube-scheduler's; the API server keeps them right for its version.
        slicepack reads devices, and releases resource claims, by them too. */}}

@@ -25,7 +25,9 @@ enum class SettleDue {
   kSingles,
   kCapacity,
   kAllocations,
-  kHosts
+  kHosts,
+  kBookings,
+  kUsage
 };
 
 using Alarm = std::variant<PodId, GroupId, HoldId, EvictionId, AnnouncementDue, SettleDue>;

@@ -117,7 +117,11 @@ struct BindingAbandoned {
   const PodRecord* pod;
 };
 
-// A gang, a gang set or a single pod, of which this is one pod.
+// A gang, a gang set or a single pod, of which this is one pod. The first comes once, from the
+// leader that has chosen the victim.
+struct EvictionDecided {
+  const PodRecord* pod;
+};
 struct Evicting {
   const PodRecord* pod;
   std::string message;
@@ -176,7 +180,7 @@ using Event =
                  ResourceClaimChanged, WorkloadChanged, MemberJoined, MemberLeft, GangLeft,
                  GangRecounted, GroupRecounted, RoomFreed, DomainFreed, NeighbourChanged,
                  FleetChanged, Displaced, SlotsReserved, Released, BindingBegan, BindingEnded,
-                 BindingWritten, BindingRefused, BindingAbandoned, Evicting, DryRunEnded,
+                 BindingWritten, BindingRefused, BindingAbandoned, EvictionDecided, Evicting, DryRunEnded,
                  BindingDenied, DenialEnded, HostHistoryChanged, Reserved, ReasonChanged,
                  Preempting, PathChanged, MembersAccepted>;
 

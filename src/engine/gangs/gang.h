@@ -193,6 +193,8 @@ struct GangGroup {
   }
   // Whether every member exists and is bound.
   [[nodiscard]] bool is_whole() const { return !lacks_pods() && !has_unbound(); }
+  // The one topology that all its gangs name, but for heads. Empty if there is none.
+  [[nodiscard]] std::string topology() const;
   [[nodiscard]] std::string full_name() const { return ns + "/" + name; }
   // When it will have ended, by its own word.
   [[nodiscard]] std::optional<Time> declared_end() const {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "workload/kinds/labels.h"
+#include <set>
 
 namespace slicepack::engine {
 namespace {
@@ -91,6 +92,15 @@ void count_gangs(const WorkloadObjects& objects, const GangGroup& group, GroupSu
     return std::tuple(unit != nullptr && !gang->summary.priorities.lowest_with_chips,
                       gang->name.size(), std::string_view(gang->name));
   });
+}
+
+std::string GangGroup::topology() const {
+  std::set<std::string_view> named;
+  for (const Gang* gang : summary.active) named.insert_range(gang->summary.spec.topologies);
+  for (const Vacancy& vacancy : summary.vacancies) {
+    if (vacancy.role != nullptr) named.insert_range(vacancy.role->intent.gang->topologies);
+  }
+  return named.size() == 1 ? std::string(*named.begin()) : "";
 }
 
 }  // namespace slicepack::engine

@@ -26,6 +26,10 @@ std::string_view opening_words(EvictionCause cause) {
       return "Preempted, as it has been incomplete for longer than incompleteTimeout,";
     case EvictionCause::kDeadlock:
       return "Preempted, as it has been stopped for longer than relocateAfter,";
+    case EvictionCause::kBooking:
+      return "Preempted, as this room is booked,";
+    case EvictionCause::kMaxRuntime:
+      return "Preempted, as it has run for longer than its team's maxRuntime,";
     default:
       return "Preempted";
   }
@@ -93,6 +97,8 @@ void report_grounds(ScheduleParts& parts, const Turn& turn, const Hold& held,
   if (report.preemptor.uids.empty())
     report.preemptor.uids = {turn.group.summary.active.front()->summary.first->pod.ref.uid};
   report.to_leave = uids_of(verdict.to_leave);
+  for (const OwnerId owner : verdict.later_victims)
+    report.to_leave.append_range(uids_of(pods_of(turn.facts, owner)));
   for (const Room::Spot& spot : held.room.spots)
     report.nodes.push_back(turn.fleet().find(spot.host)->name());
   std::vector<OwnerId> gone;
@@ -114,6 +120,7 @@ void displace(ScheduleParts& parts, const Turn& turn, Victim victim) {
   if (const GangGroup* group = facts.gangs.find(victim.owner)) {
     Workload& workload = workloads.of(*group);
     if (victim.cause == EvictionCause::kIncomplete) workloads.incomplete.note_eviction(*group);
+    if (victim.cause == EvictionCause::kMaxRuntime) workload.seniority().place.since = facts.now();
     if (victim.new_room) {
       std::erase_if(workloads.moved_at,
                     [&](const auto& entry) { return entry.second + kBetweenMoves <= facts.now(); });
@@ -126,6 +133,7 @@ void displace(ScheduleParts& parts, const Turn& turn, Victim victim) {
     facts.ledger.holds.drop(group->id);
     facts.context.agenda.review(group->id);
   }
+  if (!pods.empty()) facts.context.publish(EvictionDecided{pods.front()});
   facts.commit.evictor.evict(pods, victim.cause, message_for(turn, victim.cause));
 }
 
@@ -154,6 +162,7 @@ bool relocate(ScheduleParts& parts, const Turn& turn, const Gang& gang, const Ho
   parts.workloads.restarts.begin_move(
       turn.workload, pods, {.kind = HoldKind::kMove, .room = held.room, .slices = held.slices});
   facts.ledger.holds.drop(turn.group.id);
+  facts.context.publish(EvictionDecided{pods.front()});
   facts.commit.evictor.evict(pods, EvictionCause::kRelocation, why_relocated(turn, gang));
   return true;
 }

@@ -89,13 +89,13 @@ void Line::add_entries(Waiter& waiter) {
   const std::vector<Bid>& bids = waiter.ask.bids;
   for (const Bid& bid : bids) {
     Entry entry{.rank = {.recovers = workload.run && !workload.run->room,
-                         .tier = workload.tier(bid.guaranteed),
+                         .tier = workload.tier(bid.entitlement),
                          .place = workload.seniority().place,
                          .key = workload.key},
                 .waiter = &waiter,
                 .bid = &bid};
     if (hold != nullptr &&
-        (bids.size() == 1 || quota.contender_of(hold->id).tier.guaranteed == bid.guaranteed))
+        (bids.size() == 1 || quota.contender_of(hold->id).tier.entitlement() == bid.entitlement))
       entry.held = hold;
     if (group.summary.started || parts_.workloads.restarts.is_returning(workload)) {
       entry.rank.stage = Rank::Stage::kStarted;
@@ -103,7 +103,7 @@ void Line::add_entries(Waiter& waiter) {
       entry.rank.stage = Rank::Stage::kHolding;
       entry.rank.place.since = hold->since;
     } else if (team != nullptr && !waiter.ask.wish.empty()) {
-      entry.rank.borrowed = quota.borrowed(team, waiter.ask.wish.all().front().name());
+      entry.rank.share = fair_share_.of(team, group.ns, waiter.ask.wish.all().front());
     }
     entries_.push_back(entry);
     if (entry.held == nullptr || hold->kind != HoldKind::kWait) continue;

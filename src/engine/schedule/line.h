@@ -4,6 +4,7 @@
 
 #include "engine/schedule/hold.h"
 #include "engine/schedule/parts.h"
+#include "engine/schedule/fair_share.h"
 
 namespace slicepack::engine {
 
@@ -31,6 +32,7 @@ class Line {
 
   [[nodiscard]] const std::vector<Entry>& entries() const { return entries_; }
   [[nodiscard]] const std::vector<Claimant>& claimants() const { return claimants_; }
+  [[nodiscard]] const FairShare& fair_share() const { return fair_share_; }
   // Whether no waiter is left out.
   [[nodiscard]] bool is_whole() const { return is_whole_; }
 
@@ -40,6 +42,7 @@ class Line {
   ScheduleParts& parts_;
   const Facts& facts_;
   const Gate& gate_;
+  const FairShare fair_share_{parts_.workloads, parts_.quota, parts_.queue};
   std::vector<Entry> entries_;
   std::vector<Claimant> claimants_;
   bool is_whole_ = false;

@@ -6,6 +6,7 @@
 #include "engine/schedule/hazards.h"
 #include "engine/schedule/memo.h"
 #include "engine/schedule/queue.h"
+#include "engine/schedule/bookings.h"
 
 namespace slicepack::engine {
 
@@ -22,9 +23,11 @@ struct ScheduleParts {
   Queue queue{facts, quota};
   Memo memo{facts};
   Hazards hazards{workloads};
+  Bookings bookings{workloads, quota, queue};
   StepBudget budget{facts};
   std::set<GroupId> guests;
   std::set<GroupId> interruptible;  // Those that have started.
+  std::set<GroupId> overrunning;    // Past their team's maxRuntime.
   // For the memo. These change whenever someone may have become a victim, and whenever a pod has
   // gone that kept others out of a large domain.
   uint64_t victims_edition = 0;

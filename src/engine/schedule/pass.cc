@@ -40,9 +40,7 @@ bool comes_from_plan(const Reason& reason) {
 }  // namespace
 
 Pass::Pass(ScheduleParts& parts, const Gate& gate)
-    : parts_(parts), facts_(parts.facts), line_(parts, gate), turns_(parts, gate, line_) {
-  parts.quota.recount();
-}
+    : parts_(parts), facts_(parts.facts), line_(parts, gate), turns_(parts, gate, line_) {}
 
 // Of a group's two turns, the one that has cleared room speaks for it, and otherwise the last.
 void Pass::report(const Entry& entry, const Turn& turn, WaitReasonPtr reason) const {

@@ -89,6 +89,10 @@ class Preemption {
                                                   std::vector<Victim> victims) const {
     Verdict verdict{.hold = hold_on(HoldKind::kCleared, request, placement),
                     .victims = std::move(victims)};
+    put_off_victims(verdict);
+    const bool has_cleared = turn_.held != nullptr && turn_.held->kind == HoldKind::kCleared;
+    if (verdict.victims.empty() && !verdict.later_victims.empty() && !has_cleared)
+      return std::nullopt;
     add_dependants(verdict.victims);
     const auto has_pods = [this](const Victim& victim) {
       return !pods_of(facts_, victim.owner).empty();
@@ -133,6 +137,17 @@ class Preemption {
   }
 
  private:
+  // Ahead of a booking's start, each victim runs for as long as its grace period allows.
+  void put_off_victims(Verdict& verdict) const {
+    if (turn_.booking == nullptr) return;
+    std::erase_if(verdict.victims, [&](const Victim& victim) {
+      const Cost cost = *cost_of_ending(facts_, victim.owner);
+      const bool is_early = cost.pods > 0 && cost.grace < turn_.booking->least_grace;
+      if (is_early) verdict.later_victims.push_back(victim.owner);
+      return is_early;
+    });
+  }
+
   void add_dependants(std::vector<Victim>& victims) const {
     for (size_t at = 0, chosen = victims.size(); at < chosen; ++at) {
       for (const GroupId id : dependants_of(turn_, victims[at].owner)) {
@@ -266,6 +281,11 @@ std::optional<Clearing> safest(const Turn& turn, const HostPreference& preferenc
                                const auto& find) {
   const Preemption anywhere(turn, scope);
   std::optional<Clearing> best = find(anywhere);
+  // A booking evicts on its own slices if it can. They were chosen with the risks in mind.
+  if (best && !best->victims.empty() && turn.booking != nullptr) {
+    scope.barred = &turn.booking->other_hosts;
+    if (auto booked = find(Preemption(turn, scope))) return booked;
+  }
   if (!best || preference.risk_of(best->placement) == HostPreference::Risk()) return best;
   const Cost cost = anywhere.cost_of(best->victims);
   const Placement first = best->placement;

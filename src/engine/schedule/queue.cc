@@ -40,7 +40,10 @@ void Queue::enqueue(Workload& workload) {
   ++waiter.reviews;
   waiter.is_quiet = false;
   not_quiet_.insert(id);
-  if (!std::exchange(waiter.is_queued, true)) ++queued_;
+  if (!std::exchange(waiter.is_queued, true)) {
+    ++namespaces_[workload.group->ns];
+    ++arrivals_;
+  }
   if (ordered_.insert(id).second) order_.push_back(id);
 }
 
@@ -49,7 +52,8 @@ void Queue::dequeue(Workload& workload, WaitReasonPtr reason) {
   if (!reason && !waiters_.contains(id)) return;
   Waiter& waiter = waiters_[id];
   not_quiet_.erase(id);
-  queued_ -= waiter.is_queued ? 1 : 0;
+  if (waiter.is_queued && --namespaces_[workload.group->ns] == 0)
+    namespaces_.erase(workload.group->ns);
   waiter = {.workload = &workload, .reviews = waiter.reviews + 1, .reason = std::move(reason)};
 }
 
@@ -80,7 +84,7 @@ std::vector<Waiter*> Queue::all_but_quiet() {
 
 std::vector<Waiter*> Queue::line() {
   std::vector<Waiter*> line;
-  line.reserve(queued_);
+  line.reserve(order_.size());
   std::erase_if(order_, [&](GroupId id) {
     Waiter* waiter = waiters_.find(id);
     if (waiter == nullptr || !waiter->is_queued) return ordered_.erase(id) > 0;
@@ -153,15 +157,16 @@ void Queue::update(Waiter& waiter, const Gate& gate) {
   update_bids(waiter);
 }
 
-// A waiter that accepts several accelerators may be guaranteed on some, and borrow others.
+// A waiter that accepts several accelerators may be guaranteed on some, and borrow others. One that
+// fits a booking takes that.
 void Queue::update_bids(Waiter& waiter) {
   const GangGroup& group = waiter.group();
   Ask& ask = waiter.ask;
   const Team* team = quota_->team_of(group.id);
   if (team == nullptr || group.summary.started) {
-    const bool guaranteed = team != nullptr && quota_->contender_of(group.id).tier.guaranteed;
-    if (ask.bids.empty()) ask.bids.push_back({guaranteed, ask.request, ask.request});
-    ask.bids.front().guaranteed = guaranteed;
+    if (ask.bids.empty()) ask.bids.push_back({.request = ask.request, .within_limit = ask.request});
+    if (team != nullptr)
+      ask.bids.front().entitlement = quota_->contender_of(group.id).tier.entitlement();
     ask.bids.front().limit =
         team != nullptr ? quota_->outgrown_limit(*waiter.workload) : std::nullopt;
     return;
@@ -177,8 +182,8 @@ void Queue::update_bids(Waiter& waiter) {
     return narrower == request || (narrower && !narrower->near.empty()) ? narrower
                                                                         : intern(narrower);
   };
-  const auto bid_for = [&](bool guaranteed, const RequestPtr& request) {
-    Bid bid{guaranteed, request, request};
+  const auto bid_for = [&](Entitlement entitlement, const RequestPtr& request) {
+    Bid bid{entitlement, request, request};
     if (team->limit.empty()) return bid;
     ChipCounts wish;
     wish.add_wishes(cache, *request);
@@ -192,14 +197,22 @@ void Queue::update_bids(Waiter& waiter) {
 
   // The old ones keep their requests alive until then, so that the new ones are the same objects.
   std::vector<Bid> bids;
+  const auto fits_booking = [&](const ChipCounts& chips) {
+    return quota_->fits_booking(group.id, chips);
+  };
+  if (const RequestPtr booked =
+          quota_->has_bookings(team) ? narrowed(ask.request, ask.wish, fits_booking) : nullptr) {
+    ask.bids = {{Entitlement::kBooked, booked, booked}};
+    return;
+  }
   const RequestPtr guaranteed = narrowed(ask.request, ask.wish, [&](const ChipCounts& chips) {
     return quota_->fits_guarantee(group, chips);
   });
-  if (guaranteed) bids.push_back(bid_for(true, guaranteed));
+  if (guaranteed) bids.push_back(bid_for(Entitlement::kGuaranteed, guaranteed));
   // Members that span slices keep all of each, so their charge is known only from their placement.
   if (guaranteed != ask.request ||
       std::ranges::any_of(ask.request->gangs, &GangRequest::spans_slices))
-    bids.push_back(bid_for(false, ask.request));
+    bids.push_back(bid_for(Entitlement::kBorrowed, ask.request));
   ask.bids = std::move(bids);
 }
 

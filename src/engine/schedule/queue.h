@@ -1,6 +1,9 @@
 #pragma once
 
+#include <map>
+#include <ranges>
 #include <set>
+#include <string>
 #include <unordered_map>
 #include <vector>
 
@@ -64,7 +67,11 @@ class Queue {
   void set_quiet(Waiter& waiter, bool is_quiet);
   [[nodiscard]] std::vector<Waiter*> all_but_quiet();
   void set_order(std::vector<GroupId> order) { order_ = std::move(order); }
-  [[nodiscard]] bool empty() const { return queued_ == 0; }
+  [[nodiscard]] bool empty() const { return namespaces_.empty(); }
+  // Those that have a waiter.
+  [[nodiscard]] auto namespaces() const { return namespaces_ | std::views::keys; }
+  // How many waiters have come so far.
+  [[nodiscard]] uint64_t arrivals() const { return arrivals_; }
 
  private:
   void update_bids(Waiter& waiter);
@@ -76,7 +83,8 @@ class Queue {
   std::vector<GroupId> order_;  // It may name groups that have left.
   std::set<GroupId> ordered_;
   std::set<GroupId> not_quiet_;
-  size_t queued_ = 0;
+  std::map<std::string, int> namespaces_;
+  uint64_t arrivals_ = 0;
   uint64_t expiries_ = 0;
   std::unordered_multimap<uint64_t, std::weak_ptr<const Request>> requests_;
   size_t sweep_at_ = 64;

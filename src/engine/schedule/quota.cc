@@ -80,6 +80,13 @@ ChipCounts chips_of_gangs(const ChipCounts& all, const GangGroup& group, int gan
   return chips;
 }
 
+std::string booking_key_for(const std::string& topology, const ChipCounts& chips) {
+  const auto on_tpus = std::ranges::find(chips.all(), kTpu, &ChipCount::resource);
+  const bool has_one_shape = !topology.empty() && chips.all().size() == 1 &&
+                             on_tpus != chips.all().end() && on_tpus->accelerators.size() == 1;
+  return has_one_shape ? booking_key(on_tpus->name(), topology) : "";
+}
+
 std::string name_of(const std::optional<WorkloadOwner>& owner) {
   return owner ? owner->ns + "/" + owner->kind + "/" + owner->name : "";
 }
@@ -103,11 +110,32 @@ void Quota::forget(GroupId group) {
 
 void Quota::reset() {
   accounts_.clear();
+  booked_.clear();
+  teams_by_namespace_.clear();
   groups_ = {};
   restarts_.clear();
   touched_.clear();
   stale_.clear();
   --holds_edition_;
+}
+
+const Team* Quota::team_of(const std::string& ns) const {
+  constexpr size_t kMostRemembered = 100'000;
+  if (teams_by_namespace_.size() > kMostRemembered) teams_by_namespace_.clear();
+  const auto [known, added] = teams_by_namespace_.try_emplace(ns);
+  if (added) known->second = find_team(facts_.config().teams, ns);
+  return known->second;
+}
+
+void Quota::set_booked(std::map<const Team*, Chips> booked) {
+  if (booked == booked_) return;
+  for (const auto* bookings : {&booked, &booked_}) {
+    for (const Team* team : *bookings | std::views::keys) {
+      stale_.insert(team);
+      accounts_[team].edition = ++last_edition_;
+    }
+  }
+  booked_ = std::move(booked);
 }
 
 bool Quota::is_stale() const {
@@ -129,8 +157,10 @@ Quota::Counted Quota::count(Workload& workload) {
                   .is_only_held = !is_placed && !returns,
                   .is_overdue = workloads_.incomplete.is_overdue(group),
                   .is_spare = workload.elastic.is_spare,
+                  .ns = group.ns,
+                  .topology = group.topology(),
                   .restarts = workload.restarts};
-  if (counted.team == nullptr) counted.team = find_team(facts_.config().teams, group.ns);
+  if (counted.team == nullptr) counted.team = team_of(group.ns);
   for (const Gang* gang : group.gangs) {
     if (!gang->summary.evicting) continue;
     for (const PodRecord* record : gang->members) {
@@ -264,7 +294,9 @@ Quota::Account Quota::tally(const Team& team, std::span<const OwnerId> gone) con
                     .priority = restart.priority,
                     .admitted_at = seniority.admitted_at.value_or(seniority.place.since),
                     .place = seniority.place,
-                    .owner = name_of(restart.owner)};
+                    .owner = name_of(restart.owner),
+ .ns = std::string(namespace_of(restart.name)),
+ .topology = restart.topology};
     counted.chips.add_room(facts_.cache, hold->room);
     counted.charged = counted.chips;
     entries.push_back({id, std::move(counted)});
@@ -275,29 +307,53 @@ Quota::Account Quota::tally(const Team& team, std::span<const OwnerId> gone) con
                       entry.counted.admitted_at, entry.counted.place);
   });
 
-  Chips guaranteed;
+  Chips taken;
   for (Entry& entry : entries) {
     const Counted& counted = entry.counted;
     account.positions[entry.id] = account.positions.size();
-    entry.guaranteed = !account.must_borrow(counted.is_spare, counted.elastic_set) &&
-                       fits(team, guaranteed, counted.chips);
-    if (!entry.guaranteed && !counted.is_spare && !counted.elastic_set.empty())
-      account.borrowing_sets.insert(counted.elastic_set);
-    if (counted.is_waiter) entry.ahead = guaranteed;
-    counted.charged.tally(account.used);
-    if (entry.guaranteed) {
-      if (!counted.is_overdue) {
-        counted.charged.tally(guaranteed);
-        counted.covered.tally(guaranteed, -1);
-      }
-      account.guaranteed_down_to[seat_of(counted.is_spare, counted.priority)] = guaranteed;
-      if (!counted.owner.empty() && !counted.is_spare)
-        account.guaranteed_owners.try_emplace(counted.owner, counted.priority);
-    } else if (!counted.is_only_held) {
-      counted.charged.tally(account.borrowed);
+    const Entitlement most = account.most_for(counted.is_spare, counted.elastic_set);
+    if (most == Entitlement::kBooked && is_booked(&team, taken, counted.topology, counted.chips)) {
+      entry.entitlement = Entitlement::kBooked;
+    } else if (most != Entitlement::kBorrowed && fits(team, taken, counted.chips)) {
+      entry.entitlement = Entitlement::kGuaranteed;
     }
+    if (!counted.is_spare && !counted.elastic_set.empty()) {
+      Entitlement& least =
+          account.minimums.try_emplace(counted.elastic_set, entry.entitlement).first->second;
+      least = std::min(least, entry.entitlement);
+    }
+    if (counted.is_waiter) entry.ahead = taken;
+    counted.charged.tally(account.used_in[counted.ns]);
+    if (entry.entitlement != Entitlement::kBooked) counted.charged.tally(account.used);
+    if (entry.entitlement == Entitlement::kBorrowed) {
+      if (!counted.is_only_held) counted.charged.tally(account.borrowed);
+      continue;
+    }
+
+    if (entry.entitlement == Entitlement::kBooked) {
+      const std::string key = booking_key_for(counted.topology, counted.chips);
+      const std::string tpu(kTpu);
+      const int64_t chips = counted.charged.of(tpu) - counted.covered.of(tpu);
+      account.booked[key] += chips;
+      if (!counted.is_overdue) taken[key] += chips;
+    } else if (!counted.is_overdue) {
+      counted.charged.tally(taken);
+      counted.covered.tally(taken, -1);
+    }
+    account.guaranteed_down_to[seat_of(counted.is_spare, counted.priority)] = taken;
+    if (!counted.owner.empty() && !counted.is_spare)
+      account.guaranteed_owners.try_emplace(counted.owner, counted.priority);
   }
   return account;
+}
+
+bool Quota::is_booked(const Team* team, const Chips& taken, const std::string& topology,
+                      const ChipCounts& chips) const {
+  const auto booked = booked_.find(team);
+  if (booked == booked_.end()) return false;
+  const std::string key = booking_key_for(topology, chips);
+  return booked->second.contains(key) &&
+         chips_in(taken, key) + chips.all().front().chips <= booked->second.at(key);
 }
 
 const Quota::Account& Quota::account_of(const Team* team) const {
@@ -356,18 +412,20 @@ Contender Quota::contender_of(OwnerId owner) const {
     } else {
       const Team* team = find_team(teams, namespace_of(restart->second.name));
       const Entry* entry = entry_of(team, owner);
-      return {tier_of(entry != nullptr && entry->guaranteed, restart->second.priority,
+      return {tier_of(entry != nullptr ? entry->entitlement : Entitlement::kBorrowed, restart->second.priority,
                       restart->second.is_spare),
               team};
     }
   }
   const Counted& counted = groups_.get(group->id);
   const Workload& workload = workloads_.of(group->id);
-  Contender contender{workload.tier(false), counted.team};
+  Contender contender{workload.tier(Entitlement::kBorrowed), counted.team};
   if (const Entry* entry = entry_of(counted.team, group->id)) {
-    contender.tier = workload.tier(entry->guaranteed);
+    contender.tier = workload.tier(entry->entitlement);
   } else if (!counted.chips.empty()) {
-    contender.tier = workload.tier(fits_guarantee(*group, counted.chips));
+    if (fits_guarantee(*group, counted.chips))
+      contender.tier = workload.tier(Entitlement::kGuaranteed);
+    if (fits_booking(group->id, counted.chips)) contender.tier = workload.tier(Entitlement::kBooked);
   } else if (!account_of(counted.team).guaranteed_owners.empty() && group->summary.started) {
     return without_chips(counted.team, remaining_pods(*group), contender.tier.priority);
   }
@@ -380,24 +438,73 @@ int64_t Quota::borrowed(const Team* team, const std::string& accelerator) const 
   return std::llround(kPrecision * chips / team->weight);
 }
 
+int64_t Quota::used_in(const Team* team, const std::string& ns, const std::string& resource) const {
+  const auto& used = account_of(team).used_in;
+  const auto found = used.find(ns);
+  return found != used.end() ? chips_in(found->second, resource) : 0;
+}
+
+int64_t Quota::booked(const Team* team, const std::string& key) const {
+  return chips_in(account_of(team).booked, key);
+}
+
+std::string Quota::shape_of(OwnerId owner) const {
+  const auto hold = owner.as<HoldId>();
+  const auto restart = hold ? workloads_.restarts.all().find(*hold) : workloads_.restarts.all().end();
+  GroupId group = owner.as<GroupId>().value_or(GroupId{});
+  if (restart != workloads_.restarts.all().end()) {
+    if (const Entry* entry = entry_of(contender_of(owner).team, owner))
+      return booking_key_for(entry->counted.topology, entry->counted.chips);
+    group = restart->second.replacement.value_or(group);
+  } else if (hold) {
+    group = facts_.ledger.holds.find(*hold)->group;
+  }
+  return booking_key_for(groups_.get(group).topology, groups_.get(group).chips);
+}
+
+const Chips& Quota::ahead_of(GroupId waiter) const {
+  static const Chips none;
+  const Team* team = team_of(waiter);
+  if (const Entry* entry = entry_of(team, waiter)) return entry->ahead;
+  const auto& ladder = account_of(team).guaranteed_down_to;
+  const Workload& workload = workloads_.of(waiter);
+  const auto above = ladder.lower_bound(seat_of(workload.elastic.is_spare, workload.priority()));
+  return above != ladder.end() ? above->second : none;
+}
+
+Entitlement Quota::most_for(GroupId waiter) const {
+  const Workload& workload = workloads_.of(waiter);
+  return account_of(team_of(waiter))
+      .most_for(workload.elastic.is_spare, workload.group->summary.elastic_set);
+}
+
+bool Quota::fits_booking(GroupId group, const ChipCounts& chips) const {
+  const Team* team = team_of(group);
+  if (!has_bookings(team)) return false;
+  const Counted& counted = groups_.get(group);
+  if (!counted.is_waiter) {
+    const Entry* entry = entry_of(team, group);
+    return entry != nullptr && entry->entitlement == Entitlement::kBooked &&
+           booking_key_for(counted.topology, chips) ==
+               booking_key_for(counted.topology, counted.chips);
+  }
+  return most_for(group) == Entitlement::kBooked &&
+         is_booked(team, ahead_of(group), counted.topology, chips);
+}
+
 bool Quota::fits_guarantee(const GangGroup& waiter, const ChipCounts& chips) const {
   const Team* team = team_of(waiter.id);
-  if (team == nullptr) return false;
-  const Workload& workload = workloads_.of(waiter.id);
-  if (account_of(team).must_borrow(workload.elastic.is_spare, waiter.summary.elastic_set))
-    return false;
-  if (const Entry* entry = entry_of(team, waiter.id)) return fits(*team, entry->ahead, chips);
-  static const Chips none;
-  const auto& ladder = account_of(team).guaranteed_down_to;
-  const auto above = ladder.lower_bound(seat_of(workload.elastic.is_spare, workload.priority()));
-  return fits(*team, above != ladder.end() ? above->second : none, chips);
+  return team != nullptr && most_for(waiter.id) != Entitlement::kBorrowed &&
+         fits(*team, ahead_of(waiter.id), chips);
 }
 
 Chips Quota::used_by_others(GroupId group, std::span<const OwnerId> gone) const {
   const Team* team = team_of(group);
   Chips used = account_of(team).used;
   const auto take_out = [&](OwnerId owner) {
-    if (const Entry* entry = entry_of(team, owner)) entry->counted.charged.tally(used, -1);
+    const Entry* entry = entry_of(team, owner);
+    if (entry != nullptr && entry->entitlement != Entitlement::kBooked)
+      entry->counted.charged.tally(used, -1);
   };
   take_out(group);
   std::ranges::for_each(gone, take_out);
@@ -407,13 +514,13 @@ Chips Quota::used_by_others(GroupId group, std::span<const OwnerId> gone) const 
 std::optional<why::TeamLimit> Quota::over_limit(GroupId group, const ChipCounts& chips,
                                                 std::span<const OwnerId> gone) const {
   const Team* team = team_of(group);
-  if (team == nullptr || team->limit.empty()) return std::nullopt;
+  if (team == nullptr || team->limit.empty() || fits_booking(group, chips)) return std::nullopt;
   return breach_of_limit(*team, used_by_others(group, gone), chips);
 }
 
 std::optional<why::TeamLimit> Quota::over_limit_now(GroupId group, const ChipCounts& chips) const {
   const Team* team = team_of(group);
-  if (team == nullptr || team->limit.empty()) return std::nullopt;
+  if (team == nullptr || team->limit.empty() || fits_booking(group, chips)) return std::nullopt;
   Chips used = used_by_others(group, {});
   for (const auto& [name, leaving] : account_of(team).leaving) used[name] += leaving;
   return breach_of_limit(*team, used, chips);
@@ -458,7 +565,7 @@ std::vector<Tier> Quota::tiers_without(std::span<const OwnerId> gone) const {
   std::vector<Tier> tiers;
   for (const auto& [team, known] : accounts_) {
     for (const Entry& entry : tally(*team, gone).entries)
-      tiers.push_back(tier_of(entry.guaranteed, entry.counted.priority, entry.counted.is_spare));
+      tiers.push_back(tier_of(entry.entitlement, entry.counted.priority, entry.counted.is_spare));
   }
   for (const auto& [id, group] : facts_.gangs.groups()) {
     if (workloads_.has_room(workloads_.of(id)) && !is_counted(id) &&
@@ -480,7 +587,7 @@ std::vector<Tier> Quota::tiers_before(GroupId group) const {
     return tiers_without({&id, 1});
   std::vector<Tier> tiers = tiers_without({});
   tiers.erase(std::ranges::find(
-      tiers, tier_of(own->guaranteed, own->counted.priority, own->counted.is_spare)));
+      tiers, tier_of(own->entitlement, own->counted.priority, own->counted.is_spare)));
   return tiers;
 }
 

@@ -12,12 +12,20 @@
 
 namespace slicepack::engine {
 
+// No accelerator or resource has such a name.
+inline std::string booking_key(const std::string& accelerator, const std::string& topology) {
+  return accelerator + " " + topology;
+}
+
 // Counts each team's chips against its guarantee and its limit, and so gives everyone a tier.
 //
 // The workloads that have room are counted by priority, then by when they got it. Each that still
 // fits the guarantee is guaranteed. Room that is reserved or cleared counts, and so does a workload
 // that restarts. Spare gangs of elastic sets are counted last, and borrow while their set's minimum
 // does, as they go when it goes. A waiter stands where it would if it started now.
+//
+// Workloads of a shape that their team has booked are counted against the booking in the same way,
+// and first. Those that fit it use no guarantee or limit.
 class Quota {
  public:
   explicit Quota(Workloads& workloads) : facts_(workloads.facts), workloads_(workloads) {}
@@ -27,6 +35,8 @@ class Quota {
   void forget(GroupId group);
   // The teams have changed. Every group must be touched.
   void reset();
+  // The chips of the bookings that are open, by team and then by booking_key.
+  void set_booked(std::map<const Team*, Chips> booked);
   [[nodiscard]] bool is_stale() const;
   void recount();
   // Throws unless a count from scratch gives the same.
@@ -34,6 +44,7 @@ class Quota {
 
   // Null if there are no teams.
   [[nodiscard]] const Team* team_of(GroupId group) const { return groups_.get(group).team; }
+  [[nodiscard]] const Team* team_of(const std::string& ns) const;
   // For a group with room, a hold, or a single pod.
   [[nodiscard]] Contender contender_of(OwnerId owner) const;
   // Whether the group has room, and chips that count for a team.
@@ -46,6 +57,14 @@ class Quota {
   [[nodiscard]] uint64_t edition() const { return last_edition_; }
   // What the team has borrowed of that accelerator, for its weight.
   [[nodiscard]] int64_t borrowed(const Team* team, const std::string& accelerator) const;
+  [[nodiscard]] int64_t used_in(const Team* team, const std::string& ns,
+                                const std::string& resource) const;
+  // What the booked workloads of that team and shape have.
+  [[nodiscard]] int64_t booked(const Team* team, const std::string& key) const;
+  // Empty unless all the group's chips are of one shape.
+  [[nodiscard]] std::string shape_of(OwnerId owner) const;
+  [[nodiscard]] bool has_bookings(const Team* team) const { return booked_.contains(team); }
+  [[nodiscard]] bool fits_booking(GroupId group, const ChipCounts& chips) const;
   [[nodiscard]] bool fits_guarantee(const GangGroup& waiter, const ChipCounts& chips) const;
   // Why the group cannot have those chips, once the owners in `gone` and all victims have gone.
   [[nodiscard]] std::optional<why::TeamLimit> over_limit(GroupId group, const ChipCounts& chips,
@@ -83,6 +102,8 @@ class Quota {
     ChipCounts leaving;
     std::string owner;  // Names the object that its pods belong to.
     std::string elastic_set;
+    std::string ns;
+    std::string topology;
     std::vector<HoldId> restarts;  // Each counts by itself until a group takes it over.
 
     bool operator==(const Counted&) const = default;
@@ -90,8 +111,9 @@ class Quota {
   struct Entry {
     OwnerId id;
     Counted counted;
-    bool guaranteed = false;
-    Chips ahead;  // What is guaranteed before it, if it has yet to start.
+    Entitlement entitlement = Entitlement::kBorrowed;
+    // What is guaranteed and booked before it, if it has yet to start.
+    Chips ahead;
 
     bool operator==(const Entry&) const = default;
   };
@@ -102,21 +124,30 @@ class Quota {
     std::set<GroupId> groups;  // Those that are counted.
     std::vector<Entry> entries;
     std::unordered_map<OwnerId, size_t> positions;
+    // Bookings are in these too, under their keys.
     std::map<Seat, Chips> guaranteed_down_to;
     std::map<std::string, int32_t> guaranteed_owners;
-    std::set<std::string> borrowing_sets;  // The elastic sets whose minimum is borrowed.
+    std::map<std::string, Entitlement> minimums;  // Of the elastic sets.
+    std::map<std::string, Chips> used_in;         // By namespace, with what is booked.
+    Chips booked;
     Chips used;
     Chips borrowed;
     Chips leaving;
     uint64_t edition = 0;
 
-    [[nodiscard]] bool must_borrow(bool is_spare, const std::string& elastic_set) const {
-      return is_spare && borrowing_sets.contains(elastic_set);
+    [[nodiscard]] Entitlement most_for(bool is_spare, const std::string& elastic_set) const {
+      const auto minimum = is_spare ? minimums.find(elastic_set) : minimums.end();
+      return minimum != minimums.end() ? minimum->second : Entitlement::kBooked;
     }
   };
 
   [[nodiscard]] Counted count(Workload& workload);
   [[nodiscard]] Account tally(const Team& team, std::span<const OwnerId> gone) const;
+  [[nodiscard]] bool is_booked(const Team* team, const Chips& taken, const std::string& topology,
+                               const ChipCounts& chips) const;
+  // What is counted before a group that has not started.
+  [[nodiscard]] const Chips& ahead_of(GroupId waiter) const;
+  [[nodiscard]] Entitlement most_for(GroupId waiter) const;
   [[nodiscard]] const Account& account_of(const Team* team) const;
   [[nodiscard]] const Entry* entry_of(const Team* team, OwnerId id) const;
   [[nodiscard]] Contender without_chips(const Team* team, std::span<const PodRecord* const> pods,
@@ -126,7 +157,9 @@ class Quota {
   const Facts& facts_;
   Workloads& workloads_;
   std::map<const Team*, Account> accounts_;
+  std::map<const Team*, Chips> booked_;
   Table<GroupId, Counted> groups_;
+  mutable std::unordered_map<std::string, const Team*> teams_by_namespace_;
   std::set<GroupId> touched_;
   std::set<const Team*> stale_;
   std::set<GroupId> holders_;

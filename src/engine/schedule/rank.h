@@ -18,17 +18,29 @@ struct Contender {
   bool operator==(const Contender&) const = default;
 };
 
-// Whether a guarantee keeps the holder safe even where it has agreed to go.
+// Whether a guarantee or a booking keeps the holder safe even where it has agreed to go.
 inline bool is_shielded(Contender holder, Contender taker) {
+  if (holder.tier.booked) return holder.team != taker.team || !taker.tier.booked;
+  if (taker.tier.booked) return false;
   return holder.tier.guaranteed && (holder.team != taker.team || !taker.tier.guaranteed);
 }
 
 // Only from a lower tier. The shields forbid more, and what only forbids cannot make a circle.
 inline bool may_take(Contender taker, Contender holder) {
   const bool is_senior_teammate =
-      holder.team == taker.team && holder.tier.priority >= taker.tier.priority;
+      holder.team == taker.team && holder.tier.priority >= taker.tier.priority &&
+      holder.tier.booked == taker.tier.booked;
   return holder.tier < taker.tier && !is_shielded(holder, taker) && !is_senior_teammate;
 }
+
+// How much a waiter's team, and its namespace in that team, have had of the fleet. Less is earlier.
+struct Share {
+  int team = 0;          // How many waiting teams have lately used less, for their weights.
+  int64_t borrowed = 0;  // By its team now, for the team's weight.
+  int ns = 0;            // How many of its team's waiting namespaces have used less.
+
+  auto operator<=>(const Share&) const = default;
+};
 
 // A place in the pass. Less is earlier.
 struct Rank {
@@ -39,13 +51,13 @@ struct Rank {
   bool recovers = false;
   Tier tier;
   Stage stage = Stage::kWaiting;
-  int64_t borrowed = 0;  // By its team, for the team's weight.
+  Share share;
   state::Place place;    // A holder's is that of its hold.
   state::Key key = 0;    // Decides between a workload's gangs that have inherited one place.
 
   std::strong_ordering operator<=>(const Rank& other) const {
-    return std::tie(other.recovers, other.tier, stage, borrowed, place, key) <=>
-           std::tie(recovers, tier, other.stage, other.borrowed, other.place, other.key);
+    return std::tie(other.recovers, other.tier, stage, share, place, key) <=>
+           std::tie(recovers, tier, other.stage, other.share, other.place, other.key);
   }
   bool operator==(const Rank&) const = default;
 };

@@ -9,6 +9,7 @@
 #include "engine/schedule/preempt.h"
 #include "engine/schedule/start.h"
 #include "engine/workloads/backoff.h"
+#include "engine/schedule/start.h"
 
 namespace slicepack::engine {
 namespace {

@@ -34,6 +34,7 @@ void Schedule::review(const GangGroup& group) {
   if (!has_room) workload.seniority().loan.reset();
   set_member(parts_.guests, group.id, workload.seniority().loan.has_value());
   set_member(parts_.interruptible, group.id, is_willing_to_move(parts_.workloads, workload));
+  set_member(parts_.overrunning, group.id, is_past_max_runtime(facts, parts_.quota, workload));
   if (!has_room) return;
   // Each of these has the group reviewed again when time changes its answer.
   has_had_its_time(facts, workload);
@@ -73,6 +74,7 @@ void Schedule::run_pass(const Gate& gate, const std::function<void()>& deliver) 
     parts_.settled_under.reset();
   }
   lowest_priorities_ = lowest_priorities(facts.cache);
+  recount();
   // What a pass changes it knows of, so its own events do not call for another.
   const bool has_changed = Pass(parts_, gate).run(deliver);
   is_stale_ = has_changed;
@@ -80,8 +82,20 @@ void Schedule::run_pass(const Gate& gate, const std::function<void()>& deliver) 
   facts.context.agenda.set(SettleDue::kPass, refreshed_at_ + kRefreshInterval);
 }
 
+void Schedule::recount() {
+  parts_.bookings.review_times();
+  parts_.quota.recount();
+}
+
+bool Schedule::choose_booked_slices() {
+  const bool has_changed = parts_.facts.context.active() && parts_.bookings.choose_slices();
+  is_stale_ |= has_changed;
+  return has_changed;
+}
+
 void Schedule::note_new_settings() {
   parts_.quota.reset();
+  parts_.bookings.reset();
   parts_.queue.expire_asks();
   parts_.memo.clear();
   parts_.settled_under.reset();
@@ -92,6 +106,7 @@ void Schedule::note_new_settings() {
 void Schedule::hand_over() {
   for (const auto& [id, group] : parts_.facts.gangs.groups()) parts_.facts.ledger.holds.drop(id);
   parts_.quota.reset();
+  parts_.bookings.reset();
 }
 
 // What was planned around bound members is no start for a gang that is free to move.
@@ -191,6 +206,7 @@ void Schedule::check_plan(const Gate& gate) {
   if (!parts_.facts.context.active()) return;
   parts_.quota.check_counts();
   // On a copy of the queue, so that the check mends no cache.
+  recount();
   Queue kept = parts_.queue;
   parts_.queue.expire_asks();
   const GangGroup* unsettled = Pass(parts_, gate).find_unsettled();

@@ -29,7 +29,10 @@ class Schedule {
   // `deliver` hands out the events that have been published.
   void run_pass(const Gate& gate, const std::function<void()>& deliver);
 
-  void recount() { parts_.quota.recount(); }
+  // Opens and closes bookings, and brings the quota up to date.
+  void recount();
+  // Once the plan has settled. Returns whether the choice has changed.
+  bool choose_booked_slices();
 
   // The settings have changed. Every group must be reviewed.
   void note_new_settings();
@@ -70,6 +73,7 @@ class Schedule {
 
   [[nodiscard]] const Workloads& workloads() const { return parts_.workloads; }
   [[nodiscard]] const Hazards& hazards() const { return parts_.hazards; }
+  [[nodiscard]] const Bookings& bookings() const { return parts_.bookings; }
   [[nodiscard]] const Queue& queue() const { return parts_.queue; }
   [[nodiscard]] const Quota& quota() const { return parts_.quota; }
   [[nodiscard]] const Chips& overcommitted() const { return quota_check_.overcommitted(); }

@@ -169,8 +169,9 @@ void OwnRoom::pass_waiters(const Turn& turn) {
 }
 
 bool is_within_tier(const Turn& turn, const ChipCounts& charge) {
-  return !turn.bid.guaranteed || turn.group.summary.started ||
-         turn.quota.fits_guarantee(turn.group, charge);
+  if (!turn.self.tier.guaranteed || turn.group.summary.started) return true;
+  return turn.self.tier.booked ? turn.quota.fits_booking(turn.group.id, charge)
+                               : turn.quota.fits_guarantee(turn.group, charge);
 }
 
 std::expected<Verdict, Reason> start_in_free_room(const Turn& turn) {

@@ -10,6 +10,7 @@
 #include "engine/schedule/narrowing.h"
 #include "engine/schedule/quota.h"
 #include "placement/victims.h"
+#include "engine/schedule/bookings.h"
 
 // One group's turn in the pass: what it is asked, and what is decided.
 namespace slicepack::engine {
@@ -30,7 +31,7 @@ inline WaitReasonPtr wait_reason(Reason reason,
 
 // What a group asks for in one tier.
 struct Bid {
-  bool guaranteed = false;
+  Entitlement entitlement = Entitlement::kBorrowed;
   RequestPtr request;
   RequestPtr within_limit;              // Null if its team's limit leaves it nothing.
   std::optional<why::TeamLimit> limit;  // Set if that narrows the request at all.
@@ -72,6 +73,7 @@ struct Turn {
   std::vector<const Gang*> failing;      // They keep failing on one of their hosts.
   // With room for those and for what it lacks, no member would be left on a lost host.
   bool would_run = false;
+  const BookedShape* booking = nullptr;  // If its tier is booked.
   bool breaks_deadlock = false;  // It may take the room of stopped groups that are behind it.
 
   [[nodiscard]] const Fleet& fleet() const { return facts.fleet(); }
@@ -102,6 +104,7 @@ struct Verdict {
   std::vector<HoldId> lenders;      // They are in room that is held for others.
   std::optional<Hold> hold;         // Without one, it loses the one that it has.
   std::vector<Victim> victims;      // To evict for that hold.
+  std::vector<OwnerId> later_victims;  // A booking evicts these nearer to its start.
   std::vector<Bind> bindings;       // To try as a dry run first.
   Pods to_leave;                    // The same, for its own pods that it will have to evict.
   const Gang* relocated = nullptr;  // Its own gang, to evict so that it can start in that hold.

@@ -65,9 +65,11 @@ uint64_t TurnMaker::conditions() const {
       .add(fleet.catalog().edition())
       .add(parts_.domains_freed)
       .add(parts_.quota.edition())
+      .add(line_.fair_share().digest())
+      .add(parts_.bookings.edition())
       .add(blockers_)
       .add(lowest_priorities(facts_.cache))
-      .add(bits({parts_.workloads.incomplete.any_overdue()}));
+      .add(bits({parts_.workloads.incomplete.any_overdue(), parts_.overrunning.empty()}));
   // Sums, as these come in no fixed order.
   uint64_t sum = 0;
   for (const state::Key lender : lenders_) sum += scrambled(lender);
@@ -78,7 +80,7 @@ uint64_t TurnMaker::conditions() const {
   for (const auto& [id, hold] : facts_.ledger.holds.all()) {
     const Tier tier = parts_.quota.contender_of(id).tier;
     digest.add(std::to_underlying(id)).add(static_cast<uint32_t>(tier.priority));
-    digest.add(bits({tier.guaranteed, tier.is_spare}));
+    digest.add(bits({tier.guaranteed, tier.is_spare, tier.booked}));
   }
   return digest.add(sum).value();
 }
@@ -135,6 +137,7 @@ Turn TurnMaker::turn_of(const Entry& entry) {
   const Contender self{entry.rank.tier, parts_.quota.team_of(group.id)};
   Turn turn{facts_, parts_.workloads, parts_.quota, parts_.hazards, workload,
             group,  *entry.bid,       self,         nullptr,        entry.held};
+  if (self.tier.booked) turn.booking = parts_.bookings.find(self.team, group, *entry.bid->request);
   turn.is_last = entry.bid == &ask.bids.back();
   turn.is_vetted = ask.is_vetted && !group.in_doubt();
   if (summary.started) add_damage(turn);
@@ -180,7 +183,7 @@ void TurnMaker::add_holding(Turn& turn) const {
   // One within its team's guarantee need not wait.
   turn.starves = turn.self.tier.guaranteed ||
                  facts_.has_come(history.seniority.place.since + config.starvation_timeout);
-  const bool holds_as_guaranteed = turn.held == nullptr && !turn.bid.guaranteed &&
+  const bool holds_as_guaranteed = turn.held == nullptr && !turn.self.tier.guaranteed &&
                                    facts_.ledger.holds.of(turn.group.id) != nullptr;
   // Victims come back in a burst, each with its age. The order decides which of them holds, and not
   // whose pods came first, which a crash would forget.
@@ -224,7 +227,7 @@ void TurnMaker::add_clearing(Turn& turn) const {
       turn.starves && !lenders_.empty() && lenders_.contains(key_of(group.summary.lineage));
   const bool has_victims = has_cleared || parts_.workloads.incomplete.any_overdue() ||
                            turn.breaks_deadlock || !turn.to_relocate.empty() || turn.may_move ||
-                           (turn.may_preempt() && (has_lower_tiers || has_guests));
+                           (turn.may_preempt() && (has_lower_tiers || has_guests || !parts_.overrunning.empty()));
   // A set that has its minimum without the gangs that it lacks takes only free room for them.
   const bool is_made_up_for = group.summary.started && turn.workload.elastic.is_covered;
   turn.is_unbacked = has_victims && turn.could_start && group.summary.backing != Backing::kEnough;
@@ -262,7 +265,8 @@ Memo::Question TurnMaker::question_of(const Entry& entry, const Turn& turn) cons
                  turn.yields, turn.stays_put, turn.may_preempt(), turn.may_clear && turn.is_vetted,
                  weighs_others && turn.starves, turn.may_hold, turn.may_move,
                  turn.is_out_of_patience, turn.awaits_straggler, turn.held != nullptr,
-                 turn.is_unbacked, turn.self.tier.is_spare, turn.would_run, turn.breaks_deadlock}));
+                 turn.is_unbacked, turn.self.tier.is_spare, turn.would_run, turn.breaks_deadlock, turn.self.tier.booked}));
+  if (turn.self.tier.booked) digest.add(parts_.bookings.edition());
   for (const HoldId id : turn.lent) digest.add(std::to_underlying(id));
   if (turn.self.team != nullptr && !turn.self.team->limit.empty())
     digest.add(parts_.quota.edition(turn.self.team));
@@ -273,7 +277,7 @@ Memo::Question TurnMaker::question_of(const Entry& entry, const Turn& turn) cons
   if (parts_.workloads.has_room(workload) || hold != nullptr || workload.refused_plans > 0 ||
       !workload.history.stragglers.empty() ||
       (turn.may_clear &&
-       (ask.has_unknown_rule ||
+       (ask.has_unknown_rule || (turn.group.summary.has_peers && !parts_.overrunning.empty()) ||
         (!lenders_.empty() && lenders_.contains(key_of(turn.group.summary.lineage)))))) {
     digest.add(std::to_underlying(turn.group.id))
         .add(entry.waiter->reviews)

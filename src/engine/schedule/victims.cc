@@ -61,6 +61,19 @@ bool gives_way(const Turn& turn, const GangGroup& other) {
   return rank_of(turn.group.id) < rank_of(other.id);
 }
 
+// A workload gains nothing by evicting its own gangs, and chips are not left idle for a CPU pod.
+bool may_end_overrun(const Turn& turn, const GangGroup& other, Contender holder) {
+  const Tier own = turn.self.tier;
+  const bool is_entitled =
+      holder.team == turn.self.team
+          ? own.priority >= holder.tier.priority &&
+                (!holder.tier.booked || turn.group.topology() == other.topology())
+          : !holder.tier.guaranteed && own == holder.tier;
+  return is_entitled && other.summary.lineage != turn.group.summary.lineage &&
+         has_chips(turn.facts, turn.group.id) &&
+         is_past_max_runtime(turn.facts, turn.quota, turn.workloads.of(other.id));
+}
+
 Cost cost_of_pod(const Facts& facts, const PodRecord& record) {
   const Pod& pod = record.pod;
   Cost cost{.chips = pod.requests.tpus(),
@@ -89,6 +102,13 @@ Lot lot_of(const Facts& facts, OwnerId owner) {
 
 bool is_guest_of(const state::Seniority& guest, const GangGroup& holder) {
   return guest.loan && std::ranges::contains(guest.loan->lenders, key_of(holder.summary.lineage));
+}
+
+bool is_past_max_runtime(const Facts& facts, const Quota& quota, const Workload& workload) {
+  const GangGroup& group = *workload.group;
+  const Team* team = group.summary.started ? quota.team_of(group.ns) : nullptr;
+  return team != nullptr && team->max_runtime && group.summary.priorities.lowest_with_chips &&
+         facts.due(group, *workload.seniority().started_at + *team->max_runtime);
 }
 
 bool has_had_its_time(const Facts& facts, const Workload& workload) {
@@ -145,7 +165,11 @@ std::optional<EvictionCause> grounds_against(const Turn& turn, OwnerId owner) {
         (group == nullptr || has_had_its_time(facts, turn.workloads.of(group->id)));
     if (reclaims || outranks)
       cause = reclaims ? EvictionCause::kReclaim : EvictionCause::kPreemption;
+    if (turn.self.tier.booked && !victim.tier.booked && victim.team != nullptr)
+      cause = EvictionCause::kBooking;
   }
+  if (!cause && group != nullptr && may_end_overrun(turn, *group, victim))
+    return EvictionCause::kMaxRuntime;
   if (group == nullptr || is_shielded(victim, turn.self)) return cause;
   const state::Seniority& guest = turn.workloads.of(group->id).seniority();
   if (is_own_guest(turn, guest) &&
@@ -164,13 +188,15 @@ std::optional<Cost> cost_of_evicting(const Turn& turn, OwnerId owner) {
     *cost += *more;
   }
   // Guests, and gangs that do not run, go before anyone who has the room by right.
-  if (cause == EvictionCause::kPreemption || cause == EvictionCause::kReclaim) {
+  if (cause != EvictionCause::kBackfill && cause != EvictionCause::kIncomplete &&
+      cause != EvictionCause::kDeadlock) {
     const Tier tier = turn.quota.contender_of(owner).tier;
     const auto group = owner.as<GroupId>();
     cost->worst.priority = tier.priority;
     cost->worst.is_whole = !group || !turn.workloads.of(*group).elastic.is_spare;
     if (tier.guaranteed && cost->pods > 0)
       cost->worst.kind = tier.is_spare ? Loss::kGuaranteedSpare : Loss::kGuaranteedPod;
+    if (tier.booked && cost->pods > 0) cost->worst.kind = Loss::kBookedPod;
   }
   return cost;
 }

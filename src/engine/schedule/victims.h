@@ -26,6 +26,7 @@ Pods pods_of(const Facts& facts, OwnerId owner);
 bool is_bystander(const Turn& turn, OwnerId owner);
 
 // These two set the workload's alarm if the time is yet to come.
+bool is_past_max_runtime(const Facts& facts, const Quota& quota, const Workload& workload);
 bool has_had_its_time(const Facts& facts, const Workload& workload);
 bool has_outstayed_loan(const Facts& facts, const Workload& workload);
 

@@ -220,6 +220,9 @@ std::vector<SliceStatus> survey_slices(const StatusRooms& rooms) {
                      .fault = std::string(host->fault),
                      .suspicion = rooms.schedule.workloads().hosts.grounds_against(*host),
                      .down_at = host->down_at});
+      for (const Bookings::Entry& booked : rooms.schedule.bookings().all()) {
+        if (booked.choice.hosts.contains(host->id)) entry.bookings.push_back(booked.booking->name);
+      }
       if (entry.fault.empty() && !is_healthy(*host)) {
         entry.fault = slice->kind == SliceKind::kDynamic ? "in a Slice that is not ready"
                                                          : "in an unhealthy partition";

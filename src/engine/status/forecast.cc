@@ -44,7 +44,7 @@ class Forecast {
   }
 
  private:
-  struct Booking {
+  struct Start {
     const Request* request;
     Placement placement;
     Time end;
@@ -75,7 +75,7 @@ class Forecast {
       starts_[group.id] = *first;
     const auto& runtime = group.summary.terms.max_runtime;
     if (runtime) times_.insert(*first + *runtime);
-    bookings_.push_back(
+    planned_.push_back(
         {&request, std::move(*placement), runtime ? *first + *runtime : Time::max()});
   }
 
@@ -104,11 +104,11 @@ class Forecast {
     View view(rooms_.fleet(), Horizon::kDrained, &gone);
     Budget budget = rooms_.fleet().budget();
     budget.spend(gone.size() + request.members());
-    for (const auto& [booked, placement, end] : bookings_) {
+    for (const auto& [earlier, placement, end] : planned_) {
       if (end <= time) continue;
-      budget.spend(booked->members());
-      for (size_t g = 0; g < booked->gangs.size(); ++g)
-        occupy(view, booked->gangs[g], placement.gangs[g]);
+      budget.spend(earlier->members());
+      for (size_t g = 0; g < earlier->gangs.size(); ++g)
+        occupy(view, earlier->gangs[g], placement.gangs[g]);
     }
     auto placement = plan(view, request, budget);
     return placement ? std::optional(std::move(*placement)) : std::nullopt;
@@ -127,7 +127,7 @@ class Forecast {
   const Time now_;
   std::multimap<Time, OwnerId> ends_;
   std::set<Time> times_;
-  std::vector<Booking> bookings_;
+  std::vector<Start> planned_;
   std::set<const Request*> unknown_;
   std::unordered_map<GroupId, Time> starts_;
 };

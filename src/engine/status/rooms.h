@@ -1,6 +1,7 @@
 #pragma once
 
 #include "engine/schedule/schedule.h"
+#include "engine/usage/meter.h"
 
 namespace slicepack::engine {
 
@@ -11,6 +12,7 @@ struct StatusRooms {
   const Gangs& gangs;
   const Ledger& ledger;
   const Schedule& schedule;
+  const Meter& meter;
 
   [[nodiscard]] const Fleet& fleet() const { return cache.fleet(); }
 };

@@ -12,37 +12,11 @@
 #include "engine/status/usage_survey.h"
 #include "engine/status/walk.h"
 #include "engine/workloads/drafts.h"
+#include "engine/status/booking_survey.h"
+#include "engine/status/places.h"
 
 namespace slicepack::engine {
 namespace {
-
-std::string ordinal(int number) {
-  const int last = number / 10 % 10 == 1 ? 0 : number % 10;
-  return fmt::format("{}{}", number, last == 1 ? "st" : last == 2 ? "nd" : last == 3 ? "rd" : "th");
-}
-
-// Waiters are in one line if they want the same shape, or else the same nodes.
-std::unordered_map<GroupId, int> places_in_line(const Queue& queue) {
-  std::unordered_map<GroupId, int> places;
-  std::vector<std::pair<GroupId, std::string>> waiters;
-  std::map<std::string, std::string> shapes;  // By selector, as only some reasons name the shape.
-  for (const Waiter* waiter : queue.line()) {
-    if (waiter->group().summary.started || !waiter->reason || is_infeasible(waiter->reason->reason))
-      continue;
-    if (std::holds_alternative<why::TeamLimit>(waiter->reason->reason)) continue;
-    const std::string selector =
-        waiter->ask.request->gangs.front().members[0].need->selector(0).text();
-    const auto* shortage = std::get_if<why::SliceShortage>(&waiter->reason->reason);
-    if (shortage != nullptr) shapes.try_emplace(selector, shortage->shape);
-    waiters.emplace_back(waiter->group().id, shortage != nullptr ? shortage->shape : selector);
-  }
-  std::map<std::string, int> lines;
-  for (const auto& [id, line] : waiters) {
-    const auto shape = shapes.find(line);
-    places[id] = ++lines[shape != shapes.end() ? shape->second : line];
-  }
-  return places;
-}
 
 // The other reasons call such room "in use", though no pod shows there.
 std::string restarts_in_the_way(const StatusRooms& rooms, const GangGroup& waiter) {
@@ -220,6 +194,7 @@ GangStatus Survey::gang(const Gang& gang) const {
   if (gang.started()) status.started = summary.started_at;
   if (!summary.spec.topologies.empty()) status.topology = summary.spec.topologies.front();
   status.spare = rooms_.schedule.workloads().of(gang.group->id).elastic.is_spare;
+  status.booking = booking_of(rooms_, *gang.group);
   status.put_off = rooms_.schedule.is_put_off(gang.group->id);
   std::set<std::string> slices;
   if (const Reservation* reservation = rooms_.ledger.reservations.of(gang.id)) {
@@ -237,7 +212,7 @@ void Survey::add_slice(GangStatus& gang, const PodStatus& member) {
 }
 
 Reading Survey::each_gang(std::function<void(const Gang&, GangStatus)> visit) const {
-  const std::unordered_map<GroupId, int> places = places_in_line(rooms_.schedule.queue());
+  const std::unordered_map<GroupId, PlaceInLine> places = places_in_line(rooms_.schedule.queue());
   co_yield {};
   const std::unordered_map<GroupId, Time> starts = forecast_starts(rooms_);
   co_yield {};
@@ -252,9 +227,9 @@ Reading Survey::each_gang(std::function<void(const Gang&, GangStatus)> visit) co
     const bool waits = !each->group->summary.started && waiter.ask.request && waiter.reason;
     if (waits && starts.contains(id)) status.starts_by = starts.at(id);
     if (waits && places.contains(id)) {
-      status.place_in_line = places.at(id);
+      status.place_in_line = places.at(id).number;
       status.reason += restarts_in_the_way(rooms_, *each->group);
-      status.reason += fmt::format("; {} in line", ordinal(places.at(id)));
+      status.reason += "; " + places.at(id).text();
       const Hold* hold = rooms_.ledger.holds.of(id);
       if (hold != nullptr && hold->kind == HoldKind::kWait) {
         status.reason += holding(rooms_, *hold);
@@ -286,6 +261,8 @@ std::vector<SliceStatus> Survey::slices() const { return survey_slices(rooms_); 
 
 Reading Survey::usage(std::vector<ChipUsage>& rows) const { return survey_usage(rooms_, rows); }
 
+std::vector<BookingStatus> Survey::bookings() const { return survey_bookings(rooms_); }
+
 std::vector<KeptRoom> Survey::kept_room() const { return survey_kept_room(rooms_); }
 
 Reading Survey::totals(Totals& totals) const {
@@ -293,6 +270,8 @@ Reading Survey::totals(Totals& totals) const {
   co_yield {};
   totals.oldest_incomplete = oldest_incomplete(rooms_);
   totals.suspect_hosts = static_cast<int>(rooms_.schedule.hazards().suspects().size());
+  totals.bookings = bookings();
+  totals.chip_time = rooms_.meter.seen();
   totals.overcommitted = rooms_.schedule.overcommitted();
   if (!rooms_.context.config.teams.empty()) co_yield std::ranges::elements_of(usage(totals.usage));
   for (const Team& team : rooms_.context.config.teams) {

@@ -22,6 +22,7 @@ class Survey {
   [[nodiscard]] std::vector<SliceStatus> slices() const;
   [[nodiscard]] Reading totals(Totals& totals) const;
   [[nodiscard]] Reading usage(std::vector<ChipUsage>& rows) const;
+  [[nodiscard]] std::vector<BookingStatus> bookings() const;
   [[nodiscard]] std::vector<KeptRoom> kept_room() const;
 
   // Visits the gangs in the order of gangs(), each in a piece of its own, and without its members.

@@ -24,23 +24,24 @@ const std::string& accelerator_name(const Team* team, const ChipCount& count) {
 Reading survey_usage(const StatusRooms& rooms, std::vector<ChipUsage>& result) {
   std::map<std::tuple<std::string, std::string, std::string>, ChipUsage> rows;
   const auto add = [&](const std::string& ns, const ChipCounts& counts, int64_t ChipUsage::* column,
-                       bool borrowed) {
+                       std::optional<Entitlement> entitlement) {
     const Team* team = counts.empty() ? nullptr : find_team(rooms.context.config.teams, ns);
     for (const ChipCount& count : counts.all()) {
       const ChipUsage empty{team != nullptr ? team->name : "", ns, accelerator_name(team, count)};
       ChipUsage& row = rows.try_emplace({empty.team, ns, empty.accelerator}, empty).first->second;
       row.*column += count.chips;
-      if (borrowed) row.borrowed += count.chips;
+      if (entitlement == Entitlement::kBorrowed) row.borrowed += count.chips;
+      if (entitlement == Entitlement::kBooked) row.booked += count.chips;
     }
   };
   const Quota& quota = rooms.schedule.quota();
   for (const GangGroup& group : walk(rooms.gangs.groups())) {
     const GroupChips chips = count_chips(rooms.cache, rooms.ledger, group);
-    const bool borrowed =
-        quota.is_counted(group.id) && !quota.contender_of(group.id).tier.guaranteed;
-    add(group.ns, chips.used, &ChipUsage::used, borrowed);
-    add(group.ns, chips.reserved, &ChipUsage::reserved, borrowed);
-    add(group.ns, chips.wanted, &ChipUsage::waiting, false);
+    std::optional<Entitlement> entitlement;
+    if (quota.is_counted(group.id)) entitlement = quota.contender_of(group.id).tier.entitlement();
+    add(group.ns, chips.used, &ChipUsage::used, entitlement);
+    add(group.ns, chips.reserved, &ChipUsage::reserved, entitlement);
+    add(group.ns, chips.wanted, &ChipUsage::waiting, std::nullopt);
     co_yield {};
   }
   // Once the new pods exist, they count as waiting.
@@ -51,7 +52,7 @@ Reading survey_usage(const StatusRooms& rooms, std::vector<ChipUsage>& result) {
     counts.add_room(rooms.cache, hold->room);
     const Contender holder = quota.contender_of(id);
     add(restart.name.substr(0, restart.name.find('/')), counts, &ChipUsage::reserved,
-        holder.team != nullptr && !holder.tier.guaranteed);
+        holder.team != nullptr ? std::optional(holder.tier.entitlement()) : std::nullopt);
   }
   for (const PodRecord* record : walk(rooms.cache.tracked())) {
     if (!record->ours || record->membership || !record->live() || record->pod.gated) {
@@ -65,7 +66,7 @@ Reading survey_usage(const StatusRooms& rooms, std::vector<ChipUsage>& result) {
       counts.add_wish(rooms.cache, *record->need, record->pod.requests);
     }
     add(record->pod.ref.ns, counts, record->bound() ? &ChipUsage::used : &ChipUsage::waiting,
-        false);
+        std::nullopt);
     co_yield {};
   }
   result.assign_range(rows | std::views::values);
@@ -77,8 +78,7 @@ void describe_chips(const StatusRooms& rooms, const Gang& gang, GangStatus& stat
   const Quota& quota = rooms.schedule.quota();
   if (quota.is_counted(gang.group->id) &&
       (gang.started() || rooms.ledger.reservations.of(gang.id) != nullptr)) {
-    status.standing =
-        quota.contender_of(gang.group->id).tier.guaranteed ? "guaranteed" : "borrowed";
+    status.standing = name_of(quota.contender_of(gang.group->id).tier.entitlement());
   }
   ChipCounts counts;
   for (const PodRecord* record : gang.members) {

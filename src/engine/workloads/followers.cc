@@ -57,6 +57,7 @@ void evict_jobs_with_stale_followers(const Facts& facts, Restarts& restarts,
   sort_unique(room.claimed);
   restarts.begin_move(workload, pods,
                       {.kind = HoldKind::kRestart, .room = runs_on ? room : workload.run->home});
+  facts.context.publish(EvictionDecided{pods.front()});
   facts.commit.evictor.evict(
       pods, EvictionCause::kRelocation,
       "Evicted because its followers select the pool of an earlier leader, and can never run");

@@ -148,7 +148,8 @@ void Restarts::resume(const state::Group& stopped) {
          .seniority = stopped.history.seniority,
          .pods = std::move(losses.pods),
          .grace = config.restart_grace,
-         .is_spare = run.is_spare},
+         .is_spare = run.is_spare,
+ .topology = run.topology},
         Hold{.kind = HoldKind::kRestart, .room = Room::of(facts_.fleet(), run.room)});
 }
 

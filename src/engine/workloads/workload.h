@@ -45,6 +45,7 @@ struct Run {
   // What its next pods will ask for. It is kept only while one of its hosts is due to go down.
   std::shared_ptr<const Request> successor;
   bool is_spare = false;
+  std::string topology;
 };
 
 // Where a group stands in its elastic set. Any other group has the defaults.
@@ -84,8 +85,8 @@ struct Workload {
     const std::optional<int32_t>& lowered_to = history.seniority.lowered_to;
     return lowered_to && group->lacks_pods() ? std::min(own, *lowered_to) : own;
   }
-  [[nodiscard]] Tier tier(bool guaranteed) const {
-    return tier_of(guaranteed, priority(), elastic.is_spare);
+  [[nodiscard]] Tier tier(Entitlement entitlement) const {
+    return tier_of(entitlement, priority(), elastic.is_spare);
   }
   [[nodiscard]] state::Seniority& seniority() { return history.seniority; }
   [[nodiscard]] const state::Seniority& seniority() const { return history.seniority; }

@@ -211,7 +211,9 @@ state::State Workloads::stored() const {
                      .moved_at = moved_at,
                      .timed_out_at = incomplete.evicted_at,
                      .refused_at = incomplete.refused_at,
-                     .machines = hosts.stored()};
+                     .machines = hosts.stored(),
+ .bookings = bookings,
+ .usage = accounts.stored()};
   state.groups.reserve(table_.size());
   for (const auto& [id, group] : facts.gangs.groups()) {
     const Workload& workload = of(id);
@@ -238,6 +240,7 @@ state::State Workloads::stored() const {
                     run->home.stored(facts.fleet()),
                     run->losses && run->losses->failed};
       stored.run->is_spare = run->is_spare;
+      stored.run->topology = run->topology;
       if (*run->room != run->home) stored.run->interim_room = run->room->stored(facts.fleet());
       if (workload.history.incomplete_since)
         stored.run->bound = static_cast<int>(group.bound_members());
@@ -252,6 +255,7 @@ void Workloads::restore(const state::State& stored) {
   incomplete.evicted_at = stored.timed_out_at;
   incomplete.refused_at = stored.refused_at;
   hosts.restore(stored.machines);
+  bookings = stored.bookings;
   for (const state::Group& record : stored.groups) {
     first_arrival_ = std::max(first_arrival_, record.history.seniority.place.arrival);
   }

@@ -9,6 +9,7 @@
 #include "engine/workloads/restarts.h"
 #include "engine/workloads/spare_workers.h"
 #include "engine/workloads/stand_ins.h"
+#include "engine/accounts.h"
 
 namespace slicepack::engine {
 
@@ -31,6 +32,8 @@ class Workloads {
   Damage damage{facts, hosts};
   StandIns stand_ins{facts};
   std::map<state::Key, Time> moved_at;  // By workload.
+  std::map<state::Key, state::Booking> bookings;
+  Accounts accounts;
 
   // The group's summary must be up to date.
   void review(const GangGroup& group);

@@ -44,6 +44,7 @@ std::optional<Time> parse_timestamp(std::string_view text) {
   if (text.size() != 6 || !(starts_like(text, "+00:00") || starts_like(text, "-00:00"))) {
     return std::nullopt;
   }
+  if (number_at(text, 1) > 23 || number_at(text, 4) > 59) return std::nullopt;
   const minutes offset = hours(number_at(text, 1)) + minutes(number_at(text, 4));
   return text[0] == '+' ? time - offset : time + offset;
 }

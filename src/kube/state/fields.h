@@ -142,6 +142,7 @@ inline constexpr auto kTable<Run> = std::tuple{
     Row{"interimRoom", &Run::interim_room},
     Row{"bound", &Run::bound, {.most = kAnyInt.most}},
     Row{"isSpare", &Run::is_spare},
+    Row{"topology", &Run::topology},
 };
 
 template <>
@@ -159,6 +160,7 @@ inline constexpr auto kTable<Restart> = std::tuple{
     Row{"pods", &Restart::pods},         Row{"drainedAt", &Restart::drained_at},
     Row{"grace", &Restart::grace},       Row{"hold", &Restart::hold},
     Row{"isSpare", &Restart::is_spare},
+    Row{"topology", &Restart::topology},
 };
 
 template <>
@@ -199,12 +201,62 @@ inline constexpr auto kTable<Machine> = std::tuple{
 };
 
 template <>
+inline constexpr auto kTable<Booking> =
+    std::tuple{Row{"slices", &Booking::slices}, Row{"hasOpened", &Booking::has_opened}};
+
+template <>
+inline constexpr auto kTable<UsageRow> = std::tuple{
+    Row{"team", &UsageRow::team},
+    Row{"namespace", &UsageRow::ns},
+    Row{"accelerator", &UsageRow::accelerator},
+    Row{"guaranteed", &UsageRow::guaranteed},
+    Row{"borrowed", &UsageRow::borrowed},
+    Row{"booked", &UsageRow::booked},
+    Row{"evictions", &UsageRow::evictions, {.most = 1'000'000}},
+};
+
+template <>
+inline constexpr auto kTable<UsageDay> =
+    std::tuple{Row{"start", &UsageDay::start}, Row{"rows", &UsageDay::rows}};
+
+template <>
+inline constexpr auto kTable<Entitlement> =
+    std::to_array<std::string_view>({"borrowed", "guaranteed", "booked"});
+
+template <>
+inline constexpr auto kTable<ChipsInUse> = std::tuple{
+    Row{"team", &ChipsInUse::team},
+    Row{"namespace", &ChipsInUse::ns},
+    Row{"accelerator", &ChipsInUse::accelerator},
+    Row{"resource", &ChipsInUse::resource},
+    Row{"entitlement", &ChipsInUse::entitlement},
+    Row{"chips", &ChipsInUse::chips, {.most = kMostChips}},
+};
+
+template <>
+inline constexpr auto kTable<RecentUse> = std::tuple{
+    Row{"namespace", &RecentUse::ns},
+    Row{"resource", &RecentUse::resource},
+    Row{"time", &RecentUse::time},
+};
+
+template <>
+inline constexpr auto kTable<Usage> = std::tuple{
+    Row{"countedTo", &Usage::counted_to},
+    Row{"inUse", &Usage::in_use},
+    Row{"days", &Usage::days},
+    Row{"recent", &Usage::recent},
+};
+
+template <>
 inline constexpr auto kTable<State> = std::tuple{
     Row{"savedAt", &State::saved_at},     Row{"groups", &State::groups},
     Row{"restarts", &State::restarts},    Row{"evictions", &State::evictions},
     Row{"movedAt", &State::moved_at},     Row{"timedOutAt", &State::timed_out_at},
     Row{"refusedAt", &State::refused_at}, Row{"deniedAt", &State::denied_at},
     Row{"machines", &State::machines},
+    Row{"bookings", &State::bookings},
+    Row{"usage", &State::usage},
 };
 
 }  // namespace slicepack::state

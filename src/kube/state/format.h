@@ -34,6 +34,10 @@ size_t json_size(const Run& run);
 size_t json_size(const Group& group);
 size_t json_size(const Restart& restart);
 size_t json_size(const Eviction& eviction);
+size_t json_size(const UsageRow& row);
+size_t json_size(const UsageDay& day);
+size_t json_size(const RecentUse& use);
+size_t json_size(const ChipsInUse& use);
 size_t json_size(const std::pair<Key, Machine>& entry);
 size_t json_size(const std::pair<Key, Time>& entry);
 

@@ -21,6 +21,7 @@ constexpr std::array<Wording, kProblems.size()> kWordings{{
     {"forbidden", "storing state is forbidden, so a restart will lose history"},
     {"failing", "the state cannot be stored for now"},
     {"too_large", "the state is too large, so only part of it is stored"},
+    {"not_archived", "past days of usage cannot be archived, so they stay in the state for now"},
 }};
 
 constexpr Clock::time_point kWhileItLasts = Clock::time_point::max();

@@ -19,11 +19,12 @@ enum class Problem {
   kForbidden,
   kFailing,
   kTooLarge,
+  kNotArchived,
 };
 
 inline constexpr std::array kProblems{Problem::kMissing, Problem::kDamaged,   Problem::kUnread,
                                       Problem::kNewer,   Problem::kForbidden, Problem::kFailing,
-                                      Problem::kTooLarge};
+                                      Problem::kTooLarge, Problem::kNotArchived};
 
 // A short fixed word, for metrics.
 std::string_view name_of(Problem problem);

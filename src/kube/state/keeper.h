@@ -40,6 +40,8 @@ class Keeper {
   void check(Clock::time_point now);
 
   [[nodiscard]] Clock::time_point next_check() const { return next_check_; }
+  // Null unless the ConfigMap is known to hold it.
+  [[nodiscard]] StatePtr stored() const { return stored_ && !in_doubt_ ? latest_ : nullptr; }
   [[nodiscard]] bool existed() const { return options_.existed; }
   [[nodiscard]] bool was_refused_load() const { return was_refused_load_; }
 

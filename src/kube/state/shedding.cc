@@ -5,6 +5,9 @@
 #include <utility>
 
 #include "kube/state/format.h"
+#include <map>
+#include <ranges>
+#include <tuple>
 
 namespace slicepack::state {
 namespace {
@@ -87,6 +90,27 @@ class Shedder {
       machines.erase(entries[i].first);
   }
 
+  // The smallest rows of usage lose their namespace. Each team's totals stay exact.
+  void merge_small_rows(std::vector<UsageDay>& days) {
+    std::vector<UsageRow*> rows;
+    for (UsageDay& day : days) {
+      for (UsageRow& row : day.rows) rows.push_back(&row);
+    }
+    const auto is_named = [](const UsageRow* row) { return row->ns != kOtherNamespaces; };
+    const auto smallness = [](const UsageRow* row) { return -row->total(); };
+    const auto size = [](const UsageRow* row) { return json_size(*row); };
+    const std::vector<size_t> chosen = choose(rows, is_named, smallness, size);
+    if (chosen.empty()) return;
+    for (const size_t index : chosen) rows[index]->ns = kOtherNamespaces;
+    for (UsageDay& day : days) {
+      std::map<std::tuple<std::string, std::string, std::string>, UsageRow> merged;
+      for (const UsageRow& row : day.rows)
+        merged.try_emplace({row.team, row.ns, row.accelerator}, row.team, row.ns, row.accelerator)
+            .first->second.add(row);
+      day.rows.assign_range(merged | std::views::values);
+    }
+  }
+
   void drop_if_unreal(std::optional<WorkloadOwner>& owner) {
     const size_t size = owner ? json_size(*owner) : 0;
     if (size <= kLongestRealOwner) return;
@@ -130,7 +154,11 @@ size_t shed(State& state, size_t bytes) {
     state.groups[index].run.reset();
   }
   shedder.erase_oldest(state.denied_at);
+  shedder.merge_small_rows(state.usage.days);
+  shedder.erase(state.usage.recent, kAll, [](const RecentUse& use) { return -use.time; });
   shedder.erase(state.groups, has_only_a_place, place_of);
+  shedder.erase(state.usage.days, kAll, [](const UsageDay& day) { return Time() - day.start; });
+  shedder.erase(state.usage.in_use, kAll, [](const ChipsInUse& use) { return -use.chips; });
   shedder.erase(state.groups, has_no_hold_or_loan, place_of);
   shedder.erase_oldest(state.moved_at);
   shedder.erase_oldest(state.timed_out_at);

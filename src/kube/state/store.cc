@@ -6,6 +6,8 @@
 #include <utility>
 
 #include "kube/log.h"
+#include "kube/state/archive.h"
+#include <algorithm>
 
 namespace slicepack::state {
 namespace {
@@ -16,6 +18,11 @@ constexpr Duration kFirstLook = std::chrono::seconds(1);
 std::string new_writer_name() {
   std::random_device random;
   return fmt::format("{:08x}{:08x}", random(), random());
+}
+
+std::span<const UsageDay> days_that_are_over(const Usage& usage) {
+  const auto is_open = [&usage](const UsageDay& day) { return day.end() > usage.counted_to; };
+  return {usage.days.begin(), std::ranges::find_if(usage.days, is_open)};
 }
 
 }  // namespace
@@ -87,11 +94,22 @@ void Store::lead(const TermPtr& term, const std::stop_token& stop) {
     return save.term == term ? keeper.save(save.state, Clock::now()) : WriteResult::kUnknown;
   };
 
+  const auto has_days_to_archive = [&keeper] {
+    const StatePtr stored = keeper.stored();
+    return stored && !days_that_are_over(stored->usage).empty();
+  };
+  const auto next_chore = [&] {
+    return has_days_to_archive() ? std::min(keeper.next_check(), next_archiving_)
+                                 : keeper.next_check();
+  };
+
   load(keeper, term, over);
   while (true) {
     options_.report(health_);
-    if (!serve_saves(term, [&keeper] { return keeper.next_check(); }, carry_out, over)) break;
-    keeper.check(Clock::now());
+    if (!serve_saves(term, next_chore, carry_out, over)) break;
+    if (Clock::now() >= keeper.next_check()) keeper.check(Clock::now());
+    if (has_days_to_archive() && Clock::now() >= next_archiving_)
+      archive_days(*keeper.stored(), send);
   }
   existed_ = keeper.existed();
 }
@@ -121,6 +139,18 @@ void Store::load(Keeper& keeper, const TermPtr& term, const std::stop_token& sto
   if (keeper.was_refused_load()) return;
   log::info(*state ? "read the stored state" : "there is no stored state to start from",
             {{"configmap", options_.location.text()}});
+}
+
+void Store::archive_days(const State& stored, const Keeper::Send& send) {
+  const std::span<const UsageDay> days = days_that_are_over(stored.usage);
+  const auto call = [&send](const ApiRequest& request) {
+    return send(request).value_or(ApiReply{.failure = "this replica no longer leads"});
+  };
+  const auto done = archive(call, options_.location, days);
+  next_archiving_ = Clock::now() + options_.longest_pause;
+  if (!done) return health_.raise(Problem::kNotArchived, done.error(), Clock::now());
+  health_.clear(Problem::kNotArchived);
+  inbox_.post([end = days.back().end()](Engine& engine, Time now) { engine.usage_archived(end, now); });
 }
 
 void Store::look_for_state(const std::stop_token& stop) {

@@ -45,6 +45,8 @@ class Store {
   void run(const std::stop_token& stop);
   void lead(const TermPtr& term, const std::stop_token& stop);
   void load(Keeper& keeper, const TermPtr& term, const std::stop_token& stop);
+  // Moves the days of usage that are over to the archive.
+  void archive_days(const State& stored, const Keeper::Send& send);
   // Lets a standby tell, once it leads, state that was deleted from state that never was.
   void look_for_state(const std::stop_token& stop);
   // Answers each save with `carry_out`. Returns true at the deadline, and false on a stop or once
@@ -60,6 +62,7 @@ class Store {
   // For the store's thread alone.
   Health health_;
   bool existed_ = false;
+  Clock::time_point next_archiving_;
 
   std::mutex mutex_;
   std::condition_variable_any changed_;

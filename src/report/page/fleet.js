@@ -20,6 +20,7 @@ const tagsOf = (slice) => [
   slice.hosts.some(isLent) && "lent",
   slice.hosts.some(isSuspect) && "suspect",
   slice.downAt && "maintenance",
+  slice.bookings.length > 0 && "booked",
 ].filter(Boolean);
 const tagged = (slices, tag) => slices.filter((slice) => tagsOf(slice).includes(tag));
 const sliceBadges = (slice) => tagsOf(slice).map((tag) => badge(tag));
@@ -84,6 +85,7 @@ function sliceTile(slice) {
       el("span", {className: "hosts"}, cells),
       el("span", {className: "caption"}, sliceBadges(slice), caption(slice)),
       slice.downAt && el("span", {className: "caption"}, goesDown(slice)),
+      slice.bookings.length > 0 && el("span", {className: "caption"}, `booked by ${slice.bookings.join(", ")}`),
       holders.length > 0 && el("span", {className: "caption"}, `held for ${holders.join(", ")}`));
   tile.dataset.slice = slice.name;
   return tile;
@@ -123,8 +125,19 @@ function fleet(slices, chosen, whenEmpty) {
   ].filter(Boolean);
 }
 
+function bookingTable(bookings) {
+  if (!bookings.length) return [];
+  const row = (booking) => [
+    [booking.name, el("div", {}, `team ${booking.team}`)],
+    [`${booking.used} of ${countOf(booking.slices, "slice")} in use`, el("div", {}, shapeOf(booking)),
+      booking.risk && el("div", {}, badge("broken", "at risk"), booking.risk)],
+    booking.start ? `${booking.start} to ${booking.end}` : "always",
+  ];
+  return [el("h2", {}, "Bookings"), table(["Booking", "Slices", "When"], bookings.map(row))];
+}
+
 function stateButtons(slices, chosen) {
-  const rare = ["cordoned", "lent", "suspect", "maintenance"]
+  const rare = ["cordoned", "lent", "suspect", "maintenance", "booked"]
       .filter((tag) => tag === chosen || tagged(slices, tag).length);
   return [...SLICE_STATES, ...rare].map((state) => {
     const button = el("button", {className: `badge ${state}`}, `${number(tagged(slices, state).length)} ${state}`);
@@ -141,7 +154,8 @@ function sliceDetail(slice, gangs) {
   const row = (host) => [
     host.name, [hostCell(host), isLent(host) ? "lent" : host.state],
     [host.pod ? `pod ${host.pod}` : gangLink(host.gang),
-      host.heldFor && el("div", {}, "held for ", gangLink(host.heldFor))],
+      host.heldFor && el("div", {}, "held for ", gangLink(host.heldFor)),
+      host.bookings.length > 0 && el("div", {}, `booked by ${host.bookings.join(", ")}`)],
     troublesOf(host).join("; "),
   ];
   const absent = slice.expectedHosts - slice.hosts.length;

@@ -25,12 +25,12 @@ function matching(search) {
   const shapes = new Map(cluster.slices.map((slice) => [slice.name, shapeOf(slice)]));
   const gangs = cluster.gangs.filter((gang) => matches(
       fullName(gang), gang.state.replace("_", " "), isQueued(gang) ? "waiting" : "", gang.reason, gang.set,
-      gang.team, gang.standing, gang.accelerator, gang.topology, gang.slices,
+      gang.team, gang.standing, gang.booking, gang.accelerator, gang.topology, gang.slices,
       gang.slices.map((slice) => shapes.get(slice)), names(gang.members), gang.members.map((pod) => pod.node)));
   const gangNames = new Set(gangs.map(fullName));
   const slices = cluster.slices.filter((slice) =>
       [...slice.gangs, ...holdersOf(slice)].some((gang) => gangNames.has(gang)) ||
-      matches(slice.name, slice.pool, shapeOf(slice), tagsOf(slice), names(slice.hosts)));
+      matches(slice.name, slice.pool, shapeOf(slice), tagsOf(slice), slice.bookings, names(slice.hosts)));
   return new Set([...gangs, ...slices, ...cluster.pods.filter((pod) => matches(fullName(pod), "waiting", pod.reason))]);
 }
 
@@ -41,6 +41,7 @@ function renderLists({q = "", state}) {
   update(byId("states"), stateButtons(slices, state));
   const whenEmpty = cluster.slices.length ? "No slice matches." : "The cluster has no TPU nodes.";
   update(byId("fleet"), fleet(slices, state, whenEmpty));
+  update(byId("bookings"), bookingTable(cluster.bookings));
   update(byId("queue"), queue(cluster, found));
 }
 

@@ -1,0 +1,165 @@
+#include "engine/schedule/booked_slices.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <optional>
+#include <ranges>
+#include <tuple>
+
+#include "engine/schedule/victims.h"
+#include "model/keys.h"
+#include "model/text.h"
+#include "model/topology.h"
+
+namespace slicepack::engine {
+namespace {
+
+// Less is better.
+struct Offer {
+  enum Use { kBookedGang, kOwnGang, kOthers };
+
+  bool is_blocked = false;  // By a pod that the booking may not evict.
+  Use use = kOthers;
+  bool goes_down = false;
+  bool is_suspect = false;
+  std::optional<Tier> worst;  // Of those that would have to go.
+  bool is_new = true;
+  const Slice* slice = nullptr;
+  std::vector<OwnerId> victims;
+
+  [[nodiscard]] auto rank() const {
+    return std::tie(is_blocked, use, goes_down, is_suspect, worst, is_new, slice->name, slice->key);
+  }
+};
+
+class Chooser {
+ public:
+  Chooser(const Workloads& workloads, const Quota& quota, const Booking& booking)
+      : facts_(workloads.facts), workloads_(workloads), quota_(quota), booking_(booking) {}
+
+  [[nodiscard]] Offer offer_of(const Slice& slice) const {
+    Offer offer{.slice = &slice};
+    std::vector<OwnerId> owners;
+    for (const Host* host : slice.hosts) {
+      offer.goes_down |= host->down_at && host->down_at < booking_.end;
+      offer.is_suspect |= workloads_.hosts.suspicion_of(*host) == Suspicion::kStrong;
+      for (const Load& load : host->loads) {
+        if (load.takes_host() && load.kind != LoadKind::kLeaving &&
+            !std::ranges::contains(owners, load.owner))
+          owners.push_back(load.owner);
+      }
+    }
+    for (const OwnerId owner : owners) add(owner, offer);
+    return offer;
+  }
+
+ private:
+  void add(OwnerId owner, Offer& offer) const {
+    const auto hold = owner.as<HoldId>();
+    if (hold && facts_.ledger.holds.find(*hold)->kind == HoldKind::kWait) return;
+    const GangGroup* group = facts_.gangs.find(owner);
+    if (group != nullptr && group->declared_end() && group->declared_end() <= booking_.start) return;
+    const Contender holder = quota_.contender_of(owner);
+    if (holder.team != nullptr && holder.team->name == booking_.team &&
+        quota_.shape_of(owner) == booking_key(booking_.accelerator, booking_.topology)) {
+      offer.use = std::min(offer.use, holder.tier.booked ? Offer::kBookedGang : Offer::kOwnGang);
+      if (holder.tier.booked) return;
+    }
+    const auto pod = owner.as<PodId>();
+    offer.is_blocked |= pod && !facts_.commit.evictor.can_evict(*facts_.cache.find(*pod));
+    offer.worst = std::max(offer.worst, std::optional(holder.tier));
+    offer.victims.push_back(owner);
+  }
+
+  const Facts& facts_;
+  const Workloads& workloads_;
+  const Quota& quota_;
+  const Booking& booking_;
+};
+
+// Slices that slicepack forms on demand cannot be chosen ahead, so only their chips are counted.
+bool could_be_formed(const Fleet& fleet, const Booking& booking, std::span<const Rival> rivals) {
+  const auto chips_of = [](const Booking& each) {
+    return int64_t{each.slices} * *topology_chips(each.topology);
+  };
+  int64_t spare = -chips_of(booking);
+  for (const Rival& rival : rivals) {
+    if (rival.booking->accelerator == booking.accelerator && rival.booking->overlaps(booking))
+      spare -= chips_of(*rival.booking);
+  }
+  for (const HostId id : fleet.index().with(keys::kTpuAccelerator, booking.accelerator)) {
+    const Host& host = *fleet.find(id);
+    if (!host.partitions.empty() && host.partitions.front().partition->whole()) spare += host.chips;
+  }
+  return spare >= 0;
+}
+
+std::string risk_of(const Offer& worst) {
+  const Slice& slice = *worst.slice;
+  if (worst.is_blocked)
+    return fmt::format("another scheduler's pod uses slice {}", slice.name);
+  return worst.goes_down ? fmt::format("slice {} is due to go down before the booking ends", slice.name)
+                         : "";
+}
+
+}  // namespace
+
+std::vector<const Slice*> slices_for(const Fleet& fleet, const Booking& booking) {
+  std::vector<const Slice*> slices;
+  for (const auto& [shape, stock] : fleet.shapes()) {
+    if (shape.accelerator == booking.accelerator && shape.topology == booking.topology)
+      slices.append_range(stock.all);
+  }
+  return slices;
+}
+
+SliceChoice choose_booked_slices(const Workloads& workloads, const Quota& quota,
+                                 const Booking& booking, std::span<const std::string> had,
+                                 std::span<const Rival> rivals) {
+  const Facts& facts = workloads.facts;
+  const Chooser chooser(workloads, quota, booking);
+  std::vector<Offer> offers;
+  std::set<std::string> clashes;
+  int whole = 0;
+  for (const Slice* slice : slices_for(facts.fleet(), booking)) {
+    if (!slice->whole()) continue;
+    ++whole;
+    const auto rival = std::ranges::find_if(rivals, [&](const Rival& each) {
+      return each.booking->overlaps(booking) && std::ranges::any_of(slice->hosts, [&](const Host* host) {
+               return each.choice->hosts.contains(host->id);
+             });
+    });
+    if (rival != rivals.end()) {
+      clashes.insert(rival->booking->name);
+    } else {
+      offers.push_back(chooser.offer_of(*slice));
+      offers.back().is_new = !std::ranges::contains(had, slice->key);
+    }
+  }
+  std::ranges::sort(offers, {}, &Offer::rank);
+
+  SliceChoice choice;
+  for (const Offer& offer : offers | std::views::take(booking.slices)) {
+    choice.slices.push_back(offer.slice->key);
+    choice.hosts.insert_range(offer.slice->hosts | std::views::transform(&Host::id));
+    if (std::string risk = risk_of(offer); !risk.empty()) choice.risk = std::move(risk);
+    for (const OwnerId victim : offer.victims) {
+      for (const PodRecord* pod : booking.start > facts.now() ? pods_of(facts, victim) : Pods())
+        choice.graces.insert(std::min(pod->pod.grace_period, facts.config().max_grace_period));
+    }
+  }
+  std::ranges::sort(choice.slices);
+  if (std::ssize(offers) >= booking.slices || could_be_formed(facts.fleet(), booking, rivals))
+    return choice;
+  choice.risk = fmt::format("it needs {} of {} {}, and the fleet has {}",
+                            count_of(booking.slices, "whole slice"), booking.accelerator,
+                            booking.topology, whole);
+  if (whole >= booking.slices) {
+    choice.risk += fmt::format(", but it clashes with {}, which leaves {}",
+                               some_of({clashes.begin(), clashes.end()}), offers.size());
+  }
+  return choice;
+}
+
+}  // namespace slicepack::engine

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <map>
+#include <set>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "engine/core/events.h"
+#include "engine/schedule/quota.h"
+
+namespace slicepack::engine {
+
+// Tells the accounts which chips are in use: those that each gang is charged for, and those of our
+// single pods. Only the leader counts.
+class Meter {
+ public:
+  using TeamTimes = std::map<std::pair<std::string, std::string>, Duration>;
+
+  Meter(Workloads& workloads, const Quota& quota)
+      : facts_(workloads.facts), accounts_(workloads.accounts), quota_(quota) {}
+
+  // What it uses may have changed.
+  void touch(OwnerId owner) { touched_.insert(owner); }
+  void on(const EvictionDecided& event);
+  // Once the quota has been counted. Returns whether the accounts have changed.
+  bool catch_up();
+  // Goes on from the last leader's count, through the time without a leader.
+  void restore(const state::Usage& stored);
+  void hand_over();
+
+  // By team and accelerator: what this process has seen used while it led.
+  [[nodiscard]] TeamTimes seen() const;
+
+ private:
+  struct User {
+    std::vector<state::ChipsInUse> chips;
+    Time since;
+  };
+
+  [[nodiscard]] User measure(OwnerId owner) const;
+  // Of those that have run since then or earlier.
+  [[nodiscard]] std::vector<state::ChipsInUse> in_use(Time since = Time::max()) const;
+  bool measure_again();
+  void count_to_now();
+
+  const Facts& facts_;
+  Accounts& accounts_;
+  const Quota& quota_;
+  std::map<OwnerId, User> users_;
+  std::set<OwnerId> touched_;
+  uint64_t quota_edition_ = 0;
+  bool is_counting_ = false;
+  TeamTimes seen_;
+};
+
+}  // namespace slicepack::engine
