@@ -172,7 +172,7 @@ std::string part_name(const Workload& w, int gang) {
 CatalogSnapshot make_catalog() {
   const NodeSelectorTerm ssd{.expressions = {{.key = "disk", .values = {"ssd"}}}};
   CatalogSnapshot catalog{.objects = {PersistentVolume{.key = "ssd", .node_affinity = {{ssd}}}}};
-  for (const char* key : {"default/ssd", "red/ssd", "blue/ssd"}) {
+  for (const char* key : {"default/ssd", "red/ssd", "blue/ssd", "red-2/ssd", "blue-2/ssd"}) {
     catalog.objects.emplace_back(PersistentVolumeClaim{.key = key, .volume = "ssd", .bound = true});
   }
   for (const CatalogResource& resource : kCatalogResources) {
