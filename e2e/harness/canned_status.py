@@ -17,7 +17,7 @@ def in_minutes(minutes: float) -> str:
 
 def tpu_slice(name: str, hosts: int = 4, **fields: object) -> Object:
     """A free slice. Its hosts are in the order of their text, as slicepack sends them."""
-    idle = {"state": "free", "gang": None, "fault": None, "heldFor": None}
+    idle = {"state": "free", "gang": None, "fault": None, "heldFor": None, "bookings": []}
     return {
         "name": name,
         "pool": name,
@@ -29,6 +29,7 @@ def tpu_slice(name: str, hosts: int = 4, **fields: object) -> Object:
         "usableHosts": hosts,
         "gangs": [],
         "cordoned": False,
+        "bookings": [],
         "hosts": [{"name": host, **idle} for host in sorted(f"{name}-{i}" for i in range(hosts))],
         **fields,
     }
@@ -105,7 +106,7 @@ class _Handler(BaseHTTPRequestHandler):
     def do_GET(self) -> None:
         canned = self.server
         replies = {
-            "/api/v1/slices": {"slices": canned.slices},
+            "/api/v1/slices": {"slices": canned.slices, "bookings": []},
             "/api/v1/gangs": {"mode": canned.mode, "gangs": canned.gangs, "pods": []},
         }
         reply = replies.get(self.path)

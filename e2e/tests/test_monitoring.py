@@ -38,6 +38,10 @@ def panel_values(prometheus, panel):
     return values
 
 
+def booking(topology):
+    return {"team": "default", "accelerator": fleet.V6E, "topology": topology, "slices": 1}
+
+
 def standby_of(cluster, config):
     """A second replica, whose Lease nobody holds."""
     standby = cluster.adopt(Slicepack(cluster.plane, "standby"))
@@ -50,11 +54,12 @@ def test_every_dashboard_query_shows_what_happened(cluster, tmp_path):
     cluster.add(fleet.slices(2), fleet.tpu_pool("short", hosts=3), fleet.tpu_pool("big", "8x8"))
     cluster.add(fleet.gpu_pool("gpu", 2), w.priority_class("high", 100))
     config = {"teams": {"default": {"guaranteed": {fleet.V6E: 16}}}}
+    config["bookings"] = {"big": booking("8x8")}
     cluster.start(config)
     prometheus = start_prometheus(
         cluster, tmp_path, [cluster.slicepack, standby_of(cluster, config)], ALERTS
     )
-    assert len(prometheus.rules()) == 13
+    assert len(prometheus.rules()) == 14
 
     # rate() needs to have seen each series before it grows.
     cluster.add(w.gang("first"))
@@ -94,10 +99,12 @@ def test_every_dashboard_query_shows_what_happened(cluster, tmp_path):
         "Teams: guaranteed chips in use": {ours: 16, f"{ours} guarantee": 16},
         "Teams: borrowed chips": {ours: 16},
         "Teams: chips waited for": {ours: 48},
+        "Bookings": {"big booked": 1, "big chosen": 1},
     }
     # Rates are extrapolated, so the counters behind them are compared instead.
     rising = {
         "Pods evicted": "preemption",
+        "Chip-hours by team": ours,
         "Pods placed on scarce nodes": fleet.GPU,
         "Decisions": "bind bound bound",
         "API requests": "create 201",
@@ -174,6 +181,11 @@ def test_each_alert_fires_for_its_cause_alone(cluster, tmp_path):
     behind = cluster.add(w.gang("behind", w.tpu("2x4")))
     expect("SlicepackIncompleteGangKeepsRoom")
     cluster.delete(behind, half)
+
+    slicepack.reload({"teams": {"default": {}}, "bookings": {"big": booking("16x16")}})
+    expect("SlicepackBookingAtRisk")
+    slicepack.reload({"teams": {"default": {}}})
+    expect()
 
     slicepack.config_path.write_text("teams: [")
     expect("SlicepackConfigRejected")

@@ -49,6 +49,17 @@ def test_the_page_shows_suspect_hosts_and_maintenance_dates(cluster, browser):
     until(lambda: "suspect, after 2 outages" in browser.texts("dialog")[0], "the host to be named")
 
 
+def test_the_page_shows_bookings(cluster, browser):
+    cluster.add(fleet.slices(1))
+    launch = {"team": "default", "accelerator": fleet.V6E, "topology": "4x4", "slices": 2}
+    cluster.start({"teams": {"default": {}}, "bookings": {"launch": launch}})
+    show(browser, cluster)
+    until(lambda: "booked by launch" in browser.texts(tile("pool-0"))[0], "the slice's booking")
+    [bookings] = browser.texts("#bookings")
+    assert "0 of 2 slices in use" in bookings
+    assert "and the fleet has 1" in bookings
+
+
 def test_the_page_shows_the_fleet_and_the_queue(cluster, browser):
     """With SLICEPACK_SCREENSHOT=docs/status-page.png, this also makes the README's picture."""
     cluster.namespace = "research"

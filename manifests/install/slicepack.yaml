@@ -189,11 +189,26 @@ rules:
     resources: [leases]
     resourceNames: ["slicepack"]
     verbs: [get, list, watch, update]
-  # The stored state. slicepack creates it, so that no upgrade or rollback resets it. It does so by
-  # server-side apply, for which a name does limit `create`.
+  # The stored state, and 14 months of usage. slicepack creates them, so that no upgrade or rollback
+  # resets them. It does so by server-side apply, for which a name does limit `create`.
   - apiGroups: [""]
     resources: [configmaps]
-    resourceNames: ["slicepack-state"]
+    resourceNames:
+      - "slicepack-state"
+      - "slicepack-state-usage-00"
+      - "slicepack-state-usage-01"
+      - "slicepack-state-usage-02"
+      - "slicepack-state-usage-03"
+      - "slicepack-state-usage-04"
+      - "slicepack-state-usage-05"
+      - "slicepack-state-usage-06"
+      - "slicepack-state-usage-07"
+      - "slicepack-state-usage-08"
+      - "slicepack-state-usage-09"
+      - "slicepack-state-usage-10"
+      - "slicepack-state-usage-11"
+      - "slicepack-state-usage-12"
+      - "slicepack-state-usage-13"
     verbs: [get, create, patch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1

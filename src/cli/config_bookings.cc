@@ -30,8 +30,8 @@ std::string read_booked_team(const document::Field& field, std::span<const Team>
   std::string name = field.required().text();
   if (std::ranges::contains(teams, name, &Team::name)) return name;
   if (teams.empty()) field.fail(fmt::format("is {}, but the file has no teams", quote(name)));
-  field.expected(
-      "one of the teams: " + some_of({std::from_range, teams | std::views::transform(&Team::name)}));
+  field.expected("one of the teams: " +
+                 some_of({std::from_range, teams | std::views::transform(&Team::name)}));
 }
 
 // Of an accelerator that is not known here, only the spelling can be checked.
@@ -39,7 +39,8 @@ std::string read_topology(const document::Field& field, const std::string& accel
   std::string topology = field.required().text();
   if (std::ranges::contains(kFlatAccelerators, accelerator) &&
       !std::ranges::contains(kFlatTopologies, topology))
-    field.expected(fmt::format("a topology of {}: {}", accelerator, fmt::join(kFlatTopologies, ", ")));
+    field.expected(
+        fmt::format("a topology of {}: {}", accelerator, fmt::join(kFlatTopologies, ", ")));
   if (std::ranges::contains(kCubicAccelerators, accelerator) &&
       (!topology_chips(topology) || std::ranges::count(topology, 'x') != 2))
     field.expected(fmt::format("a topology of {}, such as 4x4x4", accelerator));
@@ -51,7 +52,8 @@ Time read_start(const document::Field& field) {
   const std::string text(trim(field.text()));
   if (const auto time = parse_timestamp(text)) return *time;
   if (parse_timestamp(text + "Z"))
-    field.fail(fmt::format("has no time zone; write {0}Z for UTC, or an offset as in {0}-08:00", text));
+    field.fail(
+        fmt::format("has no time zone; write {0}Z for UTC, or an offset as in {0}-08:00", text));
   field.expected("a real date and time with its zone, such as 2027-03-01T09:00:00Z");
 }
 

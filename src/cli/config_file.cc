@@ -4,15 +4,15 @@
 
 #include <algorithm>
 
+#include "cli/config_bookings.h"
 #include "cli/config_teams.h"
+#include "cli/config_values.h"
 #include "cli/read_file.h"
 #include "document/field.h"
 #include "model/duration.h"
 #include "model/labels.h"
 #include "model/quantity.h"
 #include "model/text.h"
-#include "cli/config_bookings.h"
-#include "cli/config_values.h"
 
 namespace slicepack {
 namespace {
@@ -117,7 +117,8 @@ Config read_config(const Field& root) {
   require_text(root["kind"], "Config");
   require_text(root["apiVersion"], "slicepack.io/v1alpha1");
   root.allow_only({"apiVersion", "kind", "schedulerName", "nominate", "directBinding",
-                   "scarceResources", "scoring", "gangs", "teams", "fairShare", "bookings", "capacity"});
+                   "scarceResources", "scoring", "gangs", "teams", "fairShare", "bookings",
+                   "capacity"});
   Config config;
   config.scheduler_name = root["schedulerName"].text(config.scheduler_name);
   // A pod's schedulerName has the syntax of a label key's prefix.
@@ -133,12 +134,14 @@ Config read_config(const Field& root) {
                     "suspendVictims", "relocateAfter", "restartGrace", "incompleteTimeout",
                     "minRunTime", "maxGracePeriod"});
 
-  config.assemble_timeout = read_duration(gangs["assembleTimeout"], 1ms, 24h, "above 0s and at most 24h")
-                                .value_or(config.assemble_timeout);
-  config.starvation_timeout = read_duration(gangs["starvationTimeout"], 0s, kYear, "from 0s to 365d")
-                                  .value_or(config.starvation_timeout);
-  config.restart_grace =
-      read_duration(gangs["restartGrace"], 0s, 24h, "from 0s to 24h").value_or(config.restart_grace);
+  config.assemble_timeout =
+      read_duration(gangs["assembleTimeout"], 1ms, 24h, "above 0s and at most 24h")
+          .value_or(config.assemble_timeout);
+  config.starvation_timeout =
+      read_duration(gangs["starvationTimeout"], 0s, kYear, "from 0s to 365d")
+          .value_or(config.starvation_timeout);
+  config.restart_grace = read_duration(gangs["restartGrace"], 0s, 24h, "from 0s to 24h")
+                             .value_or(config.restart_grace);
   config.preemption = gangs["preemption"].boolean(config.preemption);
   config.preempt_others = gangs["preemptOthers"].boolean(config.preempt_others);
   config.suspend_victims = gangs["suspendVictims"].boolean(config.suspend_victims);
@@ -151,14 +154,15 @@ Config read_config(const Field& root) {
   if (config.sets_incomplete_timeout)
     config.incomplete_timeout =
         duration_or_never(incomplete_timeout, 1s, "never, or from 1s to 365d");
-  config.min_run_time =
-      read_duration(gangs["minRunTime"], 0s, kYear, "from 0s to 365d").value_or(config.min_run_time);
+  config.min_run_time = read_duration(gangs["minRunTime"], 0s, kYear, "from 0s to 365d")
+                            .value_or(config.min_run_time);
   // To the API server, a grace period of 0 is a forced deletion.
   config.max_grace_period = read_duration(gangs["maxGracePeriod"], 1s, kYear, "from 1s to 365d")
                                 .value_or(config.max_grace_period);
   config.teams = read_teams(root["teams"]);
   root["fairShare"].allow_only({"halfLife"});
-  config.half_life = read_duration(root["fairShare"]["halfLife"], 0s, kYear, "from 0s to 365d").value_or(config.half_life);
+  config.half_life = read_duration(root["fairShare"]["halfLife"], 0s, kYear, "from 0s to 365d")
+                         .value_or(config.half_life);
   config.bookings = read_bookings(root["bookings"], config.teams);
 
   const Field capacity = root["capacity"];

@@ -4,11 +4,11 @@
 
 #include <algorithm>
 
+#include "cli/config_values.h"
 #include "model/duration.h"
 #include "model/labels.h"
 #include "model/resources.h"
 #include "model/text.h"
-#include "cli/config_values.h"
 
 namespace slicepack {
 namespace {
@@ -74,7 +74,8 @@ Team read_team(const Field& field, const std::vector<Team>& others) {
             .guaranteed = read_chips(field["guaranteed"]),
             .limit = read_chips(field["limit"]),
             .weight = read_weight(field["weight"]),
- .max_runtime = read_duration(field["maxRuntime"], std::chrono::seconds(1), kYear, "from 1s to 365d")};
+            .max_runtime = read_duration(field["maxRuntime"], std::chrono::seconds(1), kYear,
+                                         "from 1s to 365d")};
   for (const Field& item : field["namespaces"].items()) {
     check_alone(item, team.namespaces.emplace_back(read_namespace(item)), others);
   }

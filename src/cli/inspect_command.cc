@@ -27,7 +27,8 @@ Output show_slices(const UserFlags& flags) {
   const auto snapshot = flags.server.empty() ? open_cluster(flags).and_then(read)
                                              : ask_scheduler(flags.server, StatusRoute::kSlices);
   if (!snapshot) return std::unexpected(snapshot.error());
-  return flags.json() ? slices_json(snapshot->slices, snapshot->bookings) + "\n" : slices_text(snapshot->slices) + bookings_text(snapshot->bookings);
+  return flags.json() ? slices_json(snapshot->slices, snapshot->bookings) + "\n"
+                      : slices_text(snapshot->slices) + bookings_text(snapshot->bookings);
 }
 
 std::expected<Snapshot, Failure> read_gangs(const UserCluster& cluster, const UserFlags& flags) {
@@ -69,7 +70,8 @@ Output show_top(const UserFlags& flags) {
                                        : ask_scheduler(flags.server, StatusRoute::kGangs);
   if (!snapshot) return std::unexpected(snapshot.error());
   keep_namespace(*snapshot, flags.ns);
-  return flags.json() ? usage_json(*snapshot->usage, snapshot->bookings) + "\n" : usage_text(*snapshot->usage) + bookings_text(snapshot->bookings);
+  return flags.json() ? usage_json(*snapshot->usage, snapshot->bookings) + "\n"
+                      : usage_text(*snapshot->usage) + bookings_text(snapshot->bookings);
 }
 
 }  // namespace

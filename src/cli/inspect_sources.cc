@@ -114,8 +114,9 @@ void warn_unless_active(const Snapshot& snapshot) {
 }
 
 template <typename Reply>
-std::expected<Reply, Failure> ask_server(const std::string& server, const std::string& path,
-                                         std::expected<Reply, std::string> (*parse)(std::string_view)) {
+std::expected<Reply, Failure> ask_server(
+    const std::string& server, const std::string& path,
+    std::expected<Reply, std::string> (*parse)(std::string_view)) {
   const auto url = parse_url((server.contains("://") ? "" : "http://") + server);
   if (!url) return bad_input("--server: " + url.error());
   const ApiReply reply = Client({.server = *url}).read({.path = path});

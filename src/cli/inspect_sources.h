@@ -17,7 +17,8 @@ enum class StatusRoute { kSlices, kGangs };
 
 // Asks the `slicepack serve` that --server names.
 std::expected<Snapshot, Failure> ask_scheduler(const std::string& server, StatusRoute route);
-std::expected<UsageReport, Failure> ask_for_usage(const std::string& server, Time since, Time until);
+std::expected<UsageReport, Failure> ask_for_usage(const std::string& server, Time since,
+                                                  Time until);
 
 std::expected<std::vector<Node>, Failure> list_nodes(Client& client);
 std::expected<std::vector<Pod>, Failure> list_pods(Client& client, const std::string& ns);

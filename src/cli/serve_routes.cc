@@ -6,13 +6,13 @@
 #include <mutex>
 #include <optional>
 
-#include "extender/shared_reply.h"
-#include "report/status_json.h"
-#include "report/status_page.h"
 #include "cli/stored_state.h"
 #include "cli/usage_source.h"
+#include "extender/shared_reply.h"
 #include "kube/decoding/json.h"
 #include "kube/decoding/timestamp.h"
+#include "report/status_json.h"
+#include "report/status_page.h"
 
 namespace slicepack {
 namespace {
@@ -45,7 +45,8 @@ std::vector<Route> status_routes(Runtime& runtime) {
                      .headers = {{"Content-Security-Policy", std::string(kStatusPagePolicy)}}};
   };
   const auto slices = [&runtime] {
-    const auto [all, bookings] = runtime.read([](const Engine& engine) { return std::pair(engine.slices(), engine.bookings()); });
+    const auto [all, bookings] = runtime.read(
+        [](const Engine& engine) { return std::pair(engine.slices(), engine.bookings()); });
     return HttpReply{.body = slices_json(all, bookings)};
   };
   const auto gangs = [&runtime] {
@@ -69,7 +70,8 @@ std::vector<Route> status_routes(Runtime& runtime) {
 // A standby counts nothing, so it reads what the leader has stored.
 Route usage_route(Runtime& runtime, Client& client, state::Location state) {
   const auto refuse = [](int status, std::string_view error) {
-    return HttpReply{.status = status, .body = fmt::format(R"({{"Error":{0},"message":{0}}})", json_string(error))};
+    return HttpReply{.status = status,
+                     .body = fmt::format(R"({{"Error":{0},"message":{0}}})", json_string(error))};
   };
   const auto handle = [&runtime, &client, state = std::move(state), refuse,
                        one_at_a_time = std::make_shared<std::mutex>()](const HttpRequest& request) {

@@ -4,9 +4,9 @@
 
 #include "extender/http_server.h"
 #include "extender/runtime.h"
-#include "report/metrics.h"
 #include "kube/access/client.h"
 #include "kube/state/config_map.h"
+#include "report/metrics.h"
 
 namespace slicepack {
 

@@ -63,7 +63,9 @@ void add_simulate_command(CLI::App& app, Action& action) {
       ->capture_default_str();
   command->add_option("--config", flags->config, "The configuration file")->type_name("FILE");
   command->add_flag("--preempt", flags->preempt, "Also evict, and list the pods that would go");
-  command->add_option("--now", flags->now, "Judge bookings and maintenance as at this time, in RFC 3339")
+  command
+      ->add_option("--now", flags->now,
+                   "Judge bookings and maintenance as at this time, in RFC 3339")
       ->type_name("TIME");
   command->add_option("-o,--output", flags->output, "The output's format")
       ->check(CLI::IsMember({"table", "json"}))

@@ -34,7 +34,8 @@ std::expected<StoredState, Failure> read_stored_state(const UserCluster& cluster
   return read_stored_state(*cluster.client, cluster.state, !cluster.is_state_named);
 }
 
-std::expected<StoredState, Failure> read_stored_state(Client& client, state::Location location, bool may_be_elsewhere) {
+std::expected<StoredState, Failure> read_stored_state(Client& client, state::Location location,
+                                                      bool may_be_elsewhere) {
   using Kind = state::Found::Kind;
   auto found = read_at(client, location);
   if (found && found->kind == Kind::kNothing && may_be_elsewhere) {

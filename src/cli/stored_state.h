@@ -14,7 +14,7 @@ struct StoredState {
 };
 
 std::expected<StoredState, Failure> read_stored_state(Client& client, state::Location location,
- bool may_be_elsewhere = false);
+                                                      bool may_be_elsewhere = false);
 // What the leader has stored, read with the user's own rights.
 std::expected<StoredState, Failure> read_stored_state(const UserCluster& cluster);
 

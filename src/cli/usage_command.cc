@@ -19,8 +19,9 @@ struct UsageFlags : UserFlags {
   std::optional<std::string> until;
 };
 
-std::expected<Time, Failure> time_named(std::string_view flag, const std::optional<std::string>& text,
-                                        Time absent, Time now) {
+std::expected<Time, Failure> time_named(std::string_view flag,
+                                        const std::optional<std::string>& text, Time absent,
+                                        Time now) {
   if (!text) return absent;
   for (const char* rest : {"", "T00:00:00Z", "-01T00:00:00Z"}) {
     if (const auto time = parse_timestamp(*text + rest)) return std::max(*time, Time());
@@ -37,7 +38,8 @@ std::expected<UsageReport, Failure> read_from_cluster(const UserCluster& cluster
   const auto stored = read_stored_state(cluster);
   if (!stored) return std::unexpected(stored.error());
   const state::Usage& accounts = stored->state.usage;
-  if (!accounts.in_use.empty() && std::min(until, now) > accounts.counted_to + 2 * state::kUsageInterval) {
+  if (!accounts.in_use.empty() &&
+      std::min(until, now) > accounts.counted_to + 2 * state::kUsageInterval) {
     say(fmt::format("slicepack has stored nothing since {}; it counts the rest when it runs again",
                     format_timestamp(accounts.counted_to)));
   }

@@ -56,7 +56,8 @@ void add_cluster_flags(CLI::App& command, UserFlags& flags) {
       ->type_name("NAMESPACE/NAME");
 }
 
-void add_report_flags(CLI::App& command, UserFlags& flags, const std::vector<std::string>& formats) {
+void add_report_flags(CLI::App& command, UserFlags& flags,
+                      const std::vector<std::string>& formats) {
   command.add_option("-o,--output", flags.output, "The format; table by default")
       ->check(CLI::IsMember(formats));
   CLI::Option* server = command.add_option(

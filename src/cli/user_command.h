@@ -5,12 +5,12 @@
 #include <string>
 #include <string_view>
 
+#include <vector>
 #include "cli/commands.h"
 #include "kube/access/client.h"
 #include "kube/access/discovery.h"
 #include "kube/state/config_map.h"
 #include "model/config.h"
-#include <vector>
 
 // What the commands that people run against a cluster have in common.
 namespace slicepack {
@@ -33,7 +33,7 @@ struct UserFlags {
 void add_cluster_flags(CLI::App& command, UserFlags& flags);
 // The same, with --server as the other source, and --output.
 void add_report_flags(CLI::App& command, UserFlags& flags,
- const std::vector<std::string>& formats = {"table", "json"});
+                      const std::vector<std::string>& formats = {"table", "json"});
 void add_namespace_flags(CLI::App& command, UserFlags& flags, const std::string& description);
 
 struct Failure {

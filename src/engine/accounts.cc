@@ -1,9 +1,9 @@
 #include "engine/accounts.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <numbers>
-#include <array>
 
 namespace slicepack::engine {
 namespace {
@@ -95,7 +95,9 @@ state::Usage Accounts::stored() const {
 
 std::vector<state::UsageDay> days_until(const state::Usage& stored, Time now) {
   Accounts accounts(stored, now);
-  accounts.count_to(std::min(now, accounts.counted_to() + state::kUsageInterval + std::chrono::seconds(5)), Duration(0));
+  accounts.count_to(
+      std::min(now, accounts.counted_to() + state::kUsageInterval + std::chrono::seconds(5)),
+      Duration(0));
   return accounts.stored().days;
 }
 

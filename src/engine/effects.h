@@ -227,7 +227,8 @@ struct Displacement {
   Party preemptor;                 // Empty for a relocation.
   std::vector<std::string> nodes;  // One for each member that it lacks.
   std::vector<Party> victims;
-  std::vector<std::string> to_leave;  // The UIDs of pods that go later: its own, or a booking's victims.
+  std::vector<std::string>
+      to_leave;  // The UIDs of pods that go later: its own, or a booking's victims.
   // The tiers of all that have their room, highest first: with the victims, and with the preemptor.
   std::vector<Tier> before;
   std::vector<Tier> after;
@@ -282,10 +283,11 @@ struct HostSuspected {
 // A settle has reached its bound, which shows a fault in the engine. It goes on a little later.
 struct Unsettled {};
 
-using Effect = std::variant<Nominate, Bind, MarkScheduled, Answer, Announce, AnnounceWorkload,
-                            DryRun, Evict, CreateSlice, DeleteSlice, MarkNode, ReleaseClaim, Resume,
-                            GangStarted, GangEnded, PodBound, NotModelled, ScarcePlacement, Evicted,
-                            DearPlanning, Overcommitted, UnknownAccelerator, BookingAtRisk, SliceFailed,
-                            HostSuspected, Unsettled, SaveState, Displacement, Granted>;
+using Effect =
+    std::variant<Nominate, Bind, MarkScheduled, Answer, Announce, AnnounceWorkload, DryRun, Evict,
+                 CreateSlice, DeleteSlice, MarkNode, ReleaseClaim, Resume, GangStarted, GangEnded,
+                 PodBound, NotModelled, ScarcePlacement, Evicted, DearPlanning, Overcommitted,
+                 UnknownAccelerator, BookingAtRisk, SliceFailed, HostSuspected, Unsettled,
+                 SaveState, Displacement, Granted>;
 
 }  // namespace slicepack

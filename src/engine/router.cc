@@ -293,7 +293,8 @@ void Router::ring(const Alarm& alarm) {
     schedule.mark_stale();
     saver.touch();
   }
-  if (alarm == Alarm(SettleDue::kPass) || alarm == Alarm(SettleDue::kBookings)) schedule.note_alarm();
+  if (alarm == Alarm(SettleDue::kPass) || alarm == Alarm(SettleDue::kBookings))
+    schedule.note_alarm();
   if (const auto* eviction = std::get_if<EvictionId>(&alarm)) commit.evictor.retry(*eviction);
   if (alarm == Alarm(SettleDue::kCapacity)) capacity.touch();
   if (const auto* due = std::get_if<AnnouncementDue>(&alarm)) context.agenda.review(due->group);

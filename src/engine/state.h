@@ -7,12 +7,12 @@
 #include <string_view>
 #include <vector>
 
+#include "engine/usage.h"
 #include "model/digest.h"
 #include "model/pod.h"
 #include "model/resources.h"
 #include "model/time.h"
 #include "workload/workload_owner.h"
-#include "engine/usage.h"
 
 // What the engine must remember, because the cluster's objects do not show it. A new process that
 // is given the State decides as the old one would have. Any part may be missing: that costs

@@ -1,8 +1,8 @@
 #include "engine/status.h"
 
+#include <algorithm>
 #include <array>
 #include <utility>
-#include <algorithm>
 
 namespace slicepack {
 

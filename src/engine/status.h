@@ -9,10 +9,10 @@
 #include <vector>
 
 #include "engine/tier.h"
+#include "model/booking.h"
 #include "model/pod.h"
 #include "model/team.h"
 #include "model/time.h"
-#include "model/booking.h"
 
 // Copies of the engine's state, for people and for metrics.
 namespace slicepack {
@@ -45,7 +45,7 @@ struct HostStatus {
   std::string held_for;   // NAMESPACE/NAME of the waiter that holds it, if it is lent to `gang`.
   std::string pod;        // NAMESPACE/NAME of a pod that uses its chips, if no gang has it.
   std::string suspicion;  // Why it is suspect, if it is: "2 outages".
-  std::optional<Time> down_at;  // When it is due for maintenance, or to be taken away.
+  std::optional<Time> down_at;        // When it is due for maintenance, or to be taken away.
   std::vector<std::string> bookings;  // Those that have chosen it, by start.
 };
 
@@ -98,7 +98,8 @@ struct GangStatus {
   std::string team;         // Empty if no teams are configured.
   std::string accelerator;  // A TPU accelerator label, or a resource such as nvidia.com/gpu.
   int64_t chips = 0;        // With all its members.
-  std::string standing;     // "booked", "guaranteed" or "borrowed", if it has room and there are teams.
+  std::string
+      standing;  // "booked", "guaranteed" or "borrowed", if it has room and there are teams.
   std::optional<Time> started;
   std::optional<Time> starts_by;  // If all that are in its way have declared their run times.
   std::string topology;           // That it asks for, if any.

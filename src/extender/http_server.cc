@@ -217,10 +217,13 @@ class Server final : public HttpServer, private httplib::Server {
     refuse(response, 413, fmt::format("{} takes at most {} bytes", route.path, route.max_body));
   }
 
-  static void respond(const Route& route, const httplib::Request& request, std::string_view body, httplib::Response& response) {
+  static void respond(const Route& route, const httplib::Request& request, std::string_view body,
+                      httplib::Response& response) {
     try {
       const std::stop_token hung_up = current.stream->connection().hang_up.get_token();
-      HttpReply reply = route.handle({.body = body, .hung_up = hung_up, .query = {request.params.begin(), request.params.end()}});
+      HttpReply reply = route.handle({.body = body,
+                                      .hung_up = hung_up,
+                                      .query = {request.params.begin(), request.params.end()}});
       response.status = reply.status;
       for (const auto& [name, value] : reply.headers) response.set_header(name, value);
       response.set_content(std::move(reply.body), reply.content_type);

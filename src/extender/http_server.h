@@ -9,8 +9,8 @@
 #include <utility>
 #include <vector>
 
-#include "kube/access/url.h"
 #include <map>
+#include "kube/access/url.h"
 
 namespace slicepack {
 

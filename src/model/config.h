@@ -5,10 +5,10 @@
 #include <string>
 #include <vector>
 
+#include "model/booking.h"
 #include "model/resources.h"
 #include "model/team.h"
 #include "model/time.h"
-#include "model/booking.h"
 
 namespace slicepack {
 

@@ -71,14 +71,15 @@ enum class EvictionCause {
   kMaxRuntime
 };
 
-inline constexpr std::array kEvictionCauses{EvictionCause::kPreemption, EvictionCause::kRelocation,
-                                            EvictionCause::kReclaim,    EvictionCause::kBackfill,
-                                            EvictionCause::kMove,       EvictionCause::kIncomplete,
-                                            EvictionCause::kDeadlock, EvictionCause::kBooking, EvictionCause::kMaxRuntime};
+inline constexpr std::array kEvictionCauses{
+    EvictionCause::kPreemption, EvictionCause::kRelocation, EvictionCause::kReclaim,
+    EvictionCause::kBackfill,   EvictionCause::kMove,       EvictionCause::kIncomplete,
+    EvictionCause::kDeadlock,   EvictionCause::kBooking,    EvictionCause::kMaxRuntime};
 
 constexpr std::string_view name_of(EvictionCause cause) {
   constexpr std::array<std::string_view, kEvictionCauses.size()> kNames{
-      "preemption", "relocation", "reclaim", "backfill", "move", "incomplete", "deadlock", "booking", "max_runtime"};
+      "preemption", "relocation", "reclaim", "backfill",   "move",
+      "incomplete", "deadlock",   "booking", "max_runtime"};
   return kNames[std::to_underlying(cause)];
 }
 

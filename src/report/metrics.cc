@@ -106,8 +106,9 @@ void add_teams(Registry& registry, const Totals& totals) {
   for (const ChipUsage& usage : totals.usage) {
     if (usage.team.empty()) continue;
     for (const auto& [state, count] :
-         {std::pair("guaranteed", usage.used + usage.reserved - usage.borrowed - usage.booked), std::pair("booked", usage.booked),
-          std::pair("borrowed", usage.borrowed), std::pair("waiting", usage.waiting)}) {
+         {std::pair("guaranteed", usage.used + usage.reserved - usage.borrowed - usage.booked),
+          std::pair("booked", usage.booked), std::pair("borrowed", usage.borrowed),
+          std::pair("waiting", usage.waiting)}) {
       chips.Add({{"team", usage.team}, {"accelerator", usage.accelerator}, {"state", state}})
           .Increment(static_cast<double>(count));
     }
@@ -120,13 +121,17 @@ void add_teams(Registry& registry, const Totals& totals) {
 }
 
 void add_sharing(Registry& registry, const Totals& totals) {
-  auto& seconds = counters(registry, "chip_seconds_total", "Chip time used while this process led.");
+  auto& seconds =
+      counters(registry, "chip_seconds_total", "Chip time used while this process led.");
   for (const auto& [key, time] : totals.chip_time) {
     const auto& [team, accelerator] = key;
-    seconds.Add({{"team", team.empty() ? std::string(kDefaultTeam) : team}, {"accelerator", accelerator}})
+    seconds
+        .Add({{"team", team.empty() ? std::string(kDefaultTeam) : team},
+              {"accelerator", accelerator}})
         .Increment(Seconds(time).count());
   }
-  auto& slices = gauges(registry, "booking_slices", "The slices of each booking that has not ended.");
+  auto& slices =
+      gauges(registry, "booking_slices", "The slices of each booking that has not ended.");
   auto& risks = gauges(registry, "booking_at_risk", "1 while the fleet may not meet the booking.");
   for (const BookingStatus& status : totals.bookings) {
     const Booking& booking = status.booking;

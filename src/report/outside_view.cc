@@ -144,7 +144,9 @@ Snapshot view_from_outside(Config config, std::vector<Node> nodes, const std::ve
   for (Node& node : nodes) engine.put_node(std::move(node));
   engine.load_catalog(std::move(catalog));
   for (const Pod& pod : pods) engine.put_pod(pod, now);
-  if (stored != nullptr) engine.restore({.machines = stored->machines, .bookings = stored->bookings, .usage = stored->usage}, now);
+  if (stored != nullptr)
+    engine.restore(
+        {.machines = stored->machines, .bookings = stored->bookings, .usage = stored->usage}, now);
   engine.set_mode(Mode::kActive, now);
   engine.settle(now);
 

@@ -49,7 +49,7 @@ Json encode(const HostStatus& host) {
           {"pod", text_or_null(host.pod)},
           {"suspicion", text_or_null(host.suspicion)},
           {"downAt", time_or_null(host.down_at)},
- {"bookings", host.bookings}};
+          {"bookings", host.bookings}};
 }
 
 Json encode(const PodStatus& pod) {
@@ -75,7 +75,7 @@ Json encode(const ChipUsage& usage) {
   return {{"team", text_or_null(usage.team)}, {"namespace", usage.ns},
           {"accelerator", usage.accelerator}, {"used", usage.used},
           {"reserved", usage.reserved},       {"waiting", usage.waiting},
-          {"borrowed", usage.borrowed}, {"booked", usage.booked}};
+          {"borrowed", usage.borrowed},       {"booked", usage.booked}};
 }
 
 Json encode(const BookingStatus& status) {
@@ -265,7 +265,7 @@ GangStatus decode_gang(const Json& gang) {
           .starts_by = parse_timestamp(text_at(gang, "startsBy")),
           .topology = text_at(gang, "topology"),
           .spare = gang.at("spare"),
- .booking = text_at(gang, "booking")};
+          .booking = text_at(gang, "booking")};
 }
 
 ChipUsage decode_usage(const Json& usage) {
@@ -280,9 +280,10 @@ ChipUsage decode_usage(const Json& usage) {
 }
 
 BookingStatus decode_booking(const Json& booking) {
-  return {.booking = {text_at(booking, "name"), text_at(booking, "team"), text_at(booking, "accelerator"),
-                      text_at(booking, "topology"), booking.at("slices"),
-                      parse_timestamp(text_at(booking, "start")), parse_timestamp(text_at(booking, "end"))},
+  return {.booking = {text_at(booking, "name"), text_at(booking, "team"),
+                      text_at(booking, "accelerator"), text_at(booking, "topology"),
+                      booking.at("slices"), parse_timestamp(text_at(booking, "start")),
+                      parse_timestamp(text_at(booking, "end"))},
           .has_started = booking.at("started"),
           .slices = booking.at("chosen"),
           .used = booking.at("used"),
@@ -299,31 +300,36 @@ std::expected<Snapshot, std::string> parse(std::string_view json, Snapshot (*dec
 
 }  // namespace
 
-std::string slices_json(const std::vector<SliceStatus>& slices, const std::vector<BookingStatus>& bookings) {
+std::string slices_json(const std::vector<SliceStatus>& slices,
+                        const std::vector<BookingStatus>& bookings) {
   return fmt::format(R"({{"slices":{},"bookings":{}}})", dump_list(slices), dump_list(bookings));
 }
 
 std::string gangs_json(const std::vector<GangStatus>& gangs, const std::vector<PodStatus>& singles,
-                       Mode mode, const std::vector<ChipUsage>& usage, const std::vector<BookingStatus>& bookings) {
-  return fmt::format(R"({{"mode":"{}","gangs":{},"pods":{},"usage":{},"bookings":{}}})", word_for(mode),
-                     dump_list(gangs), dump_list(singles), dump_list(usage), dump_list(bookings));
+                       Mode mode, const std::vector<ChipUsage>& usage,
+                       const std::vector<BookingStatus>& bookings) {
+  return fmt::format(R"({{"mode":"{}","gangs":{},"pods":{},"usage":{},"bookings":{}}})",
+                     word_for(mode), dump_list(gangs), dump_list(singles), dump_list(usage),
+                     dump_list(bookings));
 }
 
-std::string usage_json(const std::vector<ChipUsage>& usage, const std::vector<BookingStatus>& bookings) {
+std::string usage_json(const std::vector<ChipUsage>& usage,
+                       const std::vector<BookingStatus>& bookings) {
   return fmt::format(R"({{"usage":{},"bookings":{}}})", dump_list(usage), dump_list(bookings));
 }
 
 std::string gangs_json(const Snapshot& snapshot) {
-  return fmt::format(R"({{"mode":{},"gangs":{},"pods":{},"usage":{},"bookings":{},"remarks":{},"workloads":{}}})",
-                     snapshot.mode ? quote(word_for(*snapshot.mode)) : "null",
-                     dump_list(snapshot.gangs), dump_list(snapshot.singles),
-                     snapshot.usage ? dump_list(*snapshot.usage) : "null",
-                     dump_list(snapshot.bookings), dump_list(snapshot.remarks), dump_list(snapshot.stories));
+  return fmt::format(
+      R"({{"mode":{},"gangs":{},"pods":{},"usage":{},"bookings":{},"remarks":{},"workloads":{}}})",
+      snapshot.mode ? quote(word_for(*snapshot.mode)) : "null", dump_list(snapshot.gangs),
+      dump_list(snapshot.singles), snapshot.usage ? dump_list(*snapshot.usage) : "null",
+      dump_list(snapshot.bookings), dump_list(snapshot.remarks), dump_list(snapshot.stories));
 }
 
 std::expected<Snapshot, std::string> parse_slices(std::string_view json) {
   return parse(json, [](const Json& root) {
-    return Snapshot{.slices = list_at(root, "slices", decode_slice), .bookings = list_at(root, "bookings", decode_booking)};
+    return Snapshot{.slices = list_at(root, "slices", decode_slice),
+                    .bookings = list_at(root, "bookings", decode_booking)};
   });
 }
 

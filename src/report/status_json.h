@@ -12,15 +12,19 @@
 namespace slicepack {
 
 // {"slices": [...], "bookings": [...]}
-std::string slices_json(const std::vector<SliceStatus>& slices, const std::vector<BookingStatus>& bookings = {});
+std::string slices_json(const std::vector<SliceStatus>& slices,
+                        const std::vector<BookingStatus>& bookings = {});
 
-// {"mode": "active", "gangs": [...], "pods": [...], "usage": [...], "bookings": [...]}. The mode tells a reader that
-// has reached a standby or stale replica that this is not where decisions are made.
+// {"mode": "active", "gangs": [...], "pods": [...], "usage": [...], "bookings": [...]}. The mode
+// tells a reader that has reached a standby or stale replica that this is not where decisions are
+// made.
 std::string gangs_json(const std::vector<GangStatus>& gangs, const std::vector<PodStatus>& singles,
-                       Mode mode = Mode::kActive, const std::vector<ChipUsage>& usage = {}, const std::vector<BookingStatus>& bookings = {});
+                       Mode mode = Mode::kActive, const std::vector<ChipUsage>& usage = {},
+                       const std::vector<BookingStatus>& bookings = {});
 
 // {"usage": [...], "bookings": [...]}
-std::string usage_json(const std::vector<ChipUsage>& usage, const std::vector<BookingStatus>& bookings = {});
+std::string usage_json(const std::vector<ChipUsage>& usage,
+                       const std::vector<BookingStatus>& bookings = {});
 
 // The same with "remarks" and "workloads", for the commands. The mode is null if no scheduler was
 // asked, and the usage if it is not known.

@@ -208,7 +208,8 @@ std::string usage_text(std::vector<ChipUsage> usage) {
       usage, {}, [](const ChipUsage& row) { return std::tie(row.team, row.ns, row.accelerator); });
   std::vector<Row> rows{
       {"TEAM", "NAMESPACE", "ACCELERATOR", "USED", "RESERVED", "WAITING", "BORROWED"}};
-  const bool has_booked = std::ranges::any_of(usage, [](const ChipUsage& row) { return row.booked > 0; });
+  const bool has_booked =
+      std::ranges::any_of(usage, [](const ChipUsage& row) { return row.booked > 0; });
   if (has_booked) rows[0].emplace_back("BOOKED");
   const auto add = [&](const ChipUsage& row) {
     rows.push_back({row.team, row.ns, row.accelerator, std::to_string(row.used),
@@ -229,7 +230,8 @@ std::string usage_text(std::vector<ChipUsage> usage) {
                total.used + row.used,
                total.reserved + row.reserved,
                total.waiting + row.waiting,
-               total.borrowed + row.borrowed, total.booked + row.booked};
+               total.borrowed + row.borrowed,
+               total.booked + row.booked};
       ++namespaces;
     }
     for (const auto& [accelerator, total] : totals) {
@@ -241,13 +243,15 @@ std::string usage_text(std::vector<ChipUsage> usage) {
 
 std::string bookings_text(const std::vector<BookingStatus>& bookings) {
   if (bookings.empty()) return "";
-  std::vector<Row> rows{{"BOOKING", "TEAM", "ACCELERATOR", "TOPOLOGY", "USED", "START", "END", "SLICES", "AT RISK"}};
+  std::vector<Row> rows{
+      {"BOOKING", "TEAM", "ACCELERATOR", "TOPOLOGY", "USED", "START", "END", "SLICES", "AT RISK"}};
   for (const BookingStatus& status : bookings) {
     const Booking& booking = status.booking;
     rows.push_back({booking.name, booking.team, booking.accelerator, booking.topology,
                     fmt::format("{}/{}", status.used, booking.slices),
                     booking.start.transform(format_timestamp).value_or("always"),
-                    booking.end.transform(format_timestamp).value_or(""), some_of(status.slices), status.risk});
+                    booking.end.transform(format_timestamp).value_or(""), some_of(status.slices),
+                    status.risk});
   }
   return "\n" + format_table(std::move(rows));
 }

@@ -41,7 +41,8 @@ UsageReport add_up(std::span<const state::UsageDay> days, Time since, Time until
   }
   until = std::min<Time>(now, std::chrono::ceil<std::chrono::days>(until));
   if (since == Time()) since = days.empty() ? until : days.front().start;
-  return {std::min<Time>(std::chrono::floor<std::chrono::days>(since), until), until,
+  return {std::min<Time>(std::chrono::floor<std::chrono::days>(since), until),
+          until,
           {std::from_range, sums | std::views::values}};
 }
 
@@ -117,7 +118,8 @@ std::string to_table(const UsageReport& report) {
     std::map<std::string, UsageRow> totals;
     for (const UsageRow& row : team) {
       add(row);
-      totals.try_emplace(row.accelerator, row.team, "(all)", row.accelerator).first->second.add(row);
+      totals.try_emplace(row.accelerator, row.team, "(all)", row.accelerator)
+          .first->second.add(row);
     }
     for (const auto& [accelerator, total] : totals) {
       if (std::ranges::count(team, accelerator, &UsageRow::accelerator) > 1) add(total);

@@ -62,8 +62,9 @@ std::vector<std::string> notes_on_maintenance(const std::vector<Node>& nodes) {
 
 std::string note_on_booking(const BookingStatus& status) {
   const Booking& booking = status.booking;
-  std::string note = fmt::format("booking {} gives team {} {} of {} {}", booking.name, booking.team,
-                                 count_of(booking.slices, "slice"), booking.accelerator, booking.topology);
+  std::string note =
+      fmt::format("booking {} gives team {} {} of {} {}", booking.name, booking.team,
+                  count_of(booking.slices, "slice"), booking.accelerator, booking.topology);
   if (!status.slices.empty()) note += fmt::format(" ({})", some_of(status.slices));
   if (!status.has_started) note += " from " + format_timestamp(*booking.start);
   if (booking.end) note += " until " + format_timestamp(*booking.end);

@@ -4,9 +4,9 @@
 #include <string>
 #include <vector>
 
+#include "engine/status.h"
 #include "model/time.h"
 #include "simulate/scenario.h"
-#include "engine/status.h"
 
 // When a simulation takes place.
 namespace slicepack::simulate {

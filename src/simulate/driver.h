@@ -40,7 +40,8 @@ struct Outcome {
 
 // Runs the engine behind a kube-scheduler that accepts every node and an API server that never
 // fails. Pods arrive by priority, then age. Victims end at once, and are not replaced. With
-// Evictions::kOff there are none, whatever `config` says. Bookings and maintenance are judged by `clock`.
+// Evictions::kOff there are none, whatever `config` says. Bookings and maintenance are judged by
+// `clock`.
 Outcome run(Scenario scenario, Config config, Evictions evictions = Evictions::kOff,
             std::optional<Time> clock = std::nullopt);
 

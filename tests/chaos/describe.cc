@@ -27,10 +27,14 @@ std::string describe(const Scenario& scenario) {
       faults.watch_lag.count(), faults.latency.count(), faults.failed_writes, faults.odd_calls,
       faults.crashes_after_write);
   for (const Team& team : config.teams)
-    text += fmt::format("team {}: guaranteed {}, limit {}, max runtime {} ms\n", team.name, team.guaranteed, team.limit, team.max_runtime.value_or(-1ms).count());
+    text += fmt::format("team {}: guaranteed {}, limit {}, max runtime {} ms\n", team.name,
+                        team.guaranteed, team.limit, team.max_runtime.value_or(-1ms).count());
   for (const Booking& booking : config.bookings) {
-    const auto seconds = [](std::optional<Time> time) { return time ? (*time - Timeline::kStart) / 1s : -1; };
-    text += fmt::format("team {} books {} of {} from {} s to {} s\n", booking.team, booking.slices, booking.topology, seconds(booking.start), seconds(booking.end));
+    const auto seconds = [](std::optional<Time> time) {
+      return time ? (*time - Timeline::kStart) / 1s : -1;
+    };
+    text += fmt::format("team {} books {} of {} from {} s to {} s\n", booking.team, booking.slices,
+                        booking.topology, seconds(booking.start), seconds(booking.end));
   }
   text +=
       fmt::format("forms {}, marks {}, turn {} steps, incomplete {} ms, least run {} ms\n",
@@ -44,7 +48,7 @@ std::string describe(const Scenario& scenario) {
                     w.request.cpus, w.request.gpus, w.priority, kRules[std::to_underlying(w.rule)]);
     for (const auto& [holds, word] : {std::pair{w.is_set, "set"},
                                       {w.wants_half, "half"},
- {w.in_second_namespace, "second-namespace"},
+                                      {w.in_second_namespace, "second-namespace"},
                                       {w.by_claim, "by-claim"},
                                       {w.tolerant, "tolerant"},
                                       {w.wants_ssd, "ssd"},

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
+#include "chaos/objects.h"
 #include "chaos/promises.h"
 #include "chaos/repairs.h"
-#include "chaos/objects.h"
 #include "chaos/usage.h"
 
 namespace slicepack::chaos {
@@ -44,8 +44,8 @@ void check_tier(const Picture& shown, const Placed& member, Tier tier) {
   int64_t wanted = 0;
   for (const Workload& mate : world.scenario.workloads)
     wanted += shares_shape(mate, w) ? most_chips_of(world, mate) : 0;
-  require(wanted == 0 || booked_for(world, w) < wanted || shown.has_outlived_workers(member), "booking",
-          "{} is not booked, though all its team fits the booking", w.name);
+  require(wanted == 0 || booked_for(world, w) < wanted || shown.has_outlived_workers(member),
+          "booking", "{} is not booked, though all its team fits the booking", w.name);
   const int64_t guarantee = guarantee_of(world, w).value_or(0);
   require(!tier.guaranteed || guarantee > 0, "G8", "{} counts as guaranteed without a guarantee",
           w.name);
@@ -83,8 +83,9 @@ void check_grounds(const Picture& shown, const Displacement& report, const Party
   check_tier(shown, victim, party.tier);
   require(config.preemption && taker.may_preempt, "G6", "{} is evicted by one that may not preempt",
           name);
-  require(taker.team == w.team || !party.tier.guaranteed || (report.preemptor.tier.booked && !party.tier.booked), "G8", "{} is evicted from its guarantee",
-          name);
+  require(taker.team == w.team || !party.tier.guaranteed ||
+              (report.preemptor.tier.booked && !party.tier.booked),
+          "G8", "{} is evicted from its guarantee", name);
   const bool is_lower = may_take(taker, report.preemptor.tier, w, party.tier);
   if (party.cause == EvictionCause::kMove) {
     require(w.interruptible == true && w.has_controller, "G6", "{} is moved without consent", name);
@@ -95,8 +96,8 @@ void check_grounds(const Picture& shown, const Displacement& report, const Party
             "G6", "{} is evicted for its team's maxRuntime", name);
   } else if (report.preemptor.tier.booked && party.cause != EvictionCause::kBackfill) {
     require(is_lower, "progress", "{} is evicted from its booking", name);
-    require(booked_for(world, taker, std::min(w.grace, config.max_grace_period) + 5s) > 0, "booking",
-            "{} is evicted earlier than its grace period calls for", name);
+    require(booked_for(world, taker, std::min(w.grace, config.max_grace_period) + 5s) > 0,
+            "booking", "{} is evicted earlier than its grace period calls for", name);
   } else if (party.cause == EvictionCause::kBackfill) {
     require(world.guests.contains(&w) && (is_lower || w.interruptible == true || w.max_runtime),
             "G6", "{} is evicted as a guest", name);
@@ -179,9 +180,10 @@ bool is_surely_ahead(const Picture& shown, const Placed& first, const Placed& se
   const auto only_borrows = [&world](const Workload& w) {
     return w.team != kNone && guarantee_of(world, w).value_or(0) == 0 && !is_bookable(world, w);
   };
-  const bool are_alike = one.team == other.team
-                             ? one.hardware == other.hardware && one.wants_half == other.wants_half && charge_of(one) == charge_of(other)
-                             : only_borrows(one) && only_borrows(other);
+  const bool are_alike = one.team == other.team ? one.hardware == other.hardware &&
+                                                      one.wants_half == other.wants_half &&
+                                                      charge_of(one) == charge_of(other)
+                                                : only_borrows(one) && only_borrows(other);
   if (!world.scenario.config.teams.empty() && (one.is_extra() || other.is_extra() || !are_alike))
     return false;
   if (one.priority != other.priority) return one.priority > other.priority;
@@ -247,7 +249,8 @@ void check_displacement(const Picture& shown, const std::vector<Kept>& kept,
       return is_in_set_of(p, victim) && p.runs() && !p.evicted;
     };
     if (std::ranges::any_of(report.victims, is_earlier) &&
-        (shown.count(runs_on) == 0 || guarantee_of(*shown.world, victim.workload().owner()) > 0 || may_be_booked(*shown.world, victim.workload()))) {
+        (shown.count(runs_on) == 0 || guarantee_of(*shown.world, victim.workload().owner()) > 0 ||
+         may_be_booked(*shown.world, victim.workload()))) {
       require(!party.tier.guaranteed || party.cause == EvictionCause::kIncomplete ||
                   party.cause == EvictionCause::kDeadlock || report.preemptor.tier.booked ||
                   victim.workload().team == pod_of(shown, report.preemptor).workload().team,
@@ -260,8 +263,8 @@ void check_displacement(const Picture& shown, const std::vector<Kept>& kept,
     };
     require(std::ranges::any_of(party.uids, is_needed), "G6", "{} is a needless victim",
             victim.pod->name());
-    cites_fact |=
-        party.cause != EvictionCause::kPreemption && party.cause != EvictionCause::kReclaim && party.cause != EvictionCause::kBooking;
+    cites_fact |= party.cause != EvictionCause::kPreemption &&
+                  party.cause != EvictionCause::kReclaim && party.cause != EvictionCause::kBooking;
   }
   require(cites_fact || report.before < report.after, "progress",
           "an eviction for {} does not raise the tiers",

@@ -1,9 +1,9 @@
 #include "chaos/promises.h"
 
+#include <algorithm>
 #include <set>
 #include "chaos/objects.h"
 #include "model/topology.h"
-#include <algorithm>
 
 namespace slicepack::chaos {
 namespace {
@@ -16,7 +16,8 @@ std::optional<int64_t> quota(const World& world, const Workload& w, Chips Team::
 }
 
 bool is_for(const World& world, const Booking& booking, const Workload& w) {
-  return w.team != kNone && w.owns_slices() && world.scenario.config.teams[w.team].name == booking.team &&
+  return w.team != kNone && w.owns_slices() &&
+         world.scenario.config.teams[w.team].name == booking.team &&
          booking_for(w).topology == booking.topology;
 }
 
@@ -24,7 +25,8 @@ bool is_for(const World& world, const Booking& booking, const Workload& w) {
 
 bool may_take(const Workload& taker, Tier high, const Workload& holder, Tier low) {
   if (high.booked || low.booked)
-    return low < high && (!low.booked || (taker.team == holder.team && low.priority < high.priority));
+    return low < high &&
+           (!low.booked || (taker.team == holder.team && low.priority < high.priority));
   return low < high && (taker.team == holder.team ? low.priority < high.priority : !low.guaranteed);
 }
 
@@ -40,14 +42,16 @@ int64_t booked_for(const World& world, const Workload& workload, Duration ahead)
   const Time now = world.time.now();
   int64_t chips = 0;
   for (const Booking& booking : world.scenario.config.bookings) {
-    if (is_for(world, booking, workload) && (!booking.start || (*booking.start <= now + ahead && now < *booking.end)))
+    if (is_for(world, booking, workload) &&
+        (!booking.start || (*booking.start <= now + ahead && now < *booking.end)))
       chips += int64_t{booking.slices} * *topology_chips(booking.topology);
   }
   return chips;
 }
 
 bool may_be_booked(const World& world, const Workload& workload) {
-  return booked_for(world, workload, std::min<Duration>(30s, world.scenario.config.max_grace_period) + 5s) > 0;
+  return booked_for(world, workload,
+                    std::min<Duration>(30s, world.scenario.config.max_grace_period) + 5s) > 0;
 }
 
 bool is_bookable(const World& world, const Workload& workload) {

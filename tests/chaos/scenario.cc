@@ -269,7 +269,9 @@ void add_rules(Scenario& scenario, Dice& dice) {
 void add_teams(Scenario& scenario, Dice& dice) {
   const std::string resource(scenario.sites.back().hardware == Hardware::kGpu ? kGpu : kTpu);
   for (const char* name : {"red", "blue"}) {
-    Team team{.name = name, .namespaces = {name, std::string(name) + "-2"}, .weight = dice.one_of({1.0, 2.0})};
+    Team team{.name = name,
+              .namespaces = {name, std::string(name) + "-2"},
+              .weight = dice.one_of({1.0, 2.0})};
     const int guaranteed = dice.one_of({0, 8, 16, 32, 1000});
     team.guaranteed[resource] = guaranteed;
     if (dice.percent(25)) team.limit[resource] = guaranteed + dice.one_of({0, 16});

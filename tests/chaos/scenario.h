@@ -118,9 +118,9 @@ struct Workload {
   bool guarded = false;  // An admission policy keeps slicepack from deleting some of its pods.
   bool lingers = false;  // Its pods outstay their grace period by minutes.
   int priority = 0;
-  int team = kNone;     // In Config::teams. It names the namespace.
+  int team = kNone;                  // In Config::teams. It names the namespace.
   bool in_second_namespace = false;  // Of its team.
-  bool queues = false;  // A single pod that is a gang of one, as there are teams.
+  bool queues = false;               // A single pod that is a gang of one, as there are teams.
   std::optional<bool> interruptible;
   std::optional<Duration> max_runtime;
   bool expedited = false;
@@ -216,11 +216,11 @@ struct Scenario {
   std::set<WorkloadKind> readable;
   size_t sample = SIZE_MAX;  // kube-scheduler stops looking at this many feasible nodes.
   int replicas = 1;
-  bool daemons = false;   // Other schedulers' CPU pods belong to a DaemonSet.
-  bool forgers = false;   // Some of their pods pass for ours.
-  bool budgets = false;   // No pod may be disrupted, which only makes victims dearer.
+  bool daemons = false;          // Other schedulers' CPU pods belong to a DaemonSet.
+  bool forgers = false;          // Some of their pods pass for ours.
+  bool budgets = false;          // No pod may be disrupted, which only makes victims dearer.
   bool has_max_runtime = false;  // The teams get one in the calm.
-  bool has_twin = false;  // It is run again with a crash, which must change nothing.
+  bool has_twin = false;         // It is run again with a crash, which must change nothing.
   Duration storm{};
   Faults faults;
 };

@@ -12,8 +12,8 @@
 #include "chaos/owners.h"
 #include "chaos/promises.h"
 #include "chaos/repairs.h"
-#include "chaos/waiters.h"
 #include "chaos/usage.h"
+#include "chaos/waiters.h"
 
 namespace slicepack::chaos {
 namespace {
@@ -363,7 +363,9 @@ class Simulation {
                               (w.lingers || delay + w.grace + 15s >= *config.incomplete_timeout);
     const auto may_evict = [&](const Placed& p) {
       const Workload& other = p.workload();
-      const Tier best{.guaranteed = guarantee_of(world_, other) > 0 || is_bookable(world_, other), .priority = other.priority, .booked = is_bookable(world_, other)};
+      const Tier best{.guaranteed = guarantee_of(world_, other) > 0 || is_bookable(world_, other),
+                      .priority = other.priority,
+                      .booked = is_bookable(world_, other)};
       // A gang on a lost node seeks room as a waiter does.
       return (p.waits() || (config.relocate_after && truth.is_on_lost_node(p))) &&
              (may_take(other, best, w, {false, w.priority}) || world_.guests.contains(&w) ||

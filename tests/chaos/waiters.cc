@@ -195,9 +195,10 @@ class WaiterAudit {
     const Workload& w = *kept.workload;
     require(kept.kind == Kept::Kind::kStarvationHold, "G4",
             "{} never takes the room that is kept for it", kept.owner);
-    require(
-        kept.tier.priority == w.priority && (!kept.tier.guaranteed || (kept.tier.booked ? booked_for(world_, w) : guarantee_of(world_, w)) > 0),
-        "order", "{} holds room in the wrong tier", kept.owner);
+    require(kept.tier.priority == w.priority &&
+                (!kept.tier.guaranteed ||
+                 (kept.tier.booked ? booked_for(world_, w) : guarantee_of(world_, w)) > 0),
+            "order", "{} holds room in the wrong tier", kept.owner);
     require(kept.tier.guaranteed || Timeline::kStart + config_.starvation_timeout <= now(), "G4",
             "{} holds room before it starves", kept.owner);
     require((w.as_created || has_its_members(truth_, *owner)) &&
@@ -230,7 +231,8 @@ class WaiterAudit {
                              !holder.flawed() && holder.pins.empty() &&
                              is_backed(truth_, truth_.pods.at(kept.pod));
     return kept.kind == Kept::Kind::kStarvationHold && could_evict && is_in_order(waiter) &&
-           !truth_.has_started(waiter) && guarantee_of(world_, guest).value_or(0) == 0 && booked_for(world_, guest) == 0 &&
+           !truth_.has_started(waiter) && guarantee_of(world_, guest).value_or(0) == 0 &&
+           booked_for(world_, guest) == 0 &&
            guest.interruptible.value_or(holder.priority > guest.priority);
   }
 
@@ -260,9 +262,10 @@ class WaiterAudit {
       // A guarantee alone evicts those without chips only from accelerator hosts.
       const bool is_bystander = victim.chips() == 0 && victim.priority >= w.priority &&
                                 world_.site(other.site).hardware == Hardware::kCpu;
-      return is_overdue(other) ||
-             (config_.preemption && w.may_preempt && !is_bystander &&
-              (may_take(w, tier, victim, tier_of(other)) || (&victim != &w && is_past_max_runtime(other) && may_end_overrun(w, tier, victim, tier_of(other)))));
+      return is_overdue(other) || (config_.preemption && w.may_preempt && !is_bystander &&
+                                   (may_take(w, tier, victim, tier_of(other)) ||
+                                    (&victim != &w && is_past_max_runtime(other) &&
+                                     may_end_overrun(w, tier, victim, tier_of(other)))));
     };
     // kube-scheduler vouches for an unknown rule only on hosts where it would preempt itself, and
     // all its victims there must go.
@@ -320,7 +323,7 @@ class WaiterAudit {
   const Replica& leader_;
   const Picture truth_;
   const std::vector<Kept> kept_;
-  std::set<int> guaranteed_;            // Pods, by the engine's count, which check_standing judges.
+  std::set<int> guaranteed_;  // Pods, by the engine's count, which check_standing judges.
   std::set<int> booked_;
   std::vector<const Placed*> running_;  // One pod of each gang, set or single pod.
   std::vector<Kept> rightful_;

@@ -255,9 +255,15 @@ Amount Witness::judge_direct(const Placed& placed) {
 }
 
 void Witness::judge_displacement(const Displacement& report, const std::vector<Kept>& kept) {
-  constexpr std::array kTallies{"preemptions",     "relocations", "reclaims",
-                                "guests evicted",  "moves",       "incomplete gangs evicted",
-                                "deadlocks broken", "evictions for a booking", "evictions past maxRuntime"};
+  constexpr std::array kTallies{"preemptions",
+                                "relocations",
+                                "reclaims",
+                                "guests evicted",
+                                "moves",
+                                "incomplete gangs evicted",
+                                "deadlocks broken",
+                                "evictions for a booking",
+                                "evictions past maxRuntime"};
   for (const Displacement::Party& party : report.victims) {
     ++world_.tally[kTallies[std::to_underlying(party.cause)]];
     for (const std::string& uid : party.uids) {

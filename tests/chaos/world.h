@@ -59,8 +59,8 @@ class World {
   // How often each thing has happened, to show what the seeds cover.
   std::map<std::string_view, int64_t> tally;
   std::set<const Workload*> guests;              // Those that have ever been lent room.
-  std::map<int, Time> bound_at;  // By pod.
-  std::set<const Workload*> were_booked;  // Those whose booking has been open.
+  std::map<int, Time> bound_at;                  // By pod.
+  std::set<const Workload*> were_booked;         // Those whose booking has been open.
   std::set<const Workload*> timed_out;           // Those that have been evicted as incomplete.
   std::map<const Workload*, int> displacements;  // How often each has evicted others.
   std::map<const Workload*, int> evictions;      // How many of its pods slicepack has evicted.

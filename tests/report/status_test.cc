@@ -39,13 +39,14 @@ GangStatus waiting_gang() {
 }
 
 TEST(StatusJson, SlicesHaveTheDocumentedForm) {
-  EXPECT_EQ(slices_json({}), R"({"slices":[]})");
-  EXPECT_EQ(slices_json({broken_slice()}),
-            R"({"slices":[{"name":"pool-3","pool":"pool-3","accelerator":"tpu-v6e-slice",)"
-            R"("topology":"2x4","state":"broken","chipsPerHost":4,"expectedHosts":2,)"
-            R"("usableHosts":0,"gangs":[],"cordoned":false,"downAt":null,)"
-            R"("hosts":[{"name":"h0","state":"stranded","gang":null,"fault":"not ready",)"
-            R"("heldFor":null,"pod":null,"suspicion":null,"downAt":null}]}]})");
+  EXPECT_EQ(slices_json({}), R"({"slices":[],"bookings":[]})");
+  EXPECT_EQ(
+      slices_json({broken_slice()}),
+      R"({"slices":[{"name":"pool-3","pool":"pool-3","accelerator":"tpu-v6e-slice",)"
+      R"("topology":"2x4","state":"broken","chipsPerHost":4,"expectedHosts":2,)"
+      R"("usableHosts":0,"gangs":[],"cordoned":false,"downAt":null,"bookings":[],)"
+      R"("hosts":[{"name":"h0","state":"stranded","gang":null,"fault":"not ready",)"
+      R"("heldFor":null,"pod":null,"suspicion":null,"downAt":null,"bookings":[]}]}],"bookings":[]})");
 }
 
 TEST(StatusJson, GangsHaveTheDocumentedForm) {
@@ -55,11 +56,12 @@ TEST(StatusJson, GangsHaveTheDocumentedForm) {
       R"("state":"backing_off","size":2,"present":1,"bound":0,"priority":-5,)"
       R"("created":"2026-01-02T12:00:00Z","placeInLine":2,"slices":[],)"
       R"("reasonCode":"timeout","reason":"timed out","team":null,"accelerator":null,)"
-      R"("topology":null,"chips":0,"standing":null,"started":null,"startsBy":null,)"
+      R"("topology":null,"chips":0,"standing":null,"booking":null,)"
+      R"("started":null,"startsBy":null,)"
       R"("members":[{"namespace":"ml",)"
       R"("name":"train-0","uid":"u0","gang":"train","node":null,"slice":null,)"
       R"("bound":false,"reason":"timed out","path":null,"notModelled":null}]}],)"
-      R"("pods":[],"usage":[]})");
+      R"("pods":[],"usage":[],"bookings":[]})");
 }
 
 TEST(StatusJson, ReadsBackWhatItWrites) {

@@ -57,6 +57,14 @@ groups:
           summary: "{{ $value | humanizePercentage }} of the API requests of slicepack at {{ $labels.instance }} fail."
           runbook: docs/runbook.md#slicepackapierrors
 
+      - alert: SlicepackBookingAtRisk
+        expr: slicepack_booking_at_risk == 1 and on (cluster, namespace, instance) slicepack_leader == 1
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: The fleet may not be able to meet the booking {{ $labels.booking }}.
+          runbook: docs/runbook.md#slicepackbookingatrisk
+
       - alert: SlicepackConfigRejected
         expr: slicepack_config_valid == 0
         for: 2m
@@ -84,12 +92,12 @@ groups:
       # Without the API server nothing can be stored, and SlicepackCacheStale says so.
       - alert: SlicepackStateNotStored
         expr: |
-          slicepack_state_problem{cause=~"forbidden|newer|failing"} == 1
+          slicepack_state_problem{cause=~"forbidden|newer|failing|not_archived"} == 1
           and ignoring (cause) slicepack_cache_synced == 1
         for: 10m
         labels: {severity: warning}
         annotations:
-          summary: slicepack stores no state ({{ $labels.cause }}), so a restart will lose history.
+          summary: slicepack cannot store its state or usage ({{ $labels.cause }}), so history may be lost.
           runbook: docs/runbook.md#slicepackstatenotstored
 
       - alert: SlicepackStateTooLarge

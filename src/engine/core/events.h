@@ -180,8 +180,8 @@ using Event =
                  ResourceClaimChanged, WorkloadChanged, MemberJoined, MemberLeft, GangLeft,
                  GangRecounted, GroupRecounted, RoomFreed, DomainFreed, NeighbourChanged,
                  FleetChanged, Displaced, SlotsReserved, Released, BindingBegan, BindingEnded,
-                 BindingWritten, BindingRefused, BindingAbandoned, EvictionDecided, Evicting, DryRunEnded,
-                 BindingDenied, DenialEnded, HostHistoryChanged, Reserved, ReasonChanged,
-                 Preempting, PathChanged, MembersAccepted>;
+                 BindingWritten, BindingRefused, BindingAbandoned, EvictionDecided, Evicting,
+                 DryRunEnded, BindingDenied, DenialEnded, HostHistoryChanged, Reserved,
+                 ReasonChanged, Preempting, PathChanged, MembersAccepted>;
 
 }  // namespace slicepack::engine

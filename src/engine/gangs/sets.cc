@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "workload/kinds/labels.h"
 #include <set>
+#include "workload/kinds/labels.h"
 
 namespace slicepack::engine {
 namespace {

@@ -59,7 +59,8 @@ class Chooser {
     const auto hold = owner.as<HoldId>();
     if (hold && facts_.ledger.holds.find(*hold)->kind == HoldKind::kWait) return;
     const GangGroup* group = facts_.gangs.find(owner);
-    if (group != nullptr && group->declared_end() && group->declared_end() <= booking_.start) return;
+    if (group != nullptr && group->declared_end() && group->declared_end() <= booking_.start)
+      return;
     const Contender holder = quota_.contender_of(owner);
     if (holder.team != nullptr && holder.team->name == booking_.team &&
         quota_.shape_of(owner) == booking_key(booking_.accelerator, booking_.topology)) {
@@ -97,10 +98,10 @@ bool could_be_formed(const Fleet& fleet, const Booking& booking, std::span<const
 
 std::string risk_of(const Offer& worst) {
   const Slice& slice = *worst.slice;
-  if (worst.is_blocked)
-    return fmt::format("another scheduler's pod uses slice {}", slice.name);
-  return worst.goes_down ? fmt::format("slice {} is due to go down before the booking ends", slice.name)
-                         : "";
+  if (worst.is_blocked) return fmt::format("another scheduler's pod uses slice {}", slice.name);
+  return worst.goes_down
+             ? fmt::format("slice {} is due to go down before the booking ends", slice.name)
+             : "";
 }
 
 }  // namespace
@@ -126,7 +127,8 @@ SliceChoice choose_booked_slices(const Workloads& workloads, const Quota& quota,
     if (!slice->whole()) continue;
     ++whole;
     const auto rival = std::ranges::find_if(rivals, [&](const Rival& each) {
-      return each.booking->overlaps(booking) && std::ranges::any_of(slice->hosts, [&](const Host* host) {
+      return each.booking->overlaps(booking) &&
+             std::ranges::any_of(slice->hosts, [&](const Host* host) {
                return each.choice->hosts.contains(host->id);
              });
     });

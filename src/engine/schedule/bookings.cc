@@ -28,8 +28,8 @@ void Bookings::load() {
   const Config& config = facts_.config();
   for (const Booking& booking : config.bookings) {
     const auto stored = workloads_.bookings.find(key_of(booking.name));
-    Entry& entry =
-        entries_.emplace_back(&booking, &*std::ranges::find(config.teams, booking.team, &Team::name));
+    Entry& entry = entries_.emplace_back(
+        &booking, &*std::ranges::find(config.teams, booking.team, &Team::name));
     if (stored != workloads_.bookings.end()) entry.choice.slices = stored->second.slices;
   }
   std::ranges::sort(entries_, {}, [](const Entry& entry) {
@@ -78,7 +78,8 @@ void Bookings::review_times() {
     entry.is_open = opens(entry);
     stored[key_of(booking.name)] = {entry.choice.slices, entry.is_open};
     if (entry.is_open)
-      booked[entry.team][entry.shape()] += int64_t{booking.slices} * *topology_chips(booking.topology);
+      booked[entry.team][entry.shape()] +=
+          int64_t{booking.slices} * *topology_chips(booking.topology);
   }
   workloads_.bookings = std::move(stored);
   quota_.set_booked(std::move(booked));
@@ -91,7 +92,8 @@ void Bookings::update_shapes() {
     if (!entry.is_open) continue;
     const auto [known, added] = shapes.try_emplace({entry.team, entry.shape()});
     BookedShape& shape = known->second;
-    shape.least_grace = std::min(added ? Duration::max() : shape.least_grace, least_grace_of(entry));
+    shape.least_grace =
+        std::min(added ? Duration::max() : shape.least_grace, least_grace_of(entry));
     const std::vector<const Slice*> slices = slices_for(facts_.fleet(), *entry.booking);
     for (const Slice* slice : slices) {
       if (added) shape.other_hosts.insert_range(slice->hosts | std::views::transform(&Host::id));
@@ -109,7 +111,8 @@ void Bookings::add_graces_of_waiters(Entry& entry) const {
   const Duration longest = facts_.config().max_grace_period;
   for (const Waiter* waiter : queue_.line()) {
     const GangGroup& group = waiter->group();
-    if (quota_.team_of(group.id) != entry.team && waiter->ask.wish.of(entry.booking->accelerator) > 0)
+    if (quota_.team_of(group.id) != entry.team &&
+        waiter->ask.wish.of(entry.booking->accelerator) > 0)
       entry.choice.graces.insert(
           std::min(longest, group.summary.active.front()->summary.lead->pod.grace_period));
   }

@@ -23,9 +23,9 @@ struct BookedShape {
 
 // Opens and closes the bookings, and chooses their slices.
 //
-// A booking keeps no room. While it is open, its team's gangs of that shape are in the top tier, and
-// evict as any waiter does. So its slices are in use until its team needs them. It opens ahead of its
-// start by the longest grace period that may be in its way.
+// A booking keeps no room. While it is open, its team's gangs of that shape are in the top tier,
+// and evict as any waiter does. So its slices are in use until its team needs them. It opens ahead
+// of its start by the longest grace period that may be in its way.
 class Bookings {
  public:
   struct Entry {
@@ -73,7 +73,7 @@ class Bookings {
   std::map<std::pair<const Team*, std::string>, BookedShape> shapes_;
   std::map<std::string, std::string> reported_risks_;
   bool is_loaded_ = false;
-  Time reviewed_until_;       // Nothing opens or closes before then.
+  Time reviewed_until_;        // Nothing opens or closes before then.
   uint64_t shapes_basis_ = 0;  // The fleet's edition.
   uint64_t choice_basis_ = 0;  // A digest of all that the choice rests on.
   uint64_t edition_ = 0;

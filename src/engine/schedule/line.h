@@ -2,9 +2,9 @@
 
 #include <vector>
 
+#include "engine/schedule/fair_share.h"
 #include "engine/schedule/hold.h"
 #include "engine/schedule/parts.h"
-#include "engine/schedule/fair_share.h"
 
 namespace slicepack::engine {
 

@@ -2,11 +2,11 @@
 
 #include <set>
 
+#include "engine/schedule/bookings.h"
 #include "engine/schedule/budget.h"
 #include "engine/schedule/hazards.h"
 #include "engine/schedule/memo.h"
 #include "engine/schedule/queue.h"
-#include "engine/schedule/bookings.h"
 
 namespace slicepack::engine {
 

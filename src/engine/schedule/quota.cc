@@ -295,8 +295,8 @@ Quota::Account Quota::tally(const Team& team, std::span<const OwnerId> gone) con
                     .admitted_at = seniority.admitted_at.value_or(seniority.place.since),
                     .place = seniority.place,
                     .owner = name_of(restart.owner),
- .ns = std::string(namespace_of(restart.name)),
- .topology = restart.topology};
+                    .ns = std::string(namespace_of(restart.name)),
+                    .topology = restart.topology};
     counted.chips.add_room(facts_.cache, hold->room);
     counted.charged = counted.chips;
     entries.push_back({id, std::move(counted)});
@@ -412,8 +412,8 @@ Contender Quota::contender_of(OwnerId owner) const {
     } else {
       const Team* team = find_team(teams, namespace_of(restart->second.name));
       const Entry* entry = entry_of(team, owner);
-      return {tier_of(entry != nullptr ? entry->entitlement : Entitlement::kBorrowed, restart->second.priority,
-                      restart->second.is_spare),
+      return {tier_of(entry != nullptr ? entry->entitlement : Entitlement::kBorrowed,
+                      restart->second.priority, restart->second.is_spare),
               team};
     }
   }
@@ -425,7 +425,8 @@ Contender Quota::contender_of(OwnerId owner) const {
   } else if (!counted.chips.empty()) {
     if (fits_guarantee(*group, counted.chips))
       contender.tier = workload.tier(Entitlement::kGuaranteed);
-    if (fits_booking(group->id, counted.chips)) contender.tier = workload.tier(Entitlement::kBooked);
+    if (fits_booking(group->id, counted.chips))
+      contender.tier = workload.tier(Entitlement::kBooked);
   } else if (!account_of(counted.team).guaranteed_owners.empty() && group->summary.started) {
     return without_chips(counted.team, remaining_pods(*group), contender.tier.priority);
   }
@@ -450,7 +451,8 @@ int64_t Quota::booked(const Team* team, const std::string& key) const {
 
 std::string Quota::shape_of(OwnerId owner) const {
   const auto hold = owner.as<HoldId>();
-  const auto restart = hold ? workloads_.restarts.all().find(*hold) : workloads_.restarts.all().end();
+  const auto restart =
+      hold ? workloads_.restarts.all().find(*hold) : workloads_.restarts.all().end();
   GroupId group = owner.as<GroupId>().value_or(GroupId{});
   if (restart != workloads_.restarts.all().end()) {
     if (const Entry* entry = entry_of(contender_of(owner).team, owner))

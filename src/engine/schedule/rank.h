@@ -27,9 +27,9 @@ inline bool is_shielded(Contender holder, Contender taker) {
 
 // Only from a lower tier. The shields forbid more, and what only forbids cannot make a circle.
 inline bool may_take(Contender taker, Contender holder) {
-  const bool is_senior_teammate =
-      holder.team == taker.team && holder.tier.priority >= taker.tier.priority &&
-      holder.tier.booked == taker.tier.booked;
+  const bool is_senior_teammate = holder.team == taker.team &&
+                                  holder.tier.priority >= taker.tier.priority &&
+                                  holder.tier.booked == taker.tier.booked;
   return holder.tier < taker.tier && !is_shielded(holder, taker) && !is_senior_teammate;
 }
 
@@ -52,8 +52,8 @@ struct Rank {
   Tier tier;
   Stage stage = Stage::kWaiting;
   Share share;
-  state::Place place;    // A holder's is that of its hold.
-  state::Key key = 0;    // Decides between a workload's gangs that have inherited one place.
+  state::Place place;  // A holder's is that of its hold.
+  state::Key key = 0;  // Decides between a workload's gangs that have inherited one place.
 
   std::strong_ordering operator<=>(const Rank& other) const {
     return std::tie(other.recovers, other.tier, stage, share, place, key) <=>

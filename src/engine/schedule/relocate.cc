@@ -9,7 +9,6 @@
 #include "engine/schedule/preempt.h"
 #include "engine/schedule/start.h"
 #include "engine/workloads/backoff.h"
-#include "engine/schedule/start.h"
 
 namespace slicepack::engine {
 namespace {

@@ -6,11 +6,11 @@
 #include <vector>
 
 #include "engine/gangs/requests.h"
+#include "engine/schedule/bookings.h"
 #include "engine/schedule/hazards.h"
 #include "engine/schedule/narrowing.h"
 #include "engine/schedule/quota.h"
 #include "placement/victims.h"
-#include "engine/schedule/bookings.h"
 
 // One group's turn in the pass: what it is asked, and what is decided.
 namespace slicepack::engine {
@@ -100,14 +100,14 @@ struct Victim {
 struct Verdict {
   // For a group that has started, these take the place of its provisional reservations.
   std::optional<std::vector<Grant>> grants;
-  bool returns = false;             // They are in room that was held for the group.
-  std::vector<HoldId> lenders;      // They are in room that is held for others.
-  std::optional<Hold> hold;         // Without one, it loses the one that it has.
-  std::vector<Victim> victims;      // To evict for that hold.
+  bool returns = false;                // They are in room that was held for the group.
+  std::vector<HoldId> lenders;         // They are in room that is held for others.
+  std::optional<Hold> hold;            // Without one, it loses the one that it has.
+  std::vector<Victim> victims;         // To evict for that hold.
   std::vector<OwnerId> later_victims;  // A booking evicts these nearer to its start.
-  std::vector<Bind> bindings;       // To try as a dry run first.
-  Pods to_leave;                    // The same, for its own pods that it will have to evict.
-  const Gang* relocated = nullptr;  // Its own gang, to evict so that it can start in that hold.
+  std::vector<Bind> bindings;          // To try as a dry run first.
+  Pods to_leave;                       // The same, for its own pods that it will have to evict.
+  const Gang* relocated = nullptr;     // Its own gang, to evict so that it can start in that hold.
   std::optional<state::Patience> patience;
   bool backs_off = false;
   WaitReasonPtr reason;  // Null if it lacks nothing.

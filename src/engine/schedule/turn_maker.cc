@@ -225,9 +225,10 @@ void TurnMaker::add_clearing(Turn& turn) const {
       (facts_.config().preempt_others && priority > cache.lowest_of_others());
   const bool has_guests =
       turn.starves && !lenders_.empty() && lenders_.contains(key_of(group.summary.lineage));
-  const bool has_victims = has_cleared || parts_.workloads.incomplete.any_overdue() ||
-                           turn.breaks_deadlock || !turn.to_relocate.empty() || turn.may_move ||
-                           (turn.may_preempt() && (has_lower_tiers || has_guests || !parts_.overrunning.empty()));
+  const bool has_victims =
+      has_cleared || parts_.workloads.incomplete.any_overdue() || turn.breaks_deadlock ||
+      !turn.to_relocate.empty() || turn.may_move ||
+      (turn.may_preempt() && (has_lower_tiers || has_guests || !parts_.overrunning.empty()));
   // A set that has its minimum without the gangs that it lacks takes only free room for them.
   const bool is_made_up_for = group.summary.started && turn.workload.elastic.is_covered;
   turn.is_unbacked = has_victims && turn.could_start && group.summary.backing != Backing::kEnough;
@@ -265,7 +266,8 @@ Memo::Question TurnMaker::question_of(const Entry& entry, const Turn& turn) cons
                  turn.yields, turn.stays_put, turn.may_preempt(), turn.may_clear && turn.is_vetted,
                  weighs_others && turn.starves, turn.may_hold, turn.may_move,
                  turn.is_out_of_patience, turn.awaits_straggler, turn.held != nullptr,
-                 turn.is_unbacked, turn.self.tier.is_spare, turn.would_run, turn.breaks_deadlock, turn.self.tier.booked}));
+                 turn.is_unbacked, turn.self.tier.is_spare, turn.would_run, turn.breaks_deadlock,
+                 turn.self.tier.booked}));
   if (turn.self.tier.booked) digest.add(parts_.bookings.edition());
   for (const HoldId id : turn.lent) digest.add(std::to_underlying(id));
   if (turn.self.team != nullptr && !turn.self.team->limit.empty())

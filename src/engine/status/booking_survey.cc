@@ -21,7 +21,8 @@ std::vector<BookingStatus> survey_bookings(const StatusRooms& rooms) {
     BookingStatus& status = result.emplace_back(booking, booking.start <= rooms.context.now());
     status.risk = entry.choice.risk;
     for (const Slice* slice : slices_for(rooms.fleet(), booking)) {
-      if (std::ranges::contains(entry.choice.slices, slice->key)) status.slices.push_back(slice->name);
+      if (std::ranges::contains(entry.choice.slices, slice->key))
+        status.slices.push_back(slice->name);
     }
     if (!entry.is_open) continue;
     const int chips = *topology_chips(booking.topology);

@@ -40,11 +40,12 @@ void find_passings(auto&& line, auto is_out_of_turn, auto note) {
   for (const Waiter* waiter : line) {
     if (!waiter->sorted_as || waiter->sorted_as->stage != Rank::Stage::kWaiting) continue;
     const Rank& own = *waiter->sorted_as;
-    if (extreme == nullptr || extreme->tier != own.tier || !is_out_of_turn(own.place, extreme->place)) {
+    if (extreme == nullptr || extreme->tier != own.tier ||
+        !is_out_of_turn(own.place, extreme->place)) {
       extreme = &own;
     } else if (own.share != extreme->share) {
-      note(*waiter, own.share.team != extreme->share.team ||
-                        own.share.borrowed != extreme->share.borrowed);
+      note(*waiter,
+           own.share.team != extreme->share.team || own.share.borrowed != extreme->share.borrowed);
     }
   }
 }
@@ -54,7 +55,11 @@ void find_passings(auto&& line, auto is_out_of_turn, auto note) {
 std::string PlaceInLine::text() const {
   const int last = number / 10 % 10 == 1 ? 0 : number % 10;
   return fmt::format("{}{} in line{}", number,
-                     last == 1 ? "st" : last == 2 ? "nd" : last == 3 ? "rd" : "th", fair_share);
+                     last == 1   ? "st"
+                     : last == 2 ? "nd"
+                     : last == 3 ? "rd"
+                                 : "th",
+                     fair_share);
 }
 
 std::unordered_map<GroupId, PlaceInLine> places_in_line(const Queue& queue) {
@@ -62,11 +67,12 @@ std::unordered_map<GroupId, PlaceInLine> places_in_line(const Queue& queue) {
   for (const Waiters& line : lines_of(queue) | std::views::values) {
     int number = 0;
     for (const Waiter* waiter : line) places[waiter->group().id].number = ++number;
-    find_passings(line | std::views::reverse, std::greater(), [&](const Waiter& waiter, bool by_team) {
-      places[waiter.group().id].fair_share =
-          by_team ? ", ahead of older gangs by fair share, as its team has used less"
-                  : ", ahead of older gangs by fair share, as its namespace has used less";
-    });
+    find_passings(
+        line | std::views::reverse, std::greater(), [&](const Waiter& waiter, bool by_team) {
+          places[waiter.group().id].fair_share =
+              by_team ? ", ahead of older gangs by fair share, as its team has used less"
+                      : ", ahead of older gangs by fair share, as its namespace has used less";
+        });
     find_passings(line, std::less(), [&](const Waiter& waiter, bool by_team) {
       places[waiter.group().id].fair_share =
           by_team ? ", behind newer gangs by fair share, as its team has used more"

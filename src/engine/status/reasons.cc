@@ -4,10 +4,10 @@
 #include <algorithm>
 
 #include "engine/gangs/summary.h"
+#include "engine/status/booking_survey.h"
 #include "engine/workloads/backoff.h"
 #include "engine/workloads/damage.h"
 #include "workload/workload_owner.h"
-#include "engine/status/booking_survey.h"
 
 namespace slicepack::engine {
 namespace {
@@ -62,14 +62,16 @@ std::string Reasons::with_remarks(const GangGroup& group, const Reason& reason,
     words += fmt::format("; also, {}; {}", describe(*summary.incomplete, Detail::kStable),
                          describe(why::Unbacked()));
   }
-  if (is_any<why::TeamLimit>(reason)) words += remark_on_booking(rooms_, waiter, Entitlement::kBorrowed);
+  if (is_any<why::TeamLimit>(reason))
+    words += remark_on_booking(rooms_, waiter, Entitlement::kBorrowed);
   if (!summary.started && is_any<why::SliceShortage, why::NodeShortage>(reason) &&
       !is_infeasible(reason)) {
     const Entitlement entitlement =
         waiter.ask.bids.empty() ? Entitlement::kBorrowed : waiter.ask.bids.front().entitlement;
     words += remark_on_booking(rooms_, waiter, entitlement);
     if (entitlement == Entitlement::kBooked) return words;
-    if (auto share = rooms_.schedule.quota().share_of(group.id, waiter.ask.wish, entitlement == Entitlement::kGuaranteed)) {
+    if (auto share = rooms_.schedule.quota().share_of(group.id, waiter.ask.wish,
+                                                      entitlement == Entitlement::kGuaranteed)) {
       share->is_explained = wait && wait->blocker;
       words += "; " + describe(*share, detail);
     }

@@ -6,14 +6,14 @@
 #include <ranges>
 #include <utility>
 
+#include "engine/status/booking_survey.h"
 #include "engine/status/check_cost.h"
 #include "engine/status/fleet_survey.h"
 #include "engine/status/forecast.h"
+#include "engine/status/places.h"
 #include "engine/status/usage_survey.h"
 #include "engine/status/walk.h"
 #include "engine/workloads/drafts.h"
-#include "engine/status/booking_survey.h"
-#include "engine/status/places.h"
 
 namespace slicepack::engine {
 namespace {

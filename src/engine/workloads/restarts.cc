@@ -38,7 +38,7 @@ state::Restart restart_of(const Workload& workload) {
           .owner = run.owner,
           .seniority = workload.seniority(),
           .is_spare = run.is_spare,
- .topology = run.topology};
+          .topology = run.topology};
 }
 
 // Whether the group has the pods that the restart waits to see replaced, or another owner's.
@@ -146,7 +146,7 @@ void Restarts::start(Workload& workload) {
                      .priority = workload.priority(),
                      .owner = owner_of(group.summary.active.front()->summary.first->pod),
                      .seen_at = facts_.now(),
- .topology = group.topology()};
+                     .topology = group.topology()};
   auto& started_at = workload.seniority().started_at;
   if (!started_at) started_at = std::min(group.summary.started_at, facts_.now());
   for (const HoldId id : std::exchange(workload.restarts, {})) {

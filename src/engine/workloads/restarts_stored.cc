@@ -149,7 +149,7 @@ void Restarts::resume(const state::Group& stopped) {
          .pods = std::move(losses.pods),
          .grace = config.restart_grace,
          .is_spare = run.is_spare,
- .topology = run.topology},
+         .topology = run.topology},
         Hold{.kind = HoldKind::kRestart, .room = Room::of(facts_.fleet(), run.room)});
 }
 

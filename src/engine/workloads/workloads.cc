@@ -212,8 +212,8 @@ state::State Workloads::stored() const {
                      .timed_out_at = incomplete.evicted_at,
                      .refused_at = incomplete.refused_at,
                      .machines = hosts.stored(),
- .bookings = bookings,
- .usage = accounts.stored()};
+                     .bookings = bookings,
+                     .usage = accounts.stored()};
   state.groups.reserve(table_.size());
   for (const auto& [id, group] : facts.gangs.groups()) {
     const Workload& workload = of(id);

@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "engine/accounts.h"
 #include "engine/workloads/damage.h"
 #include "engine/workloads/elastic_sets.h"
 #include "engine/workloads/host_history.h"
@@ -9,7 +10,6 @@
 #include "engine/workloads/restarts.h"
 #include "engine/workloads/spare_workers.h"
 #include "engine/workloads/stand_ins.h"
-#include "engine/accounts.h"
 
 namespace slicepack::engine {
 

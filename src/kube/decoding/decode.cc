@@ -287,8 +287,9 @@ std::expected<DisruptionBudget, std::string> decode_budget(std::string_view json
 
 std::string_view disruption_reason(EvictionCause cause) {
   constexpr std::array<std::string_view, kEvictionCauses.size()> kReasons{
-      "PreemptionByScheduler", "RelocationBySlicepack", "ReclaimBySlicepack", "BackfillBySlicepack",
-      "MoveBySlicepack",       "IncompleteBySlicepack", "DeadlockBySlicepack", "BookingBySlicepack", "MaxRuntimeBySlicepack"};
+      "PreemptionByScheduler", "RelocationBySlicepack", "ReclaimBySlicepack",
+      "BackfillBySlicepack",   "MoveBySlicepack",       "IncompleteBySlicepack",
+      "DeadlockBySlicepack",   "BookingBySlicepack",    "MaxRuntimeBySlicepack"};
   return kReasons[std::to_underlying(cause)];
 }
 

@@ -86,13 +86,13 @@ std::expected<std::vector<UsageDay>, std::string> read_days(const Call& call, co
   std::map<Time, UsageDay> days;
   const auto add = [&](std::vector<UsageDay>& more) {
     for (UsageDay& day : more) {
-      if (since < until && day.end() > since && day.start < until)
-        days[day.start] = std::move(day);
+      if (since < until && day.end() > since && day.start < until) days[day.start] = std::move(day);
     }
   };
   add(recent);
   const int last = month_of(until);
-  for (int number = std::max(month_of(since), last - kArchivedMonths + 1); number <= last; ++number) {
+  for (int number = std::max(month_of(since), last - kArchivedMonths + 1); number <= last;
+       ++number) {
     const Location location = archive_of_month(state, number);
     auto month = read_month(call, location);
     if (!month) return std::unexpected(month.error());

@@ -25,8 +25,8 @@ Location archive_for(const Location& state, Time day);
 std::expected<void, std::string> archive(const Call& call, const Location& state,
                                          std::span<const UsageDay> days);
 
-// The days that overlap the period, oldest first: the archive's, and those of `recent` that it lacks.
-// Read `recent` first, or a day that moves meanwhile is in neither.
+// The days that overlap the period, oldest first: the archive's, and those of `recent` that it
+// lacks. Read `recent` first, or a day that moves meanwhile is in neither.
 std::expected<std::vector<UsageDay>, std::string> read_days(const Call& call, const Location& state,
                                                             std::vector<UsageDay> recent,
                                                             Time since, Time until);

@@ -159,8 +159,7 @@ inline constexpr auto kTable<Restart> = std::tuple{
     Row{"owner", &Restart::owner},       Row{"seniority", &Restart::seniority},
     Row{"pods", &Restart::pods},         Row{"drainedAt", &Restart::drained_at},
     Row{"grace", &Restart::grace},       Row{"hold", &Restart::hold},
-    Row{"isSpare", &Restart::is_spare},
-    Row{"topology", &Restart::topology},
+    Row{"isSpare", &Restart::is_spare},  Row{"topology", &Restart::topology},
 };
 
 template <>
@@ -254,8 +253,7 @@ inline constexpr auto kTable<State> = std::tuple{
     Row{"restarts", &State::restarts},    Row{"evictions", &State::evictions},
     Row{"movedAt", &State::moved_at},     Row{"timedOutAt", &State::timed_out_at},
     Row{"refusedAt", &State::refused_at}, Row{"deniedAt", &State::denied_at},
-    Row{"machines", &State::machines},
-    Row{"bookings", &State::bookings},
+    Row{"machines", &State::machines},    Row{"bookings", &State::bookings},
     Row{"usage", &State::usage},
 };
 

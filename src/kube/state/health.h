@@ -22,8 +22,8 @@ enum class Problem {
   kNotArchived,
 };
 
-inline constexpr std::array kProblems{Problem::kMissing, Problem::kDamaged,   Problem::kUnread,
-                                      Problem::kNewer,   Problem::kForbidden, Problem::kFailing,
+inline constexpr std::array kProblems{Problem::kMissing,  Problem::kDamaged,    Problem::kUnread,
+                                      Problem::kNewer,    Problem::kForbidden,  Problem::kFailing,
                                       Problem::kTooLarge, Problem::kNotArchived};
 
 // A short fixed word, for metrics.

@@ -4,10 +4,10 @@
 #include <functional>
 #include <utility>
 
-#include "kube/state/format.h"
 #include <map>
 #include <ranges>
 #include <tuple>
+#include "kube/state/format.h"
 
 namespace slicepack::state {
 namespace {

@@ -5,9 +5,9 @@
 #include <random>
 #include <utility>
 
+#include <algorithm>
 #include "kube/log.h"
 #include "kube/state/archive.h"
-#include <algorithm>
 
 namespace slicepack::state {
 namespace {
@@ -150,7 +150,8 @@ void Store::archive_days(const State& stored, const Keeper::Send& send) {
   next_archiving_ = Clock::now() + options_.longest_pause;
   if (!done) return health_.raise(Problem::kNotArchived, done.error(), Clock::now());
   health_.clear(Problem::kNotArchived);
-  inbox_.post([end = days.back().end()](Engine& engine, Time now) { engine.usage_archived(end, now); });
+  inbox_.post(
+      [end = days.back().end()](Engine& engine, Time now) { engine.usage_archived(end, now); });
 }
 
 void Store::look_for_state(const std::stop_token& stop) {
