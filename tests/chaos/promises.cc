@@ -72,7 +72,9 @@ std::optional<Duration> max_runtime_of(const World& world, const Workload& workl
 bool may_end_overrun(const Workload& taker, Tier own, const Workload& holder, Tier theirs) {
   if (taker.chips() == 0) return false;
   if (taker.team != holder.team) return !theirs.guaranteed && own == theirs;
-  return own.priority >= theirs.priority && (!theirs.booked || shares_shape(taker, holder));
+  return own.priority >= theirs.priority &&
+         (!theirs.booked ||
+          (shares_shape(taker, holder) && !taker.is_extra() && taker.chips() <= holder.chips()));
 }
 
 bool shares_quota(const Workload& one, const Workload& other) {

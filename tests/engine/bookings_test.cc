@@ -30,9 +30,10 @@ class BookedFleet : public FailingFleet {
     schedule();
   }
 
-  void run_with_grace(const std::string& name, Duration period) {
+  void run_with_grace(const std::string& name, Duration period, const std::string& ns = "b",
+                      const std::map<std::string, std::string>& terms = {}) {
     for (const int index : {0, 1}) {
-      Pod pod = pod_of(name, index, {.ns = "b"});
+      Pod pod = pod_of(name, index, {.ns = ns, .terms = terms});
       pod.grace_period = period;
       add(pod);
     }
@@ -193,6 +194,85 @@ TEST(Bookings, SingleHostSlicesCanBeBooked) {
   fleet.add(in("a", PodBuilder("booked-0").tpu("2x2")));
   fleet.schedule();
   EXPECT_THAT(fleet.victims(), ElementsAre(Pair("owner", EvictionCause::kBooking)));
+}
+
+TEST(Bookings, OneThatFollowsAnotherOfItsTeamAddsNoSlice) {
+  BookedFleet fleet(2);
+  fleet.book(1, 0s, 1h);
+  fleet.config.bookings[0].name = "earlier";
+  fleet.book(1, 1h, 1h);
+  fleet.run("first", {.ns = "a"});
+  fleet.run("owner", {.ns = "b"});
+  fleet.run("second", {.ns = "a"});
+  fleet.pass(90min);
+  EXPECT_THAT(fleet.victims(), IsEmpty());
+}
+
+TEST(Bookings, OneThatHasNotStartedShieldsNobodyFromOneThatHas) {
+  BookedFleet fleet(1);
+  fleet.config.teams[0] = team("a", 0);
+  fleet.book(1, 0s, 1h, "b");
+  fleet.book(1, 1h, 1h, "a");
+  fleet.run_with_grace("early", 50min, "a");
+  fleet.pass(30min);
+  fleet.run("owner", {.ns = "b"});
+  EXPECT_THAT(fleet.victims(), ElementsAre(Pair("early", EvictionCause::kBooking)));
+}
+
+TEST(Bookings, MaxRuntimeEvictsABookedGangOnlyForOneThatFitsInItsPlace) {
+  BookedFleet fleet(2);
+  fleet.config.teams[0] = team("a", 0);
+  fleet.config.teams[0].max_runtime = 1h;
+  fleet.book(1);
+  fleet.run("job", {.ns = "a"});
+  fleet.run("set", {.ns = "a", .slices = 2});
+  fleet.pass(2h);
+  EXPECT_THAT(fleet.victims(), IsEmpty());
+}
+
+TEST(Bookings, SpareATeammateThatCannotBeBookedIfABorrowerWillDo) {
+  BookedFleet fleet(3);
+  fleet.config.teams[0] = team("a", 2);
+  fleet.book(1);
+  fleet.run("set", {.ns = "a", .priority = 100, .slices = 2});
+  fleet.run("borrower", {.ns = "c"});
+  fleet.run("job", {.ns = "a"});
+  EXPECT_THAT(fleet.victims(), ElementsAre(Pair("borrower", EvictionCause::kBooking)));
+}
+
+TEST(Bookings, BothSidesOfAClashAreAtRiskOnceTheLaterHasTheSlice) {
+  BookedFleet fleet(1);
+  fleet.book(1);
+  fleet.book(1, {}, {}, "b");
+  fleet.run("job", {.ns = "b"});
+  EXPECT_EQ(fleet.booking().risk, "another booking's gang uses slice pool0");
+}
+
+TEST(Bookings, ADeclaredEndMakesNoBookedGangLate) {
+  BookedFleet fleet(1);
+  fleet.run_with_grace("slow", 30min, "b", {{"max-runtime", "1m"}});
+  fleet.run("job", {.ns = "a"});
+  fleet.book(1, 1h);
+  fleet.pass(30min);
+  EXPECT_THAT(fleet.victims(), ElementsAre(Pair("slow", EvictionCause::kBooking)));
+}
+
+TEST(Bookings, AGangThatAcceptsAnotherAcceleratorIsNotHeldToABrokenBooking) {
+  BookedFleet fleet(1);
+  fleet.config.teams[0] = team("a", 0);
+  for (Node node : tpu_pool("older", "2x4")) {
+    node.labels.set(keys::kTpuAccelerator, "tpu-v5-lite-podslice");
+    fleet.add(node);
+  }
+  fleet.book(1);
+  fleet.set_ready("pool0-1", false);
+  for (const int index : {0, 1}) {
+    Pod pod = FailingFleet::pod_of("job", index, {.ns = "a"});
+    pod.node_selector.erase(keys::kTpuAccelerator);
+    fleet.add(pod);
+  }
+  fleet.schedule();
+  EXPECT_THAT(fleet.slices_of("job"), ElementsAre("older"));
 }
 
 }  // namespace

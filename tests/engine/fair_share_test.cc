@@ -89,7 +89,7 @@ Config with_max_runtime(int guaranteed) {
   return config;
 }
 
-TEST(MaxRuntime, AGangGivesWayOnlyToAWaiterAndQueuesAgainAsNew) {
+TEST(MaxRuntime, AGangGivesWayOnlyToAWaiterThatCanUseItsRoom) {
   FailingFleet fleet(1, with_max_runtime(1));
   fleet.run("endless", {.ns = "a"});
   fleet.pass(2h);
@@ -98,7 +98,12 @@ TEST(MaxRuntime, AGangGivesWayOnlyToAWaiterAndQueuesAgainAsNew) {
   EXPECT_THAT(fleet.victims(), IsEmpty());
   fleet.run("next", {.ns = "a"});
   EXPECT_THAT(fleet.victims(), ElementsAre(Pair("endless", EvictionCause::kMaxRuntime)));
-  fleet.run("third", {.ns = "a"});
+}
+
+TEST(MaxRuntime, AGangThatGivesWayQueuesAgainAsNew) {
+  FailingFleet fleet(1, with_max_runtime(1));
+  for (const char* name : {"endless", "next", "third"}) fleet.run(name, {.ns = "a"});
+  fleet.pass(1h);
   fleet.replace_pods("endless");
   EXPECT_THAT(fleet.running(), ElementsAre("next"));
   EXPECT_GT(fleet.gang("endless").place_in_line, fleet.gang("third").place_in_line);

@@ -83,13 +83,15 @@ TEST(StoredState, AnEvictionWaitsForTheStoreButNotForEver) {
   EXPECT_EQ(fleet.evictions, 1);
 }
 
-TEST(StoredState, NothingIsWrittenAtRest) {
+TEST(StoredState, OnlyUsageChangesAtRest) {
   SharedFleet fleet({}, 1);
   for (const char* name : {"runs", "waits"}) fleet.submit(name, {});
   fleet.pass(10min);
-  const auto stored = fleet.stored;
+  state::State expected = *fleet.stored;
   fleet.pass(1h);
-  EXPECT_EQ(fleet.stored, stored);
+  expected.saved_at = fleet.stored->saved_at;
+  expected.usage = fleet.stored->usage;
+  EXPECT_EQ(*fleet.stored, expected);
 }
 
 TEST(Reload, ANewGuaranteeEvictsOnlyWhatItCallsFor) {

@@ -20,6 +20,11 @@ state::UsageRow used_by(const FailingFleet& fleet, const std::string& ns) {
   return sum;
 }
 
+// Each pass moves the rig's clock on by a millisecond.
+auto is_about(Duration time) {
+  return testing::AllOf(testing::Ge(time - 100ms), testing::Le(time + 100ms));
+}
+
 TEST(Usage, KeepsBookedGuaranteedAndBorrowedTimeApartAndCountsEvictions) {
   FailingFleet fleet(3, {.teams = {team("a", 1), team("b", 1)},
                          .bookings = {{"one", "a", std::string(kV6e), "2x4", 1}},
@@ -30,11 +35,11 @@ TEST(Usage, KeepsBookedGuaranteedAndBorrowedTimeApartAndCountsEvictions) {
   fleet.let_victims_go();
   fleet.pass(1h);
   const state::UsageRow used = used_by(fleet, "a");
-  EXPECT_EQ(used.booked, kSliceChips * (2h + 2s));
-  EXPECT_EQ(used.guaranteed, kSliceChips * (2h + 1s));
-  EXPECT_EQ(used.borrowed, kSliceChips * 1h);
+  EXPECT_THAT(used.booked, is_about(kSliceChips * (2h + 2s)));
+  EXPECT_THAT(used.guaranteed, is_about(kSliceChips * (2h + 1s)));
+  EXPECT_THAT(used.borrowed, is_about(kSliceChips * 1h));
   EXPECT_EQ(used.evictions, 1);
-  EXPECT_EQ(used_by(fleet, "b").total(), kSliceChips * 1h);
+  EXPECT_THAT(used_by(fleet, "b").total(), is_about(kSliceChips * 1h));
 }
 
 TEST(Usage, CountsSinglePodsWithoutTeamsAndSplitsDaysAtMidnight) {
@@ -49,7 +54,11 @@ TEST(Usage, CountsSinglePodsWithoutTeamsAndSplitsDaysAtMidnight) {
   const auto days = fleet.stored->usage.days;
   ASSERT_EQ(days.size(), 2);
   const auto row = [](Duration time) {
-    return state::UsageRow{.ns = "default", .accelerator = std::string(kGpu), .borrowed = time};
+    using state::UsageRow;
+    using testing::Field;
+    return testing::AllOf(Field(&UsageRow::ns, "default"),
+                          Field(&UsageRow::accelerator, std::string(kGpu)),
+                          Field(&UsageRow::borrowed, is_about(time)));
   };
   EXPECT_THAT(days[0].rows, ElementsAre(row(2h)));
   EXPECT_THAT(days[1].rows, ElementsAre(row(4h)));

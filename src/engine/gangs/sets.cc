@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include <set>
+#include "model/keys.h"
 #include "workload/kinds/labels.h"
 
 namespace slicepack::engine {
@@ -95,12 +96,21 @@ void count_gangs(const WorkloadObjects& objects, const GangGroup& group, GroupSu
 }
 
 std::string GangGroup::topology() const {
-  std::set<std::string_view> named;
-  for (const Gang* gang : summary.active) named.insert_range(gang->summary.spec.topologies);
+  std::set<std::string> named;
+  for (const Gang* gang : summary.active) {
+    named.insert_range(gang->summary.spec.topologies);
+    // A pod on a single-host slice is in no gang of its own accord, so only its selector says.
+    const PodRecord* lead = gang->summary.lead;
+    if (!gang->summary.spec.topologies.empty() || lead == nullptr || !lead->need) continue;
+    for (const Selector& option : lead->need->options) {
+      if (const auto listed = option.allowed_values(keys::kTpuTopology))
+        named.insert_range(*listed);
+    }
+  }
   for (const Vacancy& vacancy : summary.vacancies) {
     if (vacancy.role != nullptr) named.insert_range(vacancy.role->intent.gang->topologies);
   }
-  return named.size() == 1 ? std::string(*named.begin()) : "";
+  return named.size() == 1 ? *named.begin() : "";
 }
 
 }  // namespace slicepack::engine

@@ -20,16 +20,18 @@ struct Offer {
   enum Use { kBookedGang, kOwnGang, kOthers };
 
   bool is_blocked = false;  // By a pod that the booking may not evict.
+  bool is_taken = false;    // By a gang of another team's booking.
   Use use = kOthers;
   bool goes_down = false;
   bool is_suspect = false;
   std::optional<Tier> worst;  // Of those that would have to go.
   bool is_new = true;
   const Slice* slice = nullptr;
-  std::vector<OwnerId> victims;
+  std::vector<OwnerId> victims;  // With those that have no chips, but may be in the way.
 
   [[nodiscard]] auto rank() const {
-    return std::tie(is_blocked, use, goes_down, is_suspect, worst, is_new, slice->name, slice->key);
+    return std::tie(is_blocked, is_taken, use, goes_down, is_suspect, worst, is_new, slice->name,
+                    slice->key);
   }
 };
 
@@ -45,9 +47,9 @@ class Chooser {
       offer.goes_down |= host->down_at && host->down_at < booking_.end;
       offer.is_suspect |= workloads_.hosts.suspicion_of(*host) == Suspicion::kStrong;
       for (const Load& load : host->loads) {
-        if (load.takes_host() && load.kind != LoadKind::kLeaving &&
-            !std::ranges::contains(owners, load.owner))
-          owners.push_back(load.owner);
+        if (load.kind == LoadKind::kLeaving) continue;
+        auto& list = load.takes_host() ? owners : offer.victims;
+        if (!std::ranges::contains(list, load.owner)) list.push_back(load.owner);
       }
     }
     for (const OwnerId owner : owners) add(owner, offer);
@@ -58,19 +60,34 @@ class Chooser {
   void add(OwnerId owner, Offer& offer) const {
     const auto hold = owner.as<HoldId>();
     if (hold && facts_.ledger.holds.find(*hold)->kind == HoldKind::kWait) return;
+    const Contender holder = quota_.contender_of(owner);
+    const bool is_own =
+        holder.team != nullptr && holder.team->name == booking_.team &&
+        quota_.shape_of(owner) == booking_key(booking_.accelerator, booking_.topology);
+    if (!is_own || !holder.tier.booked) offer.victims.push_back(owner);
+    // Its grace period counts even so, as it may run for longer than it has declared.
     const GangGroup* group = facts_.gangs.find(owner);
     if (group != nullptr && group->declared_end() && group->declared_end() <= booking_.start)
       return;
-    const Contender holder = quota_.contender_of(owner);
-    if (holder.team != nullptr && holder.team->name == booking_.team &&
-        quota_.shape_of(owner) == booking_key(booking_.accelerator, booking_.topology)) {
-      offer.use = std::min(offer.use, holder.tier.booked ? Offer::kBookedGang : Offer::kOwnGang);
-      if (holder.tier.booked) return;
+    if (is_own && holder.tier.booked) {
+      offer.use = Offer::kBookedGang;
+      return;
     }
+    if (is_own && booking_.start > facts_.now() &&
+        quota_.chips_of(owner).of(booking_.accelerator) <= chips_of(booking_))
+      offer.use = std::min(offer.use, Offer::kOwnGang);
+    offer.is_taken |=
+        holder.tier.booked && is_booked_meanwhile(*holder.team, quota_.shape_of(owner));
     const auto pod = owner.as<PodId>();
     offer.is_blocked |= pod && !facts_.commit.evictor.can_evict(*facts_.cache.find(*pod));
     offer.worst = std::max(offer.worst, std::optional(holder.tier));
-    offer.victims.push_back(owner);
+  }
+
+  [[nodiscard]] bool is_booked_meanwhile(const Team& team, const std::string& shape) const {
+    return std::ranges::any_of(facts_.config().bookings, [&](const Booking& other) {
+      return other.team == team.name && booking_key(other.accelerator, other.topology) == shape &&
+             other.overlaps(booking_);
+    });
   }
 
   const Facts& facts_;
@@ -81,9 +98,6 @@ class Chooser {
 
 // Slices that slicepack forms on demand cannot be chosen ahead, so only their chips are counted.
 bool could_be_formed(const Fleet& fleet, const Booking& booking, std::span<const Rival> rivals) {
-  const auto chips_of = [](const Booking& each) {
-    return int64_t{each.slices} * *topology_chips(each.topology);
-  };
   int64_t spare = -chips_of(booking);
   for (const Rival& rival : rivals) {
     if (rival.booking->accelerator == booking.accelerator && rival.booking->overlaps(booking))
@@ -99,12 +113,17 @@ bool could_be_formed(const Fleet& fleet, const Booking& booking, std::span<const
 std::string risk_of(const Offer& worst) {
   const Slice& slice = *worst.slice;
   if (worst.is_blocked) return fmt::format("another scheduler's pod uses slice {}", slice.name);
+  if (worst.is_taken) return fmt::format("another booking's gang uses slice {}", slice.name);
   return worst.goes_down
              ? fmt::format("slice {} is due to go down before the booking ends", slice.name)
              : "";
 }
 
 }  // namespace
+
+int64_t chips_of(const Booking& booking) {
+  return int64_t{booking.slices} * *topology_chips(booking.topology);
+}
 
 std::vector<const Slice*> slices_for(const Fleet& fleet, const Booking& booking) {
   std::vector<const Slice*> slices;
@@ -147,8 +166,10 @@ SliceChoice choose_booked_slices(const Workloads& workloads, const Quota& quota,
     choice.hosts.insert_range(offer.slice->hosts | std::views::transform(&Host::id));
     if (std::string risk = risk_of(offer); !risk.empty()) choice.risk = std::move(risk);
     for (const OwnerId victim : offer.victims) {
-      for (const PodRecord* pod : booking.start > facts.now() ? pods_of(facts, victim) : Pods())
-        choice.graces.insert(std::min(pod->pod.grace_period, facts.config().max_grace_period));
+      for (const PodRecord* pod : booking.start > facts.now() ? pods_of(facts, victim) : Pods()) {
+        if (facts.commit.evictor.can_evict(*pod))
+          choice.graces.insert(std::min(pod->pod.grace_period, facts.config().max_grace_period));
+      }
     }
   }
   std::ranges::sort(choice.slices);

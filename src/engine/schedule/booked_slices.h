@@ -25,6 +25,8 @@ struct Rival {
   const SliceChoice* choice;
 };
 
+int64_t chips_of(const Booking& booking);
+
 // All of its shape, broken ones included.
 std::vector<const Slice*> slices_for(const Fleet& fleet, const Booking& booking);
 

@@ -4,7 +4,6 @@
 #include <ranges>
 
 #include "engine/schedule/queue.h"
-#include "model/topology.h"
 
 namespace slicepack::engine {
 namespace {
@@ -42,6 +41,17 @@ bool Bookings::has_come(Time time) {
   return facts_.context.agenda.due(SettleDue::kBookings, time);
 }
 
+// Another team has one of its slices until then. An early opening would shield gangs from that
+// team.
+bool Bookings::follows_rival(const Entry& entry) const {
+  return std::ranges::any_of(entries_, [&entry](const Entry& other) {
+    return other.team != entry.team && other.booking->end &&
+           other.booking->end <= entry.booking->start &&
+           std::ranges::any_of(other.choice.hosts,
+                               [&](HostId host) { return entry.choice.hosts.contains(host); });
+  });
+}
+
 // It stays open, though the victims for whose grace period it has opened have gone.
 bool Bookings::opens(const Entry& entry) {
   const std::optional<Time>& start = entry.booking->start;
@@ -50,6 +60,7 @@ bool Bookings::opens(const Entry& entry) {
   const Duration longest = graces.empty() ? Duration(0) : *graces.rbegin();
   const auto stored = workloads_.bookings.find(key_of(entry.booking->name));
   const bool has_opened = stored != workloads_.bookings.end() && stored->second.has_opened;
+  if (!has_opened && follows_rival(entry)) return false;
   return has_come(*start - kHandover - (has_opened ? facts_.config().max_grace_period : longest));
 }
 
@@ -59,6 +70,23 @@ Duration Bookings::least_grace_of(const Entry& entry) {
     return has_come(*entry.booking->start - kHandover - grace);
   });
   return least != entry.choice.graces.end() ? *least : Duration::max();
+}
+
+// The most that are in force at one time: a booking may open before the one that it follows ends.
+std::map<const Team*, Chips> Bookings::booked_chips() const {
+  std::map<const Team*, Chips> booked;
+  auto open = entries_ | std::views::filter(&Entry::is_open);
+  for (const Entry& entry : open) {
+    int64_t at_its_start = 0;
+    for (const Entry& other : open) {
+      if (other.team == entry.team && other.shape() == entry.shape() &&
+          other.booking->start <= entry.booking->start && other.booking->overlaps(*entry.booking))
+        at_its_start += chips_of(*other.booking);
+    }
+    int64_t& most = booked[entry.team][entry.shape()];
+    most = std::max(most, at_its_start);
+  }
+  return booked;
 }
 
 void Bookings::review_times() {
@@ -71,18 +99,14 @@ void Bookings::review_times() {
   std::erase_if(entries_, [this](const Entry& entry) {
     return entry.booking->end && has_come(*entry.booking->end);
   });
-  std::map<const Team*, Chips> booked;
   std::map<state::Key, state::Booking> stored;
   for (Entry& entry : entries_) {
     const Booking& booking = *entry.booking;
     entry.is_open = opens(entry);
     stored[key_of(booking.name)] = {entry.choice.slices, entry.is_open};
-    if (entry.is_open)
-      booked[entry.team][entry.shape()] +=
-          int64_t{booking.slices} * *topology_chips(booking.topology);
   }
   workloads_.bookings = std::move(stored);
-  quota_.set_booked(std::move(booked));
+  quota_.set_booked(booked_chips());
   update_shapes();
 }
 

@@ -60,7 +60,9 @@ class Bookings {
  private:
   void load();
   [[nodiscard]] bool has_come(Time time);
+  [[nodiscard]] bool follows_rival(const Entry& entry) const;
   [[nodiscard]] bool opens(const Entry& entry);
+  [[nodiscard]] std::map<const Team*, Chips> booked_chips() const;
   [[nodiscard]] Duration least_grace_of(const Entry& entry);
   void add_graces_of_waiters(Entry& entry) const;
   void update_shapes();

@@ -157,8 +157,8 @@ void Queue::update(Waiter& waiter, const Gate& gate) {
   update_bids(waiter);
 }
 
-// A waiter that accepts several accelerators may be guaranteed on some, and borrow others. One that
-// fits a booking takes that.
+// A waiter that accepts several accelerators may be booked or guaranteed on some, and borrow
+// others.
 void Queue::update_bids(Waiter& waiter) {
   const GangGroup& group = waiter.group();
   Ask& ask = waiter.ask;
@@ -202,8 +202,11 @@ void Queue::update_bids(Waiter& waiter) {
   };
   if (const RequestPtr booked =
           quota_->has_bookings(team) ? narrowed(ask.request, ask.wish, fits_booking) : nullptr) {
-    ask.bids = {{Entitlement::kBooked, booked, booked}};
-    return;
+    bids.push_back({Entitlement::kBooked, booked, booked});
+    if (booked == ask.request) {
+      ask.bids = std::move(bids);
+      return;
+    }
   }
   const RequestPtr guaranteed = narrowed(ask.request, ask.wish, [&](const ChipCounts& chips) {
     return quota_->fits_guarantee(group, chips);

@@ -449,19 +449,23 @@ int64_t Quota::booked(const Team* team, const std::string& key) const {
   return chips_in(account_of(team).booked, key);
 }
 
-std::string Quota::shape_of(OwnerId owner) const {
+const Quota::Counted& Quota::counted_of(OwnerId owner) const {
   const auto hold = owner.as<HoldId>();
   const auto restart =
       hold ? workloads_.restarts.all().find(*hold) : workloads_.restarts.all().end();
   GroupId group = owner.as<GroupId>().value_or(GroupId{});
   if (restart != workloads_.restarts.all().end()) {
-    if (const Entry* entry = entry_of(contender_of(owner).team, owner))
-      return booking_key_for(entry->counted.topology, entry->counted.chips);
+    if (const Entry* entry = entry_of(contender_of(owner).team, owner)) return entry->counted;
     group = restart->second.replacement.value_or(group);
   } else if (hold) {
     group = facts_.ledger.holds.find(*hold)->group;
   }
-  return booking_key_for(groups_.get(group).topology, groups_.get(group).chips);
+  return groups_.get(group);
+}
+
+std::string Quota::shape_of(OwnerId owner) const {
+  const Counted& counted = counted_of(owner);
+  return booking_key_for(counted.topology, counted.chips);
 }
 
 const Chips& Quota::ahead_of(GroupId waiter) const {

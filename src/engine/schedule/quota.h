@@ -63,6 +63,7 @@ class Quota {
   [[nodiscard]] int64_t booked(const Team* team, const std::string& key) const;
   // Empty unless all the group's chips are of one shape.
   [[nodiscard]] std::string shape_of(OwnerId owner) const;
+  [[nodiscard]] const ChipCounts& chips_of(OwnerId owner) const { return counted_of(owner).chips; }
   [[nodiscard]] bool has_bookings(const Team* team) const { return booked_.contains(team); }
   [[nodiscard]] bool fits_booking(GroupId group, const ChipCounts& chips) const;
   [[nodiscard]] bool fits_guarantee(const GangGroup& waiter, const ChipCounts& chips) const;
@@ -142,6 +143,7 @@ class Quota {
   };
 
   [[nodiscard]] Counted count(Workload& workload);
+  [[nodiscard]] const Counted& counted_of(OwnerId owner) const;
   [[nodiscard]] Account tally(const Team& team, std::span<const OwnerId> gone) const;
   [[nodiscard]] bool is_booked(const Team* team, const Chips& taken, const std::string& topology,
                                const ChipCounts& chips) const;

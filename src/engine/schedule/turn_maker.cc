@@ -183,15 +183,17 @@ void TurnMaker::add_holding(Turn& turn) const {
   // One within its team's guarantee need not wait.
   turn.starves = turn.self.tier.guaranteed ||
                  facts_.has_come(history.seniority.place.since + config.starvation_timeout);
-  const bool holds_as_guaranteed = turn.held == nullptr && !turn.self.tier.guaranteed &&
-                                   facts_.ledger.holds.of(turn.group.id) != nullptr;
+  const Hold* own = facts_.ledger.holds.of(turn.group.id);
+  const bool holds_in_higher_tier =
+      own != nullptr && turn.held == nullptr &&
+      (!turn.self.tier.guaranteed || turn.quota.contender_of(own->id).tier.booked);
   // Victims come back in a burst, each with its age. The order decides which of them holds, and not
   // whose pods came first, which a crash would forget.
   const auto has_settled_in = [&] {
     return turn.self.tier.guaranteed || facts_.has_come(second_after_arrival(turn.group));
   };
   turn.may_hold =
-      turn.starves && turn.could_start && turn.bid.within_limit && !holds_as_guaranteed &&
+      turn.starves && turn.could_start && turn.bid.within_limit && !holds_in_higher_tier &&
       (turn.held != nullptr || has_settled_in()) &&
       facts_.has_come(std::max(history.backoff.trusted_at, history.patience.rests_until));
   for (const Claimant& claimant : line_.claimants()) {

@@ -61,17 +61,27 @@ bool gives_way(const Turn& turn, const GangGroup& other) {
   return rank_of(turn.group.id) < rank_of(other.id);
 }
 
+// The waiter would be booked in its teammate's place.
+bool could_succeed(const Turn& turn, const GangGroup& booked) {
+  if (turn.group.is_extra || turn.group.topology() != booked.topology()) return false;
+  ChipCounts wish;
+  wish.add_wishes(turn.facts.cache, *turn.bid.request);
+  const ChipCounts& freed = turn.quota.chips_of(booked.id);
+  return std::ranges::any_of(wish.all(), [&](const auto& chips) {
+    return wish.of(chips.name()) <= freed.of(chips.name());
+  });
+}
+
 // A workload gains nothing by evicting its own gangs, and chips are not left idle for a CPU pod.
 bool may_end_overrun(const Turn& turn, const GangGroup& other, Contender holder) {
   const Tier own = turn.self.tier;
-  const bool is_entitled =
-      holder.team == turn.self.team
-          ? own.priority >= holder.tier.priority &&
-                (!holder.tier.booked || turn.group.topology() == other.topology())
-          : !holder.tier.guaranteed && own == holder.tier;
+  const bool is_entitled = holder.team == turn.self.team
+                               ? own.priority >= holder.tier.priority
+                               : !holder.tier.guaranteed && own == holder.tier;
   return is_entitled && other.summary.lineage != turn.group.summary.lineage &&
          has_chips(turn.facts, turn.group.id) &&
-         is_past_max_runtime(turn.facts, turn.quota, turn.workloads.of(other.id));
+         is_past_max_runtime(turn.facts, turn.quota, turn.workloads.of(other.id)) &&
+         (!holder.tier.booked || could_succeed(turn, other));
 }
 
 Cost cost_of_pod(const Facts& facts, const PodRecord& record) {
