@@ -105,6 +105,10 @@ def test_a_gang_past_max_runtime_gives_way_to_a_teammate(cluster):
     assert row["evictions"] == 1
 
 
+def chips_in_use(state):
+    return [use["chips"] for use in state.get("usage", {}).get("inUse", [])]
+
+
 def test_usage_goes_on_through_crashes_and_is_the_same_from_either_source(cluster):
     cluster.add(fleet.slices(1))
     cluster.start(teams())
@@ -112,7 +116,7 @@ def test_usage_goes_on_through_crashes_and_is_the_same_from_either_source(cluste
     pods = submit(cluster, "blue", "train")
     cluster.wait_whole("train")
     stored = StoredState(cluster.api)
-    stored.wait("the use", lambda state: state["usage"]["inUse"][0]["chips"] == CHIPS)
+    stored.wait("the use", lambda state: chips_in_use(state) == [CHIPS])
     whole = time.time()
     for _ in range(2):
         cluster.slicepack.kill()

@@ -73,8 +73,8 @@ bool may_end_overrun(const Workload& taker, Tier own, const Workload& holder, Ti
   if (taker.chips() == 0) return false;
   if (taker.team != holder.team) return !theirs.guaranteed && own == theirs;
   return own.priority >= theirs.priority &&
-         (!theirs.booked ||
-          (shares_shape(taker, holder) && !taker.is_extra() && taker.chips() <= holder.chips()));
+         (!theirs.booked || (shares_shape(taker, holder) && !taker.is_extra() &&
+                             charge_of(taker) <= charge_of(holder)));
 }
 
 bool shares_quota(const Workload& one, const Workload& other) {
@@ -86,14 +86,14 @@ int64_t charge_of(const Workload& w) {
   return w.owns_slices() ? w.chips() / w.size * w.slice_hosts() : w.chips();
 }
 
-void check_limit(const Picture& picture, const Workload& w) {
+bool is_past_limit(const Picture& picture, const Workload& w,
+                   const std::set<const Workload*>& left_out) {
   int64_t used = 0;
   std::set<std::pair<const Workload*, int>> slices;
   for (const auto& [id, placed] : picture.pods) {
     const Workload& other = placed.part();
     if (!placed.runs() || placed.evicted || !shares_quota(other, w)) continue;
-    // It runs on when its booking ends, or a teammate takes its place in it.
-    if (picture.world->were_booked.contains(&other)) continue;
+    if (left_out.contains(&other)) continue;
     const bool pays_for_slice = other.owns_slices() &&
                                 !picture.world->site(placed.site).pool_lost_a_node &&
                                 !picture.world->site(placed.site).dynamic;
@@ -103,7 +103,12 @@ void check_limit(const Picture& picture, const Workload& w) {
       used += int64_t{other.slice_hosts()} * other.request.chips;
     }
   }
-  require(used <= limit_of(*picture.world, w).value_or(used), "G8",
+  return used > limit_of(*picture.world, w).value_or(used);
+}
+
+// A gang runs on when its booking ends, or a teammate takes its place in it.
+void check_limit(const Picture& picture, const Workload& w) {
+  require(!is_past_limit(picture, w, picture.world->were_booked), "G8",
           "{} takes its team past its limit", w.name);
 }
 

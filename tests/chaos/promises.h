@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include <set>
 #include "chaos/picture.h"
 #include "engine/tier.h"
 
@@ -29,6 +30,9 @@ bool shares_quota(const Workload& one, const Workload& other);
 // What one of its gangs, or its set, keeps from others when it is whole.
 int64_t charge_of(const Workload& workload);
 
+// By what its team runs.
+bool is_past_limit(const Picture& picture, const Workload& workload,
+                   const std::set<const Workload*>& left_out = {});
 // G8, for a gang or set that has just started.
 void check_limit(const Picture& picture, const Workload& workload);
 

@@ -376,7 +376,9 @@ class Simulation {
       return p.runs() && !p.in_gang_of(member) &&
              (p.pod->workload == w.adds_to || (w.is_extra() && p.pod->workload == &w));
     };
-    return member.runs() && w.is_gang() && w.has_controller && !w.flawed() &&
+    // A booking that has ended can leave a team past its limit, where G8 lets nothing start.
+    const bool is_barred = is_past_limit(truth, w) && !is_past_limit(truth, w, world_.were_booked);
+    return member.runs() && !is_barred && w.is_gang() && w.has_controller && !w.flawed() &&
            (w.adds_to == nullptr || truth.count(runs_beside) > 0) &&
            (!stops ||
             (w.backs_off && w.owner_is_readable ? 0s : delay) + 15s < config.restart_grace) &&
