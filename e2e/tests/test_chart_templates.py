@@ -119,7 +119,8 @@ def test_a_right_comes_only_with_the_value_that_needs_it(option, resource, verbs
 def test_the_right_to_the_state_follows_the_scheduler_name_and_the_chart_does_not_own_it():
     objects = render({"config": {"schedulerName": "tpu"}})
     [rule] = [each for each in only(objects, "Role")["rules"] if "configmaps" in each["resources"]]
-    assert rule["resourceNames"] == ["tpu-state"]
+    months = [f"tpu-state-usage-{month:02}" for month in range(14)]
+    assert rule["resourceNames"] == ["tpu-state", *months]
     assert "tpu-state" not in [each["metadata"]["name"] for each in objects]
     with pytest.raises(HelmError, match="both the configuration and the stored state"):
         render(release="slicepack-state")
