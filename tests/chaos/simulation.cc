@@ -198,6 +198,8 @@ class Simulation {
   // Gangs that have run since the storm are then past their teams' maxRuntime.
   void end_overruns() {
     if (!world_.scenario.has_max_runtime) return;
+    // Gangs take turns for ever under a maxRuntime. A long one leaves a calm between the turns.
+    pass(3h);
     set_max_runtime(world_.time.now() - Timeline::kStart - 10min);
     pass(5min);
     settle();

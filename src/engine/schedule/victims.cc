@@ -1,6 +1,7 @@
 #include "engine/schedule/victims.h"
 
 #include <algorithm>
+#include "workload/workload_owner.h"
 
 namespace slicepack::engine {
 namespace {
@@ -61,6 +62,14 @@ bool gives_way(const Turn& turn, const GangGroup& other) {
   return rank_of(turn.group.id) < rank_of(other.id);
 }
 
+bool are_one_workload(const GangGroup& one, const GangGroup& other) {
+  const auto owner = [](const GangGroup& group) {
+    const auto& gangs = group.summary.active;
+    return gangs.empty() ? std::nullopt : owner_of(gangs.front()->summary.first->pod);
+  };
+  return one.summary.lineage == other.summary.lineage || (owner(one) && owner(one) == owner(other));
+}
+
 // The waiter would be booked in its teammate's place.
 bool could_succeed(const Turn& turn, const GangGroup& booked) {
   if (turn.group.is_extra || turn.group.topology() != booked.topology()) return false;
@@ -78,7 +87,7 @@ bool may_end_overrun(const Turn& turn, const GangGroup& other, Contender holder)
   const bool is_entitled = holder.team == turn.self.team
                                ? own.priority >= holder.tier.priority
                                : !holder.tier.guaranteed && own == holder.tier;
-  return is_entitled && other.summary.lineage != turn.group.summary.lineage &&
+  return is_entitled && !are_one_workload(turn.group, other) &&
          has_chips(turn.facts, turn.group.id) &&
          is_past_max_runtime(turn.facts, turn.quota, turn.workloads.of(other.id)) &&
          (!holder.tier.booked || could_succeed(turn, other));
