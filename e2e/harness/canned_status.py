@@ -17,7 +17,7 @@ def in_minutes(minutes: float) -> str:
 
 def tpu_slice(name: str, hosts: int = 4, **fields: object) -> Object:
     """A free slice. Its hosts are in the order of their text, as slicepack sends them."""
-    idle = {"state": "free", "gang": None, "fault": None, "heldFor": None, "bookings": []}
+    idle: Object = {"state": "free", "gang": None, "fault": None, "heldFor": None, "bookings": []}
     return {
         "name": name,
         "pool": name,

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <ranges>
 
-#include "engine/schedule/queue.h"
 
 namespace slicepack::engine {
 namespace {

@@ -7,19 +7,9 @@
 #include <vector>
 
 #include "engine/schedule/booked_slices.h"
+#include "engine/schedule/queue.h"
 
 namespace slicepack::engine {
-
-class Queue;
-
-// What a team's open bookings of one shape come to.
-struct BookedShape {
-  std::set<HostId> other_hosts;  // Of the slices of that shape that were not chosen.
-  // A victim with a shorter grace period need not go yet. It is 0 from the start on.
-  Duration least_grace{};
-
-  bool operator==(const BookedShape&) const = default;
-};
 
 // Opens and closes the bookings, and chooses their slices.
 //

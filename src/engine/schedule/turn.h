@@ -2,11 +2,11 @@
 
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
 #include "engine/gangs/requests.h"
-#include "engine/schedule/bookings.h"
 #include "engine/schedule/hazards.h"
 #include "engine/schedule/narrowing.h"
 #include "engine/schedule/quota.h"
@@ -35,6 +35,15 @@ struct Bid {
   RequestPtr request;
   RequestPtr within_limit;              // Null if its team's limit leaves it nothing.
   std::optional<why::TeamLimit> limit;  // Set if that narrows the request at all.
+};
+
+// What a team's open bookings of one shape come to.
+struct BookedShape {
+  std::set<HostId> other_hosts;  // Of the slices of that shape that were not chosen.
+  // A victim with a shorter grace period need not go yet. It is 0 from the start on.
+  Duration least_grace{};
+
+  bool operator==(const BookedShape&) const = default;
 };
 
 // All that depends on the clock, or on the group's place in the order, is settled here. A decision

@@ -102,8 +102,11 @@ void TurnMaker::find_passed(const Entry& entry, const Turn& turn) {
   const bool has_none = entry.rank.stage == Rank::Stage::kWaiting && holds.of(group.id) == nullptr;
   // Cleared room is about to be reserved, and a reservation is lost only to a preemptor.
   const bool takes_cleared = turn.may_preempt() && !turn.yields;
+  // It would start in a holder's room only to be evicted as incomplete again.
+  const bool gets_only_free_room =
+      !group.summary.started && parts_.workloads.incomplete.is_distrusted(group);
   Passed* passed = &passed_alone_;
-  if (has_none) {
+  if (has_none && !gets_only_free_room) {
     const auto [known, added] =
         passed_by_.try_emplace({self.tier, self.team, turn.could_start, takes_cleared, lowest});
     passed_ = passed = &known->second;
@@ -118,7 +121,8 @@ void TurnMaker::find_passed(const Entry& entry, const Turn& turn) {
     if (lowest > priority) pass(id);
   }
   for (const Claimant& claimant : line_.claimants()) {
-    if (claimant.hold->group == group.id || entry.rank < claimant.rank) pass(claimant.hold->id);
+    if (claimant.hold->group == group.id || (entry.rank < claimant.rank && !gets_only_free_room))
+      pass(claimant.hold->id);
   }
   for (const auto& [id, hold] : holds.all()) {
     if (hold.kind == HoldKind::kWait) continue;
