@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <ranges>
 
 #include "placement/forming.h"
 #include "placement/slice_choice.h"
@@ -191,18 +192,25 @@ class Attempt {
       if (!budget_.spend(left.size())) return kUndecided;
       const Slices picked = closest_together(left, wanted, near_);
       // One misfit can make another block the better choice, so check them all before taking any.
-      const size_t before = left.size();
+      std::vector<GangPlacement> checked;
       for (size_t i = 0; i < picked.size(); ++i) {
         const GangRequest& gang = request_.gangs[seekers.gangs[next + i]];
-        const auto placed = place_in_slice(view_, gang, option_, *picked[i], budget_);
-        if (placed) continue;
-        miss = std::max(miss, placed.error());
-        std::erase(left, picked[i]);
+        if (auto placed = place_in_slice(view_, gang, option_, *picked[i], budget_)) {
+          checked.push_back(std::move(*placed));
+        } else {
+          miss = std::max(miss, placed.error());
+          std::erase(left, picked[i]);
+        }
       }
-      if (left.size() < before) continue;
-      for (const Slice* slice : picked) {
-        if (view_.open(*slice) && place(seekers.gangs[next], *slice)) ++next;
+      if (checked.size() < picked.size()) continue;
+      // Gangs that have no rules and no member outside their slices cannot be in each other's way.
+      const bool are_apart =
+          !request_.has_rules() && std::ranges::none_of(seekers.model.members, &Want::outside);
+      for (const auto [slice, placed] : std::views::zip(picked, checked)) {
         std::erase(left, slice);
+        if (!view_.open(*slice)) continue;
+        if (are_apart) commit(seekers.gangs[next], std::move(placed));
+        if (are_apart || place(seekers.gangs[next], *slice)) ++next;
       }
     }
     return {};

@@ -55,18 +55,20 @@ Slices gather(const Fleet& fleet, const GangRequest& gang, size_t option, Shelf 
 }
 
 // Lower is better: its hosts, then for a sub-slice the largest idle slice that taking it would
-// break up, and the idle hosts around it.
+// break up, and the idle hosts around it. Inside held room, the hosts that are only held are idle.
 std::array<int, 3> waste(const Slice& slice, bool packs) {
   const int hosts = slice.expected_hosts;
   if (!packs) return {hosts, hosts, hosts};
+  const bool is_held = slice.taken_hosts > 0 && slice.firmly_taken_hosts == 0;
+  const auto taken = is_held ? &Slice::firmly_taken_hosts : &Slice::taken_hosts;
   int largest_idle = hosts;
   const Host& host = *slice.hosts.front();
   for (const Host::Link link : host.links) {
-    if (link.slice->whole() && link.slice->taken_hosts == 0) {
+    if (link.slice->whole() && link.slice->*taken == 0) {
       largest_idle = std::max(largest_idle, link.slice->expected_hosts);
     }
   }
-  const int idle_around = host.slice()->usable_hosts - host.slice()->taken_hosts;
+  const int idle_around = host.slice()->usable_hosts - host.slice()->*taken;
   return {hosts, largest_idle, std::max(hosts, idle_around)};
 }
 

@@ -45,7 +45,9 @@ class Search {
     if (!best) return std::nullopt;
     const Evicted evicted(*this, *best);
     budget_ = fleet_.budget();
-    auto placement = plan(view_, request_, budget_);
+    auto placement = last_fit_ && last_fit_->victims == *best
+                         ? Found<Placement>(std::move(last_fit_->placement))
+                         : plan(view_, request_, budget_);
     if (!placement) return std::nullopt;
     keep_those_on(*placement, *best);
     return Clearing{std::move(*placement), std::move(*best)};
@@ -208,7 +210,9 @@ class Search {
     bool exact = request_.gangs.size() == 1 && request_.options() == 1 && !forms_;
     {
       const Evicted evicted(*this, victims);
-      if (!fits()) {
+      if (auto placement = plan(view_, request_, budget_); placement && !view_.domain()) {
+        last_fit_ = {std::move(*placement), victims};
+      } else if (!placement) {
         const auto more = clear_hosts(option);
         if (!more) return std::nullopt;
         victims.append_range(*more);
@@ -452,6 +456,7 @@ class Search {
   std::optional<rules::Blockers> blockers_;
   Budget budget_ = fleet_.budget();
   int second_thoughts_ = 0;
+  std::optional<Clearing> last_fit_;  // Spares a second plan for the same victims.
   std::unordered_map<OwnerId, std::optional<Cost>> costs_;
 };
 

@@ -141,6 +141,7 @@ class Replay {
   }
 
   std::string create_pod(size_t j, Pod pod) {
+    pod.grace_period = trace_.jobs[j].grace_period;
     return owners_.emplace(stage_.create(std::move(pod)), j).first->first;
   }
 

@@ -62,8 +62,11 @@ void Stage::show(Pod pod) {
   timed([&] { engine_.put_pod(std::move(pod), now_); });
 }
 
+// A pod may have gone between the engine's decision and the write.
 void Stage::carry_out(const Effect& effect, News& news) {
   if (const auto* nominate = std::get_if<Nominate>(&effect)) {
+    if (!pods_.contains(nominate->pod.uid))
+      return timed([&] { engine_.nomination_done(nominate->pod.uid, WriteResult::kGone, now_); });
     Pod& pod = pods_.at(nominate->pod.uid);
     if (nominate->set_node) pod.nominated_node = nominate->node;
     pod.annotations.set(keys::kWake, nominate->wake);
@@ -71,6 +74,8 @@ void Stage::carry_out(const Effect& effect, News& news) {
     show(pod);
     nominated_.push_back(pod.ref.uid);
   } else if (const auto* bind = std::get_if<Bind>(&effect)) {
+    if (!pods_.contains(bind->pod.uid))
+      return timed([&] { engine_.binding_done(bind->pod.uid, WriteResult::kGone, "", now_); });
     Pod& pod = pods_.at(bind->pod.uid);
     pod.node = bind->node;
     pod.started = now_;
@@ -84,6 +89,7 @@ void Stage::carry_out(const Effect& effect, News& news) {
     timed([&] { engine_.dry_run_done(trial->id, WriteResult::kDone, {}, now_); });
   } else if (const auto* evict = std::get_if<Evict>(&effect)) {
     for (const PodRef& ref : evict->pods) {
+      if (!pods_.contains(ref.uid)) continue;
       pods_.at(ref.uid).marked_for_eviction = evict->cause;
       terminate(ref.uid);
       news.evicted.push_back(ref.uid);

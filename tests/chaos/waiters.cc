@@ -206,12 +206,14 @@ class WaiterAudit {
             "G4", "{} holds room that it could not start in", kept.owner);
   }
 
-  // A hold binds its own tier and those below, but for groups that have started.
+  // A hold binds its own tier and those below, but for groups that have started. A workload that
+  // was evicted as incomplete gets only free room.
   [[nodiscard]] bool binds(const Kept& kept, const Placed& waiter, Tier tier) const {
     if (kept.is_for(truth_, waiter)) return false;
     if (!kept.is_hold()) return true;
     if (!is_in_order(waiter)) return !may_take(waiter.workload(), tier, *kept.workload, kept.tier);
-    return truth_.has_started(waiter) ? kept.tier > tier : kept.tier >= tier;
+    if (truth_.has_started(waiter)) return kept.tier > tier;
+    return kept.tier >= tier || is_on_probation(world_, waiter.workload());
   }
 
   [[nodiscard]] static bool is_in_order(const Placed& waiter) {
@@ -264,7 +266,7 @@ class WaiterAudit {
                                 world_.site(other.site).hardware == Hardware::kCpu;
       return is_overdue(other) || (config_.preemption && w.may_preempt && !is_bystander &&
                                    (may_take(w, tier, victim, tier_of(other)) ||
-                                    (&victim != &w && is_past_max_runtime(other) &&
+                                    (&victim.owner() != &w.owner() && is_past_max_runtime(other) &&
                                      may_end_overrun(w, tier, victim, tier_of(other)))));
     };
     // kube-scheduler vouches for an unknown rule only on hosts where it would preempt itself, and

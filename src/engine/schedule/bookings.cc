@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <ranges>
 
-
 namespace slicepack::engine {
 namespace {
 
@@ -117,6 +116,7 @@ void Bookings::update_shapes() {
     BookedShape& shape = known->second;
     shape.least_grace =
         std::min(added ? Duration::max() : shape.least_grace, least_grace_of(entry));
+    shape.start = std::min(shape.start, entry.booking->start.value_or(Time()));
     const std::vector<const Slice*> slices = slices_for(facts_.fleet(), *entry.booking);
     for (const Slice* slice : slices) {
       if (added) shape.other_hosts.insert_range(slice->hosts | std::views::transform(&Host::id));

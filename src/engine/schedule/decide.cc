@@ -43,7 +43,13 @@ Verdict await_set(const Turn& turn) {
 Verdict decide_for_waiter(const Turn& turn) {
   if (turn.workload.elastic.awaits_set) return await_set(turn);
   auto room = start_in_free_room(turn);
-  if (room) return through_gate(turn, std::move(*room));
+  if (room) {
+    auto detour = clear_room_outside_holds(turn, *room);
+    if (!detour) return through_gate(turn, std::move(*room));
+    detour->reason =
+        wait_reason(why::Draining{static_cast<int>(detour->hold->room.hosts().size())});
+    return std::move(*detour);
+  }
   Reason reason = std::move(room.error());
   if (turn.only_fits) return keeping_hold(turn, std::move(reason));
   const Request& request = *turn.bid.request;

@@ -74,13 +74,13 @@ class RoomChoice {
     const Request& request = *turn_.bid.within_limit;
     const auto wait = [this](OwnerId owner) { return wait_for(owner); };
     const auto least = least_wait(turn_.fleet(), request);
-    std::optional<Clearing> best;
-    if (turn_.held != nullptr) {
-      best = find_clearing(turn_.fleet(), request, *turn_.passed, wait, least,
-                           {.hosts = &turn_.held->hosts});
+    auto best = find_clearing(turn_.fleet(), request, *turn_.passed, wait, least);
+    if (turn_.held != nullptr && !(best && wants_only_slices(request) &&
+                                   Room::of(request, best->placement) == turn_.held->room)) {
+      auto here = find_clearing(turn_.fleet(), request, *turn_.passed, wait, least,
+                                {.hosts = &turn_.held->hosts});
+      if (here && (!best || total(*here) <= total(*best))) best = std::move(here);
     }
-    auto other = find_clearing(turn_.fleet(), request, *turn_.passed, wait, least);
-    if (other && (!best || total(*other) < total(*best))) best = std::move(other);
     if (!best) return std::nullopt;
 
     Hold hold = hold_on(HoldKind::kWait, request, best->placement);

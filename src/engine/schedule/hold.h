@@ -5,7 +5,7 @@
 #include "engine/schedule/turn.h"
 #include "engine/workloads/stragglers.h"
 
-// Holds for a long wait. The first starving waiter for any given room keeps it as it frees up, so
+// Holds for a long wait. A starving waiter keeps all the room that it needs as it frees up, so
 // that two never have half each. A hold that gains nothing for long enough passes to the next.
 namespace slicepack::engine {
 

@@ -1,6 +1,7 @@
 #include "engine/schedule/relocate.h"
 
 #include <algorithm>
+#include <ranges>
 #include <set>
 #include <utility>
 #include <vector>
@@ -99,6 +100,12 @@ std::optional<Verdict> clear_for_relocation(const Turn& turn, std::span<const Dr
     if (!std::ranges::contains(turn.to_relocate, draft.gang)) drafts.push_back(draft);
   }
   const RequestPtr request = request_within_limit(turn, turn.group, drafts);
+  for (const auto [gang, draft] : std::views::zip(turn.to_relocate, drafts)) {
+    // The dry run tries the members that still wait, in place of the pods to come.
+    draft.gang = gang;
+    for (const auto [pod, member] : std::views::zip(gang->summary.unbound, draft.members))
+      member.pod = pod;
+  }
   auto verdict = request ? clear_room(turn, *request, drafts, {.hidden = &hidden}) : std::nullopt;
   if (!verdict) return std::nullopt;
   // Such a gang leaves first. Its new pods preempt, once they can all exist.

@@ -42,8 +42,15 @@ struct BookedShape {
   std::set<HostId> other_hosts;  // Of the slices of that shape that were not chosen.
   // A victim with a shorter grace period need not go yet. It is 0 from the start on.
   Duration least_grace{};
+  Time start = Time::max();  // The earliest.
 
   bool operator==(const BookedShape&) const = default;
+};
+
+// For a group that could start without victims: it evicts only borrowers that are within these.
+struct VictimLimit {
+  Tier tier;
+  Duration grace;
 };
 
 // All that depends on the clock, or on the group's place in the order, is settled here. A decision
@@ -84,6 +91,7 @@ struct Turn {
   bool would_run = false;
   const BookedShape* booking = nullptr;  // If its tier is booked.
   bool breaks_deadlock = false;  // It may take the room of stopped groups that are behind it.
+  std::optional<VictimLimit> victim_limit;
 
   [[nodiscard]] const Fleet& fleet() const { return facts.fleet(); }
   [[nodiscard]] bool may_preempt() const {

@@ -26,6 +26,16 @@ Time second_after_arrival(const GangGroup& group) {
   return floor<seconds>(std::min(newest, group.changed_at)) + 1s;
 }
 
+// Each hold idles chips, so waiters for the same hardware take turns. But guaranteed gangs hold so
+// often that a borrower would keep losing what it has collected, and a set holds for so long that
+// all who need fewer slices would queue behind it.
+bool may_hold_beside(const Turn& turn, const Line::Claimant& ahead) {
+  const Request& request = *turn.bid.within_limit;
+  return (ahead.rank.tier.guaranteed && !turn.self.tier.guaranteed) ||
+         (ahead.rank.tier == turn.self.tier && wants_only_slices(request) &&
+          request.gangs.size() < ahead.hold->slices.size());
+}
+
 }  // namespace
 
 uint64_t lowest_priorities(const Cache& cache) {
@@ -207,7 +217,8 @@ void TurnMaker::add_holding(Turn& turn) const {
       return concerns(*turn.bid.within_limit, *facts_.fleet().find(host));
     };
     turn.may_hold =
-        turn.may_hold && !is_wanted(*other.hosts.begin()) && !is_wanted(*other.hosts.rbegin());
+        turn.may_hold && (may_hold_beside(turn, claimant) ||
+                          (!is_wanted(*other.hosts.begin()) && !is_wanted(*other.hosts.rbegin())));
     // A workload that restarts would give up room of its own for a loan.
     if (is_lending(claimant) && claimant.lender->lends_to(turn.group, turn.self) &&
         !parts_.workloads.restarts.is_returning(turn.workload))

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "engine/schedule/turn.h"
+
+namespace slicepack::engine {
+
+// Finds the cheapest victims for a group in one part of the fleet. It must not outlive the turn.
+class Preemption {
+ public:
+  Preemption(const Turn& turn, Scope scope) : turn_(turn), facts_(turn.facts), scope_(scope) {}
+
+  [[nodiscard]] std::optional<Clearing> within_limit(const Request& request) const;
+  // For a waiter whose team is at its limit: with those of its teammates that make up for it.
+  [[nodiscard]] std::optional<Clearing> for_quota() const;
+
+  [[nodiscard]] std::vector<Victim> victims_of(const Clearing& clearing) const;
+  [[nodiscard]] Cost cost_of(std::span<const OwnerId> victims) const;
+  // Nothing if the group may not evict them now.
+  [[nodiscard]] std::optional<Verdict> verdict_on(const Request& request,
+                                                  std::span<const Draft> drafts,
+                                                  const Placement& placement,
+                                                  std::vector<Victim> victims) const;
+
+ private:
+  using OwnerList = std::vector<OwnerId>;
+
+  void put_off_victims(Verdict& verdict) const;
+  void add_dependants(std::vector<Victim>& victims) const;
+  [[nodiscard]] bool is_allowed(const Request& request, const Clearing& clearing) const;
+  [[nodiscard]] bool fits_beside(const Request& request, const Clearing& clearing) const;
+  [[nodiscard]] OwnerList evictable_teammates() const;
+  bool add_for_quota(const Request& request, const OwnerList& mates, Clearing& clearing) const;
+  [[nodiscard]] std::optional<Clearing> search(const Request& request, const OwnerList& gone,
+                                               const OwnerList* among) const;
+  [[nodiscard]] std::optional<Clearing> choose(const Request& request, const OwnerList& gone = {},
+                                               const OwnerList* among = nullptr) const;
+
+  const Turn& turn_;
+  const Facts& facts_;
+  const Scope scope_;
+};
+
+}  // namespace slicepack::engine
