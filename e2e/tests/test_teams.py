@@ -61,6 +61,24 @@ def test_idle_chips_are_lent_and_taken_back_at_any_priority_and_stay_so_after_a_
     until(lambda: chips(cluster, "red") == [SLICE, 0, SLICE], "the chips to be counted")
 
 
+def test_a_guaranteed_gang_evicts_a_borrower_and_leaves_a_set_its_held_room(cluster):
+    cluster.add(fleet.slices(3))
+    cluster.start({"teams": team("red") | team("blue", 3), "gangs": {"starvationTimeout": "1s"}})
+    run(cluster, "blue", "first")
+    run(cluster, "blue", "second")
+    run(cluster, "red", "borrower")
+    borrowed = cluster.wait_whole("borrower")
+    submit(cluster, "red", w.gang_set("large", 2))
+    cluster.finish("first")
+    cluster.wait_gang("large-0", "waiting", "keeping room")
+
+    submit(cluster, "blue", w.gang("small"))
+    assert cluster.wait_whole("small") == borrowed
+    assert cluster.evicted() == {"borrower": 4}
+    cluster.finish("second")
+    assert cluster.wait_whole("large-0") != cluster.wait_whole("large-1")
+
+
 def test_a_long_grace_period_spares_a_borrower_and_is_cut_short(cluster: Cluster) -> None:
     cluster.add(fleet.slices(2))
     cluster.start({"teams": team("blue", 2), "gangs": {"maxGracePeriod": "10m"}})

@@ -105,6 +105,7 @@ struct History {
   bool awaits_victims = false;          // No pod in the room that it last cleared has proved stuck.
   int failed_evictions = 0;             // How often one has, or it has left that room.
   std::vector<std::string> stragglers;  // The UID of such a pod for each, until it has gone.
+  std::optional<Time> detour_since;     // When it first put off a start in another's held room.
   std::optional<Time> incomplete_since;
   // Since when each gang has been stopped. The gangs of a set that have no room at all are under
   // the group's own key.

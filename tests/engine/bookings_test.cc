@@ -89,6 +89,22 @@ TEST(Bookings, VictimsGoAsLateAsTheirGracePeriodsAllow) {
   }
 }
 
+TEST(Bookings, AGangEvictsSoonerThanWaitForPodsThatAreSlowToEnd) {
+  for (const auto& [left, victims] : {std::pair(1min, 0), std::pair(20min, 1)}) {
+    BookedFleet fleet(3);
+    for (const char* name : {"slow", "slow2", "other"}) fleet.run(name, {.ns = "c"});
+    fleet.book(1);
+    for (const char* uid : {"slow-0", "slow-1", "slow2-0", "slow2-1"}) {
+      Pod pod = fleet.pods.at(uid);
+      pod.terminating = true;
+      pod.grace_ends = fleet.now + left;
+      fleet.add(pod);
+    }
+    fleet.run("booked", {.ns = "a"});
+    EXPECT_EQ(fleet.victims().size(), victims);
+  }
+}
+
 TEST(Bookings, OneThatNobodyUsesEvictsNobody) {
   BookedFleet fleet(1);
   fleet.run("guest", {.ns = "c"});

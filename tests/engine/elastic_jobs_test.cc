@@ -46,6 +46,18 @@ TEST_F(ElasticJob, ASpareWorkerThatRunsOnDoesNotCostTheOthersTheirRoom) {
   EXPECT_EQ(bound("again"), 2);
 }
 
+TEST_F(ElasticJob, ASpareWorkerDoesNotEvictTheOthersForMaxRuntime) {
+  configure(
+      {.teams = {{.name = "all", .namespaces = {"*"}, .max_runtime = 1h}}, .watches_owners = true});
+  remove_node("c");
+  for (int index = 0; index < 2; ++index) add_worker("needed", index);
+  add_worker("spare", 2);
+  advance(2h);
+  schedule();
+  EXPECT_EQ(bound("needed"), 2);
+  EXPECT_EQ(evictions, 0);
+}
+
 TEST_F(ElasticJob, RunsOnWhileASpareWorkerMakesUpForALostOne) {
   for (int index = 0; index < 2; ++index) add_worker("needed", index);
   add_worker("spare", 2);

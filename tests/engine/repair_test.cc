@@ -266,5 +266,17 @@ TEST(Repair, EachMemberNeedsRoomThatItsOwnSelectorAllows) {
   EXPECT_THAT(fleet.victims(), IsEmpty());
 }
 
+TEST(Relocation, AStoppedGangWhoseWaitingMemberCannotBeBoundEvictsNobody) {
+  FailingFleet fleet(2);
+  fleet.run("job", {.priority = 1});
+  fleet.run("low", {});
+  for (const char* node : {"pool0-0", "pool0-1"}) fleet.set_ready(node, false);
+  fleet.remove("job-1");
+  fleet.unbindable = {"job-1.1"};
+  fleet.replace_pods("job");
+  fleet.pass(5min);
+  EXPECT_EQ(fleet.terminating("low"), 0);
+}
+
 }  // namespace
 }  // namespace slicepack::test

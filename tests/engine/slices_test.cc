@@ -127,6 +127,24 @@ TEST_F(Slices, SubSlicesArePackedSoThatLargerShapesStayFree) {
   EXPECT_THAT(slices("w"), ElementsAre("b"));
 }
 
+TEST_F(Slices, AGangThatPassesAHoldLeavesItsIdlePoolWhole) {
+  add_divisible_pool("a");
+  add_divisible_pool("b");
+  add_job("whole", "4x8", 8);
+  add_sub_job("q1", "2x4", 2);
+  for (int i = 0; i < 16; ++i) {
+    add(PodBuilder("set" + std::to_string(i))
+            .job("set", i)
+            .tpu("4x8")
+            .priority(-1)
+            .annotate("slicepack.io/gang-set-size", "2"));
+  }
+  advance(std::chrono::minutes(6));
+  remove_all("whole");
+  add_sub_job("q2", "2x4", 2);
+  EXPECT_THAT(slices("q"), ElementsAre("bq0", "bq1"));
+}
+
 TEST_F(Slices, ASetOfSubSlicesTakesSiblingsWhateverTheirNames) {
   std::vector<Node> pool = tpu_pool("p", "4x8");
   for (size_t i = 0; i < pool.size(); ++i) {

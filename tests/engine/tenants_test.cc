@@ -248,6 +248,22 @@ TEST(Tenants, AWorkloadThatTimedOutDoesNotTakeTheRoomBack) {
   EXPECT_EQ(fleet.terminating("waiter"), 2);
 }
 
+TEST(Tenants, AWorkloadThatTimedOutPassesNoHoldWhileItIsIncomplete) {
+  SharedFleet fleet({.incomplete_timeout = 1min}, 2);
+  Pod pod = PodBuilder("db-0").owner("StatefulSet", "db").tpu("2x4").priority(100);
+  fleet.add(pod);
+  for (const char* name : {"long", "short"}) fleet.submit(name, {});
+  fleet.pass(1min);
+  fleet.let_victims_go();
+  fleet.submit("set", {.slices = 2});
+  fleet.pass(6min);
+  fleet.finish("short");
+  pod.ref.uid = "db-0b";
+  fleet.add(pod);
+  fleet.schedule();
+  EXPECT_THAT(fleet.running(), ElementsAre("long"));
+}
+
 TEST(Tenants, AWorkloadThatTimedOutOverARefusalDoesNotEvictAgainAtOnce) {
   SharedFleet fleet({.incomplete_timeout = 1min}, 1);
   const SharedFleet::Job job{.priority = 1, .terms = {{"start", "as-created"}}};

@@ -26,6 +26,7 @@ TEST(StateFormat, EveryMemberReadsBack) {
                        .down_since = at(4)};
   state.denied_at = state.refused_at = state.timed_out_at;
   state.groups.at(0).owner = state.restarts.at(0).owner;
+  state.groups.at(0).history.detour_since = state.saved_at;
   const Packed packed = pack(state);
   EXPECT_EQ(packed.dropped, 0);
   EXPECT_TRUE(unpack(packed.bytes) == state);

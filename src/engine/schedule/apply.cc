@@ -49,6 +49,18 @@ bool gives_up_vacated(const Turn& turn) {
   return turn.is_last && !turn.facts.ledger.holds.vacated_by(turn.group.id).loads.empty();
 }
 
+bool begins_detour(const Turn& turn, const Verdict& verdict) {
+  return verdict.detours && turn.detour == DetourStage::kNotBegun;
+}
+
+// Holders of one tier go by this, so no two have the same.
+Time start_of_new_hold(const Holds& holds, Time now) {
+  for (const auto& [id, hold] : holds.all()) {
+    if (hold.group != GroupId()) now = std::max(now, hold.since + Duration(1));
+  }
+  return now;
+}
+
 class Applier {
  public:
   Applier(ScheduleParts& parts, const Turn& turn)
@@ -65,6 +77,10 @@ class Applier {
       return Change::kOther;
     }
     if (verdict.grants && !turn_.group.summary.started) return start(verdict);
+    if (begins_detour(turn_, verdict)) {
+      workload_.history.detour_since = context_.now();
+      return Change::kOther;
+    }
     if (needs_dry_run_first(turn_, verdict) && !try_evicting(turn_, verdict)) return Change::kNone;
     if (verdict.patience) workload_.history.patience = std::move(*verdict.patience);
     bool changed = verdict.grants || gives_up_vacated(turn_);
@@ -172,15 +188,17 @@ class Applier {
     } else {
       history.awaits_victims |= history.failed_evictions > 0 && hold->kind == HoldKind::kCleared &&
                                 (held == nullptr || held->hosts != hold->room.hosts());
-      ledger_.holds.take(context_.new_id<HoldId>(),
-                         {.kind = hold->kind,
-                          .group = id_,
-                          .name = turn_.group.full_name(),
-                          .room = std::move(hold->room),
-                          .slices = std::move(hold->slices),
-                          .since = held != nullptr ? held->since : context_.now(),
-                          .lendable = hold->lendable,
-                          .waits_for = std::move(hold->waits_for)});
+      ledger_.holds.take(
+          context_.new_id<HoldId>(),
+          {.kind = hold->kind,
+           .group = id_,
+           .name = turn_.group.full_name(),
+           .room = std::move(hold->room),
+           .slices = std::move(hold->slices),
+           .since =
+               held != nullptr ? held->since : start_of_new_hold(ledger_.holds, context_.now()),
+           .lendable = hold->lendable,
+           .waits_for = std::move(hold->waits_for)});
     }
     return true;
   }
@@ -200,6 +218,7 @@ Change apply(ScheduleParts& parts, const Turn& turn, Verdict verdict) {
 }
 
 bool would_change(const Turn& turn, const Verdict& verdict) {
+  if (begins_detour(turn, verdict)) return true;
   const bool evicts = (!verdict.victims.empty() || verdict.relocated != nullptr) &&
                       !turn.facts.commit.dry_runs.is_awaited_by(turn.group.id);
   if (needs_dry_run_first(turn, verdict) && !has_passed_dry_run(turn, verdict)) return evicts;

@@ -4,6 +4,7 @@
 
 #include "engine/schedule/blockers.h"
 #include "engine/schedule/complete.h"
+#include "engine/schedule/detour.h"
 #include "engine/schedule/hold.h"
 #include "engine/schedule/preempt.h"
 #include "engine/schedule/start.h"
@@ -16,6 +17,8 @@ bool awaits_rest(const Reason& reason) {
   const auto* shortage = std::get_if<why::SliceShortage>(&reason);
   return shortage != nullptr && shortage->forming && shortage->forming->resting > 0;
 }
+
+why::Draining draining(const Hold& hold) { return {static_cast<int>(hold.room.hosts().size())}; }
 
 Verdict keeping_hold(const Turn& turn, Reason reason) {
   Verdict verdict{.reason = wait_reason(std::move(reason))};
@@ -44,10 +47,12 @@ Verdict decide_for_waiter(const Turn& turn) {
   if (turn.workload.elastic.awaits_set) return await_set(turn);
   auto room = start_in_free_room(turn);
   if (room) {
-    auto detour = clear_room_outside_holds(turn, *room);
+    auto detour = detour_from(turn, *room);
     if (!detour) return through_gate(turn, std::move(*room));
+    const std::optional<Reason>& incomplete = turn.group.summary.incomplete;
     detour->reason =
-        wait_reason(why::Draining{static_cast<int>(detour->hold->room.hosts().size())});
+        wait_reason(detour->hold ? draining(*detour->hold) : incomplete.value_or(why::Planned()));
+    if (!detour->hold && turn.held != nullptr) detour->hold = *turn.held;
     return std::move(*detour);
   }
   Reason reason = std::move(room.error());
@@ -60,7 +65,7 @@ Verdict decide_for_waiter(const Turn& turn) {
   std::optional<Verdict> verdict;
   if (!is_hopeless && !was_refused) verdict = clear_room(turn);
   if (verdict && verdict->victims.empty() && !awaits_rest(reason))
-    reason = why::Draining{static_cast<int>(verdict->hold->room.hosts().size())};
+    reason = draining(*verdict->hold);
   if (auto guest = verdict || is_hopeless ? std::nullopt : start_as_guest(turn))
     return through_gate(turn, std::move(*guest));
   if (was_refused && turn.is_last) return {.backs_off = true};

@@ -9,13 +9,14 @@ namespace slicepack::engine {
 // The slices that waiters are collecting, and whose holds do not bind the group. It has none unless
 // the group wants whole slices too.
 struct PassedRoom {
-  explicit PassedRoom(const Turn& turn);
+  PassedRoom(const Turn& turn, const Placement& placement);
 
-  [[nodiscard]] bool overlaps(const Placement& placement) const;
+  [[nodiscard]] bool is_taken() const { return chips > 0; }
 
   std::set<HostId> hosts;
+  // Of the holds that the placement takes room from.
   int64_t chips = 0;
-  Tier highest{.priority = INT32_MIN};  // Of the holders.
+  Tier highest{.priority = INT32_MIN};
 };
 
 }  // namespace slicepack::engine

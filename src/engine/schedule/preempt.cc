@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <tuple>
 
+#include "engine/schedule/drain_time.h"
 #include "engine/schedule/move.h"
 #include "engine/schedule/passed_room.h"
 #include "engine/schedule/preemption.h"
@@ -11,40 +12,6 @@
 
 namespace slicepack::engine {
 namespace {
-
-// The longest that a gang which could start now waits for victims instead.
-constexpr Duration kLongestDetour = std::chrono::minutes(1);
-// The API server's clock says when a pod must end, and it may differ from ours.
-constexpr Duration kClockSkew = std::chrono::seconds(30);
-
-// When the pods that are terminating on the host will have gone.
-Time drained_at(const Facts& facts, const Host& host) {
-  Time last = facts.now();
-  for (const Load& load : host.loads) {
-    if (load.kind != LoadKind::kLeaving || load.occupant.pod == nullptr) continue;
-    const Pod& pod = facts.cache.find(load.occupant.pod->uid)->pod;
-    const Duration grace = std::min(pod.grace_period, facts.config().max_grace_period);
-    last = std::max(last, pod.grace_ends.value_or(facts.now() + grace));
-  }
-  return last;
-}
-
-Time drained_at(const Facts& facts, const Placement& placement) {
-  Time last = facts.now();
-  for (const GangPlacement& gang : placement.gangs) {
-    for (const Host* host : gang.hosts)
-      last = host != nullptr ? std::max(last, drained_at(facts, *host)) : last;
-  }
-  return last;
-}
-
-bool is_draining(const Placement& placement) {
-  return std::ranges::any_of(placement.gangs, [](const GangPlacement& gang) {
-    return std::ranges::any_of(gang.hosts, [](const Host* host) {
-      return std::ranges::contains(host->loads, LoadKind::kLeaving, &Load::kind);
-    });
-  });
-}
 
 // With nowhere else to go, a preemptor keeps its room for a while. The victims' replacements would
 // take it, only to be evicted again once the straggler has gone.
@@ -56,31 +23,34 @@ std::optional<Verdict> wait_for_straggler(const Turn& turn) {
 std::optional<Clearing> sooner_than(const Clearing& slow, const Turn& turn, Scope scope,
                                     const auto& find) {
   const Facts& facts = turn.facts;
-  const Time due = std::max(facts.now(), turn.booking->start);
-  const Time drained = drained_at(facts, slow.placement);
-  if (drained <= due + kLongestDetour + kClockSkew) return std::nullopt;
+  const Time soon = std::max(facts.now(), turn.booking->start) + kShortDrain + kClockSkew;
+  Time free_at = drained_at(facts, slow.placement);
+  std::optional<Clearing> soonest;
   std::set<HostId> barred;
-  for (const GangPlacement& gang : slow.placement.gangs) {
-    for (const Host* host : gang.hosts) {
-      if (host != nullptr && drained_at(facts, *host) > due + kLongestDetour + kClockSkew)
-        barred.insert(host->id);
-    }
-  }
   scope.barred = &barred;
-  const Preemption elsewhere(turn, scope);
-  std::optional<Clearing> other = find(elsewhere);
-  if (!other) return std::nullopt;
-  const Time free_at = std::max(drained_at(facts, other->placement),
-                                facts.now() + elsewhere.cost_of(other->victims).grace);
-  return free_at + kLongestDetour < drained ? other : std::nullopt;
+  for (std::optional<Clearing> last = slow; last && drained_at(facts, last->placement) > soon;) {
+    const size_t known = barred.size();
+    for (const Host* host : hosts_of(last->placement)) {
+      if (drained_at(facts, *host) > soon) barred.insert(host->id);
+    }
+    if (barred.size() == known) break;
+    const Preemption elsewhere(turn, scope);
+    last = find(elsewhere);
+    if (!last) break;
+    const Time at = std::max(drained_at(facts, last->placement),
+                             facts.now() + elsewhere.cost_of(last->victims).grace);
+    if (at + kShortDrain < free_at) std::tie(free_at, soonest) = std::pair(at, last);
+  }
+  return soonest;
 }
 
 // Where it must evict in any case, a group leaves the room that a waiter is collecting to that
 // waiter. That is worth no victim of a higher tier, and no breach of a budget.
 std::optional<Clearing> outside_holds(const Clearing& inside, const Turn& turn, Scope scope,
                                       const auto& find) {
-  const PassedRoom passed(turn);
-  if (inside.victims.empty() || !passed.overlaps(inside.placement)) return std::nullopt;
+  if (inside.victims.empty()) return std::nullopt;
+  const PassedRoom passed(turn, inside.placement);
+  if (!passed.is_taken()) return std::nullopt;
   scope.barred = &passed.hosts;
   const Preemption elsewhere(turn, scope);
   std::optional<Clearing> other = find(elsewhere);
@@ -167,43 +137,6 @@ std::optional<Verdict> clear_room(const Turn& turn) {
     }
   }
   return verdict ? verdict : wait_for_straggler(turn);
-}
-
-std::optional<Verdict> clear_room_outside_holds(const Turn& turn, const Verdict& start) {
-  const state::History& history = turn.workload.history;
-  if (turn.self.tier.entitlement() != Entitlement::kGuaranteed || !turn.may_clear ||
-      start.returns || history.failed_evictions > 0 || !history.stragglers.empty())
-    return std::nullopt;
-  Placement free{.option = start.grants->front().option};
-  for (const Grant& grant : *start.grants) free.gangs.push_back(grant.placement);
-  const PassedRoom passed(turn);
-  if (!passed.overlaps(free)) return std::nullopt;
-
-  Turn detour = turn;
-  detour.victim_limit = {passed.highest, kLongestDetour};
-  OwnRoom own(turn);
-  own.pass_waiters(turn);
-  Scope scope = own.anywhere();
-  scope.barred = &passed.hosts;
-  const Request& request = *turn.bid.within_limit;
-  const Preemption elsewhere(detour, scope);
-  std::optional<Clearing> clearing;
-  if (!own.hosts.empty()) clearing = Preemption(detour, own.only_here()).within_limit(request);
-  if (!clearing) clearing = elsewhere.within_limit(request);
-  if (!clearing) return std::nullopt;
-
-  const HostPreference preference(turn.hazards, turn.group);
-  const Cost cost = elsewhere.cost_of(clearing->victims);
-  const Time drained = drained_at(turn.facts, clearing->placement);
-  const bool is_worth_it = cost.disruptions == Disruptions() && cost.chips < passed.chips &&
-                           drained <= turn.facts.now() + kLongestDetour + kClockSkew &&
-                           is_as_good_a_fit(clearing->placement, free) &&
-                           preference.risk_of(clearing->placement) <= preference.risk_of(free);
-  // Free room that other holds keep is no better a choice.
-  if (!is_worth_it || (clearing->victims.empty() && !is_draining(clearing->placement)))
-    return std::nullopt;
-  return elsewhere.verdict_on(*turn.bid.request, drafts_of(turn.facts, turn.group),
-                              clearing->placement, elsewhere.victims_of(*clearing));
 }
 
 std::optional<Verdict> clear_room(const Turn& turn, const Request& request,

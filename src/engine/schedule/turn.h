@@ -53,6 +53,8 @@ struct VictimLimit {
   Duration grace;
 };
 
+enum class DetourStage : uint8_t { kNotBegun, kEvicting, kDraining, kOver };
+
 // All that depends on the clock, or on the group's place in the order, is settled here. A decision
 // reads only this, the fleet and the victims, which is what lets the memo skip it.
 struct Turn {
@@ -71,8 +73,9 @@ struct Turn {
   bool is_last = true;             // It has no further turn in a lower tier.
   // It has the members that it needs to start, and no limit other than room would stop it.
   bool could_start = false;
-  bool may_clear = false;  // It could use room that it cleared, and somebody may be a victim.
-  bool is_vetted = false;  // No member is in doubt, or may be rejected outright.
+  bool is_assembling = false;  // Its members start together, and some are yet to come.
+  bool may_clear = false;      // It could use room that it cleared, and somebody may be a victim.
+  bool is_vetted = false;      // No member is in doubt, or may be rejected outright.
   // It was lately evicted as incomplete, or refused a binding, so it leaves others the room that
   // they are about to use.
   bool yields = false;
@@ -91,6 +94,7 @@ struct Turn {
   bool would_run = false;
   const BookedShape* booking = nullptr;  // If its tier is booked.
   bool breaks_deadlock = false;  // It may take the room of stopped groups that are behind it.
+  DetourStage detour = DetourStage::kNotBegun;
   std::optional<VictimLimit> victim_limit;
 
   [[nodiscard]] const Fleet& fleet() const { return facts.fleet(); }
@@ -127,6 +131,7 @@ struct Verdict {
   const Gang* relocated = nullptr;     // Its own gang, to evict so that it can start in that hold.
   std::optional<state::Patience> patience;
   bool backs_off = false;
+  bool detours = false;  // It could start now, and does not.
   WaitReasonPtr reason;  // Null if it lacks nothing.
 };
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "engine/schedule/detour.h"
 #include "engine/workloads/backoff.h"
 #include "engine/workloads/damage.h"
 #include "engine/workloads/drafts.h"
@@ -34,6 +35,17 @@ bool may_hold_beside(const Turn& turn, const Line::Claimant& ahead) {
   return (ahead.rank.tier.guaranteed && !turn.self.tier.guaranteed) ||
          (ahead.rank.tier == turn.self.tier && wants_only_slices(request) &&
           request.gangs.size() < ahead.hold->slices.size());
+}
+
+DetourStage detour_stage(const Facts& facts, const Workload& workload) {
+  const std::optional<Time>& since = workload.history.detour_since;
+  if (!since) return DetourStage::kNotBegun;
+  if (!facts.has_come(*since + kDetourEvictsWithin)) return DetourStage::kEvicting;
+  return facts.has_come(*since + kDetourEndsWithin) ? DetourStage::kOver : DetourStage::kDraining;
+}
+
+bool is_on_detour(const Turn& turn) {
+  return turn.detour == DetourStage::kEvicting || turn.detour == DetourStage::kDraining;
 }
 
 }  // namespace
@@ -112,9 +124,12 @@ void TurnMaker::find_passed(const Entry& entry, const Turn& turn) {
   const bool has_none = entry.rank.stage == Rank::Stage::kWaiting && holds.of(group.id) == nullptr;
   // Cleared room is about to be reserved, and a reservation is lost only to a preemptor.
   const bool takes_cleared = turn.may_preempt() && !turn.yields;
-  // It would start in a holder's room only to be evicted as incomplete again.
+  // It would start in a holder's room only to be evicted as incomplete again, or it has just left
+  // that room alone in its guaranteed turn.
   const bool gets_only_free_room =
-      !group.summary.started && parts_.workloads.incomplete.is_distrusted(group);
+      !group.summary.started &&
+      (parts_.workloads.incomplete.is_distrusted(group) ||
+       (is_on_detour(turn) && entry.bid != entry.waiter->ask.bids.data()));
   Passed* passed = &passed_alone_;
   if (has_none && !gets_only_free_room) {
     const auto [known, added] =
@@ -155,16 +170,17 @@ Turn TurnMaker::turn_of(const Entry& entry) {
   turn.is_last = entry.bid == &ask.bids.back();
   turn.is_vetted = ask.is_vetted && !group.in_doubt();
   if (summary.started) add_damage(turn);
-  const bool has_members = (summary.started ? group.has_unbound() || !turn.to_relocate.empty()
-                                            : !(summary.together && summary.incomplete)) &&
-                           gate_.could_pass(ask.demand) && ask.is_backed &&
-                           !workload.elastic.awaits_set;
+  turn.is_assembling = !summary.started && summary.together && summary.incomplete;
+  const bool has_members =
+      (summary.started ? group.has_unbound() || !turn.to_relocate.empty() : !turn.is_assembling) &&
+      gate_.could_pass(ask.demand) && ask.is_backed && !workload.elastic.awaits_set;
   turn.could_start = has_members && !parts_.workloads.incomplete.is_distrusted(group);
   turn.breaks_deadlock = has_members && turn.would_run && !group.lacks_pods() &&
                          parts_.workloads.damage.stopped().contains(group.id);
   turn.yields = parts_.workloads.incomplete.was_evicted(group) ||
                 (backoff::was_refused_a_binding(workload) &&
                  !facts_.has_come(workload.history.backoff.trusted_at));
+  if (!summary.started) turn.detour = detour_stage(facts_, workload);
   find_passed(entry, turn);
   turn.passed = &passed_->owners;
   if (summary.started) {
@@ -265,7 +281,8 @@ Memo::Question TurnMaker::question_of(const Entry& entry, const Turn& turn) cons
   const Hold* hold = facts_.ledger.holds.of(turn.group.id);
   const bool started = turn.group.summary.started;
   const bool relocates = !turn.to_relocate.empty() || !turn.failing.empty();
-  const bool weighs_others = turn.may_clear || turn.may_hold || hold != nullptr || relocates;
+  const bool weighs_others =
+      turn.may_clear || turn.may_hold || hold != nullptr || relocates || is_on_detour(turn);
   Digest digest;
   digest.add(number_of(turn.bid.request.get()))
       .add(number_of(turn.bid.within_limit.get()))
@@ -278,13 +295,28 @@ Memo::Question TurnMaker::question_of(const Entry& entry, const Turn& turn) cons
       .add(turn.gated ? ask.demand : 0)
       .add(turn.to_relocate.size())
       .add(turn.failing.size())
+      .add(std::to_underlying(turn.detour))
       .add(turn.workload.elastic.awaits_set ? turn.workload.key : 0)
-      .add(bits({turn.self.tier.guaranteed, turn.is_last, turn.could_start, turn.may_clear,
-                 turn.yields, turn.stays_put, turn.may_preempt(), turn.may_clear && turn.is_vetted,
-                 weighs_others && turn.starves, turn.may_hold, turn.may_move,
-                 turn.is_out_of_patience, turn.awaits_straggler, turn.held != nullptr,
-                 turn.is_unbacked, turn.self.tier.is_spare, turn.would_run, turn.breaks_deadlock,
-                 turn.self.tier.booked}));
+      .add(bits({turn.self.tier.guaranteed,
+                 turn.is_last,
+                 turn.could_start,
+                 turn.may_clear,
+                 turn.yields,
+                 turn.stays_put,
+                 turn.may_preempt(),
+                 turn.may_clear && turn.is_vetted,
+                 weighs_others && turn.starves,
+                 turn.may_hold,
+                 turn.may_move,
+                 turn.is_out_of_patience,
+                 turn.awaits_straggler,
+                 turn.held != nullptr,
+                 turn.is_unbacked,
+                 turn.self.tier.is_spare,
+                 turn.would_run,
+                 turn.breaks_deadlock,
+                 turn.self.tier.booked,
+                 turn.is_assembling}));
   if (turn.self.tier.booked) digest.add(parts_.bookings.edition());
   for (const HoldId id : turn.lent) digest.add(std::to_underlying(id));
   if (turn.self.team != nullptr && !turn.self.team->limit.empty())
@@ -294,7 +326,7 @@ Memo::Question TurnMaker::question_of(const Entry& entry, const Turn& turn) cons
     digest.add(parts_.victims_edition).add(parts_.slices_edition).add(parts_.quota.edition());
   // Otherwise the answer is the same for every waiter that asks the same.
   if (parts_.workloads.has_room(workload) || hold != nullptr || workload.refused_plans > 0 ||
-      !workload.history.stragglers.empty() ||
+      !workload.history.stragglers.empty() || is_on_detour(turn) ||
       (turn.may_clear &&
        (ask.has_unknown_rule || (turn.group.summary.has_peers && !parts_.overrunning.empty()) ||
         (!lenders_.empty() && lenders_.contains(key_of(turn.group.summary.lineage)))))) {

@@ -208,7 +208,8 @@ std::optional<Cost> cost_of_evicting(const Turn& turn, OwnerId owner) {
   }
   if (const auto& limit = turn.victim_limit) {
     const Tier tier = turn.quota.contender_of(owner).tier;
-    if (tier.guaranteed || tier > limit->tier || cost->grace > limit->grace) return std::nullopt;
+    if (owner.is<HoldId>() || tier.guaranteed || tier > limit->tier || cost->grace > limit->grace)
+      return std::nullopt;
   }
   // Guests, and gangs that do not run, go before anyone who has the room by right.
   if (cause != EvictionCause::kBackfill && cause != EvictionCause::kIncomplete &&

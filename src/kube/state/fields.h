@@ -94,6 +94,7 @@ inline constexpr auto kTable<History> = std::tuple{
     Row{"awaitsVictims", &History::awaits_victims},
     Row{"stuckEvictions", &History::failed_evictions},
     Row{"stragglers", &History::stragglers},
+    Row{"detourSince", &History::detour_since},
     Row{"incompleteSince", &History::incomplete_since},
     Row{"brokenSince", &History::broken_since},
 };
