@@ -232,6 +232,7 @@ struct Displacement {
   // The tiers of all that have their room, highest first: with the victims, and with the preemptor.
   std::vector<Tier> before;
   std::vector<Tier> after;
+  bool is_detour = false;  // The preemptor could start now, in room that a waiter holds.
 };
 
 // A group that has not started is given its room. Only with Config::reports_grounds.

@@ -110,6 +110,7 @@ struct History {
   // Since when each gang has been stopped. The gangs of a set that have no room at all are under
   // the group's own key.
   std::map<Key, Time> broken_since;
+  std::optional<Time> stopped_since;  // Since when no other gang has made up for those.
 
   bool operator==(const History&) const = default;
 };

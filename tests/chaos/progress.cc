@@ -81,6 +81,9 @@ void check_grounds(const Picture& shown, const Displacement& report, const Party
                    "G6", "{} gives way to {}", name, taker.name);
   }
   check_tier(shown, victim, party.tier);
+  require(!report.is_detour || (report.preemptor.tier.guaranteed && !party.tier.guaranteed &&
+                                std::min(w.grace, config.max_grace_period) <= 1min),
+          "G8", "{} waits for {}, though it could start", taker.name, name);
   require(config.preemption && taker.may_preempt, "G6", "{} is evicted by one that may not preempt",
           name);
   require(taker.team == w.team || !party.tier.guaranteed ||

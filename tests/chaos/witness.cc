@@ -296,6 +296,7 @@ void Witness::judge_displacement(const Displacement& report, const std::vector<K
             "{} is evicted, and a pending member is left behind", victim.pod->name());
   }
   if (!report.preemptor.uids.empty()) count_displacement(report);
+  world_.tally["evictions to spare held room"] += report.is_detour ? 1 : 0;
   world_.tally["evictions for a relocation"] += report.to_leave.empty() ? 0 : 1;
   check_displacement(shown_, kept, report);
 }

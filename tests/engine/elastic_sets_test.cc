@@ -41,6 +41,19 @@ TEST(ElasticSet, KeepsFreeRoomForItsFurtherGangsWhileTheFirstAreBound) {
   }
 }
 
+TEST(ElasticSet, CountsAsStoppedOnlyFromWhenNoGangMakesUpForALostOne) {
+  FailingFleet fleet(4);
+  fleet.run("earlier", {});
+  fleet.run("set", elastic(3, 2));
+  for (const char* uid : {"earlier-0", "set-0"}) fleet.set_ready(fleet.pods.at(uid).node, false);
+  fleet.pass(10min);
+  fleet.fail_pod_on(fleet.pods.at("set-5").node);
+  fleet.pass(119s);
+  EXPECT_THAT(fleet.victims(), IsEmpty());
+  fleet.pass(1s);
+  EXPECT_THAT(fleet.victims(), ElementsAre(Pair("set", EvictionCause::kDeadlock)));
+}
+
 TEST(ElasticSet, GivesUpSpareGangsOneAtATimeBeforeAnyWholeWorkloadGoes) {
   FailingFleet fleet(5);
   fleet.run("set", elastic(4, 2));

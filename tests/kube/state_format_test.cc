@@ -27,6 +27,7 @@ TEST(StateFormat, EveryMemberReadsBack) {
   state.denied_at = state.refused_at = state.timed_out_at;
   state.groups.at(0).owner = state.restarts.at(0).owner;
   state.groups.at(0).history.detour_since = state.saved_at;
+  state.groups.at(0).history.stopped_since = state.saved_at;
   const Packed packed = pack(state);
   EXPECT_EQ(packed.dropped, 0);
   EXPECT_TRUE(unpack(packed.bytes) == state);

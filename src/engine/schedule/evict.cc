@@ -89,7 +89,8 @@ void report_grounds(ScheduleParts& parts, const Turn& turn, const Hold& held,
                     const Verdict& verdict) {
   parts.quota.recount();
   Displacement report{.preemptor = {.tier = turn.self.tier},
-                      .before = parts.quota.tiers_before(turn.group.id)};
+                      .before = parts.quota.tiers_before(turn.group.id),
+                      .is_detour = verdict.detours};
   for (const Draft& draft : drafts_of(turn.facts, turn.group)) {
     if (draft.gang != nullptr)
       report.preemptor.uids.append_range(uids_of(draft.gang->summary.unbound));

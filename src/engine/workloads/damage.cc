@@ -125,6 +125,7 @@ void Damage::review(Workload& workload) {
   const GangGroup& group = *workload.group;
   std::map<state::Key, Time>& broken_since = workload.history.broken_since;
   const auto before = std::exchange(broken_since, {});
+  const auto stopped_since = std::exchange(workload.history.stopped_since, std::nullopt);
   forget(group.id);
   if (!group.summary.started || workload.has_spare_workers) return;
 
@@ -142,10 +143,12 @@ void Damage::review(Workload& workload) {
     broken_since[workload.key] =
         before.empty() ? facts_.now() : std::ranges::min(before | std::views::values);
 
+  if (broken_since.empty() || workload.elastic.is_covered) return;
+  const Time since = std::max(stopped_since.value_or(facts_.now()),
+                              std::ranges::min(broken_since | std::views::values));
+  workload.history.stopped_since = since;
   const auto after = relocate_after(facts_.config(), group.summary.terms);
-  if (after && !broken_since.empty() && !workload.elastic.is_covered &&
-      facts_.due(group, std::ranges::min(broken_since | std::views::values) + *after))
-    stopped_.insert(group.id);
+  if (after && facts_.due(group, since + *after)) stopped_.insert(group.id);
 }
 
 std::vector<const Gang*> Damage::due_for_relocation(const Workload& workload) const {

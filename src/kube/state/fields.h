@@ -97,6 +97,7 @@ inline constexpr auto kTable<History> = std::tuple{
     Row{"detourSince", &History::detour_since},
     Row{"incompleteSince", &History::incomplete_since},
     Row{"brokenSince", &History::broken_since},
+    Row{"stoppedSince", &History::stopped_since},
 };
 
 template <>
