@@ -193,10 +193,25 @@ def test_monitoring_objects_select_the_pods_and_carry_the_shipped_files():
     assert dashboard["data"]["slicepack.json"] == (CHART / "files/dashboard.json").read_text()
 
 
+def with_booking(**changes):
+    booking = {"team": "red", "accelerator": "tpu-v6e-slice", "topology": "4x8", "slices": 1}
+    booking |= {"start": "2027-03-01T09:00:00-08:00", "duration": "3d"} | changes
+    return {"config": {"teams": {"red": {"namespaces": ["red"]}}, "bookings": {"launch": booking}}}
+
+
+def test_a_booking_reaches_the_configuration():
+    assert "2027-03-01T09:00:00-08:00" in str(render(with_booking()))
+
+
 @pytest.mark.parametrize(
     ("values", "cause"),
     [
         ({"nominate": False}, "nominate"),
+        (with_booking(team="rde"), "launch.team: .* is not one of config.teams"),
+        (with_booking(topology="8x4"), "launch.topology: tpu-v6e-slice has no 8x4"),
+        (with_booking(accelerator="tpu7x"), "launch.topology: tpu7x needs three numbers"),
+        (with_booking(start="2027-03-01T09:00:00"), "launch.start: .* with its zone"),
+        (with_booking(start="2027-02-30T09:00:00Z"), "launch.start: .* no real date"),
         ({"config": {"gangs": {"assembleTimeOut": "5s"}}}, "assembleTimeOut"),
         ({"config": {"gangs": {"assembleTimeout": 60}}}, "assembleTimeout"),
         ({"config": {"nominate": "false"}}, "nominate"),

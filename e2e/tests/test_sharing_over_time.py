@@ -137,6 +137,8 @@ def test_usage_goes_on_through_crashes_and_is_the_same_from_either_source(cluste
     assert line["namespace"] == row["namespace"]
     assert float(line["chipHours"]) == pytest.approx(row["chipHours"], abs=1e-6)
     assert "is none of these" in run("usage", "--since=May", *as_admin(cluster), code=2).stderr
+    assert "future" in run("usage", "--since=2100-01", *as_admin(cluster), code=2).stderr
+    assert "is kept from" in run("usage", "--until=2020-01", *as_admin(cluster), code=2).stderr
 
 
 def test_days_that_are_over_move_to_the_archive_and_count_once(cluster):

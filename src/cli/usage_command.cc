@@ -8,6 +8,7 @@
 #include "cli/stored_state.h"
 #include "cli/usage_source.h"
 #include "kube/decoding/timestamp.h"
+#include "kube/state/archive.h"
 #include "model/duration.h"
 #include "model/text.h"
 
@@ -56,6 +57,10 @@ Output report_usage(const UsageFlags& flags) {
   if (!until) return std::unexpected(until.error());
   if (flags.since && flags.until && *since >= *until)
     return bad_input("--since must be earlier than --until");
+  if (*since > now) return bad_input("--since is in the future");
+  if (const Time kept = state::first_kept_day(now); *until <= kept) {
+    return bad_input("--until is too early: usage is kept from " + format_timestamp(kept));
+  }
 
   const auto read = [&](const UserCluster& cluster) {
     return read_from_cluster(cluster, *since, *until, now);

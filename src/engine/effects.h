@@ -269,6 +269,12 @@ struct BookingAtRisk {
   std::string risk;  // Empty once there is none.
 };
 
+// Also when the settings are loaded, as its date may be a slip.
+struct BookingEnded {
+  std::string name;
+  Time end;
+};
+
 // A Slice of ours was refused, has failed, or was not ready in time.
 struct SliceFailed {
   std::string name;
@@ -288,7 +294,7 @@ using Effect =
     std::variant<Nominate, Bind, MarkScheduled, Answer, Announce, AnnounceWorkload, DryRun, Evict,
                  CreateSlice, DeleteSlice, MarkNode, ReleaseClaim, Resume, GangStarted, GangEnded,
                  PodBound, NotModelled, ScarcePlacement, Evicted, DearPlanning, Overcommitted,
-                 UnknownAccelerator, BookingAtRisk, SliceFailed, HostSuspected, Unsettled,
-                 SaveState, Displacement, Granted>;
+                 UnknownAccelerator, BookingAtRisk, BookingEnded, SliceFailed, HostSuspected,
+                 Unsettled, SaveState, Displacement, Granted>;
 
 }  // namespace slicepack

@@ -106,6 +106,8 @@ struct GangStatus {
   bool put_off = false;           // It is to be planned in a later turn.
   bool spare = false;             // Its elastic set can do without it.
   std::string booking;            // The one that it counts against, if it is booked.
+  // What may end its run, apart from a higher tier.
+  std::vector<std::string> notices;
 };
 
 // What one namespace has of one accelerator, and wants. Single pods count too.

@@ -281,6 +281,9 @@ void Runtime::report(const Effect& effect) {
     } else {
       log::warning("a booking is at risk", {{"booking", booking->name}, {"cause", booking->risk}});
     }
+  } else if (const auto* past = std::get_if<BookingEnded>(&effect)) {
+    log::info("a booking has ended",
+              {{"booking", past->name}, {"at", format_timestamp(past->end)}});
   } else if (const auto* failed = std::get_if<SliceFailed>(&effect)) {
     log::warning("a Slice could not be formed", {{"name", failed->name}, {"error", failed->cause}});
     observer_.observe(*failed);

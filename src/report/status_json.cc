@@ -167,6 +167,7 @@ Json encode(const GangStatus& gang) {
           {"chips", gang.chips},
           {"standing", text_or_null(gang.standing)},
           {"booking", text_or_null(gang.booking)},
+          {"notices", gang.notices},
           {"started", time_or_null(gang.started)},
           {"startsBy", time_or_null(gang.starts_by)},
           {"members", encode_list(gang.members)}};
@@ -265,7 +266,8 @@ GangStatus decode_gang(const Json& gang) {
           .starts_by = parse_timestamp(text_at(gang, "startsBy")),
           .topology = text_at(gang, "topology"),
           .spare = gang.at("spare"),
-          .booking = text_at(gang, "booking")};
+          .booking = text_at(gang, "booking"),
+          .notices = gang.at("notices")};
 }
 
 ChipUsage decode_usage(const Json& usage) {

@@ -113,6 +113,7 @@ std::string gang_text(const Snapshot& found, const GangStatus& gang, Time now) {
   add("Team:",
       gang.standing.empty() ? gang.team : fmt::format("{} ({})", gang.team, gang.standing));
   add("Booking:", gang.booking);
+  for (const std::string& notice : gang.notices) add("Notice:", notice);
   add("Set:", gang.spare ? gang.set + " (this gang is spare)" : gang.set);
   add("Priority:", std::to_string(gang.priority));
   add("Age:", age(gang.created, now));

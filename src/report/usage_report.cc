@@ -7,9 +7,11 @@
 #include <map>
 #include <nlohmann/json.hpp>
 #include <ranges>
+#include <regex>
 #include <tuple>
 
 #include "kube/decoding/timestamp.h"
+#include "kube/state/archive.h"
 #include "model/text.h"
 #include "report/terminal.h"
 
@@ -21,10 +23,16 @@ using Hours = std::chrono::duration<double, std::ratio<3600>>;
 
 double hours_in(Duration time) { return Hours(time).count(); }
 
-// A spreadsheet reads a cell as text if it starts with a letter, or else with an apostrophe.
+// A spreadsheet keeps a cell as text if it starts with an apostrophe. One that starts with a letter
+// needs none, unless it is a truth value, or a month with numbers as in "mar-1".
 std::string csv_text(std::string_view text) {
+  static const std::regex kValue(
+      "true|false|(jan(uary)?|feb(ruary)?|mar(ch)?|apr(il)?|may|june?|july?|aug(ust)?|"
+      "sep(t|tember)?|oct(ober)?|(nov|dec)(ember)?)[-./ 0-9]{1,16}",
+      std::regex::icase);
   const bool is_plain = text.empty() || text == state::kOtherNamespaces ||
-                        std::isalpha(static_cast<unsigned char>(text.front())) != 0;
+                        (std::isalpha(static_cast<unsigned char>(text.front())) != 0 &&
+                         !std::regex_match(text.begin(), text.end(), kValue));
   std::string cell = is_plain ? "\"" : "\"'";
   for (const char c : text) cell.append(c == '"' ? 2 : 1, c);
   return cell + '"';
@@ -40,10 +48,11 @@ UsageReport add_up(std::span<const state::UsageDay> days, Time since, Time until
           .first->second.add(row);
   }
   until = std::min<Time>(now, std::chrono::ceil<std::chrono::days>(until));
-  if (since == Time()) since = days.empty() ? until : days.front().start;
-  return {std::min<Time>(std::chrono::floor<std::chrono::days>(since), until),
-          until,
-          {std::from_range, sums | std::views::values}};
+  const Time kept = state::first_kept_day(now);
+  if (since == Time()) since = days.empty() ? kept : days.front().start;
+  since = std::max<Time>(std::chrono::floor<std::chrono::days>(since), kept);
+  if (!days.empty()) since = std::min(since, days.front().start);
+  return {std::min(since, until), until, {std::from_range, sums | std::views::values}};
 }
 
 std::string to_json(const UsageReport& report) {

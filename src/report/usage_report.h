@@ -19,6 +19,7 @@ struct UsageReport {
 };
 
 // `days` are those that overlap the period. Without a `since`, it begins with the first of them.
+// It begins no earlier than what is kept.
 UsageReport add_up(std::span<const state::UsageDay> days, Time since, Time until, Time now);
 
 // {"since": ..., "until": ..., "usage": [...]}

@@ -22,9 +22,10 @@ Time set_clock(Scenario& scenario, std::optional<Time> clock) {
   for (const std::vector<Pod>& pods : scenario.arrivals) now = std::max(now, pods.back().created);
   if (!clock) return now;
   const auto move = [shift = *clock - now](Pod& pod) {
+    if (pod.grace_ends) *pod.grace_ends += shift;
+    if (pod.started && shift > Duration(0)) return;
     pod.created += shift;
     if (pod.started) *pod.started += shift;
-    if (pod.grace_ends) *pod.grace_ends += shift;
   };
   std::ranges::for_each(scenario.settled, move);
   std::ranges::for_each(scenario.arrivals | std::views::join, move);

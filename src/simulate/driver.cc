@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "engine/engine.h"
+#include "kube/decoding/timestamp.h"
 #include "model/keys.h"
 #include "model/text.h"
 #include "simulate/cautions.h"
@@ -115,7 +116,7 @@ class Driver {
   // A gang that starts as its pods are created is bound even if some never come.
   [[nodiscard]] std::vector<std::string> warnings() const {
     std::vector<std::string> warnings = slice_controller_.notes();
-    warnings.append_range(unknown_accelerators_);
+    warnings.append_range(config_notes_);
     warnings.append_range(engine_.bookings() | std::views::transform(note_on_booking));
     for (const GangStatus& gang : engine_.gangs()) {
       const auto is_new = [this](const PodStatus& member) {
@@ -299,9 +300,14 @@ class Driver {
   void apply(const DeleteSlice& write) { slice_controller_.remove(write.name); }
 
   void apply(const UnknownAccelerator& unknown) {
-    unknown_accelerators_.insert(fmt::format(
+    config_notes_.insert(fmt::format(
         "team {} has a guarantee or limit for {}, which no node has{}", unknown.team, unknown.name,
         unknown.nearest.empty() ? "" : "; the nearest is " + unknown.nearest));
+  }
+
+  void apply(const BookingEnded& ended) {
+    config_notes_.insert(
+        fmt::format("booking {} ended at {}", ended.name, format_timestamp(ended.end)));
   }
 
   // Events and metrics have no reader here.
@@ -324,8 +330,8 @@ class Driver {
   Misfits misfits_;
   SinglePreemption single_preemption_;
   std::vector<Eviction> evictions_;
-  std::unordered_set<std::string> evicted_;     // UIDs.
-  std::set<std::string> unknown_accelerators_;  // A note on each.
+  std::unordered_set<std::string> evicted_;  // UIDs.
+  std::set<std::string> config_notes_;       // A note on each.
   size_t bound_ = 0;
   size_t accepted_ = 0;
 };

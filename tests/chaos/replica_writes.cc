@@ -82,6 +82,10 @@ void Replica::carry_out(const Effect& effect) {
   } else if (const auto* event = std::get_if<Announce>(&effect)) {
     time.trace("engine: event on {}: {}: {}", event->pod.name, event->reason, event->message);
     if (event->message.starts_with("kube-scheduler ")) world_.last_refusal = time.now();
+    if (event->reason == "Preempted" || event->reason == "Relocated" || event->reason == "Moved") {
+      if (const PodPtr pod = world_.truth().pod(id_of(event->pod.uid)))
+        ++world_.notices[pod->workload];
+    }
   } else if (const auto* answer = std::get_if<Answer>(&effect)) {
     time.trace("engine: answers call {}: {} {}", answer->call, answer->code, answer->error);
     if (auto reply = replies_.extract(answer->call)) reply.mapped()(answer->error.empty());

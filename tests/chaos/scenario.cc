@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <ranges>
 #include <utility>
 #include "chaos/objects.h"
 
@@ -449,6 +450,38 @@ void add_outages(Scenario& scenario, Dice& dice) {
   scenario.faults.lost_hosts = dice.between(1, 5);
 }
 
+// A borrowing set starves, and holds the free slice and one that is in use. Then a guaranteed gang
+// comes, which could have the free one or evict another borrower.
+void add_held_room(Scenario& scenario, Dice& dice) {
+  const Hardware contested = dice.one_of({Hardware::kPair, Hardware::kQuad});
+  std::erase_if(scenario.sites, [](const Site& site) { return site.hardware != Hardware::kCpu; });
+  const int slices = dice.between(3, 5);
+  add_sites(scenario, dice, contested, slices);
+  scenario.workloads.clear();
+  while (std::ssize(scenario.workloads) < slices + 1) {
+    Workload w = make_workload(scenario, dice, scenario.sites.size(), /*priorities=*/false);
+    const bool is_large = w.index == slices - 1;
+    if (w.hardware != contested || (is_large ? !w.is_set || w.gangs != 2 : w.gangs != 1)) continue;
+    w.arrival = w.index == slices ? 18s + dice.up_to(scenario.storm - 18s) : is_large ? 3s : 0s;
+    if (dice.percent(80)) w.run_time = 1000h;
+    if (dice.percent(20)) w.grace = 2min;
+    scenario.workloads.push_back(std::move(w));
+  }
+  scenario.config.starvation_timeout = 10s;
+}
+
+// The last workload is guaranteed, and most others borrow.
+void favour_last(Scenario& scenario, Dice& dice) {
+  for (auto [team, chips] : std::views::zip(scenario.config.teams, std::array{16, 0})) {
+    team.guaranteed[std::string(kTpu)] = chips;
+    team.limit.clear();
+  }
+  for (Workload& w : scenario.workloads) {
+    if (w.team == 0 && dice.percent(85)) w.team = 1;
+  }
+  scenario.workloads.back().team = 0;
+}
+
 void add_owners(Scenario& scenario, Dice& dice) {
   using enum WorkloadKind;
   for (const WorkloadKind kind : {kJob, kJobSet, kReplicaSet, kLeaderWorkerSet, kPyTorchJob}) {
@@ -486,7 +519,10 @@ void add_owners(Scenario& scenario, Dice& dice) {
 Scenario make_scenario(Dice& dice) {
   const bool by_default = dice.percent(50);
   Scenario scenario = make_fleet(dice, by_default);
-  if (dice.percent(15)) {
+  const bool holds_room = !by_default && dice.percent(10);
+  if (holds_room) {
+    add_held_room(scenario, dice);
+  } else if (dice.percent(15)) {
     add_outages(scenario, dice);
   } else if (dice.percent(35)) {
     add_contention(scenario, dice);
@@ -496,7 +532,8 @@ Scenario make_scenario(Dice& dice) {
   if (dice.percent(35)) add_restarts(scenario, dice);
   if (dice.percent(30)) add_hard_evictions(scenario, dice);
   if (dice.percent(80)) add_rules(scenario, dice);
-  if (!by_default && dice.percent(60)) add_teams(scenario, dice);
+  if (holds_room || (!by_default && dice.percent(60))) add_teams(scenario, dice);
+  if (holds_room) favour_last(scenario, dice);
   if (dice.percent(40)) add_terms(scenario, dice);
   if (dice.percent(15)) add_absurd_tenants(scenario, dice);
   if (!by_default && dice.percent(35)) add_forming(scenario);

@@ -125,6 +125,7 @@ class Simulation {
     world_.time.trace("=== {}", kills ? "killed" : "spared");
     Fates fates{.parted_at = world_.time.now()};
     const auto before = world_.evictions;
+    const auto notices_before = world_.notices;
     // Every delay is fixed from here on, so that the twins differ in nothing but the crash.
     world_.dice.set_loaded(true);
     // The new process lists the cluster, so the old one's watch catches up too.
@@ -138,9 +139,14 @@ class Simulation {
     pass(1min);
     pass_with_retries(kLongestPause);
     world_.dice.set_loaded(false);
-    for (const auto& [w, count] : world_.evictions) {
-      if (!before.contains(w) || before.at(w) < count) fates.evicted.insert(w->name);
-    }
+    const auto add_victims = [&fates](const auto& counts, const auto& earlier) {
+      for (const auto& [w, count] : counts) {
+        if (!earlier.contains(w) || earlier.at(w) < count) fates.evicted.insert(w->name);
+      }
+    };
+    add_victims(world_.evictions, before);
+    // It would have been evicted, even if its controller has been quicker to delete the pods.
+    if (!kills) add_victims(world_.notices, notices_before);
     const std::set<std::string> runs = running();
     std::ranges::set_difference(runs, ran, std::inserter(fates.started, fates.started.end()));
     std::ranges::set_difference(ran, runs, std::inserter(fates.stopped, fates.stopped.end()));

@@ -64,6 +64,7 @@ class World {
   std::set<const Workload*> timed_out;           // Those that have been evicted as incomplete.
   std::map<const Workload*, int> displacements;  // How often each has evicted others.
   std::map<const Workload*, int> evictions;      // How many of its pods slicepack has evicted.
+  std::map<const Workload*, int> notices;        // How many it has told that it is evicting them.
   std::shared_ptr<const state::State> stored;    // The ConfigMap.
   int64_t writes = 0;                            // By slicepack, to anything else.
   Time last_dry_run;

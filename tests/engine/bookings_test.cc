@@ -187,6 +187,54 @@ TEST(Bookings, SayWhyTheyAreAtRisk) {
   EXPECT_EQ(fleet.booking().risk, "");
 }
 
+TEST(Bookings, AMistypedAcceleratorGetsTheNearestName) {
+  BookedFleet fleet(1);
+  fleet.config.bookings = {{"typo", "a", "tpu-v6e", "2x4", 1}};
+  fleet.configure(fleet.config);
+  fleet.schedule();
+  EXPECT_THAT(fleet.booking().risk, HasSubstr("the nearest accelerator is tpu-v6e-slice"));
+}
+
+TEST(Bookings, TwoOfOverlappingShapesAreBothMetWhateverTheirNames) {
+  for (const auto& [divisible, plain] : {std::pair("p", "q"), {"q", "p"}}) {
+    for (const char* large : {"a-large", "z-large"}) {
+      BookedFleet fleet(0);
+      for (int i = 0; Node node : tpu_pool(divisible, "4x4")) {
+        node.labels.set("cloud.google.com/gke-tpu-slice-2x4-id", "half" + std::to_string(i++ / 2));
+        fleet.add(node);
+      }
+      fleet.add(tpu_pool(plain, "4x4"));
+      fleet.config.bookings = {{large, "a", std::string(kV6e), "4x4", 1},
+                               {"small", "c", std::string(kV6e), "2x4", 1}};
+      fleet.configure(fleet.config);
+      fleet.schedule();
+      EXPECT_EQ(fleet.booking(0).risk + fleet.booking(1).risk, "");
+      fleet.run("job", {.ns = "a", .topology = "4x4", .hosts = 4});
+      EXPECT_THAT(fleet.slices_of("job"), ElementsAre(plain));
+    }
+  }
+}
+
+TEST(Bookings, TellThoseWhomTheyWillStartOrStop) {
+  BookedFleet fleet(1);
+  fleet.config.teams[1].max_runtime = 2h;
+  fleet.book(1, 1h);
+  const Time start = *fleet.config.bookings[0].start;
+  fleet.run("owner", {.ns = "b"});
+  for (const char* name : {"first", "second"}) fleet.run(name, {.ns = "a"});
+  EXPECT_EQ(fleet.gang("first").starts_by, start);
+  EXPECT_EQ(fleet.gang("second").starts_by, std::nullopt);
+  EXPECT_THAT(fleet.gang("owner").notices,
+              ElementsAre(HasSubstr("booking for-a takes this gang's slice"),
+                          HasSubstr("reaches its team's maxRuntime")));
+
+  fleet.pass(1h);
+  fleet.replace_pods("owner");
+  fleet.pass(10min);
+  EXPECT_THAT(fleet.gang("first").notices, IsEmpty());
+  EXPECT_THAT(fleet.gang("owner").reason, HasSubstr("it waits for a gang of booking for-a"));
+}
+
 TEST(Bookings, ABookedWorkloadKeepsItsSliceThroughItsRestartAndOurs) {
   BookedFleet fleet(1);
   fleet.book(1);

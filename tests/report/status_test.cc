@@ -56,7 +56,7 @@ TEST(StatusJson, GangsHaveTheDocumentedForm) {
       R"("state":"backing_off","size":2,"present":1,"bound":0,"priority":-5,)"
       R"("created":"2026-01-02T12:00:00Z","placeInLine":2,"slices":[],)"
       R"("reasonCode":"timeout","reason":"timed out","team":null,"accelerator":null,)"
-      R"("topology":null,"chips":0,"standing":null,"booking":null,)"
+      R"("topology":null,"chips":0,"standing":null,"booking":null,"notices":[],)"
       R"("started":null,"startsBy":null,)"
       R"("members":[{"namespace":"ml",)"
       R"("name":"train-0","uid":"u0","gang":"train","node":null,"slice":null,)"

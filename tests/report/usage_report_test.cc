@@ -23,10 +23,20 @@ TEST(UsageReport, AddsUpDaysAndSaysWhichItCovers) {
   EXPECT_EQ(parse_usage_report(to_json(report)).value().rows, report.rows);
 }
 
+TEST(UsageReport, ThePeriodBeginsNoEarlierThanWhatIsKept) {
+  const Time now = std::chrono::sys_days(2027y / 2 / 10);
+  const Time kept = std::chrono::sys_days(2026y / 1 / 1);
+  EXPECT_EQ(add_up({}, std::chrono::sys_days(2020y / 1 / 1), now, now).since, kept);
+  EXPECT_EQ(add_up({}, Time(), now, now).since, kept);
+}
+
 TEST(UsageReport, NamesStayTextInCsv) {
   for (const auto& [name, cell] : {std::pair("ml", R"("ml")"),
                                    {"=1+1", R"("'=1+1")"},
                                    {"007", R"("'007")"},
+                                   {"true", R"("'true")"},
+                                   {"mar-1", R"("'mar-1")"},
+                                   {"marketing-1", R"("marketing-1")"},
                                    {"1e5", R"("'1e5")"},
                                    {"a,\"b", R"("a,""b")"}}) {
     EXPECT_THAT(to_csv({.rows = {{"", name, "v6e", 90min}}}),

@@ -228,6 +228,21 @@ std::string urgent_job() {
   return edit(example("job"), "restartPolicy: Never", "priority: 9") + "---\n";
 }
 
+TEST(Preempt, RunTimesAndBookingsAreJudgedByTheClock) {
+  using namespace std::chrono_literals;
+  const Time started = std::chrono::sys_days(2025y / 1 / 2) + 1h;
+  const Config config{
+      .teams = {{.name = "default", .max_runtime = 24h}},
+      .bookings = {{"past", "default", "tpu-v6e-slice", "4x4", 1, started, started + 1h}}};
+  const auto at = [&](Duration later) {
+    return run(scenario_of({busy_slice("old", "4x4", 4, 1) + example("job")}).value(), config,
+               Evictions::kOn, started + later);
+  };
+  EXPECT_EQ(victims(at(23h)).size(), 0);
+  EXPECT_EQ(victims(at(25h)).size(), 4);
+  EXPECT_THAT(at(25h).notes, Contains("booking past ended at 2025-01-02T02:00:00Z"));
+}
+
 TEST(Preempt, ASinglePodWithChipsEvictsAGang) {
   const std::string gpus = R"(
 kind: Node

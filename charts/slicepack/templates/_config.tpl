@@ -1,4 +1,26 @@
+{{/* A running slicepack would refuse such a file, and the upgrade would seem to have worked. */}}
+{{- define "slicepack.checkBookings" -}}
+{{- $teams := .Values.config.teams | default dict -}}
+{{- $flat := list "1x1" "2x2" "2x4" "4x4" "4x8" "8x8" "8x16" "16x16" -}}
+{{- range $name, $booking := .Values.config.bookings -}}
+{{- $key := print "config.bookings." $name -}}
+{{- if not (hasKey $teams $booking.team) -}}
+{{- fail (printf "%s.team: %q is not one of config.teams" $key $booking.team) -}}
+{{- end -}}
+{{- if and (has $booking.accelerator (list "tpu-v5-lite-podslice" "tpu-v6e-slice")) (not (has $booking.topology $flat)) -}}
+{{- fail (printf "%s.topology: %s has no %s, only %s" $key $booking.accelerator $booking.topology (join ", " $flat)) -}}
+{{- end -}}
+{{- if and (has $booking.accelerator (list "tpu-v4-podslice" "tpu-v5p-slice" "tpu7x")) (ne (len (splitList "x" $booking.topology)) 3) -}}
+{{- fail (printf "%s.topology: %s needs three numbers, such as 4x4x4" $key $booking.accelerator) -}}
+{{- end -}}
+{{- if and (hasKey $booking "start") (toDate "2006-01-02T15:04:05Z07:00" $booking.start).IsZero -}}
+{{- fail (printf "%s.start: %q is no real date and time with its zone, such as 2027-03-01T09:00:00Z" $key $booking.start) -}}
+{{- end -}}
+{{- end -}}
+{{- end }}
+
 {{- define "slicepack.config" -}}
+{{- include "slicepack.checkBookings" . -}}
 apiVersion: slicepack.io/v1alpha1
 kind: Config
 {{ omit .Values.config "apiVersion" "kind" | toYaml }}

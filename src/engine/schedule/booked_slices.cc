@@ -7,6 +7,7 @@
 #include <ranges>
 #include <tuple>
 
+#include "engine/schedule/quota_check.h"
 #include "engine/schedule/victims.h"
 #include "model/keys.h"
 #include "model/text.h"
@@ -14,6 +15,15 @@
 
 namespace slicepack::engine {
 namespace {
+
+// Each other order that is tried costs as much as the first.
+constexpr int kMostTries = 4;
+
+// A booking that has made its choice.
+struct Rival {
+  const Booking* booking;
+  const SliceChoice* choice;
+};
 
 // Less is better.
 struct Offer {
@@ -119,24 +129,8 @@ std::string risk_of(const Offer& worst) {
              : "";
 }
 
-}  // namespace
-
-int64_t chips_of(const Booking& booking) {
-  return int64_t{booking.slices} * *topology_chips(booking.topology);
-}
-
-std::vector<const Slice*> slices_for(const Fleet& fleet, const Booking& booking) {
-  std::vector<const Slice*> slices;
-  for (const auto& [shape, stock] : fleet.shapes()) {
-    if (shape.accelerator == booking.accelerator && shape.topology == booking.topology)
-      slices.append_range(stock.all);
-  }
-  return slices;
-}
-
-SliceChoice choose_booked_slices(const Workloads& workloads, const Quota& quota,
-                                 const Booking& booking, std::span<const std::string> had,
-                                 std::span<const Rival> rivals) {
+SliceChoice choose_beside(const Workloads& workloads, const Quota& quota, const Booking& booking,
+                          std::span<const std::string> had, std::span<const Rival> rivals) {
   const Facts& facts = workloads.facts;
   const Chooser chooser(workloads, quota, booking);
   std::vector<Offer> offers;
@@ -178,11 +172,67 @@ SliceChoice choose_booked_slices(const Workloads& workloads, const Quota& quota,
   choice.risk = fmt::format("it needs {} of {} {}, and the fleet has {}",
                             count_of(booking.slices, "whole slice"), booking.accelerator,
                             booking.topology, whole);
-  if (whole >= booking.slices) {
+  choice.clashes = whole >= booking.slices;
+  if (choice.clashes) {
     choice.risk += fmt::format(", but it clashes with {}, which leaves {}",
                                some_of({clashes.begin(), clashes.end()}), offers.size());
+  } else if (facts.fleet().index().with(keys::kTpuAccelerator, booking.accelerator).empty()) {
+    const std::string nearest = nearest_accelerator(facts.fleet(), booking.accelerator);
+    if (!nearest.empty()) choice.risk += "; the nearest accelerator is " + nearest;
   }
   return choice;
+}
+
+std::vector<SliceChoice> choose_in_order(const Workloads& workloads, const Quota& quota,
+                                         std::span<const SliceWish> wishes,
+                                         std::span<const size_t> order) {
+  std::vector<SliceChoice> choices(wishes.size());
+  std::vector<Rival> earlier;
+  for (const size_t index : order) {
+    const SliceWish& wish = wishes[index];
+    choices[index] = choose_beside(workloads, quota, *wish.booking, wish.had, earlier);
+    earlier.emplace_back(wish.booking, &choices[index]);
+  }
+  return choices;
+}
+
+bool is_no_worse(const SliceChoice& choice, const SliceChoice& before) {
+  return choice.slices.size() >= before.slices.size() &&
+         (choice.risk.empty() || !before.risk.empty());
+}
+
+}  // namespace
+
+int64_t chips_of(const Booking& booking) {
+  return int64_t{booking.slices} * *topology_chips(booking.topology);
+}
+
+std::vector<const Slice*> slices_for(const Fleet& fleet, const Booking& booking) {
+  std::vector<const Slice*> slices;
+  for (const auto& [shape, stock] : fleet.shapes()) {
+    if (shape.accelerator == booking.accelerator && shape.topology == booking.topology)
+      slices.append_range(stock.all);
+  }
+  return slices;
+}
+
+std::vector<SliceChoice> choose_booked_slices(const Workloads& workloads, const Quota& quota,
+                                              std::span<const SliceWish> wishes) {
+  std::vector<size_t> order(std::from_range, std::views::iota(size_t{0}, wishes.size()));
+  std::vector<SliceChoice> choices = choose_in_order(workloads, quota, wishes, order);
+  int tries = 0;
+  for (size_t index = 0; index < wishes.size() && tries < kMostTries; ++index) {
+    if (!choices[index].clashes) continue;
+    ++tries;
+    std::vector<size_t> tried = order;
+    const auto place = std::ranges::find(tried, index);
+    std::rotate(tried.begin(), place, place + 1);
+    std::vector<SliceChoice> others = choose_in_order(workloads, quota, wishes, tried);
+    if (!others[index].risk.empty() || !std::ranges::equal(others, choices, is_no_worse)) continue;
+    order = std::move(tried);
+    choices = std::move(others);
+  }
+  return choices;
 }
 
 }  // namespace slicepack::engine

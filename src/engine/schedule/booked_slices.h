@@ -15,14 +15,14 @@ struct SliceChoice {
   std::set<HostId> hosts;
   std::set<Duration> graces;  // Of those that would have to go.
   std::string risk;           // Why the booking may not be met; empty if it can be.
+  bool clashes = false;       // The fleet has enough slices, but its rivals have left too few.
 
   bool operator==(const SliceChoice&) const = default;
 };
 
-// A booking that has made its choice.
-struct Rival {
+struct SliceWish {
   const Booking* booking;
-  const SliceChoice* choice;
+  std::span<const std::string> had;  // It keeps these unless others are strictly better.
 };
 
 int64_t chips_of(const Booking& booking);
@@ -30,10 +30,10 @@ int64_t chips_of(const Booking& booking);
 // All of its shape, broken ones included.
 std::vector<const Slice*> slices_for(const Fleet& fleet, const Booking& booking);
 
-// The slices that its team's gangs have, and then the whole ones that are cheapest to drain. It
-// keeps those that it `had` unless others are strictly better.
-SliceChoice choose_booked_slices(const Workloads& workloads, const Quota& quota,
-                                 const Booking& booking, std::span<const std::string> had,
-                                 std::span<const Rival> rivals);
+// For each booking: the slices that its team's gangs have, and then the whole ones that are
+// cheapest to drain. The bookings choose in their order, except that one goes first if it would
+// otherwise fall short and nobody loses by that.
+std::vector<SliceChoice> choose_booked_slices(const Workloads& workloads, const Quota& quota,
+                                              std::span<const SliceWish> wishes);
 
 }  // namespace slicepack::engine

@@ -39,8 +39,7 @@ bool Bookings::has_come(Time time) {
   return facts_.context.agenda.due(SettleDue::kBookings, time);
 }
 
-// Another team has one of its slices until then. An early opening would shield gangs from that
-// team.
+// An early opening would shield gangs from the other team.
 bool Bookings::follows_rival(const Entry& entry) const {
   return std::ranges::any_of(entries_, [&entry](const Entry& other) {
     return other.team != entry.team && other.booking->end &&
@@ -95,7 +94,10 @@ void Bookings::review_times() {
   reviewed_until_ = Time::max();
   facts_.context.agenda.cancel(SettleDue::kBookings);
   std::erase_if(entries_, [this](const Entry& entry) {
-    return entry.booking->end && has_come(*entry.booking->end);
+    const Booking& booking = *entry.booking;
+    const bool has_ended = booking.end && has_come(*booking.end);
+    if (has_ended) facts_.context.emit(BookingEnded{booking.name, *booking.end});
+    return has_ended;
   });
   std::map<state::Key, state::Booking> stored;
   for (Entry& entry : entries_) {
@@ -124,6 +126,10 @@ void Bookings::update_shapes() {
     for (const Slice* slice : slices) {
       if (!std::ranges::contains(entry.choice.slices, slice->key)) continue;
       for (const Host* host : slice->hosts) shape.other_hosts.erase(host->id);
+    }
+    for (const Entry& other : entries_) {
+      if (other.shape() != entry.shape() && other.booking->overlaps(*entry.booking))
+        shape.rival_hosts.insert_range(other.choice.hosts);
     }
   }
   if (std::exchange(shapes_, shapes) != shapes) ++edition_;
@@ -154,12 +160,12 @@ bool Bookings::choose_slices() {
                              .value();
   if (std::exchange(choice_basis_, basis) == basis) return false;
   bool has_changed = false;
-  std::vector<Rival> earlier;
-  for (Entry& entry : entries_) {
-    const SliceChoice before = std::exchange(
-        entry.choice,
-        choose_booked_slices(workloads_, quota_, *entry.booking, entry.choice.slices, earlier));
-    earlier.emplace_back(entry.booking, &entry.choice);
+  std::vector<SliceWish> wishes;
+  wishes.reserve(entries_.size());
+  for (const Entry& entry : entries_) wishes.emplace_back(entry.booking, entry.choice.slices);
+  std::vector<SliceChoice> choices = choose_booked_slices(workloads_, quota_, wishes);
+  for (auto [entry, choice] : std::views::zip(entries_, choices)) {
+    const SliceChoice before = std::exchange(entry.choice, std::move(choice));
     if (entry.booking->start > facts_.now()) add_graces_of_waiters(entry);
     has_changed |= entry.choice != before;
     const std::string& risk = entry.choice.risk;

@@ -46,11 +46,12 @@ class Bookings {
                                         const Request& request) const;
   // Changes whenever that may.
   [[nodiscard]] uint64_t edition() const { return edition_; }
+  // Whether another team's booking has one of its slices before it.
+  [[nodiscard]] bool follows_rival(const Entry& entry) const;
 
  private:
   void load();
   [[nodiscard]] bool has_come(Time time);
-  [[nodiscard]] bool follows_rival(const Entry& entry) const;
   [[nodiscard]] bool opens(const Entry& entry);
   [[nodiscard]] std::map<const Team*, Chips> booked_chips() const;
   [[nodiscard]] Duration least_grace_of(const Entry& entry);

@@ -21,6 +21,8 @@ int64_t chips_in_fleet(const Fleet& fleet, const std::string& name) {
   return chips;
 }
 
+}  // namespace
+
 // A name that is cut short, such as "tpu-v6e", is many edits from the one that was meant.
 std::string nearest_accelerator(const Fleet& fleet, std::string_view name) {
   std::set<std::string_view> known;
@@ -38,8 +40,6 @@ std::string nearest_accelerator(const Fleet& fleet, std::string_view name) {
     return std::pair(each.contains(name), std::ranges::mismatch(each, name).in1 - each.begin());
   }));
 }
-
-}  // namespace
 
 void QuotaCheck::run(const Facts& facts) {
   const Fleet& fleet = facts.fleet();

@@ -2,10 +2,14 @@
 
 #include <set>
 #include <string>
+#include <string_view>
 
 #include "engine/workloads/facts.h"
 
 namespace slicepack::engine {
+
+// The fleet's accelerator that `name` is most likely a slip for. Empty if the fleet has none.
+std::string nearest_accelerator(const Fleet& fleet, std::string_view name);
 
 // Warns, once for each cause, of teams' settings that the fleet does not bear out.
 class QuotaCheck {

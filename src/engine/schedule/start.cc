@@ -83,6 +83,16 @@ Found<Placement> plan_around_holds(const Turn& turn, const OwnRoom& own) {
   return elsewhere && elsewhere->option == placement->option ? elsewhere : placement;
 }
 
+// A booked gang leaves alone what another booking counts on, while there is as good room elsewhere.
+Found<Placement> plan_around_bookings(const Turn& turn, const OwnRoom& own) {
+  auto placement = plan_around_holds(turn, own);
+  if (!placement || turn.booking == nullptr || !is_in(*placement, turn.booking->rival_hosts))
+    return placement;
+  auto elsewhere =
+      plan_in(turn, *turn.passed, {.hidden = &own.hidden, .barred = &turn.booking->rival_hosts});
+  return elsewhere && is_as_good_a_fit(*elsewhere, *placement) ? elsewhere : placement;
+}
+
 // Room that nobody keeps, on hosts that the group would rather have. Of those that return to their
 // own room, only a restart leaves it.
 std::optional<Placement> plan_around_hazards(const Turn& turn, const OwnRoom& own,
@@ -184,7 +194,7 @@ std::expected<Verdict, Reason> start_in_free_room(const Turn& turn) {
   if (!own.hosts.empty() && !placement) placement = plan_in(turn, *turn.passed, own.only_here());
   bool returns = placement.has_value();
   if (!placement || placement->option > 0) {
-    auto elsewhere = plan_around_holds(turn, own);
+    auto elsewhere = plan_around_bookings(turn, own);
     returns = returns && (!elsewhere || elsewhere->option >= placement->option);
     if (!returns) placement = std::move(elsewhere);
   }

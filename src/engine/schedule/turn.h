@@ -40,6 +40,7 @@ struct Bid {
 // What a team's open bookings of one shape come to.
 struct BookedShape {
   std::set<HostId> other_hosts;  // Of the slices of that shape that were not chosen.
+  std::set<HostId> rival_hosts;  // Chosen for bookings of other shapes at the same time.
   // A victim with a shorter grace period need not go yet. It is 0 from the start on.
   Duration least_grace{};
   Time start = Time::max();  // The earliest.

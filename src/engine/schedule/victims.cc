@@ -123,11 +123,18 @@ bool is_guest_of(const state::Seniority& guest, const GangGroup& holder) {
   return guest.loan && std::ranges::contains(guest.loan->lenders, key_of(holder.summary.lineage));
 }
 
-bool is_past_max_runtime(const Facts& facts, const Quota& quota, const Workload& workload) {
+std::optional<Time> end_of_max_runtime(const Quota& quota, const Workload& workload) {
   const GangGroup& group = *workload.group;
   const Team* team = group.summary.started ? quota.team_of(group.ns) : nullptr;
-  return team != nullptr && team->max_runtime && group.summary.priorities.lowest_with_chips &&
-         facts.due(group, *workload.seniority().started_at + *team->max_runtime);
+  if (team == nullptr || !team->max_runtime || !group.summary.priorities.lowest_with_chips)
+    return std::nullopt;
+  return workload.seniority().started_at.transform(
+      [team](Time start) { return start + *team->max_runtime; });
+}
+
+bool is_past_max_runtime(const Facts& facts, const Quota& quota, const Workload& workload) {
+  const auto end = end_of_max_runtime(quota, workload);
+  return end && facts.due(*workload.group, *end);
 }
 
 bool has_had_its_time(const Facts& facts, const Workload& workload) {

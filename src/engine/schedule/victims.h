@@ -25,6 +25,8 @@ Pods pods_of(const Facts& facts, OwnerId owner);
 // Whether nothing but the waiter's guarantee lets it evict this owner, which has no chips.
 bool is_bystander(const Turn& turn, OwnerId owner);
 
+// Nothing unless it has started, has chips, and its team has a maxRuntime.
+std::optional<Time> end_of_max_runtime(const Quota& quota, const Workload& workload);
 // These two set the workload's alarm if the time is yet to come.
 bool is_past_max_runtime(const Facts& facts, const Quota& quota, const Workload& workload);
 bool has_had_its_time(const Facts& facts, const Workload& workload);

@@ -1,16 +1,37 @@
 #include "engine/status/booking_survey.h"
 
-#include <fmt/chrono.h>
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <map>
 #include <utility>
 
+#include "engine/status/time_text.h"
 #include "model/text.h"
 #include "model/topology.h"
 
 namespace slicepack::engine {
+namespace {
+
+bool wants_shape_of(const StatusRooms& rooms, const Waiter& waiter, const Bookings::Entry& entry) {
+  return waiter.is_queued && entry.team == rooms.schedule.quota().team_of(waiter.group().id) &&
+         waiter.ask.wish.of(entry.booking->accelerator) > 0 &&
+         waiter.group().topology() == entry.booking->topology;
+}
+
+// Whether it lacks nothing but room, which a booking lets it take.
+bool could_start_when_booked(const StatusRooms& rooms, const Waiter& waiter) {
+  const GroupSummary& summary = waiter.group().summary;
+  if (!waiter.reason || is_infeasible(waiter.reason->reason)) return false;
+  const Reason& reason = waiter.reason->reason;
+  return rooms.context.config.preemption && summary.may_preempt &&
+         !(summary.together && summary.incomplete) &&
+         (std::holds_alternative<why::SliceShortage>(reason) ||
+          std::holds_alternative<why::NodeShortage>(reason) ||
+          std::holds_alternative<why::TeamLimit>(reason));
+}
+
+}  // namespace
 
 // A team's bookings of one shape are filled in their order.
 std::vector<BookingStatus> survey_bookings(const StatusRooms& rooms) {
@@ -49,20 +70,61 @@ std::string booking_of(const StatusRooms& rooms, const GangGroup& group) {
 std::string remark_on_booking(const StatusRooms& rooms, const Waiter& waiter,
                               Entitlement entitlement) {
   const auto& entries = rooms.schedule.bookings().all();
-  const auto found = std::ranges::find_if(entries, [&](const Bookings::Entry& entry) {
-    return waiter.is_queued && entry.team == rooms.schedule.quota().team_of(waiter.group().id) &&
-           waiter.ask.wish.of(entry.booking->accelerator) > 0 &&
-           waiter.group().topology() == entry.booking->topology;
-  });
+  const auto found = std::ranges::find_if(
+      entries, [&](const Bookings::Entry& entry) { return wants_shape_of(rooms, waiter, entry); });
   if (found == entries.end()) return "";
   const Booking& booking = *found->booking;
   const std::string text = fmt::format("; booking {} gives team {} {}", booking.name, booking.team,
                                        count_of(booking.slices, "such slice"));
-  if (booking.start > rooms.context.now())
-    return fmt::format("{} from {:%FT%TZ}", text,
-                       std::chrono::floor<std::chrono::seconds>(*booking.start));
+  if (booking.start > rooms.context.now()) return text + " from " + time_text(*booking.start);
   return text + (entitlement == Entitlement::kBooked ? ", and this gang is within that"
                                                      : ", and too few are left for this gang");
+}
+
+void add_booked_starts(const StatusRooms& rooms, std::unordered_map<GroupId, Time>& starts) {
+  const Bookings& bookings = rooms.schedule.bookings();
+  const Quota& quota = rooms.schedule.quota();
+  for (const Bookings::Entry& entry : bookings.all()) {
+    const Booking& booking = *entry.booking;
+    if (booking.start <= rooms.context.now() || !entry.choice.risk.empty() ||
+        bookings.follows_rival(entry))
+      continue;
+    int64_t left = chips_of(booking);
+    for (const OwnerId user : quota.users_of(entry.team)) {
+      const GangGroup* group = rooms.gangs.find(user);
+      if ((group == nullptr || group->summary.started) && quota.shape_of(user) == entry.shape())
+        left -= quota.chips_of(user).of(booking.accelerator);
+    }
+    for (const Waiter* waiter : rooms.schedule.queue().line()) {
+      const int64_t chips = waiter->ask.wish.of(booking.accelerator);
+      if (waiter->group().summary.started || !wants_shape_of(rooms, *waiter, entry) || chips > left)
+        continue;
+      left -= chips;
+      if (!could_start_when_booked(rooms, *waiter)) continue;
+      Time& start = starts.try_emplace(waiter->group().id, *booking.start).first->second;
+      start = std::min(start, *booking.start);
+    }
+  }
+}
+
+std::vector<std::string> booking_notices(const StatusRooms& rooms, const Gang& gang) {
+  const Quota& quota = rooms.schedule.quota();
+  const GroupId group = gang.group->id;
+  std::vector<std::string> notices;
+  for (const Bookings::Entry& entry : rooms.schedule.bookings().all()) {
+    const auto is_there = [&](const PodRecord* member) {
+      const Host* host = rooms.fleet().find(member->node());
+      return host != nullptr && entry.choice.hosts.contains(host->id);
+    };
+    if (!quota.is_counted(group) || std::ranges::none_of(gang.summary.bound, is_there) ||
+        (entry.team == quota.team_of(group) && entry.shape() == quota.shape_of(group)))
+      continue;
+    const Booking& booking = *entry.booking;
+    notices.push_back(fmt::format(
+        "booking {} takes this gang's slice when its team needs it{}", booking.name,
+        booking.start > rooms.context.now() ? ", from " + time_text(*booking.start) : ""));
+  }
+  return notices;
 }
 
 }  // namespace slicepack::engine

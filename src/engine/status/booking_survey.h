@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <unordered_map>
 #include <vector>
 
 #include "engine/status.h"
@@ -14,5 +15,9 @@ std::string booking_of(const StatusRooms& rooms, const GangGroup& group);
 // To add to a waiter's reason. Empty unless its team has booked its shape.
 std::string remark_on_booking(const StatusRooms& rooms, const Waiter& waiter,
                               Entitlement entitlement);
+// A waiter that fits in a booking that is yet to come starts by then.
+void add_booked_starts(const StatusRooms& rooms, std::unordered_map<GroupId, Time>& starts);
+// One for each booking that has chosen a slice of this gang's, and may evict it.
+std::vector<std::string> booking_notices(const StatusRooms& rooms, const Gang& gang);
 
 }  // namespace slicepack::engine

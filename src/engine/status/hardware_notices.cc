@@ -1,10 +1,10 @@
 #include "engine/status/hardware_notices.h"
 
-#include <fmt/chrono.h>
 #include <fmt/format.h>
 
 #include <string>
 
+#include "engine/status/time_text.h"
 #include "workload/workload_owner.h"
 
 namespace slicepack::engine {
@@ -41,9 +41,9 @@ void HardwareNotices::review(const GangGroup& group) {
 
   const std::string reason = "MaintenanceScheduled";
   const std::string message = fmt::format(
-      "Node {} {} at {:%FT%TZ}, which will stop this gang; save a checkpoint before then",
-      host->name(), host->node.removed_at == date ? "will be taken away" : "is due for maintenance",
-      std::chrono::floor<std::chrono::seconds>(date));
+      "Node {} {} at {}, which will stop this gang; save a checkpoint before then", host->name(),
+      host->node.removed_at == date ? "will be taken away" : "is due for maintenance",
+      time_text(date));
   const Pod& first = group.summary.active.front()->summary.first->pod;
   context.emit(Announce{first.ref, /*warning=*/true, reason, message});
   if (auto owner = owner_of(first))

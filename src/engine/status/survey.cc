@@ -6,11 +6,13 @@
 #include <ranges>
 #include <utility>
 
+#include "engine/schedule/victims.h"
 #include "engine/status/booking_survey.h"
 #include "engine/status/check_cost.h"
 #include "engine/status/fleet_survey.h"
 #include "engine/status/forecast.h"
 #include "engine/status/places.h"
+#include "engine/status/time_text.h"
 #include "engine/status/usage_survey.h"
 #include "engine/status/walk.h"
 #include "engine/workloads/drafts.h"
@@ -41,11 +43,30 @@ std::string holding(const StatusRooms& rooms, const Hold& hold) {
                         (owner.is<PodId>() && rooms.cache.find(*owner.as<PodId>()) != nullptr);
     return exists && quota.contender_of(owner).tier > own;
   };
+  for (const OwnerId owner : hold.waits_for) {
+    const GangGroup* group = rooms.gangs.find(owner);
+    if (const std::string booking = group != nullptr ? booking_of(rooms, *group) : "";
+        !booking.empty())
+      return ", and keeping room as it frees up; it waits for a gang of booking " + booking;
+  }
   return fmt::format(", and keeping room as it frees up{}",
                      std::ranges::any_of(hold.waits_for, is_higher)
                          ? "; it waits for work that has a higher priority or a guarantee, and "
                            "more of that would go first"
                          : "");
+}
+
+std::vector<std::string> notices_for(const StatusRooms& rooms, const Gang& gang) {
+  if (!gang.started() || gang.summary.evicting) return {};
+  std::vector<std::string> notices = booking_notices(rooms, gang);
+  const Workload& workload = rooms.schedule.workloads().of(gang.group->id);
+  if (const auto end = end_of_max_runtime(rooms.schedule.quota(), workload)) {
+    notices.push_back(
+        fmt::format("{} its team's maxRuntime at {}, and may {} be evicted for a waiter",
+                    *end > rooms.context.now() ? "reaches" : "reached", time_text(*end),
+                    *end > rooms.context.now() ? "then" : "now"));
+  }
+  return notices;
 }
 
 // The earliest time since which an incomplete gang has been in any waiter's way.
@@ -195,6 +216,7 @@ GangStatus Survey::gang(const Gang& gang) const {
   if (!summary.spec.topologies.empty()) status.topology = summary.spec.topologies.front();
   status.spare = rooms_.schedule.workloads().of(gang.group->id).elastic.is_spare;
   status.booking = booking_of(rooms_, *gang.group);
+  status.notices = notices_for(rooms_, gang);
   status.put_off = rooms_.schedule.is_put_off(gang.group->id);
   std::set<std::string> slices;
   if (const Reservation* reservation = rooms_.ledger.reservations.of(gang.id)) {
@@ -214,7 +236,8 @@ void Survey::add_slice(GangStatus& gang, const PodStatus& member) {
 Reading Survey::each_gang(std::function<void(const Gang&, GangStatus)> visit) const {
   const std::unordered_map<GroupId, PlaceInLine> places = places_in_line(rooms_.schedule.queue());
   co_yield {};
-  const std::unordered_map<GroupId, Time> starts = forecast_starts(rooms_);
+  std::unordered_map<GroupId, Time> starts = forecast_starts(rooms_);
+  add_booked_starts(rooms_, starts);
   co_yield {};
   const auto ids = gangs_by_priority_and_age(rooms_.gangs);
   co_yield {};

@@ -65,6 +65,12 @@ std::expected<void, std::string> add_to_month(const Call& call, const Location& 
 
 }  // namespace
 
+Time first_kept_day(Time now) {
+  const std::chrono::year_month_day today(std::chrono::floor<std::chrono::days>(now));
+  return std::chrono::sys_days(
+      (today.year() / today.month() - std::chrono::months(kArchivedMonths - 1)) / 1);
+}
+
 Location archive_for(const Location& state, Time day) {
   return archive_of_month(state, month_of(day));
 }

@@ -16,6 +16,8 @@ namespace slicepack::state {
 // This month, and the 13 before it.
 inline constexpr int kArchivedMonths = 14;
 
+Time first_kept_day(Time now);
+
 using Call = std::function<ApiReply(const ApiRequest&)>;
 
 // NAME-usage-00 to NAME-usage-13, beside the state.
