@@ -30,6 +30,13 @@ int64_t most_chips_down_to(const World& world, const Workload& w, int priority) 
   return chips;
 }
 
+std::string text_of(const std::vector<Tier>& tiers) {
+  std::string text;
+  for (const Tier& tier : tiers)
+    text += fmt::format("[{} {}]", name_of(tier.entitlement()), tier.priority);
+  return text;
+}
+
 bool is_in_set_of(const Placed& one, const Placed& other) {
   return one.workload().is_elastic_set() && &one.workload().owner() == &other.workload().owner();
 }
@@ -246,7 +253,8 @@ void check_displacement(const Picture& shown, const std::vector<Kept>& kept,
     // An elastic set that cannot keep its minimum goes whole, but for gangs that a guarantee
     // shields.
     const auto is_earlier = [&](const Party& other) {
-      return &other < &party && is_in_set_of(pod_of(shown, other), victim);
+      return &other < &party && other.cause == party.cause &&
+             is_in_set_of(pod_of(shown, other), victim);
     };
     const auto runs_on = [&](const Placed& p) {
       return is_in_set_of(p, victim) && p.runs() && !p.evicted;
@@ -270,8 +278,9 @@ void check_displacement(const Picture& shown, const std::vector<Kept>& kept,
                   party.cause != EvictionCause::kReclaim && party.cause != EvictionCause::kBooking;
   }
   require(cites_fact || report.before < report.after, "progress",
-          "an eviction for {} does not raise the tiers",
-          pod_of(shown, report.preemptor).pod->name());
+          "an eviction for {} does not raise the tiers: {} become {}",
+          pod_of(shown, report.preemptor).pod->name(), text_of(report.before),
+          text_of(report.after));
 }
 
 void check_takings(const Picture& shown, const Granted& report) {

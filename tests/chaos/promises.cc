@@ -74,7 +74,7 @@ bool may_end_overrun(const Workload& taker, Tier own, const Workload& holder, Ti
   if (taker.team != holder.team) return !theirs.guaranteed && own == theirs;
   return own.priority >= theirs.priority &&
          (!theirs.booked || (shares_shape(taker, holder) && !taker.is_extra() &&
-                             charge_of(taker) <= charge_of(holder)));
+                             (own.booked || charge_of(taker) <= charge_of(holder))));
 }
 
 bool shares_quota(const Workload& one, const Workload& other) {

@@ -248,6 +248,15 @@ TEST(Bookings, ABookedWorkloadKeepsItsSliceThroughItsRestartAndOurs) {
   EXPECT_THAT(fleet.running(), ElementsAre("job"));
 }
 
+TEST(Bookings, AGangWhoseNodeHasGoneIsStillBookedAfterOurRestart) {
+  BookedFleet fleet(1);
+  fleet.book(1);
+  fleet.run("job", {.ns = "a"});
+  fleet.remove_node("pool0-1");
+  fleet.restart();
+  EXPECT_EQ(fleet.gang("job").standing, "booked");
+}
+
 TEST(Bookings, SingleHostSlicesCanBeBooked) {
   BookedFleet fleet(0);
   fleet.add(NodeBuilder("host").tpu("pool", "2x2"));

@@ -122,6 +122,14 @@ TEST(MaxRuntime, StrikesOnTimeAndOnlyABorrowerYieldsToAnotherTeam) {
   }
 }
 
+TEST(MaxRuntime, TheGangsOfOneJobDoNotEvictEachOther) {
+  FailingFleet fleet(1, with_max_runtime(0));
+  fleet.run("wide", {.ns = "a", .hosts = 4});
+  fleet.pass(2h);
+  EXPECT_EQ(fleet.slices_of("wide").size(), 1);
+  EXPECT_THAT(fleet.victims(), IsEmpty());
+}
+
 TEST(MaxRuntime, ARestartDoesNotResetIt) {
   FailingFleet fleet(1, with_max_runtime(0));
   fleet.run("endless", {.ns = "a"});

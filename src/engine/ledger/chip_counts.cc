@@ -50,6 +50,29 @@ ChipCounts wishes_of(const Cache& cache, const Ledger& ledger, const Gang& gang)
   return wanted;
 }
 
+// A node that went before slicepack started has left no labels. A member there has the accelerator
+// that the others have, or else the one that it asked for.
+void add_bound_members(const Cache& cache, const Gang& gang, ChipCounts& chips) {
+  const Host* sibling = nullptr;
+  std::vector<const PodRecord*> lost;
+  for (const PodRecord* record : gang.summary.bound) {
+    const Host* host = cache.fleet().find(record->node());
+    if (host == nullptr || (!host->present && host->node.labels.empty())) {
+      lost.push_back(record);
+      continue;
+    }
+    chips.add_room(cache, host, record->pod.requests);
+    if (record->has_chips) sibling = host;
+  }
+  for (const PodRecord* record : lost) {
+    if (sibling == nullptr && record->base_need) {
+      chips.add_wish(cache, *record->base_need, record->pod.requests);
+    } else {
+      chips.add_room(cache, sibling, record->pod.requests);
+    }
+  }
+}
+
 ChipCounts with_wishes(const GroupChips& chips, bool only_backed) {
   ChipCounts had = chips.used;
   for (const ChipCount& count : chips.reserved.all()) had.add(count);
@@ -210,9 +233,7 @@ GroupChips count_chips(const Cache& cache, const Ledger& ledger, const GangGroup
     }
   };
   for (const Gang* gang : group.summary.active) {
-    for (const PodRecord* record : gang->summary.bound) {
-      chips.used.add_room(cache, fleet.find(record->node()), record->pod.requests);
-    }
+    add_bound_members(cache, *gang, chips.used);
     if (gang->summary.evicting) continue;
     const ChipCounts wanted = wishes_of(cache, ledger, *gang);
     for (const ChipCount& count : wanted.all()) chips.wanted.add(count);

@@ -67,14 +67,21 @@ bool are_one_workload(const GangGroup& one, const GangGroup& other) {
     const auto& gangs = group.summary.active;
     return gangs.empty() ? std::nullopt : owner_of(gangs.front()->summary.first->pod);
   };
-  return one.summary.lineage == other.summary.lineage || (owner(one) && owner(one) == owner(other));
+  const auto first = owner(one);
+  const auto second = owner(other);
+  return one.summary.lineage == other.summary.lineage ||
+         (first && second &&
+          std::tie(first->ns, first->kind, first->name) ==
+              std::tie(second->ns, second->kind, second->name));
 }
 
-// The waiter would be booked in its teammate's place.
+// The waiter would be booked in its teammate's place. One that has started is booked only whole.
 bool could_succeed(const Turn& turn, const GangGroup& booked) {
   if (turn.group.is_extra || turn.group.topology() != booked.topology()) return false;
   ChipCounts wish;
   wish.add_wishes(turn.facts.cache, *turn.bid.request);
+  if (turn.group.summary.started && !turn.self.tier.booked)
+    wish = turn.quota.chips_of(turn.group.id);
   const ChipCounts& freed = turn.quota.chips_of(booked.id);
   return std::ranges::any_of(wish.all(), [&](const auto& chips) {
     return wish.of(chips.name()) <= freed.of(chips.name());
