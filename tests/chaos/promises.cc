@@ -50,8 +50,10 @@ int64_t booked_for(const World& world, const Workload& workload, Duration ahead)
 }
 
 bool may_be_booked(const World& world, const Workload& workload) {
-  return booked_for(world, workload,
-                    std::min<Duration>(30s, world.scenario.config.max_grace_period) + 5s) > 0;
+  Duration grace = 30s;
+  for (const Workload& other : world.scenario.workloads) grace = std::max(grace, other.grace);
+  return booked_for(world, workload, std::min(grace, world.scenario.config.max_grace_period) + 5s) >
+         0;
 }
 
 bool is_bookable(const World& world, const Workload& workload) {
@@ -113,7 +115,8 @@ void check_limit(const Picture& picture, const Workload& w) {
 }
 
 bool is_on_probation(const World& world, const Workload& workload) {
-  return (workload.leader_first || workload.in_turn) && world.timed_out.contains(&workload);
+  return (workload.leader_first || workload.in_turn || workload.is_extra()) &&
+         world.timed_out.contains(&workload);
 }
 
 bool is_backed(const Picture& picture, const Placed& member) {

@@ -303,6 +303,16 @@ TEST(Bookings, MaxRuntimeEvictsABookedGangOnlyForOneThatFitsInItsPlace) {
   EXPECT_THAT(fleet.victims(), IsEmpty());
 }
 
+TEST(Bookings, MaxRuntimeEvictsABookedGangForALargerOneThatIsBookedToo) {
+  BookedFleet fleet(2);
+  fleet.config.teams[0].max_runtime = 1h;
+  fleet.book(3);
+  fleet.run("job", {.ns = "a"});
+  fleet.run("set", {.ns = "a", .slices = 2});
+  fleet.pass(2h);
+  EXPECT_THAT(fleet.victims(), ElementsAre(Pair("job", EvictionCause::kMaxRuntime)));
+}
+
 TEST(Bookings, SpareATeammateThatCannotBeBookedIfABorrowerWillDo) {
   BookedFleet fleet(3);
   fleet.config.teams[0] = team("a", 2);

@@ -47,6 +47,18 @@ TEST(Maintenance, ADeclaredEndDecidesWhichDatesMatter) {
   }
 }
 
+TEST(Maintenance, AGangThatPassesAHoldChoosesWithinIt) {
+  for (const auto& [due, lasting] : {std::pair("pool1", "pool2"), {"pool2", "pool1"}}) {
+    FailingFleet fleet(3);
+    fleet.run("running", {});
+    fleet.run("large", {.slices = 3});
+    fleet.pass(10min);
+    announce(fleet, due, 10min);
+    fleet.run("urgent", {.priority = 10});
+    EXPECT_THAT(fleet.slices_of("urgent"), ElementsAre(lasting));
+  }
+}
+
 TEST(Maintenance, AShortJobFillsTheGap) {
   FailingFleet fleet(2);
   announce(fleet, "pool1", 2h);

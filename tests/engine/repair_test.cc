@@ -84,6 +84,19 @@ TEST(Repair, AStoppedGangPreemptsAsAWaiterWould) {
   }
 }
 
+TEST(Repair, AStoppedGangPreemptsThoughABindingWasOnceRefused) {
+  FailingFleet fleet(2);
+  fleet.run("other", {});
+  fleet.unbindable = {"job-1"};
+  fleet.run("job", {.priority = 10});
+  fleet.pass(1s);
+  ASSERT_EQ(fleet.bound("job-"), 1);
+  for (const char* node : {"pool1-0", "pool1-1"}) fleet.set_ready(node, false);
+  fleet.unbindable.clear();
+  fleet.pass(20min);
+  EXPECT_THAT(fleet.victims(), testing::Contains(Pair("other", EvictionCause::kPreemption)));
+}
+
 TEST(Repair, AStoppedGangTakesALowerTiersRestartRoomAtOnce) {
   FailingFleet fleet(2);
   fleet.run("job", {.priority = 10, .never_preempts = true});

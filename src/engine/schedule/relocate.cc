@@ -82,9 +82,9 @@ std::optional<Verdict> plan_relocation(const Turn& turn) {
 std::optional<Verdict> clear_for_relocation(const Turn& turn, std::span<const Draft> left,
                                             std::unordered_set<uint64_t> hidden) {
   const Facts& facts = turn.facts;
-  // No dry run can show that the pods to come will fare better than one that was refused a binding.
+  // A dry run can show that a refusal is over only if the pod that was refused is there.
   if (turn.to_relocate.empty() || !turn.would_run || !turn.may_clear ||
-      backoff::was_refused_a_binding(turn.workload))
+      (backoff::was_refused_a_binding(turn.workload) && turn.group.lacks_pods()))
     return std::nullopt;
   const auto has_unknown_rule = [&facts](const PodRecord* member) {
     return facts.cache.has_unknown_host_rule(*member->footprint);

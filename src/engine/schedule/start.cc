@@ -101,10 +101,13 @@ std::optional<Placement> plan_around_hazards(const Turn& turn, const OwnRoom& ow
   if (returns && !(turn.workloads.restarts.is_returning(turn.workload) &&
                    preference.risk_of(placement).is_serious()))
     return std::nullopt;
-  // A restart comes before every waiter of its tier, so it may also have what those hold.
+  // A restart comes before every waiter of its tier, so it may also have what those hold. Any group
+  // may choose within a hold that it undoes anyway.
   Owners passed = own_holds(turn);
   for (const auto& [id, hold] : turn.facts.ledger.holds.all()) {
-    if (returns && hold.kind == HoldKind::kWait && turn.passed->contains(id)) passed.insert(id);
+    if (hold.kind == HoldKind::kWait && turn.passed->contains(id) &&
+        (returns || is_in(placement, hold.hosts)))
+      passed.insert(id);
   }
   return preference.better_than(placement, [&](Scope scope) -> std::optional<Placement> {
     scope.hidden = &own.hidden;

@@ -77,7 +77,7 @@ struct Turn {
   bool is_assembling = false;  // Its members start together, and some are yet to come.
   bool may_clear = false;      // It could use room that it cleared, and somebody may be a victim.
   bool is_vetted = false;      // No member is in doubt, or may be rejected outright.
-  // It was lately evicted as incomplete, or refused a binding, so it leaves others the room that
+  // It was lately evicted as incomplete, or has failed to start, so it leaves others the room that
   // they are about to use.
   bool yields = false;
   // Its members have just begun to leave. In case all do, their places stay where they were.

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "engine/schedule/detour.h"
+#include "engine/schedule/victims.h"
 #include "engine/workloads/backoff.h"
 #include "engine/workloads/damage.h"
 #include "engine/workloads/drafts.h"
@@ -69,6 +70,8 @@ void TurnMaker::survey() {
   };
   for (const GroupId id : parts_.guests) add_lenders(workloads.of(id).seniority());
   for (const auto& [id, restart] : workloads.restarts.all()) add_lenders(restart.seniority);
+  for (const GroupId id : parts_.overrunning)
+    overrunning_.insert(owner_key_of(*workloads.of(id).group));
   Digest blockers;
   for (const auto& [id, record] : facts_.cache.stuck())
     blockers.add(std::to_underlying(id)).add(bits({is_expected_to_end(facts_, *record)}));
@@ -177,9 +180,9 @@ Turn TurnMaker::turn_of(const Entry& entry) {
   turn.could_start = has_members && !parts_.workloads.incomplete.is_distrusted(group);
   turn.breaks_deadlock = has_members && turn.would_run && !group.lacks_pods() &&
                          parts_.workloads.damage.stopped().contains(group.id);
-  turn.yields = parts_.workloads.incomplete.was_evicted(group) ||
-                (backoff::was_refused_a_binding(workload) &&
-                 !facts_.has_come(workload.history.backoff.trusted_at));
+  turn.yields =
+      parts_.workloads.incomplete.was_evicted(group) ||
+      (workload.history.backoff.cause && !facts_.has_come(workload.history.backoff.trusted_at));
   if (!summary.started) turn.detour = detour_stage(facts_, workload);
   find_passed(entry, turn);
   turn.passed = &passed_->owners;
@@ -324,6 +327,9 @@ Memo::Question TurnMaker::question_of(const Entry& entry, const Turn& turn) cons
   if (turn.may_clear || relocates) digest.add(parts_.hazards.edition_for(turn.group.summary.terms));
   if (weighs_others)
     digest.add(parts_.victims_edition).add(parts_.slices_edition).add(parts_.quota.edition());
+  // It may not evict its own workload's gangs for that, as others may.
+  if (turn.may_clear && !overrunning_.empty() && overrunning_.contains(owner_key_of(turn.group)))
+    digest.add(owner_key_of(turn.group));
   // Otherwise the answer is the same for every waiter that asks the same.
   if (parts_.workloads.has_room(workload) || hold != nullptr || workload.refused_plans > 0 ||
       !workload.history.stragglers.empty() || is_on_detour(turn) ||

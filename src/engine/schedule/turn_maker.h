@@ -41,8 +41,9 @@ class TurnMaker {
   const Facts& facts_;
   const Gate& gate_;
   const Line& line_;
-  std::unordered_set<state::Key> lenders_;  // The workloads that have guests.
-  uint64_t blockers_ = 0;                   // A digest of what reasons may name.
+  std::unordered_set<state::Key> lenders_;      // The workloads that have guests.
+  std::unordered_set<state::Key> overrunning_;  // The owners of groups that are past maxRuntime.
+  uint64_t blockers_ = 0;                       // A digest of what reasons may name.
   // Waiters without room of their own pass the same, if they are alike in these.
   std::map<std::tuple<Tier, const Team*, bool, bool, int32_t>, Passed> passed_by_;
   Passed passed_alone_;

@@ -63,25 +63,16 @@ bool gives_way(const Turn& turn, const GangGroup& other) {
 }
 
 bool are_one_workload(const GangGroup& one, const GangGroup& other) {
-  const auto owner = [](const GangGroup& group) {
-    const auto& gangs = group.summary.active;
-    return gangs.empty() ? std::nullopt : owner_of(gangs.front()->summary.first->pod);
-  };
-  const auto first = owner(one);
-  const auto second = owner(other);
-  return one.summary.lineage == other.summary.lineage ||
-         (first && second &&
-          std::tie(first->ns, first->kind, first->name) ==
-              std::tie(second->ns, second->kind, second->name));
+  return one.summary.lineage == other.summary.lineage || owner_key_of(one) == owner_key_of(other);
 }
 
-// The waiter would be booked in its teammate's place. One that has started is booked only whole.
+// The waiter is booked, or would be in its teammate's place, for which all of it must fit.
 bool could_succeed(const Turn& turn, const GangGroup& booked) {
   if (turn.group.is_extra || turn.group.topology() != booked.topology()) return false;
+  if (turn.self.tier.booked) return true;
   ChipCounts wish;
   wish.add_wishes(turn.facts.cache, *turn.bid.request);
-  if (turn.group.summary.started && !turn.self.tier.booked)
-    wish = turn.quota.chips_of(turn.group.id);
+  if (turn.group.summary.started) wish = turn.quota.chips_of(turn.group.id);
   const ChipCounts& freed = turn.quota.chips_of(booked.id);
   return std::ranges::any_of(wish.all(), [&](const auto& chips) {
     return wish.of(chips.name()) <= freed.of(chips.name());
@@ -128,6 +119,12 @@ Lot lot_of(const Facts& facts, OwnerId owner) {
 
 bool is_guest_of(const state::Seniority& guest, const GangGroup& holder) {
   return guest.loan && std::ranges::contains(guest.loan->lenders, key_of(holder.summary.lineage));
+}
+
+state::Key owner_key_of(const GangGroup& group) {
+  const auto& gangs = group.summary.active;
+  const auto owner = gangs.empty() ? std::nullopt : owner_of(gangs.front()->summary.first->pod);
+  return key_of(owner ? owner->ns + "/" + owner->kind + "/" + owner->name : group.summary.lineage);
 }
 
 std::optional<Time> end_of_max_runtime(const Quota& quota, const Workload& workload) {

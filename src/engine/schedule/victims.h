@@ -25,6 +25,8 @@ Pods pods_of(const Facts& facts, OwnerId owner);
 // Whether nothing but the waiter's guarantee lets it evict this owner, which has no chips.
 bool is_bystander(const Turn& turn, OwnerId owner);
 
+// The same for all the groups of one Job, JobSet or other owner.
+state::Key owner_key_of(const GangGroup& group);
 // Nothing unless it has started, has chips, and its team has a maxRuntime.
 std::optional<Time> end_of_max_runtime(const Quota& quota, const Workload& workload);
 // These two set the workload's alarm if the time is yet to come.

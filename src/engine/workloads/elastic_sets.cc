@@ -80,8 +80,9 @@ void ElasticSets::assign(const Parts& parts) {
     lacking = std::max(lacking, part.min);
   }
   if (first) lacking = parts.at(*first).stopped;
-  const bool has_minimum =
-      lacking <= std::ssize(running) && !(first && parts.at(*first).lacks_head);
+  const bool lacks_head = first && parts.at(*first).lacks_head;
+  const bool has_minimum = lacking <= std::ssize(running) && !lacks_head;
+  const bool needs_more_than_one = lacking > std::ssize(running) + 1 || lacks_head;
   std::ranges::sort(running, {}, [](const auto* entry) {
     return std::pair(entry->second.name.size(), std::string_view(entry->second.name));
   });
@@ -94,6 +95,7 @@ void ElasticSets::assign(const Parts& parts) {
     if (part.is_extra) {
       standing = {.is_spare = !needed.contains(id),
                   .is_in_vain = !has_minimum && part.stopped == 0,
+                  .is_too_little = needs_more_than_one && !part.is_started,
                   .awaits_set = !has_started,
                   .first = first,
                   .highest_priority = first ? parts.at(*first).priority : INT32_MAX};

@@ -77,7 +77,7 @@ bool Incomplete::is_overdue(const GangGroup& group) const {
 
 void Incomplete::note_eviction(const GangGroup& group) {
   // A lost host is no fault of the workload's.
-  if (is_stopped(facts_, workloads_.get(group.id))) return;
+  if (has_lost_member(facts_.fleet(), group)) return;
   const Duration memory = kDistrust + *facts_.config().incomplete_timeout;
   std::erase_if(evicted_at,
                 [&](const auto& entry) { return entry.second + memory <= facts_.now(); });
@@ -103,7 +103,9 @@ bool Incomplete::must_rest(const GangGroup& group) const {
 bool Incomplete::was_evicted(const GangGroup& group) const { return is_within(group, kDistrust); }
 
 bool Incomplete::is_distrusted(const GangGroup& group) const {
-  return past_timeout_.contains(group.id) || (group.lacks_pods() && was_evicted(group));
+  const bool would_be_incomplete =
+      group.lacks_pods() || workloads_.get(group.id).elastic.is_too_little;
+  return past_timeout_.contains(group.id) || (would_be_incomplete && was_evicted(group));
 }
 
 }  // namespace slicepack::engine

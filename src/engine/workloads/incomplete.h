@@ -23,7 +23,8 @@ class Incomplete {
   [[nodiscard]] bool is_overdue(const GangGroup& group) const;
   [[nodiscard]] bool any_overdue() const { return !past_timeout_.empty(); }
   // The workload's new pods would only take the room back, and lack the same pods again. So while
-  // they are incomplete they first rest for one timeout, and then for a day take only free room.
+  // they are incomplete they first rest for one timeout, and then for a day take only free room. So
+  // does a further gang with which its elastic set would still be below its minimum.
   [[nodiscard]] bool must_rest(const GangGroup& group) const;
   [[nodiscard]] bool is_distrusted(const GangGroup& group) const;
 

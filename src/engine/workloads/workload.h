@@ -53,6 +53,7 @@ struct Elasticity {
   bool is_spare = false;         // The set has its minimum without this gang.
   bool is_covered = false;       // Other gangs make up for those that this group lacks.
   bool is_in_vain = false;       // This gang runs, but the set is below its minimum.
+  bool is_too_little = false;    // It does not run, and the set needs more than it to work.
   bool awaits_set = false;       // This gang may not start, as no other has.
   std::optional<GroupId> first;  // For a further gang: the group of the set's first gangs.
   int stood_in_for = 0;  // How many of this group's gangs have a further gang in their place.
