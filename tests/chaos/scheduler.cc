@@ -131,6 +131,12 @@ std::vector<Amount> Scheduler::room_for(const SimPod& pod) const {
   return room;
 }
 
+bool Scheduler::sees_nominee_beside(const SimPod& pod) const {
+  return std::ranges::any_of(cache_.pods, [&pod](const auto& other) {
+    return other.first != pod.id && other.second->nominated != kNone;
+  });
+}
+
 std::vector<int> Scheduler::sample(const SimPod& pod) {
   const std::vector<Amount> room = room_for(pod);
   std::vector<int> found;
@@ -163,6 +169,7 @@ void Scheduler::next_cycle() {
 
 // A late call carries a copy of the pod that may be out of date, or deleted.
 void Scheduler::offer(Attempt attempt) {
+  attempt.met_nominee |= sees_nominee_beside(*attempt.pod);
   const bool late = world_.dice.percent(world_.scenario.faults.odd_calls);
   later(1ms + world_.dice.up_to(late ? 1s : 5ms),
         [this, attempt = std::move(attempt)]() mutable { filter(std::move(attempt)); });
@@ -244,10 +251,8 @@ void Scheduler::give_up(const Attempt& attempt) {
   entry->second.rejected_by_extender = !attempt.rejection.empty() || !attempt.offered.empty();
   // The end of another pod's nomination wakes nobody, and slicepack cannot wake a pod that it has
   // not rejected. Only the retry after five minutes does.
-  const auto is_nominated = [&](const auto& other) {
-    return other.first != attempt.pod->id && other.second->nominated != kNone;
-  };
-  if (!entry->second.rejected_by_extender && std::ranges::any_of(cache_.pods, is_nominated)) {
+  if (!entry->second.rejected_by_extender &&
+      (attempt.met_nominee || sees_nominee_beside(*attempt.pod))) {
     if (const PodPtr pod = world_.truth().pod(attempt.pod->id); pod && pod->nominated != kNone)
       world_.last_refusal = world_.time.now();
     later(5min, [this, id = attempt.pod->id] {

@@ -36,6 +36,7 @@ class Scheduler {
     PodPtr pod;
     std::vector<int> offered;
     bool nominated_only = false;
+    bool met_nominee = false;  // Some other pod was nominated when its nodes were filtered.
     std::set<int> unresolvable;
     std::string rejection;
   };
@@ -50,6 +51,7 @@ class Scheduler {
   [[nodiscard]] bool can_allocate(const SimPod& pod, const Site& site) const;
   [[nodiscard]] bool admits(const SimPod& pod, int site) const;
   [[nodiscard]] std::vector<Amount> room_for(const SimPod& pod) const;
+  [[nodiscard]] bool sees_nominee_beside(const SimPod& pod) const;
   std::vector<int> sample(const SimPod& pod);
 
   void next_cycle();

@@ -324,6 +324,8 @@ class Simulation {
       if (world_.time.now() < world_.last_refusal + 15min) continue;
       const auto& timeout = world_.scenario.config.incomplete_timeout;
       if (timeout && world_.time.now() < quiet_since + *timeout && has_stopped_gang()) continue;
+      // A workload that was evicted as incomplete rests for one timeout.
+      if (timeout && world_.time.now() < world_.last_timeout + *timeout + 1s) continue;
       if (was_idle && writes == world_.writes &&
           saves >= world_.tally["states stored"] - (2 * world_.tally["dry runs"]))
         break;

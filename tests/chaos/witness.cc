@@ -290,7 +290,10 @@ void Witness::judge_displacement(const Displacement& report, const std::vector<K
              world_.truth().pod(p.pod->id) && shown_.count(is_rival) == 0;
     };
     const Workload& w = victim.workload();
-    if (party.cause == EvictionCause::kIncomplete) world_.timed_out.insert(&w);
+    if (party.cause == EvictionCause::kIncomplete) {
+      world_.timed_out.insert(&w);
+      world_.last_timeout = world_.time.now();
+    }
     const bool is_full = std::ssize(party.uids) >= w.members();
     require(w.kind == Kind::kDeployment || is_full || shown_.count(is_left_behind) == 0, "G6",
             "{} is evicted, and a pending member is left behind", victim.pod->name());

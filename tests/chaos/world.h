@@ -68,6 +68,7 @@ class World {
   std::shared_ptr<const state::State> stored;    // The ConfigMap.
   int64_t writes = 0;                            // By slicepack, to anything else.
   Time last_dry_run;
+  Time last_timeout;       // When a gang was last evicted as incomplete.
   Time last_refusal;       // When kube-scheduler last refused a pod that may have had room.
   bool is_frozen = false;  // No more inputs come.
   bool is_calm = false;    // And every trace of the faults has faded.

@@ -586,10 +586,12 @@ std::vector<Tier> Quota::tiers_before(GroupId group) const {
   const Team* team = team_of(group);
   const Entry* own = entry_of(team, group);
   const OwnerId id = group;
-  // A later teammate of its priority was counted behind it from the start.
-  if (own == nullptr || own == &account_of(team).entries.back() ||
-      seat_of(own[1].counted.is_spare, own[1].counted.priority) <
-          seat_of(own->counted.is_spare, own->counted.priority))
+  // A later teammate of its priority was counted behind it from the start, and so is everyone that
+  // is behind a group that has started.
+  if (own == nullptr ||
+      (own->counted.is_waiter && (own == &account_of(team).entries.back() ||
+                                  seat_of(own[1].counted.is_spare, own[1].counted.priority) <
+                                      seat_of(own->counted.is_spare, own->counted.priority))))
     return tiers_without({&id, 1});
   std::vector<Tier> tiers = tiers_without({});
   tiers.erase(std::ranges::find(
