@@ -41,20 +41,6 @@ TEST(ElasticSet, KeepsFreeRoomForItsFurtherGangsWhileTheFirstAreBound) {
   }
 }
 
-TEST(ElasticSet, AFurtherGangThatRanInVainDoesNotTakeItsRoomBack) {
-  FailingFleet fleet(3);
-  FailingFleet::Job set = elastic(3, 2);
-  set.priority = 10;
-  fleet.run("set", set);
-  for (const char* uid : {"set-0", "set-2"}) fleet.set_ready(fleet.pods.at(uid).node, false);
-  fleet.run("waiter", {});
-  fleet.pass(31min);
-  ASSERT_THAT(fleet.victims(), ElementsAre(Pair("set", EvictionCause::kIncomplete)));
-  fleet.replace_pods("set");
-  fleet.pass(1min);
-  EXPECT_EQ(fleet.slices_of("waiter").size(), 1);
-}
-
 TEST(ElasticSet, CountsAsStoppedOnlyFromWhenNoGangMakesUpForALostOne) {
   FailingFleet fleet(4);
   fleet.run("earlier", {});

@@ -85,6 +85,38 @@ TEST_F(JobSets, AnElasticPartStartsWithItsHeadAndLosesOneJobAtATime) {
   EXPECT_FALSE(workloads.at("set").suspended);
 }
 
+TEST_F(JobSets, AFurtherGangThatRanWithoutItsHeadDoesNotTakeItsRoomBack) {
+  add_slices(2);
+  watch(WorkloadKind::kJob);
+  Part workers = slice("workers", 2, 10);
+  workers.pod.edit().annotations.set("slicepack.io/gang-set-min", "1");
+  submit("set", {head(10), workers});
+  remove_node("cpu");
+  for (int i = 0; i < 4; ++i) {
+    PodBuilder member("waiter-" + std::to_string(i));
+    add(member.tpu("4x4").gang("waiter", 4).selects(keys::kNodePool, "pool1"));
+  }
+  advance(31min);
+  schedule();
+  ASSERT_EQ(terminating("set-workers-1"), 4);
+  ASSERT_EQ(terminating("set-workers-0"), 0);
+  std::vector<Pod> again;
+  for (int i = 0; i < 4; ++i) {
+    const Pod& old = pods.at("set-workers-1-" + std::to_string(i));
+    Pod& pod = again.emplace_back(*workers.pod);
+    std::tie(pod.ref, pod.labels, pod.controller) = std::tie(old.ref, old.labels, old.controller);
+    pod.ref.uid += ".2";
+    pod.ref.name += "-2";
+    pod.controller->uid += ".2";
+  }
+  for (const Pod& pod : again) add(pod);
+  schedule();
+  drain();
+  schedule();
+  EXPECT_EQ(bound("waiter"), 4);
+  EXPECT_EQ(terminating("waiter"), 0);
+}
+
 class StaleFollowers : public JobSets, public testing::WithParamInterface<const char*> {
  protected:
   StaleFollowers() {

@@ -40,7 +40,7 @@ std::optional<Verdict> detour_from(const Turn& turn, const Verdict& start) {
   const bool may_evict =
       turn.detour != DetourStage::kDraining && !turn.workload.history.awaits_victims;
   // It cannot be bound before all its members have come and been tried, so it chooses then.
-  const auto not_yet = may_evict ? std::optional(Verdict{.detours = true}) : std::nullopt;
+  auto not_yet = may_evict ? std::optional(Verdict{.detours = true}) : std::nullopt;
   if (turn.is_assembling) return not_yet;
 
   const Owners passed = passed_on_detour(turn);

@@ -72,7 +72,7 @@ std::optional<Clearing> safest(const Turn& turn, const HostPreference& preferenc
     // A booking evicts on its own slices if it can. They were chosen with the risks in mind.
     Scope chosen = scope;
     chosen.barred = &turn.booking->other_hosts;
-    const auto booked = best->victims.empty() ? std::nullopt : find(Preemption(turn, chosen));
+    auto booked = best->victims.empty() ? std::nullopt : find(Preemption(turn, chosen));
     if (auto sooner = sooner_than(booked.value_or(*best), turn, scope, find)) return sooner;
     if (booked) return booked;
   } else if (auto other = best ? outside_holds(*best, turn, scope, find) : std::nullopt) {
