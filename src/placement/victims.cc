@@ -159,9 +159,16 @@ class Search {
     const auto note = [&there](const Host* host) {
       for (const Load& load : host->loads) there.insert(load.owner);
     };
+    const View before(fleet_, Horizon::kDrained, &ignored_, scope_);
     for (const GangPlacement& gang : placement.gangs) {
       std::ranges::for_each(gang.hosts, note);
-      for (const Slice* slice : gang.slices) std::ranges::for_each(slice->hosts, note);
+      for (const Slice* slice : gang.slices) {
+        std::ranges::for_each(slice->hosts, note);
+        if (slice->kind != SliceKind::kPlanned) continue;
+        // No partition is free while any pod keeps the slice around it formed.
+        for (const Partition* partition : slice->partitions)
+          there.insert_range(lodgers_of(before, *partition));
+      }
     }
     const auto elsewhere = [&](OwnerId victim) { return !there.contains(victim); };
     if (has_rules_ && std::ranges::any_of(victims, elsewhere)) {

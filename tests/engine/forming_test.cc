@@ -393,6 +393,20 @@ TEST(Forming, AWaiterHoldsThePartitionWhoseUsersAreAllThatKeepItsSliceFormed) {
   EXPECT_THAT(fleet.gang("small").reason, HasSubstr("keeping room"));
 }
 
+TEST(Forming, AHoldLendsItsRoomWhileAPodInAnotherPartitionKeepsASliceFormed) {
+  DynamicFleet fleet({2});
+  fleet.run("whole", "4x4x4");
+  Pod rival = PodBuilder("rival").wants(kTpu, "4").on(fleet.pods.at("whole-15").node);
+  rival.scheduler_name = "default-scheduler";
+  fleet.add(rival);
+  fleet.finish("whole");
+  fleet.ask("set", "2x4x4", {.priority = 1, .slices = 3});
+  fleet.advance(std::chrono::minutes(6));
+  ASSERT_THAT(fleet.engine->kept_room(), testing::SizeIs(1));
+  fleet.run("guest", "2x2x2");
+  EXPECT_EQ(fleet.bound("guest"), 2);
+}
+
 TEST(Forming, APinnedWaiterMindsEveryHostOfItsPartition) {
   DynamicFleet fleet({1});
   fleet.run("runs", "2x2x1");
