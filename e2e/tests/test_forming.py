@@ -122,6 +122,7 @@ def test_after_a_crash_a_slice_is_taken_up_or_deleted_and_anothers_is_left(clust
     gke.activates = False
     cluster.add(w.gang("stays", template("2x4x4")), w.gang("goes", template("2x2x4")))
     wait_for_partitions(gke, ["a0-2x2x2-0"], ["a0-2x4x4-1"], ["a0-2x2x4-1"])
+    until(lambda: len(gke.seen) == 3, "GKE to see the Slices")
     cluster.slicepack.kill()
     cluster.delete(cluster.pods("goes", "guest"))
     cluster.wait_gone("goes", "guest")

@@ -82,10 +82,13 @@ def test_a_light_user_goes_first_after_a_restart_and_is_told_why(cluster):
     cluster.start(teams())
     running = submit(cluster, "red", "first")
     cluster.wait_whole("first")
+    StoredState(cluster.api).wait("the use", lambda state: chips_in_use(state) == [CHIPS])
     submit(cluster, "red", "second")
     next_second()
     submit(cluster, "red-2", "mate")
     cluster.slicepack.restart()
+    # Fair share forgets less than a chip-second.
+    until(lambda: usage(*as_admin(cluster))[0]["chipHours"] * 3600 > CHIPS, "a second of use")
     cluster.wait_gang("second", "waiting", "2nd in line, behind newer gangs by fair share")
     assert "fair share" in run("explain", "mate", "-A", *with_config(cluster)).stdout
     cluster.delete(running)
