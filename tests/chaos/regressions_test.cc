@@ -292,5 +292,19 @@ TEST_F(Regression, ASinglePodQueuesOnceANodeCouldTakeIt) {
   EXPECT_EQ(gang("single").members.size(), 1);
 }
 
+TEST_F(Regression, ADeploymentsWaitingPodsFormTheGangsThatANewProcessWould) {
+  const auto create = [this](const char* name) {
+    advance(1s);
+    add(PodBuilder(name).tpu("2x4").owner("ReplicaSet", "web"));
+  };
+  for (const char* name : {"a", "b", "c", "d"}) create(name);
+  remove("a");
+  create("e");
+  add(tpu_pool("pool", "2x4"));
+  schedule();
+  EXPECT_EQ(bound(""), 2);
+  EXPECT_EQ(bound("b"), bound("c"));
+}
+
 }  // namespace
 }  // namespace slicepack::test

@@ -33,7 +33,8 @@ void Witness::show(const Change& change) {
   if (change.of_node) return change.apply_to(shown_.cluster);
   only_met_.erase(change.id);
   if (!change.pod || change.pod->site != kNone) bindings_.erase(change.id);
-  if (!change.pod || (change.pod->site == kNone && claimless_.contains(change.id))) {
+  if (!change.pod || (change.pod->site == kNone && claimless_.contains(change.id) &&
+                      !bindings_.contains(change.id))) {
     if (shown_.pods.erase(change.id) > 0) deleted_.insert(change.id);
     return;
   }
@@ -49,7 +50,7 @@ void Witness::show(const Change& change) {
 void Witness::claim_gone(int pod) {
   claimless_.insert(pod);
   const Placed* placed = shown_.find(pod);
-  if (placed != nullptr && placed->pod->site == kNone) show({.id = pod});
+  if (placed != nullptr && placed->site == kNone) show({.id = pod});
 }
 
 void Witness::retain(const Cluster& listed) {
@@ -106,6 +107,7 @@ void Witness::forget_binding(int pod) {
   bindings_.erase(pod);
   Placed& placed = shown_.pods.at(pod);
   placed = Placed::of(placed.pod);
+  if (claimless_.contains(pod)) claim_gone(pod);
 }
 
 void Witness::binding_done(int pod, WriteResult result) {

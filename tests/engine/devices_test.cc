@@ -194,5 +194,15 @@ TEST(Devices, AResourceThatADeviceClassAnswersForIsLeftToKubeScheduler) {
   EXPECT_EQ(rig.engine->pod("pod")->unmodelled, "a DeviceClass answers for its nvidia.com/gpu");
 }
 
+TEST(Devices, APodThatWeHaveBoundKeepsItsChipsUntilTheWatchShowsItsEnd) {
+  ClaimedFleet fleet(1);
+  fleet.bindings_lag = true;
+  fleet.ask("job");
+  fleet.schedule();
+  fleet.erase(CatalogKind::kResourceClaim, "default/job-0");
+  EXPECT_EQ(fleet.gang("job").chips, 8);
+  EXPECT_THAT(fleet.gang("job").members, SizeIs(2));
+}
+
 }  // namespace
 }  // namespace slicepack::test

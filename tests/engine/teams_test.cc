@@ -370,5 +370,24 @@ TEST(Teams, AHostThatWasFreeForAMomentProvesNothingAgainstAHigherPriority) {
   EXPECT_THAT(fleet.victims(), IsEmpty());
 }
 
+TEST(Teams, AStartedGangPaysForItsWholeSliceWhileItLacksMembers) {
+  SharedFleet fleet({.teams = {team("red", 0, 3)}}, 1);
+  fleet.add(tpu_pool("large", "4x4"));
+  fleet.add(tpu_pool("other", "2x4"));
+  const SharedFleet::Job large{.ns = "red", .topology = "4x4", .hosts = 4};
+  fleet.submit("large", large);
+  for (const char* name : {"large-1", "large-2", "large-3"}) fleet.remove(name);
+  for (int i = 1; i < 4; ++i) {
+    Pod misfit = SharedFleet::pod_of("large", i, large);
+    misfit.ref.uid += "-again";
+    misfit.node_selector.set("disk", "none");
+    fleet.add(misfit);
+  }
+  fleet.submit("first", {.ns = "red"});
+  fleet.submit("second", {.ns = "red"});
+  EXPECT_EQ(fleet.bound("first"), 2);
+  EXPECT_EQ(fleet.gang("second").reason_code, "team_limit");
+}
+
 }  // namespace
 }  // namespace slicepack::test

@@ -124,7 +124,7 @@ PodUpdate Cache::put_pod(Pod pod, Source source) {
     const auto layout = layouts.read(record, pod, source, *classifier_);
     update.restated = std::exchange(record.layout, layout) != layout;
   }
-  devices.translate(pod, record.ours, source);
+  devices.translate(pod, record.ours, source, record.pending ? record.node() : "");
   pod.gated |= layouts.awaits_owner(record.id);
   const bool was_member = counts_as_member(record);
   const std::string was_on = record.node();
@@ -339,6 +339,7 @@ void Cache::assume(const PodRecord& record, std::string node, std::string slice,
 
 void Cache::end_assumption(const PodRecord& record) {
   record.pending->assumed_node.clear();
+  devices.note_failed_binding(record.pod.ref.uid);
   PodRecord& edited = edit(record);
   edited.slice.clear();
   edited.path.reset();

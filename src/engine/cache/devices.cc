@@ -117,7 +117,8 @@ bool Devices::shares_with_earlier_pod(const ResourceClaim& claim, const Pod& pod
 }
 
 // Returns whether the reading is final.
-bool Devices::read_claims(Pod& pod, Entry& entry) const {
+bool Devices::read_claims(Pod& pod, Entry& entry, const std::string& assumed_node) const {
+  const bool is_bound = !pod.node.empty() || !assumed_node.empty();
   int64_t chips = 0;
   bool complete = true;
   bool plain = true;
@@ -144,7 +145,7 @@ bool Devices::read_claims(Pod& pod, Entry& entry) const {
     if (claim != nullptr && chips > before) entry.tpu_claims.push_back(key);
   }
   // A pod that has ended loses its claims before it goes.
-  if (complete || pod.node.empty()) entry.chips = chips;
+  if (complete || !is_bound) entry.chips = chips;
   // Until we can read them, a bound pod's claims are taken to be for its host's chips.
   const Host* host = fleet_.find(pod.node);
   if (!complete && entry.chips == 0 && !pod.node.empty()) {
@@ -154,7 +155,7 @@ bool Devices::read_claims(Pod& pod, Entry& entry) const {
             : Selector::of(pod).allowed_values(keys::kTpuAccelerator) && pod.requests.tpus() == 0;
     if (is_on_claimed_chips) entry.chips = chips_on_its_host(pod);
   }
-  if (!pod.node.empty() || !catalog_.watched(CatalogKind::kResourceClaim)) entry.awaited.clear();
+  if (is_bound || !catalog_.watched(CatalogKind::kResourceClaim)) entry.awaited.clear();
   if (pod.gated) entry.awaited.clear();
 
   pod.gated |= !entry.awaited.empty();
@@ -173,7 +174,7 @@ bool Devices::read_claims(Pod& pod, Entry& entry) const {
          std::ranges::all_of(pod.resource_claims, is_generated);
 }
 
-void Devices::translate(Pod& pod, bool ours, Source source) {
+void Devices::translate(Pod& pod, bool ours, Source source, const std::string& assumed_node) {
   const bool has_claims = !pod.resource_claims.empty();
   const bool may_be_uncounted =
       ours && pod.node.empty() && has_other_extended_resource(pod.requests);
@@ -181,8 +182,8 @@ void Devices::translate(Pod& pod, bool ours, Source source) {
 
   Entry entry{.as_given = std::pair(pod, source), .chips = entry_of(pod.ref.uid).chips};
   forget(pod.ref.uid);
-  if (has_claims &&
-      (read_claims(pod, entry) || (pod.phase != PodPhase::kActive && entry.chips > 0))) {
+  if (has_claims && (read_claims(pod, entry, assumed_node) ||
+                     (pod.phase != PodPhase::kActive && entry.chips > 0))) {
     entry.as_given.reset();
     entry.keys.clear();
   }
@@ -193,6 +194,10 @@ void Devices::translate(Pod& pod, bool ours, Source source) {
   }
   for (const std::string& key : entry.keys) readers_[key].insert(pod.ref.uid);
   pods_[pod.ref.uid] = std::move(entry);
+}
+
+void Devices::note_failed_binding(const std::string& uid) {
+  if (entry_of(uid).as_given) stale_pods_.insert(uid);
 }
 
 void Devices::forget(const std::string& uid) {

@@ -23,7 +23,9 @@ class Devices {
   explicit Devices(const Fleet& fleet) : fleet_(fleet), catalog_(fleet.catalog()) {}
 
   void translate(Node& node) const;
-  void translate(Pod& pod, bool ours, Source source);
+  // `assumed_node` is where we have bound a pod that the watch still shows as pending.
+  void translate(Pod& pod, bool ours, Source source, const std::string& assumed_node);
+  void note_failed_binding(const std::string& uid);
   void forget(const std::string& uid);
 
   // Call it both before and after the catalog changes the object.
@@ -70,7 +72,7 @@ class Devices {
   [[nodiscard]] int64_t chips_on_its_host(const Pod& pod) const;
   [[nodiscard]] bool shares_with_earlier_pod(const ResourceClaim& claim, const Pod& pod) const;
   [[nodiscard]] Background read_background() const;
-  bool read_claims(Pod& pod, Entry& entry) const;
+  bool read_claims(Pod& pod, Entry& entry, const std::string& assumed_node) const;
   void read_classes();
   void mark_all_stale();
 

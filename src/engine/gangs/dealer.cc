@@ -110,6 +110,10 @@ void Dealer::withdraw(const PodRecord& record) {
 
 void Dealer::deal_again(const Gang& gang) { families_.insert(family_key(gang.ns, gang.family)); }
 
+void Dealer::reconsider(const Gang& gang) {
+  if (!unsorted_.empty() && unsorted_.contains(family_key(gang.ns, gang.family))) deal_again(gang);
+}
+
 // A pod that is bound has its gang for good, so one that was only dealt into it makes way.
 void Dealer::join(const PodRecord& record, const Gang& gang) {
   roster_.join(record, gang);
@@ -166,6 +170,11 @@ void Dealer::deal(const GangTest& has_room) {
   }
   for (const std::string& key : std::exchange(families_, {})) {
     close_gaps(roster_.family(key), has_room);
+    if (sort_by_age(roster_.family(key), has_room)) {
+      unsorted_.erase(key);
+    } else {
+      unsorted_.insert(key);
+    }
     exchange_rejected(roster_.family(key));
   }
   families_.clear();
@@ -224,6 +233,43 @@ bool Dealer::give_up_pod(const std::vector<const Gang*>& receivers, const Gang& 
     if (!pins_.is_pinned(*record)) break;
   }
   return false;
+}
+
+// Gangs that wait have their pods by age, in whatever order those came and went, so that a new
+// process deals the same gangs. Returns false if a gang with room keeps pods out of that order.
+bool Dealer::sort_by_age(const Roster::FamilyGangs& family, const GangTest& has_room) {
+  if (family.size() < 2 || !family.begin()->second.relatives->unseen.empty()) return true;
+  std::vector<const Gang*> gangs;
+  for (const auto& [key, gang] : family) {
+    if (!gang.members.empty() && is_dealt(gang.members.front())) gangs.push_back(&gang);
+  }
+  std::ranges::sort(gangs, {}, [](const Gang* gang) {
+    return std::pair(has_vacancy(*gang), age(gang->members.front()));
+  });
+  const auto overlap = [](const Gang* first, const Gang* next) {
+    return age(next->members.front()) < age(first->members.back());
+  };
+  if (std::ranges::adjacent_find(gangs, overlap) == gangs.end()) return true;
+
+  const int size = gangs.front()->members.front()->membership->size;
+  const auto is_free = [&](const PodRecord* record) {
+    return is_dealt(record) && !pins_.is_pinned(*record) && record->membership->size == size;
+  };
+  std::erase_if(gangs,
+                [&](const Gang* gang) { return !std::ranges::all_of(gang->members, is_free); });
+  const bool is_whole =
+      std::erase_if(gangs, [&](const Gang* gang) { return has_room(*gang); }) == 0;
+  Pods pods;
+  std::vector<const Gang*> places;
+  for (const Gang* gang : gangs) {
+    pods.append_range(gang->members);
+    places.resize(pods.size(), gang);
+  }
+  std::ranges::sort(pods, {}, age);
+  for (const auto [record, gang] : std::views::zip(pods, places)) {
+    if (roster_.gang_of(*record) != gang) move(*record, *gang);
+  }
+  return is_whole;
 }
 
 // A pod that is rejected outright would keep a started gang incomplete, so it changes places with

@@ -27,6 +27,8 @@ class Dealer {
 
   // Has the next deal look for pods that would serve the family better in another of its gangs.
   void deal_again(const Gang& gang);
+  // The gang may have lost the room for which it kept its pods.
+  void reconsider(const Gang& gang);
   [[nodiscard]] bool has_work() const {
     return !undealt_.empty() || !families_.empty() || pins_.stale();
   }
@@ -51,12 +53,14 @@ class Dealer {
   bool give_up_pod(const std::vector<const Gang*>& receivers, const Gang& donor);
   void join(const PodRecord& record, const Gang& gang);
   void close_gaps(const Roster::FamilyGangs& family, const GangTest& has_room);
+  [[nodiscard]] bool sort_by_age(const Roster::FamilyGangs& family, const GangTest& has_room);
   void exchange_rejected(const Roster::FamilyGangs& family);
 
   Roster& roster_;
   Pins pins_;
   std::map<PodId, const PodRecord*> undealt_;
   std::set<std::string> families_;  // To deal again.
+  std::set<std::string> unsorted_;  // Families that gangs with room keep out of the order of age.
 };
 
 }  // namespace slicepack::engine

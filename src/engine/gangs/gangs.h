@@ -38,7 +38,10 @@ class Gangs {
   [[nodiscard]] bool needs_deal() const { return dealer_.has_work(); }
   void deal(const GangTest& has_room) { dealer_.deal(has_room); }
 
-  void recount(const GangGroup& group) { roster_.recount(group); }
+  void recount(const GangGroup& group) {
+    for (const Gang* gang : group.gangs) dealer_.reconsider(*gang);
+    roster_.recount(group);
+  }
   void erase(const GangGroup& group) { roster_.erase(group); }
 
   // Null for a pod that is in no gang, or has yet to be dealt.

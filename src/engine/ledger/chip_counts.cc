@@ -81,7 +81,8 @@ ChipCounts with_wishes(const GroupChips& chips, bool only_backed) {
     const auto like = std::ranges::find(had.all(), wish.resource, &ChipCount::resource);
     const bool has_like = like != had.all().end();
     if (has_like) wish.accelerators = like->accelerators;
-    if (only_backed) wish.chips = has_like ? std::min(wish.chips, like->chips) : 0;
+    const int64_t kept = wish.resource == kTpu ? chips.kept_tpus : 0;
+    if (only_backed) wish.chips = std::min(wish.chips, kept + (has_like ? like->chips : 0));
     all.add(std::move(wish));
   }
   return all;
@@ -228,7 +229,10 @@ GroupChips count_chips(const Cache& cache, const Ledger& ledger, const GangGroup
     // Members without a spot will take idle hosts, if those can be used again.
     const ChipCounts all_idle = idle_chips(cache, room);
     for (ChipCount idle : all_idle.all()) {
-      awaited = std::max<int64_t>(0, -(idle.chips -= awaited));
+      const int64_t taken = std::min(awaited, idle.chips);
+      awaited -= taken;
+      idle.chips -= taken;
+      chips.kept_tpus += taken;
       (group.summary.started ? chips.used : chips.reserved).add(std::move(idle));
     }
   };

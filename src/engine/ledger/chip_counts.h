@@ -55,11 +55,13 @@ class ChipCounts {
 struct GroupChips {
   ChipCounts used;
   ChipCounts reserved;
-  ChipCounts wanted;  // By members, present or to come, that have no room.
+  ChipCounts wanted;      // By members, present or to come, that have no room.
+  int64_t kept_tpus = 0;  // Of those wanted: the idle ones that its slices keep from others.
 
   // What it lacks is taken to be of the accelerator that it has.
   [[nodiscard]] ChipCounts whole() const;
-  // The same, but with no more of what it lacks than it has: an annotation can ask for any number.
+  // The same, but with no more of what it lacks than it has or keeps idle: an annotation can ask
+  // for any number.
   [[nodiscard]] ChipCounts backed() const;
 };
 

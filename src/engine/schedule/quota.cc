@@ -576,7 +576,7 @@ std::vector<Tier> Quota::tiers_without(std::span<const OwnerId> gone) const {
   for (const auto& [id, group] : facts_.gangs.groups()) {
     if (workloads_.has_room(workloads_.of(id)) && !is_counted(id) &&
         !std::ranges::contains(gone, OwnerId(id)))
-      tiers.push_back({false, workloads_.of(id).priority()});
+      tiers.push_back(contender_of(id).tier);
   }
   std::ranges::sort(tiers, std::greater());
   return tiers;
