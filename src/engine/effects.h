@@ -104,6 +104,7 @@ struct Denial {
   std::string uid;
   std::string error;
   bool definite = true;
+  bool of_binding = false;  // A gang that has to move tries both writes on a member that waits.
 };
 
 // How long a controller may take to delete the next of the pods that it was asked to.

@@ -43,6 +43,11 @@ struct SimPod {
   [[nodiscard]] bool undeletable() const {
     return workload->guarded && (slot % workload->size == 0 || workload->kind == Kind::kDeployment);
   }
+  // A Job remembers that for good. Here the pod is its memory, and so outlasts an eviction.
+  [[nodiscard]] bool completes_an_index() const {
+    return object.phase == PodPhase::kSucceeded &&
+           (workload->kind == Kind::kJob || workload->kind == Kind::kJobSet);
+  }
   [[nodiscard]] bool unbindable() const { return workload->unbindable && last(); }
   [[nodiscard]] bool last() const { return slot == workload->pods() - 1; }
 };

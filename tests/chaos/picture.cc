@@ -179,7 +179,7 @@ int Picture::gangs_stood_in_for(const Placed& member) const {
 }
 
 bool Picture::is_spare(const Placed& member) const {
-  if (!member.workload().is_extra()) return false;
+  if (!member.workload().is_extra()) return member.workload().adds_to != nullptr;
   const ElasticCount gangs = count_gangs(*this, member.workload().owner());
   return !std::ranges::contains(gangs.extras | std::views::take(gangs.lacking), member.pod->gang());
 }

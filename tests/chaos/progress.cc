@@ -56,9 +56,10 @@ void check_tier(const Picture& shown, const Placed& member, Tier tier) {
   const int64_t guarantee = guarantee_of(world, w).value_or(0);
   require(!tier.guaranteed || guarantee > 0, "G8", "{} counts as guaranteed without a guarantee",
           w.name);
-  require(tier.guaranteed || guarantee == 0 || shown.has_outlived_workers(member) ||
-              guarantee < most_chips_down_to(world, w, w.is_extra() ? INT32_MIN : w.priority),
-          "G8", "{} counts as borrowed, though all its team fits the guarantee", w.name);
+  require(
+      tier.guaranteed || guarantee == 0 || shown.has_outlived_workers(member) ||
+          guarantee < most_chips_down_to(world, w, w.adds_to != nullptr ? INT32_MIN : w.priority),
+      "G8", "{} counts as borrowed, though all its team fits the guarantee", w.name);
 }
 
 void check_grounds(const Picture& shown, const Displacement& report, const Party& party) {
@@ -102,7 +103,7 @@ void check_grounds(const Picture& shown, const Displacement& report, const Party
   } else if (party.cause == EvictionCause::kMaxRuntime) {
     const auto limit = max_runtime_of(world, w);
     require(limit && world.time.now() + 1s >= world.first_bound(w) + *limit &&
-                may_end_overrun(taker, report.preemptor.tier, w, party.tier),
+                may_end_overrun(taker, report.preemptor.tier, w, party.tier, charge_of(w)),
             "G6", "{} is evicted for its team's maxRuntime", name);
   } else if (report.preemptor.tier.booked && party.cause != EvictionCause::kBackfill) {
     require(is_lower, "progress", "{} is evicted from its booking", name);
@@ -194,7 +195,8 @@ bool is_surely_ahead(const Picture& shown, const Placed& first, const Placed& se
                                                       one.wants_half == other.wants_half &&
                                                       charge_of(one) == charge_of(other)
                                                 : only_borrows(one) && only_borrows(other);
-  if (!world.scenario.config.teams.empty() && (one.is_extra() || other.is_extra() || !are_alike))
+  if (!world.scenario.config.teams.empty() &&
+      (one.adds_to != nullptr || other.adds_to != nullptr || !are_alike))
     return false;
   if (one.priority != other.priority) return one.priority > other.priority;
   if (namespace_of(one) != namespace_of(other)) return has_surely_used_less(world, one, other);

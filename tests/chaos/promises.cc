@@ -71,12 +71,13 @@ std::optional<Duration> max_runtime_of(const World& world, const Workload& workl
   return world.scenario.config.teams[workload.team].max_runtime;
 }
 
-bool may_end_overrun(const Workload& taker, Tier own, const Workload& holder, Tier theirs) {
+bool may_end_overrun(const Workload& taker, Tier own, const Workload& holder, Tier theirs,
+                     int64_t freed) {
   if (taker.chips() == 0) return false;
   if (taker.team != holder.team) return !theirs.guaranteed && own == theirs;
   return own.priority >= theirs.priority &&
          (!theirs.booked || (shares_shape(taker, holder) && !taker.is_extra() &&
-                             (own.booked || charge_of(taker) <= charge_of(holder))));
+                             (own.booked || charge_of(taker) <= freed)));
 }
 
 bool shares_quota(const Workload& one, const Workload& other) {

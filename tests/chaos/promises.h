@@ -25,7 +25,9 @@ bool is_bookable(const World& world, const Workload& workload);
 bool shares_shape(const Workload& one, const Workload& other);
 std::optional<Duration> max_runtime_of(const World& world, const Workload& workload);
 // Whether maxRuntime lets the first take the room of the second, once that has run for so long.
-bool may_end_overrun(const Workload& taker, Tier own, const Workload& holder, Tier theirs);
+// `freed` is what the second is charged.
+bool may_end_overrun(const Workload& taker, Tier own, const Workload& holder, Tier theirs,
+                     int64_t freed);
 bool shares_quota(const Workload& one, const Workload& other);
 // What one of its gangs, or its set, keeps from others when it is whole.
 int64_t charge_of(const Workload& workload);

@@ -218,7 +218,9 @@ void Replica::dry_run(const DryRun& run) {
   world_.tally["pods that a dry run spared"] += std::ssize(denials);
   for (const Bind& binding : run.bindings) {
     const PodPtr pod = world_.truth().pod(id_of(binding.pod.uid));
-    if (!pod || pod->unbindable()) denials.push_back({binding.pod.uid, "it may not be bound"});
+    if (!pod || pod->unbindable())
+      denials.push_back(
+          {.uid = binding.pod.uid, .error = "it may not be bound", .of_binding = true});
   }
   ++world_.tally["dry runs"];
   world_.last_dry_run = world_.time.now();
@@ -293,7 +295,7 @@ void Replica::evict(const Evict& evict, int round) {
           pod.object.marked_for_eviction = cause;
           pod.object.eviction_message = message;
         });
-      } else if (const PodPtr pod = world_.truth().pod(id)) {
+      } else if (const PodPtr pod = world_.truth().pod(id); pod && !pod->completes_an_index()) {
         audit_deletion(world_, *pod);
         ++world_.evictions[pod->workload];
         world_.delete_pod(id, grace);

@@ -70,6 +70,16 @@ class WaiterAudit {
     return chips;
   }
 
+  // A gang of a set that has finished has given its slice back.
+  [[nodiscard]] int64_t slice_chips_of(const Placed& member) const {
+    const Workload& w = member.workload();
+    std::set<int> gangs;
+    for (const auto& [id, p] : truth_.pods) {
+      if (p.runs() && p.in_unit_of(member) && p.part().owns_slices()) gangs.insert(p.pod->gang());
+    }
+    return w.is_set ? charge_of(w) / w.gangs * std::ssize(gangs) : charge_of(w);
+  }
+
   // Even behind every guaranteed teammate of at least its priority.
   [[nodiscard]] bool fits_guarantee(const Placed& member) const {
     const Workload& w = member.workload();
@@ -264,10 +274,11 @@ class WaiterAudit {
       // A guarantee alone evicts those without chips only from accelerator hosts.
       const bool is_bystander = victim.chips() == 0 && victim.priority >= w.priority &&
                                 world_.site(other.site).hardware == Hardware::kCpu;
-      return is_overdue(other) || (config_.preemption && w.may_preempt && !is_bystander &&
-                                   (may_take(w, tier, victim, tier_of(other)) ||
-                                    (&victim.owner() != &w.owner() && is_past_max_runtime(other) &&
-                                     may_end_overrun(w, tier, victim, tier_of(other)))));
+      return is_overdue(other) ||
+             (config_.preemption && w.may_preempt && !is_bystander &&
+              (may_take(w, tier, victim, tier_of(other)) ||
+               (&victim.owner() != &w.owner() && is_past_max_runtime(other) &&
+                may_end_overrun(w, tier, victim, tier_of(other), slice_chips_of(other)))));
     };
     // kube-scheduler vouches for an unknown rule only on hosts where it would preempt itself, and
     // all its victims there must go.

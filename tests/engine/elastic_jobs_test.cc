@@ -46,6 +46,21 @@ TEST_F(ElasticJob, ASpareWorkerThatRunsOnDoesNotCostTheOthersTheirRoom) {
   EXPECT_EQ(bound("again"), 2);
 }
 
+// Its victim would evict the job, and the spare worker would go with that.
+TEST_F(ElasticJob, ASpareWorkerBorrowsWhileItsJobDoes) {
+  configure(
+      {.teams = {{.name = "ours", .namespaces = {"default"}, .guaranteed = {{"nvidia.com/gpu", 8}}},
+                 {.name = "theirs", .namespaces = {"other"}}},
+       .watches_owners = true});
+  add(PodBuilder("borrower").in("other").wants(kGpu, "8"));
+  schedule();
+  for (int index = 0; index < 2; ++index) add_worker("needed", index);
+  add_worker("spare", 2);
+  EXPECT_EQ(bound("needed"), 2);
+  EXPECT_EQ(bound("other/"), 1);
+  EXPECT_EQ(terminating("other/"), 0);
+}
+
 TEST_F(ElasticJob, ASpareWorkerDoesNotEvictTheOthersForMaxRuntime) {
   configure(
       {.teams = {{.name = "all", .namespaces = {"*"}, .max_runtime = 1h}}, .watches_owners = true});

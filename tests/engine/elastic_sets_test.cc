@@ -221,5 +221,15 @@ TEST(ElasticSet, GivesUpTheSliceOfAFirstGangWhosePodsNeverReturn) {
   EXPECT_EQ(fleet.bound("set-"), 4);
 }
 
+TEST(ElasticSet, AStandInOfThePreemptorsOwnTierIsNotEvictedWithItsSet) {
+  FailingFleet fleet(
+      4, {.teams = {team("a", 0)}, .bookings = {{"two", "a", std::string(kV6e), "2x4", 2}}});
+  fleet.run("set", elastic(4, 3, "a"));
+  fleet.set_ready("pool0-1", false);
+  fleet.run("mate", {.ns = "a"});
+  EXPECT_EQ(fleet.terminating("set-2"), 1);
+  EXPECT_EQ(fleet.terminating("set-6"), 0);
+}
+
 }  // namespace
 }  // namespace slicepack::test

@@ -291,5 +291,20 @@ TEST(Relocation, AStoppedGangWhoseWaitingMemberCannotBeBoundEvictsNobody) {
   EXPECT_EQ(fleet.terminating("low"), 0);
 }
 
+TEST(Repair, ARefusalToDeleteAWaitingMemberIsNoRefusalToBindIt) {
+  FailingFleet fleet(2);
+  fleet.run("job", {.priority = 10});
+  fleet.run("other", {});
+  fleet.set_ready("pool0-1", false);
+  fleet.fail_pod_on("pool0-1");
+  fleet.replace_pods("job");
+  for (const auto& [uid, pod] : fleet.pods) {
+    if (pod.node.empty()) fleet.undeletable.insert(uid);
+  }
+  fleet.pass(150s);
+  fleet.add(tpu_pool("free", "2x4"));
+  EXPECT_THAT(fleet.victims(), IsEmpty());
+}
+
 }  // namespace
 }  // namespace slicepack::test

@@ -224,7 +224,8 @@ void Rig::apply(const Effect& effect) {
         denials.push_back({ref.uid, "denied by policy", deletion_error == WriteResult::kRefused});
     }
     for (const Bind& tried : trial->bindings) {
-      if (unbindable.contains(tried.pod.uid)) denials.push_back({tried.pod.uid, "denied"});
+      if (unbindable.contains(tried.pod.uid))
+        denials.push_back({.uid = tried.pod.uid, .error = "denied", .of_binding = true});
     }
     const bool answered = std::ranges::all_of(denials, &Denial::definite);
     engine->dry_run_done(trial->id, answered ? WriteResult::kDone : WriteResult::kUnknown, denials,

@@ -66,7 +66,7 @@ void DryRuns::done(DryRunId id, WriteResult result, std::span<const Denial> deni
   for (const Denial& denial : denials) {
     const PodRecord* record = cache_.find(denial.uid);
     if (record == nullptr || (!denial.definite && !gives_up)) continue;
-    if (std::ranges::contains(run.members, record->id)) {
+    if (denial.of_binding) {
       bindable_until_.erase(record->id);
       context_.publish(BindingDenied{record, denial.error});
     } else {

@@ -57,9 +57,12 @@ class Gangs {
     const auto id = owner.as<GroupId>();
     return id ? find(*id) : nullptr;
   }
-  [[nodiscard]] bool has_started(const std::string& ns, const std::string& family) const {
-    return std::ranges::any_of(roster_.family(family_key(ns, family)) | std::views::values,
-                               &Gang::started);
+  // Null if none of the family has started.
+  [[nodiscard]] const Gang* started_gang(const std::string& ns, const std::string& family) const {
+    for (const auto& [key, gang] : roster_.family(family_key(ns, family))) {
+      if (gang.started()) return &gang;
+    }
+    return nullptr;
   }
   [[nodiscard]] const std::map<GroupId, GangGroup>& groups() const { return roster_.groups(); }
 

@@ -88,7 +88,7 @@ std::optional<Reason> Admission::blocker(Workload& workload) {
   if (const std::string& family = summary.active.front()->summary.lead->membership->adds_to;
       !family.empty()) {
     spare_workers_.insert(group.id);
-    if (!facts_.gangs.has_started(group.ns, family)) return why::SpareWorker();
+    if (facts_.gangs.started_gang(group.ns, family) == nullptr) return why::SpareWorker();
   }
   if (const Elasticity& elastic = workload.elastic;
       elastic.awaits_set &&

@@ -91,6 +91,15 @@ std::string name_of(const std::optional<WorkloadOwner>& owner) {
   return owner ? owner->ns + "/" + owner->kind + "/" + owner->name : "";
 }
 
+// What a spare gang or worker has in common with those that its workload cannot do without.
+std::string elastic_set_of(const GangGroup& group) {
+  if (!group.summary.elastic_set.empty() || group.summary.active.empty())
+    return group.summary.elastic_set;
+  const auto owner = owner_of(group.summary.active.front()->summary.first->pod);
+  const auto ref = owner.and_then(&WorkloadOwner::ref);
+  return ref && is_kubeflows(ref->kind) ? name_of(owner) : "";
+}
+
 std::string_view namespace_of(std::string_view name) { return name.substr(0, name.find('/')); }
 
 }  // namespace
@@ -212,7 +221,7 @@ Quota::Counted Quota::count(Workload& workload) {
   counted.place = seniority.place;
   counted.owner = name_of(owner_of(group.summary.active.front()->summary.first->pod));
   counted.covered = chips_of_gangs(counted.charged, group, workload.elastic.stood_in_for);
-  counted.elastic_set = group.summary.elastic_set;
+  counted.elastic_set = elastic_set_of(group);
   return counted;
 }
 
@@ -480,8 +489,8 @@ const Chips& Quota::ahead_of(GroupId waiter) const {
 
 Entitlement Quota::most_for(GroupId waiter) const {
   const Workload& workload = workloads_.of(waiter);
-  return account_of(team_of(waiter))
-      .most_for(workload.elastic.is_spare, workload.group->summary.elastic_set);
+  if (!workload.elastic.is_spare) return Entitlement::kBooked;
+  return account_of(team_of(waiter)).most_for(/*is_spare=*/true, elastic_set_of(*workload.group));
 }
 
 bool Quota::fits_booking(GroupId group, const ChipCounts& chips) const {

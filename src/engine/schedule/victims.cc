@@ -240,8 +240,10 @@ std::vector<GroupId> dependants_of(const Turn& turn, OwnerId victim) {
   const auto group = victim.as<GroupId>();
   std::vector<GroupId> others =
       group ? turn.workloads.elastic_sets.dependants_of(*group) : std::vector<GroupId>();
-  std::erase_if(others, [&turn](GroupId other) {
-    return is_shielded(turn.quota.contender_of(other), turn.self);
+  std::erase_if(others, [&](GroupId other) {
+    const Contender holder = turn.quota.contender_of(other);
+    const bool outranks_victim = holder.tier > turn.quota.contender_of(victim).tier;
+    return is_shielded(holder, turn.self) || (outranks_victim && holder.tier >= turn.self.tier);
   });
   return others;
 }

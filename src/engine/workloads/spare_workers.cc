@@ -14,9 +14,20 @@ int64_t members_not_running(const Fleet& fleet, const GangSummary& gang) {
          });
 }
 
+// A spare worker goes when its job's gang is evicted, so it must not outrank that gang.
+void rank_as_spare(const Gangs& gangs, Workload& workload) {
+  const GangGroup& group = *workload.group;
+  if (group.summary.active.empty() || !group.summary.elastic_set.empty()) return;
+  const std::string& family = group.summary.active.front()->summary.lead->membership->adds_to;
+  workload.elastic.is_spare = !family.empty();
+  if (const Gang* needed = family.empty() ? nullptr : gangs.started_gang(group.ns, family))
+    workload.elastic.highest_priority = needed->group->summary.priorities.of_all();
+}
+
 }  // namespace
 
 void SpareWorkers::review(Workload& workload) {
+  rank_as_spare(facts_.gangs, workload);
   const GangGroup& group = *workload.group;
   const bool was_running =
       keys_.contains(group.id) && jobs_.at(keys_.get(group.id)).running.contains(group.id);

@@ -197,12 +197,14 @@ void Writer::start(const DryRun& run, const TermPtr& term) {
     auto done = [this, id = run.id, uid = write.pod.uid, binds = !write.binds_to.empty(),
                  results](const WriteOutcome& outcome) {
       const std::lock_guard lock(results->mutex);
-      if (binds && outcome.result == WriteResult::kGone)
-        results->denials.push_back({uid, "the pod has been deleted"});
-      if (outcome.result == WriteResult::kRefused) results->denials.push_back({uid, outcome.error});
+      const auto deny = [&](const std::string& error, bool definite) {
+        results->denials.push_back({uid, error, definite, binds});
+      };
+      if (binds && outcome.result == WriteResult::kGone) deny("the pod has been deleted", true);
+      if (outcome.result == WriteResult::kRefused) deny(outcome.error, true);
       if (outcome.result == WriteResult::kUnknown) {
         results->result = WriteResult::kUnknown;
-        results->denials.push_back({uid, outcome.error, /*definite=*/false});
+        deny(outcome.error, false);
       }
       if (--results->unfinished > 0) return;
       inbox_.post([id, results](Engine& engine, Time now) {
