@@ -46,9 +46,9 @@ std::expected<DrainPlan, Failure> read_plan(const UserCluster& cluster, const Dr
   if (!nodes) return std::unexpected(nodes.error());
   const auto pods = flags.undo ? std::vector<Pod>() : list_pods(*cluster.client, "");
   if (!pods) return std::unexpected(pods.error());
+  const CatalogSnapshot catalog = list_catalog(*cluster.client, cluster.config, *nodes, *pods);
   const Snapshot view =
-      view_from_outside(cluster.config, *std::move(nodes), *pods, {}, wall_clock(),
-                        list_catalog(*cluster.client, cluster.config, *pods));
+      view_from_outside(cluster.config, *std::move(nodes), *pods, {}, wall_clock(), catalog);
   auto plan = plan_drain(view, *pods, flags.slice, cluster.config.scheduler_name);
   if (!plan) return failed(plan.error());
   return *std::move(plan);

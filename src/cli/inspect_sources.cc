@@ -15,6 +15,7 @@
 #include "kube/decoding/workload_paths.h"
 #include "kube/log.h"
 #include "kube/reading/controller_report.h"
+#include "placement/gke.h"
 #include "placement/rules/terms.h"
 #include "report/namespace_view.h"
 #include "report/outside_view.h"
@@ -67,7 +68,7 @@ void list_kind(Client& client, const CatalogResource& resource, const std::strin
   }
   if (listed) {
     catalog.complete.push_back(resource.id);
-  } else if (resource.id != CatalogKind::kDeviceClass) {
+  } else if (resource.id != CatalogKind::kDeviceClass && listed.error().status != 404) {
     log::warning("cannot list a kind, so reasons will leave out the rules that read it",
                  {{"resource", resource.plural}, {"error", listed.error().describe()}});
   }
@@ -184,7 +185,8 @@ std::expected<std::vector<Remark>, ApiReply> list_events(Client& client, const s
   return remarks;
 }
 
-CatalogSnapshot list_catalog(Client& client, const Config& config, const std::vector<Pod>& pods) {
+CatalogSnapshot list_catalog(Client& client, const Config& config, const std::vector<Node>& nodes,
+                             const std::vector<Pod>& pods) {
   const bool storage = std::ranges::any_of(
       pods, [](const Pod& pod) { return pod.node.empty() && !pod.rules->claims.empty(); });
   const bool namespaces = std::ranges::any_of(pods, [](const Pod& pod) {
@@ -200,11 +202,11 @@ CatalogSnapshot list_catalog(Client& client, const Config& config, const std::ve
   };
   // A cluster without device classes has no devices to claim.
   list(true, {kDeviceClass});
-  list(!catalog.objects.empty(), {kResourceSlice});
+  list(!catalog.objects.empty(), {kResourceSlice, kDeviceTaintRule});
   list(has_resource_claims(pods), {kResourceClaim});
   list(namespaces, {kNamespace});
-  list(storage, {kClaim, kVolume, kStorageClass, kCsiNode, kAttachment});
-  list(config.form_slices, {kSlice});
+  list(storage, {kClaim, kVolume, kStorageClass, kCsiNode, kCsiDriver, kAttachment});
+  list(config.form_slices || std::ranges::any_of(nodes, is_sliced_dynamically), {kSlice});
   list_workloads(client, config, pods, "", catalog);
   return catalog;
 }
@@ -219,9 +221,9 @@ std::expected<Snapshot, Failure> read_cluster(const UserCluster& cluster,
   auto events = events_ns ? list_our_events(client, *events_ns) : std::vector<Remark>();
   const auto stored = read_stored_state(cluster);
   if (!stored && cluster.is_state_named) return std::unexpected(stored.error());
+  const CatalogSnapshot catalog = list_catalog(client, cluster.config, *nodes, *pods);
   return view_from_outside(cluster.config, *std::move(nodes), *pods, std::move(events),
-                           wall_clock(), list_catalog(client, cluster.config, *pods),
-                           stored ? &stored->state : nullptr);
+                           wall_clock(), catalog, stored ? &stored->state : nullptr);
 }
 
 std::expected<Snapshot, Failure> read_namespace(const UserCluster& cluster, const std::string& ns) {

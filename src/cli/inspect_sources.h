@@ -23,7 +23,8 @@ std::expected<UsageReport, Failure> ask_for_usage(const std::string& server, Tim
 std::expected<std::vector<Node>, Failure> list_nodes(Client& client);
 std::expected<std::vector<Pod>, Failure> list_pods(Client& client, const std::string& ns);
 // Only the kinds that something looks up.
-CatalogSnapshot list_catalog(Client& client, const Config& config, const std::vector<Pod>& pods);
+CatalogSnapshot list_catalog(Client& client, const Config& config, const std::vector<Node>& nodes,
+                             const std::vector<Pod>& pods);
 // Those that the field selector picks, oldest first.
 std::expected<std::vector<Remark>, ApiReply> list_events(Client& client, const std::string& ns,
                                                          const std::string& selector);

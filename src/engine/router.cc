@@ -249,7 +249,7 @@ void Router::end_pending(const PodRecord& record) {
   saver.touch();
   // Its review asks again for any alarm that it still needs.
   context.agenda.cancel(record.id);
-  if (commit.dry_runs.is_denied(record.id)) context.agenda.review(record.id);
+  if (commit.dry_runs.was_denied(record.id)) context.agenda.review(record.id);
 }
 
 void Router::binding_done(const std::string& uid, WriteResult result, const std::string& error) {

@@ -16,7 +16,7 @@
 #include "model/workload_object.h"
 
 // The objects, other than nodes and pods, that kube-scheduler's rules look up. A `key` is the
-// object's name, after "NAMESPACE/" if it has one.
+// object's name, after "NAMESPACE/" if it has one. `unmodelled` is as in capacity_objects.h.
 namespace slicepack {
 
 struct Namespace {
@@ -35,6 +35,9 @@ struct PersistentVolumeClaim {
   bool lost = false;
   bool terminating = false;
   bool read_write_once_pod = false;
+  // It selects among the volumes that exist, or one is being made for it on some node.
+  bool is_particular = false;
+  std::string unmodelled;
 
   bool operator==(const PersistentVolumeClaim&) const = default;
 };
@@ -44,7 +47,6 @@ struct PersistentVolume {
   std::optional<std::vector<NodeSelectorTerm>> node_affinity;
   std::vector<Requirement> zones;  // From its zone and region labels.
   std::optional<CsiVolume> csi;
-  // What we do not model of it, to follow its name: "is of the in-tree type azureDisk".
   std::string unmodelled;
 
   bool operator==(const PersistentVolume&) const = default;
@@ -54,6 +56,8 @@ struct StorageClass {
   std::string key;
   CsiVolume provisioner;  // Without a handle.
   bool waits_for_first_consumer = false;
+  bool provisions_anywhere = false;  // It has a provisioner, and no allowedTopologies.
+  std::string unmodelled;
 
   bool operator==(const StorageClass&) const = default;
 };
@@ -61,9 +65,19 @@ struct StorageClass {
 struct CsiNode {
   std::string key;
   std::map<std::string, int32_t, std::less<>> attach_limits;  // By driver.
-  std::vector<std::string> migrated_plugins;
+  std::vector<std::string> drivers;
+  std::string unmodelled;
 
   bool operator==(const CsiNode&) const = default;
+};
+
+struct CsiDriver {
+  std::string key;
+  bool must_be_on_node = false;  // preventPodSchedulingIfMissing
+  bool tracks_capacity = false;  // storageCapacity
+  std::string unmodelled;
+
+  bool operator==(const CsiDriver&) const = default;
 };
 
 struct VolumeAttachment {
@@ -72,13 +86,15 @@ struct VolumeAttachment {
   std::string attacher;
   std::string volume;
   bool terminating = false;
+  std::string unmodelled;
 
   bool operator==(const VolumeAttachment&) const = default;
 };
 
-using CatalogObject = std::variant<Namespace, PersistentVolumeClaim, PersistentVolume, StorageClass,
-                                   CsiNode, VolumeAttachment, DynamicSlice, ResourceClaim,
-                                   ResourceClaimTemplate, ResourceSlice, DeviceClass>;
+using CatalogObject =
+    std::variant<Namespace, PersistentVolumeClaim, PersistentVolume, StorageClass, CsiNode,
+                 CsiDriver, VolumeAttachment, DynamicSlice, ResourceClaim, ResourceClaimTemplate,
+                 ResourceSlice, DeviceClass, DeviceTaintRule>;
 
 // In the order of CatalogObject's alternatives.
 enum class CatalogKind {
@@ -87,12 +103,14 @@ enum class CatalogKind {
   kVolume,
   kStorageClass,
   kCsiNode,
+  kCsiDriver,
   kAttachment,
   kSlice,
   kResourceClaim,
   kClaimTemplate,
   kResourceSlice,
-  kDeviceClass
+  kDeviceClass,
+  kDeviceTaintRule
 };
 
 inline constexpr std::string_view kDevicesGroup = "resource.k8s.io";
@@ -114,6 +132,7 @@ inline constexpr auto kCatalogResources = std::to_array<CatalogResource>({
     {CatalogKind::kVolume, "", "PersistentVolume", "persistentvolumes"},
     {CatalogKind::kStorageClass, "storage.k8s.io", "StorageClass", "storageclasses"},
     {CatalogKind::kCsiNode, "storage.k8s.io", "CSINode", "csinodes"},
+    {CatalogKind::kCsiDriver, "storage.k8s.io", "CSIDriver", "csidrivers"},
     {CatalogKind::kAttachment, "storage.k8s.io", "VolumeAttachment", "volumeattachments"},
     {CatalogKind::kSlice, "accelerator.gke.io", "Slice", "slices"},
     {CatalogKind::kResourceClaim, kDevicesGroup, "ResourceClaim", "resourceclaims", true},
@@ -121,6 +140,7 @@ inline constexpr auto kCatalogResources = std::to_array<CatalogResource>({
      true},
     {CatalogKind::kResourceSlice, kDevicesGroup, "ResourceSlice", "resourceslices"},
     {CatalogKind::kDeviceClass, kDevicesGroup, "DeviceClass", "deviceclasses"},
+    {CatalogKind::kDeviceTaintRule, kDevicesGroup, "DeviceTaintRule", "devicetaintrules"},
 });
 
 inline const CatalogResource& resource_of(CatalogKind kind) {

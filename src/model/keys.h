@@ -38,6 +38,9 @@ inline constexpr std::string_view kSliceTopology = "cloud.google.com/gke-tpu-sli
 inline constexpr std::string_view kSlice = "slicepack.io/slice";
 inline constexpr std::string_view kRaySlice = "ray.io/tpu-slice-name";
 inline constexpr std::string_view kRayTopology = "ray.io/tpu-topology";
+inline constexpr std::string_view kRayPodType = "ray.io/tpu-pod-type";
+inline constexpr std::string_view kRayAccelerator = "ray.io/accelerator-type";
+inline constexpr std::string_view kRayMarket = "ray.io/market-type";
 inline constexpr std::string_view kRayNodeGroup = "ray.io/node-group";
 inline constexpr std::string_view kRayNodeId = "ray.io/node-id";
 inline constexpr std::string_view kRayZone = "ray.io/availability-zone";
@@ -84,9 +87,9 @@ inline bool is_relevant_annotation(std::string_view key) {
   return key == kSliceTopology || key == kPath || key == kNotModelled || key == kLenders ||
          prefix == "slicepack.io" || prefix == "kueue.x-k8s.io" ||
          prefix == "batch.kubernetes.io" || prefix == "leaderworkerset.sigs.k8s.io" ||
-         prefix == "alpha.jobset.sigs.k8s.io" || prefix == "jobset.sigs.k8s.io" ||
-         key == kVolcanoGroup || key == kKoordinatorGang || key == kYunikornGroup ||
-         key == kKaiGroup;
+         prefix == "leaderworkerset.gke.io" || prefix == "alpha.jobset.sigs.k8s.io" ||
+         prefix == "jobset.sigs.k8s.io" || key == kVolcanoGroup || key == kKoordinatorGang ||
+         key == kYunikornGroup || key == kKaiGroup;
 }
 
 // Environment variables that tell libtpu of a multislice job.

@@ -39,6 +39,8 @@ struct Node {
   std::optional<Time> removed_at;  // The annotation keys::kTerminationTime.
   // A Digest that tells this machine from another that has, or had, the same name. 0 if unknown.
   uint64_t machine = 0;
+  std::vector<std::string> declared_features;
+  std::string unknown_field;  // The first in its spec that we do not know, if any.
 
   // The engine fills in the rest.
   Resources devices;  // The part of `allocatable` that drivers offer in ResourceSlices.

@@ -57,8 +57,7 @@ struct ClaimUse {
 struct CsiVolume {
   std::string driver;
   std::string handle;
-  // For an in-tree volume, its plugin. The driver serves it only on nodes that have migrated that.
-  std::string in_tree_plugin;
+  bool is_in_tree = false;
 
   bool operator==(const CsiVolume&) const = default;
 };
@@ -69,7 +68,8 @@ struct PodRules {
   std::vector<PodAffinityTerm> anti_affinity;
   std::vector<SpreadConstraint> spread;
   std::vector<ClaimUse> claims;
-  std::vector<CsiVolume> inline_disks;  // In-tree volumes, which count toward attach limits.
+  std::vector<CsiVolume> inline_disks;     // In-tree volumes, which count toward attach limits.
+  std::vector<std::string> node_features;  // That its node must declare.
 
   // The rest is read only while the pod is unbound.
   std::optional<Unmodelled> unmodelled;  // What the spec alone shows.

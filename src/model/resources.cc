@@ -96,7 +96,7 @@ std::optional<std::string_view> Resources::shortage(const Resources& request) co
 std::string describe(const Resources& resources) {
   std::string text;
   resources.for_each([&text](std::string_view name, int64_t amount) {
-    if (name == kPods) return;
+    if (name == kPods || name.ends_with(kWholeSuffix)) return;
     text += fmt::format("{}{} {}", text.empty() ? "" : ", ", format_amount(name, amount), name);
   });
   return text.empty() ? "no resources" : text;

@@ -9,7 +9,6 @@ std::string_view Unmodelled::code() const {
     case Cause::kUnknownOperator:
       return "unknown_operator";
     case Cause::kResourceClaims:
-    case Cause::kCountedDevices:
       return "resource_claims";
     case Cause::kSchedulingGroup:
       return "scheduling_group";

@@ -11,9 +11,6 @@ struct Unmodelled {
     kUnknownField,
     kUnknownOperator,
     kResourceClaims,
-    kCountedDevices,  // Claims or resources that we count, but that only kube-scheduler can
-                      // allocate.
-
     kSchedulingGroup,
     kNodeFeatures,
     kVolumeType,
@@ -24,11 +21,9 @@ struct Unmodelled {
 
   Cause cause = Cause::kUnknownField;
   std::string text;  // "it has the unknown field spec.example"
+  // False if we still know which nodes suit the pod. It can then preempt as any other does.
+  bool depends_on_host = true;
 
-  // False if the rule that we do not know gives the same answer on every node.
-  [[nodiscard]] bool depends_on_host() const {
-    return cause != Cause::kSchedulingGroup && cause != Cause::kCountedDevices;
-  }
   // A short fixed word, for metrics.
   [[nodiscard]] std::string_view code() const;
 

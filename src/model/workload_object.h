@@ -146,6 +146,7 @@ struct WorkloadObject {
   struct Leader {
     bool requests_gpus = false;
     bool precedes_workers = false;  // They are created only once it is bound.
+    bool is_excluded = false;       // From the subgroups.
 
     bool operator==(const Leader&) const = default;
   };

@@ -47,6 +47,8 @@ auto Catalog::with_table(auto& self, CatalogKind kind, auto visit) {
       return visit(self.storage_classes_);
     case CatalogKind::kCsiNode:
       return visit(self.csi_nodes_);
+    case CatalogKind::kCsiDriver:
+      return visit(self.csi_drivers_);
     case CatalogKind::kAttachment:
       return visit(self.attachments_);
     case CatalogKind::kSlice:
@@ -59,6 +61,8 @@ auto Catalog::with_table(auto& self, CatalogKind kind, auto visit) {
       return visit(self.resource_slices_);
     case CatalogKind::kDeviceClass:
       return visit(self.device_classes_);
+    case CatalogKind::kDeviceTaintRule:
+      return visit(self.device_taint_rules_);
   }
   return visit(self.namespaces_);
 }
@@ -68,7 +72,16 @@ bool Catalog::note(CatalogKind kind, bool changed) {
   return changed;
 }
 
+void Catalog::note_unmodelled(CatalogKind kind, const std::string& key, const std::string& text) {
+  if (text.empty() && unmodelled_attach_limits_.empty()) return;
+  const std::string name = fmt::format("{} {}", resource_of(kind).kind, key);
+  edition_ += unmodelled_attach_limits_.erase(name);
+  if (!text.empty()) edition_ += unmodelled_attach_limits_.emplace(name, text).second ? 1 : 0;
+}
+
 bool Catalog::put(CatalogObject object) {
+  if (const auto* node = std::get_if<CsiNode>(&object))
+    note_unmodelled(CatalogKind::kCsiNode, node->key, node->unmodelled);
   if (auto* attachment = std::get_if<VolumeAttachment>(&object))
     return put_attachment(std::move(*attachment));
   const auto kind = static_cast<CatalogKind>(object.index());
@@ -92,12 +105,14 @@ bool Catalog::put_attachment(VolumeAttachment attachment) {
   const VolumeAttachment* known = look_up(attachments_, attachment.key);
   if (known != nullptr && *known == attachment) return false;
   remove(CatalogKind::kAttachment, attachment.key);
+  note_unmodelled(CatalogKind::kAttachment, attachment.key, attachment.unmodelled);
   Attachment* stored = store(attachments_, attachment);
   attachments_by_node_[stored->node].push_back(stored);
   return true;
 }
 
 bool Catalog::remove(CatalogKind kind, const std::string& key) {
+  note_unmodelled(kind, key, "");
   if (const Attachment* attachment =
           kind == CatalogKind::kAttachment ? look_up(attachments_, key) : nullptr) {
     const auto on_node = attachments_by_node_.find(attachment->node);
@@ -150,6 +165,10 @@ const StorageClass* Catalog::find_storage_class(const std::string& name) const {
 
 const CsiNode* Catalog::find_csi_node(const std::string& name) const {
   return look_up(csi_nodes_, name);
+}
+
+const CsiDriver* Catalog::find_csi_driver(const std::string& name) const {
+  return look_up(csi_drivers_, name);
 }
 
 const Catalog::Attachment* Catalog::find_attachment(const std::string& name) const {

@@ -46,6 +46,12 @@ class Catalog {
   [[nodiscard]] const Volume* find_volume(const std::string& name) const;
   [[nodiscard]] const StorageClass* find_storage_class(const std::string& name) const;
   [[nodiscard]] const CsiNode* find_csi_node(const std::string& name) const;
+  [[nodiscard]] const CsiDriver* find_csi_driver(const std::string& name) const;
+  // For a CSINode or VolumeAttachment that we do not model in full, by its kind and name: what it
+  // has. Either can bear on any pod with a volume.
+  [[nodiscard]] const std::map<std::string, std::string>& unmodelled_attach_limits() const {
+    return unmodelled_attach_limits_;
+  }
   [[nodiscard]] const Attachment* find_attachment(const std::string& name) const;
   [[nodiscard]] const std::vector<Attachment*>& attachments_on(const std::string& node) const;
 
@@ -56,6 +62,9 @@ class Catalog {
   [[nodiscard]] const std::map<std::string, DynamicSlice>& slices() const { return slices_; }
   [[nodiscard]] const std::map<std::string, DeviceClass>& device_classes() const {
     return device_classes_;
+  }
+  [[nodiscard]] const std::map<std::string, DeviceTaintRule>& device_taint_rules() const {
+    return device_taint_rules_;
   }
 
   // Changes with what rules read, but for attachments, which make nothing feasible or infeasible.
@@ -68,6 +77,7 @@ class Catalog {
   // Calls visit with the kind's table.
   static auto with_table(auto& self, CatalogKind kind, auto visit);
   bool note(CatalogKind kind, bool changed);
+  void note_unmodelled(CatalogKind kind, const std::string& key, const std::string& text);
   bool put_attachment(VolumeAttachment attachment);
 
   Table<Namespace> namespaces_;
@@ -75,6 +85,8 @@ class Catalog {
   Table<Volume> volumes_;
   Table<StorageClass> storage_classes_;
   Table<CsiNode> csi_nodes_;
+  Table<CsiDriver> csi_drivers_;
+  std::map<std::string, std::string> unmodelled_attach_limits_;
   Table<Attachment> attachments_;
   Table<std::vector<Attachment*>> attachments_by_node_;
   std::map<std::string, DynamicSlice> slices_;
@@ -82,6 +94,7 @@ class Catalog {
   Table<ResourceClaimTemplate> claim_templates_;
   Table<ResourceSlice> resource_slices_;
   std::map<std::string, DeviceClass> device_classes_;
+  std::map<std::string, DeviceTaintRule> device_taint_rules_;
   std::array<bool, kCatalogResources.size()> watched_{};
   uint64_t edition_ = 0;
 };

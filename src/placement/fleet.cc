@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "model/keys.h"
+#include "placement/derived_labels.h"
 #include "placement/gke.h"
 #include "placement/scores.h"
 
@@ -47,6 +48,8 @@ const Host* Fleet::put_node(Node node) {
   host.in_maintenance = host.node.labels.contains(keys::kActiveMaintenance);
   host.down_at = down_time(host.node);
   ++present_;
+  declaring_ += host.node.declared_features.empty() ? 0 : 1;
+  if (!host.node.unknown_field.empty()) with_unknown_field_.insert(&host);
   allocatable_ += host.node.allocatable;
   ++edition_;
   index_.add(host.id, host.node.labels);
@@ -59,13 +62,22 @@ const Host* Fleet::put_node(Node node) {
 
 void Fleet::link_slices(Host& host, std::vector<SliceLabels> slices) {
   note_change(host);
-  for (auto& [slice, healthy] : slices) {
-    const std::string& whole = host.links.empty() ? slice.name : host.slice()->name;
-    const bool dynamic = partitions_.is_on() && is_sliced_dynamically(host.node);
+  host.slice_owner.reset();
+  if (slices.empty()) return;
+  const std::string name = slices.front().slice.name;
+  const bool dynamic = is_sliced_dynamically(host.node);
+  const DynamicSlice* object = dynamic ? partitions_.find_slice(name) : nullptr;
+  const bool is_ours = dynamic && partitions_.is_ours(name);
+  if (object != nullptr && !is_ours) host.slice_owner = object->owner;
+  if (dynamic) {
+    slices.front().health = health_of_partitions(
+        host.node, host.chips,
+        object != nullptr ? object->topology : host.node.labels.get(keys::kTpuTopology));
+  }
+  for (auto& [slice, health] : slices) {
     // One of ours is formed for one gang, and is not divided.
-    if (dynamic && slice.kind == SliceKind::kSubSlice && partitions_.is_ours(whole)) continue;
-    if (dynamic) healthy &= partitions_.is_ready(whole);
-    link(host, std::move(slice), healthy);
+    if (is_ours && slice.kind == SliceKind::kSubSlice) continue;
+    link(host, std::move(slice), dynamic ? std::max(health, partitions_.health_of(name)) : health);
   }
 }
 
@@ -178,6 +190,8 @@ void Fleet::detach(Host& host) {
   host.present = false;
   host.fault = "gone";
   --present_;
+  declaring_ -= host.node.declared_features.empty() ? 0 : 1;
+  with_unknown_field_.erase(&host);
   allocatable_ -= host.node.allocatable;
   ++edition_;
 }
@@ -218,7 +232,7 @@ void Fleet::update_taken(Host& host) {
   host.firmly_taken = firmly;
 }
 
-void Fleet::link(Host& host, Slice described, bool healthy) {
+void Fleet::link(Host& host, Slice described, Health health) {
   const auto [at, added] = slices_.try_emplace(described.key);
   Slice& slice = at->second;
   if (added) {
@@ -228,10 +242,10 @@ void Fleet::link(Host& host, Slice described, bool healthy) {
     unstock(slice);
   }
   slice.hosts.insert(std::ranges::lower_bound(slice.hosts, &host, ByName()), &host);
-  slice.usable_hosts += host.fault.empty() && healthy ? 1 : 0;
+  slice.usable_hosts += host.fault.empty() && health == Health::kHealthy ? 1 : 0;
   slice.taken_hosts += host.taken ? 1 : 0;
   slice.firmly_taken_hosts += host.firmly_taken ? 1 : 0;
-  host.links.push_back({&slice, healthy});
+  host.links.push_back({&slice, health});
   stock(slice);
 }
 
@@ -239,7 +253,7 @@ void Fleet::unlink(Host& host, Host::Link link) {
   Slice& slice = *link.slice;
   unstock(slice);
   slice.hosts.erase(std::ranges::lower_bound(slice.hosts, &host, ByName()));
-  slice.usable_hosts -= host.fault.empty() && link.healthy ? 1 : 0;
+  slice.usable_hosts -= host.fault.empty() && link.is_healthy() ? 1 : 0;
   slice.taken_hosts -= host.taken ? 1 : 0;
   slice.firmly_taken_hosts -= host.firmly_taken ? 1 : 0;
   if (!slice.hosts.empty()) {

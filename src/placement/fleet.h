@@ -93,6 +93,12 @@ class Fleet {
   [[nodiscard]] size_t size() const { return present_; }
   // What the present nodes have in all.
   [[nodiscard]] const Resources& allocatable() const { return allocatable_; }
+  // Whether any present node has status.declaredFeatures.
+  [[nodiscard]] bool declares_features() const { return declaring_ > 0; }
+  // Null if no present node has a field in its spec that we do not know.
+  [[nodiscard]] const Host* host_with_unknown_field() const {
+    return with_unknown_field_.empty() ? nullptr : *with_unknown_field_.begin();
+  }
   [[nodiscard]] size_t load_count() const { return load_count_; }
   // Changes whenever a load comes or goes.
   [[nodiscard]] uint64_t load_edition() const { return (2 * last_load_) - load_count_; }
@@ -111,7 +117,7 @@ class Fleet {
   void remove_occupant(const Host& host, const Load& load);
   void update_taken(Host& host);
   void note_change(Host& host);
-  void link(Host& host, Slice described, bool healthy);
+  void link(Host& host, Slice described, Health health);
   void unlink(Host& host, Host::Link link);
   void stock(Slice& slice);
   void unstock(const Slice& slice);
@@ -123,6 +129,8 @@ class Fleet {
   std::vector<std::unique_ptr<Host>> hosts_;  // By id; null once forgotten.
   std::unordered_map<std::string, HostId> ids_;
   size_t present_ = 0;
+  size_t declaring_ = 0;
+  std::set<const Host*, ByName> with_unknown_field_;
   Resources allocatable_;
   mutable Effort effort_;
   LabelIndex index_;

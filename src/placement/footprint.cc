@@ -5,7 +5,8 @@ namespace slicepack {
 bool Rules::equals_but_for_claims(const Rules& other) const {
   return host_ports == other.host_ports && affinity == other.affinity &&
          anti_affinity == other.anti_affinity && spread == other.spread &&
-         node_selector == other.node_selector && tolerations == other.tolerations;
+         node_features == other.node_features && node_selector == other.node_selector &&
+         tolerations == other.tolerations;
 }
 
 bool Footprint::matches(const PodSelector& selector) const {

@@ -9,6 +9,7 @@
 
 #include "model/keys.h"
 #include "model/topology.h"
+#include "placement/derived_labels.h"
 #include "placement/gke.h"
 #include "placement/rules/check.h"
 
@@ -20,9 +21,11 @@ using PartitionList = PartitionCensus::List;
 constexpr std::string_view kReservationName = "cloud.google.com/reservation-name";
 
 // The value that forming a slice gives the label; nothing if it leaves the label alone.
-std::optional<std::string_view> value_once_formed(std::string_view key, std::string_view topology) {
+std::optional<std::string> value_once_formed(std::string_view key, std::string_view topology) {
   if (key.starts_with('~')) key.remove_prefix(1);
-  if (key == keys::kTpuTopology || key == keys::kRayTopology) return topology;
+  if (key == keys::kTpuTopology || key == keys::kRayTopology) return std::string(topology);
+  // No other accelerator is sliced dynamically.
+  if (key == keys::kRayPodType) return ray_pod_type("tpu7x", topology);
   // No selector can know the name.
   if (key == keys::kDynamicSlice || key == keys::kSlice || key == keys::kRaySlice) return "(new)";
   return std::nullopt;
@@ -33,7 +36,7 @@ bool comes_with_slice(std::string_view key) { return value_once_formed(key, "").
 Selector::Term term_before_forming(Selector::Term term, std::string_view topology) {
   std::erase_if(term, [&](const Requirement& each) {
     const auto value = value_once_formed(each.key, topology);
-    return value && holds(each, value);
+    return value && holds(each, *value);
   });
   for (Requirement& each : term) {
     if (comes_with_slice(each.key)) each = {.key = each.key};  // In no values.

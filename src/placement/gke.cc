@@ -10,7 +10,6 @@
 #include "model/keys.h"
 #include "model/text.h"
 #include "model/topology.h"
-#include "selector/selector.h"
 
 namespace slicepack {
 namespace {
@@ -27,7 +26,11 @@ int hosts_in(std::string_view topology, int chips_per_host) {
   return chips % chips_per_host == 0 ? chips / chips_per_host : 0;
 }
 
-bool is_usable(std::string_view state) { return state == "HEALTHY" || state == "DEGRADED"; }
+// GKE writes UNKNOWN as soon as one probe fails.
+Health health_in(std::string_view state) {
+  if (state == "HEALTHY" || state == "DEGRADED") return Health::kHealthy;
+  return state == "UNHEALTHY" || state == "INCOMPLETE" ? Health::kFailed : Health::kUnknown;
+}
 
 int chips_on(const Node& node) {
   const bool tpu_node = node.labels.contains(keys::kTpuAccelerator);
@@ -48,10 +51,10 @@ void add_sub_slices(const Node& node, const Slice& whole, std::vector<SliceLabel
     const int hosts = hosts_in(shape, whole.chips_per_host);
     if (hosts == 0) continue;
     const std::string_view state = node.labels.get(fmt::format("{}-state", stem));
-    const bool healthy = !partition || is_usable(state);
+    const Health health = partition ? health_in(state) : Health::kHealthy;
     if (shape == whole.topology) {
       // A partition as large as the pool speaks for the pool.
-      if (whole.kind == SliceKind::kPool && !state.empty()) slices[0].healthy = healthy;
+      if (whole.kind == SliceKind::kPool && !state.empty()) slices[0].health = health;
       continue;
     }
     if (whole.kind == SliceKind::kPool && hosts >= whole.expected_hosts) continue;
@@ -62,7 +65,7 @@ void add_sub_slices(const Node& node, const Slice& whole, std::vector<SliceLabel
     sub.topology = shape;
     sub.expected_hosts = hosts;
     const auto same_shape = [&](const SliceLabels& other) { return other.slice.topology == shape; };
-    if (std::ranges::none_of(slices, same_shape)) slices.push_back({std::move(sub), healthy});
+    if (std::ranges::none_of(slices, same_shape)) slices.push_back({std::move(sub), health});
   }
 }
 
@@ -117,10 +120,22 @@ std::vector<PartitionLabels> read_partitions(const Node& node, int chips) {
     const int hosts = hosts_in(shape, chips);
     if (hosts > 0)
       partitions.push_back(
-          {shape, id, hosts, is_usable(node.labels.get(fmt::format("{}-state", stem)))});
+          {shape, id, hosts,
+           health_in(node.labels.get(fmt::format("{}-state", stem))) == Health::kHealthy});
   }
   std::ranges::stable_sort(partitions, {}, &PartitionLabels::hosts);
   return partitions;
+}
+
+Health health_of_partitions(const Node& node, int chips, std::string_view topology) {
+  Health worst = Health::kHealthy;
+  const int hosts = topology.empty() ? INT32_MAX : hosts_in(topology, chips);
+  for (const PartitionLabels& partition : read_partitions(node, chips)) {
+    const auto state =
+        node.labels.find(fmt::format("{}{}-state", kPartitionPrefix, partition.shape));
+    if (state && partition.hosts <= hosts) worst = std::max(worst, health_in(*state));
+  }
+  return worst;
 }
 
 std::string partition_key(std::string_view shape) {
@@ -181,27 +196,6 @@ std::optional<Time> down_time(const Node& node) {
   const auto seconds = parse_integer(node.labels.get(keys::kMaintenanceTime));
   if (!seconds || *seconds <= 0 || *seconds > kEndOfYear9999) return node.removed_at;
   return std::min(Time(std::chrono::seconds(*seconds)), node.removed_at.value_or(Time::max()));
-}
-
-void derive_labels(Node& node, std::string_view slice) {
-  const Labels& real = node.labels;
-  const std::array<std::pair<std::string_view, std::string_view>, 7> derived{{
-      {keys::kSlice, slice},
-      {keys::kRaySlice, slice},
-      {keys::kRayTopology, real.get(keys::kTpuTopology)},
-      {keys::kRayNodeGroup, real.get(keys::kNodePool)},
-      {keys::kRayNodeId, node.name},
-      {keys::kRayZone, real.get("topology.kubernetes.io/zone")},
-      {keys::kRayRegion, real.get("topology.kubernetes.io/region")},
-  }};
-  Labels all = real;
-  all.set(kNodeNameKey, node.name);
-  for (const auto& [key, value] : derived) {
-    const auto own = real.find(key);
-    if (own || !value.empty()) all.set(stored_key(key), own.value_or(value));
-  }
-  all.shrink_to_fit();
-  node.labels = std::move(all);
 }
 
 std::string short_accelerator(std::string_view accelerator) {

@@ -17,7 +17,7 @@ inline constexpr int kUsualChips = 4;
 
 struct SliceLabels {
   Slice slice;  // Without hosts or counts.
-  bool healthy = true;
+  Health health = Health::kHealthy;
 };
 
 struct TpuLabels {
@@ -40,6 +40,9 @@ struct PartitionLabels {
 
 // The partitions that such a node is in, smallest first.
 std::vector<PartitionLabels> read_partitions(const Node& node, int chips);
+
+// By the state labels of those that lie within a dynamic slice of that topology.
+Health health_of_partitions(const Node& node, int chips, std::string_view topology);
 
 // The node label that has the id of its partition of that shape.
 std::string partition_key(std::string_view shape);
@@ -64,9 +67,6 @@ std::string_view host_fault(const Node& node, int chips);
 
 // When the node is due for maintenance or to be taken away, whichever is first.
 std::optional<Time> down_time(const Node& node);
-
-// Adds the derived labels under their stored keys. `slice` is empty for a node in none.
-void derive_labels(Node& node, std::string_view slice);
 
 // "v6e" for "tpu-v6e-slice".
 std::string short_accelerator(std::string_view accelerator);

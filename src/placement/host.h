@@ -8,6 +8,7 @@
 #include <tuple>
 #include <vector>
 
+#include "model/capacity_objects.h"
 #include "model/node.h"
 #include "model/resources.h"
 #include "placement/footprint.h"
@@ -55,6 +56,13 @@ enum class SliceKind {
   kDynamic,
   kSubSlice,
   kPlanned,  // Partitions that could be formed into a dynamic slice. No host links to it.
+};
+
+// What GKE says of a slice or partition. Less is better.
+enum class Health : uint8_t {
+  kHealthy,
+  kUnknown,  // A probe has had no answer. No gang starts there, and none is taken to have stopped.
+  kFailed,
 };
 
 struct Host;
@@ -107,7 +115,9 @@ struct Slice {
 struct Host {
   struct Link {
     Slice* slice = nullptr;
-    bool healthy = true;  // What the partition's state label says, or the Slice object.
+    Health health = Health::kHealthy;  // By the partition's state label, and the Slice object.
+
+    [[nodiscard]] bool is_healthy() const { return health == Health::kHealthy; }
   };
   struct PartitionLink {
     Partition* partition = nullptr;
@@ -121,8 +131,9 @@ struct Host {
   uint32_t scarce = 0;     // A bit for each scarce resource that it has.
   std::string_view fault;  // Why it cannot serve in a slice; empty if it can.
   bool in_maintenance = false;
-  std::optional<Time> down_at;  // When it is due for maintenance, or to be taken away.
-  std::vector<Link> links;      // Its whole slice first, then its sub-slices.
+  std::optional<Time> down_at;            // When it is due for maintenance, or to be taken away.
+  std::vector<Link> links;                // Its whole slice first, then its sub-slices.
+  std::optional<SliceOwner> slice_owner;  // Set if its Slice is for one workload alone.
   // A TPU host that is in no slice now, but is no slice by itself either.
   bool sliceless = false;
   std::vector<PartitionLink> partitions;  // Smallest first. Empty unless we may form slices.
@@ -146,7 +157,7 @@ struct Host {
   [[nodiscard]] bool stands_alone() const {
     if (links.empty()) return !sliceless;
     return slice()->expected_hosts == 1 &&
-           (slice()->kind != SliceKind::kDynamic || links[0].healthy);
+           (slice()->kind != SliceKind::kDynamic || links[0].is_healthy());
   }
 };
 

@@ -18,6 +18,8 @@ std::string key_of(const Demand& demand) {
                    static_cast<int>(t.comparison));
   }
   if (demand.tpu_source == TpuSource::kResourceClaim) key += "claim;";
+  for (const SliceOwner& owner : demand.owner_names)
+    fmt::format_to(out, "{}/{};", owner.ns, owner.name);
   // A selector can be as long as an annotation, and the key is copied for each waiting pod.
   constexpr size_t kLongestSelector = 1024;
   for (const Selector& option : demand.options) {
@@ -26,6 +28,14 @@ std::string key_of(const Demand& demand) {
     key += text.size() <= kLongestSelector ? text : std::to_string(Digest().add(text).value());
   }
   return key;
+}
+
+bool is_slice_for(const Host& host, const Need& need) {
+  const SliceOwner& owner = *host.slice_owner;
+  return std::ranges::any_of(need.owner_names, [&](const SliceOwner& own) {
+    return (owner.ns.empty() || owner.ns == own.ns) &&
+           (own.name == owner.name || own.name == host.slice()->name);
+  });
 }
 
 }  // namespace
@@ -69,8 +79,9 @@ Obstacle obstacle(const Host& host, const Need& need, size_t option) {
   if (host.chips > 0 && need.tpu_source != TpuSource::kEither &&
       host.node.tpu_source != TpuSource::kEither && need.tpu_source != host.node.tpu_source)
     return Obstacle::kTpuSource;
-  // The TPU device plugin refuses a pod that takes only some of a host's chips.
   const int64_t chips = need.requests.tpus();
+  if (chips > 0 && host.slice_owner && !is_slice_for(host, need)) return Obstacle::kSliceOwner;
+  // The TPU device plugin refuses a pod that takes only some of a host's chips.
   return chips > 0 && host.chips > 0 && chips != host.chips ? Obstacle::kChips : Obstacle::kNone;
 }
 

@@ -37,7 +37,16 @@ class NeedPool {
 };
 
 // What keeps a pod off a host however empty it is.
-enum class Obstacle { kNone, kSelector, kCordon, kMaintenance, kTaint, kChips, kTpuSource };
+enum class Obstacle {
+  kNone,
+  kSelector,
+  kCordon,
+  kMaintenance,
+  kTaint,
+  kChips,
+  kTpuSource,
+  kSliceOwner
+};
 
 Obstacle obstacle(const Host& host, const Need& need, size_t option);
 bool tolerates(const Need& need, const Taint& taint);

@@ -18,7 +18,9 @@ struct Objection {
     kVolumeMissing,  // The volume, as for the next two.
     kVolumeAffinity,
     kVolumeZone,
-    kAttachLimit,    // The driver.
+    kNodeFeature,    // The feature.
+    kDriverMissing,  // The driver, as for the next.
+    kAttachLimit,
     kHostPort,       // "8471/TCP"
     kNoTopologyKey,  // The topology key, as for the rest.
     kAffinity,

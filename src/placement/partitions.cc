@@ -93,8 +93,8 @@ void Partitions::note_success(const DynamicSlice& slice) {
 
 bool Partitions::is_ours(const std::string& name) const {
   const DynamicSlice* slice = find_slice(name);
-  return slice != nullptr ? slice->formed_by == signature_
-                          : is_on() && name.starts_with(kOurSlicePrefix);
+  return is_on() &&
+         (slice != nullptr ? slice->formed_by == signature_ : name.starts_with(kOurSlicePrefix));
 }
 
 bool Partitions::is_deleting(const DynamicSlice& slice) const {
@@ -102,9 +102,13 @@ bool Partitions::is_deleting(const DynamicSlice& slice) const {
   return found != deleting_.end() && found->second == slice.uid;
 }
 
-bool Partitions::is_ready(const std::string& name) const {
+Health Partitions::health_of(const std::string& name) const {
   const DynamicSlice* slice = find_slice(name);
-  return slice != nullptr ? slice->ready && is_viable(*slice) : !can_form();
+  if (slice == nullptr)
+    return catalog_.watched(CatalogKind::kSlice) ? Health::kFailed : Health::kHealthy;
+  if (!is_viable(*slice)) return Health::kFailed;
+  if (slice->ready) return Health::kHealthy;
+  return slice->in_doubt ? Health::kUnknown : Health::kFailed;
 }
 
 std::vector<const Partition*> Partitions::of_shape(std::string_view shape) const {

@@ -17,8 +17,8 @@ namespace slicepack {
 
 inline constexpr std::string_view kOurSlicePrefix = "slicepack-";
 
-// The fleet's partitions, and the Slice objects that list them. Only Fleet writes it. It stays
-// empty unless we may form slices.
+// The fleet's partitions, and the Slice objects that list them. Only Fleet writes it. It has
+// no partitions unless we may form slices.
 class Partitions {
  public:
   // `signature` is empty if we may not.
@@ -40,9 +40,9 @@ class Partitions {
   [[nodiscard]] bool can_form() const { return is_on() && catalog_.watched(CatalogKind::kSlice); }
   [[nodiscard]] const std::string& signature() const { return signature_; }
 
-  // The Slice object of this name; null if there is none, or if we do not form slices.
+  // The Slice object of this name; null if there is none.
   [[nodiscard]] const DynamicSlice* find_slice(const std::string& name) const {
-    return is_on() ? catalog_.find_slice(name) : nullptr;
+    return catalog_.find_slice(name);
   }
   // Node labels can outlast the object, and then only the name tells.
   [[nodiscard]] bool is_ours(const std::string& name) const;
@@ -51,8 +51,11 @@ class Partitions {
   [[nodiscard]] bool is_viable(const DynamicSlice& slice) const {
     return !slice.terminating && slice.failure.empty() && !is_deleting(slice);
   }
-  // Whether pods may be bound on the nodes that carry this name.
-  [[nodiscard]] bool is_ready(const std::string& name) const;
+  // Of the nodes that carry this name. Where Slices cannot be watched, the labels are believed.
+  [[nodiscard]] Health health_of(const std::string& name) const;
+  [[nodiscard]] bool is_ready(const std::string& name) const {
+    return health_of(name) == Health::kHealthy;
+  }
 
   // By id. Some may have no host.
   [[nodiscard]] std::vector<const Partition*> of_shape(std::string_view shape) const;

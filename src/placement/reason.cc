@@ -72,6 +72,10 @@ Words words_of(const Objection& r) {
       return {"volume", fmt::format("outside the node affinity of persistentvolume {}", subject)};
     case kVolumeZone:
       return {"volume", fmt::format("outside the zone of persistentvolume {}", subject)};
+    case kNodeFeature:
+      return {"node_features", fmt::format("its kubelet does not declare the feature {}", subject)};
+    case kDriverMissing:
+      return {"volume", fmt::format("the CSI driver {} is not installed there", subject)};
     case kAttachLimit:
       return {"volume", fmt::format("at its limit of attached volumes of {}", subject)};
     case kHostPort:
@@ -467,6 +471,13 @@ std::string describe(const why::PodInTheWay& blocker) {
       return "some borrowers there cannot be evicted until they have run for gangs.minRunTime";
     case why::PodInTheWay::kNeverPreempts:
       return "it takes nothing back from borrowers, as its preemptionPolicy is Never";
+    case why::PodInTheWay::kCannotReclaim:
+      return "it cannot take its team's guarantee back from borrowers, as slicepack cannot tell "
+             "which nodes would suit it: " +
+             blocker.message;
+    case why::PodInTheWay::kCannotPreempt:
+      return "it cannot preempt, as slicepack cannot tell which nodes would suit it: " +
+             blocker.message;
     case why::PodInTheWay::kUnbackedPods:
       return "it evicts nobody until all its pods exist, as no workload that slicepack can read "
              "asks for the rest";

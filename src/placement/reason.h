@@ -230,12 +230,14 @@ struct PodInTheWay {
     kYoungBorrowers,      // No pod, but some that have yet to run for minRunTime.
     kNeverPreempts,       // No pod: a waiter within its guarantee has preemptionPolicy: Never.
     kUnbackedPods,        // No pod: the waiter lacks some that no object is known to ask for.
+    kCannotReclaim,       // No pod: a waiter within its guarantee has a rule that is not modelled.
+    kCannotPreempt,       // The same for any other waiter.
   };
 
   Kind kind = kOthers;
   std::string pod;  // NAMESPACE/NAME
   std::string node;
-  std::string message;  // The API server's, or what an incomplete gang lacks.
+  std::string message;  // The API server's, what an incomplete gang lacks, or that rule.
 };
 
 }  // namespace why

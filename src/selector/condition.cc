@@ -42,9 +42,10 @@ bool meets(Operator op, std::optional<std::string_view> value, std::optional<std
 }  // namespace
 
 std::string stored_key(std::string_view key) {
-  constexpr std::array kDerived{keys::kSlice,        keys::kRaySlice,  keys::kRayTopology,
-                                keys::kRayNodeGroup, keys::kRayNodeId, keys::kRayZone,
-                                keys::kRayRegion};
+  constexpr std::array kDerived{keys::kSlice,        keys::kRaySlice,   keys::kRayTopology,
+                                keys::kRayNodeGroup, keys::kRayNodeId,  keys::kRayZone,
+                                keys::kRayRegion,    keys::kRayPodType, keys::kRayAccelerator,
+                                keys::kRayMarket};
   return (std::ranges::contains(kDerived, key) ? "~" : "") + std::string(key);
 }
 

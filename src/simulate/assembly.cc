@@ -169,6 +169,7 @@ class Builder {
       claims_.settle(pod);
       if (!claims_.are_evaluated(pod))
         draft.unevaluated.insert(draft.unevaluated.begin(), "resource claims");
+      claims_.leave_out_unknown_devices(pod);
       if (!storage_.settle_claims(pod))
         draft.unevaluated.insert(draft.unevaluated.begin(), "volumes");
       if (storage_.lacks_namespaces_for(pod))

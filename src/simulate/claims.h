@@ -16,14 +16,17 @@ class Claims {
 
   // A snapshot may have a pod's template and lack the claim that was made from it.
   void settle(Pod& pod) const;
-  // Whether all the pod's claims are in the input, and ask for nothing but TPUs.
+  // Without any ResourceSlice, devices other than TPUs are taken to be wherever the pod has room.
+  void leave_out_unknown_devices(Pod& pod) const;
+  // Whether all the pod's claims are in the input, and their devices are counted.
   [[nodiscard]] bool are_evaluated(const Pod& pod) const;
   // If nothing in the input shows that devices are claimed, claims were simply left out of it.
   // Otherwise a pod waits for one that is missing, as it would in a cluster.
   [[nodiscard]] std::vector<CatalogKind> complete() const;
 
  private:
-  std::unordered_map<std::string, bool> is_plain_;  // By "claim KEY" or "template KEY".
+  std::unordered_map<std::string, ResourceClaimTemplate>
+      asked_;  // By "claim KEY" or "template KEY".
   bool uses_devices_ = false;
   bool has_resource_slices_ = false;
 };

@@ -103,8 +103,11 @@ class Driver {
     const auto single = singles_.find(pod.ref.uid);
     const PodStatus status =
         single != singles_.end() ? single->second : engine_.pod(pod.ref.uid).value_or(PodStatus{});
-    Placement placement{
-        .ns = pod.ref.ns, .name = pod.ref.name, .node = pod.node, .gang = status.gang};
+    Placement placement{.ns = pod.ref.ns,
+                        .name = pod.ref.name,
+                        .node = pod.node,
+                        .gang = status.gang,
+                        .unmodelled = status.unmodelled};
     if (pod.node.empty()) {
       placement.reason = status.reason;
     } else {

@@ -17,6 +17,7 @@ struct Placement {
   std::string gang;
   std::string slice;
   std::string reason;
+  std::string unmodelled;  // Why only kube-scheduler can bind it, if so.
 };
 
 // A pod that had to make way.

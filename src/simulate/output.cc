@@ -37,7 +37,8 @@ std::string json_of(const Placement& pod) {
                       {"node", pod.node},
                       {"gang", pod.gang},
                       {"slice", pod.slice},
-                      {"reason", pod.reason}});
+                      {"reason", pod.reason},
+                      {"notModelled", pod.unmodelled}});
 }
 
 std::string json_of(const Eviction& pod) {

@@ -8,7 +8,6 @@
 #include <limits>
 
 #include "kube/decoding/annotations.h"
-#include "kube/decoding/decode_catalog.h"
 #include "kube/decoding/field_reader.h"
 #include "kube/decoding/in_tree.h"
 #include "kube/decoding/timestamp.h"
@@ -63,6 +62,13 @@ Value annotation(const Field& field) {
   if (!reads_annotation(field.key())) return {};
   if (field && !field.value().is_scalar()) field.expected("text (put it in quotes, or after '|')");
   return text(field);
+}
+
+// Of a catalog object's annotations, only those that say whose a Slice is matter here.
+Value slice_mark(const Field& field) {
+  const bool is_read = field.key().starts_with("accelerator.gke.io/") ||
+                       field.key().starts_with("cloud.google.com/");
+  return is_read ? text(field) : Value();
 }
 
 Value misplaced_amounts(const Field& field) {
@@ -283,7 +289,20 @@ Check node() {
                 {"spec", among({{"unschedulable", boolean}, {"taints", list_of(taint)}})},
                 {"status", among({{"allocatable", map_of(quantity)},
                                   {"capacity", map_of(quantity)},
-                                  {"conditions", conditions()}})}});
+                                  {"conditions", conditions()},
+                                  {"declaredFeatures", list_of(text)}})}});
+}
+
+// Keeps the keys that `check` does not know too, for the decoder to notice.
+Check open(Check check) {
+  return [check = std::move(check)](const Field& field) {
+    Value kept = check(field);
+    for (const Value::Entry& entry : field.value().entries) {
+      if (kept.find(entry.key) == nullptr && !entry.value.is_null())
+        kept.ensure(entry.key) = as_typed(entry.value);
+    }
+    return kept;
+  };
 }
 
 Check device_selectors() { return list_of(picked({{"cel", picked({{"expression", text}})}})); }
@@ -294,16 +313,16 @@ Check claim_spec() {
                   {"count", integer},
                   {"adminAccess", boolean},
                   {"selectors", device_selectors()}};
-  const Check exact = among(request);
+  const Check exact = open(among(request));
   request.append_range(Members{{"exactly", exact}, {"firstAvailable", list_of(exact)}});
-  return among({{"devices", among({{"requests", list_of(among(request))},
-                                   {"constraints", list_of(picked({}))}})}});
+  return among({{"devices", open(among({{"requests", list_of(open(among(request)))},
+                                        {"constraints", list_of(picked({}))}}))}});
 }
 
 Check catalog_status() {
   return picked({{"phase", text},
                  {"conditions", conditions()},
-                 {"allocation", picked({{"nodeSelector", node_selector()}})},
+                 {"allocation", open(picked({{"nodeSelector", node_selector()}}))},
                  {"reservedFor", list_of(picked({{"uid", text}}))}});
 }
 
@@ -316,10 +335,13 @@ Check catalog_spec(CatalogKind kind) {
     return among({{"driver", text},
                   {"nodeName", text},
                   {"pool", among({{"name", text}, {"generation", text}})},
-                  {"devices", list_of(picked({}))}});
+                  {"devices", list_of(open(picked({{"name", text}})))}});
   }
   if (kind == CatalogKind::kDeviceClass)
     return among({{"extendedResourceName", text}, {"selectors", device_selectors()}});
+  if (kind == CatalogKind::kDeviceTaintRule)
+    return among({{"deviceSelector", open(picked({}))}, {"taint", open(picked({}))}});
+  if (kind == CatalogKind::kCsiDriver) return among({{"preventPodSchedulingIfMissing", boolean}});
   if (kind == CatalogKind::kClaim)
     return among({{"volumeName", text}, {"accessModes", list_of(text)}});
   if (kind == CatalogKind::kVolume) {
@@ -373,8 +395,8 @@ Value checked_catalog_object(CatalogKind kind, const Field& object) {
     std::vector<Check> checks;
     checks.reserve(kCatalogResources.size());
     for (const CatalogResource& resource : kCatalogResources) {
-      checks.push_back(among({{"metadata", metadata(picked({{kMigratedPlugins, text}}))},
-                              {"spec", catalog_spec(resource.id)},
+      checks.push_back(among({{"metadata", metadata(map_of(slice_mark))},
+                              {"spec", open(catalog_spec(resource.id))},
                               {"status", catalog_status()}}));
     }
     return checks;

@@ -16,14 +16,19 @@ Storage::Storage(const std::vector<Object>& objects) {
     if (std::holds_alternative<PersistentVolume>(*known)) volumes.insert(key_of(*known));
     has_namespaces_ |= std::holds_alternative<Namespace>(*known);
   }
+  const StorageClass any_class{
+      .key = "(any)", .waits_for_first_consumer = true, .provisions_anywhere = true};
   for (CatalogObject& object : snapshot_.objects) {
     auto* claim = std::get_if<PersistentVolumeClaim>(&object);
     if (claim == nullptr) continue;
     bound_[claim->key] = claim->bound = volumes.contains(claim->volume);
-    if (!claim->bound) claim->volume.clear();
+    if (claim->bound) continue;
+    claim->volume.clear();
+    claim->storage_class = any_class.key;
   }
-  snapshot_.complete = {CatalogKind::kClaim, CatalogKind::kVolume, CatalogKind::kCsiNode,
-                        CatalogKind::kAttachment};
+  snapshot_.objects.emplace_back(any_class);
+  snapshot_.complete = {CatalogKind::kClaim,   CatalogKind::kVolume,    CatalogKind::kStorageClass,
+                        CatalogKind::kCsiNode, CatalogKind::kCsiDriver, CatalogKind::kAttachment};
   if (has_namespaces_) snapshot_.complete.push_back(CatalogKind::kNamespace);
 }
 

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "model/keys.h"
 #include "model/text.h"
 #include "workload/annotations.h"
 #include "workload/kinds/labels.h"
@@ -54,6 +55,19 @@ std::expected<std::vector<Selector>, Mistake> with_bundle(
   return options;
 }
 
+std::vector<SliceOwner> owner_names_of(const Pod& pod, const Selector& selector) {
+  std::vector<SliceOwner> names;
+  if (pod.requests.tpus() == 0) return names;
+  for (std::string& slice :
+       selector.allowed_values(keys::kDynamicSlice).value_or(std::vector<std::string>()))
+    names.push_back({pod.ref.ns, std::move(slice)});
+  for (const std::string_view key : {keys::kDynamicSlice, keys::kueue::kWorkload}) {
+    if (const std::string_view name = workload::tag(pod, key); !name.empty())
+      names.push_back({pod.ref.ns, std::string(name)});
+  }
+  return names;
+}
+
 // Most pods are like this, and need no closer look.
 bool is_plainly_single(const Pod& pod, const Annotations& said) {
   return pod.requests.tpus() == 0 && pod.resource_claims.empty() && said.gang.empty() &&
@@ -84,6 +98,7 @@ std::expected<Intent, Mistake> Classifier::classify(const Pod& pod,
   Intent intent{.demand = {pod.requests, pod.tolerations, std::move(*options),
                            pod.requests.tpus() > 0 ? pod.tpu_source : TpuSource::kEither},
                 .terms = said->terms};
+  intent.demand.owner_names = owner_names_of(pod, intent.demand.options.front());
   if (layout == nullptr && is_plainly_single(pod, *said)) return intent;
 
   auto source = workload::workload_of(pod);

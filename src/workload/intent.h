@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "model/capacity_objects.h"
 #include "model/pod.h"
 #include "model/resources.h"
 #include "model/time.h"
@@ -27,6 +28,9 @@ struct Demand {
   // has a fallback selector in label-selector's place. The pod's bundle selector is not included.
   std::vector<Selector> options;
   TpuSource tpu_source = TpuSource::kEither;
+  // What shows that a Slice which another controller has made is for this pod: the name of the
+  // Slice or of a Kueue Workload, each with the pod's namespace.
+  std::vector<SliceOwner> owner_names;
 
   bool operator==(const Demand&) const = default;
 };

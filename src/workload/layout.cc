@@ -61,6 +61,12 @@ Pod first_pod_of(const WorkloadObject& job_set, const Part& part) {
   return pod;
 }
 
+// Before LeaderWorkerSet 0.10, only the leader shows whether it is excluded from the subgroups.
+bool lacks_subgroup_policy(const Pod& pod) {
+  return pod.labels.contains(keys::lws::kSubgroupKey) &&
+         !pod.annotations.contains(keys::lws::kPolicy);
+}
+
 // As a gang, such a pod could take a slice of any size.
 bool has_tpus_of_any_shape(const Pod& pod, const Intent& intent) {
   const auto shape = read_shape(pod, intent.demand.options);
@@ -94,7 +100,9 @@ Layout::Layout(WorkloadObject object, const Classify& classify) : object_(std::m
 }
 
 std::optional<WorkloadRef> Layout::owner_for(const Pod& pod) {
-  if (pod.requests.get(kGpu) == 0 && !pod.labels.contains(keys::jobset::kName)) return std::nullopt;
+  if (pod.requests.get(kGpu) == 0 && !pod.labels.contains(keys::jobset::kName) &&
+      !lacks_subgroup_policy(pod))
+    return std::nullopt;
   auto ref = owner_of(pod).and_then(&WorkloadOwner::ref);
   return ref && can_have_gpu_gangs(ref->kind) ? ref : std::nullopt;
 }
@@ -152,6 +160,11 @@ const Unit* Layout::unit_of(std::string_view role) const {
 }
 
 void Layout::inform(const Pod& pod, const Annotations& said, Workload& workload) const {
+  if (object_.leader.is_excluded && lacks_subgroup_policy(pod)) {
+    Pod informed = pod;
+    informed.annotations.set(keys::lws::kPolicy, keys::lws::kLeaderExcluded);
+    workload = *workload_of(informed);
+  }
   const bool is_sized_by_user = !said.gang.empty() || said.gang_size || said.bundles;
   if (!is_sized_by_user && pod.requests.get(kGpu) > 0) size_gpu_gang(object_, pod, workload);
   join_unit(pod, workload);

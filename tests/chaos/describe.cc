@@ -50,6 +50,7 @@ std::string describe(const Scenario& scenario) {
                                       {w.wants_half, "half"},
                                       {w.in_second_namespace, "second-namespace"},
                                       {w.by_claim, "by-claim"},
+                                      {w.claims_nics, "of-nics"},
                                       {w.tolerant, "tolerant"},
                                       {w.wants_ssd, "ssd"},
                                       {w.prefers_ssd, "prefers-ssd"},

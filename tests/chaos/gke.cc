@@ -59,9 +59,24 @@ void activate(World& world, DynamicSlice slice) {
   } else {
     ++world.tally["slices formed"];
     slice.ready = true;
+    world.were_ready.insert(slice.uid);
     set_labels(world, slice);
   }
   world.put_slice(slice);
+}
+
+void dissolve(World& world, DynamicSlice slice) {
+  slice.terminating = true;
+  slice.ready = false;
+  world.put_slice(slice);
+  world.time.after(world.dice.up_to(3s), [&world, slice] {
+    for (int index = 0; index < std::ssize(world.scenario.sites); ++index) {
+      if (world.site(index).formed != slice.key) continue;
+      world.scenario.sites[index].formed.clear();
+      world.refresh_node(index);
+    }
+    world.remove_slice(slice.key);
+  });
 }
 
 bool is_broken(const World& world, const Site& site) {
@@ -85,21 +100,47 @@ void apply_write(World& world, const DeleteSlice& write) {
   const DynamicSlice* found = still(world, {.key = write.name, .uid = write.uid});
   if (found == nullptr || found->terminating) return;
   DynamicSlice slice = *found;
+  require(!slice.owner, "capacity", "{} is not ours to delete", slice.key);
   // Others' pods can land on it faster than any watch shows.
   const auto is_ours = [](const Placed& p) { return p.workload().kind != Kind::kRival; };
-  require(!slice.ready || !has_pods(world, slice, is_ours), "capacity",
+  require(!world.were_ready.contains(slice.uid) || !has_pods(world, slice, is_ours), "capacity",
           "{} is deleted under its pods", slice.key);
-  slice.terminating = true;
-  slice.ready = false;
-  world.put_slice(slice);
-  world.time.after(world.dice.up_to(3s), [&world, slice] {
-    for (int index = 0; index < std::ssize(world.scenario.sites); ++index) {
-      if (world.site(index).formed != slice.key) continue;
-      world.scenario.sites[index].formed.clear();
-      world.refresh_node(index);
-    }
-    world.remove_slice(slice.key);
+  dissolve(world, slice);
+}
+
+void upset_slice(World& world) {
+  if (world.slices().empty()) return;
+  const DynamicSlice well =
+      std::next(world.slices().begin(), world.dice.below(world.slices().size()))->second;
+  if (!well.ready) return;
+  DynamicSlice upset = well;
+  upset.ready = false;
+  upset.in_doubt = world.dice.percent(50);
+  if (!upset.in_doubt) upset.failure = "FAILED";
+  ++world.tally[upset.in_doubt ? "health probes that failed" : "slices that failed and recovered"];
+  world.put_slice(upset);
+  world.time.after(world.dice.up_to(30s), [&world, well] {
+    if (const DynamicSlice* now = still(world, well); now != nullptr && !now->terminating)
+      world.put_slice(well);
   });
+}
+
+void add_owned_slice(World& world) {
+  const auto site = std::ranges::find_if(world.scenario.sites, &Site::dynamic);
+  if (site == world.scenario.sites.end()) return;
+  ++world.tally["slices of other controllers"];
+  const bool is_half = world.dice.percent(50);
+  const DynamicSlice slice{.key = "theirs",
+                           .uid = "theirs",
+                           .topology = is_half ? "2x2x2" : "2x2x4",
+                           .partitions = {is_half ? fmt::format("half{}", site->half)
+                                                  : fmt::format("pool{}", site->pool)},
+                           .ready = true,
+                           .owner = SliceOwner{"elsewhere", "job"}};
+  world.put_slice(slice);
+  set_labels(world, slice);
+  world.time.after(world.dice.up_to(world.scenario.storm),
+                   [&world, slice] { dissolve(world, slice); });
 }
 
 void apply_write(World& world, const MarkNode& write) {
@@ -134,7 +175,9 @@ void audit_capacity_of(const World& world, const SimPod& pod) {
   }
   if (!site.dynamic || w.request.chips == 0) return;
   const auto slice = world.slices().find(site.formed);
-  require(slice != world.slices().end() && slice->second.ready &&
+  // It may have failed since, faster than any watch shows.
+  require(slice != world.slices().end() && world.were_ready.contains(slice->second.uid) &&
+              !slice->second.terminating &&
               slice->second.topology == (w.wants_half ? "2x2x2" : "2x2x4"),
           "capacity", "{} is bound outside a ready slice of its shape", pod.name());
 }

@@ -15,6 +15,11 @@ void apply_write(World& world, const DeleteSlice& write);
 void apply_write(World& world, const MarkNode& write);
 void apply_write(World& world, const ReleaseClaim& write);
 
+// A ready Slice fails, or its health probe does, and it recovers within half a minute.
+void upset_slice(World& world);
+// Another controller forms a slice for a workload of its own, and deletes it during the storm.
+void add_owned_slice(World& world);
+
 // A pod has just been bound: in a slice that is formed for it, and with its chips allocated.
 void audit_capacity_of(const World& world, const SimPod& pod);
 

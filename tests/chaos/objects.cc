@@ -32,7 +32,7 @@ void add_demand(PodBuilder& pod, const Workload& w) {
     pod.annotate("slicepack.io/label-selector", "{disk: ssd}");
   if (w.prefers_ssd) pod.annotate("slicepack.io/fallback-selectors", R"x([{rack: "exists()"}])x");
   if (w.request.chips == 0) return;
-  if (!w.by_claim) pod.wants(kTpu, "4");
+  if (!w.by_claim || w.claims_nics) pod.wants(kTpu, "4");
   pod.tolerates(kTpu).selects(keys::kTpuAccelerator, accelerator_of(w.hardware));
   if (w.wants_half) {
     pod.annotate(keys::kSliceTopology, "2x2x2");
@@ -136,10 +136,11 @@ void add_pod_rules(Pod& object, const SimPod& pod) {
   if (w.unmodelled && pod.last() && (!w.by_claim || w.has_unknown_host_rule())) {
     using enum Unmodelled::Cause;
     object.rules.edit().unmodelled = {w.has_unknown_host_rule() ? kUnknownField : kSchedulingGroup,
-                                      "it has a rule"};
+                                      "it has a rule", w.has_unknown_host_rule()};
   }
   if (!w.in_pod_spec) return;
-  if (w.wants_ssd) object.rules.edit().claims.push_back({"ssd"});
+  if (w.wants_ssd && w.index % 2 == 0) object.rules.edit().claims.push_back({"ssd"});
+  if (w.wants_ssd && w.index % 2 == 1) object.rules.edit().node_features = {"Ssd"};
   if (w.rule != Rule::kOwnNodes) return;
   if (w.index % 2 == 0) {
     object.rules.edit().host_ports.push_back({8000 + w.index});
@@ -169,7 +170,7 @@ std::string part_name(const Workload& w, int gang) {
   return w.in_parts ? fmt::format("part{}", gang) : "slice";
 }
 
-CatalogSnapshot make_catalog() {
+CatalogSnapshot make_catalog(const Scenario& scenario) {
   const NodeSelectorTerm ssd{.expressions = {{.key = "disk", .values = {"ssd"}}}};
   CatalogSnapshot catalog{.objects = {PersistentVolume{.key = "ssd", .node_affinity = {{ssd}}}}};
   for (const char* key : {"default/ssd", "red/ssd", "blue/ssd", "red-2/ssd", "blue-2/ssd"}) {
@@ -177,9 +178,16 @@ CatalogSnapshot make_catalog() {
   }
   for (const CatalogResource& resource : kCatalogResources) {
     // Without them, a node's labels give its chips.
-    if (resource.id != CatalogKind::kResourceSlice) catalog.complete.push_back(resource.id);
+    if (resource.id != CatalogKind::kResourceSlice || scenario.has_nics)
+      catalog.complete.push_back(resource.id);
   }
+  catalog.objects.emplace_back(
+      DeviceClass{.key = std::string(kNicClass), .selectors = {"device.driver == 'dra.net'"}});
   return catalog;
+}
+
+ResourceSlice make_nics(const Site& site) {
+  return {site.name, "dra.net", site.name, site.name, 1, {{"eth1"}, {"eth2"}}};
 }
 
 NodePtr make_node(const Site& site, Health health) {
@@ -208,6 +216,7 @@ NodePtr make_node(const Site& site, Health health) {
   SimNode made{node, health};
   made.object.ready = health != Health::kNotReady;
   made.object.cordoned = health == Health::kCordoned;
+  made.object.declared_features = {site.ssd ? "Ssd" : "Hdd"};
   Labels& labels = made.object.labels;
   if (site.dynamic) labels.erase(keys::kTpuTopology);
   if (!site.formed.empty()) {

@@ -53,7 +53,9 @@ struct SimPod {
 };
 using PodPtr = std::shared_ptr<const SimPod>;
 
-CatalogSnapshot make_catalog();
+CatalogSnapshot make_catalog(const Scenario& scenario);
+inline constexpr std::string_view kNicClass = "netdev.google.com";
+ResourceSlice make_nics(const Site& site);
 NodePtr make_node(const Site& site, Health health);
 // The workload's object as its user writes it, and a Job of a JobSet.
 WorkloadObject make_owner(const Workload& workload);

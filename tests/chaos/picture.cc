@@ -147,7 +147,17 @@ int Picture::lacks(const Placed& member) const {
   return w.members() - arrived(member, &Placed::runs);
 }
 
+const DynamicSlice* Picture::slice_at(int site) const {
+  const auto node = cluster.nodes.find(site);
+  if (slices.empty() || node == cluster.nodes.end()) return nullptr;
+  const auto slice = slices.find(std::string(node->second->object.labels.get(keys::kDynamicSlice)));
+  return slice != slices.end() ? &slice->second : nullptr;
+}
+
 bool Picture::is_on_lost_node(const Placed& pod) const {
+  const DynamicSlice* slice =
+      pod.runs() && pod.part().request.chips > 0 ? slice_at(pod.site) : nullptr;
+  if (slice != nullptr && !slice->failure.empty()) return true;
   const auto node = cluster.nodes.find(pod.site);
   return pod.runs() && (node == cluster.nodes.end() || node->second->health == Health::kNotReady);
 }

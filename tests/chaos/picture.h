@@ -58,6 +58,7 @@ struct Picture {
   const World* world = nullptr;
   Cluster cluster;  // Only its nodes.
   std::map<int, Placed> pods;
+  std::map<std::string, DynamicSlice> slices;
   // Room that counts as used, each entry for one pod of that workload on that site.
   std::vector<std::pair<const Workload*, int>> set_aside;
 
@@ -69,6 +70,8 @@ struct Picture {
   // These three speak of the member's gang or set.
   [[nodiscard]] bool has_started(const Placed& member) const;
   [[nodiscard]] int lacks(const Placed& member) const;
+  // The Slice whose labels the node has; null if there is none.
+  [[nodiscard]] const DynamicSlice* slice_at(int site) const;
   [[nodiscard]] bool is_on_lost_node(const Placed& pod) const;
   // Whether the member's gang or set lacks a pod, or has one on a lost node.
   [[nodiscard]] bool is_stopped(const Placed& member) const;

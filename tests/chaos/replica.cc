@@ -36,7 +36,7 @@ void Replica::resume(Mode mode) {
     world_.time.trace("engine: starts");
     engine_ = std::make_unique<Engine>(world_.scenario.config);
     if (world_.scenario.budgets) engine_->put_budget({"default", "all", PodSelector(), 0});
-    engine_->load_catalog(make_catalog());
+    engine_->load_catalog(make_catalog(world_.scenario));
     witness_ = std::make_unique<Witness>(world_);
     relist();
   }
@@ -71,6 +71,7 @@ void Replica::relist() {
   }
   engine_->retain_nodes(names);
   std::unordered_set<std::string> keys;
+  witness_->forget_slices();
   for (const auto& [name, slice] : world_.slices()) {
     show({.other = {{CatalogKind::kSlice, name, slice}}});
     keys.insert(name);
@@ -212,7 +213,7 @@ void Replica::show(const Change& change) {
     world_.time.trace("engine: sees {}", other->key);
     if (other->kind == CatalogKind::kResourceClaim && !other->object)
       witness_->claim_gone(id_of(other->key.substr(other->key.find('/') + 1)));
-
+    if (other->kind == CatalogKind::kSlice) witness_->show_slice(other->key, other->object);
     return other->object ? engine_->put_object(*other->object)
                          : engine_->remove_object(other->kind, other->key);
   }
@@ -222,6 +223,8 @@ void Replica::show(const Change& change) {
   }
   witness_->show(change);
   if (change.node) {
+    if (const Site& site = world_.site(change.id); site.has_nics)
+      engine_->put_object(make_nics(site));
     engine_->put_node(change.node->object);
   } else if (change.pod) {
     engine_->put_pod(as_read(*change.pod), world_.time.now());

@@ -341,7 +341,9 @@ void add_absurd_tenants(Scenario& scenario, Dice& dice) {
 }
 
 // The pools of four hosts are dynamic, so that slicepack must form their slices.
-void add_forming(Scenario& scenario) {
+void add_forming(Scenario& scenario, Dice& dice) {
+  scenario.faults.upset_slices = dice.between(0, 4);
+  scenario.has_owned_slice = dice.percent(30);
   scenario.config.form_slices = true;
   for (int index = 0; Site& site : scenario.sites) {
     if (site.hardware == Hardware::kQuad) {
@@ -356,16 +358,19 @@ void add_forming(Scenario& scenario) {
   }
 }
 
-// The most contested TPUs are given out through resource claims.
-void add_claims(Scenario& scenario) {
+// The most contested TPUs, or their hosts' network cards, are given out through resource claims.
+void add_claims(Scenario& scenario, Dice& dice) {
+  scenario.has_nics = dice.percent(50);
   // A claim that has been released can cost its pod a second back-off in kube-scheduler.
   scenario.config.assemble_timeout = std::max<Duration>(scenario.config.assemble_timeout, 25s);
   const Hardware hardware = scenario.sites.back().hardware;
   for (Site& site : scenario.sites)
-    site.by_claim = site.hardware == hardware && site.capacity.chips > 0;
+    (scenario.has_nics ? site.has_nics : site.by_claim) =
+        site.hardware == hardware && site.capacity.chips > 0;
   for (Workload& w : scenario.workloads) {
     w.by_claim = w.hardware == hardware && w.request.chips > 0;
-    w.queues |= w.by_claim && w.kind == Kind::kSingle;
+    w.claims_nics = w.by_claim && scenario.has_nics;
+    w.queues |= w.by_claim && !w.claims_nics && w.kind == Kind::kSingle;
   }
 }
 
@@ -536,8 +541,8 @@ Scenario make_scenario(Dice& dice) {
   if (holds_room) favour_last(scenario, dice);
   if (dice.percent(40)) add_terms(scenario, dice);
   if (dice.percent(15)) add_absurd_tenants(scenario, dice);
-  if (!by_default && dice.percent(35)) add_forming(scenario);
-  if (dice.percent(10)) add_claims(scenario);
+  if (!by_default && dice.percent(35)) add_forming(scenario, dice);
+  if (dice.percent(10)) add_claims(scenario, dice);
   if (!by_default && dice.percent(25)) add_marks(scenario, dice);
   if (dice.percent(35)) add_failing_hardware(scenario, dice);
   scenario.has_twin = dice.percent(40);

@@ -52,6 +52,7 @@ struct Site {
   bool replaced = false;  // By a node of another name, so it never comes back.
   bool dynamic = false;   // Its pool and its half are partitions, of which slices are formed.
   bool by_claim = false;  // Its chips are given out through resource claims.
+  bool has_nics = false;  // Its network cards are, and its chips are not.
   std::string formed;     // The Slice whose labels it has.
   std::string formed_as;  // That Slice's topology.
   bool stranded = false;  // These two are slicepack's marks.
@@ -86,10 +87,12 @@ struct Workload {
   bool prefers_ssd = false;  // With a fallback to any node.
   bool wants_half = false;
   bool by_claim = false;
+  bool claims_nics = false;  // Its claim is for its host's network cards, and not for the chips.
   Rule rule = Rule::kAnywhere;
   std::vector<const Site*> pins;  // By slot, if Kueue has chosen the hosts.
   // It asks for the same through kube-scheduler's rules, not through slicepack's annotations: for
-  // ssd by a claim, and for nodes of its own by a host port or by anti-affinity.
+  // ssd by a claim or by a feature that nodes declare, and for nodes of its own by a host port or
+  // by anti-affinity.
   bool in_pod_spec = false;
   bool unmodelled = false;  // Its last pod has a rule that slicepack does not know.
 
@@ -206,7 +209,8 @@ struct Faults {
   int mishaps = 0;      // How many times something happens to a node, a pod or a process.
   int lost_pods = 0;    // Besides those among the mishaps.
   int maintenances = 0;
-  int lost_hosts = 0;  // Besides those among the mishaps. Most do not return.
+  int upset_slices = 0;  // A Slice fails, or its probe does, and it then recovers.
+  int lost_hosts = 0;    // Besides those among the mishaps. Most do not return.
 };
 
 struct Scenario {
@@ -220,6 +224,8 @@ struct Scenario {
   bool forgers = false;          // Some of their pods pass for ours.
   bool budgets = false;          // No pod may be disrupted, which only makes victims dearer.
   bool has_max_runtime = false;  // The teams get one in the calm.
+  bool has_nics = false;         // As some site has.
+  bool has_owned_slice = false;  // Another controller has made one, for part of the storm.
   bool has_twin = false;         // It is run again with a crash, which must change nothing.
   Duration storm{};
   Faults faults;

@@ -51,6 +51,7 @@ class Simulation {
     Scenario& scenario = world_.scenario;
     for (int site = 0; site < std::ssize(scenario.sites); ++site)
       world_.put_node(site, Health::kWell);
+    if (scenario.has_owned_slice) add_owned_slice(world_);
     for (Replica& replica : stage_.replicas) replica.resume(Mode::kStandby);
     stage_.hand_over(world_.dice.up_to(1s));
 
@@ -67,6 +68,8 @@ class Simulation {
     for (int i = 0; i < scenario.faults.maintenances; ++i)
       world_.input_after(world_.dice.up_to(scenario.storm),
                          [this] { announce_maintenance(stage_); });
+    for (int i = 0; i < scenario.faults.upset_slices; ++i)
+      world_.input_after(world_.dice.up_to(scenario.storm), [this] { upset_slice(world_); });
     for (int i = 0; i < scenario.faults.lost_hosts; ++i)
       world_.input_after(world_.dice.up_to(scenario.storm), [this] { lose_host(stage_); });
     for (Workload& workload : scenario.workloads) {

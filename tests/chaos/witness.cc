@@ -53,6 +53,11 @@ void Witness::claim_gone(int pod) {
   if (placed != nullptr && placed->site == kNone) show({.id = pod});
 }
 
+void Witness::show_slice(const std::string& name, const std::optional<CatalogObject>& slice) {
+  shown_.slices.erase(name);
+  if (slice) shown_.slices[name] = std::get<DynamicSlice>(*slice);
+}
+
 void Witness::retain(const Cluster& listed) {
   shown_.cluster.nodes = listed.nodes;
   std::erase_if(shown_.pods, [&](const auto& entry) { return !listed.pod(entry.first); });
@@ -338,6 +343,10 @@ void Witness::judge_start(const Placed& member, const Picture& before) {
   const Workload& w = member.workload();
   const std::string& name = member.pod->name();
   check_limit(shown_, w);
+  if (const DynamicSlice* slice = shown_.slice_at(member.site);
+      slice != nullptr && member.part().request.chips > 0)
+    require(slice->ready && !slice->owner, "capacity",
+            "{} starts in a Slice that is not ready, or is another's", name);
   if (w.as_created) {
     require(shown_.has_room_for_unit(member, anyone), "G2", "{} starts without room for the rest",
             name);

@@ -22,6 +22,9 @@ class Witness {
   void retain(const Cluster& listed);
   // A pod that waits for a claim is no member, and the watch may show its claim go first.
   void claim_gone(int pod);
+  // Nothing stands for one that has gone.
+  void show_slice(const std::string& name, const std::optional<CatalogObject>& slice);
+  void forget_slices() { shown_.slices.clear(); }
   void filtered(const PodPtr& pod, const std::vector<int>& offered, const FilterResult& result);
   void preempted(const PodPtr& pod, const std::vector<PreemptCandidate>& candidates,
                  const std::vector<size_t>& kept);

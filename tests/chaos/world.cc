@@ -59,9 +59,9 @@ void World::publish(ObjectChange change) {
 }
 
 void World::put_slice(const DynamicSlice& slice) {
-  time.trace("api: slice {} of {}{}{} {}", slice.key, slice.partitions[0],
-             slice.ready ? " is ready" : "", slice.terminating ? " terminating" : "",
-             slice.failure);
+  time.trace("api: slice {} of {}{}{}{} {}", slice.key, slice.partitions[0],
+             slice.in_doubt ? " is in doubt" : "", slice.ready ? " is ready" : "",
+             slice.terminating ? " terminating" : "", slice.failure);
   publish(ObjectChange{CatalogKind::kSlice, slice.key, slices_[slice.key] = slice});
 }
 
@@ -141,7 +141,7 @@ int World::create_pod(SimPod pod) {
   if (pod.workload->by_claim) {
     ResourceClaim& claim = claims_[id];
     claim.key = fmt::format("{}/{}", pod.object.ref.ns, id);
-    claim.requests = {{std::string(kTpuDriver)}};
+    claim.requests = {{std::string(pod.workload->claims_nics ? kNicClass : kTpuDriver)}};
     publish(ObjectChange{CatalogKind::kResourceClaim, claim.key, claim});
   }
   time.trace("api: {} is created {}", pod.name(), pod.object.node);

@@ -61,6 +61,7 @@ class World {
   std::set<const Workload*> guests;              // Those that have ever been lent room.
   std::map<int, Time> bound_at;                  // By pod.
   std::set<const Workload*> were_booked;         // Those whose booking has been open.
+  std::set<std::string> were_ready;              // The UIDs of Slices.
   std::set<const Workload*> timed_out;           // Those that have been evicted as incomplete.
   std::map<const Workload*, int> displacements;  // How often each has evicted others.
   std::map<const Workload*, int> evictions;      // How many of its pods slicepack has evicted.

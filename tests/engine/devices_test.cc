@@ -22,7 +22,8 @@ struct ClaimedFleet : SharedFleet {
     for (Node host : hosts) {
       host.allocatable.set(kTpu, 0);
       add(host);
-      put(ResourceSlice{host.name, std::string(kTpuDriver), host.name, host.name, 1, chips});
+      put(ResourceSlice{host.name, std::string(kTpuDriver), host.name, host.name, 1,
+                        std::vector<Device>(chips)});
     }
   }
 
@@ -133,7 +134,8 @@ TEST(Devices, AClaimForAllChipsFollowsTheHostsThatExist) {
 
 TEST(Devices, AHostWhoseDriverOffersTooFewChipsBreaksItsSlice) {
   ClaimedFleet fleet(1);
-  fleet.put(ResourceSlice{"newer", std::string(kTpuDriver), "pool0-1", "pool0-1", 2, 3});
+  fleet.put(ResourceSlice{"newer", std::string(kTpuDriver), "pool0-1", "pool0-1", 2,
+                          std::vector<Device>(3)});
   EXPECT_EQ(fleet.engine->slices().at(0).hosts.at(1).fault, "short of allocatable chips");
   fleet.erase(CatalogKind::kResourceSlice, "newer");
   EXPECT_EQ(fleet.engine->slices().at(0).state, SliceState::kFree);
@@ -187,7 +189,7 @@ TEST(Devices, AResourceThatADeviceClassAnswersForIsLeftToKubeScheduler) {
   rig.put(DeviceClass{"gpu", "gpu.example.com", std::string(kGpu)});
   EXPECT_THAT(rig.filter("pod"), ElementsAre("a", "b"));
   // Devices that a node is known to have are counted.
-  rig.put(ResourceSlice{"b", "gpu.example.com", "b", "b", 1, 2});
+  rig.put(ResourceSlice{"b", "gpu.example.com", "b", "b", 1, std::vector<Device>(2)});
   EXPECT_THAT(rig.filter("pod"), ElementsAre("b"));
   rig.advance(1min);
   EXPECT_EQ(rig.bound("pod"), 0);

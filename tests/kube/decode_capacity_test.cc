@@ -33,7 +33,8 @@ TEST(DecodeCapacity, MonitoringTakesNoDeviceAndAlternativesAreSelective) {
       claim_for(R"({"exactly": {"deviceClassName": "a", "adminAccess": true}})").requests.empty());
   const ResourceClaim either = claim_for(
       R"({"firstAvailable": [{"deviceClassName": "a", "count": 4}, {"deviceClassName": "b"}]})");
-  EXPECT_TRUE(either.is_selective);
+  EXPECT_EQ(either.unmodelled_field, "spec.devices.requests.firstAvailable");
+  EXPECT_TRUE(either.is_flexible);
   EXPECT_EQ(either.requests, (std::vector<DeviceRequest>{{"a", 4}}));
 }
 
@@ -62,6 +63,43 @@ TEST(DecodeCapacity, OnlyAFinalReasonIsASlicesFailure) {
   EXPECT_FALSE(slice_with("False", "ACTIVATING").ready);
   EXPECT_EQ(slice_with("False", "ACTIVATING").failure, "");
   EXPECT_EQ(slice_with("False", "FAILED").failure, "FAILED: why");
+  EXPECT_FALSE(slice_with("Unknown", "FAILED").in_doubt);
+  EXPECT_FALSE(slice_with("False", "INCOMPLETE").in_doubt);
+  EXPECT_TRUE(slice_with("False", "SliceHealthProbeFailed").in_doubt);
+  EXPECT_TRUE(slice_with("Unknown", "UNKNOWN").in_doubt);
+  EXPECT_TRUE(
+      decoded<DynamicSlice>(CatalogKind::kSlice, R"("status": {"conditions": 7})").in_doubt);
+}
+
+TEST(DecodeCapacity, ASliceHasAnOwnerOnlyIfAControllerHasMarkedIt) {
+  const auto owner_with = [](std::string_view marks) {
+    JsonParser parser;
+    const std::string text = fmt::format(R"({{"metadata": {{"name": "x", {}}}}})", marks);
+    return std::get<DynamicSlice>(
+               decode_catalog_object(CatalogKind::kSlice, parser.parse(text).value()).value())
+        .owner;
+  };
+  EXPECT_EQ(owner_with(R"("annotations": {"accelerator.gke.io/owner-workload-name": "w",
+                                          "accelerator.gke.io/owner-workload-namespace": "n"})"),
+            (SliceOwner{"n", "w"}));
+  EXPECT_EQ(owner_with(R"("labels": {"kueue.gke.io/tpu-slice-used-by-workload": "w"})"),
+            (SliceOwner{"", "w"}));
+  for (const char* place : {"labels", "annotations"})
+    EXPECT_EQ(owner_with(fmt::format(R"("{}": {{"cloud.google.com/managed-by": "x"}})", place)),
+              SliceOwner());
+  EXPECT_EQ(owner_with(R"("labels": {"team": "research"})"), std::nullopt);
+}
+
+TEST(DecodeCapacity, ADeviceHasTypedAttributesAndOnlyTheTaintsThatBar) {
+  const auto slice = decoded<ResourceSlice>(CatalogKind::kResourceSlice, R"("spec": {
+      "driver": "dra.net", "nodeName": "n", "devices": [
+        {"name": "a", "attributes": {"rdma": {"bool": true}, "x.io/numa": {"int": 1}},
+         "taints": [{"key": "k", "effect": "None"}]},
+        {"name": "b", "basic": {"taints": [{"key": "k", "effect": "NoSchedule"}]}}]})");
+  EXPECT_EQ(slice.devices,
+            (std::vector<Device>{{"a", {{"dra.net/rdma", "btrue"}, {"x.io/numa", "i1"}}},
+                                 {"b", {}, true}}));
+  EXPECT_EQ(slice.unmodelled, "");
 }
 
 }  // namespace

@@ -202,10 +202,11 @@ TEST(DecodePod, FailsClosedOnWhatItDoesNotKnow) {
       {R"("volumes":[{"name":"v","tape":{}}])", "volume_type", "tape"},
       {R"("volumes":[{"name":"v","iscsi":{}}])", "volume_type", "iscsi"},
       {R"("volumes":[{"name":"v","gcePersistentDisk":{}}])", "volume_type", "gcePersistentDisk"},
-      {R"("resourceClaims":[{"name":"c"}])", "resource_claims", "resource claims"},
-      {R"("hostNetwork":true,"hostUsers":false)", "node_features", "feature"},
-      {R"("containers":[{"restartPolicyRules":[{"action":"RestartAllContainers"}]}])",
-       "node_features", "feature"},
+      {R"("resourceClaims":[{"name":"c"}])", "resource_claims", "spec.resourceClaims"},
+      {R"("containers":[{"restartPolicyRules":[{"action":"Reboot"}]}])", "unknown_operator",
+       "Reboot"},
+      {R"("containers":[{"volumeMounts":[{"name":"v","idMap":{}}]}])", "unknown_field",
+       "spec.containers.volumeMounts.idMap"},
       {R"("schedulingGroup":{})", "scheduling_group", "group"},
       {R"("schedulingGroup":{},"placement":{})", "unknown_field", "placement"},
   };
@@ -217,6 +218,56 @@ TEST(DecodePod, FailsClosedOnWhatItDoesNotKnow) {
     EXPECT_THAT(pod.rules->unmodelled->text, HasSubstr(std::string(each.text)));
   }
   EXPECT_FALSE(pod_with(R"("placement":null,"dnsConfig":{"anything":1})").rules->unmodelled);
+}
+
+TEST(DecodePod, KnowsTheFeaturesThatItsNodeMustDeclare) {
+  const Pod pod = pod_with(R"("hostNetwork":true,"hostUsers":false,
+      "initContainers":[{"restartPolicyRules":[{"action":"RestartAllContainers","exitCodes":{}}]}],
+      "containers":[{"restartPolicyRules":[{"action":"Restart"}],
+                     "volumeMounts":[{"name":"v","bindMountOptions":["noexec"]}]}])");
+  EXPECT_THAT(pod.rules->node_features,
+              ElementsAre("RestartAllContainersOnContainerExits",
+                          "UserNamespacesHostNetworkSupport", "VolumeBindMountOptions"));
+  EXPECT_FALSE(pod.rules->unmodelled);
+}
+
+TEST(DecodeCatalog, EachObjectThatARuleReadsNamesAFieldThatItDoesNotKnow) {
+  using enum CatalogKind;
+  const struct {
+    CatalogKind kind;
+    std::string_view members;
+    std::string_view path;
+  } cases[] = {
+      {kClaim, R"("spec":{"volumeName":"v","novel":1})", "spec.novel"},
+      {kVolume, R"("spec":{"nodeAffinity":{"novel":1}})", "spec.nodeAffinity.novel"},
+      {kStorageClass, R"("provisioner":"p","novel":1)", "novel"},
+      {kCsiNode, R"("spec":{"drivers":[{"name":"d","novel":1}]})", "spec.drivers.novel"},
+      {kCsiNode, R"("spec":{"drivers":[{"allocatable":{"novel":1}}]})",
+       "spec.drivers.allocatable.novel"},
+      {kCsiDriver, R"("spec":{"attachRequired":true,"novel":1})", "spec.novel"},
+      {kAttachment, R"("spec":{"novel":1})", "spec.novel"},
+      {kDeviceClass, R"("spec":{"novel":1})", "spec.novel"},
+      {kDeviceTaintRule, R"("spec":{"deviceSelector":{"novel":1}})", "spec.deviceSelector.novel"},
+      {kResourceSlice, R"("spec":{"nodeName":"n","novel":1})", "spec.novel"},
+      {kResourceSlice, R"("spec":{"nodeName":"n","devices":[{"novel":1}]})", "spec.devices.novel"},
+      {kResourceClaim, R"("spec":{"devices":{"requests":[{"exactly":{"novel":1}}]}})",
+       "spec.devices.requests.exactly.novel"},
+  };
+  const auto remark = [](const auto& object) -> std::string {
+    if constexpr (requires { object.unmodelled; }) return object.unmodelled;
+    if constexpr (requires { object.unmodelled_field; }) return object.unmodelled_field;
+    return "";
+  };
+  for (const auto& each : cases) {
+    JsonParser parser;
+    const std::string text = fmt::format(R"({{"metadata":{{"name":"x"}},{}}})", each.members);
+    EXPECT_THAT(
+        std::visit(remark, decode_catalog_object(each.kind, parser.parse(text).value()).value()),
+        HasSubstr(std::string(each.path)));
+  }
+  EXPECT_EQ(
+      decode_node(R"({"metadata":{"name":"n"},"spec":{"podCIDR":"c","novel":1}})")->unknown_field,
+      "novel");
 }
 
 TEST(DecodePod, ABoundPodsUnknownAntiAffinityIsUncertain) {

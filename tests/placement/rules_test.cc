@@ -225,10 +225,10 @@ TEST_F(Rule, PodsThatDependOnAnUnwatchedKindAreNotModelled) {
 
 TEST_F(Rule, ACauseThatDependsOnTheHostIsNeverHidden) {
   Pod p = pod("p");
-  p.rules.edit().unmodelled = Unmodelled{Unmodelled::Cause::kSchedulingGroup};
-  EXPECT_FALSE(rules::why_unmodelled(fleet, *footprint(p))->depends_on_host());
+  p.rules.edit().unmodelled = Unmodelled{Unmodelled::Cause::kSchedulingGroup, "", false};
+  EXPECT_FALSE(rules::why_unmodelled(fleet, *footprint(p))->depends_on_host);
   fleet.catalog().set_watched(CatalogKind::kVolume, false);
-  EXPECT_TRUE(rules::why_unmodelled(fleet, *footprint(mounting(p, "c")))->depends_on_host());
+  EXPECT_TRUE(rules::why_unmodelled(fleet, *footprint(mounting(p, "c")))->depends_on_host);
 }
 
 TEST_F(Rule, PodsAreAlikeUntilARuleReadsWhatTellsThemApart) {
@@ -258,6 +258,75 @@ TEST_F(Rule, LikePodsShareAFootprintThatEndsWithTheLast) {
   EXPECT_THAT(allowed(p), ElementsAre("a2"));
   fleet.remove_load(loads[1]);
   EXPECT_EQ(fleet.footprints().size(), 0);
+}
+
+TEST_F(Rule, AnInTreeDiskCountsTowardItsDriversLimit) {
+  add_volume("v1");
+  fleet.catalog().put(CsiNode{"a1", {{"disk", 1}}});
+  Pod old = pod("old");
+  old.rules.edit().inline_disks.push_back({"disk", "pd", /*is_in_tree=*/true});
+  run(old, "a1");
+  EXPECT_EQ(objection(mounting(pod("p"), "v1"), "a1"), "at its limit of attached volumes of disk");
+}
+
+TEST_F(Rule, ADriverCanKeepPodsOffNodesThatLackIt) {
+  add_volume("v1");
+  fleet.catalog().put(CsiNode{.key = "a1", .drivers = {"disk"}});
+  fleet.catalog().put(CsiNode{.key = "a2", .drivers = {"other"}});
+  fleet.catalog().put(CsiDriver{.key = "disk"});
+  const Pod p = mounting(pod("p"), "v1");
+  EXPECT_EQ(allowed(p), allowed(pod("plain")));
+  fleet.catalog().put(CsiDriver{.key = "disk", .must_be_on_node = true});
+  EXPECT_EQ(allowed(p), Names{"a1"});
+  EXPECT_EQ(objection(p, "a2"), "the CSI driver disk is not installed there");
+  EXPECT_FALSE(rules::why_unmodelled(fleet, *footprint(p)));
+}
+
+TEST_F(Rule, APodNeedsItsFeaturesOnceAnyNodeDeclaresOne) {
+  Pod p = pod("p");
+  p.rules.edit().node_features = {"Restart"};
+  EXPECT_EQ(allowed(p), allowed(pod("plain")));
+  EXPECT_FALSE(rules::why_unmodelled(fleet, *footprint(p))->depends_on_host);
+  for (const char* feature : {"Restart", "Other"}) {
+    Node node = NodeBuilder(feature);
+    node.declared_features = {feature};
+    fleet.put_node(node);
+  }
+  EXPECT_EQ(allowed(p), Names{"Restart"});
+  EXPECT_FALSE(rules::why_unmodelled(fleet, *footprint(p)));
+}
+
+TEST_F(Rule, AnUnknownFieldInAnObjectThatARuleReadsLeavesThePodToKubeScheduler) {
+  const std::string novel = "has the unknown field novel";
+  add_volume("v1");
+  const FootprintPtr p = footprint(mounting(pod("p"), "v1"));
+  for (const CatalogObject& object : std::vector<CatalogObject>{
+           CsiDriver{.key = "disk", .unmodelled = novel}, CsiNode{.key = "a1", .unmodelled = novel},
+           VolumeAttachment{.key = "x", .node = "a1", .unmodelled = novel},
+           PersistentVolumeClaim{
+               .key = "default/v1", .volume = "v1", .bound = true, .unmodelled = novel}}) {
+    EXPECT_FALSE(rules::why_unmodelled(fleet, *p));
+    fleet.catalog().put(object);
+    EXPECT_THAT(rules::why_unmodelled(fleet, *p).value().text, testing::HasSubstr(novel));
+    EXPECT_FALSE(rules::why_unmodelled(fleet, *footprint(pod("plain"))));
+    fleet.catalog().remove(static_cast<CatalogKind>(object.index()), key_of(object));
+  }
+  Node node = NodeBuilder("new");
+  node.unknown_field = "novel";
+  fleet.put_node(node);
+  EXPECT_FALSE(rules::why_unmodelled(fleet, *footprint(pod("plain"))).value().depends_on_host);
+  fleet.remove_node("new");
+  EXPECT_FALSE(rules::why_unmodelled(fleet, *footprint(pod("plain"))));
+}
+
+TEST_F(Rule, AVolumeThatCanBeMadeAnywhereRulesNoNodeOut) {
+  fleet.catalog().put(PersistentVolumeClaim{.key = "default/late", .storage_class = "late"});
+  const FootprintPtr p = footprint(mounting(pod("p"), "late"));
+  for (const bool anywhere : {true, false}) {
+    fleet.catalog().put(StorageClass{
+        .key = "late", .waits_for_first_consumer = true, .provisions_anywhere = anywhere});
+    EXPECT_EQ(rules::why_unmodelled(fleet, *p).value().depends_on_host, !anywhere);
+  }
 }
 
 }  // namespace

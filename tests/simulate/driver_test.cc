@@ -405,8 +405,8 @@ TEST(Output, ShowsEachPodAndKeepsTextAsText) {
   const Outcome outcome{
       .pods = {{"ns", "a", "n", "g", "s", ""}, {"ns", "b", "", "", "", "no\x1b\""}}};
   EXPECT_EQ(to_json(outcome), R"({"pods": [
-  {"namespace":"ns","name":"a","node":"n","gang":"g","slice":"s","reason":null},
-  {"namespace":"ns","name":"b","node":null,"gang":null,"slice":null,"reason":"no\u001b\""}
+  {"namespace":"ns","name":"a","node":"n","gang":"g","slice":"s","reason":null,"notModelled":null},
+  {"namespace":"ns","name":"b","node":null,"gang":null,"slice":null,"reason":"no\u001b\"","notModelled":null}
 ]}
 )");
   EXPECT_EQ(to_json(Outcome{}), "{\"pods\": []}\n");

@@ -2,6 +2,8 @@
 
 #include "model/keys.h"
 #include "workload/classify.h"
+#include "workload/kinds/kind.h"
+#include "workload/layout.h"
 
 namespace slicepack::test {
 namespace {
@@ -187,6 +189,28 @@ TEST(LeaderWorkerSet, SubgroupsAreASet) {
   const Pod excluded =
       lws(0, 9).annotate(kLws + "subgroup-size", "4").selects(keys::kTpuTopology, "4x4");
   EXPECT_EQ(outcome(excluded), "single");
+}
+
+TEST(LeaderWorkerSet, PodsOfOlderVersionsAreReadAlike) {
+  const Pod old_key = lws(5, 8)
+                          .label(kLws + "subgroup-key", "s")
+                          .annotate("leaderworkerset.gke.io/subgroup-size", "4")
+                          .tpu("4x4");
+  EXPECT_EQ(outcome(old_key), outcome(subgroup(5, 8, 4).tpu("4x4")));
+  // Before 0.10, the leader and the first worker share a subgroup of one.
+  const auto family_of = [](int index) {
+    return workload::workload_of(subgroup(index, 3, 1).label(kLws + "subgroup-index", "0"))->family;
+  };
+  EXPECT_NE(family_of(0), family_of(1));
+}
+
+TEST(LeaderWorkerSet, AnOlderVersionsWorkerLearnsFromTheSpecThatItsLeaderIsExcluded) {
+  WorkloadObject owner =
+      test::workload_object(WorkloadKind::kLeaderWorkerSet, "serve", {{.pods = 6}});
+  owner.leader.is_excluded = true;
+  const workload::Layout layout(owner, {});
+  const auto intent = Classifier().classify(subgroup(2, 6, 1).tpu("2x2"), &layout);
+  EXPECT_EQ(intent.value().gang.value().set.value().size, 5);
 }
 
 TEST(KubeRay, EachReplicaIsAGang) {

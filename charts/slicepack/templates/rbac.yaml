@@ -19,7 +19,7 @@ rules:
     resources: [namespaces, persistentvolumeclaims, persistentvolumes]
     verbs: [list, watch]
   - apiGroups: [storage.k8s.io]
-    resources: [csinodes, storageclasses, volumeattachments]
+    resources: [csidrivers, csinodes, storageclasses, volumeattachments]
     verbs: [list, watch]
   # What each workload asks for. For an eviction, a Job, JobSet or Kubeflow job is suspended, or a
   # JobSet's Job is deleted; the ValidatingAdmissionPolicy keeps the writes to that.
@@ -38,9 +38,11 @@ rules:
   # To leave the suspension of Kueue's workloads to Kueue.
   - {apiGroups: [kueue.x-k8s.io], resources: [workloads], verbs: [list]}
   - {nonResourceURLs: [/version], verbs: [get]}
+  - {apiGroups: [accelerator.gke.io], resources: [slices], verbs: [list, watch]}
+  - {apiGroups: [resource.k8s.io], resources: [devicetaintrules], verbs: [list, watch]}
   {{- $capacity := .Values.config.capacity | default dict }}
   {{- if $capacity.formSlices }}
-  - {apiGroups: [accelerator.gke.io], resources: [slices], verbs: [list, watch, create, delete]}
+  - {apiGroups: [accelerator.gke.io], resources: [slices], verbs: [create, delete]}
   {{- end }}
   {{- if $capacity.taintStranded }}
   - {apiGroups: [""], resources: [nodes], verbs: [get, patch]}

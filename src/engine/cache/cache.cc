@@ -356,7 +356,7 @@ std::optional<Unmodelled> Cache::why_unmodelled(const PodRecord& record) const {
 
 bool Cache::has_unknown_host_rule(const Footprint& pod) const {
   const auto unmodelled = rules::why_unmodelled(fleet_, pod);
-  return unmodelled && unmodelled->depends_on_host();
+  return unmodelled && unmodelled->depends_on_host;
 }
 
 bool Cache::may_bind_directly(const PodRecord& record) const {

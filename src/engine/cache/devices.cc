@@ -7,14 +7,12 @@
 #include <utility>
 
 #include "model/keys.h"
+#include "model/text.h"
 #include "model/topology.h"
 #include "placement/gke.h"
 
 namespace slicepack::engine {
 namespace {
-
-// Every DeviceClass answers for the resource of this prefix and its own name.
-constexpr std::string_view kImplicitResource = "deviceclass.resource.kubernetes.io/";
 
 bool has_other_extended_resource(const Resources& requests) {
   bool found = false;
@@ -34,8 +32,17 @@ void list_under(std::map<std::string, std::set<std::string>>& index, const std::
   }
 }
 
-Unmodelled answered_by_class(Unmodelled::Cause cause, std::string_view resource) {
-  return {cause, fmt::format("a DeviceClass answers for its {}", resource)};
+Unmodelled answered_by_class(std::string_view resource, bool depends_on_host) {
+  return {Unmodelled::Cause::kResourceClaims,
+          fmt::format("a DeviceClass answers for its {}", resource), depends_on_host};
+}
+
+bool is_generated(const PodResourceClaim& use) { return !use.from_template.empty(); }
+
+// Pods that use the same claim count its devices once.
+bool is_later_user(const ResourceClaim* claim, const Pod& pod) {
+  return claim != nullptr && !claim->reserved_for.empty() &&
+         claim->reserved_for.front() != pod.ref.uid;
 }
 
 }  // namespace
@@ -46,35 +53,18 @@ const Devices::Entry& Devices::entry_of(const std::string& uid) const {
   return found == pods_.end() ? none : found->second;
 }
 
-// An empty driver stands for any.
-int64_t Devices::count_devices(const std::string& node, std::string_view driver) const {
-  const auto names = offered_on_.find(node);
-  if (names == offered_on_.end()) return 0;
-  std::map<std::pair<std::string_view, std::string_view>, std::pair<int64_t, int64_t>> pools;
-  for (const std::string& name : names->second) {
-    const ResourceSlice& slice = *catalog_.find_resource_slice(name);
-    if (!driver.empty() && slice.driver != driver) continue;
-    auto& [generation, devices] = pools[{slice.driver, slice.pool}];
-    if (slice.generation > generation)
-      std::tie(generation, devices) = std::pair(slice.generation, 0);
-    if (slice.generation == generation) devices += slice.devices;
-  }
-  int64_t total = 0;
-  for (const auto& [pool, latest] : pools) total += latest.second;
-  return total;
-}
-
 void Devices::translate(Node& node) const {
   node.allocatable -= std::exchange(node.devices, {});
   node.tpu_source = TpuSource::kDevicePlugin;
   const bool has_driver = node.labels.get(keys::kTpuDriverLabel) == "true";
-  if (!has_driver && !offered_on_.contains(node.name)) return;
+  if (!has_driver && !inventory_.has_devices(node.name)) return;
 
+  node.devices = inventory_.offered_on(node.name);
   for (const auto& [resource, device_class] : extended_) {
     if (node.allocatable.get(resource) == 0)
-      node.devices.set(resource, count_devices(node.name, device_class->driver));
+      node.devices.set(resource, node.devices.get(resource_of_class(device_class->key)));
   }
-  int64_t chips = count_devices(node.name, kTpuDriver);
+  int64_t chips = inventory_.count_of_driver(node.name, kTpuDriver);
   if (node.allocatable.tpus() == 0 && (has_driver || chips > 0)) {
     if (chips == 0 && !catalog_.watched(CatalogKind::kResourceSlice))
       chips = read_tpu_labels(node).chips;
@@ -109,19 +99,72 @@ int64_t Devices::chips_on_its_host(const Pod& pod) const {
                   topology_chips(has_shape ? topologies->front() : "").value_or(kUsualChips));
 }
 
-// Pods on one host may use the same claim, and its chips count once.
-bool Devices::shares_with_earlier_pod(const ResourceClaim& claim, const Pod& pod) const {
-  const Host* host = fleet_.find(claim.node);
-  return !claim.reserved_for.empty() && claim.reserved_for.front() != pod.ref.uid &&
-         host != nullptr && host->stands_alone();
+// Only pods on a host that is a slice by itself can share its chips.
+bool Devices::shares_with_earlier_pod(const ResourceClaim* claim, const Pod& pod) const {
+  const Host* host = is_later_user(claim, pod) ? fleet_.find(claim->node) : nullptr;
+  return host != nullptr && host->stands_alone();
+}
+
+// `claim` is null for a template, here and below.
+int64_t Devices::chips_of(const ResourceClaimTemplate& asked, const ResourceClaim* claim,
+                          const Pod& pod) const {
+  int64_t chips = 0;
+  for (const DeviceRequest& request : asked.requests) {
+    if (is_for_tpus(request)) chips += request.count ? *request.count : chips_on_its_host(pod);
+  }
+  return shares_with_earlier_pod(claim, pod) ? 0 : chips;
+}
+
+// A device of a class that answers for a resource, such as nvidia.com/gpu, counts as that too.
+Resources Devices::devices_of(const ResourceClaimTemplate& asked, const ResourceClaim* claim,
+                              const Pod& pod) const {
+  Resources devices;
+  if (is_later_user(claim, pod)) return devices;
+  for (const DeviceRequest& request : asked.requests) {
+    const bool may_narrow = !asked.unmodelled_field.empty() && !request.count;
+    if (!asked.is_flexible && !may_narrow && !is_for_tpus(request) &&
+        !inventory_.doubt_about(request.device_class))
+      devices += Inventory::taken_by(request);
+  }
+  if (claim != nullptr && !pod.node.empty() && chips_of(asked, claim, pod) == 0 &&
+      !asked.is_flexible)
+    devices.raise_to(inventory_.taken_by(*claim));
+  for (const auto& [resource, device_class] : extended_) {
+    if (resource != kTpu) devices.set(resource, devices.get(resource_of_class(device_class->key)));
+  }
+  return devices;
+}
+
+// Why the amounts do not tell on which nodes the claim can be allocated; nothing if they do.
+std::optional<std::string> Devices::doubt_about(const ResourceClaimTemplate& asked,
+                                                const PodResourceClaim& use,
+                                                const ResourceClaim* claim, const Pod& pod) const {
+  // A pod's own claim has a name of its own, and a gang's members should have one reason.
+  const std::string subject = is_generated(use) ? "its resourceclaimtemplate " + use.from_template
+                                                : "its resourceclaim " + use.claim;
+  if (!asked.unmodelled_field.empty())
+    return fmt::format("{} has {}", subject, quote(asked.unmodelled_field));
+  if (shares_with_earlier_pod(claim, pod)) return subject + " is shared with another pod";
+  for (const DeviceRequest& request : asked.requests) {
+    // The node's labels show its chips, with or without the driver's objects.
+    if (is_for_tpus(request) && !inventory_.knows(request.device_class)) continue;
+    if (!is_for_tpus(request) && !is_generated(use))
+      return subject +
+             " is named in spec.resourceClaims.resourceClaimName, so other pods may share it";
+    if (const auto doubt = inventory_.doubt_about(request.device_class))
+      return "it has spec.resourceClaims, and " + *doubt;
+  }
+  return std::nullopt;
 }
 
 // Returns whether the reading is final.
 bool Devices::read_claims(Pod& pod, Entry& entry, const std::string& assumed_node) const {
   const bool is_bound = !pod.node.empty() || !assumed_node.empty();
   int64_t chips = 0;
+  Resources devices;
   bool complete = true;
-  bool plain = true;
+  bool only_tpus = true;
+  std::optional<std::string> doubt;
   for (const PodResourceClaim& use : pod.resource_claims) {
     const bool named = !use.claim.empty();
     const std::string& key =
@@ -134,18 +177,15 @@ bool Devices::read_claims(Pod& pod, Entry& entry, const std::string& assumed_nod
                             : "a claim from resourceclaimtemplate " + use.from_template;
       continue;
     }
-    const bool shared = claim != nullptr && shares_with_earlier_pod(*claim, pod);
-    plain &= !asked->is_selective && !shared;
-    const int64_t before = chips;
-    for (const DeviceRequest& request : asked->requests) {
-      plain &= is_for_tpus(request);
-      if (is_for_tpus(request) && !shared)
-        chips += request.count ? *request.count : chips_on_its_host(pod);
-    }
-    if (claim != nullptr && chips > before) entry.tpu_claims.push_back(key);
+    if (!doubt && pod.node.empty()) doubt = doubt_about(*asked, use, claim, pod);
+    const int64_t claimed = chips_of(*asked, claim, pod);
+    chips += claimed;
+    only_tpus &= std::ranges::all_of(asked->requests, std::bind_front(&Devices::is_for_tpus, this));
+    if (is_generated(use) || !pod.node.empty()) devices += devices_of(*asked, claim, pod);
+    if (claim != nullptr && (claimed > 0 || is_generated(use))) entry.own_claims.push_back(key);
   }
   // A pod that has ended loses its claims before it goes.
-  if (complete || !is_bound) entry.chips = chips;
+  if (complete || !is_bound) std::tie(entry.chips, entry.devices) = std::pair(chips, devices);
   // Until we can read them, a bound pod's claims are taken to be for its host's chips.
   const Host* host = fleet_.find(pod.node);
   if (!complete && entry.chips == 0 && !pod.node.empty()) {
@@ -164,13 +204,15 @@ bool Devices::read_claims(Pod& pod, Entry& entry, const std::string& assumed_nod
     pod.requests += {{kTpu, entry.chips}};
     pod.tpu_source = TpuSource::kResourceClaim;
   }
-  using enum Unmodelled::Cause;
-  if (complete && plain && pod.rules->unmodelled &&
-      pod.rules->unmodelled->cause == kResourceClaims) {
-    pod.rules.edit().unmodelled->cause = kCountedDevices;
+  pod.requests += entry.devices;
+  if (complete && pod.rules->unmodelled &&
+      pod.rules->unmodelled->cause == Unmodelled::Cause::kResourceClaims) {
+    Unmodelled& unmodelled = *pod.rules.edit().unmodelled;
+    unmodelled.depends_on_host = doubt.has_value();
+    if (doubt) unmodelled.text = std::move(*doubt);
   }
-  const auto is_generated = [](const PodResourceClaim& use) { return !use.from_template.empty(); };
-  return complete && host != nullptr && host->present &&
+  // What any other device counts as depends on the classes, which may change.
+  return complete && only_tpus && host != nullptr && host->present &&
          std::ranges::all_of(pod.resource_claims, is_generated);
 }
 
@@ -180,7 +222,9 @@ void Devices::translate(Pod& pod, bool ours, Source source, const std::string& a
       ours && pod.node.empty() && has_other_extended_resource(pod.requests);
   if (!has_claims && !may_be_uncounted) return forget(pod.ref.uid);
 
-  Entry entry{.as_given = std::pair(pod, source), .chips = entry_of(pod.ref.uid).chips};
+  Entry entry{.as_given = std::pair(pod, source),
+              .chips = entry_of(pod.ref.uid).chips,
+              .devices = entry_of(pod.ref.uid).devices};
   forget(pod.ref.uid);
   if (has_claims && (read_claims(pod, entry, assumed_node) ||
                      (pod.phase != PodPhase::kActive && entry.chips > 0))) {
@@ -190,7 +234,7 @@ void Devices::translate(Pod& pod, bool ours, Source source, const std::string& a
   for (const std::string& resource : background_.uncounted) {
     if (!may_be_uncounted || pod.requests.get(resource) == 0) continue;
     pod.requests.set(resource, 0);
-    pod.rules.edit().unmodelled = answered_by_class(Unmodelled::Cause::kResourceClaims, resource);
+    pod.rules.edit().unmodelled = answered_by_class(resource, /*depends_on_host=*/true);
   }
   for (const std::string& key : entry.keys) readers_[key].insert(pod.ref.uid);
   pods_[pod.ref.uid] = std::move(entry);
@@ -217,14 +261,23 @@ void Devices::note(CatalogKind kind, const std::string& key, bool before) {
   }
   if (kind == CatalogKind::kResourceSlice) {
     const ResourceSlice* slice = catalog_.find_resource_slice(key);
-    if (slice == nullptr || slice->node.empty()) return;
-    stale_nodes_.insert(slice->node);
-    list_under(offered_on_, slice->node, key, !before);
-  } else if (kind == CatalogKind::kDeviceClass) {
+    if (slice == nullptr) return;
+    if (!slice->node.empty()) stale_nodes_.insert(slice->node);
+    inventory_.note(*slice, /*is_listed=*/!before);
+    // What a bound pod's devices count as depends on their attributes.
+    if (const auto keys = allocated_on_.find(slice->node); keys != allocated_on_.end()) {
+      for (const std::string& claim : keys->second) mark_readers_stale(claim);
+    }
+  } else if (kind == CatalogKind::kDeviceClass || kind == CatalogKind::kDeviceTaintRule) {
     if (!before) read_classes();
-  } else if (const auto readers = readers_.find(key); readers != readers_.end()) {
-    stale_pods_.insert_range(readers->second);
+  } else {
+    mark_readers_stale(key);
   }
+}
+
+void Devices::mark_readers_stale(const std::string& key) {
+  if (const auto readers = readers_.find(key); readers != readers_.end())
+    stale_pods_.insert_range(readers->second);
 }
 
 std::vector<std::string> Devices::users_of(const std::string& node) const {
@@ -237,9 +290,10 @@ std::vector<std::string> Devices::users_of(const std::string& node) const {
 }
 
 void Devices::read_classes() {
+  inventory_.read_selectors();
   extended_.clear();
   for (const auto& [name, device_class] : catalog_.device_classes()) {
-    extended_[std::string(kImplicitResource) + name] = &device_class;
+    extended_[resource_of_class(name)] = &device_class;
     if (!device_class.extended_resource.empty())
       extended_[device_class.extended_resource] = &device_class;
   }
@@ -247,7 +301,7 @@ void Devices::read_classes() {
 }
 
 void Devices::note_watched() {
-  stale_nodes_.insert_range(offered_on_ | std::views::keys);
+  stale_nodes_.insert_range(inventory_.nodes());
   for (const HostId id : fleet_.index().with(keys::kTpuDriverLabel, "true"))
     stale_nodes_.insert(fleet_.find(id)->name());
   background_edition_ = 0;
@@ -261,7 +315,7 @@ void Devices::mark_all_stale() {
 }
 
 Devices::Background Devices::read_background() const {
-  Background background;
+  Background background{.inventory_edition = inventory_.edition()};
   for (const auto& [shape, stock] : fleet_.shapes()) {
     const auto has_driver = [](const Slice* slice) {
       return slice->hosts.front()->node.tpu_source != TpuSource::kDevicePlugin;
@@ -287,7 +341,8 @@ std::vector<Node> Devices::take_stale_nodes() {
 }
 
 std::vector<std::pair<Pod, Source>> Devices::take_stale_pods() {
-  if (std::exchange(background_edition_, fleet_.edition()) != background_edition_) {
+  if (std::exchange(background_edition_, fleet_.edition()) != background_edition_ ||
+      background_.inventory_edition != inventory_.edition()) {
     Background latest = read_background();
     if (std::exchange(background_, std::move(latest)) != background_) mark_all_stale();
   }
@@ -300,8 +355,7 @@ std::vector<std::pair<Pod, Source>> Devices::take_stale_pods() {
 
 std::optional<Unmodelled> Devices::why_unmodelled(const Resources& requests) const {
   for (const auto& [resource, device_class] : extended_) {
-    if (requests.get(resource) > 0)
-      return answered_by_class(Unmodelled::Cause::kCountedDevices, resource);
+    if (requests.get(resource) > 0) return answered_by_class(resource, /*depends_on_host=*/false);
   }
   return std::nullopt;
 }

@@ -8,13 +8,14 @@
 #include <unordered_map>
 #include <vector>
 
+#include "engine/cache/inventory.h"
 #include "engine/cache/pod_record.h"
 #include "placement/fleet.h"
 
 namespace slicepack::engine {
 
 // Turns dynamic resource allocation into plain amounts, as nodes and pods come in: a driver's
-// devices into a node's allocatable, and claims for TPUs into a pod's requests. No other part of
+// devices into a node's allocatable, and claims into a pod's requests. No other part of
 // the engine needs to know, except that only kube-scheduler can allocate.
 //
 // When what a node or pod was read with changes, it is handed back to be put again.
@@ -41,9 +42,9 @@ class Devices {
   [[nodiscard]] const std::string& awaited_by(const std::string& uid) const {
     return entry_of(uid).awaited;
   }
-  // The keys of the pod's claims for TPUs.
-  [[nodiscard]] const std::vector<std::string>& tpu_claims_of(const std::string& uid) const {
-    return entry_of(uid).tpu_claims;
+  // The keys of the pod's claims for TPUs, and of those that were made for it alone.
+  [[nodiscard]] const std::vector<std::string>& own_claims_of(const std::string& uid) const {
+    return entry_of(uid).own_claims;
   }
   // The UIDs for which claims on the node are reserved.
   [[nodiscard]] std::vector<std::string> users_of(const std::string& node) const;
@@ -53,34 +54,44 @@ class Devices {
   struct Entry {
     std::optional<std::pair<Pod, Source>> as_given;  // While it may come to be read otherwise.
     std::vector<std::string> keys;                   // Of the claims and templates that it names.
-    std::vector<std::string> tpu_claims;
+    std::vector<std::string> own_claims;
     std::string awaited;
     int64_t chips = 0;
+    Resources devices;  // Other than TPUs.
   };
   // What the fleet as a whole contributes to the reading of a pod.
   struct Background {
     std::vector<std::tuple<int, std::string, std::string>> shapes;  // Chips, accelerator, topology.
     std::vector<std::string>
         uncounted;  // Resources of a DeviceClass that no node is known to have.
+    uint64_t inventory_edition = 0;
 
     bool operator==(const Background&) const = default;
   };
 
   [[nodiscard]] const Entry& entry_of(const std::string& uid) const;
   [[nodiscard]] bool is_for_tpus(const DeviceRequest& request) const;
-  [[nodiscard]] int64_t count_devices(const std::string& node, std::string_view driver) const;
   [[nodiscard]] int64_t chips_on_its_host(const Pod& pod) const;
-  [[nodiscard]] bool shares_with_earlier_pod(const ResourceClaim& claim, const Pod& pod) const;
+  [[nodiscard]] int64_t chips_of(const ResourceClaimTemplate& asked, const ResourceClaim* claim,
+                                 const Pod& pod) const;
+  [[nodiscard]] Resources devices_of(const ResourceClaimTemplate& asked, const ResourceClaim* claim,
+                                     const Pod& pod) const;
+  [[nodiscard]] std::optional<std::string> doubt_about(const ResourceClaimTemplate& asked,
+                                                       const PodResourceClaim& use,
+                                                       const ResourceClaim* claim,
+                                                       const Pod& pod) const;
+  [[nodiscard]] bool shares_with_earlier_pod(const ResourceClaim* claim, const Pod& pod) const;
   [[nodiscard]] Background read_background() const;
   bool read_claims(Pod& pod, Entry& entry, const std::string& assumed_node) const;
   void read_classes();
+  void mark_readers_stale(const std::string& key);
   void mark_all_stale();
 
   const Fleet& fleet_;
   const Catalog& catalog_;
+  Inventory inventory_{catalog_};
   std::unordered_map<std::string, Entry> pods_;                // By UID.
   std::map<std::string, std::set<std::string>> readers_;       // UIDs, by claim or template.
-  std::map<std::string, std::set<std::string>> offered_on_;    // ResourceSlices, by node.
   std::map<std::string, std::set<std::string>> allocated_on_;  // Claims, by node.
   std::map<std::string, const DeviceClass*> extended_;  // By the resource that it answers for.
   Background background_;

@@ -24,7 +24,6 @@ void SliceObjects::refresh(std::vector<HostId> hosts) {
 
 void SliceObjects::put(const std::string& name, std::optional<DynamicSlice> slice) {
   Partitions& partitions = fleet_.partitions();
-  if (!partitions.is_on()) return;
   // A Slice of ours stands in nobody's way, so until it is ready no plan depends on it.
   const auto state = [&] {
     return std::pair(partitions.find_slice(name) == nullptr || partitions.is_ours(name),
@@ -51,12 +50,11 @@ void SliceObjects::put(const std::string& name, std::optional<DynamicSlice> slic
 }
 
 void SliceObjects::note_watched() {
-  if (!fleet_.partitions().is_on()) return;
   std::vector<HostId> hosts;
   for (const Host* host : fleet_.select(Selector())) {
     if (is_sliced_dynamically(host->node)) hosts.push_back(host->id);
   }
-  refresh(std::move(hosts));
+  if (!hosts.empty()) refresh(std::move(hosts));
 }
 
 void SliceObjects::set_deleting(const DynamicSlice& slice, bool deleting) {

@@ -12,6 +12,7 @@ using namespace std::chrono_literals;
 
 constexpr Duration kPassLasts = 15s;
 constexpr Duration kDenialLasts = 60s;
+constexpr Duration kDenialIsQuoted = 10min;
 // A webhook that is down makes the API server answer 500, for as long as it is down.
 constexpr int kMaxUnanswered = 5;
 
@@ -70,7 +71,8 @@ void DryRuns::done(DryRunId id, WriteResult result, std::span<const Denial> deni
       bindable_until_.erase(record->id);
       context_.publish(BindingDenied{record, denial.error});
     } else {
-      denied_[record->id] = {denial.error, now + kDenialLasts};
+      denied_.insert(record->id);
+      last_denials_[record->id] = {denial.error, now};
       evictable_until_.erase(record->id);
       suspects_.try_emplace(record->id, now);
       context_.agenda.review(record->id);
@@ -78,7 +80,9 @@ void DryRuns::done(DryRunId id, WriteResult result, std::span<const Denial> deni
   }
 
   for (const PodId pod : run.victims) {
-    if (answered && !is_denied(pod)) suspects_.erase(pod);
+    if (!answered || is_denied(pod)) continue;
+    suspects_.erase(pod);
+    last_denials_.erase(pod);
   }
   context_.publish(DryRunEnded{run.asker});
   Asker* asker = askers_.find(run.asker);
@@ -92,9 +96,14 @@ void DryRuns::done(DryRunId id, WriteResult result, std::span<const Denial> deni
 }
 
 void DryRuns::review(const PodRecord& record) {
-  const auto denial = denied_.find(record.id);
-  if (denial == denied_.end() || !context_.agenda.due(record.id, denial->second.until)) return;
-  denied_.erase(denial);
+  const auto denial = last_denials_.find(record.id);
+  if (denial == last_denials_.end()) return;
+  const auto is_over = [&](Duration time) {
+    return context_.agenda.due(record.id, denial->second.at + time);
+  };
+  if (is_over(kDenialLasts) && denied_.erase(record.id) > 0) context_.publish(DenialEnded());
+  if (!is_over(kDenialIsQuoted)) return;
+  last_denials_.erase(denial);
   context_.publish(DenialEnded());
 }
 
@@ -102,7 +111,8 @@ void DryRuns::forget(PodId pod) {
   evictable_until_.erase(pod);
   bindable_until_.erase(pod);
   suspects_.erase(pod);
-  if (denied_.erase(pod) > 0) context_.publish(DenialEnded());
+  denied_.erase(pod);
+  if (last_denials_.erase(pod) > 0) context_.publish(DenialEnded());
 }
 
 std::map<state::Key, Time> DryRuns::stored() const {
@@ -120,8 +130,9 @@ void DryRuns::restore(const std::map<state::Key, Time>& stored) {
 }
 
 void DryRuns::check_invariants() const {
-  for (const auto& [pod, denial] : denied_) {
-    invariant(cache_.find(pod) != nullptr && denial.until > context_.now(),
+  for (const auto& [pod, denial] : last_denials_) {
+    invariant(cache_.find(pod) != nullptr &&
+                  denial.at + (is_denied(pod) ? kDenialLasts : kDenialIsQuoted) > context_.now(),
               "commit: a denial ends with its time or its pod");
   }
 }

@@ -2,6 +2,7 @@
 
 #include <map>
 #include <optional>
+#include <set>
 #include <span>
 #include <string>
 
@@ -42,9 +43,11 @@ class DryRuns {
   void restore(const std::map<state::Key, Time>& stored);
   struct Denied {
     std::string error;
-    Time until;
+    Time at;
   };
-  [[nodiscard]] const std::map<PodId, Denied>& denied() const { return denied_; }
+  // The last denial of each suspect, for ten minutes. A waiter may be unable to ask again at once,
+  // and its reason should not change meanwhile.
+  [[nodiscard]] const std::map<PodId, Denied>& last_denials() const { return last_denials_; }
 
   void check_invariants() const;
 
@@ -66,7 +69,8 @@ class DryRuns {
   Table<GroupId, Asker> askers_;
   Table<PodId, Time> evictable_until_;
   Table<PodId, Time> bindable_until_;
-  std::map<PodId, Denied> denied_;
+  std::set<PodId> denied_;
+  std::map<PodId, Denied> last_denials_;
   std::map<PodId, Time> suspects_;  // With the time of the first denial.
 };
 

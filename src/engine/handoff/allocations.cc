@@ -18,7 +18,7 @@ constexpr Duration kWatchLag = 1min;
 
 void Allocations::review(const PodRecord& record) {
   if (!record.ours) return;
-  for (const std::string& key : rooms_.cache.devices.tpu_claims_of(record.pod.ref.uid)) {
+  for (const std::string& key : rooms_.cache.devices.own_claims_of(record.pod.ref.uid)) {
     Use& use = claims_[key];
     if (use.pod != record.id) use = {record.id, record.pod.ref.uid};
     changed_.insert(key);
@@ -87,7 +87,7 @@ void Allocations::flush() {
 
 bool Allocations::is_in_doubt(const PodRecord& record, const Host& host) const {
   return std::ranges::any_of(
-      rooms_.cache.devices.tpu_claims_of(record.pod.ref.uid), [&](const std::string& key) {
+      rooms_.cache.devices.own_claims_of(record.pod.ref.uid), [&](const std::string& key) {
         const auto use = claims_.find(key);
         if (use == claims_.end() || use->second.version_taken_away.empty()) return false;
         const ResourceClaim* claim = rooms_.fleet().catalog().find_resource_claim(key);

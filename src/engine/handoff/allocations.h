@@ -13,7 +13,7 @@ namespace slicepack::engine {
 
 // kube-scheduler allocates a pod's claims before it calls bind. If the call then fails, or either
 // process dies, the allocation stays: it pins the pod to that host, and keeps every other pod off
-// it. Nobody else is sure to undo that, so this does, for the TPU claims of our pods.
+// it. Nobody else is sure to undo that, so this does, for our pods' own claims.
 class Allocations {
  public:
   Allocations(const HandoffRooms& rooms, const Permits& permits, const BindCalls& calls)

@@ -28,7 +28,7 @@ bool is_on_wanted_host(const Turn& turn, const Request& request, const GangGroup
 }
 
 std::optional<PodInTheWay> undeletable_pod(const Turn& turn, const Request& request) {
-  for (const auto& [id, denial] : turn.facts.commit.dry_runs.denied()) {
+  for (const auto& [id, denial] : turn.facts.commit.dry_runs.last_denials()) {
     const PodRecord& record = *turn.facts.cache.find(id);
     const Gang* gang = turn.facts.gangs.gang_of(record);
     const OwnerId owner = gang != nullptr ? OwnerId(gang->group->id) : OwnerId(id);
@@ -141,6 +141,31 @@ std::optional<PodInTheWay> safe_borrowers(const Turn& turn, const Request& reque
   return std::nullopt;
 }
 
+// kube-scheduler vouches for a host only where it would preempt by itself: for a higher priority,
+// and never for a resource claim.
+std::optional<PodInTheWay> unmodelled_rule(const Turn& turn, const Request& request) {
+  if (!turn.may_preempt() || !turn.may_clear) return std::nullopt;
+  const Cache& cache = turn.facts.cache;
+  const PodRecord* member = turn.group.find_unbound(
+      [&cache](const PodRecord& each) { return cache.has_unknown_host_rule(*each.footprint); });
+  if (member == nullptr) return std::nullopt;
+  const Unmodelled rule = *cache.why_unmodelled(*member);
+  for (const auto& [id, group] : turn.facts.gangs.groups()) {
+    turn.fleet().effort().spend(1);
+    if (!group.summary.started) continue;
+    const Contender other = turn.quota.contender_of(id);
+    const bool may_be_vouched_for = other.tier.priority < turn.self.tier.priority &&
+                                    rule.cause != Unmodelled::Cause::kResourceClaims;
+    if (may_be_vouched_for || !may_take(turn.self, other) ||
+        !is_on_wanted_host(turn, request, group))
+      continue;
+    return PodInTheWay{.kind = turn.self.tier.guaranteed ? PodInTheWay::kCannotReclaim
+                                                         : PodInTheWay::kCannotPreempt,
+                       .message = rule.text};
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 PodInTheWay stuck_in_the_way(const PodRecord& record) {
@@ -158,6 +183,7 @@ std::optional<PodInTheWay> find_blocker(const Turn& turn, const Request& request
   if (!found && may_be_other_schedulers(turn, reason)) found = other_schedulers_pod(turn, request);
   if (!found) found = incomplete_gang(turn, request);
   if (!found && turn.is_unbacked) found = PodInTheWay{.kind = PodInTheWay::kUnbackedPods};
+  if (!found) found = unmodelled_rule(turn, request);
   if (!found) found = safe_borrowers(turn, request);
   return found ? found : guaranteed_teammate(turn, request);
 }

@@ -137,7 +137,7 @@ SliceChoice choose_beside(const Workloads& workloads, const Quota& quota, const 
   std::set<std::string> clashes;
   int whole = 0;
   for (const Slice* slice : slices_for(facts.fleet(), booking)) {
-    if (!slice->whole()) continue;
+    if (!slice->whole() || slice->hosts.front()->slice_owner) continue;
     ++whole;
     const auto rival = std::ranges::find_if(rivals, [&](const Rival& each) {
       return each.booking->overlaps(booking) &&

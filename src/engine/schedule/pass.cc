@@ -67,10 +67,18 @@ bool Pass::would_overtake(const Entry& entry, const Turn& turn, const Verdict& v
   });
 }
 
-void Pass::note_unserved(const Entry& entry) {
-  if (unserved_.size() < kMostAwaited &&
-      !std::ranges::contains(unserved_ | std::views::values, entry.bid->request))
-    unserved_[&entry] = entry.bid->request;
+void Pass::note_unserved(const Entry& entry, const Turn& turn) {
+  if (unserved_.size() >= kMostAwaited) return;
+  RequestPtr wanted = entry.bid->request;
+  // A gang that has to move asks for nothing yet, and wants room for all its pods.
+  if (!turn.to_relocate.empty() || !turn.failing.empty()) {
+    std::vector<Draft> drafts = drafts_of(facts_, turn.group);
+    for (const auto* gangs : {&turn.to_relocate, &turn.failing}) {
+      for (const Gang* gang : *gangs) drafts.push_back(draft_successor(facts_.cache, *gang));
+    }
+    wanted = std::make_shared<const Request>(request_of(facts_, turn.workload, drafts));
+  }
+  if (!std::ranges::contains(unserved_ | std::views::values, wanted)) unserved_[&entry] = wanted;
 }
 
 Change Pass::serve(const Entry& entry) {
@@ -105,7 +113,7 @@ Change Pass::serve(const Entry& entry) {
   });
   has_held_back_ |= is_held_back;
   if (!was_served || is_held_back) {
-    note_unserved(entry);
+    note_unserved(entry, turn);
     // What its last plan found is still the best that is known.
     if (!waiter.reason || !comes_from_plan(waiter.reason->reason))
       parts_.queue.report(waiter, wait_reason(why::AwaitsTurn()));
@@ -116,7 +124,7 @@ Change Pass::serve(const Entry& entry) {
   const WaitReasonPtr reason = verdict->reason;
   const bool asks_first = needs_dry_run_first(turn, *verdict);
   const Change change = apply(parts_, turn, std::move(*verdict));
-  if (asks_first && facts_.commit.dry_runs.is_awaited_by(turn.group.id)) note_unserved(entry);
+  if (asks_first && facts_.commit.dry_runs.is_awaited_by(turn.group.id)) note_unserved(entry, turn);
   // The end of a dry run concerns its asker alone.
   if (change == Change::kNone && !turn.only_fits &&
       !facts_.commit.dry_runs.is_awaited_by(turn.group.id)) {

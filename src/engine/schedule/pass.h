@@ -29,7 +29,7 @@ class Pass {
 
   [[nodiscard]] bool would_overtake(const Entry& entry, const Turn& turn,
                                     const Verdict& verdict) const;
-  void note_unserved(const Entry& entry);
+  void note_unserved(const Entry& entry, const Turn& turn);
   Change serve(const Entry& entry);
   void report(const Entry& entry, const Turn& turn, WaitReasonPtr reason) const;
 

@@ -62,6 +62,8 @@ std::optional<why::Unfit> SingleFit::unfit(const Host* host, size_t option) cons
       return why::Unfit::kChips;
     case Obstacle::kTpuSource:
       return why::Unfit::kTpuSource;
+    case Obstacle::kSliceOwner:
+      return why::Unfit::kReserved;
     case Obstacle::kNone:
       break;
   }

@@ -75,8 +75,8 @@ void TurnMaker::survey() {
   Digest blockers;
   for (const auto& [id, record] : facts_.cache.stuck())
     blockers.add(std::to_underlying(id)).add(bits({is_expected_to_end(facts_, *record)}));
-  for (const auto& [id, denial] : facts_.commit.dry_runs.denied())
-    blockers.add(std::to_underlying(id));
+  for (const auto& [id, denial] : facts_.commit.dry_runs.last_denials())
+    blockers.add(std::to_underlying(id)).add(bits({facts_.commit.dry_runs.is_denied(id)}));
   blockers.add(facts_.commit.dry_runs.suspects().size());
   for (const GroupId id : workloads.incomplete.named()) blockers.add(std::to_underlying(id));
   blockers_ = blockers.value();

@@ -6,12 +6,13 @@
 
 #include "model/keys.h"
 #include "placement/gke.h"
+#include "placement/shortage/slices.h"
 
 namespace slicepack::engine {
 namespace {
 
 bool is_healthy(const Host& host) {
-  return host.links.empty() ? host.partitions.back().healthy : host.links[0].healthy;
+  return host.links.empty() ? host.partitions.back().healthy : host.links[0].is_healthy();
 }
 
 // A started gang's slots are reserved, though its slice is used.
@@ -23,7 +24,7 @@ ChipState chip_state(const Host& host) {
     if (!load.is_unbound_pod() && load.kind != LoadKind::kClaim) return ChipState::kUsed;
     (load.is_unbound_pod() || load.owner.is<HoldId>() ? reserved : claimed) = true;
   }
-  if (reserved) return ChipState::kReserved;
+  if (reserved || (host.slice_owner && host.slice()->whole())) return ChipState::kReserved;
   const auto idle = [](Host::Link link) {
     return link.slice->whole() && link.slice->taken_hosts == 0;
   };
@@ -38,7 +39,7 @@ ChipState chip_state(const Host& host) {
 
 SliceState slice_state(const Gangs& gangs, const Slice& slice) {
   if (!slice.whole()) return SliceState::kBroken;
-  if (slice.taken_hosts == 0) return SliceState::kFree;
+  if (slice.taken_hosts == 0 && !slice.hosts.front()->slice_owner) return SliceState::kFree;
   const auto in_use = [&](const Load& load) {
     if (load.is_unbound_pod() || !load.takes_host()) return false;
     const GangGroup* group = gangs.find(load.owner);
@@ -224,8 +225,7 @@ std::vector<SliceStatus> survey_slices(const StatusRooms& rooms) {
         if (booked.choice.hosts.contains(host->id)) entry.bookings.push_back(booked.booking->name);
       }
       if (entry.fault.empty() && !is_healthy(*host)) {
-        entry.fault = slice->kind == SliceKind::kDynamic ? "in a Slice that is not ready"
-                                                         : "in an unhealthy partition";
+        entry.fault = shortage::fault_of_link(*host, host->links.front());
       }
       if (const auto lender = lenders.find(host->id); lender != lenders.end())
         entry.held_for = lender->second;

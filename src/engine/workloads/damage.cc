@@ -20,7 +20,7 @@ std::optional<Duration> relocate_after(const Config& config, const Terms& terms)
 bool is_lost(const Fleet& fleet, const PodRecord& member) {
   const Host& host = *fleet.find(member.node());
   return host.is_lost() || std::ranges::any_of(host.links, [&](Host::Link link) {
-           return !link.healthy && link.slice == slice_of(fleet, member);
+           return link.health == Health::kFailed && link.slice == slice_of(fleet, member);
          });
 }
 

@@ -10,6 +10,7 @@
 #include "kube/decoding/field_reader.h"
 #include "kube/decoding/pod_requests.h"
 #include "kube/decoding/pod_rules.h"
+#include "kube/decoding/protobuf_schema.h"
 #include "kube/decoding/timestamp.h"
 #include "model/digest.h"
 #include "model/keys.h"
@@ -235,6 +236,8 @@ std::expected<Node, std::string> decode_node(Json object) {
   node.kept_by = metadata["annotations"][keys::kKeptBy].text();
   node.removed_at = parse_timestamp(metadata["annotations"][keys::kTerminationTime].text());
   node.machine = machine_of(node.labels, metadata, status);
+  node.declared_features = read.texts(status, "declaredFeatures");
+  node.unknown_field = protobuf::unknown_field(spec, protobuf::node_spec_schema()).value_or("");
   for (const Json entry : read.objects(spec, "taints")) {
     Taint taint{.key = read.text(entry, "key"),
                 .value = read.text(entry, "value"),

@@ -7,10 +7,12 @@
 
 namespace slicepack {
 
-DynamicSlice read_dynamic_slice(FieldReader& read, Json object);
+// One that is malformed is in doubt, so that nobody is placed on it or evicted from it.
+DynamicSlice read_dynamic_slice(Json object);
 ResourceClaim read_resource_claim(FieldReader& read, Json object);
 ResourceClaimTemplate read_claim_template(FieldReader& read, Json object);
 ResourceSlice read_resource_slice(FieldReader& read, Json object);
 DeviceClass read_device_class(FieldReader& read, Json object);
+DeviceTaintRule read_device_taint_rule(FieldReader& read, Json object);
 
 }  // namespace slicepack

@@ -59,6 +59,12 @@ PersistentVolumeClaim read_claim(FieldReader& read, Json object) {
                                   read.texts(spec, "accessModes"), "ReadWriteOncePod")};
   claim.bound = !claim.volume.empty() &&
                 !metadata["annotations"]["pv.kubernetes.io/bind-completed"].is_null();
+  claim.is_particular = !spec["selector"].is_null() ||
+                        !metadata["annotations"]["volume.kubernetes.io/selected-node"].is_null();
+  claim.unmodelled = unknown_field_in(
+      spec, "spec.",
+      {"accessModes", "dataSource", "dataSourceRef", "resources", "selector", "storageClassName",
+       "volumeAttributesClassName", "volumeMode", "volumeName"});
   if (const auto older =
           metadata["annotations"]["volume.beta.kubernetes.io/storage-class"].string()) {
     claim.storage_class = *older;
@@ -79,6 +85,7 @@ PersistentVolume read_persistent_volume(FieldReader& read, Json object) {
     if (values.empty() || std::ranges::contains(values, "")) continue;
     volume.zones.push_back({.key = std::string(key), .values = std::move(values)});
   }
+  volume.unmodelled = unknown_field_in(spec["nodeAffinity"], "spec.nodeAffinity.", {"required"});
   for (const auto& [field, value] : spec.members()) {
     if (value.is_null()) continue;
     const auto* in_tree = std::ranges::find(kInTreeTypes, field, &InTreeType::field);
@@ -89,7 +96,7 @@ PersistentVolume read_persistent_volume(FieldReader& read, Json object) {
       volume.csi = in_tree->volume(read.text(value, in_tree->id_field));
       volume.unmodelled = fmt::format("is of the in-tree type {}", field);
     } else if (!std::ranges::contains(kVolumeFields, field)) {
-      volume.unmodelled = "has the unknown field " + quote(field);
+      volume.unmodelled = "has the unknown field " + quote(fmt::format("spec.{}", field));
     }
   }
   if (!read.unknown_operators().empty()) {
@@ -105,18 +112,43 @@ StorageClass read_storage_class(FieldReader& read, Json object) {
   return {.provisioner = in_tree != kInTreeTypes.end() ? in_tree->volume("")
                                                        : CsiVolume{.driver = provisioner},
           // A mode that we do not know is left to kube-scheduler too.
-          .waits_for_first_consumer = !mode.empty() && mode != "Immediate"};
+          .waits_for_first_consumer = !mode.empty() && mode != "Immediate",
+          .provisions_anywhere = mode == "WaitForFirstConsumer" &&
+                                 provisioner != "kubernetes.io/no-provisioner" &&
+                                 object["allowedTopologies"].elements().empty(),
+          .unmodelled = unknown_field_in(
+              object, "",
+              {"allowVolumeExpansion", "allowedTopologies", "apiVersion", "kind", "metadata",
+               "mountOptions", "parameters", "provisioner", "reclaimPolicy", "volumeBindingMode"})};
 }
 
 CsiNode read_csi_node(FieldReader& read, Json object) {
-  CsiNode node{.migrated_plugins =
-                   split_on(read.text(object["metadata"]["annotations"], kMigratedPlugins), ",")};
-  for (const Json driver : read.objects(read.object(object, "spec"), "drivers")) {
+  const Json spec = read.object(object, "spec");
+  CsiNode node{.unmodelled = unknown_field_in(spec, "spec.", {"drivers"})};
+  for (const Json driver : read.objects(spec, "drivers")) {
     const Json allocatable = read.object(driver, "allocatable");
-    if (allocatable["count"].is_null()) continue;
-    node.attach_limits[read.text(driver, "name")] = read.integer(allocatable, "count");
+    const std::string& name = node.drivers.emplace_back(read.text(driver, "name"));
+    if (!allocatable["count"].is_null())
+      node.attach_limits[name] = read.integer(allocatable, "count");
+    if (node.unmodelled.empty())
+      node.unmodelled = unknown_field_in(driver, "spec.drivers.",
+                                         {"allocatable", "name", "nodeID", "topologyKeys"});
+    if (node.unmodelled.empty())
+      node.unmodelled = unknown_field_in(allocatable, "spec.drivers.allocatable.", {"count"});
   }
   return node;
+}
+
+CsiDriver read_csi_driver(FieldReader& read, Json object) {
+  const Json spec = read.object(object, "spec");
+  return {.must_be_on_node = read.flag(spec, "preventPodSchedulingIfMissing"),
+          .tracks_capacity = read.flag(spec, "storageCapacity"),
+          .unmodelled = unknown_field_in(
+              spec, "spec.",
+              {"attachRequired", "fsGroupPolicy", "nodeAllocatableUpdatePeriodSeconds",
+               "podInfoOnMount", "preventPodSchedulingIfMissing", "requiresRepublish",
+               "seLinuxMount", "serviceAccountTokenInSecrets", "storageCapacity", "tokenRequests",
+               "volumeLifecycleModes"})};
 }
 
 VolumeAttachment read_attachment(FieldReader& read, Json object) {
@@ -124,7 +156,8 @@ VolumeAttachment read_attachment(FieldReader& read, Json object) {
   return {.node = read.text(spec, "nodeName"),
           .attacher = read.text(spec, "attacher"),
           .volume = read.text(read.object(spec, "source"), "persistentVolumeName"),
-          .terminating = !object["metadata"]["deletionTimestamp"].is_null()};
+          .terminating = !object["metadata"]["deletionTimestamp"].is_null(),
+          .unmodelled = unknown_field_in(spec, "spec.", {"attacher", "nodeName", "source"})};
 }
 
 CatalogObject read_catalog_object(FieldReader& read, CatalogKind kind, Json object) {
@@ -139,10 +172,12 @@ CatalogObject read_catalog_object(FieldReader& read, CatalogKind kind, Json obje
       return read_storage_class(read, object);
     case CatalogKind::kCsiNode:
       return read_csi_node(read, object);
+    case CatalogKind::kCsiDriver:
+      return read_csi_driver(read, object);
     case CatalogKind::kAttachment:
       return read_attachment(read, object);
     case CatalogKind::kSlice:
-      return read_dynamic_slice(read, object);
+      return read_dynamic_slice(object);
     case CatalogKind::kResourceClaim:
       return read_resource_claim(read, object);
     case CatalogKind::kClaimTemplate:
@@ -151,6 +186,8 @@ CatalogObject read_catalog_object(FieldReader& read, CatalogKind kind, Json obje
       return read_resource_slice(read, object);
     case CatalogKind::kDeviceClass:
       return read_device_class(read, object);
+    case CatalogKind::kDeviceTaintRule:
+      return read_device_taint_rule(read, object);
   }
   Namespace ns{.labels = read.labels(object["metadata"], "labels")};
   ns.labels.set(keys::kNamespaceName, object["metadata"]["name"].text());
@@ -166,6 +203,8 @@ std::vector<std::string> paths_of(const CatalogResource& resource, std::string_v
   const auto in = [&](std::string_view version) {
     return fmt::format("/apis/{}/{}/{}", resource.group, version, rest);
   };
+  if (resource.id == CatalogKind::kDeviceTaintRule)
+    return {in("v1"), in("v1beta2"), in("v1alpha3")};
   if (resource.is_for_devices()) return {in("v1"), in("v1beta2"), in("v1beta1")};
   return {in(resource.id == CatalogKind::kSlice ? "v1beta1" : "v1")};
 }

@@ -11,9 +11,6 @@
 // The objects that rules look up, as JSON, to the model. Thread-safe.
 namespace slicepack {
 
-// On a CSINode.
-inline constexpr std::string_view kMigratedPlugins = "storage.alpha.kubernetes.io/migrated-plugins";
-
 // Where the objects of the kind are, in all namespaces or in one whose name is escaped. There is a
 // path for each version that a cluster may serve, newest first.
 std::vector<std::string> paths_of(const CatalogResource& resource, std::string_view ns = "");

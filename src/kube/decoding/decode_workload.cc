@@ -139,7 +139,8 @@ WorkloadObject::Leader read_leader(Json object) {
   const Json own = group["leaderTemplate"];
   return {requests_of(own.is_null() ? group["workerTemplate"] : own).get(kGpu) > 0,
           object["spec"]["startupPolicy"].text() == "LeaderReady" ||
-              !object["metadata"]["annotations"][keys::lws::kExclusive].is_null()};
+              !object["metadata"]["annotations"][keys::lws::kExclusive].is_null(),
+          group["subGroupPolicy"]["subGroupPolicyType"].text() == keys::lws::kLeaderExcluded};
 }
 
 bool splits_gpu_pods(Json spec) {

@@ -147,4 +147,13 @@ std::optional<std::vector<NodeSelectorTerm>> FieldReader::node_selector(Json par
   return terms;
 }
 
+std::string unknown_field_in(Json object, std::string_view path,
+                             std::initializer_list<std::string_view> known) {
+  for (const auto& [name, value] : object.members()) {
+    if (!value.is_null() && !std::ranges::contains(known, name))
+      return "has the unknown field " + quote(fmt::format("{}{}", path, name));
+  }
+  return "";
+}
+
 }  // namespace slicepack

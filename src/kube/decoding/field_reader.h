@@ -18,6 +18,11 @@ inline constexpr std::string_view kRequiredAffinity =
 inline constexpr std::string_view kPreferredAffinity =
     "preferredDuringSchedulingIgnoredDuringExecution";
 
+// "has the unknown field PATH" for the first member of `object` that is not among `known`; else
+// empty. `path` leads to the object, and ends with a dot.
+std::string unknown_field_in(Json object, std::string_view path,
+                             std::initializer_list<std::string_view> known);
+
 // Reads the typed fields of one Kubernetes object. A field that is missing or null reads as its
 // zero value. So does a malformed one, and the first such fault is remembered.
 //

@@ -13,10 +13,10 @@ struct InTreeType {
   std::string_view field;     // In a pod's volume, or a PersistentVolume's spec.
   std::string_view id_field;  // Within that.
   std::string_view plugin;
-  std::string_view driver;
+  std::string_view driver;  // Empty if kube-scheduler counts its volumes toward no attach limit.
 
   [[nodiscard]] CsiVolume volume(std::string handle) const {
-    return {std::string(driver), std::move(handle), std::string(plugin)};
+    return {std::string(driver), std::move(handle), /*is_in_tree=*/true};
   }
 };
 
@@ -25,8 +25,8 @@ inline constexpr auto kInTreeTypes = std::to_array<InTreeType>({
     {"awsElasticBlockStore", "volumeID", "kubernetes.io/aws-ebs", "ebs.csi.aws.com"},
     {"cinder", "volumeID", "kubernetes.io/cinder", "cinder.csi.openstack.org"},
     {"azureDisk", "diskURI", "kubernetes.io/azure-disk", "disk.csi.azure.com"},
-    {"azureFile", "shareName", "kubernetes.io/azure-file", "file.csi.azure.com"},
-    {"vsphereVolume", "volumePath", "kubernetes.io/vsphere-volume", "csi.vsphere.vmware.com"},
+    {"azureFile", "shareName", "kubernetes.io/azure-file", ""},
+    {"vsphereVolume", "volumePath", "kubernetes.io/vsphere-volume", ""},
     {"portworxVolume", "volumeID", "kubernetes.io/portworx-volume", "pxd.portworx.com"},
 });
 

@@ -6,6 +6,7 @@
 
 #include "kube/decoding/in_tree.h"
 #include "kube/decoding/protobuf_schema.h"
+#include "model/sort_unique.h"
 #include "model/text.h"
 
 namespace slicepack {
@@ -27,6 +28,7 @@ class RulesReader {
     rules_.anti_affinity = read_terms("podAntiAffinity");
     for (const Json entry : read_.objects(spec_, "topologySpreadConstraints")) read_spread(entry);
     for (const Json volume : read_.objects(spec_, "volumes")) read_volume(volume);
+    read_node_features();
     if (pod_.node.empty()) {
       find_unmodelled();
       rules_.has_preferences = has_preferences();
@@ -34,15 +36,17 @@ class RulesReader {
     // The one cause that cannot depend on the host comes last, so that it hides no other. It also
     // shows that a bound pod may be part of someone's gang.
     if (!spec_["schedulingGroup"].is_null() || !spec_["workloadRef"].is_null()) {
-      note(Cause::kSchedulingGroup, "it is in one of Kubernetes' own scheduling groups");
+      note(Cause::kSchedulingGroup, "it is in one of Kubernetes' own scheduling groups",
+           /*depends_on_host=*/false);
     }
     return std::move(rules_);
   }
 
  private:
   // The first cause stands.
-  void note(Cause cause, std::string text) {
-    if (pod_.node.empty() && !rules_.unmodelled) rules_.unmodelled = {cause, std::move(text)};
+  void note(Cause cause, std::string text, bool depends_on_host = true) {
+    if (pod_.node.empty() && !rules_.unmodelled)
+      rules_.unmodelled = {cause, std::move(text), depends_on_host};
   }
 
   void read_ports(Json container) {
@@ -134,17 +138,24 @@ class RulesReader {
     }
   }
 
-  // From 1.35, kube-scheduler keeps such a pod to nodes whose kubelet declares the feature.
-  [[nodiscard]] bool needs_node_features() const {
-    if (read_.flag(spec_, "hostNetwork") && read_.text(spec_, "hostUsers") == "false") return true;
+  // By the names that kubelets declare.
+  void read_node_features() {
+    std::vector<std::string>& features = rules_.node_features;
+    if (read_.flag(spec_, "hostNetwork") && read_.text(spec_, "hostUsers") == "false")
+      features.emplace_back("UserNamespacesHostNetworkSupport");
     for (const std::string_view key : {"containers", "initContainers"}) {
       for (const Json container : spec_[key].elements()) {
         for (const Json rule : container["restartPolicyRules"].elements()) {
-          if (rule["action"].text() != "Restart") return true;
+          if (choice(rule, "action", "RestartAllContainers", "Restart", false))
+            features.emplace_back("RestartAllContainersOnContainerExits");
+        }
+        for (const Json mount : container["volumeMounts"].elements()) {
+          if (!mount["bindMountOptions"].elements().empty())
+            features.emplace_back("VolumeBindMountOptions");
         }
       }
     }
-    return false;
+    sort_unique(features);
   }
 
   void find_unmodelled() {
@@ -155,13 +166,9 @@ class RulesReader {
       note(Cause::kUnknownOperator,
            "it uses the unknown operator or policy " + quote(read_.unknown_operators().front()));
     }
-
-    if (needs_node_features()) {
-      note(Cause::kNodeFeatures, "it needs a feature that a node must declare");
-    }
     // Last, as the claims may turn out to be no rule on hosts.
     if (!spec_["resourceClaims"].elements().empty())
-      note(Cause::kResourceClaims, "it has resource claims");
+      note(Cause::kResourceClaims, "it has spec.resourceClaims");
   }
 
   [[nodiscard]] bool has_preferences() const {

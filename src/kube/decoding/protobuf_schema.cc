@@ -125,35 +125,44 @@ constexpr auto kPort = std::to_array<Field>({ignored(1, "name"),
                                              {3, "containerPort", kInteger},
                                              {4, "protocol"},
                                              {5, "hostIP"}});
-constexpr auto kRestartRule = std::to_array<Field>({{1, "action"}});
+constexpr auto kRestartRule = std::to_array<Field>({{1, "action"}, ignored(2, "exitCodes")});
+constexpr auto kVolumeMount = std::to_array<Field>({ignored(1, "name"),
+                                                    ignored(2, "readOnly"),
+                                                    ignored(3, "mountPath"),
+                                                    ignored(4, "subPath"),
+                                                    ignored(5, "mountPropagation"),
+                                                    ignored(6, "subPathExpr"),
+                                                    ignored(7, "recursiveReadOnly"),
+                                                    {8, "bindMountOptions", kTexts}});
 constexpr auto kVariable = std::to_array<Field>({{1, "name"}, {2, "value"}});
 constexpr Field kEnvironment{
     7, "env", kMessages, kVariable.data(), kVariable.size(), keys::is_relevant_variable};
-constexpr auto kContainer = std::to_array<Field>({{1, "name"},
-                                                  ignored(2, "image"),
-                                                  ignored(3, "command"),
-                                                  ignored(4, "args"),
-                                                  ignored(5, "workingDir"),
-                                                  closed(many(6, "ports", kPort)),
-                                                  kEnvironment,
-                                                  closed(one(8, "resources", kResources)),
-                                                  ignored(9, "volumeMounts"),
-                                                  ignored(10, "livenessProbe"),
-                                                  ignored(11, "readinessProbe"),
-                                                  ignored(12, "lifecycle"),
-                                                  ignored(13, "terminationMessagePath"),
-                                                  ignored(14, "imagePullPolicy"),
-                                                  ignored(15, "securityContext"),
-                                                  ignored(16, "stdin"),
-                                                  ignored(17, "stdinOnce"),
-                                                  ignored(18, "tty"),
-                                                  ignored(19, "envFrom"),
-                                                  ignored(20, "terminationMessagePolicy"),
-                                                  ignored(21, "volumeDevices"),
-                                                  ignored(22, "startupProbe"),
-                                                  ignored(23, "resizePolicy"),
-                                                  {24, "restartPolicy"},
-                                                  many(25, "restartPolicyRules", kRestartRule)});
+constexpr auto kContainer =
+    std::to_array<Field>({{1, "name"},
+                          ignored(2, "image"),
+                          ignored(3, "command"),
+                          ignored(4, "args"),
+                          ignored(5, "workingDir"),
+                          closed(many(6, "ports", kPort)),
+                          kEnvironment,
+                          closed(one(8, "resources", kResources)),
+                          closed(many(9, "volumeMounts", kVolumeMount)),
+                          ignored(10, "livenessProbe"),
+                          ignored(11, "readinessProbe"),
+                          ignored(12, "lifecycle"),
+                          ignored(13, "terminationMessagePath"),
+                          ignored(14, "imagePullPolicy"),
+                          ignored(15, "securityContext"),
+                          ignored(16, "stdin"),
+                          ignored(17, "stdinOnce"),
+                          ignored(18, "tty"),
+                          ignored(19, "envFrom"),
+                          ignored(20, "terminationMessagePolicy"),
+                          ignored(21, "volumeDevices"),
+                          ignored(22, "startupProbe"),
+                          ignored(23, "resizePolicy"),
+                          {24, "restartPolicy"},
+                          closed(many(25, "restartPolicyRules", kRestartRule))});
 constexpr auto kToleration = std::to_array<Field>(
     {{1, "key"}, {2, "operator"}, {3, "value"}, {4, "effect"}, ignored(5, "tolerationSeconds")});
 // Admission turns the priority class and the runtime class into other fields.
@@ -200,7 +209,8 @@ constexpr auto kPodSpec =
                           closed(one(40, "resources", kResources)),
                           ignored(41, "hostnameOverride"),
                           present(42, "workloadRef"),
-                          present(43, "schedulingGroup")});
+                          present(43, "schedulingGroup"),
+                          ignored(44, "evictionResponders")});
 
 constexpr auto kPodCondition = std::to_array<Field>(
     {{1, "type"}, {2, "status"}, {4, "lastTransitionTime", kTime}, {5, "reason"}, {6, "message"}});
@@ -220,16 +230,24 @@ constexpr std::array kPod{one(1, "metadata", kMetadata), closed(one(2, "spec", k
                           one(3, "status", kPodStatus)};
 constexpr std::array kPodList{one(1, "metadata", kListMetadata), many(2, "items", kPod)};
 
-constexpr auto kTaint = std::to_array<Field>({{1, "key"}, {2, "value"}, {3, "effect"}});
-constexpr auto kNodeSpec =
-    std::to_array<Field>({{4, "unschedulable", kFlag}, many(5, "taints", kTaint)});
+constexpr auto kTaint =
+    std::to_array<Field>({{1, "key"}, {2, "value"}, {3, "effect"}, ignored(4, "timeAdded")});
+constexpr auto kNodeSpec = std::to_array<Field>({ignored(1, "podCIDR"),
+                                                 ignored(2, "externalID"),
+                                                 ignored(3, "providerID"),
+                                                 {4, "unschedulable", kFlag},
+                                                 closed(many(5, "taints", kTaint)),
+                                                 ignored(6, "configSource"),
+                                                 ignored(7, "podCIDRs"),
+                                                 ignored(8, "podPreemptionPolicy")});
 constexpr auto kNodeCondition = std::to_array<Field>({{1, "type"}, {2, "status"}});
 constexpr auto kNodeInfo = std::to_array<Field>({{2, "systemUUID"}});
 constexpr auto kNodeStatus = std::to_array<Field>({{1, "capacity", kQuantityMap},
                                                    {2, "allocatable", kQuantityMap},
                                                    many(4, "conditions", kNodeCondition),
-                                                   one(7, "nodeInfo", kNodeInfo)});
-constexpr std::array kNode{one(1, "metadata", kMetadata), one(2, "spec", kNodeSpec),
+                                                   one(7, "nodeInfo", kNodeInfo),
+                                                   {14, "declaredFeatures", kTexts}});
+constexpr std::array kNode{one(1, "metadata", kMetadata), closed(one(2, "spec", kNodeSpec)),
                            one(3, "status", kNodeStatus)};
 constexpr std::array kNodeList{one(1, "metadata", kListMetadata), many(2, "items", kNode)};
 
@@ -259,6 +277,7 @@ Schema schema_of(std::string_view kind) {
 }
 
 Schema pod_spec_schema() { return kPodSpec; }
+Schema node_spec_schema() { return kNodeSpec; }
 Schema pod_affinity_term_schema() { return kPodTerm; }
 
 bool is_volume_type(std::string_view name) { return field_named(kVolumeSource, name) != nullptr; }

@@ -10,8 +10,8 @@
 
 // The fields that we read of Kubernetes' protobuf messages. Their numbers never change.
 //
-// A pod's spec, and what rules read within it, is closed: every field is listed, if only as
-// ignored, so that one which a newer Kubernetes adds is noticed.
+// A pod's or node's spec, and what rules read within it, is closed: every field is listed, if only
+// as ignored, so that one which a newer Kubernetes adds is noticed.
 namespace slicepack::protobuf {
 
 enum class Type {
@@ -44,6 +44,7 @@ using Schema = std::span<const Field>;
 // For "Pod", "PodList", "Node", "NodeList" and "Status". Empty for any other kind.
 Schema schema_of(std::string_view kind);
 Schema pod_spec_schema();
+Schema node_spec_schema();
 Schema pod_affinity_term_schema();
 
 // By its name in JSON. Null if the schema does not list it.

@@ -8,6 +8,7 @@
 
 #include "kube/decoding/decode_catalog.h"
 #include "kube/reading/mirrors.h"
+#include "model/keys.h"
 
 namespace slicepack {
 namespace {
@@ -15,17 +16,19 @@ namespace {
 // A leader that gives the Lease up may have writes in flight. They get this long to land.
 constexpr auto kHandOver = std::chrono::seconds(1);
 
-Reflector::Options options_for(const CatalogResource& resource, std::chrono::seconds stale_after) {
+Reflector::Options options_for(const CatalogResource& resource,
+                               const ClusterWatch::Options& options) {
+  const bool is_slice = resource.id == CatalogKind::kSlice;
   const std::vector<std::string> paths = paths_of(resource);
   return {.name = std::string(resource.plural),
           .path = paths.front(),
           .other_paths = {paths.begin() + 1, paths.end()},
-          .stale_after = stale_after,
+          .stale_after = options.stale_after,
           .optional = true,
-          .without = resource.id == CatalogKind::kSlice
-                         ? "no slice is formed"
+          .without = is_slice
+                         ? "no slice is formed, and those that exist are known only by their nodes"
                          : "pods that depend on them are left to kube-scheduler's judgement",
-          .often_absent = resource.is_for_devices(),
+          .often_absent = resource.is_for_devices() || (is_slice && !options.forms_slices),
           .small = true};
 }
 
@@ -37,10 +40,9 @@ ClusterWatch::Feed::Feed(Client& client, Inbox& inbox, Reflector::Options option
       reflector(client, std::move(options), *mirror, [&inbox] { inbox.poke(); }) {}
 
 ClusterWatch::CatalogFeed::CatalogFeed(Client& client, Inbox& inbox,
-                                       const CatalogResource& resource,
-                                       std::chrono::seconds stale_after)
+                                       const CatalogResource& resource, const Options& options)
     : kind(resource.id),
-      feed(client, inbox, options_for(resource, stale_after), mirror_catalog(inbox, resource)) {}
+      feed(client, inbox, options_for(resource, options), mirror_catalog(inbox, resource)) {}
 
 ClusterWatch::ClusterWatch(Client& client, Inbox& inbox, const Options& options)
     : inbox_(inbox),
@@ -51,7 +53,7 @@ ClusterWatch::ClusterWatch(Client& client, Inbox& inbox, const Options& options)
               .path = "/api/v1/nodes",
               .accept = kAcceptProtobuf,
               .stale_after = stale_after_},
-             mirror_nodes(inbox)),
+             mirror_nodes(inbox, [this](const Node& node) { note_node(node); })),
       pods_(client, inbox,
             {.name = "pods",
              .path = "/api/v1/pods",
@@ -68,10 +70,9 @@ ClusterWatch::ClusterWatch(Client& client, Inbox& inbox, const Options& options)
                mirror_budgets(inbox)) {
   for (const CatalogResource& resource : kCatalogResources) {
     // A pod names the claim that was made from its template.
-    if (resource.id == CatalogKind::kClaimTemplate ||
-        (resource.id == CatalogKind::kSlice && !options.slices))
-      continue;
-    catalog_.emplace_back(client, inbox, resource, stale_after_);
+    if (resource.id == CatalogKind::kClaimTemplate) continue;
+    const std::lock_guard lock(catalog_mutex_);
+    catalog_.emplace_back(client, inbox, resource, options);
   }
   if (!options.lease) return;
   auto mirror = std::make_unique<LeaseMirror>(options.lease->identity, [&inbox] { inbox.poke(); });
@@ -84,6 +85,14 @@ ClusterWatch::ClusterWatch(Client& client, Inbox& inbox, const Options& options)
       client, inbox,
       Reflector::Options{.name = "lease", .path = path, .stale_after = stale_after_, .small = true},
       std::move(mirror));
+}
+
+// GKE may have defined the Slice kind since it was last asked for.
+void ClusterWatch::note_node(const Node& node) {
+  if (!node.labels.contains(keys::kDynamicSlice)) return;
+  const std::lock_guard lock(catalog_mutex_);
+  const auto slices = std::ranges::find(catalog_, CatalogKind::kSlice, &CatalogFeed::kind);
+  if (slices != catalog_.end()) slices->feed.reflector.try_again_if_not_served();
 }
 
 bool ClusterWatch::report_catalog() {

@@ -32,7 +32,7 @@ class ClusterWatch {
   struct Options {
     std::optional<Lease> lease;  // Without one, we always lead.
     std::chrono::seconds stale_after{30};
-    bool slices = false;  // GKE's Slice objects too.
+    bool forms_slices = false;  // Then it is a fault if GKE's Slice objects cannot be watched.
   };
 
   ClusterWatch(Client& client, Inbox& inbox, const Options& options);
@@ -50,13 +50,14 @@ class ClusterWatch {
 
   struct CatalogFeed {
     CatalogFeed(Client& client, Inbox& inbox, const CatalogResource& resource,
-                std::chrono::seconds stale_after);
+                const Options& options);
 
     CatalogKind kind;
     Feed feed;
     bool watched = false;  // What the engine was last told.
   };
 
+  void note_node(const Node& node);
   // Tells the engine which kinds it can rely on. Returns whether each has had its first try.
   bool report_catalog();
   // Returns whether they are caught up.
@@ -66,11 +67,11 @@ class ClusterWatch {
   const std::chrono::seconds stale_after_;
   const TermPtr endless_ = std::make_shared<Term>();
   WorkloadWatch workloads_;
+  std::mutex catalog_mutex_;
+  std::list<CatalogFeed> catalog_;  // It outlasts the nodes' thread, which reads it.
   Feed nodes_;
   Feed pods_;
   Feed budgets_;
-  std::mutex catalog_mutex_;
-  std::list<CatalogFeed> catalog_;
   std::optional<Feed> lease_feed_;
   LeaseMirror* lease_ = nullptr;  // Owned by lease_feed_.
 };

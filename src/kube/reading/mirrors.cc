@@ -62,8 +62,9 @@ struct Budgets {
 template <typename Kind>
 class EngineMirror final : public Mirror {
  public:
-  explicit EngineMirror(Inbox& inbox, std::function<void(const Pod&)> note_pod = {})
-      : inbox_(inbox), note_pod_(std::move(note_pod)) {}
+  using Note = std::function<void(const typename decltype(Kind::decode(Json()))::value_type&)>;
+
+  explicit EngineMirror(Inbox& inbox, Note note = {}) : inbox_(inbox), note_(std::move(note)) {}
 
   std::optional<std::string> put(Json object, const std::stop_token& stop) override {
     auto decoded = Kind::decode(object);
@@ -77,10 +78,8 @@ class EngineMirror final : public Mirror {
     }
     std::string key = Kind::key(*decoded);
     std::vector<std::shared_ptr<const void>> parsed;
-    if constexpr (std::is_same_v<Kind, Pods>) {
-      note_pod_(*decoded);
-      parsed = inbox_.classifier()->read_ahead(*decoded);
-    }
+    if (note_) note_(*decoded);
+    if constexpr (std::is_same_v<Kind, Pods>) parsed = inbox_.classifier()->read_ahead(*decoded);
     inbox_.post_when_room(
         [value = *std::move(decoded), parsed = std::move(parsed)](
             Engine& engine, Time now) mutable { Kind::put(engine, std::move(value), now); },
@@ -100,7 +99,7 @@ class EngineMirror final : public Mirror {
 
  private:
   Inbox& inbox_;
-  std::function<void(const Pod&)> note_pod_;
+  Note note_;
 };
 
 class WorkloadMirror final : public Mirror {
@@ -180,8 +179,8 @@ class CatalogMirror final : public Mirror {
 
 }  // namespace
 
-std::unique_ptr<Mirror> mirror_nodes(Inbox& inbox) {
-  return std::make_unique<EngineMirror<Nodes>>(inbox);
+std::unique_ptr<Mirror> mirror_nodes(Inbox& inbox, std::function<void(const Node&)> note) {
+  return std::make_unique<EngineMirror<Nodes>>(inbox, std::move(note));
 }
 
 std::unique_ptr<Mirror> mirror_pods(Inbox& inbox, std::function<void(const Pod&)> note) {

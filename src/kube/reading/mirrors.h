@@ -10,8 +10,8 @@
 // Mirrors that decode objects and post them to the engine. The inbox must outlive them.
 namespace slicepack {
 
-std::unique_ptr<Mirror> mirror_nodes(Inbox& inbox);
-// `note` is shown each pod first.
+// `note` is shown each node or pod first.
+std::unique_ptr<Mirror> mirror_nodes(Inbox& inbox, std::function<void(const Node&)> note);
 std::unique_ptr<Mirror> mirror_pods(Inbox& inbox, std::function<void(const Pod&)> note);
 std::unique_ptr<Mirror> mirror_budgets(Inbox& inbox);
 std::unique_ptr<Mirror> mirror_workloads(Inbox& inbox, WorkloadKind kind);

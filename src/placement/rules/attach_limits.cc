@@ -13,13 +13,9 @@ namespace {
 using VolumeId = std::pair<std::string_view, std::string_view>;
 using VolumeIds = std::set<VolumeId>;
 
-void add_volumes(const Catalog& catalog, const CsiNode& node, const Footprint& pod,
-                 VolumeIds& ids) {
+void add_volumes(const Catalog& catalog, const Footprint& pod, VolumeIds& ids) {
   const auto add = [&](const CsiVolume& volume, std::string_view handle) {
-    if (volume.in_tree_plugin.empty() ||
-        std::ranges::contains(node.migrated_plugins, volume.in_tree_plugin)) {
-      ids.emplace(volume.driver, handle);
-    }
+    ids.emplace(volume.driver, handle);
   };
   for (const CsiVolume& disk : pod.rules().inline_disks) add(disk, disk.handle);
   for (const ClaimUse& use : pod.rules().claims) {
@@ -35,7 +31,7 @@ void add_volumes(const Catalog& catalog, const CsiNode& node, const Footprint& p
 
 // The volumes that VolumeAttachments show on the node. One outlasts its pod for a while, so it
 // counts now, but not once the node has drained.
-VolumeIds attachments_on(const View& view, const CsiNode& node, const Host& host) {
+VolumeIds attachments_on(const View& view, const Host& host) {
   const Catalog& catalog = view.fleet().catalog();
   VolumeIds ids;
   if (view.horizon() == Horizon::kEmpty) return ids;
@@ -44,12 +40,12 @@ VolumeIds attachments_on(const View& view, const CsiNode& node, const Host& host
   for (const Load& load : host.loads) {
     if (drained && load.occupant.footprint && load.kind != LoadKind::kReserved &&
         !view.counts(load)) {
-      add_volumes(catalog, node, *load.occupant.footprint, going);
+      add_volumes(catalog, *load.occupant.footprint, going);
     }
   }
   for (const Catalog::Attachment* attachment : catalog.attachments_on(host.name())) {
     const Catalog::Volume* volume = catalog.find_volume(attachment->volume);
-    if (volume == nullptr || !volume->csi || !volume->csi->in_tree_plugin.empty()) continue;
+    if (volume == nullptr || !volume->csi || volume->csi->is_in_tree) continue;
     const VolumeId id(attachment->attacher, volume->csi->handle);
     if (!drained || !(attachment->terminating || attachment->abandoned || going.contains(id))) {
       ids.insert(id);
@@ -97,15 +93,15 @@ std::optional<Objection> check_attach_limits(const View& view, const Footprint& 
   const Catalog& catalog = view.fleet().catalog();
   const CsiNode& node = *catalog.find_csi_node(host.name());
   VolumeIds wanted;
-  add_volumes(catalog, node, pod, wanted);
-  const VolumeIds attached = attachments_on(view, node, host);
+  add_volumes(catalog, pod, wanted);
+  const VolumeIds attached = attachments_on(view, host);
   VolumeIds mounted;
-  for (const Footprint* other : beside) add_volumes(catalog, node, *other, mounted);
+  for (const Footprint* other : beside) add_volumes(catalog, *other, mounted);
   // First without the pods that may not come, whose volumes this one could seem to share.
   for (const bool placed : {true, false}) {
     for_each_on(view, host, [&](const Resident& resident) {
       if ((resident.presence == Presence::kPlaced) == placed)
-        add_volumes(catalog, node, *resident.pod, mounted);
+        add_volumes(catalog, *resident.pod, mounted);
     });
     if (auto objection = find_excess(node, wanted, mounted, attached)) return objection;
   }

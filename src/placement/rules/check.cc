@@ -3,6 +3,7 @@
 #include "placement/rules/attach_limits.h"
 #include "placement/rules/claims.h"
 #include "placement/rules/host_ports.h"
+#include "placement/rules/node_features.h"
 
 namespace slicepack::rules {
 
@@ -23,6 +24,7 @@ Check::Check(const View& view, const Footprint& pod)
       spread_(view, pod) {}
 
 std::optional<Objection> Check::shared_conflict_on(const Host& host) {
+  if (auto objection = check_node_features(view_.fleet(), pod_, host)) return objection;
   if (auto objection = volumes_.check(host)) return objection;
   if (auto objection = check_host_ports(view_, pod_, host)) return objection;
   return anti_affinity_.check(host);

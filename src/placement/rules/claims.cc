@@ -43,6 +43,25 @@ std::optional<Objection> check_claims(const Catalog& catalog, const Footprint& p
   return std::nullopt;
 }
 
+std::vector<const CsiDriver*> drivers_of(const Catalog& catalog, const Footprint& pod) {
+  std::vector<const CsiDriver*> drivers;
+  const auto add = [&](const CsiVolume& volume) {
+    const CsiDriver* driver = catalog.find_csi_driver(volume.driver);
+    if (driver != nullptr && !std::ranges::contains(drivers, driver)) drivers.push_back(driver);
+  };
+  std::ranges::for_each(pod.rules().inline_disks, add);
+  for (const ClaimUse& use : pod.rules().claims) {
+    const PersistentVolumeClaim* claim = catalog.find_claim(pod.ns(), use.name);
+    if (claim == nullptr) continue;
+    if (const Catalog::Volume* volume = catalog.find_volume(claim->volume)) {
+      if (volume->csi) add(*volume->csi);
+    } else if (const StorageClass* known = catalog.find_storage_class(claim->storage_class)) {
+      add(known->provisioner);
+    }
+  }
+  return drivers;
+}
+
 std::vector<std::string_view> exclusive_claims(const Catalog& catalog, const Footprint& pod) {
   std::vector<std::string_view> names;
   if (pod.anonymous()) return names;

@@ -24,4 +24,7 @@ void for_each_user(const View& view, const std::string& ns, std::string_view cla
 
 std::optional<Objection> check_exclusive_claims(const View& view, const Footprint& pod);
 
+// The CSIDrivers of the volumes that the pod has, or will get.
+std::vector<const CsiDriver*> drivers_of(const Catalog& catalog, const Footprint& pod);
+
 }  // namespace slicepack::rules

@@ -2,6 +2,10 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <array>
+
+#include "model/text.h"
 #include "placement/rules/claims.h"
 #include "placement/rules/terms.h"
 
@@ -15,28 +19,71 @@ Unmodelled not_watched(CatalogKind kind) {
           fmt::format("it depends on {}, which slicepack cannot watch", resource_of(kind).plural)};
 }
 
+Unmodelled unknown_in(std::string_view object, std::string_view name, std::string_view text) {
+  return {Cause::kUnknownField, fmt::format("{} {} {}", object, name, text)};
+}
+
+// A volume that can be made for any node rules none out.
+Unmodelled doubt_in_unbound(const Catalog& catalog, const PersistentVolumeClaim& claim,
+                            const std::string& name) {
+  const StorageClass& known = *catalog.find_storage_class(claim.storage_class);
+  if (!known.unmodelled.empty()) return unknown_in("its storageclass", known.key, known.unmodelled);
+  const CsiDriver* driver = catalog.find_csi_driver(known.provisioner.driver);
+  std::string_view limit;
+  if (driver != nullptr && driver->tracks_capacity)
+    limit = ", and its CSIDriver has storageCapacity";
+  if (!known.provisions_anywhere) limit = ", and its class has allowedTopologies or no provisioner";
+  if (claim.is_particular) limit = ", and has a selector or a selected node";
+  return {Cause::kUnboundClaim,
+          fmt::format("its claim {} gets a volume only once it has a node{}", name, limit),
+          !limit.empty()};
+}
+
 std::optional<Unmodelled> doubt_in_claims(const Catalog& catalog, const Footprint& pod) {
   using enum CatalogKind;
   if (pod.rules().claims.empty()) return std::nullopt;
-  for (const CatalogKind kind : {kClaim, kVolume, kStorageClass, kCsiNode, kAttachment}) {
+  for (const CatalogKind kind :
+       {kClaim, kVolume, kStorageClass, kCsiNode, kCsiDriver, kAttachment}) {
     if (!catalog.watched(kind)) return not_watched(kind);
   }
   // Then no node will do, and that is certain.
   if (check_claims(catalog, pod)) return std::nullopt;
+  for (const CsiDriver* driver : drivers_of(catalog, pod)) {
+    if (!driver->unmodelled.empty())
+      return unknown_in("its CSIDriver", driver->key, driver->unmodelled);
+  }
+  if (const auto& limits = catalog.unmodelled_attach_limits(); !limits.empty())
+    return unknown_in("it has a volume, and", limits.begin()->first, limits.begin()->second);
+  std::optional<Unmodelled> doubt;
   for (const ClaimUse& use : pod.rules().claims) {
     const PersistentVolumeClaim& claim = *catalog.find_claim(pod.ns(), use.name);
+    if (!claim.unmodelled.empty()) return unknown_in("its claim", use.name, claim.unmodelled);
     if (!claim.bound) {
-      return Unmodelled{
-          Cause::kUnboundClaim,
-          fmt::format("its claim {} gets a volume only once it has a node", use.name)};
-    }
-    if (const Catalog::Volume& volume = *catalog.find_volume(claim.volume);
-        !volume.unmodelled.empty()) {
+      doubt = doubt_in_unbound(catalog, claim, use.name);
+      if (doubt->depends_on_host) break;
+    } else if (const Catalog::Volume& volume = *catalog.find_volume(claim.volume);
+               !volume.unmodelled.empty()) {
       return Unmodelled{Cause::kVolumeType,
                         fmt::format("its volume {} {}", volume.key, volume.unmodelled)};
     }
   }
-  return std::nullopt;
+  return doubt;
+}
+
+// Nodes are upgraded together, so such a field is soon on all of them. To give up preemption for it
+// would void every guarantee.
+std::optional<Unmodelled> doubt_in_nodes(const Fleet& fleet, const Footprint& pod) {
+  if (const Host* host = fleet.host_with_unknown_field()) {
+    return Unmodelled{Cause::kUnknownField,
+                      fmt::format("node {} has the unknown field {}", host->name(),
+                                  quote("spec." + host->node.unknown_field)),
+                      /*depends_on_host=*/false};
+  }
+  if (pod.rules().node_features.empty() || fleet.declares_features()) return std::nullopt;
+  return Unmodelled{Cause::kNodeFeatures,
+                    fmt::format("it needs the feature {}, and no node has status.declaredFeatures",
+                                pod.rules().node_features.front()),
+                    /*depends_on_host=*/false};
 }
 
 bool knows_namespace(const Catalog& catalog, const Footprint& pod) {
@@ -79,13 +126,14 @@ std::optional<Unmodelled> doubt_in_others_terms(const Fleet& fleet, const Footpr
 }  // namespace
 
 std::optional<Unmodelled> why_unmodelled(const Fleet& fleet, const Footprint& pod) {
-  if (pod.inert()) return std::nullopt;
-  const std::optional<Unmodelled>& in_spec = pod.rules().unmodelled;
-  if (in_spec && in_spec->depends_on_host()) return in_spec;
-  if (auto doubt = doubt_in_claims(fleet.catalog(), pod)) return doubt;
-  if (auto doubt = doubt_in_own_terms(fleet.catalog(), pod)) return doubt;
-  if (auto doubt = doubt_in_others_terms(fleet, pod)) return doubt;
-  return in_spec;
+  if (pod.inert()) return doubt_in_nodes(fleet, pod);
+  const std::array doubts{pod.rules().unmodelled, doubt_in_claims(fleet.catalog(), pod),
+                          doubt_in_own_terms(fleet.catalog(), pod),
+                          doubt_in_others_terms(fleet, pod), doubt_in_nodes(fleet, pod)};
+  // One that depends on the host costs the pod most, so no other may hide it.
+  return std::ranges::max(doubts, {}, [](const std::optional<Unmodelled>& doubt) {
+    return std::pair(doubt.has_value(), doubt && doubt->depends_on_host);
+  });
 }
 
 }  // namespace slicepack::rules

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "model/keys.h"
+#include "placement/rules/claims.h"
 
 namespace slicepack::rules {
 namespace {
@@ -23,7 +24,9 @@ bool in_zones(const Labels& node, const std::vector<Requirement>& zones) {
 
 }  // namespace
 
-VolumeTopology::VolumeTopology(const Catalog& catalog, const Footprint& pod) {
+VolumeTopology::VolumeTopology(const Catalog& catalog, const Footprint& pod)
+    : catalog_(catalog), drivers_(drivers_of(catalog, pod)) {
+  std::erase_if(drivers_, std::not_fn(&CsiDriver::must_be_on_node));
   for (const ClaimUse& use : pod.rules().claims) {
     const PersistentVolumeClaim* claim = catalog.find_claim(pod.ns(), use.name);
     const Catalog::Volume* volume = claim != nullptr ? catalog.find_volume(claim->volume) : nullptr;
@@ -42,14 +45,22 @@ std::optional<Objection> VolumeTopology::check(const Host& host) const {
       return Objection{Objection::Rule::kVolumeZone, volume->key};
     }
   }
+  for (const CsiDriver* driver : drivers_) {
+    const CsiNode* node = catalog_.find_csi_node(host.name());
+    if (node != nullptr ? !std::ranges::contains(node->drivers, driver->key)
+                        : catalog_.watched(CatalogKind::kCsiNode))
+      return Objection{Objection::Rule::kDriverMissing, driver->key};
+  }
   return std::nullopt;
 }
 
 bool VolumeTopology::same_reach(const VolumeTopology& other) const {
-  return std::ranges::equal(mounts_, other.mounts_, [](const Mount& a, const Mount& b) {
-    return a.heeds_zones == b.heeds_zones && a.volume->node_affinity == b.volume->node_affinity &&
-           a.volume->zones == b.volume->zones;
-  });
+  return drivers_ == other.drivers_ &&
+         std::ranges::equal(mounts_, other.mounts_, [](const Mount& a, const Mount& b) {
+           return a.heeds_zones == b.heeds_zones &&
+                  a.volume->node_affinity == b.volume->node_affinity &&
+                  a.volume->zones == b.volume->zones;
+         });
 }
 
 }  // namespace slicepack::rules

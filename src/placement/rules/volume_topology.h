@@ -8,7 +8,8 @@
 
 namespace slicepack::rules {
 
-// The nodes that can reach a pod's bound volumes, by the volumes' node affinity and zone labels.
+// The nodes that can reach a pod's bound volumes, by the volumes' node affinity and zone labels,
+// and by the drivers that must be installed there.
 class VolumeTopology {
  public:
   VolumeTopology(const Catalog& catalog, const Footprint& pod);
@@ -23,7 +24,10 @@ class VolumeTopology {
     bool heeds_zones;  // kube-scheduler reads no zone label of an ephemeral volume.
   };
 
-  std::vector<Mount> mounts_;  // Only those that restrict nodes.
+  const Catalog& catalog_;
+  // Only those that restrict nodes.
+  std::vector<Mount> mounts_;
+  std::vector<const CsiDriver*> drivers_;
 };
 
 }  // namespace slicepack::rules

@@ -79,6 +79,8 @@ std::string barrier(const Host& host, const Want& want, size_t option) {
       return host.node.tpu_source == TpuSource::kResourceClaim
                  ? "its TPUs are given out through resource claims"
                  : fmt::format("its TPUs are given out as {} in limits", kTpu);
+    case Obstacle::kSliceOwner:
+      return "another controller has made its Slice for a workload of its own";
     case Obstacle::kNone:
       break;
   }

@@ -115,13 +115,21 @@ std::optional<Reason> partition_shortage(const View& view, const GangRequest& ga
 
 }  // namespace
 
+std::string_view fault_of_link(const Host& host, Host::Link link) {
+  if (link.health == Health::kUnknown) return "in a slice whose health GKE cannot tell";
+  const bool is_own_fault =
+      link.slice->kind != SliceKind::kDynamic ||
+      health_of_partitions(host.node, host.chips, link.slice->topology) == Health::kFailed;
+  return is_own_fault ? "in an unhealthy partition" : "in a Slice that is not ready";
+}
+
 why::Damage damage_of(const Slice& slice) {
   why::Damage damage{slice.name, slice.usable_hosts, slice.expected_hosts};
   for (const Host* host : slice.hosts) {
-    const bool healthy = std::ranges::find(host->links, &slice, &Host::Link::slice)->healthy;
-    if (!healthy && slice.kind == SliceKind::kDynamic)
-      damage.fault = "its Slice object is not ready";
-    if (damage.fault.empty()) damage.fault = fault_of(*host, healthy);
+    const Host::Link link = *std::ranges::find(host->links, &slice, &Host::Link::slice);
+    if (!damage.fault.empty() || (host->fault.empty() && link.is_healthy())) continue;
+    damage.fault = fmt::format("{} is {}", host->name(),
+                               host->fault.empty() ? fault_of_link(*host, link) : host->fault);
   }
   return damage;
 }
@@ -183,8 +191,9 @@ Reason slice_shortage(const View& view, const Request& request, size_t index, si
   // Where slices come and go, what counts is the partitions under them.
   const auto is_beside_the_point = [&](const Slice* slice) {
     if (slice->is_ours || slice->kind != SliceKind::kDynamic) return slice->is_ours;
-    return view.fleet().partitions().can_form() ? !view.open(*slice)
-                                                : slice->whole() && std::ssize(whole) < gangs;
+    return view.fleet().partitions().can_form()
+               ? !view.open(*slice) || slice->hosts.front()->slice_owner
+               : slice->whole() && std::ssize(whole) < gangs;
   };
   if (std::ranges::all_of(whole, is_beside_the_point) &&
       std::ranges::all_of(broken, is_beside_the_point)) {

@@ -15,4 +15,7 @@ std::string why_unfit(const View& view, const GangRequest& gang, size_t option, 
 
 why::Damage damage_of(const Slice& slice);
 
+// For a link that is not healthy: "in an unhealthy partition".
+std::string_view fault_of_link(const Host& host, Host::Link link);
+
 }  // namespace slicepack::shortage

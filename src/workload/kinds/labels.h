@@ -38,7 +38,9 @@ inline constexpr std::string_view kSubgroupIndex = "leaderworkerset.sigs.k8s.io/
 // Annotations.
 inline constexpr std::string_view kSize = "leaderworkerset.sigs.k8s.io/size";
 inline constexpr std::string_view kSubgroupSize = "leaderworkerset.sigs.k8s.io/subgroup-size";
+inline constexpr std::string_view kSubgroupSizeBefore06 = "leaderworkerset.gke.io/subgroup-size";
 inline constexpr std::string_view kPolicy = "leaderworkerset.sigs.k8s.io/subgroup-policy-type";
+inline constexpr std::string_view kLeaderExcluded = "LeaderExcluded";  // A value of that.
 inline constexpr std::string_view kExclusive = "leaderworkerset.sigs.k8s.io/exclusive-topology";
 inline constexpr std::string_view kSubgroupExclusive =
     "leaderworkerset.sigs.k8s.io/subgroup-exclusive-topology";
@@ -72,6 +74,7 @@ inline constexpr std::string_view kIndex = "kueue.x-k8s.io/pod-group-pod-index";
 inline constexpr std::string_view kTotal = "kueue.x-k8s.io/pod-group-total-count";
 // On pods that Kueue admits and evicts one by one, as it cannot suspend their owner.
 inline constexpr std::string_view kManaged = "kueue.x-k8s.io/managed";
+inline constexpr std::string_view kWorkload = "kueue.x-k8s.io/workload";
 // A label, and annotations, of pods under topology-aware scheduling.
 inline constexpr std::string_view kTopologyAware = "kueue.x-k8s.io/tas";
 inline constexpr std::array<std::string_view, 4> kTopologyMarks{

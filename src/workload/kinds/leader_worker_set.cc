@@ -12,18 +12,28 @@ namespace {
 
 constexpr std::string_view kKind = "LeaderWorkerSet";
 
+std::optional<std::string_view> subgroup_size_of(const Pod& pod) {
+  return pod.annotations.find(keys::lws::kSubgroupSize).or_else([&pod] {
+    return pod.annotations.find(keys::lws::kSubgroupSizeBefore06);
+  });
+}
+
 // Narrows a group to the pod's subgroup. The group's subgroups are a set.
 void enter_subgroup(const Pod& pod, std::string_view key, Workload& workload) {
   const std::string group = std::exchange(workload.family, family_of(kKind, key));
   const int total = std::exchange(workload.count, std::nullopt).value_or(0);
-  const int size = natural(pod.annotations.get(keys::lws::kSubgroupSize)).value_or(0);
+  const int size = subgroup_size_of(pod).and_then(natural).value_or(0);
   workload.siblings.reset();
   workload.gangs_in_sequence = true;
   workload.advice =
       "set subGroupSize to {}, and size to a multiple of it (plus 1 for a CPU leader)";
   if (size == 0 || total == 0 || !workload.index) return;
 
-  const bool excluded = pod.annotations.get(keys::lws::kPolicy) == "LeaderExcluded";
+  const bool excluded = pod.annotations.get(keys::lws::kPolicy) == keys::lws::kLeaderExcluded;
+  // Before 0.10, the first worker has its leader's key even where each pod is a subgroup.
+  if (size == 1 && !excluded && workload.index == 1 &&
+      pod.labels.get(keys::lws::kSubgroupIndex) == "0")
+    workload.family += "/1";
   const int extra = excluded || (size > 1 && total % size == 1) ? 1 : 0;
   const int position = std::max(*workload.index - extra, 0);
   const int subgroup = position / size;
@@ -59,7 +69,7 @@ std::optional<Workload> leader_worker_set(const Pod& pod) {
 
   if (const std::string_view key = pod.labels.get(keys::lws::kSubgroupKey); !key.empty()) {
     enter_subgroup(pod, key, workload);
-  } else if (pod.annotations.contains(keys::lws::kSubgroupSize)) {
+  } else if (subgroup_size_of(pod)) {
     // A leader that is excluded from the subgroups stands alone.
     workload.count = 1;
     workload.has_leader = false;
