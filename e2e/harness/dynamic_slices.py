@@ -83,6 +83,11 @@ def slice_object(name: str, topology: str, *partitions: str) -> Object:
     }
 
 
+def _partition_shape(item: Object) -> str:
+    topology: str = item["spec"]["topology"]
+    return topology if topology in SHAPES else CUBE
+
+
 class SliceController:
     """A context manager that installs the CRD. A new Slice becomes ready, and then labels its
     nodes; a deleted one takes the labels off, and then goes.
@@ -111,6 +116,29 @@ class SliceController:
     def slices(self) -> list[Object]:
         return self._api.list("Slice")
 
+    def wait_formed(self, *names: str) -> None:
+        """Until every host of these Slices has its labels."""
+
+        def are_labelled() -> bool:
+            return all(
+                host["metadata"]["labels"].get(fleet.DYNAMIC_SLICE) == name
+                for name in names
+                for host in self._hosts_of(self._api.get("Slice", name))
+            )
+
+        until(are_labelled, f"{names} to be formed")
+
+    def report(self, name: str, state: str, status: str | None = None) -> None:
+        """Sets the reason of a Slice's Ready condition. By default only ACTIVE is True."""
+        self._set_state(self._api.get("Slice", name), state, status)
+
+    def report_partition(self, name: str, state: str) -> None:
+        """Sets the state label of the partitions that a Slice is formed from."""
+        item = self._api.get("Slice", name)
+        key = fleet.sub_slice_label(fleet.TPU7X, _partition_shape(item), "state")
+        for host in self._hosts_of(item):
+            self._api.patch(host, {"metadata": {"labels": {key: state}}})
+
     def _is_served(self) -> bool:
         with contextlib.suppress(ApiError):
             return self.slices() == []
@@ -125,9 +153,7 @@ class SliceController:
 
     def _hosts_of(self, item: Object) -> list[Object]:
         spec = item["spec"]
-        key = fleet.sub_slice_label(
-            fleet.TPU7X, spec["topology"] if spec["topology"] in SHAPES else CUBE
-        )
+        key = fleet.sub_slice_label(fleet.TPU7X, _partition_shape(item))
         return self._api.list("Node", labelSelector=f"{key} in ({','.join(spec['partitionIds'])})")
 
     def _label(self, hosts: list[Object], name: str | None, topology: str | None) -> None:
@@ -135,11 +161,11 @@ class SliceController:
             labels = {fleet.DYNAMIC_SLICE: name, fleet.TOPOLOGY: topology}
             self._api.patch(host, {"metadata": {"labels": labels}})
 
-    def _set_state(self, item: Object, state: str) -> None:
+    def _set_state(self, item: Object, state: str, status: str | None = None) -> None:
         now = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
         ready = {
             "type": "Ready",
-            "status": str(state == "ACTIVE"),
+            "status": status or str(state == "ACTIVE"),
             "reason": state,
             "lastTransitionTime": now,
         }
