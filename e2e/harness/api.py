@@ -26,6 +26,7 @@ KINDS = {
         False,
     ),
     "Deployment": ("apis/apps/v1", "deployments", True),
+    "DeviceTaintRule": ("apis/resource.k8s.io/v1alpha3", "devicetaintrules", False),
     "Event": ("api/v1", "events", True),
     "JAXJob": ("apis/kubeflow.org/v1", "jaxjobs", True),
     "Job": ("apis/batch/v1", "jobs", True),

@@ -53,9 +53,13 @@ _INTERNAL = (
 
 
 class ControlPlane:
-    """A context manager: leaving it ends the processes and removes `folder`."""
+    """A context manager: leaving it ends the processes and removes `folder`.
 
-    def __init__(self) -> None:
+    `device_taints` turns that feature on, which is alpha in 1.33 and 1.34.
+    """
+
+    def __init__(self, device_taints: bool = False) -> None:
+        self._device_taints = device_taints
         apiserver = program("kube-apiserver")
         controllers = program("kube-controller-manager")
         banner = subprocess.run([apiserver, "--version"], check=True, capture_output=True).stdout
@@ -132,13 +136,14 @@ class ControlPlane:
 
     def device_gates(self) -> list[str]:
         """Before 1.34, each component must be told to handle resource claims."""
-        return (
-            [] if self.minor_version >= 34 else ["--feature-gates=DynamicResourceAllocation=true"]
-        )
+        gates = [] if self.minor_version >= 34 else ["DynamicResourceAllocation"]
+        gates += ["DRADeviceTaints"] if self._device_taints else []
+        return [f"--feature-gates={gate}=true" for gate in gates]
 
     def _gates(self) -> list[str]:
         policies = "v1beta1" if self.minor_version >= 34 else "v1alpha1"
-        claims = ",resource.k8s.io/v1beta1=true" if self.device_gates() else ""
+        claims = ",resource.k8s.io/v1beta1=true" if self.minor_version < 34 else ""
+        claims += ",resource.k8s.io/v1alpha3=true" if self._device_taints else ""
         return [
             "--feature-gates=MutatingAdmissionPolicy=true",
             f"--runtime-config=admissionregistration.k8s.io/{policies}=true{claims}",
