@@ -14,6 +14,7 @@ from harness.pods import APP, GANG, SET
 from harness.workloads import annotated, hosts_for, job, labelled, merged, pod, tpu
 
 JOBSET = "jobset.sigs.k8s.io/"
+EXCLUSIVE = "alpha.jobset.sigs.k8s.io/exclusive-topology"
 LWS = "leaderworkerset.sigs.k8s.io/"
 
 
@@ -107,17 +108,20 @@ def exclusive_job(name: str, index: int = 0, replicas: int = 1, attempt: int = 0
     """One child Job's pods under exclusive placement, leader first. Their app is NAME-INDEX."""
     child = f"{name}-slice-{index}"
     template = _job_set_template(name, index, replicas, attempt, tpu())
-    template = annotated(template, {"alpha.jobset.sigs.k8s.io/exclusive-topology": fleet.POOL})
+    template = annotated(template, {EXCLUSIVE: fleet.POOL})
     members = job_pods(child, template, attempt, f"{name}-{index}")
 
-    key, ours = JOBSET + "job-key", _sha1(child)
-    others = _is(key, "Exists"), _is(key, "NotIn", ours), _is(JOBSET + "priority", "In", "0")
-    members[0] = _with_affinity(
-        members[0],
-        _in_pool(_is(key, "In", ours), namespaceSelector={}),
-        _in_pool(*others, namespaceSelector={}),
-    )
-    return members
+    return [exclusive_leader(members[0]), *members[1:]]
+
+
+def exclusive_leader(leader: Object) -> Object:
+    """Adds the affinities of JobSet's webhook, by the pod's own labels and annotations."""
+    labels, annotations = leader["metadata"]["labels"], leader["metadata"]["annotations"]
+    key, priority = JOBSET + "job-key", JOBSET + "priority"
+    ours = labels[key]
+    others = _is(key, "Exists"), _is(key, "NotIn", ours), _is(priority, "In", labels[priority])
+    scope = {"topologyKey": annotations[EXCLUSIVE], "namespaceSelector": {}}
+    return _with_affinity(leader, _in_pool(_is(key, "In", ours)) | scope, _in_pool(*others) | scope)
 
 
 def leader_worker_group(

@@ -5,7 +5,7 @@ have the labels of theirs.
 """
 
 from harness.api import Object
-from harness.operators import JOBSET, LWS, owned
+from harness.operators import EXCLUSIVE, JOBSET, LWS, exclusive_leader, owned
 from harness.workloads import annotated, labelled, pod
 
 KUBEFLOW = "training.kubeflow.org/"
@@ -47,6 +47,30 @@ def child_jobs(job_set: Object, *parts: str) -> list[Object]:
             }
             jobs.append(_child(job_set, job))
     return jobs
+
+
+def exclusive_jobs(job_set: Object, part: str) -> list[Object]:
+    """As `child_jobs`, but the Job controller leaves their pods to `exclusive_pods`."""
+    (replicated,) = (each for each in job_set["spec"]["replicatedJobs"] if each["name"] == part)
+    jobs = child_jobs(job_set, part)
+    for job in jobs:
+        job["spec"]["managedBy"] = "e2e.test/played"
+        for source in (job_set, replicated["template"]):
+            if key := source.get("metadata", {}).get("annotations", {}).get(EXCLUSIVE):
+                job["spec"]["template"] = annotated(job["spec"]["template"], {EXCLUSIVE: key})
+    return jobs
+
+
+def exclusive_pods(job: Object, priority: int = 0) -> list[Object]:
+    """A stored Job's pods, leader first. JobSet admits the others only once that is bound."""
+    name = job["metadata"]["name"]
+    marks = {JOBSET + "job-key": job["metadata"]["uid"], JOBSET + "priority": priority}
+    template = _child(job, labelled(job["spec"]["template"], marks))
+    members = []
+    for rank in range(job["spec"]["parallelism"]):
+        tag = {"batch.kubernetes.io/job-completion-index": rank}
+        members.append(_pod(f"{name}-{rank}", labelled(annotated(template, tag), tag)))
+    return [exclusive_leader(members[0]), *members[1:]]
 
 
 def group_pods(leader_worker_set: Object) -> list[Object]:
