@@ -105,7 +105,7 @@ def test_without_nomination_every_node_is_scored():
 @pytest.mark.parametrize(
     ("option", "resource", "verbs"),
     [
-        ("formSlices", "slices", ["list", "watch", "create", "delete"]),
+        ("formSlices", "slices", ["create", "delete"]),
         ("taintStranded", "nodes", ["get", "patch"]),
     ],
 )
@@ -114,6 +114,13 @@ def test_a_right_comes_only_with_the_value_that_needs_it(option, resource, verbs
     more = only(render({"config": {"capacity": {option: True}}}), "ClusterRole")["rules"]
     added = [(rule["resources"], rule["verbs"]) for rule in more if rule not in usual]
     assert added == [([resource], verbs)]
+
+
+@pytest.mark.parametrize("resource", ["csidrivers", "devicetaintrules", "slices"])
+def test_by_default_these_kinds_may_be_read_and_no_more(resource):
+    rules = only(render(), "ClusterRole")["rules"]
+    granted = [rule["verbs"] for rule in rules if resource in rule.get("resources", [])]
+    assert granted == [["list", "watch"]]
 
 
 def test_the_right_to_the_state_follows_the_scheduler_name_and_the_chart_does_not_own_it():

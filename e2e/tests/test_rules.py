@@ -2,6 +2,8 @@
 
 import collections
 
+import pytest
+
 from harness import fleet, operators, rules
 from harness import workloads as w
 from harness.api import Object
@@ -136,6 +138,26 @@ def test_a_gang_waits_for_room_under_an_attach_limit(cluster: Cluster) -> None:
     cluster.wait_whole("train")
 
 
+@pytest.mark.parametrize("migrated", ["", "kubernetes.io/gce-pd"], ids=["bare", "migrated"])
+def test_an_in_tree_disk_counts_against_its_drivers_limit_whatever_the_csi_node_says(
+    cluster: Cluster, migrated: str
+) -> None:
+    driver = "pd.csi.storage.gke.io"
+    limit = rules.attach_limit("pool-0-1", 1, driver)
+    if migrated:
+        limit = w.annotated(limit, {"storage.alpha.kubernetes.io/migrated-plugins": migrated})
+    volume = w.merged(rules.volume("data"), {"spec": {"csi": {"driver": driver}}})
+    in_tree = w.cpu(volumes=[{"name": "old", "gcePersistentDisk": {"pdName": "old"}}])
+    cluster.add(fleet.slices(1), limit, volume, rules.claim("data"))
+    cluster.add(foreign("holder", "pool-0-1", in_tree))
+    cluster.start()
+    cluster.add(w.gang("train", w.tpu(**rules.mounting("data"))))
+    cluster.wait_pending("train", 4, "exceed max volume count")
+    cluster.wait_gang("train", "waiting", f"pool-0-1: at its limit .* {driver}")
+    cluster.delete(cluster.pods("holder"))
+    cluster.wait_whole("train")
+
+
 def test_a_single_pod_leaves_a_reserved_port_alone(cluster: Cluster) -> None:
     cluster.add(fleet.slices(1))
     cluster.start()
@@ -166,4 +188,4 @@ def test_without_the_right_to_watch_volumes_kube_scheduler_decides(
     assert cluster.wait_whole("train") == "b"
     lines = cluster.slicepack.log().splitlines()
     warnings = [line for line in lines if '"warning","message":"going without"' in line]
-    assert len(warnings) == 6, warnings
+    assert len(warnings) == 7, warnings

@@ -47,6 +47,34 @@ def test_bundles_pinned_by_slice_name_land_on_that_slice_or_nowhere(cluster):
     assert not any(pod.node or pod.nominated for pod in cluster.history("five"))
 
 
+def test_rays_names_for_hardware_select_nodes_that_have_only_gkes_labels(cluster):
+    spot = {fleet.GKE + "gke-spot": "true"}
+    cluster.add(
+        fleet.tpu_pool("a-on-demand"),
+        fleet.tpu_pool("b-smaller", "2x4", labels=spot),
+        fleet.tpu_pool("c-older", accelerator="tpu-v5-lite-podslice", labels=spot),
+        fleet.tpu_pool("d-wanted", labels=spot),
+    )
+    cluster.start()
+    anywhere = w.tpu(None)
+    del anywhere["spec"]["nodeSelector"]
+
+    def submit(name, market):
+        selector = {
+            "ray.io/accelerator-type": "TPU-V6E",
+            "ray.io/market-type": market,
+            "ray.io/tpu-pod-type": "v6e-16",
+        }
+        cluster.add(w.gang(name, w.asking(anywhere, label_selector=selector), size=4))
+
+    submit("first", "spot")
+    assert cluster.wait_whole("first") == "d-wanted"
+    submit("second", "spot")
+    cluster.wait_gang("second", "waiting", "1 is in use")
+    submit("steady", "on-demand")
+    assert cluster.wait_whole("steady") == "a-on-demand"
+
+
 def test_each_expression_selects_the_nodes_that_it_should(cluster):
     disks = {"ssd": {DISK: "ssd"}, "hdd": {DISK: "hdd"}, "empty": {DISK: ""}, "none": {}}
     cluster.add([fleet.node(name, labels=labels) for name, labels in disks.items()])

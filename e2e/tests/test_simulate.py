@@ -4,6 +4,9 @@ import json
 import os
 import subprocess
 
+import pytest
+import yaml
+
 from harness import fleet
 from harness import workloads as w
 from harness.process import child_environment
@@ -65,6 +68,20 @@ def test_preempt_predicts_whom_the_scheduler_then_evicts(cluster, tmp_path):
 
     cluster.add(urgent)
     assert cluster.wait_whole("urgent") == spare
+
+
+@pytest.mark.parametrize(
+    "slices",
+    [0, pytest.param(1, marks=pytest.mark.xfail(strict=True, reason="it is null once placed"))],
+    ids=["waiting", "placed"],
+)
+def test_the_json_says_what_is_not_modelled(slices):
+    iscsi = {"targetPortal": "disk.example.invalid", "iqn": "iqn.2025-01.invalid.example", "lun": 0}
+    odd = w.gang("odd", w.tpu(volumes=[{"name": "data", "iscsi": iscsi}]))
+    objects = [*fleet.cpu_pool("cpu", 1), *fleet.slices(slices), w.pod("plain"), *odd]
+    done = simulate("-f", "-", "-o", "json", stdin=yaml.safe_dump_all(objects))
+    said = {pod["name"]: pod["notModelled"] for pod in json.loads(done.stdout)["pods"]}
+    assert (said["plain"], said["odd-0"]) == (None, 'it has a volume of the type "iscsi"')
 
 
 def peak_bytes_of_simulate(path):
