@@ -16,6 +16,8 @@ inline constexpr std::string_view kMemory = "memory";
 inline constexpr std::string_view kPods = "pods";
 inline constexpr std::string_view kTpu = "google.com/tpu";
 inline constexpr std::string_view kGpu = "nvidia.com/gpu";
+// Every DeviceClass answers for the resource of this prefix and its own name.
+inline constexpr std::string_view kClassPrefix = "deviceclass.resource.kubernetes.io/";
 // Ends the name of an amount that only keeps claims for a class of devices apart.
 inline constexpr std::string_view kWholeSuffix = " (all its devices)";
 

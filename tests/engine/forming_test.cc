@@ -453,5 +453,16 @@ TEST(Forming, SlicesOfEverySizeComeAndGoWithoutOverlapOrLeak) {
   }
 }
 
+TEST(Forming, ASliceThatFailsAsItsHostsVanishIsKeptForItsGang) {
+  DynamicFleet fleet({1});
+  fleet.run("job", "2x2x2");
+  DynamicSlice slice = fleet.slice_objects().at(0);
+  for (const char* uid : {"job-0", "job-1"}) fleet.remove_node(fleet.pods.at(uid).node);
+  slice.ready = false;
+  slice.failure = "FAILED";
+  fleet.put(slice);
+  EXPECT_EQ(fleet.formed().size(), 1);
+}
+
 }  // namespace
 }  // namespace slicepack::test

@@ -31,7 +31,7 @@ bool matches(const std::vector<DeviceSelector>& selectors, const ResourceSlice& 
 }  // namespace
 
 std::string resource_of_class(const std::string& device_class) {
-  return "deviceclass.resource.kubernetes.io/" + device_class;
+  return std::string(kClassPrefix) + device_class;
 }
 
 void Inventory::note(const ResourceSlice& slice, bool is_listed) {

@@ -67,7 +67,6 @@ class Inventory {
   uint64_t edition_ = 0;
 };
 
-// Every DeviceClass answers for this resource.
 std::string resource_of_class(const std::string& device_class);
 
 }  // namespace slicepack::engine

@@ -168,12 +168,12 @@ void Formation::review_existing(const DynamicSlice& slice, const Needs& needs) {
     return;
   }
   if (slice.terminating) return;
-  if (!slice.failure.empty() && !partitions().is_deleting(slice)) fail(slice, {slice.failure});
   const bool is_needed = needs.to_form.contains(slice.key) || needs.to_keep.contains(slice.key) ||
                          is_vacated(slice) ||
                          (!needs.in_the_way.contains(slice.key) && is_held(slice));
-  if ((!is_needed || !partitions().is_viable(slice)) && !has_pods_on_lost_hosts(slice))
-    remove(slice);
+  if ((is_needed && partitions().is_viable(slice)) || has_pods_on_lost_hosts(slice)) return;
+  if (!slice.failure.empty() && !partitions().is_deleting(slice)) fail(slice, {slice.failure});
+  remove(slice);
 }
 
 // Once we are deleting it, it is given to nobody: a request that seems to have failed may yet take

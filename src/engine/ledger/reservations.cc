@@ -12,7 +12,8 @@ namespace {
 bool outgrows(const Slot& slot, const PodRecord& record) {
   bool is_more = false;
   record.need->requests.for_each([&](std::string_view name, int64_t amount) {
-    is_more |= name.contains('/') && amount > slot.need->requests.get(name);
+    is_more |= name.contains('/') && !name.starts_with(kClassPrefix) &&
+               amount > slot.need->requests.get(name);
   });
   return record.has_chips && is_more;
 }

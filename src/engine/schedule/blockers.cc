@@ -150,18 +150,19 @@ std::optional<PodInTheWay> unmodelled_rule(const Turn& turn, const Request& requ
       [&cache](const PodRecord& each) { return cache.has_unknown_host_rule(*each.footprint); });
   if (member == nullptr) return std::nullopt;
   const Unmodelled rule = *cache.why_unmodelled(*member);
+  const bool has_claims = rule.cause == Unmodelled::Cause::kResourceClaims;
+  if (!turn.self.tier.guaranteed) {
+    if (!has_claims || turn.self.tier.priority <= cache.lowest_priority()) return std::nullopt;
+    return PodInTheWay{.kind = PodInTheWay::kCannotPreempt, .message = rule.text};
+  }
   for (const auto& [id, group] : turn.facts.gangs.groups()) {
     turn.fleet().effort().spend(1);
     if (!group.summary.started) continue;
     const Contender other = turn.quota.contender_of(id);
-    const bool may_be_vouched_for = other.tier.priority < turn.self.tier.priority &&
-                                    rule.cause != Unmodelled::Cause::kResourceClaims;
-    if (may_be_vouched_for || !may_take(turn.self, other) ||
-        !is_on_wanted_host(turn, request, group))
-      continue;
-    return PodInTheWay{.kind = turn.self.tier.guaranteed ? PodInTheWay::kCannotReclaim
-                                                         : PodInTheWay::kCannotPreempt,
-                       .message = rule.text};
+    const bool may_be_vouched_for = !has_claims && other.tier.priority < turn.self.tier.priority;
+    if (!may_be_vouched_for && may_take(turn.self, other) &&
+        is_on_wanted_host(turn, request, group))
+      return PodInTheWay{.kind = PodInTheWay::kCannotReclaim, .message = rule.text};
   }
   return std::nullopt;
 }
