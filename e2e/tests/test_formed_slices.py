@@ -97,7 +97,7 @@ def test_slices_are_followed_though_their_kind_is_defined_after_the_start(cluste
         form(cluster, gke)
         gke.report("one", "FAILED")
         wait_state(cluster, "one", "broken")
-        assert "a0-0 is in a Slice that is not ready" in assert_only_the_second_is_used(cluster)
+        assert "a0-0 is in a Slice that has failed" in assert_only_the_second_is_used(cluster)
 
         gke.report("one", "ACTIVE")
         assert cluster.wait_whole("second", 2) == "one"
@@ -161,7 +161,6 @@ def test_a_controllers_slice_is_kept_for_its_workload_and_a_persons_is_for_anyon
     assert len(gke.seen) == 2
 
 
-@pytest.mark.xfail(strict=True, reason="it takes the first free slice, and strands its own")
 def test_a_workload_takes_its_own_slice_though_another_is_free(cluster, gke):
     cluster.add(hosts())
     form(cluster, gke, owned="two")

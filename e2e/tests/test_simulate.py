@@ -70,11 +70,7 @@ def test_preempt_predicts_whom_the_scheduler_then_evicts(cluster, tmp_path):
     assert cluster.wait_whole("urgent") == spare
 
 
-@pytest.mark.parametrize(
-    "slices",
-    [0, pytest.param(1, marks=pytest.mark.xfail(strict=True, reason="it is null once placed"))],
-    ids=["waiting", "placed"],
-)
+@pytest.mark.parametrize("slices", [0, 1], ids=["waiting", "placed"])
 def test_the_json_says_what_is_not_modelled(slices):
     iscsi = {"targetPortal": "disk.example.invalid", "iqn": "iqn.2025-01.invalid.example", "lun": 0}
     odd = w.gang("odd", w.tpu(volumes=[{"name": "data", "iscsi": iscsi}]))

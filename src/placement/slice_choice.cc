@@ -94,6 +94,23 @@ bool is_open(const View& view, const GangRequest& gang, const Slice& slice) {
   return view.open(slice) && !gang.avoided_slices.contains(slice.key);
 }
 
+// Another controller has made it for one workload. That one takes it first, as nobody else can.
+bool is_owned(const Slice* slice) {
+  return slice->kind == SliceKind::kDynamic && slice->hosts.front()->slice_owner.has_value();
+}
+
+bool owns(const GangRequest& gang, size_t option, const Slice& slice) {
+  const auto inside = std::ranges::find(gang.members, false, &Want::outside);
+  return is_owned(&slice) && inside != gang.members.end() &&
+         obstacle(*slice.hosts.front(), *inside->need, option) == Obstacle::kNone;
+}
+
+bool may_own_a_slice(const Fleet& fleet, const GangRequest& gang) {
+  return !fleet.catalog().slices().empty() &&
+         std::ranges::any_of(gang.members,
+                             [](const Want& want) { return !want.need->owner_names.empty(); });
+}
+
 std::string_view place_of(const Slice* slice, size_t depth) {
   return slice->hosts.front()->node.labels.get(kPlaces[depth]);
 }
@@ -185,12 +202,20 @@ Slices open_slices(const View& view, const GangRequest& gang, size_t option,
     });
   }
   std::ranges::transform(ranked, slices.begin(), &Ranked::second);
+  if (may_own_a_slice(view.fleet(), gang))
+    std::ranges::stable_partition(slices, [&](const Slice* s) { return owns(gang, option, *s); });
   slices.append_range(formable_slices(view, gang, option, kAll, choose));
   return slices;
 }
 
 const Slice* best_open_slice(const View& view, const GangRequest& gang, size_t option,
                              const std::function<bool(const Slice&)>& suits) {
+  if (may_own_a_slice(view.fleet(), gang)) {
+    const Slices own = gather(view.fleet(), gang, option, view.shelf(), 1, [&](const Slice& slice) {
+      return is_open(view, gang, slice) && owns(gang, option, slice) && (!suits || suits(slice));
+    });
+    if (!own.empty()) return own.front();
+  }
   std::optional<Ranked> best;
   // A shape's slices come by name, so none can beat the first that wastes nothing.
   gather(view.fleet(), gang, option, view.shelf(), 1, [&](const Slice& slice) {
@@ -210,18 +235,22 @@ const Slice* best_open_slice(const View& view, const GangRequest& gang, size_t o
 
 Slices closest_together(const Slices& slices, size_t count, std::span<const Host* const> near) {
   // Forming takes minutes, so a slice that exists or is under way beats a closer one.
+  Slices owned;
   Slices begun;
   Slices others;
   for (const Slice* slice : slices) {
     const bool is_new = slice->kind == SliceKind::kPlanned &&
                         !slice->partitions[0]->listed_by.contains(slice->name);
-    (is_new ? others : begun).push_back(slice);
+    Slices& unowned = is_new ? others : begun;
+    (is_owned(slice) ? owned : unowned).push_back(slice);
   }
-  Slices chosen = pick(begun, count, near, 0);
-  if (others.empty()) return chosen;
-  std::vector<const Host*> anchors(near.begin(), near.end());
-  for (const Slice* slice : chosen) anchors.push_back(slice->hosts.front());
-  chosen.append_range(pick(others, count - chosen.size(), anchors, 0));
+  Slices chosen;
+  for (const Slices* from : {&owned, &begun, &others}) {
+    if (from->empty()) continue;
+    std::vector<const Host*> anchors(near.begin(), near.end());
+    for (const Slice* slice : chosen) anchors.push_back(slice->hosts.front());
+    chosen.append_range(pick(*from, count - chosen.size(), anchors, 0));
+  }
   return chosen;
 }
 

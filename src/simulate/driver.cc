@@ -279,6 +279,7 @@ class Driver {
     pod.node = write.node;
     if (!write.gang.empty()) pod.annotations.set(keys::kAssignedGang, write.gang);
     if (!write.slice.empty()) pod.annotations.set(keys::kAssignedSlice, write.slice);
+    if (!write.unmodelled.empty()) pod.annotations.set(keys::kNotModelled, write.unmodelled);
     ++bound_;
     if (evicts_) single_preemption_.add(pod);
     engine_.binding_done(write.pod.uid, WriteResult::kDone, "", now_);

@@ -196,7 +196,7 @@ void announce_maintenance(Stage& stage) {
     world.input_after(notice, [&world, set, site, date] {
       set(site, Health::kInMaintenance, date);
       for (const auto& [id, pod] : std::map(world.truth().pods)) {
-        if (pod->site == site) world.delete_pod(id);
+        if (pod->site == site && !pod->completes_an_index()) world.delete_pod(id);
       }
     });
     world.input_after(notice + length, [set, site] { set(site, Health::kWell, std::nullopt); });

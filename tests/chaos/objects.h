@@ -43,7 +43,7 @@ struct SimPod {
   [[nodiscard]] bool undeletable() const {
     return workload->guarded && (slot % workload->size == 0 || workload->kind == Kind::kDeployment);
   }
-  // A Job remembers that for good. Here the pod is its memory, and so outlasts an eviction.
+  // A Job remembers that for good. Here the pod is its memory, and so outlasts a deletion.
   [[nodiscard]] bool completes_an_index() const {
     return object.phase == PodPhase::kSucceeded &&
            (workload->kind == Kind::kJob || workload->kind == Kind::kJobSet);

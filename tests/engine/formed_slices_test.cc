@@ -66,7 +66,7 @@ TEST_P(FormedSlices, OneThatHasFailedIsNotUsedUntilItRecovers) {
   run("first");
   run("second");
   EXPECT_THAT(slices("first"), ElementsAre("a1"));
-  EXPECT_EQ(bound("second"), 0);
+  EXPECT_THAT(gang("second").reason, HasSubstr("is in a Slice that has failed"));
   put(slice("a0"));
   EXPECT_THAT(slices("second"), ElementsAre("a0"));
 }
@@ -113,11 +113,21 @@ TEST_P(FormedSlices, OneThatAControllerMadeIsOnlyForItsOwnWorkload) {
   run("namesake", "default", {{"kueue.x-k8s.io/workload", "jobset-train"}});
   EXPECT_THAT(slices("first"), ElementsAre("a1"));
   EXPECT_EQ(bound("second") + bound("namesake"), 0);
+  EXPECT_THAT(gang("second").reason, HasSubstr("another controller has made its Slice"));
   EXPECT_EQ(engine->slices().at(0).state, SliceState::kReserved);
+  EXPECT_THAT(engine->slices().at(0).gangs, ElementsAre("team/jobset-train"));
   advance(1h);
   run("train", "team", {{"kueue.x-k8s.io/workload", "jobset-train"}});
   EXPECT_THAT(slices("train"), ElementsAre("a0"));
   EXPECT_EQ(slices_created, 0);
+}
+
+TEST_P(FormedSlices, AWorkloadTakesItsOwnThoughAnotherIsFree) {
+  DynamicSlice owned = slice("a1");
+  owned.owner = {"team", "jobset-train"};
+  put(owned);
+  run("train", "team", {{"kueue.x-k8s.io/workload", "jobset-train"}});
+  EXPECT_THAT(slices("train"), ElementsAre("a1"));
 }
 
 TEST_P(FormedSlices, OneIsFreeOnceItsMarksAreOff) {

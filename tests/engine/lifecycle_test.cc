@@ -147,6 +147,21 @@ TEST_F(Lifecycle, ARefusedHostIsRetriedAndThenTheGangGoesWhereItIsWelcome) {
   EXPECT_THAT(slices("j"), ElementsAre("c"));
 }
 
+TEST_F(Lifecycle, AGangStaysIncompleteWhileARefusedMemberIsTriedAgain) {
+  add_job("j", "4x4", 4);
+  schedule();
+  remove("j-3");
+  add(PodBuilder("j-again").job("j", 3).tpu("4x4"));
+  const auto is_tried = [this] { return !pods["j-again"].nominated_node.empty(); };
+  for (const Time end = now + 1h; now < end || !is_tried(); advance(1s)) {
+    if (is_tried()) filter("j-again", {"a-0"});
+  }
+  ignored = {"j-again"};
+  add_job("next", "4x4", 4);
+  schedule();
+  EXPECT_GE(terminating("j"), 3);
+}
+
 TEST_F(Lifecycle, ARefusedSliceIsTriedAgainOnceKubeSchedulerOffersIt) {
   add(tpu_pool("b", "4x4"));
   for (const std::string job : {"first", "j"}) {

@@ -51,7 +51,7 @@ SliceState slice_state(const Gangs& gangs, const Slice& slice) {
   return used ? SliceState::kUsed : SliceState::kReserved;
 }
 
-// NAMESPACE/NAME of the gang that has each host.
+// NAMESPACE/NAME of the gang that has each host, or of the workload that its Slice was made for.
 std::unordered_map<HostId, std::string> tenants(const StatusRooms& rooms) {
   std::unordered_map<HostId, std::string> names;
   for (const auto& [id, group] : rooms.gangs.groups()) {
@@ -75,6 +75,13 @@ std::unordered_map<HostId, std::string> tenants(const StatusRooms& rooms) {
       if (chip_state(*rooms.fleet().find(host)) != ChipState::kUsed) {
         names.try_emplace(host, hold.name);
       }
+    }
+  }
+  for (const auto& [scarce, hosts] : rooms.fleet().by_scarce()) {
+    for (const HostId id : hosts) {
+      const Host& host = *rooms.fleet().find(id);
+      if (host.slice_owner && !host.slice_owner->name.empty() && !host.taken)
+        names.try_emplace(id, host.slice_owner->ns + "/" + host.slice_owner->name);
     }
   }
   return names;

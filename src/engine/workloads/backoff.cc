@@ -55,6 +55,11 @@ bool has_refused_binding(const Workload& workload) {
   return was_refused_a_binding(workload) && workload.group->has_unbound();
 }
 
+bool has_refused_member(const Workload& workload) {
+  const auto& cause = workload.history.backoff.cause;
+  return cause && cause->kind != Kind::kTimedOut && workload.group->has_unbound();
+}
+
 bool count_refused_plan(Workload& workload) { return ++workload.refused_plans <= kMaxRefusedPlans; }
 
 void begin(const Context& context, Workload& workload) {

@@ -17,6 +17,8 @@ std::optional<Reason> cause_of(const Workload& workload);
 bool was_refused_a_binding(const Workload& workload);
 // The same, and a member is still unbound.
 bool has_refused_binding(const Workload& workload);
+// kube-scheduler or the API server has refused a member, and a member is still unbound.
+bool has_refused_member(const Workload& workload);
 
 // Returns whether the group may try another place before it backs off.
 bool count_refused_plan(Workload& workload);

@@ -70,7 +70,7 @@ bool Incomplete::is_overdue(const GangGroup& group) const {
     return facts_.ledger.reservations.slot_of(member) == nullptr || member.vetting().rejected;
   };
   return past_timeout_.contains(group.id) &&
-         (group.lacks_pods() || backoff::has_refused_binding(workloads_.get(group.id)) ||
+         (group.lacks_pods() || backoff::has_refused_member(workloads_.get(group.id)) ||
           group.find_unbound(is_stranded) != nullptr ||
           is_stopped(facts_, workloads_.get(group.id)));
 }

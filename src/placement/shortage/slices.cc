@@ -72,6 +72,22 @@ why::Damage damage_of_partition(const Partition& partition) {
   return damage;
 }
 
+// A Slice that someone else has formed takes its partitions even while nothing runs there.
+void count_taken(const GangRequest& gang, size_t option, const Partition& partition,
+                 why::SliceShortage& reason) {
+  const Host& host = *partition.hosts.front();
+  const Slice* formed = host.slice();
+  const bool is_idle = formed != nullptr && !formed->is_ours && formed->taken_hosts == 0;
+  if (is_idle && !formed->whole()) {
+    reason.broken.push_back(damage_of(*formed));
+  } else if (is_idle && obstacle(host, *gang.members[0].need, option) == Obstacle::kSliceOwner) {
+    ++reason.unfit;
+    reason.unfit_because = barrier(host, gang.members[0], option);
+  } else if (std::cmp_less(reason.in_use++, why::kExamples)) {
+    reason.some_in_use.push_back(partition.id);
+  }
+}
+
 // Fills in the counts of `reason`. Nothing if the gang selects no node that is sliced dynamically.
 std::optional<Reason> partition_shortage(const View& view, const GangRequest& gang, size_t option,
                                          why::SliceShortage reason, size_t formed) {
@@ -96,15 +112,13 @@ std::optional<Reason> partition_shortage(const View& view, const GangRequest& ga
     reason.free += static_cast<int>(block.size());
     forming.roomiest = std::max(forming.roomiest, static_cast<int>(block.size()));
   }
-  reason.in_use = static_cast<int>(census.in_use.size());
-  for (const Partition* partition : census.in_use | std::views::take(why::kExamples))
-    reason.some_in_use.push_back(partition->id);
+  for (const Partition* partition : census.in_use) count_taken(gang, option, *partition, reason);
   for (const Partition* partition : census.broken)
     reason.broken.push_back(damage_of_partition(*partition));
   forming.resting = static_cast<int>(census.resting.size());
   if (forming.resting > 0) forming.failure = census.resting.front()->last_failure.cause;
-  reason.unfit = static_cast<int>(census.unfit.size());
-  if (reason.unfit > 0) {
+  reason.unfit += static_cast<int>(census.unfit.size());
+  if (!census.unfit.empty()) {
     reason.unfit_because = why_unfit(view, before_forming(fleet, gang, topology), option,
                                      {.hosts = census.unfit.front()->hosts});
   }
@@ -120,7 +134,7 @@ std::string_view fault_of_link(const Host& host, Host::Link link) {
   const bool is_own_fault =
       link.slice->kind != SliceKind::kDynamic ||
       health_of_partitions(host.node, host.chips, link.slice->topology) == Health::kFailed;
-  return is_own_fault ? "in an unhealthy partition" : "in a Slice that is not ready";
+  return is_own_fault ? "in an unhealthy partition" : "in a Slice that has failed or is not ready";
 }
 
 why::Damage damage_of(const Slice& slice) {
