@@ -1,3 +1,4 @@
+#include <fmt/format.h>
 #include <gmock/gmock.h>
 
 #include "support/rig.h"
@@ -129,11 +130,11 @@ class StaleFollowers : public JobSets, public testing::WithParamInterface<const 
   void add_member(const std::string& uid, int index, const std::string& pool = "") {
     PodBuilder pod = PodBuilder(uid)
                          .tpu("4x4")
-                         .job("a-slice-0", index)
+                         .job(fmt::format("a-slice-{}", job_index), index)
                          .label(keys::jobset::kName, "a")
                          .label(keys::jobset::kReplicatedJob, "slice")
-                         .label(keys::jobset::kReplicas, "1")
-                         .label(keys::jobset::kJobIndex, "0")
+                         .label(keys::jobset::kReplicas, std::to_string(jobs))
+                         .label(keys::jobset::kJobIndex, std::to_string(job_index))
                          .label(keys::jobset::kRestart, "0")
                          .annotate(keys::jobset::kExclusive, keys::kNodePool);
     add(index > 0 ? pod.selects(keys::kNodePool, pool) : pod);
@@ -142,6 +143,9 @@ class StaleFollowers : public JobSets, public testing::WithParamInterface<const 
   void add_followers(const std::string& prefix, const std::string& pool) {
     for (int i = 1; i < 4; ++i) add_member(prefix + std::to_string(i), i, pool);
   }
+
+  int jobs = 1;
+  int job_index = 0;  // Of the Job that members are added to.
 };
 
 INSTANTIATE_TEST_SUITE_P(OfPool, StaleFollowers, testing::Values("lost", ""));
@@ -189,6 +193,40 @@ TEST_P(StaleFollowers, LeaveTheirSliceToAJobSetWhoseHeadRunsOn) {
   add_member("new-0", 0);
   add_followers("new-", "healthy");
   EXPECT_EQ(bound("new"), 4);
+}
+
+TEST_P(StaleFollowers, OfTwoJobsLeaveBothSlicesToTheirJobSetWithinItsLimit) {
+  const Team team{.name = "all", .namespaces = {"default"}, .limit = {{"google.com/tpu", 32}}};
+  configure({.teams = {team}, .watches_owners = true});
+  add(tpu_pool("other", "4x4"));
+  jobs = 2;
+  put(workload_object(WorkloadKind::kJobSet, "a", {slice("slice", 2), head()}));
+  WorkloadObject second = job_object("a-slice-1", 4);
+  second.controller = workloads.at("a").ref;
+  put(second);
+  create("a", head());
+  for (job_index = 0; job_index < 2; ++job_index) {
+    add_followers(fmt::format("old{}-", job_index), GetParam());
+    add_member(fmt::format("old{}-0", job_index), 0);
+  }
+  // The Jobs are evicted 2 s apart.
+  remove("old0-0");
+  advance(2s);
+  job_index = 0;
+  add_member("old0-again", 0);
+  add_job("rival", "4x4", 4);
+  advance(9s);
+  ASSERT_EQ(terminating("old1"), 1);
+  job_index = 1;
+  add_member("new1-0", 0);
+  EXPECT_THAT(reason("new1-0"), testing::Not(HasSubstr("limit")));
+  advance(2s);
+  ASSERT_EQ(terminating("old0"), 1);
+  drain();
+  job_index = 0;
+  add_member("new0-0", 0);
+  EXPECT_EQ(bound("rival"), 0);
+  EXPECT_EQ(bound("new"), 2);
 }
 
 TEST_P(StaleFollowers, AreEvictedAlsoIfTheirLeaderHasSucceeded) {

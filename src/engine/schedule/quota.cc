@@ -548,10 +548,19 @@ std::optional<why::TeamLimit> Quota::outgrown_limit(const Workload& started) con
   const ChipCounts& chips = groups_.get(group.id).chips;
   ChipCounts had;
   if (started.run->room) had.add_room(facts_.cache, *started.run->room);
+  // The room of a gang that restarts while the rest run on is still the group's own.
+  std::vector<OwnerId> own;
+  for (const auto& [id, restart] : workloads_.restarts.all()) {
+    const Hold* hold = facts_.ledger.holds.find(id);
+    if (hold == nullptr || !workloads_.restarts.is_for(id, started)) continue;
+    had.add_room(facts_.cache, hold->room);
+    own.emplace_back(id);
+  }
   const auto has_had = [&](const ChipCount& count) {
     return chips.of(count.resource) <= had.of(count.resource);
   };
-  return std::ranges::all_of(chips.all(), has_had) ? std::nullopt : over_limit(group.id, chips);
+  return std::ranges::all_of(chips.all(), has_had) ? std::nullopt
+                                                   : over_limit(group.id, chips, own);
 }
 
 std::vector<OwnerId> Quota::users_of(const Team* team) const {

@@ -154,7 +154,9 @@ void TurnMaker::find_passed(const Entry& entry, const Turn& turn) {
   }
   for (const auto& [id, hold] : holds.all()) {
     if (hold.kind == HoldKind::kWait) continue;
-    const bool is_own = hold.group == group.id || parts_.workloads.restarts.is_for(id, workload);
+    // A gang that is being evicted asks for no room yet, so its siblings would take its place.
+    const bool is_own = hold.group == group.id ||
+                        (parts_.workloads.restarts.is_for(id, workload) && !group.evicting());
     if (is_own || (turn.could_start && may_take(self, parts_.quota.contender_of(id)) &&
                    (takes_cleared || hold.kind != HoldKind::kCleared)))
       pass(id);
