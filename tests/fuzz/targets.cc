@@ -19,6 +19,7 @@
 #include "kube/state/packing.h"
 #include "model/quantity.h"
 #include "model/text.h"
+#include "selector/device_selector.h"
 #include "selector/expression.h"
 #include "simulate/driver.h"
 #include "simulate/manifests.h"
@@ -83,6 +84,16 @@ void selectors(std::string_view input) {
   if (trim(expression).empty() || trim(expression).starts_with('!')) return;
   const auto opposite = parse_expression(key, "!" + std::string(expression));
   require(opposite && holds(*opposite, "a") != holds(*requirement, "a"), "'!' negates");
+}
+
+void device_selectors(std::string_view input) {
+  const auto selector = compile_device_selector(input);
+  if (!selector) return;
+  Device card{"eth1"};
+  card.attributes.set("dra.net/ifName", static_cast<char>(Device::kString) + card.name);
+  const auto opposite = compile_device_selector("!(" + std::string(input) + ")");
+  require(!opposite || !(*selector)("dra.net", card) || !(*opposite)("dra.net", card),
+          "no device matches an expression and its negation");
 }
 
 // Entries split by '|': "@KEY=VALUE" is an annotation, "+" a label, "?" a node selector,
@@ -212,7 +223,8 @@ std::span<const Target> targets() {
       Target{"quantities", quantities},       Target{"selectors", selectors},
       Target{"annotations", annotations},     Target{"watch", watch},
       Target{"requests", requests},           Target{"manifests", manifests},
-      Target{"configuration", configuration}, Target{"state", stored_state}};
+      Target{"configuration", configuration}, Target{"state", stored_state},
+      Target{"devices", device_selectors}};
   return kTargets;
 }
 
