@@ -55,7 +55,7 @@ Expression chain(std::vector<Expression> operands, bool deciding) {
   };
 }
 
-Expression applied(Expression left, Expression right, auto apply) {
+Expression applied(Expression left, Expression right, const auto& apply) {
   return [left = std::move(left), right = std::move(right), apply](std::string_view driver,
                                                                    const Device& device) -> Value {
     const Value a = left(driver, device);
