@@ -45,7 +45,11 @@ std::vector<Remainder> remainders(const Picture& picture, const Placed& member,
   for (Remainder& gang : gangs) {
     if (w.pins.empty() && !gang.has_finished_leader) gang.pools.clear();
   }
-  std::erase_if(gangs, [](const Remainder& gang) { return gang.members <= 0 || gang.done(); });
+  // Only its Job can tell that a gang without live pods has work left.
+  const bool shows_work_left = w.kind == Kind::kJobSet && w.owner_is_readable;
+  std::erase_if(gangs, [&](const Remainder& gang) {
+    return gang.members <= 0 || (gang.done() && !shows_work_left);
+  });
   return gangs;
 }
 

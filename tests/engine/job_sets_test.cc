@@ -229,6 +229,14 @@ TEST_P(StaleFollowers, OfTwoJobsLeaveBothSlicesToTheirJobSetWithinItsLimit) {
   EXPECT_EQ(bound("new"), 2);
 }
 
+TEST_P(StaleFollowers, HaveTheirHostsKeptForThePodsThatReplaceThem) {
+  add_followers("old-", GetParam());
+  add_member("old-0", 0);
+  ASSERT_EQ(bound("old"), 1);
+  ASSERT_THAT(engine->kept_room(), testing::SizeIs(1));
+  EXPECT_THAT(engine->kept_room().front().spots, testing::SizeIs(3));
+}
+
 TEST_P(StaleFollowers, AreEvictedAlsoIfTheirLeaderHasSucceeded) {
   add_member("old-0", 0);
   for (int i = 1; i < 4; ++i)
@@ -379,6 +387,27 @@ TEST_F(JobSets, AFinishedPartIsNotWaitedForWhenItsPodsHaveGone) {
   put(object);
   follow("a", "worker");
   EXPECT_EQ(bound("a"), 4);
+}
+
+TEST_F(JobSets, AJobWithWorkLeftIsWaitedForThoughItsOnlyPodsHaveSucceeded) {
+  add_slices(1);
+  const Part later = after(slice("second"), "first");
+  watch(WorkloadKind::kJob);
+  put(workload_object(WorkloadKind::kJobSet, "a", {slice("first"), later}));
+  WorkloadObject job = job_object("a-second-0", 4);
+  job.controller = workloads.at("a").ref;
+  job.job->completions = 4;
+  put(job);
+  create("a", later);
+  for (int i = 1; i < 4; ++i) remove(fmt::format("a-second-0-{}", i));
+  Pod done = pods.at("a-second-0-0");
+  done.node = "pool0-0";
+  add(done);
+  done.phase = PodPhase::kSucceeded;
+  add(done);
+  advance(1h);
+  follow("a", "first");
+  EXPECT_EQ(bound("a-first"), 0);
 }
 
 TEST_F(JobSets, TheReplicasOfASweepStayIndependent) {

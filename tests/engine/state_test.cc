@@ -198,6 +198,24 @@ TEST(StoredState, AGangThatOnceHadABindingRefusedStillCountsAsWhole) {
   EXPECT_THAT(fleet.running(), IsEmpty());
 }
 
+TEST(StoredState, AGangThatWaitsForItsOwnPodToGoIsNotOverdueAfterARestart) {
+  SharedFleet fleet({.incomplete_timeout = 1min}, 1);
+  fleet.submit("job", {});
+  fleet.submit("waiter", {.priority = 1, .never_preempts = true});
+  Pod old = fleet.pods.at("job-1");
+  old.terminating = true;
+  old.grace_ends = fleet.now + 1h;
+  fleet.add(old);
+  Pod again = SharedFleet::pod_of("job", 1, {});
+  again.ref = {"default", "job-again", "job-again"};
+  fleet.add(again);
+  fleet.pass(5min);
+  ASSERT_THAT(fleet.victims(), IsEmpty());
+  fleet.restart();
+  fleet.pass(1min);
+  EXPECT_THAT(fleet.victims(), IsEmpty());
+}
+
 TEST(StoredState, ANewProcessChoosesTheSameOfEqualVictims) {
   std::set<std::string> victims;
   for (const bool restarts : {false, true}) {

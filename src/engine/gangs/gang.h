@@ -115,6 +115,7 @@ struct Gang {
 struct Vacancy {
   const workload::Role* role = nullptr;  // Null unless the set is a JobSet with several.
   int gangs = 0;
+  int pods_done = 0;  // Of each gang. They have succeeded, and need no room again.
 
   [[nodiscard]] bool cannot_be_filled() const {
     return role != nullptr && !role->fills_its_gangs();

@@ -243,6 +243,13 @@ const Slice* slice_of(const Fleet& fleet, const PodRecord& record) {
   return host.slice();
 }
 
+bool is_stale_follower(const Fleet& fleet, const Gang& gang, const PodRecord& member) {
+  const Selector::Term& tie = member.membership->tie;
+  if (tie.empty() || !gang.started()) return false;
+  const Host& host = *fleet.find(gang.summary.bound.front()->node());
+  return host.present && !Selector(tie).matches(host.node.labels);
+}
+
 Draft draft_rest(const Cache& cache, const Gang& gang) {
   const GangSummary& summary = gang.summary;
   Draft draft{.gang = &gang, .spec = summary.spec};
@@ -259,6 +266,13 @@ Draft draft_rest(const Cache& cache, const Gang& gang) {
     }
   }
   for (const PodRecord* record : summary.unbound) {
+    if (is_stale_follower(cache.fleet(), gang, *record)) {
+      // It can never run, so the host is for the pod that replaces it.
+      add_member(draft, nullptr, record->membership->rank,
+                 {.need = cache.intern(stand_in_demand(gang), nullptr),
+                  .footprint = stand_in_footprint(cache.fleet(), *summary.lead, draft)});
+      continue;
+    }
     add_member(draft, record, record->membership->rank,
                {record->need, record->vetting().refused_hosts, sits_outside(*record, summary.spec),
                 record->footprint});

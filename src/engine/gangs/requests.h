@@ -24,6 +24,9 @@ struct Draft {
   GangSpec spec;
 };
 
+// Whether the member selects another pool than the one that its gang has started in.
+bool is_stale_follower(const Fleet& fleet, const Gang& gang, const PodRecord& member);
+
 // For the gang's unbound and missing members.
 Draft draft_rest(const Cache& cache, const Gang& gang);
 // For a whole gang like this one, wherever it is now.

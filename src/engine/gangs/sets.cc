@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include <set>
+#include <utility>
 #include "model/keys.h"
 #include "workload/kinds/labels.h"
 
@@ -48,6 +49,17 @@ int fewest_gangs(const SetMembership& set, const workload::Unit* unit) {
 
 bool is_live(const Gang* gang) { return !gang->members.empty(); }
 
+// Whether only succeeded pods are left of a gang that is a whole Job, which has work left.
+bool awaits_new_pods(const WorkloadObjects& objects, const Gang& gang) {
+  if (is_live(&gang) || gang.succeeded.empty()) return false;
+  const PodRecord& done = *gang.succeeded.front();
+  const WorkloadObject* object = objects.controller_of(done);
+  if (object == nullptr || !object->job || object->job->completions != done.membership->size)
+    return false;
+  return std::max<int64_t>(object->job->succeeded, std::ssize(gang.succeeded)) <
+         done.membership->size;
+}
+
 }  // namespace
 
 void count_gangs(const WorkloadObjects& objects, const GangGroup& group, GroupSummary& summary) {
@@ -63,6 +75,12 @@ void count_gangs(const WorkloadObjects& objects, const GangGroup& group, GroupSu
 
   const auto count = [&](std::vector<const Gang*> gangs, const workload::Role* role) {
     const int size = role != nullptr ? role->fewest_gangs() : summary.size;
+    int pods_done = INT32_MAX;
+    const auto unfinished = std::erase_if(gangs, [&](const Gang* gang) {
+      if (!awaits_new_pods(objects, *gang)) return false;
+      pods_done = std::min(pods_done, static_cast<int>(gang->succeeded.size()));
+      return true;
+    });
     auto finished = static_cast<int>(std::erase_if(gangs, std::not_fn(is_live)));
     // As with members, a full set of finished gangs is an earlier run.
     if (role == nullptr && finished >= size) finished = 0;
@@ -72,7 +90,8 @@ void count_gangs(const WorkloadObjects& objects, const GangGroup& group, GroupSu
     if (!gangs.empty() && std::ssize(gangs) > wanted) drop_surplus(gangs, size, wanted);
     summary.active.append_range(gangs);
     if (const int missing = wanted - static_cast<int>(gangs.size()); missing > 0) {
-      summary.vacancies.push_back({role, missing});
+      summary.vacancies.push_back(
+          {role, missing, std::cmp_less(unfinished, missing) ? 0 : pods_done});
       summary.gangs_missing += missing;
     }
   };

@@ -64,8 +64,14 @@ Draft draft_for(const Facts& facts, const GangGroup& group, const Vacancy& vacan
   const auto model = std::ranges::find_if(group.summary.active, [&](const Gang* gang) {
     return can_be_planned(gang) && vacancy.is_for(gang->summary.spec);
   });
-  return model != group.summary.active.end() ? draft_like(facts.cache, **model)
-                                             : draft_from_template(facts.cache, *vacancy.role);
+  Draft draft = model != group.summary.active.end()
+                    ? draft_like(facts.cache, **model)
+                    : draft_from_template(facts.cache, *vacancy.role);
+  for (int done = 0; done < vacancy.pods_done && draft.members.size() > 1; ++done) {
+    draft.members.pop_back();
+    draft.request.members.pop_back();
+  }
+  return draft;
 }
 
 }  // namespace

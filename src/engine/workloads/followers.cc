@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "engine/gangs/backing.h"
+#include "engine/gangs/requests.h"
 #include "model/sort_unique.h"
-#include "selector/selector.h"
 
 namespace slicepack::engine {
 namespace {
@@ -21,11 +21,10 @@ const PodRecord* leader_of_stale_followers(const Facts& facts, const Gang& gang)
   if (!(has_succeeded || (leader.bound() && leader.membership->rank == 0)) || owner == nullptr ||
       owner->ref.kind != WorkloadKind::kJobSet)
     return nullptr;
-  const Host& host = *facts.fleet().find(leader.node());
-  const auto is_stale = [&host](const PodRecord* follower) {
-    return !Selector(follower->membership->tie).matches(host.node.labels);
+  const auto is_stale = [&](const PodRecord* follower) {
+    return is_stale_follower(facts.fleet(), gang, *follower);
   };
-  return host.present && std::ranges::any_of(summary.unbound, is_stale) ? &leader : nullptr;
+  return std::ranges::any_of(summary.unbound, is_stale) ? &leader : nullptr;
 }
 
 }  // namespace

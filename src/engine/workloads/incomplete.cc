@@ -66,8 +66,10 @@ void Incomplete::forget(GroupId group) {
 }
 
 bool Incomplete::is_overdue(const GangGroup& group) const {
-  const auto is_stranded = [this](const PodRecord& member) {
-    return facts_.ledger.reservations.slot_of(member) == nullptr || member.vetting().rejected;
+  // Room that is vacated stays the group's until its turn, as after a restart of the scheduler.
+  const auto is_stranded = [&](const PodRecord& member) {
+    return member.vetting().rejected || (facts_.ledger.reservations.slot_of(member) == nullptr &&
+                                         facts_.ledger.holds.vacated_by(group.id).loads.empty());
   };
   return past_timeout_.contains(group.id) &&
          (group.lacks_pods() || backoff::has_refused_member(workloads_.get(group.id)) ||

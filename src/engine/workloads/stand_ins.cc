@@ -18,7 +18,7 @@ constexpr int kMembersPerPod = 8;
 int64_t pods_to_come(const GangGroup& group) {
   const GroupSummary& summary = group.summary;
   int64_t count = 0;
-  for (const auto& [role, gangs] : summary.vacancies) {
+  for (const auto& [role, gangs, pods_done] : summary.vacancies) {
     count += int64_t{gangs} * (role != nullptr ? role->intent.gang->size
                                                : summary.active.front()->summary.spec.size);
   }
