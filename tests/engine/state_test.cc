@@ -202,6 +202,7 @@ TEST(StoredState, AGangThatWaitsForItsOwnPodToGoIsNotOverdueAfterARestart) {
   SharedFleet fleet({.incomplete_timeout = 1min}, 1);
   fleet.submit("job", {});
   fleet.submit("waiter", {.priority = 1, .never_preempts = true});
+  fleet.pass(10min);
   Pod old = fleet.pods.at("job-1");
   old.terminating = true;
   old.grace_ends = fleet.now + 1h;
@@ -389,13 +390,26 @@ TEST(StoredState, AGangWithoutRanksKeepsItsPlaceIfItsOldestPodIsDealtToAStartedG
   for (const char* name : {"server-c", "server-d", "server-e"}) add_replica(name);
   fleet.submit("rival", {});
   for (const char* name : {"server-f", "server-g"}) add_replica(name);
-  // The started gang takes g in its place. A new process gives it d.
+  // The started gang takes g in its place. A new process gives it h.
   fleet.remove("server-c");
   add_replica("server-h");
   fleet.pass(2s);
   fleet.restart();
   fleet.finish("job");
   EXPECT_THAT(fleet.running(), testing::Not(testing::Contains("rival")));
+}
+
+TEST(StoredState, ANewProcessFillsAStartedGangWithTheYoungestPod) {
+  SharedFleet fleet({}, 1);
+  for (const char* name : {"server-a", "server-b", "server-c", "server-d", "server-e"}) {
+    fleet.advance(1s);
+    fleet.add(PodBuilder(name).owner("ReplicaSet", "server").tpu("2x4"));
+    fleet.schedule();
+  }
+  fleet.pods.erase("server-b");
+  fleet.restart();
+  fleet.pass(1s);
+  EXPECT_EQ(fleet.bound("server-e"), 1);
 }
 
 TEST(StoredState, AHoldStaysWhereItIsThoughANewProcessListsPodsInAnotherOrder) {

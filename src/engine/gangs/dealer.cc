@@ -132,7 +132,7 @@ void Dealer::move(const PodRecord& record, const Gang& gang) {
   join(record, gang);
 }
 
-void Dealer::deal_one(const PodRecord& record, Openings& openings) {
+bool Dealer::deal_one(const PodRecord& record, Openings& openings, bool only_to_started) {
   const Membership& membership = *record.membership;
   const auto& family = roster_.family(family_key(record.pod.ref.ns, membership.family));
   // A companion may join a full gang.
@@ -141,6 +141,10 @@ void Dealer::deal_one(const PodRecord& record, Openings& openings) {
     openings.gangs = gangs_with_fewer_than(size, family);
   pins_.add(record);
   const Gang* gang = vacancy_for(openings.gangs, record, nullptr);
+  if (only_to_started && (gang == nullptr || !has_bound_member(*gang))) {
+    pins_.erase(record);
+    return false;
+  }
   if (gang == nullptr) {
     int& unused = openings.unused_part;
     while (family.contains(gang_key(membership.family, unused))) ++unused;
@@ -151,6 +155,7 @@ void Dealer::deal_one(const PodRecord& record, Openings& openings) {
   join(record, *gang);
   if (gang->counted >= size) std::erase(openings.gangs, gang);
   deal_again(*gang);
+  return true;
 }
 
 void Dealer::deal(const GangTest& has_room) {
@@ -165,9 +170,19 @@ void Dealer::deal(const GangTest& has_room) {
     return std::tuple(!r->bound(), r->pod.nominated_node.empty(), age(r));
   });
   std::map<std::string, Openings> openings;
-  for (const PodRecord* record : pods) {
-    deal_one(*record, openings[family_key(record->pod.ref.ns, record->membership->family)]);
+  const auto deal_to = [&](const PodRecord* record, bool only_to_started) {
+    return deal_one(*record, openings[family_key(record->pod.ref.ns, record->membership->family)],
+                    only_to_started);
+  };
+  const auto rest = std::ranges::find_if(
+      pods, [](const PodRecord* r) { return !r->bound() && r->pod.nominated_node.empty(); });
+  std::for_each(pods.begin(), rest, [&](const PodRecord* record) { deal_to(record, false); });
+  // Started gangs get the youngest pods, as in close_gaps, so the gangs that wait keep their age.
+  Pods waiting;
+  for (const PodRecord* record : std::ranges::subrange(rest, pods.end()) | std::views::reverse) {
+    if (record->membership->companion || !deal_to(record, true)) waiting.push_back(record);
   }
+  for (const PodRecord* record : waiting | std::views::reverse) deal_to(record, false);
   for (const std::string& key : std::exchange(families_, {})) {
     close_gaps(roster_.family(key), has_room);
     if (sort_by_age(roster_.family(key), has_room)) {

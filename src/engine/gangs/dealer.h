@@ -47,7 +47,8 @@ class Dealer {
 
   [[nodiscard]] const Gang* vacancy_for(const std::vector<const Gang*>& gangs,
                                         const PodRecord& record, const Gang* other_than) const;
-  void deal_one(const PodRecord& record, Openings& openings);
+  // Returns whether the pod has a gang now.
+  bool deal_one(const PodRecord& record, Openings& openings, bool only_to_started);
   void withdraw_pinned(const Gang& gang);
   void move(const PodRecord& record, const Gang& gang);
   bool give_up_pod(const std::vector<const Gang*>& receivers, const Gang& donor);
