@@ -321,7 +321,8 @@ Memo::Question TurnMaker::question_of(const Entry& entry, const Turn& turn) cons
                  turn.would_run,
                  turn.breaks_deadlock,
                  turn.self.tier.booked,
-                 turn.is_assembling}));
+                 turn.is_assembling,
+                 turn.bid.limit.has_value()}));
   if (turn.self.tier.booked) digest.add(parts_.bookings.edition());
   for (const HoldId id : turn.lent) digest.add(std::to_underlying(id));
   if (turn.self.team != nullptr && !turn.self.team->limit.empty())
