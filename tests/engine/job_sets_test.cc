@@ -392,12 +392,7 @@ TEST_F(JobSets, AFinishedPartIsNotWaitedForWhenItsPodsHaveGone) {
 TEST_F(JobSets, AJobWithWorkLeftIsWaitedForThoughItsOnlyPodsHaveSucceeded) {
   add_slices(1);
   const Part later = after(slice("second"), "first");
-  watch(WorkloadKind::kJob);
   put(workload_object(WorkloadKind::kJobSet, "a", {slice("first"), later}));
-  WorkloadObject job = job_object("a-second-0", 4);
-  job.controller = workloads.at("a").ref;
-  job.job->completions = 4;
-  put(job);
   create("a", later);
   for (int i = 1; i < 4; ++i) remove(fmt::format("a-second-0-{}", i));
   Pod done = pods.at("a-second-0-0");
@@ -408,6 +403,17 @@ TEST_F(JobSets, AJobWithWorkLeftIsWaitedForThoughItsOnlyPodsHaveSucceeded) {
   advance(1h);
   follow("a", "first");
   EXPECT_EQ(bound("a-first"), 0);
+
+  WorkloadObject job = job_object("a-second-0", 4);
+  job.controller = workloads.at("a").ref;
+  watch(WorkloadKind::kJob);
+  put(job);
+  schedule();
+  EXPECT_EQ(bound("a-first"), 0);
+  job.job->succeeded = 4;
+  put(job);
+  schedule();
+  EXPECT_EQ(bound("a-first"), 4);
 }
 
 TEST_F(JobSets, TheReplicasOfASweepStayIndependent) {

@@ -24,16 +24,16 @@ void drop_surplus(std::vector<const Gang*>& gangs, int size, int wanted) {
   }
 }
 
-// By the JobSet's own count, which outlasts the pods. 0 unless the set has all the replicas.
-int succeeded_jobs(const WorkloadObjects& objects, const PodRecord& member, std::string_view part,
-                   int gangs) {
+// By the JobSet's own count, which outlasts the pods. Nothing unless the set has all the replicas.
+std::optional<int> succeeded_jobs(const WorkloadObjects& objects, const PodRecord& member,
+                                  std::string_view part, int gangs) {
   const WorkloadObject* owner = objects.owner_of(member);
-  if (owner == nullptr || owner->succeeded_jobs.empty()) return 0;
+  if (owner == nullptr || owner->ref.kind != WorkloadKind::kJobSet ||
+      workload::natural(member.pod.labels.get(keys::jobset::kRestart)) != owner->restarts ||
+      owner->part(part) == nullptr || owner->part(part)->replicas != gangs)
+    return std::nullopt;
   const auto count = owner->succeeded_jobs.find(part);
-  const auto attempt = workload::natural(member.pod.labels.get(keys::jobset::kRestart));
-  const bool is_about_it = count != owner->succeeded_jobs.end() && attempt == owner->restarts &&
-                           owner->part(part) != nullptr && owner->part(part)->replicas == gangs;
-  return is_about_it ? count->second : 0;
+  return count != owner->succeeded_jobs.end() ? count->second : 0;
 }
 
 const std::string& role_of(const Gang* gang) {
@@ -49,13 +49,14 @@ int fewest_gangs(const SetMembership& set, const workload::Unit* unit) {
 
 bool is_live(const Gang* gang) { return !gang->members.empty(); }
 
-// Whether only succeeded pods are left of a gang that is a whole Job, which has work left.
-bool awaits_new_pods(const WorkloadObjects& objects, const Gang& gang) {
+// Whether only succeeded pods are left of a gang that is a whole Job, which has work left. If that
+// Job is unknown, it is taken to have some only where its JobSet would count it once it is done.
+bool awaits_new_pods(const WorkloadObjects& objects, const Gang& gang, bool is_counted) {
   if (is_live(&gang) || gang.succeeded.empty()) return false;
   const PodRecord& done = *gang.succeeded.front();
   const WorkloadObject* object = objects.controller_of(done);
-  if (object == nullptr || !object->job || object->job->completions != done.membership->size)
-    return false;
+  if (object == nullptr) return is_counted && std::ssize(gang.succeeded) < done.membership->size;
+  if (!object->job || object->job->completions != done.membership->size) return false;
   return std::max<int64_t>(object->job->succeeded, std::ssize(gang.succeeded)) <
          done.membership->size;
 }
@@ -75,18 +76,19 @@ void count_gangs(const WorkloadObjects& objects, const GangGroup& group, GroupSu
 
   const auto count = [&](std::vector<const Gang*> gangs, const workload::Role* role) {
     const int size = role != nullptr ? role->fewest_gangs() : summary.size;
+    const std::string_view part =
+        role != nullptr ? role->name : lead.pod.labels.get(keys::jobset::kReplicatedJob);
+    const std::optional<int> succeeded = succeeded_jobs(objects, lead, part, size);
     int pods_done = INT32_MAX;
     const auto unfinished = std::erase_if(gangs, [&](const Gang* gang) {
-      if (!awaits_new_pods(objects, *gang)) return false;
+      if (!awaits_new_pods(objects, *gang, succeeded.has_value())) return false;
       pods_done = std::min(pods_done, static_cast<int>(gang->succeeded.size()));
       return true;
     });
     auto finished = static_cast<int>(std::erase_if(gangs, std::not_fn(is_live)));
     // As with members, a full set of finished gangs is an earlier run.
     if (role == nullptr && finished >= size) finished = 0;
-    const std::string_view part =
-        role != nullptr ? role->name : lead.pod.labels.get(keys::jobset::kReplicatedJob);
-    const int wanted = size - std::max(finished, succeeded_jobs(objects, lead, part, size));
+    const int wanted = size - std::max(finished, succeeded.value_or(0));
     if (!gangs.empty() && std::ssize(gangs) > wanted) drop_surplus(gangs, size, wanted);
     summary.active.append_range(gangs);
     if (const int missing = wanted - static_cast<int>(gangs.size()); missing > 0) {
