@@ -79,9 +79,15 @@ Pods pods_to_evict(const Turn& turn, const Verdict& verdict) {
   return pods;
 }
 
+bool was_any_denied(const Turn& turn, const Pods& pods) {
+  return std::ranges::any_of(pods, [&turn](const PodRecord* pod) {
+    return turn.facts.commit.dry_runs.was_denied(pod->id);
+  });
+}
+
 Pods pods_to_try(const Turn& turn, const Verdict& verdict) {
   Pods pods = pods_to_evict(turn, verdict);
-  if (!pods.empty()) pods.append_range(verdict.to_leave);
+  if (!pods.empty() || was_any_denied(turn, verdict.to_leave)) pods.append_range(verdict.to_leave);
   return pods;
 }
 
@@ -171,11 +177,9 @@ bool relocate(ScheduleParts& parts, const Turn& turn, const Gang& gang, const Ho
 }  // namespace
 
 bool needs_dry_run_first(const Turn& turn, const Verdict& verdict) {
-  if (verdict.victims.empty() && verdict.relocated == nullptr) return false;
-  return turn.held != nullptr || turn.bid.limit ||
-         std::ranges::any_of(pods_to_try(turn, verdict), [&turn](const PodRecord* pod) {
-           return turn.facts.commit.dry_runs.was_denied(pod->id);
-         });
+  const bool evicts = !verdict.victims.empty() || verdict.relocated != nullptr;
+  return (evicts && (turn.held != nullptr || turn.bid.limit)) ||
+         was_any_denied(turn, pods_to_try(turn, verdict));
 }
 
 bool try_evicting(const Turn& turn, const Verdict& verdict) {

@@ -162,7 +162,17 @@ void OwnRoom::pass_waiters(const Turn& turn) {
   const bool has_it = turn.group.summary.started || !hidden.empty();
   const bool returns = turn.workloads.restarts.is_returning(turn.workload);
   const Hold* own = turn.facts.ledger.holds.of(turn.group.id);
+  // As when it had a reservation before a restart of the scheduler.
+  const bool needs_no_victims =
+      own != nullptr && own->kind == HoldKind::kCleared && !turn.workload.history.awaits_victims;
   for (const auto& [id, hold] : turn.facts.ledger.holds.all()) {
+    // A preemptor's hold is for what its victims leave, and not for what is free beside them.
+    if (needs_no_victims && hold.kind == HoldKind::kCleared && !turn.passed->contains(id) &&
+        turn.workloads.of(hold.group).history.awaits_victims) {
+      for (const LoadRef load : hold.loads) {
+        if (hosts.contains(load.host) && !is_contested(turn.fleet(), load)) hidden.insert(load.id);
+      }
+    }
     const bool is_waiters =
         hold.kind == HoldKind::kWait || (has_it && hold.kind == HoldKind::kCleared);
     if (!is_waiters || turn.passed->contains(id)) continue;

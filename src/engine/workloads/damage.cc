@@ -157,9 +157,10 @@ std::vector<const Gang*> Damage::due_for_relocation(const Workload& workload) co
   if (broken_since.empty()) return due;
   for (const Gang* gang : workload.group->summary.active) {
     const auto since = broken_since.find(key_of(gang->key));
-    if (since != broken_since.end() && may_relocate(facts_, *gang) &&
-        facts_.due(*workload.group,
-                   since->second + *relocate_after(facts_.config(), gang->summary.terms)))
+    const auto after = relocate_after(facts_.config(), gang->summary.terms);
+    // The time comes first, as a gang may become movable unnoticed when a binding is confirmed.
+    if (since != broken_since.end() && after &&
+        facts_.due(*workload.group, since->second + *after) && may_relocate(facts_, *gang))
       due.push_back(gang);
   }
   return due;
