@@ -47,6 +47,23 @@ bool is_contested(const Fleet& fleet, LoadRef ref) {
          !(View(fleet, Horizon::kDrained).free(host) += load.amount).covers(load.amount);
 }
 
+// A preemptor's hold is for what its victims leave. What is free beside them may be another's, who
+// had reserved it before a restart of the scheduler. A higher tier would only take that back.
+std::unordered_set<uint64_t> loads_that_await_victims(const Turn& turn,
+                                                      const std::set<HostId>& hosts) {
+  std::unordered_set<uint64_t> loads;
+  for (const auto& [id, hold] : turn.facts.ledger.holds.all()) {
+    if (hold.kind != HoldKind::kCleared || turn.passed->contains(id) ||
+        !turn.workloads.of(hold.group).history.awaits_victims ||
+        may_take(turn.quota.contender_of(id), turn.self))
+      continue;
+    for (const LoadRef load : hold.loads) {
+      if (hosts.contains(load.host) && !is_contested(turn.fleet(), load)) loads.insert(load.id);
+    }
+  }
+  return loads;
+}
+
 bool is_in(const Placement& placement, const std::set<HostId>& room) {
   const auto is_held = [&room](const Host* host) { return room.contains(host->id); };
   return std::ranges::any_of(placement.gangs, [&](const GangPlacement& gang) {
@@ -162,17 +179,7 @@ void OwnRoom::pass_waiters(const Turn& turn) {
   const bool has_it = turn.group.summary.started || !hidden.empty();
   const bool returns = turn.workloads.restarts.is_returning(turn.workload);
   const Hold* own = turn.facts.ledger.holds.of(turn.group.id);
-  // As when it had a reservation before a restart of the scheduler.
-  const bool needs_no_victims =
-      own != nullptr && own->kind == HoldKind::kCleared && !turn.workload.history.awaits_victims;
   for (const auto& [id, hold] : turn.facts.ledger.holds.all()) {
-    // A preemptor's hold is for what its victims leave, and not for what is free beside them.
-    if (needs_no_victims && hold.kind == HoldKind::kCleared && !turn.passed->contains(id) &&
-        turn.workloads.of(hold.group).history.awaits_victims) {
-      for (const LoadRef load : hold.loads) {
-        if (hosts.contains(load.host) && !is_contested(turn.fleet(), load)) hidden.insert(load.id);
-      }
-    }
     const bool is_waiters =
         hold.kind == HoldKind::kWait || (has_it && hold.kind == HoldKind::kCleared);
     if (!is_waiters || turn.passed->contains(id)) continue;
@@ -189,6 +196,8 @@ void OwnRoom::pass_waiters(const Turn& turn) {
         hidden.insert(load.id);
     }
   }
+  if (own != nullptr && own->kind == HoldKind::kCleared && !turn.workload.history.awaits_victims)
+    hidden.merge(loads_that_await_victims(turn, hosts));
 }
 
 bool is_within_tier(const Turn& turn, const ChipCounts& charge) {
