@@ -299,6 +299,12 @@ std::vector<int> Picture::open_slices(const Workload& workload, int members,
   return open;
 }
 
+void Picture::unplace_gang_of(const Placed& member) {
+  for (auto& [id, placed] : pods) {
+    if (placed.runs() && placed.in_gang_of(member)) placed.site = kNone;
+  }
+}
+
 bool Picture::has_room_for_unit(const Placed& member, const PodTest& present) const {
   const Workload& w = member.workload();
   const std::vector<Amount> left = room(present);

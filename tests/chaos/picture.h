@@ -64,6 +64,9 @@ struct Picture {
 
   static Picture of_truth(const World& world);
 
+  // Makes the running members of that gang wait again. `member` must be of another picture.
+  void unplace_gang_of(const Placed& member);
+
   // Null if unknown.
   [[nodiscard]] const Placed* find(int id) const;
   [[nodiscard]] int count(const PodTest& test) const;

@@ -24,9 +24,7 @@ void check_relocation(const Picture& open, const Placed& lost) {
                    "{} is on a lost node, and a slice is free", lost.pod->name());
   }
   Picture anew = open;
-  for (auto& [id, placed] : anew.pods) {
-    if (placed.runs() && open.pods.at(id).in_gang_of(lost)) placed.site = kNone;
-  }
+  anew.unplace_gang_of(lost);
   const auto has_finished = [&](const Placed& p) { return p.in_gang_of(lost) && p.succeeded(); };
   require(
       open.count(has_finished) > 0 || !anew.has_room_for_unit(anew.pods.at(lost.pod->id), anyone),

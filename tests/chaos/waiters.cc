@@ -291,11 +291,20 @@ class WaiterAudit {
                                 truth_.count(must_stay) == 0));
     };
     const auto stays_on = [&](const Placed& other) { return !other.runs() || !can_evict(other); };
-    const Picture cleared = setting_aside(truth_, rightful_, [&](const Kept& kept) {
+    Picture cleared = setting_aside(truth_, rightful_, [&](const Kept& kept) {
       return binds(kept, waiter, tier) && (kept.is_hold() || stays_on(truth_.pods.at(kept.pod)));
     });
-    require(!fits_limit(waiter, stays_on) || !cleared.has_room_for_unit(waiter, stays_on),
-            tier.guaranteed ? "G8" : "G4", "{} waits for lower tiers", waiter.pod->name());
+    bool would_run = fits_limit(waiter, stays_on) && cleared.has_room_for_unit(waiter, stays_on);
+    // A gang that is to leave a lost node runs again only if all its members get room.
+    const auto is_lost = [&](const Placed& p) {
+      return p.in_gang_of(waiter) && truth_.is_on_lost_node(p);
+    };
+    if (would_run && config_.relocate_after && truth_.count(is_lost) > 0) {
+      cleared.unplace_gang_of(waiter);
+      would_run = cleared.has_room_for_unit(waiter, stays_on);
+    }
+    require(!would_run, tier.guaranteed ? "G8" : "G4", "{} waits for lower tiers",
+            waiter.pod->name());
   }
 
   // Until a hold can have passed on, a waiter that starves has one, or is behind one that has.

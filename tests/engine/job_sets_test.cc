@@ -458,5 +458,16 @@ TEST_F(JobSets, PodsThatComeBeforeTheirOwnerWaitForIt) {
   EXPECT_EQ(bound("orphan"), 1);
 }
 
+TEST_F(JobSets, ThePodsOfADeletedJobSetTakeNoRoomWhileTheyAreCollected) {
+  submit("deleted", {slice("workers")});
+  advance(1s);
+  submit("next", {slice("workers")});
+  erase("deleted");
+  add_slices(1);
+  schedule();
+  EXPECT_EQ(bound("deleted"), 0);
+  EXPECT_EQ(bound("next"), 4);
+}
+
 }  // namespace
 }  // namespace slicepack::test

@@ -27,7 +27,8 @@ std::shared_ptr<const workload::Layout> Layouts::read(const PodRecord& record, c
   }
   // Its gang outlasts an owner that has ended.
   std::shared_ptr<const workload::Layout> layout = record.layout;
-  if (const WorkloadObject* object = objects_.last_seen(*owner)) {
+  const WorkloadObject* object = objects_.last_seen(*owner);
+  if (object != nullptr) {
     auto& known = layouts_[{owner->kind, owner->ns, owner->name}];
     if (!known) {
       known = std::make_shared<const workload::Layout>(
@@ -42,7 +43,7 @@ std::shared_ptr<const workload::Layout> Layouts::read(const PodRecord& record, c
   }
 
   const bool is_new = as_given_.insert_or_assign(record.id, std::pair(pod, source)).second;
-  const Duration patience = layout ? Duration() : patience_for(pod, owner->kind);
+  const Duration patience = object != nullptr ? Duration() : patience_for(pod, owner->kind);
   if (patience == Duration()) {
     waiting_.erase(record.id);
   } else if (is_new || awaits_owner(record.id)) {
@@ -59,12 +60,18 @@ void Layouts::forget(PodId pod) {
 
 void Layouts::on(const WorkloadChanged& event) {
   const WorkloadObject* object = objects_.last_seen(event.name);
-  if (const auto known = layouts_.find(event.name); known != layouts_.end()) {
+  const auto known = layouts_.find(event.name);
+  const bool has_ended = object == nullptr && known != layouts_.end();
+  if (known != layouts_.end()) {
     if (object != nullptr && known->second->holds_for(*object)) return;
     layouts_.erase(known);
   }
-  if (object == nullptr || as_given_.empty()) return;
-  for (const PodRecord* record : objects_.pods_naming(event.name)) stale_.insert(record->id);
+  if ((object == nullptr && !has_ended) || as_given_.empty()) return;
+  for (const PodRecord* record : objects_.pods_naming(event.name)) {
+    stale_.insert(record->id);
+    // The garbage collector is about to delete the pod, so room would be wasted on it.
+    if (has_ended && as_given_.contains(record->id)) waiting_.emplace(record->id, Time::max());
+  }
 }
 
 std::vector<std::pair<Pod, Source>> Layouts::take_stale_pods() {
