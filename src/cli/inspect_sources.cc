@@ -237,17 +237,17 @@ std::expected<Snapshot, Failure> read_namespace(const UserCluster& cluster, cons
   });
 }
 
-void add_holdups(Client& client, const std::vector<GangBrief>& incomplete, Snapshot& shown) {
+void add_holdups(Client& client, const std::vector<StatusSummary>& incomplete, Snapshot& shown) {
   constexpr int kMostAsked = 20;
   int asked = 0;
   for (GangStatus& gang : shown.gangs) {
     if (!gang.reason.contains(kAwaitingPods) || gang.present >= gang.size) continue;
-    const auto brief = std::ranges::find_if(incomplete, [&](const GangBrief& each) {
+    const auto summary = std::ranges::find_if(incomplete, [&](const StatusSummary& each) {
       return std::ranges::contains(gang.members, each.first.ref, &PodStatus::ref);
     });
-    if (brief == incomplete.end()) continue;
+    if (summary == incomplete.end()) continue;
     if (++asked > kMostAsked) return;
-    const std::string holdup = ask_controller(client, *brief).holdup;
+    const std::string holdup = ask_controller(client, *summary).holdup;
     const auto amend = [&holdup](std::string& reason) {
       const size_t at = reason.find(kAwaitingPods);
       if (at != std::string::npos && !holdup.empty())

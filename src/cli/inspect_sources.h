@@ -39,6 +39,6 @@ std::expected<Snapshot, Failure> read_namespace(const UserCluster& cluster, cons
 
 // Asks the controllers of `incomplete` gangs why pods are missing, and has the reasons in `shown`
 // say so.
-void add_holdups(Client& client, const std::vector<GangBrief>& incomplete, Snapshot& shown);
+void add_holdups(Client& client, const std::vector<StatusSummary>& incomplete, Snapshot& shown);
 
 }  // namespace slicepack

@@ -142,7 +142,7 @@ int serve(const ServeOptions& options) {
   config->watches_owners = true;
   config->reads_holdups = true;
   config->stores_state = true;
-  config->steps_per_turn = kStepsPerTurn;
+  config->steps_per_quantum = kStepsPerQuantum;
   config->barrier_capacity = make_room_for_barrier(options);
   if (config->barrier_capacity < 1) {
     return fail(kExitFailure, "the limit on open files (ulimit -Hn) is too low");

@@ -19,7 +19,7 @@ constexpr int kPausePerLook = 100;
 
 void follow_up(const ServingParts& parts, const Inquiries::Inquiry& inquiry, const TermPtr& term,
                const std::stop_token& stop) {
-  const GangBrief& gang = *inquiry.gang;
+  const StatusSummary& gang = *inquiry.gang;
   ControllerReport report = ask_controller(parts.client, gang, stop);
   if (gang.lacks_pods()) {
     parts.inbox.post([uid = gang.first.ref.uid, holdup = std::move(report.holdup)](
@@ -51,9 +51,9 @@ void report_to_workloads(const ServingParts& parts, const Config& config,
     if (!term) continue;
     const auto is_active = [](const Engine& engine) { return engine.mode() == Mode::kActive; };
     if (!parts.runtime.read(is_active)) continue;
-    std::vector<GangBrief> gangs;
+    std::vector<StatusSummary> gangs;
     const Clock::duration held = parts.runtime.read_in_pieces(
-        [&gangs](const Engine& engine) { return engine.read_briefs(gangs); });
+        [&gangs](const Engine& engine) { return engine.read_summaries(gangs); });
     pause = std::clamp(kPausePerLook * held, kShortestLookPause, kLongestLookPause);
     if (!parts.runtime.read(is_active)) continue;
     const Time now = parts.runtime.now();

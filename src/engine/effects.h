@@ -247,7 +247,7 @@ struct Granted {
 };
 
 // Planning for the gang has used up its namespace's turn, and goes on in later ones.
-struct DearPlanning {
+struct ExpensivePlanning {
   std::string gang;  // NAMESPACE/NAME
   std::string team;
 };
@@ -294,7 +294,7 @@ struct Unsettled {};
 using Effect =
     std::variant<Nominate, Bind, MarkScheduled, Answer, Announce, AnnounceWorkload, DryRun, Evict,
                  CreateSlice, DeleteSlice, MarkNode, ReleaseClaim, Resume, GangStarted, GangEnded,
-                 PodBound, NotModelled, ScarcePlacement, Evicted, DearPlanning, Overcommitted,
+                 PodBound, NotModelled, ScarcePlacement, Evicted, ExpensivePlanning, Overcommitted,
                  UnknownAccelerator, BookingAtRisk, BookingEnded, SliceFailed, HostSuspected,
                  Unsettled, SaveState, Displacement, Granted>;
 

@@ -228,7 +228,9 @@ std::vector<SliceStatus> Engine::slices() const { return router_->status.survey.
 
 std::vector<GangStatus> Engine::gangs() const { return whole_view(*this, &Engine::read_gangs); }
 
-std::vector<GangBrief> Engine::briefs() const { return whole_view(*this, &Engine::read_briefs); }
+std::vector<StatusSummary> Engine::summaries() const {
+  return whole_view(*this, &Engine::read_summaries);
+}
 
 Totals Engine::totals() const { return whole_view(*this, &Engine::read_totals); }
 
@@ -248,8 +250,8 @@ Reading Engine::read_gangs(std::vector<GangStatus>& into) const {
   return router_->status.survey.gangs(into);
 }
 
-Reading Engine::read_briefs(std::vector<GangBrief>& into) const {
-  return router_->status.briefs(into);
+Reading Engine::read_summaries(std::vector<StatusSummary>& into) const {
+  return router_->status.summaries(into);
 }
 
 Reading Engine::read_totals(Totals& into) const { return router_->status.survey.totals(into); }

@@ -8,12 +8,12 @@
 #include <unordered_set>
 #include <vector>
 
-#include "engine/brief.h"
 #include "engine/calls.h"
 #include "engine/effects.h"
 #include "engine/mode.h"
 #include "engine/reading.h"
 #include "engine/status.h"
+#include "engine/status_summary.h"
 #include "model/catalog_objects.h"
 #include "model/config.h"
 #include "model/node.h"
@@ -129,7 +129,7 @@ class Engine {
   // By priority, then age. Gangs with no live member are left out.
   [[nodiscard]] std::vector<GangStatus> gangs() const;
   // The same, at a cost that does not grow with their members' reasons.
-  [[nodiscard]] std::vector<GangBrief> briefs() const;
+  [[nodiscard]] std::vector<StatusSummary> summaries() const;
   [[nodiscard]] Totals totals() const;
   // By team, namespace and accelerator.
   [[nodiscard]] std::vector<ChipUsage> usage() const;
@@ -144,7 +144,7 @@ class Engine {
   // Each fills an empty value. A pod or gang is as it was when its piece was read.
   [[nodiscard]] Reading read_pending_singles(std::vector<PodStatus>& into) const;
   [[nodiscard]] Reading read_gangs(std::vector<GangStatus>& into) const;
-  [[nodiscard]] Reading read_briefs(std::vector<GangBrief>& into) const;
+  [[nodiscard]] Reading read_summaries(std::vector<StatusSummary>& into) const;
   [[nodiscard]] Reading read_totals(Totals& into) const;
   [[nodiscard]] Reading read_usage(std::vector<ChipUsage>& into) const;
 

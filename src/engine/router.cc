@@ -36,7 +36,7 @@ void Router::deliver() {
     tell(capacity, event);
     tell(direct, event);
     tell(status.announcer, event);
-    tell(status.chronicle, event);
+    tell(status.run_history, event);
     tell(status.rollouts, event);
     tell(status.hardware, event);
     tell(handoff, event);
@@ -182,10 +182,10 @@ void Router::see_deletion(const std::string& uid) {
 }
 
 void Router::take_departures() {
-  for (Departures::News& news : departures_.take()) {
-    if (Pod* pod = std::get_if<Pod>(&news)) {
+  for (Departures::Change& change : departures_.take()) {
+    if (Pod* pod = std::get_if<Pod>(&change)) {
       put_pod(std::move(*pod), Source::kWatch);
-    } else if (const PodRecord* record = cache.find(std::get<std::string>(news))) {
+    } else if (const PodRecord* record = cache.find(std::get<std::string>(change))) {
       remove_pod(*record, /*tombstone=*/true);
     }
   }
@@ -262,7 +262,7 @@ void Router::binding_done(const std::string& uid, WriteResult result, const std:
 
 const PodRecord* Router::receive(const Pod& pod, std::span<const std::string> offered) {
   take_departures();
-  if (cache.is_news(pod)) put_pod(pod, Source::kCall);
+  if (cache.is_change(pod)) put_pod(pod, Source::kCall);
   if (const PodRecord* known = cache.find(pod.ref.uid)) cache.note_call(*known);
   catch_up();
   const PodRecord* record = cache.find(pod.ref.uid);
@@ -333,8 +333,8 @@ void Router::catch_up() {
       schedule.run_pass(handoff.gate(), [this] { deliver(); });
       capacity.touch();
       saver.touch();
-    } else if (direct.has_news()) {
-      direct.take_news();
+    } else if (direct.has_changes()) {
+      direct.take_changes();
     } else if (context.active() && handoff.may_wake_singles()) {
       handoff.wake_singles();
     } else if (const auto pod_id = context.agenda.take_pod()) {

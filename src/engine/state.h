@@ -125,7 +125,7 @@ struct Room {
   };
 
   std::vector<Spots> spots;
-  std::vector<std::string> claimed;
+  std::vector<std::string> exclusive;
 
   bool operator==(const Room&) const = default;
 };

@@ -20,7 +20,7 @@ class Observer {
   virtual void observe(const PodBound& bound) = 0;
   virtual void observe(const NotModelled& pod) = 0;
   virtual void observe(const Evicted& evicted) = 0;
-  virtual void observe(const DearPlanning& /*dear*/) {}
+  virtual void observe(const ExpensivePlanning& /*expensive*/) {}
   virtual void observe(const SliceFailed& /*failed*/) {}
 };
 

@@ -20,7 +20,7 @@ constexpr Duration kStuckAfter = 2min;
 constexpr Duration kLongestHold = 1s;
 constexpr Duration kHoldStep = 10ms;
 // A reader keeps the lock this long before it gives way, so that it gets on beside a busy engine.
-constexpr Duration kReadersTurn = 2ms;
+constexpr Duration kReadersShare = 2ms;
 // How long stopping waits for the state to be stored, and for workloads to be resumed.
 constexpr Duration kLastSave = 2s;
 
@@ -50,13 +50,13 @@ Time Runtime::now() const {
   return started_ + std::chrono::floor<Duration>(Clock::now() - started_steady_);
 }
 
-bool Runtime::stuck() const { return Clock::now() - last_turn_.load() > kStuckAfter; }
+bool Runtime::stuck() const { return Clock::now() - last_cycle_.load() > kStuckAfter; }
 
 FilterResult Runtime::filter(const Pod& pod, std::span<const std::string> nodes) {
   const auto parsed = inbox_.classifier()->read_ahead(pod);
   Lock lock(mutex_);
   await_start(lock);
-  take_news();
+  take_changes();
   FilterResult result = engine_.filter(pod, nodes, now());
   const bool direct = engine_.is_binding_directly(pod.ref.uid, now());
   settle(lock);
@@ -104,7 +104,7 @@ std::vector<int> Runtime::prioritize(const Pod& pod, std::span<const std::string
 std::vector<size_t> Runtime::preempt(const Pod& pod, std::span<const PreemptCandidate> candidates) {
   const auto parsed = inbox_.classifier()->read_ahead(pod);
   Lock lock(mutex_);
-  take_news();
+  take_changes();
   std::vector<size_t> kept = engine_.preempt(pod, candidates, now());
   settle(lock);
   return kept;
@@ -132,7 +132,7 @@ Clock::duration Runtime::read_in_pieces(const std::function<Reading(const Engine
   auto since = Clock::now();
   Reading reading = begin(engine_);
   for (auto piece = reading.begin(); piece != reading.end(); ++piece) {
-    if (!lock.is_in_the_way() || Clock::now() - since < kReadersTurn) continue;
+    if (!lock.is_in_the_way() || Clock::now() - since < kReadersShare) continue;
     held += Clock::now() - since;
     lock.give_way();
     since = Clock::now();
@@ -143,7 +143,7 @@ Clock::duration Runtime::read_in_pieces(const std::function<Reading(const Engine
 size_t Runtime::finish(Duration grace) {
   Lock lock(mutex_);
   stopping_ = true;
-  take_news();
+  take_changes();
   settle(lock);
   lock.lock();
   bindings_written_.wait_for(lock, grace,
@@ -155,26 +155,26 @@ size_t Runtime::finish(Duration grace) {
 
 void Runtime::run(const std::stop_token& stop) {
   while (!stop.stop_requested()) {
-    last_turn_ = Clock::now();
+    last_cycle_ = Clock::now();
     Lock lock(mutex_);
     // Keeps settle() from waking this very thread.
-    next_turn_ = Time::min();
-    const bool busy = take_news();
+    next_cycle_ = Time::min();
+    const bool busy = take_changes();
     if (busy || engine_.next_deadline().value_or(Time::max()) <= now()) {
       settle(lock);
       lock.lock();
     }
     const Time at = now();
-    next_turn_ =
+    next_cycle_ =
         std::clamp(engine_.next_deadline().value_or(Time::max()), at + 1ms, at + kLongestSleep);
-    const auto wake_at = Clock::now() + (next_turn_ - at);
+    const auto wake_at = Clock::now() + (next_cycle_ - at);
     lock.unlock();
     if (busy) std::this_thread::sleep_for(kGatheringTime);
     inbox_.wait(wake_at - Clock::now());
   }
 }
 
-bool Runtime::take_news() {
+bool Runtime::take_changes() {
   // The standing is read first, so that the batch holds all that it rests on.
   Standing standing = cluster_.standing();
   // Nothing outlives its term, even if the next has begun already: the engine stays on standby
@@ -234,12 +234,12 @@ void Runtime::settle(Lock& lock) {
   }
   if (engine_.nominations_in_progress() == 0) nominations_written_.notify_all();
   if (stopping_) bindings_written_.notify_all();
-  if (engine_.next_deadline().value_or(Time::max()) < next_turn_) inbox_.poke();
+  if (engine_.next_deadline().value_or(Time::max()) < next_cycle_) inbox_.poke();
   const Mode mode = engine_.mode();
-  const bool mode_is_news = std::exchange(logged_mode_, mode) != mode;
+  const bool mode_has_changed = std::exchange(logged_mode_, mode) != mode;
   lock.unlock();
 
-  if (mode_is_news) log_mode(mode);
+  if (mode_has_changed) log_mode(mode);
   for (const Effect& effect : effects) report(effect);
 }
 
@@ -264,9 +264,9 @@ void Runtime::report(const Effect& effect) {
     observer_.observe(*bound);
   } else if (const auto* unmodelled = std::get_if<NotModelled>(&effect)) {
     observer_.observe(*unmodelled);
-  } else if (const auto* dear = std::get_if<DearPlanning>(&effect)) {
-    log::warning("planning is dear, and goes on in turns", {{"gang", dear->gang}});
-    observer_.observe(*dear);
+  } else if (const auto* expensive = std::get_if<ExpensivePlanning>(&effect)) {
+    log::warning("planning is dear, and goes on in turns", {{"gang", expensive->gang}});
+    observer_.observe(*expensive);
   } else if (const auto* over = std::get_if<Overcommitted>(&effect)) {
     log::warning("the teams' guarantees exceed the fleet", {{"accelerator", over->accelerator},
                                                             {"guaranteed", over->guaranteed},

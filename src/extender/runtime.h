@@ -82,7 +82,7 @@ class Runtime {
 
   void run(const std::stop_token& stop);
   // Brings in the inbox and the mode. Returns whether anything changed.
-  bool take_news();
+  bool take_changes();
   // Gives the engine the stored state, once in a term. Returns false while that is being read.
   bool restore_state();
   void enter(Mode mode);
@@ -101,7 +101,7 @@ class Runtime {
   HeldCalls held_;
   std::atomic<bool> ready_ = false;
   std::atomic<bool> leading_ = false;
-  std::atomic<Clock::time_point> last_turn_ = Clock::now();
+  std::atomic<Clock::time_point> last_cycle_ = Clock::now();
 
   EngineLock mutex_;
   std::condition_variable_any mode_changed_;
@@ -112,7 +112,7 @@ class Runtime {
   TermPtr restored_term_;
   Mode logged_mode_ = Mode::kSyncing;
   Clock::time_point mode_since_ = Clock::now();
-  Time next_turn_;
+  Time next_cycle_;
   bool stopping_ = false;
 
   std::jthread thread_;

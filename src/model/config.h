@@ -28,7 +28,7 @@ struct FitResource {
 
 inline constexpr size_t kMaxScarceResources = 32;
 // About 15 ms of planning.
-inline constexpr int64_t kStepsPerTurn = 100'000;
+inline constexpr int64_t kStepsPerQuantum = 100'000;
 
 struct Scoring {
   std::vector<ScarceResource> scarce{{.name = std::string(kTpu)}, {.name = std::string(kGpu)}};
@@ -75,7 +75,7 @@ struct Config {
   bool reports_grounds = false;
   // Not in the file: the steps of planning that one namespace may take before calls are answered
   // again, in a small fleet. Without it, planning is never put off.
-  std::optional<int64_t> steps_per_turn;
+  std::optional<int64_t> steps_per_quantum;
 
   // Takes from `other` the settings that can change without a restart.
   void reload(const Config& other) {

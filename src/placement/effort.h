@@ -40,7 +40,7 @@ using Bookmarks = std::deque<Bookmark>;
 
 // Thrown out of any planning when its turn is over. This is no answer, not even "undecided", and an
 // exception is what keeps every caller on the way up from acting on it.
-struct TurnOver {
+struct QuantumOver {
   bool has_bookmark = false;  // The next turn goes on from here. Otherwise it needs to be longer.
 };
 
@@ -48,15 +48,15 @@ struct TurnOver {
 class Effort {
  public:
   // Outside a turn, nothing is ever cut short. Backtracking has an allowance of its own.
-  class Turn {
+  class Quantum {
    public:
-    Turn(Effort& effort, int64_t steps, int64_t search_steps, Bookmarks& bookmarks)
+    Quantum(Effort& effort, int64_t steps, int64_t search_steps, Bookmarks& bookmarks)
         : effort_(effort), steps_(steps), search_steps_(search_steps), bookmarks_(bookmarks) {
-      effort_.turn_ = this;
+      effort_.quantum_ = this;
     }
-    Turn(const Turn&) = delete;
-    Turn& operator=(const Turn&) = delete;
-    ~Turn() { effort_.turn_ = nullptr; }
+    Quantum(const Quantum&) = delete;
+    Quantum& operator=(const Quantum&) = delete;
+    ~Quantum() { effort_.quantum_ = nullptr; }
 
    private:
     friend class Effort;
@@ -74,25 +74,25 @@ class Effort {
   void note(int64_t steps) { steps_ += steps; }
   void spend(int64_t steps) {
     steps_ += steps;
-    if (turn_ == nullptr) return;
-    turn_->steps_ -= steps;
-    if (turn_->steps_ < 0) throw TurnOver();
+    if (quantum_ == nullptr) return;
+    quantum_->steps_ -= steps;
+    if (quantum_->steps_ < 0) throw QuantumOver();
   }
   // Returns whether the search may go on. If not, it fills in its bookmark and throws TurnOver.
   bool spend_on_search(int64_t steps) {
     steps_ += steps;
-    return turn_ == nullptr || (turn_->search_steps_ -= steps) >= 0;
+    return quantum_ == nullptr || (quantum_->search_steps_ -= steps) >= 0;
   }
   // For a search that begins now. Null outside a turn.
   Bookmark* next_bookmark() {
-    if (turn_ == nullptr) return nullptr;
-    if (turn_->searches_ == turn_->bookmarks_.size()) turn_->bookmarks_.emplace_back();
-    return &turn_->bookmarks_[turn_->searches_++];
+    if (quantum_ == nullptr) return nullptr;
+    if (quantum_->searches_ == quantum_->bookmarks_.size()) quantum_->bookmarks_.emplace_back();
+    return &quantum_->bookmarks_[quantum_->searches_++];
   }
 
  private:
   int64_t steps_ = 0;
-  Turn* turn_ = nullptr;
+  Quantum* quantum_ = nullptr;
 };
 
 // Work that one planning call may still do, over all its turns.

@@ -23,7 +23,7 @@ enum class LoadKind {
   kPermanent,  // A DaemonSet's pod or a static pod.
   kReserved,   // Room for a pod that is not bound yet.
   kNominated,  // An unbound pod that kube-scheduler keeps room for. It has a footprint.
-  kClaim,      // No resources: the host is part of a slice that the owner has to itself.
+  kExclusive,  // No resources: the host is part of a slice that the owner has to itself.
 };
 
 // The pod behind a load, for the rules.
@@ -45,7 +45,9 @@ struct Load {
     return kind == LoadKind::kReserved || kind == LoadKind::kNominated;
   }
   // Whether this keeps other gangs out of the host's slices.
-  [[nodiscard]] bool takes_host() const { return kind == LoadKind::kClaim || amount.tpus() > 0; }
+  [[nodiscard]] bool takes_host() const {
+    return kind == LoadKind::kExclusive || amount.tpus() > 0;
+  }
   // Whether it is on its way out, or is room that a waiter may be allowed to pass.
   [[nodiscard]] bool is_loose() const { return kind == LoadKind::kLeaving || owner.is<HoldId>(); }
 };

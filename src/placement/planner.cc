@@ -126,8 +126,8 @@ class Attempt {
       return std::ranges::contains(host->links, gang.home, &Host::Link::slice);
     };
     const auto has_rival = [&](const Host* host) {
-      return view_.is_claimed(*host) || std::ranges::any_of(host->loads, [&](const Load& load) {
-               return load.kind == LoadKind::kClaim && load.owner != request_.owner &&
+      return view_.is_exclusive(*host) || std::ranges::any_of(host->loads, [&](const Load& load) {
+               return load.kind == LoadKind::kExclusive && load.owner != request_.owner &&
                       view_.counts(load);
              });
     };
@@ -401,7 +401,7 @@ void occupy(View& view, const GangRequest& asked, const GangPlacement& placement
       view.add(*placement.hosts[m], want.need->requests, want.footprint.get());
     }
   }
-  for (const Slice* slice : placement.slices) view.claim(*slice);
+  for (const Slice* slice : placement.slices) view.make_exclusive(*slice);
 }
 
 Found<GangPlacement> place_in_slice(const View& view, const GangRequest& asked, size_t option,

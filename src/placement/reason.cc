@@ -312,8 +312,8 @@ struct Writer {
             fmt::format("{} has {} in use of its limit of {}", wants, r.used, r.limit)};
   }
 
-  Words operator()(const why::AwaitsTurn&) const {
-    return {"planning", "waits its turn to be planned, as planning for its namespace is dear"};
+  Words operator()(const why::AwaitsQuantum&) const {
+    return {"planning", "waits its turn to be planned, as planning for its namespace is expensive"};
   }
   Words operator()(const why::HomeDamaged& r) const {
     if (r.damage.usable == r.damage.expected) {

@@ -197,7 +197,7 @@ struct Forming {
   Names slices;
 };
 struct BeingEvicted {};
-struct AwaitsTurn {};
+struct AwaitsQuantum {};
 struct Planned {
   std::string node;  // Empty when it speaks of the whole gang.
 };
@@ -248,9 +248,9 @@ using Reason =
                  why::Unfit, why::HomeDamaged, why::MembersMissing, why::GangsMissing,
                  why::Disagreement, why::Surplus, why::SurplusGang, why::Gated, why::Predecessors,
                  why::Refused, why::BindingRefused, why::TimedOut, why::BarrierFull, why::Inactive,
-                 why::Draining, why::BeingEvicted, why::TooLarge, why::TeamLimit, why::AwaitsTurn,
-                 why::NotFormed, why::Forming, why::AwaitsClaim, why::AwaitsOwner, why::SpareWorker,
-                 why::SpareGang, why::HostLost, Objection>;
+                 why::Draining, why::BeingEvicted, why::TooLarge, why::TeamLimit,
+                 why::AwaitsQuantum, why::NotFormed, why::Forming, why::AwaitsClaim,
+                 why::AwaitsOwner, why::SpareWorker, why::SpareGang, why::HostLost, Objection>;
 
 enum class Detail {
   // For filter replies. Each change of that text costs a write and a retry for every member.

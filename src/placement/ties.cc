@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <set>
 
-#include "placement/rules/turns.h"
+#include "placement/rules/waves.h"
 
 namespace slicepack {
 namespace {
@@ -91,7 +91,7 @@ bool holds_up(const View& view, const Request& request, const Placement& placeme
   std::vector<const Host*> hosts;
   for (const GangPlacement& gang : placement.gangs) hosts.append_range(gang.hosts);
   rules::Peers peers(view, footprints_of(request.gangs));
-  return !rules::find_breach(peers, hosts) && rules::take_turns(peers, hosts).complete;
+  return !rules::find_breach(peers, hosts) && rules::assign_waves(peers, hosts).complete;
 }
 
 }  // namespace slicepack

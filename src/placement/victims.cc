@@ -36,7 +36,7 @@ class Search {
         gone_(ignored),
         view_(fleet, Horizon::kDrained, &gone_, scope) {}
 
-  std::optional<Clearing> run() {
+  std::optional<VictimSet> run() {
     std::optional<Victims> best;
     if (plan(view_, request_, budget_)) best.emplace();
     for (size_t option = 0; !best && option < request_.options(); ++option) {
@@ -50,7 +50,7 @@ class Search {
                          : plan(view_, request_, budget_);
     if (!placement) return std::nullopt;
     keep_those_on(*placement, *best);
-    return Clearing{std::move(*placement), std::move(*best)};
+    return VictimSet{std::move(*placement), std::move(*best)};
   }
 
  private:
@@ -295,7 +295,7 @@ class Search {
         }
       }
       if (!best) return false;
-      picked.claim(*std::exchange(offers[std::get<size_t>(*best)].slice, nullptr));
+      picked.make_exclusive(*std::exchange(offers[std::get<size_t>(*best)].slice, nullptr));
       victims.append_range(std::get<Victims>(*best));
     }
     sort_cheapest_first(victims);
@@ -463,7 +463,7 @@ class Search {
   std::optional<rules::Blockers> blockers_;
   Budget budget_ = fleet_.budget();
   int second_thoughts_ = 0;
-  std::optional<Clearing> last_fit_;  // Spares a second plan for the same victims.
+  std::optional<VictimSet> last_fit_;  // Spares a second plan for the same victims.
   std::unordered_map<OwnerId, std::optional<Cost>> costs_;
 };
 
@@ -482,9 +482,9 @@ Cost& Cost::operator+=(const Cost& other) {
   return *this;
 }
 
-std::optional<Clearing> find_clearing(const Fleet& fleet, const Request& request,
-                                      const Owners& ignored, const CostOf& cost_of,
-                                      std::optional<Cost> least, Scope scope) {
+std::optional<VictimSet> find_victim_set(const Fleet& fleet, const Request& request,
+                                         const Owners& ignored, const CostOf& cost_of,
+                                         std::optional<Cost> least, Scope scope) {
   return Search(fleet, request, ignored, cost_of, std::move(least), scope).run();
 }
 

@@ -50,7 +50,7 @@ struct Cost {
 // Nothing for an owner that must stay.
 using CostOf = std::function<std::optional<Cost>(OwnerId)>;
 
-struct Clearing {
+struct VictimSet {
   Placement placement;           // Valid once the victims and the terminating pods have gone.
   std::vector<OwnerId> victims;  // Each is needed, as far as a bounded search can tell.
 };
@@ -58,8 +58,9 @@ struct Clearing {
 // The cheapest owners found whose going gives the request all its room; nothing if no such set
 // exists. Terminating pods, and the owners in `ignored`, count as gone already. If no victim can
 // cost less than some `least`, saying so spares a look at every slice.
-std::optional<Clearing> find_clearing(const Fleet& fleet, const Request& request,
-                                      const Owners& ignored, const CostOf& cost_of,
-                                      std::optional<Cost> least = std::nullopt, Scope scope = {});
+std::optional<VictimSet> find_victim_set(const Fleet& fleet, const Request& request,
+                                         const Owners& ignored, const CostOf& cost_of,
+                                         std::optional<Cost> least = std::nullopt,
+                                         Scope scope = {});
 
 }  // namespace slicepack

@@ -96,7 +96,7 @@ class View {
 
   [[nodiscard]] bool taken(const Host& host) const {
     const auto takes = [this](const Load& load) { return load.takes_host() && counts(load); };
-    return (host.taken && std::ranges::any_of(host.loads, takes)) || claimed_.contains(host.id);
+    return (host.taken && std::ranges::any_of(host.loads, takes)) || exclusive_.contains(host.id);
   }
 
   // Whether a new gang may have the slice.
@@ -105,17 +105,17 @@ class View {
     const auto is_in_scope = [this](const Host* host) { return scope_.hosts->contains(host->id); };
     if (scope_.hosts != nullptr && !std::ranges::all_of(slice.hosts, is_in_scope)) return false;
     if (bars_any(slice.hosts)) return false;
-    if (slice.taken_hosts == 0 && claimed_.empty()) return true;
+    if (slice.taken_hosts == 0 && exclusive_.empty()) return true;
     return std::ranges::none_of(slice.hosts, [this](const Host* host) { return taken(*host); });
   }
 
   // Places a member of the plan that is being made. `pod` may be null.
   void add(const Host& host, const Resources& amount, const Footprint* pod = nullptr);
-  void claim(const Slice& slice) {
-    for (const Host* host : slice.hosts) claimed_.insert(host->id);
+  void make_exclusive(const Slice& slice) {
+    for (const Host* host : slice.hosts) exclusive_.insert(host->id);
   }
   // Whether the plan that is being made has given the host's slice to a gang.
-  [[nodiscard]] bool is_claimed(const Host& host) const { return claimed_.contains(host.id); }
+  [[nodiscard]] bool is_exclusive(const Host& host) const { return exclusive_.contains(host.id); }
   // Those that some rule can see.
   [[nodiscard]] std::span<const Added> added() const { return added_; }
   [[nodiscard]] size_t added_count() const { return added_count_; }
@@ -165,7 +165,7 @@ class View {
   std::unordered_map<HostId, OnHost> on_hosts_;
   std::vector<Added> added_;
   size_t added_count_ = 0;
-  std::unordered_set<HostId> claimed_;
+  std::unordered_set<HostId> exclusive_;
 };
 
 }  // namespace slicepack

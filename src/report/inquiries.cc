@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "report/notice.h"
-#include "report/turns_by_namespace.h"
+#include "report/round_robin.h"
 
 namespace slicepack {
 namespace {
@@ -15,12 +15,13 @@ constexpr Duration kLongestInquiryPause = std::chrono::minutes(1);
 
 }  // namespace
 
-std::vector<Inquiries::Inquiry> Inquiries::review(const std::vector<GangBrief>& gangs, Time now) {
+std::vector<Inquiries::Inquiry> Inquiries::review(const std::vector<StatusSummary>& gangs,
+                                                  Time now) {
   std::map<std::string, Entry> kept;
   std::set<std::string> sets;
-  std::set<const GangBrief*> speakers;
+  std::set<const StatusSummary*> speakers;
   std::vector<DueGang> due;
-  for (const GangBrief& gang : gangs) {
+  for (const StatusSummary& gang : gangs) {
     const GangStatus& status = gang.status;
     if (!gang.first.controller || (!is_waiter(status.state) && !gang.lacks_pods())) continue;
     const bool speaks = status.set.empty() || sets.insert(status.ns + "/" + status.set).second;
@@ -38,7 +39,7 @@ std::vector<Inquiries::Inquiry> Inquiries::review(const std::vector<GangBrief>& 
   entries_ = std::move(kept);
 
   std::vector<Inquiry> inquiries;
-  for (const GangBrief* gang : take_turns(std::move(due), kPerReview)) {
+  for (const StatusSummary* gang : round_robin(std::move(due), kPerReview)) {
     Entry& entry = entries_.at(gang->first.ref.uid);
     entry.pause = std::min(2 * entry.pause, kLongestInquiryPause);
     entry.next = now + entry.pause;

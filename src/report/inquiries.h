@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "engine/brief.h"
+#include "engine/status_summary.h"
 
 namespace slicepack {
 
@@ -15,12 +15,12 @@ class Inquiries {
   static constexpr size_t kPerReview = 5;
 
   struct Inquiry {
-    const GangBrief* gang;
+    const StatusSummary* gang;
     bool first = false;  // No gang of its set has been asked about before.
   };
 
   // Takes every gang, at most once a second. The result points into `gangs`.
-  std::vector<Inquiry> review(const std::vector<GangBrief>& gangs, Time now);
+  std::vector<Inquiry> review(const std::vector<StatusSummary>& gangs, Time now);
 
  private:
   struct Entry {

@@ -195,7 +195,7 @@ struct Metrics::Families {
   Family<Counter>& unmodelled = counters(registry, "unmodelled_pods_total",
                                          "Pods with a rule that only kube-scheduler can check.");
   Family<Counter>& evictions = counters(registry, "evictions_total", "Pods that we evicted.");
-  Family<Counter>& dear_plans =
+  Family<Counter>& expensive_plans =
       counters(registry, "dear_plans_total",
                "Times that a gang or namespace needed more than a turn to plan.");
   Counter& slice_failures = counters(registry, "slice_failures_total",
@@ -226,11 +226,11 @@ struct Metrics::Families {
   void set_teams(const std::vector<Team>& present) {
     for (const Team& team : teams) {
       if (team.name != kDefaultTeam && !std::ranges::contains(present, team.name, &Team::name))
-        dear_plans.Remove(&dear_plans.Add({{"team", team.name}}));
+        expensive_plans.Remove(&expensive_plans.Add({{"team", team.name}}));
     }
     teams = present;
-    if (teams.empty()) dear_plans.Add({{"team", std::string(kDefaultTeam)}});
-    for (const Team& team : teams) dear_plans.Add({{"team", team.name}});
+    if (teams.empty()) expensive_plans.Add({{"team", std::string(kDefaultTeam)}});
+    for (const Team& team : teams) expensive_plans.Add({{"team", team.name}});
   }
 };
 
@@ -301,9 +301,10 @@ void Metrics::observe(const Evicted& evicted) {
   families_->evictions.Add({{"cause", word(evicted.cause)}}).Increment(evicted.pods);
 }
 
-void Metrics::observe(const DearPlanning& dear) {
+void Metrics::observe(const ExpensivePlanning& expensive) {
   const std::lock_guard lock(families_->mutex);
-  families_->dear_plans.Add({{"team", dear.team.empty() ? std::string(kDefaultTeam) : dear.team}})
+  families_->expensive_plans
+      .Add({{"team", expensive.team.empty() ? std::string(kDefaultTeam) : expensive.team}})
       .Increment();
 }
 

@@ -37,7 +37,7 @@ class Metrics final : public Observer {
   void observe(const PodBound& bound) override;
   void observe(const NotModelled& pod) override;
   void observe(const Evicted& evicted) override;
-  void observe(const DearPlanning& dear) override;
+  void observe(const ExpensivePlanning& expensive) override;
   void observe(const SliceFailed& failed) override;
   // A status of 0 is no reply.
   void api_request(ApiVerb verb, int status);

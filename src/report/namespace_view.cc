@@ -43,7 +43,8 @@ class Correction {
         of_gangs_[&gang] = &*event.notice;
       }
     }
-    for (const GangBrief& brief : view.incomplete) incomplete_[brief.first.ref.uid] = &brief;
+    for (const StatusSummary& summary : view.incomplete)
+      incomplete_[summary.first.ref.uid] = &summary;
   }
 
   void apply(GangStatus& gang) const {
@@ -93,15 +94,15 @@ class Correction {
 
   [[nodiscard]] Notice guess(const GangStatus& gang, bool started) const {
     for (const PodStatus& member : gang.members) {
-      const auto brief = incomplete_.find(member.ref.uid);
+      const auto summary = incomplete_.find(member.ref.uid);
       const Pod& pod = *pods_.at(member.ref.uid);
-      if (brief == incomplete_.end() ||
+      if (summary == incomplete_.end() ||
           (started && finishing_.contains(pod.annotations.get(keys::kAssignedGang)))) {
         continue;
       }
       const why::MembersMissing missing{
           gang.present, gang.size,
-          pod.controller ? std::string(kAwaitingPods) : brief->second->size_advice};
+          pod.controller ? std::string(kAwaitingPods) : summary->second->size_advice};
       return {.state = started ? Phase::kDegraded : Phase::kIncomplete,
               .reason_code = "incomplete",
               .reason = describe(missing, Detail::kFull)};
@@ -124,7 +125,7 @@ class Correction {
 
   std::unordered_map<std::string_view, const Pod*> pods_;
   std::set<std::string_view> finishing_;  // Gangs in which a member has succeeded.
-  std::unordered_map<std::string_view, const GangBrief*> incomplete_;
+  std::unordered_map<std::string_view, const StatusSummary*> incomplete_;
   std::map<const GangStatus*, const Remark*> on_pods_;
   std::map<const GangStatus*, const Notice*> of_gangs_;
   std::map<std::string, const Notice*> of_sets_;

@@ -7,7 +7,7 @@
 
 #include "kube/decoding/timestamp.h"
 #include "report/notice.h"
-#include "report/turns_by_namespace.h"
+#include "report/round_robin.h"
 
 namespace slicepack {
 namespace {
@@ -18,7 +18,7 @@ constexpr Duration kNoticeSettlingTime = std::chrono::seconds(2);
 constexpr Duration kNoticeRenewalTime = std::chrono::minutes(20);
 
 // The revisions of a Deployment have gangs of the same name.
-std::string board_key(const GangBrief& gang) {
+std::string board_key(const StatusSummary& gang) {
   const GangStatus& status = gang.status;
   if (!status.set.empty()) return fmt::format("{}/set/{}", status.ns, status.set);
   return fmt::format("{}/gang/{}/{}", status.ns, status.name,
@@ -26,7 +26,7 @@ std::string board_key(const GangBrief& gang) {
 }
 
 // Empty while it passes from one state to another.
-std::string_view event_reason_for(const GangBrief& gang) {
+std::string_view event_reason_for(const StatusSummary& gang) {
   const GangStatus& status = gang.status;
   if (status.state == Phase::kRunning) return "GangRunning";
   if (status.reason_code == "planned" || status.reason_code == "being_evicted") return "";
@@ -37,7 +37,7 @@ std::string_view event_reason_for(const GangBrief& gang) {
   return status.state == Phase::kInfeasible ? "GangInfeasible" : "GangWaiting";
 }
 
-AnnounceWorkload event_for(const GangBrief& gang) {
+AnnounceWorkload event_for(const StatusSummary& gang) {
   const GangStatus& status = gang.status;
   const bool runs = status.state == Phase::kRunning;
   Notice notice{.pod_uid = gang.first.ref.uid,
@@ -66,7 +66,7 @@ AnnounceWorkload event_for(const GangBrief& gang) {
 
 }  // namespace
 
-bool NoticeBoard::is_due(const Entry& entry, const GangBrief& gang, Time now) const {
+bool NoticeBoard::is_due(const Entry& entry, const StatusSummary& gang, Time now) const {
   const bool assembles = gang.status.state == Phase::kDegraded && entry.reason == "GangIncomplete";
   if (entry.reason.empty() ||
       now < entry.since + (assembles ? assembly_time_ : kNoticeSettlingTime)) {
@@ -78,11 +78,12 @@ bool NoticeBoard::is_due(const Entry& entry, const GangBrief& gang, Time now) co
          event_for(gang).annotations != entry.written->annotations;
 }
 
-std::vector<AnnounceWorkload> NoticeBoard::review(const std::vector<GangBrief>& gangs, Time now) {
+std::vector<AnnounceWorkload> NoticeBoard::review(const std::vector<StatusSummary>& gangs,
+                                                  Time now) {
   // A set's first gang that does not run speaks for it.
-  std::map<std::string, const GangBrief*> speakers;
-  for (const GangBrief& gang : gangs) {
-    const GangBrief*& speaker = speakers[board_key(gang)];
+  std::map<std::string, const StatusSummary*> speakers;
+  for (const StatusSummary& gang : gangs) {
+    const StatusSummary*& speaker = speakers[board_key(gang)];
     if (speaker == nullptr || speaker->status.state == Phase::kRunning) speaker = &gang;
   }
   std::erase_if(entries_, [&](const auto& entry) { return !speakers.contains(entry.first); });
@@ -104,7 +105,7 @@ std::vector<AnnounceWorkload> NoticeBoard::review(const std::vector<GangBrief>& 
   }
 
   std::vector<AnnounceWorkload> events;
-  for (const GangBrief* gang : take_turns(std::move(due), kEventsPerReview)) {
+  for (const StatusSummary* gang : round_robin(std::move(due), kEventsPerReview)) {
     Entry& entry = entries_.at(board_key(*gang));
     AnnounceWorkload event = event_for(*gang);
     if (entry.written && entry.written->reason == event.reason && entry.written->pod == event.pod) {

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "engine/brief.h"
 #include "engine/effects.h"
+#include "engine/status_summary.h"
 
 namespace slicepack {
 
@@ -22,7 +22,7 @@ class NoticeBoard {
   explicit NoticeBoard(Duration assembly_time) : assembly_time_(assembly_time) {}
 
   // Takes every gang, at most once a second.
-  std::vector<AnnounceWorkload> review(const std::vector<GangBrief>& gangs, Time now);
+  std::vector<AnnounceWorkload> review(const std::vector<StatusSummary>& gangs, Time now);
 
  private:
   struct Entry {
@@ -33,7 +33,7 @@ class NoticeBoard {
     Time written_at;
   };
 
-  [[nodiscard]] bool is_due(const Entry& entry, const GangBrief& gang, Time now) const;
+  [[nodiscard]] bool is_due(const Entry& entry, const StatusSummary& gang, Time now) const;
 
   const Duration assembly_time_;
   std::map<std::string, Entry> entries_;

@@ -156,8 +156,8 @@ Snapshot view_from_outside(Config config, std::vector<Node> nodes, const std::ve
                 .usage = engine.usage(),
                 .bookings = engine.bookings(),
                 .remarks = std::move(events)};
-  for (GangBrief& brief : engine.briefs()) {
-    if (brief.lacks_pods()) view.incomplete.push_back(std::move(brief));
+  for (StatusSummary& summary : engine.summaries()) {
+    if (summary.lacks_pods()) view.incomplete.push_back(std::move(summary));
   }
   Names nominated;
   for (const Pod& pod : pods) {

@@ -53,9 +53,9 @@ struct Snapshot {
   std::vector<BookingStatus> bookings;
 
   // Only the cluster tells these.
-  std::vector<KnownPod> pods;         // Every pod, whatever its scheduler.
-  std::vector<Remark> remarks;        // Oldest first.
-  std::vector<GangBrief> incomplete;  // The gangs that lack pods.
+  std::vector<KnownPod> pods;             // Every pod, whatever its scheduler.
+  std::vector<Remark> remarks;            // Oldest first.
+  std::vector<StatusSummary> incomplete;  // The gangs that lack pods.
   std::vector<Story> stories;
 };
 

@@ -16,9 +16,9 @@ std::expected<std::optional<SetMembership>, Mistake> set_of(const Evidence& evid
   }
   // A name of the user's may gather the pods of all the siblings into one gang.
   const bool has_siblings = said.gang.empty() && workload && workload->siblings;
-  Siblings siblings = has_siblings
-                          ? *workload->siblings
-                          : Siblings{family_of("Parts", gang.family), gang.name, gang.part};
+  Siblings siblings =
+      has_siblings ? *workload->siblings
+                   : Siblings{workload_id_of("Parts", gang.workload_id), gang.name, gang.part};
   int implied = siblings.set_size;
   if (!said.set_size && said.gang.empty() && workload && workload->multislice.slices > 1) {
     implied = workload->multislice.slices;

@@ -56,11 +56,11 @@ struct Membership {
   // Names the workload within its namespace, and never holds '#'. It is the name itself for
   // slicepack.io/gang, and "KIND:ID" otherwise. It is stored on bound pods, so it must not change
   // between releases.
-  std::string family;
+  std::string workload_id;
   // For people: the gang annotation, or the workload's name. A restarted workload keeps it.
   std::string name;
   // What the gang's replacement shares with it, if that is not the name.
-  std::string lineage;
+  std::string workload_key;
   // Which of the family's gangs the pod is in. Where absent, the engine deals pods into gangs in
   // order of creation.
   std::optional<int> part;

@@ -183,7 +183,7 @@ void Layout::join_unit(const Pod& pod, Workload& workload) const {
   if (gangs > kMaxGangSetSize || pods > kMaxSetMembers) return;
   const std::string id = fmt::format("{}/+{}/{}", object_.ref.uid, unit->roles.front().name,
                                      tag(pod, keys::jobset::kRestart));
-  workload.unit = {family_of("JobSet", id), unit->name, static_cast<int>(gangs)};
+  workload.unit = {workload_id_of("JobSet", id), unit->name, static_cast<int>(gangs)};
   workload.role = name;
   workload.size = object_.part(name)->pods;
   workload.gangs_in_sequence = std::ranges::any_of(unit->roles, &Role::follows);

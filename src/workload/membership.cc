@@ -153,11 +153,11 @@ std::expected<void, Mistake> seat(const Evidence& evidence, Membership& gang) {
 std::expected<void, Mistake> identify(const Evidence& evidence, Membership& gang) {
   const auto& [pod, said, workload, shape] = evidence;
   if (!said.gang.empty()) {
-    gang.family = gang.name = said.gang;
+    gang.workload_id = gang.name = said.gang;
   } else if (workload) {
-    gang.family = workload->family;
+    gang.workload_id = workload->workload_id;
     gang.name = workload->name;
-    gang.lineage = workload->lineage;
+    gang.workload_key = workload->workload_key;
   } else if (gang.size_stated) {
     return mistake_in(kGangSizeKey,
                       fmt::format("the pod has no controller, so name its gang with {}", kGangKey));
@@ -191,10 +191,11 @@ std::optional<int> index_of(const Annotations& said, const std::optional<Workloa
 Membership gang_of_one(const Pod& pod) {
   const auto workload = workload_of(pod);
   // A single pod must not pass for the replacement of its workload's gang.
-  const std::string lineage = workload ? workload->name + (workload->has_roles ? "/pods" : "") : "";
-  return {.family = family_of("Pod", pod.ref.uid),
+  const std::string workload_key =
+      workload ? workload->name + (workload->has_roles ? "/pods" : "") : "";
+  return {.workload_id = workload_id_of("Pod", pod.ref.uid),
           .name = pod.ref.name,
-          .lineage = lineage,
+          .workload_key = workload_key,
           .part = 0,
           .size = 1,
           .rank = 0,
@@ -206,7 +207,7 @@ std::expected<std::optional<Membership>, Mistake> membership_of(const Evidence& 
   if (auto fault = check_claims(evidence)) return std::unexpected(std::move(*fault));
   if (workload && workload->is_spare) {
     Membership spare = gang_of_one(pod);
-    spare.adds_to = workload->family;
+    spare.adds_to = workload->workload_id;
     return spare;
   }
   const SizeResult found = size_of(evidence);
@@ -239,7 +240,7 @@ std::expected<std::optional<Membership>, Mistake> membership_of(const Evidence& 
     if (!gang.on_tpu) gang.topologies.clear();
   }
   if (gang.size == 1 && stands_alone(evidence)) {
-    gang.family = family_of("Pod", pod.ref.uid);
+    gang.workload_id = workload_id_of("Pod", pod.ref.uid);
     gang.name = pod.ref.name;
     gang.part = gang.rank = 0;
   } else if (auto done = identify(evidence, gang); !done) {

@@ -155,9 +155,9 @@ class Replay {
     for (const std::string& uid : std::exchange(runs_[j].uids, {})) remove_pod(j, uid);
   }
 
-  void absorb(const Stage::News& news) {
+  void absorb(const Stage::Changes& changes) {
     std::set<size_t> touched;
-    for (const std::string& uid : news.bound) {
+    for (const std::string& uid : changes.bound) {
       const size_t j = owners_.at(uid);
       if (touched.insert(j).second) stop_work(j, 1ms);
       if (!tenants_.emplace(stage_.pod(uid).node, uid).second) {
@@ -168,7 +168,7 @@ class Replay {
         at(now() + *delay, [this, uid] { fail_early(uid); });
     }
     for (const size_t j : touched) start(j);
-    for (const std::string& uid : news.evicted) {
+    for (const std::string& uid : changes.evicted) {
       const size_t j = owners_.at(uid);
       if (is_ending(j, uid)) continue;
       // One that is evicted as it has stopped loses nothing more by that.

@@ -41,15 +41,15 @@ void Stage::remove(const std::string& uid) {
   pods_.erase(uid);
 }
 
-Stage::News Stage::settle() {
-  News news;
+Stage::Changes Stage::settle() {
+  Changes changes;
   while (true) {
     std::vector<Effect> effects;
     timed([&] { effects = engine_.settle(now_); });
-    for (const Effect& effect : effects) carry_out(effect, news);
+    for (const Effect& effect : effects) carry_out(effect, changes);
     if (!effects.empty()) continue;
     auto& queue = nominated_.empty() ? untried_ : nominated_;
-    if (queue.empty()) return news;
+    if (queue.empty()) return changes;
     const auto found = pods_.find(queue.front());
     queue.pop_front();
     if (found == pods_.end() || !found->second.node.empty()) continue;
@@ -63,7 +63,7 @@ void Stage::show(Pod pod) {
 }
 
 // A pod may have gone between the engine's decision and the write.
-void Stage::carry_out(const Effect& effect, News& news) {
+void Stage::carry_out(const Effect& effect, Changes& changes) {
   if (const auto* nominate = std::get_if<Nominate>(&effect)) {
     if (!pods_.contains(nominate->pod.uid))
       return timed([&] { engine_.nomination_done(nominate->pod.uid, WriteResult::kGone, now_); });
@@ -84,7 +84,7 @@ void Stage::carry_out(const Effect& effect, News& news) {
     if (!bind->slice.empty()) pod.annotations.set(keys::kAssignedSlice, bind->slice);
     timed([&] { engine_.binding_done(pod.ref.uid, WriteResult::kDone, "", now_); });
     show(pod);
-    news.bound.push_back(pod.ref.uid);
+    changes.bound.push_back(pod.ref.uid);
   } else if (const auto* trial = std::get_if<DryRun>(&effect)) {
     timed([&] { engine_.dry_run_done(trial->id, WriteResult::kDone, {}, now_); });
   } else if (const auto* evict = std::get_if<Evict>(&effect)) {
@@ -92,7 +92,7 @@ void Stage::carry_out(const Effect& effect, News& news) {
       if (!pods_.contains(ref.uid)) continue;
       pods_.at(ref.uid).marked_for_eviction = evict->cause;
       terminate(ref.uid);
-      news.evicted.push_back(ref.uid);
+      changes.evicted.push_back(ref.uid);
     }
     timed([&] { engine_.eviction_done(evict->id, WriteResult::kDone, now_); });
   } else if (const auto* answer = std::get_if<Answer>(&effect)) {

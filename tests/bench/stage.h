@@ -20,7 +20,7 @@ std::chrono::nanoseconds cpu_time();
 class Stage {
  public:
   // What one settle() did, by UID.
-  struct News {
+  struct Changes {
     std::vector<std::string> bound;
     std::vector<std::string> evicted;  // Terminating; the caller removes them.
   };
@@ -33,7 +33,7 @@ class Stage {
   void fail(const std::string& uid);
   void remove(const std::string& uid);
   // Carries out effects until there are none. Throws if a bind call is refused.
-  News settle();
+  Changes settle();
 
   [[nodiscard]] const Pod& pod(const std::string& uid) const { return pods_.at(uid); }
   Engine& engine() { return engine_; }
@@ -59,7 +59,7 @@ class Stage {
 
  private:
   void show(Pod pod);
-  void carry_out(const Effect& effect, News& news);
+  void carry_out(const Effect& effect, Changes& changes);
   void attempt(const Pod& pod);
 
   bool tries_pods_;

@@ -38,7 +38,7 @@ std::string describe(const Scenario& scenario) {
   }
   text +=
       fmt::format("forms {}, marks {}, turn {} steps, incomplete {} ms, least run {} ms\n",
-                  config.form_slices, config.taint_stranded, config.steps_per_turn.value_or(-1),
+                  config.form_slices, config.taint_stranded, config.steps_per_quantum.value_or(-1),
                   config.incomplete_timeout.value_or(-1ms).count(), config.min_run_time.count());
   for (const Site& site : scenario.sites) text += site.flaky ? site.name + " is flaky\n" : "";
   for (const Workload& w : scenario.workloads) {

@@ -134,7 +134,7 @@ Scenario make_fleet(Dice& dice, bool by_default) {
   Scenario scenario{.replicas = dice.one_of({1, 1, 1, 2}), .storm = 20s + dice.up_to(80s)};
   Config& config = scenario.config;
   config.watches_owners = config.stores_state = config.reports_grounds = true;
-  config.steps_per_turn = kStepsPerTurn;
+  config.steps_per_quantum = kStepsPerQuantum;
   if (!by_default) {
     config.restart_grace = dice.one_of<Duration>({0s, 5s, 20s, 60s});
     config.nominate = dice.percent(75);
@@ -147,7 +147,7 @@ Scenario make_fleet(Dice& dice, bool by_default) {
         dice.one_of<std::optional<Duration>>({std::nullopt, 2min, dice.up_to(20s)});
     config.incomplete_timeout = dice.one_of<std::optional<Duration>>(
         {std::nullopt, std::nullopt, 30min, dice.one_of<Duration>({10s, 60s})});
-    if (dice.percent(15)) config.steps_per_turn = dice.one_of({150, 400, 2000});
+    if (dice.percent(15)) config.steps_per_quantum = dice.one_of({150, 400, 2000});
     if (dice.percent(10)) config.barrier_capacity = 16;
   }
 

@@ -278,7 +278,7 @@ TEST(Order, ARestartChangesNobodysGuarantee) {
 }
 
 TEST(Order, AStartedSetKeepsItsRoomWhileItsPlanIsPutOff) {
-  SharedFleet fleet({.steps_per_turn = 1}, 2);
+  SharedFleet fleet({.steps_per_quantum = 1}, 2);
   fleet.submit("set", {.slices = 2});
   for (int i = 0; i < 10; ++i) fleet.pass(1s);
   ASSERT_EQ(fleet.bound("set-"), 4);
@@ -300,7 +300,7 @@ TEST(Order, AGangPaysOnceForAHostThatWasReplaced) {
 }
 
 TEST(Order, AWaiterWhosePlanIsPutOffIsNotPassed) {
-  SharedFleet fleet({.steps_per_turn = 110}, 0);
+  SharedFleet fleet({.steps_per_quantum = 110}, 0);
   fleet.submit("first", {.ns = "red", .slices = 8});
   fleet.submit("second", {.ns = "blue"});
   for (int i = 0; i < 8; ++i) {

@@ -8,7 +8,7 @@ using testing::Not;
 
 // A full slice, and 500 small nodes.
 struct Readings : SharedFleet, testing::Test {
-  Readings() : SharedFleet({.steps_per_turn = kStepsPerTurn}, 1) {
+  Readings() : SharedFleet({.steps_per_quantum = kStepsPerQuantum}, 1) {
     for (int i = 0; i < 500; ++i) engine->put_node(NodeBuilder("cpu" + std::to_string(i)));
     submit("running", {});
   }
@@ -65,12 +65,12 @@ TEST_F(Readings, SurviveAChangeAfterAnyPiece) {
     submit("second", {.slices = 2});
     add(misfit("single", 0));
     std::vector<GangStatus> gangs;
-    std::vector<GangBrief> briefs;
+    std::vector<StatusSummary> summaries;
     std::vector<PodStatus> singles;
     std::vector<ChipUsage> usage;
     Totals totals;
     pieces = 0;
-    std::array all{engine->read_gangs(gangs), engine->read_briefs(briefs),
+    std::array all{engine->read_gangs(gangs), engine->read_summaries(summaries),
                    engine->read_totals(totals), engine->read_usage(usage),
                    engine->read_pending_singles(singles)};
     for (Reading& reading : all) {

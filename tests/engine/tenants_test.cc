@@ -10,7 +10,7 @@ using testing::IsEmpty;
 using testing::Pair;
 
 // No settle may take more. Three turns begin in a pass, and the last of them runs to its end.
-constexpr int64_t kPassSteps = 6 * kStepsPerTurn;
+constexpr int64_t kPassSteps = 6 * kStepsPerQuantum;
 
 Pod lone_pod(const std::string& name, int size, int gangs) {
   return in("tenant", PodBuilder(name)
@@ -32,8 +32,8 @@ Pod lone_tpu_pod(int gangs, int priority) {
 
 // Nodes of 100 CPUs, and gangs whose pods only just might fit them.
 struct Puzzles : SharedFleet {
-  explicit Puzzles(std::optional<int64_t> turn, int bins = 12)
-      : SharedFleet({.steps_per_turn = turn}, 1) {
+  explicit Puzzles(std::optional<int64_t> quantum, int bins = 12)
+      : SharedFleet({.steps_per_quantum = quantum}, 1) {
     for (int i = 0; i < bins; ++i)
       add(NodeBuilder("bin" + std::to_string(i)).has(kCpu, "100").label("pool", "bins"));
   }
@@ -61,7 +61,7 @@ struct Puzzles : SharedFleet {
 };
 
 TEST(Tenants, ASetLargerThanTheFleetIsRejectedByCounting) {
-  SharedFleet fleet({.steps_per_turn = kStepsPerTurn}, 2);
+  SharedFleet fleet({.steps_per_quantum = kStepsPerQuantum}, 2);
   for (int i = 0; i < 60; ++i) {
     Pod pod = lone_pod("huge" + std::to_string(i), 64, 1024);
     pod.requests.set(kCpu, 100 + i);
@@ -80,11 +80,11 @@ TEST(Tenants, ANamespaceAsksForOnlySoManyPodsThatDoNotExist) {
   EXPECT_EQ(fleet.gang("large32").reason_code, "too_few_nodes");
 }
 
-TEST(Tenants, DearPlansTakeTurnsAndOthersGoOn) {
-  Puzzles fleet(kStepsPerTurn);
+TEST(Tenants, ExpensivePlansAreSpreadOverQuantaAndOthersGoOn) {
+  Puzzles fleet(kStepsPerQuantum);
   fleet.pose("first", Puzzles::hopeless());
   fleet.pose("second", Puzzles::hopeless());
-  EXPECT_THAT(fleet.dear_gangs, ElementsAre("tenant/first", "tenant/second"));
+  EXPECT_THAT(fleet.expensive_gangs, ElementsAre("tenant/first", "tenant/second"));
   EXPECT_EQ(fleet.gang("first").state, Phase::kWaiting);
   fleet.add_job("other", "2x4", 2);
   fleet.schedule();
@@ -109,10 +109,10 @@ TEST(Tenants, DearPlansTakeTurnsAndOthersGoOn) {
 
 TEST(Tenants, APlanThatIsCutShortEndsAsItWouldHave) {
   const std::vector<int> solvable{45, 29, 26, 44, 30, 26, 43, 31, 26, 42, 31, 27, 41, 32, 27};
-  const auto hosts_with = [&](std::optional<int64_t> turn, bool churn) {
-    Puzzles fleet(turn, 5);
+  const auto hosts_with = [&](std::optional<int64_t> quantum, bool churn) {
+    Puzzles fleet(quantum, 5);
     fleet.pose("gang", solvable);
-    EXPECT_EQ(fleet.gang("gang").put_off, turn.has_value());
+    EXPECT_EQ(fleet.gang("gang").put_off, quantum.has_value());
     for (int i = 0; fleet.gang("gang").put_off; ++i) {
       EXPECT_EQ(fleet.gang("gang").state, Phase::kWaiting);
       if (churn)
@@ -134,7 +134,7 @@ TEST(Tenants, APlanThatIsCutShortEndsAsItWouldHave) {
 }
 
 TEST(Tenants, ManyCheapPlansAreBoundedTooAndAllGetTheirTurn) {
-  SharedFleet fleet({.steps_per_turn = 2'000}, 1);
+  SharedFleet fleet({.steps_per_quantum = 2'000}, 1);
   fleet.add(NodeBuilder("small").has(kCpu, "1"));
   for (int i = 0; i < 100; ++i) {
     const std::string name = "gang" + std::to_string(i);

@@ -81,7 +81,7 @@ TEST_F(HttpServerTest, StoppingAnswersHeldCallsAndEndsIdleAndStalledOnes) {
   Call idle(server_->port(), "POST /echo HTTP/1.1\r\nContent-Length: 2\r\n\r\nhi");
   Call stalled(server_->port(), "POST /echo HTTP/1.1\r\nContent-Length: 9\r\n\r\nhalf");
   Call held(server_->port(), request("GET /hold"));
-  ASSERT_TRUE(eventually([&] { return held_ == 1 && idle.has_news(); }));
+  ASSERT_TRUE(eventually([&] { return held_ == 1 && idle.has_changes(); }));
   server_.reset();
   EXPECT_THAT(held.reply(), EndsWith("let go"));
   EXPECT_THAT(idle.reply(), EndsWith("hi"));
@@ -92,7 +92,7 @@ TEST_F(HttpServerTest, StoppingEndsAConnectionThatHasSentNothing) {
   start(8);
   const Call spare(server_->port(), "");
   server_.reset();
-  EXPECT_TRUE(eventually([&] { return spare.has_news(); }));
+  EXPECT_TRUE(eventually([&] { return spare.has_changes(); }));
 }
 
 TEST_F(HttpServerTest, SaysWhyItRefusesAndCarriesOn) {
@@ -155,11 +155,11 @@ TEST_F(HttpServerTest, SlowClientsMakeWayButHeldCallsDoNot) {
     ASSERT_TRUE(eventually([&] { return held_ == 1; }));
     std::list<Call> crowd;
     for (int i = 0; i < 8; ++i) crowd.emplace_back(server_->port(), slow);
-    ASSERT_TRUE(eventually([&] { return std::ranges::count_if(crowd, &Call::has_news) >= 6; }));
+    ASSERT_TRUE(eventually([&] { return std::ranges::count_if(crowd, &Call::has_changes) >= 6; }));
     // A client that does not read is slow only once its reply has filled the socket's buffer.
     EXPECT_TRUE(eventually([&] { return ask(request("POST /echo", "hi")).ends_with("hi"); }))
         << slow;
-    EXPECT_FALSE(held.has_news()) << slow;
+    EXPECT_FALSE(held.has_changes()) << slow;
     crowd.clear();
     server_.reset();
   }
@@ -171,7 +171,7 @@ TEST_F(HttpServerTest, SlowClientsShareALimitOnMemory) {
       "POST /upload HTTP/1.1\r\nContent-Length: 1001\r\n\r\n" + std::string(1000, 'x');
   std::list<Call> crowd;
   for (int i = 0; i < 8; ++i) crowd.emplace_back(server_->port(), most);
-  const auto cut_off = [&] { return std::ranges::count_if(crowd, &Call::has_news); };
+  const auto cut_off = [&] { return std::ranges::count_if(crowd, &Call::has_changes); };
   ASSERT_TRUE(eventually([&] { return cut_off() >= 6; }));
   EXPECT_THAT(ask(request("POST /upload", std::string(4096, 'y'))), EndsWith("yyy"));
   EXPECT_LT(cut_off(), 8);

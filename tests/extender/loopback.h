@@ -38,7 +38,7 @@ class Call {
   }
 
   // Whether the server has closed the connection, or has sent something.
-  [[nodiscard]] bool has_news() const {
+  [[nodiscard]] bool has_changes() const {
     pollfd wanted{.fd = socket_.get(), .events = POLLIN};
     return poll(&wanted, 1, 0) > 0;
   }

@@ -196,7 +196,7 @@ TEST_F(RuntimeTest, BindingsAreNotRepeatedInALaterTerm) {
 TEST_F(RuntimeTest, ACallerThatHangsUpIsNoLongerAtTheBarrier) {
   const std::string again = admit(0, 3);
   {
-    const Call brief(server_->port(), again);
+    const Call summary(server_->port(), again);
   }
   ASSERT_TRUE(eventually([this] { return tally_.failed_binds == 1; }));
   std::list<Call> calls = arrive(0, 3);

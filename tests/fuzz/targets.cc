@@ -52,7 +52,7 @@ void classify(const Pod& pod) {
   require(intent->demand == fresh->demand, "the demand depends on the pod alone");
   if (!intent->gang) return;
   const Membership& gang = *intent->gang;
-  require(!gang.family.empty() && !gang.family.contains('#'), "the family can be stored");
+  require(!gang.workload_id.empty() && !gang.workload_id.contains('#'), "the family can be stored");
   require(gang.size >= (gang.companion ? 0 : 1) && gang.size <= kMaxGangSize,
           "the size is in range");
   require(!gang.rank || (*gang.rank >= 0 && *gang.rank < gang.size), "the rank is in the gang");

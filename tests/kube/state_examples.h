@@ -24,7 +24,7 @@ inline State all_of_format_1() {
   const Room room{.spots = {{.amount = {{kTpu, 4}, {kCpu, 500}, {"example.com/nic", 2}},
                              .nodes = {"a-0", "a-0", "a-1"}},
                             {}},
-                  .claimed = {"a-0", "a-1"}};
+                  .exclusive = {"a-0", "a-1"}};
   const WorkloadOwner owner{.api_version = "ray.io/v1",
                             .kind = "RayCluster",
                             .ns = "ml",
@@ -120,7 +120,7 @@ inline State busy_fleet(int running, int hosts, int waiting) {
     group.run = {.name = name,
                  .workload = name,
                  .owner = owner,
-                 .room = {.spots = {{.amount = amount, .nodes = nodes}}, .claimed = nodes}};
+                 .room = {.spots = {{.amount = amount, .nodes = nodes}}, .exclusive = nodes}};
   }
   return state;
 }

@@ -3,7 +3,7 @@
 #include <random>
 
 #include "placement/rules/stand_in.h"
-#include "placement/rules/turns.h"
+#include "placement/rules/waves.h"
 #include "placement/rules_world.h"
 #include "placement/ties.h"
 #include "placement/victims.h"
@@ -24,13 +24,14 @@ struct Plan : testing::Test, World {
   }
   // Owners with lower numbers are cheaper, and those from 100 must stay.
   std::optional<std::vector<OwnerId>> victims(const Request& request) const {
-    const auto clearing = find_clearing(fleet, request, {}, [](OwnerId id) -> std::optional<Cost> {
-      for (int number = 1; number < 100; ++number) {
-        if (id == owner(number)) return Cost{.chips = number};
-      }
-      return std::nullopt;
-    });
-    return clearing.transform([](const Clearing& found) { return found.victims; });
+    const auto victim_set =
+        find_victim_set(fleet, request, {}, [](OwnerId id) -> std::optional<Cost> {
+          for (int number = 1; number < 100; ++number) {
+            if (id == owner(number)) return Cost{.chips = number};
+          }
+          return std::nullopt;
+        });
+    return victim_set.transform([](const VictimSet& found) { return found.victims; });
   }
   std::optional<std::vector<OwnerId>> victims(const std::vector<Pod>& pods) {
     return victims(Request{.gangs = {gang(pods)}});
@@ -108,7 +109,7 @@ TEST_F(Plan, KeepsWorkersWithALeaderThatIsPlannedWithThem) {
   Budget budget;
   const View view(fleet);
   rules::Peers peers(view, footprints_of(request.gangs));
-  EXPECT_THAT(rules::take_turns(peers, plan(view, request, budget)->gangs[0].hosts).of_member,
+  EXPECT_THAT(rules::assign_waves(peers, plan(view, request, budget)->gangs[0].hosts).of_member,
               ElementsAre(1, 1, 1, 0));
 }
 
@@ -128,7 +129,7 @@ TEST_F(Plan, FindsASliceNearWhichTheLeaderOutsideItFits) {
   EXPECT_EQ(zones_of(place(pods)), "bbbbb");
 }
 
-TEST_F(Plan, SpreadsAGangAndGivesItsMembersTurns) {
+TEST_F(Plan, SpreadsAGangAndGivesItsMembersWaves) {
   add_nodes({"a1", "a2", "b1", "b2", "c1"}, 2);
   const Pod member = spread(pod("p"), {app("p"), kZone});
   EXPECT_EQ(zones_of(place(times(6, member))), "aabbcc");
@@ -140,7 +141,7 @@ TEST_F(Plan, SpreadsAGangAndGivesItsMembersTurns) {
   const View view(fleet);
   rules::Peers peers(view, footprints_of({&request, 1}));
   const std::vector hosts{fleet.find("a1"), fleet.find("a1"), fleet.find("b1"), fleet.find("c1")};
-  EXPECT_THAT(rules::take_turns(peers, hosts).of_member, ElementsAre(0, 1, 0, 0));
+  EXPECT_THAT(rules::assign_waves(peers, hosts).of_member, ElementsAre(0, 1, 0, 0));
   EXPECT_FALSE(rules::find_breach(peers, hosts));
   const std::vector skewed{hosts[0], hosts[0], hosts[2], hosts[2]};
   EXPECT_EQ(rules::find_breach(peers, skewed)->objection.rule, Objection::Rule::kSpread);

@@ -247,14 +247,14 @@ std::optional<Answer> ask(const Puzzle& puzzle) {
   Request request;
   for (const Seeker& seeker : puzzle.gangs) request.gangs.push_back(request_of(seeker, needs));
 
-  const auto clearing = find_clearing(fleet, request, ignored, [&](OwnerId owner) {
+  const auto victim_set = find_victim_set(fleet, request, ignored, [&](OwnerId owner) {
     const Tenant& tenant = puzzle.tenants[tenants.at(owner)];
     return tenant.standing == Standing::kProtected ? std::nullopt : std::optional(cost_of(tenant));
   });
-  if (!clearing) return std::nullopt;
+  if (!victim_set) return std::nullopt;
   Answer answer;
-  for (const OwnerId victim : clearing->victims) answer.victims |= 1U << tenants.at(victim);
-  for (const GangPlacement& gang : clearing->placement.gangs) {
+  for (const OwnerId victim : victim_set->victims) answer.victims |= 1U << tenants.at(victim);
+  for (const GangPlacement& gang : victim_set->placement.gangs) {
     auto& machines = answer.machines.emplace_back();
     for (const Host* host : gang.hosts) machines.push_back(std::stoi(host->name()));
   }

@@ -19,16 +19,16 @@ using ::testing::SizeIs;
 
 class Notices : public ::testing::Test {
  protected:
-  GangBrief& add(const std::string& name, const std::string& ns = "default") {
+  StatusSummary& add(const std::string& name, const std::string& ns = "default") {
     return gangs_.emplace_back(
-        GangBrief{.status = {.ns = ns,
-                             .name = name,
-                             .size = 2,
-                             .present = 2,
-                             .place_in_line = 3,
-                             .reason_code = "slices_busy",
-                             .reason = "busy"},
-                  .first = test::PodBuilder(name + "-0").in(ns).job(name, 0).tpu("2x4")});
+        StatusSummary{.status = {.ns = ns,
+                                 .name = name,
+                                 .size = 2,
+                                 .present = 2,
+                                 .place_in_line = 3,
+                                 .reason_code = "slices_busy",
+                                 .reason = "busy"},
+                      .first = test::PodBuilder(name + "-0").in(ns).job(name, 0).tpu("2x4")});
   }
 
   // One review a second.
@@ -58,7 +58,7 @@ class Notices : public ::testing::Test {
   }
 
   NoticeBoard board_{1min};
-  std::vector<GangBrief> gangs_;
+  std::vector<StatusSummary> gangs_;
   Time now_{std::chrono::sys_days{2026y / 1 / 2}};
 };
 

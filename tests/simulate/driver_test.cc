@@ -312,7 +312,7 @@ TEST(Preempt, EvictsNothingThatTheSchedulerWouldNot) {
   }
 }
 
-TEST(Preempt, WaitsForTheNewsOfALargeVictimsEnd) {
+TEST(Preempt, WaitsUntilALargeVictimsEndIsSeen) {
   const std::string job =
       edit(edit(urgent_job(), "4x4\n", "16x16\n"), "ism: 4\n  completions: 4", "ism: 64");
   const Outcome outcome = preempting(busy_slice("a", "16x16", 64, 1) + job);
@@ -474,7 +474,7 @@ TEST(Rules, TheHostsNetworkTakesEveryContainerPort) {
   EXPECT_THAT(outcome.pods.at(2).reason, HasSubstr("host port 80/TCP is taken by pod default/w-"));
 }
 
-TEST(Rules, AGangSpreadsTurnByTurn) {
+TEST(Rules, AGangSpreadsWaveByWave) {
   const Outcome outcome =
       on_two_nodes("Deployment", 4,
                    "containers: [{name: c}], topologySpreadConstraints: [{maxSkew: 1, topologyKey: "

@@ -161,7 +161,7 @@ void Rig::settle() {
     most_steps = std::max(most_steps, engine->planning_steps() - steps);
     engine->check_invariants();
     if (effects.empty())
-      return checks_plan && !config_.steps_per_turn ? engine->check_plan() : void();
+      return checks_plan && !config_.steps_per_quantum ? engine->check_plan() : void();
     for (const Effect& effect : effects) apply(effect);
   }
 }
@@ -205,8 +205,8 @@ void Rig::apply(const Effect& effect) {
     events.push_back(*event);
   } else if (const auto* end = std::get_if<GangEnded>(&effect)) {
     ends.push_back(*end);
-  } else if (const auto* dear = std::get_if<DearPlanning>(&effect)) {
-    dear_gangs.push_back(dear->gang);
+  } else if (const auto* expensive = std::get_if<ExpensivePlanning>(&effect)) {
+    expensive_gangs.push_back(expensive->gang);
   } else if (const auto* over = std::get_if<Overcommitted>(&effect)) {
     overcommitted.push_back(*over);
   } else if (const auto* unknown = std::get_if<UnknownAccelerator>(&effect)) {

@@ -82,7 +82,7 @@ class Rig {
   std::map<CallId, std::string> answers;  // The error; empty for success.
   std::vector<Announce> events;
   std::vector<GangEnded> ends;
-  std::vector<std::string> dear_gangs;
+  std::vector<std::string> expensive_gangs;
   std::vector<Overcommitted> overcommitted;
   std::vector<ReleaseClaim> releases;
   int slices_created = 0;

@@ -23,7 +23,7 @@ inline std::string outcome(const Pod& pod) {
   }
   if (!intent->gang) return "single";
   const Membership& gang = *intent->gang;
-  std::string text = fmt::format("{} size={}", gang.family, gang.size);
+  std::string text = fmt::format("{} size={}", gang.workload_id, gang.size);
   if (gang.part) text += fmt::format(" part={}", *gang.part);
   if (gang.rank) text += fmt::format(" rank={}", *gang.rank);
   if (gang.companion) text += " companion";

@@ -198,10 +198,11 @@ TEST(LeaderWorkerSet, PodsOfOlderVersionsAreReadAlike) {
                           .tpu("4x4");
   EXPECT_EQ(outcome(old_key), outcome(subgroup(5, 8, 4).tpu("4x4")));
   // Before 0.10, the leader and the first worker share a subgroup of one.
-  const auto family_of = [](int index) {
-    return workload::workload_of(subgroup(index, 3, 1).label(kLws + "subgroup-index", "0"))->family;
+  const auto workload_id_of = [](int index) {
+    return workload::workload_of(subgroup(index, 3, 1).label(kLws + "subgroup-index", "0"))
+        ->workload_id;
   };
-  EXPECT_NE(family_of(0), family_of(1));
+  EXPECT_NE(workload_id_of(0), workload_id_of(1));
 }
 
 TEST(LeaderWorkerSet, AnOlderVersionsWorkerLearnsFromTheSpecThatItsLeaderIsExcluded) {

@@ -68,13 +68,14 @@ Pod trimmed(Pod pod, bool ours) {
 // For a bound pod that no longer shows its gang, other than by the annotation that we gave it.
 std::shared_ptr<const Membership> assigned_membership(const Pod& pod, const std::string& gang,
                                                       bool on_tpu) {
-  const std::string family = gang.substr(0, gang.find('#'));
-  Membership membership{.family = family, .name = family, .on_tpu = on_tpu};
+  const std::string workload_id = gang.substr(0, gang.find('#'));
+  Membership membership{.workload_id = workload_id, .name = workload_id, .on_tpu = on_tpu};
   // Its owner may only be unknown so far, and the gang must have one name before and after.
-  if (const auto source = workload::workload_of(pod); source && source->family == family) {
+  if (const auto source = workload::workload_of(pod);
+      source && source->workload_id == workload_id) {
     membership.name = source->name;
-    membership.lineage = source->lineage;
-    if (gang == family && source->division == workload::Division::kNever) membership.part = 0;
+    membership.workload_key = source->workload_key;
+    if (gang == workload_id && source->division == workload::Division::kNever) membership.part = 0;
   }
   return std::make_shared<const Membership>(std::move(membership));
 }
@@ -186,7 +187,8 @@ std::optional<Membership> Cache::gang_of_one(const PodRecord& record, const Pod&
   const std::string_view topology = trim(pod.annotations.get(keys::kSliceTopology));
   const bool needs_slice = config.form_slices && topology_chips(topology) == pod.requests.tpus();
   Membership gang = workload::gang_of_one(pod);
-  const bool was_one = record.has_queued || pod.annotations.get(keys::kAssignedGang) == gang.family;
+  const bool was_one =
+      record.has_queued || pod.annotations.get(keys::kAssignedGang) == gang.workload_id;
   if (!needs_slice && !was_one && config.teams.empty() &&
       pod.tpu_source != TpuSource::kResourceClaim)
     return std::nullopt;
@@ -281,7 +283,7 @@ void Cache::count(const PodRecord& record, int change) {
   }
 }
 
-bool Cache::is_news(const Pod& pod) const {
+bool Cache::is_change(const Pod& pod) const {
   return !pods_.contains(pod.ref.uid) && !tombstones_.contains(pod.ref.uid) && waits(pod) &&
          !is_passed_over(pod);
 }

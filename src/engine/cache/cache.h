@@ -63,7 +63,7 @@ class Cache {
   PodUpdate put_pod(Pod pod, Source source);
   // Whether a pod that only a call has shown should be put. Only the watch is believed about where
   // a pod runs.
-  [[nodiscard]] bool is_news(const Pod& pod) const;
+  [[nodiscard]] bool is_change(const Pod& pod) const;
   // Another scheduler's pod has no pending part until a call names it.
   void note_call(const PodRecord& record);
   // No other room may still refer to the record. A tombstone keeps late calls from reviving it.

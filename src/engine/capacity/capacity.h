@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "engine/capacity/formation.h"
+#include "engine/capacity/modules.h"
 #include "engine/capacity/node_marks.h"
-#include "engine/capacity/rooms.h"
 
 namespace slicepack::engine {
 
@@ -14,33 +14,33 @@ namespace slicepack::engine {
 // the ledger and the queue call for with what the cluster shows, and writes the difference. So a
 // new leader needs no record of what the last one did.
 class Capacity {
-  const CapacityRooms rooms_;
+  const CapacityModules modules_;
 
  public:
-  explicit Capacity(CapacityRooms rooms) : rooms_(rooms) {}
+  explicit Capacity(CapacityModules modules) : modules_(modules) {}
   Capacity(const Capacity&) = delete;
   Capacity& operator=(const Capacity&) = delete;
 
-  Formation formation{rooms_};
-  NodeMarks marks{rooms_};
+  Formation formation{modules_};
+  NodeMarks marks{modules_};
 
   // Something that it goes by may have changed.
-  void touch() { stale_ = rooms_.context.config.form_slices || marks.has_work(); }
+  void touch() { stale_ = modules_.context.config.form_slices || marks.has_work(); }
   [[nodiscard]] bool needs_review() const { return stale_; }
   // Only once the queue has been served: room that a waiter has just taken over is not given up.
   void review() {
     stale_ = false;
     std::erase_if(with_room_,
-                  [this](GroupId id) { return rooms_.ledger.reservations.of(id).empty(); });
+                  [this](GroupId id) { return modules_.ledger.reservations.of(id).empty(); });
     std::vector<const GangGroup*> groups;
     groups.reserve(with_room_.size());
-    for (const GroupId id : with_room_) groups.push_back(rooms_.gangs.find(id));
+    for (const GroupId id : with_room_) groups.push_back(modules_.gangs.find(id));
     formation.review(groups);
     marks.review(groups);
   }
 
   void on(const SlotsReserved& event) {
-    const Config& config = rooms_.context.config;
+    const Config& config = modules_.context.config;
     if (config.form_slices || config.taint_stranded) with_room_.insert(event.group);
     touch();
   }

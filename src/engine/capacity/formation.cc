@@ -39,7 +39,7 @@ std::set<std::string> Formation::slices_over(const DynamicSlice& slice) const {
 Formation::Needs Formation::find_needs(std::span<const GangGroup* const> groups) const {
   Needs needs;
   for (const GangGroup* group : groups) {
-    for (const Reservation& reservation : rooms_.ledger.reservations.of(group->id)) {
+    for (const Reservation& reservation : modules_.ledger.reservations.of(group->id)) {
       if (!reservation.formation) {
         needs.to_keep.insert_range(reservation.slices);
       } else if (has_its_pods(*group)) {
@@ -56,9 +56,10 @@ Formation::Needs Formation::find_needs(std::span<const GangGroup* const> groups)
 
 bool Formation::is_in_use(const DynamicSlice& slice) const {
   const auto any_in_use = [this](const std::vector<const Host*>& hosts) {
-    return std::ranges::any_of(hosts, [this](const Host* host) { return rooms_.is_in_use(*host); });
+    return std::ranges::any_of(hosts,
+                               [this](const Host* host) { return modules_.is_in_use(*host); });
   };
-  if (std::ranges::any_of(rooms_.fleet().slices_named(slice.key), any_in_use, &Slice::hosts))
+  if (std::ranges::any_of(modules_.fleet().slices_named(slice.key), any_in_use, &Slice::hosts))
     return true;
   // Labels lag. But a Slice that is not ready, or has failed, serves only the pods that we bound to
   // it.
@@ -67,16 +68,16 @@ bool Formation::is_in_use(const DynamicSlice& slice) const {
   };
   return std::ranges::any_of(partitions().of(slice), any_in_use, &Partition::hosts) &&
          ((slice.ready && slice.failure.empty()) ||
-          std::ranges::any_of(rooms_.cache.tracked() | std::views::values, was_bound_to_it));
+          std::ranges::any_of(modules_.cache.tracked() | std::views::values, was_bound_to_it));
 }
 
 // Their gang keeps the slice, in case the hosts return. It takes a pass over our pods.
 bool Formation::has_pods_on_lost_hosts(const DynamicSlice& slice) const {
   return !partitions().is_deleting(slice) &&
          std::ranges::any_of(
-             rooms_.cache.tracked() | std::views::values, [&](const PodRecord* record) {
+             modules_.cache.tracked() | std::views::values, [&](const PodRecord* record) {
                return record->slice == slice.key && record->pod.phase == PodPhase::kActive &&
-                      record->bound() && !rooms_.fleet().find(record->node())->present;
+                      record->bound() && !modules_.fleet().find(record->node())->present;
              });
 }
 
@@ -86,13 +87,13 @@ bool Formation::is_held(const DynamicSlice& slice) const {
   const auto is_cleared_for_it = [&slice](const Hold& hold) {
     return hold.kind == HoldKind::kCleared && std::ranges::contains(hold.slices, slice.key);
   };
-  if (std::ranges::any_of(rooms_.ledger.holds.all() | std::views::values, is_cleared_for_it))
+  if (std::ranges::any_of(modules_.ledger.holds.all() | std::views::values, is_cleared_for_it))
     return true;
-  const std::vector<const Slice*> formed = rooms_.fleet().slices_named(slice.key);
+  const std::vector<const Slice*> formed = modules_.fleet().slices_named(slice.key);
   if (formed.empty() || !formed.front()->whole()) return false;
   return std::ranges::any_of(formed.front()->hosts.front()->loads, [&](const Load& load) {
     const auto id = load.owner.as<HoldId>();
-    const Hold* hold = id && load.takes_host() ? rooms_.ledger.holds.find(*id) : nullptr;
+    const Hold* hold = id && load.takes_host() ? modules_.ledger.holds.find(*id) : nullptr;
     return hold != nullptr &&
            (hold->kind == HoldKind::kRestart || std::ranges::contains(hold->slices, slice.key));
   });
@@ -100,10 +101,10 @@ bool Formation::is_held(const DynamicSlice& slice) const {
 
 // A change to a node has ended a reservation there, and its group has yet to get its turn.
 bool Formation::is_vacated(const DynamicSlice& slice) const {
-  return std::ranges::any_of(rooms_.cache.slices.hosts_of(slice), [this](HostId host) {
-    return std::ranges::any_of(rooms_.fleet().find(host)->loads, [&](const Load& load) {
+  return std::ranges::any_of(modules_.cache.slices.hosts_of(slice), [this](HostId host) {
+    return std::ranges::any_of(modules_.fleet().find(host)->loads, [&](const Load& load) {
       const auto group = load.owner.as<GroupId>();
-      return group && rooms_.ledger.holds.vacated_by(*group).hosts.contains(host);
+      return group && modules_.ledger.holds.vacated_by(*group).hosts.contains(host);
     });
   });
 }
@@ -111,18 +112,18 @@ bool Formation::is_vacated(const DynamicSlice& slice) const {
 // GKE admits a Slice that overlaps another, and fails it later.
 bool Formation::may_collide(const DynamicSlice& wanted) const {
   if (!slices_over(wanted).empty()) return true;
-  const std::vector<HostId> hosts = rooms_.cache.slices.hosts_of(wanted);
+  const std::vector<HostId> hosts = modules_.cache.slices.hosts_of(wanted);
   // The labels of an earlier Slice of this name would pass for the new one's.
   const auto has_its_label = [&](HostId host) {
-    return rooms_.fleet().find(host)->node.labels.get(keys::kDynamicSlice) == wanted.key;
+    return modules_.fleet().find(host)->node.labels.get(keys::kDynamicSlice) == wanted.key;
   };
   if (std::ranges::any_of(hosts, has_its_label)) return true;
   return std::ranges::any_of(creations_, [&](const auto& entry) {
     const Creation& other = entry.second;
     if (entry.first == wanted.key || (!other.writing && !other.unseen)) return false;
     const auto is_shared = [&](HostId host) { return std::ranges::binary_search(hosts, host); };
-    return std::ranges::any_of(rooms_.cache.slices.hosts_of(other.slice), is_shared) &&
-           (other.writing || !rooms_.due(other.sent + kWatchTime));
+    return std::ranges::any_of(modules_.cache.slices.hosts_of(other.slice), is_shared) &&
+           (other.writing || !modules_.due(other.sent + kWatchTime));
   });
 }
 
@@ -134,27 +135,27 @@ int Formation::failures_of(const DynamicSlice& slice) const {
 }
 
 void Formation::review(std::span<const GangGroup* const> groups) {
-  while (!rests_.empty() && rooms_.due(rests_.begin()->first)) {
-    rooms_.cache.slices.end_rest(rests_.extract(rests_.begin()).mapped());
+  while (!rests_.empty() && modules_.due(rests_.begin()->first)) {
+    modules_.cache.slices.end_rest(rests_.extract(rests_.begin()).mapped());
   }
-  if (!rooms_.context.active() || !partitions().can_form()) return awaited_since_.clear();
+  if (!modules_.context.active() || !partitions().can_form()) return awaited_since_.clear();
   // Plans are about to change, and with them what is needed.
-  if (rooms_.context.has_events()) return;
+  if (modules_.context.has_events()) return;
 
   const Needs needs = find_needs(groups);
   std::erase_if(awaited_since_,
                 [&](const auto& entry) { return !needs.to_form.contains(entry.first); });
   std::erase_if(creations_, [this](const auto& entry) {
-    return !entry.second.writing && entry.second.sent + (2 * kLongestFormingTime) < rooms_.now();
+    return !entry.second.writing && entry.second.sent + (2 * kLongestFormingTime) < modules_.now();
   });
   std::map<std::string, Deletion> going;
-  for (const auto& [name, slice] : rooms_.fleet().catalog().slices()) {
+  for (const auto& [name, slice] : modules_.fleet().catalog().slices()) {
     if (partitions().is_ours(name)) review_existing(slice, needs);
     if (auto deletion = deletions_.extract(slice.uid)) going.insert(std::move(deletion));
   }
   deletions_ = std::move(going);
   for (const auto& [name, wanted] : needs.to_form) {
-    if (!rooms_.context.has_events()) review_wanted(*wanted);
+    if (!modules_.context.has_events()) review_wanted(*wanted);
   }
 }
 
@@ -163,7 +164,7 @@ void Formation::review_existing(const DynamicSlice& slice, const Needs& needs) {
   if (creation != creations_.end()) creation->second.unseen = false;
   if (is_in_use(slice)) {
     if (creation == creations_.end() || creation->second.writing) return;
-    rooms_.cache.slices.note_success(slice);
+    modules_.cache.slices.note_success(slice);
     creations_.erase(creation);
     return;
   }
@@ -179,31 +180,31 @@ void Formation::review_existing(const DynamicSlice& slice, const Needs& needs) {
 // Once we are deleting it, it is given to nobody: a request that seems to have failed may yet take
 // effect.
 void Formation::remove(const DynamicSlice& slice) {
-  if (!partitions().is_deleting(slice)) rooms_.cache.slices.set_deleting(slice, true);
+  if (!partitions().is_deleting(slice)) modules_.cache.slices.set_deleting(slice, true);
   Deletion& deletion = deletions_[slice.uid];
-  if (!rooms_.due(deletion.next)) return;
-  deletion.next = rooms_.now() + doubled(1s, deletion.count++, kLongestPause);
-  rooms_.context.agenda.set(SettleDue::kCapacity, deletion.next);
-  rooms_.context.emit(DeleteSlice{slice.key, slice.uid});
+  if (!modules_.due(deletion.next)) return;
+  deletion.next = modules_.now() + doubled(1s, deletion.count++, kLongestPause);
+  modules_.context.agenda.set(SettleDue::kCapacity, deletion.next);
+  modules_.context.emit(DeleteSlice{slice.key, slice.uid});
 }
 
 void Formation::review_wanted(const DynamicSlice& wanted) {
-  Time& since = awaited_since_.try_emplace(wanted.key, rooms_.now()).first->second;
+  Time& since = awaited_since_.try_emplace(wanted.key, modules_.now()).first->second;
   const DynamicSlice* existing = partitions().find_slice(wanted.key);
   if (existing == nullptr) {
     Creation& creation = creations_.try_emplace(wanted.key, wanted).first->second;
     // The pause also paces a slice that is formed again and again, and then does not suit its gang.
     const Time next = creation.sent + doubled(500ms, creation.count, kLongestCreationPause);
-    if (!creation.unseen && !creation.writing && !rooms_.due(next)) return;
-    const bool is_repeat = creation.unseen && !creation.writing && rooms_.due(next);
+    if (!creation.unseen && !creation.writing && !modules_.due(next)) return;
+    const bool is_repeat = creation.unseen && !creation.writing && modules_.due(next);
     if ((is_repeat || !creation.unseen) && !creation.writing && !may_collide(wanted)) {
-      if (!is_repeat) since = rooms_.now();
-      creation = {wanted, creation.count + 1, rooms_.now(), /*writing=*/true, /*unseen=*/true};
-      rooms_.context.emit(CreateSlice{wanted});
+      if (!is_repeat) since = modules_.now();
+      creation = {wanted, creation.count + 1, modules_.now(), /*writing=*/true, /*unseen=*/true};
+      modules_.context.emit(CreateSlice{wanted});
     }
   }
   const Duration patience = doubled(kFormingTime, failures_of(wanted), kLongestFormingTime);
-  if (!rooms_.due(since + patience)) return;
+  if (!modules_.due(since + patience)) return;
   const bool was_created = existing != nullptr && partitions().is_viable(*existing);
   fail(wanted, {fmt::format("{} within {} minutes",
                             was_created ? "not ready and labelled"
@@ -213,12 +214,12 @@ void Formation::review_wanted(const DynamicSlice& wanted) {
 }
 
 void Formation::fail(const DynamicSlice& slice, const FormingFailure& failure) {
-  const Time end = rooms_.now() + doubled(kFirstRest, failures_of(slice), kLongestPause);
+  const Time end = modules_.now() + doubled(kFirstRest, failures_of(slice), kLongestPause);
   rests_.emplace(end, slice);
-  rooms_.context.agenda.set(SettleDue::kCapacity, end);
-  rooms_.cache.slices.note_failure(slice, failure);
+  modules_.context.agenda.set(SettleDue::kCapacity, end);
+  modules_.cache.slices.note_failure(slice, failure);
   awaited_since_.erase(slice.key);
-  rooms_.context.emit(SliceFailed{slice.key, failure.cause});
+  modules_.context.emit(SliceFailed{slice.key, failure.cause});
 }
 
 void Formation::write_done(const std::string& name, WriteResult result, const std::string& error) {
@@ -232,8 +233,8 @@ void Formation::write_done(const std::string& name, WriteResult result, const st
 }
 
 void Formation::hand_over() {
-  for (const auto& [name, slice] : rooms_.fleet().catalog().slices()) {
-    if (partitions().is_deleting(slice)) rooms_.cache.slices.set_deleting(slice, false);
+  for (const auto& [name, slice] : modules_.fleet().catalog().slices()) {
+    if (partitions().is_deleting(slice)) modules_.cache.slices.set_deleting(slice, false);
   }
 }
 

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "engine/capacity/rooms.h"
+#include "engine/capacity/modules.h"
 
 namespace slicepack::engine {
 
@@ -14,7 +14,7 @@ namespace slicepack::engine {
 // It never deletes one under a pod, or one that it did not create.
 class Formation {
  public:
-  explicit Formation(const CapacityRooms& rooms) : rooms_(rooms) {}
+  explicit Formation(const CapacityModules& modules) : modules_(modules) {}
 
   // `groups` are those that have reservations.
   void review(std::span<const GangGroup* const> groups);
@@ -42,7 +42,7 @@ class Formation {
     Time next;
   };
 
-  [[nodiscard]] const Partitions& partitions() const { return rooms_.fleet().partitions(); }
+  [[nodiscard]] const Partitions& partitions() const { return modules_.fleet().partitions(); }
   [[nodiscard]] Needs find_needs(std::span<const GangGroup* const> groups) const;
   [[nodiscard]] std::set<std::string> slices_over(const DynamicSlice& slice) const;
   [[nodiscard]] bool is_in_use(const DynamicSlice& slice) const;
@@ -56,7 +56,7 @@ class Formation {
   void remove(const DynamicSlice& slice);
   void fail(const DynamicSlice& slice, const FormingFailure& failure);
 
-  const CapacityRooms& rooms_;
+  const CapacityModules& modules_;
   std::map<std::string, Time> awaited_since_;
   std::map<std::string, Creation> creations_;
   std::map<std::string, Deletion> deletions_;  // By UID.

@@ -40,7 +40,7 @@ void NodeMarks::read(Node& node) {
   const Marks marks{std::ranges::any_of(node.taints, is_ours),
                     std::exchange(node.kept_by, "") == signature_};
   // With the option off we may lack the right to remove it, so it is a taint like any other.
-  node.stranded = rooms_.context.config.taint_stranded && std::erase_if(node.taints, is_ours) > 0;
+  node.stranded = modules_.context.config.taint_stranded && std::erase_if(node.taints, is_ours) > 0;
   forget(node.name);
   if (marks != Marks()) shown_[node.name] = marks;
   const auto annotation = std::exchange(node.scale_down_disabled, std::nullopt);
@@ -59,16 +59,16 @@ NodeMarks::Marks NodeMarks::shown_on(const std::string& node) const {
 }
 
 void NodeMarks::find_broken_slices() {
-  if (std::exchange(edition_, rooms_.fleet().edition()) == edition_) return;
+  if (std::exchange(edition_, modules_.fleet().edition()) == edition_) return;
   const auto before = std::exchange(broken_, {});
-  for (const auto& [shape, stock] : rooms_.fleet().shapes()) {
+  for (const auto& [shape, stock] : modules_.fleet().shapes()) {
     for (const Slice* slice : stock.all) {
       if (slice->whole() || slice->kind == SliceKind::kDynamic) continue;
       const auto known = before.find(slice->key);
-      Time since = known != before.end() ? known->second.second : rooms_.now();
+      Time since = known != before.end() ? known->second.second : modules_.now();
       // An earlier leader has seen it broken for long enough.
       if (std::ranges::any_of(slice->hosts, [](const Host* host) { return host->node.stranded; })) {
-        since = std::min(since, rooms_.now() - rooms_.context.config.stranded_after);
+        since = std::min(since, modules_.now() - modules_.context.config.stranded_after);
       }
       broken_[slice->key] = {slice, since};
     }
@@ -77,7 +77,7 @@ void NodeMarks::find_broken_slices() {
 
 bool NodeMarks::is_awaited(const Slice& slice) const {
   std::set<const Request*> seen;
-  return std::ranges::any_of(rooms_.schedule.queue().line(), [&](const Waiter* waiter) {
+  return std::ranges::any_of(modules_.schedule.queue().line(), [&](const Waiter* waiter) {
     const Request& request = *waiter->ask.request;
     return !waiter->group().summary.started && waiter->reason &&
            std::holds_alternative<why::SliceShortage>(waiter->reason->reason) &&
@@ -90,7 +90,7 @@ void NodeMarks::want_taints(ByNode& wanted) const {
   for (const auto& [key, broken] : broken_) {
     const auto& [slice, since] = broken;
     if (std::ranges::none_of(slice->hosts, [](const Host* host) { return hides_demand(*host); }) ||
-        !is_awaited(*slice) || !rooms_.due(since + rooms_.context.config.stranded_after))
+        !is_awaited(*slice) || !modules_.due(since + modules_.context.config.stranded_after))
       continue;
     for (const Host* host : slice->hosts) {
       if (hides_demand(*host)) wanted[host->name()].stranded = true;
@@ -103,7 +103,7 @@ void NodeMarks::keep(const Slice& slice, ByNode& wanted) const {
   const Host* chosen = nullptr;
   for (const Host* host : slice.hosts) {
     const auto others = others_annotations_.find(host->name());
-    if (rooms_.is_in_use(*host) ||
+    if (modules_.is_in_use(*host) ||
         (others != others_annotations_.end() && others->second == "true"))
       return;
     if (others == others_annotations_.end() && (chosen == nullptr || shown_on(host->name()).kept))
@@ -115,28 +115,29 @@ void NodeMarks::keep(const Slice& slice, ByNode& wanted) const {
 void NodeMarks::want_kept(std::span<const GangGroup* const> groups, ByNode& wanted) const {
   std::set<const Slice*> slices;
   const auto add = [&](HostId id) {
-    const Slice* slice = rooms_.fleet().find(id)->slice();
+    const Slice* slice = modules_.fleet().find(id)->slice();
     if (slice != nullptr && slice->kind != SliceKind::kDynamic) slices.insert(slice);
   };
-  for (const auto& [id, hold] : rooms_.ledger.holds.all()) {
-    const GangGroup* holder = rooms_.gangs.find(hold.group);
+  for (const auto& [id, hold] : modules_.ledger.holds.all()) {
+    const GangGroup* holder = modules_.gangs.find(hold.group);
     if (holder != nullptr && holder->is_set && !hold.slices.empty())
       std::ranges::for_each(hold.hosts, add);
   }
   // Such a set keeps slices for the gangs that are yet to come.
   for (const GangGroup* group : groups) {
     if (!group->is_set || !group->summary.started) continue;
-    for (const Reservation& reservation : rooms_.ledger.reservations.of(group->id)) {
-      if (reservation.vacant() && !reservation.claims.empty()) add(reservation.claims.front().host);
+    for (const Reservation& reservation : modules_.ledger.reservations.of(group->id)) {
+      if (reservation.vacant() && !reservation.exclusives.empty())
+        add(reservation.exclusives.front().host);
     }
   }
   for (const Slice* slice : slices) keep(*slice, wanted);
 }
 
 void NodeMarks::review(std::span<const GangGroup* const> groups) {
-  const bool is_on = rooms_.context.config.taint_stranded;
+  const bool is_on = modules_.context.config.taint_stranded;
   if (is_on) find_broken_slices();
-  if (!rooms_.context.active() || rooms_.context.has_events()) return;
+  if (!modules_.context.active() || modules_.context.has_events()) return;
   ByNode wanted;
   if (is_on) {
     want_taints(wanted);
@@ -150,11 +151,11 @@ void NodeMarks::review(std::span<const GangGroup* const> groups) {
     const auto known = before.find(node);
     Write& write = writes_[node] =
         known != before.end() && known->second.wanted == marks ? known->second : Write{marks};
-    if (!rooms_.due(write.next)) continue;
+    if (!modules_.due(write.next)) continue;
     write.next =
-        rooms_.now() + doubled(std::chrono::seconds(2), write.count++, std::chrono::minutes(10));
-    rooms_.context.agenda.set(SettleDue::kCapacity, write.next);
-    rooms_.context.emit(MarkNode{node, signature_, marks.stranded, marks.kept});
+        modules_.now() + doubled(std::chrono::seconds(2), write.count++, std::chrono::minutes(10));
+    modules_.context.agenda.set(SettleDue::kCapacity, write.next);
+    modules_.context.emit(MarkNode{node, signature_, marks.stranded, marks.kept});
   }
 }
 

@@ -5,7 +5,7 @@
 #include <span>
 #include <string>
 
-#include "engine/capacity/rooms.h"
+#include "engine/capacity/modules.h"
 
 namespace slicepack::engine {
 
@@ -14,7 +14,7 @@ namespace slicepack::engine {
 // unneeded, so one host of that is annotated.
 class NodeMarks {
  public:
-  explicit NodeMarks(const CapacityRooms& rooms) : rooms_(rooms) {}
+  explicit NodeMarks(const CapacityModules& modules) : modules_(modules) {}
 
   // Takes the marks off a node that has come from the watch, so that they disturb no plan.
   void read(Node& node);
@@ -22,7 +22,7 @@ class NodeMarks {
 
   // Marks are removed even if the option is off.
   [[nodiscard]] bool has_work() const {
-    return rooms_.context.config.taint_stranded || !shown_.empty();
+    return modules_.context.config.taint_stranded || !shown_.empty();
   }
   // `groups` are those that have reservations.
   void review(std::span<const GangGroup* const> groups);
@@ -48,8 +48,8 @@ class NodeMarks {
   void want_kept(std::span<const GangGroup* const> groups, ByNode& wanted) const;
   void keep(const Slice& slice, ByNode& wanted) const;
 
-  const CapacityRooms& rooms_;
-  const std::string signature_ = rooms_.context.config.signature();
+  const CapacityModules& modules_;
+  const std::string signature_ = modules_.context.config.signature();
   ByNode shown_;
   std::map<std::string, std::string> others_annotations_;  // keys::kScaleDownDisabled, by node.
   std::map<std::string, std::pair<const Slice*, Time>> broken_;  // By key, and since when.

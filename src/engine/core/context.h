@@ -35,9 +35,9 @@ class Context {
 
   // The steps of planning that one namespace may take in a pass, if there is a limit. A turn must
   // be enough for a few looks at every node.
-  [[nodiscard]] std::optional<int64_t> turn_length(size_t nodes) const {
+  [[nodiscard]] std::optional<int64_t> quantum_length(size_t nodes) const {
     constexpr int64_t kSmallFleet = 2'000;
-    return config.steps_per_turn.transform([&](int64_t steps) {
+    return config.steps_per_quantum.transform([&](int64_t steps) {
       return steps * std::max(kSmallFleet, static_cast<int64_t>(nodes)) / kSmallFleet;
     });
   }

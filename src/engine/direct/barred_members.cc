@@ -21,7 +21,7 @@ Pods take_out_barred(const Fleet& fleet, const Reservations& reservations, Pods&
   rules::Peers peers(view, std::move(pods));
   const auto comes = [&](int m) {
     const Host& host = *fleet.find(reservations.slot_of(*members[m])->host);
-    if (peers.regardless(m, host) || peers.out_of_turn(m, host)) return false;
+    if (peers.regardless(m, host) || peers.out_of_wave(m, host)) return false;
     peers.place(m, host);
     return true;
   };

@@ -15,7 +15,7 @@ using namespace std::chrono_literals;
 // begins where this one's ended.
 constexpr size_t kSample = 100;
 // The pod that a member waits to be near may be no member, and then its coming brings no review.
-constexpr Duration kTurnPause = 2s;
+constexpr Duration kWavePause = 2s;
 // Pods that a controller makes in one go come less far apart than this.
 constexpr Duration kCreationGap = 200ms;
 
@@ -29,38 +29,38 @@ size_t count_unbound(const GangGroup& group) {
 
 bool Direct::could_take(const GangGroup& group) const {
   const auto needs_kube_scheduler = [this](const PodRecord& member) {
-    return !rooms_.cache.may_bind_directly(member);
+    return !modules_.cache.may_bind_directly(member);
   };
-  return rooms_.context.config.direct_binding &&
+  return modules_.context.config.direct_binding &&
          group.find_unbound(needs_kube_scheduler) == nullptr;
 }
 
 void Direct::choose_path(const GangGroup& group) {
   given_room_.erase(group.id);
-  if (rooms_.ledger.reservations.of(group.id).empty()) {
+  if (modules_.ledger.reservations.of(group.id).empty()) {
     groups_.erase(group.id);
   } else if (could_take(group) ? groups_.insert(group.id).second : groups_.erase(group.id) > 0) {
-    rooms_.context.publish(PathChanged{&group});
+    modules_.context.publish(PathChanged{&group});
   }
 }
 
 void Direct::on(const SlotsReserved& event) {
-  if (rooms_.context.config.direct_binding) given_room_.insert(event.group);
+  if (modules_.context.config.direct_binding) given_room_.insert(event.group);
 }
 
-void Direct::take_news() {
-  const GangGroup& group = *rooms_.gangs.find(*given_room_.begin());
+void Direct::take_changes() {
+  const GangGroup& group = *modules_.gangs.find(*given_room_.begin());
   choose_path(group);
   if (takes(group.id)) review(group);
 }
 
 // A started gang is planned again at once, and nothing else would slow its tries.
 void Direct::on(const BindingRefused& event) {
-  const Gang* gang = rooms_.gangs.gang_of(*event.pod);
-  if (gang == nullptr || !rooms_.context.config.direct_binding) return;
+  const Gang* gang = modules_.gangs.gang_of(*event.pod);
+  if (gang == nullptr || !modules_.context.config.direct_binding) return;
   Pause& pause = pauses_[gang->group->id];
-  if (pause.until > rooms_.context.now()) return;
-  pause.until = rooms_.context.now() + doubled(1s, pause.refusals++, 10s);
+  if (pause.until > modules_.context.now()) return;
+  pause.until = modules_.context.now() + doubled(1s, pause.refusals++, 10s);
 }
 
 void Direct::forget(GroupId group) {
@@ -74,7 +74,7 @@ Pods Direct::members_with_room(const GangGroup& group) const {
   for (const Gang* gang : group.summary.active) {
     if (gang->in_doubt()) continue;
     for (const PodRecord* member : gang->summary.unbound) {
-      const Slot* slot = rooms_.ledger.reservations.slot_of(*member);
+      const Slot* slot = modules_.ledger.reservations.slot_of(*member);
       if (slot != nullptr && slot->is_open() && !member->vetting().rejected) {
         members.push_back(member);
       }
@@ -86,41 +86,41 @@ Pods Direct::members_with_room(const GangGroup& group) const {
 // A slot may have been planned for a stand-in, which has neither affinity nor spread. One that was
 // planned for the pod itself may count on pods that are not bound yet, and then it can only wait.
 bool Direct::replan_for(const GangGroup& group, const PodRecord& barred) {
-  const Slot& slot = *rooms_.ledger.reservations.slot_of(barred);
-  const Time fresh_from = group.summary.started ? rooms_.context.now() : group.changed_at;
+  const Slot& slot = *modules_.ledger.reservations.slot_of(barred);
+  const Time fresh_from = group.summary.started ? modules_.context.now() : group.changed_at;
   if (slot.reservation->planned_at >= fresh_from) return false;
-  rooms_.context.publish(Displaced{group.id, slot.host});
+  modules_.context.publish(Displaced{group.id, slot.host});
   return true;
 }
 
 bool Direct::review(const GangGroup& group) {
   const GroupSummary& summary = group.summary;
   last_change_ = std::max(last_change_, group.changed_at);
-  if (!rooms_.context.agenda.due(group.id, pauses_.get(group.id).until)) return false;
+  if (!modules_.context.agenda.due(group.id, pauses_.get(group.id).until)) return false;
   Pods ready = members_with_room(group);
   const bool all_at_once = summary.together && !summary.started;
   bool may_go = !(all_at_once && summary.incomplete) && (summary.started || !group.in_doubt());
   if (const Pods barred =
-          may_go ? take_out_barred(rooms_.fleet(), rooms_.ledger.reservations, ready) : Pods();
+          may_go ? take_out_barred(modules_.fleet(), modules_.ledger.reservations, ready) : Pods();
       !barred.empty()) {
     if (replan_for(group, *barred.front())) return false;
-    rooms_.context.agenda.set(group.id, rooms_.context.now() + kTurnPause);
+    modules_.context.agenda.set(group.id, modules_.context.now() + kWavePause);
   }
   may_go &= !ready.empty() && (!all_at_once || ready.size() == count_unbound(group));
   if (!may_go) {
     if (!summary.started) check_timeout(group, ready.size());
     return false;
   }
-  if (!rooms_.ledger.reservations.confirm(group, ready)) return false;
-  rooms_.context.publish(MembersAccepted{&group, std::move(ready), Path::kDirect});
+  if (!modules_.ledger.reservations.confirm(group, ready)) return false;
+  modules_.context.publish(MembersAccepted{&group, std::move(ready), Path::kDirect});
   return true;
 }
 
 void Direct::check_timeout(const GangGroup& group, size_t ready) {
-  if (!rooms_.ledger.reservations.forming(group.id).empty()) return;
-  Context& context = rooms_.context;
+  if (!modules_.ledger.reservations.forming(group.id).empty()) return;
+  Context& context = modules_.context;
   const bool lacks_members = group.summary.together && group.summary.incomplete;
-  const Time planned_at = rooms_.ledger.reservations.of(group.id).begin()->planned_at;
+  const Time planned_at = modules_.ledger.reservations.of(group.id).begin()->planned_at;
   const Time since = lacks_members ? group.changed_at : std::max(group.changed_at, planned_at);
   if (!context.agenda.due(group.id, since + context.config.assemble_timeout)) return;
   std::optional<why::TimedOut> cause;
@@ -129,47 +129,47 @@ void Direct::check_timeout(const GangGroup& group, size_t ready) {
              .expected = static_cast<int>(count_unbound(group)),
              .pod = group.summary.active.front()->summary.first->pod.ref.name};
   }
-  rooms_.schedule.note_timeout(group, cause);
+  modules_.schedule.note_timeout(group, cause);
 }
 
 bool Direct::could_take(const PodRecord& single) const {
   // kube-scheduler has preempted for a pod that it has nominated, and knows why it chose that node.
-  return rooms_.context.config.direct_binding && rooms_.context.active() && single.ours &&
+  return modules_.context.config.direct_binding && modules_.context.active() && single.ours &&
          single.pending && !single.bound() && !single.membership && single.need &&
          !single.pod.gated && !single.evicting && !single.vetting().rejected &&
          single.pod.nominated_node.empty() && !single.footprint->rules().has_preferences &&
-         rooms_.cache.may_bind_directly(single);
+         modules_.cache.may_bind_directly(single);
 }
 
 const Host* Direct::bind(const PodRecord& single) {
   const Host* host = nullptr;
   {
-    const SingleFit fit = rooms_.schedule.fit_of(single);
+    const SingleFit fit = modules_.schedule.fit_of(single);
     const std::vector<const Host*> hosts = fit.sample(kSample, last_sampled_);
     if (hosts.empty()) return nullptr;
     last_sampled_ = hosts.back()->id;
-    host = &choose_host(rooms_.cache, single, fit, hosts);
+    host = &choose_host(modules_.cache, single, fit, hosts);
   }
-  rooms_.commit.binder.bind(single, *host, Path::kDirect);
+  modules_.commit.binder.bind(single, *host, Path::kDirect);
   return host;
 }
 
 bool Direct::is_busy_with(const PodRecord& record, Time now) const {
-  const Gang* gang = rooms_.gangs.gang_of(record);
+  const Gang* gang = modules_.gangs.gang_of(record);
   if (record.path == Path::kDirect) {
-    return rooms_.commit.binder.in_progress() > 0 ||
+    return modules_.commit.binder.in_progress() > 0 ||
            (gang != nullptr && now < last_change_ + kCreationGap);
   }
-  const Slot* slot = rooms_.ledger.reservations.slot_of(record);
+  const Slot* slot = modules_.ledger.reservations.slot_of(record);
   if (slot != nullptr && slot->reservation->unready) return false;
   return gang != nullptr && !record.bound() && takes(gang->group->id) &&
          now < gang->group->changed_at + kCreationGap;
 }
 
 void Direct::check_invariants() const {
-  invariant(!has_news(), "direct: it has looked at every new reservation");
+  invariant(!has_changes(), "direct: it has looked at every new reservation");
   for (const GroupId id : groups_) {
-    invariant(rooms_.context.config.direct_binding && rooms_.gangs.find(id) != nullptr,
+    invariant(modules_.context.config.direct_binding && modules_.gangs.find(id) != nullptr,
               "direct: it takes only groups that exist, and only if it is on");
   }
 }

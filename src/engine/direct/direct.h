@@ -3,14 +3,14 @@
 #include <set>
 #include <unordered_set>
 
-#include "engine/direct/rooms.h"
+#include "engine/direct/modules.h"
 
 namespace slicepack::engine {
 
 // Binds pods without kube-scheduler, if directBinding is on and we model all their rules.
 class Direct {
  public:
-  explicit Direct(DirectRooms rooms) : rooms_(rooms) {}
+  explicit Direct(DirectModules modules) : modules_(modules) {}
 
   // Decides whether the group's reservations are bound from here. It comes before review().
   void choose_path(const GangGroup& group);
@@ -21,8 +21,8 @@ class Direct {
   // accepted any. An unstarted group that cannot go on times out.
   bool review(const GangGroup& group);
   // Does both for the groups that have been given room since their last review.
-  [[nodiscard]] bool has_news() const { return !given_room_.empty(); }
-  void take_news();
+  [[nodiscard]] bool has_changes() const { return !given_room_.empty(); }
+  void take_changes();
   void forget(GroupId group);
 
   // Whether bind() may be called: the pod has no gang, and no preference that we would miss.
@@ -49,7 +49,7 @@ class Direct {
   bool replan_for(const GangGroup& group, const PodRecord& barred);
   void check_timeout(const GangGroup& group, size_t ready);
 
-  const DirectRooms rooms_;
+  const DirectModules modules_;
   std::unordered_set<GroupId> groups_;
   std::set<GroupId> given_room_;
   Table<GroupId, Pause> pauses_;

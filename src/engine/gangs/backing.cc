@@ -85,7 +85,7 @@ bool has_finished_leader(const WorkloadObjects& objects, const Gang& gang) {
 
 Backing backing_of(const WorkloadObjects& objects, const Gang& gang, const GangSummary& summary) {
   if (summary.missing == 0) return Backing::kEnough;
-  if (is_users_name(gang.family)) {
+  if (is_users_name(gang.workload_id)) {
     return pods_asked_for(objects, gang.members) >= summary.spec.size ? Backing::kEnough
                                                                       : Backing::kUnknown;
   }

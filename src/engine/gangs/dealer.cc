@@ -11,8 +11,8 @@
 namespace slicepack::engine {
 namespace {
 
-std::string gang_key(const std::string& family, int part) {
-  return part == 0 ? family : fmt::format("{}#{}", family, part);
+std::string gang_key(const std::string& workload_id, int part) {
+  return part == 0 ? workload_id : fmt::format("{}#{}", workload_id, part);
 }
 
 // Whether the pod could as well be in another gang of its family.
@@ -30,9 +30,9 @@ bool has_vacancy(const Gang& gang) { return gang.counted < gang.members.back()->
 // Among gangs without a bound member: one that has run in part, then the lowest part.
 std::pair<bool, int> precedence(const Gang& gang) { return {gang.succeeded.empty(), gang.part}; }
 
-std::vector<const Gang*> gangs_with_fewer_than(int size, const Roster::FamilyGangs& family) {
+std::vector<const Gang*> gangs_with_fewer_than(int size, const Roster::GangsByKey& workload_id) {
   std::vector<const Gang*> gangs;
-  for (const auto& [key, gang] : family) {
+  for (const auto& [key, gang] : workload_id) {
     if (gang.counted < size) gangs.push_back(&gang);
   }
   return gangs;
@@ -75,10 +75,10 @@ void Dealer::enrol(const PodRecord& record, const std::string& assigned, bool ch
   const Gang* gang = roster_.gang_of(record);
   std::string key = assigned;
   if (key.empty() && gang != nullptr &&
-      (record.bound() || (!membership->part && gang->family == membership->family))) {
+      (record.bound() || (!membership->part && gang->workload_id == membership->workload_id))) {
     key = gang->key;
   }
-  if (key.empty() && membership->part) key = gang_key(membership->family, *membership->part);
+  if (key.empty() && membership->part) key = gang_key(membership->workload_id, *membership->part);
   if (gang != nullptr && gang->key == key && !changed) return;
   const bool changes_gang = gang == nullptr || gang->key != key;
   withdraw(record);
@@ -108,10 +108,13 @@ void Dealer::withdraw(const PodRecord& record) {
   if (const Gang* gang = roster_.leave(record)) deal_again(*gang);
 }
 
-void Dealer::deal_again(const Gang& gang) { families_.insert(family_key(gang.ns, gang.family)); }
+void Dealer::deal_again(const Gang& gang) {
+  by_workload_.insert(qualified_id(gang.ns, gang.workload_id));
+}
 
 void Dealer::reconsider(const Gang& gang) {
-  if (!unsorted_.empty() && unsorted_.contains(family_key(gang.ns, gang.family))) deal_again(gang);
+  if (!unsorted_.empty() && unsorted_.contains(qualified_id(gang.ns, gang.workload_id)))
+    deal_again(gang);
 }
 
 // A pod that is bound has its gang for good, so one that was only dealt into it makes way.
@@ -134,11 +137,12 @@ void Dealer::move(const PodRecord& record, const Gang& gang) {
 
 bool Dealer::deal_one(const PodRecord& record, Openings& openings, bool only_to_started) {
   const Membership& membership = *record.membership;
-  const auto& family = roster_.family(family_key(record.pod.ref.ns, membership.family));
+  const auto& workload_id =
+      roster_.workload_id(qualified_id(record.pod.ref.ns, membership.workload_id));
   // A companion may join a full gang.
   const int size = membership.companion ? INT_MAX : membership.size;
   if (std::exchange(openings.size, size) != size)
-    openings.gangs = gangs_with_fewer_than(size, family);
+    openings.gangs = gangs_with_fewer_than(size, workload_id);
   pins_.add(record);
   const Gang* gang = vacancy_for(openings.gangs, record, nullptr);
   if (only_to_started && (gang == nullptr || !has_bound_member(*gang))) {
@@ -147,9 +151,9 @@ bool Dealer::deal_one(const PodRecord& record, Openings& openings, bool only_to_
   }
   if (gang == nullptr) {
     int& unused = openings.unused_part;
-    while (family.contains(gang_key(membership.family, unused))) ++unused;
-    gang =
-        &roster_.gang_named(record, gang_key(membership.family, membership.companion ? 0 : unused));
+    while (workload_id.contains(gang_key(membership.workload_id, unused))) ++unused;
+    gang = &roster_.gang_named(record,
+                               gang_key(membership.workload_id, membership.companion ? 0 : unused));
     openings.gangs.push_back(gang);
   }
   join(record, *gang);
@@ -171,7 +175,8 @@ void Dealer::deal(const GangTest& has_room) {
   });
   std::map<std::string, Openings> openings;
   const auto deal_to = [&](const PodRecord* record, bool only_to_started) {
-    return deal_one(*record, openings[family_key(record->pod.ref.ns, record->membership->family)],
+    return deal_one(*record,
+                    openings[qualified_id(record->pod.ref.ns, record->membership->workload_id)],
                     only_to_started);
   };
   const auto rest = std::ranges::find_if(
@@ -183,30 +188,30 @@ void Dealer::deal(const GangTest& has_room) {
     if (record->membership->companion || !deal_to(record, true)) waiting.push_back(record);
   }
   for (const PodRecord* record : waiting | std::views::reverse) deal_to(record, false);
-  for (const std::string& key : std::exchange(families_, {})) {
-    close_gaps(roster_.family(key), has_room);
-    if (sort_by_age(roster_.family(key), has_room)) {
+  for (const std::string& key : std::exchange(by_workload_, {})) {
+    close_gaps(roster_.workload_id(key), has_room);
+    if (sort_by_age(roster_.workload_id(key), has_room)) {
       unsorted_.erase(key);
     } else {
       unsorted_.insert(key);
     }
-    exchange_rejected(roster_.family(key));
+    exchange_rejected(roster_.workload_id(key));
   }
-  families_.clear();
+  by_workload_.clear();
 }
 
 // Two incomplete gangs of one family could wait for each other's pods for ever. A started gang
 // also takes from a complete one that has no room, or cannot start in it while the watch has yet to
 // show some of the family. Pods only move toward started gangs and those that have precedence, so
 // this ends.
-void Dealer::close_gaps(const Roster::FamilyGangs& family, const GangTest& has_room) {
+void Dealer::close_gaps(const Roster::GangsByKey& workload_id, const GangTest& has_room) {
   const auto rank = [](const Gang* gang) {
     return std::pair(has_vacancy(*gang), precedence(*gang));
   };
   for (bool moved = true; moved;) {
     std::vector<const Gang*> donors;
     bool any_vacancy = false;
-    for (const auto& [key, gang] : family) {
+    for (const auto& [key, gang] : workload_id) {
       if (gang.members.empty()) {
         any_vacancy = true;
         continue;
@@ -221,7 +226,7 @@ void Dealer::close_gaps(const Roster::FamilyGangs& family, const GangTest& has_r
     if (!any_vacancy) return;
     std::ranges::sort(donors, std::greater(), rank);
     moved = false;
-    const std::vector<const Gang*> receivers = gangs_with_fewer_than(INT_MAX, family);
+    const std::vector<const Gang*> receivers = gangs_with_fewer_than(INT_MAX, workload_id);
     // Where one donor's pods are free to go anywhere and cannot, nor can the next one's.
     for (const Gang* donor : donors) {
       moved = give_up_pod(receivers, *donor);
@@ -252,10 +257,10 @@ bool Dealer::give_up_pod(const std::vector<const Gang*>& receivers, const Gang& 
 
 // Gangs that wait have their pods by age, in whatever order those came and went, so that a new
 // process deals the same gangs. Returns false if a gang with room keeps pods out of that order.
-bool Dealer::sort_by_age(const Roster::FamilyGangs& family, const GangTest& has_room) {
-  if (family.size() < 2 || !family.begin()->second.relatives->unseen.empty()) return true;
+bool Dealer::sort_by_age(const Roster::GangsByKey& workload_id, const GangTest& has_room) {
+  if (workload_id.size() < 2 || !workload_id.begin()->second.relatives->unseen.empty()) return true;
   std::vector<const Gang*> gangs;
-  for (const auto& [key, gang] : family) {
+  for (const auto& [key, gang] : workload_id) {
     if (!gang.members.empty() && is_dealt(gang.members.front())) gangs.push_back(&gang);
   }
   std::ranges::sort(gangs, {}, [](const Gang* gang) {
@@ -289,11 +294,11 @@ bool Dealer::sort_by_age(const Roster::FamilyGangs& family, const GangTest& has_
 
 // A pod that is rejected outright would keep a started gang incomplete, so it changes places with
 // one from a gang that has not started.
-void Dealer::exchange_rejected(const Roster::FamilyGangs& family) {
-  if (family.size() == 1) return;
+void Dealer::exchange_rejected(const Roster::GangsByKey& workload_id) {
+  if (workload_id.size() == 1) return;
   Pods rejected;
   Pods spare;
-  for (const auto& [key, gang] : family) {
+  for (const auto& [key, gang] : workload_id) {
     if (gang.members.empty() || gang.members.back()->membership->part) continue;
     const bool started = has_bound_member(gang);
     for (const PodRecord* record : gang.members) {

@@ -30,7 +30,7 @@ class Dealer {
   // The gang may have lost the room for which it kept its pods.
   void reconsider(const Gang& gang);
   [[nodiscard]] bool has_work() const {
-    return !undealt_.empty() || !families_.empty() || pins_.stale();
+    return !undealt_.empty() || !by_workload_.empty() || pins_.stale();
   }
   // A complete gang keeps its pods if it `has_room`.
   void deal(const GangTest& has_room);
@@ -53,14 +53,14 @@ class Dealer {
   void move(const PodRecord& record, const Gang& gang);
   bool give_up_pod(const std::vector<const Gang*>& receivers, const Gang& donor);
   void join(const PodRecord& record, const Gang& gang);
-  void close_gaps(const Roster::FamilyGangs& family, const GangTest& has_room);
-  [[nodiscard]] bool sort_by_age(const Roster::FamilyGangs& family, const GangTest& has_room);
-  void exchange_rejected(const Roster::FamilyGangs& family);
+  void close_gaps(const Roster::GangsByKey& workload_id, const GangTest& has_room);
+  [[nodiscard]] bool sort_by_age(const Roster::GangsByKey& workload_id, const GangTest& has_room);
+  void exchange_rejected(const Roster::GangsByKey& workload_id);
 
   Roster& roster_;
   Pins pins_;
   std::map<PodId, const PodRecord*> undealt_;
-  std::set<std::string> families_;  // To deal again.
+  std::set<std::string> by_workload_;  // To deal again.
   std::set<std::string> unsorted_;  // Families that gangs with room keep out of the order of age.
 };
 

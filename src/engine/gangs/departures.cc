@@ -29,14 +29,14 @@ bool Departures::may_hold(const PodRecord* record) const {
   return held_.size() + 1 < batch_size(*gang->group);
 }
 
-void Departures::hold(const PodRecord& record, News news) {
+void Departures::hold(const PodRecord& record, Change change) {
   if (held_.empty()) due_at_ = context_.now() + kLongestDelay;
   group_ = gangs_.gang_of(record)->group->id;
-  held_.push_back(std::move(news));
+  held_.push_back(std::move(change));
 }
 
 bool Departures::is_due() { return !held_.empty() && context_.agenda.due(SettleDue(), due_at_); }
 
-std::vector<Departures::News> Departures::take() { return std::exchange(held_, {}); }
+std::vector<Departures::Change> Departures::take() { return std::exchange(held_, {}); }
 
 }  // namespace slicepack::engine

@@ -13,22 +13,22 @@ namespace slicepack::engine {
 // back for a moment and taken in batches. To the rooms that is no different from a watch that lags.
 class Departures {
  public:
-  using News =
+  using Change =
       std::variant<Pod, std::string>;  // A pod that has ended, or the UID of a deleted one.
 
   Departures(Context& context, const Gangs& gangs) : context_(context), gangs_(gangs) {}
 
   // Whether news of the pod's going may join the batch. If not, the batch must be taken first.
   [[nodiscard]] bool may_hold(const PodRecord* record) const;
-  void hold(const PodRecord& record, News news);
+  void hold(const PodRecord& record, Change change);
   // If it is not, an alarm rings when it is.
   [[nodiscard]] bool is_due();
-  std::vector<News> take();
+  std::vector<Change> take();
 
  private:
   Context& context_;
   const Gangs& gangs_;
-  std::vector<News> held_;
+  std::vector<Change> held_;
   GroupId group_{};
   Time due_at_;
 };

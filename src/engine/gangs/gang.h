@@ -76,7 +76,7 @@ struct Gang;
 struct GangGroup;
 
 // The gangs of one workload.
-struct Family {
+struct WorkloadGangs {
   std::map<std::string, Gang> gangs;  // By key.
   std::set<PodId> unseen;             // Members without a rank that only calls have shown.
   std::set<std::string> doubted;      // Keys of the gangs that have waited for those.
@@ -85,14 +85,14 @@ struct Family {
 struct Gang {
   GangId id{};
   std::string ns;
-  std::string key;     // The value of assigned-gang: its family, and "#PART" after the first.
-  std::string family;  // Names the workload, which may have several gangs.
+  std::string key;          // The value of assigned-gang: its family, and "#PART" after the first.
+  std::string workload_id;  // Names the workload, which may have several gangs.
   int part = 0;
   bool is_further = false;  // Its workload had another gang before it.
   std::string name;
   std::string listed_in;  // The elastic set in which only its name gives it a place, if any.
   const GangGroup* group = nullptr;
-  const Family* relatives = nullptr;
+  const WorkloadGangs* relatives = nullptr;
   Pods members;  // Live, oldest first.
   Pods succeeded;
   int counted = 0;  // Members and succeeded pods, without companions.
@@ -144,7 +144,7 @@ struct GroupSummary {
   Terms terms;
   std::string lenders;  // Whose held room it was lent. See keys::kLenders.
   // NAMESPACE/NAME, which the group shares with whatever its controller replaces it by.
-  std::string lineage;
+  std::string workload_key;
   bool has_peers = false;  // Groups that run beside it may share that too, as replicas do.
   std::optional<Reason> disagreement;
   std::optional<Reason> incomplete;

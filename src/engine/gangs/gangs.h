@@ -58,8 +58,9 @@ class Gangs {
     return id ? find(*id) : nullptr;
   }
   // Null if none of the family has started.
-  [[nodiscard]] const Gang* started_gang(const std::string& ns, const std::string& family) const {
-    for (const auto& [key, gang] : roster_.family(family_key(ns, family))) {
+  [[nodiscard]] const Gang* started_gang(const std::string& ns,
+                                         const std::string& workload_id) const {
+    for (const auto& [key, gang] : roster_.workload_id(qualified_id(ns, workload_id))) {
       if (gang.started()) return &gang;
     }
     return nullptr;

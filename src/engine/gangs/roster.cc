@@ -14,7 +14,9 @@ namespace {
 
 // Others get const references, so that the roster stays the only writer.
 Gang& edit(const Gang& gang) { return const_cast<Gang&>(gang); }
-Family& edit(const Family& family) { return const_cast<Family&>(family); }
+WorkloadGangs& edit(const WorkloadGangs& workload_id) {
+  return const_cast<WorkloadGangs&>(workload_id);
+}
 GangGroup& edit(const GangGroup& group) { return const_cast<GangGroup&>(group); }
 
 int count_members(const Gang& gang) {
@@ -25,25 +27,25 @@ int count_members(const Gang& gang) {
 
 }  // namespace
 
-std::string family_key(const std::string& ns, const std::string& family) {
-  return ns + "/" + family;
+std::string qualified_id(const std::string& ns, const std::string& workload_id) {
+  return ns + "/" + workload_id;
 }
 
 const Gang& Roster::gang_named(const PodRecord& record, const std::string& key) {
   const size_t mark = key.find('#');
-  const std::string family = key.substr(0, mark);
-  Family& relatives = families_[family_key(record.pod.ref.ns, family)];
-  FamilyGangs& gangs = relatives.gangs;
+  const std::string workload_id = key.substr(0, mark);
+  WorkloadGangs& relatives = by_workload_[qualified_id(record.pod.ref.ns, workload_id)];
+  GangsByKey& gangs = relatives.gangs;
   const auto [at, added] = gangs.try_emplace(key);
   Gang& gang = at->second;
   if (!added) return gang;
   gang.id = context_.new_id<GangId>();
   gang.ns = record.pod.ref.ns;
   gang.key = key;
-  gang.family = family;
+  gang.workload_id = workload_id;
   gang.relatives = &relatives;
   if (context_.config.reads_holdups && record.pod.controller) gang.holdup.emplace();
-  gang.name = record.membership->name + key.substr(family.size());
+  gang.name = record.membership->name + key.substr(workload_id.size());
   if (mark != std::string::npos) {
     gang.part = static_cast<int>(parse_integer(std::string_view(key).substr(mark + 1)).value_or(0));
   }
@@ -56,7 +58,7 @@ const Gang& Roster::gang_named(const PodRecord& record, const std::string& key) 
 void Roster::list(const Gang& gang, const Membership* membership) {
   const SetMembership* set = membership != nullptr && membership->set ? &*membership->set : nullptr;
   const std::string key =
-      set != nullptr && set->min > 0 && !set->index ? family_key(gang.ns, set->key) : "";
+      set != nullptr && set->min > 0 && !set->index ? qualified_id(gang.ns, set->key) : "";
   if (key == gang.listed_in) return;
   if (const auto old = listed_.find(std::exchange(edit(gang).listed_in, key));
       old != listed_.end()) {
@@ -131,7 +133,7 @@ void Roster::join(const PodRecord& record, const Gang& gang) {
   note_holdup(gang, "");
   // Its first pod may have shown no more than the key, as when its claims had not been read yet.
   if (gang.name == gang.key) {
-    edit(gang).name = record.membership->name + gang.key.substr(gang.family.size());
+    edit(gang).name = record.membership->name + gang.key.substr(gang.workload_id.size());
     if (!gang.group->is_set) edit(*gang.group).name = gang.name;
   }
   edit(gang).counted += record.membership->companion ? 0 : 1;
@@ -165,10 +167,10 @@ void Roster::touch(const Gang& gang) {
 }
 
 void Roster::note_seen(const PodRecord& record, const Gang& gang) {
-  Family& family = edit(*gang.relatives);
-  if (family.unseen.erase(record.id) == 0 || !family.unseen.empty()) return;
-  for (const std::string& key : std::exchange(family.doubted, {})) {
-    if (const auto other = family.gangs.find(key); other != family.gangs.end())
+  WorkloadGangs& workload_id = edit(*gang.relatives);
+  if (workload_id.unseen.erase(record.id) == 0 || !workload_id.unseen.empty()) return;
+  for (const std::string& key : std::exchange(workload_id.doubted, {})) {
+    if (const auto other = workload_id.gangs.find(key); other != workload_id.gangs.end())
       touch(other->second);
   }
 }
@@ -181,11 +183,11 @@ void Roster::regroup(const Gang& gang) {
   if (gang.members.empty() && gang.succeeded.empty()) {
     list(gang, nullptr);
     detach(gang, /*dissolved=*/true);
-    const auto family = families_.find(family_key(gang.ns, gang.family));
-    FamilyGangs& gangs = family->second.gangs;
+    const auto workload_id = by_workload_.find(qualified_id(gang.ns, gang.workload_id));
+    GangsByKey& gangs = workload_id->second.gangs;
     gangs.erase(gangs.find(gang.key));
-    if (gangs.empty()) return void(families_.erase(family));
-    if (gangs.size() == 1 && !family->second.unseen.empty()) touch(gangs.begin()->second);
+    if (gangs.empty()) return void(by_workload_.erase(workload_id));
+    if (gangs.size() == 1 && !workload_id->second.unseen.empty()) touch(gangs.begin()->second);
     return;
   }
   const Pods& pods = gang.members.empty() ? gang.succeeded : gang.members;
@@ -224,10 +226,10 @@ void Roster::erase(const GangGroup& group) {
   groups_.erase(groups_.find(group.id));
 }
 
-const Roster::FamilyGangs& Roster::family(const std::string& key) const {
-  static const FamilyGangs none;
-  const auto found = families_.find(key);
-  return found == families_.end() ? none : found->second.gangs;
+const Roster::GangsByKey& Roster::workload_id(const std::string& key) const {
+  static const GangsByKey none;
+  const auto found = by_workload_.find(key);
+  return found == by_workload_.end() ? none : found->second.gangs;
 }
 
 void Roster::check_invariants() const {

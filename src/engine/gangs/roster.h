@@ -15,7 +15,7 @@ namespace slicepack::engine {
 class Roster {
  public:
   // The gangs of one workload, by key.
-  using FamilyGangs = std::map<std::string, Gang>;
+  using GangsByKey = std::map<std::string, Gang>;
 
   Roster(Context& context, const WorkloadObjects& objects) : context_(context), objects_(objects) {}
 
@@ -36,7 +36,7 @@ class Roster {
   void erase(const GangGroup& group);
 
   [[nodiscard]] const Gang* gang_of(const PodRecord& record) const { return gangs_.get(record.id); }
-  [[nodiscard]] const FamilyGangs& family(const std::string& key) const;
+  [[nodiscard]] const GangsByKey& workload_id(const std::string& key) const;
   [[nodiscard]] const std::map<GroupId, GangGroup>& groups() const { return groups_; }
 
   void check_invariants() const;
@@ -60,14 +60,14 @@ class Roster {
 
   Context& context_;
   const WorkloadObjects& objects_;
-  std::unordered_map<std::string, Family> families_;
+  std::unordered_map<std::string, WorkloadGangs> by_workload_;
   std::map<GroupId, GangGroup> groups_;
   std::unordered_map<std::string, GangGroup*> groups_by_key_;
   Table<PodId, const Gang*> gangs_;
   std::map<std::string, Listed> listed_;  // Elastic sets whose gangs have no index, by key.
 };
 
-std::string family_key(const std::string& ns, const std::string& family);
+std::string qualified_id(const std::string& ns, const std::string& workload_id);
 // Oldest first.
 inline std::pair<Time, PodId> age(const PodRecord* record) {
   return {record->pod.created, record->id};

@@ -6,9 +6,9 @@
 #include <algorithm>
 #include <set>
 
-#include "engine/brief.h"
 #include "engine/gangs/backing.h"
 #include "engine/gangs/sets.h"
+#include "engine/status_summary.h"
 #include "model/text.h"
 
 namespace slicepack::engine {
@@ -185,9 +185,10 @@ GroupSummary summarize(const WorkloadObjects& objects, const GangGroup& group) {
 
   const Membership& lead = *summary.active.front()->summary.lead->membership;
   const bool dealt = !lead.set && !lead.part;
-  summary.has_peers = dealt || !lead.lineage.empty();
+  summary.has_peers = dealt || !lead.workload_key.empty();
   const std::string& name = dealt ? lead.name : group.name;
-  summary.lineage = fmt::format("{}/{}", group.ns, lead.lineage.empty() ? name : lead.lineage);
+  summary.workload_key =
+      fmt::format("{}/{}", group.ns, lead.workload_key.empty() ? name : lead.workload_key);
 
   summary.created = Time::max();
   summary.terms = summary.active.front()->summary.terms;

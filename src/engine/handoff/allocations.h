@@ -6,8 +6,8 @@
 #include <string>
 
 #include "engine/handoff/bind_calls.h"
+#include "engine/handoff/modules.h"
 #include "engine/handoff/permits.h"
-#include "engine/handoff/rooms.h"
 
 namespace slicepack::engine {
 
@@ -16,8 +16,8 @@ namespace slicepack::engine {
 // it. Nobody else is sure to undo that, so this does, for our pods' own claims.
 class Allocations {
  public:
-  Allocations(const HandoffRooms& rooms, const Permits& permits, const BindCalls& calls)
-      : rooms_(rooms), permits_(permits), calls_(calls) {}
+  Allocations(const HandoffModules& modules, const Permits& permits, const BindCalls& calls)
+      : modules_(modules), permits_(permits), calls_(calls) {}
 
   // Where the pod may go may have changed, or it is no longer pending.
   void review(const PodRecord& record);
@@ -45,7 +45,7 @@ class Allocations {
   [[nodiscard]] bool is_wanted(const PodRecord& record, const ResourceClaim& claim) const;
   bool due(const std::string& key, Time when);
 
-  const HandoffRooms& rooms_;
+  const HandoffModules& modules_;
   const Permits& permits_;
   const BindCalls& calls_;
   std::map<std::string, Use> claims_;

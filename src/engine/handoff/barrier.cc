@@ -18,12 +18,12 @@ constexpr int kBusyTimeouts = 10;
 // Until the last member exists, nobody knows whether the group can be bound directly.
 int Barrier::demand_of(const GangGroup& group, size_t members) const {
   const GroupSummary& summary = group.summary;
-  const bool waits = summary.together && (summary.incomplete || !rooms_.direct.could_take(group));
+  const bool waits = summary.together && (summary.incomplete || !modules_.direct.could_take(group));
   return waits ? static_cast<int>(members) : 0;
 }
 
 std::optional<Reason> Barrier::objection(int demand) const {
-  const int capacity = rooms_.config().barrier_capacity;
+  const int capacity = modules_.config().barrier_capacity;
   if (connections_ + demand <= capacity) return std::nullopt;
   return why::BarrierFull{demand, capacity};
 }
@@ -34,16 +34,16 @@ void Barrier::on(const Reserved& event) {
   assembly.connections = demand_of(*event.group, event.members);
   connections_ += assembly.connections;
   // A plan that only replaces one of the same moment is no progress.
-  const bool was_forming =
-      std::exchange(assembly.forming, !rooms_.ledger.reservations.forming(event.group->id).empty());
-  if (assembly.released_at != rooms_.now() || event.after_refusal || was_forming) {
-    assembly.progress_at = rooms_.now();
+  const bool was_forming = std::exchange(
+      assembly.forming, !modules_.ledger.reservations.forming(event.group->id).empty());
+  if (assembly.released_at != modules_.now() || event.after_refusal || was_forming) {
+    assembly.progress_at = modules_.now();
   }
 }
 
 void Barrier::on(const Released& event) {
-  if (!rooms_.ledger.reservations.of(event.group).empty()) return;
-  groups_[event.group].released_at = rooms_.now();
+  if (!modules_.ledger.reservations.of(event.group).empty()) return;
+  groups_[event.group].released_at = modules_.now();
   give_back_connections(event.group);
 }
 
@@ -53,7 +53,7 @@ void Barrier::on(const GroupRecounted& event) {
   if (group.summary.started) {
     give_back_connections(group.id);
   } else {
-    groups_[group.id].progress_at = rooms_.now();
+    groups_[group.id].progress_at = modules_.now();
   }
 }
 
@@ -63,13 +63,13 @@ void Barrier::give_back_connections(GroupId group) {
 }
 
 void Barrier::note_arrival(PodId member, GroupId group) {
-  if (arrived_.insert(member).second) groups_[group].progress_at = rooms_.now();
-  rooms_.context.agenda.review(group);
+  if (arrived_.insert(member).second) groups_[group].progress_at = modules_.now();
+  modules_.context.agenda.review(group);
 }
 
 bool Barrier::is_ready(const PodRecord& member) const {
   if (!calls_.has_call(member.id)) return false;
-  const Slot* slot = rooms_.slot_of(member);
+  const Slot* slot = modules_.slot_of(member);
   return slot != nullptr && slot->is_open() && permits_.allows(member.id, slot->host);
 }
 
@@ -82,14 +82,14 @@ bool Barrier::may_start(const GangGroup& group) const {
   };
   if (summary.together && (summary.incomplete ||
                            (!std::ranges::all_of(summary.active | std::views::reverse, all_ready) &&
-                            !turns_.waits_for_bindings(group)))) {
+                            !waves_.waits_for_bindings(group)))) {
     return false;
   }
   return !group.in_doubt();
 }
 
 bool Barrier::review(const GangGroup& group) {
-  if (rooms_.ledger.reservations.of(group.id).empty()) return false;
+  if (modules_.ledger.reservations.of(group.id).empty()) return false;
   Pods ready;
   if (group.summary.started || may_start(group)) {
     for (const Gang* gang : group.summary.active) {
@@ -103,27 +103,27 @@ bool Barrier::review(const GangGroup& group) {
     if (!group.summary.started) check_timeout(group);
     return false;
   }
-  if (!rooms_.ledger.reservations.confirm(group, ready)) return false;
-  rooms_.context.publish(MembersAccepted{&group, std::move(ready)});
+  if (!modules_.ledger.reservations.confirm(group, ready)) return false;
+  modules_.context.publish(MembersAccepted{&group, std::move(ready)});
   return true;
 }
 
 void Barrier::check_timeout(const GangGroup& group) {
   if (groups_.get(group.id).forming) return;
-  Agenda& agenda = rooms_.context.agenda;
-  const Duration timeout = rooms_.config().assemble_timeout;
+  Agenda& agenda = modules_.context.agenda;
+  const Duration timeout = modules_.config().assemble_timeout;
   const Time progress_at = groups_.get(group.id).progress_at;
   if (!agenda.due(group.id, progress_at + timeout)) return;
   const auto untried = [this](const PodRecord& member) {
     return !arrived_.contains(member.id) && !refusals_.has_failed(member.id);
   };
   if (group.find_unbound(untried) != nullptr) {
-    if (pace_.is_busy() && rooms_.now() < progress_at + (kBusyTimeouts * timeout)) {
-      return agenda.set(group.id, rooms_.now() + std::chrono::seconds(1));
+    if (pace_.is_busy() && modules_.now() < progress_at + (kBusyTimeouts * timeout)) {
+      return agenda.set(group.id, modules_.now() + std::chrono::seconds(1));
     }
     if (!agenda.due(group.id, progress_at + pace_.longest_silence())) return;
   }
-  rooms_.schedule.note_timeout(group, timeout_cause(group));
+  modules_.schedule.note_timeout(group, timeout_cause(group));
 }
 
 // Nothing for a group that only lacks members, which stands aside by itself. Any other needs a
@@ -148,14 +148,14 @@ std::optional<why::TimedOut> Barrier::timeout_cause(const GangGroup& group) cons
 void Barrier::check_invariants() const {
   int connections = 0;
   for (const auto& [id, assembly] : groups_) {
-    const GangGroup* group = rooms_.gangs.find(id);
+    const GangGroup* group = modules_.gangs.find(id);
     invariant(group != nullptr, "handoff: it forgets groups that are gone");
     invariant(assembly.connections == 0 ||
-                  (!group->summary.started && !rooms_.ledger.reservations.of(id).empty()),
+                  (!group->summary.started && !modules_.ledger.reservations.of(id).empty()),
               "handoff: only an unstarted group with room has connections");
     connections += assembly.connections;
   }
-  invariant(connections == connections_ && connections <= rooms_.config().barrier_capacity,
+  invariant(connections == connections_ && connections <= modules_.config().barrier_capacity,
             "handoff: the barrier is within its capacity");
 }
 

@@ -3,7 +3,7 @@
 #include <unordered_set>
 
 #include "engine/handoff/refusals.h"
-#include "engine/handoff/turns.h"
+#include "engine/handoff/waves.h"
 #include "engine/schedule/gate.h"
 
 namespace slicepack::engine {
@@ -13,19 +13,19 @@ namespace slicepack::engine {
 // than there are connections.
 class Barrier final : public Gate {
  public:
-  Barrier(const HandoffRooms& rooms, const Pace& pace, const BindCalls& calls,
-          const Permits& permits, const Refusals& refusals, const Turns& turns)
-      : rooms_(rooms),
+  Barrier(const HandoffModules& modules, const Pace& pace, const BindCalls& calls,
+          const Permits& permits, const Refusals& refusals, const Waves& waves)
+      : modules_(modules),
         pace_(pace),
         calls_(calls),
         permits_(permits),
         refusals_(refusals),
-        turns_(turns) {}
+        waves_(waves) {}
 
   [[nodiscard]] int demand_of(const GangGroup& group, size_t members) const override;
   [[nodiscard]] std::optional<Reason> objection(int demand) const override;
   [[nodiscard]] bool could_pass(int demand) const override {
-    return demand <= rooms_.config().barrier_capacity;
+    return demand <= modules_.config().barrier_capacity;
   }
 
   // Accepts the members whose calls wait: all at once when the last has come, or, once the group
@@ -38,7 +38,7 @@ class Barrier final : public Gate {
   void forget(PodId member) { arrived_.erase(member); }
   void on(const Reserved& event);
   void on(const Released& event);
-  void on(const PathChanged& event) { groups_[event.group->id].progress_at = rooms_.now(); }
+  void on(const PathChanged& event) { groups_[event.group->id].progress_at = modules_.now(); }
   void on(const GroupRecounted& event);
   void forget(GroupId group) { groups_.erase(group); }
 
@@ -59,12 +59,12 @@ class Barrier final : public Gate {
   [[nodiscard]] std::optional<why::TimedOut> timeout_cause(const GangGroup& group) const;
   void give_back_connections(GroupId group);
 
-  const HandoffRooms& rooms_;
+  const HandoffModules& modules_;
   const Pace& pace_;
   const BindCalls& calls_;
   const Permits& permits_;
   const Refusals& refusals_;
-  const Turns& turns_;
+  const Waves& waves_;
   Table<GroupId, Assembly> groups_;
   std::unordered_set<PodId> arrived_;  // At least once, for their present slot.
   int connections_ = 0;

@@ -7,9 +7,9 @@ namespace slicepack::engine {
 
 void Handoff::put_pod(const PodUpdate& update) {
   const PodRecord& record = *update.record;
-  const Gang* gang = rooms_.gangs.gang_of(record);
+  const Gang* gang = modules_.gangs.gang_of(record);
   // The barrier, or a preemption, may have waited for the gang to be beyond doubt.
-  if (update.newly_confirmed && gang != nullptr) rooms_.context.agenda.review(gang->group->id);
+  if (update.newly_confirmed && gang != nullptr) modules_.context.agenda.review(gang->group->id);
   if (update.changed) parts_.singles.reconsider(record);
   parts_.nominator.observe(record);
   if (record.pod.unschedulable_message != update.old_message) {
@@ -28,7 +28,7 @@ void Handoff::close(const PodRecord& record, bool by_us) {
   parts_.singles.forget(record);
   parts_.overtaker.forget(record.id);
   parts_.barrier.forget(record.id);
-  parts_.turns.forget(record.id);
+  parts_.waves.forget(record.id);
   parts_.refusals.forget(record.id);
   parts_.vetter.forget(record.id);
   parts_.nominator.forget(record.id);
@@ -36,8 +36,8 @@ void Handoff::close(const PodRecord& record, bool by_us) {
 }
 
 void Handoff::note_new_mode() {
-  for (const auto& [id, record] : rooms_.cache.tracked()) {
-    if (!rooms_.context.active() || !record->pending || !record->ours || record->membership)
+  for (const auto& [id, record] : modules_.cache.tracked()) {
+    if (!modules_.context.active() || !record->pending || !record->ours || record->membership)
       continue;
     // The last leader, or our last life, may have rejected it for a reason that is over.
     if (parts_.sleepers.contains(id) || is_ours(record->pod.unschedulable_message)) {
@@ -52,13 +52,13 @@ void Handoff::observe_call(const PodRecord& record, std::span<const std::string>
   parts_.overtaker.restart(record.id);
   parts_.allocations.review(record);
   parts_.vetter.observe_call(record);
-  if (rooms_.gangs.gang_of(record) != nullptr) parts_.vetter.observe_offer(record, offered);
+  if (modules_.gangs.gang_of(record) != nullptr) parts_.vetter.observe_offer(record, offered);
 }
 
 void Handoff::review(const PodRecord& record) {
   parts_.calls.review(record.id);
   if (!record.ours) return;
-  if (!is_direct(record)) parts_.turns.assign(record);
+  if (!is_direct(record)) parts_.waves.assign(record);
   follow_slot(record);
   parts_.allocations.review(record);
   if (parts_.vetter.expire_refusals(record)) parts_.singles.note_refusals_expired(record);
@@ -69,18 +69,18 @@ void Handoff::review(const PodRecord& record) {
 }
 
 bool Handoff::is_direct(const PodRecord& record) const {
-  const Gang* gang = rooms_.gangs.gang_of(record);
-  return gang != nullptr && rooms_.direct.takes(gang->group->id);
+  const Gang* gang = modules_.gangs.gang_of(record);
+  return gang != nullptr && modules_.direct.takes(gang->group->id);
 }
 
 // A member is sent to its slot only once the room there is free, and its turn has come. One that is
 // bound directly is not sent at all.
 std::optional<HostId> Handoff::host_for(const PodRecord& record) const {
-  const Slot* slot = rooms_.slot_of(record);
+  const Slot* slot = modules_.slot_of(record);
   if (slot == nullptr || !slot->is_open()) return std::nullopt;
   if (is_direct(record)) return std::nullopt;
   const bool sent = parts_.permits.planned(record.id) == slot->host;
-  return sent || parts_.turns.may_come(record) ? std::optional(slot->host) : std::nullopt;
+  return sent || parts_.waves.may_come(record) ? std::optional(slot->host) : std::nullopt;
 }
 
 // Nominates a member whose slot has moved, and fails a call for the old host.
@@ -94,9 +94,9 @@ void Handoff::follow_slot(const PodRecord& record) {
     parts_.calls.fail(
         record.id, "reservation_dropped",
         (host ? "the gang's plan has changed: " : "the gang's reservation was dropped: ") +
-            rooms_.reasons.text(record, Detail::kStable));
+            modules_.reasons.text(record, Detail::kStable));
   }
-  parts_.nominator.aim(record.id, host ? rooms_.fleet().find(*host)->name() : "");
+  parts_.nominator.aim(record.id, host ? modules_.fleet().find(*host)->name() : "");
 }
 
 void Handoff::flush() {
@@ -119,7 +119,8 @@ void Handoff::on(const PathChanged& event) {
 
 void Handoff::review_members(const GangGroup& group) {
   for (const Gang* gang : group.summary.active) {
-    for (const PodRecord* record : gang->summary.unbound) rooms_.context.agenda.review(record->id);
+    for (const PodRecord* record : gang->summary.unbound)
+      modules_.context.agenda.review(record->id);
   }
 }
 
@@ -127,7 +128,7 @@ void Handoff::on(const BindingBegan& event) {
   const PodRecord& record = *event.pod;
   // A direct binding can come before the member's review, which would fail its call for another
   // host.
-  if (!parts_.permits.allows(record.id, rooms_.fleet().find(record.node())->id))
+  if (!parts_.permits.allows(record.id, modules_.fleet().find(record.node())->id))
     parts_.calls.fail(record.id, "bound_elsewhere", "the pod is bound to " + record.node());
   parts_.permits.forget(record.id);
   parts_.refusals.forget(record.id);
@@ -145,7 +146,7 @@ void Handoff::check_invariants() const {
   parts_.calls.check_invariants();
   parts_.barrier.check_invariants();
   size_t pending = 0;
-  for (const auto& [id, record] : rooms_.cache.tracked()) {
+  for (const auto& [id, record] : modules_.cache.tracked()) {
     if (!record->pending) continue;
     ++pending;
     invariant(record->bound() || parts_.permits.planned(id) == host_for(*record),
@@ -154,7 +155,7 @@ void Handoff::check_invariants() const {
   invariant(
       std::max({parts_.permits.size(), parts_.calls.size(), parts_.nominator.size(),
                 parts_.vetter.size(), parts_.refusals.size(), parts_.sleepers.size(),
-                parts_.singles.size(), parts_.turns.size(), parts_.overtaker.size()}) <= pending,
+                parts_.singles.size(), parts_.waves.size(), parts_.overtaker.size()}) <= pending,
       "handoff: it keeps notes only on pending pods");
 }
 

@@ -11,10 +11,10 @@ namespace slicepack::engine {
 // says when kube-scheduler has accepted the members, or will not.
 class Handoff {
   HandoffParts parts_;
-  const HandoffRooms& rooms_ = parts_.rooms;
+  const HandoffModules& modules_ = parts_.modules;
 
  public:
-  explicit Handoff(HandoffRooms rooms) : parts_(rooms) {}
+  explicit Handoff(HandoffModules modules) : parts_(modules) {}
 
   Verbs verbs{parts_};
 
@@ -24,7 +24,7 @@ class Handoff {
   void close(const PodRecord& record, bool by_us);
   void forget(GroupId group) {
     parts_.barrier.forget(group);
-    parts_.turns.forget(group);
+    parts_.waves.forget(group);
   }
   void note_new_mode();
 
@@ -37,11 +37,11 @@ class Handoff {
 
   // Returns whether members were accepted.
   bool review(const GangGroup& group) {
-    parts_.turns.review(group);
+    parts_.waves.review(group);
     return parts_.barrier.review(group);
   }
   void review(const PodRecord& record);
-  [[nodiscard]] bool may_wake_singles() const { return parts_.sleepers.has_news(); }
+  [[nodiscard]] bool may_wake_singles() const { return parts_.sleepers.has_changes(); }
   void wake_singles() { parts_.sleepers.wake(); }
   [[nodiscard]] bool has_overdue_singles() const { return parts_.overtaker.has_overdue(); }
   void bind_overdue_singles() { parts_.overtaker.bind_overdue(); }

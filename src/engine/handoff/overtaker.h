@@ -11,8 +11,8 @@ namespace slicepack::engine {
 // that it has not got round to within a second is bound directly, if it can be.
 class Overtaker {
  public:
-  Overtaker(const HandoffRooms& rooms, const Permits& permits, Sleepers& sleepers)
-      : rooms_(rooms), permits_(permits), sleepers_(sleepers) {}
+  Overtaker(const HandoffModules& modules, const Permits& permits, Sleepers& sleepers)
+      : modules_(modules), permits_(permits), sleepers_(sleepers) {}
 
   void review(const PodRecord& record);
   // kube-scheduler has got round to the pod, so its wait begins anew, if at all.
@@ -29,7 +29,7 @@ class Overtaker {
  private:
   [[nodiscard]] bool may_overtake(const PodRecord& record) const;
 
-  const HandoffRooms& rooms_;
+  const HandoffModules& modules_;
   const Permits& permits_;
   Sleepers& sleepers_;
   Table<PodId, Time> waiting_since_;

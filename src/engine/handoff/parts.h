@@ -9,23 +9,23 @@ namespace slicepack::engine {
 
 // The parts of handoff that keep records.
 struct HandoffParts {
-  explicit HandoffParts(HandoffRooms above) : rooms(above) {}
+  explicit HandoffParts(HandoffModules above) : modules(above) {}
   HandoffParts(const HandoffParts&) = delete;
   HandoffParts& operator=(const HandoffParts&) = delete;
 
-  const HandoffRooms rooms;
-  Pace pace{rooms.context, rooms.cache};
+  const HandoffModules modules;
+  Pace pace{modules.context, modules.cache};
   Permits permits;
-  BindCalls calls{rooms.context};
-  Allocations allocations{rooms, permits, calls};
-  Nominator nominator{rooms.context, rooms.cache};
-  Vetter vetter{rooms};
-  Refusals refusals{rooms, pace, calls, permits, nominator, vetter};
-  Turns turns{rooms, calls};
-  Barrier barrier{rooms, pace, calls, permits, refusals, turns};
-  Sleepers sleepers{rooms, nominator};
-  Singles singles{rooms, permits, nominator, vetter, sleepers};
-  Overtaker overtaker{rooms, permits, sleepers};
+  BindCalls calls{modules.context};
+  Allocations allocations{modules, permits, calls};
+  Nominator nominator{modules.context, modules.cache};
+  Vetter vetter{modules};
+  Refusals refusals{modules, pace, calls, permits, nominator, vetter};
+  Waves waves{modules, calls};
+  Barrier barrier{modules, pace, calls, permits, refusals, waves};
+  Sleepers sleepers{modules, nominator};
+  Singles singles{modules, permits, nominator, vetter, sleepers};
+  Overtaker overtaker{modules, permits, sleepers};
 };
 
 }  // namespace slicepack::engine

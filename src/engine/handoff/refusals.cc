@@ -20,15 +20,15 @@ bool failed_own_filters(const Pod& pod) {
 
 // Devices stay allocated to a pod that has ended until the claim controller gets round to it. That
 // is no fault of the host.
-bool awaits_deallocation(const HandoffRooms& rooms, const PodRecord& record) {
-  const Slot* slot = rooms.slot_of(record);
-  const auto has_ended = [&rooms](const std::string& uid) {
-    const PodRecord* user = rooms.cache.find(uid);
+bool awaits_deallocation(const HandoffModules& modules, const PodRecord& record) {
+  const Slot* slot = modules.slot_of(record);
+  const auto has_ended = [&modules](const std::string& uid) {
+    const PodRecord* user = modules.cache.find(uid);
     return user == nullptr || user->pod.phase != PodPhase::kActive;
   };
   return slot != nullptr &&
-         std::ranges::any_of(rooms.cache.devices.users_of(rooms.fleet().find(slot->host)->name()),
-                             has_ended);
+         std::ranges::any_of(
+             modules.cache.devices.users_of(modules.fleet().find(slot->host)->name()), has_ended);
 }
 
 }  // namespace
@@ -39,7 +39,8 @@ void Refusals::observe(const PodUpdate& update) {
   const Nomination& nomination = nominator_.of(record.id);
   if (nomination.target.empty() || nomination.wake || nomination.unconfirmed) return;
   const bool asleep = failed_own_filters(pod);
-  const bool cleared = rooms_.config().nominate && update.old_nominated_node == nomination.target &&
+  const bool cleared = modules_.config().nominate &&
+                       update.old_nominated_node == nomination.target &&
                        pod.nominated_node != nomination.target;
   const bool new_message = pod.unschedulable_message != update.old_message;
   if (cleared || (new_message && asleep && !permits_.is_accepted(record.id))) {
@@ -51,7 +52,7 @@ void Refusals::observe_omission(const PodRecord& record, std::span<const std::st
   std::vector<HostId>& ids = pods_[record.id].offered;
   ids.clear();
   for (const std::string& name : offered) {
-    if (const Host* host = rooms_.fleet().find(name)) ids.push_back(host->id);
+    if (const Host* host = modules_.fleet().find(name)) ids.push_back(host->id);
   }
   count_failed_try(record, /*asleep=*/false);
 }
@@ -73,13 +74,13 @@ void Refusals::count_failed_try(const PodRecord& record, bool asleep) {
   if (tries.next && !tries.renewed) return;
   permits_.revoke(record.id);
   tries.renewed = false;
-  rooms_.context.agenda.review(record.id);
-  if (awaits_deallocation(rooms_, record)) {
-    tries.next = rooms_.now() + kRenewalDelays.back();
+  modules_.context.agenda.review(record.id);
+  if (awaits_deallocation(modules_, record)) {
+    tries.next = modules_.now() + kRenewalDelays.back();
     return;
   }
   tries.next =
-      rooms_.now() +
+      modules_.now() +
       (std::cmp_less(tries.count, kRenewalDelays.size()) ? kRenewalDelays[tries.count] : 0ms);
   ++tries.count;
 }
@@ -93,24 +94,25 @@ bool Refusals::may_sleep_for_ever(const PodRecord& record, const Gang& gang) con
 }
 
 void Refusals::review(const PodRecord& record) {
-  if (rooms_.slot_of(record) == nullptr) return;
-  const Gang& gang = *rooms_.gangs.gang_of(record);
+  if (modules_.slot_of(record) == nullptr) return;
+  const Gang& gang = *modules_.gangs.gang_of(record);
   if (!is_watching(record.id)) {
     if (!may_sleep_for_ever(record, gang)) return;
     FailedTries& tries = pods_[record.id];
-    tries.next = rooms_.now() + std::max(rooms_.config().assemble_timeout, pace_.longest_silence());
+    tries.next =
+        modules_.now() + std::max(modules_.config().assemble_timeout, pace_.longest_silence());
     tries.renewed = true;
   }
   FailedTries& tries = pods_[record.id];
-  Agenda& agenda = rooms_.context.agenda;
+  Agenda& agenda = modules_.context.agenda;
   if (!agenda.due(record.id, *tries.next)) return;
   if (!tries.renewed && std::cmp_less_equal(tries.count, kRenewalDelays.size())) {
     nominator_.wake(record.id);
     tries.renewed = true;
     tries.next =
-        tries.asleep ? std::optional(rooms_.now() + pace_.longest_silence()) : std::nullopt;
+        tries.asleep ? std::optional(modules_.now() + pace_.longest_silence()) : std::nullopt;
   } else if (tries.renewed && pace_.is_busy()) {
-    tries.next = rooms_.now() + Pace::kBusyWindow;
+    tries.next = modules_.now() + Pace::kBusyWindow;
   } else {
     return give_up_host(record, gang);
   }
@@ -121,23 +123,23 @@ void Refusals::give_up_host(const PodRecord& record, const Gang& gang) {
   learn_from_offer(record, gang, std::move(pods_[record.id].offered));
   forget(record.id);
   const std::string& message = record.pod.unschedulable_message;
-  rooms_.schedule.note_refusal(
-      gang, {record.pod.ref.name, rooms_.fleet().find(rooms_.slot_of(record)->host)->name(),
+  modules_.schedule.note_refusal(
+      gang, {record.pod.ref.name, modules_.fleet().find(modules_.slot_of(record)->host)->name(),
              is_ours(message) ? "" : message});
 }
 
 // What kube-scheduler offered in the host's place shows where it would take the pod.
 void Refusals::learn_from_offer(const PodRecord& record, const Gang& gang,
                                 std::vector<HostId> offered) {
-  const Fleet& fleet = rooms_.fleet();
-  const Slot& slot = *rooms_.slot_of(record);
+  const Fleet& fleet = modules_.fleet();
+  const Slot& slot = *modules_.slot_of(record);
   std::ranges::sort(offered);
   const auto is_offered = [&](const Host* host) {
     return std::ranges::binary_search(offered, host->id);
   };
   std::vector<HostId> refused{slot.host};
   const size_t option = slot.reservation->option;
-  const GangRequest request = draft_rest(rooms_.cache, gang).request;
+  const GangRequest request = draft_rest(modules_.cache, gang).request;
   if (!request.slice || slot.outside) {
     for (const Host* host : fleet.select(record.need->selector(option))) {
       if (!offered.empty() && !is_offered(host)) refused.push_back(host->id);
@@ -152,7 +154,7 @@ void Refusals::learn_from_offer(const PodRecord& record, const Gang& gang,
     for (const Slice* slice : slices) {
       if (std::ranges::contains(slot.reservation->slices, slice->name) ||
           (guided && view.open(*slice) && !promising(slice))) {
-        rooms_.schedule.avoid_slice(*gang.group, *slice);
+        modules_.schedule.avoid_slice(*gang.group, *slice);
       }
     }
   }

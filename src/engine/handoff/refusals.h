@@ -17,9 +17,9 @@ namespace slicepack::engine {
 // behind, so the first few signs just renew the nomination.
 class Refusals {
  public:
-  Refusals(const HandoffRooms& rooms, const Pace& pace, const BindCalls& calls, Permits& permits,
-           Nominator& nominator, Vetter& vetter)
-      : rooms_(rooms),
+  Refusals(const HandoffModules& modules, const Pace& pace, const BindCalls& calls,
+           Permits& permits, Nominator& nominator, Vetter& vetter)
+      : modules_(modules),
         pace_(pace),
         calls_(calls),
         permits_(permits),
@@ -57,7 +57,7 @@ class Refusals {
   void give_up_host(const PodRecord& record, const Gang& gang);
   void learn_from_offer(const PodRecord& record, const Gang& gang, std::vector<HostId> offered);
 
-  const HandoffRooms& rooms_;
+  const HandoffModules& modules_;
   const Pace& pace_;
   const BindCalls& calls_;
   Permits& permits_;

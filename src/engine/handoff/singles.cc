@@ -70,7 +70,7 @@ FilterResult Singles::filter(const Pod& asked, const PodRecord& record,
   permits_.revoke(record.id);
   Hosts hosts;
   hosts.reserve(offered.size());
-  for (const std::string& name : offered) hosts.push_back(rooms_.fleet().find(name));
+  for (const std::string& name : offered) hosts.push_back(modules_.fleet().find(name));
   if (auto result = follow_steer(asked, record, hosts)) return std::move(*result);
   return choose(asked, record, hosts, offered.size() == 1 && offered[0] == asked.nominated_node);
 }
@@ -80,8 +80,8 @@ std::optional<FilterResult> Singles::follow_steer(const Pod& asked, const PodRec
                                                   const Hosts& hosts) {
   const auto id = pods_.get(record.id).host;
   if (!id) return std::nullopt;
-  const Host* target = rooms_.fleet().find(*id);
-  const SingleFit fit = rooms_.schedule.fit_of(record);
+  const Host* target = modules_.fleet().find(*id);
+  const SingleFit fit = modules_.schedule.fit_of(record);
   const bool fits = !fit.unfit(target);
   const bool on_offer = std::ranges::contains(hosts, target);
   const bool all_there_is =
@@ -101,8 +101,9 @@ std::optional<FilterResult> Singles::follow_steer(const Pod& asked, const PodRec
 
 FilterResult Singles::choose(const Pod& asked, const PodRecord& record, const Hosts& hosts,
                              bool nominated) {
-  const SingleFit fit = rooms_.schedule.fit_of(record, steered_to(nominated ? hosts[0] : nullptr));
-  const bool may_steer = rooms_.config().nominate && pods_.get(record.id).count < kMaxSteers;
+  const SingleFit fit =
+      modules_.schedule.fit_of(record, steered_to(nominated ? hosts[0] : nullptr));
+  const bool may_steer = modules_.config().nominate && pods_.get(record.id).count < kMaxSteers;
   // After one refusal, whatever kube-scheduler offers will do.
   const bool hides_better = may_steer && !nominated && hosts.size() >= kSmallestSample &&
                             record.vetting().refused_hosts.empty();
@@ -142,12 +143,12 @@ FilterResult Singles::choose(const Pod& asked, const PodRecord& record, const Ho
 
 FilterResult Singles::steer(const PodRecord& record, const Host& host, size_t offered) {
   end_steer(record);
-  if (rooms_.direct.could_take(record)) {
-    if (const Host* chosen = rooms_.direct.bind(record)) return send_to(*chosen, offered);
+  if (modules_.direct.could_take(record)) {
+    if (const Host* chosen = modules_.direct.bind(record)) return send_to(*chosen, offered);
   }
-  rooms_.ledger.loads.steer(record, host);
+  modules_.ledger.loads.steer(record, host);
   Steering& steering = pods_[record.id];
-  steering = {host.id, rooms_.now(), steering.count + 1};
+  steering = {host.id, modules_.now(), steering.count + 1};
   last_steered_ = host.id;
   nominator_.aim(record.id, host.name());
   return send_to(host, offered);
@@ -156,13 +157,13 @@ FilterResult Singles::steer(const PodRecord& record, const Host& host, size_t of
 void Singles::end_steer(const PodRecord& record) {
   if (!pods_.get(record.id).host) return;
   pods_[record.id].host.reset();
-  rooms_.ledger.loads.end_steer(record);
+  modules_.ledger.loads.end_steer(record);
   nominator_.aim(record.id, "");
 }
 
 std::optional<Reason> Singles::recheck(const PodRecord& record, const Host& host) const {
   if (!record.need) return *record.mistake;
-  const SingleFit fit = rooms_.schedule.fit_of(record, steered_to(&host));
+  const SingleFit fit = modules_.schedule.fit_of(record, steered_to(&host));
   const auto cause = fit.unfit(&host);
   if (cause == why::Unfit::kRule) return fit.objection(host);
   return cause;
@@ -171,7 +172,7 @@ std::optional<Reason> Singles::recheck(const PodRecord& record, const Host& host
 void Singles::review(const PodRecord& record) {
   const Steering& steering = pods_.get(record.id);
   if (!steering.host) return;
-  if (Context& context = rooms_.context; context.active()) {
+  if (Context& context = modules_.context; context.active()) {
     if (!context.agenda.due(record.id, steering.since + context.config.assemble_timeout)) return;
     vetter_.refuse(record, {*steering.host});
   }
@@ -188,7 +189,7 @@ void Singles::reconsider(const PodRecord& record) {
 
 void Singles::note_refusals_expired(const PodRecord& record) {
   if (Steering* steering = pods_.find(record.id)) steering->count = 0;
-  if (rooms_.gangs.gang_of(record) == nullptr && sleepers_.contains(record.id)) {
+  if (modules_.gangs.gang_of(record) == nullptr && sleepers_.contains(record.id)) {
     nominator_.wake(record.id);
   }
 }

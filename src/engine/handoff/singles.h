@@ -15,9 +15,9 @@ namespace slicepack::engine {
 // or bind it there directly.
 class Singles {
  public:
-  Singles(const HandoffRooms& rooms, Permits& permits, Nominator& nominator, Vetter& vetter,
+  Singles(const HandoffModules& modules, Permits& permits, Nominator& nominator, Vetter& vetter,
           Sleepers& sleepers)
-      : rooms_(rooms),
+      : modules_(modules),
         permits_(permits),
         nominator_(nominator),
         vetter_(vetter),
@@ -54,7 +54,7 @@ class Singles {
   FilterResult steer(const PodRecord& record, const Host& host, size_t offered);
   void end_steer(const PodRecord& record);
 
-  const HandoffRooms& rooms_;
+  const HandoffModules& modules_;
   Permits& permits_;
   Nominator& nominator_;
   Vetter& vetter_;

@@ -33,16 +33,16 @@ void Sleepers::on(const LikenessChanged& /*event*/) {
   for (const auto& [key, ids] : std::exchange(by_need_, {})) {
     for (const PodId id : ids) {
       keys_.erase(id);
-      add(*rooms_.cache.find(id));
+      add(*modules_.cache.find(id));
     }
   }
 }
 
 bool Sleepers::has_room(const PodRecord& record, const ChangedHosts& freed) const {
-  const SingleFit fit = rooms_.schedule.fit_of(record);
+  const SingleFit fit = modules_.schedule.fit_of(record);
   bool fits = std::ranges::any_of(freed.hosts, [&](HostId id) {
     return !std::ranges::binary_search(record.vetting().refused_hosts, id) &&
-           !fit.unfit(rooms_.fleet().find(id));
+           !fit.unfit(modules_.fleet().find(id));
   });
   for (size_t option = 0; freed.all && !fits && option < fit.options(); ++option) {
     fits = fit.better_than(-1, option, /*after=*/0) != nullptr;
@@ -54,21 +54,22 @@ void Sleepers::wake() {
   constexpr Duration kPause = std::chrono::milliseconds(20);
   const ChangedHosts freed = std::exchange(freed_, {});
   const ChangedPods neighbours = std::exchange(neighbours_, {});
-  const int64_t turn = rooms_.context.turn_length(rooms_.fleet().size()).value_or(INT64_MAX);
+  const int64_t quantum =
+      modules_.context.quantum_length(modules_.fleet().size()).value_or(INT64_MAX);
   std::map<std::string_view, int64_t> spent;
   std::set<PodId> woken;
   const auto look_at = [&](const std::string& kind, const std::set<PodId>& ids, bool anywhere) {
     // Waking one is enough: its binding makes kube-scheduler retry all that we have rejected.
-    const PodRecord& record = *rooms_.cache.find(*std::ranges::min_element(
-        ids, {}, [this](PodId id) { return place_of(*rooms_.cache.find(id)); }));
-    anywhere |= neighbours.bear_on(rooms_.fleet().catalog(), record.footprint.get());
+    const PodRecord& record = *modules_.cache.find(*std::ranges::min_element(
+        ids, {}, [this](PodId id) { return place_of(*modules_.cache.find(id)); }));
+    anywhere |= neighbours.bear_on(modules_.fleet().catalog(), record.footprint.get());
     if (!anywhere && freed.empty()) return;
     int64_t& steps = spent[record.pod.ref.ns];
-    if (steps >= turn) {
+    if (steps >= quantum) {
       if (in_backlog_.insert(kind).second) backlog_.push_back(kind);
       return;
     }
-    steps += static_cast<int64_t>((anywhere ? rooms_.fleet().size() : freed.hosts.size()) *
+    steps += static_cast<int64_t>((anywhere ? modules_.fleet().size() : freed.hosts.size()) *
                                   record.need->options.size());
     if (has_room(record, anywhere ? ChangedHosts{.all = true} : freed)) woken.insert(record.id);
   };
@@ -82,9 +83,9 @@ void Sleepers::wake() {
   for (const auto& [kind, ids] : by_need_) {
     if (!kind.empty() && !in_backlog_.contains(kind)) look_at(kind, ids, freed.all);
   }
-  if (!backlog_.empty() && backlog_due_ <= rooms_.now()) {
-    backlog_due_ = rooms_.now() + kPause;
-    rooms_.context.agenda.set(SettleDue::kSingles, backlog_due_);
+  if (!backlog_.empty() && backlog_due_ <= modules_.now()) {
+    backlog_due_ = modules_.now() + kPause;
+    modules_.context.agenda.set(SettleDue::kSingles, backlog_due_);
   }
   for (const PodId pod : woken) {
     remove(pod);

@@ -9,8 +9,8 @@
 
 #include "engine/core/changed_hosts.h"
 #include "engine/core/changed_pods.h"
+#include "engine/handoff/modules.h"
 #include "engine/handoff/nominator.h"
-#include "engine/handoff/rooms.h"
 
 namespace slicepack::engine {
 
@@ -18,8 +18,8 @@ namespace slicepack::engine {
 // try them again by itself.
 class Sleepers {
  public:
-  Sleepers(const HandoffRooms& rooms, Nominator& nominator)
-      : rooms_(rooms), nominator_(nominator) {}
+  Sleepers(const HandoffModules& modules, Nominator& nominator)
+      : modules_(modules), nominator_(nominator) {}
 
   void add(const PodRecord& record);
   void remove(PodId pod);
@@ -42,7 +42,7 @@ class Sleepers {
   }
   void on(const LikenessChanged& event);
   void note_any_room_may_be_free() { freed_.all = true; }
-  [[nodiscard]] bool has_news() const {
+  [[nodiscard]] bool has_changes() const {
     return !freed_.empty() || !neighbours_.empty() || is_backlog_due();
   }
   // Wakes those that now have room. Once a namespace has had a turn's steps, its other kinds are
@@ -51,11 +51,11 @@ class Sleepers {
 
  private:
   [[nodiscard]] bool is_backlog_due() const {
-    return !backlog_.empty() && rooms_.now() >= backlog_due_;
+    return !backlog_.empty() && modules_.now() >= backlog_due_;
   }
   [[nodiscard]] bool has_room(const PodRecord& record, const ChangedHosts& freed) const;
 
-  const HandoffRooms& rooms_;
+  const HandoffModules& modules_;
   Nominator& nominator_;
   std::map<std::string, std::set<PodId>> by_need_;  // The key is empty for invalid pods.
   Table<PodId, std::string> keys_;

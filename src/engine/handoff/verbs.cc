@@ -16,13 +16,13 @@ FilterResult Verbs::filter(const Pod& asked, const PodRecord* record,
     return reject_all(offered.size(), "pod_gone", "the pod is deleted or finished");
   }
   // A call that timed out is tried again, and may end the same way.
-  if (record->bound()) return allow_only(*rooms_.fleet().find(record->node()), offered);
+  if (record->bound()) return allow_only(*modules_.fleet().find(record->node()), offered);
   if (!record->ours) return filter_foreign(*record, offered);
-  const bool is_member = rooms_.gangs.gang_of(*record) != nullptr;
-  if (!rooms_.context.active() || record->mistake || record->pod.gated) {
+  const bool is_member = modules_.gangs.gang_of(*record) != nullptr;
+  if (!modules_.context.active() || record->mistake || record->pod.gated) {
     if (!is_member) parts_.sleepers.add(*record);
     // The wake is written once we are active, so that this reason does not outlive its cause.
-    if (!rooms_.context.active()) parts_.nominator.wake(record->id);
+    if (!modules_.context.active()) parts_.nominator.wake(record->id);
     return reject(*record, offered.size());
   }
   return is_member ? filter_member(asked, *record, offered)
@@ -30,21 +30,21 @@ FilterResult Verbs::filter(const Pod& asked, const PodRecord* record,
 }
 
 FilterResult Verbs::reject(const PodRecord& record, size_t offered) const {
-  return reject_all(offered, code_of(rooms_.reasons.of(record)),
-                    rooms_.reasons.text(record, Detail::kStable));
+  return reject_all(offered, code_of(modules_.reasons.of(record)),
+                    modules_.reasons.text(record, Detail::kStable));
 }
 
 FilterResult Verbs::filter_member(const Pod& asked, const PodRecord& record,
                                   std::span<const std::string> offered) {
   const auto planned = parts_.permits.planned(record.id);
   if (!planned) return reject(record, offered.size());
-  const Host& host = *rooms_.fleet().find(*planned);
+  const Host& host = *modules_.fleet().find(*planned);
   FilterResult result = allow_only(host, offered);
   if (!result.allowed.empty()) {
     parts_.permits.accept(record.id);
     parts_.refusals.observe_acceptance(record.id);
     parts_.nominator.note_awake(record.id);
-  } else if (!rooms_.config().nominate || asked.nominated_node == host.name()) {
+  } else if (!modules_.config().nominate || asked.nominated_node == host.name()) {
     result.code = "host_refused";
     parts_.refusals.observe_omission(record, offered);
   } else if (!parts_.refusals.is_watching(record.id)) {
@@ -63,45 +63,45 @@ FilterResult Verbs::filter_foreign(const PodRecord& record, std::span<const std:
   std::vector<HostId> allowed;
   for (size_t i = 0; i < offered.size(); ++i) {
     result.allowed.push_back(i);
-    if (const Host* host = rooms_.fleet().find(offered[i])) allowed.push_back(host->id);
+    if (const Host* host = modules_.fleet().find(offered[i])) allowed.push_back(host->id);
   }
   parts_.permits.allow(record.id, std::move(allowed));
   return result;
 }
 
 std::vector<int> Verbs::prioritize(const Pod& pod, std::span<const std::string> offered) const {
-  const Scoring& scoring = rooms_.config().scoring;
+  const Scoring& scoring = modules_.config().scoring;
   const uint32_t requested = scarce_in(scoring, pod.requests);
-  const PodRecord* record = requested != 0 ? rooms_.cache.find(pod.ref.uid) : nullptr;
+  const PodRecord* record = requested != 0 ? modules_.cache.find(pod.ref.uid) : nullptr;
   std::vector<int> scores(offered.size());
   for (size_t i = 0; i < offered.size(); ++i) {
-    const Host* host = rooms_.fleet().find(offered[i]);
+    const Host* host = modules_.fleet().find(offered[i]);
     if (host == nullptr) continue;
     const double fitness =
         scoring.fit_weight > 0 ? fit(scoring, pod.requests, host->node.allocatable, host->free) : 0;
     scores[i] = score(scoring, avoidance(scoring, host->scarce & ~requested), fitness);
     if (record != nullptr)
-      scores[i] = score_with_hazards(scores[i], rooms_.schedule.hazards(), *record, *host);
+      scores[i] = score_with_hazards(scores[i], modules_.schedule.hazards(), *record, *host);
   }
   return scores;
 }
 
 void Verbs::bind(CallId call, const BindRequest& request) {
-  const PodRecord* record = rooms_.cache.find(request.pod.uid);
+  const PodRecord* record = modules_.cache.find(request.pod.uid);
   if (auto answer = screen(call, request, record)) {
     // kube-scheduler now puts the pod at the back of its queue, and we need not wait for that.
-    if (record != nullptr && rooms_.direct.could_take(*record)) {
+    if (record != nullptr && modules_.direct.could_take(*record)) {
       parts_.permits.revoke(record->id);
-      rooms_.context.agenda.review(record->id);
+      modules_.context.agenda.review(record->id);
     }
-    return rooms_.context.emit(std::move(*answer));
+    return modules_.context.emit(std::move(*answer));
   }
   parts_.calls.hold(record->id, call);
   if (record->bound()) return;
-  if (const Gang* gang = rooms_.gangs.gang_of(*record)) {
+  if (const Gang* gang = modules_.gangs.gang_of(*record)) {
     parts_.barrier.note_arrival(record->id, gang->group->id);
   } else {
-    rooms_.commit.binder.bind(*record, *rooms_.fleet().find(request.node), Path::kExtender);
+    modules_.commit.binder.bind(*record, *modules_.fleet().find(request.node), Path::kExtender);
   }
 }
 
@@ -118,13 +118,13 @@ std::optional<Answer> Verbs::screen(CallId call, const BindRequest& request,
     if (record->node() != request.node) {
       return failure(call, "bound_elsewhere", "the pod is bound to " + record->node());
     }
-    if (rooms_.commit.binder.in_doubt(record->id)) return std::nullopt;
+    if (modules_.commit.binder.in_doubt(record->id)) return std::nullopt;
     return Answer{call, "", "bound"};
   }
-  if (!rooms_.context.active()) {
-    return failure(call, "inactive", describe(rooms_.context.why_inactive(), Detail::kStable));
+  if (!modules_.context.active()) {
+    return failure(call, "inactive", describe(modules_.context.why_inactive(), Detail::kStable));
   }
-  const Host* host = rooms_.fleet().find(request.node);
+  const Host* host = modules_.fleet().find(request.node);
   if (host == nullptr || !parts_.permits.allows(record->id, host->id)) {
     return failure(call, "not_allowed",
                    fmt::format("no filter reply that still holds allowed node {} for this pod",
@@ -135,7 +135,7 @@ std::optional<Answer> Verbs::screen(CallId call, const BindRequest& request,
         call, "claim_released",
         "the pod's resource claim was released, and is not yet seen to be allocated again");
   }
-  if (record->ours && rooms_.gangs.gang_of(*record) == nullptr) {
+  if (record->ours && modules_.gangs.gang_of(*record) == nullptr) {
     if (const auto unfit = parts_.singles.recheck(*record, *host)) {
       return failure(call, code_of(*unfit), describe(*unfit, Detail::kStable));
     }
@@ -146,7 +146,7 @@ std::optional<Answer> Verbs::screen(CallId call, const BindRequest& request,
 std::vector<size_t> Verbs::preempt(const PodRecord* record,
                                    std::span<const PreemptCandidate> candidates) {
   std::vector<size_t> kept;
-  if (!rooms_.context.active() || record == nullptr || !record->pending || record->bound() ||
+  if (!modules_.context.active() || record == nullptr || !record->pending || record->bound() ||
       record->mistake || record->pod.gated) {
     return kept;
   }
@@ -157,24 +157,24 @@ std::vector<size_t> Verbs::preempt(const PodRecord* record,
   // It queues once kube-scheduler has called it unschedulable, and then preempts by the order.
   if (record->ours && record->has_chips) return kept;
   for (size_t i = 0; i < candidates.size(); ++i) {
-    const Host* host = rooms_.fleet().find(candidates[i].node);
+    const Host* host = modules_.fleet().find(candidates[i].node);
     Owners victims;
     const bool harmless = std::ranges::all_of(candidates[i].victim_uids, [&](const auto& uid) {
-      const PodRecord* victim = rooms_.cache.find(uid);
+      const PodRecord* victim = modules_.cache.find(uid);
       // A pod that we have not seen yet could be anyone's member.
-      if (victim == nullptr) return rooms_.cache.was_deleted(uid);
+      if (victim == nullptr) return modules_.cache.was_deleted(uid);
       victims.insert(victim->id);
-      return rooms_.gangs.gang_of(*victim) == nullptr &&
-             !rooms_.schedule.quota().contender_of(victim->id).tier.guaranteed;
+      return modules_.gangs.gang_of(*victim) == nullptr &&
+             !modules_.schedule.quota().contender_of(victim->id).tier.guaranteed;
     });
     if (host != nullptr && harmless &&
-        (!record->ours || !rooms_.schedule.fit_of(*record, std::move(victims)).unfit(host))) {
+        (!record->ours || !modules_.schedule.fit_of(*record, std::move(victims)).unfit(host))) {
       kept.push_back(i);
     }
   }
   if (!kept.empty()) {
     parts_.nominator.stop_disowning(record->id);
-  } else if (rooms_.ledger.loads.nominees().contains(record->id)) {
+  } else if (modules_.ledger.loads.nominees().contains(record->id)) {
     // kube-scheduler preempts again only once the pod's nominated node has failed it, but after a
     // veto it leaves the nomination, which would keep that node from everyone else.
     parts_.nominator.disown(record->id, record->pod.nominated_node);

@@ -11,7 +11,7 @@ namespace slicepack::engine {
 // `record` is null if the pod has been deleted.
 class Verbs {
  public:
-  explicit Verbs(HandoffParts& parts) : parts_(parts), rooms_(parts.rooms) {}
+  explicit Verbs(HandoffParts& parts) : parts_(parts), modules_(parts.modules) {}
 
   // `asked` is kube-scheduler's copy of the pod.
   FilterResult filter(const Pod& asked, const PodRecord* record,
@@ -31,7 +31,7 @@ class Verbs {
                                              const PodRecord* record) const;
 
   HandoffParts& parts_;
-  const HandoffRooms& rooms_;
+  const HandoffModules& modules_;
 };
 
 }  // namespace slicepack::engine

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "engine/calls.h"
-#include "engine/handoff/rooms.h"
+#include "engine/handoff/modules.h"
 
 namespace slicepack::engine {
 
@@ -13,7 +13,7 @@ namespace slicepack::engine {
 // of kube-scheduler's own filters.
 class Vetter {
  public:
-  explicit Vetter(const HandoffRooms& rooms) : rooms_(rooms) {}
+  explicit Vetter(const HandoffModules& modules) : modules_(modules) {}
 
   // The pod's PodScheduled message is new.
   void observe_message(const PodRecord& record, const std::string& old_message);
@@ -35,7 +35,7 @@ class Vetter {
   void set_refused(const PodRecord& record, std::vector<HostId> hosts);
   [[nodiscard]] bool needs_proof(const PodRecord& record) const;
 
-  const HandoffRooms& rooms_;
+  const HandoffModules& modules_;
   Table<PodId, Time> refused_until_;
 };
 

@@ -22,7 +22,7 @@ ChipCounts idle_chips(const Cache& cache, const Room& room) {
     paid += host != nullptr && !host->present ? 1 : 0;
   }
   ChipCounts idle;
-  for (const HostId id : room.claimed) {
+  for (const HostId id : room.exclusive) {
     const Host* host = busy.contains(id) ? nullptr : cache.fleet().find(id);
     if (host != nullptr && paid-- <= 0) idle.add_room(cache, host, {{kTpu, host->chips}});
   }
@@ -151,7 +151,7 @@ void ChipCounts::add_room(const Cache& cache, Room room) {
     return host == nullptr || !host->present;
   };
   std::erase_if(room.spots, [&](const Room::Spot& spot) { return has_vanished(spot.host); });
-  std::erase_if(room.claimed, has_vanished);
+  std::erase_if(room.exclusive, has_vanished);
   for (const Room::Spot& spot : room.spots)
     add_room(cache, cache.fleet().find(spot.host), spot.amount);
   const ChipCounts idle = idle_chips(cache, room);

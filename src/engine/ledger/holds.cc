@@ -12,7 +12,7 @@ void Holds::add_loads(Hold& hold, OwnerId owner) {
   };
   for (const auto& [host, amount, footprint] : hold.room.spots)
     keep(host, LoadKind::kReserved, amount, footprint);
-  for (const HostId host : hold.room.claimed) keep(host, LoadKind::kClaim, {}, nullptr);
+  for (const HostId host : hold.room.exclusive) keep(host, LoadKind::kExclusive, {}, nullptr);
 }
 
 void Holds::take(HoldId id, Hold hold) {

@@ -23,7 +23,7 @@ void Ledger::note_change(const Host& host) {
   // A victim has no claim, but keeps its slice until its pods have been deleted.
   const auto keeps_slice = [this](const Load& load) {
     const GangGroup* group = load.kind == LoadKind::kLeaving ? gangs_.find(load.owner) : nullptr;
-    return load.kind == LoadKind::kClaim || (group != nullptr && group->evicting());
+    return load.kind == LoadKind::kExclusive || (group != nullptr && group->evicting());
   };
   for (const Host::Link link : host.links) {
     if (link.slice->taken_hosts == 0) continue;
@@ -41,7 +41,7 @@ void Ledger::note_change(const Host& host) {
     if (group == nullptr) continue;
     for (const Gang* gang : group->gangs) {
       gangs_.touch(*gang);
-      claims.invalidate(gang->id);
+      exclusives.invalidate(gang->id);
     }
   }
   context_.publish(RoomFreed{host.id});
@@ -54,7 +54,7 @@ void Ledger::add_bound(Room& room, const Gang& gang) const {
     room.spots.emplace_back(loads.fleet().find(record->node())->id, record->pod.requests,
                             record->footprint);
   }
-  for (const LoadRef load : claims.of(gang.id)) room.claimed.push_back(load.host);
+  for (const LoadRef load : exclusives.of(gang.id)) room.exclusive.push_back(load.host);
 }
 
 Room Ledger::room_of(const GangGroup& group) const {
@@ -65,9 +65,9 @@ Room Ledger::room_of(const GangGroup& group) const {
   for (const Reservation& reservation : reservations.of(group.id)) {
     const Room reserved = room_of(reservation);
     room.spots.append_range(reserved.spots);
-    room.claimed.append_range(reserved.claimed);
+    room.exclusive.append_range(reserved.exclusive);
   }
-  sort_unique(room.claimed);
+  sort_unique(room.exclusive);
   return room;
 }
 
@@ -75,7 +75,7 @@ Room Ledger::room_of(const Gang& gang) const {
   const Reservation* reservation = reservations.of(gang.id);
   Room room = reservation != nullptr ? room_of(*reservation) : Room();
   add_bound(room, gang);
-  sort_unique(room.claimed);
+  sort_unique(room.exclusive);
   return room;
 }
 
@@ -84,8 +84,8 @@ Room Ledger::room_of(const Reservation& reservation) {
   for (const Slot& slot : reservation.slots) {
     if (slot.load) room.spots.emplace_back(slot.host, slot.need->requests, slot.footprint);
   }
-  for (const LoadRef load : reservation.claims) room.claimed.push_back(load.host);
-  sort_unique(room.claimed);
+  for (const LoadRef load : reservation.exclusives) room.exclusive.push_back(load.host);
+  sort_unique(room.exclusive);
   return room;
 }
 
@@ -96,12 +96,12 @@ void Ledger::on(const MemberJoined& event) {
 
 void Ledger::on(const GangLeft& event) {
   reservations.on(event);
-  claims.drop(event.gang);
+  exclusives.drop(event.gang);
 }
 
 void Ledger::on(const GangRecounted& event) {
   reservations.note_recount(event.gang->id);
-  claims.update(*event.gang);
+  exclusives.update(*event.gang);
 }
 
 void Ledger::on(const Displaced& event) {
@@ -112,7 +112,7 @@ void Ledger::on(const Displaced& event) {
 }
 
 void Ledger::check_invariants() const {
-  loads.check_invariants(claims.load_count() + reservations.load_count() + holds.load_count());
+  loads.check_invariants(exclusives.load_count() + reservations.load_count() + holds.load_count());
   for (const auto& [id, group] : gangs_.groups()) reservations.check_invariants(group);
 }
 

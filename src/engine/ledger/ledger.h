@@ -1,7 +1,7 @@
 #pragma once
 
 #include "engine/gangs/gangs.h"
-#include "engine/ledger/claims.h"
+#include "engine/ledger/exclusives.h"
 #include "engine/ledger/holds.h"
 #include "engine/ledger/loads.h"
 #include "engine/ledger/reservations.h"
@@ -14,14 +14,14 @@ class Ledger {
  public:
   Ledger(Context& context, Fleet& fleet, Gangs& gangs)
       : loads(context, fleet),
-        claims(loads),
+        exclusives(loads),
         reservations(context, loads),
         holds(loads),
         context_(context),
         gangs_(gangs) {}
 
   Loads loads;
-  Claims claims;
+  Exclusives exclusives;
   Reservations reservations;
   Holds holds;
 

@@ -142,12 +142,12 @@ void Loads::check_neighbours(LoadRef ref) {
 }
 
 bool Loads::displaces(const Host& host, const Load& added, const Load& other) const {
-  if (other.kind != LoadKind::kReserved && other.kind != LoadKind::kClaim) return false;
+  if (other.kind != LoadKind::kReserved && other.kind != LoadKind::kExclusive) return false;
   if (other.owner == added.owner || is_steer(other)) return false;
   const bool held = other.owner.is<HoldId>();
   // A terminating pod was there before, and a hold never yields to one.
   if (held && added.kind == LoadKind::kLeaving) return false;
-  if (other.kind == LoadKind::kClaim) {
+  if (other.kind == LoadKind::kExclusive) {
     // Bound members fix a gang's slice, so a new plan would only claim it again. Two gangs that
     // have come to share one would displace each other without end.
     return added.takes_host() && std::ranges::none_of(host.loads, [&](const Load& load) {

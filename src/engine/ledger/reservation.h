@@ -36,7 +36,7 @@ struct Reservation {
   GangSpec spec;
   size_t option = 0;
   std::vector<Slot> slots;  // Never resized: pods' entries point into it.
-  std::vector<LoadRef> claims;
+  std::vector<LoadRef> exclusives;
   std::vector<std::string> slices;  // Names.
   // A better plan may turn up: some member has no slot, or a draining one.
   bool provisional = false;

@@ -52,15 +52,16 @@ bool awaits_slice(const Fleet& fleet, const Reservation& reservation) {
   const auto is_leaving = [](const Load& load) {
     return load.kind == LoadKind::kLeaving && load.takes_host();
   };
-  return reservation.starts_gang && std::ranges::any_of(reservation.claims, [&](LoadRef claim) {
-           return std::ranges::any_of(fleet.find(claim.host)->loads, is_leaving);
+  return reservation.starts_gang &&
+         std::ranges::any_of(reservation.exclusives, [&](LoadRef exclusive) {
+           return std::ranges::any_of(fleet.find(exclusive.host)->loads, is_leaving);
          });
 }
 
 bool uses_any(const Reservation& reservation, const std::set<HostId>& hosts) {
   const auto is_there = [&](const auto& room) { return hosts.contains(room.host); };
   return !hosts.empty() && (std::ranges::any_of(reservation.slots, is_there) ||
-                            std::ranges::any_of(reservation.claims, is_there));
+                            std::ranges::any_of(reservation.exclusives, is_there));
 }
 
 // Returns false if none is left for such a gang.
@@ -128,8 +129,8 @@ void Reservations::reserve(GroupId group, const Draft& draft, const GangPlacemen
         reservation.formation->partitions.push_back(partition->id);
     }
     for (const Host* host : slice->hosts) {
-      reservation.claims.push_back(loads_.add(host->id, group, LoadKind::kClaim, {}));
-      loads_.check_neighbours(reservation.claims.back());
+      reservation.exclusives.push_back(loads_.add(host->id, group, LoadKind::kExclusive, {}));
+      loads_.check_neighbours(reservation.exclusives.back());
     }
   }
   if (awaits_slice(loads_.fleet(), reservation)) {
@@ -161,7 +162,7 @@ void Reservations::drop(GroupId group, Reservation& reservation) {
     }
     if (slot.load) loads_.remove(*slot.load, Freed::kAnnounced);
   }
-  for (const LoadRef load : reservation.claims) loads_.remove(load, Freed::kAnnounced);
+  for (const LoadRef load : reservation.exclusives) loads_.remove(load, Freed::kAnnounced);
   if (reservation.gang) gangs_[*reservation.gang].reservation = nullptr;
   groups_[group].reservations.remove_if([&](const Reservation& r) { return &r == &reservation; });
   context_.publish(Released{group});
@@ -273,7 +274,8 @@ void Reservations::refit(const GangGroup& group) {
     const bool excess = !reservation.gang && !fill_one(vacancies, reservation.spec);
     // Spots on shared nodes are stored for the set and not for each gang. So a loss has them all
     // dealt out again, as a new process would.
-    const bool is_dealt_again = !lost.empty() && reservation.claims.empty() && reservation.vacant();
+    const bool is_dealt_again =
+        !lost.empty() && reservation.exclusives.empty() && reservation.vacant();
     if ((excess || uses_any(reservation, lost) ||
          (summary.started && (reservation.held_back || is_dealt_again))) &&
         !std::ranges::contains(misfits, &reservation)) {
@@ -412,7 +414,7 @@ size_t Reservations::load_count() const {
   size_t count = 0;
   for (const auto& [id, room] : groups_) {
     for (const Reservation& reservation : room.reservations) {
-      count += reservation.claims.size();
+      count += reservation.exclusives.size();
       for (const Slot& slot : reservation.slots) count += slot.load ? 1 : 0;
     }
   }

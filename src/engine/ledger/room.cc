@@ -15,10 +15,10 @@ Room Room::of(const Request& request, const Placement& placement) {
       room.spots.emplace_back(gang.hosts[m]->id, want.need->requests, want.footprint);
     }
     for (const Slice* slice : gang.slices) {
-      for (const Host* host : slice->hosts) room.claimed.push_back(host->id);
+      for (const Host* host : slice->hosts) room.exclusive.push_back(host->id);
     }
   }
-  sort_unique(room.claimed);
+  sort_unique(room.exclusive);
   return room;
 }
 
@@ -29,10 +29,10 @@ Room Room::of(const Fleet& fleet, const state::Room& stored) {
       if (const Host* host = fleet.find(node)) room.spots.push_back({host->id, amount});
     }
   }
-  for (const std::string& node : stored.claimed) {
-    if (const Host* host = fleet.find(node)) room.claimed.push_back(host->id);
+  for (const std::string& node : stored.exclusive) {
+    if (const Host* host = fleet.find(node)) room.exclusive.push_back(host->id);
   }
-  sort_unique(room.claimed);
+  sort_unique(room.exclusive);
   return room;
 }
 
@@ -45,14 +45,14 @@ state::Room Room::stored(const Fleet& fleet) const {
       room.spots.push_back({spot.amount});
     room.spots.back().nodes.push_back(host->name());
   }
-  for (const HostId id : claimed) {
-    if (const Host* host = fleet.find(id)) room.claimed.push_back(host->name());
+  for (const HostId id : exclusive) {
+    if (const Host* host = fleet.find(id)) room.exclusive.push_back(host->name());
   }
   return room;
 }
 
 std::set<HostId> Room::hosts() const {
-  std::set<HostId> all(claimed.begin(), claimed.end());
+  std::set<HostId> all(exclusive.begin(), exclusive.end());
   for (const Spot& spot : spots) all.insert(spot.host);
   return all;
 }
@@ -64,7 +64,7 @@ Room Room::without(const Room& other) const {
   for (const Spot& spot : spots) {
     if (!taken.extract(spot.host)) rest.spots.push_back(spot);
   }
-  std::ranges::set_difference(claimed, other.claimed, std::back_inserter(rest.claimed));
+  std::ranges::set_difference(exclusive, other.exclusive, std::back_inserter(rest.exclusive));
   return rest;
 }
 

@@ -23,7 +23,7 @@ struct Room {
   };
 
   std::vector<Spot> spots;
-  std::vector<HostId> claimed;  // Sorted: the hosts of the slices that are kept whole.
+  std::vector<HostId> exclusive;  // Sorted: the hosts of the slices that are kept whole.
 
   static Room of(const Request& request, const Placement& placement);
   // Leaves out the nodes that are not known. The spots have no footprints.

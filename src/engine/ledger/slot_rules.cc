@@ -1,6 +1,6 @@
 #include "engine/ledger/slot_rules.h"
 
-#include "placement/rules/turns.h"
+#include "placement/rules/waves.h"
 
 namespace slicepack::engine {
 namespace {

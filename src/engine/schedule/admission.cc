@@ -85,10 +85,10 @@ std::optional<Reason> Admission::blocker(Workload& workload) {
   if (group.evicting() || std::ranges::any_of(summary.active, is_suspended))
     return why::BeingEvicted();
   if (summary.disagreement) return summary.disagreement;
-  if (const std::string& family = summary.active.front()->summary.lead->membership->adds_to;
-      !family.empty()) {
+  if (const std::string& workload_id = summary.active.front()->summary.lead->membership->adds_to;
+      !workload_id.empty()) {
     spare_workers_.insert(group.id);
-    if (facts_.gangs.started_gang(group.ns, family) == nullptr) return why::SpareWorker();
+    if (facts_.gangs.started_gang(group.ns, workload_id) == nullptr) return why::SpareWorker();
   }
   if (const Elasticity& elastic = workload.elastic;
       elastic.awaits_set &&

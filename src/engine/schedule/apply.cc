@@ -36,9 +36,9 @@ bool is_taken(const Fleet& fleet, const Hold& hold, GroupId taker) {
     const Load& own = *std::ranges::find(host.loads, ref.id, &Load::id);
     return std::ranges::any_of(host.loads, [&](const Load& load) {
       if (load.owner != taker ||
-          (load.kind != LoadKind::kReserved && load.kind != LoadKind::kClaim))
+          (load.kind != LoadKind::kReserved && load.kind != LoadKind::kExclusive))
         return false;
-      if (own.kind == LoadKind::kClaim || load.kind == LoadKind::kClaim)
+      if (own.kind == LoadKind::kExclusive || load.kind == LoadKind::kExclusive)
         return own.takes_host() && load.takes_host();
       return !(view.free(host) += own.amount).covers(own.amount);
     });
@@ -117,7 +117,7 @@ class Applier {
     if (!verdict.lenders.empty()) loan = {{}, terms.interruptible == true, terms.max_runtime};
     for (const HoldId lent : verdict.lenders)
       loan->lenders.push_back(
-          key_of(turn_.facts.gangs.find(ledger_.holds.find(lent)->group)->summary.lineage));
+          key_of(turn_.facts.gangs.find(ledger_.holds.find(lent)->group)->summary.workload_key));
     if (loan) parts_.guests.insert(id_);
 
     const uint64_t holds = ledger_.holds.edition();

@@ -58,21 +58,21 @@ std::optional<PodInTheWay> other_schedulers_pod(const Turn& turn, const Request&
     const PodRecord* record = id ? turn.facts.cache.find(*id) : nullptr;
     return record != nullptr && !record->ours ? record : nullptr;
   };
-  const auto clearing =
-      find_clearing(turn.fleet(), request, *turn.passed, [&](OwnerId owner) -> std::optional<Cost> {
+  const auto victim_set = find_victim_set(
+      turn.fleet(), request, *turn.passed, [&](OwnerId owner) -> std::optional<Cost> {
         const PodRecord* record = pod_of(owner);
         if (record == nullptr) return std::nullopt;
         return Cost{.worst = {Loss::kPod, record->pod.priority}, .pods = 1};
       });
-  if (!clearing || clearing->victims.empty()) return std::nullopt;
+  if (!victim_set || victim_set->victims.empty()) return std::nullopt;
   const bool option_would_do =
       turn.may_preempt() && !turn.facts.config().preempt_others &&
-      std::ranges::all_of(clearing->victims, [&](OwnerId victim) {
+      std::ranges::all_of(victim_set->victims, [&](OwnerId victim) {
         const PodRecord& record = *pod_of(victim);
         return record.ordinary && turn.self.tier.priority > record.pod.priority;
       });
   return in_the_way(option_would_do ? PodInTheWay::kOthersOfLowerPriority : PodInTheWay::kOthers,
-                    *pod_of(std::ranges::min(clearing->victims)));
+                    *pod_of(std::ranges::min(victim_set->victims)));
 }
 
 std::string what_it_has(const GangGroup& group) {

@@ -8,7 +8,7 @@ namespace {
 using namespace std::chrono_literals;
 
 // However many namespaces there are, a pass takes no more than this many turns' steps.
-constexpr int64_t kTurnsInAPass = 3;
+constexpr int64_t kQuantaInAPass = 3;
 // A plan that finds room within this part of a turn is free: the fleet bounds how many can.
 constexpr int64_t kCheapPart = 16;
 // The pause behind a turn is about as long as the turn.
@@ -26,18 +26,18 @@ bool StepBudget::has_steps(const LineId& line, int64_t length) {
     spent_.clear();
     spent_in_all_ = 0;
   }
-  return spent_[line] < length && spent_in_all_ < kTurnsInAPass * length;
+  return spent_[line] < length && spent_in_all_ < kQuantaInAPass * length;
 }
 
 bool StepBudget::run(const GangGroup& group, const std::function<bool()>& work) {
-  const auto length = facts_.context.turn_length(facts_.fleet().size());
+  const auto length = facts_.context.quantum_length(facts_.fleet().size());
   if (!length) {
     work();
     return true;
   }
   Progress& progress = groups_[group.id];
   const LineId line(group.ns, progress.expensive);
-  const bool in_turn = turn_ && turn_->waiter == group.id;
+  const bool in_turn = quantum_ && quantum_->waiter == group.id;
   if ((!has_steps(line, *length) || progress.begun) && !in_turn) {
     if (!progress.put_off) put_off(group, /*first=*/false);
     return false;
@@ -45,16 +45,17 @@ bool StepBudget::run(const GangGroup& group, const std::function<bool()>& work) 
 
   Effort& effort = facts_.fleet().effort();
   const int64_t before = effort.steps();
-  std::optional<TurnOver> cut;
+  std::optional<QuantumOver> cut;
   bool has_room = false;
   try {
-    const Effort::Turn turn(effort, *length << progress.doublings, *length, progress.bookmarks);
+    const Effort::Quantum quantum(effort, *length << progress.doublings, *length,
+                                  progress.bookmarks);
     has_room = work();
-  } catch (const TurnOver& over) {
+  } catch (const QuantumOver& over) {
     cut = over;
   }
   const int64_t spent = last_spent_ = effort.steps() - before;
-  if (in_turn) turn_->spent += spent + 1;
+  if (in_turn) quantum_->spent += spent + 1;
   if (!has_room || spent > *length / kCheapPart) {
     spent_[line] += spent;
     spent_in_all_ += spent;
@@ -77,7 +78,7 @@ bool StepBudget::keeps_order() const {
 }
 
 void StepBudget::rest(GroupId group) {
-  const auto length = facts_.context.turn_length(facts_.fleet().size());
+  const auto length = facts_.context.quantum_length(facts_.fleet().size());
   if (length && last_spent_ > *length / kCheapPart)
     groups_[group].rests_until =
         facts_.now() + Duration(kRestFactor * last_spent_ / kStepsPerMillisecond);
@@ -87,7 +88,7 @@ void StepBudget::put_off(const GangGroup& group, bool first) {
   Progress& progress = groups_[group.id];
   progress.put_off = true;
   if (!behind_since_) behind_since_ = facts_.now();
-  if (lines_.empty() && !turn_) pause(0);
+  if (lines_.empty() && !quantum_) pause(0);
   std::deque<GroupId>& line = lines_[{group.ns, progress.expensive}];
   line.insert(first ? line.begin() : line.end(), group.id);
   if (!progress.expensive && spent_[{group.ns, false}] > 0) {
@@ -100,31 +101,31 @@ void StepBudget::put_off(const GangGroup& group, bool first) {
 
 void StepBudget::complain(const GangGroup& group) {
   facts_.context.emit(
-      DearPlanning{group.full_name(), std::string(facts_.config().team_of(group.ns))});
+      ExpensivePlanning{group.full_name(), std::string(facts_.config().team_of(group.ns))});
 }
 
 void StepBudget::pause(int64_t steps) {
-  next_turn_ = facts_.now() + std::max(kShortestPause, Duration(steps / kStepsPerMillisecond));
-  facts_.context.agenda.set(SettleDue::kPlans, next_turn_);
+  next_quantum_ = facts_.now() + std::max(kShortestPause, Duration(steps / kStepsPerMillisecond));
+  facts_.context.agenda.set(SettleDue::kPlans, next_quantum_);
 }
 
-std::optional<GroupId> StepBudget::next_in_turn() {
-  if (!is_turn_due()) return std::nullopt;
-  if (!turn_) {
+std::optional<GroupId> StepBudget::next_in_quantum() {
+  if (!is_quantum_due()) return std::nullopt;
+  if (!quantum_) {
     const auto next = lines_.upper_bound(last_line_);
     last_line_ = (next != lines_.end() ? next : lines_.begin())->first;
-    turn_ = {last_line_};
+    quantum_ = {last_line_};
   }
-  const int64_t length = *facts_.context.turn_length(facts_.fleet().size());
-  std::deque<GroupId>& line = lines_[turn_->line];
-  while (!line.empty() && turn_->spent < length) {
+  const int64_t length = *facts_.context.quantum_length(facts_.fleet().size());
+  std::deque<GroupId>& line = lines_[quantum_->line];
+  while (!line.empty() && quantum_->spent < length) {
     const GroupId id = line.front();
     line.pop_front();
-    if (is_put_off(id) && is_expensive(id) == turn_->line.second) return turn_->waiter = id;
+    if (is_put_off(id) && is_expensive(id) == quantum_->line.second) return quantum_->waiter = id;
   }
-  if (line.empty()) lines_.erase(turn_->line);
-  if (!lines_.empty()) pause(turn_->spent);
-  turn_.reset();
+  if (line.empty()) lines_.erase(quantum_->line);
+  if (!lines_.empty()) pause(quantum_->spent);
+  quantum_.reset();
   return std::nullopt;
 }
 

@@ -30,12 +30,12 @@ class StepBudget {
   // held against the namespace if it took few steps. It may be ended by TurnOver.
   bool run(const GangGroup& group, const std::function<bool()>& work);
 
-  [[nodiscard]] bool is_turn_due() const {
-    return turn_ || (!lines_.empty() && facts_.now() >= next_turn_);
+  [[nodiscard]] bool is_quantum_due() const {
+    return quantum_ || (!lines_.empty() && facts_.now() >= next_quantum_);
   }
   [[nodiscard]] bool has_lines() const { return !lines_.empty(); }
   // The waiter to `run` next, in the turn that is due or under way. Nothing once that is over.
-  std::optional<GroupId> next_in_turn();
+  std::optional<GroupId> next_in_quantum();
   // Whether those behind a waiter that is put off still wait for it.
   [[nodiscard]] bool keeps_order() const;
   // A pass has given every waiter its turn.
@@ -70,7 +70,7 @@ class StepBudget {
     Time rests_until;
     Bookmarks bookmarks;
   };
-  struct Turn {
+  struct Quantum {
     LineId line;
     int64_t spent = 0;
     std::optional<GroupId> waiter;
@@ -85,9 +85,9 @@ class StepBudget {
   Table<GroupId, Progress> groups_;
   std::map<LineId, std::deque<GroupId>> lines_;  // Entries that are no longer put off are skipped.
   LineId last_line_;
-  Time next_turn_;
+  Time next_quantum_;
   std::optional<Time> behind_since_;
-  std::optional<Turn> turn_;
+  std::optional<Quantum> quantum_;
   int64_t last_spent_ = 0;
   uint64_t pass_ = 0;
   std::map<LineId, int64_t> spent_;  // In that pass.

@@ -38,7 +38,7 @@ void for_each_load(const Reservation& reservation, const auto& visit) {
   for (const Slot& slot : reservation.slots) {
     if (slot.load) visit(*slot.load);
   }
-  std::ranges::for_each(reservation.claims, visit);
+  std::ranges::for_each(reservation.exclusives, visit);
 }
 
 class Completion {
@@ -69,8 +69,8 @@ class Completion {
         verdict.hold = *turn_.held;
     } else if (auto relocation = plan_relocation(turn_)) {
       verdict = std::move(*relocation);
-    } else if (auto clearing = clear_for(request, left)) {
-      verdict = std::move(*clearing);
+    } else if (auto victim_set = clear_for(request, left)) {
+      verdict = std::move(*victim_set);
     }
     if (!reason) return verdict;
     const bool is_stuck = turn_.could_start && !verdict.hold;

@@ -51,22 +51,22 @@ std::optional<Verdict> detour_from(const Turn& turn, const Verdict& start) {
   own.pass_waiters(limited);
   const Request& request = *turn.bid.within_limit;
   const Preemption elsewhere(limited, {.hidden = &own.hidden, .barred = &held.hosts});
-  std::optional<Clearing> clearing;
-  if (!own.hosts.empty()) clearing = Preemption(limited, own.only_here()).within_limit(request);
-  if (!clearing && may_evict) clearing = elsewhere.within_limit(request);
-  if (!clearing || (!clearing->victims.empty() && !may_evict)) return std::nullopt;
+  std::optional<VictimSet> victim_set;
+  if (!own.hosts.empty()) victim_set = Preemption(limited, own.only_here()).within_limit(request);
+  if (!victim_set && may_evict) victim_set = elsewhere.within_limit(request);
+  if (!victim_set || (!victim_set->victims.empty() && !may_evict)) return std::nullopt;
 
   const HostPreference preference(turn.hazards, turn.group);
-  const Cost cost = elsewhere.cost_of(clearing->victims);
-  const bool is_worth_it =
-      cost.disruptions == Disruptions() && cost.chips < held.chips &&
-      drained_at(turn.facts, clearing->placement) <= turn.facts.now() + kShortDrain + kClockSkew &&
-      is_as_good_a_fit(clearing->placement, free) &&
-      preference.risk_of(clearing->placement) <= preference.risk_of(free);
+  const Cost cost = elsewhere.cost_of(victim_set->victims);
+  const bool is_worth_it = cost.disruptions == Disruptions() && cost.chips < held.chips &&
+                           drained_at(turn.facts, victim_set->placement) <=
+                               turn.facts.now() + kShortDrain + kClockSkew &&
+                           is_as_good_a_fit(victim_set->placement, free) &&
+                           preference.risk_of(victim_set->placement) <= preference.risk_of(free);
   if (!is_worth_it) return std::nullopt;
-  if (!turn.is_vetted && !clearing->victims.empty()) return not_yet;
+  if (!turn.is_vetted && !victim_set->victims.empty()) return not_yet;
   auto verdict = elsewhere.verdict_on(*turn.bid.request, drafts_of(turn.facts, turn.group),
-                                      clearing->placement, elsewhere.victims_of(*clearing));
+                                      victim_set->placement, elsewhere.victims_of(*victim_set));
   if (verdict) verdict->detours = true;
   return verdict;
 }

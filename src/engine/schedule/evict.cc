@@ -131,7 +131,7 @@ void displace(ScheduleParts& parts, const Turn& turn, Victim victim) {
     if (victim.new_room) {
       std::erase_if(workloads.moved_at,
                     [&](const auto& entry) { return entry.second + kBetweenMoves <= facts.now(); });
-      workloads.moved_at[key_of(group->summary.lineage)] = facts.now();
+      workloads.moved_at[key_of(group->summary.workload_key)] = facts.now();
       workloads.restarts.begin_move(workload, pods, std::move(*victim.new_room));
     }
     for (const HoldId restart : workload.restarts) workloads.restarts.lose_room(restart);

@@ -94,7 +94,7 @@ uint64_t Hazards::edition_for(const Terms& terms) const {
 }
 
 HostPreference::HostPreference(const Hazards& hazards, const GangGroup& group)
-    : HostPreference(hazards, key_of(group.summary.lineage), group.summary.terms) {}
+    : HostPreference(hazards, key_of(group.summary.workload_key), group.summary.terms) {}
 
 HostPreference::HostPreference(const Hazards& hazards, state::Key workload, const Terms& terms) {
   hazards.refresh();

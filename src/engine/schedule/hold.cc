@@ -60,7 +60,7 @@ int count_blockers(const Fleet& fleet, const Hold& hold) {
   int count = 0;
   for (const HostId host : hold.room.hosts()) {
     count += static_cast<int>(std::ranges::count_if(fleet.find(host)->loads, [&](const Load& load) {
-      return load.kind != LoadKind::kClaim && blockers.contains(load.owner);
+      return load.kind != LoadKind::kExclusive && blockers.contains(load.owner);
     }));
   }
   return count;
@@ -74,11 +74,11 @@ class RoomChoice {
     const Request& request = *turn_.bid.within_limit;
     const auto wait = [this](OwnerId owner) { return wait_for(owner); };
     const auto least = least_wait(turn_.fleet(), request);
-    auto best = find_clearing(turn_.fleet(), request, *turn_.passed, wait, least);
+    auto best = find_victim_set(turn_.fleet(), request, *turn_.passed, wait, least);
     if (turn_.held != nullptr && !(best && wants_only_slices(request) &&
                                    Room::of(request, best->placement) == turn_.held->room)) {
-      auto here = find_clearing(turn_.fleet(), request, *turn_.passed, wait, least,
-                                {.hosts = &turn_.held->hosts});
+      auto here = find_victim_set(turn_.fleet(), request, *turn_.passed, wait, least,
+                                  {.hosts = &turn_.held->hosts});
       if (here && (!best || total(*here) <= total(*best))) best = std::move(here);
     }
     if (!best) return std::nullopt;
@@ -140,9 +140,9 @@ class RoomChoice {
   }
 
   // Those that can be evicted are no reason to move.
-  [[nodiscard]] std::pair<int, int64_t> total(const Clearing& clearing) const {
+  [[nodiscard]] std::pair<int, int64_t> total(const VictimSet& victim_set) const {
     Cost cost;
-    for (const OwnerId owner : clearing.victims) cost += *wait_for(owner);
+    for (const OwnerId owner : victim_set.victims) cost += *wait_for(owner);
     return {cost.long_runners, cost.wait};
   }
 

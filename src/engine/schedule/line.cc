@@ -51,7 +51,7 @@ bool Line::line_up_some(const std::vector<Waiter*>& waiters) {
 void Line::line_up_all() {
   is_whole_ = true;
   entries_.clear();
-  claimants_.clear();
+  holders_.clear();
   const std::vector<Waiter*> waiters = parts_.queue.line();
   std::vector<Workload*> unstarted;
   for (const Waiter* waiter : waiters) {
@@ -107,8 +107,8 @@ void Line::add_entries(Waiter& waiter) {
     }
     entries_.push_back(entry);
     if (entry.held == nullptr || hold->kind != HoldKind::kWait) continue;
-    Claimant& claimant = claimants_.emplace_back(entry.rank, hold);
-    if (hold->lendable) claimant.lender.emplace(facts_, *hold, Contender{entry.rank.tier, team});
+    Holder& holder = holders_.emplace_back(entry.rank, hold);
+    if (hold->lendable) holder.lender.emplace(facts_, *hold, Contender{entry.rank.tier, team});
   }
 }
 

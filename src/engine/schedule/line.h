@@ -18,7 +18,7 @@ class Line {
     const Hold* held = nullptr;
   };
   // A hold for a long wait.
-  struct Claimant {
+  struct Holder {
     Rank rank;
     const Hold* hold = nullptr;
     std::optional<Lender> lender;
@@ -31,7 +31,7 @@ class Line {
   void line_up_all();
 
   [[nodiscard]] const std::vector<Entry>& entries() const { return entries_; }
-  [[nodiscard]] const std::vector<Claimant>& claimants() const { return claimants_; }
+  [[nodiscard]] const std::vector<Holder>& holders() const { return holders_; }
   [[nodiscard]] const FairShare& fair_share() const { return fair_share_; }
   // Whether no waiter is left out.
   [[nodiscard]] bool is_whole() const { return is_whole_; }
@@ -44,7 +44,7 @@ class Line {
   const Gate& gate_;
   const FairShare fair_share_{parts_.workloads, parts_.quota, parts_.queue};
   std::vector<Entry> entries_;
-  std::vector<Claimant> claimants_;
+  std::vector<Holder> holders_;
   bool is_whole_ = false;
 };
 

@@ -35,7 +35,7 @@ bool is_willing_to_move(const Workloads& workloads, const Workload& workload) {
   if (!group.summary.started || group.summary.terms.interruptible != true || !group.is_whole() ||
       !group.summary.elastic_set.empty() || !workload.history.broken_since.empty())
     return false;
-  const auto moved = workloads.moved_at.find(key_of(group.summary.lineage));
+  const auto moved = workloads.moved_at.find(key_of(group.summary.workload_key));
   return moved == workloads.moved_at.end() ||
          workloads.facts.due(group, moved->second + kBetweenMoves);
 }
@@ -63,17 +63,17 @@ std::optional<Clearance> plan_moves(const Turn& turn, const Request& request) {
   };
 
   for (int tries = 0; tries < kMaxMoveTries; ++tries) {
-    auto clearing = find_clearing(turn.fleet(), request, *turn.passed, cost_of);
-    if (!clearing) break;
-    const ChipCounts charge = charge_for(facts.cache, request, clearing->placement);
+    auto victim_set = find_victim_set(turn.fleet(), request, *turn.passed, cost_of);
+    if (!victim_set) break;
+    const ChipCounts charge = charge_for(facts.cache, request, victim_set->placement);
     if (!is_within_tier(turn, charge) || turn.quota.over_limit(turn.group.id, charge)) break;
     View view = free_room;
-    occupy_all(view, request, clearing->placement);
-    std::ranges::stable_sort(clearing->victims, std::greater(),
+    occupy_all(view, request, victim_set->placement);
+    std::ranges::stable_sort(victim_set->victims, std::greater(),
                              [&](OwnerId owner) { return cost_of_ending(facts, owner)->chips; });
     std::vector<Victim> victims;
-    std::vector<NewRoom> rooms;  // The view points into them.
-    for (const OwnerId owner : clearing->victims) {
+    std::vector<NewRoom> modules;  // The view points into them.
+    for (const OwnerId owner : victim_set->victims) {
       if (!movable.contains(owner)) {
         victims.push_back(
             {owner, *grounds_against(turn, owner), turn.quota.contender_of(owner).tier});
@@ -86,10 +86,10 @@ std::optional<Clearance> plan_moves(const Turn& turn, const Request& request) {
       occupy_all(view, *room->request, room->placement);
       victims.emplace_back(owner, EvictionCause::kMove, turn.quota.contender_of(owner).tier,
                            hold_on(HoldKind::kMove, *room->request, room->placement));
-      rooms.push_back(std::move(*room));
+      modules.push_back(std::move(*room));
     }
-    if (victims.size() == clearing->victims.size())
-      return Clearance{std::move(clearing->placement), std::move(victims)};
+    if (victims.size() == victim_set->victims.size())
+      return Clearance{std::move(victim_set->placement), std::move(victims)};
   }
   return std::nullopt;
 }

@@ -116,7 +116,7 @@ Change Pass::serve(const Entry& entry) {
     note_unserved(entry, turn);
     // What its last plan found is still the best that is known.
     if (!waiter.reason || !comes_from_plan(waiter.reason->reason))
-      parts_.queue.report(waiter, wait_reason(why::AwaitsTurn()));
+      parts_.queue.report(waiter, wait_reason(why::AwaitsQuantum()));
     return Change::kNone;
   }
 
@@ -162,7 +162,7 @@ bool Pass::run(const std::function<void()>& deliver) {
   }
 
   std::unordered_multimap<GroupId, const Entry*> entries;
-  while (const auto id = parts_.budget.next_in_turn()) {
+  while (const auto id = parts_.budget.next_in_quantum()) {
     if (entries.empty()) {
       for (const Entry& entry : line_.entries()) entries.emplace(entry.waiter->group().id, &entry);
     }

@@ -20,15 +20,15 @@ std::optional<Verdict> wait_for_straggler(const Turn& turn) {
 }
 
 // A booked gang does not wait for pods that are slow to end, if an eviction lets it start sooner.
-std::optional<Clearing> sooner_than(const Clearing& slow, const Turn& turn, Scope scope,
-                                    const auto& find) {
+std::optional<VictimSet> sooner_than(const VictimSet& slow, const Turn& turn, Scope scope,
+                                     const auto& find) {
   const Facts& facts = turn.facts;
   const Time soon = std::max(facts.now(), turn.booking->start) + kShortDrain + kClockSkew;
   Time free_at = drained_at(facts, slow.placement);
-  std::optional<Clearing> soonest;
+  std::optional<VictimSet> soonest;
   std::set<HostId> barred;
   scope.barred = &barred;
-  for (std::optional<Clearing> last = slow; last && drained_at(facts, last->placement) > soon;) {
+  for (std::optional<VictimSet> last = slow; last && drained_at(facts, last->placement) > soon;) {
     const size_t known = barred.size();
     for (const Host* host : hosts_of(last->placement)) {
       if (drained_at(facts, *host) > soon) barred.insert(host->id);
@@ -46,14 +46,14 @@ std::optional<Clearing> sooner_than(const Clearing& slow, const Turn& turn, Scop
 
 // Where it must evict in any case, a group leaves the room that a waiter is collecting to that
 // waiter. That is worth no victim of a higher tier, and no breach of a budget.
-std::optional<Clearing> outside_holds(const Clearing& inside, const Turn& turn, Scope scope,
-                                      const auto& find) {
+std::optional<VictimSet> outside_holds(const VictimSet& inside, const Turn& turn, Scope scope,
+                                       const auto& find) {
   if (inside.victims.empty()) return std::nullopt;
   const PassedRoom passed(turn, inside.placement);
   if (!passed.is_taken()) return std::nullopt;
   scope.barred = &passed.hosts;
   const Preemption elsewhere(turn, scope);
-  std::optional<Clearing> other = find(elsewhere);
+  std::optional<VictimSet> other = find(elsewhere);
   if (!other || !is_as_good_a_fit(other->placement, inside.placement)) return std::nullopt;
   const Cost cost = elsewhere.cost_of(inside.victims);
   const Cost others = elsewhere.cost_of(other->victims);
@@ -64,10 +64,10 @@ std::optional<Clearing> outside_holds(const Clearing& inside, const Turn& turn, 
 
 // Safer room is worth no victim of a higher tier, and no breach of a budget. It is worth more chips
 // only if the risk is serious.
-std::optional<Clearing> safest(const Turn& turn, const HostPreference& preference, Scope scope,
-                               const auto& find) {
+std::optional<VictimSet> safest(const Turn& turn, const HostPreference& preference, Scope scope,
+                                const auto& find) {
   const Preemption anywhere(turn, scope);
-  std::optional<Clearing> best = find(anywhere);
+  std::optional<VictimSet> best = find(anywhere);
   if (best && turn.booking != nullptr) {
     // A booking evicts on its own slices if it can. They were chosen with the risks in mind.
     Scope chosen = scope;
@@ -84,7 +84,7 @@ std::optional<Clearing> safest(const Turn& turn, const HostPreference& preferenc
   const Placement first = best->placement;
   std::ignore = preference.safer_than(first, [&](Scope safer) -> std::optional<Placement> {
     safer.hidden = scope.hidden;
-    std::optional<Clearing> other = find(Preemption(turn, safer));
+    std::optional<VictimSet> other = find(Preemption(turn, safer));
     if (!other || !is_as_good_a_fit(other->placement, first)) return std::nullopt;
     const Cost others = anywhere.cost_of(other->victims);
     if (others.disruptions > cost.disruptions || others.worst > cost.worst ||
@@ -97,13 +97,13 @@ std::optional<Clearing> safest(const Turn& turn, const HostPreference& preferenc
 }
 
 // Room that has been cleared is given up only for room that is strictly cheaper.
-std::optional<Clearing> cheapest(const Turn& turn, Scope scope, const auto& find) {
+std::optional<VictimSet> cheapest(const Turn& turn, Scope scope, const auto& find) {
   const HostPreference preference(turn.hazards, turn.group);
   if (turn.held == nullptr || turn.held->kind != HoldKind::kCleared)
     return safest(turn, preference, scope, find);
-  std::optional<Clearing> here = find(Preemption(turn, {scope.hidden, &turn.held->hosts}));
+  std::optional<VictimSet> here = find(Preemption(turn, {scope.hidden, &turn.held->hosts}));
   if (here && here->victims.empty()) return here;
-  std::optional<Clearing> other = safest(turn, preference, scope, find);
+  std::optional<VictimSet> other = safest(turn, preference, scope, find);
   const Preemption anywhere(turn, scope);
   const bool moves =
       !here || (other && (other->victims.empty() ||
@@ -120,14 +120,14 @@ std::optional<Verdict> clear_room(const Turn& turn) {
     own.pass_waiters(turn);
     const Preemption preemption(turn, own.anywhere());
     const Bid& bid = turn.bid;
-    auto clearing = cheapest(turn, own.anywhere(), [&bid](const Preemption& search) {
+    auto victim_set = cheapest(turn, own.anywhere(), [&bid](const Preemption& search) {
       auto found = bid.within_limit ? search.within_limit(*bid.within_limit) : std::nullopt;
       return !found && bid.limit ? search.for_quota() : found;
     });
     std::optional<Clearance> clearance;
-    if (clearing) {
-      std::vector<Victim> victims = preemption.victims_of(*clearing);
-      clearance = {std::move(clearing->placement), std::move(victims)};
+    if (victim_set) {
+      std::vector<Victim> victims = preemption.victims_of(*victim_set);
+      clearance = {std::move(victim_set->placement), std::move(victims)};
     } else if (turn.may_move && bid.within_limit) {
       clearance = plan_moves(turn, *bid.within_limit);
     }
@@ -143,10 +143,10 @@ std::optional<Verdict> clear_room(const Turn& turn, const Request& request,
                                   std::span<const Draft> drafts, Scope scope) {
   const Preemption preemption(turn, scope);
   const auto find = [&request](const Preemption& search) { return search.within_limit(request); };
-  const auto clearing = turn.may_clear ? cheapest(turn, scope, find) : std::nullopt;
-  auto verdict = clearing ? preemption.verdict_on(request, drafts, clearing->placement,
-                                                  preemption.victims_of(*clearing))
-                          : std::nullopt;
+  const auto victim_set = turn.may_clear ? cheapest(turn, scope, find) : std::nullopt;
+  auto verdict = victim_set ? preemption.verdict_on(request, drafts, victim_set->placement,
+                                                    preemption.victims_of(*victim_set))
+                            : std::nullopt;
   return verdict ? verdict : wait_for_straggler(turn);
 }
 

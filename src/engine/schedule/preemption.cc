@@ -34,12 +34,12 @@ std::optional<Request> members_with_chips(const Cache& cache, const Request& req
 
 }  // namespace
 
-std::optional<Clearing> Preemption::within_limit(const Request& request) const {
-  auto clearing = choose(request);
-  return clearing && is_allowed(request, *clearing) ? clearing : std::nullopt;
+std::optional<VictimSet> Preemption::within_limit(const Request& request) const {
+  auto victim_set = choose(request);
+  return victim_set && is_allowed(request, *victim_set) ? victim_set : std::nullopt;
 }
 
-std::optional<Clearing> Preemption::for_quota() const {
+std::optional<VictimSet> Preemption::for_quota() const {
   const OwnerList mates = evictable_teammates();
   const auto fits = [&](const ChipCounts& chips) {
     return !turn_.quota.over_limit(turn_.group.id, chips, mates);
@@ -52,17 +52,17 @@ std::optional<Clearing> Preemption::for_quota() const {
   if (!request) return std::nullopt;
 
   // A teammate's going frees room and quota at once.
-  auto clearing = choose(*request, {}, &mates);
-  if (!clearing) clearing = choose(*request);
-  if (!clearing || !add_for_quota(*request, mates, *clearing)) return std::nullopt;
+  auto victim_set = choose(*request, {}, &mates);
+  if (!victim_set) victim_set = choose(*request);
+  if (!victim_set || !add_for_quota(*request, mates, *victim_set)) return std::nullopt;
   const auto is_mate = [&](OwnerId owner) { return std::ranges::contains(mates, owner); };
-  if (std::ranges::all_of(clearing->victims, is_mate)) return clearing;
+  if (std::ranges::all_of(victim_set->victims, is_mate)) return victim_set;
 
   // The room of those that go for quota may spare others.
-  OwnerList going = clearing->victims;
+  OwnerList going = victim_set->victims;
   std::erase_if(going, std::not_fn(is_mate));
   auto sparing = choose(*request, going);
-  if (!sparing) return clearing;
+  if (!sparing) return victim_set;
   const std::set<HostId> hosts = Room::of(*request, sparing->placement).hosts();
   for (const OwnerId mate : going) {
     const auto is_there = [&](HostId host) {
@@ -72,8 +72,8 @@ std::optional<Clearing> Preemption::for_quota() const {
   }
   const bool is_better = fits_beside(*request, *sparing) &&
                          add_for_quota(*request, mates, *sparing) &&
-                         cost_of(sparing->victims) < cost_of(clearing->victims);
-  return is_better ? sparing : clearing;
+                         cost_of(sparing->victims) < cost_of(victim_set->victims);
+  return is_better ? sparing : victim_set;
 }
 
 std::optional<Verdict> Preemption::verdict_on(const Request& request, std::span<const Draft> drafts,
@@ -113,10 +113,10 @@ std::optional<Verdict> Preemption::verdict_on(const Request& request, std::span<
   return verdict;
 }
 
-std::vector<Victim> Preemption::victims_of(const Clearing& clearing) const {
+std::vector<Victim> Preemption::victims_of(const VictimSet& victim_set) const {
   std::vector<Victim> victims;
-  victims.reserve(clearing.victims.size());
-  for (const OwnerId owner : clearing.victims)
+  victims.reserve(victim_set.victims.size());
+  for (const OwnerId owner : victim_set.victims)
     victims.push_back(
         {owner, *grounds_against(turn_, owner), turn_.quota.contender_of(owner).tier});
   return victims;
@@ -148,20 +148,21 @@ void Preemption::add_dependants(std::vector<Victim>& victims) const {
   }
 }
 
-bool Preemption::is_allowed(const Request& request, const Clearing& clearing) const {
+bool Preemption::is_allowed(const Request& request, const VictimSet& victim_set) const {
   if (turn_.self.team == nullptr || turn_.group.summary.started) return true;
-  const ChipCounts charge = charge_for(facts_.cache, request, clearing.placement);
+  const ChipCounts charge = charge_for(facts_.cache, request, victim_set.placement);
   return is_within_tier(turn_, charge) &&
-         !turn_.quota.over_limit(turn_.group.id, charge, clearing.victims);
+         !turn_.quota.over_limit(turn_.group.id, charge, victim_set.victims);
 }
 
 // A victim may be in the way from another host, by a rule.
-bool Preemption::fits_beside(const Request& request, const Clearing& clearing) const {
-  const std::set<HostId> hosts = Room::of(request, clearing.placement).hosts();
+bool Preemption::fits_beside(const Request& request, const VictimSet& victim_set) const {
+  const std::set<HostId> hosts = Room::of(request, victim_set.placement).hosts();
   Owners gone = *turn_.passed;
-  gone.insert_range(clearing.victims);
+  gone.insert_range(victim_set.victims);
   const auto nobody = [](OwnerId /*owner*/) { return std::optional<Cost>(); };
-  return find_clearing(turn_.fleet(), request, gone, nobody, std::nullopt, {scope_.hidden, &hosts})
+  return find_victim_set(turn_.fleet(), request, gone, nobody, std::nullopt,
+                         {scope_.hidden, &hosts})
       .has_value();
 }
 
@@ -180,9 +181,9 @@ Preemption::OwnerList Preemption::evictable_teammates() const {
 
 // Adds as few as the limit calls for. Returns whether that is enough.
 bool Preemption::add_for_quota(const Request& request, const OwnerList& mates,
-                               Clearing& clearing) const {
-  const ChipCounts charge = charge_for(facts_.cache, request, clearing.placement);
-  OwnerList& victims = clearing.victims;
+                               VictimSet& victim_set) const {
+  const ChipCounts charge = charge_for(facts_.cache, request, victim_set.placement);
+  OwnerList& victims = victim_set.victims;
   const auto fits = [&] {
     turn_.fleet().effort().spend(std::ssize(victims));
     return !turn_.quota.over_limit(turn_.group.id, charge, victims);
@@ -202,8 +203,8 @@ bool Preemption::add_for_quota(const Request& request, const OwnerList& mates,
 }
 
 // `gone` count as evicted already. With `among`, nobody else may be a victim.
-std::optional<Clearing> Preemption::search(const Request& request, const OwnerList& gone,
-                                           const OwnerList* among) const {
+std::optional<VictimSet> Preemption::search(const Request& request, const OwnerList& gone,
+                                            const OwnerList* among) const {
   Owners ignored = *turn_.passed;
   ignored.insert_range(gone);
   // A guarantee evicts those without chips only to get its own chips.
@@ -215,7 +216,7 @@ std::optional<Clearing> Preemption::search(const Request& request, const OwnerLi
     return cost_of_evicting(turn_, owner);
   };
   const auto clear = [&](const Request& asked) {
-    return find_clearing(turn_.fleet(), asked, ignored, cost, std::nullopt, scope_);
+    return find_victim_set(turn_.fleet(), asked, ignored, cost, std::nullopt, scope_);
   };
   if (const auto core =
           turn_.self.tier.guaranteed ? members_with_chips(facts_.cache, request) : std::nullopt) {
@@ -227,12 +228,12 @@ std::optional<Clearing> Preemption::search(const Request& request, const OwnerLi
 
 // A pod may be in the way by the very rule that we do not know, so kube-scheduler's victims go
 // too.
-std::optional<Clearing> Preemption::choose(const Request& request, const OwnerList& gone,
-                                           const OwnerList* among) const {
-  auto clearing = search(request, gone, among);
+std::optional<VictimSet> Preemption::choose(const Request& request, const OwnerList& gone,
+                                            const OwnerList* among) const {
+  auto victim_set = search(request, gone, among);
   const auto has_pods = [this](OwnerId owner) { return !pods_of(facts_, owner).empty(); };
-  if (!clearing || std::ranges::none_of(clearing->victims, has_pods)) return clearing;
-  if (!has_unknown_host_rule(facts_.cache, turn_.group)) return clearing;
+  if (!victim_set || std::ranges::none_of(victim_set->victims, has_pods)) return victim_set;
+  if (!has_unknown_host_rule(facts_.cache, turn_.group)) return victim_set;
   const auto owner_of = [this](const PodRecord* pod) {
     const Gang* gang = facts_.gangs.gang_of(*pod);
     return gang != nullptr ? OwnerId(gang->group->id) : OwnerId(pod->id);
@@ -246,13 +247,13 @@ std::optional<Clearing> Preemption::choose(const Request& request, const OwnerLi
   const ProvenHosts proven(facts_.cache, turn_.group, may_evict, [this](OwnerId owner) {
     return turn_.quota.contender_of(owner).tier.priority;
   });
-  clearing = search(proven.confine(request), gone, among);
-  if (!clearing) return std::nullopt;
-  for (const PodRecord* pod : proven.victims_for(request, clearing->placement)) {
-    if (!std::ranges::contains(clearing->victims, owner_of(pod)))
-      clearing->victims.push_back(owner_of(pod));
+  victim_set = search(proven.confine(request), gone, among);
+  if (!victim_set) return std::nullopt;
+  for (const PodRecord* pod : proven.victims_for(request, victim_set->placement)) {
+    if (!std::ranges::contains(victim_set->victims, owner_of(pod)))
+      victim_set->victims.push_back(owner_of(pod));
   }
-  return clearing;
+  return victim_set;
 }
 
 }  // namespace slicepack::engine

@@ -13,11 +13,11 @@ class Preemption {
  public:
   Preemption(const Turn& turn, Scope scope) : turn_(turn), facts_(turn.facts), scope_(scope) {}
 
-  [[nodiscard]] std::optional<Clearing> within_limit(const Request& request) const;
+  [[nodiscard]] std::optional<VictimSet> within_limit(const Request& request) const;
   // For a waiter whose team is at its limit: with those of its teammates that make up for it.
-  [[nodiscard]] std::optional<Clearing> for_quota() const;
+  [[nodiscard]] std::optional<VictimSet> for_quota() const;
 
-  [[nodiscard]] std::vector<Victim> victims_of(const Clearing& clearing) const;
+  [[nodiscard]] std::vector<Victim> victims_of(const VictimSet& victim_set) const;
   [[nodiscard]] Cost cost_of(std::span<const OwnerId> victims) const;
   // Nothing if the group may not evict them now.
   [[nodiscard]] std::optional<Verdict> verdict_on(const Request& request,
@@ -30,14 +30,14 @@ class Preemption {
 
   void put_off_victims(Verdict& verdict) const;
   void add_dependants(std::vector<Victim>& victims) const;
-  [[nodiscard]] bool is_allowed(const Request& request, const Clearing& clearing) const;
-  [[nodiscard]] bool fits_beside(const Request& request, const Clearing& clearing) const;
+  [[nodiscard]] bool is_allowed(const Request& request, const VictimSet& victim_set) const;
+  [[nodiscard]] bool fits_beside(const Request& request, const VictimSet& victim_set) const;
   [[nodiscard]] OwnerList evictable_teammates() const;
-  bool add_for_quota(const Request& request, const OwnerList& mates, Clearing& clearing) const;
-  [[nodiscard]] std::optional<Clearing> search(const Request& request, const OwnerList& gone,
-                                               const OwnerList* among) const;
-  [[nodiscard]] std::optional<Clearing> choose(const Request& request, const OwnerList& gone = {},
-                                               const OwnerList* among = nullptr) const;
+  bool add_for_quota(const Request& request, const OwnerList& mates, VictimSet& victim_set) const;
+  [[nodiscard]] std::optional<VictimSet> search(const Request& request, const OwnerList& gone,
+                                                const OwnerList* among) const;
+  [[nodiscard]] std::optional<VictimSet> choose(const Request& request, const OwnerList& gone = {},
+                                                const OwnerList* among = nullptr) const;
 
   const Turn& turn_;
   const Facts& facts_;

@@ -21,13 +21,13 @@ void hide_room_of(const Facts& facts, const Gang& gang, std::unordered_set<uint6
       if (load.occupant.pod == &member->pod.ref) hidden.insert(load.id);
     }
   }
-  for (const LoadRef claim : facts.ledger.claims.of(gang.id)) hidden.insert(claim.id);
+  for (const LoadRef exclusive : facts.ledger.exclusives.of(gang.id)) hidden.insert(exclusive.id);
   const Reservation* reservation = facts.ledger.reservations.of(gang.id);
   if (reservation == nullptr) return;
   for (const Slot& slot : reservation->slots) {
     if (slot.load) hidden.insert(slot.load->id);
   }
-  for (const LoadRef claim : reservation->claims) hidden.insert(claim.id);
+  for (const LoadRef exclusive : reservation->exclusives) hidden.insert(exclusive.id);
 }
 
 bool cannot_be_evicted(const Facts& facts, const Gang& gang) {

@@ -61,7 +61,7 @@ bool Schedule::needs_pass() const {
   const Facts& facts = parts_.facts;
   return facts.context.active() &&
          (is_stale_ || facts.fleet().has_changed_hosts() || parts_.quota.is_stale() ||
-          parts_.budget.is_turn_due() || lowest_priorities_ != lowest_priorities(facts.cache));
+          parts_.budget.is_quantum_due() || lowest_priorities_ != lowest_priorities(facts.cache));
 }
 
 void Schedule::run_pass(const Gate& gate, const std::function<void()>& deliver) {

@@ -20,7 +20,7 @@ constexpr size_t kHostsComparedByFit = 1000;
 constexpr size_t kHostsTried = 1000;
 
 // The first `count` that pass the test, going round from `start`.
-std::vector<HostId> next_in_turn(const auto& ids, auto start, size_t count, auto test) {
+std::vector<HostId> next_in_rotation(const auto& ids, auto start, size_t count, auto test) {
   std::vector<HostId> found;
   for (auto at = start; at != ids.end() && found.size() < count; ++at) {
     if (test(*at)) found.push_back(*at);
@@ -100,20 +100,21 @@ double SingleFit::merit(uint32_t scarce) const {
 }
 
 const Host* SingleFit::better_than(double floor, size_t option, HostId after) const {
-  const std::vector<HostId> ids = best_in_turn(floor, option, after, 1);
+  const std::vector<HostId> ids = best_in_rotation(floor, option, after, 1);
   return ids.empty() ? nullptr : fleet_.find(ids.front());
 }
 
 std::vector<const Host*> SingleFit::sample(size_t count, HostId after) const {
   std::vector<const Host*> hosts;
   for (size_t option = 0; option < options() && hosts.empty(); ++option) {
-    for (const HostId id : best_in_turn(-1, option, after, count)) hosts.push_back(fleet_.find(id));
+    for (const HostId id : best_in_rotation(-1, option, after, count))
+      hosts.push_back(fleet_.find(id));
   }
   return hosts;
 }
 
-std::vector<HostId> SingleFit::best_in_turn(double floor, size_t option, HostId after,
-                                            size_t count) const {
+std::vector<HostId> SingleFit::best_in_rotation(double floor, size_t option, HostId after,
+                                                size_t count) const {
   std::multimap<double, const std::set<HostId>*, std::greater<>> groups;
   for (const auto& [scarce, hosts] : fleet_.by_scarce()) {
     if (merit(scarce) > floor) groups.emplace(merit(scarce), &hosts);
@@ -127,9 +128,9 @@ std::vector<HostId> SingleFit::best_in_turn(double floor, size_t option, HostId 
     std::vector<HostId> found;
     if (auto ids = fleet_.index().narrow(need_.selector(option), hosts->size())) {
       std::erase_if(*ids, [hosts](HostId each) { return !hosts->contains(each); });
-      found = next_in_turn(*ids, std::ranges::upper_bound(*ids, after), count, takes);
+      found = next_in_rotation(*ids, std::ranges::upper_bound(*ids, after), count, takes);
     } else {
-      found = next_in_turn(*hosts, hosts->upper_bound(after), count, takes);
+      found = next_in_rotation(*hosts, hosts->upper_bound(after), count, takes);
     }
     if (!found.empty()) return found;
   }

@@ -54,8 +54,8 @@ class SingleFit {
   // Hosts of one group of Fleet::by_scarce, from `ids`, that take the pod.
   [[nodiscard]] std::vector<const Host*> sample_of(const auto& ids, uint32_t scarce,
                                                    size_t option) const;
-  [[nodiscard]] std::vector<HostId> best_in_turn(double floor, size_t option, HostId after,
-                                                 size_t count) const;
+  [[nodiscard]] std::vector<HostId> best_in_rotation(double floor, size_t option, HostId after,
+                                                     size_t count) const;
 
   const Fleet& fleet_;
   const PodRecord& record_;

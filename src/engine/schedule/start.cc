@@ -16,8 +16,9 @@ constexpr int64_t kStepsToPlan = 100;
 // Null unless the group is a single pod, whose node the configured scores choose.
 const PodRecord* single_pod_of(const GangGroup& group) {
   const PodRecord* lead = group.summary.active.front()->summary.lead;
-  return lead->membership->family.starts_with("Pod:") && lead->membership->topologies.empty() &&
-                 !group.is_set && group.summary.active.front()->members.size() == 1
+  return lead->membership->workload_id.starts_with("Pod:") &&
+                 lead->membership->topologies.empty() && !group.is_set &&
+                 group.summary.active.front()->members.size() == 1
              ? lead
              : nullptr;
 }
@@ -139,7 +140,7 @@ std::expected<Verdict, Reason> granting(const Turn& turn, Placement placement) {
     if (auto limit = turn.quota.over_limit_now(turn.group.id, charge))
       return std::unexpected(std::move(*limit));
     // Its turn as a borrower comes later, and gives the reason.
-    if (!is_within_tier(turn, charge)) return std::unexpected(why::AwaitsTurn());
+    if (!is_within_tier(turn, charge)) return std::unexpected(why::AwaitsQuantum());
   }
   Verdict verdict{.grants = std::vector<Grant>()};
   std::vector<Draft> drafts = drafts_of(turn.facts, turn.group);

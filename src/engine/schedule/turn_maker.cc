@@ -31,7 +31,7 @@ Time second_after_arrival(const GangGroup& group) {
 // Each hold idles chips, so waiters for the same hardware take turns. But guaranteed gangs hold so
 // often that a borrower would keep losing what it has collected, and a set holds for so long that
 // all who need fewer slices would queue behind it.
-bool may_hold_beside(const Turn& turn, const Line::Claimant& ahead) {
+bool may_hold_beside(const Turn& turn, const Line::Holder& ahead) {
   const Request& request = *turn.bid.within_limit;
   return (ahead.rank.tier.guaranteed && !turn.self.tier.guaranteed) ||
          (ahead.rank.tier == turn.self.tier && wants_only_slices(request) &&
@@ -98,8 +98,8 @@ uint64_t TurnMaker::conditions() const {
   // Sums, as these come in no fixed order.
   uint64_t sum = 0;
   for (const state::Key lender : lenders_) sum += scrambled(lender);
-  for (const Claimant& claimant : line_.claimants())
-    sum += is_lending(claimant) ? scrambled(claimant.lender->digest()) : 0;
+  for (const Holder& holder : line_.holders())
+    sum += is_lending(holder) ? scrambled(holder.lender->digest()) : 0;
   for (const auto& [id, priority] : facts_.ledger.loads.nominees())
     sum += scrambled(std::to_underlying(id));
   for (const auto& [id, hold] : facts_.ledger.holds.all()) {
@@ -111,8 +111,8 @@ uint64_t TurnMaker::conditions() const {
 }
 
 // Not while the holder is about to evict for that room.
-bool TurnMaker::is_lending(const Claimant& claimant) const {
-  return claimant.lender && !facts_.commit.dry_runs.is_awaited_by(claimant.hold->group);
+bool TurnMaker::is_lending(const Holder& holder) const {
+  return holder.lender && !facts_.commit.dry_runs.is_awaited_by(holder.hold->group);
 }
 
 // A waiter's hold yields to those ahead of it. Any other is as good as room that is in use, though
@@ -148,9 +148,9 @@ void TurnMaker::find_passed(const Entry& entry, const Turn& turn) {
   for (const auto& [id, priority] : facts_.ledger.loads.nominees()) {
     if (lowest > priority) pass(id);
   }
-  for (const Claimant& claimant : line_.claimants()) {
-    if (claimant.hold->group == group.id || (entry.rank < claimant.rank && !gets_only_free_room))
-      pass(claimant.hold->id);
+  for (const Holder& holder : line_.holders()) {
+    if (holder.hold->group == group.id || (entry.rank < holder.rank && !gets_only_free_room))
+      pass(holder.hold->id);
   }
   for (const auto& [id, hold] : holds.all()) {
     if (hold.kind == HoldKind::kWait) continue;
@@ -198,7 +198,7 @@ Turn TurnMaker::turn_of(const Entry& entry) {
   const Hold* hold = facts_.ledger.holds.of(group.id);
   if (hold != turn.held && hold->kind == HoldKind::kCleared) return turn;
   if (!summary.started) add_holding(turn);
-  add_clearing(turn);
+  add_preemption(turn);
   return turn;
 }
 
@@ -231,17 +231,17 @@ void TurnMaker::add_holding(Turn& turn) const {
       turn.starves && turn.could_start && turn.bid.within_limit && !holds_in_higher_tier &&
       (turn.held != nullptr || has_settled_in()) &&
       facts_.has_come(std::max(history.backoff.trusted_at, history.patience.rests_until));
-  for (const Claimant& claimant : line_.claimants()) {
-    const Hold& other = *claimant.hold;
+  for (const Holder& holder : line_.holders()) {
+    const Hold& other = *holder.hold;
     if (turn.passed->contains(other.id)) continue;
     const auto is_wanted = [&](HostId host) {
       return concerns(*turn.bid.within_limit, *facts_.fleet().find(host));
     };
     turn.may_hold =
-        turn.may_hold && (may_hold_beside(turn, claimant) ||
+        turn.may_hold && (may_hold_beside(turn, holder) ||
                           (!is_wanted(*other.hosts.begin()) && !is_wanted(*other.hosts.rbegin())));
     // A workload that restarts would give up room of its own for a loan.
-    if (is_lending(claimant) && claimant.lender->lends_to(turn.group, turn.self) &&
+    if (is_lending(holder) && holder.lender->lends_to(turn.group, turn.self) &&
         !parts_.workloads.restarts.is_returning(turn.workload))
       turn.lent.push_back(other.id);
   }
@@ -250,7 +250,7 @@ void TurnMaker::add_holding(Turn& turn) const {
       facts_.has_come(history.patience.gained_at + patience_of(config, history.patience));
 }
 
-void TurnMaker::add_clearing(Turn& turn) const {
+void TurnMaker::add_preemption(Turn& turn) const {
   const state::History& history = turn.workload.history;
   const GangGroup& group = turn.group;
   const Cache& cache = facts_.cache;
@@ -262,7 +262,7 @@ void TurnMaker::add_clearing(Turn& turn) const {
       turn.self.tier.guaranteed || priority > cache.lowest_priority() ||
       (facts_.config().preempt_others && priority > cache.lowest_of_others());
   const bool has_guests =
-      turn.starves && !lenders_.empty() && lenders_.contains(key_of(group.summary.lineage));
+      turn.starves && !lenders_.empty() && lenders_.contains(key_of(group.summary.workload_key));
   const bool has_victims =
       has_cleared || parts_.workloads.incomplete.any_overdue() || turn.breaks_deadlock ||
       !turn.to_relocate.empty() || turn.may_move ||
@@ -338,7 +338,7 @@ Memo::Question TurnMaker::question_of(const Entry& entry, const Turn& turn) cons
       !workload.history.stragglers.empty() || is_on_detour(turn) ||
       (turn.may_clear &&
        (ask.has_unknown_rule || (turn.group.summary.has_peers && !parts_.overrunning.empty()) ||
-        (!lenders_.empty() && lenders_.contains(key_of(turn.group.summary.lineage)))))) {
+        (!lenders_.empty() && lenders_.contains(key_of(turn.group.summary.workload_key)))))) {
     digest.add(std::to_underlying(turn.group.id))
         .add(entry.waiter->reviews)
         .add(hold != nullptr ? std::to_underlying(hold->id) : 0)

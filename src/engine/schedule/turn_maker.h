@@ -23,7 +23,7 @@ class TurnMaker {
 
  private:
   using Entry = Line::Entry;
-  using Claimant = Line::Claimant;
+  using Holder = Line::Holder;
   // The holds that an entry passes.
   struct Passed {
     Owners owners;
@@ -31,11 +31,11 @@ class TurnMaker {
   };
 
   void survey();
-  [[nodiscard]] bool is_lending(const Claimant& claimant) const;
+  [[nodiscard]] bool is_lending(const Holder& holder) const;
   void find_passed(const Entry& entry, const Turn& turn);
   void add_damage(Turn& turn) const;
   void add_holding(Turn& turn) const;
-  void add_clearing(Turn& turn) const;
+  void add_preemption(Turn& turn) const;
 
   ScheduleParts& parts_;
   const Facts& facts_;

@@ -63,7 +63,8 @@ bool gives_way(const Turn& turn, const GangGroup& other) {
 }
 
 bool are_one_workload(const GangGroup& one, const GangGroup& other) {
-  return one.summary.lineage == other.summary.lineage || owner_key_of(one) == owner_key_of(other);
+  return one.summary.workload_key == other.summary.workload_key ||
+         owner_key_of(one) == owner_key_of(other);
 }
 
 // The waiter is booked, or would be in its teammate's place, for which all of it must fit.
@@ -118,13 +119,15 @@ Lot lot_of(const Facts& facts, OwnerId owner) {
 }
 
 bool is_guest_of(const state::Seniority& guest, const GangGroup& holder) {
-  return guest.loan && std::ranges::contains(guest.loan->lenders, key_of(holder.summary.lineage));
+  return guest.loan &&
+         std::ranges::contains(guest.loan->lenders, key_of(holder.summary.workload_key));
 }
 
 state::Key owner_key_of(const GangGroup& group) {
   const auto& gangs = group.summary.active;
   const auto owner = gangs.empty() ? std::nullopt : owner_of(gangs.front()->summary.first->pod);
-  return key_of(owner ? owner->ns + "/" + owner->kind + "/" + owner->name : group.summary.lineage);
+  return key_of(owner ? owner->ns + "/" + owner->kind + "/" + owner->name
+                      : group.summary.workload_key);
 }
 
 std::optional<Time> end_of_max_runtime(const Quota& quota, const Workload& workload) {

@@ -30,7 +30,7 @@ std::string event_reason(const GangGroup& group, const Reason& reason) {
 }  // namespace
 
 void Announcer::review(const GangGroup& group) {
-  Context& context = rooms_.context;
+  Context& context = modules_.context;
   Said& said = groups_[group.id];
   if (!context.active()) {
     // Whoever leads meanwhile may say something else.
@@ -53,7 +53,7 @@ void Announcer::review(const GangGroup& group) {
 }
 
 void Announcer::warn(const GangGroup& group, const Gang& spokesman) {
-  Context& context = rooms_.context;
+  Context& context = modules_.context;
   Said& said = groups_[group.id];
   const Reason reason = *reasons_.of(spokesman);
   // A pod's events are deleted with it, so a new first member needs its own.
@@ -83,7 +83,7 @@ void Announcer::on(const MembersAccepted& event) {
   const GangGroup& group = *event.group;
   if (group.summary.started) return;
   std::vector<std::string> slices;
-  for (const Reservation& reservation : rooms_.ledger.reservations.of(group.id)) {
+  for (const Reservation& reservation : modules_.ledger.reservations.of(group.id)) {
     slices.append_range(reservation.slices);
   }
   const size_t count = slices.size();
@@ -95,12 +95,12 @@ void Announcer::on(const MembersAccepted& event) {
   announce(group, "GangPlaced", message);
   const Pod& first = group.summary.active.front()->summary.first->pod;
   if (auto owner = owner_of(first)) {
-    rooms_.context.emit(AnnounceWorkload{
+    modules_.context.emit(AnnounceWorkload{
         .pod = first.ref, .owner = std::move(owner), .reason = "GangPlaced", .message = message});
   }
-  const Duration waited = std::max(Duration(0), rooms_.context.now() - group.summary.created);
+  const Duration waited = std::max(Duration(0), modules_.context.now() - group.summary.created);
   for (const Gang* gang : group.summary.active) {
-    rooms_.context.emit(GangStarted{gang->ns + "/" + gang->name, waited});
+    modules_.context.emit(GangStarted{gang->ns + "/" + gang->name, waited});
   }
   Said& said = groups_[group.id];
   said.text.clear();
@@ -116,29 +116,29 @@ void Announcer::on(const Preempting& event) {
 }
 
 void Announcer::announce(const GangGroup& group, std::string_view reason, std::string message) {
-  rooms_.context.emit(Announce{.pod = group.summary.active.front()->summary.first->pod.ref,
-                               .reason = std::string(reason),
-                               .message = std::move(message)});
+  modules_.context.emit(Announce{.pod = group.summary.active.front()->summary.first->pod.ref,
+                                 .reason = std::string(reason),
+                                 .message = std::move(message)});
 }
 
 void Announcer::review(const PodRecord& record) {
-  if (!rooms_.context.active() || record.pod.gated) return;
-  const auto unmodelled = record.bound() ? std::nullopt : rooms_.cache.why_unmodelled(record);
+  if (!modules_.context.active() || record.pod.gated) return;
+  const auto unmodelled = record.bound() ? std::nullopt : modules_.cache.why_unmodelled(record);
   if (unmodelled && unmodelled_.insert(record.id).second) {
-    rooms_.context.emit(NotModelled{unmodelled->code()});
+    modules_.context.emit(NotModelled{unmodelled->code()});
   }
   if (!record.mistake) return;
   std::string text = describe(*record.mistake, Detail::kFull);
   if (text == std::exchange(mistakes_[record.id], text)) return;
-  rooms_.context.emit(Announce{record.pod.ref, /*warning=*/true, "PodInvalid", std::move(text)});
+  modules_.context.emit(Announce{record.pod.ref, /*warning=*/true, "PodInvalid", std::move(text)});
 }
 
 void Announcer::check_invariants() const {
   for (const auto& [id, said] : groups_) {
-    invariant(rooms_.gangs.find(id) != nullptr, "status: it forgets groups that are gone");
+    invariant(modules_.gangs.find(id) != nullptr, "status: it forgets groups that are gone");
   }
   for (const auto& [id, text] : mistakes_) {
-    invariant(rooms_.cache.find(id) != nullptr, "status: it forgets pods that are gone");
+    invariant(modules_.cache.find(id) != nullptr, "status: it forgets pods that are gone");
   }
 }
 

@@ -11,7 +11,8 @@ namespace slicepack::engine {
 // Writes Kubernetes events.
 class Announcer {
  public:
-  Announcer(const StatusRooms& rooms, const Reasons& reasons) : rooms_(rooms), reasons_(reasons) {}
+  Announcer(const StatusModules& modules, const Reasons& reasons)
+      : modules_(modules), reasons_(reasons) {}
 
   // Writes an event if the group's reason has changed, though not for every passing state.
   void review(const GangGroup& group);
@@ -43,7 +44,7 @@ class Announcer {
   void warn(const GangGroup& group, const Gang& spokesman);
   void announce(const GangGroup& group, std::string_view reason, std::string message);
 
-  const StatusRooms& rooms_;
+  const StatusModules& modules_;
   const Reasons& reasons_;
   Table<GroupId, Said> groups_;
   Table<PodId, std::string> mistakes_;

@@ -13,18 +13,19 @@
 namespace slicepack::engine {
 namespace {
 
-bool wants_shape_of(const StatusRooms& rooms, const Waiter& waiter, const Bookings::Entry& entry) {
-  return waiter.is_queued && entry.team == rooms.schedule.quota().team_of(waiter.group().id) &&
+bool wants_shape_of(const StatusModules& modules, const Waiter& waiter,
+                    const Bookings::Entry& entry) {
+  return waiter.is_queued && entry.team == modules.schedule.quota().team_of(waiter.group().id) &&
          waiter.ask.wish.of(entry.booking->accelerator) > 0 &&
          waiter.group().topology() == entry.booking->topology;
 }
 
 // Whether it lacks nothing but room, which a booking lets it take.
-bool could_start_when_booked(const StatusRooms& rooms, const Waiter& waiter) {
+bool could_start_when_booked(const StatusModules& modules, const Waiter& waiter) {
   const GroupSummary& summary = waiter.group().summary;
   if (!waiter.reason || is_infeasible(waiter.reason->reason)) return false;
   const Reason& reason = waiter.reason->reason;
-  return rooms.context.config.preemption && summary.may_preempt &&
+  return modules.context.config.preemption && summary.may_preempt &&
          !(summary.together && summary.incomplete) &&
          (std::holds_alternative<why::SliceShortage>(reason) ||
           std::holds_alternative<why::NodeShortage>(reason) ||
@@ -34,20 +35,20 @@ bool could_start_when_booked(const StatusRooms& rooms, const Waiter& waiter) {
 }  // namespace
 
 // A team's bookings of one shape are filled in their order.
-std::vector<BookingStatus> survey_bookings(const StatusRooms& rooms) {
+std::vector<BookingStatus> survey_bookings(const StatusModules& modules) {
   std::vector<BookingStatus> result;
   std::map<std::pair<const Team*, std::string>, int64_t> left;
-  for (const Bookings::Entry& entry : rooms.schedule.bookings().all()) {
+  for (const Bookings::Entry& entry : modules.schedule.bookings().all()) {
     const Booking& booking = *entry.booking;
-    BookingStatus& status = result.emplace_back(booking, booking.start <= rooms.context.now());
+    BookingStatus& status = result.emplace_back(booking, booking.start <= modules.context.now());
     status.risk = entry.choice.risk;
-    for (const Slice* slice : slices_for(rooms.fleet(), booking)) {
+    for (const Slice* slice : slices_for(modules.fleet(), booking)) {
       if (std::ranges::contains(entry.choice.slices, slice->key))
         status.slices.push_back(slice->name);
     }
     if (!entry.is_open) continue;
     const int chips = *topology_chips(booking.topology);
-    const int64_t booked = rooms.schedule.quota().booked(entry.team, entry.shape());
+    const int64_t booked = modules.schedule.quota().booked(entry.team, entry.shape());
     int64_t& slices =
         left.try_emplace({entry.team, entry.shape()}, (booked + chips - 1) / chips).first->second;
     status.used = static_cast<int>(std::min<int64_t>(slices, booking.slices));
@@ -56,10 +57,10 @@ std::vector<BookingStatus> survey_bookings(const StatusRooms& rooms) {
   return result;
 }
 
-std::string booking_of(const StatusRooms& rooms, const GangGroup& group) {
-  const Quota& quota = rooms.schedule.quota();
+std::string booking_of(const StatusModules& modules, const GangGroup& group) {
+  const Quota& quota = modules.schedule.quota();
   if (!quota.is_counted(group.id) || !quota.contender_of(group.id).tier.booked) return "";
-  const auto& entries = rooms.schedule.bookings().all();
+  const auto& entries = modules.schedule.bookings().all();
   const auto found = std::ranges::find_if(entries, [&](const Bookings::Entry& entry) {
     return entry.is_open && entry.team == quota.team_of(group.id) &&
            entry.shape() == quota.shape_of(group.id);
@@ -67,53 +68,55 @@ std::string booking_of(const StatusRooms& rooms, const GangGroup& group) {
   return found != entries.end() ? found->booking->name : "";
 }
 
-std::string remark_on_booking(const StatusRooms& rooms, const Waiter& waiter,
+std::string remark_on_booking(const StatusModules& modules, const Waiter& waiter,
                               Entitlement entitlement) {
-  const auto& entries = rooms.schedule.bookings().all();
-  const auto found = std::ranges::find_if(
-      entries, [&](const Bookings::Entry& entry) { return wants_shape_of(rooms, waiter, entry); });
+  const auto& entries = modules.schedule.bookings().all();
+  const auto found = std::ranges::find_if(entries, [&](const Bookings::Entry& entry) {
+    return wants_shape_of(modules, waiter, entry);
+  });
   if (found == entries.end()) return "";
   const Booking& booking = *found->booking;
   const std::string text = fmt::format("; booking {} gives team {} {}", booking.name, booking.team,
                                        count_of(booking.slices, "such slice"));
-  if (booking.start > rooms.context.now()) return text + " from " + time_text(*booking.start);
+  if (booking.start > modules.context.now()) return text + " from " + time_text(*booking.start);
   return text + (entitlement == Entitlement::kBooked ? ", and this gang is within that"
                                                      : ", and too few are left for this gang");
 }
 
-void add_booked_starts(const StatusRooms& rooms, std::unordered_map<GroupId, Time>& starts) {
-  const Bookings& bookings = rooms.schedule.bookings();
-  const Quota& quota = rooms.schedule.quota();
+void add_booked_starts(const StatusModules& modules, std::unordered_map<GroupId, Time>& starts) {
+  const Bookings& bookings = modules.schedule.bookings();
+  const Quota& quota = modules.schedule.quota();
   for (const Bookings::Entry& entry : bookings.all()) {
     const Booking& booking = *entry.booking;
-    if (booking.start <= rooms.context.now() || !entry.choice.risk.empty() ||
+    if (booking.start <= modules.context.now() || !entry.choice.risk.empty() ||
         bookings.follows_rival(entry))
       continue;
     int64_t left = chips_of(booking);
     for (const OwnerId user : quota.users_of(entry.team)) {
-      const GangGroup* group = rooms.gangs.find(user);
+      const GangGroup* group = modules.gangs.find(user);
       if ((group == nullptr || group->summary.started) && quota.shape_of(user) == entry.shape())
         left -= quota.chips_of(user).of(booking.accelerator);
     }
-    for (const Waiter* waiter : rooms.schedule.queue().line()) {
+    for (const Waiter* waiter : modules.schedule.queue().line()) {
       const int64_t chips = waiter->ask.wish.of(booking.accelerator);
-      if (waiter->group().summary.started || !wants_shape_of(rooms, *waiter, entry) || chips > left)
+      if (waiter->group().summary.started || !wants_shape_of(modules, *waiter, entry) ||
+          chips > left)
         continue;
       left -= chips;
-      if (!could_start_when_booked(rooms, *waiter)) continue;
+      if (!could_start_when_booked(modules, *waiter)) continue;
       Time& start = starts.try_emplace(waiter->group().id, *booking.start).first->second;
       start = std::min(start, *booking.start);
     }
   }
 }
 
-std::vector<std::string> booking_notices(const StatusRooms& rooms, const Gang& gang) {
-  const Quota& quota = rooms.schedule.quota();
+std::vector<std::string> booking_notices(const StatusModules& modules, const Gang& gang) {
+  const Quota& quota = modules.schedule.quota();
   const GroupId group = gang.group->id;
   std::vector<std::string> notices;
-  for (const Bookings::Entry& entry : rooms.schedule.bookings().all()) {
+  for (const Bookings::Entry& entry : modules.schedule.bookings().all()) {
     const auto is_there = [&](const PodRecord* member) {
-      const Host* host = rooms.fleet().find(member->node());
+      const Host* host = modules.fleet().find(member->node());
       return host != nullptr && entry.choice.hosts.contains(host->id);
     };
     if (!quota.is_counted(group) || std::ranges::none_of(gang.summary.bound, is_there) ||
@@ -122,7 +125,7 @@ std::vector<std::string> booking_notices(const StatusRooms& rooms, const Gang& g
     const Booking& booking = *entry.booking;
     notices.push_back(fmt::format(
         "booking {} takes this gang's slice when its team needs it{}", booking.name,
-        booking.start > rooms.context.now() ? ", from " + time_text(*booking.start) : ""));
+        booking.start > modules.context.now() ? ", from " + time_text(*booking.start) : ""));
   }
   return notices;
 }

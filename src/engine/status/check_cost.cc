@@ -62,7 +62,7 @@ size_t comparisons_with_pods(const Fleet& fleet, const Footprint& pod, size_t li
 
 bool is_expensive_to_check(const Context& context, const Fleet& fleet, const Need& need,
                            const Footprint* footprint) {
-  const auto steps = context.turn_length(fleet.size());
+  const auto steps = context.quantum_length(fleet.size());
   if (!steps) return false;
   const size_t limit = kComparisonsPerStep * static_cast<size_t>(*steps);
   size_t count = fleet.size() * comparisons_per_node(need);

@@ -18,11 +18,11 @@ bool is_healthy(const Host& host) {
 // A started gang's slots are reserved, though its slice is used.
 ChipState chip_state(const Host& host) {
   bool reserved = false;
-  bool claimed = false;
+  bool exclusive = false;
   for (const Load& load : host.loads) {
     if (!load.takes_host()) continue;
-    if (!load.is_unbound_pod() && load.kind != LoadKind::kClaim) return ChipState::kUsed;
-    (load.is_unbound_pod() || load.owner.is<HoldId>() ? reserved : claimed) = true;
+    if (!load.is_unbound_pod() && load.kind != LoadKind::kExclusive) return ChipState::kUsed;
+    (load.is_unbound_pod() || load.owner.is<HoldId>() ? reserved : exclusive) = true;
   }
   if (reserved || (host.slice_owner && host.slice()->whole())) return ChipState::kReserved;
   const auto idle = [](Host::Link link) {
@@ -34,7 +34,7 @@ ChipState chip_state(const Host& host) {
   const bool usable = host.links.empty() ? (!host.sliceless && host.fault.empty()) ||
                                                std::ranges::any_of(host.partitions, formable)
                                          : std::ranges::any_of(host.links, idle);
-  return usable && !claimed ? ChipState::kFree : ChipState::kStranded;
+  return usable && !exclusive ? ChipState::kFree : ChipState::kStranded;
 }
 
 SliceState slice_state(const Gangs& gangs, const Slice& slice) {
@@ -43,7 +43,7 @@ SliceState slice_state(const Gangs& gangs, const Slice& slice) {
   const auto in_use = [&](const Load& load) {
     if (load.is_unbound_pod() || !load.takes_host()) return false;
     const GangGroup* group = gangs.find(load.owner);
-    return load.kind != LoadKind::kClaim ||
+    return load.kind != LoadKind::kExclusive ||
            (group != nullptr && !group->is_set && group->summary.started);
   };
   const bool used = std::ranges::any_of(
@@ -52,34 +52,34 @@ SliceState slice_state(const Gangs& gangs, const Slice& slice) {
 }
 
 // NAMESPACE/NAME of the gang that has each host, or of the workload that its Slice was made for.
-std::unordered_map<HostId, std::string> tenants(const StatusRooms& rooms) {
+std::unordered_map<HostId, std::string> tenants(const StatusModules& modules) {
   std::unordered_map<HostId, std::string> names;
-  for (const auto& [id, group] : rooms.gangs.groups()) {
+  for (const auto& [id, group] : modules.gangs.groups()) {
     std::unordered_map<GangId, std::string> gang_names;
     for (const Gang* gang : group.gangs) {
       const std::string& name = gang_names[gang->id] = group.ns + "/" + gang->name;
-      for (const LoadRef load : rooms.ledger.claims.of(gang->id))
+      for (const LoadRef load : modules.ledger.exclusives.of(gang->id))
         names.try_emplace(load.host, name);
     }
-    for (const Reservation& reservation : rooms.ledger.reservations.of(id)) {
+    for (const Reservation& reservation : modules.ledger.reservations.of(id)) {
       const std::string name =
           reservation.gang ? gang_names[*reservation.gang] : group.ns + "/" + group.name;
-      for (const LoadRef load : reservation.claims) names.try_emplace(load.host, name);
+      for (const LoadRef load : reservation.exclusives) names.try_emplace(load.host, name);
       for (const Slot& slot : reservation.slots) {
         if (slot.need->requests.tpus() > 0) names.try_emplace(slot.host, name);
       }
     }
   }
-  for (const auto& [id, hold] : rooms.ledger.holds.all()) {
+  for (const auto& [id, hold] : modules.ledger.holds.all()) {
     for (const HostId host : hold.hosts) {
-      if (chip_state(*rooms.fleet().find(host)) != ChipState::kUsed) {
+      if (chip_state(*modules.fleet().find(host)) != ChipState::kUsed) {
         names.try_emplace(host, hold.name);
       }
     }
   }
-  for (const auto& [scarce, hosts] : rooms.fleet().by_scarce()) {
+  for (const auto& [scarce, hosts] : modules.fleet().by_scarce()) {
     for (const HostId id : hosts) {
-      const Host& host = *rooms.fleet().find(id);
+      const Host& host = *modules.fleet().find(id);
       if (host.slice_owner && !host.slice_owner->name.empty() && !host.taken)
         names.try_emplace(id, host.slice_owner->ns + "/" + host.slice_owner->name);
     }
@@ -88,18 +88,18 @@ std::unordered_map<HostId, std::string> tenants(const StatusRooms& rooms) {
 }
 
 // NAMESPACE/NAME of the waiter that holds each host which is lent to a guest.
-std::unordered_map<HostId, std::string> lent_hosts(const StatusRooms& rooms) {
+std::unordered_map<HostId, std::string> lent_hosts(const StatusModules& modules) {
   std::unordered_map<HostId, std::string> names;
-  for (const auto& [id, hold] : rooms.ledger.holds.all()) {
+  for (const auto& [id, hold] : modules.ledger.holds.all()) {
     if (hold.group == GroupId{}) continue;
-    const GangGroup& holder = *rooms.gangs.find(hold.group);
+    const GangGroup& holder = *modules.gangs.find(hold.group);
     const auto is_guest = [&](const Load& load) {
-      const GangGroup* group = rooms.gangs.find(load.owner);
+      const GangGroup* group = modules.gangs.find(load.owner);
       return group != nullptr &&
-             is_guest_of(rooms.schedule.workloads().of(group->id).seniority(), holder);
+             is_guest_of(modules.schedule.workloads().of(group->id).seniority(), holder);
     };
     for (const HostId host : hold.hosts) {
-      if (std::ranges::any_of(rooms.fleet().find(host)->loads, is_guest))
+      if (std::ranges::any_of(modules.fleet().find(host)->loads, is_guest))
         names.try_emplace(host, hold.name);
     }
   }
@@ -162,9 +162,9 @@ KeptRoom::Kind kind_of(const Hold& hold) {
 
 }  // namespace
 
-std::vector<KeptRoom> survey_kept_room(const StatusRooms& rooms) {
-  const Ledger& ledger = rooms.ledger;
-  const auto name_of = [&](HostId host) { return rooms.fleet().find(host)->name(); };
+std::vector<KeptRoom> survey_kept_room(const StatusModules& modules) {
+  const Ledger& ledger = modules.ledger;
+  const auto name_of = [&](HostId host) { return modules.fleet().find(host)->name(); };
   const auto spots_of = [&](const Hold& hold) {
     std::vector<KeptRoom::Spot> spots;
     for (const Room::Spot& spot : hold.room.spots) {
@@ -172,9 +172,9 @@ std::vector<KeptRoom> survey_kept_room(const StatusRooms& rooms) {
     }
     return spots;
   };
-  const Quota& quota = rooms.schedule.quota();
+  const Quota& quota = modules.schedule.quota();
   std::vector<KeptRoom> result;
-  for (const auto& [id, group] : rooms.gangs.groups()) {
+  for (const auto& [id, group] : modules.gangs.groups()) {
     const Hold& vacated = ledger.holds.vacated_by(id);
     if (ledger.reservations.of(id).empty() && vacated.loads.empty()) continue;
     KeptRoom& room = result.emplace_back(KeptRoom{.owner = group.full_name(),
@@ -189,36 +189,36 @@ std::vector<KeptRoom> survey_kept_room(const StatusRooms& rooms) {
       }
     }
   }
-  for (const auto& [id, record] : rooms.cache.tracked()) {
+  for (const auto& [id, record] : modules.cache.tracked()) {
     const auto host = ledger.loads.steered_to(id);
     if (!host) continue;
     const PodRef& ref = record->pod.ref;
     result.push_back(
         {.owner = ref.ns + "/" + ref.name, .uid = ref.uid, .spots = {{name_of(*host), ref.uid}}});
   }
-  for (const auto& [id, hold] : rooms.ledger.holds.all()) {
+  for (const auto& [id, hold] : modules.ledger.holds.all()) {
     GroupId holder = hold.group;
     if (holder == GroupId{})
-      holder = rooms.schedule.workloads().restarts.all().at(id).replacement.value_or(holder);
-    result.emplace_back(kind_of(hold), hold.name, uid_of_a_member(rooms.gangs.find(holder)),
+      holder = modules.schedule.workloads().restarts.all().at(id).replacement.value_or(holder);
+    result.emplace_back(kind_of(hold), hold.name, uid_of_a_member(modules.gangs.find(holder)),
                         spots_of(hold), quota.contender_of(id).tier);
   }
   return result;
 }
 
-std::vector<SliceStatus> survey_slices(const StatusRooms& rooms) {
-  const std::unordered_map<HostId, std::string> names = tenants(rooms);
-  const std::unordered_map<HostId, std::string> lenders = lent_hosts(rooms);
-  const std::vector<Slice> cubes = unformed_cubes(rooms.fleet());
-  std::vector<const Slice*> slices = whole_slices(rooms.fleet(), cubes);
+std::vector<SliceStatus> survey_slices(const StatusModules& modules) {
+  const std::unordered_map<HostId, std::string> names = tenants(modules);
+  const std::unordered_map<HostId, std::string> lenders = lent_hosts(modules);
+  const std::vector<Slice> cubes = unformed_cubes(modules.fleet());
+  std::vector<const Slice*> slices = whole_slices(modules.fleet(), cubes);
   std::ranges::sort(slices, ByName());
   std::vector<SliceStatus> result;
   result.reserve(slices.size());
   for (const Slice* slice : slices) {
     SliceStatus& status = result.emplace_back(
         SliceStatus{slice->name, slice->pool, slice->accelerator, slice->topology,
-                    slice_state(rooms.gangs, *slice), slice->chips_per_host, slice->expected_hosts,
-                    slice->usable_hosts});
+                    slice_state(modules.gangs, *slice), slice->chips_per_host,
+                    slice->expected_hosts, slice->usable_hosts});
     status.cordoned =
         std::ranges::all_of(slice->hosts, [](const Host* host) { return host->node.cordoned; });
     for (const Host* host : slice->hosts) {
@@ -226,9 +226,9 @@ std::vector<SliceStatus> survey_slices(const StatusRooms& rooms) {
           HostStatus{.name = host->name(),
                      .state = chip_state(*host),
                      .fault = std::string(host->fault),
-                     .suspicion = rooms.schedule.workloads().hosts.grounds_against(*host),
+                     .suspicion = modules.schedule.workloads().hosts.grounds_against(*host),
                      .down_at = host->down_at});
-      for (const Bookings::Entry& booked : rooms.schedule.bookings().all()) {
+      for (const Bookings::Entry& booked : modules.schedule.bookings().all()) {
         if (booked.choice.hosts.contains(host->id)) entry.bookings.push_back(booked.booking->name);
       }
       if (entry.fault.empty() && !is_healthy(*host)) {
@@ -252,11 +252,11 @@ std::vector<SliceStatus> survey_slices(const StatusRooms& rooms) {
   return result;
 }
 
-void count_slices_and_chips(const StatusRooms& rooms, Totals& totals) {
-  const Fleet& fleet = rooms.fleet();
+void count_slices_and_chips(const StatusModules& modules, Totals& totals) {
+  const Fleet& fleet = modules.fleet();
   const std::vector<Slice> cubes = unformed_cubes(fleet);
   for (const Slice* slice : whole_slices(fleet, cubes)) {
-    ++totals.slices[{slice->accelerator, slice->topology, slice_state(rooms.gangs, *slice)}];
+    ++totals.slices[{slice->accelerator, slice->topology, slice_state(modules.gangs, *slice)}];
   }
   for (const auto& [scarce, hosts] : fleet.by_scarce()) {
     for (const HostId id : hosts) {

@@ -14,13 +14,13 @@ namespace {
 // Gives the waiters room one by one, each at the earliest declared end at which there is some.
 class Forecast {
  public:
-  explicit Forecast(const StatusRooms& rooms) : rooms_(rooms), now_(rooms.context.now()) {
+  explicit Forecast(const StatusModules& modules) : modules_(modules), now_(modules.context.now()) {
     // One that has outrun its word may go on for any time.
     const auto add = [this](OwnerId owner, std::optional<Time> end) {
       if (end > now_) ends_.emplace(*end, owner);
     };
-    for (const auto& [id, group] : rooms.gangs.groups()) add(id, group.declared_end());
-    for (const auto& [id, record] : rooms.cache.tracked()) {
+    for (const auto& [id, group] : modules.gangs.groups()) add(id, group.declared_end());
+    for (const auto& [id, record] : modules.cache.tracked()) {
       const auto& runtime = record->terms().max_runtime;
       if (runtime && record->bound() && !record->membership) add(id, record->started + *runtime);
     }
@@ -31,13 +31,13 @@ class Forecast {
     if (ends_.empty()) return {};
     Bookmarks bookmarks;
     const int64_t steps =
-        rooms_.context.turn_length(rooms_.fleet().size()).value_or(Budget::kSteps);
+        modules_.context.quantum_length(modules_.fleet().size()).value_or(Budget::kSteps);
     try {
-      const Effort::Turn turn(rooms_.fleet().effort(), steps, steps, bookmarks);
-      for (const Waiter* waiter : rooms_.schedule.queue().line()) {
+      const Effort::Quantum quantum(modules_.fleet().effort(), steps, steps, bookmarks);
+      for (const Waiter* waiter : modules_.schedule.queue().line()) {
         if (!waiter->group().summary.started && waiter->reason) add_waiter(*waiter);
       }
-    } catch (const TurnOver&) {
+    } catch (const QuantumOver&) {
       return std::move(starts_);
     }
     return std::move(starts_);
@@ -83,11 +83,11 @@ class Forecast {
   [[nodiscard]] bool has_expensive_member(const Request& request) const {
     std::set<std::pair<const Need*, const Rules*>> kinds;
     for (const GangRequest& gang : request.gangs) {
-      rooms_.fleet().effort().spend(std::ssize(gang.members));
+      modules_.fleet().effort().spend(std::ssize(gang.members));
       for (const Want& want : gang.members) {
         const Footprint* pod = want.footprint.get();
         if (kinds.emplace(want.need.get(), pod != nullptr ? &pod->rules() : nullptr).second &&
-            is_expensive_to_check(rooms_.context, rooms_.fleet(), *want.need, pod)) {
+            is_expensive_to_check(modules_.context, modules_.fleet(), *want.need, pod)) {
           return true;
         }
       }
@@ -98,11 +98,11 @@ class Forecast {
   [[nodiscard]] std::optional<Placement> room_at(Time time, const Request& request) const {
     Owners gone;
     for (auto end = ends_.begin(); end != ends_.upper_bound(time); ++end) gone.insert(end->second);
-    for (const auto& [id, hold] : rooms_.ledger.holds.all()) {
+    for (const auto& [id, hold] : modules_.ledger.holds.all()) {
       if (hold.kind == HoldKind::kWait) gone.insert(id);
     }
-    View view(rooms_.fleet(), Horizon::kDrained, &gone);
-    Budget budget = rooms_.fleet().budget();
+    View view(modules_.fleet(), Horizon::kDrained, &gone);
+    Budget budget = modules_.fleet().budget();
     budget.spend(gone.size() + request.members());
     for (const auto& [earlier, placement, end] : planned_) {
       if (end <= time) continue;
@@ -123,7 +123,7 @@ class Forecast {
     });
   }
 
-  const StatusRooms& rooms_;
+  const StatusModules& modules_;
   const Time now_;
   std::multimap<Time, OwnerId> ends_;
   std::set<Time> times_;
@@ -134,9 +134,9 @@ class Forecast {
 
 }  // namespace
 
-std::unordered_map<GroupId, Time> forecast_starts(const StatusRooms& rooms) {
-  if (rooms.schedule.queue().empty()) return {};
-  return Forecast(rooms).run();
+std::unordered_map<GroupId, Time> forecast_starts(const StatusModules& modules) {
+  if (modules.schedule.queue().empty()) return {};
+  return Forecast(modules).run();
 }
 
 }  // namespace slicepack::engine

@@ -28,8 +28,8 @@ const Host* first_to_go(const Fleet& fleet, const GangGroup& group) {
 }  // namespace
 
 void HardwareNotices::review(const GangGroup& group) {
-  Context& context = rooms_.context;
-  const Host* host = context.active() ? first_to_go(rooms_.fleet(), group) : nullptr;
+  Context& context = modules_.context;
+  const Host* host = context.active() ? first_to_go(modules_.fleet(), group) : nullptr;
   if (host == nullptr) return;
   const Time date = *host->down_at;
   if (date <= context.now() || group.declared_end().value_or(Time::max()) <= date ||
@@ -51,12 +51,12 @@ void HardwareNotices::review(const GangGroup& group) {
 }
 
 void HardwareNotices::on(const HostHistoryChanged& /*event*/) {
-  const HostHistory& history = rooms_.schedule.workloads().hosts;
+  const HostHistory& history = modules_.schedule.workloads().hosts;
   const std::set<HostId> before = std::exchange(suspects_, {});
-  for (const Host* host : rooms_.schedule.hazards().suspects()) {
+  for (const Host* host : modules_.schedule.hazards().suspects()) {
     suspects_.insert(host->id);
     if (!before.contains(host->id))
-      rooms_.context.emit(HostSuspected{host->name(), history.grounds_against(*host)});
+      modules_.context.emit(HostSuspected{host->name(), history.grounds_against(*host)});
   }
 }
 

@@ -5,14 +5,14 @@
 
 #include "engine/core/events.h"
 #include "engine/core/table.h"
-#include "engine/status/rooms.h"
+#include "engine/status/modules.h"
 
 namespace slicepack::engine {
 
 // Tells running gangs of the maintenance that will stop them, and the log of each suspect host.
 class HardwareNotices {
  public:
-  explicit HardwareNotices(const StatusRooms& rooms) : rooms_(rooms) {}
+  explicit HardwareNotices(const StatusModules& modules) : modules_(modules) {}
 
   // Writes an event a day ahead, and another an hour ahead, as events do not last.
   void review(const GangGroup& group);
@@ -20,7 +20,7 @@ class HardwareNotices {
   void on(const HostHistoryChanged& event);
 
  private:
-  const StatusRooms& rooms_;
+  const StatusModules& modules_;
   Table<GroupId, std::pair<Time, Duration>> told_;  // The date, and how long ahead.
   std::set<HostId> suspects_;
 };

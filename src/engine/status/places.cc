@@ -35,13 +35,13 @@ std::map<std::string, Waiters> lines_of(const Queue& queue) {
 
 // For each waiter that stands on the wrong side of an earlier one in the range for its age, calls
 // `note` with whether their teams decide that. `is_out_of_turn` compares the two places.
-void find_passings(auto&& line, auto is_out_of_turn, auto note) {
+void find_passings(auto&& line, auto is_out_of_order, auto note) {
   const Rank* extreme = nullptr;
   for (const Waiter* waiter : line) {
     if (!waiter->sorted_as || waiter->sorted_as->stage != Rank::Stage::kWaiting) continue;
     const Rank& own = *waiter->sorted_as;
     if (extreme == nullptr || extreme->tier != own.tier ||
-        !is_out_of_turn(own.place, extreme->place)) {
+        !is_out_of_order(own.place, extreme->place)) {
       extreme = &own;
     } else if (own.share != extreme->share) {
       note(*waiter,

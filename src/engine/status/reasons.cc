@@ -18,11 +18,11 @@ bool is_any(const Reason& reason) {
 }
 
 // A StatefulSet makes no pod while the last of that name exists, and some Jobs do the same.
-std::optional<why::PodInTheWay> predecessor_on_lost_node(const StatusRooms& rooms,
+std::optional<why::PodInTheWay> predecessor_on_lost_node(const StatusModules& modules,
                                                          const GangGroup& group) {
-  for (const auto& [id, record] : rooms.cache.stuck()) {
+  for (const auto& [id, record] : modules.cache.stuck()) {
     const Pod& pod = record->pod;
-    const Host* host = rooms.fleet().find(pod.node);
+    const Host* host = modules.fleet().find(pod.node);
     if (record->live() || pod.ref.ns != group.ns || host == nullptr || !host->is_lost()) continue;
     const auto owner = owner_of(pod);
     const auto own = owner_of(group.summary.active.front()->summary.first->pod);
@@ -44,14 +44,14 @@ bool is_incomplete(const Reason& reason) {
 std::string Reasons::with_remarks(const GangGroup& group, const Reason& reason,
                                   Detail detail) const {
   std::string words = describe(reason, detail);
-  const Waiter& waiter = rooms_.schedule.queue().of(group.id);
+  const Waiter& waiter = modules_.schedule.queue().of(group.id);
   const WaitReasonPtr& wait = waiter.reason;
   if (wait && wait->blocker && wait->reason.index() == reason.index()) {
     words += "; " + describe(*wait->blocker);
   }
   const GroupSummary& summary = group.summary;
   if (const auto stuck = summary.incomplete || is_any<why::Predecessors>(reason)
-                             ? predecessor_on_lost_node(rooms_, group)
+                             ? predecessor_on_lost_node(modules_, group)
                              : std::nullopt)
     return words + "; " + describe(*stuck);
   if (summary.incomplete && summary.together && !summary.started && !is_incomplete(reason) &&
@@ -63,15 +63,15 @@ std::string Reasons::with_remarks(const GangGroup& group, const Reason& reason,
                          describe(why::Unbacked()));
   }
   if (is_any<why::TeamLimit>(reason))
-    words += remark_on_booking(rooms_, waiter, Entitlement::kBorrowed);
+    words += remark_on_booking(modules_, waiter, Entitlement::kBorrowed);
   if (!summary.started && is_any<why::SliceShortage, why::NodeShortage>(reason) &&
       !is_infeasible(reason)) {
     const Entitlement entitlement =
         waiter.ask.bids.empty() ? Entitlement::kBorrowed : waiter.ask.bids.front().entitlement;
-    words += remark_on_booking(rooms_, waiter, entitlement);
+    words += remark_on_booking(modules_, waiter, entitlement);
     if (entitlement == Entitlement::kBooked) return words;
-    if (auto share = rooms_.schedule.quota().share_of(group.id, waiter.ask.wish,
-                                                      entitlement == Entitlement::kGuaranteed)) {
+    if (auto share = modules_.schedule.quota().share_of(group.id, waiter.ask.wish,
+                                                        entitlement == Entitlement::kGuaranteed)) {
       share->is_explained = wait && wait->blocker;
       words += "; " + describe(*share, detail);
     }
@@ -80,7 +80,7 @@ std::string Reasons::with_remarks(const GangGroup& group, const Reason& reason,
 }
 
 Reason Reasons::on_its_way(const GangGroup& group) const {
-  why::Names slices = rooms_.ledger.reservations.forming(group.id);
+  why::Names slices = modules_.ledger.reservations.forming(group.id);
   if (slices.empty()) return why::Planned();
   return why::Forming{std::move(slices)};
 }
@@ -88,7 +88,7 @@ Reason Reasons::on_its_way(const GangGroup& group) const {
 Phase Reasons::phase(const Gang& gang, const std::optional<Reason>& reason) const {
   if (!reason) return Phase::kRunning;
   if (gang.started()) return Phase::kDegraded;
-  if (rooms_.ledger.reservations.of(gang.id) != nullptr) return Phase::kReserved;
+  if (modules_.ledger.reservations.of(gang.id) != nullptr) return Phase::kReserved;
   if (is_infeasible(*reason)) return Phase::kInfeasible;
   if (is_incomplete(*reason) ||
       is_any<why::Disagreement, why::Surplus, why::SurplusGang, why::TooLarge>(*reason)) {
@@ -105,17 +105,18 @@ std::optional<Reason> Reasons::of(const Gang& gang) const {
     return why::SurplusGang{summary.size};
   }
   if (summary.started) return of_started(gang);
-  if (const WaitReasonPtr& wait = rooms_.schedule.queue().of(group.id).reason) return wait->reason;
+  if (const WaitReasonPtr& wait = modules_.schedule.queue().of(group.id).reason)
+    return wait->reason;
   return summary.together && summary.incomplete ? *summary.incomplete : on_its_way(group);
 }
 
 std::optional<Reason> Reasons::of_started(const Gang& gang) const {
   const GangSummary& summary = gang.summary;
   if (summary.evicting) return why::BeingEvicted();
-  if (auto damage = damage_to(rooms_.schedule.workloads().facts, gang)) return std::move(*damage);
-  if (const PodRecord* lost = find_lost_member(rooms_.fleet(), gang))
+  if (auto damage = damage_to(modules_.schedule.workloads().facts, gang)) return std::move(*damage);
+  if (const PodRecord* lost = find_lost_member(modules_.fleet(), gang))
     return why::HostLost{lost->pod.ref.name, lost->node(),
-                         may_relocate(rooms_.schedule.workloads().facts, gang)};
+                         may_relocate(modules_.schedule.workloads().facts, gang)};
   if (summary.disagreement) return summary.disagreement;
   for (const PodRecord* record : summary.unbound) {
     if (!record->vetting().rejected) continue;
@@ -123,16 +124,17 @@ std::optional<Reason> Reasons::of_started(const Gang& gang) const {
   }
   if (!summary.lacks_members()) {
     const GroupSummary& set = gang.group->summary;
-    if (set.gangs_missing == 0 || rooms_.schedule.workloads().of(gang.group->id).elastic.is_covered)
+    if (set.gangs_missing == 0 ||
+        modules_.schedule.workloads().of(gang.group->id).elastic.is_covered)
       return std::nullopt;
     return gangs_missing(set);
   }
-  const Workload& workload = rooms_.schedule.workloads().of(gang.group->id);
+  const Workload& workload = modules_.schedule.workloads().of(gang.group->id);
   if (!summary.unbound.empty() && backoff::has_refused_binding(workload))
     return backoff::cause_of(workload);
-  const Reservation* reservation = rooms_.ledger.reservations.of(gang.id);
+  const Reservation* reservation = modules_.ledger.reservations.of(gang.id);
   if (reservation == nullptr || reservation->provisional) {
-    if (const auto& wait = rooms_.schedule.queue().of(gang.group->id).reason) return wait->reason;
+    if (const auto& wait = modules_.schedule.queue().of(gang.group->id).reason) return wait->reason;
     if (reservation != nullptr && !summary.unbound.empty()) {
       return why::Draining{
           static_cast<int>(std::ranges::count_if(reservation->slots, &Slot::draining))};
@@ -152,19 +154,19 @@ std::string Reasons::text(const Gang& gang, Detail detail) const {
 }
 
 Reason Reasons::of(const PodRecord& member) const {
-  if (!rooms_.context.active()) return rooms_.context.why_inactive();
+  if (!modules_.context.active()) return modules_.context.why_inactive();
   if (member.mistake) return *member.mistake;
-  if (const std::string& claim = rooms_.cache.devices.awaited_by(member.pod.ref.uid);
+  if (const std::string& claim = modules_.cache.devices.awaited_by(member.pod.ref.uid);
       !claim.empty())
     return why::AwaitsClaim{claim};
-  if (rooms_.cache.layouts.awaits_owner(member.id)) return why::AwaitsOwner();
+  if (modules_.cache.layouts.awaits_owner(member.id)) return why::AwaitsOwner();
   if (member.pod.gated) return why::Gated();
-  const Gang* gang = rooms_.gangs.gang_of(member);
+  const Gang* gang = modules_.gangs.gang_of(member);
   if (gang == nullptr) return why::Planned();
-  if (const Slot* slot = rooms_.ledger.reservations.slot_of(member)) {
+  if (const Slot* slot = modules_.ledger.reservations.slot_of(member)) {
     if (slot->draining) return why::Draining{1};
     if (!slot->is_open()) return on_its_way(*gang->group);
-    return why::Planned{rooms_.fleet().find(slot->host)->name()};
+    return why::Planned{modules_.fleet().find(slot->host)->name()};
   }
   const GangSummary& summary = gang->summary;
   const bool full =
@@ -178,10 +180,10 @@ Reason Reasons::of(const PodRecord& member) const {
 
 std::string Reasons::text(const PodRecord& member, Detail detail) const {
   const Reason reason = of(member);
-  const Gang* gang = rooms_.gangs.gang_of(member);
+  const Gang* gang = modules_.gangs.gang_of(member);
   // A member with a slot is on its way, and its text must not change as the others are created.
   if (gang == nullptr ||
-      (detail == Detail::kStable && rooms_.ledger.reservations.slot_of(member) != nullptr)) {
+      (detail == Detail::kStable && modules_.ledger.reservations.slot_of(member) != nullptr)) {
     return describe(reason, detail);
   }
   return with_remarks(*gang->group, reason, detail);

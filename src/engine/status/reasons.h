@@ -4,14 +4,14 @@
 #include <string>
 
 #include "engine/status.h"
-#include "engine/status/rooms.h"
+#include "engine/status/modules.h"
 
 namespace slicepack::engine {
 
 // Says why things wait, for filter replies, events and the status.
 class Reasons {
  public:
-  explicit Reasons(const StatusRooms& rooms) : rooms_(rooms) {}
+  explicit Reasons(const StatusModules& modules) : modules_(modules) {}
 
   // Nothing for a gang that runs whole.
   [[nodiscard]] std::optional<Reason> of(const Gang& gang) const;
@@ -30,7 +30,7 @@ class Reasons {
   [[nodiscard]] std::string with_remarks(const GangGroup& group, const Reason& reason,
                                          Detail detail) const;
 
-  const StatusRooms& rooms_;
+  const StatusModules& modules_;
 };
 
 // Whether it says that pods or gangs have yet to be created.

@@ -7,20 +7,20 @@
 namespace slicepack::engine {
 
 void Rollouts::review(const GangGroup& group) {
-  const WorkloadObjects& objects = rooms_.cache.workloads;
+  const WorkloadObjects& objects = modules_.cache.workloads;
   const GangSummary& gang = group.summary.active.front()->summary;
   const WorkloadObject* replicas = objects.controller_of(*gang.lead);
   const WorkloadObject* deployment =
       replicas != nullptr && replicas->controller ? objects.find(*replicas->controller) : nullptr;
   const int size = gang.spec.size * group.summary.size;
-  if (!rooms_.context.active() || deployment == nullptr || !deployment->rollout || size <= 1 ||
+  if (!modules_.context.active() || deployment == nullptr || !deployment->rollout || size <= 1 ||
       !workload::breaks_gangs(*deployment->rollout, size))
     return;
   const WorkloadRef& ref = deployment->ref;
   const auto [warned, added] = warned_.try_emplace({ref.kind, ref.ns, ref.name});
   if (std::exchange(warned->second, deployment->generation) == deployment->generation && !added)
     return;
-  rooms_.context.emit(AnnounceWorkload{
+  modules_.context.emit(AnnounceWorkload{
       .pod = gang.first->pod.ref,
       .owner = WorkloadOwner{"apps/v1", "Deployment", ref.ns, ref.name, ref.uid},
       .warning = true,
@@ -35,12 +35,12 @@ void Rollouts::review(const GangGroup& group) {
 
 void Rollouts::on(const WorkloadChanged& event) {
   if (event.name.kind != WorkloadKind::kDeployment) return;
-  const WorkloadObjects& objects = rooms_.cache.workloads;
+  const WorkloadObjects& objects = modules_.cache.workloads;
   if (objects.find(event.name) == nullptr) return void(warned_.erase(event.name));
   for (const WorkloadObject* replicas : objects.controlled_by(event.name)) {
     const Pods pods = objects.pods_of(*replicas);
-    const Gang* gang = pods.empty() ? nullptr : rooms_.gangs.gang_of(*pods.back());
-    if (gang != nullptr) rooms_.context.agenda.review(gang->group->id);
+    const Gang* gang = pods.empty() ? nullptr : modules_.gangs.gang_of(*pods.back());
+    if (gang != nullptr) modules_.context.agenda.review(gang->group->id);
   }
 }
 

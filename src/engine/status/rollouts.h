@@ -2,20 +2,20 @@
 
 #include <map>
 
-#include "engine/status/rooms.h"
+#include "engine/status/modules.h"
 
 namespace slicepack::engine {
 
 // Warns a Deployment, once for each version of its spec, if its strategy would break its gangs.
 class Rollouts {
  public:
-  explicit Rollouts(const StatusRooms& rooms) : rooms_(rooms) {}
+  explicit Rollouts(const StatusModules& modules) : modules_(modules) {}
 
   void review(const GangGroup& group);
   void on(const WorkloadChanged& event);
 
  private:
-  const StatusRooms& rooms_;
+  const StatusModules& modules_;
   std::map<WorkloadRef, int64_t> warned_;  // The generation, by name.
 };
 

@@ -1,33 +1,33 @@
 #pragma once
 
 #include "engine/status/announcer.h"
-#include "engine/status/briefs.h"
-#include "engine/status/chronicle.h"
 #include "engine/status/hardware_notices.h"
 #include "engine/status/reasons.h"
 #include "engine/status/rollouts.h"
+#include "engine/status/run_history.h"
+#include "engine/status/summaries.h"
 #include "engine/status/survey.h"
 
 namespace slicepack::engine {
 
 // What people see. It changes nothing in any other room.
 class Status {
-  const StatusRooms rooms_;
+  const StatusModules modules_;
 
  public:
-  explicit Status(StatusRooms rooms) : rooms_(rooms) {}
+  explicit Status(StatusModules modules) : modules_(modules) {}
   Status(const Status&) = delete;
   Status& operator=(const Status&) = delete;
 
-  const Reasons reasons{rooms_};
-  const Survey survey{rooms_, reasons};
-  Announcer announcer{rooms_, reasons};
-  Chronicle chronicle{rooms_};
-  Rollouts rollouts{rooms_};
-  HardwareNotices hardware{rooms_};
+  const Reasons reasons{modules_};
+  const Survey survey{modules_, reasons};
+  Announcer announcer{modules_, reasons};
+  RunHistory run_history{modules_};
+  Rollouts rollouts{modules_};
+  HardwareNotices hardware{modules_};
 
-  [[nodiscard]] Reading briefs(std::vector<GangBrief>& into) const {
-    return brief_gangs(survey, into);
+  [[nodiscard]] Reading summaries(std::vector<StatusSummary>& into) const {
+    return summarize_gangs(survey, into);
   }
   void check_invariants() const { announcer.check_invariants(); }
 };

@@ -21,13 +21,13 @@ namespace slicepack::engine {
 namespace {
 
 // The other reasons call such room "in use", though no pod shows there.
-std::string restarts_in_the_way(const StatusRooms& rooms, const GangGroup& waiter) {
-  const Request& request = *rooms.schedule.queue().of(waiter.id).ask.request;
-  const Workloads& workloads = rooms.schedule.workloads();
-  for (const auto& [id, hold] : rooms.ledger.holds.all()) {
+std::string restarts_in_the_way(const StatusModules& modules, const GangGroup& waiter) {
+  const Request& request = *modules.schedule.queue().of(waiter.id).ask.request;
+  const Workloads& workloads = modules.schedule.workloads();
+  for (const auto& [id, hold] : modules.ledger.holds.all()) {
     if (hold.kind == HoldKind::kRestart &&
         !workloads.restarts.is_for(id, workloads.of(waiter.id)) &&
-        concerns(request, *rooms.fleet().find(*hold.hosts.begin()))) {
+        concerns(request, *modules.fleet().find(*hold.hosts.begin()))) {
       return fmt::format("; room is kept for {}, which is restarting", hold.name);
     }
   }
@@ -35,17 +35,17 @@ std::string restarts_in_the_way(const StatusRooms& rooms, const GangGroup& waite
 }
 
 // No hold binds a higher tier, so a waiter that has one may still wait for as long as those come.
-std::string holding(const StatusRooms& rooms, const Hold& hold) {
-  const Quota& quota = rooms.schedule.quota();
+std::string holding(const StatusModules& modules, const Hold& hold) {
+  const Quota& quota = modules.schedule.quota();
   const Tier own = quota.contender_of(hold.id).tier;
   const auto is_higher = [&](OwnerId owner) {
-    const bool exists = rooms.gangs.find(owner) != nullptr ||
-                        (owner.is<PodId>() && rooms.cache.find(*owner.as<PodId>()) != nullptr);
+    const bool exists = modules.gangs.find(owner) != nullptr ||
+                        (owner.is<PodId>() && modules.cache.find(*owner.as<PodId>()) != nullptr);
     return exists && quota.contender_of(owner).tier > own;
   };
   for (const OwnerId owner : hold.waits_for) {
-    const GangGroup* group = rooms.gangs.find(owner);
-    if (const std::string booking = group != nullptr ? booking_of(rooms, *group) : "";
+    const GangGroup* group = modules.gangs.find(owner);
+    if (const std::string booking = group != nullptr ? booking_of(modules, *group) : "";
         !booking.empty())
       return ", and keeping room as it frees up; it waits for a gang of booking " + booking;
   }
@@ -56,32 +56,32 @@ std::string holding(const StatusRooms& rooms, const Hold& hold) {
                          : "");
 }
 
-std::vector<std::string> notices_for(const StatusRooms& rooms, const Gang& gang) {
+std::vector<std::string> notices_for(const StatusModules& modules, const Gang& gang) {
   if (!gang.started() || gang.summary.evicting) return {};
-  std::vector<std::string> notices = booking_notices(rooms, gang);
-  const Workload& workload = rooms.schedule.workloads().of(gang.group->id);
-  if (const auto end = end_of_max_runtime(rooms.schedule.quota(), workload)) {
+  std::vector<std::string> notices = booking_notices(modules, gang);
+  const Workload& workload = modules.schedule.workloads().of(gang.group->id);
+  if (const auto end = end_of_max_runtime(modules.schedule.quota(), workload)) {
     notices.push_back(
         fmt::format("{} its team's maxRuntime at {}, and may {} be evicted for a waiter",
-                    *end > rooms.context.now() ? "reaches" : "reached", time_text(*end),
-                    *end > rooms.context.now() ? "then" : "now"));
+                    *end > modules.context.now() ? "reaches" : "reached", time_text(*end),
+                    *end > modules.context.now() ? "then" : "now"));
   }
   return notices;
 }
 
 // The earliest time since which an incomplete gang has been in any waiter's way.
-std::optional<Time> oldest_incomplete(const StatusRooms& rooms) {
+std::optional<Time> oldest_incomplete(const StatusModules& modules) {
   std::set<std::string_view> blamed;
-  for (const Waiter* waiter : rooms.schedule.queue().line()) {
+  for (const Waiter* waiter : modules.schedule.queue().line()) {
     if (waiter->reason && waiter->reason->blocker &&
         (waiter->reason->blocker->kind == why::PodInTheWay::kIncomplete ||
          waiter->reason->blocker->kind == why::PodInTheWay::kUnbindable))
       blamed.insert(waiter->reason->blocker->pod);
   }
-  const Workloads& workloads = rooms.schedule.workloads();
+  const Workloads& workloads = modules.schedule.workloads();
   std::optional<Time> oldest;
   for (const GroupId id : workloads.incomplete.named()) {
-    if (blamed.contains(rooms.gangs.find(id)->full_name()))
+    if (blamed.contains(modules.gangs.find(id)->full_name()))
       oldest = std::min(oldest.value_or(Time::max()), *workloads.of(id).history.incomplete_since);
   }
   return oldest;
@@ -123,7 +123,7 @@ std::string last_verdict(const Pod& pod) {
 
 // Only room can keep such a pod waiting.
 bool Survey::is_free_single(const PodRecord& record) const {
-  return !record.membership && record.need && !record.pod.gated && rooms_.context.active();
+  return !record.membership && record.need && !record.pod.gated && modules_.context.active();
 }
 
 std::expected<std::string, std::string> Survey::best_node(const PodRecord& record) const {
@@ -131,20 +131,20 @@ std::expected<std::string, std::string> Survey::best_node(const PodRecord& recor
   if (!record.ours || !record.pending) {
     return std::unexpected("the pod does not wait for slicepack");
   }
-  if (const Slot* slot = rooms_.ledger.reservations.slot_of(record); slot && slot->is_open()) {
-    return rooms_.fleet().find(slot->host)->name();
+  if (const Slot* slot = modules_.ledger.reservations.slot_of(record); slot && slot->is_open()) {
+    return modules_.fleet().find(slot->host)->name();
   }
   if (!is_free_single(record)) return std::unexpected(reasons_.text(record, Detail::kFull));
-  const auto host = rooms_.schedule.fit_of(record).best_host();
+  const auto host = modules_.schedule.fit_of(record).best_host();
   if (!host) return std::unexpected(describe(host.error(), Detail::kFull));
   return (*host)->name();
 }
 
 PodStatus Survey::pod(const PodRecord& record) const {
   PodStatus status{.ref = record.pod.ref, .node = record.node(), .bound = record.bound()};
-  if (const Gang* gang = rooms_.gangs.gang_of(record)) status.gang = gang->name;
+  if (const Gang* gang = modules_.gangs.gang_of(record)) status.gang = gang->name;
   if (record.bound()) {
-    const Host* host = rooms_.fleet().find(record.node());
+    const Host* host = modules_.fleet().find(record.node());
     status.slice = record.slice;
     if (record.path) status.path = name_of(*record.path);
     status.unmodelled = record.unmodelled;
@@ -153,18 +153,18 @@ PodStatus Survey::pod(const PodRecord& record) const {
       status.slice = host->slice()->name;
     }
   } else if (record.ours && record.pending) {
-    status.unmodelled = rooms_.cache.why_unmodelled(record).value_or(Unmodelled()).text;
-    if (const Slot* slot = rooms_.ledger.reservations.slot_of(record)) {
-      status.node = rooms_.fleet().find(slot->host)->name();
-      status.slice = rooms_.ledger.reservations.planned_slice(record);
+    status.unmodelled = modules_.cache.why_unmodelled(record).value_or(Unmodelled()).text;
+    if (const Slot* slot = modules_.ledger.reservations.slot_of(record)) {
+      status.node = modules_.fleet().find(slot->host)->name();
+      status.slice = modules_.ledger.reservations.planned_slice(record);
     }
     if (!is_free_single(record)) {
       status.reason = reasons_.text(record, Detail::kFull);
-    } else if (is_expensive_to_check(rooms_.context, rooms_.fleet(), *record.need,
+    } else if (is_expensive_to_check(modules_.context, modules_.fleet(), *record.need,
                                      record.footprint.get())) {
       status.reason = last_verdict(record.pod);
     } else {
-      const auto host = rooms_.schedule.fit_of(record).best_host();
+      const auto host = modules_.schedule.fit_of(record).best_host();
       status.reason = describe(host ? why::Planned() : host.error(), Detail::kFull);
     }
   }
@@ -176,16 +176,16 @@ Reading Survey::pending_singles(std::vector<PodStatus>& pods) const {
   std::map<std::pair<NeedPtr, int32_t>, std::string> reasons;
   const auto add = [&](const PodRecord& record) {
     if (!record.need || record.pod.gated || !record.footprint->inert() ||
-        is_expensive_to_check(rooms_.context, rooms_.fleet(), *record.need, nullptr)) {
+        is_expensive_to_check(modules_.context, modules_.fleet(), *record.need, nullptr)) {
       return pods.push_back(pod(record));
     }
     const auto [known, added] = reasons.try_emplace({record.need, record.pod.priority});
     if (added) known->second = pod(record).reason;
     pods.push_back({.ref = record.pod.ref, .reason = known->second});
   };
-  for (const PodRecord* record : walk(rooms_.cache.tracked())) {
+  for (const PodRecord* record : walk(modules_.cache.tracked())) {
     if (record->ours && record->pending && !record->bound() &&
-        rooms_.gangs.gang_of(*record) == nullptr) {
+        modules_.gangs.gang_of(*record) == nullptr) {
       add(*record);
     }
     co_yield {};
@@ -207,19 +207,19 @@ GangStatus Survey::gang(const Gang& gang) const {
       .present = summary.present,
       .bound = static_cast<int>(std::ranges::count_if(
           summary.bound, [](const PodRecord* record) { return !record->membership->companion; })),
-      .priority = rooms_.schedule.workloads().of(gang.group->id).priority(),
+      .priority = modules_.schedule.workloads().of(gang.group->id).priority(),
       .created = gang.members.front()->pod.created,
       .reason_code = reason ? std::string(code_of(*reason)) : "",
       .reason = reasons_.text(gang, Detail::kFull)};
-  describe_chips(rooms_, gang, status);
+  describe_chips(modules_, gang, status);
   if (gang.started()) status.started = summary.started_at;
   if (!summary.spec.topologies.empty()) status.topology = summary.spec.topologies.front();
-  status.spare = rooms_.schedule.workloads().of(gang.group->id).elastic.is_spare;
-  status.booking = booking_of(rooms_, *gang.group);
-  status.notices = notices_for(rooms_, gang);
-  status.put_off = rooms_.schedule.is_put_off(gang.group->id);
+  status.spare = modules_.schedule.workloads().of(gang.group->id).elastic.is_spare;
+  status.booking = booking_of(modules_, *gang.group);
+  status.notices = notices_for(modules_, gang);
+  status.put_off = modules_.schedule.is_put_off(gang.group->id);
   std::set<std::string> slices;
-  if (const Reservation* reservation = rooms_.ledger.reservations.of(gang.id)) {
+  if (const Reservation* reservation = modules_.ledger.reservations.of(gang.id)) {
     slices.insert_range(reservation->slices);
   }
   slices.erase("");
@@ -234,28 +234,28 @@ void Survey::add_slice(GangStatus& gang, const PodStatus& member) {
 }
 
 Reading Survey::each_gang(std::function<void(const Gang&, GangStatus)> visit) const {
-  const std::unordered_map<GroupId, PlaceInLine> places = places_in_line(rooms_.schedule.queue());
+  const std::unordered_map<GroupId, PlaceInLine> places = places_in_line(modules_.schedule.queue());
   co_yield {};
-  std::unordered_map<GroupId, Time> starts = forecast_starts(rooms_);
-  add_booked_starts(rooms_, starts);
+  std::unordered_map<GroupId, Time> starts = forecast_starts(modules_);
+  add_booked_starts(modules_, starts);
   co_yield {};
-  const auto ids = gangs_by_priority_and_age(rooms_.gangs);
+  const auto ids = gangs_by_priority_and_age(modules_.gangs);
   co_yield {};
   for (const auto& [id, gang_id] : ids) {
-    const Gang* each = find_live_gang(rooms_.gangs, id, gang_id);
+    const Gang* each = find_live_gang(modules_.gangs, id, gang_id);
     if (each == nullptr) continue;
     GangStatus status = gang(*each);
     // It may have got its room since the first piece.
-    const Waiter& waiter = rooms_.schedule.queue().of(id);
+    const Waiter& waiter = modules_.schedule.queue().of(id);
     const bool waits = !each->group->summary.started && waiter.ask.request && waiter.reason;
     if (waits && starts.contains(id)) status.starts_by = starts.at(id);
     if (waits && places.contains(id)) {
       status.place_in_line = places.at(id).number;
-      status.reason += restarts_in_the_way(rooms_, *each->group);
+      status.reason += restarts_in_the_way(modules_, *each->group);
       status.reason += "; " + places.at(id).text();
-      const Hold* hold = rooms_.ledger.holds.of(id);
+      const Hold* hold = modules_.ledger.holds.of(id);
       if (hold != nullptr && hold->kind == HoldKind::kWait) {
-        status.reason += holding(rooms_, *hold);
+        status.reason += holding(modules_, *hold);
       }
     }
     visit(*each, std::move(status));
@@ -271,7 +271,7 @@ Reading Survey::gangs(std::vector<GangStatus>& result) const {
   };
   for (const auto piece : each_gang(add)) {
     for (const PodId id : std::exchange(members, {})) {
-      if (const PodRecord* record = rooms_.cache.find(id)) {
+      if (const PodRecord* record = modules_.cache.find(id)) {
         add_slice(result.back(), result.back().members.emplace_back(pod(*record)));
       }
       co_yield piece;
@@ -280,30 +280,31 @@ Reading Survey::gangs(std::vector<GangStatus>& result) const {
   }
 }
 
-std::vector<SliceStatus> Survey::slices() const { return survey_slices(rooms_); }
+std::vector<SliceStatus> Survey::slices() const { return survey_slices(modules_); }
 
-Reading Survey::usage(std::vector<ChipUsage>& rows) const { return survey_usage(rooms_, rows); }
+Reading Survey::usage(std::vector<ChipUsage>& rows) const { return survey_usage(modules_, rows); }
 
-std::vector<BookingStatus> Survey::bookings() const { return survey_bookings(rooms_); }
+std::vector<BookingStatus> Survey::bookings() const { return survey_bookings(modules_); }
 
-std::vector<KeptRoom> Survey::kept_room() const { return survey_kept_room(rooms_); }
+std::vector<KeptRoom> Survey::kept_room() const { return survey_kept_room(modules_); }
 
 Reading Survey::totals(Totals& totals) const {
-  count_slices_and_chips(rooms_, totals);
+  count_slices_and_chips(modules_, totals);
   co_yield {};
-  totals.oldest_incomplete = oldest_incomplete(rooms_);
-  totals.suspect_hosts = static_cast<int>(rooms_.schedule.hazards().suspects().size());
+  totals.oldest_incomplete = oldest_incomplete(modules_);
+  totals.suspect_hosts = static_cast<int>(modules_.schedule.hazards().suspects().size());
   totals.bookings = bookings();
-  totals.chip_time = rooms_.meter.seen();
-  totals.overcommitted = rooms_.schedule.overcommitted();
-  if (!rooms_.context.config.teams.empty()) co_yield std::ranges::elements_of(usage(totals.usage));
-  for (const Team& team : rooms_.context.config.teams) {
+  totals.chip_time = modules_.meter.seen();
+  totals.overcommitted = modules_.schedule.overcommitted();
+  if (!modules_.context.config.teams.empty())
+    co_yield std::ranges::elements_of(usage(totals.usage));
+  for (const Team& team : modules_.context.config.teams) {
     for (const Chips* chips : {&team.guaranteed, &team.limit}) {
       for (const auto& [name, count] : *chips)
         totals.usage.push_back({.team = team.name, .accelerator = name});
     }
   }
-  for (const GangGroup& group : walk(rooms_.gangs.groups())) {
+  for (const GangGroup& group : walk(modules_.gangs.groups())) {
     for (const Gang* each : group.gangs) {
       if (each->members.empty()) continue;
       const auto reason = reasons_.of(*each);

@@ -13,7 +13,8 @@ namespace slicepack::engine {
 // Builds the views that Engine offers, and whose contracts engine.h states.
 class Survey {
  public:
-  Survey(const StatusRooms& rooms, const Reasons& reasons) : rooms_(rooms), reasons_(reasons) {}
+  Survey(const StatusModules& modules, const Reasons& reasons)
+      : modules_(modules), reasons_(reasons) {}
 
   [[nodiscard]] std::expected<std::string, std::string> best_node(const PodRecord& record) const;
   [[nodiscard]] PodStatus pod(const PodRecord& record) const;
@@ -34,7 +35,7 @@ class Survey {
   [[nodiscard]] bool is_free_single(const PodRecord& record) const;
   [[nodiscard]] GangStatus gang(const Gang& gang) const;
 
-  const StatusRooms& rooms_;
+  const StatusModules& modules_;
   const Reasons& reasons_;
 };
 

@@ -21,11 +21,11 @@ const std::string& accelerator_name(const Team* team, const ChipCount& count) {
 
 }  // namespace
 
-Reading survey_usage(const StatusRooms& rooms, std::vector<ChipUsage>& result) {
+Reading survey_usage(const StatusModules& modules, std::vector<ChipUsage>& result) {
   std::map<std::tuple<std::string, std::string, std::string>, ChipUsage> rows;
   const auto add = [&](const std::string& ns, const ChipCounts& counts, int64_t ChipUsage::* column,
                        std::optional<Entitlement> entitlement) {
-    const Team* team = counts.empty() ? nullptr : find_team(rooms.context.config.teams, ns);
+    const Team* team = counts.empty() ? nullptr : find_team(modules.context.config.teams, ns);
     for (const ChipCount& count : counts.all()) {
       const ChipUsage empty{team != nullptr ? team->name : "", ns, accelerator_name(team, count)};
       ChipUsage& row = rows.try_emplace({empty.team, ns, empty.accelerator}, empty).first->second;
@@ -34,9 +34,9 @@ Reading survey_usage(const StatusRooms& rooms, std::vector<ChipUsage>& result) {
       if (entitlement == Entitlement::kBooked) row.booked += count.chips;
     }
   };
-  const Quota& quota = rooms.schedule.quota();
-  for (const GangGroup& group : walk(rooms.gangs.groups())) {
-    const GroupChips chips = count_chips(rooms.cache, rooms.ledger, group);
+  const Quota& quota = modules.schedule.quota();
+  for (const GangGroup& group : walk(modules.gangs.groups())) {
+    const GroupChips chips = count_chips(modules.cache, modules.ledger, group);
     std::optional<Entitlement> entitlement;
     if (quota.is_counted(group.id)) entitlement = quota.contender_of(group.id).tier.entitlement();
     add(group.ns, chips.used, &ChipUsage::used, entitlement);
@@ -45,25 +45,25 @@ Reading survey_usage(const StatusRooms& rooms, std::vector<ChipUsage>& result) {
     co_yield {};
   }
   // Once the new pods exist, they count as waiting.
-  for (const auto& [id, restart] : rooms.schedule.workloads().restarts.all()) {
-    const Hold* hold = rooms.ledger.holds.find(id);
+  for (const auto& [id, restart] : modules.schedule.workloads().restarts.all()) {
+    const Hold* hold = modules.ledger.holds.find(id);
     if (hold == nullptr || restart.replacement) continue;
     ChipCounts counts;
-    counts.add_room(rooms.cache, hold->room);
+    counts.add_room(modules.cache, hold->room);
     const Contender holder = quota.contender_of(id);
     add(restart.name.substr(0, restart.name.find('/')), counts, &ChipUsage::reserved,
         holder.team != nullptr ? std::optional(holder.tier.entitlement()) : std::nullopt);
   }
-  for (const PodRecord* record : walk(rooms.cache.tracked())) {
+  for (const PodRecord* record : walk(modules.cache.tracked())) {
     if (!record->ours || record->membership || !record->live() || record->pod.gated) {
       co_yield {};
       continue;
     }
     ChipCounts counts;
     if (record->bound()) {
-      counts.add_room(rooms.cache, rooms.fleet().find(record->node()), record->pod.requests);
+      counts.add_room(modules.cache, modules.fleet().find(record->node()), record->pod.requests);
     } else if (record->need) {
-      counts.add_wish(rooms.cache, *record->need, record->pod.requests);
+      counts.add_wish(modules.cache, *record->need, record->pod.requests);
     }
     add(record->pod.ref.ns, counts, record->bound() ? &ChipUsage::used : &ChipUsage::waiting,
         std::nullopt);
@@ -72,20 +72,20 @@ Reading survey_usage(const StatusRooms& rooms, std::vector<ChipUsage>& result) {
   result.assign_range(rows | std::views::values);
 }
 
-void describe_chips(const StatusRooms& rooms, const Gang& gang, GangStatus& status) {
-  const Team* team = find_team(rooms.context.config.teams, gang.ns);
+void describe_chips(const StatusModules& modules, const Gang& gang, GangStatus& status) {
+  const Team* team = find_team(modules.context.config.teams, gang.ns);
   if (team != nullptr) status.team = team->name;
-  const Quota& quota = rooms.schedule.quota();
+  const Quota& quota = modules.schedule.quota();
   if (quota.is_counted(gang.group->id) &&
-      (gang.started() || rooms.ledger.reservations.of(gang.id) != nullptr)) {
+      (gang.started() || modules.ledger.reservations.of(gang.id) != nullptr)) {
     status.standing = name_of(quota.contender_of(gang.group->id).tier.entitlement());
   }
   ChipCounts counts;
   for (const PodRecord* record : gang.members) {
     if (record->bound())
-      counts.add_room(rooms.cache, rooms.fleet().find(record->node()), record->pod.requests);
+      counts.add_room(modules.cache, modules.fleet().find(record->node()), record->pod.requests);
   }
-  if (!gang.summary.evicting) counts.add_wishes(rooms.cache, gang);
+  if (!gang.summary.evicting) counts.add_wishes(modules.cache, gang);
   if (counts.empty()) return;
   const ChipCount& first = counts.all().front();
   status.accelerator = first.resource == kTpu ? first.name() : accelerator_name(team, first);

@@ -4,14 +4,14 @@
 
 #include "engine/reading.h"
 #include "engine/status.h"
-#include "engine/status/rooms.h"
+#include "engine/status/modules.h"
 
 namespace slicepack::engine {
 
 // By team, namespace and accelerator. Other schedulers' pods are left out.
-Reading survey_usage(const StatusRooms& rooms, std::vector<ChipUsage>& result);
+Reading survey_usage(const StatusModules& modules, std::vector<ChipUsage>& result);
 
 // Fills in the gang's team, accelerator, chips and standing.
-void describe_chips(const StatusRooms& rooms, const Gang& gang, GangStatus& status);
+void describe_chips(const StatusModules& modules, const Gang& gang, GangStatus& status);
 
 }  // namespace slicepack::engine

@@ -43,7 +43,7 @@ bool is_stranded(const Facts& facts, const Gang& gang) {
       summary.backing == Backing::kTooFew || (reservation != nullptr && !reservation->partial) ||
       std::ranges::any_of(summary.unbound, is_refused))
     return false;
-  const bool has_slice = gang.started() && !facts.ledger.claims.of(gang.id).empty();
+  const bool has_slice = gang.started() && !facts.ledger.exclusives.of(gang.id).empty();
   const auto lacks_place = [&](const PodRecord* member) {
     return reservations.slot_of(*member) == nullptr &&
            !(has_slice && sits_outside(*member, summary.spec));
@@ -72,8 +72,8 @@ bool awaits_lost_pod(const Facts& facts, const GangGroup& group) {
   return !group.summary.started && group.lacks_pods() &&
          std::ranges::any_of(facts.cache.leaving(group.ns), [&](const PodRecord* old) {
            return blocks_its_successor(facts.fleet(), *old) && old->membership &&
-                  old->membership->family ==
-                      group.summary.active.front()->summary.lead->membership->family;
+                  old->membership->workload_id ==
+                      group.summary.active.front()->summary.lead->membership->workload_id;
          });
 }
 

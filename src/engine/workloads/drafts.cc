@@ -27,18 +27,18 @@ bool wants_room(const Facts& facts, const Gang& gang) {
 // A gang gives up its slice once all its nodes there have vanished. It then returns only as a new
 // gang would come: to a slice that is whole, and that no gang of its own set has taken.
 bool is_shut_out(const Facts& facts, const Gang& gang, const Slice& home) {
-  if (!facts.ledger.claims.of(gang.id).empty()) return false;
+  if (!facts.ledger.exclusives.of(gang.id).empty()) return false;
   if (!home.whole()) return true;
-  const auto is_home = [&home](LoadRef claim) {
-    return std::ranges::contains(home.hosts, claim.host, &Host::id);
+  const auto is_home = [&home](LoadRef exclusive) {
+    return std::ranges::contains(home.hosts, exclusive.host, &Host::id);
   };
   const auto keeps_it = [&](const Reservation& other) {
     return other.gang != gang.id && !other.provisional &&
-           std::ranges::any_of(other.claims, is_home);
+           std::ranges::any_of(other.exclusives, is_home);
   };
   return std::ranges::any_of(facts.ledger.reservations.of(gang.group->id), keeps_it) ||
          std::ranges::any_of(gang.group->gangs, [&](const Gang* sibling) {
-           return std::ranges::any_of(facts.ledger.claims.of(sibling->id), is_home);
+           return std::ranges::any_of(facts.ledger.exclusives.of(sibling->id), is_home);
          });
 }
 
@@ -105,17 +105,17 @@ Request request_of(const Facts& facts, const Workload& workload, std::span<const
     request.gangs.back().avoided_slices = workload.avoided_slices;
   }
   if (group.summary.started) request.owner = group.id;
-  const auto stay_near = [&](const std::vector<LoadRef>& claims) {
-    if (!claims.empty()) request.near.push_back(facts.fleet().find(claims[0].host));
+  const auto stay_near = [&](const std::vector<LoadRef>& exclusives) {
+    if (!exclusives.empty()) request.near.push_back(facts.fleet().find(exclusives[0].host));
   };
   if (const auto first = workload.elastic.first) {
     for (const Gang* gang : facts.gangs.find(*first)->gangs)
-      stay_near(facts.ledger.claims.of(gang->id));
+      stay_near(facts.ledger.exclusives.of(gang->id));
   }
   if (!group.is_set || !group.summary.started) return request;
-  for (const Gang* gang : group.summary.active) stay_near(facts.ledger.claims.of(gang->id));
+  for (const Gang* gang : group.summary.active) stay_near(facts.ledger.exclusives.of(gang->id));
   for (const Reservation& reservation : facts.ledger.reservations.of(group.id)) {
-    if (!reservation.provisional) stay_near(reservation.claims);
+    if (!reservation.provisional) stay_near(reservation.exclusives);
   }
   return request;
 }

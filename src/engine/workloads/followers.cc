@@ -41,7 +41,7 @@ void evict_jobs_with_stale_followers(const Facts& facts, Restarts& restarts,
       pods.append_range(remaining_pods(*gang));
       const Room own = facts.ledger.room_of(*gang);
       room.spots.append_range(own.spots);
-      room.claimed.append_range(own.claimed);
+      room.exclusive.append_range(own.exclusive);
     } else {
       runs_on |= gang->started();
     }
@@ -53,7 +53,7 @@ void evict_jobs_with_stale_followers(const Facts& facts, Restarts& restarts,
   if (facts.config().reports_grounds)
     facts.context.emit(
         Displacement{.victims = {{.uids = uids_of(pods), .cause = EvictionCause::kRelocation}}});
-  sort_unique(room.claimed);
+  sort_unique(room.exclusive);
   restarts.begin_move(workload, pods,
                       {.kind = HoldKind::kRestart, .room = runs_on ? room : workload.run->home});
   facts.context.publish(EvictionDecided{pods.front()});

@@ -9,7 +9,7 @@ namespace slicepack::engine {
 namespace {
 
 // Most gangs lack pods for a moment as they start and end. That is not worth a change of reason.
-constexpr Duration kBriefLack = std::chrono::seconds(3);
+constexpr Duration kShortLack = std::chrono::seconds(3);
 constexpr Duration kDistrust = std::chrono::days(1);
 
 // Though all its members may be bound.
@@ -23,7 +23,7 @@ void Incomplete::review(Workload& workload) {
   const GangGroup& group = *workload.group;
   std::optional<Time>& since = workload.history.incomplete_since;
   forget(group.id);
-  if (const auto refusal = refused_at.find(key_of(group.summary.lineage));
+  if (const auto refusal = refused_at.find(key_of(group.summary.workload_key));
       refusal != refused_at.end())
     backoff::recall_refusal(facts_.context, workload, refusal->second);
   // It looks whole while a refused binding is tried again. That does not stop its clock.
@@ -48,7 +48,7 @@ void Incomplete::review(Workload& workload) {
       if (!member->pending) since = std::max(*since, std::min(member->started, facts_.now()));
     }
   }
-  if (!is_made_up_for && facts_.due(group, *since + kBriefLack) &&
+  if (!is_made_up_for && facts_.due(group, *since + kShortLack) &&
       (group.lacks_pods() || backoff::has_refused_binding(workload)))
     named_.insert(group.id);
   const Config& config = facts_.config();
@@ -83,7 +83,7 @@ void Incomplete::note_eviction(const GangGroup& group) {
   const Duration memory = kDistrust + *facts_.config().incomplete_timeout;
   std::erase_if(evicted_at,
                 [&](const auto& entry) { return entry.second + memory <= facts_.now(); });
-  const state::Key key = key_of(group.summary.lineage);
+  const state::Key key = key_of(group.summary.workload_key);
   evicted_at[key] = facts_.now();
   std::erase_if(refused_at,
                 [this](const auto& entry) { return !evicted_at.contains(entry.first); });
@@ -94,7 +94,7 @@ void Incomplete::note_eviction(const GangGroup& group) {
 bool Incomplete::is_within(const GangGroup& group, Duration beyond_timeout) const {
   const auto& timeout = facts_.config().incomplete_timeout;
   if (evicted_at.empty() || !timeout) return false;
-  const auto found = evicted_at.find(key_of(group.summary.lineage));
+  const auto found = evicted_at.find(key_of(group.summary.workload_key));
   return found != evicted_at.end() && !facts_.due(group, found->second + *timeout + beyond_timeout);
 }
 

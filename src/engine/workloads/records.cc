@@ -34,7 +34,7 @@ class Matcher {
     for (const PodRecord* pod : gang->members) {
       const auto marked = by_pod_.find(key_of(pod->pod.ref.uid));
       if (marked == by_pod_.end()) continue;
-      by_family_[gang->relatives].push_back(marked->second);
+      by_workload_[gang->relatives].push_back(marked->second);
       if (!ran) match(group, marked->second);
     }
   }
@@ -44,10 +44,10 @@ class Matcher {
     if (own != unmatched_.end()) match(group, own->second);
   }
 
-  void match_by_family(const GangGroup& group) {
+  void match_by_workload(const GangGroup& group) {
     const Gang* gang = dealt_gang_of(group);
     if (gang == nullptr || group.summary.started || matches.contains(group.id)) return;
-    std::vector<const state::Group*>& records = by_family_[gang->relatives];
+    std::vector<const state::Group*>& records = by_workload_[gang->relatives];
     std::erase_if(records,
                   [this](const auto* record) { return !unmatched_.contains(record->key); });
     const auto earliest = std::ranges::min_element(
@@ -64,7 +64,7 @@ class Matcher {
 
   std::unordered_map<state::Key, const state::Group*> unmatched_;
   std::unordered_map<state::Key, const state::Group*> by_pod_;
-  std::map<const Family*, std::vector<const state::Group*>> by_family_;
+  std::map<const WorkloadGangs*, std::vector<const state::Group*>> by_workload_;
 };
 
 }  // namespace
@@ -78,7 +78,7 @@ std::map<GroupId, const state::Group*> match_records(const Gangs& gangs,
                                                      const state::State& stored) {
   Matcher matcher(stored);
   for (const auto step :
-       {&Matcher::match_by_pod, &Matcher::match_by_key, &Matcher::match_by_family}) {
+       {&Matcher::match_by_pod, &Matcher::match_by_key, &Matcher::match_by_workload}) {
     for (const auto& [id, group] : gangs.groups()) (matcher.*step)(group);
   }
   return std::move(matcher.matches);

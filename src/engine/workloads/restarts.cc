@@ -117,9 +117,9 @@ void Restarts::review(Workload& workload) {
     keep_age(workload.key, listed_as_.get(group.id), *workload.owner, workload.seniority());
   }
   if (!summary.started && (summary.active.empty() || group.evicting())) return disinherit(workload);
-  if (listed_as_.get(group.id) != summary.lineage) {
+  if (listed_as_.get(group.id) != summary.workload_key) {
     forget(workload);
-    groups_[listed_as_[group.id] = summary.lineage].insert(group.id);
+    groups_[listed_as_[group.id] = summary.workload_key].insert(group.id);
   }
   if (!workload.owner && !summary.has_peers)
     workload.owner = owner_of(summary.active.front()->summary.first->pod);
@@ -141,7 +141,7 @@ void Restarts::review(Workload& workload) {
 void Restarts::start(Workload& workload) {
   const GangGroup& group = *workload.group;
   workload.run = Run{.name = group.full_name(),
-                     .workload = group.summary.lineage,
+                     .workload = group.summary.workload_key,
                      .has_peers = group.summary.has_peers,
                      .priority = workload.priority(),
                      .owner = owner_of(group.summary.active.front()->summary.first->pod),
@@ -287,7 +287,7 @@ void Restarts::inherit(Workload& workload) {
   const GangGroup& group = *workload.group;
   for (auto& [id, restart] : restarts_) {
     if (group.summary.has_peers && !workload.restarts.empty()) return;
-    if (restart.replacement || restart.workload != group.summary.lineage ||
+    if (restart.replacement || restart.workload != group.summary.workload_key ||
         is_no_replacement(group, restart))
       continue;
     restart.replacement = group.id;

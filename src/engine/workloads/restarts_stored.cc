@@ -17,7 +17,8 @@ bool has_new_user(const Facts& facts, const state::Run& run, Time saved_at) {
   const View drained(facts.fleet(), Horizon::kDrained);
   const auto is_new = [&](const Load& load) {
     const GangGroup* group = facts.gangs.find(load.owner);
-    return group != nullptr && group->summary.started && group->summary.lineage != run.workload &&
+    return group != nullptr && group->summary.started &&
+           group->summary.workload_key != run.workload &&
            group->summary.started_at + std::chrono::seconds(1) > saved_at;
   };
   return std::ranges::any_of(Room::of(facts.fleet(), run.room).spots, [&](const Room::Spot& spot) {

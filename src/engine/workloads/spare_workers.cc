@@ -18,9 +18,10 @@ int64_t members_not_running(const Fleet& fleet, const GangSummary& gang) {
 void rank_as_spare(const Gangs& gangs, Workload& workload) {
   const GangGroup& group = *workload.group;
   if (group.summary.active.empty() || !group.summary.elastic_set.empty()) return;
-  const std::string& family = group.summary.active.front()->summary.lead->membership->adds_to;
-  workload.elastic.is_spare = !family.empty();
-  if (const Gang* needed = family.empty() ? nullptr : gangs.started_gang(group.ns, family))
+  const std::string& workload_id = group.summary.active.front()->summary.lead->membership->adds_to;
+  workload.elastic.is_spare = !workload_id.empty();
+  if (const Gang* needed =
+          workload_id.empty() ? nullptr : gangs.started_gang(group.ns, workload_id))
     workload.elastic.highest_priority = needed->group->summary.priorities.of_all();
 }
 
@@ -41,7 +42,7 @@ void SpareWorkers::review(Workload& workload) {
   if (gang == nullptr || is_spare == (lacking > 0)) return;
 
   const Membership& lead = *gang->lead->membership;
-  Job& job = jobs_[keys_[group.id] = group.ns + "/" + (is_spare ? lead.adds_to : lead.family)];
+  Job& job = jobs_[keys_[group.id] = group.ns + "/" + (is_spare ? lead.adds_to : lead.workload_id)];
   (is_spare ? job.running : job.damaged).insert(group.id);
   if (is_spare) return review_damaged(job);
   workload.has_spare_workers = lacking <= std::ssize(job.running);

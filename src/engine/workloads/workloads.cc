@@ -142,7 +142,7 @@ void Workloads::note_room(Workload& workload) const {
       run.room && !group.is_whole() && std::ranges::any_of(group.summary.active, is_pinned);
   run.room = facts.ledger.room_of(group);
   const bool has_grown = run.room->spots.size() > run.home.spots.size() ||
-                         run.room->claimed.size() > run.home.claimed.size();
+                         run.room->exclusive.size() > run.home.exclusive.size();
   if (!keeps_home || has_grown) run.home = *run.room;
 }
 
@@ -221,7 +221,7 @@ state::State Workloads::stored() const {
     state::Group& stored = state.groups.emplace_back(workload.key, workload.history);
     if (workload.owner && workload.restarts.empty() && !has_confirmed_member(group) &&
         workload.owner->ref()) {
-      stored.workload = group.summary.lineage;
+      stored.workload = group.summary.workload_key;
       stored.owner = workload.owner;
     }
     if (!has_confirmed_member(group)) stored.pod = marker_pod_of(group);

@@ -37,7 +37,7 @@ std::string creation_failure(Client& client, const WorkloadOwner& controller, Ti
 
 }  // namespace
 
-ControllerReport ask_controller(Client& client, const GangBrief& gang,
+ControllerReport ask_controller(Client& client, const StatusSummary& gang,
                                 const std::stop_token& stop) {
   const auto controller = controller_of(gang.first);
   const auto path = controller ? owner_path(*controller) : std::nullopt;

@@ -3,7 +3,7 @@
 #include <stop_token>
 #include <string>
 
-#include "engine/brief.h"
+#include "engine/status_summary.h"
 #include "kube/access/client.h"
 
 namespace slicepack {
@@ -15,7 +15,7 @@ struct ControllerReport {
   std::string warning;  // From deadline_warning.
 };
 
-ControllerReport ask_controller(Client& client, const GangBrief& gang,
+ControllerReport ask_controller(Client& client, const StatusSummary& gang,
                                 const std::stop_token& stop = {});
 
 }  // namespace slicepack

@@ -106,7 +106,7 @@ inline constexpr auto kTable<Room::Spots> =
 
 template <>
 inline constexpr auto kTable<Room> =
-    std::tuple{Row{"spots", &Room::spots}, Row{"claimed", &Room::claimed}};
+    std::tuple{Row{"spots", &Room::spots}, Row{"claimed", &Room::exclusive}};
 
 template <>
 inline constexpr auto kTable<HoldKind> =

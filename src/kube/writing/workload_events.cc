@@ -50,7 +50,7 @@ ApiReply write_workload_event(Client& client, const AnnounceWorkload& event, Tim
   const PodRef& pod = event.pod;
   const std::string name = event_name(pod, event.series != 0 ? event.series : serial);
   const std::string path = fmt::format("/api/v1/namespaces/{}/events", url_escape(pod.ns));
-  const std::string news = fmt::format(
+  const std::string changes = fmt::format(
       R"("metadata":{{"name":{},{}}},"message":{},"count":{},"lastTimestamp":"{}")",
       json_string(name), annotations_of(event),
       json_string(shorten(hide_other_namespaces(event.message, pod.ns), kMaxEventMessage)),
@@ -58,7 +58,7 @@ ApiReply write_workload_event(Client& client, const AnnounceWorkload& event, Tim
   if (event.count > 1) {
     ApiReply reply = client.send({.verb = ApiVerb::kPatch,
                                   .path = fmt::format("{}/{}", path, url_escape(name)),
-                                  .body = fmt::format("{{{}}}", news),
+                                  .body = fmt::format("{{{}}}", changes),
                                   .content_type = "application/merge-patch+json",
                                   .accept = kAcceptMetadata},
                                  stop);
@@ -73,7 +73,7 @@ ApiReply write_workload_event(Client& client, const AnnounceWorkload& event, Tim
       R"({{"apiVersion":"v1","kind":"Event",{},"involvedObject":{{"apiVersion":{},"kind":{},)"
       R"("namespace":{},"name":{},"uid":{}}},"type":"{}","reason":{},"firstTimestamp":"{}",)"
       R"("source":{{"component":"slicepack"}},"reportingComponent":"slicepack"}})",
-      news, json_string(subject.api_version), json_string(subject.kind), json_string(pod.ns),
+      changes, json_string(subject.api_version), json_string(subject.kind), json_string(pod.ns),
       json_string(subject.name), json_string(subject.uid), event.warning ? "Warning" : "Normal",
       json_string(event.reason), format_timestamp(now));
   return client.send(

@@ -208,7 +208,7 @@ int Peers::room(std::span<const int> members, const Host& host) {
   return room;
 }
 
-std::optional<Objection> Peers::out_of_turn(int member, const Host& host) {
+std::optional<Objection> Peers::out_of_wave(int member, const Host& host) {
   Group& own = group(member);
   if (own.led_by_peers) {
     if (auto objection = own.check->affinity_.check(host)) return objection;

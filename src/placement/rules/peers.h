@@ -51,7 +51,7 @@ class Peers {
   // Whether no two of the member's group can share the host.
   [[nodiscard]] bool stands_alone(int member, const Host& host) const;
   // The affinity or spread that the member would break if it came now.
-  std::optional<Objection> out_of_turn(int member, const Host& host);
+  std::optional<Objection> out_of_wave(int member, const Host& host);
   // Counts a member that may come before or after those that are asked about next.
   void count_rival(int member, const Host& host, int change);
 

@@ -5,7 +5,7 @@
 #include <numeric>
 
 #include "model/sort_unique.h"
-#include "placement/rules/turns.h"
+#include "placement/rules/waves.h"
 #include "placement/scores.h"
 #include "placement/ties.h"
 
@@ -223,7 +223,7 @@ int64_t Board::room(int kind, std::span<const int> among) const {
 }
 
 bool Board::may_come(int kind, int site) const {
-  return !peers_->out_of_turn(kinds[kind].members[0], *sites[site].host) && room(kind, site) > 0;
+  return !peers_->out_of_wave(kinds[kind].members[0], *sites[site].host) && room(kind, site) > 0;
 }
 
 auto Board::with_members_lifted(auto ask) const {
@@ -242,22 +242,22 @@ auto Board::with_members_lifted(auto ask) const {
 
 bool Board::holds_up() const {
   return with_members_lifted([this](const auto& placed) {
-    return !rules::find_breach(*peers_, placed) && rules::take_turns(*peers_, placed).complete;
+    return !rules::find_breach(*peers_, placed) && rules::assign_waves(*peers_, placed).complete;
   });
 }
 
-void Board::sort_by_turn() {
-  const rules::Turns turns = with_members_lifted(
-      [this](const auto& placed) { return rules::take_turns(*peers_, placed); });
-  std::vector<std::pair<int, Move>> by_turn;
+void Board::sort_by_wave() {
+  const rules::Waves waves = with_members_lifted(
+      [this](const auto& placed) { return rules::assign_waves(*peers_, placed); });
+  std::vector<std::pair<int, Move>> by_wave;
   std::vector<size_t> seen(kinds.size());
-  by_turn.reserve(moves.size());
+  by_wave.reserve(moves.size());
   for (const Move move : moves)
-    by_turn.emplace_back(turns.of_member[kinds[move.kind].members[seen[move.kind]++]], move);
-  if (std::ranges::is_sorted(by_turn, {}, &std::pair<int, Move>::first)) return;
-  std::ranges::stable_sort(by_turn, {}, &std::pair<int, Move>::first);
+    by_wave.emplace_back(waves.of_member[kinds[move.kind].members[seen[move.kind]++]], move);
+  if (std::ranges::is_sorted(by_wave, {}, &std::pair<int, Move>::first)) return;
+  std::ranges::stable_sort(by_wave, {}, &std::pair<int, Move>::first);
   undo_to(0);
-  for (const auto& [turn, move] : by_turn) place(move.kind, move.site);
+  for (const auto& [wave, move] : by_wave) place(move.kind, move.site);
 }
 
 double Board::merit(int kind, int site) const {

@@ -73,7 +73,7 @@ class Board {
   void undo_to(size_t move_count);
   // Reorders the moves so that, of one kind, earlier members can come earlier. A gang that starts
   // as its pods are created gets them in that order.
-  void sort_by_turn();
+  void sort_by_wave();
   // The host of each member, by the moves so far.
   [[nodiscard]] std::vector<const Host*> hosts() const;
 

@@ -24,7 +24,7 @@ constexpr auto kNoFit = std::unexpected(Miss::kNoFit);
 constexpr auto kUndecided = std::unexpected(Miss::kUndecided);
 
 // Whether a failure here would be the final answer, or only the loss of a preference.
-enum class Stakes { kFinal, kPreference };
+enum class Purpose { kFinal, kPreference };
 
 class Solver {
  public:
@@ -52,29 +52,29 @@ class Solver {
           return board_.merit(kind, site) < std::min(floor, best[kind]);
         });
       }
-      if (descend(scope, 0, Stakes::kPreference)) return {};
+      if (descend(scope, 0, Purpose::kPreference)) return {};
     }
-    return descend(board_.scope, 0, Stakes::kFinal);
+    return descend(board_.scope, 0, Purpose::kFinal);
   }
 
  private:
-  Found<void> descend(const Scope& scope, size_t index, Stakes stakes) {
-    if (index == board_.tiers.size()) return fill(scope, stakes);
+  Found<void> descend(const Scope& scope, size_t index, Purpose purpose) {
+    if (index == board_.tiers.size()) return fill(scope, purpose);
     Board::Tier& tier = board_.tiers[index];
-    if (tier.strategy == Strategy::kStrictPack) return in_one_domain(scope, index, stakes);
-    if (tier.strategy == Strategy::kStrictSpread) return descend(scope, index + 1, stakes);
+    if (tier.strategy == Strategy::kStrictPack) return in_one_domain(scope, index, purpose);
+    if (tier.strategy == Strategy::kStrictSpread) return descend(scope, index + 1, purpose);
     // A preference is no reason to use a scarce node while another has room.
-    if (partial_ || merits_differ(scope)) return fill(scope, stakes);
+    if (partial_ || merits_differ(scope)) return fill(scope, purpose);
     if (tier.strategy == Strategy::kPack) {
-      if (in_one_domain(scope, index, Stakes::kPreference)) return {};
+      if (in_one_domain(scope, index, Purpose::kPreference)) return {};
     } else {
       tier.strategy = Strategy::kStrictSpread;
-      const auto found = descend(scope, index + 1, Stakes::kPreference);
+      const auto found = descend(scope, index + 1, Purpose::kPreference);
       tier.strategy = Strategy::kSpread;
       if (found) return {};
     }
     // A finer tier must not be met in full at the cost of this one.
-    return fill(scope, stakes);
+    return fill(scope, purpose);
   }
 
   [[nodiscard]] bool merits_differ(const Scope& scope) const {
@@ -88,7 +88,7 @@ class Solver {
   }
 
   // Tries the tier's domains, tightest first.
-  Found<void> in_one_domain(const Scope& scope, size_t index, Stakes stakes) {
+  Found<void> in_one_domain(const Scope& scope, size_t index, Purpose purpose) {
     const Board::Tier& tier = board_.tiers[index];
     std::map<int, Scope> domains;
     for (size_t kind = 0; kind < scope.size(); ++kind) {
@@ -113,7 +113,7 @@ class Solver {
     std::ranges::sort(order);
     Miss miss = Miss::kNoFit;
     for (const auto& [spare, domain] : order) {
-      const auto found = descend(domains[domain], index + 1, stakes);
+      const auto found = descend(domains[domain], index + 1, purpose);
       if (found) return {};
       miss = std::max(miss, found.error());
     }
@@ -139,18 +139,18 @@ class Solver {
     return slots < 1 || least == std::numeric_limits<double>::infinity() ? slots : least;
   }
 
-  Found<void> fill(const Scope& scope, Stakes stakes) {
-    if (!board_.ordered()) return fill_in_any_order(scope, stakes);
+  Found<void> fill(const Scope& scope, Purpose purpose) {
+    if (!board_.ordered()) return fill_in_any_order(scope, purpose);
     if (partial_) {
       fill_in_sequence(board_, scope);
       return {};
     }
     if (!may_spread_over(scope)) return kNoFit;
-    if (const auto found = fill_in_any_order(scope, stakes); !found) return found;
-    board_.sort_by_turn();
+    if (const auto found = fill_in_any_order(scope, purpose); !found) return found;
+    board_.sort_by_wave();
     if (board_.holds_up()) return {};
     board_.undo_to(0);
-    return search_in_sequence(board_, scope, steps_for(stakes));
+    return search_in_sequence(board_, scope, steps_for(purpose));
   }
 
   [[nodiscard]] bool may_spread_over(const Scope& scope) const {
@@ -163,11 +163,11 @@ class Solver {
     return board_.peers()->may_spread_over(rooms);
   }
 
-  [[nodiscard]] int64_t& steps_for(Stakes stakes) const {
-    return stakes == Stakes::kFinal ? board_.budget->search : board_.budget->polish;
+  [[nodiscard]] int64_t& steps_for(Purpose purpose) const {
+    return purpose == Purpose::kFinal ? board_.budget->search : board_.budget->polish;
   }
 
-  Found<void> fill_in_any_order(const Scope& scope, Stakes stakes) {
+  Found<void> fill_in_any_order(const Scope& scope, Purpose purpose) {
     if (board_.budget->steps <= 0) return kUndecided;
     if (fill_greedily(board_, scope) || partial_) return {};
     board_.undo_to(0);
@@ -190,7 +190,7 @@ class Solver {
       if (matched && *matched) return {};
       if (!matched && !any_site_takes_two(scope)) return std::unexpected(matched.error());
     }
-    return search(board_, scope, steps_for(stakes));
+    return search(board_, scope, steps_for(purpose));
   }
 
   // Gives each member a domain of the tier, or a site if there is no tier. Fails if there is no

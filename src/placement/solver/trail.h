@@ -21,7 +21,7 @@ class Trail {
     steps_ -= count;
     if (steps_ <= 0) return false;
     if (effort_ != nullptr && !effort_->spend_on_search(count))
-      throw TurnOver{.has_bookmark = true};
+      throw QuantumOver{.has_bookmark = true};
     return true;
   }
   // Forgets the path from this depth on, as it cannot be taken any more.

@@ -12,7 +12,7 @@ std::optional<Workload> job(const Pod& pod) {
     if (name.empty()) name = pod.controller->name;
   }
   if (uid.empty()) return std::nullopt;
-  return Workload{.family = family_of("Job", uid),
+  return Workload{.workload_id = workload_id_of("Job", uid),
                   .name = std::string(name.empty() ? uid : name),
                   .index = natural(tag(pod, keys::job::kIndex)),
                   .advice = "set the Job's parallelism and completions to {}"};

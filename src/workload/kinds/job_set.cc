@@ -22,7 +22,7 @@ std::optional<Workload> job_set(const Pod& pod) {
   const std::string_view replicated_job = tag(pod, keys::jobset::kReplicatedJob);
   const std::string id = fmt::format("{}/{}/{}", uid.empty() ? name : uid, replicated_job,
                                      tag(pod, keys::jobset::kRestart));
-  workload->siblings = {.key = family_of("JobSet", id),
+  workload->siblings = {.key = workload_id_of("JobSet", id),
                         .name = fmt::format("{}-{}", name.empty() ? uid : name, replicated_job),
                         .index = natural(tag(pod, keys::jobset::kJobIndex)),
                         .set_size = natural(tag(pod, keys::jobset::kReplicas)).value_or(1)};

@@ -15,12 +15,12 @@ std::optional<Workload> workload_of(const Pod& pod) {
   return std::nullopt;
 }
 
-std::string family_of(std::string_view kind, std::string_view id) {
-  std::string family = std::string(kind).append(":").append(id);
-  for (size_t at = 0; (at = family.find('#', at)) != std::string::npos;) {
-    family.replace(at, 1, "%23");
+std::string workload_id_of(std::string_view kind, std::string_view id) {
+  std::string workload_id = std::string(kind).append(":").append(id);
+  for (size_t at = 0; (at = workload_id.find('#', at)) != std::string::npos;) {
+    workload_id.replace(at, 1, "%23");
   }
-  return family;
+  return workload_id;
 }
 
 std::string_view tag(const Pod& pod, std::string_view key) {

@@ -32,9 +32,9 @@ struct Multislice {
 };
 
 struct Workload {
-  std::string family;  // From family_of.
+  std::string workload_id;  // From family_of.
   std::string name;
-  std::string lineage;       // As in Membership.
+  std::string workload_key;  // As in Membership.
   std::optional<int> index;  // The pod's, within the family.
   Division division = Division::kByIndex;
   Start start = Start::kTogether;
@@ -74,7 +74,7 @@ std::optional<Workload> kueue_group(const Pod& pod);
 std::optional<Workload> other_controller(const Pod& pod);
 
 // "KIND:ID", with any '#' escaped.
-std::string family_of(std::string_view kind, std::string_view id);
+std::string workload_id_of(std::string_view kind, std::string_view id);
 // The pod's label, or else its annotation, or "".
 std::string_view tag(const Pod& pod, std::string_view key);
 // Nothing unless the text is a whole number from 0 that fits an int.

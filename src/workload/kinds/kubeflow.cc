@@ -17,7 +17,7 @@ std::optional<Workload> kubeflow(const Pod& pod) {
   const bool mpi_worker =
       pod.labels.get(keys::kubeflow::kOperator) == keys::kubeflow::kMpiOperator &&
       pod.labels.get(keys::kubeflow::kRole) != "launcher";
-  return Workload{.family = family_of("Kubeflow", name),
+  return Workload{.workload_id = workload_id_of("Kubeflow", name),
                   .name = std::string(name),
                   .index = natural(pod.labels.get(keys::kubeflow::kIndex)),
                   .division = one_type ? Division::kByIndex : Division::kInOrder,

@@ -21,7 +21,7 @@ Multislice multislice_of(const Pod& pod, std::string_view cluster, std::string_v
   // The first host of a group is GROUP-0-0.
   if (coordinator.ends_with("-0-0")) coordinator.remove_suffix(4);
   if (coordinator == group) return job;
-  job.peers = {family_of("RayGroup", fmt::format("{}/{}", cluster, coordinator)),
+  job.peers = {workload_id_of("RayGroup", fmt::format("{}/{}", cluster, coordinator)),
                fmt::format("{}-{}", cluster, coordinator), replica};
   return job;
 }
@@ -40,7 +40,7 @@ std::optional<Workload> kuberay(const Pod& pod) {
       named.empty() ? ordinal(replica) : natural(pod.labels.get(keys::ray::kReplicaIndex));
 
   Workload workload{
-      .family = family_of("RayGroup", fmt::format("{}/{}", cluster, group)),
+      .workload_id = workload_id_of("RayGroup", fmt::format("{}/{}", cluster, group)),
       .name = group.empty() ? std::string(cluster) : fmt::format("{}-{}", cluster, group),
       .multislice = multislice_of(pod, cluster, group, replica_index),
       .advice = "set the worker group's numOfHosts to {}"};
@@ -49,9 +49,9 @@ std::optional<Workload> kuberay(const Pod& pod) {
   if (replica.empty()) return workload;
 
   // A replica is replaced under a new name.
-  workload.lineage = workload.name;
-  workload.siblings = {std::move(workload.family), std::move(workload.name), replica_index};
-  workload.family = family_of("RayCluster", fmt::format("{}/{}", cluster, replica));
+  workload.workload_key = workload.name;
+  workload.siblings = {std::move(workload.workload_id), std::move(workload.name), replica_index};
+  workload.workload_id = workload_id_of("RayCluster", fmt::format("{}/{}", cluster, replica));
   workload.name = fmt::format("{}-{}", cluster, replica);
   workload.index = natural(pod.labels.get(keys::ray::kHostIndex));
   workload.division = Division::kNever;

@@ -20,7 +20,7 @@ std::optional<std::string_view> subgroup_size_of(const Pod& pod) {
 
 // Narrows a group to the pod's subgroup. The group's subgroups are a set.
 void enter_subgroup(const Pod& pod, std::string_view key, Workload& workload) {
-  const std::string group = std::exchange(workload.family, family_of(kKind, key));
+  const std::string group = std::exchange(workload.workload_id, workload_id_of(kKind, key));
   const int total = std::exchange(workload.count, std::nullopt).value_or(0);
   const int size = subgroup_size_of(pod).and_then(natural).value_or(0);
   workload.siblings.reset();
@@ -33,7 +33,7 @@ void enter_subgroup(const Pod& pod, std::string_view key, Workload& workload) {
   // Before 0.10, the first worker has its leader's key even where each pod is a subgroup.
   if (size == 1 && !excluded && workload.index == 1 &&
       pod.labels.get(keys::lws::kSubgroupIndex) == "0")
-    workload.family += "/1";
+    workload.workload_id += "/1";
   const int extra = excluded || (size > 1 && total % size == 1) ? 1 : 0;
   const int position = std::max(*workload.index - extra, 0);
   const int subgroup = position / size;
@@ -55,7 +55,7 @@ std::optional<Workload> leader_worker_set(const Pod& pod) {
   const std::string_view name = pod.labels.find(keys::lws::kName).value_or(group_key);
   const auto group = natural(pod.labels.get(keys::lws::kGroupIndex));
   Workload workload{
-      .family = family_of(kKind, group_key),
+      .workload_id = workload_id_of(kKind, group_key),
       .name = group ? fmt::format("{}-{}", name, *group) : std::string(name),
       .index = natural(pod.labels.get(keys::lws::kWorkerIndex)),
       .division = Division::kNever,
@@ -64,7 +64,7 @@ std::optional<Workload> leader_worker_set(const Pod& pod) {
       .count = natural(pod.annotations.get(keys::lws::kSize)),
       .has_leader = true,
       .has_roles = true,
-      .siblings = Siblings{family_of("LeaderWorkerSets", name), std::string(name), group},
+      .siblings = Siblings{workload_id_of("LeaderWorkerSets", name), std::string(name), group},
       .advice = "set the LeaderWorkerSet's size to {}, or to one more if its leader needs no TPU"};
 
   if (const std::string_view key = pod.labels.get(keys::lws::kSubgroupKey); !key.empty()) {

@@ -5,7 +5,7 @@ namespace slicepack::workload {
 
 std::optional<Workload> other_controller(const Pod& pod) {
   if (!pod.controller) return std::nullopt;
-  Workload workload{.family = family_of(pod.controller->kind, pod.controller->uid),
+  Workload workload{.workload_id = workload_id_of(pod.controller->kind, pod.controller->uid),
                     .name = pod.controller->name,
                     .advice = "have its controller run a multiple of {} pods"};
   if (pod.controller->kind != "ReplicaSet") return workload;

@@ -24,10 +24,10 @@ std::optional<Breach> find_conflict(Peers& peers, std::span<const Host* const> h
 // kube-scheduler takes pods one at a time, and affinity or spread among them can make it refuse one
 // until others have come. This gives each member a turn, from 0. Once the earlier turns have come,
 // the members of one turn may come in any order.
-struct Turns {
+struct Waves {
   std::vector<int> of_member;
   bool complete = true;  // False if no turn was found for some, which then share the last.
 };
-Turns take_turns(Peers& peers, std::span<const Host* const> hosts);
+Waves assign_waves(Peers& peers, std::span<const Host* const> hosts);
 
 }  // namespace slicepack::rules

@@ -1,26 +1,26 @@
-#include "engine/handoff/turns.h"
+#include "engine/handoff/waves.h"
 
 #include <algorithm>
 #include <climits>
 
 #include "engine/handoff/conditions.h"
 #include "placement/rules/modelled.h"
-#include "placement/rules/turns.h"
+#include "placement/rules/waves.h"
 
 namespace slicepack::engine {
 namespace {
 
 // One that meets its own affinity can be the first as well as follow.
-bool may_need_turn(const Catalog& catalog, const Footprint& pod) {
+bool may_need_wave(const Catalog& catalog, const Footprint& pod) {
   return !pod.rules().spread.empty() ||
          (!pod.rules().affinity.empty() && !rules::attracts(catalog, pod, pod));
 }
 
 }  // namespace
 
-Pods Turns::members_of(const GangGroup& group) const {
+Pods Waves::members_of(const GangGroup& group) const {
   Pods members;
-  for (const Reservation& reservation : rooms_.ledger.reservations.of(group.id)) {
+  for (const Reservation& reservation : modules_.ledger.reservations.of(group.id)) {
     for (const Slot& slot : reservation.slots) {
       if (slot.pod != nullptr && slot.is_open() && !slot.pod->vetting().rejected)
         members.push_back(slot.pod);
@@ -29,70 +29,70 @@ Pods Turns::members_of(const GangGroup& group) const {
   return members;
 }
 
-int Turns::turn_of(const PodRecord& member) const {
-  const Turn& turn = pods_.get(member.id);
-  return turn.host == rooms_.slot_of(member)->host ? turn.number : 0;
+int Waves::wave_of(const PodRecord& member) const {
+  const Wave& wave = pods_.get(member.id);
+  return wave.host == modules_.slot_of(member)->host ? wave.number : 0;
 }
 
-void Turns::assign(const PodRecord& member) {
-  const Fleet& fleet = rooms_.fleet();
-  const Slot* slot = rooms_.slot_of(member);
+void Waves::assign(const PodRecord& member) {
+  const Fleet& fleet = modules_.fleet();
+  const Slot* slot = modules_.slot_of(member);
   if (slot == nullptr) return forget(member.id);
   if (!slot->is_open() || (pods_.contains(member.id) && pods_.get(member.id).host == slot->host) ||
-      !may_need_turn(fleet.catalog(), *member.footprint)) {
+      !may_need_wave(fleet.catalog(), *member.footprint)) {
     return;
   }
-  const GangGroup& group = *rooms_.gangs.gang_of(member)->group;
+  const GangGroup& group = *modules_.gangs.gang_of(member)->group;
   const Pods members = members_of(group);
   std::vector<const Footprint*> pods;
   std::vector<const Host*> hosts;
   for (const PodRecord* each : members) {
     pods.push_back(each->footprint.get());
-    hosts.push_back(fleet.find(rooms_.slot_of(*each)->host));
+    hosts.push_back(fleet.find(modules_.slot_of(*each)->host));
   }
   View view(fleet);
   view.show_only_bound_pods();
   rules::Peers peers(view, std::move(pods));
-  const rules::Turns turns = rules::take_turns(peers, hosts);
+  const rules::Waves waves = rules::assign_waves(peers, hosts);
   for (size_t m = 0; m < members.size(); ++m) {
-    pods_[members[m]->id] = {hosts[m]->id, turns.of_member[m]};
-    if (members[m] != &member) rooms_.context.agenda.review(members[m]->id);
+    pods_[members[m]->id] = {hosts[m]->id, waves.of_member[m]};
+    if (members[m] != &member) modules_.context.agenda.review(members[m]->id);
   }
   open_[group.id] = 0;
   review(group);
 }
 
-void Turns::review(const GangGroup& group) {
+void Waves::review(const GangGroup& group) {
   int* open = open_.find(group.id);
   if (open == nullptr) return;
   const Pods members = members_of(group);
   int earliest = INT_MAX;
   for (const PodRecord* member : members) {
-    if (!calls_.has_call(member->id)) earliest = std::min(earliest, turn_of(*member));
+    if (!calls_.has_call(member->id)) earliest = std::min(earliest, wave_of(*member));
   }
   for (const PodRecord* member : members) {
-    const int turn = turn_of(*member);
-    if (turn > *open && turn <= earliest) rooms_.context.agenda.review(member->id);
+    const int wave = wave_of(*member);
+    if (wave > *open && wave <= earliest) modules_.context.agenda.review(member->id);
   }
   *open = earliest;
 }
 
-bool Turns::may_come(const PodRecord& member) const {
-  const int turn = turn_of(member);
-  return turn == 0 ||
-         (!member.vetting().rejected && turn <= open_.get(rooms_.gangs.gang_of(member)->group->id));
+bool Waves::may_come(const PodRecord& member) const {
+  const int wave = wave_of(member);
+  return wave == 0 || (!member.vetting().rejected &&
+                       wave <= open_.get(modules_.gangs.gang_of(member)->group->id));
 }
 
-bool Turns::waits_for_bindings(const GangGroup& group) const {
+bool Waves::waits_for_bindings(const GangGroup& group) const {
   const int open = open_.get(group.id);
   if (open == 0) return false;
   Pods late = members_of(group);
   std::erase_if(late, [this](const PodRecord* member) { return calls_.has_call(member->id); });
   const auto sleeps = [&](const PodRecord* member) {
-    return turn_of(*member) == open && waits_for_other_pods(member->pod);
+    return wave_of(*member) == open && waits_for_other_pods(member->pod);
   };
   const auto modelled = [this](const PodRecord* member) {
-    return !rules::why_unmodelled(rooms_.fleet(), *member->footprint);
+    return !rules::why_unmodelled(modules_.fleet(), *member->footprint);
   };
   return std::ranges::any_of(late, sleeps) && std::ranges::all_of(late, modelled);
 }

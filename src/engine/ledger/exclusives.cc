@@ -1,4 +1,4 @@
-#include "engine/ledger/claims.h"
+#include "engine/ledger/exclusives.h"
 
 #include <algorithm>
 #include <set>
@@ -21,10 +21,10 @@ std::vector<const Slice*> slices_of(const Fleet& fleet, const Pods& bound) {
 
 }  // namespace
 
-void Claims::update(const Gang& gang) {
+void Exclusives::update(const Gang& gang) {
   const std::vector<const Slice*> slices = slices_of(loads_.fleet(), gang.summary.bound);
   const bool evicting = gang.summary.evicting;
-  const Claim& known = gangs_.get(gang.id);
+  const Exclusive& known = gangs_.get(gang.id);
   if (!evicting && std::ranges::equal(slices, known.slices, {}, &Slice::key) &&
       slices.empty() == known.loads.empty()) {
     return;
@@ -33,14 +33,14 @@ void Claims::update(const Gang& gang) {
   for (const Slice* slice : slices) {
     if (!evicting) gangs_[gang.id].slices.push_back(slice->key);
     for (const Host* host : slice->hosts) {
-      add(gang, host->id, LoadKind::kClaim, {});
+      add(gang, host->id, LoadKind::kExclusive, {});
       loads_.check_neighbours(of(gang.id).back());
     }
   }
   if (evicting) drain_idle_hosts(gang);
 }
 
-void Claims::add(const Gang& gang, HostId host, LoadKind kind, Resources amount) {
+void Exclusives::add(const Gang& gang, HostId host, LoadKind kind, Resources amount) {
   const LoadRef load = loads_.add(host, gang.group->id, kind, std::move(amount));
   loads_.mark_as_home(load);
   gangs_[gang.id].loads.push_back(load);
@@ -48,7 +48,7 @@ void Claims::add(const Gang& gang, HostId host, LoadKind kind, Resources amount)
 
 // An eviction can still fail, or die with us. So the idle hosts of a victim's slice count as
 // draining, like the others, until its pods have been deleted.
-void Claims::drain_idle_hosts(const Gang& gang) {
+void Exclusives::drain_idle_hosts(const Gang& gang) {
   Pods victims = gang.members;
   std::erase_if(victims, [](const PodRecord* r) { return !r->evicting || !r->bound(); });
   std::set<std::string_view> busy;
@@ -63,18 +63,18 @@ void Claims::drain_idle_hosts(const Gang& gang) {
   }
 }
 
-void Claims::invalidate(GangId gang) {
-  if (Claim* claim = gangs_.find(gang)) claim->slices.clear();
+void Exclusives::invalidate(GangId gang) {
+  if (Exclusive* exclusive = gangs_.find(gang)) exclusive->slices.clear();
 }
 
-void Claims::drop(GangId gang) {
+void Exclusives::drop(GangId gang) {
   for (const LoadRef load : of(gang)) loads_.remove(load, Freed::kAnnounced);
   gangs_.erase(gang);
 }
 
-size_t Claims::load_count() const {
+size_t Exclusives::load_count() const {
   size_t count = 0;
-  for (const auto& [gang, claim] : gangs_) count += claim.loads.size();
+  for (const auto& [gang, exclusive] : gangs_) count += exclusive.loads.size();
   return count;
 }
 

@@ -12,7 +12,7 @@
 namespace slicepack::engine {
 
 // The rooms that capacity stands on.
-struct CapacityRooms {
+struct CapacityModules {
   Context& context;
   Cache& cache;
   const Gangs& gangs;

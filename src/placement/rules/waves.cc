@@ -1,4 +1,4 @@
-#include "placement/rules/turns.h"
+#include "placement/rules/waves.h"
 
 #include <utility>
 
@@ -26,7 +26,7 @@ std::optional<Breach> find_breach(Peers& peers, std::span<const Host* const> hos
     const Host& host = *hosts[*m];
     peers.unplace(*m, host);
     auto objection = peers.conflict(*m, host);
-    if (!objection) objection = peers.out_of_turn(*m, host);
+    if (!objection) objection = peers.out_of_wave(*m, host);
     if (objection) breach = Breach{*m, std::move(*objection)};
     peers.place(*m, host);
   }
@@ -49,16 +49,16 @@ std::optional<Breach> find_conflict(Peers& peers, std::span<const Host* const> h
   return breach;
 }
 
-Turns take_turns(Peers& peers, std::span<const Host* const> hosts) {
-  Turns turns{.of_member = std::vector<int>(hosts.size())};
-  if (!peers.ordered()) return turns;
+Waves assign_waves(Peers& peers, std::span<const Host* const> hosts) {
+  Waves waves{.of_member = std::vector<int>(hosts.size())};
+  if (!peers.ordered()) return waves;
   std::vector<int> waiting = those_with(hosts);
   std::vector<int> placed;
-  while (!waiting.empty() && turns.complete) {
+  while (!waiting.empty() && waves.complete) {
     std::vector<int> now;
     std::vector<int> later;
     for (const int m : waiting) {
-      const bool may_come = !peers.out_of_turn(m, *hosts[m]);
+      const bool may_come = !peers.out_of_wave(m, *hosts[m]);
       if (may_come) peers.count_rival(m, *hosts[m], +1);
       (may_come ? now : later).push_back(m);
     }
@@ -67,12 +67,12 @@ Turns take_turns(Peers& peers, std::span<const Host* const> hosts) {
       peers.place(m, *hosts[m]);
       placed.push_back(m);
     }
-    turns.complete = !now.empty();
-    for (const int m : later) turns.of_member[m] += turns.complete ? 1 : 0;
+    waves.complete = !now.empty();
+    for (const int m : later) waves.of_member[m] += waves.complete ? 1 : 0;
     waiting = std::move(later);
   }
   for (const int m : placed) peers.unplace(m, *hosts[m]);
-  return turns;
+  return waves;
 }
 
 }  // namespace slicepack::rules

@@ -1,4 +1,4 @@
-#include "engine/status/chronicle.h"
+#include "engine/status/run_history.h"
 
 #include <fmt/format.h>
 
@@ -26,14 +26,14 @@ std::string accelerator_under(const Fleet& fleet, const PodRecord& record) {
 
 }  // namespace
 
-void Chronicle::on(const GangRecounted& event) {
+void RunHistory::on(const GangRecounted& event) {
   const Gang& gang = *event.gang;
   if (!gang.started()) return end(gang.id, gang.summary.evicting);
   const PodRecord& first = *gang.summary.first;
   if (!runs_.contains(gang.id)) {
     runs_[gang.id] = {.record = {.ns = gang.ns,
                                  .name = gang.name,
-                                 .team = std::string(rooms_.context.config.team_of(gang.ns)),
+                                 .team = std::string(modules_.context.config.team_of(gang.ns)),
                                  .started = Time::max()},
                       .pod = first.pod.ref,
                       .owner = owner_of(first.pod)};
@@ -44,7 +44,7 @@ void Chronicle::on(const GangRecounted& event) {
     const Resources& requests = record->pod.requests;
     const int64_t own = requests.tpus() > 0 ? requests.tpus() : requests.get(kGpu);
     if (own > 0 && run.record.accelerator.empty()) {
-      run.record.accelerator = accelerator_under(rooms_.fleet(), *record);
+      run.record.accelerator = accelerator_under(modules_.fleet(), *record);
     }
     chips += own;
     run.record.started = std::min(run.record.started, record->started);
@@ -53,42 +53,43 @@ void Chronicle::on(const GangRecounted& event) {
   run.record.chips = std::max(run.record.chips, chips);
 }
 
-void Chronicle::on(const BindingWritten& event) {
-  const Gang* gang = rooms_.gangs.gang_of(*event.pod);
+void RunHistory::on(const BindingWritten& event) {
+  const Gang* gang = modules_.gangs.gang_of(*event.pod);
   if (Run* run = gang != nullptr ? runs_.find(gang->id) : nullptr) run->written = true;
 }
 
-void Chronicle::on(const MemberLeft& event) {
+void RunHistory::on(const MemberLeft& event) {
   Run* run = runs_.find(event.gang->id);
   const PodRecord& record = *event.pod;
   // A member whose annotations have changed leaves and joins again.
-  if (run == nullptr || !record.bound() || (record.live() && rooms_.gangs.gang_of(record))) return;
+  if (run == nullptr || !record.bound() || (record.live() && modules_.gangs.gang_of(record)))
+    return;
   if (record.pod.phase == PodPhase::kSucceeded && !record.pod.terminating) return;
   if (!std::exchange(run->all_succeeded, false)) return;
   const bool failed = record.pod.phase == PodPhase::kFailed && !record.pod.terminating;
   run->mishap = record.pod.marked_for_eviction ? "evicted" : failed ? "failed" : "deleted";
 }
 
-void Chronicle::on(const GangLeft& event) {
+void RunHistory::on(const GangLeft& event) {
   if (event.dissolved) end(event.gang, /*evicted=*/false);
 }
 
-void Chronicle::on(const Evicting& event) {
+void RunHistory::on(const Evicting& event) {
   auto owner = event.pod->ours ? owner_of(event.pod->pod) : std::nullopt;
   if (!owner) return;
-  rooms_.context.emit(AnnounceWorkload{.pod = event.pod->pod.ref,
-                                       .owner = std::move(owner),
-                                       .warning = true,
-                                       .reason = std::string(kEvictedReason),
-                                       .message = event.message});
+  modules_.context.emit(AnnounceWorkload{.pod = event.pod->pod.ref,
+                                         .owner = std::move(owner),
+                                         .warning = true,
+                                         .reason = std::string(kEvictedReason),
+                                         .message = event.message});
 }
 
-void Chronicle::end(GangId gang, bool evicted) {
+void RunHistory::end(GangId gang, bool evicted) {
   Run* found = runs_.find(gang);
   if (found == nullptr) return;
   Run run = std::move(*found);
   runs_.erase(gang);
-  Context& context = rooms_.context;
+  Context& context = modules_.context;
   if (!run.written || context.mode() == Mode::kStandby) return;
 
   GangEnded& record = run.record;

@@ -1,17 +1,18 @@
 #pragma once
 
 #include "engine/schedule/schedule.h"
+#include "engine/usage/meter.h"
 
 namespace slicepack::engine {
 
-// The rooms that direct stands on.
-struct DirectRooms {
+// The rooms that status reads.
+struct StatusModules {
   Context& context;
   const Cache& cache;
   const Gangs& gangs;
-  Ledger& ledger;
-  Commit& commit;
-  Schedule& schedule;
+  const Ledger& ledger;
+  const Schedule& schedule;
+  const Meter& meter;
 
   [[nodiscard]] const Fleet& fleet() const { return cache.fleet(); }
 };

@@ -1,18 +1,17 @@
 #pragma once
 
 #include "engine/schedule/schedule.h"
-#include "engine/usage/meter.h"
 
 namespace slicepack::engine {
 
-// The rooms that status reads.
-struct StatusRooms {
+// The rooms that direct stands on.
+struct DirectModules {
   Context& context;
   const Cache& cache;
   const Gangs& gangs;
-  const Ledger& ledger;
-  const Schedule& schedule;
-  const Meter& meter;
+  Ledger& ledger;
+  Commit& commit;
+  Schedule& schedule;
 
   [[nodiscard]] const Fleet& fleet() const { return cache.fleet(); }
 };

@@ -1,16 +1,16 @@
 #pragma once
 
 #include "engine/handoff/bind_calls.h"
-#include "engine/handoff/rooms.h"
+#include "engine/handoff/modules.h"
 
 namespace slicepack::engine {
 
 // kube-scheduler judges one pod at a time. It refuses a worker until it has accepted the leader
 // that the worker must be near, and a second pod in one zone until the others have a first. So such
 // members are sent to their hosts in turns, each once the bind calls of the earlier ones have come.
-class Turns {
+class Waves {
  public:
-  Turns(const HandoffRooms& rooms, const BindCalls& calls) : rooms_(rooms), calls_(calls) {}
+  Waves(const HandoffModules& modules, const BindCalls& calls) : modules_(modules), calls_(calls) {}
 
   // Gives the group's members turns, unless this one has a turn for its slot or needs none.
   void assign(const PodRecord& member);
@@ -28,18 +28,18 @@ class Turns {
   [[nodiscard]] size_t size() const { return pods_.size(); }
 
  private:
-  struct Turn {
+  struct Wave {
     HostId host = 0;
     int number = 0;
   };
 
   // The unbound members whose slots are free to use.
   [[nodiscard]] Pods members_of(const GangGroup& group) const;
-  [[nodiscard]] int turn_of(const PodRecord& member) const;
+  [[nodiscard]] int wave_of(const PodRecord& member) const;
 
-  const HandoffRooms& rooms_;
+  const HandoffModules& modules_;
   const BindCalls& calls_;
-  Table<PodId, Turn> pods_;
+  Table<PodId, Wave> pods_;
   Table<GroupId, int> open_;  // Only for groups whose members have had turns.
 };
 

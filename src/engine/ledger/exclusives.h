@@ -9,9 +9,9 @@
 namespace slicepack::engine {
 
 // Gives each started gang the whole of the slices that its bound members are in.
-class Claims {
+class Exclusives {
  public:
-  explicit Claims(Loads& loads) : loads_(loads) {}
+  explicit Exclusives(Loads& loads) : loads_(loads) {}
 
   // Claims those slices, and no others. The gang's summary must be up to date.
   void update(const Gang& gang);
@@ -23,7 +23,7 @@ class Claims {
   [[nodiscard]] size_t load_count() const;
 
  private:
-  struct Claim {
+  struct Exclusive {
     std::vector<LoadRef> loads;       // Those on a victim's idle hosts too.
     std::vector<std::string> slices;  // Keys; empty during an eviction.
   };
@@ -32,7 +32,7 @@ class Claims {
   void drain_idle_hosts(const Gang& gang);
 
   Loads& loads_;
-  Table<GangId, Claim> gangs_;
+  Table<GangId, Exclusive> gangs_;
 };
 
 }  // namespace slicepack::engine

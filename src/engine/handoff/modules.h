@@ -6,7 +6,7 @@
 namespace slicepack::engine {
 
 // The rooms that handoff stands on.
-struct HandoffRooms {
+struct HandoffModules {
   Context& context;
   Cache& cache;
   Gangs& gangs;

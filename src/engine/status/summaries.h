@@ -2,11 +2,11 @@
 
 #include <vector>
 
-#include "engine/brief.h"
 #include "engine/status/survey.h"
+#include "engine/status_summary.h"
 
 namespace slicepack::engine {
 
-Reading brief_gangs(const Survey& survey, std::vector<GangBrief>& briefs);
+Reading summarize_gangs(const Survey& survey, std::vector<StatusSummary>& summaries);
 
 }  // namespace slicepack::engine

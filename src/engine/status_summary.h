@@ -12,7 +12,7 @@ namespace slicepack {
 inline constexpr std::string_view kAwaitingPods = "waiting for the other pods";
 
 // A gang without its members, and what leads to its workload.
-struct GangBrief {
+struct StatusSummary {
   GangStatus status;
   Pod first;                 // Only its name, labels and controller.
   Time newest;               // When the last member was created.

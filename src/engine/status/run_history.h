@@ -4,15 +4,15 @@
 #include <string>
 #include <string_view>
 
-#include "engine/status/rooms.h"
+#include "engine/status/modules.h"
 
 namespace slicepack::engine {
 
 // Records how each gang's run ends: in the log, and in an event on its workload, which outlives the
 // pods.
-class Chronicle {
+class RunHistory {
  public:
-  explicit Chronicle(const StatusRooms& rooms) : rooms_(rooms) {}
+  explicit RunHistory(const StatusModules& modules) : modules_(modules) {}
 
   void on(const GangRecounted& event);
   void on(const BindingWritten& event);
@@ -33,7 +33,7 @@ class Chronicle {
 
   void end(GangId gang, bool evicted);
 
-  const StatusRooms& rooms_;
+  const StatusModules& modules_;
   Table<GangId, Run> runs_;
 };
 
