@@ -469,5 +469,14 @@ TEST_F(JobSets, ThePodsOfADeletedJobSetTakeNoRoomWhileTheyAreCollected) {
   EXPECT_EQ(bound("next"), 4);
 }
 
+TEST_F(JobSets, TheOrphanedPodsOfADeletedJobSetStartAfterAMoment) {
+  submit("deleted", {slice("workers")});
+  erase("deleted");
+  add_slices(1);
+  advance(5s);
+  schedule();
+  EXPECT_EQ(bound("deleted"), 4);
+}
+
 }  // namespace
 }  // namespace slicepack::test

@@ -235,5 +235,18 @@ TEST_F(Singles, KubeSchedulerPreemptsForNoPodWithChips) {
               IsEmpty());
 }
 
+TEST_F(Singles, APodWithChipsTakesHeldRoomOnlyIfItHasNoOther) {
+  for (const char* name : {"a", "b"}) add(NodeBuilder(name).has(kGpu, "8"));
+  add(PodBuilder("runs").wants(kGpu, "8").on("a"));
+  for (const char* name : {"gang-0", "gang-1"})
+    add(PodBuilder(name).gang("gang", 2).wants(kGpu, "8"));
+  advance(10min);
+  add(NodeBuilder("small").has(kGpu, "1"));
+  for (const char* name : {"first", "second"}) add(PodBuilder(name).wants(kGpu, "1").priority(5));
+  EXPECT_THAT(filter("first"), ElementsAre("small"));
+  bind("first", "small");
+  EXPECT_THAT(filter("second"), ElementsAre("b"));
+}
+
 }  // namespace
 }  // namespace slicepack::test

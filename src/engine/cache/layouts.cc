@@ -27,14 +27,14 @@ std::shared_ptr<const workload::Layout> Layouts::read(const PodRecord& record, c
   }
   // Its gang outlasts an owner that has ended.
   std::shared_ptr<const workload::Layout> layout = record.layout;
-  const WorkloadObject* object = objects_.last_seen(*owner);
-  if (object != nullptr) {
+  if (const WorkloadObject* object = objects_.last_seen(*owner)) {
     auto& known = layouts_[{owner->kind, owner->ns, owner->name}];
     if (!known) {
       known = std::make_shared<const workload::Layout>(
           *object, std::bind_front(&Classifier::classify, &classifier));
     }
     layout = known;
+    collected_by_.erase(record.id);
   }
   const bool is_settled = layout && !pod.node.empty() && pod.requests.tpus() > 0;
   if (is_settled || pod.terminating || pod.phase != PodPhase::kActive) {
@@ -43,7 +43,7 @@ std::shared_ptr<const workload::Layout> Layouts::read(const PodRecord& record, c
   }
 
   const bool is_new = as_given_.insert_or_assign(record.id, std::pair(pod, source)).second;
-  const Duration patience = object != nullptr ? Duration() : patience_for(pod, owner->kind);
+  const Duration patience = layout ? Duration() : patience_for(pod, owner->kind);
   if (patience == Duration()) {
     waiting_.erase(record.id);
   } else if (is_new || awaits_owner(record.id)) {
@@ -56,22 +56,25 @@ std::shared_ptr<const workload::Layout> Layouts::read(const PodRecord& record, c
 void Layouts::forget(PodId pod) {
   as_given_.erase(pod);
   waiting_.erase(pod);
+  collected_by_.erase(pod);
+}
+
+std::optional<Time> Layouts::collected_by(PodId pod) const {
+  const auto found = collected_by_.find(pod);
+  return found != collected_by_.end() ? std::optional(found->second) : std::nullopt;
 }
 
 void Layouts::on(const WorkloadChanged& event) {
   const WorkloadObject* object = objects_.last_seen(event.name);
-  const auto known = layouts_.find(event.name);
-  const bool has_ended = object == nullptr && known != layouts_.end();
-  if (known != layouts_.end()) {
+  if (const auto known = layouts_.find(event.name); known != layouts_.end()) {
     if (object != nullptr && known->second->holds_for(*object)) return;
     layouts_.erase(known);
+    for (const PodRecord* record : object == nullptr ? objects_.pods_naming(event.name) : Pods()) {
+      if (as_given_.contains(record->id)) collected_by_[record->id] = context_.now() + kWatchLag;
+    }
   }
-  if ((object == nullptr && !has_ended) || as_given_.empty()) return;
-  for (const PodRecord* record : objects_.pods_naming(event.name)) {
-    stale_.insert(record->id);
-    // The garbage collector is about to delete the pod, so room would be wasted on it.
-    if (has_ended && as_given_.contains(record->id)) waiting_.emplace(record->id, Time::max());
-  }
+  if (object == nullptr || as_given_.empty()) return;
+  for (const PodRecord* record : objects_.pods_naming(event.name)) stale_.insert(record->id);
 }
 
 std::vector<std::pair<Pod, Source>> Layouts::take_stale_pods() {

@@ -2,6 +2,7 @@
 
 #include <map>
 #include <memory>
+#include <optional>
 #include <set>
 #include <utility>
 #include <vector>
@@ -29,6 +30,8 @@ class Layouts {
 
   // Such a pod counts as gated.
   [[nodiscard]] bool awaits_owner(PodId pod) const { return waiting_.contains(pod); }
+  // For a pod whose owner has ended: when the garbage collector should have deleted the pod.
+  [[nodiscard]] std::optional<Time> collected_by(PodId pod) const;
   [[nodiscard]] size_t size() const { return as_given_.size(); }
 
  private:
@@ -39,6 +42,7 @@ class Layouts {
   std::map<WorkloadRef, std::shared_ptr<const workload::Layout>> layouts_;  // Without UIDs.
   std::map<PodId, std::pair<Pod, Source>> as_given_;  // While they may come to be read otherwise.
   std::map<PodId, Time> waiting_;  // Until when. The time runs once the watch has shown the pod.
+  std::map<PodId, Time> collected_by_;
   std::set<PodId> stale_;
 };
 

@@ -85,6 +85,9 @@ std::optional<Reason> Admission::blocker(Workload& workload) {
   if (group.evicting() || std::ranges::any_of(summary.active, is_suspended))
     return why::BeingEvicted();
   if (summary.disagreement) return summary.disagreement;
+  // Room would be wasted on the pods of a deleted workload. Orphaned pods stay, and go on later.
+  const auto gone_by = facts_.cache.layouts.collected_by(summary.active.front()->summary.lead->id);
+  if (gone_by && !facts_.due(group, *gone_by)) return why::AwaitsOwner();
   if (const std::string& workload_id = summary.active.front()->summary.lead->membership->adds_to;
       !workload_id.empty()) {
     spare_workers_.insert(group.id);

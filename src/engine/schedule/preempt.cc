@@ -101,6 +101,13 @@ std::optional<VictimSet> cheapest(const Turn& turn, Scope scope, const auto& fin
   const HostPreference preference(turn.hazards, turn.group);
   if (turn.held == nullptr || turn.held->kind != HoldKind::kCleared)
     return safest(turn, preference, scope, find);
+  // The same hosts may allow another arrangement, and two arrangements could alternate for ever.
+  if (turn.held->slices.empty()) {
+    std::map<HostId, Resources> spots;
+    for (const Room::Spot& spot : turn.held->room.spots) spots[spot.host] += spot.amount;
+    auto as_before = find(Preemption(turn, {scope.hidden, &turn.held->hosts, &spots}));
+    if (as_before && as_before->victims.empty()) return as_before;
+  }
   std::optional<VictimSet> here = find(Preemption(turn, {scope.hidden, &turn.held->hosts}));
   if (here && here->victims.empty()) return here;
   std::optional<VictimSet> other = safest(turn, preference, scope, find);

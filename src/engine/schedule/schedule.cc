@@ -176,13 +176,20 @@ SingleFit Schedule::fit_of(const PodRecord& single, Owners gone) const {
     if (id == single.id || single.pod.priority > priority) gone.insert(id);
   }
   if (ledger.loads.steered_to(single.id)) gone.insert(single.id);
+  Owners lower_holds;
   if (!ledger.holds.all().empty()) {
     const Contender self = parts_.quota.contender_of(single.id);
     for (const auto& [id, hold] : ledger.holds.all()) {
-      if (may_take(self, parts_.quota.contender_of(id))) gone.insert(id);
+      if (may_take(self, parts_.quota.contender_of(id))) lower_holds.insert(id);
     }
   }
-  return {parts_.facts.fleet(), single, *single.need, std::move(gone), &parts_.hazards};
+  // Like a gang, a pod with chips leaves held room alone while it has as good room elsewhere. If
+  // kube-scheduler refuses that room, the pod joins the queue, where it may pass the holds.
+  const Fleet& fleet = parts_.facts.fleet();
+  if (!lower_holds.empty() &&
+      (!single.has_chips || !SingleFit(fleet, single, *single.need, gone).has_first_choice()))
+    gone.merge(lower_holds);
+  return {fleet, single, *single.need, std::move(gone), &parts_.hazards};
 }
 
 void Schedule::check_invariants() const {

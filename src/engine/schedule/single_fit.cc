@@ -220,6 +220,8 @@ Reason SingleFit::diagnosis() const {
 
 bool SingleFit::has_any_host() const { return !sample(1, /*after=*/0).empty(); }
 
+bool SingleFit::has_first_choice() const { return better_than(-1, 0, 0) != nullptr; }
+
 int score_with_hazards(int score, const Hazards& hazards, const PodRecord& record,
                        const Host& host) {
   return record.has_chips && hazards.is_unsafe(host, record.terms()) ? score / 3 : score;

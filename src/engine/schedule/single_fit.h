@@ -45,6 +45,8 @@ class SingleFit {
   // The same, or null, without the cost of a reason.
   [[nodiscard]] const Host* find_best_host() const;
   [[nodiscard]] bool has_any_host() const;
+  // Whether some host takes the pod under its first fallback option.
+  [[nodiscard]] bool has_first_choice() const;
   // Why no host takes it.
   [[nodiscard]] Reason diagnosis() const;
 
