@@ -12,7 +12,7 @@ namespace slicepack::engine {
 namespace {
 
 // The chips of the slices' hosts on which no member has a spot. A member on a host that has
-// vanished already pays for that host's successor.
+// vanished already pays for the host that replaces it.
 ChipCounts idle_chips(const Cache& cache, const Room& room) {
   std::unordered_set<HostId> busy;
   int paid = 0;
@@ -29,8 +29,8 @@ ChipCounts idle_chips(const Cache& cache, const Room& room) {
   return idle;
 }
 
-// What the gang lacks room for. One that has lost its slice needs a whole one, though some of its
-// members have succeeded.
+// What the gang lacks room for. A gang that has lost its slice needs a whole one, though some of
+// its members have succeeded.
 ChipCounts wishes_of(const Cache& cache, const Ledger& ledger, const Gang& gang) {
   const Reservation* reservation = ledger.reservations.of(gang.id);
   const GangSummary& summary = gang.summary;
@@ -50,8 +50,8 @@ ChipCounts wishes_of(const Cache& cache, const Ledger& ledger, const Gang& gang)
   return wanted;
 }
 
-// A node that went before slicepack started has left no labels. A member there has the accelerator
-// that the others have, or else the one that it asked for.
+// A node that vanished before slicepack started has left no labels. A member there is counted under
+// the other members' accelerator, or else under the one that it asked for.
 void add_bound_members(const Cache& cache, const Gang& gang, ChipCounts& chips) {
   const Host* sibling = nullptr;
   std::vector<const PodRecord*> lost;

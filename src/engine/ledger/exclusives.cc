@@ -46,8 +46,8 @@ void Exclusives::add(const Gang& gang, HostId host, LoadKind kind, Resources amo
   gangs_[gang.id].loads.push_back(load);
 }
 
-// An eviction can still fail, or die with us. So the idle hosts of a victim's slice count as
-// draining, like the others, until its pods have been deleted.
+// An eviction can still fail, or be lost if this process dies. So the idle hosts of a victim's
+// slice count as draining, like its busy hosts, until the victim's pods have been deleted.
 void Exclusives::drain_idle_hosts(const Gang& gang) {
   Pods victims = gang.members;
   std::erase_if(victims, [](const PodRecord* r) { return !r->evicting || !r->bound(); });

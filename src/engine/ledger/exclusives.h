@@ -8,14 +8,15 @@
 
 namespace slicepack::engine {
 
-// Gives each started gang the whole of the slices that its bound members are in.
+// Makes the slices that a started gang's bound members are in exclusive to that gang, as with
+// Slurm's --exclusive.
 class Exclusives {
  public:
   explicit Exclusives(Loads& loads) : loads_(loads) {}
 
-  // Claims those slices, and no others. The gang's summary must be up to date.
+  // Puts exclusive loads on those slices, and on no others. The gang's summary must be up to date.
   void update(const Gang& gang);
-  // A slice may have gained or lost a host, so the next update claims afresh.
+  // A slice may have gained or lost a host, so the next update adds the loads afresh.
   void invalidate(GangId gang);
   void drop(GangId gang);
 
@@ -24,7 +25,7 @@ class Exclusives {
 
  private:
   struct Exclusive {
-    std::vector<LoadRef> loads;       // Those on a victim's idle hosts too.
+    std::vector<LoadRef> loads;       // Includes the loads on a victim's idle hosts.
     std::vector<std::string> slices;  // Keys; empty during an eviction.
   };
 

@@ -21,11 +21,12 @@ struct Hold {
   Room room;
   std::vector<std::string> slices;  // Names, if the room comes from a plan.
   Time since;
-  // For a wait: whether the holder could evict guests, and those in its way that it cannot evict.
+  // For kWait: whether the holder could evict guests, and the owners in its way that it cannot
+  // evict.
   bool lendable = false;
   std::vector<OwnerId> waits_for;
 
-  // Holds fills these in.
+  // Holds::take sets the fields below.
   HoldId id{};
   std::set<HostId> hosts;
   std::vector<LoadRef> loads;
@@ -46,7 +47,7 @@ class Holds {
  public:
   explicit Holds(Loads& loads) : loads_(loads) {}
 
-  // Takes the place of the holder's last hold. Nothing is held if none of the hosts is left.
+  // Replaces the holder's previous hold. Nothing is held if all the hosts have vanished.
   void take(HoldId id, Hold hold);
   void drop(HoldId id);
   void drop(GroupId holder);
@@ -56,7 +57,8 @@ class Holds {
   }
 
   // Keeps the spots that a group's members or reservations have left, until its next turn. The
-  // loads are the group's own, so they go only with the whole group. An empty room ends that.
+  // loads are the group's own, so they go only with the whole group. An empty `room` releases the
+  // spots.
   void keep_vacated(GroupId group, const Room& room);
   [[nodiscard]] const Hold& vacated_by(GroupId group) const { return vacated_.get(group); }
 

@@ -20,7 +20,7 @@ void Ledger::note_change(const Host& host) {
   for (const Load& load : host.loads) {
     if (!load.owner.is<PodId>()) owners.insert(load.owner);
   }
-  // A victim has no claim, but keeps its slice until its pods have been deleted.
+  // A victim has no exclusive load, but keeps its slice until its pods have been deleted.
   const auto keeps_slice = [this](const Load& load) {
     const GangGroup* group = load.kind == LoadKind::kLeaving ? gangs_.find(load.owner) : nullptr;
     return load.kind == LoadKind::kExclusive || (group != nullptr && group->evicting());
@@ -45,7 +45,7 @@ void Ledger::note_change(const Host& host) {
     }
   }
   context_.publish(RoomFreed{host.id});
-  // A waiter's reason counts hosts that it no longer selects, too.
+  // A waiter's reason counts even the hosts that the waiter no longer selects.
   context_.publish(FleetChanged());
 }
 

@@ -8,7 +8,7 @@
 
 namespace slicepack::engine {
 
-// Who has which room: pods, reservations, claims on slices, and holds. It records what it is told,
+// Who has which room: pods, reservations, exclusive slices, and holds. It records what it is told,
 // and decides nothing.
 class Ledger {
  public:
@@ -29,10 +29,12 @@ class Ledger {
   void charge(const PodRecord& record);
   // The pod is not where its slot is, or no longer bound. Its gang must be planned again.
   void note_stray(const PodRecord& record);
-  // Tells everyone who has a stake in the host, or in a slice that it is part of.
+  // Notifies every owner that a change to the host affects: those with a load on the host, and
+  // those that keep a slice of which the host is part.
   void note_change(const Host& host);
 
-  // What the group's bound members, reservations and claims have. Victims have nothing.
+  // The room of the group's bound members, reservations and exclusive slices. A gang that is being
+  // evicted has none.
   [[nodiscard]] Room room_of(const GangGroup& group) const;
   [[nodiscard]] Room room_of(const Gang& gang) const;
   [[nodiscard]] static Room room_of(const Reservation& reservation);

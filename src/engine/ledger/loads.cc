@@ -15,11 +15,11 @@ const Load& load_at(const Fleet& fleet, LoadRef ref) {
   return *std::ranges::find(fleet.find(ref.host)->loads, ref.id, &Load::id);
 }
 
-// Whether a load that is on the host has its room.
+// Whether a load of `amount` fits on its host. `spare` is what is left with that load counted.
 bool has_room(Resources spare, const Resources& amount) { return (spare += amount).covers(amount); }
 
-// kube-scheduler counts only the nominations of pods in its own queue. Those that we write have
-// their own loads, and a member's is never any other.
+// kube-scheduler counts only the nominations of pods in its own queue. The nominations that
+// slicepack writes have their own loads, and a gang member's nomination is always slicepack's.
 bool is_nominee(const PodRecord& record) {
   const Pod& pod = record.pod;
   return record.ours && record.pending && !record.bound() && !pod.nominated_node.empty() &&
@@ -47,7 +47,7 @@ void Loads::charge(const PodRecord& record, OwnerId owner) {
       return;
     }
   }
-  // Adding first keeps a vanished node's labels.
+  // The new load is added before the old one is removed, so that a vanished node keeps its labels.
   const LoadRef load =
       fleet_.add_load(node, owner, kind, pod.requests, {record.footprint, &pod.ref});
   discharge(record);
@@ -66,7 +66,8 @@ void Loads::discharge(const PodRecord& record) {
   remove(*load, Freed::kAnnounced);
   pods_.erase(record.id);
   nominees_.erase(record.id);
-  // Like a change to the node, and unlike any other pod's going, this can make a gang feasible.
+  // Removing a DaemonSet or static pod can make a gang feasible, as a change to the node can.
+  // Removing any other pod cannot.
   if (record.pod.permanent) context_.publish(FleetChanged());
 }
 
@@ -109,7 +110,8 @@ void Loads::free_domains(const Host& host, const Footprint& pod) {
   }
 }
 
-// A large domain is not searched. A reservation there is found out when its members are accepted.
+// A large topology domain is not searched. A conflict with a reservation there is found when the
+// reservation's members are accepted.
 void Loads::displace_by_rules(const Host& host, const Load& added) {
   const Footprint& pod = *added.occupant.footprint;
   std::vector<HostId> reach{host.id};
@@ -136,7 +138,7 @@ void Loads::check_neighbours(LoadRef ref) {
   for (const Load& load : host.loads) {
     if (displaces(host, added, load)) context_.publish(Displaced{load.owner, host.id, added.owner});
   }
-  // A terminating pod was there before.
+  // A terminating pod is no newcomer, so its rules displace nobody.
   const FootprintPtr& pod = added.occupant.footprint;
   if (pod && !pod->inert() && added.kind != LoadKind::kLeaving) displace_by_rules(host, added);
 }
@@ -145,11 +147,11 @@ bool Loads::displaces(const Host& host, const Load& added, const Load& other) co
   if (other.kind != LoadKind::kReserved && other.kind != LoadKind::kExclusive) return false;
   if (other.owner == added.owner || is_steer(other)) return false;
   const bool held = other.owner.is<HoldId>();
-  // A terminating pod was there before, and a hold never yields to one.
+  // A terminating pod is no newcomer, and never displaces a hold.
   if (held && added.kind == LoadKind::kLeaving) return false;
   if (other.kind == LoadKind::kExclusive) {
-    // Bound members fix a gang's slice, so a new plan would only claim it again. Two gangs that
-    // have come to share one would displace each other without end.
+    // Bound members fix a gang's slice, so a new plan would only take the same slice again. Two
+    // gangs that have come to share a slice would displace each other without end.
     return added.takes_host() && std::ranges::none_of(host.loads, [&](const Load& load) {
              return load.owner == other.owner && homes_.contains(load.id);
            });

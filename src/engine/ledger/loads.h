@@ -14,8 +14,7 @@
 
 namespace slicepack::engine {
 
-// Whether others are told of the room that comes free. They need not be if it is taken again at
-// once.
+// Whether removing a load publishes RoomFreed. It need not if the room is taken again at once.
 enum class Freed { kAnnounced, kQuietly };
 
 // The only writer of the fleet's loads. It says whose room a new load takes, and where room comes
@@ -28,11 +27,12 @@ class Loads {
   void charge(const PodRecord& record, OwnerId owner);
   void discharge(const PodRecord& record);
 
-  // The single pods that kube-scheduler has nominated to a node, with their priorities. It keeps
-  // their room from all but higher priorities.
+  // The single pods that kube-scheduler has nominated to a node, with their priorities.
+  // kube-scheduler keeps their room from all but higher priorities.
   [[nodiscard]] const std::map<PodId, int32_t>& nominees() const { return nominees_; }
 
-  // Room for a single pod that was sent to a node. It gives way to any reservation.
+  // Keeps room for a single pod that slicepack has nominated to `host`. That room gives way to any
+  // reservation.
   void steer(const PodRecord& record, const Host& host);
   void end_steer(const PodRecord& record);
   [[nodiscard]] std::optional<HostId> steered_to(PodId pod) const {
@@ -42,12 +42,13 @@ class Loads {
     return load.kind == LoadKind::kReserved && load.owner.is<PodId>();
   }
 
-  // For reservations, claims and holds. A load displaces nobody until check_neighbours is called.
+  // For reservations, exclusive slices and holds. A load displaces nobody until check_neighbours is
+  // called.
   LoadRef add(HostId host, OwnerId owner, LoadKind kind, Resources amount,
               FootprintPtr footprint = nullptr);
   void check_neighbours(LoadRef ref);
   void remove(LoadRef ref, Freed freed);
-  // The load is in a slice that its owner's bound members fix.
+  // A home load is in a slice that its owner cannot leave, as the owner has bound members there.
   void mark_as_home(LoadRef ref) { homes_.insert(ref.id); }
   [[nodiscard]] bool is_home(const Load& load) const { return homes_.contains(load.id); }
 
@@ -56,7 +57,7 @@ class Loads {
   [[nodiscard]] std::vector<HostId> take_changed_hosts() { return fleet_.take_changed_hosts(); }
   [[nodiscard]] const Fleet& fleet() const { return fleet_; }
 
-  // `others` is how many loads the reservations, claims and holds know of.
+  // `others` is how many loads Reservations, Exclusives and Holds know of.
   void check_invariants(size_t others) const;
 
  private:

@@ -22,17 +22,17 @@ struct Slot {
   NeedPtr need;
   FootprintPtr footprint;
   std::optional<int> rank;
-  bool outside = false;   // Of the gang's slice.
+  bool outside = false;   // The host is outside the gang's slice.
   bool draining = false;  // The room is still used, or barred, by a terminating pod.
   const PodRecord* pod = nullptr;
 
-  // Whether its member may be sent there now.
+  // Whether the slot's member may be sent to the host now.
   [[nodiscard]] bool is_open() const;
 };
 
 // The room planned for the unbound members of one gang, which need not exist yet either.
 struct Reservation {
-  std::optional<GangId> gang;  // Absent while it is kept for a gang of the set that is to come.
+  std::optional<GangId> gang;  // Absent while the room is for a future gang of the set.
   GangSpec spec;
   size_t option = 0;
   std::vector<Slot> slots;  // Never resized: pods' entries point into it.
@@ -45,13 +45,14 @@ struct Reservation {
   // The Slice that must be formed first. Its nodes then change, which ends this reservation, so
   // pods are only ever bound by a plan that has seen the real labels.
   std::optional<DynamicSlice> formation;
-  bool unready = false;    // Its slice is not formed yet, or a host still has our taint.
+  bool unready = false;    // The slice is not formed yet, or a host still has our taint.
   bool held_back = false;  // Another gang of its unstarted set has room that is unready.
   Time planned_at;
-  std::string lenders;        // Whose held room it is in.
-  FootprintPtr last_checked;  // Of the members that have taken stand-ins' slots.
+  std::string lenders;  // The workloads whose held room this is in.
+  // The footprint of the last member to take a stand-in's slot with different rules.
+  FootprintPtr last_checked;
 
-  // Whether no pod is on its way to it.
+  // Whether no pod is on its way to any of the slots.
   [[nodiscard]] bool vacant() const {
     return std::ranges::none_of(
         slots, [](const Slot& slot) { return slot.pod && !slot.pod->vetting().rejected; });

@@ -34,7 +34,7 @@ bool suits(const Fleet& fleet, const Slot& slot, const PodRecord& record) {
          (room += slot.need->requests).covers(request);
 }
 
-// That of the pod's own rank, if possible.
+// A free slot that suits the pod, of the pod's own rank if possible. Null if there is none.
 Slot* slot_for(const Fleet& fleet, Reservation& reservation, const PodRecord& record) {
   std::vector<Slot>& slots = reservation.slots;
   auto found = std::ranges::find_if(slots, [&](const Slot& slot) {
@@ -64,7 +64,7 @@ bool uses_any(const Reservation& reservation, const std::set<HostId>& hosts) {
                             std::ranges::any_of(reservation.exclusives, is_there));
 }
 
-// Returns false if none is left for such a gang.
+// Uses up one vacancy for a gang with this spec. Returns false if none is left.
 bool fill_one(std::vector<Vacancy>& vacancies, const GangSpec& spec) {
   const auto found = std::ranges::find_if(
       vacancies, [&spec](const Vacancy& each) { return each.gangs > 0 && each.is_for(spec); });
@@ -231,7 +231,7 @@ bool Reservations::open_drained_slots(GroupId group) {
 void Reservations::on(const GangLeft& event) {
   if (Reservation* reservation = gangs_.get(event.gang).reservation) {
     if (event.dissolved && !event.was_started) {
-      // Its place in the set stays reserved, for the gang that will replace it.
+      // The gang's place in the set stays reserved, for the gang that will replace it.
       reservation->gang.reset();
     } else {
       drop(event.group, *reservation);
@@ -254,7 +254,8 @@ void Reservations::refit(const GangGroup& group) {
   bool uncovered = false;
   for (const Gang* gang : group.gangs) {
     GangRoom& own = gangs_[gang->id];
-    // A set with a gang too many can change which of them count, and recount neither.
+    // In a set with a surplus gang, the active and the surplus gang can swap with neither
+    // recounted.
     const bool is_active =
         group.gangs.size() == summary.active.size() || std::ranges::contains(summary.active, gang);
     const bool may_have_swapped =
@@ -272,8 +273,8 @@ void Reservations::refit(const GangGroup& group) {
   std::vector<Vacancy> vacancies = summary.vacancies;
   for (Reservation& reservation : room->reservations) {
     const bool excess = !reservation.gang && !fill_one(vacancies, reservation.spec);
-    // Spots on shared nodes are stored for the set and not for each gang. So a loss has them all
-    // dealt out again, as a new process would.
+    // Spots on shared nodes are stored for the set and not for each gang. So when a host is lost
+    // they are all assigned again, as a new process would.
     const bool is_dealt_again =
         !lost.empty() && reservation.exclusives.empty() && reservation.vacant();
     if ((excess || uses_any(reservation, lost) ||
@@ -332,13 +333,13 @@ void Reservations::adopt_spare(const Gang& gang) {
   }
 }
 
-// Returns whether the reservation then matches the gang.
+// Gives each unbound member a slot. Returns whether the reservation then matches the gang.
 bool Reservations::fill_slots(const Gang& gang) {
   const GangRoom& room = gangs_[gang.id];
   Reservation& reservation = *room.reservation;
   const GangSummary& summary = gang.summary;
   if (reservation.spec != summary.spec || reservation.provisional || room.strayed) return false;
-  // Its bound members kept the slice, and the last of them has gone.
+  // The gang's bound members kept the slice, and the last of them has gone.
   if (!reservation.starts_gang && !gang.started()) return false;
   auto taken = std::ranges::count_if(reservation.slots, &Slot::pod);
   for (const PodRecord* record : summary.unbound) {
@@ -357,8 +358,8 @@ bool Reservations::fill_slots(const Gang& gang) {
 }
 
 // Makes the slot's load the pod's own. Returns false if the pod is unlike the one that was planned
-// for, and cannot be there. A check of each member would be too dear for a large gang, so only the
-// first of a kind gets one until the group is complete.
+// for, and cannot be there. A check of each member would be too expensive for a large gang, so only
+// the first of each kind is checked until the group is complete.
 bool Reservations::refill(const Gang& gang, Slot& slot, const PodRecord& record) {
   if (slot.need == record.need && slot.footprint == record.footprint) return true;
   const bool same_rules = alike(slot.footprint.get(), record.footprint.get());

@@ -22,14 +22,15 @@ class Reservations {
   void reserve(GroupId group, const Draft& draft, const GangPlacement& placement, size_t option,
                const std::string& lenders);
 
-  // Once an unstarted group has all its room: none of it is open until all of it is.
+  // Call once an unstarted group has all its room. None of its slots opens until all its
+  // reservations are ready.
   void keep_together(GroupId group);
   void release(const Gang& gang);
   void release_all(GroupId group);
   void release_provisional(GroupId group);
   // While this is set, the group gets no room for gangs that have no pod.
   void give_up_vacancies(GroupId group, bool gives_up);
-  // Returns whether any slot has drained since it was last looked at.
+  // Opens the slots whose terminating pods have gone. Returns whether there were any.
   bool open_drained_slots(GroupId group);
   // Gives new members slots, and releases what no longer fits: all of it, unless the group has
   // started.
@@ -43,7 +44,7 @@ class Reservations {
   // The slot stays reserved, for a replacement.
   void vacate_slot(const PodRecord& record);
 
-  // News for the next refit.
+  // These record changes for the next refit.
   void note_recount(GangId gang) { gangs_[gang].recounted = true; }
   void note_stray_member(GangId gang) { gangs_[gang].strayed = true; }
   void note_lost_room(GroupId group, HostId host);
@@ -57,16 +58,16 @@ class Reservations {
   [[nodiscard]] const Slot* slot_of(const PodRecord& record) const { return slots_.get(record.id); }
   // The slice that a member with a slot would be in; empty if none.
   [[nodiscard]] std::string planned_slice(const PodRecord& record) const;
-  // Whether one of its hosts has changed since the last refit.
+  // Whether a host of the group's reservations has changed since the last refit.
   [[nodiscard]] bool has_changed_host(GroupId group) const {
     return !groups_.get(group).lost.empty();
   }
-  // The names of the slices that must be formed for it.
+  // The names of the slices that must be formed for the group.
   [[nodiscard]] std::vector<std::string> forming(GroupId group) const;
   [[nodiscard]] bool has_given_up_vacancies(GroupId group) const {
     return groups_.get(group).has_given_up_vacancies;
   }
-  // How many are kept for gangs of the set that do not exist yet.
+  // How many reservations are kept for gangs of the set that do not exist yet.
   [[nodiscard]] int spare(GroupId group) const;
 
   [[nodiscard]] size_t load_count() const;
@@ -75,7 +76,7 @@ class Reservations {
  private:
   struct GroupRoom {
     std::list<Reservation> reservations;
-    std::set<HostId> lost;   // Hosts on which a reservation may no longer hold.
+    std::set<HostId> lost;   // Hosts on which a reservation may be invalid now.
     bool unchecked = false;  // Members with rules have taken stand-ins' slots since the plan.
     bool has_given_up_vacancies = false;
   };

@@ -8,9 +8,9 @@
 
 namespace slicepack::engine {
 
-// Room on hosts, without a word on which pod goes where. Its hosts may have vanished since.
+// Room on hosts, without saying which pod goes where. Its hosts may have vanished since.
 struct Room {
-  // For one member.
+  // Room for one member.
   struct Spot {
     HostId host = 0;
     Resources amount;
@@ -23,7 +23,7 @@ struct Room {
   };
 
   std::vector<Spot> spots;
-  std::vector<HostId> exclusive;  // Sorted: the hosts of the slices that are kept whole.
+  std::vector<HostId> exclusive;  // Sorted: the hosts of the slices that are exclusive.
 
   static Room of(const Request& request, const Placement& placement);
   // Leaves out the nodes that are not known. The spots have no footprints.
@@ -31,7 +31,7 @@ struct Room {
 
   [[nodiscard]] state::Room stored(const Fleet& fleet) const;
   [[nodiscard]] std::set<HostId> hosts() const;
-  // What is left if each of the other's spots takes one on the same host.
+  // This room minus `other`. Each spot of `other` removes one spot on the same host.
   [[nodiscard]] Room without(const Room& other) const;
   bool operator==(const Room&) const = default;
 };

@@ -13,7 +13,7 @@ namespace slicepack::engine {
 
 enum class Scrutiny {
   kEveryRule,  // For all the slots of a group that has not started.
-  kConflicts,  // Not affinity and spread, which hold only for the whole.
+  kConflicts,  // Without affinity and spread, which hold only for the whole group.
 };
 
 struct SlotBreach {

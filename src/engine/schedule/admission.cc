@@ -21,7 +21,7 @@ void Admission::review(Workload& workload) {
     stand_aside(parts_, workload, std::nullopt);
     return facts_.context.agenda.cancel(group.id);
   }
-  // Its room stays held, so that a pause changes nothing.
+  // While the engine is inactive the group's room stays held, so that a pause changes nothing.
   if (!facts_.context.active()) {
     if (facts_.context.mode() != Mode::kStandby && !group.summary.started &&
         !ledger.reservations.of(group.id).empty())
@@ -75,7 +75,7 @@ void Admission::review_started(Workload& workload) {
   parts_.queue.dequeue(workload, nullptr);
 }
 
-// What keeps an unstarted group from having room, other than the lack of it.
+// What keeps an unstarted group from having room, other than a shortage of room.
 std::optional<Reason> Admission::blocker(Workload& workload) {
   const GangGroup& group = *workload.group;
   const GroupSummary& summary = group.summary;
@@ -114,12 +114,13 @@ std::optional<Reason> Admission::lacking_members(Workload& workload) const {
       parts_.workloads.incomplete.must_rest(group))
     return summary.incomplete;
   const bool is_unknown = std::ranges::any_of(summary.active, [&](const Gang* gang) {
-    // Pins that straddle slices leave a fragment of a gang on each, which must not keep it.
+    // Pins that straddle slices leave a fragment of a gang on each, and a fragment must not keep
+    // its slice.
     const bool fragment = gang->summary.pinned && !gang->summary.lead->membership->part;
     return gang->summary.spec.size == 0 || gang->summary.unbound.empty() ||
            (summary.together && (fragment || !is_tpu_gang(*gang)));
   });
-  // A gang that stays incomplete while it waits would only time out in its turn.
+  // A gang that stays incomplete while it waits would only time out once it got room.
   const Reservations& reservations = facts_.ledger.reservations;
   workload.history.timed_out |=
       summary.together &&

@@ -20,7 +20,7 @@ namespace slicepack::engine {
 //                   timeout, or refusals    started: keeps its room, and has a turn for whatever it
 //                                           lacks, until no member is bound
 //
-// Each review derives this from the members, the ledger, the history and the clock.
+// Each review derives the state from the members, the ledger, the history and the clock.
 class Admission {
  public:
   explicit Admission(ScheduleParts& parts) : parts_(parts), facts_(parts.facts) {}
@@ -43,7 +43,7 @@ class Admission {
   ScheduleParts& parts_;
   const Facts& facts_;
   std::set<GroupId> behind_predecessors_;
-  std::set<GroupId> spare_workers_;  // Those that have not started.
+  std::set<GroupId> spare_workers_;  // Only the unstarted ones.
 };
 
 }  // namespace slicepack::engine

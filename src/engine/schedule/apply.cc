@@ -53,7 +53,7 @@ bool begins_detour(const Turn& turn, const Verdict& verdict) {
   return verdict.detours && turn.detour == DetourStage::kNotBegun;
 }
 
-// Holders of one tier go by this, so no two have the same.
+// Holders of one tier are ordered by when their holds began, so each hold gets a distinct time.
 Time start_of_new_hold(const Holds& holds, Time now) {
   for (const auto& [id, hold] : holds.all()) {
     if (hold.group != GroupId()) now = std::max(now, hold.since + Duration(1));
@@ -94,7 +94,7 @@ class Applier {
       end_restarts_in_the_way();
     }
     // Cleared room counts for the team, which can cost teammates their guarantee and so make them
-    // the cheaper victims. The next turn chooses with that known.
+    // the cheaper victims. So victims are chosen in the next turn, after the recount.
     const bool is_newly_counted = turn_.self.tier.guaranteed && !turn_.bid.limit &&
                                   !parts_.workloads.has_room(workload_) &&
                                   needs_dry_run_first(turn_, verdict);
@@ -131,7 +131,7 @@ class Applier {
         Reserved{&turn_.group, turn_.bid.request->members(), workload_.refused_plans > 0});
     context_.agenda.review(id_);
     parts_.queue.dequeue(workload_, nullptr);
-    // An elastic set's further gangs now join the line.
+    // An elastic set's extra gangs now join the queue.
     const bool brings_others = turn_.group.is_set && !turn_.group.summary.elastic_set.empty();
     return holds == ledger_.holds.edition() && !brings_others ? Change::kRoomTaken : Change::kOther;
   }
@@ -155,8 +155,9 @@ class Applier {
       ledger_.reservations.reserve(id_, grant.draft, grant.placement, grant.option, lenders);
   }
 
-  // A workload's own room stays held until it starts, as that may yet fail. Anyone else's is lost
-  // whole once any of it is taken, as a running gang's would be.
+  // A workload's own restart hold stays until the workload starts, as the start may yet fail.
+  // Another workload's is lost whole once any of its room is taken, as a running gang's room would
+  // be.
   void end_restarts_in_the_way() {
     Restarts& restarts = parts_.workloads.restarts;
     for (const OwnerId owner : std::set(turn_.passed->begin(), turn_.passed->end())) {
@@ -171,11 +172,12 @@ class Applier {
     }
   }
 
-  // Returns whether that has changed anything.
+  // Replaces or drops the group's hold. Returns whether anything has changed.
   bool set_hold(std::optional<Hold> hold) {
     const Hold* held = turn_.held;
     state::History& history = workload_.history;
-    // Whether its victims there end is no longer seen, so that eviction counts as if they had not.
+    // Once the group leaves room that it cleared, nothing checks that the victims there end. So
+    // that eviction counts as failed.
     const bool leaves_cleared_room = held != nullptr && held->kind == HoldKind::kCleared &&
                                      (!hold || held->room.hosts() != hold->room.hosts());
     if (leaves_cleared_room && !workload_.run && std::exchange(history.awaits_victims, false))

@@ -11,7 +11,7 @@ bool would_change(const Turn& turn, const Verdict& verdict);
 
 // Takes the group out of the queue, with nothing reserved or held. Without a reason, all is well.
 void stand_aside(ScheduleParts& parts, Workload& workload, std::optional<Reason> reason);
-// The same, for a while. The cause must be set.
+// Like stand_aside, until a back-off ends. The caller must have set history.backoff.cause.
 void back_off(ScheduleParts& parts, Workload& workload);
 
 }  // namespace slicepack::engine

@@ -42,7 +42,8 @@ std::optional<PodInTheWay> undeletable_pod(const Turn& turn, const Request& requ
   return std::nullopt;
 }
 
-// The search is expensive, and nearly every node has some pod of another scheduler.
+// Whether to search for another scheduler's pod in the way. That search is expensive, and nearly
+// every node has such a pod.
 bool may_be_other_schedulers(const Turn& turn, const Reason& reason) {
   const Cache& cache = turn.facts.cache;
   if (const auto* slices = std::get_if<why::SliceShortage>(&reason))
@@ -125,7 +126,7 @@ std::optional<PodInTheWay> guaranteed_teammate(const Turn& turn, const Request& 
   return std::nullopt;
 }
 
-// For a waiter within its guarantee.
+// Why a waiter within its guarantee may not evict borrowers.
 std::optional<PodInTheWay> safe_borrowers(const Turn& turn, const Request& request) {
   if (!turn.self.tier.guaranteed) return std::nullopt;
   if (!turn.group.summary.may_preempt) return PodInTheWay{.kind = PodInTheWay::kNeverPreempts};

@@ -12,7 +12,7 @@ namespace slicepack::engine {
 std::optional<why::PodInTheWay> find_blocker(const Turn& turn, const Request& request,
                                              const Reason& reason);
 
-// For a pod that is stuck.
+// Names a stuck pod as the blocker.
 why::PodInTheWay stuck_in_the_way(const PodRecord& record);
 
 }  // namespace slicepack::engine

@@ -16,7 +16,7 @@
 namespace slicepack::engine {
 namespace {
 
-// Each other order that is tried costs as much as the first.
+// How many other orders of the bookings to try. Each costs as much as the first.
 constexpr int kMostTries = 4;
 
 // A booking that has made its choice.
@@ -25,7 +25,7 @@ struct Rival {
   const SliceChoice* choice;
 };
 
-// Less is better.
+// One candidate slice for a booking. A lower rank() is better.
 struct Offer {
   enum Use { kBookedGang, kOwnGang, kOthers };
 
@@ -34,10 +34,10 @@ struct Offer {
   Use use = kOthers;
   bool goes_down = false;
   bool is_suspect = false;
-  std::optional<Tier> worst;  // Of those that would have to go.
+  std::optional<Tier> worst;  // The highest tier that would be evicted.
   bool is_new = true;
   const Slice* slice = nullptr;
-  std::vector<OwnerId> victims;  // With those that have no chips, but may be in the way.
+  std::vector<OwnerId> victims;  // Includes owners without chips, which may be in the way.
 
   [[nodiscard]] auto rank() const {
     return std::tie(is_blocked, is_taken, use, goes_down, is_suspect, worst, is_new, slice->name,
@@ -75,7 +75,8 @@ class Chooser {
         holder.team != nullptr && holder.team->name == booking_.team &&
         quota_.shape_of(owner) == booking_key(booking_.accelerator, booking_.topology);
     if (!is_own || !holder.tier.booked) offer.victims.push_back(owner);
-    // Its grace period counts even so, as it may run for longer than it has declared.
+    // A group that will end before the booking starts is not held against the slice. Its grace
+    // period still counts, as it may run for longer than it has declared.
     const GangGroup* group = facts_.gangs.find(owner);
     if (group != nullptr && group->declared_end() && group->declared_end() <= booking_.start)
       return;

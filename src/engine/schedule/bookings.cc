@@ -6,7 +6,7 @@
 namespace slicepack::engine {
 namespace {
 
-// For an eviction's writes, and for the bindings that follow.
+// Time for an eviction's writes, and for the bindings that follow.
 constexpr Duration kHandover = std::chrono::seconds(5);
 
 }  // namespace
@@ -39,7 +39,7 @@ bool Bookings::has_come(Time time) {
   return facts_.context.agenda.due(SettleDue::kBookings, time);
 }
 
-// An early opening would shield gangs from the other team.
+// Such a booking must not open early, as that would shield its gangs from the other team.
 bool Bookings::follows_rival(const Entry& entry) const {
   return std::ranges::any_of(entries_, [&entry](const Entry& other) {
     return other.team != entry.team && other.booking->end &&
@@ -49,7 +49,7 @@ bool Bookings::follows_rival(const Entry& entry) const {
   });
 }
 
-// It stays open, though the victims for whose grace period it has opened have gone.
+// A booking that has opened early for its victims' grace periods stays open once they have gone.
 bool Bookings::opens(const Entry& entry) {
   const std::optional<Time>& start = entry.booking->start;
   if (!start) return true;
@@ -69,7 +69,8 @@ Duration Bookings::least_grace_of(const Entry& entry) {
   return least != entry.choice.graces.end() ? *least : Duration::max();
 }
 
-// The most that are in force at one time: a booking may open before the one that it follows ends.
+// The most chips that are booked at one time: a booking may open before the one that it follows
+// ends.
 std::map<const Team*, Chips> Bookings::booked_chips() const {
   std::map<const Team*, Chips> booked;
   auto open = entries_ | std::views::filter(&Entry::is_open);
@@ -135,7 +136,7 @@ void Bookings::update_shapes() {
   if (std::exchange(shapes_, shapes) != shapes) ++edition_;
 }
 
-// Any of them may yet be given one of the slices.
+// Another team's waiter may yet be given one of the slices, and then be a victim.
 void Bookings::add_graces_of_waiters(Entry& entry) const {
   const Duration longest = facts_.config().max_grace_period;
   for (const Waiter* waiter : queue_.line()) {

@@ -14,8 +14,8 @@ namespace slicepack::engine {
 // Opens and closes the bookings, and chooses their slices.
 //
 // A booking keeps no room. While it is open, its team's gangs of that shape are in the top tier,
-// and evict as any waiter does. So its slices are in use until its team needs them. It opens ahead
-// of its start by the longest grace period that may be in its way.
+// and evict as any waiter does. So its slices are in use until its team needs them. A booking opens
+// ahead of its start by the longest grace period that may be in its way.
 class Bookings {
  public:
   struct Entry {
@@ -34,19 +34,19 @@ class Bookings {
 
   // The settings, or what is stored, have changed.
   void reset();
-  // Before each pass. Tells the quota what is booked now.
+  // Call before each pass. Tells the quota what is booked now.
   void review_times();
-  // Once the quota has been counted. Returns whether that has changed anything.
+  // Call once the quota has been counted. Returns whether any choice has changed.
   bool choose_slices();
 
-  // Those that have not ended: the standing ones, and then by start.
+  // The bookings that have not ended: the standing ones first, and then by start.
   [[nodiscard]] const std::vector<Entry>& all() const { return entries_; }
-  // For a group whose request is booked.
+  // The team's open bookings of the shape that the group asks for, or null.
   [[nodiscard]] const BookedShape* find(const Team* team, const GangGroup& group,
                                         const Request& request) const;
-  // Changes whenever that may.
+  // Changes whenever the result of find() may.
   [[nodiscard]] uint64_t edition() const { return edition_; }
-  // Whether another team's booking has one of its slices before it.
+  // Whether an earlier booking of another team has one of this booking's slices.
   [[nodiscard]] bool follows_rival(const Entry& entry) const;
 
  private:

@@ -7,11 +7,12 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// However many namespaces there are, a pass takes no more than this many turns' steps.
+// However many namespaces there are, a pass takes no more than this many quanta.
 constexpr int64_t kQuantaInAPass = 3;
-// A plan that finds room within this part of a turn is free: the fleet bounds how many can.
+// A plan that finds room within 1/kCheapPart of a quantum is not charged. The fleet's size limits
+// how many such plans there can be.
 constexpr int64_t kCheapPart = 16;
-// The pause behind a turn is about as long as the turn.
+// Makes the pause after a quantum about as long as the quantum took.
 constexpr int64_t kStepsPerMillisecond = 8'000;
 // A rest is this many times as long as the search before it.
 constexpr int64_t kRestFactor = 10;

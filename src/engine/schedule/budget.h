@@ -11,41 +11,45 @@
 
 namespace slicepack::engine {
 
-// Bounds the planning of one pass, and shares it among namespaces.
+// Limits the planning steps of one pass, and shares them among namespaces.
 //
-// A waiter is planned in its place in the queue while its namespace has steps left. If it has none,
-// or the plan takes too many, the waiter is put off to a line. Lines get turns one after another,
-// each with a pause behind it in which calls are answered. A search goes on from its bookmark, and
-// other work starts again with twice the steps, so every plan ends.
+// A waiter is planned in its place in the queue while its namespace has steps left. If the
+// namespace has none, or the plan takes too many, the waiter is put off to a line. The lines each
+// get a quantum of steps, round robin, with a pause after each quantum in which calls are answered.
+// A search resumes from its bookmark, and other work starts again with twice the steps, so every
+// plan ends.
 //
-// Those behind a waiter that is put off leave it the room that it may want, for up to a second.
+// The groups behind a waiter that is put off leave it the room that it may want, for up to a
+// second.
 //
-// A namespace has two lines, so that its ordinary gangs do not wait for those that have proved
+// A namespace has two lines, so that its ordinary gangs do not wait for the gangs that have proved
 // expensive.
 class StepBudget {
  public:
   explicit StepBudget(const Facts& facts) : facts_(facts) {}
 
-  // Does the work, unless that is put off. The work returns whether it has found room, which is not
-  // held against the namespace if it took few steps. It may be ended by TurnOver.
+  // Runs `work` unless the group is put off, and returns whether it ran to the end: QuantumOver may
+  // cut it short. `work` returns whether it has found room. If so, and it took few steps, the
+  // namespace is not charged.
   bool run(const GangGroup& group, const std::function<bool()>& work);
 
   [[nodiscard]] bool is_quantum_due() const {
     return quantum_ || (!lines_.empty() && facts_.now() >= next_quantum_);
   }
   [[nodiscard]] bool has_lines() const { return !lines_.empty(); }
-  // The waiter to `run` next, in the turn that is due or under way. Nothing once that is over.
+  // The waiter to `run` next, in the quantum that is due or under way. Nothing once that quantum is
+  // over.
   std::optional<GroupId> next_in_quantum();
-  // Whether those behind a waiter that is put off still wait for it.
+  // Whether the groups behind a waiter that is put off still wait for it.
   [[nodiscard]] bool keeps_order() const;
   // A pass has given every waiter its turn.
   void note_all_served() { behind_since_.reset(); }
 
   // The waiter's last turn searched for victims or a hold, and changed nothing. If that took many
-  // steps, it only looks for free room for a while, so that such searches take a small share of
-  // time.
+  // steps, the waiter only looks for free room for a while, so that such searches take a small
+  // share of time.
   void rest(GroupId group);
-  // If so, a pass is made when the rest ends.
+  // Whether the waiter rests. Unlike is_resting, this arranges a pass for when the rest ends.
   [[nodiscard]] bool rests(GroupId group) const {
     return !facts_.has_come(groups_.get(group).rests_until);
   }
@@ -65,7 +69,7 @@ class StepBudget {
   struct Progress {
     bool put_off = false;
     bool expensive = false;
-    bool begun = false;  // It was cut short, and goes on only in turns.
+    bool begun = false;  // The plan was cut short, and resumes only in its line's quanta.
     int doublings = 0;
     Time rests_until;
     Bookmarks bookmarks;
@@ -90,7 +94,7 @@ class StepBudget {
   std::optional<Quantum> quantum_;
   int64_t last_spent_ = 0;
   uint64_t pass_ = 0;
-  std::map<LineId, int64_t> spent_;  // In that pass.
+  std::map<LineId, int64_t> spent_;  // Steps spent in pass_.
   int64_t spent_in_all_ = 0;
   std::map<std::string, Time> complained_;
 };

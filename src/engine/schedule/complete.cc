@@ -88,7 +88,7 @@ class Completion {
     return request_of(turn_.facts, turn_.workload, drafts);
   }
 
-  // With the room that has been granted so far.
+  // A view in which the room granted so far is occupied.
   [[nodiscard]] View view_of(Horizon horizon, Scope scope) const {
     View view(turn_.fleet(), horizon, turn_.passed, scope);
     turn_.fleet().effort().spend(std::ssize(grants_));
@@ -96,12 +96,12 @@ class Completion {
     return view;
   }
 
-  // Room for all these gangs: free room if possible, else room that is draining.
+  // Finds room for all these gangs: free room if possible, else room that is draining.
   bool place(std::span<const Draft> drafts, bool only_in_own_room = false) {
     const Request request = request_for(drafts);
     std::vector<std::pair<Horizon, Scope>> tries;
     for (const Horizon horizon : {Horizon::kNow, Horizon::kDrained}) {
-      // Among room that drains, the last plan stands.
+      // Among draining room, the previous plan is preferred.
       if (horizon == Horizon::kDrained && !wants_only_slices(request))
         tries.emplace_back(horizon, Scope{&own_.hidden, &planned_hosts_, &planned_amounts_});
       if (!wants_only_slices(request)) tries.emplace_back(horizon, own_.as_before());
@@ -156,7 +156,7 @@ class Completion {
     return left;
   }
 
-  // Each member of a started gang gets what there is. A partial plan succeeds under the first
+  // Places as many of a started gang's members as will fit. A partial plan succeeds under the first
   // fallback option even if it places nobody there, so every option is tried.
   void place_some_members(Draft draft) {
     if (draft.request.bound.empty() || (draft.request.slice && draft.request.home == nullptr))
@@ -191,7 +191,7 @@ class Completion {
            !turn_.facts.ledger.holds.vacated_by(turn_.group.id).loads.empty();
   }
 
-  // The spots that it has just lost because a victim there is stuck.
+  // A hold on the spots that the group has just lost because a victim there is stuck.
   [[nodiscard]] std::optional<Hold> hold_behind_straggler() const {
     const Hold& vacated = turn_.facts.ledger.holds.vacated_by(turn_.group.id);
     const auto is_there = [&](const PodRecord* record) {
@@ -211,7 +211,7 @@ class Completion {
       if (!reservation.partial)
         for_each_load(reservation, [this](LoadRef load) { own_.hidden.erase(load.id); });
     }
-    // Room where it is would be of no use to a gang that has a member on a lost host.
+    // A gang with a member on a lost host has no use for more room where it is.
     const bool has_to_move =
         !turn_.to_relocate.empty() && has_lost_member(turn_.fleet(), turn_.group);
     auto verdict = left.empty() || has_to_move ? std::nullopt
@@ -237,7 +237,7 @@ class Completion {
 
   const Turn& turn_;
   OwnRoom own_;
-  std::set<HostId> planned_hosts_;  // Of its provisional reservations.
+  std::set<HostId> planned_hosts_;  // Of the group's provisional reservations.
   std::map<HostId, Resources> planned_amounts_;
   std::vector<Grant> grants_;
 };

@@ -12,7 +12,8 @@
 namespace slicepack::engine {
 namespace {
 
-// The reason is then more use than the count of hosts that are draining.
+// Whether the shortage involves partitions on which forming a slice has failed and will be retried.
+// Such a reason tells more than the count of draining hosts.
 bool awaits_rest(const Reason& reason) {
   const auto* shortage = std::get_if<why::SliceShortage>(&reason);
   return shortage != nullptr && shortage->forming && shortage->forming->resting > 0;
@@ -32,8 +33,9 @@ Verdict through_gate(const Turn& turn, Verdict start) {
                           : Verdict{.reason = wait_reason(*turn.gated)};
 }
 
-// While an elastic set's first gangs are being bound, each further gang holds the free room that it
-// would start in. Whoever started there meanwhile would pass it, or be evicted at once.
+// While an elastic set's first gangs are being bound, each extra gang holds the free room that it
+// would start in. Whoever started there meanwhile would overtake the extra gang, or be evicted at
+// once.
 Verdict await_set(const Turn& turn) {
   Verdict verdict{.reason = wait_reason(waiting_for_set(turn.group))};
   if (const auto start = start_in_free_room(turn)) {

@@ -4,7 +4,8 @@
 
 namespace slicepack::engine {
 
-// The questions of a turn, in their order. None of them writes anything.
+// Decides a group's turn: start, preempt, be a guest, hold or wait, tried in that order. It changes
+// nothing in the ledger.
 Verdict decide(const Turn& turn);
 
 }  // namespace slicepack::engine

@@ -39,7 +39,7 @@ std::optional<Verdict> detour_from(const Turn& turn, const Verdict& start) {
   if (!held.is_taken()) return std::nullopt;
   const bool may_evict =
       turn.detour != DetourStage::kDraining && !turn.workload.history.awaits_victims;
-  // It cannot be bound before all its members have come and been tried, so it chooses then.
+  // The gang cannot be bound before all its members have come and been tried, so it chooses then.
   auto not_yet = may_evict ? std::optional(Verdict{.detours = true}) : std::nullopt;
   if (turn.is_assembling) return not_yet;
 

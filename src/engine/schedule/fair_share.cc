@@ -6,7 +6,7 @@
 namespace slicepack::engine {
 namespace {
 
-// A share is a count of those that have had less. Unlike the amounts, that seldom changes.
+// A share counts the teams or namespaces that have used less. Unlike chip time, it seldom changes.
 int count_below(const auto& sorted, const auto& own) {
   return static_cast<int>(std::ranges::lower_bound(sorted, own) - sorted.begin());
 }
@@ -27,7 +27,7 @@ FairShare::FairShare(const Workloads& workloads, const Quota& quota, const Queue
     by_team[key.second][team] += recent(key) / team->weight;
   }
   for (const std::string& resource : facts.cache.chip_resources()) {
-    using Use = std::pair<double, int64_t>;  // Lately, and now.
+    using Use = std::pair<double, int64_t>;  // Recent chip time, and chips now.
     const auto use_of = [&](const std::string& ns) {
       return Use(recent({ns, resource}), quota.used_in(quota.team_of(ns), ns, resource));
     };

@@ -9,8 +9,8 @@
 namespace slicepack::engine {
 
 // Orders the teams, and then the namespaces of each team, by the chip time that they have had
-// lately. TPUs and GPUs are counted apart. It is made for one pass, once the quota has been
-// counted.
+// lately. TPUs and GPUs are counted apart. An instance is made for one pass, once the quota has
+// been counted.
 class FairShare {
  public:
   FairShare(const Workloads& workloads, const Quota& quota, const Queue& queue);

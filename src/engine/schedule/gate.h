@@ -14,9 +14,9 @@ class Gate {
 
   // How much of the limit the group would use with room for that many members.
   [[nodiscard]] virtual int demand_of(const GangGroup& group, size_t members) const = 0;
-  // Why there is not that much now; nothing if there is.
+  // Why the limit cannot admit `demand` now; nothing if it can.
   [[nodiscard]] virtual std::optional<Reason> objection(int demand) const = 0;
-  // Whether there would be, were the group the only one.
+  // Whether the limit would admit `demand` if no other group used any of it.
   [[nodiscard]] virtual bool could_pass(int demand) const = 0;
 };
 

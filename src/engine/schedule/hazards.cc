@@ -11,7 +11,7 @@ namespace {
 
 using Hosts = std::vector<const Host*>;
 
-// Each costs a plan.
+// How many risky slices or hosts safer_than tries to avoid one by one. Each try costs a plan.
 constexpr size_t kMostPartsSpared = 16;
 
 Duration span_of(const Terms& terms) { return terms.max_runtime.value_or(kSoon); }
@@ -162,7 +162,7 @@ std::optional<Placement> HostPreference::safer_than(const Placement& placement,
     (fits_without(hosts_from(levels[middle])) ? enough : too_low) = middle;
   }
 
-  // A set may need some of the worst, and not all that it has taken.
+  // A set may need some of the worst hosts, but fewer than it has taken.
   const Risk worst = risk_of(best.value_or(placement));
   std::vector<Hosts> parts = parts_of(best.value_or(placement));
   std::erase_if(parts, [&](const Hosts& part) { return risk_of(part) < worst; });

@@ -20,17 +20,18 @@ namespace slicepack::engine {
 // How far ahead maintenance matters to a gang that has declared no run time.
 inline constexpr Duration kSoon = std::chrono::hours(24);
 
-// An index of such hosts.
+// An index of the hosts that are suspect or due to go down.
 class Hazards {
  public:
   explicit Hazards(const Workloads& workloads)
       : facts_(workloads.facts), history_(workloads.hosts) {}
 
-  // Those against which the suspicion is strong.
+  // The hosts against which the suspicion is strong.
   [[nodiscard]] std::vector<const Host*> suspects() const;
-  // For a pod without a gang.
+  // Whether a pod without a gang should avoid the host.
   [[nodiscard]] bool is_unsafe(const Host& host, const Terms& terms) const;
-  // Changes whenever such a group's preference may. A pass is made when time will change it.
+  // Changes whenever the HostPreference of a group with these terms may. A pass is made when time
+  // alone will change it.
   [[nodiscard]] uint64_t edition_for(const Terms& terms) const;
 
  private:
@@ -52,10 +53,10 @@ class HostPreference {
   // Less is better.
   struct Risk {
     bool is_suspect = false;
-    Duration cut_short{};  // By how much the host would end its run.
+    Duration cut_short{};  // How much of the workload's run the host's maintenance would cut off.
     bool is_doubted = false;
 
-    // Whether it is worth leaving one's own room for.
+    // Whether the risk is worth leaving the workload's own room for.
     [[nodiscard]] bool is_serious() const { return is_suspect || cut_short > Duration(0); }
     auto operator<=>(const Risk&) const = default;
   };
@@ -69,12 +70,13 @@ class HostPreference {
   [[nodiscard]] Risk risk_of(const Placement& placement) const;
   [[nodiscard]] std::set<HostId> suspects() const { return hosts_from({.is_suspect = true}); }
 
-  // A placement whose worst host is better, or that has fewer such hosts. It is the last that
-  // `plan` gave. A fallback selector or a larger slice is never taken for this.
+  // A placement whose worst host is better, or that has fewer hosts of the worst risk. The result
+  // is the last placement that `plan` gave. A fallback selector or a larger slice is never taken
+  // for this.
   [[nodiscard]] std::optional<Placement> safer_than(const Placement& placement,
                                                     const Plan& plan) const;
-  // The same, or else one that fills the gap before maintenance and so leaves lasting room to
-  // others.
+  // Like safer_than, but prefers a placement that fills the gap before maintenance, and so leaves
+  // lasting room to others.
   [[nodiscard]] std::optional<Placement> better_than(const Placement& placement,
                                                      const Plan& plan) const;
 
@@ -82,11 +84,11 @@ class HostPreference {
   [[nodiscard]] Risk risk_of(std::span<const Host* const> hosts) const;
   [[nodiscard]] std::set<HostId> hosts_from(Risk least) const;
 
-  std::map<HostId, Risk> risks_;  // Only those that have any.
-  std::set<HostId> gaps_;         // They go down soon, but after its declared end.
+  std::map<HostId, Risk> risks_;  // Only the hosts that have some risk.
+  std::set<HostId> gaps_;         // Hosts that go down soon, but after the workload's declared end.
 };
 
-// Whether `other` is as the group asked for, and takes no more hosts.
+// Whether `other` needs no later fallback option than `placement`, and no more hosts in slices.
 bool is_as_good_a_fit(const Placement& other, const Placement& placement);
 
 }  // namespace slicepack::engine

@@ -13,9 +13,9 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// How many starvation timeouts a hold may last without gain. It doubles each time that the hold has
-// passed on, so that a waiter outlasts any job that does end. Giving up wastes all the room that
-// has drained, so by default it is six hours, which most training jobs are shorter than.
+// How many starvation timeouts a hold may last without gain. The time doubles whenever the hold
+// passes on, so that a waiter outlasts any job that does end. Giving up wastes all the room that
+// has drained, so the default is six hours, longer than most training jobs.
 constexpr int kPatience = 72;
 constexpr Duration kLongestPatience = 7 * 24h;
 // A guest that is evicted sooner than this has done no useful work.
@@ -29,7 +29,7 @@ int64_t wait_for_gang_of(int pods) {
   return std::llround(kPrecision * std::sqrt(std::max(pods, 1)));
 }
 
-// No slice that is in use can cost less than this, as far as can be told without a look at each.
+// The least that waiting for a slice in use can cost, as far as is known without a look at each.
 std::optional<Cost> least_wait(const Fleet& fleet, const Request& request) {
   const auto& slice = request.gangs[0].slice;
   const auto is_divided = [](const auto& entry) { return entry.first.sub_slice; };
@@ -37,7 +37,7 @@ std::optional<Cost> least_wait(const Fleet& fleet, const Request& request) {
   return Cost{.wait = wait_for_gang_of(slice->hosts), .pods = 1};
 }
 
-// Unlike an id, this is the same after a restart.
+// A key for the owner that, unlike its id, survives a restart of the scheduler.
 state::Key stored_key_of(const Turn& turn, OwnerId owner) {
   if (const auto pod = owner.as<PodId>()) return key_of(turn.facts.cache.find(*pod)->pod.ref.uid);
   if (const auto hold = owner.as<HoldId>()) {
@@ -98,11 +98,11 @@ class RoomChoice {
 
  private:
   [[nodiscard]] bool can_evict(OwnerId owner) const {
-    // One that is being bound can be evicted in a moment.
+    // A pod that is being bound can be evicted in a moment.
     const auto is_being_bound = [this](const PodRecord* pod) {
       return turn_.facts.commit.binder.in_doubt(pod->id);
     };
-    // A refusal is only put to the test again from time to time, and the hold must not follow that.
+    // A refused eviction is retried from time to time, and the hold must not move with each retry.
     const auto was_denied = [this](const PodRecord* pod) {
       return turn_.facts.commit.dry_runs.was_denied(pod->id);
     };
@@ -124,7 +124,7 @@ class RoomChoice {
     if (can_evict(owner)) return Cost{.pods = 1, .lot = lot};
     const auto pod = owner.as<PodId>();
     const auto& outlasted = turn_.workload.history.patience.outlasted;
-    // One that has only cleared its room has all its run ahead of it.
+    // A workload that has only cleared its room has all its run ahead of it.
     const bool is_endless =
         (hold && turn_.facts.ledger.holds.find(*hold)->kind == HoldKind::kCleared) ||
         (pod && turn_.facts.cache.stuck().contains(*pod) &&
@@ -139,7 +139,7 @@ class RoomChoice {
         .long_runners = is_endless ? 1 : 0, .wait = wait_for_gang_of(pods), .pods = 1, .lot = lot};
   }
 
-  // Those that can be evicted are no reason to move.
+  // Owners that the holder can evict add nothing, so they are no reason to move the hold.
   [[nodiscard]] std::pair<int, int64_t> total(const VictimSet& victim_set) const {
     Cost cost;
     for (const OwnerId owner : victim_set.victims) cost += *wait_for(owner);
@@ -189,7 +189,7 @@ Lender::Lender(const Facts& facts, const Hold& hold, Contender holder)
     const GangGroup* group = facts.gangs.find(owner);
     const auto end = group != nullptr ? group->declared_end() : std::nullopt;
     needed_at_ = std::max(needed_at_, end.value_or(needed_at_));
-    // One that has outrun its word may go on for any time.
+    // A group that is past its declared end may run for any length of time.
     is_needed_soon_ &= end && *end <= facts.now() + kShortestLoan && !facts.has_come(*end);
   }
 }

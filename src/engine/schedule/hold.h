@@ -5,17 +5,19 @@
 #include "engine/schedule/turn.h"
 #include "engine/workloads/stragglers.h"
 
-// Holds for a long wait. A starving waiter keeps all the room that it needs as it frees up, so
-// that two never have half each. A hold that gains nothing for long enough passes to the next.
+// Holds for a long wait. A starving waiter keeps all the room that it needs as it frees up, so that
+// two waiters never have half each. A hold that gains nothing for long enough passes to the next
+// waiter.
 namespace slicepack::engine {
 
-// The room that is likely to be free first. A hold moves only to room that is strictly better.
+// A hold on the room that is likely to be free first. A hold moves only to room that is strictly
+// better.
 std::optional<Verdict> hold_room(const Turn& turn);
 
 // How long a hold may last without gain.
 Duration patience_of(const Config& config, const state::Patience& patience);
 
-// To whom a hold's room is lent: those that will not delay the holder.
+// Decides who may be a guest in a hold's room: groups that will not delay the holder.
 class Lender {
  public:
   Lender(const Facts& facts, const Hold& hold, Contender holder);
@@ -26,7 +28,8 @@ class Lender {
  private:
   const Facts& facts_;
   Contender holder_;
-  Time needed_at_;  // No sooner, if those in the way run as long as they have said.
+  // The holder starts no sooner, if the groups in its way run for as long as they have declared.
+  Time needed_at_;
   bool is_needed_soon_ = true;
 };
 

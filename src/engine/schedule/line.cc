@@ -9,8 +9,8 @@ namespace {
 
 constexpr Duration kDueTogether = std::chrono::seconds(10);
 
-// A pod that should have ended long ago, in room that the preemptor has evicted for. Pods on a dead
-// node may never end, but that room is lost anyway.
+// Records a straggler: a pod that should have ended long ago, in room that the preemptor has
+// evicted for. Pods on a dead node may never end, but that room is lost anyway.
 void note_straggler(const Facts& facts, Workload& preemptor) {
   state::History& history = preemptor.history;
   const bool may_have_one =

@@ -17,7 +17,7 @@ class Line {
     const Bid* bid = nullptr;
     const Hold* held = nullptr;
   };
-  // A hold for a long wait.
+  // A waiter that has a hold for a long wait (kWait).
   struct Holder {
     Rank rank;
     const Hold* hold = nullptr;
@@ -26,7 +26,7 @@ class Line {
 
   Line(ScheduleParts& parts, const Gate& gate) : parts_(parts), facts_(parts.facts), gate_(gate) {}
 
-  // Returns false if the waiters cannot be put in order without all the others.
+  // Lines up only these waiters. Returns false if they cannot be ordered without all the others.
   bool line_up_some(const std::vector<Waiter*>& waiters);
   void line_up_all();
 

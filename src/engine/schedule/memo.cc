@@ -23,7 +23,7 @@ bool is_open(const Slice& slice) {
          });
 }
 
-// Whether the pod may have changed what the members' affinity, spread or claims allow.
+// Whether the pod may have changed what the members' affinity, spread or volume claims allow.
 bool bears_on(const Catalog& catalog, const FootprintPtr& pod, const Request& request) {
   const ChangedPods changed{.pods = {pod}};
   const Rules* checked = nullptr;

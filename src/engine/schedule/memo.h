@@ -16,16 +16,16 @@ inline uint64_t scrambled(uint64_t number) {
   return number ^ (number >> 31U);
 }
 
-// Remembers the turns that changed nothing, so that the pass can skip them. It is only a cache:
-// with it off, the pass gives the same plan.
+// Remembers the turns that changed nothing, so that the pass can skip them. The memo is only a
+// cache: with it off, the pass gives the same plan.
 //
 // An answer stands while the question is the same, and no host that the request could use has
-// changed. The fleet itself says which hosts have, so no caller has to.
+// changed. The fleet itself says which hosts have changed, so no caller has to.
 class Memo {
  public:
   // How much of the fleet an answer depends on.
   enum class Reach {
-    kOpenSlices,  // Those that no pod or reservation has a part of.
+    kOpenSlices,  // The slices that no pod or reservation has a part of.
     kOwnHosts,    // Every load on a host that the request could use.
     kEverything,
   };
@@ -33,8 +33,8 @@ class Memo {
     uint64_t digest = 0;  // Of the turn.
     RequestPtr request;
     Reach reach = Reach::kEverything;
-    bool minds_every_pod = false;  // Any pod that a rule can see may spoil what it holds.
-    bool minds_company = false;    // Its members have affinity, spread or claims.
+    bool minds_every_pod = false;  // Any pod that a rule can see may spoil the group's room.
+    bool minds_company = false;    // Members have affinity, spread or volume claims.
   };
   struct Answer {
     WaitReasonPtr reason;
@@ -49,7 +49,7 @@ class Memo {
     if (!answers_.empty()) add({.pod = event.pod});
   }
 
-  // Null if there is none that stands.
+  // The remembered answer, or null if there is none or it is out of date.
   const Answer* find(const Question& question);
   // An expensive answer is not worked out again just for the numbers in its reason.
   void remember(const Question& question, Answer answer, bool is_expensive);
@@ -59,21 +59,21 @@ class Memo {
   void catch_up();
   // After a whole pass: forgets the answers that it has not used.
   void sweep();
-  // Forgets all but the expensive ones, which stand until their own hosts change.
+  // Forgets all but the expensive answers, which stand until their own hosts change.
   void expire();
   void clear() { answers_.clear(); }
 
  private:
   struct Change {
     HostId host = 0;
-    FootprintPtr pod;  // If set, it has come or gone, and `host` means nothing.
+    FootprintPtr pod;  // If set, this pod has come or gone, and `host` means nothing.
   };
   struct Entry : Answer {
-    RequestPtr request;  // Its address is in the digest, so it must not be used again.
-    uint64_t seen = 0;   // How many changes.
+    RequestPtr request;  // Kept alive, as its address is in the digest and must not be reused.
+    uint64_t seen = 0;   // change_count_ when last checked.
     uint64_t open_slices = 0;
     uint64_t fleet_edition = 0;
-    Time stands_until;  // Whatever changes.
+    Time stands_until;  // The answer stands until then, whatever changes.
     bool is_expensive = false;
     mutable bool is_used = true;
   };
@@ -90,7 +90,7 @@ class Memo {
   const Facts& facts_;
   std::unordered_map<uint64_t, Entry> answers_;
   std::unordered_set<HostId> noted_;
-  std::deque<Change> changes_;  // The latest.
+  std::deque<Change> changes_;  // Only the most recent.
   uint64_t change_count_ = 0;
   uint64_t pod_changes_ = 0;
   uint64_t seen_by_any_ = 0;
@@ -99,7 +99,7 @@ class Memo {
   std::unordered_map<const Slice*, uint64_t> open_slices_;
   uint64_t open_sum_ = 0;
   uint64_t looks_ = 0;
-  uint64_t fleet_edition_ = 0;  // That of the open slices; 0 if they are not known.
+  uint64_t fleet_edition_ = 0;  // The edition that open_slices_ is for; 0 if it is not known.
 };
 
 }  // namespace slicepack::engine

@@ -44,7 +44,7 @@ std::optional<Clearance> plan_moves(const Turn& turn, const Request& request) {
   const Facts& facts = turn.facts;
   if (!wants_only_slices(request) || has_unknown_host_rule(facts.cache, turn.group))
     return std::nullopt;
-  // What waiters behind it hold is open to the gangs that it moves.
+  // The gangs that are moved may use room that waiters behind this one hold.
   Owners passed{turn.held->id};
   for (const auto& [id, hold] : facts.ledger.holds.all()) {
     if (hold.kind == HoldKind::kWait && turn.passed->contains(id)) passed.insert(id);

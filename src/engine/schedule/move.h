@@ -16,8 +16,8 @@ struct Clearance {
 // Makes slices whole for a waiter that holds room, by moving interruptible gangs to free room.
 std::optional<Clearance> plan_moves(const Turn& turn, const Request& request);
 
-// Whether the started group has agreed to be moved, and was not within the hour. If it was, it is
-// reviewed when the hour ends.
+// Whether the started group has agreed to be moved, and has not been moved within kBetweenMoves. If
+// it has, it is reviewed when that time ends.
 bool is_willing_to_move(const Workloads& workloads, const Workload& workload);
 
 // How long a workload stays where it was moved to.

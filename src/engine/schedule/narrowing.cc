@@ -11,8 +11,9 @@ bool has_choice(const ChipCount& count) {
   return count.accelerators.size() != 1 && !accelerator_key(count.resource).empty();
 }
 
-// The wish, with that accelerator wherever it would do for the open count's resource. An empty name
-// is any that no team names. Counts that leave another choice are judged by themselves.
+// The wish, with accelerator `name` in each count of `open`'s resource that accepts it. An empty
+// name stands for any accelerator that the team's settings do not name. Other counts that still
+// have a choice are left out, and judged by themselves.
 ChipCounts on_accelerator(const ChipCounts& wish, const ChipCount& open, const std::string& name) {
   ChipCounts chips;
   for (ChipCount count : wish.all()) {
@@ -54,7 +55,7 @@ Request requiring(const Cache& cache, const Request& asked, const ChipCount& ope
   return request;
 }
 
-// For the members that make up the open count.
+// Restricts the accelerators of the members that make up the count `open`.
 RequestPtr narrow_choice(const Cache& cache, const Team& team, const RequestPtr& request,
                          const ChipCounts& wish, const ChipCount& open, const ChipTest& passes) {
   const std::string key(accelerator_key(open.resource));

@@ -10,8 +10,8 @@ namespace slicepack::engine {
 using RequestPtr = std::shared_ptr<const Request>;
 using ChipTest = std::function<bool(const ChipCounts&)>;
 
-// The request, kept to the accelerators and slices on which its chips would pass the test. It is
-// the same object if all would, and null if none would. `wish` is what the request comes to.
+// The request, restricted to the accelerators and slices on which its chips would pass the test.
+// Returns the same object if all would, and null if none would. `wish` is the request in chips.
 RequestPtr narrow(const Cache& cache, const Team& team, const RequestPtr& request,
                   const ChipCounts& wish, const ChipTest& passes);
 

@@ -13,11 +13,11 @@ struct NewRoom {
   Placement placement;
 };
 
-// For the pods that will replace those gangs' own, within their team's limit.
+// Room for the pods that will replace those of `gangs`, within their team's limit.
 std::optional<NewRoom> find_new_room(const Turn& turn, const View& view, const GangGroup& group,
                                      std::span<const Gang* const> gangs);
 
-// Null if the team's limit leaves it nothing.
+// The request for `drafts`, narrowed to the team's limit. Null if the limit leaves nothing.
 RequestPtr request_within_limit(const Turn& turn, const GangGroup& group,
                                 std::span<const Draft> drafts);
 

@@ -26,10 +26,10 @@ struct ScheduleParts {
   Bookings bookings{workloads, quota, queue};
   StepBudget budget{facts};
   std::set<GroupId> guests;
-  std::set<GroupId> interruptible;  // Those that have started.
+  std::set<GroupId> interruptible;  // Started groups that are willing to move.
   std::set<GroupId> overrunning;    // Past their team's maxRuntime.
-  // For the memo. These change whenever someone may have become a victim, and whenever a pod has
-  // gone that kept others out of a large domain.
+  // Counters for the memo. victims_edition changes whenever someone may have become a victim, and
+  // domains_freed whenever a pod has gone that kept others out of a large topology domain.
   uint64_t victims_edition = 0;
   uint64_t slices_edition = 0;  // Of the Slice objects, by which holds choose among equal room.
   uint64_t domains_freed = 0;
@@ -40,7 +40,7 @@ struct ScheduleParts {
 // What applying a verdict has done.
 enum class Change {
   kNone,
-  kRoomTaken,  // Free room was reserved, which takes nothing from those ahead.
+  kRoomTaken,  // Free room was reserved, which takes nothing from the groups ahead.
   kOther,
 };
 

@@ -15,7 +15,7 @@ namespace {
 constexpr int64_t kStepsToServe = 20;
 constexpr int64_t kStepsToRank = 3;
 
-// These bound the work of keeping the order behind waiters that are put off.
+// These limit the work of keeping the order behind waiters that are put off.
 constexpr size_t kMostAwaited = 16;
 constexpr size_t kHostsSampled = 8;
 
@@ -42,7 +42,7 @@ bool comes_from_plan(const Reason& reason) {
 Pass::Pass(ScheduleParts& parts, const Gate& gate)
     : parts_(parts), facts_(parts.facts), line_(parts, gate), turns_(parts, gate, line_) {}
 
-// Of a group's two turns, the one that has cleared room speaks for it, and otherwise the last.
+// Of a group's turns, the one that has cleared room gives the reason, and otherwise the last.
 void Pass::report(const Entry& entry, const Turn& turn, WaitReasonPtr reason) const {
   const Hold* hold = facts_.ledger.holds.of(turn.group.id);
   const bool has_cleared = hold != nullptr && hold->kind == HoldKind::kCleared;
@@ -114,7 +114,7 @@ Change Pass::serve(const Entry& entry) {
   has_held_back_ |= is_held_back;
   if (!was_served || is_held_back) {
     note_unserved(entry, turn);
-    // What its last plan found is still the best that is known.
+    // What the waiter's last plan found is still the best that is known.
     if (!waiter.reason || !comes_from_plan(waiter.reason->reason))
       parts_.queue.report(waiter, wait_reason(why::AwaitsQuantum()));
     return Change::kNone;
@@ -125,7 +125,7 @@ Change Pass::serve(const Entry& entry) {
   const bool asks_first = needs_dry_run_first(turn, *verdict);
   const Change change = apply(parts_, turn, std::move(*verdict));
   if (asks_first && facts_.commit.dry_runs.is_awaited_by(turn.group.id)) note_unserved(entry, turn);
-  // The end of a dry run concerns its asker alone.
+  // The end of a dry run concerns only the group that asked, so that turn is not remembered.
   if (change == Change::kNone && !turn.only_fits &&
       !facts_.commit.dry_runs.is_awaited_by(turn.group.id)) {
     if (turn.may_clear || turn.may_hold) budget.rest(turn.group.id);
@@ -171,8 +171,8 @@ bool Pass::run(const std::function<void()>& deliver) {
     if (!parts_.queue.of(*id).is_queued) parts_.budget.withdraw(*id);
     if (!std::ranges::all_of(own, [&](const Entry* entry) { return goes_on(*entry); })) return true;
   }
-  // After the last turn, a pass finds all served. The next waiter that is put off then has its own
-  // second.
+  // After the last quantum, one more pass finds that all are served. The next waiter that is put
+  // off then holds up the groups behind it for a full second of its own.
   return has_changed || (!entries.empty() && (has_held_back_ || !parts_.budget.has_lines()));
 }
 

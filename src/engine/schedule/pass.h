@@ -7,11 +7,11 @@
 
 namespace slicepack::engine {
 
-// One walk down the order. Each group's turn is decided, and then applied.
+// One walk down the queue. Each group's turn is decided, and then applied.
 //
-// A turn sees the room that those before it have taken, and not what waiters behind it hold. So a
-// walk that changes nothing has reached the plan. One that frees room or changes the order ends
-// there, and the next gives those ahead the first chance.
+// A turn sees the room that earlier groups have taken, and not what later waiters hold. So a pass
+// that changes nothing has reached the final plan. A turn that frees room or changes the order ends
+// the pass, and the next pass gives the groups ahead the first chance.
 //
 // Most of a long queue only waits for a slice to come free. While the conditions that those waiters
 // share are as the last whole pass found them, a pass leaves them out.
@@ -37,9 +37,9 @@ class Pass {
   const Facts& facts_;
   Line line_;
   TurnMaker turns_;
-  // Some of those that are put off, or that cannot keep room until their dry run is answered.
+  // Some of the waiters that are put off, or that cannot keep room until their dry run is answered.
   std::map<const Entry*, RequestPtr> unserved_;
-  bool has_held_back_ = false;  // Someone has left room to one of those.
+  bool has_held_back_ = false;  // Some group has left room to a waiter in unserved_.
 };
 
 }  // namespace slicepack::engine

@@ -6,15 +6,15 @@
 
 namespace slicepack::engine {
 
-// The slices that waiters are collecting, and whose holds do not bind the group. It has none unless
-// the group wants whole slices too.
+// The slices that other waiters hold, where the group may pass the hold. Empty unless the group
+// wants whole slices too.
 struct PassedRoom {
   PassedRoom(const Turn& turn, const Placement& placement);
 
   [[nodiscard]] bool is_taken() const { return chips > 0; }
 
   std::set<HostId> hosts;
-  // Of the holds that the placement takes room from.
+  // The chips and the highest tier of the holds that the placement takes room from.
   int64_t chips = 0;
   Tier highest{.priority = INT32_MIN};
 };

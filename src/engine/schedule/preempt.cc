@@ -44,8 +44,8 @@ std::optional<VictimSet> sooner_than(const VictimSet& slow, const Turn& turn, Sc
   return soonest;
 }
 
-// Where it must evict in any case, a group leaves the room that a waiter is collecting to that
-// waiter. That is worth no victim of a higher tier, and no breach of a budget.
+// A group that must evict in any case prefers victims outside the room that a waiter holds, unless
+// they are of a higher tier or break more disruption budgets.
 std::optional<VictimSet> outside_holds(const VictimSet& inside, const Turn& turn, Scope scope,
                                        const auto& find) {
   if (inside.victims.empty()) return std::nullopt;
@@ -62,8 +62,8 @@ std::optional<VictimSet> outside_holds(const VictimSet& inside, const Turn& turn
   return is_worth_it ? other : std::nullopt;
 }
 
-// Safer room is worth no victim of a higher tier, and no breach of a budget. It is worth more chips
-// only if the risk is serious.
+// Prefers safer hosts, unless their victims are of a higher tier or break more disruption budgets.
+// Safer hosts are worth evicting more chips only if the risk is serious.
 std::optional<VictimSet> safest(const Turn& turn, const HostPreference& preference, Scope scope,
                                 const auto& find) {
   const Preemption anywhere(turn, scope);

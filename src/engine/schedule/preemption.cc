@@ -12,10 +12,10 @@ namespace {
 
 // Whatever keeps pods from ending may do so everywhere. Without a limit, the preemptor would then
 // go through the whole fleet, by its own evictions or by taking the room that others have cleared.
-// Past it, the preemptor waits for each such pod to go.
+// At the limit, the preemptor waits for each stuck pod to go.
 constexpr int kMaxFailedEvictions = 2;
 
-// Nothing if all the members have chips.
+// The request without its members that have no chips. Nothing if all the members have chips.
 std::optional<Request> members_with_chips(const Cache& cache, const Request& request) {
   const auto lacks_chips = [&cache](const Want& want) {
     return std::ranges::none_of(cache.chip_resources(), [&](const std::string& resource) {
@@ -51,14 +51,14 @@ std::optional<VictimSet> Preemption::for_quota() const {
                     : narrow(facts_.cache, *turn_.self.team, turn_.bid.request, wish, fits);
   if (!request) return std::nullopt;
 
-  // A teammate's going frees room and quota at once.
+  // Evicting a teammate frees room and quota at once.
   auto victim_set = choose(*request, {}, &mates);
   if (!victim_set) victim_set = choose(*request);
   if (!victim_set || !add_for_quota(*request, mates, *victim_set)) return std::nullopt;
   const auto is_mate = [&](OwnerId owner) { return std::ranges::contains(mates, owner); };
   if (std::ranges::all_of(victim_set->victims, is_mate)) return victim_set;
 
-  // The room of those that go for quota may spare others.
+  // Teammates that are evicted for quota free room too, which may spare other victims.
   OwnerList going = victim_set->victims;
   std::erase_if(going, std::not_fn(is_mate));
   auto sparing = choose(*request, going);
@@ -179,7 +179,8 @@ Preemption::OwnerList Preemption::evictable_teammates() const {
   return {std::from_range, offers | std::views::values};
 }
 
-// Adds as few as the limit calls for. Returns whether that is enough.
+// Adds as few teammates to the victims as the team's limit calls for. Returns whether that is
+// enough.
 bool Preemption::add_for_quota(const Request& request, const OwnerList& mates,
                                VictimSet& victim_set) const {
   const ChipCounts charge = charge_for(facts_.cache, request, victim_set.placement);
@@ -202,12 +203,12 @@ bool Preemption::add_for_quota(const Request& request, const OwnerList& mates,
   return true;
 }
 
-// `gone` count as evicted already. With `among`, nobody else may be a victim.
+// The owners in `gone` count as evicted already. With `among`, nobody else may be a victim.
 std::optional<VictimSet> Preemption::search(const Request& request, const OwnerList& gone,
                                             const OwnerList* among) const {
   Owners ignored = *turn_.passed;
   ignored.insert_range(gone);
-  // A guarantee evicts those without chips only to get its own chips.
+  // A guarantee evicts owners without chips only where they block the members that have chips.
   std::optional<OwnerList> bystanders;
   const auto cost = [&](OwnerId owner) -> std::optional<Cost> {
     if ((among != nullptr && !std::ranges::contains(*among, owner)) ||

@@ -14,12 +14,13 @@ class Preemption {
   Preemption(const Turn& turn, Scope scope) : turn_(turn), facts_(turn.facts), scope_(scope) {}
 
   [[nodiscard]] std::optional<VictimSet> within_limit(const Request& request) const;
-  // For a waiter whose team is at its limit: with those of its teammates that make up for it.
+  // For a waiter at its team's limit: the victims include enough of that team's gangs to bring the
+  // waiter within the limit.
   [[nodiscard]] std::optional<VictimSet> for_quota() const;
 
   [[nodiscard]] std::vector<Victim> victims_of(const VictimSet& victim_set) const;
   [[nodiscard]] Cost cost_of(std::span<const OwnerId> victims) const;
-  // Nothing if the group may not evict them now.
+  // The verdict that evicts `victims` and holds their room. Nothing if the group may not do so now.
   [[nodiscard]] std::optional<Verdict> verdict_on(const Request& request,
                                                   std::span<const Draft> drafts,
                                                   const Placement& placement,

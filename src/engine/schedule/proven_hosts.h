@@ -17,16 +17,16 @@ bool has_unknown_host_rule(const Cache& cache, const GangGroup& group);
 // pods that must go for that.
 class ProvenHosts {
  public:
-  // A proof counts only if each of its pods `can_go`, and for as long as kube-scheduler would give
-  // it again, which is not at the cost of an equal or higher priority. The group must have such a
-  // member.
+  // A host counts only if each pod that must go there `can_go`, and while kube-scheduler would
+  // still name the host, which it never does at the cost of a pod of equal or higher priority. The
+  // group must have a member with an unmodelled rule.
   ProvenHosts(const Cache& cache, const GangGroup& group,
               const std::function<bool(const PodRecord*)>& can_go,
               const std::function<int32_t(OwnerId)>& priority_of);
 
-  // The request, with those members kept to their hosts.
+  // The request, with the unmodelled members restricted to their proven hosts.
   [[nodiscard]] Request confine(Request request) const;
-  // For a placement of that request.
+  // The pods that kube-scheduler would evict for a placement of the confined request.
   [[nodiscard]] Pods victims_for(const Request& request, const Placement& placement) const;
 
  private:

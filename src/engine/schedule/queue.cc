@@ -9,13 +9,13 @@ namespace {
 
 // Whether every unbound member is known not to be rejected outright, and has been shown by the
 // watch. Until then an eviction could be in vain: a call may be about a pod that has gone, or come
-// before the news that earlier pods have freed room.
+// before the watch shows that earlier pods have freed room.
 bool is_vetted(const Cache& cache, const GangGroup& group) {
   const auto vetted = [&](const PodRecord* record) {
     return record->pending->confirmed &&
            (record->vetting().passed || cache.may_bind_directly(*record));
   };
-  // Members tend to be vetted in order, so the last is the quickest to rule it out.
+  // Members tend to be vetted in order, so the last is the likeliest to fail the test.
   return std::ranges::all_of(group.summary.active | std::views::reverse, [&](const Gang* gang) {
     return std::ranges::all_of(gang->summary.unbound | std::views::reverse, vetted);
   });
@@ -121,7 +121,7 @@ void Queue::update(Waiter& waiter, const Gate& gate) {
   const Fleet& fleet = facts_->fleet();
   const GangGroup& group = waiter.group();
   Ask& ask = waiter.ask;
-  // Such a request points at hosts and slices.
+  // A located request points at hosts and slices, so it is not shared and depends on the fleet.
   const bool is_located = group.summary.started || waiter.workload->elastic.first;
   const auto basis = [&] {
     return Digest()
@@ -195,7 +195,7 @@ void Queue::update_bids(Waiter& waiter) {
     return bid;
   };
 
-  // The old ones keep their requests alive until then, so that the new ones are the same objects.
+  // The old bids keep their requests alive until replaced, so the new bids get the same objects.
   std::vector<Bid> bids;
   const auto fits_booking = [&](const ChipCounts& chips) {
     return quota_->fits_booking(group.id, chips);

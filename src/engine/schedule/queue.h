@@ -14,7 +14,7 @@ namespace slicepack::engine {
 
 // What a waiter asks for. It is worked out again whenever anything that it rests on has changed.
 struct Ask {
-  uint64_t basis = 0;  // A digest of those things.
+  uint64_t basis = 0;  // A digest of what the ask rests on.
   RequestPtr request;  // Shared with waiters that are alike.
   bool has_rules = false;
   bool has_unknown_rule = false;
@@ -22,14 +22,14 @@ struct Ask {
   bool wants_only_slices = false;
   bool is_backed = false;
   bool is_vetted = false;
-  int demand = 0;  // At the gate.
+  int demand = 0;  // See Gate::demand_of.
 
   uint64_t bids_basis = 0;
   ChipCounts wish;
   std::vector<Bid> bids;  // One for each tier in which it has a turn, highest first.
 };
 
-// A group that lacks room, or that may not have any.
+// A group that lacks room, or that is not allowed any.
 struct Waiter {
   Workload* workload = nullptr;
   bool is_queued = false;
@@ -51,7 +51,7 @@ class Queue {
   void enqueue(Workload& workload);
   void dequeue(Workload& workload, WaitReasonPtr reason);
   void forget(GroupId group);
-  // For the pass. It says so if the text is new.
+  // Sets the waiter's reason during a pass. Publishes ReasonChanged if the text is new.
   void report(Waiter& waiter, WaitReasonPtr reason);
 
   // Brings the waiter's ask up to date.
@@ -60,7 +60,7 @@ class Queue {
   void expire_asks() { ++expiries_; }
 
   [[nodiscard]] const Waiter& of(GroupId group) const { return waiters_.get(group); }
-  // In the order of the last pass, and then those that are new.
+  // The waiters in the order of the last pass, and then the new ones.
   [[nodiscard]] std::vector<Waiter*> line();
   [[nodiscard]] std::vector<const Waiter*> line() const;
   // A waiter is quiet if only a change that concerns all waiters could help it. A review ends that.
@@ -68,7 +68,7 @@ class Queue {
   [[nodiscard]] std::vector<Waiter*> all_but_quiet();
   void set_order(std::vector<GroupId> order) { order_ = std::move(order); }
   [[nodiscard]] bool empty() const { return namespaces_.empty(); }
-  // Those that have a waiter.
+  // The namespaces that have a waiter.
   [[nodiscard]] auto namespaces() const { return namespaces_ | std::views::keys; }
   // How many waiters have come so far.
   [[nodiscard]] uint64_t arrivals() const { return arrivals_; }
@@ -80,7 +80,7 @@ class Queue {
   const Facts* facts_;
   const Quota* quota_;
   Table<GroupId, Waiter> waiters_;
-  std::vector<GroupId> order_;  // It may name groups that have left.
+  std::vector<GroupId> order_;  // May name groups that have left.
   std::set<GroupId> ordered_;
   std::set<GroupId> not_quiet_;
   std::map<std::string, int> namespaces_;

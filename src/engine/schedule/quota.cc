@@ -39,7 +39,7 @@ std::optional<why::TeamLimit> breach_of_limit(const Team& team, const Chips& use
   return std::nullopt;
 }
 
-// Adds to each kind of chips that it has, until there are as many as in `least`.
+// Raises each kind of chips in `chips` to at least the number in `least`.
 void raise_to(ChipCounts& chips, const ChipCounts& least) {
   for (ChipCount count : std::vector(chips.all())) {
     count.chips = least.of(count.resource) - chips.of(count.resource);
@@ -47,8 +47,8 @@ void raise_to(ChipCounts& chips, const ChipCounts& least) {
   }
 }
 
-// Whether it has been charged for all that it can ask for. That is so if its gangs have one size
-// and shape, their members the same chips, and none can have been taken for finished.
+// Whether the group has been charged for all that it can ask for. That is so if its gangs have one
+// size and shape, their members the same chips, and none can have been taken for finished.
 bool is_charged_in_full(const Cache& cache, const GangGroup& group) {
   const GangSummary& model = group.summary.active.front()->summary;
   const auto is_alike = [&](const PodRecord* member) {
@@ -63,7 +63,7 @@ bool is_charged_in_full(const Cache& cache, const GangGroup& group) {
   });
 }
 
-// Of an elastic set's first gangs, which are alike but for a head.
+// The chips of `gangs` of an elastic set's first gangs, which are alike but for a head.
 ChipCounts chips_of_gangs(const ChipCounts& all, const GangGroup& group, int gangs) {
   ChipCounts chips;
   for (const Gang* gang :
@@ -91,7 +91,7 @@ std::string name_of(const std::optional<WorkloadOwner>& owner) {
   return owner ? owner->ns + "/" + owner->kind + "/" + owner->name : "";
 }
 
-// What a spare gang or worker has in common with those that its workload cannot do without.
+// The key that a spare gang or worker shares with the gangs that its workload cannot do without.
 std::string elastic_set_of(const GangGroup& group) {
   if (!group.summary.elastic_set.empty() || group.summary.active.empty())
     return group.summary.elastic_set;
@@ -198,7 +198,7 @@ Quota::Counted Quota::count(Workload& workload) {
     const GroupChips chips = count_chips(facts_.cache, ledger, group);
     counted.chips = chips.whole();
     counted.charged = chips.backed();
-    // The spots that it has vacated are still its own.
+    // The spots that the group has vacated are still its own.
     if (workload.run && workload.run->room && !ledger.holds.vacated_by(group.id).loads.empty()) {
       ChipCounts had;
       had.add_room(facts_.cache, *workload.run->room);
@@ -211,7 +211,7 @@ Quota::Counted Quota::count(Workload& workload) {
     seniority.admitted_at.reset();
     return counted;
   }
-  // Those that get room in the same moment stay in the order in which they got it.
+  // Workloads that get room in the same moment stay in the order in which they got it.
   if (!seniority.admitted_at) seniority.admitted_at = seniority.started_at;
   if (!seniority.admitted_at)
     seniority.admitted_at = std::max(facts_.now(), last_admission_ + Duration(1));
@@ -377,9 +377,9 @@ const Quota::Entry* Quota::entry_of(const Team* team, OwnerId id) const {
   return position == account.positions.end() ? nullptr : &account.entries[position->second];
 }
 
-// Such as the head of a JobSet, without which its guaranteed gangs would stop. Anyone can name an
-// owner, so that shields no pod that could keep others off accelerators which its owner does not
-// use.
+// Pods without chips share their owner's guarantee, as a JobSet's guaranteed gangs would stop
+// without its head. Anyone can name an owner, so this shields no pod that could keep others off
+// accelerators which the owner does not use.
 Contender Quota::without_chips(const Team* team, std::span<const PodRecord* const> pods,
                                int32_t priority) const {
   const auto& owners = account_of(team).guaranteed_owners;

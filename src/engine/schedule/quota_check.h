@@ -8,7 +8,7 @@
 
 namespace slicepack::engine {
 
-// The fleet's accelerator that `name` is most likely a slip for. Empty if the fleet has none.
+// The fleet's accelerator that `name` is most likely a typo for. Empty if the fleet has none.
 std::string nearest_accelerator(const Fleet& fleet, std::string_view name);
 
 // Warns, once for each cause, of teams' settings that the fleet does not bear out.

@@ -8,7 +8,7 @@
 #include "engine/tier.h"
 #include "model/team.h"
 
-// The one order. No other file decides who goes before whom, or who may take whose room.
+// The scheduling order. No other file decides who goes before whom, or who may take whose room.
 namespace slicepack::engine {
 
 struct Contender {
@@ -25,7 +25,8 @@ inline bool is_shielded(Contender holder, Contender taker) {
   return holder.tier.guaranteed && (holder.team != taker.team || !taker.tier.guaranteed);
 }
 
-// Only from a lower tier. The shields forbid more, and what only forbids cannot make a circle.
+// Room is taken only from a lower tier. The other conditions only forbid more, so they cannot make
+// a preemption cycle.
 inline bool may_take(Contender taker, Contender holder) {
   const bool is_senior_teammate = holder.team == taker.team &&
                                   holder.tier.priority >= taker.tier.priority &&
@@ -35,8 +36,8 @@ inline bool may_take(Contender taker, Contender holder) {
 
 // How much a waiter's team, and its namespace in that team, have had of the fleet. Less is earlier.
 struct Share {
-  int team = 0;          // How many waiting teams have lately used less, for their weights.
-  int64_t borrowed = 0;  // By its team now, for the team's weight.
+  int team = 0;          // How many waiting teams have lately used less, by weight.
+  int64_t borrowed = 0;  // Chips that the team borrows now, scaled by its weight.
   int ns = 0;            // How many of its team's waiting namespaces have used less.
 
   auto operator<=>(const Share&) const = default;

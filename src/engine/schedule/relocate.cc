@@ -54,7 +54,7 @@ std::optional<Verdict> plan_relocation(const Turn& turn) {
     const Restarts& restarts = turn.workloads.restarts;
     return id && restarts.all().contains(*id) && restarts.is_for(*id, turn.workload);
   });
-  // Waiters may have begun to hold the room that it has cleared.
+  // Waiters may have begun to hold the room that the group has cleared.
   OwnRoom own(turn);
   own.pass_waiters(turn);
   const auto relocate = [&](const Gang* gang,
@@ -108,7 +108,8 @@ std::optional<Verdict> clear_for_relocation(const Turn& turn, std::span<const Dr
   }
   auto verdict = request ? clear_room(turn, *request, drafts, {.hidden = &hidden}) : std::nullopt;
   if (!verdict) return std::nullopt;
-  // Such a gang leaves first. Its new pods preempt, once they can all exist.
+  // A gang whose pods may not be replaced leaves first. Its new pods preempt once they can all
+  // exist.
   for (const Gang* gang : turn.to_relocate) {
     if (!verdict->victims.empty() && may_not_return(facts.fleet(), *gang))
       return Verdict{.hold = std::move(verdict->hold), .relocated = gang};

@@ -36,7 +36,7 @@ void Schedule::review(const GangGroup& group) {
   set_member(parts_.interruptible, group.id, is_willing_to_move(parts_.workloads, workload));
   set_member(parts_.overrunning, group.id, is_past_max_runtime(facts, parts_.quota, workload));
   if (!has_room) return;
-  // Each of these has the group reviewed again when time changes its answer.
+  // Called only for their alarms, which have the group reviewed when time changes an answer.
   has_had_its_time(facts, workload);
   has_outstayed_loan(facts, workload);
   note_possible_victim();
@@ -75,7 +75,7 @@ void Schedule::run_pass(const Gate& gate, const std::function<void()>& deliver) 
   }
   lowest_priorities_ = lowest_priorities(facts.cache);
   recount();
-  // What a pass changes it knows of, so its own events do not call for another.
+  // A pass reports its own changes, so the events that it publishes do not call for another.
   const bool has_changed = Pass(parts_, gate).run(deliver);
   is_stale_ = has_changed;
   if (parts_.queue.empty()) return facts.context.agenda.cancel(SettleDue::kPass);
@@ -109,7 +109,8 @@ void Schedule::hand_over() {
   parts_.bookings.reset();
 }
 
-// What was planned around bound members is no start for a gang that is free to move.
+// A group that has lost its last bound member is free to move, so it drops the room that was
+// planned around its bound members.
 void Schedule::on(const GroupRecounted& event) {
   if (event.was_started != event.group->summary.started) admission_.note_start(*event.group);
   if (!event.was_started || event.group->summary.started) return;
@@ -191,7 +192,7 @@ void Schedule::check_invariants() const {
   for (const auto& [id, group] : facts.gangs.groups()) {
     const Waiter& waiter = parts_.queue.of(id);
     invariant(facts.context.active() || !waiter.is_queued,
-              "schedule: nobody queues while the engine rests");
+              "schedule: nobody queues while the engine is inactive");
     invariant(waiter.is_queued || facts.ledger.holds.of(id) == nullptr || !facts.context.active(),
               "schedule: only a waiter has a hold");
     if (group.summary.started || group.summary.active.empty()) continue;
@@ -205,7 +206,7 @@ void Schedule::check_invariants() const {
 void Schedule::check_plan(const Gate& gate) {
   if (!parts_.facts.context.active()) return;
   parts_.quota.check_counts();
-  // On a copy of the queue, so that the check mends no cache.
+  // On a copy of the queue, so that the check refreshes no cached request.
   recount();
   Queue kept = parts_.queue;
   parts_.queue.expire_asks();

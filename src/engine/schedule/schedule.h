@@ -8,8 +8,8 @@
 
 namespace slicepack::engine {
 
-// Who gets room. It gives room as reservations, and knows nothing of how a reservation then becomes
-// bindings.
+// Decides who gets room. This module gives room as reservations, and knows nothing of how a
+// reservation then becomes bindings.
 //
 // Any change makes the plan stale, and the next pass then gives every waiter its turn. So nothing
 // has to say whom a change may help.
@@ -23,7 +23,7 @@ class Schedule {
   void forget(GroupId group);
 
   void mark_stale() { is_stale_ = true; }
-  // Some waiter's time has come.
+  // A time that some waiter's turn depends on has come.
   void note_alarm();
   [[nodiscard]] bool needs_pass() const;
   // `deliver` hands out the events that have been published.
@@ -31,16 +31,16 @@ class Schedule {
 
   // Opens and closes bookings, and brings the quota up to date.
   void recount();
-  // Once the plan has settled. Returns whether the choice has changed.
+  // Call once the plan has settled. Returns whether the choice has changed.
   bool choose_booked_slices();
 
   // The settings have changed. Every group must be reviewed.
   void note_new_settings();
-  // Another replica leads, or has led: what waiters hold is its business. Every group must be
-  // reviewed.
+  // Another replica leads, or has led: the waiters' holds are that replica's to decide. Every group
+  // must be reviewed.
   void hand_over();
   void note_leaving_pod() { admission_.note_leaving_pod(); }
-  // A pod's binding has ended, or is seen. Only then can it be evicted.
+  // A pod's binding has ended, or is seen. Only then can the pod be evicted.
   void note_possible_victim() { ++parts_.victims_edition; }
 
   void on(const GroupRecounted& event);
@@ -68,7 +68,7 @@ class Schedule {
   // The group has not started in time. Without a cause, it only lacks members.
   void note_timeout(const GangGroup& group, const std::optional<why::TimedOut>& cause);
 
-  // For a pod without a gang. The loads of the owners in `gone` do not count.
+  // Where a pod without a gang fits. The loads of the owners in `gone` do not count.
   [[nodiscard]] SingleFit fit_of(const PodRecord& single, Owners gone = {}) const;
 
   [[nodiscard]] const Workloads& workloads() const { return parts_.workloads; }

@@ -16,7 +16,7 @@ namespace {
 // large cluster. Hosts with the same scarce resources differ in our score only if fit has a weight.
 constexpr size_t kHostsCompared = 100;
 constexpr size_t kHostsComparedByFit = 1000;
-// Where few hosts have room, the first that has any will do after this many.
+// After this many hosts have been tried, the sample ends as soon as it has one with room.
 constexpr size_t kHostsTried = 1000;
 
 // The first `count` that pass the test, going round from `start`.

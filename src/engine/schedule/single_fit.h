@@ -23,9 +23,9 @@ class SingleFit {
 
   [[nodiscard]] size_t options() const { return need_.options.size(); }
 
-  // Nothing if the host takes the pod. It may be null.
+  // Why the host does not take the pod; nothing if it does. `host` may be null.
   [[nodiscard]] std::optional<why::Unfit> unfit(const Host* host, size_t option) const;
-  // Under the option that comes closest.
+  // As above, under the fallback option that comes closest to fitting.
   [[nodiscard]] std::optional<why::Unfit> unfit(const Host* host) const;
   // What lies behind Unfit::kRule.
   [[nodiscard]] std::optional<Objection> objection(const Host& host) const;
@@ -33,19 +33,19 @@ class SingleFit {
   // How well a host with these scarce resources suits the pod, from 0 to 1.
   [[nodiscard]] double merit(uint32_t scarce) const;
   // A host with room whose merit is above `floor`, and the highest there is. Of equal hosts it is
-  // the next one `after` that id, so that a caller can have them take turns.
+  // the next one `after` that id, so that a caller can go round robin.
   [[nodiscard]] const Host* better_than(double floor, size_t option, HostId after) const;
-  // Up to `count` such hosts of the highest merit there is, under the first option that has any.
+  // Up to `count` hosts with room, of the highest merit, under the first option that has any.
   [[nodiscard]] std::vector<const Host*> sample(size_t count, HostId after) const;
   // slicepack's score, then how empty the host would be. Higher is better.
   [[nodiscard]] std::pair<int, double> rank(const Host& host) const;
   // The best-scoring host. Of many that have the same scarce resources, it looks at a sample.
   [[nodiscard]] std::expected<const Host*, Reason> best_host() const;
 
-  // The same, or null, without the cost of a reason.
+  // Like best_host, but returns null and saves the cost of a reason.
   [[nodiscard]] const Host* find_best_host() const;
   [[nodiscard]] bool has_any_host() const;
-  // Why no host takes it.
+  // Why no host takes the pod.
   [[nodiscard]] Reason diagnosis() const;
 
  private:
@@ -72,7 +72,7 @@ class SingleFit {
 int score_with_hazards(int score, const Hazards& hazards, const PodRecord& record,
                        const Host& host);
 
-// Whether some host would take such a pod by itself, were it empty and the pod without rules.
+// Whether some host, were it empty, would take a single pod with this need and no rules.
 bool could_ever_fit(const Fleet& fleet, const Need& need);
 
 }  // namespace slicepack::engine

@@ -48,8 +48,9 @@ bool is_contested(const Fleet& fleet, LoadRef ref) {
          !(View(fleet, Horizon::kDrained).free(host) += load.amount).covers(load.amount);
 }
 
-// A preemptor's hold is for what its victims leave. What is free beside them may be another's, who
-// had reserved it before a restart of the scheduler. A higher tier would only take that back.
+// A preemptor's hold is for the room that its victims leave. Free room beside the victims may
+// belong to a group that had reserved it before a restart of the scheduler. A preemptor of a higher
+// tier keeps its whole hold, as it would only take that room back.
 std::unordered_set<uint64_t> loads_that_await_victims(const Turn& turn,
                                                       const std::set<HostId>& hosts) {
   std::unordered_set<uint64_t> loads;
@@ -88,7 +89,7 @@ Owners own_holds(const Turn& turn) {
   return own;
 }
 
-// A group that may pass a hold does not undo it while there is as good room elsewhere.
+// A group that may pass a hold does not take the held room while there is as good room elsewhere.
 Found<Placement> plan_around_holds(const Turn& turn, const OwnRoom& own) {
   auto placement = plan_in(turn, *turn.passed, own.anywhere());
   const auto is_undone = [&](OwnerId owner) {
@@ -111,16 +112,16 @@ Found<Placement> plan_around_bookings(const Turn& turn, const OwnRoom& own) {
   return elsewhere && is_as_good_a_fit(*elsewhere, *placement) ? elsewhere : placement;
 }
 
-// Room that nobody keeps, on hosts that the group would rather have. Of those that return to their
-// own room, only a restart leaves it.
+// Room that nobody keeps, on hosts that the group would rather have. A group that returns to its
+// own room leaves that room only if it is restarting and the risk is serious.
 std::optional<Placement> plan_around_hazards(const Turn& turn, const OwnRoom& own,
                                              const Placement& placement, bool returns) {
   const HostPreference preference(turn.hazards, turn.group);
   if (returns && !(turn.workloads.restarts.is_returning(turn.workload) &&
                    preference.risk_of(placement).is_serious()))
     return std::nullopt;
-  // A restart comes before every waiter of its tier, so it may also have what those hold. Any group
-  // may choose within a hold that it undoes anyway.
+  // A restart comes before every waiter of its tier, so it may also have what those waiters hold.
+  // Any group may choose within a hold whose room it takes anyway.
   Owners passed = own_holds(turn);
   for (const auto& [id, hold] : turn.facts.ledger.holds.all()) {
     if (hold.kind == HoldKind::kWait && turn.passed->contains(id) &&
@@ -139,7 +140,7 @@ std::expected<Verdict, Reason> granting(const Turn& turn, Placement placement) {
     const ChipCounts charge = charge_for(turn.facts.cache, *turn.bid.within_limit, placement);
     if (auto limit = turn.quota.over_limit_now(turn.group.id, charge))
       return std::unexpected(std::move(*limit));
-    // Its turn as a borrower comes later, and gives the reason.
+    // The group's turn as a borrower comes later, and gives the reason.
     if (!is_within_tier(turn, charge)) return std::unexpected(why::AwaitsQuantum());
   }
   Verdict verdict{.grants = std::vector<Grant>()};
@@ -185,8 +186,8 @@ void OwnRoom::pass_waiters(const Turn& turn) {
         hold.kind == HoldKind::kWait || (has_it && hold.kind == HoldKind::kCleared);
     if (!is_waiters || turn.passed->contains(id)) continue;
     const bool is_higher = may_take(turn.quota.contender_of(id), turn.self);
-    // A hold that was there first, and counts on the same victims, is not in the way. Nor is that
-    // of a higher tier that cannot start yet, as the victims would have gone for nobody.
+    // A hold that was there first, and counts on the same victims, is not in the way. Nor is the
+    // hold of a higher tier that cannot start yet, or the victims would have gone in vain.
     const bool waits_for_it =
         own != nullptr &&
         (is_higher ? own->kind == HoldKind::kCleared && turn.workload.history.awaits_victims

@@ -10,16 +10,17 @@
 // Room for a group that has not started, which nobody has to leave.
 namespace slicepack::engine {
 
-// The room that is held for a group. It prefers that, and waiters' holds do not bind it there.
+// The room that is held for a group. The group prefers it, and may pass waiters' holds there.
 struct OwnRoom {
   explicit OwnRoom(const Turn& turn);
 
-  // For `hosts` as they are now. Room that is only held yields to those that could evict it.
+  // Hides the loads of waiters' holds on the present `hosts`. If the group's room is only held, it
+  // still yields to waiters that could evict the group.
   void pass_waiters(const Turn& turn);
   [[nodiscard]] Scope anywhere() const { return {&hidden}; }
   [[nodiscard]] Scope only_here() const { return {&hidden, &hosts}; }
 
-  // The very spots that it had, though those hosts may have room for another arrangement.
+  // The very spots that the group had, though those hosts may have room for another arrangement.
   [[nodiscard]] Scope as_before() const { return {&hidden, &hosts, &amounts}; }
   const Resources& add(const Fleet& fleet, LoadRef load);  // Returns its amount.
 

@@ -33,22 +33,22 @@ inline WaitReasonPtr wait_reason(Reason reason,
 struct Bid {
   Entitlement entitlement = Entitlement::kBorrowed;
   RequestPtr request;
-  RequestPtr within_limit;              // Null if its team's limit leaves it nothing.
-  std::optional<why::TeamLimit> limit;  // Set if that narrows the request at all.
+  RequestPtr within_limit;              // Null if the team's limit leaves nothing.
+  std::optional<why::TeamLimit> limit;  // Set if the limit narrows the request at all.
 };
 
-// What a team's open bookings of one shape come to.
+// A summary of a team's open bookings of one shape.
 struct BookedShape {
   std::set<HostId> other_hosts;  // Of the slices of that shape that were not chosen.
   std::set<HostId> rival_hosts;  // Chosen for bookings of other shapes at the same time.
-  // A victim with a shorter grace period need not go yet. It is 0 from the start on.
+  // A victim with a shorter grace period need not go yet. Zero once a booking starts.
   Duration least_grace{};
-  Time start = Time::max();  // The earliest.
+  Time start = Time::max();  // Of the earliest booking.
 
   bool operator==(const BookedShape&) const = default;
 };
 
-// For a group that could start without victims: it evicts only borrowers that are within these.
+// A group on a detour could start without victims, so it evicts only borrowers within these limits.
 struct VictimLimit {
   Tier tier;
   Duration grace;
@@ -67,34 +67,35 @@ struct Turn {
   const GangGroup& group;
   const Bid& bid;
   Contender self;
-  const Owners* passed = nullptr;  // The holds and nominated pods that do not bind it.
-  const Hold* held = nullptr;      // Its own, if that is of this tier.
-  std::vector<HoldId> lent;        // The holds that would have it as a guest.
-  std::optional<Reason> gated;     // Why it cannot be given room now.
-  bool is_last = true;             // It has no further turn in a lower tier.
-  // It has the members that it needs to start, and no limit other than room would stop it.
+  const Owners* passed = nullptr;  // The holds and nominated pods that the group may ignore.
+  const Hold* held = nullptr;      // The group's hold, if that is of this tier.
+  std::vector<HoldId> lent;        // The holds that would take the group as a guest.
+  std::optional<Reason> gated;     // Set if the Gate keeps the group from getting room now.
+  bool is_last = true;             // The group has no further turn in a lower tier.
+  // The group has the members that it needs to start, and no limit other than room would stop it.
   bool could_start = false;
-  bool is_assembling = false;  // Its members start together, and some are yet to come.
-  bool may_clear = false;      // It could use room that it cleared, and somebody may be a victim.
+  bool is_assembling = false;  // The members start together, and some are yet to come.
+  bool may_clear = false;      // Somebody may be a victim, and the group could use the room.
   bool is_vetted = false;      // No member is in doubt, or may be rejected outright.
-  // It was lately evicted as incomplete, or has failed to start, so it leaves others the room that
-  // they are about to use.
+  // The group was lately evicted as incomplete, or has failed to start, so it leaves others the
+  // room that they are about to use.
   bool yields = false;
-  // Its members have just begun to leave. In case all do, their places stay where they were.
+  // Members have just begun to leave. In case all do, their places stay where they were.
   bool stays_put = false;
   bool starves = false;
   bool may_hold = false;
-  bool may_move = false;  // Others may be moved for it.
+  bool may_move = false;  // Other gangs may be moved to make room for the group.
   bool is_out_of_patience = false;
   bool awaits_straggler = false;
-  bool is_unbacked = false;  // It could have victims, were the pods that it lacks known to come.
-  bool only_fits = false;    // Its last search for victims or for a hold was too recent.
-  std::vector<const Gang*> to_relocate;  // They have been stopped for relocateAfter.
-  std::vector<const Gang*> failing;      // They keep failing on one of their hosts.
-  // With room for those and for what it lacks, no member would be left on a lost host.
+  bool is_unbacked = false;  // The group could preempt, if its missing pods were known to come.
+  // Only free room is tried: the last search for victims or for a hold was too recent.
+  bool only_fits = false;
+  std::vector<const Gang*> to_relocate;  // Gangs that have been stopped for relocateAfter.
+  std::vector<const Gang*> failing;      // Gangs that keep failing on one of their hosts.
+  // With room for to_relocate and for what the group lacks, no member would be left on a lost host.
   bool would_run = false;
-  const BookedShape* booking = nullptr;  // If its tier is booked.
-  bool breaks_deadlock = false;  // It may take the room of stopped groups that are behind it.
+  const BookedShape* booking = nullptr;  // Set only if the tier is booked.
+  bool breaks_deadlock = false;          // The group may take the room of stopped groups behind it.
   DetourStage detour = DetourStage::kNotBegun;
   std::optional<VictimLimit> victim_limit;
 
@@ -122,18 +123,18 @@ struct Victim {
 struct Verdict {
   // For a group that has started, these take the place of its provisional reservations.
   std::optional<std::vector<Grant>> grants;
-  bool returns = false;                // They are in room that was held for the group.
-  std::vector<HoldId> lenders;         // They are in room that is held for others.
-  std::optional<Hold> hold;            // Without one, it loses the one that it has.
+  bool returns = false;                // The grants are in room that was held for the group.
+  std::vector<HoldId> lenders;         // Others' holds whose room the grants are in.
+  std::optional<Hold> hold;            // If absent, the group loses any hold that it has.
   std::vector<Victim> victims;         // To evict for that hold.
   std::vector<OwnerId> later_victims;  // A booking evicts these nearer to its start.
   std::vector<Bind> bindings;          // To try as a dry run first.
-  Pods to_leave;                       // The same, for its own pods that it will have to evict.
-  const Gang* relocated = nullptr;     // Its own gang, to evict so that it can start in that hold.
+  Pods to_leave;                       // The group's own pods to evict later. Also in the dry run.
+  const Gang* relocated = nullptr;     // The group's own gang, evicted to restart in `hold`.
   std::optional<state::Patience> patience;
   bool backs_off = false;
-  bool detours = false;  // It could start now, and does not.
-  WaitReasonPtr reason;  // Null if it lacks nothing.
+  bool detours = false;  // The group could start now, but makes a detour.
+  WaitReasonPtr reason;  // Null if the group lacks nothing.
 };
 
 // A hold on the placement's room.

@@ -19,7 +19,8 @@ uint64_t bits(std::initializer_list<bool> flags) {
   return number;
 }
 
-// The next whole second after its newest pod was created. The API server's clock may be ahead.
+// The next whole second after the group's newest pod was created. The API server's clock may be
+// ahead.
 Time second_after_arrival(const GangGroup& group) {
   using namespace std::chrono;
   Time newest;
@@ -28,9 +29,9 @@ Time second_after_arrival(const GangGroup& group) {
   return floor<seconds>(std::min(newest, group.changed_at)) + 1s;
 }
 
-// Each hold idles chips, so waiters for the same hardware take turns. But guaranteed gangs hold so
-// often that a borrower would keep losing what it has collected, and a set holds for so long that
-// all who need fewer slices would queue behind it.
+// Each hold idles chips, so waiters for the same hardware hold one at a time. But guaranteed gangs
+// hold so often that a borrower would keep losing what it has collected, and a set holds for so
+// long that all who need fewer slices would queue behind it.
 bool may_hold_beside(const Turn& turn, const Line::Holder& ahead) {
   const Request& request = *turn.bid.within_limit;
   return (ahead.rank.tier.guaranteed && !turn.self.tier.guaranteed) ||
@@ -110,13 +111,13 @@ uint64_t TurnMaker::conditions() const {
   return digest.add(sum).value();
 }
 
-// Not while the holder is about to evict for that room.
+// A hold is not lent while the holder is about to evict for that room.
 bool TurnMaker::is_lending(const Holder& holder) const {
   return holder.lender && !facts_.commit.dry_runs.is_awaited_by(holder.hold->group);
 }
 
-// A waiter's hold yields to those ahead of it. Any other is as good as room that is in use, though
-// taking it evicts nobody, so it yields only to a higher tier that could start there.
+// A waiter's hold yields to the groups ahead of that waiter. Any other hold is treated like room in
+// use, though taking it evicts nobody, so it yields only to a higher tier that could start there.
 // kube-scheduler weighs each member by itself against a nominated pod.
 void TurnMaker::find_passed(const Entry& entry, const Turn& turn) {
   const Workload& workload = *entry.waiter->workload;
@@ -127,8 +128,8 @@ void TurnMaker::find_passed(const Entry& entry, const Turn& turn) {
   const bool has_none = entry.rank.stage == Rank::Stage::kWaiting && holds.of(group.id) == nullptr;
   // Cleared room is about to be reserved, and a reservation is lost only to a preemptor.
   const bool takes_cleared = turn.may_preempt() && !turn.yields;
-  // It would start in a holder's room only to be evicted as incomplete again, or it has just left
-  // that room alone in its guaranteed turn.
+  // A distrusted group would start in a holder's room only to be evicted as incomplete again. A
+  // group on a detour has just left that room alone in its guaranteed turn.
   const bool gets_only_free_room =
       !group.summary.started &&
       (parts_.workloads.incomplete.is_distrusted(group) ||
@@ -194,7 +195,7 @@ Turn TurnMaker::turn_of(const Entry& entry) {
   } else {
     turn.gated = gate_.objection(ask.demand);
   }
-  // The room that it has cleared in its other tier will do.
+  // The room that the group has cleared in its other tier will do.
   const Hold* hold = facts_.ledger.holds.of(group.id);
   if (hold != turn.held && hold->kind == HoldKind::kCleared) return turn;
   if (!summary.started) add_holding(turn);
@@ -215,7 +216,7 @@ void TurnMaker::add_damage(Turn& turn) const {
 void TurnMaker::add_holding(Turn& turn) const {
   const state::History& history = turn.workload.history;
   const Config& config = facts_.config();
-  // One within its team's guarantee need not wait.
+  // A waiter within its team's guarantee may hold at once.
   turn.starves = turn.self.tier.guaranteed ||
                  facts_.has_come(history.seniority.place.since + config.starvation_timeout);
   const Hold* own = facts_.ledger.holds.of(turn.group.id);
@@ -330,7 +331,8 @@ Memo::Question TurnMaker::question_of(const Entry& entry, const Turn& turn) cons
   if (turn.may_clear || relocates) digest.add(parts_.hazards.edition_for(turn.group.summary.terms));
   if (weighs_others)
     digest.add(parts_.victims_edition).add(parts_.slices_edition).add(parts_.quota.edition());
-  // It may not evict its own workload's gangs for that, as others may.
+  // A group may not evict its own workload's gangs for maxRuntime, so its answer can differ from
+  // other groups'.
   if (turn.may_clear && !overrunning_.empty() && overrunning_.contains(owner_key_of(turn.group)))
     digest.add(owner_key_of(turn.group));
   // Otherwise the answer is the same for every waiter that asks the same.

@@ -7,7 +7,7 @@
 
 namespace slicepack::engine {
 
-// A digest of what tells whether anyone could be a victim.
+// A digest of the lowest pod priorities, which tell whether anyone could be a victim.
 uint64_t lowest_priorities(const Cache& cache);
 
 // Works out what each entry of the line may do in its turn, and the memo's key for that turn.
@@ -44,10 +44,10 @@ class TurnMaker {
   std::unordered_set<state::Key> lenders_;      // The workloads that have guests.
   std::unordered_set<state::Key> overrunning_;  // The owners of groups that are past maxRuntime.
   uint64_t blockers_ = 0;                       // A digest of what reasons may name.
-  // Waiters without room of their own pass the same, if they are alike in these.
+  // Waiters without room of their own pass the same holds, if they agree on this key.
   std::map<std::tuple<Tier, const Team*, bool, bool, int32_t>, Passed> passed_by_;
   Passed passed_alone_;
-  const Passed* passed_ = nullptr;  // That of the latest turn.
+  const Passed* passed_ = nullptr;  // For the latest turn.
 };
 
 }  // namespace slicepack::engine

@@ -45,8 +45,8 @@ std::optional<EvictionCause> grounds_against_hold(const Turn& turn, HoldId id) {
   return std::nullopt;
 }
 
-// Stopped groups could each keep what another lacks, for ever. So the later gives way, unless it
-// has found room of its own.
+// Stopped groups could each keep what another lacks, for ever. So the later group in the order
+// gives way, unless it has found room of its own.
 bool gives_way(const Turn& turn, const GangGroup& other) {
   const auto may_leave = [&turn](const Gang* gang) { return may_relocate(turn.facts, *gang); };
   if (!turn.breaks_deadlock || !turn.workloads.damage.stopped().contains(other.id) ||
@@ -67,7 +67,8 @@ bool are_one_workload(const GangGroup& one, const GangGroup& other) {
          owner_key_of(one) == owner_key_of(other);
 }
 
-// The waiter is booked, or would be in its teammate's place, for which all of it must fit.
+// Whether the waiter could take over a booked teammate's place: the waiter is booked too, or all
+// its chips fit in what the teammate frees.
 bool could_succeed(const Turn& turn, const GangGroup& booked) {
   if (turn.group.is_extra || turn.group.topology() != booked.topology()) return false;
   if (turn.self.tier.booked) return true;
@@ -170,7 +171,8 @@ std::optional<EvictionCause> grounds_against(const Turn& turn, OwnerId owner) {
   const Facts& facts = turn.facts;
   const GangGroup* group = facts.gangs.find(owner);
   if (group != nullptr && gives_way(turn, *group)) return EvictionCause::kDeadlock;
-  // Where the earlier would not run even so, the later has its chance after incompleteTimeout.
+  // If the earlier of two stopped groups would not run even with the later one's room, the later
+  // may evict it after incompleteTimeout.
   const bool is_deadlocked = turn.breaks_deadlock && group != nullptr &&
                              turn.workloads.damage.stopped().contains(group->id) &&
                              turn.workloads.incomplete.is_overdue(*group);
@@ -253,7 +255,7 @@ std::vector<GroupId> dependants_of(const Turn& turn, OwnerId victim) {
 
 std::optional<Cost> cost_of_ending(const Facts& facts, OwnerId owner) {
   const GangGroup* group = facts.gangs.find(owner);
-  // Evicting it again would free nothing.
+  // Evicting a group with a stuck pod again would free nothing.
   const auto is_stuck = [](const Gang* gang) {
     return std::ranges::any_of(gang->members, &PodRecord::stuck);
   };

@@ -11,7 +11,7 @@ namespace slicepack::engine {
 // These give nothing for an owner that must stay.
 std::optional<EvictionCause> grounds_against(const Turn& turn, OwnerId owner);
 std::optional<Cost> cost_of_evicting(const Turn& turn, OwnerId owner);
-// The same, whoever asks. The victim's tier is left out.
+// The cost of evicting the owner, whoever the preemptor is. The victim's tier is left out.
 std::optional<Cost> cost_of_ending(const Facts& facts, OwnerId owner);
 
 // Decides between owners that cost the same, alike in every process.
@@ -25,11 +25,11 @@ Pods pods_of(const Facts& facts, OwnerId owner);
 // Whether nothing but the waiter's guarantee lets it evict this owner, which has no chips.
 bool is_bystander(const Turn& turn, OwnerId owner);
 
-// The same for all the groups of one Job, JobSet or other owner.
+// A key that all the groups of one Job, JobSet or other owner share.
 state::Key owner_key_of(const GangGroup& group);
-// Nothing unless it has started, has chips, and its team has a maxRuntime.
+// Nothing unless the workload has started, has chips, and its team has a maxRuntime.
 std::optional<Time> end_of_max_runtime(const Quota& quota, const Workload& workload);
-// These two set the workload's alarm if the time is yet to come.
+// These set the workload's alarm if the time is yet to come. has_had_its_time is about minRunTime.
 bool is_past_max_runtime(const Facts& facts, const Quota& quota, const Workload& workload);
 bool has_had_its_time(const Facts& facts, const Workload& workload);
 bool has_outstayed_loan(const Facts& facts, const Workload& workload);

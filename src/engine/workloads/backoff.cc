@@ -12,8 +12,8 @@ constexpr Duration kFirstBackoff = 10s;
 constexpr Duration kLongestBackoff = 10min;
 // Other places to try after a refusal, before backing off.
 constexpr int kMaxRefusedPlans = 3;
-// A host can be on offer only until the other members arrive, so ending a back-off for its sake
-// must not go on for ever.
+// kube-scheduler may offer a host only until the other members arrive. So only this many back-offs
+// may end early because a host is offered again.
 constexpr int kMaxCutShort = 2;
 
 void pause(const Context& context, Workload& workload, Duration first) {

@@ -15,22 +15,23 @@ state::Failure failure_of(const why::TimedOut& cause);
 // Why the group last failed, if it has.
 std::optional<Reason> cause_of(const Workload& workload);
 bool was_refused_a_binding(const Workload& workload);
-// The same, and a member is still unbound.
+// The last failure was a refused binding, and a member is still unbound.
 bool has_refused_binding(const Workload& workload);
 // kube-scheduler or the API server has refused a member, and a member is still unbound.
 bool has_refused_member(const Workload& workload);
 
 // Returns whether the group may try another place before it backs off.
 bool count_refused_plan(Workload& workload);
-// The cause must be set.
+// Starts a back-off. The caller must have set history.backoff.cause.
 void begin(const Context& context, Workload& workload);
-// A short one, which only bites if no other member gets bound.
+// Starts a short back-off, which has an effect only if no other member gets bound.
 void begin_after_refused_binding(const Context& context, Workload& workload, state::Failure cause);
 // The group may still take free room, but evicts nobody for a while.
 void note_eviction_in_vain(const Context& context, Workload& workload);
-// The same, for what is left of that while after a refusal of the workload's earlier pods.
+// Like note_eviction_in_vain, for a refusal of the workload's earlier pods. The time without
+// evictions counts from `refused_at`.
 void recall_refusal(const Context& context, Workload& workload, Time refused_at);
-// The cause seems to be over.
+// Ends the back-off early, as its cause seems to be over. Only the first few back-offs can end so.
 void cut_short(const Context& context, Workload& workload);
 void reset(Workload& workload);
 

@@ -30,8 +30,8 @@ bool blocks_its_successor(const Fleet& fleet, const PodRecord& record) {
          host->present && !host->node.ready;
 }
 
-// Whether a member has no room, and other room for the gang would mend that. It would not help a
-// pod that is refused, nor one that need not sit in the gang's slice.
+// Whether a member has no room, and other room for the gang would mend that. Other room would not
+// help a pod that is refused, nor a pod that need not sit in the gang's slice.
 bool is_stranded(const Facts& facts, const Gang& gang) {
   const GangSummary& summary = gang.summary;
   const Reservations& reservations = facts.ledger.reservations;
@@ -83,7 +83,8 @@ bool has_lost_member(const Fleet& fleet, const GangGroup& group) {
   });
 }
 
-// Anyone can write a pod with a nodeName that claims to be one of many.
+// Anyone can create a pod that has a nodeName and poses as a member of a large gang. So the gang's
+// owner must ask for its pods, or a member must be an anchor.
 bool may_relocate(const Facts& facts, const Gang& gang) {
   return relocate_after(facts.config(), gang.summary.terms) && gang.summary.spec.size > 0 &&
          can_be_replaced(gang) &&
@@ -100,7 +101,7 @@ std::optional<why::HomeDamaged> damage_to(const Facts& facts, const Gang& gang) 
   if (placed.empty()) return std::nullopt;
   const auto is_gone = [&fleet](const PodRecord* record) { return is_lost(fleet, *record); };
   const auto lost = static_cast<int>(std::ranges::count_if(placed, is_gone));
-  // Of a gang on several slices, the one to speak of is one that has lost a member.
+  // For a gang on several slices, report a slice that has lost a member.
   const std::string& name = (lost > 0 ? *std::ranges::find_if(placed, is_gone) : placed[0])->slice;
   const size_t elsewhere =
       std::erase_if(placed, [&](const PodRecord* r) { return r->slice != name; });
@@ -158,7 +159,8 @@ std::vector<const Gang*> Damage::due_for_relocation(const Workload& workload) co
   for (const Gang* gang : workload.group->summary.active) {
     const auto since = broken_since.find(key_of(gang->key));
     const auto after = relocate_after(facts_.config(), gang->summary.terms);
-    // The time comes first, as a gang may become movable unnoticed when a binding is confirmed.
+    // due() goes first so that its alarm is set: a confirmed binding can make a gang movable
+    // without a review.
     if (since != broken_since.end() && after &&
         facts_.due(*workload.group, since->second + *after) && may_relocate(facts_, *gang))
       due.push_back(gang);
@@ -177,7 +179,7 @@ const Host* Damage::failing_host_of(const Workload& workload, const Gang& gang) 
   return nullptr;
 }
 
-// A workload that restarts whole leaves by itself.
+// Waits for kLeavingTogether, as a workload that restarts whole leaves the host without eviction.
 std::vector<const Gang*> Damage::on_failing_hosts(const Workload& workload) const {
   std::vector<const Gang*> failing;
   const Run& run = *workload.run;

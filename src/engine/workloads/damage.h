@@ -12,10 +12,11 @@
 // Started gangs that cannot run where they are: a member's host is lost, or a member has no room.
 namespace slicepack::engine {
 
-// Null if there is none. A member is lost with its node, or with the health of its partition.
+// A lost member of the gang, or null. A member is lost when its node is lost or its partition has
+// failed.
 const PodRecord* find_lost_member(const Fleet& fleet, const Gang& gang);
-// A StatefulSet makes no pod while the last of that name exists, which on a dead host can be for
-// ever. The first is for a gang that runs, and the second for its next pods.
+// A StatefulSet does not replace a pod until the old pod has gone, which on a dead host may be
+// never. may_not_return asks this of a running gang, and awaits_lost_pod of the gang's next pods.
 bool may_not_return(const Fleet& fleet, const Gang& gang);
 bool awaits_lost_pod(const Facts& facts, const GangGroup& group);
 bool has_lost_member(const Fleet& fleet, const GangGroup& group);
@@ -36,7 +37,7 @@ class Damage {
 
   // The gangs that have been stopped for longer than relocateAfter, and can be relocated.
   [[nodiscard]] std::vector<const Gang*> due_for_relocation(const Workload& workload) const;
-  // Those whose next member would return to a host on which the workload keeps failing.
+  // The gangs whose next member would return to a host on which the workload keeps failing.
   [[nodiscard]] std::vector<const Gang*> on_failing_hosts(const Workload& workload) const;
   [[nodiscard]] const Host* failing_host_of(const Workload& workload, const Gang& gang) const;
   // The groups that have not run for longer than relocateAfter.

@@ -59,7 +59,8 @@ std::vector<Vacancy> gangs_to_come(const Facts& facts, const GangGroup& group) {
   return to_come;
 }
 
-// A real pod shows what admission has added to the template.
+// An existing gang is a better model than the template, as its pods show what admission controllers
+// have added.
 Draft draft_for(const Facts& facts, const GangGroup& group, const Vacancy& vacancy) {
   const auto model = std::ranges::find_if(group.summary.active, [&](const Gang* gang) {
     return can_be_planned(gang) && vacancy.is_for(gang->summary.spec);

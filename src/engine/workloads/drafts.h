@@ -10,10 +10,11 @@
 // What a group still has to ask the planner for.
 namespace slicepack::engine {
 
-// For every gang of the group, present or not, that needs room and has none that is final.
+// A draft for each gang of the group, existing or not, that needs room and has no final
+// reservation.
 std::vector<Draft> drafts_of(const Facts& facts, const GangGroup& group);
 Request request_of(const Facts& facts, const Workload& workload, std::span<const Draft> drafts);
-// Whether a started group has such a gang.
+// Whether a started group has a gang that needs room, or a provisional reservation.
 bool lacks_room(const Facts& facts, const GangGroup& group);
 
 bool wants_only_slices(const Request& request);

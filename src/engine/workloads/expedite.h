@@ -10,8 +10,9 @@ namespace slicepack::engine {
 bool wants_swap(const Workload& waiter);
 
 // Each waiter that is marked `expedite` swaps places with the first of its namespace and priority,
-// and one that has lost the mark swaps back. The other keeps the later place after the first has
-// started, or a namespace could send any number of gangs through its oldest place.
+// and one that has lost the mark swaps back. The waiter that was passed keeps the later place after
+// the expedited one has started, or a namespace could send any number of gangs through its oldest
+// place.
 void swap_places(std::span<Workload* const> waiters);
 
 }  // namespace slicepack::engine

@@ -7,7 +7,7 @@
 
 namespace slicepack::engine {
 
-// The modules that workloads and schedule stand on.
+// The modules that `workloads` and `schedule` depend on.
 struct Facts {
   Context& context;
   const Cache& cache;
@@ -22,7 +22,7 @@ struct Facts {
   [[nodiscard]] bool due(const GangGroup& group, Time when) const {
     return context.agenda.due(group.id, when);
   }
-  // The same, but only a pass is made then.
+  // Whether `when` has come. If not, a pass is made then, but no group is reviewed.
   [[nodiscard]] bool has_come(Time when) const {
     return context.agenda.due(SettleDue::kPass, when);
   }

@@ -47,7 +47,7 @@ void evict_jobs_with_stale_followers(const Facts& facts, Restarts& restarts,
     }
   }
   if (pods.empty()) return;
-  // A refusal may end.
+  // Try again later, in case the dry run is refused now.
   facts.context.agenda.due(group.id, facts.now() + kControllerPatience);
   if (!facts.commit.dry_runs.vouch_for(pods, {}, group.id)) return;
   if (facts.config().reports_grounds)

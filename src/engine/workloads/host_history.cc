@@ -25,7 +25,7 @@ constexpr Duration kLongestOutage = 7 * 24h;
 // So many machines that go down within a minute have a cause in common, such as the network.
 constexpr int kSharedOutage = 3;
 constexpr Duration kTogether = 1min;
-// These bound a machine's record.
+// Limits on the size of a machine's record.
 constexpr int kMostOutages = 4;
 constexpr int kMostOfANamespace = 3;
 constexpr int kMostWorkloads = 9;
@@ -86,7 +86,8 @@ bool has_other_evidence(const state::Machine& machine, const EarlyFailures& own)
          });
 }
 
-// The oldest goes, and one of the same namespace if that has its share.
+// Makes space for a new entry by dropping the first to expire. A namespace that is at its limit
+// loses one of its own.
 void make_way(std::vector<EarlyFailures>& failures, state::Key ns) {
   const bool has_its_share =
       std::ranges::count(failures, ns, &EarlyFailures::ns) >= kMostOfANamespace;
@@ -192,7 +193,7 @@ void HostHistory::review(const Workload& workload) {
   if (failed_on_.empty() || !workload.run || !group.is_whole() ||
       !workload.history.broken_since.empty())
     return;
-  Time started;  // Its last member. Kubernetes states that time in whole seconds.
+  Time started;  // Of the last member. Kubernetes states that time in whole seconds.
   std::set<state::Key> own;
   for (const Gang* gang : group.summary.active) {
     for (const PodRecord* member : gang->summary.bound) {

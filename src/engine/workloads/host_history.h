@@ -16,7 +16,7 @@ namespace slicepack::engine {
 
 enum class Suspicion {
   kNone,
-  kSlight,  // Enough to prefer another host, and not to report this one.
+  kSlight,  // Enough to prefer another host, but not to report this host.
   kStrong,
 };
 
@@ -30,11 +30,12 @@ class HostHistory {
   HostHistory(const Facts& facts, const WorkloadTable& workloads)
       : facts_(facts), workloads_(workloads) {}
 
-  // Comes before the fleet has the change. Either may be null.
+  // Call before the change is applied to the fleet. Either argument may be null.
   void note_node(const Host* before, const Node* after);
-  // Comes before Restarts hears of it.
+  // Call before Restarts gets the event.
   void on(const MemberLeft& event);
-  // A group that has run for long enough settles who was to blame.
+  // Once a group has run for long enough, decides whether machines were to blame for early
+  // failures.
   void review(const Workload& workload);
   // Takes in the nodes' changes, and forgets what is old.
   void catch_up();
@@ -42,9 +43,9 @@ class HostHistory {
   [[nodiscard]] Suspicion suspicion_of(const Host& host) const;
   // For a workload, a host on which it has failed again and again is suspect whoever is to blame.
   [[nodiscard]] Suspicion suspicion_of(const Host& host, state::Key workload) const;
-  // Whether it has failed again and again there, and nowhere else.
+  // Whether the workload has failed again and again there, and nowhere else.
   [[nodiscard]] bool is_failing_on(const Host& host, state::Key workload) const;
-  // For people. Empty unless the suspicion is strong.
+  // Text for users. Empty unless the suspicion is strong.
   [[nodiscard]] std::string grounds_against(const Host& host) const;
   [[nodiscard]] bool has_record(const Host& host) const { return record_of(host) != nullptr; }
   [[nodiscard]] bool empty() const { return machines_.empty(); }

@@ -12,7 +12,7 @@ namespace {
 constexpr Duration kShortLack = std::chrono::seconds(3);
 constexpr Duration kDistrust = std::chrono::days(1);
 
-// Though all its members may be bound.
+// Whether the workload cannot run, even if all its members are bound.
 bool is_stopped(const Facts& facts, const Workload& workload) {
   return workload.elastic.is_in_vain || has_lost_member(facts.fleet(), *workload.group);
 }
@@ -26,7 +26,7 @@ void Incomplete::review(Workload& workload) {
   if (const auto refusal = refused_at.find(key_of(group.summary.workload_key));
       refusal != refused_at.end())
     backoff::recall_refusal(facts_.context, workload, refusal->second);
-  // It looks whole while a refused binding is tried again. That does not stop its clock.
+  // The group looks whole while a refused binding is retried. That does not reset incomplete_since.
   const auto is_being_bound = [this](const Gang* gang) {
     return std::ranges::any_of(gang->summary.bound, [this](const PodRecord* member) {
       return facts_.commit.binder.in_doubt(member->id);
@@ -66,7 +66,7 @@ void Incomplete::forget(GroupId group) {
 }
 
 bool Incomplete::is_overdue(const GangGroup& group) const {
-  // Room that is vacated stays the group's until its turn, as after a restart of the scheduler.
+  // Vacated room stays the group's until its turn, as after a restart of the scheduler.
   const auto is_stranded = [&](const PodRecord& member) {
     return member.vetting().rejected || (facts_.ledger.reservations.slot_of(member) == nullptr &&
                                          facts_.ledger.holds.vacated_by(group.id).loads.empty());

@@ -22,22 +22,25 @@ class Incomplete {
 
   [[nodiscard]] bool is_overdue(const GangGroup& group) const;
   [[nodiscard]] bool any_overdue() const { return !past_timeout_.empty(); }
-  // The workload's new pods would only take the room back, and lack the same pods again. So while
-  // they are incomplete they first rest for one timeout, and then for a day take only free room. So
-  // does a further gang with which its elastic set would still be below its minimum.
+  // After such an eviction, the workload's new pods would only take the room back and lack the same
+  // pods again. So while they are incomplete they get no room for one timeout (must_rest), and then
+  // for a day only free room (is_distrusted). An extra gang is distrusted too if its elastic set
+  // would stay below the minimum even with it.
   [[nodiscard]] bool must_rest(const GangGroup& group) const;
   [[nodiscard]] bool is_distrusted(const GangGroup& group) const;
 
-  // Within that day. Whole or not, it leaves the room that others have cleared to them.
+  // Whether the workload was evicted as incomplete within the last day plus one timeout. Whole or
+  // not, the group then takes no room that others have cleared.
   [[nodiscard]] bool was_evicted(const GangGroup& group) const;
 
-  // Those that have kept empty room for long enough to be named to waiters.
+  // The groups that have kept empty room for long enough to be named in waiters' reasons.
   [[nodiscard]] const std::set<GroupId>& named() const { return named_; }
 
-  // When each workload was last evicted for this.
+  // When each workload was last evicted for being incomplete.
   std::map<state::Key, Time> evicted_at;
-  // When it was last refused, if that had kept it incomplete. New pods end a back-off, as their
-  // user may have mended them, but those that follow our own eviction would only evict in vain.
+  // When each workload was last refused, if the refusal had kept it incomplete. New pods end a
+  // back-off, as their user may have mended them, but the pods that follow our own eviction would
+  // only evict in vain.
   std::map<state::Key, Time> refused_at;
 
  private:

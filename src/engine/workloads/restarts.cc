@@ -11,7 +11,7 @@ namespace slicepack::engine {
 namespace {
 
 constexpr Duration kCheckInterval = std::chrono::seconds(1);
-// Nobody waits for the end of a restart that keeps no room.
+// For a restart that keeps no room. Nobody waits for its end, so it is checked less often.
 constexpr Duration kIdleCheckInterval = std::chrono::minutes(1);
 // How long the age of a workload without pods is kept, while its owner asks for them.
 constexpr Duration kLongestAbsence = std::chrono::days(1);
@@ -65,7 +65,7 @@ void Restarts::on(const MemberLeft& event) {
   Losses& losses = *run.losses;
   if (auto owner = owner_of(record.pod)) losses.owner = std::move(owner);
   losses.pods.push_back(record.pod.ref.uid);
-  // It may have failed and been removed, unseen.
+  // A pod that a fresh list lacks may have failed and been removed, unseen.
   const bool has_vanished =
       record.id == unlisted_ && record.live() && losses.owner && !losses.owner->hides_suspension;
   losses.failed |= has_vanished || has_failed(record, run.seen_at);
@@ -82,8 +82,8 @@ void Restarts::on(const WorkloadChanged& event) {
 }
 
 // A JobSet restarts all its Jobs for the failure of one, which may be in another group or in none.
-// Any workload may answer an eviction so. If its other gangs then lost their room to a borrower,
-// taking it back could restart that one in turn, without end.
+// Any workload may restart whole after an eviction, too. If its other gangs then lost their room to
+// a borrower, taking the room back could restart the borrower likewise, without end.
 void Restarts::note_failure(const PodRecord& record) {
   const std::string owner = owner_name_of(record.pod);
   const bool fails_job_set = owner.starts_with("JobSet/") && !record.pod.terminating;
@@ -183,7 +183,8 @@ void Restarts::stop(Workload& workload) {
     restarts_.at(id).successor = run.successor;
   }
 
-  // If its first bindings were only refused, it has never run, and goes on waiting as it was.
+  // If the group's first bindings were only refused, it has never run, and goes on waiting as it
+  // was.
   if (evicted || run.losses) workload.created.reset();
   workload.seniority() = workload.seniority().without_room();
   workload.run.reset();
@@ -234,7 +235,7 @@ void Restarts::begin_move(const Workload& workload, const Pods& pods, Hold hold)
     if (record->bound()) restart.pods.push_back(record->pod.ref.uid);
   }
   restart.grace = grace_after_eviction(facts_.config());
-  // The new room is nobody's loan.
+  // A guest that moves whole is no longer in lent room.
   if (hold.room.spots.size() >= workload.run->home.spots.size()) restart.seniority.loan.reset();
   begin(std::move(restart), std::move(hold));
 }
@@ -400,7 +401,7 @@ void Restarts::check(HoldId id) {
 
 void Restarts::give_up(HoldId id) {
   const Restart& restart = restarts_.at(id);
-  // A new workload of the same name waits its own turn.
+  // A new workload of the same name does not inherit the old one's place in the queue.
   if (restart.replacement) workloads_[*restart.replacement].created.reset();
   const std::string workload = restart.workload;
   end(id);
@@ -410,11 +411,11 @@ void Restarts::give_up(HoldId id) {
 void Restarts::check_invariants() const {
   size_t listed = 0;
   for (const auto& [name, groups] : groups_) listed += groups.size();
-  invariant(listed == listed_as_.size(), "workloads: its index of groups is exact");
+  invariant(listed == listed_as_.size(), "workloads: the index of groups by workload key is exact");
   size_t replaced = 0;
   for (const auto& [id, workload] : workloads_) {
     invariant(workload.run.has_value() == workload.group->summary.started,
-              "workloads: it knows which groups have started");
+              "workloads: exactly the started groups have a run");
     replaced += workload.restarts.size();
   }
   for (const auto& [id, restart] : restarts_) {
@@ -424,10 +425,10 @@ void Restarts::check_invariants() const {
     invariant(std::ranges::contains(workload.restarts, id) && !workload.run,
               "workloads: a restart has one replacement, which has not started");
   }
-  invariant(replaced == 0, "workloads: its index of replacements is exact");
+  invariant(replaced == 0, "workloads: the index of replacements is exact");
   for (const auto& [id, hold] : facts_.ledger.holds.all()) {
     invariant((hold.group == GroupId{}) == restarts_.contains(id),
-              "workloads: a hold without a waiter has an end");
+              "workloads: a hold belongs to either a group or a restart");
   }
 }
 

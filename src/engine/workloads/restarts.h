@@ -14,9 +14,9 @@ namespace slicepack::engine {
 struct Restart : state::Restart {
   Time began;
   std::optional<GroupId> replacement;
-  std::shared_ptr<const Request> successor;  // See Run.
+  std::shared_ptr<const Request> successor;  // See Run::successor.
 
-  // An evicted workload keeps only its place in line.
+  // False for an evicted workload, which keeps only its place in the queue.
   [[nodiscard]] bool counts_as_running() const { return seniority.started_at.has_value(); }
 };
 
@@ -38,18 +38,18 @@ class Restarts {
   void note_failure(const PodRecord& record);
   // The pod is about to be removed, as a fresh list lacks it.
   void note_unlisted(const PodRecord& record) { unlisted_ = record.id; }
-  // Comes first in the group's review: before any room that it has left is given out.
+  // Call early in the group's review, before any room that the group has left is given out.
   void review(Workload& workload);
   void forget(Workload& workload);
 
   // These pods of a started group are about to be evicted, and their replacements get this room.
   void begin_move(const Workload& workload, const Pods& pods, Hold hold);
-  // The restart has this room in place of its own.
+  // Replaces the restart's room with `hold`.
   void move(HoldId id, Hold hold);
-  // The restart's room has gone to someone else, which is as good as an eviction.
+  // The restart's room has gone to someone else, which counts as an eviction.
   void lose_room(HoldId id);
   void end(HoldId id);
-  // The restart's alarm.
+  // Runs at the restart's alarm. Ends the restart or its hold if due, or sets the next alarm.
   void check(HoldId id);
 
   [[nodiscard]] const std::map<HoldId, Restart>& all() const { return restarts_; }
@@ -62,10 +62,11 @@ class Restarts {
   // were running, and no longer are.
   void restore(const state::State& stored, std::span<const state::Group* const> stopped);
 
-  // For a group that was running, and still is: what it has lost that this process did not see go.
+  // For a group that was running, and still is: finds the members that it lost while this process
+  // was not watching.
   void recall_losses(Workload& workload, const state::Group& stored) const;
 
-  // For a waiter whose pods have all gone, and which has no restart to keep its age.
+  // Keeps the age of a waiter whose pods have all gone, and which has no restart to do that.
   void keep_age(state::Key group, const std::string& workload, const WorkloadOwner& owner,
                 const state::Seniority& seniority);
 
@@ -84,7 +85,7 @@ class Restarts {
   [[nodiscard]] Losses losses_since(const state::Group& stored, size_t running) const;
   [[nodiscard]] bool is_replaced(const Workload& stopped) const;
   [[nodiscard]] bool is_draining(const std::string& uid) const;
-  // Nothing if the owner cannot be read.
+  // Whether the owner still asks for the pods. Nothing if the owner cannot be read.
   [[nodiscard]] std::optional<bool> is_asked_for(const std::optional<WorkloadOwner>& owner,
                                                  const std::string& workload) const;
   [[nodiscard]] bool will_return(const Losses& losses, const std::string& workload) const;
@@ -94,7 +95,7 @@ class Restarts {
   const Facts& facts_;
   WorkloadTable& workloads_;
   std::map<HoldId, Restart> restarts_;
-  std::map<std::string, std::set<GroupId>> groups_;  // By workload.
+  std::map<std::string, std::set<GroupId>> groups_;  // By workload key.
   Table<GroupId, std::string> listed_as_;
   std::map<std::string, Time> failed_owners_;  // When a pod of each last failed, or was evicted.
   PodId unlisted_{};

@@ -33,8 +33,8 @@ bool could_be_member(const Pod& pod, const state::Run& run) {
   return run.name.starts_with(pod.ref.ns + "/") && name_of(owner_of(pod)) == name_of(run.owner);
 }
 
-// A failed pod stays until it is collected. It is no member if later ones fill its gang's spots
-// there.
+// A failed pod stays until it is collected. It no longer counts as a member if later pods fill its
+// gang's spots on that node.
 bool was_replaced(const PodRecord& record, const Pods& on_its_node, size_t spots) {
   const auto is_later = [&record](const PodRecord* other) {
     return other->started > record.started && other->pod.annotations.get(keys::kAssignedGang) ==
@@ -86,8 +86,8 @@ void Restarts::restore(const state::State& stored, std::span<const state::Group*
   }
 }
 
-// The stored state may be a moment old, and pods may have ended while no process was watching. One
-// that failed may be gone by now, so a member that has left no trace counts as failed.
+// The stored state may be a moment old, and pods may have ended while no process was watching. A
+// pod that failed may be gone by now, so a member that has left no trace counts as failed.
 Losses Restarts::losses_since(const state::Group& stored, size_t running) const {
   const state::Run& run = *stored.run;
   Losses losses{.first_at = facts_.now(), .owner = run.owner, .failed = run.has_failed};
@@ -135,7 +135,7 @@ void Restarts::recall_losses(Workload& workload, const state::Group& stored) con
     losses = std::move(found);
 }
 
-// For a group that was running, and no longer is.
+// Begins a restart for a stored group that was running and no longer is, if its pods will return.
 void Restarts::resume(const state::Group& stopped) {
   const Config& config = facts_.config();
   const state::Run& run = *stopped.run;

@@ -10,7 +10,7 @@
 
 namespace slicepack::engine {
 
-// An elastic Kubeflow job is a gang of its minimum, and a gang of one for each further worker. The
+// An elastic Kubeflow job is a gang of its minimum, and a gang of one for each extra worker. The
 // job trains on if those workers make up for the members that the gang has lost.
 class SpareWorkers {
  public:
@@ -22,8 +22,8 @@ class SpareWorkers {
 
  private:
   struct Job {
-    std::set<GroupId> running;  // Its spare workers.
-    std::set<GroupId> damaged;  // Its gang, if that lacks members.
+    std::set<GroupId> running;  // The job's spare workers.
+    std::set<GroupId> damaged;  // The job's gang, if that lacks members.
   };
 
   void review_damaged(const Job& job) const;

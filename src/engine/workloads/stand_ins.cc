@@ -7,12 +7,13 @@
 namespace slicepack::engine {
 namespace {
 
-// A request for this many costs about as much memory as the pod that asks for them.
+// A request for this many stand-ins costs about as much memory as the pod that asks for them.
 constexpr int64_t kFewStandIns = 256;
 constexpr int64_t kMostStandIns = 4096;
 constexpr int64_t kStandInsPerNode = 8;
 constexpr int64_t kLargestPerNamespace = 32;
-// Outside a slice, nothing but the count bounds the room of a gang.
+// Outside a slice, only a gang's stated size limits its room. So one in this many members must
+// exist before the gang may evict or hold.
 constexpr int kMembersPerPod = 8;
 
 int64_t pods_to_come(const GangGroup& group) {

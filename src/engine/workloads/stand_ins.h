@@ -12,12 +12,12 @@
 // for pods that do not exist.
 namespace slicepack::engine {
 
-// Keeps such pods out of plans where they would be too many, by counting alone.
+// Keeps stand-ins out of plans where they would be too many. It only counts, and plans nothing.
 class StandIns {
  public:
   explicit StandIns(const Facts& facts) : facts_(facts) {}
 
-  // Why no request may be made for the group. If that ends, the group is reviewed.
+  // Why no request may be made for the group. When the objection ends, the group is reviewed.
   std::optional<Reason> objection(const GangGroup& group);
   void forget(GroupId group);
   void note_fleet_change();
@@ -38,7 +38,7 @@ class StandIns {
   std::map<std::string, Account> namespaces_;
   Table<GroupId, Entry> groups_;
   std::set<GroupId> too_large_;
-  Resources allocatable_;  // When those were last reviewed.
+  Resources allocatable_;  // The fleet's, when the groups in too_large_ were last reviewed.
 };
 
 // Whether enough of the group exists for it to evict, or to hold room.

@@ -23,7 +23,7 @@ inline constexpr Duration kLeavingTogether = std::chrono::seconds(2);
 struct Losses {
   Time first_at;
   std::optional<WorkloadOwner> owner;  // Of the last member to go.
-  std::vector<std::string> pods;       // UIDs of those that may still be terminating.
+  std::vector<std::string> pods;       // UIDs of lost pods that may still be terminating.
   bool failed = false;
   bool evicted = false;
 };
@@ -36,13 +36,13 @@ struct Run {
   int32_t priority = 0;
   std::optional<WorkloadOwner> owner;
   Time seen_at;
-  // All that it had before the latest members left. Absent until this process has seen it whole, or
-  // has planned it.
+  // The group's room before the latest members left. Absent until this process has seen the group
+  // whole, or has planned it.
   std::optional<Room> room;
-  // Where it would restart. Pinned members return to their hosts, whatever is reserved for them.
+  // Where the group would restart. Pinned members return to their hosts, whatever is reserved.
   Room home;
   std::optional<Losses> losses;
-  // What its next pods will ask for. It is kept only while one of its hosts is due to go down.
+  // What the group's next pods will ask for. Recorded only if one of its hosts is due to go down.
   std::shared_ptr<const Request> successor;
   bool is_spare = false;
   std::string topology;
@@ -50,37 +50,38 @@ struct Run {
 
 // Where a group stands in its elastic set. Any other group has the defaults.
 struct Elasticity {
-  bool is_spare = false;         // The set has its minimum without this gang.
-  bool is_covered = false;       // Other gangs make up for those that this group lacks.
-  bool is_in_vain = false;       // This gang runs, but the set is below its minimum.
-  bool is_too_little = false;    // It does not run, and the set needs more than it to work.
+  bool is_spare = false;    // The set has its minimum without this gang.
+  bool is_covered = false;  // Other gangs make up for those that this group lacks.
+  bool is_in_vain = false;  // This gang runs, but the set is below its minimum.
+  // This gang does not run, and alone would not bring the set to its minimum.
+  bool is_too_little = false;
   bool awaits_set = false;       // This gang may not start, as no other has.
-  std::optional<GroupId> first;  // For a further gang: the group of the set's first gangs.
-  int stood_in_for = 0;  // How many of this group's gangs have a further gang in their place.
-  // A further gang goes when the first gangs do, so it must not outrank them.
+  std::optional<GroupId> first;  // For an extra gang: the group of the set's first gangs.
+  int stood_in_for = 0;  // How many of this group's gangs have an extra gang in their place.
+  // An extra gang goes when the first gangs do, so it must not outrank them.
   int32_t highest_priority = INT32_MAX;
 
   bool operator==(const Elasticity&) const = default;
 };
 
-// A gang or gang set, with its past. This is what the pass schedules.
+// A gang or gang set, with its history. This is what the pass schedules.
 struct Workload {
   const GangGroup* group = nullptr;
   state::Key key = 0;
   state::History history;
-  std::optional<Time> created;         // Of its oldest pod. Absent while it has none.
-  std::optional<WorkloadOwner> owner;  // Unless the group has peers.
+  std::optional<Time> created;         // Of the oldest pod. Absent while there is none.
+  std::optional<WorkloadOwner> owner;  // Absent if the group has peers.
   std::optional<Run> run;
   Elasticity elastic;
-  bool has_spare_workers = false;  // Those of its elastic job make up for the members it has lost.
-  bool awaits_lost_pod = false;    // It may never have all its pods, so it evicts nobody.
-  std::vector<HoldId> restarts;    // Those that it is the replacement for.
-  // Since its last back-off.
+  bool has_spare_workers = false;  // Spare workers make up for the gang's lost members.
+  bool awaits_lost_pod = false;    // The group may never get all its pods, so evicts nobody.
+  std::vector<HoldId> restarts;    // The restarts whose replacement this group is.
+  // These two are cleared when a back-off begins.
   int refused_plans = 0;
   std::set<std::string> avoided_slices;  // Only while kube-scheduler refuses some member a host.
 
-  // A leader must not evict with a priority that its workers will take away, or it would be
-  // evicted in turn, and evict again.
+  // A leader must not evict with a priority that its workers will take away, or it would then be
+  // evicted itself, and evict again.
   [[nodiscard]] int32_t priority() const {
     const int32_t own = std::min(group->summary.priorities.of_all(), elastic.highest_priority);
     const std::optional<int32_t>& lowered_to = history.seniority.lowered_to;

@@ -102,7 +102,7 @@ void Workloads::review_place(Workload& workload) const {
   }
 }
 
-// The stored terms are the ones that count. The annotation stands in for them if they are lost.
+// A loan's stored terms take precedence. The pods' annotation is used only if those are lost.
 void Workloads::review_loan(Workload& workload) const {
   const GroupSummary& summary = workload.group->summary;
   std::optional<state::Loan>& loan = workload.seniority().loan;
@@ -111,7 +111,8 @@ void Workloads::review_loan(Workload& workload) const {
           summary.terms.max_runtime};
 }
 
-// Its pods may all be gone by the time that it needs other room.
+// Records the request for the group's next pods now, as its pods may all be gone by the time that
+// it needs other room.
 void Workloads::review_successor(Workload& workload) const {
   const GroupSummary& summary = workload.group->summary;
   const auto is_due = [this](const PodRecord* member) {
@@ -181,7 +182,7 @@ void Workloads::on(const GroupRecounted& event) {
   if (event.members_changed) backoff::reset(of(*event.group));
 }
 
-// It comes before the reservations on those hosts are dropped.
+// This event arrives before the reservations on its hosts are dropped.
 void Workloads::on(const FormingFailed& event) {
   for (const HostId host : event.hosts) {
     for (const Load& load : facts.fleet().find(host)->loads) {
@@ -283,7 +284,7 @@ void Workloads::restore(const state::State& stored) {
     Workload& workload = of(group);
     facts.context.agenda.review(id);
     const state::Group* record = records.contains(id) ? records.at(id) : nullptr;
-    // It has started since, and may be a restart's replacement.
+    // A group without a stored run may have started since, as a restart's replacement.
     if (record == nullptr || !record->run) workload.run.reset();
     if (record != nullptr && workload.created && (!record->run || group.summary.started)) {
       restore(workload, *record);

@@ -31,7 +31,7 @@ class Workloads {
   HostHistory hosts{facts, table_};
   Damage damage{facts, hosts};
   StandIns stand_ins{facts};
-  std::map<state::Key, Time> moved_at;  // By workload.
+  std::map<state::Key, Time> moved_at;  // By workload key.
   std::map<state::Key, state::Booking> bookings;
   Accounts accounts;
 
@@ -41,9 +41,9 @@ class Workloads {
   // Takes the started group's present room as the one that it is entitled to.
   void note_room(Workload& workload) const;
 
-  // What stands for its reservations while no process can bind it.
+  // A hold that replaces the group's reservations while no process can bind its members.
   [[nodiscard]] Hold hold_on_own_room(const Workload& workload) const;
-  // Whether it runs, or has all its room reserved, cleared, or kept through a restart.
+  // Whether the workload runs, or has all its room reserved, cleared, or kept through a restart.
   [[nodiscard]] bool has_room(const Workload& workload) const;
   [[nodiscard]] Workload& of(const GangGroup& group);
   [[nodiscard]] const Workload& of(GroupId group) const { return table_.get(group); }
@@ -61,7 +61,7 @@ class Workloads {
   void on(const BindingRefused& event);
   void on(const BindingEnded& event);
 
-  // All but the evictions and the time.
+  // The state to store, without the evictions and saved_at.
   [[nodiscard]] state::State stored() const;
   void restore(const state::State& stored);
 
@@ -73,7 +73,7 @@ class Workloads {
   void review_successor(Workload& workload) const;
   void restore(Workload& workload, const state::Group& stored);
 
-  uint64_t first_arrival_ = 0;  // Above every one that was stored.
+  uint64_t first_arrival_ = 0;  // Keeps new arrival numbers above all the stored ones.
 };
 
 }  // namespace slicepack::engine
