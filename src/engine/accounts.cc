@@ -11,7 +11,7 @@ namespace {
 using std::chrono::days;
 
 constexpr Duration kLongestKept = days(31 * 14);
-// Between the clocks of two replicas.
+// The largest skew that is allowed between the clocks of two replicas.
 constexpr Duration kMostSkew = std::chrono::hours(1);
 constexpr double kLeastRemembered = 1000;  // A chip-second.
 

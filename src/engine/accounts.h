@@ -17,12 +17,12 @@ class Accounts {
   using Key = std::pair<std::string, std::string>;  // A namespace and a resource.
 
   Accounts() = default;
-  // A stored time that is far from `now` is not believed.
+  // A stored time that is far from `now` is not trusted.
   Accounts(const state::Usage& stored, Time now);
 
-  // Counts the chips in use until then. Time that has been counted is not counted again.
+  // Counts the chips in use up to `time`. No period is counted twice.
   void count_to(Time time, Duration half_life);
-  // From the time that has been counted to.
+  // Sets the chips that are in use from counted_to() on.
   void set_in_use(std::vector<state::ChipsInUse> in_use);
   void add_eviction(const state::ChipsInUse& victim);
   void forget_days_before(Time time);
@@ -31,7 +31,7 @@ class Accounts {
   [[nodiscard]] const std::vector<state::ChipsInUse>& in_use() const { return in_use_; }
   // Each namespace that has used a resource lately, or does now.
   [[nodiscard]] auto users() const { return recent_ | std::views::keys; }
-  // In chip-milliseconds, if the chips in use stay so until `now`.
+  // In chip-milliseconds, assuming that the chips in use do not change before `now`.
   [[nodiscard]] double recent_use(const Key& key, Time now, Duration half_life) const;
   [[nodiscard]] state::Usage stored() const;
 
@@ -52,8 +52,9 @@ class Accounts {
   std::map<Key, Recent> recent_;
 };
 
-// The days that are not archived, with the chips in use counted on towards `now`. A leader that
-// runs stores its count more often than this goes on for.
+// The days that are not archived, with the chips in use extrapolated toward `now`. The
+// extrapolation stops a little after kUsageInterval, by when a running leader has stored a new
+// count.
 std::vector<state::UsageDay> days_until(const state::Usage& stored, Time now);
 
 }  // namespace slicepack::engine

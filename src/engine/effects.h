@@ -18,7 +18,7 @@
 // What the engine asks its driver to do.
 namespace slicepack {
 
-// Names one bind call. The driver picks it, and never uses it twice.
+// Identifies one bind call. The driver picks the id, and never reuses it.
 using CallId = uint64_t;
 
 // Starts every reason in a filter reply, and the message of every DisruptionTarget that we write.
@@ -28,12 +28,13 @@ inline constexpr std::string_view kMessagePrefix = "slicepack: ";
 enum class WriteResult {
   kDone,     // The API server has it. For a binding: the pod is on that node.
   kGone,     // No pod has that UID any more.
-  kRefused,  // It has not happened and will not: forbidden, invalid, or bound elsewhere.
-  kUnknown,  // A timeout, lost connection, 429 or 5xx. It may have happened, or may yet.
+  kRefused,  // The write did not and will not happen: forbidden, invalid, or bound elsewhere.
+  kUnknown,  // A timeout, lost connection, 429 or 5xx. The write may have happened, or may yet.
 };
 
-// One patch of pods/status, on condition of the UID, that sets the wake annotation and, if
-// `set_node`, nominatedNodeName. Report with Engine::nomination_done. A pod has one at a time.
+// One patch of pods/status, with the UID as a precondition, that sets the wake annotation and, if
+// `set_node`, nominatedNodeName. Report with Engine::nomination_done. At most one is in flight for
+// each pod.
 struct Nominate {
   PodRef pod;
   bool set_node = true;
@@ -86,14 +87,14 @@ struct AnnounceWorkload {
   std::string reason;
   std::string message;
   Labels annotations;
-  // Those of one series are one event, which each rewrites. 0 is none.
+  // Announcements with the same series rewrite one Kubernetes event. 0 is no series.
   uint64_t series = 0;
   int count = 1;
 };
 
 // As a dry run, try both writes of an eviction on every pod, and each of the preemptor's bindings.
-// Report with Engine::dry_run_done: kUnknown if some pod has no definite answer, with a Denial for
-// each that did not pass. A victim that is gone passes, and a preemptor's pod that is gone does
+// Report with Engine::dry_run_done, with a Denial for each pod that did not pass: kUnknown if some
+// pod has no definite answer. A victim that is gone passes; a preemptor's pod that is gone does
 // not.
 struct DryRun {
   uint64_t id = 0;
@@ -104,23 +105,25 @@ struct Denial {
   std::string uid;
   std::string error;
   bool definite = true;
-  bool of_binding = false;  // A gang that has to move tries both writes on a member that waits.
+  // Whether the binding was denied, not the eviction. A gang that has to move tries both on a
+  // pending member.
+  bool of_binding = false;
 };
 
-// How long a controller may take to delete the next of the pods that it was asked to.
+// How long a controller that was asked to delete pods may take to delete the next one.
 inline constexpr Duration kControllerPatience = std::chrono::seconds(10);
 
 // Suspend a Job, a JobSet or a Kubeflow job, with keys::kSuspendedBy in the same write.
 struct Suspend {
   WorkloadRef workload;
-  std::optional<int64_t> generation;  // A condition, if it is set.
+  std::optional<int64_t> generation;  // A precondition, if set.
   std::string signature;
 };
 
 // Delete a Job, which its JobSet then creates again.
 struct DeleteJob {
   WorkloadRef job;
-  bool waits_for_pods = true;  // In the foreground, so that the new Job comes once they have gone.
+  bool waits_for_pods = true;  // Foreground deletion, so the new Job comes once the pods have gone.
 };
 
 // Take our mark off a workload of this generation, and resume it unless the mark is void. Report
@@ -132,15 +135,15 @@ struct Resume {
 };
 
 // Mark every pod with DisruptionTarget and, only once all are marked or gone, delete them with
-// their own grace period. A mark that outlives us makes the next leader finish the job. Report
-// with Engine::eviction_done: kDone if every pod is deleted or gone.
+// their own grace period. If this process stops, the next leader sees the marks and finishes the
+// eviction. Report with Engine::eviction_done: kDone if every pod is deleted or gone.
 struct Evict {
   uint64_t id = 0;
   std::vector<PodRef> pods;
   EvictionCause cause = EvictionCause::kPreemption;
   std::string message;  // Starts with kMessagePrefix.
-  size_t bound = 0;     // So many come first, and are marked before any of the rest.
-  // By UID, for the pods whose own grace period is longer than maxGracePeriod.
+  size_t bound = 0;     // The first `bound` pods are bound, and are marked before any of the rest.
+  // Shortened grace periods by UID, for the pods whose own is longer than maxGracePeriod.
   std::map<std::string, Duration> shortened;
 
   // A write that takes the place of deleting these pods, unless it is refused.
@@ -149,12 +152,11 @@ struct Evict {
     std::vector<PodRef> pods;
   };
   std::vector<ThroughOwner> through_owners;
-  bool is_last_try = false;  // For those writes: any error then counts as a refusal.
+  bool is_last_try = false;  // For `through_owners`: any error then counts as a refusal.
 };
 
-// Store the state in place of the last. Report with Engine::state_saved: kRefused if it cannot be
-// stored for now, so that evictions do not wait for it. Only with Config::stores_state, and one at
-// a time.
+// Replace the stored state. Report with Engine::state_saved: kRefused if the state cannot be stored
+// for now, so that evictions do not wait for it. Only with Config::stores_state, and one at a time.
 struct SaveState {
   std::shared_ptr<const state::State> state;
 };
@@ -164,9 +166,9 @@ struct CreateSlice {
   DynamicSlice slice;
 };
 
-// The watch shows whether the next three have worked. Until it does, they are repeated.
+// The next three writes report no result. Each is repeated until the watch shows that it worked.
 
-// On condition of the UID.
+// Delete a Slice, with its UID as a precondition.
 struct DeleteSlice {
   std::string name;
   std::string uid;
@@ -180,7 +182,7 @@ struct MarkNode {
   bool kept = false;      // keys::kScaleDownDisabled, with keys::kKeptBy
 };
 
-// Clear a ResourceClaim's allocation and reservation, on condition of its version.
+// Clear a ResourceClaim's allocation and reservation, with its resourceVersion as a precondition.
 struct ReleaseClaim {
   std::string ns;
   std::string name;
@@ -198,7 +200,7 @@ struct GangEnded {
   std::string name;
   std::string team;  // Empty if there are no teams.
   std::string accelerator;
-  int64_t chips = 0;  // The most that it had bound at once.
+  int64_t chips = 0;  // The most that the gang had bound at once.
   Time started;
   Duration ran{};
   std::string_view outcome;  // "succeeded", "failed", "evicted" or "deleted".
@@ -226,11 +228,12 @@ struct Displacement {
   };
 
   Party preemptor;                 // Empty for a relocation.
-  std::vector<std::string> nodes;  // One for each member that it lacks.
+  std::vector<std::string> nodes;  // One for each member that the preemptor lacks.
   std::vector<Party> victims;
-  std::vector<std::string>
-      to_leave;  // The UIDs of pods that go later: its own, or a booking's victims.
-  // The tiers of all that have their room, highest first: with the victims, and with the preemptor.
+  // UIDs of pods that go later: the preemptor's own, or a booking's victims.
+  std::vector<std::string> to_leave;
+  // The tiers of all that have room, highest first: `before` counts the victims, and `after` the
+  // preemptor.
   std::vector<Tier> before;
   std::vector<Tier> after;
   bool is_detour = false;  // The preemptor could start now, in room that a waiter holds.
@@ -242,11 +245,12 @@ struct Granted {
   Tier tier;
   bool is_guest = false;
   std::vector<std::string> nodes;
-  // The other workloads (NAMESPACE/NAME) whose cleared room, or room for a restart, it has taken.
+  // The other workloads (NAMESPACE/NAME) whose held room the group has taken: room that they had
+  // cleared, or that was kept for a restart.
   std::vector<std::pair<std::string, Tier>> taken_from;
 };
 
-// Planning for the gang has used up its namespace's turn, and goes on in later ones.
+// Planning for the gang has used up its namespace's quantum, and continues in later quanta.
 struct ExpensivePlanning {
   std::string gang;  // NAMESPACE/NAME
   std::string team;
@@ -261,16 +265,16 @@ struct Overcommitted {
 struct UnknownAccelerator {
   std::string team;
   std::string name;
-  std::string nearest;  // Of those that the fleet has; empty if it has none.
+  std::string nearest;  // The most similar name in the fleet; empty if the fleet has none.
 };
 
 // The fleet may not be able to meet a booking, or again can.
 struct BookingAtRisk {
   std::string name;
-  std::string risk;  // Empty once there is none.
+  std::string risk;  // Empty once the risk is over.
 };
 
-// Also when the settings are loaded, as its date may be a slip.
+// Also emitted when the settings are loaded, as a date in the past may be a typo.
 struct BookingEnded {
   std::string name;
   Time end;
@@ -288,7 +292,8 @@ struct HostSuspected {
   std::string grounds;
 };
 
-// A settle has reached its bound, which shows a fault in the engine. It goes on a little later.
+// A settle has reached its limit on passes, which shows a bug in the engine. Planning continues a
+// little later.
 struct Unsettled {};
 
 using Effect =

@@ -3,8 +3,8 @@
 #include <generator>
 #include <variant>
 
-// GCC wrongly warns of these in coroutines: of std::generator's own allocation, and of a lambda in
-// a file that is compiled as part of its folder.
+// GCC gives these warnings wrongly in coroutines: for std::generator's own allocation, and for a
+// lambda in a file that is compiled together with the rest of its folder.
 #ifndef __clang__
 #pragma GCC diagnostic ignored "-Wmismatched-new-delete"
 #pragma GCC diagnostic ignored "-Wsubobject-linkage"
@@ -12,9 +12,9 @@
 
 namespace slicepack {
 
-// Fills in a view of the engine in short pieces, about one pod or gang each. Advancing it runs the
-// next piece. The engine may take inputs between two pieces, so a reading keeps only ids and copies
-// across a co_yield. Run it to its end.
+// A coroutine that fills in a report on the engine in short pieces, about one pod or gang each.
+// Advancing it runs the next piece. The engine may take inputs between two pieces, so a reading
+// keeps only ids and copies across a co_yield. Run it to its end.
 using Reading = std::generator<std::monostate>;
 
 inline void read_whole(Reading reading) {

@@ -12,7 +12,7 @@ constexpr size_t kPassesPerGroup = 16;
 constexpr size_t kSparePasses = 64;
 constexpr Duration kPauseWhenCutShort = std::chrono::milliseconds(100);
 
-// A module hears the events for which it has an `on`.
+// A module receives the events for which it has an `on` overload.
 template <typename Module, typename Kind>
 void tell(Module& module, const Kind& event) {
   if constexpr (requires { module.on(event); }) module.on(event);
@@ -50,7 +50,7 @@ void Router::deliver() {
 void Router::set_mode(Mode mode) {
   if (std::exchange(context.mode_, mode) == mode) return;
   if (mode == Mode::kStandby) {
-    // They tell of inputs that came in the same batch, in the term that has ended.
+    // These announcements are about inputs of the same batch, from the leader term that has ended.
     std::erase_if(context.effects_, [](const Effect& effect) {
       return std::holds_alternative<Announce>(effect) ||
              std::holds_alternative<AnnounceWorkload>(effect);
@@ -116,8 +116,8 @@ void Router::make_gang_of_one(const PodRecord& record) {
   if (record.pending) handoff.put_pod(update);
 }
 
-// kube-scheduler chooses the node of a single pod that has room. One with chips that has to wait
-// does so in the order, and preempts by it, as a gang of one.
+// kube-scheduler chooses the node of a single pod that has room. A single pod with chips that has
+// to wait becomes a gang of one, so that it queues and preempts in the same order as gangs.
 bool Router::is_single_with_chips(const PodRecord& record) const {
   return record.pending && record.ours && record.has_chips && !record.membership && record.need &&
          !record.bound() && !record.pod.gated && !ledger.loads.steered_to(record.id);
@@ -133,8 +133,8 @@ void Router::queue_if_it_could_fit(const PodRecord& record) {
   unfit_singles_.insert(record.id);
 }
 
-// Those that have waited through a pause have their place in the first pass. A nomination is then
-// the last leader's, and promises nothing.
+// Single pods that waited while the engine was not active get their place in the first pass. Any
+// nomination is then the last leader's, and promises nothing.
 void Router::queue_pending_singles() {
   if (context.mode() == Mode::kStopping) return;
   for (const auto& [id, record] : cache.tracked()) {
@@ -247,7 +247,7 @@ void Router::end_pending(const PodRecord& record) {
   schedule.note_possible_victim();
   schedule.mark_stale();
   saver.touch();
-  // Its review asks again for any alarm that it still needs.
+  // The pod's review sets again any alarm that the pod still needs.
   context.agenda.cancel(record.id);
   if (commit.dry_runs.was_denied(record.id)) context.agenda.review(record.id);
 }
@@ -279,8 +279,8 @@ const PodRecord* Router::receive(const Pod& pod, std::span<const std::string> of
 
 void Router::ring(const Alarm& alarm) {
   if (const auto* pod = std::get_if<PodId>(&alarm)) {
-    // No pass may count on the going of a pod that has just become stuck, or see only some of the
-    // denials that end together.
+    // Done ahead of any pass, which must not expect a pod that has just become stuck to end, nor
+    // see only some of the denials that expire together.
     if (const PodRecord* record = cache.find(*pod)) {
       commit.evictor.review(*record);
       commit.dry_runs.review(*record);
@@ -303,14 +303,14 @@ void Router::ring(const Alarm& alarm) {
 // Each kind of work waits until the kinds above it are done, so that it never acts on a stale
 // summary, or on a slot that is about to be given back.
 //
-// Why this ends. Time stands still, so each timeout strikes once, and starts a back-off. Reviews
-// only give room back or bind pods; passes alone give it out. A pass is repeated because a turn has
-// changed something. A turn does not see what waiters behind it hold, so it changes again only for
-// what is ahead of it, or for an eviction. A pod is evicted once, and a reservation is lost only to
-// a higher tier.
+// Why the loop ends. Time stands still, so each timeout fires once, and starts a back-off. Reviews
+// only give room back or bind pods; only passes give room out. A pass is repeated because a turn
+// has changed something. A turn does not see what later waiters hold, so its outcome changes again
+// only because of an earlier waiter or an eviction. A pod is evicted once, and a reservation is
+// lost only to a higher tier.
 //
-// Should that reasoning ever fail, the bound on passes keeps calls answered: the plan is then left
-// for a little later, and every review is still finished.
+// Should that reasoning ever fail, the limit on passes keeps calls answered: planning is then put
+// off for a moment, and every review is still finished.
 void Router::catch_up() {
   ++context.pass_;
   translate_again();
@@ -419,7 +419,7 @@ std::vector<Effect> Router::settle() {
 }
 
 void Router::check_invariants() const {
-  invariant(!cut_short_, "settling ends within its bound");
+  invariant(!cut_short_, "a settle ends within its limit on passes");
   cache.check_invariants();
   gangs.check_invariants();
   ledger.check_invariants();

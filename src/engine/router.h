@@ -12,8 +12,8 @@
 
 namespace slicepack::engine {
 
-// The rooms, in their order, and the only code that knows them all. It passes inputs and events to
-// the rooms that they concern, and works off the agenda.
+// Owns the engine's modules, in dependency order, and is the only code that knows them all. It
+// passes inputs and events to the modules that they concern, and works through the agenda.
 class Router {
  public:
   Router(Config config, std::shared_ptr<Classifier> classifier);
@@ -39,14 +39,14 @@ class Router {
   void restore(const state::State& stored);
   void put_node(Node node);
   void remove_node(const std::string& name);
-  // These two are for the watch.
+  // These two take the pod watch's events. They may hold a change back; see Departures.
   void see_pod(Pod pod);
   void see_deletion(const std::string& uid);
-  // Takes in all that the watch has shown.
+  // Applies the watch events that Departures has held back.
   void take_departures();
   void remove_pod(const PodRecord& record, bool tombstone);
   void binding_done(const std::string& uid, WriteResult result, const std::string& error);
-  // For a filter or preempt call: brings the pod's plan up to date. Null if it has been deleted.
+  // For a filter or preempt call: brings the pod's plan up to date. Null if the pod was deleted.
   const PodRecord* receive(const Pod& pod, std::span<const std::string> offered);
 
   // Delivers the events that have been published, and those that they lead to.
@@ -74,8 +74,8 @@ class Router {
   void queue_singles_that_now_fit();
 
   Departures departures_{context, gangs};
-  std::set<PodId> unfit_singles_;  // They would queue, were there a node for them.
-  uint64_t unfit_at_edition_ = 0;  // The fleet's.
+  std::set<PodId> unfit_singles_;  // Single pods that would queue if any node could ever fit them.
+  uint64_t unfit_at_edition_ = 0;  // The fleet's edition when those pods were last checked.
   bool cut_short_ = false;
 };
 

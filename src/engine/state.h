@@ -19,10 +19,10 @@
 // history, and never splits a gang.
 namespace slicepack::state {
 
-// A Digest of a group's key, or of the name that a workload keeps from one attempt to the next.
+// A Digest of a group's key, or of a workload key (the name that lasts from attempt to attempt).
 using Key = uint64_t;
 
-// A place in the queue. Less is earlier.
+// A place in the queue. The smaller value is earlier.
 struct Place {
   Time since;
   uint64_t arrival = 0;  // Decides between equal times, which Kubernetes states in whole seconds.
@@ -30,7 +30,7 @@ struct Place {
   auto operator<=>(const Place&) const = default;
 };
 
-// The terms on which a guest was let into held room. Editing its pods does not withdraw them.
+// The terms on which a guest was let into held room. Editing the guest's pods does not change them.
 struct Loan {
   std::vector<Key> lenders;  // Workloads.
   bool interruptible = false;
@@ -42,13 +42,13 @@ struct Loan {
 // What a workload keeps when its pods are replaced.
 struct Seniority {
   Place place;
-  std::optional<Time> admitted_at;  // When it got its room. Its team counts it in this order.
+  std::optional<Time> admitted_at;  // When the group got room. Its team counts it in this order.
   std::optional<Time> started_at;   // When its first member was bound.
   std::optional<Loan> loan;
-  // The priority to which later members have lowered that of its first ones.
+  // The workload's priority, if later members have lowered it below that of its first members.
   std::optional<int32_t> lowered_to;
 
-  // What is left of it without any room.
+  // What remains once the workload has lost its room.
   [[nodiscard]] Seniority without_room() const {
     return {.place = place, .lowered_to = lowered_to};
   }
@@ -75,47 +75,53 @@ struct Backoff {
   int count = 0;
   Time failed_at;
   Time until;
-  Time trusted_at;  // Before this it may not hold room, nor evict if it has `evicted_in_vain`.
+  // Before this time the group may not hold room, nor evict if `evicted_in_vain` is set.
+  Time trusted_at;
   bool evicted_in_vain = false;
   std::optional<Failure> cause;
 
   bool operator==(const Backoff&) const = default;
 };
 
-// How holding room has gone for a waiter.
+// A waiter's progress in holding room, and its rests from holding after it has given up.
 struct Patience {
   std::optional<int> fewest_blockers;
   Time gained_at;
   Time rests_until;
   int rests = 0;
-  std::vector<Key> outlasted;  // Groups and pods that were still in the way when it last gave up.
+  std::vector<Key> outlasted;  // Groups and pods still in the way when the waiter last gave up.
 
   bool operator==(const Patience&) const = default;
 };
 
-// One gang's or gang set's past.
+// The history of one gang or gang set.
 struct History {
   Seniority seniority;
-  // The group that an expedited one has swapped places with; its own key if it was first already.
+  // The group with which this expedited group has swapped places; its own key if it was first
+  // already.
   std::optional<Key> swapped_with;
   Backoff backoff;
-  bool timed_out = false;  // It has been incomplete for a whole assembleTimeout.
+  bool timed_out = false;  // The group has been incomplete for a whole assembleTimeout.
   Patience patience;
   bool has_evicted = false;
-  bool awaits_victims = false;          // No pod in the room that it last cleared has proved stuck.
-  int failed_evictions = 0;             // How often one has, or it has left that room.
-  std::vector<std::string> stragglers;  // The UID of such a pod for each, until it has gone.
-  std::optional<Time> detour_since;     // When it first put off a start in another's held room.
+  // The group has cleared room, and no pod in that room has proved stuck so far.
+  bool awaits_victims = false;
+  // How often a pod in cleared room has proved stuck, or the group has left such room.
+  int failed_evictions = 0;
+  // The UID of one stuck pod for each such failure, until the pod has gone.
+  std::vector<std::string> stragglers;
+  // When the group first put off a start in another waiter's held room.
+  std::optional<Time> detour_since;
   std::optional<Time> incomplete_since;
   // Since when each gang has been stopped. The gangs of a set that have no room at all are under
   // the group's own key.
   std::map<Key, Time> broken_since;
-  std::optional<Time> stopped_since;  // Since when no other gang has made up for those.
+  std::optional<Time> stopped_since;  // Since when no other gang has made up for the stopped gangs.
 
   bool operator==(const History&) const = default;
 };
 
-// Room on nodes: a spot for each member, and the nodes of the slices that are kept whole.
+// Room on nodes: a spot for each member, and the nodes of the slices that are exclusive to a gang.
 struct Room {
   struct Spots {
     Resources amount;
@@ -131,7 +137,7 @@ struct Room {
 };
 
 enum class HoldKind {
-  kWait,     // For a long wait. Others use the room until they end.
+  kWait,     // For a long wait. Other pods keep running in the room until they end.
   kCleared,  // Nothing is in the way but pods that are leaving.
   kRestart,  // A workload's own room, between two sets of pods.
   kMove,     // New room for a workload that was evicted to go there.
@@ -146,20 +152,21 @@ struct Hold {
   bool operator==(const Hold&) const = default;
 };
 
-// A started group, as far as is needed if its pods end while no process is watching.
+// What is needed of a started group if its pods end while no process is watching.
 struct Run {
   std::string name;      // NAMESPACE/NAME
-  std::string workload;  // The same, as its replacement will have it.
+  std::string workload;  // The workload key (NAMESPACE/NAME), which its replacement will share.
   bool has_peers = false;
   int32_t priority = 0;
   std::optional<WorkloadOwner> owner;
   Room room;
-  bool has_failed = false;  // A member has failed since it was last whole.
-  // What it has for now, if pins would bring it back to other room than that.
+  bool has_failed = false;  // A member has failed since the group was last whole.
+  // The room that the group has now, if that differs from `room`, to which pins would bring it
+  // back.
   std::optional<Room> interim_room;
-  std::optional<int> bound;  // How many members are, while it is incomplete.
+  std::optional<int> bound;  // How many members are bound, while the group is incomplete.
   bool is_spare = false;     // A gang that its elastic set can do without.
-  std::string topology;      // That all its gangs on TPUs name, if they do.
+  std::string topology;      // The topology that all its TPU gangs name, if they agree.
 
   bool operator==(const Run&) const = default;
 };
@@ -170,10 +177,11 @@ struct Group {
   History history;
   std::optional<Run> run;
   std::optional<Hold> hold;
-  // Of its oldest pod's UID, if its pods have no ranks. Each process numbers such gangs anew until
-  // they start, so `key` may then be another's.
+  // A digest of the oldest pod's UID, if the pods have no ranks. Each process numbers such gangs
+  // anew until they start, so `key` may then name another group.
   Key pod = 0;
-  // Of a waiter, for the age that its next pods keep if these go while no process is watching.
+  // For a waiter: lets its next pods keep its age if the present pods go while no process is
+  // watching.
   std::string workload;
   std::optional<WorkloadOwner> owner;
 
@@ -182,15 +190,15 @@ struct Group {
 
 // A workload whose pods have ended or were evicted, and whose new pods have not started.
 struct Restart {
-  Key group = 0;  // That of the old pods.
+  Key group = 0;  // The key of the old pods' group.
   std::string name;
   std::string workload;
   int32_t priority = 0;
   std::optional<WorkloadOwner> owner;
   Seniority seniority;
   std::vector<std::string> pods;   // UIDs of the old pods, until all have gone.
-  std::optional<Time> drained_at;  // When they had gone.
-  Duration grace{};                // How long the new pods may take from then on.
+  std::optional<Time> drained_at;  // When the last old pod had gone.
+  Duration grace{};                // How long after `drained_at` the new pods may take.
   std::optional<Hold> hold;
   bool is_spare = false;
   std::string topology;
@@ -200,7 +208,7 @@ struct Restart {
 
 // An eviction that is decided, and whose pods may not be marked yet.
 struct Eviction {
-  std::string uid;  // Of one pod. Its gang or gang set goes with it.
+  std::string uid;  // Of one pod, whose gang or gang set is evicted with it.
   EvictionCause cause = EvictionCause::kPreemption;
   std::string message;
   Time decided_at;
@@ -218,10 +226,11 @@ struct EarlyFailures {
   Key workload = 0;
   Key ns = 0;
   int count = 0;
-  Time at;            // Of the last.
+  Time at;            // When the last failure happened.
   Duration lasted{};  // The longest of those attempts.
   Blame blame = Blame::kUnknown;
-  Key owner = 0;  // Of its UID. A job that is submitted again may have been mended.
+  // A digest of the owner's UID, as a job that is submitted again may have been fixed.
+  Key owner = 0;
 
   bool operator==(const EarlyFailures&) const = default;
 };
@@ -236,8 +245,8 @@ struct Machine {
 };
 
 struct Booking {
-  std::vector<std::string> slices;  // The keys of those that were chosen for it.
-  bool has_opened = false;          // Ahead of its start, so that victims can end in time.
+  std::vector<std::string> slices;  // The keys of the slices chosen for the booking.
+  bool has_opened = false;  // A booking opens before its start, so that victims can end in time.
 
   bool operator==(const Booking&) const = default;
 };
@@ -249,7 +258,7 @@ struct State {
   std::vector<Eviction> evictions;
   std::map<Key, Time> moved_at;      // By workload.
   std::map<Key, Time> timed_out_at;  // By workload: its last eviction for incompleteTimeout.
-  std::map<Key, Time> refused_at;    // By workload: the refusal that led to that, if one did.
+  std::map<Key, Time> refused_at;    // By workload: the refusal, if any, that led to that eviction.
   std::map<Key, Time> denied_at;     // By pod UID: since when dry runs of its eviction have failed.
   std::map<Key, Machine> machines;   // By Node::machine.
   std::map<Key, Booking> bookings;   // By name.

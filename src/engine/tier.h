@@ -20,10 +20,10 @@ constexpr std::string_view name_of(Entitlement entitlement) {
 // A group takes room only from a strictly lower tier. Tiers are totally ordered, so evictions
 // cannot go in a circle.
 struct Tier {
-  bool guaranteed = false;  // Also if it is booked.
+  bool guaranteed = false;  // Also true if `booked`.
   int32_t priority = 0;
 
-  bool is_spare = false;  // A spare gang that is guaranteed ranks below every other that is.
+  bool is_spare = false;  // A guaranteed spare gang ranks below every other guaranteed gang.
   bool booked = false;
 
   [[nodiscard]] Entitlement entitlement() const {

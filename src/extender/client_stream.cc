@@ -9,7 +9,7 @@
 namespace slicepack {
 namespace {
 
-// To send a whole request, or to take a whole reply.
+// How long a client may take to send a whole request, or to take a whole reply.
 constexpr Duration kTransferTime = std::chrono::seconds(30);
 constexpr Duration kDiscardTime = std::chrono::seconds(2);
 
@@ -54,7 +54,8 @@ ptrdiff_t ClientStream::read(std::span<char> into) {
     head_too_large_ |= allowed_ == kMaxHeadBytes;
     return -1;
   }
-  // Heads are read a byte at a time, and bodies in pieces that are worth a call each.
+  // Headers are read a byte at a time, so they are buffered. Bodies come in pieces that are worth a
+  // system call each.
   if (buffered_.empty() && into.size() >= buffer_.size()) {
     const ptrdiff_t size = receive(into);
     taken_ += std::max<ptrdiff_t>(size, 0);

@@ -14,18 +14,19 @@
 namespace slicepack {
 namespace {
 
-// An eighth of the usual. Only the pages that a handler touches take memory.
+// An eighth of the usual stack size. Only the pages that a handler touches take memory.
 constexpr size_t kStackBytes = size_t{1} << 20;
 constexpr uint64_t kStopId = 0;
 constexpr auto kLingerTime = std::chrono::milliseconds(500);
-// A prompt client may still need a moment between two packets. With 128 connections and a full
-// backlog of 4,096, a newcomer then waits at most 0.64 s.
+// How long a connection may stall before it can be cut off, as a prompt client may still need a
+// moment between two packets. With 128 connections and a full backlog of 4,096, a new connection
+// then waits at most 0.64 s.
 constexpr auto kStallGrace = std::chrono::milliseconds(20);
 constexpr auto kLongestWaitForRoom = std::chrono::seconds(1);
-// Connections that were cut off, and whose descriptors are not closed yet.
+// The limit on connections that were cut off, and whose descriptors are not closed yet.
 constexpr size_t kMostCutOff = 8;
 
-// Whether one of them is ready before the deadline.
+// Whether one of the descriptors is ready before the deadline.
 bool poll_until(std::span<pollfd> wanted, Clock::time_point deadline) {
   int ready = 0;
   do {
@@ -95,7 +96,7 @@ bool Connections::adopt(int socket) {
   return true;
 }
 
-// Newcomers wait in the kernel's backlog meanwhile, in the order in which they came.
+// New connections wait in the kernel's backlog meanwhile, in the order in which they came.
 bool Connections::make_room(Lock& lock) {
   const auto give_up_at = Clock::now() + (refusing_ ? Duration(0) : kLongestWaitForRoom);
   while (open_.size() - cut_off_.size() >= limits_.connections) {

@@ -18,13 +18,13 @@
 
 namespace slicepack {
 
-// A server's open connections, each on a thread of its own. A waiting one costs no CPU: one further
-// thread notices for all of them when a client hangs up. Nearly every bind call comes on a new
-// connection, so a thread stays a moment for the next.
+// A server's open connections, each on a thread of its own. A waiting connection costs no CPU: one
+// further thread notices for all of them when a client hangs up. Nearly every bind call comes on a
+// new connection, so a thread stays a moment for the next.
 //
 // A connection that waits for its client is **stalled**. When connections or memory run short, the
-// one that has been stalled longest is cut off, so slow clients cannot keep a prompt one out. One
-// whose handler is running is never cut off. Thread-safe.
+// one that has been stalled longest is cut off, so slow clients cannot keep a prompt one out. A
+// connection whose handler is running is never cut off. Thread-safe.
 class Connections {
  public:
   struct Limits {
@@ -40,7 +40,7 @@ class Connections {
     enum class Until { kReadable, kWritable };
 
     Until until = Until::kReadable;
-    // When this request or reply began. A client that sends a byte now and then does not renew it.
+    // When this request or reply began. A client cannot reset it by sending a byte now and then.
     Clock::time_point since;
     Clock::time_point deadline;
     size_t bytes = 0;
@@ -48,7 +48,8 @@ class Connections {
   using Serve = std::function<void(const Connection&)>;
 
   Connections(Limits limits, Serve serve);
-  // Hangs up on all, gives them a moment to reply, then cuts them off and waits for their threads.
+  // Hangs up on all handlers, gives them a moment to reply, then cuts the connections off and waits
+  // for their threads.
   ~Connections();
 
   // Takes the socket, unless no room can be made for it within a second.
@@ -64,7 +65,7 @@ class Connections {
     int socket = -1;
     size_t bytes = 0;
   };
-  // Longest first.
+  // The longest stalled first.
   using StalledByAge = std::map<std::pair<Clock::time_point, uint64_t>, Stalled>;
 
   static void* run(void* argument);

@@ -29,7 +29,8 @@ void EngineLock::Reader::give_way() {
   acquire();
 }
 
-// A mutex that is unlocked and locked again at once usually stays with its holder, hence the waits.
+// A mutex that is unlocked and locked again at once usually stays with the same thread, hence the
+// waits.
 void EngineLock::Reader::acquire() {
   await_value(lock_.ticket_served_, lock_.next_ticket_++);
   await_value(lock_.schedulers_waiting_, 0);

@@ -6,8 +6,9 @@
 
 namespace slicepack {
 
-// The engine's mutex. Scheduling locks it in the ordinary way. Those who only report on the engine
-// lock it through a Reader: they take turns, and go after all scheduling that waits.
+// The engine's mutex. Scheduling locks it in the ordinary way. Threads that only report on the
+// engine lock it through a Reader: they go one at a time in order of arrival, and after all
+// scheduling that waits.
 class EngineLock {
  public:
   class Reader {
@@ -35,7 +36,7 @@ class EngineLock {
  private:
   std::mutex mutex_;
   std::atomic<int> schedulers_waiting_ = 0;
-  std::atomic<uint32_t> next_ticket_ = 0;  // Readers', in the order in which they came.
+  std::atomic<uint32_t> next_ticket_ = 0;  // Readers take tickets in order of arrival.
   std::atomic<uint32_t> ticket_served_ = 0;
 };
 

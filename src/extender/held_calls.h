@@ -11,7 +11,7 @@
 
 namespace slicepack {
 
-// Bind calls that wait for their answers. An answer wakes its own call alone. Thread-safe.
+// Bind calls that wait for their answers. An answer wakes only its own call. Thread-safe.
 class HeldCalls {
  public:
   enum class Unanswered { kFull, kHungUp };

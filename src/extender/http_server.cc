@@ -24,7 +24,7 @@ constexpr seconds kPatience{10};
 // lost.
 constexpr seconds kIdle{120};
 
-// What httplib gives a handler no way to reach. A connection has its thread to itself.
+// Per-connection state that httplib cannot pass to a handler. A connection has its own thread.
 struct Current {
   ClientStream* stream = nullptr;
   bool refused = false;
@@ -37,7 +37,7 @@ void refuse(httplib::Response& response, int status, std::string_view why) {
 }
 
 // httplib's own pool can leave a connection queued behind handlers that wait for it. Here the
-// accepting thread hands each to Connections at once.
+// accepting thread hands each connection to Connections at once.
 class RunInPlace final : public httplib::TaskQueue {
  public:
   bool enqueue(std::function<void()> task) override {

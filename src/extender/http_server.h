@@ -46,9 +46,9 @@ class HttpServer {
     bool refuse_browsers = false;
     // The memory that all slow clients together may tie up in requests and replies.
     size_t max_stalled_bytes = size_t{64} << 20;
-    // For a second, a silent client stays with the kernel. A probe thus arrives with its request,
-    // and is never taken for a stalled connection. Not for clients that keep spare connections:
-    // they would not learn that the server has stopped.
+    // Sets TCP_DEFER_ACCEPT: for a second, a silent client stays with the kernel. A probe thus
+    // arrives with its request, and is never taken for a stalled connection. Not for clients that
+    // keep spare connections: they would not learn that the server has stopped.
     bool defer_accept = false;
   };
 

@@ -7,7 +7,7 @@
 
 namespace slicepack {
 
-// Told what the scheduler does, for metrics. It is called from many threads at once.
+// Is told what the scheduler does, for metrics. Its methods are called from many threads at once.
 class Observer {
  public:
   virtual ~Observer() = default;

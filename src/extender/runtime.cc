@@ -13,13 +13,15 @@ using namespace std::chrono_literals;
 
 // Staleness and a lapsing Lease come with no event, so they are looked for this often.
 constexpr Duration kLongestSleep = 250ms;
-// Under load, news is left to gather this long. Waking for each piece costs more than handling it.
+// Under load, changes are left to gather this long. Waking for each one costs more than handling
+// it.
 constexpr Duration kGatheringTime = 3ms;
 constexpr Duration kStuckAfter = 2min;
-// Of a filter call for a pod that is being bound directly.
+// The longest that a filter call is held for a pod that is being bound directly.
 constexpr Duration kLongestHold = 1s;
 constexpr Duration kHoldStep = 10ms;
-// A reader keeps the lock this long before it gives way, so that it gets on beside a busy engine.
+// A reader keeps the lock this long before it gives way, so that it makes progress beside a busy
+// engine.
 constexpr Duration kReadersShare = 2ms;
 // How long stopping waits for the state to be stored, and for workloads to be resumed.
 constexpr Duration kLastSave = 2s;
@@ -77,8 +79,8 @@ void Runtime::await_start(Lock& lock) {
                            [this] { return engine_.mode() != Mode::kSyncing; });
 }
 
-// kube-scheduler tries one pod at a time, and scans the cluster for each that it reaches before its
-// nomination does. Holding it up once lets the nominations get ahead of it.
+// kube-scheduler tries one pod at a time, and scans the cluster for each pod that it reaches before
+// the pod's nomination is written. Holding it up once lets the nominations get ahead of it.
 void Runtime::await_nominations() {
   Lock lock(mutex_);
   nominations_written_.wait_for(lock, 2s,
@@ -175,10 +177,11 @@ void Runtime::run(const std::stop_token& stop) {
 }
 
 bool Runtime::take_changes() {
-  // The standing is read first, so that the batch holds all that it rests on.
+  // The standing is read first, so that the batch has every change that the standing rests on.
   Standing standing = cluster_.standing();
-  // Nothing outlives its term, even if the next has begun already: the engine stays on standby
-  // until it has dropped its plans, and taken back the bindings that were still to be written.
+  // Nothing outlives its leader term, even if the next term has begun already: the engine stays on
+  // standby until it has dropped its plans, and taken back the bindings that were still to be
+  // written.
   if (standing.term != term_ && (term_ || engine_.bindings_in_progress() > 0)) {
     standing = {.mode = Mode::kStandby, .ready = standing.ready};
   }

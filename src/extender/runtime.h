@@ -28,8 +28,8 @@ inline constexpr int kBindsBesideBarrier = 128;
 //                        filter, prioritize, preempt ──┘
 //
 // The thread takes the inbox in batches, settles once for each, and keeps the engine's deadlines.
-// The other calls come one at a time and are waited for, so they take the lock themselves. The lock
-// is never held across I/O.
+// Filter, prioritize and preempt calls come one at a time and kube-scheduler waits for each, so
+// they take the lock themselves. The lock is never held across I/O.
 class Runtime {
  public:
   // These are called under the lock, and must not block.
@@ -58,7 +58,7 @@ class Runtime {
   }
   // Runs a reading to its end, and gives way between its pieces. Returns how long it had the lock.
   Clock::duration read_in_pieces(const std::function<Reading(const Engine&)>& begin);
-  // The same for one of Engine's own readings. Returns the view.
+  // The overload for one of Engine's own readings. Returns the view.
   template <typename View>
   View read_in_pieces(Reading (Engine::*reading)(View&) const) {
     View view;
@@ -83,10 +83,12 @@ class Runtime {
   void run(const std::stop_token& stop);
   // Brings in the inbox and the mode. Returns whether anything changed.
   bool take_changes();
-  // Gives the engine the stored state, once in a term. Returns false while that is being read.
+  // Gives the engine the stored state, once in each leader term. Returns false while the state is
+  // being read.
   bool restore_state();
   void enter(Mode mode);
-  // Releases the lock for the effects that need none.
+  // Settles the engine and carries out its effects. Unlocks before the effects that need no lock,
+  // and returns unlocked.
   void settle(Lock& lock);
   void report(const Effect& effect);
   void await_start(Lock& lock);

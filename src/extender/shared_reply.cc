@@ -8,7 +8,8 @@
 namespace slicepack {
 namespace {
 
-// A reply that took longer than this was mostly waiting for the lock itself.
+// The longest pause between two builds. A build that took longer than this was mostly waiting for
+// the lock.
 constexpr Clock::duration kLongestRest = std::chrono::milliseconds(100);
 
 }  // namespace

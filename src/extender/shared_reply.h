@@ -11,8 +11,8 @@
 
 namespace slicepack {
 
-// The reply of a route that needs the engine's lock. Callers that overlap share one, which is still
-// made after each of them came, and the making takes at most half of the time. So no number of
+// The reply of a route that needs the engine's lock. Callers that overlap share one reply, which is
+// still built after each of them came, and building takes at most half of the time. So no number of
 // readers can keep kube-scheduler from the lock. Thread-safe.
 class SharedReply {
  public:

@@ -35,8 +35,8 @@ std::expected<Offer, std::string> parse_offer(std::string_view body);
 std::expected<BindRequest, std::string> parse_bind(std::string_view body);
 std::expected<Preemption, std::string> parse_preemption(std::string_view body);
 
-// kube-scheduler copies these two into the pod's conditions and events, so they name nothing in
-// another namespace. For bind, an empty error is success.
+// kube-scheduler copies these two replies into the pod's conditions and events, so they name
+// nothing in another namespace. For bind, an empty error is success.
 std::string bind_reply(const BindRequest& request, std::string_view error);
 std::string filter_reply(const Offer& offer, const FilterResult& result);
 

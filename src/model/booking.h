@@ -7,14 +7,14 @@
 
 namespace slicepack {
 
-// So many slices of one shape for one team, for a time or always.
+// A number of slices of one shape that are set aside for one team, for a time or always.
 struct Booking {
   std::string name;
   std::string team;
   std::string accelerator;
   std::string topology;
   int slices = 1;
-  // Both or neither.
+  // Both are set, or neither.
   std::optional<Time> start;
   std::optional<Time> end;
 

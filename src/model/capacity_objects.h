@@ -8,8 +8,8 @@
 
 #include "model/labels.h"
 
-// The objects, other than nodes, that say which devices and slices there are and who has them.
-// Their keys are as in catalog_objects.h.
+// The objects, other than nodes, that say which devices and slices exist and who has them. Each
+// `key` has the form that catalog_objects.h describes.
 
 namespace slicepack {
 
@@ -35,7 +35,7 @@ struct DynamicSlice {
   bool ready = false;
   bool terminating = false;
   std::string failure;    // GKE's reason and message, if it has given up.
-  bool in_doubt = false;  // It is not ready only in that GKE, or we, cannot tell how it is.
+  bool in_doubt = false;  // Not ready only because GKE, or we, cannot tell the Slice's health.
   std::optional<SliceOwner> owner;
 
   bool operator==(const DynamicSlice&) const = default;
@@ -51,10 +51,10 @@ struct DeviceRequest {
 struct ResourceClaimTemplate {
   std::string key;
   std::vector<DeviceRequest> requests;
-  // A field that decides which devices will do, and that we do not evaluate:
+  // A field that decides which devices match, and that we do not evaluate, such as
   // "spec.devices.constraints". Empty if there is none.
   std::string unmodelled_field;
-  // It may do without the devices that `requests` lists, or share them.
+  // The claim may do without the devices that `requests` lists, or share them.
   bool is_flexible = false;
 
   bool operator==(const ResourceClaimTemplate&) const = default;
@@ -71,9 +71,9 @@ struct DeviceId {
 struct ResourceClaim : ResourceClaimTemplate {
   std::string version;  // Its resourceVersion.
   bool allocated = false;
-  std::string node;                       // Where it is allocated, if that is one node.
+  std::string node;                       // Where the claim is allocated, if that is one node.
   std::vector<std::string> reserved_for;  // UIDs.
-  std::vector<DeviceId> devices;          // Those that it has been allocated.
+  std::vector<DeviceId> devices;          // The devices allocated to the claim.
 
   bool operator==(const ResourceClaim&) const = default;
 };
@@ -89,14 +89,14 @@ struct Device {
   bool operator==(const Device&) const = default;
 };
 
-// Here and below, `unmodelled` is what we do not model of an object, to follow its name: "has the
-// unknown field spec.example". It is empty if there is nothing.
+// Here and below, `unmodelled` says what we do not model of an object. It is worded to follow the
+// object's name: "has the unknown field spec.example". Empty if everything is modelled.
 struct ResourceSlice {
   std::string key;
   std::string driver;
-  std::string node;  // Empty for devices that are not local to one.
+  std::string node;  // Empty for devices that are not local to one node.
   std::string pool;
-  int64_t generation = 0;  // Only a pool's highest counts.
+  int64_t generation = 0;  // Only the slices of a pool's highest generation count.
   std::vector<Device> devices;
   std::string unmodelled;
 
@@ -106,7 +106,7 @@ struct ResourceSlice {
 struct DeviceClass {
   std::string key;
   std::string driver;                  // Empty unless a selector plainly names one.
-  std::string extended_resource;       // That it answers for.
+  std::string extended_resource;       // The extended resource that the class provides.
   std::vector<std::string> selectors;  // In CEL.
   std::string unmodelled;
 
@@ -115,7 +115,7 @@ struct DeviceClass {
 
 struct DeviceTaintRule {
   std::string key;
-  bool bars = false;  // It has a selector, and an effect that keeps claims off a device.
+  bool bars = false;  // The rule has a selector, and an effect that keeps claims off a device.
   DeviceId devices;   // An empty part stands for any.
   std::string device_class;
   std::vector<std::string> selectors;

@@ -28,14 +28,14 @@ struct Namespace {
 
 struct PersistentVolumeClaim {
   std::string key;
-  std::string volume;  // It may be named before the claim is bound.
+  std::string volume;  // May be set before the claim is bound.
   std::string storage_class;
   std::string controller_uid;
   bool bound = false;
   bool lost = false;
   bool terminating = false;
   bool read_write_once_pod = false;
-  // It selects among the volumes that exist, or one is being made for it on some node.
+  // The claim selects among existing volumes, or a volume is being provisioned for it on some node.
   bool is_particular = false;
   std::string unmodelled;
 
@@ -56,7 +56,7 @@ struct StorageClass {
   std::string key;
   CsiVolume provisioner;  // Without a handle.
   bool waits_for_first_consumer = false;
-  bool provisions_anywhere = false;  // It has a provisioner, and no allowedTopologies.
+  bool provisions_anywhere = false;  // The class has a provisioner, and no allowedTopologies.
   std::string unmodelled;
 
   bool operator==(const StorageClass&) const = default;
@@ -122,7 +122,7 @@ struct CatalogResource {
   std::string_view plural;
   bool namespaced = false;
 
-  // Whether it belongs to dynamic resource allocation, which older clusters do not serve.
+  // Whether the kind belongs to dynamic resource allocation, which older clusters do not serve.
   [[nodiscard]] bool is_for_devices() const { return group == kDevicesGroup; }
 };
 
@@ -147,10 +147,10 @@ inline const CatalogResource& resource_of(CatalogKind kind) {
   return kCatalogResources[static_cast<size_t>(kind)];
 }
 
-// What was read once, from files or from lists.
+// Objects that were read once, from files or from list requests, and are not watched.
 struct CatalogSnapshot {
   std::vector<CatalogObject> objects;
-  std::vector<CatalogKind> complete;  // The kinds of which no other object exists.
+  std::vector<CatalogKind> complete;  // The kinds for which `objects` has every object.
   std::vector<WorkloadObject> workloads;
   std::vector<WorkloadKind> complete_workloads;
 };

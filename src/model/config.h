@@ -57,7 +57,7 @@ struct Config {
   Duration min_run_time{0};
   Duration max_grace_period = std::chrono::hours(1);
   std::vector<Team> teams;
-  Duration half_life = std::chrono::days(7);  // Of the chip time that fair share counts.
+  Duration half_life = std::chrono::days(7);  // Of past chip time, as fair share counts it.
   std::vector<Booking> bookings;
   bool form_slices = false;
   bool taint_stranded = false;
@@ -65,7 +65,7 @@ struct Config {
 
   // Not in the file: how many bind calls the server can hold open at once.
   int barrier_capacity = 24576;
-  // Not in the file: whether pods' owners come by a watch of their own, which may lag.
+  // Not in the file: whether pods' owners come from a separate watch, which may lag the pod watch.
   bool watches_owners = false;
   // Not in the file: whether the engine's driver calls Engine::note_holdup.
   bool reads_holdups = false;
@@ -73,8 +73,8 @@ struct Config {
   bool stores_state = false;
   // Not in the file: whether the engine reports its decisions as Displacement and Granted.
   bool reports_grounds = false;
-  // Not in the file: the steps of planning that one namespace may take before calls are answered
-  // again, in a small fleet. Without it, planning is never put off.
+  // Not in the file: the quantum in a small fleet, which is how many steps of planning one
+  // namespace may take before calls are answered again. If absent, planning is never put off.
   std::optional<int64_t> steps_per_quantum;
 
   // Takes from `other` the settings that can change without a restart.

@@ -5,7 +5,7 @@
 
 namespace slicepack {
 
-// FNV-1a. Unlike std::hash it is the same in every build, so it may be stored. It keeps no secret.
+// FNV-1a. Unlike std::hash it is the same in every build, so it may be stored. Not cryptographic.
 class Digest {
  public:
   Digest& add(uint64_t number) {

@@ -10,7 +10,7 @@ namespace slicepack {
 // Go's spelling, which Kubernetes uses: "90s", "1.5h", "1h30m". Days are allowed too.
 std::optional<Duration> parse_duration(std::string_view text);
 
-// Takes the decimal number at the start of `text` off it. It is never negative.
+// Removes the decimal number at the start of `text` and returns it. Negative numbers are refused.
 std::optional<double> take_number(std::string_view& text);
 
 }  // namespace slicepack

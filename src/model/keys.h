@@ -26,7 +26,7 @@ inline constexpr std::string_view kDynamicSlice = "cloud.google.com/gke-tpu-slic
 inline constexpr std::string_view kTpuDriverLabel = "cloud.google.com/gke-tpu-dra-driver";
 // With the block and the sub-block, it names a node's physical host.
 inline constexpr std::string_view kPhysicalHost = "cloud.google.com/gce-topology-host";
-// Node labels: when host maintenance will start, in Unix seconds, and that it has.
+// Node labels: when host maintenance will start, in Unix seconds, and whether it has started.
 inline constexpr std::string_view kMaintenanceTime = "cloud.google.com/scheduled-maintenance-time";
 inline constexpr std::string_view kActiveMaintenance = "cloud.google.com/active-node-maintenance";
 // A node annotation: when a machine that is rented for a term will be taken away.
@@ -52,14 +52,14 @@ inline constexpr std::string_view kAssignedSlice = "slicepack.io/assigned-slice"
 // "NODE/TOKEN". A change to it makes kube-scheduler try the pod again.
 inline constexpr std::string_view kWake = "slicepack.io/wake";
 
-// How the pod was bound, and why it was not modelled. The first release takes any slicepack.io/ key
-// that it does not know for a mistake, so these have a prefix of their own.
+// How the pod was bound, and why it was not modelled. The first release reports any unknown
+// slicepack.io/ key as a mistake, so these keys have their own prefix.
 inline constexpr std::string_view kPath = "status.slicepack.io/path";
 inline constexpr std::string_view kNotModelled = "status.slicepack.io/not-modelled";
-// On a gang that was lent held room: whose it is, by marks that do not give their names away.
+// On a gang that was lent held room: the lenders, as digests that do not reveal their names.
 inline constexpr std::string_view kLenders = "status.slicepack.io/lenders";
 
-// A ReplicaSet that shrinks first deletes the pods for which this is lowest.
+// A ReplicaSet that scales down first deletes the pods with the lowest value.
 inline constexpr std::string_view kDeletionCost = "controller.kubernetes.io/pod-deletion-cost";
 
 // What slicepack writes on objects other than pods. Each value is Config::signature.
@@ -70,7 +70,7 @@ inline constexpr std::string_view kFormedBy = "slicepack.io/formed-by";
 // An autoscaler leaves a taint with this prefix out of its template for the node's pool.
 inline constexpr std::string_view kStrandedTaint =
     "status-taint.cluster-autoscaler.kubernetes.io/slicepack-stranded";
-// A node annotation, which says that the next one is ours.
+// A node annotation, which says that slicepack set the node's kScaleDownDisabled.
 inline constexpr std::string_view kKeptBy = "slicepack.io/kept-by";
 inline constexpr std::string_view kScaleDownDisabled =
     "cluster-autoscaler.kubernetes.io/scale-down-disabled";
@@ -81,7 +81,7 @@ inline constexpr std::string_view kKoordinatorGang = "gang.scheduling.koordinato
 inline constexpr std::string_view kYunikornGroup = "yunikorn.apache.org/task-group-name";
 inline constexpr std::string_view kKaiGroup = "pod-group-name";
 
-// Whether any layer reads this pod annotation. The others can be large, and are not kept.
+// Whether any layer reads this pod annotation. Other annotations can be large, and are not kept.
 inline bool is_relevant_annotation(std::string_view key) {
   const std::string_view prefix = key.substr(0, key.find('/'));
   return key == kSliceTopology || key == kPath || key == kNotModelled || key == kLenders ||
@@ -96,7 +96,7 @@ inline bool is_relevant_annotation(std::string_view key) {
 inline constexpr std::string_view kNumSlices = "MEGASCALE_NUM_SLICES";
 inline constexpr std::string_view kCoordinator = "MEGASCALE_COORDINATOR_ADDRESS";
 
-// The others can be large or secret, and are not kept.
+// Other environment variables can be large or secret, and are not kept.
 inline bool is_relevant_variable(std::string_view name) {
   return name == kNumSlices || name == kCoordinator;
 }

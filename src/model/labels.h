@@ -67,7 +67,7 @@ class Labels {
   std::vector<Span> spans_;
 };
 
-// What Kubernetes asks of most objects' names.
+// The syntax that Kubernetes requires of most objects' names.
 bool is_dns_subdomain(std::string_view text);
 
 // Why the text breaks Kubernetes' syntax for label keys or values; nothing if it is valid.

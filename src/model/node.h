@@ -32,7 +32,7 @@ struct Node {
   bool cordoned = false;
   // False when the Ready condition is present and not True.
   bool ready = true;
-  bool discouraged = false;  // It has a PreferNoSchedule taint.
+  bool discouraged = false;  // The node has a PreferNoSchedule taint.
   // The annotations keys::kScaleDownDisabled and keys::kKeptBy.
   std::optional<std::string> scale_down_disabled;
   std::string kept_by;
@@ -40,13 +40,13 @@ struct Node {
   // A Digest that tells this machine from another that has, or had, the same name. 0 if unknown.
   uint64_t machine = 0;
   std::vector<std::string> declared_features;
-  std::string unknown_field;  // The first in its spec that we do not know, if any.
+  std::string unknown_field;  // The first field of the node's spec that we do not know, if any.
 
   // The engine fills in the rest.
   Resources devices;  // The part of `allocatable` that drivers offer in ResourceSlices.
   TpuSource tpu_source = TpuSource::kDevicePlugin;
-  // It has our own keys::kStrandedTaint. That is not among `taints`, as a plan need only wait for
-  // us to take it off.
+  // The node has our own keys::kStrandedTaint. That taint is left out of `taints`, as a plan need
+  // only wait for us to remove it.
   bool stranded = false;
 
   bool operator==(const Node&) const = default;

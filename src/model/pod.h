@@ -42,7 +42,7 @@ struct Toleration {
   std::string value;
   std::string effect;                         // Empty tolerates every effect.
   bool any_value = false;                     // The Exists operator.
-  Comparison comparison = Comparison::kNone;  // Of the taint's value with this one.
+  Comparison comparison = Comparison::kNone;  // Of the taint's value with `value`.
 
   [[nodiscard]] bool tolerates(const Taint& taint) const;
   auto operator<=>(const Toleration&) const = default;
@@ -110,7 +110,7 @@ struct Pod {
   int32_t priority = 0;
   bool may_preempt = true;  // False for preemptionPolicy: Never.
   std::vector<PodResourceClaim> resource_claims;
-  // The engine sets these two as it turns claims into `requests`.
+  // The engine sets these two fields when it translates resource claims into `requests`.
   bool claims_are_read = false;
   TpuSource tpu_source = TpuSource::kDevicePlugin;
   bool gated = false;
@@ -123,18 +123,18 @@ struct Pod {
   PodPhase phase = PodPhase::kActive;
   bool terminating = false;
   std::optional<Time> grace_ends;  // Its deletionTimestamp.
-  std::optional<Time> started;     // On its node, or else when it was bound.
+  std::optional<Time> started;     // When the pod started on its node, or else when it was bound.
   bool said_unscheduled = false;   // Its PodScheduled condition is False, for any reason.
   // The message of a PodScheduled condition that is False with reason Unschedulable.
   std::string unschedulable_message;
   // Set when the pod has a true DisruptionTarget condition that slicepack wrote.
   std::optional<EvictionCause> marked_for_eviction;
-  std::string eviction_message;  // That condition's.
+  std::string eviction_message;  // The message of that condition.
 
   // Set when part of the object could not be read. An unbound pod then waits with this reason.
   std::string decode_fault;
 
-  // As the API server's ExtendedResourceToleration plugin does, which GKE turns on.
+  // Adds tolerations as the API server's ExtendedResourceToleration plugin does. GKE enables it.
   void tolerate_extended_resources();
   bool operator==(const Pod&) const = default;
 };

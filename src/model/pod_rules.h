@@ -26,7 +26,8 @@ struct PodAffinityTerm {
   // With neither of these, the term covers its pod's own namespace.
   std::vector<std::string> namespaces;
   std::optional<PodSelector> namespace_selector;
-  // It has a field or operator that we do not know, so it may select fewer pods than it seems to.
+  // The term has a field or operator that we do not know, so it may select fewer pods than it seems
+  // to.
   bool uncertain = false;
 
   bool operator==(const PodAffinityTerm&) const = default;
@@ -69,10 +70,10 @@ struct PodRules {
   std::vector<SpreadConstraint> spread;
   std::vector<ClaimUse> claims;
   std::vector<CsiVolume> inline_disks;     // In-tree volumes, which count toward attach limits.
-  std::vector<std::string> node_features;  // That its node must declare.
+  std::vector<std::string> node_features;  // Features that the pod's node must declare.
 
   // The rest is read only while the pod is unbound.
-  std::optional<Unmodelled> unmodelled;  // What the spec alone shows.
+  std::optional<Unmodelled> unmodelled;  // As far as the spec alone shows.
   bool has_preferences = false;  // Preferred affinity of any kind, or ScheduleAnyway spread.
 
   bool operator==(const PodRules&) const = default;

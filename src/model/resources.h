@@ -16,9 +16,10 @@ inline constexpr std::string_view kMemory = "memory";
 inline constexpr std::string_view kPods = "pods";
 inline constexpr std::string_view kTpu = "google.com/tpu";
 inline constexpr std::string_view kGpu = "nvidia.com/gpu";
-// Every DeviceClass answers for the resource of this prefix and its own name.
+// Every DeviceClass provides an extended resource, named by this prefix and the class's name.
 inline constexpr std::string_view kClassPrefix = "deviceclass.resource.kubernetes.io/";
-// Ends the name of an amount that only keeps claims for a class of devices apart.
+// The suffix of a synthetic resource, which keeps a claim for all of a node's devices of one class
+// apart from other claims for that class. See engine::Inventory.
 inline constexpr std::string_view kWholeSuffix = " (all its devices)";
 
 // Amounts by resource name, in the units of parse_amount. An absent name is zero.
@@ -42,11 +43,11 @@ class Resources {
 
   Resources& operator+=(const Resources& other);
   Resources& operator-=(const Resources& other);
-  // Each amount becomes the larger of the two, or the smaller.
+  // Each amount becomes the larger of the two (raise_to), or the smaller (lower_to).
   void raise_to(const Resources& other);
   void lower_to(const Resources& other);
 
-  // How many times `request` fits. Only what it asks for counts, as in kube-scheduler.
+  // How many times `request` fits. As in kube-scheduler, only the requested resources count.
   [[nodiscard]] int64_t times_fitting(const Resources& request) const;
   [[nodiscard]] bool covers(const Resources& request) const { return !shortage(request); }
   // The first resource of `request` that does not fit.

@@ -21,7 +21,7 @@ struct Unmodelled {
 
   Cause cause = Cause::kUnknownField;
   std::string text;  // "it has the unknown field spec.example"
-  // False if we still know which nodes suit the pod. It can then preempt as any other does.
+  // False if we still know which nodes suit the pod, which can then preempt like any other pod.
   bool depends_on_host = true;
 
   // A short fixed word, for metrics.

@@ -34,19 +34,19 @@ enum class WorkloadKind : uint8_t {
 struct WorkloadResource {
   WorkloadKind id;
   std::string_view group;
-  std::string_view version;  // The one to ask for.
+  std::string_view version;  // The API version that we request.
   std::string_view kind;
   std::string_view plural;
   std::string_view short_name;
 
-  // Whether a cluster has the kind only once its definition is installed.
+  // Whether the kind is a custom resource, which a cluster has only once its CRD is installed.
   [[nodiscard]] bool is_custom() const { return group.contains('.'); }
   [[nodiscard]] std::string api_version() const {
     return std::string(group) + "/" + std::string(version);
   }
 };
 
-// In the order of WorkloadKind. The chart's ClusterRole lists the same.
+// In the order of WorkloadKind. The chart's ClusterRole lists the same resources.
 inline constexpr auto kWorkloadResources = std::to_array<WorkloadResource>({
     {WorkloadKind::kJob, "batch", "v1", "Job", "jobs"},
     {WorkloadKind::kDeployment, "apps", "v1", "Deployment", "deployments", "deploy"},
@@ -89,12 +89,12 @@ struct WorkloadRef {
   auto operator<=>(const WorkloadRef&) const = default;
 };
 
-// What scheduling depends on of an object that has not ended.
+// The parts of a workload object that scheduling depends on. The object has not ended.
 struct WorkloadObject {
   // What a replicated job waits for.
   struct Dependency {
     std::string part;
-    bool is_on_completion = false;  // Otherwise on its being ready.
+    bool is_on_completion = false;  // Otherwise the job waits for `part` to be ready.
 
     bool operator==(const Dependency&) const = default;
   };
@@ -103,7 +103,7 @@ struct WorkloadObject {
   struct Part {
     std::string name;
     int replicas = 1;  // Jobs of a JobSet, groups of a LeaderWorkerSet, or replicas of Ray workers.
-    int pods = 1;      // In each of those, at once.
+    int pods = 1;      // How many run at once in each replica.
     // These two are read for the Kubeflow kinds, and for a LeaderWorkerSet's workers.
     bool requests_tpus = false;
     bool requests_gpus = false;
@@ -111,7 +111,7 @@ struct WorkloadObject {
     bool is_work_queue = false;  // Its Jobs have more completions than run at once.
     std::vector<Dependency> after;
     CopyOnWrite<Pod> pod;        // Its template, if the JobSet has other parts.
-    std::string priority_class;  // That template's.
+    std::string priority_class;  // The template's priority class.
 
     bool operator==(const Part&) const = default;
   };
@@ -121,7 +121,7 @@ struct WorkloadObject {
     std::optional<int> completions;
     int succeeded = 0;
     int failed = 0;
-    // By a rule of its podFailurePolicy, so `failed` leaves some out.
+    // A rule of its podFailurePolicy ignores some failures, so `failed` leaves those out.
     bool ignores_failures = false;
     // The ranges of indexes, first and last, that have succeeded or have failed for good.
     std::vector<std::pair<int, int>> finished;
@@ -142,11 +142,11 @@ struct WorkloadObject {
     bool operator==(const Rollout&) const = default;
   };
 
-  // Of each group of a LeaderWorkerSet.
+  // The leader pod of each group of a LeaderWorkerSet.
   struct Leader {
     bool requests_gpus = false;
-    bool precedes_workers = false;  // They are created only once it is bound.
-    bool is_excluded = false;       // From the subgroups.
+    bool precedes_workers = false;  // The workers are created only once the leader is bound.
+    bool is_excluded = false;       // The leader is in no subgroup.
 
     bool operator==(const Leader&) const = default;
   };
@@ -154,22 +154,24 @@ struct WorkloadObject {
   WorkloadRef ref;
   Time created;
   int64_t generation = 0;
-  std::optional<WorkloadRef> controller;  // If it is of one of these kinds.
+  std::optional<WorkloadRef> controller;  // Set only if the controller is a WorkloadKind.
   std::vector<Part> parts;
   int first_ordinal = 0;
-  int spare_workers = 0;  // That an elastic Kubeflow job can run without.
+  int spare_workers = 0;  // How many workers an elastic Kubeflow job can run without.
   Leader leader;
-  // Of a LeaderWorkerSet or Kubeflow job: a template with GPUs says how its pods are grouped, or
-  // they name different schedulers. The pods with GPUs would then not all come to one gang.
+  // For a LeaderWorkerSet or Kubeflow job: a template with GPUs states its own grouping, or the
+  // templates name different schedulers. The pods with GPUs would then not all join one gang.
   bool splits_gpu_pods = false;
-  int restarts = 0;  // Of a JobSet, and how many Jobs of each part have succeeded since the last.
+  // For a JobSet: its restarts, and how many Jobs of each part have succeeded since the last
+  // restart.
+  int restarts = 0;
   std::map<std::string, int, std::less<>> succeeded_jobs;
   std::optional<JobProgress> job;
   std::optional<Rollout> rollout;
   bool has_kueue_queue = false;
   bool suspended = false;
   std::string mark;  // The value of keys::kSuspendedBy.
-  // It has been resumed since the mark was set, or someone else has set the suspension too.
+  // The workload has been resumed since the mark was set, or someone else has suspended it too.
   bool mark_is_void = false;
 
   [[nodiscard]] bool is_suspended_by(std::string_view signature) const {

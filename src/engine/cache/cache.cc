@@ -19,7 +19,7 @@ namespace {
 // A pod that came in a call is forgotten if the watch does not show it within this time.
 constexpr Duration kUnconfirmedTime = std::chrono::minutes(2);
 
-// Others get const references, so that the cache stays the only writer.
+// Other code gets const references, so that the cache stays the only writer.
 PodRecord& edit(const PodRecord& record) { return const_cast<PodRecord&>(record); }
 
 bool waits(const Pod& pod) {
@@ -35,7 +35,8 @@ std::optional<Path> path_named(std::string_view name) {
   return std::nullopt;
 }
 
-// Most pods of a cluster are bound, and then little of them matters.
+// Drops the fields that nothing will read. Most pods of a cluster are bound, and few fields of a
+// bound pod matter.
 Pod trimmed(Pod pod, bool ours) {
   // Any tenant can name a DaemonSet as a pod's owner, which must not put it beyond eviction.
   const bool permanent = pod.permanent && (!ours || pod.ref.ns == "kube-system");
@@ -70,7 +71,7 @@ std::shared_ptr<const Membership> assigned_membership(const Pod& pod, const std:
                                                       bool on_tpu) {
   const std::string workload_id = gang.substr(0, gang.find('#'));
   Membership membership{.workload_id = workload_id, .name = workload_id, .on_tpu = on_tpu};
-  // Its owner may only be unknown so far, and the gang must have one name before and after.
+  // The pod's owner may just not be known yet, and the gang must keep its name once it is.
   if (const auto source = workload::workload_of(pod);
       source && source->workload_id == workload_id) {
     membership.name = source->name;
@@ -179,8 +180,8 @@ PodUpdate Cache::put_pod(Pod pod, Source source) {
 }
 
 // Only a gang has a place in the queue, has a slice formed, is safe from kube-scheduler's
-// preemption, and can preempt for a claim, which kube-scheduler never does. This says which single
-// pods need that.
+// preemption, and can preempt for a resource claim, which kube-scheduler never does. Returns a gang
+// of one for a single pod that needs any of that.
 std::optional<Membership> Cache::gang_of_one(const PodRecord& record, const Pod& pod) const {
   if (!record.has_chips) return std::nullopt;
   const Config& config = context_.config;
@@ -251,7 +252,7 @@ bool Cache::read_intent(PodRecord& record, const Pod& pod) {
   return changed;
 }
 
-// Returns whether it has changed.
+// Returns whether the footprint has changed.
 bool Cache::read_footprint(PodRecord& record, const Pod& pod) {
   FootprintIndex& index = fleet_.footprints();
   const uint64_t edition = index.edition();
@@ -288,8 +289,8 @@ bool Cache::is_change(const Pod& pod) const {
          !is_passed_over(pod);
 }
 
-// The watch shows pods in the order in which they were stored, so one that is much older than the
-// newest, and unknown, has been deleted.
+// The watch shows pods in the order in which they were stored. So a pod that it has not shown, and
+// that is much older than the newest one shown, has been deleted.
 bool Cache::is_passed_over(const Pod& pod) const {
   return pod.created != Time() && pod.created + kUnconfirmedTime < newest_shown_;
 }
@@ -422,15 +423,17 @@ void Cache::check_invariants() const {
     invariant(!record.pending || std::ranges::is_sorted(record.vetting().refused_hosts),
               "cache: refused hosts are sorted");
     invariant(find(record.id) == &record && record.stuck == stuck_.contains(record.id),
-              "cache: its indexes by id are exact");
+              "cache: the indexes by id are exact");
     if (!record.ours || pod.phase != PodPhase::kActive) continue;
     ++priorities[pod.priority];
     queued += waits(pod) && !pod.gated ? 1 : 0;
   }
   invariant(std::max(workloads.filed_pods(), layouts.size()) <= tracked_.size(),
-            "cache: it files only pods that exist");
-  invariant(devices.size() <= pods_.size(), "cache: it forgets the claims of pods that are gone");
-  invariant(queued == queued_pods_ && priorities == priorities_, "cache: its counts are exact");
+            "cache: only pods that exist are indexed by owner");
+  invariant(devices.size() <= pods_.size(),
+            "cache: the resource claims of deleted pods are forgotten");
+  invariant(queued == queued_pods_ && priorities == priorities_,
+            "cache: the counts of queued pods and of priorities are exact");
 }
 
 }  // namespace slicepack::engine

@@ -25,13 +25,13 @@ namespace slicepack::engine {
 // How a new version of a pod differs from the one before.
 struct PodUpdate {
   const PodRecord* record = nullptr;
-  bool changed = false;  // It is ours, and asks for something else or plays another part.
-  bool moved = false;    // It is not on the node that we took it to be on.
-  // Its terms or owner have changed, or the start that its team counts it by.
+  bool changed = false;  // The pod is ours, and its demand or its part in a gang has changed.
+  bool moved = false;    // The pod is not on the node that we took it to be on.
+  // The pod's terms or owner have changed, or the start time by which its team counts it.
   bool restated = false;
   bool ended_pending = false;
   bool newly_confirmed = false;
-  bool ended_doubt = false;  // Only calls had shown it until now.
+  bool ended_doubt = false;  // The watch has shown a pod that only calls had shown until now.
   bool was_leaving = false;
   std::string assigned_gang;  // A bound pod's annotation.
   std::string old_message;
@@ -42,7 +42,7 @@ struct PodUpdate {
 // cache, a pod that is being bound is assumed to be on its node.
 class Cache {
  public:
-  // It writes the fleet's nodes and catalog, and never its loads.
+  // The cache writes the fleet's nodes and catalog, and never its loads.
   Cache(Context& context, Fleet& fleet, std::shared_ptr<Classifier> classifier)
       : devices(fleet),
         slices(context, fleet),
@@ -61,16 +61,19 @@ class Cache {
   void remove_node(const std::string& name) { fleet_.remove_node(name); }
 
   PodUpdate put_pod(Pod pod, Source source);
-  // Whether a pod that only a call has shown should be put. Only the watch is believed about where
-  // a pod runs.
+  // Whether to put a pod that came in a call from kube-scheduler. Only the watch is trusted about
+  // where a pod runs.
   [[nodiscard]] bool is_change(const Pod& pod) const;
-  // Another scheduler's pod has no pending part until a call names it.
+  // Another scheduler's pod has no PodRecord::pending until a call names it.
   void note_call(const PodRecord& record);
-  // No other room may still refer to the record. A tombstone keeps late calls from reviving it.
+  // No other module may still refer to the record. A tombstone keeps late calls from reviving the
+  // pod.
   void erase_pod(const PodRecord& record, bool tombstone);
-  // Whether the watch has failed to confirm the pod for too long. If not yet, it is reviewed then.
+  // Whether the watch has failed to confirm the pod for too long. If not yet, sets an alarm for
+  // then.
   bool has_expired(const PodRecord& record);
-  // Those that only a call has shown, and that the watch would have shown by now.
+  // The pods that only a call has shown, and that the watch would have shown by now if they
+  // existed.
   [[nodiscard]] Pods passed_over() const;
 
   // Makes a single pod with chips a gang of one, which waits and is counted like any other gang.
@@ -104,13 +107,13 @@ class Cache {
   [[nodiscard]] bool was_deleted(const std::string& uid) const { return tombstones_.contains(uid); }
   // The bound pods of the namespace that are terminating.
   [[nodiscard]] const std::set<const PodRecord*>& leaving(const std::string& ns) const;
-  // Ours, in kube-scheduler's queue.
+  // How many of our pods are in kube-scheduler's queue.
   [[nodiscard]] size_t queued_pods() const { return queued_pods_; }
-  // Of our unfinished pods.
+  // The lowest priority among our unfinished pods.
   [[nodiscard]] int32_t lowest_priority() const {
     return priorities_.empty() ? INT32_MAX : priorities_.begin()->first;
   }
-  // Of other schedulers' ordinary pods that are bound.
+  // The lowest priority among other schedulers' bound pods that are ordinary (see is_ordinary).
   [[nodiscard]] int32_t lowest_of_others() const;
   [[nodiscard]] bool others_use_tpus() const { return others_with_tpus_ > 0; }
   [[nodiscard]] const std::map<PodId, const PodRecord*>& stuck() const { return stuck_; }
@@ -118,7 +121,7 @@ class Cache {
   [[nodiscard]] std::optional<Unmodelled> why_unmodelled(const PodRecord& record) const;
   [[nodiscard]] bool has_unknown_host_rule(const Footprint& pod) const;
   [[nodiscard]] bool may_bind_directly(const PodRecord& record) const;
-  // Equal needs are one object. That is no change to what the cache says.
+  // Equal needs are one object. It is const because interning does not change what the cache says.
   [[nodiscard]] NeedPtr intern(Demand demand, const Selector::Term* bundle) const {
     return needs_.intern(std::move(demand), bundle);
   }
@@ -145,7 +148,7 @@ class Cache {
   std::map<PodId, const PodRecord*> tracked_;
   std::map<PodId, const PodRecord*> stuck_;
   std::set<PodId> unconfirmed_;
-  Time newest_shown_;  // The latest creation that the watch has shown.
+  Time newest_shown_;  // The latest pod creation time that the watch has shown.
   Tombstones tombstones_;
   size_t queued_pods_ = 0;
   std::map<int32_t, int> priorities_;

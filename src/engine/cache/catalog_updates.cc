@@ -18,7 +18,7 @@ void CatalogUpdates::put(CatalogObject object) {
     return slices_.put(key, std::get<DynamicSlice>(std::move(object)));
   if (resource_of(kind).is_for_devices())
     return change_devices(kind, key, [&] { fleet_.catalog().put(std::move(object)); });
-  // An attachment frees room only by going, or by starting to.
+  // An attachment frees room only when it is deleted, or starts terminating.
   const auto* attachment = std::get_if<VolumeAttachment>(&object);
   const std::string node = attachment != nullptr && attachment->terminating ? attachment->node : "";
   if (fleet_.catalog().put(std::move(object))) announce(kind, key, node);
@@ -45,13 +45,13 @@ void CatalogUpdates::set_watched(CatalogKind kind, bool watched) {
   context_.publish(CatalogChanged());
 }
 
-// `node` is that of an attachment.
+// `node` is the node of a VolumeAttachment, and is empty for other kinds.
 void CatalogUpdates::announce(CatalogKind kind, const std::string& key, const std::string& node) {
   if (kind == CatalogKind::kAttachment || kind == CatalogKind::kCsiNode) {
     const Host* host = fleet_.find(kind == CatalogKind::kCsiNode ? key : node);
     if (host == nullptr) return;
     context_.publish(RoomFreed{host->id});
-    // A new limit can make a waiter feasible.
+    // A CSINode's new attach limit can also make a waiter feasible.
     if (kind == CatalogKind::kAttachment) return;
   }
   const size_t slash = key.find('/');

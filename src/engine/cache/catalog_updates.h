@@ -10,7 +10,7 @@
 
 namespace slicepack::engine {
 
-// Writes the fleet's catalog, and says whom each change may affect.
+// Writes the fleet's catalog, and publishes events for whatever each change may affect.
 class CatalogUpdates {
  public:
   CatalogUpdates(Context& context, Fleet& fleet, Devices& devices, SliceObjects& slices)

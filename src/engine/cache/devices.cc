@@ -81,8 +81,8 @@ bool Devices::is_for_tpus(const DeviceRequest& request) const {
          (known != catalog_.device_classes().end() && known->second.driver == kTpuDriver);
 }
 
-// For a claim of all a node's chips. A 2x4 is built of one host or two; the larger host is taken if
-// the fleet has both.
+// The chips that a claim for all of a node's chips takes. A 2x4 is built of one host or two; the
+// larger host is assumed if the fleet has both.
 int64_t Devices::chips_on_its_host(const Pod& pod) const {
   if (const Host* host = fleet_.find(pod.node); host != nullptr && host->chips > 0)
     return host->chips;
@@ -115,7 +115,8 @@ int64_t Devices::chips_of(const ResourceClaimTemplate& asked, const ResourceClai
   return shares_with_earlier_pod(claim, pod) ? 0 : chips;
 }
 
-// A device of a class that answers for a resource, such as nvidia.com/gpu, counts as that too.
+// A device of a class that provides an extended resource, such as nvidia.com/gpu, also counts as
+// that resource.
 Resources Devices::devices_of(const ResourceClaimTemplate& asked, const ResourceClaim* claim,
                               const Pod& pod) const {
   Resources devices;
@@ -139,7 +140,7 @@ Resources Devices::devices_of(const ResourceClaimTemplate& asked, const Resource
 std::optional<std::string> Devices::doubt_about(const ResourceClaimTemplate& asked,
                                                 const PodResourceClaim& use,
                                                 const ResourceClaim* claim, const Pod& pod) const {
-  // A pod's own claim has a name of its own, and a gang's members should have one reason.
+  // Generated claims differ in name, so name the template: a gang's members should have one reason.
   const std::string subject = is_generated(use) ? "its resourceclaimtemplate " + use.from_template
                                                 : "its resourceclaim " + use.claim;
   if (!asked.unmodelled_field.empty())
@@ -157,7 +158,7 @@ std::optional<std::string> Devices::doubt_about(const ResourceClaimTemplate& ask
   return std::nullopt;
 }
 
-// Returns whether the reading is final.
+// Returns whether the translation is final, so that the pod need not be put again.
 bool Devices::read_claims(Pod& pod, Entry& entry, const std::string& assumed_node) const {
   const bool is_bound = !pod.node.empty() || !assumed_node.empty();
   int64_t chips = 0;
@@ -184,9 +185,9 @@ bool Devices::read_claims(Pod& pod, Entry& entry, const std::string& assumed_nod
     if (is_generated(use) || !pod.node.empty()) devices += devices_of(*asked, claim, pod);
     if (claim != nullptr && (claimed > 0 || is_generated(use))) entry.own_claims.push_back(key);
   }
-  // A pod that has ended loses its claims before it goes.
+  // A pod that has ended loses its claims before it is deleted, and keeps its last amounts.
   if (complete || !is_bound) std::tie(entry.chips, entry.devices) = std::pair(chips, devices);
-  // Until we can read them, a bound pod's claims are taken to be for its host's chips.
+  // Until we can read a bound pod's claims, they are assumed to be for its host's chips.
   const Host* host = fleet_.find(pod.node);
   if (!complete && entry.chips == 0 && !pod.node.empty()) {
     const bool is_on_claimed_chips =
@@ -211,7 +212,7 @@ bool Devices::read_claims(Pod& pod, Entry& entry, const std::string& assumed_nod
     unmodelled.depends_on_host = doubt.has_value();
     if (doubt) unmodelled.text = std::move(*doubt);
   }
-  // What any other device counts as depends on the classes, which may change.
+  // What a device other than a TPU counts as depends on the DeviceClasses, which may change.
   return complete && only_tpus && host != nullptr && host->present &&
          std::ranges::all_of(pod.resource_claims, is_generated);
 }

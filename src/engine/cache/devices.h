@@ -18,7 +18,8 @@ namespace slicepack::engine {
 // devices into a node's allocatable, and claims into a pod's requests. No other part of
 // the engine needs to know, except that only kube-scheduler can allocate.
 //
-// When what a node or pod was read with changes, it is handed back to be put again.
+// When an object that a node's or pod's translation depends on changes, take_stale_nodes or
+// take_stale_pods returns that node or pod, to be put again.
 class Devices {
  public:
   explicit Devices(const Fleet& fleet) : fleet_(fleet), catalog_(fleet.catalog()) {}
@@ -29,16 +30,17 @@ class Devices {
   void note_failed_binding(const std::string& uid);
   void forget(const std::string& uid);
 
-  // Call it both before and after the catalog changes the object.
+  // Call this both before and after the catalog changes the object.
   void note(CatalogKind kind, const std::string& key, bool before);
   void note_watched();
 
   std::vector<Node> take_stale_nodes();
   std::vector<std::pair<Pod, Source>> take_stale_pods();
 
-  // Set if a DeviceClass answers for one of these resources.
+  // Set if a DeviceClass provides one of these resources.
   [[nodiscard]] std::optional<Unmodelled> why_unmodelled(const Resources& requests) const;
-  // Empty unless the pod lacks a claim, and so counts as gated: "resourceclaim NAME".
+  // The claim that the pod lacks, as "resourceclaim NAME", or empty. A pod that lacks one counts as
+  // gated.
   [[nodiscard]] const std::string& awaited_by(const std::string& uid) const {
     return entry_of(uid).awaited;
   }
@@ -46,20 +48,20 @@ class Devices {
   [[nodiscard]] const std::vector<std::string>& own_claims_of(const std::string& uid) const {
     return entry_of(uid).own_claims;
   }
-  // The UIDs for which claims on the node are reserved.
+  // The UIDs of the pods for which claims on the node are reserved.
   [[nodiscard]] std::vector<std::string> users_of(const std::string& node) const;
   [[nodiscard]] size_t size() const { return pods_.size(); }
 
  private:
   struct Entry {
-    std::optional<std::pair<Pod, Source>> as_given;  // While it may come to be read otherwise.
-    std::vector<std::string> keys;                   // Of the claims and templates that it names.
+    std::optional<std::pair<Pod, Source>> as_given;  // Kept while the translation may change.
+    std::vector<std::string> keys;                   // Of the pod's claims and claim templates.
     std::vector<std::string> own_claims;
     std::string awaited;
     int64_t chips = 0;
     Resources devices;  // Other than TPUs.
   };
-  // What the fleet as a whole contributes to the reading of a pod.
+  // The facts about the whole fleet that a pod's translation depends on.
   struct Background {
     std::vector<std::tuple<int, std::string, std::string>> shapes;  // Chips, accelerator, topology.
     std::vector<std::string>
@@ -93,7 +95,8 @@ class Devices {
   std::unordered_map<std::string, Entry> pods_;                // By UID.
   std::map<std::string, std::set<std::string>> readers_;       // UIDs, by claim or template.
   std::map<std::string, std::set<std::string>> allocated_on_;  // Claims, by node.
-  std::map<std::string, const DeviceClass*> extended_;  // By the resource that it answers for.
+  // By the extended resource that the class provides.
+  std::map<std::string, const DeviceClass*> extended_;
   Background background_;
   uint64_t background_edition_ = 0;
   std::set<std::string> stale_nodes_;

@@ -14,28 +14,29 @@ namespace slicepack::engine {
 
 // Counts the devices that drivers offer on each node, as two resources for each DeviceClass.
 //
-// The first is the number of its devices. The second keeps a claim for all of them apart from any
-// other: a node has kWhole of it, such a claim takes all that, and any other claim takes 1. With a
-// tainted device the node has one less, as kube-scheduler then refuses a claim for all.
+// The first is the number of the class's devices. The second keeps a claim for all of them apart
+// from any other claim: a node has kWhole of that resource, a claim for all takes kWhole, and any
+// other claim takes 1. With a tainted device the node has one less, as kube-scheduler then refuses
+// a claim for all.
 class Inventory {
  public:
   static constexpr int64_t kWhole = 1000;
 
   explicit Inventory(const Catalog& catalog) : catalog_(catalog) {}
 
-  // Call it before the catalog changes the slice, and again after.
+  // Call this before the catalog changes the ResourceSlice, and again after.
   void note(const ResourceSlice& slice, bool is_listed);
   // The DeviceClasses or the DeviceTaintRules have changed.
   void read_selectors();
 
   [[nodiscard]] bool has_devices(const std::string& node) const { return slices_.contains(node); }
   [[nodiscard]] std::vector<std::string> nodes() const;
-  // Those that are not tainted.
+  // Counts only the devices that are not tainted.
   [[nodiscard]] int64_t count_of_driver(const std::string& node, std::string_view driver) const;
   [[nodiscard]] Resources offered_on(const std::string& node) const;
-  // What a request takes of that, before it has been allocated.
+  // The resources that a request takes before it has been allocated.
   [[nodiscard]] static Resources taken_by(const DeviceRequest& request);
-  // The same for a claim that has been allocated. A device counts in every class that it is in.
+  // The resources that an allocated claim takes. A device counts in every class that it is in.
   [[nodiscard]] Resources taken_by(const ResourceClaim& claim) const;
 
   // Whether the class exists, and every ResourceSlice is known.
@@ -44,11 +45,11 @@ class Inventory {
   }
   // Why the class's devices cannot be counted; nothing if they can.
   [[nodiscard]] std::optional<std::string> doubt_about(const std::string& device_class) const;
-  // Changes whenever an answer of that may, other than by read_selectors.
+  // Changes whenever the result of doubt_about may change, other than through read_selectors.
   [[nodiscard]] uint64_t edition() const { return edition_; }
 
  private:
-  // Nothing if an expression is beyond compile_device_selector.
+  // Nothing if compile_device_selector does not support one of the expressions.
   using Selectors = std::optional<std::vector<DeviceSelector>>;
   struct TaintRule {
     const DeviceTaintRule* rule;
@@ -60,7 +61,7 @@ class Inventory {
   [[nodiscard]] bool is_tainted(const ResourceSlice& slice, const Device& device) const;
 
   const Catalog& catalog_;
-  std::map<std::string, std::set<std::string>> slices_;  // Their names, by node.
+  std::map<std::string, std::set<std::string>> slices_;  // ResourceSlice names, by node.
   std::set<std::string> unmodelled_slices_;
   std::map<std::string, Selectors> classes_;
   std::vector<TaintRule> taint_rules_;

@@ -6,12 +6,12 @@ namespace slicepack::engine {
 namespace {
 
 constexpr Duration kWatchLag = std::chrono::seconds(5);
-// A kind whose definition has just been installed is listed within this time of its first pod.
+// A kind whose CRD has just been installed is listed within this time of its first pod.
 constexpr Duration kFirstList = std::chrono::seconds(2);
 
 }  // namespace
 
-// Without its owner, a pod with TPUs still shows its own gang.
+// How long the pod waits for its owner. A pod with TPUs shows its gang even without its owner.
 Duration Layouts::patience_for(const Pod& pod, WorkloadKind kind) const {
   if (!context_.config.watches_owners || !pod.node.empty()) return {};
   if (objects_.is_watched(kind)) return kWatchLag;
@@ -25,7 +25,7 @@ std::shared_ptr<const workload::Layout> Layouts::read(const PodRecord& record, c
     forget(record.id);
     return nullptr;
   }
-  // Its gang outlasts an owner that has ended.
+  // The pod keeps its last layout, as its gang outlasts an owner that has ended.
   std::shared_ptr<const workload::Layout> layout = record.layout;
   const WorkloadObject* object = objects_.last_seen(*owner);
   if (object != nullptr) {

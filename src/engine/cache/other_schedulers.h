@@ -5,7 +5,7 @@
 
 namespace slicepack::engine {
 
-// Whether another scheduler's pod surely stands alone. One that uses an accelerator, or that
+// Whether another scheduler's pod surely stands alone. A pod that uses an accelerator, or that
 // belongs to a group, may be part of someone's gang, which we could only evict in part.
 bool is_ordinary(const Pod& pod, const Scoring& scoring);
 

@@ -16,11 +16,12 @@ namespace slicepack::engine {
 
 // What is known of a pod under the rules that the planner does not check itself.
 struct Vetting {
-  bool passed = false;                // It has been tried on nodes, so it is not rejected outright.
-  bool rejected = false;              // Whatever the node, as for a missing volume claim.
+  // kube-scheduler has tried the pod on nodes, so it is not rejected outright.
+  bool passed = false;
+  bool rejected = false;              // Rejected whatever the node, as for a missing volume claim.
   std::vector<HostId> refused_hosts;  // Sorted.
-  // Hosts that would take it, each once those pods are gone. They are kept only for a member with a
-  // rule that we do not model.
+  // Hosts on which kube-scheduler would accept the pod, each once the listed pods are gone. Kept
+  // only for a member with a rule that we do not model.
   std::map<HostId, std::vector<PodId>> proven_hosts;
 };
 
@@ -37,29 +38,29 @@ enum class Source { kWatch, kCall };
 // How a bound pod came to its node.
 enum class Arrival : uint8_t {
   kUnknown,       // It was there when the cluster was listed.
-  kScheduled,     // We have seen it wait.
-  kWithNodeName,  // It was created there, and no scheduler had a say.
+  kScheduled,     // We saw the pod pending.
+  kWithNodeName,  // The pod was created with a nodeName, and no scheduler had a say.
 };
 
-// Only Cache writes it.
+// What the engine knows of one pod. Only Cache writes these records.
 struct PodRecord {
   PodId id{};
   Pod pod;  // Without the parts that nothing will read again.
   bool ours = false;
-  bool evicting = false;  // We have begun to evict it.
-  bool stuck = false;     // It should have ended long ago, so no plan counts on its going.
-  bool ordinary = false;  // Another scheduler's, and in no gang of any kind.
+  bool evicting = false;  // We have begun to evict the pod.
+  bool stuck = false;     // The pod should have ended long ago, so no plan expects it to end.
+  bool ordinary = false;  // Another scheduler's pod that is in no gang of any kind.
   bool has_chips = false;
   bool has_queued = false;  // A single pod that found no room, and so became a gang of one.
   Arrival arrival = Arrival::kUnknown;
-  Time started;  // If it is bound.
+  Time started;  // Meaningful only if the pod is bound.
   NeedPtr need;
   NeedPtr base_need;       // Without the bundle selector.
   FootprintPtr footprint;  // Its labels and rules. Null for another scheduler's finished pod.
   std::shared_ptr<const Membership> membership;
-  std::shared_ptr<const workload::Layout> layout;  // That it was read with, if any.
+  std::shared_ptr<const workload::Layout> layout;  // The one that it was classified with, if any.
   std::unique_ptr<Mistake> mistake;
-  std::unique_ptr<Terms> stated_terms;  // Null if it states none.
+  std::unique_ptr<Terms> stated_terms;  // Null if the pod states no terms.
   std::unique_ptr<Pending> pending;
   // As written with the binding.
   std::string slice;
@@ -68,7 +69,7 @@ struct PodRecord {
   std::string lenders;
 
   [[nodiscard]] bool live() const { return pod.phase == PodPhase::kActive && !pod.terminating; }
-  // A binding that has begun counts.
+  // A pod whose binding has begun counts as bound.
   [[nodiscard]] bool bound() const { return !node().empty(); }
   [[nodiscard]] const std::string& node() const {
     return pending ? pending->assumed_node : pod.node;

@@ -10,22 +10,22 @@
 namespace slicepack::engine {
 
 // Keeps the fleet's partitions and dynamic slices in line with GKE's Slice objects, and with what
-// we know of them. It says on which hosts that may change a plan.
+// we know of them. Publishes the hosts on which a change may affect a plan.
 class SliceObjects {
  public:
   SliceObjects(Context& context, Fleet& fleet) : context_(context), fleet_(fleet) {}
 
-  // Nothing stands for an object that is gone.
+  // `slice` is nullopt if the object is gone.
   void put(const std::string& name, std::optional<DynamicSlice> slice);
   void note_watched();
 
-  // As in Partitions.
+  // These four forward to the methods of the same name in Partitions.
   void set_deleting(const DynamicSlice& slice, bool deleting);
   void note_failure(const DynamicSlice& slice, const FormingFailure& failure);
   void end_rest(const DynamicSlice& slice);
   void note_success(const DynamicSlice& slice) { fleet_.partitions().note_success(slice); }
 
-  // Those that its partitions have, and those that carry its name. Sorted.
+  // The hosts of the Slice's partitions, and the hosts that are labelled with its name. Sorted.
   [[nodiscard]] std::vector<HostId> hosts_of(const DynamicSlice& slice) const;
 
  private:

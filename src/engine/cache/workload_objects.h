@@ -13,8 +13,8 @@
 
 namespace slicepack::engine {
 
-// The objects that make pods, each with the pods of ours that name it. One that has ended is not
-// kept. Every change is published as WorkloadChanged.
+// The objects that make pods, each with those of our pods that name it. An object that has ended is
+// not kept. Every change is published as WorkloadChanged.
 class WorkloadObjects {
  public:
   explicit WorkloadObjects(Context& context) : context_(context) {}
@@ -25,15 +25,15 @@ class WorkloadObjects {
   void retain(WorkloadKind kind, const std::unordered_set<std::string>& keys);
   void set_watched(WorkloadKind kind, bool watched);
 
-  // Files one of our pods under its owner and its controller.
+  // Indexes one of our pods under its owner and its controller.
   void file(const PodRecord& record);
   void forget(const PodRecord& record);
 
-  // Only for such a kind does a missing object prove anything.
+  // A missing object proves something only if its kind is watched.
   [[nodiscard]] bool is_watched(WorkloadKind kind) const {
     return watched_[std::to_underlying(kind)];
   }
-  // Even if the watch on its kind is not up to date.
+  // Returns the object even if the watch on its kind is not up to date.
   [[nodiscard]] const WorkloadObject* last_seen(const WorkloadRef& ref) const;
   // These are null unless the kind is watched, and the object is there with that UID.
   [[nodiscard]] const WorkloadObject* find(const WorkloadRef& ref) const;
@@ -41,12 +41,12 @@ class WorkloadObjects {
   [[nodiscard]] const WorkloadObject* owner_of(const PodRecord& record) const;
   [[nodiscard]] const WorkloadObject* controller_of(const PodRecord& record) const;
 
-  // Those that name an object of that name, whether it exists or not. Oldest first.
+  // The pods that name an object of that name, whether it exists or not. Oldest first.
   [[nodiscard]] Pods pods_naming(const WorkloadRef& ref) const;
-  // Those that are this very object's.
+  // The pods that belong to this very object, not to another of the same name.
   [[nodiscard]] Pods pods_of(const WorkloadObject& object) const;
   [[nodiscard]] std::vector<const WorkloadObject*> controlled_by(const WorkloadRef& ref) const;
-  // Those that have this installation's mark of a suspension, without their UIDs.
+  // The objects that have this installation's keys::kSuspendedBy mark, without their UIDs.
   [[nodiscard]] const std::set<WorkloadRef>& marked() const { return marked_; }
 
   [[nodiscard]] size_t filed_pods() const { return pods_.size(); }
@@ -61,7 +61,7 @@ class WorkloadObjects {
 
   struct Link {
     Entries::value_type* entry = nullptr;
-    state::Key uid = 0;  // Its digest; 0 if the pod does not show it.
+    state::Key uid = 0;  // A digest of the object's UID; 0 if the pod does not show the UID.
 
     bool operator==(const Link&) const = default;
   };

@@ -24,10 +24,11 @@ class Capacity {
   Formation formation{modules_};
   NodeMarks marks{modules_};
 
-  // Something that it goes by may have changed.
+  // An input of review() may have changed.
   void touch() { stale_ = modules_.context.config.form_slices || marks.has_work(); }
   [[nodiscard]] bool needs_review() const { return stale_; }
-  // Only once the queue has been served: room that a waiter has just taken over is not given up.
+  // Call this only after the scheduling pass, so that room that a waiter has just taken over is not
+  // given up.
   void review() {
     stale_ = false;
     std::erase_if(with_room_,
@@ -50,7 +51,7 @@ class Capacity {
 
  private:
   bool stale_ = false;
-  std::set<GroupId> with_room_;  // Those that may have a reservation.
+  std::set<GroupId> with_room_;  // The groups that may have a reservation.
 };
 
 }  // namespace slicepack::engine

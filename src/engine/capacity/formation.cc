@@ -13,15 +13,15 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// For a Slice to become ready and label its nodes, or for one in its way to go. It doubles with
-// each failure, in case GKE is only slow.
+// How long a Slice may take to become ready and label its nodes, or an overlapping Slice to be
+// deleted. The time doubles with each failure, in case GKE is only slow.
 constexpr Duration kFormingTime = 3min;
 constexpr Duration kLongestFormingTime = 12min;
 constexpr Duration kFirstRest = 10s;
 constexpr Duration kLongestPause = 10min;
-// The partitions stand reserved and idle meanwhile.
+// Short, as the partitions stand reserved and idle during the pause.
 constexpr Duration kLongestCreationPause = 10s;
-// After a request that may have worked, for the watch to show the Slice.
+// How long the watch may take to show a Slice, after a request that may have worked.
 constexpr Duration kWatchTime = 10s;
 
 }  // namespace
@@ -61,8 +61,8 @@ bool Formation::is_in_use(const DynamicSlice& slice) const {
   };
   if (std::ranges::any_of(modules_.fleet().slices_named(slice.key), any_in_use, &Slice::hosts))
     return true;
-  // Labels lag. But a Slice that is not ready, or has failed, serves only the pods that we bound to
-  // it.
+  // Node labels lag, so check the partitions too. But a Slice that is not ready, or has failed,
+  // serves only the pods that we bound to it.
   const auto was_bound_to_it = [&slice](const PodRecord* record) {
     return record->slice == slice.key && record->pod.phase == PodPhase::kActive;
   };
@@ -71,7 +71,7 @@ bool Formation::is_in_use(const DynamicSlice& slice) const {
           std::ranges::any_of(modules_.cache.tracked() | std::views::values, was_bound_to_it));
 }
 
-// Their gang keeps the slice, in case the hosts return. It takes a pass over our pods.
+// The gang of such pods keeps the slice, in case the hosts return. This scans all our pods.
 bool Formation::has_pods_on_lost_hosts(const DynamicSlice& slice) const {
   return !partitions().is_deleting(slice) &&
          std::ranges::any_of(
@@ -81,9 +81,10 @@ bool Formation::has_pods_on_lost_hosts(const DynamicSlice& slice) const {
              });
 }
 
-// For a workload that is restarting, or for a waiter that has chosen this very slice.
+// Whether the Slice is held for a restarting workload, or for a waiter that has chosen this very
+// slice.
 bool Formation::is_held(const DynamicSlice& slice) const {
-  // It may have been reserved, and half formed, when the last leader stopped.
+  // The Slice may have been reserved, and half formed, when the last leader stopped.
   const auto is_cleared_for_it = [&slice](const Hold& hold) {
     return hold.kind == HoldKind::kCleared && std::ranges::contains(hold.slices, slice.key);
   };
@@ -99,7 +100,8 @@ bool Formation::is_held(const DynamicSlice& slice) const {
   });
 }
 
-// A change to a node has ended a reservation there, and its group has yet to get its turn.
+// Whether a change to a node has ended a reservation on the Slice, and the group has yet to get its
+// turn.
 bool Formation::is_vacated(const DynamicSlice& slice) const {
   return std::ranges::any_of(modules_.cache.slices.hosts_of(slice), [this](HostId host) {
     return std::ranges::any_of(modules_.fleet().find(host)->loads, [&](const Load& load) {
@@ -113,7 +115,7 @@ bool Formation::is_vacated(const DynamicSlice& slice) const {
 bool Formation::may_collide(const DynamicSlice& wanted) const {
   if (!slices_over(wanted).empty()) return true;
   const std::vector<HostId> hosts = modules_.cache.slices.hosts_of(wanted);
-  // The labels of an earlier Slice of this name would pass for the new one's.
+  // The labels of an earlier Slice of this name would be mistaken for the new Slice's.
   const auto has_its_label = [&](HostId host) {
     return modules_.fleet().find(host)->node.labels.get(keys::kDynamicSlice) == wanted.key;
   };
@@ -177,8 +179,8 @@ void Formation::review_existing(const DynamicSlice& slice, const Needs& needs) {
   remove(slice);
 }
 
-// Once we are deleting it, it is given to nobody: a request that seems to have failed may yet take
-// effect.
+// Once we are deleting a Slice, it is given to nobody: a request that seems to have failed may yet
+// take effect.
 void Formation::remove(const DynamicSlice& slice) {
   if (!partitions().is_deleting(slice)) modules_.cache.slices.set_deleting(slice, true);
   Deletion& deletion = deletions_[slice.uid];

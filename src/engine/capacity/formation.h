@@ -10,13 +10,13 @@
 
 namespace slicepack::engine {
 
-// Creates a Slice for each reservation that needs one, and deletes those of ours that nobody needs.
-// It never deletes one under a pod, or one that it did not create.
+// Creates a Slice for each reservation that needs one, and deletes our Slices that nobody needs. It
+// never deletes a Slice that a pod runs on, or that slicepack did not create.
 class Formation {
  public:
   explicit Formation(const CapacityModules& modules) : modules_(modules) {}
 
-  // `groups` are those that have reservations.
+  // `groups` are the groups that have reservations.
   void review(std::span<const GangGroup* const> groups);
   void write_done(const std::string& name, WriteResult result, const std::string& error);
   // The next leader may find a use for a Slice that we had meant to delete.
@@ -27,7 +27,7 @@ class Formation {
   struct Needs {
     std::map<std::string, const DynamicSlice*> to_form;
     std::set<std::string> to_keep;
-    std::set<std::string> in_the_way;  // Of one that is to be formed.
+    std::set<std::string> in_the_way;  // Slices that overlap one in `to_form`.
   };
   // Our requests for a Slice that no pod has used yet.
   struct Creation {
@@ -35,7 +35,7 @@ class Formation {
     int count = 0;
     Time sent;
     bool writing = false;
-    bool unseen = false;  // It may exist, though the watch has not shown it.
+    bool unseen = false;  // The Slice may exist, though the watch has not shown it.
   };
   struct Deletion {
     int count = 0;
@@ -60,7 +60,8 @@ class Formation {
   std::map<std::string, Time> awaited_since_;
   std::map<std::string, Creation> creations_;
   std::map<std::string, Deletion> deletions_;  // By UID.
-  std::multimap<Time, DynamicSlice> rests_;    // By their end.
+  // Failed Slices, by when their partitions' back-off ends.
+  std::multimap<Time, DynamicSlice> rests_;
 };
 
 }  // namespace slicepack::engine

@@ -11,7 +11,7 @@
 
 namespace slicepack::engine {
 
-// The rooms that capacity stands on.
+// The modules that capacity depends on.
 struct CapacityModules {
   Context& context;
   Cache& cache;
@@ -21,7 +21,7 @@ struct CapacityModules {
 
   [[nodiscard]] const Fleet& fleet() const { return cache.fleet(); }
   [[nodiscard]] Time now() const { return context.now(); }
-  // Whether `when` has come. If not, the room is reviewed then.
+  // Whether `when` has come. If not, the capacity module is reviewed then.
   [[nodiscard]] bool due(Time when) const { return context.agenda.due(SettleDue::kCapacity, when); }
   // Whether a pod uses the host's chips, or a started gang has them.
   [[nodiscard]] bool is_in_use(const Host& host) const {
@@ -31,7 +31,7 @@ struct CapacityModules {
   }
 };
 
-// Whether it would start as soon as it had room.
+// Whether the group would start as soon as it had room.
 inline bool has_its_pods(const GangGroup& group) {
   return group.summary.started || !group.summary.together || !group.summary.incomplete;
 }

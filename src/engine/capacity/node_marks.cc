@@ -11,7 +11,7 @@
 namespace slicepack::engine {
 namespace {
 
-// No gang could use it, even in a sub-slice, and yet an autoscaler counts it as room.
+// Whether no gang could use the host, even in a sub-slice, and yet an autoscaler counts it as room.
 bool hides_demand(const Host& host) {
   return !host.taken && host.fault.empty() &&
          !std::ranges::contains(host.loads, LoadKind::kReserved, &Load::kind) &&
@@ -39,7 +39,7 @@ void NodeMarks::read(Node& node) {
   };
   const Marks marks{std::ranges::any_of(node.taints, is_ours),
                     std::exchange(node.kept_by, "") == signature_};
-  // With the option off we may lack the right to remove it, so it is a taint like any other.
+  // With the option off we may lack permission to remove the taint, so it counts like any other.
   node.stranded = modules_.context.config.taint_stranded && std::erase_if(node.taints, is_ours) > 0;
   forget(node.name);
   if (marks != Marks()) shown_[node.name] = marks;
@@ -66,7 +66,7 @@ void NodeMarks::find_broken_slices() {
       if (slice->whole() || slice->kind == SliceKind::kDynamic) continue;
       const auto known = before.find(slice->key);
       Time since = known != before.end() ? known->second.second : modules_.now();
-      // An earlier leader has seen it broken for long enough.
+      // The taint shows that an earlier leader has seen the slice broken for long enough.
       if (std::ranges::any_of(slice->hosts, [](const Host* host) { return host->node.stranded; })) {
         since = std::min(since, modules_.now() - modules_.context.config.stranded_after);
       }
@@ -123,7 +123,7 @@ void NodeMarks::want_kept(std::span<const GangGroup* const> groups, ByNode& want
     if (holder != nullptr && holder->is_set && !hold.slices.empty())
       std::ranges::for_each(hold.hosts, add);
   }
-  // Such a set keeps slices for the gangs that are yet to come.
+  // A started set keeps slices for its gangs that are yet to come.
   for (const GangGroup* group : groups) {
     if (!group->is_set || !group->summary.started) continue;
     for (const Reservation& reservation : modules_.ledger.reservations.of(group->id)) {

@@ -9,14 +9,14 @@
 
 namespace slicepack::engine {
 
-// Tells an autoscaler what it cannot see. It takes the idle hosts of a broken slice for room, so
-// they are tainted while a gang of that shape waits. It takes a slice that is held for a set for
-// unneeded, so one host of that is annotated.
+// Tells an autoscaler what it cannot see. An autoscaler counts the idle hosts of a broken slice as
+// room, so they are tainted while a gang of that shape waits. It also sees a slice that is held for
+// a set as unneeded, so one host of that slice is annotated against scale-down.
 class NodeMarks {
  public:
   explicit NodeMarks(const CapacityModules& modules) : modules_(modules) {}
 
-  // Takes the marks off a node that has come from the watch, so that they disturb no plan.
+  // Strips our marks from a node that has come from the watch, so that they disturb no plan.
   void read(Node& node);
   void forget(const std::string& node);
 
@@ -24,7 +24,7 @@ class NodeMarks {
   [[nodiscard]] bool has_work() const {
     return modules_.context.config.taint_stranded || !shown_.empty();
   }
-  // `groups` are those that have reservations.
+  // `groups` are the groups that have reservations.
   void review(std::span<const GangGroup* const> groups);
 
  private:
@@ -53,7 +53,7 @@ class NodeMarks {
   ByNode shown_;
   std::map<std::string, std::string> others_annotations_;  // keys::kScaleDownDisabled, by node.
   std::map<std::string, std::pair<const Slice*, Time>> broken_;  // By key, and since when.
-  uint64_t edition_ = 0;                                         // Of the fleet, for those.
+  uint64_t edition_ = 0;                                         // The fleet's, as of `broken_`.
   std::map<std::string, Write> writes_;
 };
 

@@ -36,7 +36,8 @@ void Binder::on(const MembersAccepted& event) {
 void Binder::write(const PodRecord& record) {
   bindings_[record.id].stage = Stage::kWriting;
   const Gang* gang = gangs_.gang_of(record);
-  // With one cost for each gang, a ReplicaSet that shrinks takes whole gangs, the last first.
+  // With one deletion cost for each gang, a ReplicaSet that scales down deletes whole gangs, the
+  // last gang first.
   const auto& controller = record.pod.controller;
   const bool has_cost = gang != nullptr && gang->summary.spec.size > 1 && controller &&
                         controller->kind == "ReplicaSet";
@@ -130,7 +131,7 @@ void Binder::check_invariants() const {
               "commit: a pod is assumed to be bound exactly while it has a binding");
     open += in_doubt(id) ? 1 : 0;
   }
-  invariant(open == in_progress_, "commit: its count of open bindings is exact");
+  invariant(open == in_progress_, "commit: the count of open bindings is exact");
 }
 
 }  // namespace slicepack::engine

@@ -17,15 +17,15 @@ class Binder {
 
   // For a single pod.
   void bind(const PodRecord& record, const Host& host, Path path);
-  // Binds each to the host of its slot.
+  // Binds each member to the host of its slot.
   void on(const MembersAccepted& event);
 
-  // The write that is in flight has ended. A pod that is gone must be removed instead.
+  // The write in flight has ended. For kGone, the caller must remove the pod instead.
   void write_done(const PodRecord& record, WriteResult result, const std::string& error);
   // Repeats a write when its time comes.
   void review(const PodRecord& record);
   // The pod is no longer pending. `bound_to` is its node, if it has one. Returns whether that is
-  // our binding.
+  // the node to which we were binding it.
   bool close(const PodRecord& record, const std::string& bound_to);
 
   [[nodiscard]] bool is_writing(PodId pod) const {

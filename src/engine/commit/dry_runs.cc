@@ -37,7 +37,7 @@ bool DryRuns::vouch_for(const Pods& victims, std::vector<Bind> bindings, GroupId
   Asker& state = askers_[asker];
   if (state.waiting || !context_.agenda.due(asker, state.not_before)) return false;
   state.waiting = true;
-  // All of them, so that their passes end together.
+  // Tries every pod, even those that have passed lately, so that all results expire together.
   const auto id = context_.new_id<DryRunId>();
   Run& run = runs_[id] = {.asker = asker};
   for (const Bind& binding : bindings) run.members.push_back(cache_.find(binding.pod.uid)->id);

@@ -19,13 +19,13 @@ class DryRuns {
   DryRuns(Context& context, const Cache& cache) : context_(context), cache_(cache) {}
 
   // Whether the victims and the bindings have all just passed a dry run. If not, and no victim is
-  // denied, one is begun or under way, and DryRunEnded follows.
+  // denied, a dry run is begun or under way, and DryRunEnded follows.
   bool vouch_for(const Pods& victims, std::vector<Bind> bindings, GroupId asker);
-  // The same, but it begins none.
+  // Like vouch_for, but never begins a dry run.
   [[nodiscard]] bool have_passed(const Pods& victims, std::span<const Bind> bindings) const;
   void done(DryRunId id, WriteResult result, std::span<const Denial> denials);
 
-  // Ends a denial when its time comes, as the policy behind it may have gone.
+  // Ends a denial when it expires, as the admission policy behind it may have been removed.
   void review(const PodRecord& record);
   void forget(PodId pod);
   void forget(GroupId asker) { askers_.erase(asker); }
@@ -35,10 +35,10 @@ class DryRuns {
     return askers_.get(asker).waiting || askers_.get(asker).not_before > context_.now();
   }
   [[nodiscard]] bool is_denied(PodId pod) const { return denied_.contains(pod); }
-  // Whether it is denied, or was and has passed no dry run since.
+  // Whether the pod is a suspect: its eviction is denied, or was and has passed no dry run since.
   [[nodiscard]] bool was_denied(PodId pod) const { return suspects_.contains(pod); }
   [[nodiscard]] const std::map<PodId, Time>& suspects() const { return suspects_; }
-  // Those pods, as state::State::denied_at has them.
+  // The suspects, in the form of state::State::denied_at.
   [[nodiscard]] std::map<state::Key, Time> stored() const;
   void restore(const std::map<state::Key, Time>& stored);
   struct Denied {

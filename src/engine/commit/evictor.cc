@@ -146,7 +146,8 @@ bool Evictor::is_being_suspended(const PodRecord& record) const {
           }));
 }
 
-// A controller counts a pod as failed if we delete it first, so it has time while it gets on.
+// A controller counts a pod as failed if we delete it first, so the controller gets more time for
+// as long as it makes progress.
 bool Evictor::awaits_owners(EvictionId id, Eviction& eviction, const Pods& pods) {
   const auto left = static_cast<size_t>(std::ranges::count_if(pods, &PodRecord::live));
   if (!eviction.owners_until || left == 0) return false;
@@ -250,7 +251,7 @@ void Evictor::set_stuck(const PodRecord& record, bool stuck) {
   if (record.stuck == stuck) return;
   cache_.set_stuck(record, stuck);
   ledger_.charge(record);
-  // A gang that waits for this pod's replacement now has more to say.
+  // A gang that waits for this pod's replacement now has a more specific wait reason.
   const WorkloadObject* owner =
       stuck && !record.live() ? cache_.workloads.owner_of(record) : nullptr;
   for (const PodRecord* sibling : owner != nullptr ? cache_.workloads.pods_of(*owner) : Pods()) {
@@ -275,12 +276,12 @@ void Evictor::resume() {
       pods = cause == EvictionCause::kRelocation ? remaining_pods(*gang)
                                                  : remaining_pods(*gang->group);
     }
-    // Bound pods are marked first. So a pending one beside unmarked ones has outlived its own gang,
-    // and has since been dealt into another.
+    // Bound pods are marked first. So a marked pending pod beside unmarked bound pods has outlived
+    // its own gang, and has since been dealt into another.
     if (!record->bound() && std::ranges::any_of(pods, &PodRecord::bound)) pods = {record};
     evict(pods, cause,
           stored ? stored->message : "Evicted to finish an eviction that was interrupted");
-    // It is on record already.
+    // The eviction is on record already, so it need not wait to be stored.
     if (!evictions_.empty() && !evictions_.rbegin()->second.has_begun)
       begin(evictions_.rbegin()->first);
   }

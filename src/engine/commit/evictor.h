@@ -10,9 +10,10 @@
 
 namespace slicepack::engine {
 
-// Sees evictions through. One is stored before any of its pods is touched, and its pods are all
-// marked with DisruptionTarget before any is deleted. From either, the next leader finishes it.
-// Where it can, it has the pods' own controller delete them, and deletes only what that leaves.
+// Carries out evictions. An eviction is stored before any of its pods is touched, and its pods are
+// all marked with DisruptionTarget before any is deleted. The next leader can finish it from the
+// stored record or from the marks. Where possible, the pods' own controller is made to delete them,
+// and the evictor deletes only the pods that remain.
 class Evictor {
  public:
   Evictor(Context& context, Cache& cache, Gangs& gangs, Ledger& ledger)
@@ -25,7 +26,7 @@ class Evictor {
   void write_done(EvictionId id, WriteResult result);
   void retry(EvictionId id);
 
-  // Whether it is a pod of the kind that we evict, and not on its way out already.
+  // Whether the pod is of a kind that we evict, and is not terminating or being evicted already.
   [[nodiscard]] bool can_evict(const PodRecord& record) const;
 
   // Whether the pod's workload is being suspended, which will take the pod too.
@@ -33,9 +34,9 @@ class Evictor {
 
   // The evictions that are under way.
   [[nodiscard]] std::vector<state::Eviction> stored() const;
-  // The newest that waits to be stored, if any does.
+  // The newest eviction that waits to be stored, if any does.
   [[nodiscard]] std::optional<EvictionId> newest_unstored() const;
-  // Begins those up to this one.
+  // Begins the evictions up to `newest`, which no longer wait to be stored.
   void note_stored(EvictionId newest);
   void restore(std::span<const state::Eviction> evictions);
 
@@ -45,9 +46,9 @@ class Evictor {
   void review(const PodRecord& record);
   void forget(PodId pod) { hurried_.erase(pod); }
   [[nodiscard]] bool has_marks() const { return !marked_.empty(); }
-  // Finishes the evictions that those marks began.
+  // Finishes the evictions that an earlier leader has marked or stored.
   void resume();
-  // Another replica leads now, and the marks tell it what has begun.
+  // Another replica leads now, and learns from the pods' marks which evictions have begun.
   void hand_over();
 
   void check_invariants() const;
@@ -61,9 +62,10 @@ class Evictor {
     bool has_begun = false;
     int failures = 0;
     std::optional<Time> refused_since;
-    std::map<WorkloadRef, std::optional<int64_t>> suspended;  // Each at that generation.
-    bool asks_owners = false;                                 // The latest write does.
-    // Once controllers have been asked: until when they have, and how many pods were left then.
+    std::map<WorkloadRef, std::optional<int64_t>> suspended;  // With the generation of each.
+    bool asks_owners = false;  // The latest write goes through the owners.
+    // Once controllers have been asked to delete the pods: their deadline, and how many pods were
+    // left when it was set.
     std::optional<Time> owners_until;
     size_t pods_left = 0;
   };
@@ -86,7 +88,7 @@ class Evictor {
   std::set<PodId> hurried_;
 };
 
-// The members that are not being evicted yet, bound ones first. Those that are not bound go with
+// The members that are not being evicted yet, bound ones first. Unbound members are evicted with
 // their gang: left alone, they would start by themselves.
 Pods remaining_pods(const Gang& gang);
 Pods remaining_pods(const GangGroup& group);

@@ -5,8 +5,9 @@
 namespace slicepack::engine {
 namespace {
 
-// Empty if some other pod of the object runs. A Kubeflow job's launcher or master without chips
-// would only fail once its workers have gone.
+// The object's pods that are being evicted, or none if some other pod of the object runs. A
+// Kubeflow job's launcher or master without chips does not count, as it would only fail once its
+// workers have gone.
 Pods all_victims_in(const Cache& cache, const WorkloadObject& object) {
   Pods pods = cache.workloads.pods_of(object);
   const auto runs_on = [&object](const PodRecord* r) {
@@ -29,7 +30,7 @@ std::vector<Evict::ThroughOwner> owner_writes_for(const Config& config, const Ca
                                                   const Pods& victims) {
   std::vector<Evict::ThroughOwner> writes;
   std::map<const WorkloadObject*, bool> is_written;
-  // Returns whether the object's pods go by that write.
+  // Returns whether a write to this object deletes its pods.
   const auto add = [&](const WorkloadObject& object, const auto& write_for) {
     const auto [known, added] = is_written.try_emplace(&object);
     const Pods pods = added ? all_victims_in(cache, object) : Pods();

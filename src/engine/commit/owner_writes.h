@@ -4,9 +4,9 @@
 
 namespace slicepack::engine {
 
-// The writes to these victims' workloads that make their controllers delete them. Those count no
-// failure, as they would for pods that we delete. A write is chosen only if every pod that it would
-// end on a node is a victim.
+// The writes to the victims' workloads that make the controllers delete the victims. A controller
+// then counts no failure, as it would for pods that we delete. A write is chosen only if every
+// bound pod that it would end is a victim.
 std::vector<Evict::ThroughOwner> owner_writes_for(const Config& config, const Cache& cache,
                                                   const Pods& victims);
 

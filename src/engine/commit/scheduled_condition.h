@@ -7,8 +7,8 @@
 namespace slicepack::engine {
 
 // kube-scheduler may be trying a pod as we bind it, and then reports its failure on a pod that has
-// a node. Autoscalers and people would take that pod for unschedulable, so this sets its
-// PodScheduled condition right again.
+// a node. Autoscalers and people would take that pod for unschedulable, so this class corrects the
+// pod's PodScheduled condition.
 class ScheduledCondition {
  public:
   ScheduledCondition(Context& context, const Cache& cache) : context_(context), cache_(cache) {}
@@ -22,7 +22,7 @@ class ScheduledCondition {
   void check_invariants() const;
 
  private:
-  // A write has worked once the watch shows that. Until then it is repeated, ever more rarely.
+  // A write has worked once the watch shows its result. Until then it is repeated, with back-off.
   struct Repair {
     int writes = 0;
     Time next;

@@ -5,7 +5,7 @@
 
 namespace slicepack::engine {
 
-// A JobSet that is resumed beside its old pods ties new followers to the old slices.
+// A JobSet that is resumed while its old pods exist ties new followers to the old slices.
 bool Suspensions::has_pods_to_wait_for(const WorkloadObject& object, Time seen_at) const {
   return std::ranges::any_of(cache_.workloads.pods_of(object), [&](const PodRecord* record) {
     if (record->stuck) return false;

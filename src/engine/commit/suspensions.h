@@ -7,7 +7,7 @@
 namespace slicepack::engine {
 
 // Resumes the workloads that an eviction has suspended, so that their new pods wait in our queue.
-// It goes by the mark on the object alone, so any leader does it, with or without stored state.
+// Only the mark on the object is needed, so any leader can do this, with or without stored state.
 class Suspensions {
  public:
   Suspensions(Context& context, const Cache& cache) : context_(context), cache_(cache) {}

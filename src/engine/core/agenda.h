@@ -15,7 +15,8 @@ struct AnnouncementDue {
   GroupId group;
   auto operator<=>(const AnnouncementDue&) const = default;
 };
-// Only a settle is due: for work that was put off, or that no pod or group stands for.
+// An alarm that only asks for a settle: for work that was put off, or that belongs to no single pod
+// or group.
 enum class SettleDue {
   kPass,
   kPlans,
@@ -32,8 +33,8 @@ enum class SettleDue {
 
 using Alarm = std::variant<PodId, GroupId, HoldId, EvictionId, AnnouncementDue, SettleDue>;
 
-// The time, and what is to be reviewed: in this settle, or when an alarm rings. It is a work queue
-// as in a Kubernetes controller, so asking twice costs nothing.
+// The current time, and what is to be reviewed: in this settle, or when an alarm rings. Like a
+// Kubernetes controller's work queue it drops duplicates, so asking twice costs nothing.
 //
 // An alarm keeps only the earliest time asked for. Whoever is woken asks again for every time that
 // it still cares about, so a needless alarm does no harm.
@@ -45,11 +46,11 @@ class Agenda {
 
   void review(PodId pod) { pods_.insert(pod); }
   void review(GroupId group) { groups_.insert(group); }
-  // The oldest that is to be reviewed.
+  // Each takes the oldest pod or group that is to be reviewed.
   std::optional<PodId> take_pod();
   std::optional<GroupId> take_group();
 
-  // Whether `when` has come. If not, the alarm rings then.
+  // Whether `when` has come. If not, sets the alarm for that time.
   bool due(const Alarm& alarm, Time when);
   void set(const Alarm& alarm, Time when);
   void cancel(const Alarm& alarm);

@@ -6,7 +6,7 @@
 
 namespace slicepack::engine {
 
-// Hosts on which room has changed. Past a few, it is quicker to assume all of them.
+// Hosts on which room has changed. Beyond kFew, it is quicker to assume that all have.
 struct ChangedHosts {
   static constexpr size_t kFew = 64;
 

@@ -8,8 +8,8 @@
 
 namespace slicepack::engine {
 
-// Pods that have come or gone, and that some rule can see from other nodes. Past a few, it is
-// quicker to assume that any has.
+// Pods that have come or gone, and that some rule can see from other nodes. Beyond a few, it is
+// quicker to assume that any pod may have.
 struct ChangedPods {
   std::vector<FootprintPtr> pods;
   bool all = false;
@@ -25,8 +25,8 @@ struct ChangedPods {
   }
   [[nodiscard]] bool empty() const { return !all && pods.empty(); }
 
-  // Whether they may have changed what the waiter's affinity, spread or claims allow. It may be
-  // null.
+  // Whether these pods may have changed what the waiter's affinity, spread or claims allow.
+  // `waiter` may be null.
   [[nodiscard]] bool bear_on(const Catalog& catalog, const Footprint* waiter) const {
     if (waiter == nullptr) return false;
     const Rules& own = waiter->rules();

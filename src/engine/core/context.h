@@ -12,8 +12,8 @@
 
 namespace slicepack::engine {
 
-// What every room is given: the configuration, the mode, the agenda, and two ways out. Events go to
-// the rooms after it, and effects to the engine's driver.
+// What every module is given: the configuration, the mode, the agenda, and two outputs. Events go
+// to later modules, and effects to the engine's driver.
 class Context {
   Config config_;
 
@@ -26,15 +26,15 @@ class Context {
   Agenda agenda;
 
   [[nodiscard]] Time now() const { return agenda.now(); }
-  // Counts the times that the agenda has been worked off.
+  // How many times Router::catch_up has begun to work through the agenda.
   [[nodiscard]] uint64_t pass() const { return pass_; }
   [[nodiscard]] Mode mode() const { return mode_; }
   [[nodiscard]] bool active() const { return mode_ == Mode::kActive; }
   // The reason for every wait while the engine is not active.
   [[nodiscard]] why::Inactive why_inactive() const;
 
-  // The steps of planning that one namespace may take in a pass, if there is a limit. A turn must
-  // be enough for a few looks at every node.
+  // The quantum: how many steps of planning one namespace may take in a pass, if there is a limit.
+  // It grows with the fleet, as it must be enough for a few looks at every node.
   [[nodiscard]] std::optional<int64_t> quantum_length(size_t nodes) const {
     constexpr int64_t kSmallFleet = 2'000;
     return config.steps_per_quantum.transform([&](int64_t steps) {

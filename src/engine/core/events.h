@@ -9,8 +9,8 @@
 #include "model/workload_object.h"
 #include "placement/host.h"
 
-// What a room tells the rooms after it. A room hears those for which it has an `on`. Pointers are
-// safe: a record is erased only once every event has been delivered.
+// What a module tells later modules. A module receives the events for which it has an `on`
+// overload. Pointers are safe: a record is erased only once every event has been delivered.
 namespace slicepack::engine {
 
 struct PodRecord;
@@ -19,12 +19,12 @@ struct GangGroup;
 
 // From cache.
 
-// Something that rules read has changed, so that any waiter that has one may fare differently.
+// An object that rules read has changed, so the outcome may change for any waiter that has a rule.
 struct CatalogChanged {};
-// A new rule may tell apart waiters that were alike, or see one that had none.
+// A new rule may tell apart waiters that were alike, or select a waiter that no rule applied to.
 struct LikenessChanged {};
 
-// A Slice object, or how forming has gone, has changed what these hosts can be used for.
+// A Slice object, or the result of forming one, has changed what these hosts can be used for.
 struct SlicesChanged {
   std::vector<HostId> hosts;
 };
@@ -35,7 +35,7 @@ struct ResourceClaimChanged {
   std::string key;
 };
 
-// An object that makes pods has come, changed or gone, or its kind can now be read or no longer.
+// A workload object was added, changed or deleted, or its kind has become readable or unreadable.
 struct WorkloadChanged {
   WorkloadRef name;  // Without its UID.
 };
@@ -55,7 +55,7 @@ struct GangLeft {
   GangId gang;
   GroupId group;
   bool dissolved = false;
-  bool was_started = false;  // The group.
+  bool was_started = false;  // Whether the group had started.
 };
 struct GangRecounted {
   const Gang* gang;
@@ -68,11 +68,11 @@ struct GroupRecounted {
 
 // From ledger.
 
-// The cache says so too, when a node can attach more volumes.
+// The cache publishes this too, when a node can attach more volumes.
 struct RoomFreed {
   HostId host;
 };
-// The same for more hosts than are worth naming.
+// Like RoomFreed, for more hosts than are worth naming.
 struct DomainFreed {};
 // A pod that rules can see from other nodes has come or gone.
 struct NeighbourChanged {
@@ -84,7 +84,7 @@ struct FleetChanged {};
 struct Displaced {
   OwnerId owner;
   HostId host;
-  OwnerId by;  // Nobody, if the node itself has changed.
+  OwnerId by;  // No owner, if the node itself has changed.
 };
 struct SlotsReserved {
   GroupId group;
@@ -99,7 +99,7 @@ struct Released {
 struct BindingBegan {
   const PodRecord* pod;
 };
-// The binding is no longer in doubt. Unless it has failed, the pod is on the host.
+// The binding's result is now known. Unless the binding has failed, the pod is on the host.
 struct BindingEnded {
   const PodRecord* pod;
   HostId host;
@@ -117,8 +117,8 @@ struct BindingAbandoned {
   const PodRecord* pod;
 };
 
-// A gang, a gang set or a single pod, of which this is one pod. The first comes once, from the
-// leader that has chosen the victim.
+// In these two events `pod` is one pod of the victim, which is a gang, a gang set or a single pod.
+// EvictionDecided comes once, from the leader that has chosen the victim.
 struct EvictionDecided {
   const PodRecord* pod;
 };
@@ -157,7 +157,7 @@ struct Preempting {
   const GangGroup* group;
   size_t pods = 0;
   const PodRecord* stuck = nullptr;  // An earlier victim that has not ended.
-  bool by_priority = true;           // Alone.
+  bool by_priority = true;           // Every victim is evicted for its lower priority.
 };
 
 // From direct.
@@ -167,7 +167,8 @@ struct PathChanged {
   const GangGroup* group;
 };
 
-// From direct and handoff. This one goes back to commit: it is what starts a gang.
+// From direct and handoff. Unlike other events it goes to an earlier module, commit, which then
+// binds the members. That is what starts a gang.
 
 struct MembersAccepted {
   const GangGroup* group;

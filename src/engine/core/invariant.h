@@ -4,7 +4,7 @@
 
 namespace slicepack::engine {
 
-// For the rooms' check_invariants. `rule` says what should be true.
+// For the modules' check_invariants. `rule` says what should be true.
 inline void invariant(bool holds, const char* rule) {
   if (!holds) throw std::logic_error(rule);
 }

@@ -4,8 +4,8 @@
 
 namespace slicepack::engine {
 
-// A room's own notes on pods, gangs or groups. One without a row reads as the default row. Only
-// invariant checks iterate over it, as its order must not reach an effect.
+// A module's own data on pods, gangs or groups. An id without a row reads as the default row. Only
+// invariant checks iterate over a table, as its order must not influence any effect.
 template <typename Id, typename Row>
 class Table {
  public:

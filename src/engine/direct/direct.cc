@@ -11,12 +11,13 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// As kube-scheduler does, we score only some of the hosts that would do, and the next pod's sample
-// begins where this one's ended.
+// As kube-scheduler does, we score only a sample of the feasible hosts, and each pod's sample
+// begins where the last one ended.
 constexpr size_t kSample = 100;
-// The pod that a member waits to be near may be no member, and then its coming brings no review.
+// How soon to retry a member that waits to be near another pod. That pod may be outside the group,
+// and then its arrival triggers no review.
 constexpr Duration kWavePause = 2s;
-// Pods that a controller makes in one go come less far apart than this.
+// Pods that a controller creates in one batch arrive less than this far apart.
 constexpr Duration kCreationGap = 200ms;
 
 size_t count_unbound(const GangGroup& group) {
@@ -54,7 +55,7 @@ void Direct::take_changes() {
   if (takes(group.id)) review(group);
 }
 
-// A started gang is planned again at once, and nothing else would slow its tries.
+// A started gang is planned again at once, so without this pause nothing would slow its retries.
 void Direct::on(const BindingRefused& event) {
   const Gang* gang = modules_.gangs.gang_of(*event.pod);
   if (gang == nullptr || !modules_.context.config.direct_binding) return;
@@ -83,8 +84,9 @@ Pods Direct::members_with_room(const GangGroup& group) const {
   return members;
 }
 
-// A slot may have been planned for a stand-in, which has neither affinity nor spread. One that was
-// planned for the pod itself may count on pods that are not bound yet, and then it can only wait.
+// A slot may have been planned for a stand-in, which has neither affinity nor spread, so it is
+// planned again. A slot that was planned for the pod itself may count on pods that are not bound
+// yet, and then the pod can only wait.
 bool Direct::replan_for(const GangGroup& group, const PodRecord& barred) {
   const Slot& slot = *modules_.ledger.reservations.slot_of(barred);
   const Time fresh_from = group.summary.started ? modules_.context.now() : group.changed_at;
@@ -167,10 +169,10 @@ bool Direct::is_busy_with(const PodRecord& record, Time now) const {
 }
 
 void Direct::check_invariants() const {
-  invariant(!has_changes(), "direct: it has looked at every new reservation");
+  invariant(!has_changes(), "direct: every new reservation has been reviewed");
   for (const GroupId id : groups_) {
     invariant(modules_.context.config.direct_binding && modules_.gangs.find(id) != nullptr,
-              "direct: it takes only groups that exist, and only if it is on");
+              "direct: only existing groups are bound directly, and only with directBinding on");
   }
 }
 

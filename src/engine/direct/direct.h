@@ -12,22 +12,23 @@ class Direct {
  public:
   explicit Direct(DirectModules modules) : modules_(modules) {}
 
-  // Decides whether the group's reservations are bound from here. It comes before review().
+  // Decides whether the group's reservations are bound directly. Call this before review().
   void choose_path(const GangGroup& group);
   [[nodiscard]] bool takes(GroupId group) const { return groups_.contains(group); }
-  // Whether it would, as the members are now.
+  // Whether the group could be bound directly, with its present members.
   [[nodiscard]] bool could_take(const GangGroup& group) const;
-  // Accepts the members of such a group as soon as its start mode allows, and returns whether it
-  // accepted any. An unstarted group that cannot go on times out.
+  // For a group that is bound directly: accepts its members as soon as its start mode allows, and
+  // returns whether any were accepted. An unstarted group that makes no progress times out.
   bool review(const GangGroup& group);
-  // Does both for the groups that have been given room since their last review.
+  // take_changes() runs choose_path() and review() for a group that has been given room since its
+  // last review.
   [[nodiscard]] bool has_changes() const { return !given_room_.empty(); }
   void take_changes();
   void forget(GroupId group);
 
   // Whether bind() may be called: the pod has no gang, and no preference that we would miss.
   [[nodiscard]] bool could_take(const PodRecord& single) const;
-  // The host, or null if none has room.
+  // Returns the chosen host, or null if none has room.
   const Host* bind(const PodRecord& single);
 
   // Whether the pod is among bindings that are under way, or are expected in a moment.
@@ -53,7 +54,7 @@ class Direct {
   std::unordered_set<GroupId> groups_;
   std::set<GroupId> given_room_;
   Table<GroupId, Pause> pauses_;
-  Time last_change_;  // To a group that it takes.
+  Time last_change_;  // The latest change to a group that is bound directly.
   HostId last_sampled_ = UINT32_MAX;
 };
 

@@ -4,7 +4,7 @@
 
 namespace slicepack::engine {
 
-// The rooms that direct stands on.
+// The modules that direct depends on.
 struct DirectModules {
   Context& context;
   const Cache& cache;

@@ -8,11 +8,12 @@
 namespace slicepack::engine {
 namespace {
 
-// A name of the user's can gather the pods of several workloads, some of which may be yet to come.
+// A name that the user chose can gather the pods of several workloads, some of which may not exist
+// yet.
 bool is_users_name(std::string_view key) { return !key.contains(':'); }
 
-// What the objects behind these pods ask for in all, each part counted once. Nothing if some pod's
-// object or part is unknown.
+// How many pods the owners of these pods ask for in all, each part counted once. Nothing if some
+// pod's owner or part is unknown.
 std::optional<int64_t> pods_asked_for(const WorkloadObjects& objects, const Pods& pods) {
   std::set<std::pair<const WorkloadObject*, const WorkloadObject::Part*>> counted;
   int64_t total = 0;
@@ -58,7 +59,7 @@ int pods_still_to_come(const WorkloadObjects& objects, const Gang& gang,
   const auto index = controller_of(summary.lead->pod)->index;
   if (!index || summary.lead->membership->part != *index / size) {
     if (job.succeeded == 0) return summary.missing;
-    // Without completions, the first success ends the making of pods.
+    // A Job without `completions` creates no more pods after its first success.
     const int left = job.completions.value_or(0) - job.succeeded;
     return std::clamp(left - summary.present, 0, summary.missing);
   }

@@ -11,12 +11,12 @@ namespace slicepack::engine {
 int pods_still_to_come(const WorkloadObjects& objects, const Gang& gang,
                        const GangSummary& summary);
 
-// Whether the first pod of the gang's Job has done its work, so that no other takes its place.
+// Whether the first pod of the gang's Job has finished, so that no new pod replaces it.
 bool has_finished_leader(const WorkloadObjects& objects, const Gang& gang);
 
 Backing backing_of(const WorkloadObjects& objects, const Gang& gang, const GangSummary& summary);
 
-// For the gangs that the set lacks.
+// The backing for the gangs that the set lacks.
 Backing backing_of_set(const WorkloadObjects& objects, const GroupSummary& summary);
 
 }  // namespace slicepack::engine

@@ -15,19 +15,19 @@ std::string gang_key(const std::string& workload_id, int part) {
   return part == 0 ? workload_id : fmt::format("{}#{}", workload_id, part);
 }
 
-// Whether the pod could as well be in another gang of its family.
+// Whether the pod could as well be in another of its workload's gangs.
 bool is_dealt(const PodRecord* record) {
   return !record->bound() && !record->membership->part && !record->membership->companion;
 }
 
-// Summaries are out of date during a deal.
+// Looks at the members, as summaries are out of date during a deal.
 bool has_bound_member(const Gang& gang) {
   return std::ranges::any_of(gang.members, &PodRecord::bound);
 }
 
 bool has_vacancy(const Gang& gang) { return gang.counted < gang.members.back()->membership->size; }
 
-// Among gangs without a bound member: one that has run in part, then the lowest part.
+// Orders gangs without a bound member: first a gang with succeeded pods, then the lowest part.
 std::pair<bool, int> precedence(const Gang& gang) { return {gang.succeeded.empty(), gang.part}; }
 
 std::vector<const Gang*> gangs_with_fewer_than(int size, const Roster::GangsByKey& workload_id) {
@@ -40,7 +40,7 @@ std::vector<const Gang*> gangs_with_fewer_than(int size, const Roster::GangsByKe
 
 }  // namespace
 
-// One that is pinned to the pod's slice, then a started one, then by precedence.
+// Prefers a gang that is pinned to the pod's slice, then a started gang, then goes by precedence.
 const Gang* Dealer::vacancy_for(const std::vector<const Gang*>& gangs, const PodRecord& record,
                                 const Gang* other_than) const {
   const Membership& membership = *record.membership;
@@ -93,7 +93,8 @@ void Dealer::enrol(const PodRecord& record, const std::string& assigned, bool ch
   }
 }
 
-// Another leader has given this gang's number to pods that may be pinned elsewhere.
+// Another leader has given this gang's number to pods that may be pinned elsewhere, so the gang's
+// unbound pinned pods are dealt again.
 void Dealer::withdraw_pinned(const Gang& gang) {
   for (const PodRecord* record : Pods(gang.members)) {
     if (!is_dealt(record) || !pins_.is_pinned(*record)) continue;
@@ -117,7 +118,8 @@ void Dealer::reconsider(const Gang& gang) {
     deal_again(gang);
 }
 
-// A pod that is bound has its gang for good, so one that was only dealt into it makes way.
+// A bound pod stays in its gang for good, so if the gang overflows, a pod that was only dealt into
+// it makes way.
 void Dealer::join(const PodRecord& record, const Gang& gang) {
   roster_.join(record, gang);
   if (!record.bound() || gang.counted <= record.membership->size) return;
@@ -169,7 +171,7 @@ void Dealer::deal(const GangTest& has_room) {
   }
   Pods pods;
   for (const auto& [id, record] : std::exchange(undealt_, {})) pods.push_back(record);
-  // One that the last leader has nominated was about to fill a vacancy.
+  // A pod that the last leader has nominated was about to fill a vacancy, so it goes early.
   std::ranges::sort(pods, {}, [](const PodRecord* r) {
     return std::tuple(!r->bound(), r->pod.nominated_node.empty(), age(r));
   });
@@ -200,10 +202,10 @@ void Dealer::deal(const GangTest& has_room) {
   by_workload_.clear();
 }
 
-// Two incomplete gangs of one family could wait for each other's pods for ever. A started gang
-// also takes from a complete one that has no room, or cannot start in it while the watch has yet to
-// show some of the family. Pods only move toward started gangs and those that have precedence, so
-// this ends.
+// Two incomplete gangs of one workload could wait for each other's pods for ever, so pods move
+// between them. A started gang also takes pods from a complete gang that has no room, or that
+// cannot start because the watch has yet to show some of the workload's pods. Pods only move toward
+// started gangs and gangs that have precedence, so the loop ends.
 void Dealer::close_gaps(const Roster::GangsByKey& workload_id, const GangTest& has_room) {
   const auto rank = [](const Gang* gang) {
     return std::pair(has_vacancy(*gang), precedence(*gang));
@@ -227,7 +229,7 @@ void Dealer::close_gaps(const Roster::GangsByKey& workload_id, const GangTest& h
     std::ranges::sort(donors, std::greater(), rank);
     moved = false;
     const std::vector<const Gang*> receivers = gangs_with_fewer_than(INT_MAX, workload_id);
-    // Where one donor's pods are free to go anywhere and cannot, nor can the next one's.
+    // If one donor's pods are not pinned and still cannot move, neither can the next donor's.
     for (const Gang* donor : donors) {
       moved = give_up_pod(receivers, *donor);
       if (moved || !pins_.is_pinned(*donor->members.back())) break;
@@ -255,8 +257,8 @@ bool Dealer::give_up_pod(const std::vector<const Gang*>& receivers, const Gang& 
   return false;
 }
 
-// Gangs that wait have their pods by age, in whatever order those came and went, so that a new
-// process deals the same gangs. Returns false if a gang with room keeps pods out of that order.
+// Deals the pods of waiting gangs by age, in whatever order the pods came and went, so that a new
+// process forms the same gangs. Returns false if a gang with room keeps pods out of that order.
 bool Dealer::sort_by_age(const Roster::GangsByKey& workload_id, const GangTest& has_room) {
   if (workload_id.size() < 2 || !workload_id.begin()->second.relatives->unseen.empty()) return true;
   std::vector<const Gang*> gangs;
@@ -292,8 +294,8 @@ bool Dealer::sort_by_age(const Roster::GangsByKey& workload_id, const GangTest& 
   return is_whole;
 }
 
-// A pod that is rejected outright would keep a started gang incomplete, so it changes places with
-// one from a gang that has not started.
+// A pod that kube-scheduler rejects outright would keep a started gang incomplete, so it swaps
+// places with a pod from a gang that has not started.
 void Dealer::exchange_rejected(const Roster::GangsByKey& workload_id) {
   if (workload_id.size() == 1) return;
   Pods rejected;

@@ -13,34 +13,35 @@ namespace slicepack::engine {
 
 using GangTest = std::function<bool(const Gang&)>;
 
-// Decides which gang each pod is in. A pod with a rank says so itself. Those without one, such as a
-// Deployment's, are dealt like cards: vacancies first, oldest pods first. Pinned pods go with those
-// that are pinned to the same slice.
+// Decides which gang each pod is in. A pod with a rank names its own gang. Pods without a rank,
+// such as a Deployment's, are dealt like cards: vacancies first, oldest pods first. A pinned pod
+// joins the pods that are pinned to the same slice.
 class Dealer {
  public:
   Dealer(Roster& roster, const Fleet& fleet) : roster_(roster), pins_(fleet) {}
 
   // Puts one of our pods where it now belongs. `assigned` is a bound pod's assigned-gang
-  // annotation. `changed` says that its role or its intent is new.
+  // annotation. `changed` says that the pod's role or intent is new.
   void enrol(const PodRecord& record, const std::string& assigned, bool changed);
   void withdraw(const PodRecord& record);
 
-  // Has the next deal look for pods that would serve the family better in another of its gangs.
+  // Makes the next deal look for pods that would be better placed in another of the workload's
+  // gangs.
   void deal_again(const Gang& gang);
   // The gang may have lost the room for which it kept its pods.
   void reconsider(const Gang& gang);
   [[nodiscard]] bool has_work() const {
     return !undealt_.empty() || !by_workload_.empty() || pins_.stale();
   }
-  // A complete gang keeps its pods if it `has_room`.
+  // A complete gang keeps its pods if `has_room` holds for it.
   void deal(const GangTest& has_room);
 
   void check_invariants() const { pins_.check_invariants(); }
 
  private:
-  // What one deal remembers of a family, so that each pod need not look at all its gangs.
+  // What one deal remembers of a workload's gangs, so that each pod need not look at all of them.
   struct Openings {
-    int size = -1;  // The gangs are those that have fewer members than this.
+    int size = -1;  // `gangs` has the gangs with fewer members than this.
     std::vector<const Gang*> gangs;
     int unused_part = 0;  // No lower part is unused.
   };
@@ -60,8 +61,9 @@ class Dealer {
   Roster& roster_;
   Pins pins_;
   std::map<PodId, const PodRecord*> undealt_;
-  std::set<std::string> by_workload_;  // To deal again.
-  std::set<std::string> unsorted_;  // Families that gangs with room keep out of the order of age.
+  std::set<std::string> by_workload_;  // Workloads to deal again, by qualified_id.
+  // Workloads whose pods are not dealt by age, because gangs with room keep theirs.
+  std::set<std::string> unsorted_;
 };
 
 }  // namespace slicepack::engine

@@ -6,11 +6,11 @@
 namespace slicepack::engine {
 namespace {
 
-// A gang or set goes in about this many batches, whatever its size.
+// A gang or set is removed in about this many batches, whatever its size.
 constexpr size_t kBatches = 32;
 constexpr Duration kLongestDelay = std::chrono::milliseconds(50);
 
-// The last member never waits, as its going frees the room.
+// The last member is never held back, as its departure frees the room.
 size_t batch_size(const GangGroup& group) {
   size_t whole = 0;
   size_t live = 0;

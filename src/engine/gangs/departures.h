@@ -8,9 +8,9 @@
 
 namespace slicepack::engine {
 
-// Each member that leaves has its gang counted again, and room planned for all that it lacks. For a
-// large gang or set that is being deleted this would be quadratic, so news of such members is held
-// back for a moment and taken in batches. To the rooms that is no different from a watch that lags.
+// Each member that leaves causes a recount of its gang, and a plan for all that the gang lacks. For
+// a large gang or set that is being deleted this would be quadratic, so these changes are held back
+// for a moment and applied in batches. To the modules that is no different from a watch that lags.
 class Departures {
  public:
   using Change =
@@ -18,10 +18,10 @@ class Departures {
 
   Departures(Context& context, const Gangs& gangs) : context_(context), gangs_(gangs) {}
 
-  // Whether news of the pod's going may join the batch. If not, the batch must be taken first.
+  // Whether the pod's end or deletion may join the batch. If not, the batch must be taken first.
   [[nodiscard]] bool may_hold(const PodRecord* record) const;
   void hold(const PodRecord& record, Change change);
-  // If it is not, an alarm rings when it is.
+  // Whether the batch must be taken now. If not yet, sets an alarm for that time.
   [[nodiscard]] bool is_due();
   std::vector<Change> take();
 

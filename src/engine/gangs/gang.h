@@ -14,7 +14,7 @@
 #include "placement/reason.h"
 #include "workload/layout.h"
 
-// The records of the gangs room. Only Roster writes them.
+// The records of the gangs module. Only Roster writes them.
 namespace slicepack::engine {
 
 // What a gang's members must agree on.
@@ -46,21 +46,21 @@ struct Priorities {
   [[nodiscard]] int32_t of_all() const { return lowest_with_chips.value_or(lowest); }
 };
 
-// Whether the workloads' own objects ask for the pods that are missing. Less is worse.
+// Whether the workload objects ask for the pods that are missing. A smaller value is worse.
 enum class Backing : uint8_t { kTooFew, kUnknown, kEnough };
 
-// A count of a gang's members, taken again whenever they change.
+// A summary of a gang's members, computed again whenever they change.
 struct GangSummary {
   GangSpec spec;
-  const PodRecord* lead = nullptr;   // The member that speaks for the gang, and models stand-ins.
-  const PodRecord* first = nullptr;  // The one that gets the events.
+  const PodRecord* lead = nullptr;   // The member that represents the gang; stand-ins copy it.
+  const PodRecord* first = nullptr;  // The member with the lowest rank. It gets the events.
   Pods bound;
-  Pods unbound;     // Without the surplus.
-  int present = 0;  // Live, companions and surplus left out.
+  Pods unbound;     // Without surplus pods, which are beyond the gang's size.
+  int present = 0;  // Live members, without companions and surplus pods.
   int missing = 0;  // Neither live nor done.
   Backing backing = Backing::kEnough;
   bool as_created = false;
-  bool pinned = false;  // Some member is, so those to come will be too.
+  bool pinned = false;  // Some member is pinned, so the members to come will be too.
   bool evicting = false;
   bool may_preempt = true;
   Priorities priorities;
@@ -79,18 +79,20 @@ struct GangGroup;
 struct WorkloadGangs {
   std::map<std::string, Gang> gangs;  // By key.
   std::set<PodId> unseen;             // Members without a rank that only calls have shown.
-  std::set<std::string> doubted;      // Keys of the gangs that have waited for those.
+  std::set<std::string> doubted;      // Keys of the gangs that have waited for `unseen` to empty.
 };
 
 struct Gang {
   GangId id{};
   std::string ns;
-  std::string key;          // The value of assigned-gang: its family, and "#PART" after the first.
+  // The value of assigned-gang: the workload ID, with "#PART" for every gang after the first.
+  std::string key;
   std::string workload_id;  // Names the workload, which may have several gangs.
   int part = 0;
   bool is_further = false;  // Its workload had another gang before it.
   std::string name;
-  std::string listed_in;  // The elastic set in which only its name gives it a place, if any.
+  // The key of the elastic set, if any, in which the gang is ordered by name as it has no index.
+  std::string listed_in;
   const GangGroup* group = nullptr;
   const WorkloadGangs* relatives = nullptr;
   Pods members;  // Live, oldest first.
@@ -102,20 +104,20 @@ struct Gang {
   bool stale = true;  // The summary is out of date.
 
   [[nodiscard]] bool started() const { return !summary.bound.empty(); }
-  // A call can be ahead of the watch, or far behind it. A pod that only a call has shown may then
-  // replace a member whose end we have yet to see, so that the workload seems to have more gangs
-  // than it has. None of several starts until the watch has shown all their pods, bound ones
-  // included.
+  // A call from kube-scheduler can be ahead of the watch, or far behind it. A pod that only a call
+  // has shown may then replace a member whose end we have yet to see, so that the workload seems to
+  // have more gangs than it has. So if a workload has several gangs, none starts until the watch
+  // has shown all their pods, bound ones included.
   [[nodiscard]] bool in_doubt() const {
     return !started() && !relatives->unseen.empty() && (is_further || relatives->gangs.size() > 1);
   }
 };
 
-// Alike gangs that a set lacks.
+// Gangs of one kind that a set lacks.
 struct Vacancy {
-  const workload::Role* role = nullptr;  // Null unless the set is a JobSet with several.
+  const workload::Role* role = nullptr;  // Null unless the set is a JobSet with several roles.
   int gangs = 0;
-  int pods_done = 0;  // Of each gang. They have succeeded, and need no room again.
+  int pods_done = 0;  // Pods of each gang that have succeeded, and need no room again.
 
   [[nodiscard]] bool cannot_be_filled() const {
     return role != nullptr && !role->fills_its_gangs();
@@ -125,27 +127,27 @@ struct Vacancy {
   }
 };
 
-// A count of a group's gangs.
+// A summary of a group's gangs.
 struct GroupSummary {
-  std::vector<const Gang*> active;  // Those with live members, without the surplus.
-  int size = 1;                     // Of an elastic set, its minimum.
-  std::string elastic_set;          // The key of the one that it is part of, if any.
+  std::vector<const Gang*> active;  // The gangs with live members, without surplus gangs.
+  int size = 1;                     // In gangs. For an elastic set, its minimum.
+  std::string elastic_set;          // The key of the elastic set that the group is in, if any.
   int gangs_missing = 0;
-  std::vector<Vacancy> vacancies;                  // Those gangs.
-  std::shared_ptr<const workload::Layout> layout;  // It has their roles.
-  Backing set_backing = Backing::kEnough;          // For those gangs.
-  Backing backing = Backing::kEnough;              // For all that it lacks.
+  std::vector<Vacancy> vacancies;                  // The missing gangs.
+  std::shared_ptr<const workload::Layout> layout;  // Owns the roles that `vacancies` points to.
+  Backing set_backing = Backing::kEnough;          // For the missing gangs.
+  Backing backing = Backing::kEnough;              // For all that the group lacks.
   bool started = false;
   bool together = true;
   bool may_preempt = true;
   Priorities priorities;
   Time created;
-  Time started_at = Time::max();  // That of its first member that is still bound.
+  Time started_at = Time::max();  // The earliest start among the members that are still bound.
   Terms terms;
-  std::string lenders;  // Whose held room it was lent. See keys::kLenders.
-  // NAMESPACE/NAME, which the group shares with whatever its controller replaces it by.
+  std::string lenders;  // Whose held room the group was lent. See keys::kLenders.
+  // NAMESPACE/NAME, which the group shares with the replacement that its controller creates.
   std::string workload_key;
-  bool has_peers = false;  // Groups that run beside it may share that too, as replicas do.
+  bool has_peers = false;  // Groups that run beside this one may share the key too, as replicas do.
   std::optional<Reason> disagreement;
   std::optional<Reason> incomplete;
 };
@@ -158,7 +160,7 @@ struct GangGroup {
   std::string ns;
   std::string name;
   bool is_set = false;
-  bool is_extra = false;  // One of those further gangs.
+  bool is_extra = false;  // The group is one further gang of an elastic set.
   std::vector<const Gang*> gangs;
   GroupSummary summary;
   bool changed = true;  // Members have come, gone or changed since the last recount.
@@ -194,10 +196,11 @@ struct GangGroup {
   }
   // Whether every member exists and is bound.
   [[nodiscard]] bool is_whole() const { return !lacks_pods() && !has_unbound(); }
-  // The one topology that all its gangs name, but for heads. Empty if there is none.
+  // The one topology that all the group's gangs name, not counting head gangs. Empty if there is
+  // none.
   [[nodiscard]] std::string topology() const;
   [[nodiscard]] std::string full_name() const { return ns + "/" + name; }
-  // When it will have ended, by its own word.
+  // When the group will have ended, going by the run time that it declares.
   [[nodiscard]] std::optional<Time> declared_end() const {
     if (!summary.started || !summary.terms.max_runtime) return std::nullopt;
     return summary.started_at + *summary.terms.max_runtime;

@@ -6,8 +6,8 @@
 
 namespace slicepack::engine {
 
-// Who is in which gang and gang set. A change only marks summaries as stale and asks for the
-// group's review, which begins with recount().
+// Which pods are in which gang and gang set. A change only marks summaries as stale and asks for
+// the group's review, which begins with recount().
 class Gangs {
  public:
   Gangs(Context& context, const Fleet& fleet, const WorkloadObjects& objects)
@@ -57,7 +57,7 @@ class Gangs {
     const auto id = owner.as<GroupId>();
     return id ? find(*id) : nullptr;
   }
-  // Null if none of the family has started.
+  // Null if none of the workload's gangs has started.
   [[nodiscard]] const Gang* started_gang(const std::string& ns,
                                          const std::string& workload_id) const {
     for (const auto& [key, gang] : roster_.workload_id(qualified_id(ns, workload_id))) {

@@ -32,7 +32,7 @@ bool may_be_pinned(const PodRecord& record) {
   return !membership.pin.empty() || std::ranges::all_of(record.need->options, names_one_pool);
 }
 
-// Those that any of its options selects, or would once its slice is formed.
+// The hosts that any of the pod's options selects, or would select once its slice is formed.
 std::vector<const Host*> hosts_for(const Fleet& fleet, const PodRecord& record) {
   const std::vector<std::string>& topologies = record.membership->topologies;
   const bool may_form = fleet.partitions().is_on() && !topologies.empty();
@@ -47,7 +47,7 @@ std::vector<const Host*> hosts_for(const Fleet& fleet, const PodRecord& record) 
   return hosts;
 }
 
-// The slice that the member's gang would own there.
+// The slice that the member's gang would own if the member ran on this host.
 const Slice* slice_around(const Host& host, const Membership& membership) {
   for (const Host::Link link : host.links) {
     if (std::ranges::contains(membership.topologies, link.slice->topology)) return link.slice;
@@ -55,8 +55,8 @@ const Slice* slice_around(const Host& host, const Membership& membership) {
   return host.slice();
 }
 
-// What the hosts of one gang have in common; empty if that cannot be told. Slices of ours come and
-// go, a host at a time, so there it is the partition if one is enough.
+// What the hosts of one gang have in common; empty if that cannot be told. The slices that we form
+// come and go, a host at a time, so for those it is the partition, if one partition is enough.
 std::string domain_of(const Host& host, const Slice* slice, const Membership& membership) {
   if (slice == nullptr || slice->is_ours) {
     for (const auto [partition, healthy] : host.partitions) {
@@ -131,7 +131,7 @@ Pins::Match Pins::match(const PodRecord& record, const Gang& gang) const {
     std::string slice = pinned.slice;
     std::optional<HostId> host = pinned.host;
     if (other->bound()) {
-      // It would keep out the pods whose nodes return before its own.
+      // The bound member would keep out the pods whose nodes return before its own.
       if (own.slice == kNowhere) return Match::kConflict;
       const Slice* home = slice_of(fleet_, *other);
       const Host& its = *fleet_.find(other->node());
@@ -147,7 +147,7 @@ Pins::Match Pins::match(const PodRecord& record, const Gang& gang) const {
 }
 
 void Pins::check_invariants() const {
-  invariant(!stale(), "gangs: pods have been dealt by the present nodes");
+  invariant(!stale(), "gangs: pinned pods were dealt using the current nodes");
   for (const auto& [id, entry] : pods_) {
     invariant(entry.record->id == id && entry.record->live() && entry.record->membership,
               "gangs: only members are pinned");

@@ -7,8 +7,8 @@
 
 namespace slicepack::engine {
 
-// Pods without ranks whose selectors leave them one slice. They can only be in a gang with their
-// like, so Dealer asks here before it deals one.
+// Tracks pods without ranks whose selectors allow only one slice. Such a pod cannot share a gang
+// with pods that are pinned to another slice, so Dealer asks here before it deals a pod.
 class Pins {
  public:
   explicit Pins(const Fleet& fleet) : fleet_(fleet) {}
@@ -19,7 +19,7 @@ class Pins {
 
   // A pod may be seen before its node, and a node may change slices.
   [[nodiscard]] bool stale() const { return !pods_.empty() && edition_ != fleet_.edition(); }
-  // Returns the pods that are now pinned to another slice than they were dealt by.
+  // Returns the pods whose slice has changed since they were dealt.
   Pods refresh();
 
   [[nodiscard]] bool is_pinned(const PodRecord& record) const {
@@ -32,7 +32,7 @@ class Pins {
 
  private:
   struct Place {
-    std::string slice;  // What names it; empty if the pod is not held to one.
+    std::string slice;  // Identifies the slice; empty if the pod is not pinned to one.
     std::optional<HostId> host;
 
     bool operator==(const Place&) const = default;

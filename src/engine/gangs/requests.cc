@@ -29,7 +29,7 @@ int topology_size(const GangSpec& spec) {
   return spec.topologies.empty() ? 0 : topology_chips(spec.topologies[0]).value_or(0);
 }
 
-// Chips for each TPU member. A leader that requests none must work them out from the shape.
+// Chips for each TPU member. If the lead requests none, they are derived from the topology.
 int chips_of(const Gang& gang) {
   const GangSummary& summary = gang.summary;
   if (const int64_t chips = summary.lead->pod.requests.tpus(); chips > 0) {
@@ -63,7 +63,8 @@ void untie_from_pool(Demand& demand) {
   }
 }
 
-// Each option's selector holds it to the topologies that it names, and one may name none.
+// Whether one of several options names no topology. Each option's own selector then restricts it to
+// the topologies that it names.
 bool has_shapeless_option(const Gang& gang) {
   const NeedPtr& need = gang.summary.lead->base_need;
   return need && need->options.size() > 1 && !gang.summary.spec.sub_slice &&
@@ -118,7 +119,7 @@ void add_member(Draft& draft, const PodRecord* pod, std::optional<int> rank, Wan
 }
 
 // The first pod of a gang in a slice is often a leader, with labels and rules that its workers
-// lack. There the slice keeps the members together, so nothing is lost by not assuming them.
+// lack. The slice keeps such a gang together, so nothing is lost if stand-ins do not copy those.
 FootprintPtr stand_in_footprint(const Fleet& fleet, const PodRecord& lead, const Draft& draft) {
   using enum rules::Likeness;
   const bool twin = draft.gang != nullptr && !draft.request.slice;
@@ -141,7 +142,7 @@ void add_stand_ins(const Cache& cache, const Gang& gang, const Demand& demand, i
   }
 }
 
-// Ranks then follow the hosts' names, whichever pods exist so far.
+// Sorts the members so that ranks follow the hosts' names, whichever pods exist so far.
 void order_by_rank(Draft& draft) {
   std::vector<std::pair<Draft::Member, Want>> members;
   members.reserve(draft.members.size());
@@ -149,7 +150,8 @@ void order_by_rank(Draft& draft) {
     members.emplace_back(draft.members[m], std::move(draft.request.members[m]));
   }
   std::ranges::stable_sort(members, {}, [&](const auto& m) {
-    // Pinned members without ranks follow their pins, so that no reason depends on who came first.
+    // Pinned members without ranks are sorted by pin, so that no wait reason depends on which pod
+    // came first.
     const std::string_view pin =
         draft.gang->summary.pinned ? std::string_view(m.second.need->key) : "";
     return std::pair(m.first.rank.value_or(-1), pin);
@@ -234,7 +236,7 @@ const Slice* slice_of(const Fleet& fleet, const PodRecord& record) {
   for (const Host::Link link : host.links) {
     if (link.slice->name == record.slice) return link.slice;
   }
-  // Its slice has been relabelled away; the pool around it is not the gang's.
+  // The pod's sub-slice has been relabelled away; the pool around it is not the gang's.
   if (!record.slice.empty() && record.membership->sub_slice) return nullptr;
   for (const Host::Link link : host.links) {
     if (std::ranges::contains(record.membership->topologies, link.slice->topology))
@@ -267,7 +269,7 @@ Draft draft_rest(const Cache& cache, const Gang& gang) {
   }
   for (const PodRecord* record : summary.unbound) {
     if (is_stale_follower(cache.fleet(), gang, *record)) {
-      // It can never run, so the host is for the pod that replaces it.
+      // A stale follower can never run, so the host is planned for the pod that replaces it.
       add_member(draft, nullptr, record->membership->rank,
                  {.need = cache.intern(stand_in_demand(gang), nullptr),
                   .footprint = stand_in_footprint(cache.fleet(), *summary.lead, draft)});

@@ -12,7 +12,7 @@
 namespace slicepack::engine {
 namespace {
 
-// Others get const references, so that the roster stays the only writer.
+// Other code gets const references, so that the roster stays the only writer.
 Gang& edit(const Gang& gang) { return const_cast<Gang&>(gang); }
 WorkloadGangs& edit(const WorkloadGangs& workload_id) {
   return const_cast<WorkloadGangs&>(workload_id);
@@ -83,7 +83,7 @@ void Roster::touch_misplaced(const Listed& set) {
   }
 }
 
-// A gang beyond the set's size is the first group's surplus.
+// A gang beyond the set's size is not extra: it is surplus in the set's first group.
 bool Roster::is_extra(const Gang& gang, const Membership& membership) const {
   const std::optional<SetMembership>& set = membership.set;
   if (!set || set->min == 0) return false;
@@ -131,7 +131,7 @@ void Roster::join(const PodRecord& record, const Gang& gang) {
   if (!record.membership->part && record.pending && !record.pending->confirmed)
     edit(*gang.relatives).unseen.insert(record.id);
   note_holdup(gang, "");
-  // Its first pod may have shown no more than the key, as when its claims had not been read yet.
+  // The gang's first pod may have shown only the key, as when its claims had not been read yet.
   if (gang.name == gang.key) {
     edit(gang).name = record.membership->name + gang.key.substr(gang.workload_id.size());
     if (!gang.group->is_set) edit(*gang.group).name = gang.name;
@@ -150,7 +150,7 @@ const Gang* Roster::leave(const PodRecord& record) {
   std::erase(gang.members, &record);
   std::erase(gang.succeeded, &record);
   gang.counted = count_members(gang);
-  // The summary must not point at a pod that is gone; it is taken again before it is next used.
+  // The summary must not point at a pod that is gone; it is computed again before its next use.
   gang.summary.lead = gang.summary.first = nullptr;
   std::erase(gang.summary.bound, &record);
   std::erase(gang.summary.unbound, &record);
@@ -252,7 +252,7 @@ void Roster::check_invariants() const {
     }
   }
   invariant(pods == gangs_.size() && groups_.size() == groups_by_key_.size(),
-            "gangs: its indexes are exact");
+            "gangs: the indexes by pod and by key are exact");
 }
 
 }  // namespace slicepack::engine

@@ -11,7 +11,7 @@
 
 namespace slicepack::engine {
 
-// Keeps gangs and groups, and records who is in which. Dealer decides that for pods.
+// Keeps gangs and groups, and records their members. Dealer decides which gang a pod joins.
 class Roster {
  public:
   // The gangs of one workload, by key.
@@ -30,7 +30,8 @@ class Roster {
   // A member that only calls had shown has been seen by the watch, or has left the gang.
   void note_seen(const PodRecord& record, const Gang& gang);
   void note_holdup(const Gang& gang, const std::string& holdup);
-  // Brings the group's summaries up to date. Empty gangs go, and so do those that name another set.
+  // Brings the group's summaries up to date. Empty gangs are erased, and gangs that name another
+  // set move to it.
   void recount(const GangGroup& group);
   // The group must have no gang.
   void erase(const GangGroup& group);
@@ -42,14 +43,15 @@ class Roster {
   void check_invariants() const;
 
  private:
-  // By their names, with numbers in their natural order.
+  // An elastic set's gangs, sorted by name, with numbers in their natural order.
   struct Listed {
     int min = 0;
     int size = 0;
     std::vector<const Gang*> gangs;
   };
 
-  // Null for a gang that is about to go.
+  // Keeps the gang's entry in `listed_` up to date. `membership` is null for a gang that is about
+  // to be erased.
   void list(const Gang& gang, const Membership* membership);
   void touch_misplaced(const Listed& set);
   [[nodiscard]] bool is_extra(const Gang& gang, const Membership& membership) const;
@@ -68,7 +70,7 @@ class Roster {
 };
 
 std::string qualified_id(const std::string& ns, const std::string& workload_id);
-// Oldest first.
+// A sort key that puts the oldest pod first.
 inline std::pair<Time, PodId> age(const PodRecord* record) {
   return {record->pod.created, record->id};
 }

@@ -10,8 +10,8 @@
 namespace slicepack::engine {
 namespace {
 
-// Which gangs stay must not depend on the order in which they were seen. One that is in doubt does
-// not take the place of a finished one.
+// Which gangs stay must not depend on the order in which they were seen. A gang that is in doubt
+// does not take the place of a finished gang.
 void drop_surplus(std::vector<const Gang*>& gangs, int size, int wanted) {
   std::ranges::sort(gangs, {}, [](const Gang* gang) {
     const Pod& oldest = gang->members.front()->pod;
@@ -24,7 +24,8 @@ void drop_surplus(std::vector<const Gang*>& gangs, int size, int wanted) {
   }
 }
 
-// By the JobSet's own count, which outlasts the pods. Nothing unless the set has all the replicas.
+// How many Jobs of the part have succeeded, by the JobSet's own count, which outlasts the pods.
+// Nothing unless the set has all the part's replicas.
 std::optional<int> succeeded_jobs(const WorkloadObjects& objects, const PodRecord& member,
                                   std::string_view part, int gangs) {
   const WorkloadObject* owner = objects.owner_of(member);
@@ -49,8 +50,9 @@ int fewest_gangs(const SetMembership& set, const workload::Unit* unit) {
 
 bool is_live(const Gang* gang) { return !gang->members.empty(); }
 
-// Whether only succeeded pods are left of a gang that is a whole Job, which has work left. If that
-// Job is unknown, it is taken to have some only where its JobSet would count it once it is done.
+// Whether the gang is a whole Job that has work left, and only its succeeded pods remain. An
+// unknown Job is assumed to have work left only if its JobSet would count it once it is done
+// (`is_counted`).
 bool awaits_new_pods(const WorkloadObjects& objects, const Gang& gang, bool is_counted) {
   if (is_live(&gang) || gang.succeeded.empty()) return false;
   const PodRecord& done = *gang.succeeded.front();
@@ -108,8 +110,8 @@ void count_gangs(const WorkloadObjects& objects, const GangGroup& group, GroupSu
     for (const auto& [name, others] : by_role)
       std::ranges::copy_if(others, std::back_inserter(summary.active), is_live);
   }
-  // Plans and reasons must not depend on the order in which the gangs were seen. The first speaks
-  // for the group, so it is no head.
+  // Plans and reasons must not depend on the order in which the gangs were seen. The first gang
+  // represents the group, so head gangs, which have no chips, go last.
   std::ranges::stable_sort(summary.active, {}, [unit](const Gang* gang) {
     return std::tuple(unit != nullptr && !gang->summary.priorities.lowest_with_chips,
                       gang->name.size(), std::string_view(gang->name));
@@ -120,7 +122,7 @@ std::string GangGroup::topology() const {
   std::set<std::string> named;
   for (const Gang* gang : summary.active) {
     named.insert_range(gang->summary.spec.topologies);
-    // A pod on a single-host slice is in no gang of its own accord, so only its selector says.
+    // A pod on a single-host slice forms no gang by itself, so only its selector names a topology.
     const PodRecord* lead = gang->summary.lead;
     if (!gang->summary.spec.topologies.empty() || lead == nullptr || !lead->need) continue;
     for (const Selector& option : lead->need->options) {

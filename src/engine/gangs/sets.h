@@ -5,8 +5,8 @@
 
 namespace slicepack::engine {
 
-// Fills in which of the group's gangs count, and which it lacks: `active`, `size`, `vacancies` and
-// `gangs_missing`. The gangs' own summaries must be up to date.
+// Fills in which of the group's gangs count, and which gangs it lacks: `active`, `size`,
+// `vacancies` and `gangs_missing`. The gangs' own summaries must be up to date.
 void count_gangs(const WorkloadObjects& objects, const GangGroup& group, GroupSummary& summary);
 
 }  // namespace slicepack::engine

@@ -66,7 +66,8 @@ std::optional<Reason> set_disagreement(const Gang& first, const Gang& other) {
                 b.set->min > 0 ? b.set->min : size);
 }
 
-// Consent and a run time must come from all. A refusal or a wish may come from any.
+// Merges one member's terms into `all`. Consent to interruption and a run time count only if every
+// member states them. A refusal, or a request such as expedite, counts if any member does.
 void agree(Terms& all, const Terms& one) {
   all.max_runtime = all.max_runtime && one.max_runtime ? std::max(all.max_runtime, one.max_runtime)
                                                        : std::nullopt;
@@ -79,7 +80,8 @@ void agree(Terms& all, const Terms& one) {
   all.by_kueue |= one.by_kueue;
 }
 
-// How many succeeded pods stand in for members. A full set of them is an earlier run.
+// How many succeeded pods count toward the gang's size. A full set of them is an earlier run, and
+// does not count.
 int succeeded_members(const Gang& gang, int size) {
   const auto count = std::ranges::count_if(
       gang.succeeded, [](const PodRecord* record) { return !record->membership->companion; });
@@ -156,7 +158,7 @@ GangSummary summarize(const WorkloadObjects& objects, const Gang& gang) {
   std::ranges::for_each(summary.bound, takes_rank);
   const bool awaits_leader = summary.bound.empty() && !has_finished_leader(objects, gang);
   for (const PodRecord* record : gang.members) {
-    // A follower selects the pool of a leader that has gone, which must not confine the next.
+    // A follower that selects the pool of a leader that has gone must not confine the next leader.
     if (record->bound() || (awaits_leader && !record->membership->tie.empty())) continue;
     if (!summary.disagreement)
       summary.disagreement = disagreement(*summary.lead, *record, summary.spec);

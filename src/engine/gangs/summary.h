@@ -5,7 +5,7 @@
 
 namespace slicepack::engine {
 
-// The reason of a gang that lacks members. Its summary must be up to date.
+// The wait reason of a gang that lacks members. The gang's summary must be up to date.
 why::MembersMissing members_missing(const Gang& gang);
 why::GangsMissing gangs_missing(const GroupSummary& summary);
 

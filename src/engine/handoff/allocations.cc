@@ -11,7 +11,7 @@ using namespace std::chrono_literals;
 
 // After a failed call, kube-scheduler takes the pod's reservation off the claim within this time.
 constexpr Duration kUnreserveTime = 1s;
-// A claim can outlive its pod, and its watch may be behind that of pods.
+// A claim can outlive its pod, and the claim watch may lag behind the pod watch.
 constexpr Duration kWatchLag = 1min;
 
 }  // namespace

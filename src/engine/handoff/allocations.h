@@ -11,9 +11,9 @@
 
 namespace slicepack::engine {
 
-// kube-scheduler allocates a pod's claims before it calls bind. If the call then fails, or either
-// process dies, the allocation stays: it pins the pod to that host, and keeps every other pod off
-// it. Nobody else is sure to undo that, so this does, for our pods' own claims.
+// kube-scheduler allocates a pod's resource claims before it calls bind. If the call then fails, or
+// either process dies, the allocation stays: it pins the pod to that host, and keeps every other
+// pod off the host. Nobody else is sure to undo that, so this class does, for our pods' own claims.
 class Allocations {
  public:
   Allocations(const HandoffModules& modules, const Permits& permits, const BindCalls& calls)
@@ -26,8 +26,8 @@ class Allocations {
   }
   void flush();
 
-  // Whether we may have released a claim that kube-scheduler still takes to be the pod's. It would
-  // then be bound without its chips.
+  // Whether we may have released a claim that kube-scheduler still takes to be the pod's. The pod
+  // would then be bound without its chips.
   [[nodiscard]] bool is_in_doubt(const PodRecord& record, const Host& host) const;
 
  private:
@@ -37,7 +37,7 @@ class Allocations {
     std::optional<Time> pod_gone_at;
     std::optional<Time> next_write;
     int writes = 0;
-    std::string version_taken_away;  // Set if it was released while reserved for the pod.
+    std::string version_taken_away;  // Set if the claim was released while reserved for the pod.
   };
 
   // Returns whether the claim needs no more watching.

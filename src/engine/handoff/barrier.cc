@@ -10,7 +10,7 @@
 namespace slicepack::engine {
 namespace {
 
-// How many timeouts long a group may wait for its turn with a busy kube-scheduler.
+// For how many assemble timeouts a group may wait for a busy kube-scheduler to try its members.
 constexpr int kBusyTimeouts = 10;
 
 }  // namespace
@@ -29,11 +29,11 @@ std::optional<Reason> Barrier::objection(int demand) const {
 }
 
 void Barrier::on(const Reserved& event) {
-  give_back_connections(event.group->id);  // Those of a plan that this one replaces.
+  give_back_connections(event.group->id);  // This plan may replace an earlier one.
   Assembly& assembly = groups_[event.group->id];
   assembly.connections = demand_of(*event.group, event.members);
   connections_ += assembly.connections;
-  // A plan that only replaces one of the same moment is no progress.
+  // A plan that only replaces one that was released at this same moment is no progress.
   const bool was_forming = std::exchange(
       assembly.forming, !modules_.ledger.reservations.forming(event.group->id).empty());
   if (assembly.released_at != modules_.now() || event.after_refusal || was_forming) {
@@ -75,7 +75,7 @@ bool Barrier::is_ready(const PodRecord& member) const {
 
 bool Barrier::may_start(const GangGroup& group) const {
   const GroupSummary& summary = group.summary;
-  // Members tend to come in order, so the last is the quickest to rule it out.
+  // Members tend to come in order, so checking the last first finds one that is not ready soonest.
   const auto all_ready = [this](const Gang* gang) {
     return std::ranges::all_of(gang->summary.unbound | std::views::reverse,
                                [this](const PodRecord* member) { return is_ready(*member); });
@@ -126,8 +126,8 @@ void Barrier::check_timeout(const GangGroup& group) {
   modules_.schedule.note_timeout(group, timeout_cause(group));
 }
 
-// Nothing for a group that only lacks members, which stands aside by itself. Any other needs a
-// cause to back off for, even if every call has come.
+// Nothing for a group that only lacks members, as it gives up its room without a back-off. Any
+// other group needs a cause for its back-off, even if every call has come.
 std::optional<why::TimedOut> Barrier::timeout_cause(const GangGroup& group) const {
   const GroupSummary& summary = group.summary;
   const PodRecord* late =
@@ -149,7 +149,7 @@ void Barrier::check_invariants() const {
   int connections = 0;
   for (const auto& [id, assembly] : groups_) {
     const GangGroup* group = modules_.gangs.find(id);
-    invariant(group != nullptr, "handoff: it forgets groups that are gone");
+    invariant(group != nullptr, "handoff: the barrier forgets groups that are gone");
     invariant(assembly.connections == 0 ||
                   (!group->summary.started && !modules_.ledger.reservations.of(id).empty()),
               "handoff: only an unstarted group with room has connections");

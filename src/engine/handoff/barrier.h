@@ -28,8 +28,8 @@ class Barrier final : public Gate {
     return demand <= modules_.config().barrier_capacity;
   }
 
-  // Accepts the members whose calls wait: all at once when the last has come, or, once the group
-  // has started or if it starts as-created, each as it comes. Returns whether it accepted any. An
+  // Accepts the members whose bind calls wait: all at once when the last call has come, or each as
+  // it comes if the group has started or starts as-created. Returns whether any were accepted. An
   // unstarted group that makes no progress times out.
   bool review(const GangGroup& group);
 
@@ -45,12 +45,12 @@ class Barrier final : public Gate {
   void check_invariants() const;
 
  private:
-  // An unstarted group's way from its reservation to its start.
+  // An unstarted group's progress from its reservation to its start.
   struct Assembly {
     int connections = 0;
     Time progress_at;
     Time released_at;
-    bool forming = false;  // That has a timeout of its own.
+    bool forming = false;  // The group's Slice is being formed, which has its own timeout.
   };
 
   [[nodiscard]] bool is_ready(const PodRecord& member) const;
@@ -66,7 +66,7 @@ class Barrier final : public Gate {
   const Refusals& refusals_;
   const Waves& waves_;
   Table<GroupId, Assembly> groups_;
-  std::unordered_set<PodId> arrived_;  // At least once, for their present slot.
+  std::unordered_set<PodId> arrived_;  // Members that have had a bind call for their present slot.
   int connections_ = 0;
 };
 

@@ -23,12 +23,12 @@ class BindCalls {
   void succeed(PodId pod);
   void fail(PodId pod, std::string_view code, const std::string& error);
   void fail_as_inactive(PodId pod);
-  // Ends a call that has waited too long, or that another replica should have.
+  // Fails the pod's call if it has waited too long, or if another replica now leads.
   void review(PodId pod);
 
   // Sends the failures. A failed bind makes kube-scheduler retry the pods that lacked room, and
-  // they only find it if the dropped plan's nominations have gone. So failures wait a little while
-  // those are being cleared.
+  // they find room only if the dropped plan's nominations have gone. So failures wait a little
+  // while those nominations are being cleared.
   void flush(bool nominations_are_clearing);
 
   [[nodiscard]] bool has_call(PodId pod) const { return by_pod_.contains(pod); }

@@ -39,7 +39,8 @@ void Handoff::note_new_mode() {
   for (const auto& [id, record] : modules_.cache.tracked()) {
     if (!modules_.context.active() || !record->pending || !record->ours || record->membership)
       continue;
-    // The last leader, or our last life, may have rejected it for a reason that is over.
+    // An earlier leader, or this replica in an earlier term, may have rejected the pod for a reason
+    // that no longer holds.
     if (parts_.sleepers.contains(id) || is_ours(record->pod.unschedulable_message)) {
       parts_.sleepers.add(*record);
     }
@@ -73,8 +74,8 @@ bool Handoff::is_direct(const PodRecord& record) const {
   return gang != nullptr && modules_.direct.takes(gang->group->id);
 }
 
-// A member is sent to its slot only once the room there is free, and its turn has come. One that is
-// bound directly is not sent at all.
+// A member is sent to its slot only once the room there is free, and its wave has come. A member
+// that is bound directly is not sent at all.
 std::optional<HostId> Handoff::host_for(const PodRecord& record) const {
   const Slot* slot = modules_.slot_of(record);
   if (slot == nullptr || !slot->is_open()) return std::nullopt;
@@ -108,7 +109,7 @@ void Handoff::flush() {
 void Handoff::on(const GroupRecounted& event) {
   parts_.barrier.on(event);
   if (event.was_started || !event.group->summary.started) return;
-  // With the timeout gone, its members need watching one by one.
+  // A started group has no assemble timeout, so its members need watching one by one.
   review_members(*event.group);
 }
 
@@ -156,7 +157,7 @@ void Handoff::check_invariants() const {
       std::max({parts_.permits.size(), parts_.calls.size(), parts_.nominator.size(),
                 parts_.vetter.size(), parts_.refusals.size(), parts_.sleepers.size(),
                 parts_.singles.size(), parts_.waves.size(), parts_.overtaker.size()}) <= pending,
-      "handoff: it keeps notes only on pending pods");
+      "handoff: only pending pods have records");
 }
 
 }  // namespace slicepack::engine

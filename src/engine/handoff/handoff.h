@@ -7,8 +7,8 @@
 
 namespace slicepack::engine {
 
-// All that exists because of kube-scheduler. It steers each member with a slot to its host, and
-// says when kube-scheduler has accepted the members, or will not.
+// The module for everything that exists because of kube-scheduler. It sends each member with a slot
+// to its host, and reports when kube-scheduler has accepted the members, or will not.
 class Handoff {
   HandoffParts parts_;
   const HandoffModules& modules_ = parts_.modules;
@@ -20,7 +20,7 @@ class Handoff {
 
   // A new version of a pending pod.
   void put_pod(const PodUpdate& update);
-  // The pod is no longer pending. `by_us` says that it was bound, and by our binding.
+  // The pod is no longer pending. `by_us` says that our own binding bound it.
   void close(const PodRecord& record, bool by_us);
   void forget(GroupId group) {
     parts_.barrier.forget(group);

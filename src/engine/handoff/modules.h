@@ -5,7 +5,7 @@
 
 namespace slicepack::engine {
 
-// The rooms that handoff stands on.
+// The modules that handoff depends on.
 struct HandoffModules {
   Context& context;
   Cache& cache;

@@ -58,7 +58,7 @@ void Nominator::observe(const PodRecord& record) {
 }
 
 // Whether the pod has a nomination that we must take away. kube-scheduler nominates single pods
-// itself when they preempt, and those are ours to clear only once we have refused the node.
+// itself when they preempt, and we clear such a nomination only once we have refused the node.
 bool Nominator::is_stale(const PodRecord& record) const {
   const Nomination& nomination = of(record.id);
   if (nomination.unconfirmed && nomination.unconfirmed->set_node) {
@@ -89,7 +89,7 @@ void Nominator::review(const PodRecord& record) {
     return;
   }
   pods_[record.id].queued = true;
-  // The old nomination keeps its host from the next gang, so clearing goes first.
+  // The old nomination keeps its host from the next gang, so writes that clear one go first.
   if (write->set_node && write->node.empty()) {
     clearing_.insert(record.id);
     outbox_.push_front(record.id);
@@ -132,7 +132,7 @@ void Nominator::write_done(const std::string& uid, WriteResult result) {
     nomination.failures = 0;
     return;
   }
-  // If it lands after all, the watch will show that.
+  // If the write takes effect after all, the watch will show that.
   const Nominate failed = *std::exchange(nomination.unconfirmed, std::nullopt);
   nomination.wake |= !failed.set_node || !nomination.target.empty();
   nomination.retry_at = context_.now() + doubled(100ms, nomination.failures, 5s);

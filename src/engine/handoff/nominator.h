@@ -28,16 +28,16 @@ class Nominator {
  public:
   Nominator(Context& context, const Cache& cache) : context_(context), cache_(cache) {}
 
-  // Sends the pod to `node`, or withdraws that if `node` is empty.
+  // Nominates the pod to `node`, or withdraws the nomination if `node` is empty.
   void aim(PodId pod, const std::string& node);
   // Makes kube-scheduler try the pod again.
   void wake(PodId pod);
-  // kube-scheduler is trying it, with success.
+  // kube-scheduler is trying the pod, with success, so no wake is needed.
   void note_awake(PodId pod);
-  // Its binding has begun, which takes the nomination away.
+  // The pod's binding has begun, which takes the nomination away.
   void note_binding(PodId pod);
-  // Clears kube-scheduler's own nomination to `node`. After a veto in preempt it would keep that
-  // for ever, and the node from everyone else.
+  // Clears kube-scheduler's own nomination to `node`. After a veto in preempt, kube-scheduler would
+  // keep the nomination for ever, and so keep the node from every other pod.
   void disown(PodId pod, const std::string& node);
   void stop_disowning(PodId pod);
 

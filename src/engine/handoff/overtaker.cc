@@ -52,7 +52,7 @@ void Overtaker::bind_overdue() {
     if (!kind->second) {
       sleepers_.add(record);
     } else if (is_first) {
-      // Only one of the sleepers that are alike is ever woken, so the others come along with it.
+      // Only one sleeper of each kind is ever woken, so the others are tried along with it.
       std::ranges::for_each(sleepers_.of_kind(kind->first), add);
     }
   }

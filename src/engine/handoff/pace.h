@@ -19,12 +19,12 @@ class Pace {
     if (calls_.size() > kBusyCalls) calls_.pop_front();
   }
 
-  // Whether it is working through a backlog, so that a pod may simply not have had its turn.
+  // Whether kube-scheduler is working through a backlog, and so may simply not have reached a pod.
   [[nodiscard]] bool is_busy() const {
     return calls_.size() == kBusyCalls && calls_.front() + kBusyWindow > context_.now();
   }
 
-  // How long a woken pod may go without its turn, even though no call shows that it is busy.
+  // How long a woken pod may go untried, even though no call shows that kube-scheduler is busy.
   [[nodiscard]] Duration longest_silence() const {
     const auto tries = static_cast<int64_t>(cache_.queued_pods() * cache_.fleet().size());
     const auto round = std::chrono::floor<std::chrono::seconds>(kRetryTime * tries);
@@ -33,10 +33,10 @@ class Pace {
 
  private:
   static constexpr size_t kBusyCalls = 20;
-  // It may leave a woken pod in its own back-off for 10 s.
+  // kube-scheduler may leave a woken pod in its own back-off for 10 s.
   static constexpr Duration kLongestPodBackoff = std::chrono::seconds(11);
-  // Whenever room appears it retries every pod that lacked some, each on every node, and calls us
-  // for none of them. On two cores it needs about half of this for each pod and node.
+  // Whenever room appears, kube-scheduler retries every pod that lacked room, each on every node,
+  // and calls us for none of them. On two cores it needs about half of this for each pod and node.
   static constexpr std::chrono::microseconds kRetryTime{20};
   static constexpr Duration kLongestRetryRound = std::chrono::minutes(15);
 

@@ -61,7 +61,8 @@ void Refusals::observe_acceptance(PodId pod) {
   if (FailedTries* tries = pods_.find(pod)) tries->next.reset();
 }
 
-// What follows from it waits for the pod's review, when its gang's summary is up to date.
+// Only counts. Acting on the count waits for the pod's review, when its gang's summary is up to
+// date.
 void Refusals::count_failed_try(const PodRecord& record, bool asleep) {
   // A pod that is rejected outright would fare no better on another host.
   if (!permits_.planned(record.id) || calls_.has_call(record.id) || record.bound() ||

@@ -12,9 +12,9 @@
 
 namespace slicepack::engine {
 
-// kube-scheduler never says that it refuses a member's planned host. This reads the signs: a filter
-// call without that host, a nomination taken away, a PodScheduled condition. Its cache may only be
-// behind, so the first few signs just renew the nomination.
+// kube-scheduler never says that it refuses a member's planned host. This class reads the signs: a
+// filter call without that host, a nomination taken away, a PodScheduled condition.
+// kube-scheduler's cache may only be behind, so the first few signs just renew the nomination.
 class Refusals {
  public:
   Refusals(const HandoffModules& modules, const Pace& pace, const BindCalls& calls,
@@ -30,7 +30,7 @@ class Refusals {
   void observe(const PodUpdate& update);
   // A filter call that should have offered the member's planned host has not.
   void observe_omission(const PodRecord& record, std::span<const std::string> offered);
-  // One has offered it.
+  // A filter call has offered the member's planned host.
   void observe_acceptance(PodId pod);
 
   // Renews the nomination or gives up the host, when its time comes.
@@ -38,18 +38,18 @@ class Refusals {
   void forget(PodId pod) { pods_.erase(pod); }
 
   [[nodiscard]] bool has_failed(PodId pod) const { return pods_.get(pod).count > 0; }
-  // Whether a next step is already set for it.
+  // Whether a next step is already set for the pod.
   [[nodiscard]] bool is_watching(PodId pod) const { return pods_.get(pod).next.has_value(); }
   [[nodiscard]] size_t size() const { return pods_.size(); }
 
  private:
-  // On the present planned host.
+  // kube-scheduler's failed tries of a member on its present planned host.
   struct FailedTries {
     int count = 0;
     std::optional<Time> next;  // When to renew the nomination, or to count a silence.
     bool renewed = false;
-    bool asleep = false;          // Its own filters left no node, so it will not call us.
-    std::vector<HostId> offered;  // What it offered in that host's place.
+    bool asleep = false;          // kube-scheduler's own filters left no node, so it will not call.
+    std::vector<HostId> offered;  // The hosts offered in place of the planned one.
   };
 
   void count_failed_try(const PodRecord& record, bool asleep);

@@ -11,8 +11,8 @@ namespace {
 
 constexpr int kMaxSteers = 8;
 
-// Once kube-scheduler has accepted a pod on a host, those that were only steered there can go
-// elsewhere.
+// The pods that are steered to the host. Once kube-scheduler has accepted a pod there, pods that
+// were only steered there can go elsewhere.
 Owners steered_to(const Host* host) {
   Owners steered;
   if (host == nullptr) return steered;
@@ -36,8 +36,8 @@ bool surely_unfit(const SingleFit& fit, const Host* host) {
   return cause && cause != why::Unfit::kUnknown && cause != why::Unfit::kFull;
 }
 
-// Of a sample, one node for each cause is enough, and keeps the counts in the pod's condition from
-// changing at every try.
+// If the offered nodes are only a sample, one rejected node for each cause is enough, and keeps the
+// counts in the pod's condition from changing at every try.
 void add_rejections(const SingleFit& fit, const std::vector<const Host*>& hosts, size_t option,
                     const std::string& summary, FilterResult& result) {
   std::map<std::pair<why::Unfit, std::string>, std::string> texts;
@@ -75,7 +75,7 @@ FilterResult Singles::filter(const Pod& asked, const PodRecord& record,
   return choose(asked, record, hosts, offered.size() == 1 && offered[0] == asked.nominated_node);
 }
 
-// Ends a steer that has failed. There is a reply if its nomination is only on its way.
+// Ends a steer that has failed. Returns a reply only if the steer's nomination is still on its way.
 std::optional<FilterResult> Singles::follow_steer(const Pod& asked, const PodRecord& record,
                                                   const Hosts& hosts) {
   const auto id = pods_.get(record.id).host;

@@ -26,7 +26,8 @@ class Singles {
   // `asked` is kube-scheduler's copy of the pod.
   FilterResult filter(const Pod& asked, const PodRecord& record,
                       std::span<const std::string> offered);
-  // Room may have been reserved between the filter call and the bind call.
+  // Why the pod no longer fits the host, if so. Room may have been reserved between the filter call
+  // and the bind call.
   [[nodiscard]] std::optional<Reason> recheck(const PodRecord& record, const Host& host) const;
 
   // Ends a steer that has led to nothing, when its time comes.
@@ -34,7 +35,7 @@ class Singles {
   // The pod has changed, so an earlier answer no longer holds.
   void reconsider(const PodRecord& record);
   void note_refusals_expired(const PodRecord& record);
-  // Lets go of whatever room or wake-up is kept for the pod.
+  // Releases whatever room or wake-up is kept for the pod.
   void let_go(const PodRecord& record);
   void forget(const PodRecord& record);
   [[nodiscard]] size_t size() const { return pods_.size(); }
@@ -60,7 +61,8 @@ class Singles {
   Vetter& vetter_;
   Sleepers& sleepers_;
   Table<PodId, Steering> pods_;
-  HostId last_steered_ = UINT32_MAX;  // Equal hosts take turns, so that replicas do not pile up.
+  // Equal hosts are used round-robin, so that replicas do not pile up.
+  HostId last_steered_ = UINT32_MAX;
 };
 
 }  // namespace slicepack::engine

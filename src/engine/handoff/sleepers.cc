@@ -59,7 +59,7 @@ void Sleepers::wake() {
   std::map<std::string_view, int64_t> spent;
   std::set<PodId> woken;
   const auto look_at = [&](const std::string& kind, const std::set<PodId>& ids, bool anywhere) {
-    // Waking one is enough: its binding makes kube-scheduler retry all that we have rejected.
+    // Waking one pod is enough: its binding makes kube-scheduler retry all that we have rejected.
     const PodRecord& record = *modules_.cache.find(*std::ranges::min_element(
         ids, {}, [this](PodId id) { return place_of(*modules_.cache.find(id)); }));
     anywhere |= neighbours.bear_on(modules_.fleet().catalog(), record.footprint.get());

@@ -25,7 +25,8 @@ class Sleepers {
   void remove(PodId pod);
   [[nodiscard]] bool contains(PodId pod) const { return keys_.contains(pod); }
   [[nodiscard]] size_t size() const { return keys_.size(); }
-  // Less goes first: the higher priority, then the older. It is the same in every process.
+  // Smaller goes first: the higher priority, then the older pod. The order is the same in every
+  // process.
   using Place = std::tuple<int64_t, Time, std::string_view, PodId>;
   static Place place_of(const PodRecord& record) {
     return {-int64_t{record.pod.priority}, record.pod.created, record.pod.ref.name, record.id};
@@ -45,8 +46,8 @@ class Sleepers {
   [[nodiscard]] bool has_changes() const {
     return !freed_.empty() || !neighbours_.empty() || is_backlog_due();
   }
-  // Wakes those that now have room. Once a namespace has had a turn's steps, its other kinds are
-  // put off for a moment.
+  // Wakes the sleepers that now have room. Once a namespace has spent a quantum of steps, its other
+  // kinds are put off for a moment.
   void wake();
 
  private:

@@ -50,7 +50,7 @@ FilterResult Verbs::filter_member(const Pod& asked, const PodRecord& record,
   } else if (!parts_.refusals.is_watching(record.id)) {
     result.code = "host_not_offered";
     result.ahead_of_nomination = true;
-    // It was accepted before any nomination was needed, and has come round again.
+    // The pod was accepted before any nomination was needed, and is now being tried again.
     if (!parts_.nominator.of(record.id).unconfirmed && record.pod.nominated_node != host.name()) {
       parts_.nominator.wake(record.id);
     }
@@ -154,7 +154,8 @@ std::vector<size_t> Verbs::preempt(const PodRecord* record,
     parts_.vetter.observe_candidates(*record, candidates);
     return kept;
   }
-  // It queues once kube-scheduler has called it unschedulable, and then preempts by the order.
+  // Our pod with chips queues once kube-scheduler has marked it unschedulable, and then preempts in
+  // our queue's order.
   if (record->ours && record->has_chips) return kept;
   for (size_t i = 0; i < candidates.size(); ++i) {
     const Host* host = modules_.fleet().find(candidates[i].node);

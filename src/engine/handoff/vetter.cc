@@ -56,7 +56,7 @@ void Vetter::observe_candidates(const PodRecord& record,
 
 void Vetter::observe_message(const PodRecord& record, const std::string& old_message) {
   const std::string& message = record.pod.unschedulable_message;
-  // We see a claim come before kube-scheduler gets round to the pod again.
+  // We see a volume claim arrive before kube-scheduler tries the pod again.
   const bool known_better = !record.footprint->rules().claims.empty() && blames_a_claim(message) &&
                             modules_.cache.may_bind_directly(record);
   const bool rejected = rejects_outright(message) && !known_better;

@@ -9,8 +9,8 @@
 
 namespace slicepack::engine {
 
-// Turns what kube-scheduler says of a pod into its Vetting, which is all that the other rooms learn
-// of kube-scheduler's own filters.
+// Turns what kube-scheduler says of a pod into its Vetting, which is all that the other modules
+// learn of kube-scheduler's own filters.
 class Vetter {
  public:
   explicit Vetter(const HandoffModules& modules) : modules_(modules) {}
@@ -25,7 +25,7 @@ class Vetter {
   void observe_candidates(const PodRecord& record, std::span<const PreemptCandidate> candidates);
 
   void refuse(const PodRecord& record, const std::vector<HostId>& hosts);
-  // Forgets old refusals when their time comes, and returns whether it has.
+  // Forgets the pod's refusals once they expire, and returns whether it did.
   bool expire_refusals(const PodRecord& record);
   void forget(PodId pod) { refused_until_.erase(pod); }
   [[nodiscard]] size_t size() const { return refused_until_.size(); }

@@ -10,7 +10,7 @@
 namespace slicepack::engine {
 namespace {
 
-// One that meets its own affinity can be the first as well as follow.
+// A pod that matches its own affinity can come first as well as follow, so that needs no wave.
 bool may_need_wave(const Catalog& catalog, const Footprint& pod) {
   return !pod.rules().spread.empty() ||
          (!pod.rules().affinity.empty() && !rules::attracts(catalog, pod, pod));

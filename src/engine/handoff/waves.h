@@ -6,21 +6,22 @@
 namespace slicepack::engine {
 
 // kube-scheduler judges one pod at a time. It refuses a worker until it has accepted the leader
-// that the worker must be near, and a second pod in one zone until the others have a first. So such
-// members are sent to their hosts in turns, each once the bind calls of the earlier ones have come.
+// that the worker must be near, and a second pod in one zone until the other zones have a first. So
+// such members are sent to their hosts in waves, each once the bind calls of the earlier waves have
+// come.
 class Waves {
  public:
   Waves(const HandoffModules& modules, const BindCalls& calls) : modules_(modules), calls_(calls) {}
 
-  // Gives the group's members turns, unless this one has a turn for its slot or needs none.
+  // Assigns waves to the group's members, unless this member has a wave for its slot or needs none.
   void assign(const PodRecord& member);
-  // Opens the earliest turn that still lacks a call.
+  // Opens the earliest wave that still lacks a bind call.
   void review(const GangGroup& group);
 
   [[nodiscard]] bool may_come(const PodRecord& member) const;
-  // Whether the open turn cannot come before the earlier ones are really bound. kube-scheduler does
-  // not try a pod again that only affinity or spread has rejected, until it sees a pod bound. It
-  // holds only if we know that it will then accept all the rest.
+  // Whether the open wave cannot come before the earlier waves are really bound. kube-scheduler
+  // does not retry a pod that only affinity or spread has rejected until it sees a pod bound. True
+  // only if we know that kube-scheduler will then accept all the remaining members.
   [[nodiscard]] bool waits_for_bindings(const GangGroup& group) const;
 
   void forget(PodId member) { pods_.erase(member); }
@@ -40,7 +41,7 @@ class Waves {
   const HandoffModules& modules_;
   const BindCalls& calls_;
   Table<PodId, Wave> pods_;
-  Table<GroupId, int> open_;  // Only for groups whose members have had turns.
+  Table<GroupId, int> open_;  // The open wave, for the groups that have been assigned waves.
 };
 
 }  // namespace slicepack::engine

@@ -6,7 +6,7 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr Duration kBetweenWrites = 1s;
-// A workload's pods come and go in a burst, of which the state should have all or nothing.
+// A workload's pods come and go in a burst, and the state should have all of the burst or none.
 constexpr Duration kGathering = 100ms;
 // A store that does not answer costs history, and must not stop evictions.
 constexpr Duration kLongestEvictionWait = 10s;

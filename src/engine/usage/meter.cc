@@ -92,7 +92,7 @@ bool Meter::catch_up() {
   return true;
 }
 
-// It is counted with the decision, so the two are stored together.
+// An eviction is counted when it is decided, so that count and decision are stored together.
 void Meter::on(const EvictionDecided& event) {
   const Gang* gang = facts_.gangs.gang_of(*event.pod);
   const OwnerId owner = gang != nullptr ? OwnerId(gang->group->id) : OwnerId(event.pod->id);
@@ -102,8 +102,8 @@ void Meter::on(const EvictionDecided& event) {
   accounts_.add_eviction(user->second.chips.front());
 }
 
-// The last leader may have run for up to one interval after its last count, so what was in use then
-// counts for that long. From there on, only what still runs is known.
+// The last leader may have run for up to one interval after its last count, so the chips in use at
+// that count are charged for that long. After that, only what still runs is known.
 void Meter::restore(const state::Usage& stored) {
   const Time now = facts_.now();
   const Duration half_life = facts_.config().half_life;

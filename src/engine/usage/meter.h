@@ -20,16 +20,16 @@ class Meter {
   Meter(Workloads& workloads, const Quota& quota)
       : facts_(workloads.facts), accounts_(workloads.accounts), quota_(quota) {}
 
-  // What it uses may have changed.
+  // The chips that the owner uses may have changed.
   void touch(OwnerId owner) { touched_.insert(owner); }
   void on(const EvictionDecided& event);
-  // Once the quota has been counted. Returns whether the accounts have changed.
+  // Call this after the quota has been recounted. Returns whether the accounts have changed.
   bool catch_up();
-  // Goes on from the last leader's count, through the time without a leader.
+  // Continues from the last leader's count, and covers the time without a leader.
   void restore(const state::Usage& stored);
   void hand_over();
 
-  // By team and accelerator: what this process has seen used while it led.
+  // By team and accelerator: the chip time that this process has counted while it led.
   [[nodiscard]] TeamTimes seen() const;
 
  private:
@@ -39,7 +39,7 @@ class Meter {
   };
 
   [[nodiscard]] User measure(OwnerId owner) const;
-  // Of those that have run since then or earlier.
+  // The chips of the users that started at or before `since`.
   [[nodiscard]] std::vector<state::ChipsInUse> in_use(Time since = Time::max()) const;
   bool measure_again();
   void count_to_now();
