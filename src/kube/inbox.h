@@ -13,15 +13,15 @@
 
 namespace slicepack {
 
-// News on its way to the engine: watch events, results of writes, bind calls. What arrives while
-// the engine is busy is taken as one batch, in order. Thread-safe.
+// Changes on their way to the engine: watch events, results of writes, bind calls. What arrives
+// while the engine is busy is taken as one batch, in order. Thread-safe.
 class Inbox {
  public:
   using Change = std::move_only_function<void(Engine&, Time)>;
 
   // Never blocks.
   void post(Change change);
-  // For sources without end: first waits until the backlog is short.
+  // For endless sources, such as watches: first waits until the backlog is short.
   void post_when_room(Change change, const std::stop_token& stop);
   // Ends a wait() though nothing was posted.
   void poke();
@@ -29,12 +29,12 @@ class Inbox {
   void wait(Clock::duration at_most);
   std::vector<Change> take();
 
-  // The engine's own. An annotation can take tens of milliseconds to parse, so whoever brings a pod
-  // has that done first, outside the engine's lock.
+  // The engine's classifier. An annotation can take tens of milliseconds to parse, so whoever
+  // brings a pod has its annotations parsed first, outside the engine's lock.
   [[nodiscard]] const std::shared_ptr<Classifier>& classifier() const { return classifier_; }
 
  private:
-  // Bounds both the memory and the time for which one batch holds the engine's lock.
+  // Limits both the memory and the time for which one batch holds the engine's lock.
   static constexpr size_t kBacklog = 2048;
 
   const std::shared_ptr<Classifier> classifier_ = std::make_shared<Classifier>();

@@ -24,7 +24,7 @@ struct Field {
 };
 using Fields = std::initializer_list<Field>;
 
-// Call it before any thread starts. Until then, warnings and errors are written as text.
+// Call this before any thread starts. Until then, warnings and errors are written as text.
 void configure(Level level, Format format);
 
 bool enabled(Level level);

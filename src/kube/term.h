@@ -9,7 +9,7 @@
 namespace slicepack {
 
 // An unbroken stretch of leadership. A write belongs to the term in which it was decided, and is
-// sent only while that lasts. Thread-safe.
+// sent only while that term lasts. Thread-safe.
 class Term {
  public:
   explicit Term(Clock::time_point until = Clock::time_point::max()) : until_(until) {}

@@ -14,14 +14,15 @@
 
 namespace slicepack {
 
-// Namespaces, claims, volumes and the like, by key. Pointers last until the next change.
+// Namespaces, PersistentVolumeClaims, volumes and the like, by key. Pointers last until the next
+// change.
 class Catalog {
  public:
   struct Volume : PersistentVolume {
     Selector nodes;  // Its node affinity.
   };
   struct Attachment : VolumeAttachment {
-    // The pod that it served has gone, so it will soon be detached.
+    // The pod that used the volume has gone, so the volume will soon be detached.
     bool abandoned = false;
   };
 
@@ -37,7 +38,7 @@ class Catalog {
   // Sorted.
   [[nodiscard]] std::vector<std::string> keys_other_than(
       CatalogKind kind, const std::unordered_set<std::string>& keys) const;
-  // Whether we have every object of the kind, up to date. At first none is watched.
+  // Whether we have every object of the kind, up to date. At first no kind is watched.
   [[nodiscard]] bool watched(CatalogKind kind) const { return watched_[static_cast<size_t>(kind)]; }
   // Null if unknown.
   [[nodiscard]] const Namespace* find_namespace(const std::string& name) const;
@@ -47,8 +48,8 @@ class Catalog {
   [[nodiscard]] const StorageClass* find_storage_class(const std::string& name) const;
   [[nodiscard]] const CsiNode* find_csi_node(const std::string& name) const;
   [[nodiscard]] const CsiDriver* find_csi_driver(const std::string& name) const;
-  // For a CSINode or VolumeAttachment that we do not model in full, by its kind and name: what it
-  // has. Either can bear on any pod with a volume.
+  // The CSINodes and VolumeAttachments that we do not model in full: by kind and name, a text that
+  // says what is unknown. Any of them can affect any pod with a volume.
   [[nodiscard]] const std::map<std::string, std::string>& unmodelled_attach_limits() const {
     return unmodelled_attach_limits_;
   }
@@ -67,7 +68,8 @@ class Catalog {
     return device_taint_rules_;
   }
 
-  // Changes with what rules read, but for attachments, which make nothing feasible or infeasible.
+  // Changes with the objects that rules read, except attachments, which make nothing feasible or
+  // infeasible.
   [[nodiscard]] uint64_t edition() const { return edition_; }
 
  private:

@@ -20,7 +20,7 @@ std::string in_capitals(std::string text) {
   return text;
 }
 
-// Ray takes its names from the TPU runtime, which differs from GKE's labels for these.
+// Ray takes its names from the TPU runtime, which differs from GKE's labels for these generations.
 std::string ray_generation(std::string_view accelerator) {
   const std::string name = short_accelerator(accelerator);
   if (name == "v5e" || name == "v5-lite-device") return "v5litepod";

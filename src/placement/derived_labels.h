@@ -9,7 +9,7 @@
 // default labels that GKE's labels determine.
 namespace slicepack {
 
-// Adds them under their stored keys. `slice` is empty for a node in none.
+// Adds the derived labels under their stored keys. `slice` is empty for a node in no slice.
 void derive_labels(Node& node, std::string_view slice);
 
 // "v6e-16" for a tpu-v6e-slice of 4x4. Empty unless both are given.

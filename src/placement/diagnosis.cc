@@ -43,7 +43,7 @@ Reason blame(const View& view, const Request& request, size_t option, bool feasi
   return shortage::slice_shortage(view, request, blamed - request.gangs.data(), option, feasible);
 }
 
-// A claim that keeps a member off every node.
+// A volume claim that keeps a member off every node.
 std::optional<Objection> barring_claim(const View& view, const Request& request) {
   std::vector<const Footprint*> pods = footprints_of(request.gangs);
   std::erase_if(pods,
@@ -55,7 +55,7 @@ std::optional<Objection> barring_claim(const View& view, const Request& request)
   return std::nullopt;
 }
 
-// Refusals expire, so they make nothing infeasible.
+// kube-scheduler's refusals expire, so they make nothing infeasible.
 Request unrefused(Request request) {
   for (GangRequest& gang : request.gangs) {
     gang.avoided_slices.clear();

@@ -6,7 +6,8 @@
 
 namespace slicepack {
 
-// Why plan() found no room in this view, and whether it ever could on the present nodes.
+// Why plan() found no room in this view, and whether the request could ever fit on the present
+// nodes.
 Reason diagnose(const View& view, const Request& request, Miss miss);
 
 }  // namespace slicepack

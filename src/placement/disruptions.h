@@ -10,8 +10,8 @@
 namespace slicepack {
 
 // How many pods some victims take from each disruption budget. Victims that are each within a
-// budget can break it together, so violations are counted only once these have been added up. It
-// must not outlive the budgets.
+// budget can break it together, so violations are counted only on the sum. A Disruptions must not
+// outlive the budgets.
 class Disruptions {
  public:
   void add(const DisruptionBudget& budget, int pods = 1) {

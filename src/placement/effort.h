@@ -12,7 +12,7 @@ namespace slicepack {
 
 enum class Miss {
   kNoFit,      // Proven.
-  kUndecided,  // The search reached its bound.
+  kUndecided,  // The search reached its step limit.
 };
 
 template <typename T>
@@ -26,7 +26,7 @@ struct Bookmark {
     size_t index = 0;
   };
 
-  uint64_t problem = 0;  // A digest. The fleet can change between two turns.
+  uint64_t problem = 0;  // A digest of the problem, as the fleet can change between quanta.
   std::vector<Choice> path;
   Choice next;
   std::unordered_set<uint64_t> tried;
@@ -35,19 +35,21 @@ struct Bookmark {
   std::optional<Miss> miss;
 };
 
-// Of the searches in one attempt at a waiter, in the order in which they are begun.
+// One for each search in one attempt to plan a waiter, in the order in which the searches begin.
 using Bookmarks = std::deque<Bookmark>;
 
-// Thrown out of any planning when its turn is over. This is no answer, not even "undecided", and an
-// exception is what keeps every caller on the way up from acting on it.
+// Thrown out of any planning when its quantum is spent. This is no answer, not even "undecided",
+// and an exception is what keeps every caller on the way up from acting on it.
 struct QuantumOver {
-  bool has_bookmark = false;  // The next turn goes on from here. Otherwise it needs to be longer.
+  // True if the next quantum can resume from a bookmark. Otherwise it needs more steps.
+  bool has_bookmark = false;
 };
 
-// Counts the steps of all planning, and ends it when a turn's steps are spent.
+// Counts the steps of all planning, and interrupts planning when a quantum is spent.
 class Effort {
  public:
-  // Outside a turn, nothing is ever cut short. Backtracking has an allowance of its own.
+  // A share of steps, in force while this object lives. Outside a quantum, nothing is ever cut
+  // short. Backtracking has an allowance of its own.
   class Quantum {
    public:
     Quantum(Effort& effort, int64_t steps, int64_t search_steps, Bookmarks& bookmarks)
@@ -78,12 +80,13 @@ class Effort {
     quantum_->steps_ -= steps;
     if (quantum_->steps_ < 0) throw QuantumOver();
   }
-  // Returns whether the search may go on. If not, it fills in its bookmark and throws TurnOver.
+  // Returns whether the search may go on. If not, the search must fill in its bookmark and throw
+  // QuantumOver.
   bool spend_on_search(int64_t steps) {
     steps_ += steps;
     return quantum_ == nullptr || (quantum_->search_steps_ -= steps) >= 0;
   }
-  // For a search that begins now. Null outside a turn.
+  // For a search that begins now. Null outside a quantum.
   Bookmark* next_bookmark() {
     if (quantum_ == nullptr) return nullptr;
     if (quantum_->searches_ == quantum_->bookmarks_.size()) quantum_->bookmarks_.emplace_back();
@@ -95,7 +98,7 @@ class Effort {
   Quantum* quantum_ = nullptr;
 };
 
-// Work that one planning call may still do, over all its turns.
+// Work that one planning call may still do, over all its quanta.
 struct Budget {
   static constexpr int64_t kSteps = 20'000'000;
   static constexpr int64_t kSearchSteps = 2'000'000;

@@ -75,7 +75,7 @@ void Fleet::link_slices(Host& host, std::vector<SliceLabels> slices) {
         object != nullptr ? object->topology : host.node.labels.get(keys::kTpuTopology));
   }
   for (auto& [slice, health] : slices) {
-    // One of ours is formed for one gang, and is not divided.
+    // A slice that we have formed is for one gang, and is not divided into sub-slices.
     if (is_ours && slice.kind == SliceKind::kSubSlice) continue;
     link(host, std::move(slice), dynamic ? std::max(health, partitions_.health_of(name)) : health);
   }

@@ -31,12 +31,15 @@ struct Shape {
   auto operator<=>(const Shape&) const = default;
 };
 
+// The slices of one shape.
 struct Stock {
   std::set<const Slice*, ByName> all;
-  std::set<const Slice*, ByName> free;   // Whole, with no host taken.
-  std::set<const Slice*, ByName> loose;  // Whole, with no host firmly taken.
+  std::set<const Slice*, ByName> free;  // Whole, with no host taken.
+  // Whole, and taken at most by loose loads: see Load::is_loose.
+  std::set<const Slice*, ByName> loose;
 };
 
+// Names one of a Stock's three sets.
 using Shelf = std::set<const Slice*, ByName> Stock::*;
 
 struct LoadRef {
@@ -72,10 +75,10 @@ class Fleet {
   [[nodiscard]] const Catalog& catalog() const { return catalog_; }
   [[nodiscard]] Partitions& partitions() { return partitions_; }
   [[nodiscard]] const Partitions& partitions() const { return partitions_; }
-  // Making a footprint changes no answer about the fleet, so its readers may.
+  // Making a footprint changes no answer about the fleet, so a const fleet allows it.
   [[nodiscard]] FootprintIndex& footprints() const { return *footprints_; }
 
-  // Nor does counting the work of a plan.
+  // Counting the steps of a plan changes no answer either.
   [[nodiscard]] Effort& effort() const { return effort_; }
   [[nodiscard]] Budget budget() const { return {.effort = &effort_}; }
 
@@ -102,7 +105,7 @@ class Fleet {
   [[nodiscard]] size_t load_count() const { return load_count_; }
   // Changes whenever a load comes or goes.
   [[nodiscard]] uint64_t load_edition() const { return (2 * last_load_) - load_count_; }
-  // Changes whenever the nodes or their permanent loads do, and so whatever is feasible may.
+  // Changes whenever the nodes or their permanent loads do, which can change what is feasible.
   [[nodiscard]] uint64_t edition() const { return edition_; }
   // The hosts whose node or loads have changed since the last call, each once.
   [[nodiscard]] std::vector<HostId> take_changed_hosts();

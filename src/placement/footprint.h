@@ -13,14 +13,14 @@
 
 namespace slicepack {
 
-// Never reused, so a stale one is harmless.
+// Never reused, so a stale id is harmless.
 using HostId = uint32_t;
 
 class Footprint;
 class FootprintIndex;
 using FootprintPtr = std::shared_ptr<const Footprint>;
 
-// A pod's rules, with what else of its spec they refer to. Equal rules are one object.
+// A pod's rules, with the other parts of its spec that they refer to. Equal rules are one object.
 struct Rules : PodRules {
   // Set only with spread constraints, whose domains depend on them. slicepack's own selectors are
   // left out, as kube-scheduler cannot see them.
@@ -37,27 +37,27 @@ struct Rules : PodRules {
   [[nodiscard]] bool equals_but_for_claims(const Rules& other) const;
 };
 
-// One value of one key, stored once, with the footprints that carry it.
+// A label (one value of one key), stored once, with the footprints that carry it.
 struct Tag {
   struct Key {
     std::string name;
     std::unordered_map<std::string_view, std::unique_ptr<Tag>> values;
-    size_t weight = 0;    // The sum of its tags'.
-    uint32_t tested = 0;  // By how many requirements for its presence or absence.
+    size_t weight = 0;    // The sum of its tags' weights.
+    uint32_t tested = 0;  // How many requirements test the key without listing values.
   };
 
   Key* key = nullptr;
   std::string value;
   std::vector<const Footprint*> carriers;
   uint32_t weight = 0;  // Its carriers and their loads: what it costs to visit them.
-  uint32_t named = 0;   // By how many requirements that list this value.
+  uint32_t named = 0;   // How many requirements list this value.
 
   // Whether any rule of any pod could tell a pod with this label from one without.
   [[nodiscard]] bool is_read() const { return named > 0 || key->tested > 0; }
 };
 
 // All that rules can see of a pod: its namespace, its labels and its own rules. Pods that agree in
-// these share one footprint. It belongs to the fleet that made it.
+// these share one footprint. A footprint belongs to the fleet that made it.
 class Footprint : public std::enable_shared_from_this<Footprint> {
  public:
   Footprint() = default;
@@ -69,17 +69,17 @@ class Footprint : public std::enable_shared_from_this<Footprint> {
   [[nodiscard]] bool matches(const PodSelector& selector) const;
   [[nodiscard]] const Rules& rules() const;
   [[nodiscard]] bool terminating() const { return terminating_; }
-  // A stand-in whose labels are unknown. No selector matches it, and it takes no claim from another
-  // pod, though it must be where the claim's volume is.
+  // A stand-in whose labels are unknown. No selector matches it. It does not compete with other
+  // pods for a volume claim, but must still be where the claim's volume is.
   [[nodiscard]] bool anonymous() const { return anonymous_; }
-  // The same in every run.
+  // The same in every run of the process.
   [[nodiscard]] uint64_t hash() const { return hash_; }
   // The host of each load that has this footprint.
   [[nodiscard]] std::span<const HostId> hosts() const { return hosts_; }
 
   // The answers below can change with FootprintIndex::edition.
 
-  // Whether it has no rule, and no other pod's rule can select it. Most pods are like this.
+  // Whether the pod has no rule, and no other pod's rule can select it. Most pods are inert.
   [[nodiscard]] bool inert() const;
   // Whether no rule of any pod can tell the two apart by namespace or labels.
   [[nodiscard]] bool looks_like(const Footprint& other) const;
@@ -89,7 +89,7 @@ class Footprint : public std::enable_shared_from_this<Footprint> {
 
   struct Link {
     Tag* tag;
-    uint32_t position;  // Among its carriers.
+    uint32_t position;  // In the tag's carriers.
   };
 
   [[nodiscard]] std::span<const Link> labels() const {
@@ -98,7 +98,7 @@ class Footprint : public std::enable_shared_from_this<Footprint> {
 
   std::shared_ptr<FootprintIndex> index_;
   std::shared_ptr<const Rules> rules_;  // Null if it has none.
-  // Its namespace, its labels by key, then tags that only serve look-ups.
+  // The namespace, the labels by key, then tags that only serve look-ups.
   mutable std::vector<Link> tags_;
   mutable std::vector<HostId> hosts_;
   uint64_t hash_ = 0;
@@ -107,7 +107,8 @@ class Footprint : public std::enable_shared_from_this<Footprint> {
   bool anonymous_ = false;
 };
 
-// Whether the two pods would fare the same everywhere, and be the same to others. Null is inert.
+// Whether the rules treat the two pods the same on every node, and no other pod's rule can tell
+// them apart. Null counts as inert.
 bool alike(const Footprint* a, const Footprint* b);
 
 }  // namespace slicepack

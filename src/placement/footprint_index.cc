@@ -13,8 +13,8 @@ namespace {
 // No label's key starts with '~'.
 constexpr std::string_view kNamespaceTag = "~namespace";
 constexpr std::string_view kClaimTag = "~claim";
-// Continued by a label, or only a key, that a pod must have for the term to select it. The value is
-// the term's topology key.
+// A prefix of tag keys, followed by the label, or only the label key, that a pod must have for an
+// anti-affinity term to select it. The tag's value is the term's topology key.
 constexpr std::string_view kRepelsTag = "~repels ";
 // A term that lists more values is filed under its key alone.
 constexpr size_t kMaxFiledValues = 8;

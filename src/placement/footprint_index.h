@@ -13,7 +13,8 @@
 
 namespace slicepack {
 
-// A superset of the footprints that answer some question. It lasts until a footprint ends.
+// A superset of the footprints that answer some question. It is valid until any footprint is
+// destroyed.
 struct Candidates {
   const Tag::Key* whole_key = nullptr;
   std::vector<const Tag*> tags;
@@ -30,8 +31,8 @@ struct Candidates {
   }
 };
 
-// Makes footprints, and finds them by label, claim and anti-affinity. Each operation costs what one
-// pod has, however many pods there are.
+// Makes footprints, and finds them by label, claim and anti-affinity. The cost of an operation
+// depends on one pod's labels and rules, however many pods there are.
 class FootprintIndex : public std::enable_shared_from_this<FootprintIndex> {
  public:
   FootprintPtr intern(const Pod& pod);
@@ -45,11 +46,11 @@ class FootprintIndex : public std::enable_shared_from_this<FootprintIndex> {
   // The last load takes over the position.
   static void remove_load(const Footprint& footprint, uint32_t position);
 
-  // `ns` narrows the search if all that are wanted are in that namespace.
+  // Footprints that the selector may match. `ns` narrows the search to one namespace.
   [[nodiscard]] Candidates selected_by(const PodSelector& selector,
                                        std::optional<std::string_view> ns) const;
   [[nodiscard]] Candidates mounting(std::string_view ns, std::string_view claim) const;
-  // Those with an anti-affinity term that may select the pod, by that term's topology key.
+  // Footprints with an anti-affinity term that may select the pod, by that term's topology key.
   [[nodiscard]] std::map<std::string_view, Candidates> repelling(const Footprint& pod) const;
   // Rules with an anti-affinity term that is uncertain, or reads the labels of namespaces.
   [[nodiscard]] const std::set<const Rules*>& doubtful() const { return doubtful_; }
@@ -80,8 +81,8 @@ class FootprintIndex : public std::enable_shared_from_this<FootprintIndex> {
   std::unordered_multimap<uint64_t, const Footprint*> footprints_;
   std::unordered_multimap<uint64_t, std::weak_ptr<const Rules>> rules_;
   std::set<const Rules*> doubtful_;
-  int selectors_ = 0;       // Of all pods' rules.
-  int open_selectors_ = 0;  // Those that a pod without labels matches.
+  int selectors_ = 0;       // How many selectors all pods' rules have.
+  int open_selectors_ = 0;  // How many of them match a pod without labels.
   uint64_t edition_ = 0;
 };
 

@@ -20,13 +20,13 @@ using PartitionList = PartitionCensus::List;
 
 constexpr std::string_view kReservationName = "cloud.google.com/reservation-name";
 
-// The value that forming a slice gives the label; nothing if it leaves the label alone.
+// The value that forming a slice gives the label; nothing if forming leaves the label alone.
 std::optional<std::string> value_once_formed(std::string_view key, std::string_view topology) {
   if (key.starts_with('~')) key.remove_prefix(1);
   if (key == keys::kTpuTopology || key == keys::kRayTopology) return std::string(topology);
   // No other accelerator is sliced dynamically.
   if (key == keys::kRayPodType) return ray_pod_type("tpu7x", topology);
-  // No selector can know the name.
+  // No selector can know the new slice's name.
   if (key == keys::kDynamicSlice || key == keys::kSlice || key == keys::kRaySlice) return "(new)";
   return std::nullopt;
 }
@@ -39,12 +39,13 @@ Selector::Term term_before_forming(Selector::Term term, std::string_view topolog
     return value && holds(each, *value);
   });
   for (Requirement& each : term) {
-    if (comes_with_slice(each.key)) each = {.key = each.key};  // In no values.
+    if (comes_with_slice(each.key)) each = {.key = each.key};  // Matches no node.
   }
   return term;
 }
 
-// A slice of its own meets every rule on being together in one, or apart from others.
+// Drops the pod's affinity, anti-affinity and spread rules on slice labels. A newly formed slice
+// that the gang has to itself meets them all.
 FootprintPtr footprint_before_forming(const Fleet& fleet, const FootprintPtr& pod) {
   const auto is_on_slices = [](const auto& rule) { return comes_with_slice(rule.topology_key); };
   if (!pod || pod->inert()) return pod;
@@ -122,11 +123,13 @@ class Surveyor {
   }
 
  private:
-  // Others' slices and our failures may end, so they make nothing infeasible.
+  // Whether the view asks if the gang could ever fit. Other controllers' slices and our failures to
+  // form may end, so they make nothing infeasible.
   [[nodiscard]] bool asks_for_ever() const { return view_.leniency() == Leniency::kHopeful; }
 
-  // A rest is short, so it is waited out like a pod that is ending: the gang holds the partition,
-  // and evicts nobody in its place. That ends once the partition itself seems to be at fault.
+  // A partition rests briefly after forming has failed. The gang waits that out as it would a
+  // terminating pod: it holds the partition, and evicts nobody elsewhere. It stops waiting once the
+  // partition itself seems to be at fault.
   [[nodiscard]] bool is_out_of_play(const Partition& partition) const {
     constexpr int kFailuresToWaitOut = 2;
     const bool seems_faulty =
@@ -149,7 +152,7 @@ class Surveyor {
   [[nodiscard]] bool is_in_use(const Partition& partition) const {
     if (idle_hosts(view_, partition) < std::ssize(partition.hosts)) return true;
     if (asks_for_ever()) return false;
-    // A slice of ours that has this very shape is on offer as it is.
+    // An existing whole slice of this topology is offered as it is, and not formed again.
     const Slice* formed = partition.hosts[0]->slice();
     if (formed != nullptr && formed->whole() && formed->topology == topology_) return true;
     const auto is_others = [this](std::string_view name) {
@@ -159,7 +162,8 @@ class Surveyor {
            !lodgers_of(view_, partition).empty();
   }
 
-  // The planner has the last word. This keeps one unfit cube from spoiling the slice that it joins.
+  // The planner has the last word. This early check keeps one unfit cube from spoiling the slice
+  // that it joins.
   bool suits(const Partition& partition) {
     const auto takes_a_member = [this](const Host* host) {
       const auto fits = [&](const auto& member) {
@@ -188,8 +192,8 @@ class Surveyor {
   std::optional<rules::Check> check_;
 };
 
-// Lower is better: its failures, the largest idle partition that taking it would break up, and the
-// idle hosts of its cube.
+// Lower is better: the partition's failures, the largest idle partition that taking it would break
+// up, and the idle hosts of its cube.
 std::array<int, 3> breakage(const View& view, const Partition& partition) {
   int largest_idle = partition.expected_hosts;
   int idle = largest_idle;
@@ -201,7 +205,7 @@ std::array<int, 3> breakage(const View& view, const Partition& partition) {
   return {partition.failures, largest_idle, idle};
 }
 
-// Neighbours end up side by side, so that a set breaks up as little as it can.
+// Neighbours end up side by side, so that a gang set fragments the block as little as it can.
 void sort_by_breakage(const View& view, PartitionList& block) {
   using Rank = std::tuple<std::array<int, 3>, bool, std::vector<std::string_view>>;
   std::vector<std::pair<Rank, const Partition*>> ranked;

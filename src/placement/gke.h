@@ -38,13 +38,14 @@ struct PartitionLabels {
   bool healthy = true;
 };
 
-// The partitions that such a node is in, smallest first.
+// The partitions that a dynamically sliced node is in, smallest first.
 std::vector<PartitionLabels> read_partitions(const Node& node, int chips);
 
-// By the state labels of those that lie within a dynamic slice of that topology.
+// The worst state label among the node's partitions that lie within a dynamic slice of that
+// topology.
 Health health_of_partitions(const Node& node, int chips, std::string_view topology);
 
-// The node label that has the id of its partition of that shape.
+// The key of the node label that holds the id of the node's partition of that shape.
 std::string partition_key(std::string_view shape);
 
 // What a dynamic slice is formed of.
@@ -58,8 +59,8 @@ inline constexpr std::string_view kCube = "4x4x4";
 // Nothing if GKE has no such dynamic slice. The result may point into `topology`.
 std::optional<Recipe> recipe_for(std::string_view topology);
 
-// Sets the topology and host count of a dynamic slice. Without its object, which may be null, they
-// depend on all its hosts.
+// Sets the topology and host count of a dynamic slice. If its Slice object is null, both are
+// inferred from its hosts' labels.
 void measure_dynamic_slice(Slice& slice, const DynamicSlice* object);
 
 // Why the node cannot serve in a slice; empty if it can.

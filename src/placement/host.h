@@ -23,16 +23,18 @@ enum class LoadKind {
   kPermanent,  // A DaemonSet's pod or a static pod.
   kReserved,   // Room for a pod that is not bound yet.
   kNominated,  // An unbound pod that kube-scheduler keeps room for. It has a footprint.
-  kExclusive,  // No resources: the host is part of a slice that the owner has to itself.
+  // No resources: the host's slice is exclusive to the owner, as with Slurm's --exclusive.
+  kExclusive,
 };
 
 // The pod behind a load, for the rules.
 struct Occupant {
   FootprintPtr footprint;  // Null for a load that is no pod.
-  // For reasons; null for a pod that is only planned. It must outlive the load.
+  // For reasons; null for a pod that is only planned. The PodRef must outlive the load.
   const PodRef* pod = nullptr;
 };
 
+// One use of a host: a pod, a reservation, a hold, or a gang's exclusive use of the slice.
 struct Load {
   uint64_t id = 0;
   OwnerId owner;
@@ -44,11 +46,11 @@ struct Load {
   [[nodiscard]] bool is_unbound_pod() const {
     return kind == LoadKind::kReserved || kind == LoadKind::kNominated;
   }
-  // Whether this keeps other gangs out of the host's slices.
+  // Whether this load keeps other gangs out of the host's slices.
   [[nodiscard]] bool takes_host() const {
     return kind == LoadKind::kExclusive || amount.tpus() > 0;
   }
-  // Whether it is on its way out, or is room that a waiter may be allowed to pass.
+  // Whether the load is on its way out, or is a hold, which a waiter may be allowed to pass.
   [[nodiscard]] bool is_loose() const { return kind == LoadKind::kLeaving || owner.is<HoldId>(); }
 };
 
@@ -71,7 +73,8 @@ struct Host;
 
 struct FormingFailure {
   std::string cause;
-  bool is_refusal = false;  // Of the request, which says nothing against the partitions.
+  // The request itself was refused, which says nothing against the partitions.
+  bool is_refusal = false;
 };
 
 // Hosts that GKE can form into a dynamic slice, alone or with other cubes.
@@ -85,7 +88,7 @@ struct Partition {
   int usable_hosts = 0;
   std::set<std::string> listed_by;  // The names of Slice objects.
 
-  // How forming slices of it has gone since the last one that worked.
+  // How attempts to form a slice with this partition have gone since the last success.
   int failures = 0;
   FormingFailure last_failure;
   bool resting = false;
@@ -135,7 +138,7 @@ struct Host {
   bool in_maintenance = false;
   std::optional<Time> down_at;            // When it is due for maintenance, or to be taken away.
   std::vector<Link> links;                // Its whole slice first, then its sub-slices.
-  std::optional<SliceOwner> slice_owner;  // Set if its Slice is for one workload alone.
+  std::optional<SliceOwner> slice_owner;  // Set if its Slice object is for one workload alone.
   // A TPU host that is in no slice now, but is no slice by itself either.
   bool sliceless = false;
   std::vector<PartitionLink> partitions;  // Smallest first. Empty unless we may form slices.

@@ -15,7 +15,8 @@ namespace slicepack {
 struct Need : Demand {
   std::string key;  // Orders needs by content, whatever order the pods came in.
 
-  // What it comes to on hosts that are yet to be formed into a slice, by that slice's topology.
+  // A cache of this need as judged on hosts that are yet to be formed into a slice, by that slice's
+  // topology.
   mutable std::map<std::string, std::shared_ptr<const Need>> before_forming;
 
   // A pod with fewer fallbacks than its gang keeps its last selector.
@@ -26,6 +27,7 @@ struct Need : Demand {
 
 using NeedPtr = std::shared_ptr<const Need>;
 
+// Interns needs, so that equal needs are one object.
 class NeedPool {
  public:
   // `bundle` may be null.
@@ -36,7 +38,7 @@ class NeedPool {
   size_t sweep_at_ = 64;
 };
 
-// What keeps a pod off a host however empty it is.
+// What keeps a pod off a host however empty the host is.
 enum class Obstacle {
   kNone,
   kSelector,

@@ -7,9 +7,9 @@ namespace slicepack {
 
 // One of kube-scheduler's rules that keeps a pod off a node.
 struct Objection {
-  // What `subject` is, for each. resolvable() goes by their order.
+  // The comments say what `subject` holds for each rule. resolvable() depends on this order.
   enum class Rule {
-    kClaimMissing,  // The claim, as for the next five.
+    kClaimMissing,  // The volume claim, as for the next five.
     kClaimUnbound,
     kClaimLost,
     kClaimTerminating,
@@ -34,7 +34,7 @@ struct Objection {
   // "NAMESPACE/NAME" of the pod in the way. Empty if there is none, or it is only planned.
   std::string pod;
 
-  // Whether evicting pods from the node itself could end it.
+  // Whether evicting pods from the node itself could lift the objection.
   [[nodiscard]] bool resolvable() const {
     return rule == Rule::kClaimInUse || rule == Rule::kAttachLimit || rule == Rule::kHostPort ||
            rule >= Rule::kAntiAffinity;

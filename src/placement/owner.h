@@ -8,12 +8,13 @@
 
 namespace slicepack {
 
-// Ids come from one counter, so they also tell which of two things is older. None is used twice.
+// Ids come from one counter, so they also tell which of two things is older. No id is used twice.
 enum class PodId : uint64_t {};
 enum class GroupId : uint64_t {};
 enum class HoldId : uint64_t {};
 
-// Whoever would give a load up as one: a single pod, a gang or gang set, or a hold.
+// The owner of a load, whose loads are all freed together: a single pod, a gang or gang set, or a
+// hold.
 class OwnerId {
  public:
   OwnerId() = default;

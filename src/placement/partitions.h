@@ -17,11 +17,11 @@ namespace slicepack {
 
 inline constexpr std::string_view kOurSlicePrefix = "slicepack-";
 
-// The fleet's partitions, and the Slice objects that list them. Only Fleet writes it. It has
-// no partitions unless we may form slices.
+// The fleet's partitions, and the Slice objects that list them. Fleet links the hosts, and the
+// engine reports on the Slice objects. There are no partitions unless we may form slices.
 class Partitions {
  public:
-  // `signature` is empty if we may not.
+  // `signature` is empty if we may not form slices.
   Partitions(const Catalog& catalog, std::string signature)
       : catalog_(catalog), signature_(std::move(signature)) {}
 
@@ -29,7 +29,7 @@ class Partitions {
   void unlink(Host& host);
   void list(const DynamicSlice& slice);
   void unlist(const DynamicSlice& slice);
-  // We have begun to delete it, or no longer mean to.
+  // Records that we have begun to delete the Slice, or no longer mean to.
   void set_deleting(const DynamicSlice& slice, bool deleting);
   // After a failure the slice's partitions rest, and are then the last to be chosen.
   void note_failure(const DynamicSlice& slice, const FormingFailure& failure);
@@ -44,28 +44,30 @@ class Partitions {
   [[nodiscard]] const DynamicSlice* find_slice(const std::string& name) const {
     return catalog_.find_slice(name);
   }
-  // Node labels can outlast the object, and then only the name tells.
+  // Whether we formed the slice. Node labels can outlast the Slice object, and then only the name's
+  // prefix tells.
   [[nodiscard]] bool is_ours(const std::string& name) const;
   [[nodiscard]] bool is_deleting(const DynamicSlice& slice) const;
-  // Whether it is ready, or may yet become so.
+  // Whether the Slice is ready, or may yet become so.
   [[nodiscard]] bool is_viable(const DynamicSlice& slice) const {
     return !slice.terminating && slice.failure.empty() && !is_deleting(slice);
   }
-  // Of the nodes that carry this name. Where Slices cannot be watched, the labels are believed.
+  // The health of the slice that nodes' labels name. Where Slice objects cannot be watched, the
+  // labels are believed.
   [[nodiscard]] Health health_of(const std::string& name) const;
   [[nodiscard]] bool is_ready(const std::string& name) const {
     return health_of(name) == Health::kHealthy;
   }
 
-  // By id. Some may have no host.
+  // The partitions of this shape, by id. Some may have no host.
   [[nodiscard]] std::vector<const Partition*> of_shape(std::string_view shape) const;
-  // Those that the object lists, as far as they are known.
+  // The partitions that the Slice lists, as far as they are known.
   [[nodiscard]] std::vector<const Partition*> of(const DynamicSlice& slice) const;
   // The names of the slices, ours or not, that have or list any host of the partition.
   [[nodiscard]] std::set<std::string_view> slices_over(const Partition& partition) const;
 
-  // The slice that these would make, under the name that it would get. It lasts until the next
-  // change to nodes, as do the footprints that are kept.
+  // The slice that these partitions would make, under the name that it would get. It lasts until
+  // the next change to nodes, as do the footprints given to keep().
   [[nodiscard]] const Slice& plan(std::string_view topology,
                                   std::vector<const Partition*> partitions) const;
   void keep(FootprintPtr footprint) const { footprints_.insert(std::move(footprint)); }

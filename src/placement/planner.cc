@@ -25,7 +25,7 @@ GangRequest outsiders_of(const GangRequest& gang) {
   return part;
 }
 
-// Nothing if the slice exists, and the gang is judged as it is.
+// The gang as it must be judged in a planned slice. Nothing if the slice exists already.
 std::optional<GangRequest> as_judged_in(const View& view, const GangRequest& gang,
                                         const Slice& slice) {
   if (slice.kind != SliceKind::kPlanned) return std::nullopt;
@@ -67,8 +67,8 @@ class Attempt {
   }
 
  private:
-  // Gangs that look for a slice, and are alike but perhaps for their rules. Those of an exclusive
-  // set each have their own, and should still end up close together.
+  // Gangs that look for a slice, and differ at most in their rules. Under exclusive placement each
+  // gang of a set has its own rules, and the gangs should still end up close together.
   struct Seekers {
     GangRequest model;  // Without rules.
     std::vector<size_t> gangs;
@@ -118,7 +118,7 @@ class Attempt {
   }
 
   // A started gang keeps its slice even if that is broken. If all its hosts there have vanished,
-  // though, a rival may have taken their successors.
+  // though, another gang may have taken the nodes that replaced them.
   Found<void> return_home(size_t g) {
     const GangRequest& gang = request_.gangs[g];
     if (gang.home == nullptr) return kNoFit;
@@ -148,7 +148,7 @@ class Attempt {
       seekers.slices = open_slices(view_, first_of(seekers), option_);
       if (!budget_.spend(seekers.slices.size())) return kUndecided;
       if (seekers.slices.size() < seekers.gangs.size()) return kNoFit;
-      // Spares a try at every slice when the trouble is elsewhere.
+      // Saves a try at every slice when the members outside the slice do not fit.
       GangRequest outsiders = outsiders_of(seekers.model);
       if (const auto found = solver::solve(view_, outsiders, option_, std::nullopt, budget_);
           !found) {
@@ -191,7 +191,8 @@ class Attempt {
       if (left.size() < wanted) return std::unexpected(miss);
       if (!budget_.spend(left.size())) return kUndecided;
       const Slices picked = closest_together(left, wanted, near_);
-      // One misfit can make another block the better choice, so check them all before taking any.
+      // One unfit slice can make another block the better choice, so check them all before taking
+      // any.
       std::vector<GangPlacement> checked;
       for (size_t i = 0; i < picked.size(); ++i) {
         const GangRequest& gang = request_.gangs[seekers.gangs[next + i]];
@@ -260,8 +261,8 @@ class Attempt {
     commit(g, std::move(placement));
   }
 
-  // Gangs without a slice rule, one after another. One that finds its room taken by the others goes
-  // first in the next try.
+  // Places the gangs that have no slice rule, one after another. A gang that finds its room taken
+  // by the others goes first in the next try.
   Found<void> place_freely(std::vector<size_t> gangs) {
     // Each gang costs a look at the whole fleet.
     constexpr size_t kManyGangs = 32;
@@ -361,9 +362,9 @@ class Attempt {
   Placement placement_;
 };
 
-// For gangs whose affinity or spread reads where the others are. Placing them in order can fail
-// for want of one that comes later, or because the first has chosen a domain that is too small.
-// They are then planned as if those rules were met, and the result is checked.
+// For gangs whose affinity or spread depends on where the other gangs are. Placing them in order
+// can fail for want of a gang that comes later, or because the first has chosen a domain that is
+// too small. They are then planned as if those rules were met, and the result is checked.
 Found<Placement> plan_tied(const View& view, const Request& request, size_t option, Among among,
                            Budget& budget) {
   Miss miss = Miss::kNoFit;

@@ -98,7 +98,7 @@ Words words_of(const Objection& r) {
   return {};
 }
 
-// `parts` are the counts that it shares with a shortage of slices that exist.
+// `parts` are the counts that this text shares with a shortage of slices that exist.
 std::string text_of_forming(const why::SliceShortage& r, why::Names parts) {
   const why::SliceShortage::Forming& forming = *r.forming;
   if (forming.resting > 0) {

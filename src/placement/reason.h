@@ -15,7 +15,7 @@ namespace slicepack {
 namespace why {
 
 using Names = std::vector<std::string>;
-// How many of a kind a reason names.
+// The most examples that a reason names.
 inline constexpr size_t kExamples = 3;
 
 // The cluster lacks room.
@@ -51,7 +51,7 @@ struct SliceShortage {
   std::vector<Damage> broken;
   int unfit = 0;  // Whole and unowned, but the members do not fit.
   std::string unfit_because;
-  std::string rules;  // Among the gangs, if there would be enough slices without them.
+  std::string rules;  // The rules among the gangs, if there would be enough slices without them.
 
   // Set if the slices would be formed. The counts above are then of partitions.
   struct Forming {
@@ -83,7 +83,7 @@ struct NodeShortage {
   int in_slices = 0;  // Multi-host slices, which this pod may not enter.
   int full = 0;
   int kept = 0;      // Have room, but reservePerUnit keeps it.
-  int64_t room = 0;  // For how many members the rest have room.
+  int64_t room = 0;  // For how many members the other nodes have room.
 };
 // Why a single pod cannot use one node.
 enum class Unfit {
@@ -99,11 +99,12 @@ enum class Unfit {
   kRule
 };
 struct SearchLimit {};
-// By counting alone. A plan would cost memory and time for each pod that does not exist.
+// Found by counting alone, as a plan would cost memory and time for each pod that does not exist.
 struct TooLarge {
-  int64_t to_come = 0;  // Pods.
-  int64_t room = 0;     // For how many the nodes have resources in all.
-  int64_t limit = 0;    // Of such pods: for this workload or, if that is not passed, its namespace.
+  int64_t to_come = 0;  // Pods that do not exist yet.
+  int64_t room = 0;     // For how many of them the nodes have resources in all.
+  // The limit on `to_come`: one workload's or, if that is not exceeded, the namespace's.
+  int64_t limit = 0;
 };
 struct TeamLimit {
   std::string team;
@@ -116,7 +117,7 @@ struct HomeDamaged {
   Damage damage;
   int unplaced = 0;
   std::string because;     // Set if a rule is in the way.
-  bool relocates = false;  // It will, once its time has come and there is room.
+  bool relocates = false;  // The gang will move, once relocateAfter has passed and there is room.
 };
 // A member of a gang that has no slice is on a node that is not ready, or is gone.
 struct HostLost {
@@ -136,8 +137,8 @@ struct GangsMissing {
   int present = 0;
   int size = 0;
   bool will_not_come = false;  // By its workload's own spec.
-  std::string role;            // A replicated job that it lacks, if the set is a whole JobSet.
-  int role_size = 0;           // The size of that one's gangs.
+  std::string role;            // A missing replicated job, if the set is a whole JobSet.
+  int role_size = 0;           // The size of that replicated job's gangs.
 };
 struct Disagreement {
   std::string what;
@@ -167,7 +168,7 @@ struct Predecessors {};
 
 struct Refused {
   std::string pod;
-  std::string node;  // Empty if it refuses the pod on any node.
+  std::string node;  // Empty if kube-scheduler refuses the pod on any node.
   std::string message;
 };
 struct BindingRefused {
@@ -177,7 +178,7 @@ struct BindingRefused {
 struct TimedOut {
   int arrived = 0;
   int expected = 0;
-  std::string pod;  // One that did not arrive.
+  std::string pod;  // A member whose bind call did not arrive.
   std::string message;
 };
 struct BarrierFull {
@@ -199,7 +200,7 @@ struct Forming {
 struct BeingEvicted {};
 struct AwaitsQuantum {};
 struct Planned {
-  std::string node;  // Empty when it speaks of the whole gang.
+  std::string node;  // Empty when the reason is about the whole gang.
 };
 
 // Said beside a reason: where the waiter stands in its team.
@@ -216,28 +217,30 @@ struct TeamShare {
 // Said beside a reason: why a waiter that lacks pods takes only room that is free.
 struct Unbacked {};
 
-// Said beside a reason: a pod that its numbers would not explain.
+// Said beside a reason: a pod in the way, which the reason's counts would not explain.
 struct PodInTheWay {
   enum Kind {
-    kStuck,       // Terminating, long past its grace period.
-    kOnLostNode,  // The same, where no kubelet can end it. It has the place of a pod to come.
+    kStuck,  // Terminating, long past its grace period.
+    // Like kStuck, but no kubelet can end the pod, and it keeps its replacement from being created.
+    kOnLostNode,
     kUndeletable,
     kOthers,  // Another scheduler's.
     kOthersOfLowerPriority,
     kIncomplete,  // No pod, but a started gang or set that keeps room for pods that do not exist.
-    kUnbindable,  // The same, for pods whose bindings are refused.
+    kUnbindable,  // Like kIncomplete, for pods whose bindings are refused.
     kGuaranteedTeammate,  // A gang or set of lower priority, which only its guarantee protects.
-    kYoungBorrowers,      // No pod, but some that have yet to run for minRunTime.
+    kYoungBorrowers,      // No pod, but borrowers that have yet to run for minRunTime.
     kNeverPreempts,       // No pod: a waiter within its guarantee has preemptionPolicy: Never.
-    kUnbackedPods,        // No pod: the waiter lacks some that no object is known to ask for.
+    kUnbackedPods,        // No pod: the waiter lacks pods that no object is known to ask for.
     kCannotReclaim,       // No pod: a waiter within its guarantee has a rule that is not modelled.
-    kCannotPreempt,       // The same for any other waiter.
+    kCannotPreempt,       // Like kCannotReclaim, for any other waiter.
   };
 
   Kind kind = kOthers;
   std::string pod;  // NAMESPACE/NAME
   std::string node;
-  std::string message;  // The API server's, what an incomplete gang lacks, or that rule.
+  // The API server's message, what an incomplete gang lacks, or the rule that is not modelled.
+  std::string message;
 };
 
 }  // namespace why
@@ -264,7 +267,7 @@ std::string describe(const why::TeamShare& share, Detail detail);
 std::string describe(why::Unbacked);
 // A short fixed word, for metrics.
 std::string_view code_of(const Reason& reason);
-// Whether it says that the present nodes could never hold the gang.
+// Whether the reason says that the present nodes could never hold the gang.
 bool is_infeasible(const Reason& reason);
 
 }  // namespace slicepack

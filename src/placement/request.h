@@ -28,6 +28,7 @@ struct Want {
   }
 };
 
+// One entry of a topology strategy: a node label, and how to pack or spread over its values.
 struct Level {
   std::string key;  // As stored; kNodeNameKey for nodes.
   Strategy strategy = Strategy::kPack;
@@ -49,7 +50,7 @@ struct SliceRule {
 };
 
 struct GangRequest {
-  std::vector<Want> members;  // Those that are not bound.
+  std::vector<Want> members;  // The members that are not bound.
   std::vector<Level> levels;  // Without the slice level, if there is a slice rule.
   std::optional<SliceRule> slice;
   // The gang has TPU pods and a strategy that lets them span multi-host slices.
@@ -78,17 +79,17 @@ struct Request {
   OwnerId owner;
   std::vector<const Host*> near;  // A host of each other gang of the set.
 
-  // What diagnose last found that depends on the nodes alone. A waiter is diagnosed at every change
-  // of room, and these are the parts that take a look at the whole fleet.
+  // A cache of the findings of diagnose() that depend on the nodes alone. A waiter is diagnosed at
+  // every change of room, and these findings need a scan of the whole fleet.
   struct Census {
     std::vector<const Slice*> whole;
     std::vector<const Slice*> broken;
   };
   struct Outlook {
-    uint64_t edition = 0;   // The fleet's, plus the catalog's if rules read that.
+    uint64_t edition = 0;   // The fleet's, plus the catalog's if the request has rules.
     bool feasible = false;  // In an empty fleet.
     size_t option = 0;
-    std::map<size_t, Census> slices;  // Those that match, by the gang's index.
+    std::map<size_t, Census> slices;  // The slices that match, by the gang's index.
   };
   mutable Outlook outlook;
 
@@ -101,7 +102,7 @@ struct Request {
 
 struct GangPlacement {
   std::vector<const Host*> hosts;    // For each member; null only if the request is partial.
-  std::vector<const Slice*> slices;  // Those that the gang would own.
+  std::vector<const Slice*> slices;  // The slices that would be exclusive to the gang.
 };
 
 struct Placement {

@@ -57,7 +57,7 @@ double fit(const Scoring& scoring, const Resources& request, const Resources& al
   bool overflows = false;
   request.for_each([&](std::string_view name, int64_t amount) {
     const FitResource* rule = rule_for(scoring, name);
-    // The pod slot is not something that the pod asked for, so no wildcard takes it in.
+    // The pod slot is not something that the pod asked for, so no wildcard pattern matches it.
     if (rule == nullptr || (name == kPods && rule->pattern != kPods)) return;
     weights += rule->weight;
     const int64_t capacity = allocatable.get(name);

@@ -22,7 +22,7 @@ const Selector* slice_selector(const GangRequest& gang, size_t option) {
   return inside == gang.members.end() ? nullptr : &inside->need->selector(option);
 }
 
-// Up to `limit` of each shape, by name.
+// The matching slices on the shelf that pass `keep`: up to `limit` of each shape, by name.
 template <typename Keep>
 Slices gather(const Fleet& fleet, const GangRequest& gang, size_t option, Shelf shelf, size_t limit,
               Keep keep) {
@@ -54,8 +54,9 @@ Slices gather(const Fleet& fleet, const GangRequest& gang, size_t option, Shelf 
   return found;
 }
 
-// Lower is better: its hosts, then for a sub-slice the largest idle slice that taking it would
-// break up, and the idle hosts around it. Inside held room, the hosts that are only held are idle.
+// Lower is better: the slice's hosts, then for a sub-slice the largest idle slice that taking it
+// would break up, and the idle hosts around it. Inside held room, the hosts that are only held are
+// idle.
 std::array<int, 3> waste(const Slice& slice, bool packs) {
   const int hosts = slice.expected_hosts;
   if (!packs) return {hosts, hosts, hosts};
@@ -94,7 +95,8 @@ bool is_open(const View& view, const GangRequest& gang, const Slice& slice) {
   return view.open(slice) && !gang.avoided_slices.contains(slice.key);
 }
 
-// Another controller has made it for one workload. That one takes it first, as nobody else can.
+// Whether another controller has made the slice for one workload. That workload takes it first, as
+// no other can use it.
 bool is_owned(const Slice* slice) {
   return slice->kind == SliceKind::kDynamic && slice->hosts.front()->slice_owner.has_value();
 }
@@ -234,7 +236,7 @@ const Slice* best_open_slice(const View& view, const GangRequest& gang, size_t o
 }
 
 Slices closest_together(const Slices& slices, size_t count, std::span<const Host* const> near) {
-  // Forming takes minutes, so a slice that exists or is under way beats a closer one.
+  // Forming takes minutes, so a slice that exists or is being formed beats a closer one.
   Slices owned;
   Slices begun;
   Slices others;

@@ -13,18 +13,18 @@ namespace slicepack {
 
 using Slices = std::vector<const Slice*>;
 
-// Whether the first member that must sit in the slice selects any of its hosts.
+// Whether the first member that must sit in the slice selects any of the slice's hosts.
 bool selects(const GangRequest& gang, size_t option, const Slice& slice);
 
 // Every slice that has the gang's shape and that it selects, in any state.
 Slices matching_slices(const Fleet& fleet, const GangRequest& gang, size_t option);
 
-// Those of them that are open in the view, whether or not the gang avoids them.
+// The matching slices that are open in the view, whether or not the gang avoids them.
 Slices candidate_slices(const View& view, const GangRequest& gang, size_t option);
 
-// The open slices among them, best first: the tightest, then the first by name. Sub-slices are
-// taken where they break up the least, so that larger shapes stay free.
-// After them come those that could be formed.
+// The open matching slices that the gang does not avoid, best first: the tightest, then the first
+// by name. Sub-slices are taken where they break up the least, so that larger shapes stay free.
+// Last come the slices that could be formed.
 Slices open_slices(const View& view, const GangRequest& gang, size_t option,
                    const PartitionChoice& choose = {});
 

@@ -13,7 +13,7 @@ struct PartMember {
   size_t part;
 };
 
-// Leaves out those that no rule sees, and runs of members that affinity and spread see as one.
+// Skips a member that no rule sees, or that affinity and spread cannot tell from the previous one.
 void add_member(std::vector<PartMember>& members, const Want& want, size_t part) {
   const Footprint* pod = want.footprint.get();
   if (pod == nullptr || pod->inert()) return;

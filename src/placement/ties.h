@@ -14,10 +14,11 @@ namespace slicepack {
 // One for each member, gang by gang. Some may be null.
 std::vector<const Footprint*> footprints_of(std::span<const GangRequest> gangs);
 
-// Whether the rules of a member in the gang's slice read where one outside it is, or the reverse.
+// Whether the rules of a member in the gang's slice depend on where a member outside it is, or the
+// reverse.
 bool ties_inside_to_outside(const Fleet& fleet, const GangRequest& gang);
 
-// Whether the rules of one gang's member read where another gang's is.
+// Whether the rules of one gang's member depend on where another gang's member is.
 bool ties_gangs(const Fleet& fleet, const Request& request);
 
 // Each domain of each key on which affinity ties gangs together, by name.

@@ -20,7 +20,8 @@ using Victims = std::vector<OwnerId>;
 
 // Each victim that might be spared costs a plan, so only this many get the chance.
 constexpr size_t kMaxReprieves = 64;
-// Tries at beating the greedy choice among the pods that share a slice's hosts, for all slices.
+// The limit, over all slices, on tries to beat the greedy choice among the pods that share a
+// slice's hosts.
 constexpr int kMaxSecondThoughts = 2'000;
 
 class Search {
@@ -54,7 +55,7 @@ class Search {
   }
 
  private:
-  // Counts some owners as gone while it lives.
+  // Counts some owners as gone while this object lives.
   class Evicted {
    public:
     Evicted(Search& search, std::span<const OwnerId> victims)
@@ -84,7 +85,8 @@ class Search {
     return known->second;
   }
 
-  // Of those that are not gone yet. Those that are have used up some of the budgets.
+  // The cost of the victims that are not gone yet. Victims that are gone have used up part of the
+  // disruption budgets.
   Cost cost(std::span<const OwnerId> victims) {
     Cost total{.disruptions = gone_disruptions_};
     for (const OwnerId victim : victims) {
@@ -98,7 +100,7 @@ class Search {
                 [this](OwnerId id) { return std::tuple(*cost(id), cost(id)->lot.number, id); });
   }
 
-  // It is made only once the owners of the hosts in question have proved not to be enough.
+  // Built lazily: only once the owners on the hosts in question have proved not to be enough.
   const rules::Blockers& blockers() {
     if (!blockers_)
       blockers_.emplace(View(fleet_, Horizon::kDrained, &ignored_, scope_),
@@ -106,8 +108,9 @@ class Search {
     return *blockers_;
   }
 
-  // Those on the hosts, and those whose pods bar them from elsewhere. Taking a pod that the members
-  // must be near would defeat the purpose.
+  // The evictable owners on the hosts, and those whose pods elsewhere keep the members off these
+  // hosts. Pods that the members' affinity asks for are left out, as evicting them would defeat the
+  // purpose.
   Victims evictable_on(std::span<const Host* const> hosts) {
     Victims victims;
     fleet_.effort().spend(std::ssize(hosts));
@@ -124,7 +127,8 @@ class Search {
     return victims;
   }
 
-  // Those that must go before anyone else can have the slice.
+  // The owners that must go before anyone else can have the slice. Nothing if one of them must
+  // stay.
   std::optional<Victims> holders_of(std::span<const Host* const> hosts) {
     Victims holders;
     for (const Host* host : hosts) {
@@ -154,6 +158,7 @@ class Search {
     block.assign_range(offers | std::views::elements<2>);
   }
 
+  // Drops the victims that the placement does not need gone.
   void keep_those_on(const Placement& placement, Victims& victims) {
     Owners there;
     const auto note = [&there](const Host* host) {
@@ -174,7 +179,7 @@ class Search {
     if (has_rules_ && std::ranges::any_of(victims, elsewhere)) {
       for (const GangPlacement& gang : placement.gangs)
         there.insert_range(blockers().of(gang.hosts));
-      // Were it to stay, affinity would draw the members to it.
+      // If such a victim stayed, affinity would draw the members to it.
       for (const OwnerId victim : victims) {
         if (blockers().is_wanted(victim)) there.insert(victim);
       }
@@ -182,7 +187,7 @@ class Search {
     std::erase_if(victims, elsewhere);
   }
 
-  // Drops, dearest first, each victim without which `fits` still holds.
+  // Drops, most expensive first, each victim without which `fits` still holds.
   template <typename Fits>
   void spare(Victims& victims, Fits fits) {
     sort_cheapest_first(victims);
@@ -302,8 +307,8 @@ class Search {
     return true;
   }
 
-  // Among unlike gangs, one's cheapest slice may be the only one that suits another. The planner
-  // can match them, so it chooses as if all had gone that may go.
+  // Among unlike gangs, one gang's cheapest slice may be the only one that suits another. The
+  // planner can match gangs to slices, so it chooses as if every evictable owner had gone.
   bool clear_contested_slices(Victims& victims) {
     const auto like_first = [this](const GangRequest& gang) { return gang == request_.gangs[0]; };
     if (std::ranges::all_of(request_.gangs, like_first)) return false;
@@ -324,7 +329,7 @@ class Search {
       return place_in_slice(view, gang, option, slice, budget_).has_value();
     };
     Cost least = cost(holders);
-    least.disruptions = {};  // From here on they count with those of the gone.
+    least.disruptions = {};  // From here on they are counted in gone_disruptions_.
     const Evicted evicted(*this, holders);
     if (fits()) return holders;
     const Victims others = evictable_on(slice.hosts);
@@ -336,9 +341,9 @@ class Search {
     return holders;
   }
 
-  // Sparing the dearest first can take two pods where one would do. This tries each subset of
-  // `going`, which fits, that could cost less than `best`. Those from `open` on are settled, and
-  // `base` is the cost of the victims that go in any case.
+  // Sparing the most expensive first can take two pods where one would do. This tries each subset
+  // of `going`, which fits, that could cost less than `best`. The victims from index `open` on are
+  // settled, and `base` is the cost of the victims that go in any case.
   template <typename Fits>
   void improve(Victims& best, const Victims& going, size_t open, const Cost& base, Fits fits) {
     const auto total = [&](std::span<const OwnerId> victims) { return cost(victims) += base; };
@@ -405,7 +410,7 @@ class Search {
     return within_budgets_first(order);
   }
 
-  // Those that would break a budget after the ones before them go last.
+  // Moves to the end each victim that, with those before it, would break a disruption budget.
   Victims within_budgets_first(const Victims& order) {
     Victims within;
     Victims beyond;

@@ -11,19 +11,20 @@
 
 namespace slicepack {
 
-// The worst that anyone would lose. Any pod counts for more than a reservation.
+// The worst loss that any victim would suffer. Any pod counts for more than a reservation.
 struct Loss {
   enum Kind { kNothing, kReservation, kPod, kGuaranteedSpare, kGuaranteedPod, kBookedPod };
 
   Kind kind = kNothing;
   int32_t priority = 0;
-  bool is_whole = false;  // It is no spare gang of an elastic set, so its workload would stop.
+  // The victim is not an elastic set's spare gang, so its workload would stop.
+  bool is_whole = false;
 
   auto operator<=>(const Loss&) const = default;
 };
 
-// Decides between owners that cost the same. Unlike an id, it is the same in every process. It is
-// no part of a cost, so all compare as equal.
+// A tie-breaker between owners that cost the same. Unlike an id, it is the same in every process.
+// It is no part of a cost, so all lots compare as equal.
 struct Lot {
   uint64_t number = 0;
 
@@ -31,11 +32,14 @@ struct Lot {
   bool operator==(Lot /*other*/) const { return true; }
 };
 
-// What it costs to take the room of some owners. Fields count in this order.
+// What it costs to take the room of some owners. Fields are compared in this order.
 struct Cost {
   Disruptions disruptions;
-  int long_runners = 0;  // For a waiter that evicts nobody: those that it has waited for in vain.
-  int64_t wait = 0;      // The same: how long the others are likely to take, in any one unit.
+  // Only for a hold, which evicts nobody: the owners that are not expected to end soon, such as
+  // those that the waiter has waited for in vain.
+  int long_runners = 0;
+  // Also only for a hold: how long the owners are likely to keep running, in any one unit.
+  int64_t wait = 0;
   Loss worst;
   int64_t chips = 0;
   int64_t pods = 0;
@@ -52,12 +56,12 @@ using CostOf = std::function<std::optional<Cost>(OwnerId)>;
 
 struct VictimSet {
   Placement placement;           // Valid once the victims and the terminating pods have gone.
-  std::vector<OwnerId> victims;  // Each is needed, as far as a bounded search can tell.
+  std::vector<OwnerId> victims;  // Each is needed, as far as a limited search can tell.
 };
 
-// The cheapest owners found whose going gives the request all its room; nothing if no such set
-// exists. Terminating pods, and the owners in `ignored`, count as gone already. If no victim can
-// cost less than some `least`, saying so spares a look at every slice.
+// The cheapest set of owners found whose eviction gives the request all its room; nothing if no
+// such set exists. Terminating pods, and the owners in `ignored`, count as gone already. `least` is
+// a cost that no victim can be below, if one is known; it saves a look at every slice.
 std::optional<VictimSet> find_victim_set(const Fleet& fleet, const Request& request,
                                          const Owners& ignored, const CostOf& cost_of,
                                          std::optional<Cost> least = std::nullopt,

@@ -25,7 +25,7 @@ enum class Horizon {
 // Rules that a view takes as met. No plan that is made under them may be acted on.
 enum class Leniency {
   kNone,
-  kHopeful,       // Claims, and pods that affinity asks for, may yet be created.
+  kHopeful,       // Volume claims, and pods that affinity asks for, may yet be created.
   kBetweenGangs,  // Another gang of the request may meet affinity, or even out spread.
 };
 
@@ -38,13 +38,13 @@ struct Domain {
 // Narrows a view. Any part may be null.
 struct Scope {
   const std::unordered_set<uint64_t>* hidden = nullptr;  // Ids of loads that do not count.
-  const std::set<HostId>* hosts = nullptr;               // The only ones that may be used.
+  const std::set<HostId>* hosts = nullptr;               // The only hosts that may be used.
   const std::map<HostId, Resources>* most = nullptr;     // No host has more room than this.
-  const std::set<HostId>* barred = nullptr;              // These may not be used.
+  const std::set<HostId>* barred = nullptr;              // Hosts that may not be used.
 };
 
 // The fleet under a "what if": some loads gone, and others added. It changes nothing in the fleet,
-// and must not outlive it, `ignored`, the scope's parts, or the footprints that are added.
+// and must not outlive the fleet, `ignored`, the scope's parts, or the footprints that are added.
 class View {
  public:
   // Added pods that are alike.
@@ -59,7 +59,7 @@ class View {
 
   [[nodiscard]] const Fleet& fleet() const { return *fleet_; }
   [[nodiscard]] Horizon horizon() const { return horizon_; }
-  // Whether it may show room that the fleet does not have now.
+  // Whether the view may show room that the fleet does not have now.
   [[nodiscard]] bool hides_loads() const {
     return horizon_ != Horizon::kNow || (ignored_ != nullptr && !ignored_->empty()) ||
            only_bound_ || hides_by_id();
@@ -73,8 +73,8 @@ class View {
     if (only_bound_ && load.is_unbound_pod()) return false;
     return !ignores(load.owner) && !(hides_by_id() && scope_.hidden->contains(load.id));
   }
-  // Whether pod affinity can be met by this load. To ask for an empty fleet is to ask where room
-  // could come free, and not to wish away the pods that a waiter wants to be near.
+  // Whether pod affinity can be met by this load. An empty view asks where room could come free, so
+  // unless it is kHopeful, running pods still meet a waiter's affinity.
   [[nodiscard]] bool counts_as_company(const Load& load) const {
     return counts(load) || (horizon_ == Horizon::kEmpty && leniency_ != Leniency::kHopeful &&
                             load.kind == LoadKind::kRunning && !ignores(load.owner));
@@ -116,7 +116,7 @@ class View {
   }
   // Whether the plan that is being made has given the host's slice to a gang.
   [[nodiscard]] bool is_exclusive(const Host& host) const { return exclusive_.contains(host.id); }
-  // Those that some rule can see.
+  // The added pods that some rule can see.
   [[nodiscard]] std::span<const Added> added() const { return added_; }
   [[nodiscard]] size_t added_count() const { return added_count_; }
   [[nodiscard]] std::span<const Footprint* const> added_on(const Host& host) const;

@@ -16,7 +16,7 @@ namespace {
 
 constexpr size_t kLongestListShown = 512;
 
-// `only` is the condition's value, if it has just one.
+// `only` is the condition's value, if it lists just one.
 bool meets(Operator op, std::optional<std::string_view> value, std::optional<std::string_view> only,
            const auto& lists) {
   switch (op) {

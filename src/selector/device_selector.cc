@@ -41,7 +41,8 @@ Expression presence(std::string name) {
   };
 }
 
-// An operand with the deciding value outweighs an error in any other.
+// A chain of && (`deciding` is false) or of || (true). As in CEL, an operand with the deciding
+// value outweighs an error in any other.
 Expression chain(std::vector<Expression> operands, bool deciding) {
   if (operands.size() == 1) return std::move(operands.front());
   return [operands = std::move(operands), deciding](std::string_view driver, const Device& device) {

@@ -15,9 +15,9 @@ using DeviceSelector = std::function<bool(std::string_view driver, const Device&
 //   device.driver == "dra.net" && has(device.attributes["dra.net"].rdma) &&
 //       !(device.attributes["dra.net"].ifName in ["eth0", "eth1"])
 //
-// It has strings, whole numbers and booleans; && || ! and the comparisons; has(), `in`, .?NAME with
-// orValue(); and startsWith, endsWith and contains. Any other expression gives nothing. A device on
-// which CEL would report an error, as for an attribute that it lacks, does not match.
+// The subset has strings, whole numbers and booleans; && || ! and the comparisons; has(), `in`,
+// .?NAME with orValue(); and startsWith, endsWith and contains. Any other expression gives nothing.
+// A device on which CEL would report an error, such as for a missing attribute, does not match.
 std::optional<DeviceSelector> compile_device_selector(std::string_view expression);
 
 }  // namespace slicepack

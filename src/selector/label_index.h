@@ -37,6 +37,7 @@ class LabelIndex {
     std::unordered_map<std::string, Posting> values;
     size_t items = 0;
   };
+  // Postings that together hold every item that can match.
   struct Cover {
     std::vector<const Posting*> postings;
     size_t items = 0;

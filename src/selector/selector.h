@@ -45,10 +45,10 @@ class Selector {
   [[nodiscard]] const Conditions& conditions() const { return all_; }
   // Null if there are no terms to choose from.
   [[nodiscard]] const std::vector<Conditions>* alternatives() const { return any_.get(); }
-  // The same two, unpacked. They cost a copy of every value.
+  // conditions() and alternatives(), unpacked. Both copy every value.
   [[nodiscard]] Term all() const;
   [[nodiscard]] std::optional<std::vector<Term>> any() const;
-  // Canonical and readable: selectors with the same text match the same nodes. A long one is cut
+  // Canonical and readable: selectors with the same text match the same nodes. A long text is cut
   // short, and ends in a digest of the whole.
   [[nodiscard]] const std::string& text() const { return text_; }
 

@@ -24,14 +24,14 @@ inline constexpr size_t kMaxStrategies = 8;
 using SelectorList = std::vector<Selector::Term>;
 // slicepack.io/fallback-selectors, in the form that pods' selectors share.
 struct Fallbacks : std::vector<Selector::Conditions> {
-  // Whether some selector still has a part of it.
+  // Whether some selector still shares one of these conditions' values.
   [[nodiscard]] bool in_use() const;
 
   long own_shares = 0;
 };
 using Strategies = std::map<std::string, Strategy>;
 
-// The values that the term lists, counting one for a condition that has none.
+// The values that the term lists, where a condition without values counts as one.
 size_t count_values(const Selector::Term& term);
 
 std::expected<Selector::Term, std::string> parse_selector(std::string_view text);

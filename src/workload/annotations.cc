@@ -77,7 +77,8 @@ std::string unknown_key_fault(std::string_view key) {
               : "there is no such annotation; remove it";
 }
 
-// Only the gang's name may be a label. Any other would be ignored there, so say so.
+// Only the gang's name may be a label. Any other key would be ignored as a label, so it is reported
+// as a mistake.
 std::expected<void, Mistake> read_labels(const Pod& pod, Annotations& result) {
   for (const auto [key, value] : pod.labels) {
     if (!key.starts_with(kPrefix)) continue;

@@ -47,11 +47,11 @@ struct Annotations {
   Terms terms;
 };
 
-// Thread-safe.
+// Parses a pod's slicepack.io annotations, and caches the ones that can be long. Thread-safe.
 class AnnotationReader {
  public:
   std::expected<Annotations, Mistake> read(const Pod& pod);
-  // See Classifier.
+  // See Classifier::read_ahead.
   [[nodiscard]] std::vector<std::shared_ptr<const void>> read_ahead(const Pod& pod);
 
  private:

@@ -49,7 +49,7 @@ std::expected<std::vector<Selector>, Mistake> with_bundle(
                                   "Indexed Job or a StatefulSet, or set {}",
                                   workload::kRankKey));
   }
-  // A leader that is not counted has no bundle.
+  // A leader that does not count toward the gang's size has no bundle.
   if (*index < 0) return options;
   for (Selector& option : options) option = option.with((*said.bundles)[*index % count]);
   return options;
@@ -68,7 +68,7 @@ std::vector<SliceOwner> owner_names_of(const Pod& pod, const Selector& selector)
   return names;
 }
 
-// Most pods are like this, and need no closer look.
+// True for most pods, which then need no search for a gang.
 bool is_plainly_single(const Pod& pod, const Annotations& said) {
   return pod.requests.tpus() == 0 && pod.resource_claims.empty() && said.gang.empty() &&
          !said.gang_size && said.set.empty() && !said.bundles && !said.strategies &&

@@ -14,7 +14,7 @@ std::expected<std::optional<SetMembership>, Mistake> set_of(const Evidence& evid
     if (said.set_min) unit.index = workload->siblings->index;
     return unit;
   }
-  // A name of the user's may gather the pods of all the siblings into one gang.
+  // A gang name that the user gives may gather the pods of all the siblings into one gang.
   const bool has_siblings = said.gang.empty() && workload && workload->siblings;
   Siblings siblings =
       has_siblings ? *workload->siblings
@@ -55,7 +55,7 @@ std::expected<std::optional<SetMembership>, Mistake> set_of(const Evidence& evid
                                   "other workloads' gangs, add {}",
                                   siblings.set_size, size, kSetKey));
   }
-  // Gangs beyond the size form further sets.
+  // Gangs beyond the set's size form further sets.
   if (const int further = siblings.index.value_or(0) / size; further > 0) {
     set.key += fmt::format("/{}", further);
     set.name += fmt::format("-set-{}", further);

@@ -19,7 +19,7 @@ void size_in_leader_worker_set(const WorkloadObject& owner, const Pod& pod, Work
   if (!owner.parts.front().requests_gpus || !workload.siblings) return;
   Siblings& subgroups = *workload.siblings;
   if (size == 1 && subgroups.set_size == 1 && pod.labels.contains(keys::lws::kSubgroupKey)) {
-    // Each pod is a subgroup, and only the spec says whether the leader's joins the set.
+    // Each pod is a subgroup, and only the spec says whether the leader's subgroup joins the set.
     subgroups.set_size = natural(pod.annotations.get(keys::lws::kSize)).value_or(0) - aside;
     subgroups.index.reset();
   }
@@ -40,7 +40,8 @@ void size_in_kubeflow_job(const WorkloadObject& owner, const Pod& pod, Workload&
 
   const std::string_view role =
       pod.labels.find(keys::kubeflow::kType).value_or(pod.labels.get(keys::kubeflow::kRole));
-  // An MPI worker's index is one higher if the launcher is a worker too. Its name is not.
+  // An MPI worker's index is one higher if the launcher is a worker too. The ordinal in its name is
+  // not.
   if (spare > 0 && role == "worker" && ordinal(pod.ref.name) >= workers->pods - spare) {
     workload.is_spare = true;
     return;

@@ -24,12 +24,13 @@ inline constexpr int kMaxSetMembers = 65536;
 struct Demand {
   Resources requests;
   std::vector<Toleration> tolerations;
-  // Never empty. The first is nodeSelector AND node affinity AND label-selector; each further one
-  // has a fallback selector in label-selector's place. The pod's bundle selector is not included.
+  // Never empty. The first option is nodeSelector AND node affinity AND label-selector; each
+  // further one has a fallback selector in label-selector's place. The pod's bundle selector is not
+  // included.
   std::vector<Selector> options;
   TpuSource tpu_source = TpuSource::kEither;
-  // What shows that a Slice which another controller has made is for this pod: the name of the
-  // Slice or of a Kueue Workload, each with the pod's namespace.
+  // Names that show that another controller's Slice is meant for this pod: that of the Slice or of
+  // a Kueue Workload, each with the pod's namespace.
   std::vector<SliceOwner> owner_names;
 
   bool operator==(const Demand&) const = default;
@@ -40,28 +41,30 @@ enum class Start { kTogether, kAsCreated };
 
 // The pod's place in a gang set.
 struct SetMembership {
-  std::string key;   // Unique within the namespace; made like Membership::family.
+  std::string key;   // Unique within the namespace; made like Membership::workload_id.
   std::string name;  // For people.
   int size = 0;      // Gangs in the set; above 1.
-  // Of an elastic set, and otherwise 0: with how many gangs it starts. Where a JobSet's replicated
-  // jobs form one set, this counts the gangs of the pod's own.
+  // How many gangs an elastic set needs to start; 0 for any other set. Where a JobSet's replicated
+  // jobs form one set, this counts only the gangs of the pod's own replicated job.
   int min = 0;
-  std::optional<int> index;  // The gang's among those, if the set is elastic and its workload says.
+  // The gang's index among the gangs that `min` refers to, if the set is elastic and its workload
+  // gives an index.
+  std::optional<int> index;
 
   bool operator==(const SetMembership&) const = default;
 };
 
 // The pod's place in a gang.
 struct Membership {
-  // Names the workload within its namespace, and never holds '#'. It is the name itself for
-  // slicepack.io/gang, and "KIND:ID" otherwise. It is stored on bound pods, so it must not change
-  // between releases.
+  // Names the workload within its namespace, and never holds '#'. It is the value of
+  // slicepack.io/gang if the pod has one, and "KIND:ID" otherwise. It is stored on bound pods, so
+  // it must not change between releases.
   std::string workload_id;
   // For people: the gang annotation, or the workload's name. A restarted workload keeps it.
   std::string name;
-  // What the gang's replacement shares with it, if that is not the name.
+  // The key that the gang shares with its replacement, if that is not `name`.
   std::string workload_key;
-  // Which of the family's gangs the pod is in. Where absent, the engine deals pods into gangs in
+  // Which of the workload's gangs the pod is in. Where absent, the engine deals pods into gangs in
   // order of creation.
   std::optional<int> part;
   // Members in the gang, companions left out. 0 if this pod, a companion, cannot tell.
@@ -73,23 +76,25 @@ struct Membership {
   Start start = Start::kTogether;
   // The gang's launcher may be created only once this pod runs.
   bool precedes_launcher = false;
-  // Its kind of workload creates the gang's other pods, or the first pods of the set's other gangs,
-  // only once this one runs. An annotation cannot say so.
+  // The workload's controller creates the gang's other pods, or the first pods of the set's other
+  // gangs, only once this pod runs. No annotation can set these.
   bool pods_in_sequence = false;
   bool gangs_in_sequence = false;
   std::optional<SetMembership> set;
-  std::string role;  // Its replicated job, if the set has several. See workload/layout.h.
-  // For a worker beyond an elastic job's minimum: the family whose gang must start first.
+  std::string role;  // The pod's replicated job, if the set has several. See workload/layout.h.
+  // For a worker beyond an elastic job's minimum: the ID of the workload whose gang must start
+  // first.
   std::string adds_to;
-  // The part of its selector that holds for this member alone. See workload/pin.h.
+  // The part of the pod's selector that holds for this member alone. See workload/pin.h.
   Selector::Term pin;
-  // The part that holds for its gang alone: a follower's tie to its leader's pool.
+  // The part of the selector that holds for this gang alone: under exclusive placement, it ties a
+  // follower to its leader's node pool.
   Selector::Term tie;
 
   // The pod requests TPUs or selects TPU nodes, so the slice strategy applies to it.
   bool on_tpu = false;
-  // The TPU topologies that it accepts, all with as many chips unless the size is stated. Empty if
-  // it names none.
+  // The TPU topologies that the pod accepts, all with the same number of chips unless the size is
+  // stated. Empty if the pod names none.
   std::vector<std::string> topologies;
   // The topology comes from the slice-topology annotation, so aligned sub-slices qualify.
   bool sub_slice = false;
@@ -101,20 +106,21 @@ struct Membership {
   // bundle-label-selectors, by rank; null if none. Pods with the same text share one list.
   std::shared_ptr<const std::vector<Selector::Term>> bundles;
 
-  // How this kind of workload gets a whole gang, for one that lacks members or has too many:
+  // Advice for a gang that lacks members or has too many, in the terms of its kind of workload:
   // "set the Job's parallelism and completions to 4".
   std::string size_advice;
 
   bool operator==(const Membership&) const = default;
 };
 
-// What a pod says about its turn and its running. Unlike the rest, it may change at any time.
+// A pod's settings for queueing and running. Unlike the rest of its intent, they may change at any
+// time.
 struct Terms {
   std::optional<Duration> max_runtime;
   std::optional<bool> interruptible;
   std::optional<Duration> relocate_after;  // Duration::max() is "never".
   bool expedite = false;
-  bool by_kueue = false;  // Kueue manages it.
+  bool by_kueue = false;  // Kueue manages the pod.
 
   bool operator==(const Terms&) const = default;
 };
@@ -129,7 +135,7 @@ struct Intent {
 // Why a pod cannot be scheduled as it is written.
 struct Mistake {
   std::string annotation;  // The full key, if the fault is in one annotation.
-  std::string fault;       // The cause and the way out. Stable, with users' text quoted.
+  std::string fault;       // The cause and the remedy. Stable, with users' text quoted.
 
   bool operator==(const Mistake&) const = default;
 };

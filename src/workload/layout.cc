@@ -18,11 +18,11 @@ namespace {
 using Part = WorkloadObject::Part;
 using Names = std::set<std::string>;
 
-// This bounds the work that one object can cause.
+// Limits the work that one JobSet can cause.
 constexpr size_t kMostParts = 64;
 
-// For each replicated job, those that must be complete before it starts. One can depend only on
-// earlier ones.
+// For each replicated job, those that must be complete before it starts. A replicated job can
+// depend only on earlier ones.
 std::map<std::string, Names> awaited_completions(const std::vector<Part>& parts) {
   std::map<std::string, Names> awaited;
   for (const Part& part : parts) {
@@ -45,7 +45,7 @@ bool is_grouped_by_user(const Part& part) {
          set_size.value_or(part.replicas) != part.replicas;
 }
 
-// A pod of the replicated job, as if that had one Job. Rules about other pods are left out, as
+// A pod of the replicated job, as if it had only one Job. Rules about other pods are left out, as
 // they may name labels that only the real pods will have.
 Pod first_pod_of(const WorkloadObject& job_set, const Part& part) {
   Pod pod = *part.pod;
@@ -67,7 +67,8 @@ bool lacks_subgroup_policy(const Pod& pod) {
          !pod.annotations.contains(keys::lws::kPolicy);
 }
 
-// As a gang, such a pod could take a slice of any size.
+// Whether the pod requests TPUs but selects no topology. As a gang, it could take a slice of any
+// size.
 bool has_tpus_of_any_shape(const Pod& pod, const Intent& intent) {
   const auto shape = read_shape(pod, intent.demand.options);
   return shape && shape->chips > 0 && shape->topologies.empty();
@@ -77,8 +78,9 @@ bool has_chips(const Role& role) {
   return role.pod.requests.tpus() + role.pod.requests.get(kGpu) > 0;
 }
 
-// A unit's priority is that of its pods with chips, and only a pod shows a class's value. So heads
-// that come before all of those can stand for them only if they are of the same class.
+// A unit's priority is that of its pods with chips, and only an existing pod shows a priority
+// class's value. So if every role with chips is created later, a head (a role without chips) stays
+// in the unit only if it has the priority class of one of them.
 void drop_heads_of_another_class(const WorkloadObject& job_set, std::vector<Role>& roles) {
   std::set<std::string_view> classes;
   for (const Role& role : roles | std::views::filter(has_chips)) {
@@ -118,7 +120,8 @@ void Layout::find_units(const Classify& classify) {
     Unit unit;
     bool has_gang = false;
   };
-  // Another scheduler's pods will never come to us.
+  // Keyed by scheduler name, as another scheduler's pods never come to us, and by the replicated
+  // jobs that must complete first.
   std::map<std::pair<std::string, Names>, Candidate> candidates;
   const auto awaited = awaited_completions(object_.parts);
   for (const Part& part : object_.parts) {
@@ -144,7 +147,8 @@ void Layout::find_units(const Classify& classify) {
     unit.name = units_.size() == 1 ? object_.ref.name : unit.roles.front().pod.ref.name;
     for (Role& role : unit.roles) role.intent = classify(role.pod, this).value_or(Intent());
   }
-  // One that is over the limits of a set is left to its parts.
+  // A unit over the limits of a gang set is dropped, and its replicated jobs are scheduled
+  // separately.
   std::erase_if(units_, [](const Unit& unit) {
     return std::ranges::any_of(unit.roles, [](const Role& role) {
       return !role.intent.gang || role.intent.gang->role.empty();

@@ -19,10 +19,10 @@ namespace slicepack::workload {
 struct Role {
   std::string name;
   int gangs = 1;
-  int pods = 1;          // In each.
+  int pods = 1;          // In each Job.
   bool follows = false;  // Its Jobs are created only once others are ready.
-  Pod pod;               // As its template has it.
-  Intent intent;         // That pod's.
+  Pod pod;               // A pod built from its template.
+  Intent intent;         // Of `pod`.
 
   [[nodiscard]] int gang_size() const { return intent.gang->size; }
   [[nodiscard]] bool is_elastic() const { return fewest_gangs() < gangs; }
@@ -50,11 +50,11 @@ class Layout {
   // The pod's owner, if its layout could change the pod's gang.
   static std::optional<WorkloadRef> owner_for(const Pod& pod);
 
-  // Whether it would be the same for this version of the object.
+  // Whether this version of the object would give the same layout.
   [[nodiscard]] bool holds_for(const WorkloadObject& object) const;
-  // Adds what it knows to what the pod's kind has read.
+  // Adds what the owner's spec says to `workload`, which was read from the pod alone.
   void inform(const Pod& pod, const Annotations& said, Workload& workload) const;
-  // Null for a replicated job that is in none.
+  // Null for a replicated job that is in no unit.
   [[nodiscard]] const Unit* unit_of(std::string_view role) const;
 
  private:

@@ -142,14 +142,14 @@ std::expected<void, Mistake> seat(const Evidence& evidence, Membership& gang) {
     if (index >= 0 && index < gang.size) gang.rank = index;
     return {};
   }
-  // Pods without TPUs take up indexes too, so the others' do not fall into whole gangs.
+  // Pods without TPUs take up indexes too, so the TPU pods' indexes do not fall into whole gangs.
   if (count && *count % gang.size != 0 && !said.rank) division = Division::kInOrder;
   if (index && division == Division::kByIndex) gang.part = *index / gang.size;
   if (index && (division == Division::kByIndex || said.bundles)) gang.rank = *index % gang.size;
   return {};
 }
 
-// Fills in the family and name.
+// Fills in the workload ID, name and workload key, and then the part and rank.
 std::expected<void, Mistake> identify(const Evidence& evidence, Membership& gang) {
   const auto& [pod, said, workload, shape] = evidence;
   if (!said.gang.empty()) {
@@ -235,7 +235,7 @@ std::expected<std::optional<Membership>, Mistake> membership_of(const Evidence& 
                   .size_advice = advice_for(evidence, size.members)};
   if (workload && workload->unit) {
     gang.role = workload->role;
-    // A head takes no slice, whatever nodes it selects.
+    // A head (a role without chips) takes no slice, whatever nodes it selects.
     gang.on_tpu &= shape.chips > 0;
     if (!gang.on_tpu) gang.topologies.clear();
   }

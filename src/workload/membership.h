@@ -25,11 +25,11 @@ std::expected<std::optional<Membership>, Mistake> membership_of(const Evidence& 
 // For a single pod that is to queue and be counted as a gang of one.
 Membership gang_of_one(const Pod& pod);
 
-// The set of a gang whose family and part are settled; nothing if it is in none.
+// The set of a gang whose workload ID and part are filled in; nothing if the gang is in no set.
 std::expected<std::optional<SetMembership>, Mistake> set_of(const Evidence& evidence,
                                                             const Membership& gang);
 
-// The pod's rank in a gang of `size` that is never subdivided, or its index in one that is.
+// The pod's rank in a gang of `size` that is never subdivided, or its index in a workload that is.
 std::optional<int> index_of(const Annotations& said, const std::optional<Workload>& workload,
                             int size);
 

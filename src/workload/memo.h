@@ -12,8 +12,8 @@
 namespace slicepack::workload {
 
 // Remembers what a parser made of each text. The same text gives the same pointer for as long as
-// anyone holds it, or its in_use() says so; other results are dropped as more come. Thread-safe,
-// and no thread waits for another's parser.
+// anyone holds that pointer, or the value's in_use() is true; other results are dropped as more
+// come. Thread-safe, and no thread waits for another's parser.
 template <typename T>
 class Memo {
  public:
@@ -24,7 +24,7 @@ class Memo {
 
   Result get(std::string_view text) { return *keep(text); }
 
-  // While this is held the text is not parsed again, even if it has a fault.
+  // While the result is held, the text is not parsed again, even if it has a fault.
   std::shared_ptr<const Result> keep(std::string_view text) {
     std::unique_lock lock(mutex_);
     if (const auto known = results_.find(text); known != results_.end()) return known->second;
@@ -41,7 +41,7 @@ class Memo {
  private:
   static constexpr size_t kSpare = size_t{4} << 20;
 
-  // Aliases let a short text stand for a large value, so every text weighs a good deal.
+  // YAML aliases let a short text stand for a large value, so every text weighs a good deal.
   static size_t weight_of(std::string_view text) { return text.size() + (size_t{16} << 10); }
 
   static bool is_held(const std::shared_ptr<const T>& value) {

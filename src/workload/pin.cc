@@ -35,7 +35,8 @@ bool is_marked_by_kueue(const Pod& pod) {
 }
 
 Selector::Term pin_of(const Pod& pod, bool owns_hosts) {
-  // Elsewhere, a workload's own template may send every member to one host, or to one domain.
+  // Outside these cases, a selector for one host or domain may come from the workload's template,
+  // and so hold for every member.
   const bool by_domain = is_placed_by_kueue(pod);
   const bool by_host = owns_hosts || by_domain || is_marked_by_kueue(pod);
   if (!by_host) return {};

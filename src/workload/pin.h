@@ -16,7 +16,7 @@ Selector::Term pin_of(const Pod& pod, bool owns_hosts);
 // The selector that exclusive placement gives a follower, once its leader is bound.
 Selector::Term tie_of(const Pod& pod);
 
-// What the pod's fellow members will ask for, as far as it can tell.
+// The demand that the pod's fellow members are expected to have: its own, without the pin.
 Demand without_pin(Demand demand, const Selector::Term& pin);
 
 }  // namespace slicepack::workload

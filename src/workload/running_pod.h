@@ -6,8 +6,8 @@
 
 namespace slicepack {
 
-// For a bound pod that has a mistake. It had none when it was placed, so an edit has brought that:
-// this is its intent without the annotations and labels that are at fault.
+// The intent of a bound pod, without the annotations and labels that are at fault. The pod had no
+// mistake when it was placed, so a later edit has caused this one.
 std::expected<Intent, Mistake> classify_as_placed(Classifier& classifier, Pod pod, Mistake mistake);
 
 }  // namespace slicepack

@@ -67,7 +67,7 @@ std::expected<Shape, Mistake> read_shape(const Pod& pod, std::span<const Selecto
     if (!topology_chips(*annotated)) {
       return mistake_in(keys::kSliceTopology, not_a_topology(*annotated));
     }
-    // One host of a pool whose topology is just that is no part of anything.
+    // Not a sub-slice if the pod selects exactly the annotated topology, and that is one host.
     shape.sub_slice =
         named != std::set{std::string(*annotated)} || topology_chips(*annotated) != shape.chips;
     named = {std::string(*annotated)};

@@ -7,8 +7,8 @@
 namespace slicepack::workload {
 namespace {
 
-// The roles of a Kubeflow job that request TPUs, or all if the gang's size does not come from
-// those.
+// Counts the pods in a Kubeflow job's roles that request TPUs, or in all its roles if the gang's
+// size does not come from TPUs.
 int64_t pods_in_roles(const WorkloadObject& object, const Membership& membership) {
   const bool only_tpus = !membership.size_stated &&
                          std::ranges::any_of(object.parts, &WorkloadObject::Part::requests_tpus);

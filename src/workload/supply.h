@@ -9,7 +9,7 @@
 // What a workload's own object says of its pods, which the pods do not show.
 namespace slicepack::workload {
 
-// The pods that the object asks for at once, from the template that one of them was made of.
+// The pods that the object asks for at once, from the template of one given pod.
 struct Supply {
   const WorkloadObject::Part* part = nullptr;  // Null if all its parts count together.
   int64_t replicas = 1;
@@ -22,11 +22,11 @@ struct Supply {
 std::optional<Supply> supply_of(const WorkloadObject& object, const Pod& pod,
                                 const Membership& membership);
 
-// Whether the object still asks for the pod that `owner` was read from. `running` are the pods
-// that it has in gangs like that pod's.
+// Whether the object still asks for the pod that `owner` was read from. `running` counts the
+// object's pods in gangs like that pod's.
 bool asks_for(const WorkloadObject& object, const WorkloadOwner& owner, int running);
 
-// The longest that the Job controller waits with new pods after the last failure.
+// The longest that the Job controller waits to create new pods after the last failure.
 Duration back_off_of(const WorkloadObject::JobProgress& job);
 
 // Whether a rolling update leaves a gang of that size without some of its pods, or stalls.

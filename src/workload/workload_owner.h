@@ -19,7 +19,7 @@ struct WorkloadOwner {
   std::string worker_group;  // Of a RayCluster.
   // The pod's ordinal or completion index, or the index of its LeaderWorkerSet group.
   std::optional<int> index;
-  // Kueue suspends this workload by deleting its pods, so the object does not show it.
+  // Kueue suspends this workload by deleting its pods, so the object shows no suspension.
   bool hides_suspension = false;
 
   // Nothing for a kind that slicepack cannot read.

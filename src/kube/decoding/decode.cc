@@ -67,7 +67,8 @@ Toleration read_toleration(FieldReader& read, Json entry) {
   return toleration;
 }
 
-// As in the kubelet, a container's last value counts. The first container that has one speaks.
+// As in the kubelet, a container's last value of a variable counts. Among containers, the first
+// that sets it wins.
 void read_environment(FieldReader& read, Json spec, Pod& pod) {
   for (const Json container : read.objects(spec, "containers") | std::views::reverse) {
     for (const Json variable : container["env"].elements()) {
@@ -93,7 +94,7 @@ void read_resource_claims(FieldReader& read, Json spec, Json status, Pod& pod) {
   }
 }
 
-// The API server accepts any 64-bit number, and takes a negative one for 1.
+// The API server accepts any 64-bit number, and takes a negative number for 1.
 void read_grace_period(FieldReader& read, Json spec, Pod& pod) {
   constexpr std::string_view kKey = "terminationGracePeriodSeconds";
   constexpr std::chrono::seconds kLongest = std::chrono::years(10);

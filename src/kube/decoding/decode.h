@@ -19,7 +19,7 @@ namespace slicepack {
 // that has no UID gets "NAMESPACE/NAME".
 std::expected<Pod, std::string> decode_pod(std::string_view json);
 std::expected<Pod, std::string> decode_pod(Json object);
-// A pod without a name, as the API server would admit it, but for its priority.
+// A pod without a name, as the API server would admit it, except for its priority.
 Pod decode_template(Json object);
 
 std::expected<Node, std::string> decode_node(std::string_view json);

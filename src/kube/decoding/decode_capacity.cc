@@ -52,7 +52,7 @@ ResourceClaimTemplate read_claim_spec(FieldReader& read, Json spec) {
   return asked;
 }
 
-// kube-scheduler passes over any other effect.
+// kube-scheduler ignores any other effect.
 bool bars_claims(Json taint) {
   return taint["effect"].text() == "NoSchedule" || taint["effect"].text() == "NoExecute";
 }
@@ -65,7 +65,7 @@ std::string attribute_value(FieldReader& read, Json value) {
   return {Device::kOther};
 }
 
-// Counters, sharing and the like decide whether a device is free by more than who has it.
+// With counters, sharing and the like, whether a device is free depends on more than who has it.
 std::string unmodelled_field_of_device(Json device) {
   constexpr auto kPlain =
       std::to_array<std::string_view>({"name", "attributes", "capacity", "taints", "bindsToNode",
@@ -91,7 +91,7 @@ void add_device(FieldReader& read, Json entry, ResourceSlice& slice) {
   if (slice.unmodelled.empty()) slice.unmodelled = unmodelled_field_of_device(fields);
 }
 
-// One that is not in CEL comes out empty, which is no expression.
+// A selector that is not in CEL comes out empty, which is no expression.
 std::vector<std::string> read_selectors(FieldReader& read, Json parent) {
   std::vector<std::string> expressions;
   for (const Json selector : read.objects(parent, "selectors"))
@@ -99,7 +99,8 @@ std::vector<std::string> read_selectors(FieldReader& read, Json parent) {
   return expressions;
 }
 
-// The marks of xpk's controller for Kueue, of its successor, and of GKE's slice provisioner.
+// Reads the owner labels or annotations of xpk's controller for Kueue, of its successor, and of
+// GKE's slice provisioner.
 std::optional<SliceOwner> read_owner(Json metadata) {
   const auto mark = [&metadata](std::string_view key) {
     return metadata["annotations"][key].string().or_else(

@@ -3,11 +3,12 @@
 #include "kube/decoding/field_reader.h"
 #include "model/capacity_objects.h"
 
-// All but the key of each. Those of resource.k8s.io may be of v1, v1beta2 or v1beta1.
+// Each function reads all of an object except its key. Objects of resource.k8s.io may be of v1,
+// v1beta2 or v1beta1.
 
 namespace slicepack {
 
-// One that is malformed is in doubt, so that nobody is placed on it or evicted from it.
+// A malformed Slice is marked as in doubt, so that nobody is placed on it or evicted from it.
 DynamicSlice read_dynamic_slice(Json object);
 ResourceClaim read_resource_claim(FieldReader& read, Json object);
 ResourceClaimTemplate read_claim_template(FieldReader& read, Json object);

@@ -81,7 +81,7 @@ PersistentVolume read_persistent_volume(FieldReader& read, Json object) {
   volume.node_affinity = read.node_selector(read.object(spec, "nodeAffinity"), "required");
   for (const std::string_view key : keys::kZoneLabels) {
     std::vector<std::string> values = split_on(read.text(object["metadata"]["labels"], key), "__");
-    // kube-scheduler passes over a label that it cannot parse.
+    // kube-scheduler ignores a label that it cannot parse.
     if (values.empty() || std::ranges::contains(values, "")) continue;
     volume.zones.push_back({.key = std::string(key), .values = std::move(values)});
   }

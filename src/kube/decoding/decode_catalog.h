@@ -15,7 +15,7 @@ namespace slicepack {
 // path for each version that a cluster may serve, newest first.
 std::vector<std::string> paths_of(const CatalogResource& resource, std::string_view ns = "");
 
-// What can be read of any such object, however broken.
+// The key of any catalog object, however broken the object is.
 std::string catalog_key(CatalogKind kind, Json object);
 
 std::expected<CatalogObject, std::string> decode_catalog_object(CatalogKind kind, Json object);

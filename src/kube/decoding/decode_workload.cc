@@ -26,7 +26,8 @@ int count_in(Json parent, std::string_view key, int absent) {
 bool is_set(Json parent, std::string_view key) { return FieldReader().flag(parent, key); }
 
 bool has_ended(Json object) {
-  // A Job gets the last two as soon as its fate is known, while its pods still terminate.
+  // A Job gets the last two conditions as soon as its fate is known, while its pods still
+  // terminate.
   constexpr std::array<std::string_view, 6> kEnds{
       "Complete", "Completed", "Succeeded", "Failed", "FailureTarget", "SuccessCriteriaMet"};
   const auto is_end = [&](Json condition) {

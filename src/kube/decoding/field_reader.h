@@ -24,7 +24,7 @@ std::string unknown_field_in(Json object, std::string_view path,
                              std::initializer_list<std::string_view> known);
 
 // Reads the typed fields of one Kubernetes object. A field that is missing or null reads as its
-// zero value. So does a malformed one, and the first such fault is remembered.
+// zero value. So does a malformed field, and the first such fault is remembered.
 //
 // Scalars are read by their spelling, as manifests mix them up: 4 and "4" are the same.
 class FieldReader {
@@ -39,14 +39,14 @@ class FieldReader {
   // `keep` chooses among the keys.
   Labels labels(Json parent, std::string_view key, bool (*keep)(std::string_view) = nullptr);
   Resources resources(Json parent, std::string_view key);
-  // One with an operator that we do not know always holds, and the operator is noted.
+  // A requirement with an operator that we do not know always holds, and the operator is noted.
   std::vector<Requirement> requirements(Json parent, std::string_view key);
   // From an object with matchLabels and matchExpressions.
   PodSelector selector(Json selector);
   // From an object with nodeSelectorTerms, if there is one.
   std::optional<std::vector<NodeSelectorTerm>> node_selector(Json parent, std::string_view key);
 
-  // A newer Kubernetes may accept such a word, so it is no fault.
+  // A newer Kubernetes may accept an operator that we do not know, so that is no fault.
   void note_unknown_operator(std::string word) { unknown_operators_.push_back(std::move(word)); }
   [[nodiscard]] const std::vector<std::string>& unknown_operators() const {
     return unknown_operators_;

@@ -12,7 +12,7 @@
 
 namespace slicepack {
 
-// A value inside a JsonParser's document. It, and views from it, last until the next parse.
+// A value inside a JsonParser's document. The value, and views from it, last until the next parse.
 // A missing value reads as null, so lookups can be chained.
 class Json {
  public:

@@ -7,7 +7,7 @@ namespace slicepack {
 
 // What kube-scheduler charges a node for a pod with this spec and status.
 Resources read_pod_requests(FieldReader& read, Json spec, Json status);
-// The same for the pods of a template, whose containers may state only limits.
+// Like read_pod_requests, for the pods of a template, whose containers may state only limits.
 Resources read_template_requests(FieldReader& read, Json spec);
 
 }  // namespace slicepack

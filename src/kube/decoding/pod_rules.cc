@@ -43,7 +43,7 @@ class RulesReader {
   }
 
  private:
-  // The first cause stands.
+  // Records why the pod is unmodelled. Only the first cause is kept.
   void note(Cause cause, std::string text, bool depends_on_host = true) {
     if (pod_.node.empty() && !rules_.unmodelled)
       rules_.unmodelled = {cause, std::move(text), depends_on_host};
@@ -67,7 +67,7 @@ class RulesReader {
   // A missing selector matches no pod, unlike an empty one.
   PodSelector read_selector(Json parent) {
     const Json selector = read_.object(parent, "labelSelector");
-    if (selector.is_null()) return PodSelector(1);  // One label is In no values.
+    if (selector.is_null()) return PodSelector(1);  // "In" with no values matches nothing.
     return read_.selector(selector);
   }
 
@@ -166,7 +166,7 @@ class RulesReader {
       note(Cause::kUnknownOperator,
            "it uses the unknown operator or policy " + quote(read_.unknown_operators().front()));
     }
-    // Last, as the claims may turn out to be no rule on hosts.
+    // Noted last, as the resource claims may turn out not to restrict the hosts.
     if (!spec_["resourceClaims"].elements().empty())
       note(Cause::kResourceClaims, "it has spec.resourceClaims");
   }

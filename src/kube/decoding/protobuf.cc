@@ -97,7 +97,7 @@ std::optional<Pair> read_pair(std::string_view message) {
   return reader.whole() ? std::optional(pair) : std::nullopt;
 }
 
-// Each method returns whether its input was well formed. The schemas bound the recursion.
+// Each method returns whether its input was well formed. The schemas limit the recursion.
 class Writer {
  public:
   bool object(std::string_view bytes) {

@@ -11,7 +11,7 @@
 // The fields that we read of Kubernetes' protobuf messages. Their numbers never change.
 //
 // A pod's or node's spec, and what rules read within it, is closed: every field is listed, if only
-// as ignored, so that one which a newer Kubernetes adds is noticed.
+// as ignored, so that a field which a newer Kubernetes adds is noticed.
 namespace slicepack::protobuf {
 
 enum class Type {

@@ -11,7 +11,8 @@ namespace slicepack {
 // For a Job whose activeDeadlineSeconds is running, what that means for a wait. Otherwise empty.
 std::string deadline_warning(Json object);
 
-// Why it has no pods, if it says: "suspended", "failed (REASON: MESSAGE)". Otherwise empty.
+// Why the workload has no pods, if its object says: "suspended", "failed (REASON: MESSAGE)".
+// Otherwise empty.
 std::string describe_inactivity(Json object);
 
 }  // namespace slicepack

@@ -87,7 +87,7 @@ ClusterWatch::ClusterWatch(Client& client, Inbox& inbox, const Options& options)
       std::move(mirror));
 }
 
-// GKE may have defined the Slice kind since it was last asked for.
+// GKE may have defined the Slice kind since we last tried to list it.
 void ClusterWatch::note_node(const Node& node) {
   if (!node.labels.contains(keys::kDynamicSlice)) return;
   const std::lock_guard lock(catalog_mutex_);

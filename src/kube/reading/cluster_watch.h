@@ -30,14 +30,14 @@ class ClusterWatch {
     std::string identity;
   };
   struct Options {
-    std::optional<Lease> lease;  // Without one, we always lead.
+    std::optional<Lease> lease;  // Without a Lease, we always lead.
     std::chrono::seconds stale_after{30};
-    bool forms_slices = false;  // Then it is a fault if GKE's Slice objects cannot be watched.
+    bool forms_slices = false;  // If set, it is a fault if GKE's Slice objects cannot be watched.
   };
 
   ClusterWatch(Client& client, Inbox& inbox, const Options& options);
 
-  // Everything that the verdict rests on is in the inbox by the time it is given.
+  // Everything that the verdict rests on is in the inbox by the time this returns.
   Standing standing();
 
  private:
@@ -60,7 +60,7 @@ class ClusterWatch {
   void note_node(const Node& node);
   // Tells the engine which kinds it can rely on. Returns whether each has had its first try.
   bool report_catalog();
-  // Returns whether they are caught up.
+  // Returns whether the Slice objects are up to date as of `moment`.
   bool catch_up_slices(Clock::time_point moment);
 
   Inbox& inbox_;
@@ -68,7 +68,7 @@ class ClusterWatch {
   const TermPtr endless_ = std::make_shared<Term>();
   WorkloadWatch workloads_;
   std::mutex catalog_mutex_;
-  std::list<CatalogFeed> catalog_;  // It outlasts the nodes' thread, which reads it.
+  std::list<CatalogFeed> catalog_;  // Outlasts the nodes' thread, which reads it.
   Feed nodes_;
   Feed pods_;
   Feed budgets_;

@@ -24,7 +24,7 @@ std::string creation_failure(Client& client, const WorkloadOwner& controller, Ti
     const auto time = parse_timestamp(event["lastTimestamp"].text());
     if (event["involvedObject"]["uid"].text() != controller.uid || !time || *time < latest) return;
     latest = *time;
-    // What comes before names the pod, and so differs at every try.
+    // The text before this phrase names the pod, and so differs at every try.
     constexpr std::string_view kForbidden = " is forbidden: ";
     const std::string_view message = event["message"].text();
     const size_t at = message.find(kForbidden);

@@ -8,8 +8,8 @@
 
 namespace slicepack {
 
-// What a gang's controller knows, and its pods do not. Each is empty if there is nothing to say, or
-// it cannot be read.
+// What a gang's controller knows, and its pods do not. Each field is empty if there is nothing to
+// say, or the controller cannot be read.
 struct ControllerReport {
   std::string holdup;   // Why pods are missing.
   std::string warning;  // From deadline_warning.

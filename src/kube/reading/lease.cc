@@ -35,7 +35,7 @@ void LeaseMirror::follow(std::string_view holder, Duration left) {
       (holder == identity_ || holder.starts_with(identity_ + "_")) && left > Duration();
   std::unique_lock lock(mutex_);
   const bool new_holder = std::exchange(holder_, holder) != holder;
-  // A new holder of our name is a restarted kube-scheduler. Others may have led in between.
+  // A new holder with our host name is a restarted kube-scheduler. Others may have led in between.
   if (term_ && (new_holder || !ours)) term_->end();
   end_if_lapsed();
   if (term_) {

@@ -13,11 +13,11 @@ namespace slicepack {
 // Follows the Lease of the kube-scheduler in our pod, and never writes it. Thread-safe.
 //
 // We lead while that kube-scheduler holds the Lease and has renewed it within two thirds of its
-// duration; a rival waits for the whole of it. The renewal time comes from our own machine's clock,
-// so it can be compared with ours, and a lagging watch can only shorten a term.
+// duration; a rival waits for the whole duration. The renewal time comes from our own machine's
+// clock, so it can be compared with ours, and a lagging watch can only shorten a term.
 class LeaseMirror final : public Mirror {
  public:
-  // kube-scheduler's holder identity is HOSTNAME_UUID. `identity` is that host name, or the whole.
+  // kube-scheduler's holder identity is HOSTNAME_UUID. `identity` is that host name, or all of it.
   LeaseMirror(std::string identity, std::function<void()> changed);
 
   // Null unless we lead.

@@ -10,7 +10,7 @@
 namespace slicepack {
 namespace {
 
-// What can be read of any object, however broken.
+// The identity of any object, however broken the object is.
 PodRef identify(Json object) {
   const Json metadata = object["metadata"];
   return {.ns = std::string(metadata["namespace"].text()),
@@ -72,7 +72,7 @@ class EngineMirror final : public Mirror {
       log::warning(
           "ignoring an unreadable object",
           {{"kind", Kind::kName}, {"name", identify(object).name}, {"error", decoded.error()}});
-      // Its earlier version is out of date.
+      // The engine's earlier version of the object is out of date.
       remove(object);
       return std::nullopt;
     }

@@ -10,7 +10,7 @@
 // Mirrors that decode objects and post them to the engine. The inbox must outlive them.
 namespace slicepack {
 
-// `note` is shown each node or pod first.
+// `note` is called with each node or pod before it is posted.
 std::unique_ptr<Mirror> mirror_nodes(Inbox& inbox, std::function<void(const Node&)> note);
 std::unique_ptr<Mirror> mirror_pods(Inbox& inbox, std::function<void(const Pod&)> note);
 std::unique_ptr<Mirror> mirror_budgets(Inbox& inbox);

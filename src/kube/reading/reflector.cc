@@ -114,8 +114,8 @@ Reflector::Step Reflector::list(const std::stop_token& stop) {
   return {};
 }
 
-// Asks the server where it is, and watches until the mirror is there too. That is far cheaper than
-// a list, which remains as the way out.
+// Asks the server for its resource version, and watches until the mirror has reached it. That is
+// far cheaper than a list, which remains the fallback.
 Reflector::Step Reflector::verify(const std::stop_token& stop) {
   if (options_.small) return list(stop);
   const auto moment = Clock::now();
@@ -127,8 +127,8 @@ Reflector::Step Reflector::verify(const std::stop_token& stop) {
     return {};
   }
   if (*latest > ours) {
-    // Watches are served from a cache. With an older etcd, that moves on only when one of its own
-    // objects changes, so no bookmark would come.
+    // Watches are served from a cache. With an older etcd, that cache moves on only when one of its
+    // own objects changes, so no bookmark would come.
     const auto cached = version_of("?resourceVersion=0&fieldSelector=metadata.name%3D-", stop);
     if (!cached) return std::unexpected(cached.error());
     if (*cached < *latest) {

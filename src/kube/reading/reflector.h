@@ -42,22 +42,21 @@ class Reflector {
   struct Options {
     std::string name;                      // For logs: "pods".
     std::string path;                      // Without a query, unless `small`.
-    std::vector<std::string> other_paths;  // Tried in turn if that one is not served.
+    std::vector<std::string> other_paths;  // Tried in order if `path` is not served.
     std::string_view accept = kAcceptJson;
     std::chrono::seconds stale_after{30};
-    // If it is forbidden or not served, it is taken as empty.
+    // If the collection is forbidden or not served, it is taken as empty.
     bool optional = false;
-    std::string_view without;   // For the warning: what follows if so.
-    bool often_absent = false;  // Then that is no warning.
-                                // A list is the quickest way to catch up.
-    bool small = false;
+    std::string_view without;   // For the warning: the effect of going without the collection.
+    bool often_absent = false;  // If set, going without is logged as info, not as a warning.
+    bool small = false;         // If set, a list is the quickest way to catch up.
   };
 
   struct State {
     bool tried = false;        // A first list has ended, well or not.
     bool listed = false;       // A list has succeeded.
     bool relisting = false;    // The watch has a gap, which only a list can fill.
-    bool unavailable = false;  // It is optional, and forbidden or not served.
+    bool unavailable = false;  // The collection is optional, and forbidden or not served.
     // The last sign that the mirror keeps up.
     Clock::time_point heard;
     // The mirror has been given every change made before this.
@@ -68,9 +67,9 @@ class Reflector {
   Reflector(Client& client, Options options, Mirror& mirror, std::function<void()> changed);
 
   [[nodiscard]] State state() const;
-  // Brings State::complete_until up to `moment`, once that has come.
+  // Brings State::complete_until up to `moment`, once that time has come.
   void catch_up(Clock::time_point moment);
-  // Something suggests that the server has the kind by now.
+  // Retries early, for when something suggests that the server has the kind by now.
   void try_again_if_not_served();
 
  private:

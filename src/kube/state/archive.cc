@@ -23,7 +23,7 @@ Location archive_of_month(const Location& state, int month) {
 
 struct Month {
   Revision revision;
-  std::expected<std::vector<UsageDay>, std::string> days;  // The error is for a damaged one.
+  std::expected<std::vector<UsageDay>, std::string> days;  // The error is for a damaged month.
 };
 
 std::expected<Month, std::string> read_month(const Call& call, const Location& location) {

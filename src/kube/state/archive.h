@@ -23,7 +23,8 @@ using Call = std::function<ApiReply(const ApiRequest&)>;
 // NAME-usage-00 to NAME-usage-13, beside the state.
 Location archive_for(const Location& state, Time day);
 
-// A day that is there already stays as it is, so this can be repeated.
+// Adds the days to their months' ConfigMaps. A day that is there already stays as it is, so this
+// can be repeated.
 std::expected<void, std::string> archive(const Call& call, const Location& state,
                                          std::span<const UsageDay> days);
 

@@ -19,10 +19,11 @@ constexpr size_t kMaxNamespaceLength = 63;
 constexpr Duration kReadPatience = std::chrono::seconds(3);
 constexpr Duration kWritePatience = std::chrono::seconds(5);
 
-// The API server ignores the version in an apply that creates the object. No object has this one.
+// The API server ignores the version in an apply that creates the object. No existing object has
+// this version.
 constexpr std::string_view kOnlyIfAbsent = R"("resourceVersion":"1")";
 
-// A label key's prefix has that syntax.
+// A label key's prefix has the syntax of a DNS name.
 bool is_dns_name(const std::string& text) { return !label_key_fault(text + "/x"); }
 
 std::string path_of(const Location& location) {

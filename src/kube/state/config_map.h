@@ -20,7 +20,7 @@ struct Location {
 // NAMESPACE/NAME. The error says which part is not valid.
 std::expected<Location, std::string> parse_location(std::string_view text);
 
-// One version of the ConfigMap. Both are empty if there is none.
+// One version of the ConfigMap. `uid` and `version` are empty if it does not exist.
 struct Revision {
   std::string uid;
   std::string version;
@@ -43,8 +43,8 @@ ApiRequest read_request(const Location& location);
 // Nothing if the read has failed.
 std::optional<Found> found_in(const ApiReply& reply, const Location& location);
 
-// Gets a 409 unless the ConfigMap is still at `last`. It is a server-side apply, because RBAC can
-// limit that to one name even where it creates the object. Others' keys and labels stay.
+// Gets a 409 unless the ConfigMap is still at `last`. The request is a server-side apply, because
+// RBAC can limit that to one name even where it creates the object. Others' keys and labels stay.
 ApiRequest write_request(const Location& location, const Revision& last, std::string_view writer,
                          const std::string& packed);
 Revision revision_in(const ApiReply& reply);

@@ -9,8 +9,8 @@
 #include "engine/state.h"
 
 // The name under which each member of the State is stored. A member is left out while it has its
-// default, so a new one needs only a row here, and a higher kFormat once the last was released.
-// Names and defaults that have been released never change.
+// default, so a new member needs only a row here, and a higher kFormat if the present format has
+// been released. Names and defaults that have been released never change.
 namespace slicepack::state {
 
 inline constexpr int kFormat = 1;

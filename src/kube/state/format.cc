@@ -17,7 +17,7 @@ namespace {
 
 // Thousands of these can be added up without overflow.
 constexpr int64_t kLatestTime = 253'402'300'799'999;         // The end of the year 9999.
-constexpr int64_t kLongestDuration = 1'000'000'000'000'000;  // That of parse_duration.
+constexpr int64_t kLongestDuration = 1'000'000'000'000'000;  // The limit of parse_duration.
 
 constexpr size_t kMaxDepth = 32;
 constexpr size_t kMapEntryBytes = 64;

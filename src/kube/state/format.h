@@ -11,7 +11,7 @@
 // hexadecimal strings.
 namespace slicepack::state {
 
-// The most that decode() takes.
+// The largest input that decode() accepts.
 inline constexpr size_t kMaxJsonBytes = size_t{8} << 20;
 inline constexpr size_t kMaxMemoryBytes = size_t{64} << 20;
 

@@ -29,8 +29,8 @@ inline constexpr std::array kProblems{Problem::kMissing,  Problem::kDamaged,    
 // A short fixed word, for metrics.
 std::string_view name_of(Problem problem);
 
-// What is wrong with the stored state. It logs each loss, and the start and end of each problem
-// that lasts. Not thread-safe.
+// What is wrong with the stored state. Logs each loss, and the start and end of each problem that
+// lasts. Not thread-safe.
 class Health {
  public:
   static constexpr std::chrono::minutes kLossShownFor{15};

@@ -9,7 +9,8 @@ namespace slicepack::state {
 namespace {
 
 constexpr Duration kShortestPause = std::chrono::milliseconds(250);
-// Evictions wait for a write that may yet succeed, so those are repeated sooner than refused ones.
+// Evictions wait for a write that may yet succeed, so such a write is repeated sooner than a
+// refused one.
 constexpr Duration kLongestTransientPause = std::chrono::seconds(4);
 constexpr int kWriteAttempts = 3;
 
@@ -30,7 +31,7 @@ std::optional<StatePtr> Keeper::load(Clock::time_point now) {
     return found.error() == WriteResult::kUnknown ? std::nullopt : std::optional(StatePtr());
   }
   if (*found) latest_ = *found;
-  // Writing at once makes the predecessor's writes fail, and shows whether the right is there.
+  // Writing at once makes the predecessor's writes fail, and shows whether RBAC lets us write.
   paused_with_.reset();
   next_check_ = now;
   return *found;
@@ -73,7 +74,7 @@ std::expected<StatePtr, WriteResult> Keeper::read() {
   const auto found = found_in(*reply, options_.location);
   if (!found) return fail(*reply);
   if (found->kind == Found::Kind::kNewer) {
-    options_.existed = false;  // Deleting it is the remedy, and no further loss.
+    options_.existed = false;  // Deleting the ConfigMap is the remedy, and no further loss.
     return pause(Problem::kNewer, found->fault, check_period(), WriteResult::kRefused);
   }
   health_.clear(Problem::kNewer);
@@ -85,8 +86,9 @@ std::expected<StatePtr, WriteResult> Keeper::read() {
   StatePtr state = open(*found);
   if (std::exchange(was_refused_load_, false) && state)
     health_.raise(Problem::kUnread, "reading it was refused", now_);
-  // The Lease's watch may lag, so this can be the first sign of a new leader. Its state stays until
-  // it has been quiet for longer than a term can last unrenewed, and the engine has saved again.
+  // The Lease's watch may lag, so this can be the first sign of a new leader. That leader's state
+  // stays until the leader has been quiet for longer than a term can last unrenewed, and the engine
+  // has saved again.
   stored_ = state && found->writer != options_.writer && found->writer != predecessor_;
   if (stored_) {
     return pause(Problem::kFailing, "another process has written it", options_.longest_pause,

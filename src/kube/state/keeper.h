@@ -33,22 +33,23 @@ class Keeper {
 
   Keeper(Options options, Send send, Health& health, Clock::time_point now);
 
-  // The term's first read. Null if there is no usable state; nothing if it is worth another try.
+  // The term's first read. Null if there is no usable state; nothing if the read is worth another
+  // try.
   std::optional<StatePtr> load(Clock::time_point now);
   WriteResult save(StatePtr state, Clock::time_point now);
   // Repeats a write that has failed, or finds out whether the ConfigMap is still as it was written.
   void check(Clock::time_point now);
 
   [[nodiscard]] Clock::time_point next_check() const { return next_check_; }
-  // Null unless the ConfigMap is known to hold it.
+  // Null unless the ConfigMap is known to hold the latest State.
   [[nodiscard]] StatePtr stored() const { return stored_ && !in_doubt_ ? latest_ : nullptr; }
   [[nodiscard]] bool existed() const { return options_.existed; }
   [[nodiscard]] bool was_refused_load() const { return was_refused_load_; }
 
  private:
   WriteResult sync();
-  // Brings revision_ up to date, and gives the State if that has changed and is usable. Fails if
-  // the ConfigMap must not be written now.
+  // Brings revision_ up to date, and gives the State if it has changed and is usable. Fails if the
+  // ConfigMap must not be written now.
   std::expected<StatePtr, WriteResult> read();
   StatePtr open(const Found& found);
   // Leaves in_doubt_ set if the ConfigMap has changed since revision_.

@@ -12,7 +12,8 @@
 namespace slicepack::state {
 namespace {
 
-// Kubernetes does not bound an owner reference, so one tenant's could crowd out everyone's history.
+// Kubernetes does not limit the size of an owner reference, so one tenant's owners could crowd out
+// everyone's history.
 constexpr size_t kLongestRealOwner = 2048;
 
 constexpr auto kAll = [](const auto& /*item*/) { return true; };

@@ -15,7 +15,7 @@
 namespace slicepack::state {
 
 // Carries out SaveState, and reads the state afresh for each term. It has a thread of its own, so
-// neither it nor a binding ever waits for the other. Thread-safe.
+// saves and bindings never wait for each other. Thread-safe.
 class Store {
  public:
   struct Options {
@@ -31,7 +31,8 @@ class Store {
   Store(Client& client, Inbox& inbox, Options options);
 
   // What the last leader has stored, or null if there is nothing usable. The first call in a term
-  // begins the read; until that has ended, which pokes the inbox, this gives nothing. Never blocks.
+  // begins the read; this gives nothing until the read has ended, which pokes the inbox. Never
+  // blocks.
   std::optional<StatePtr> recall(const TermPtr& term);
   // Returns at once, and posts the result to the inbox. Once `term` is over, nothing is written.
   void save(SaveState save, TermPtr term);
@@ -47,7 +48,8 @@ class Store {
   void load(Keeper& keeper, const TermPtr& term, const std::stop_token& stop);
   // Moves the days of usage that are over to the archive.
   void archive_days(const State& stored, const Keeper::Send& send);
-  // Lets a standby tell, once it leads, state that was deleted from state that never was.
+  // Notes on a standby whether state is stored, so that once it leads it can tell deleted state
+  // from state that never existed.
   void look_for_state(const std::stop_token& stop);
   // Answers each save with `carry_out`. Returns true at the deadline, and false on a stop or once
   // `term` has a successor.
@@ -66,7 +68,7 @@ class Store {
 
   std::mutex mutex_;
   std::condition_variable_any changed_;
-  TermPtr term_;  // The last that was recalled for.
+  TermPtr term_;  // The last term that recall() was called for.
   Clock::time_point load_deadline_;
   std::optional<StatePtr> loaded_;
   bool recalled_ = false;  // recall() has given its answer for term_.

@@ -19,7 +19,7 @@ constexpr int kMarkAttempts = 3;
 
 std::string path_of_slices() { return paths_of(resource_of(CatalogKind::kSlice)).front(); }
 
-// `harmless` are statuses that leave nothing to do until the watch brings news.
+// `harmless` are statuses that leave nothing to do until the watch brings changes.
 WriteOutcome outcome_of(const ApiReply& reply, std::initializer_list<int> harmless) {
   if (reply.ok() || std::ranges::contains(harmless, reply.status))
     return {.result = WriteResult::kDone};
@@ -54,7 +54,7 @@ std::string annotations_for(Json node, const MarkNode& write) {
                        json_string(write.signature));
   }
   if (write.kept || !is_ours) return "{}";
-  // Another value is no longer the one that we set.
+  // Any value but "true" was set by someone else, so it stays.
   if (disabled.text() != "true") return fmt::format(R"({{"{}":null}})", keys::kKeptBy);
   return fmt::format(R"({{"{}":null,"{}":null}})", keys::kScaleDownDisabled, keys::kKeptBy);
 }
@@ -92,7 +92,8 @@ WriteOutcome carry_out(Client& client, const DeleteSlice& write, const std::stop
   return outcome_of(reply, {404, 409});
 }
 
-// The version is a precondition, so nobody's change between the read and the write is lost.
+// The resource version is a precondition, so nobody's change between the read and the write is
+// lost.
 WriteOutcome carry_out(Client& client, const MarkNode& write, const std::stop_token& stop) {
   const std::string path = "/api/v1/nodes/" + url_escape(write.node);
   for (int attempts = 1;; ++attempts) {

@@ -44,7 +44,7 @@ std::expected<Cordon, std::string> set_cordon(Client& client, const std::string&
     const Cordon before = cordon_of(*object);
     if (before != (wanted ? Cordon::kNone : Cordon::kOurs)) return before;
 
-    // The version is a precondition: someone else may cordon it at this very moment.
+    // The resource version is a precondition: someone else may cordon the node at this very moment.
     const ApiReply reply = client.send(
         {.verb = ApiVerb::kPatch,
          .path = in_mode(with_query(path, "fieldManager", kDrainManager), mode),
@@ -65,7 +65,7 @@ bool is_going(Client& client, const PodRef& pod) {
   JsonParser parser;
   const Json body = parser.parse(reading.body).value_or(Json());
   if (!reading.ok()) return reading.status == 404 && body["details"]["name"].text() == pod.name;
-  // Its name may belong to its replacement by now.
+  // The pod's name may belong to its replacement by now.
   return body["metadata"]["uid"].text() != pod.uid ||
          !body["metadata"]["deletionTimestamp"].is_null();
 }

@@ -15,11 +15,12 @@ enum class WriteMode { kDryRun, kForReal };
 // Who has cordoned this node.
 Cordon cordon_of(Json node);
 
-// Cordons a node, or lifts our own cordon. Anyone else's stays as it is. Returns the state before.
+// Cordons a node, or lifts our own cordon. Anyone else's cordon stays as it is. Returns the state
+// before.
 std::expected<Cordon, std::string> set_cordon(Client& client, const std::string& node, bool wanted,
                                               WriteMode mode);
 
-// Whether it is terminating, or has gone.
+// Whether the pod is terminating, or has gone.
 bool is_going(Client& client, const PodRef& pod);
 
 // Through the Eviction API, which heeds disruption budgets and marks the pod with DisruptionTarget.

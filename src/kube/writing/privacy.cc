@@ -18,8 +18,8 @@ struct WordInText {
   std::string_view after;
 };
 
-// The words with a slash that are known to be no name. A namespace has no dot, so that covers label
-// keys and resources such as "google.com/tpu".
+// The words with a slash that are known to be no name. A namespace has no dot, so the test for a
+// dot covers label keys and resources such as "google.com/tpu".
 bool is_other_word(const WordInText& at, std::string_view scope, std::string_view rest) {
   if (scope.contains('.') || !is_object_name(scope) || rest.empty()) return true;
   // A label or a quota with its value: "count/pods=2".
@@ -29,7 +29,7 @@ bool is_other_word(const WordInText& at, std::string_view scope, std::string_vie
   if (parse_integer(scope) && (is_port || at.after.starts_with(" nodes"))) return true;
   // The API server's `cannot create resource "pods/binding"`.
   if (at.before.ends_with("resource \"")) return true;
-  // The pod's own words.
+  // Text quoted from the pod's own annotation.
   return at.before.ends_with('"') && at.before.contains("invalid annotation ");
 }
 

@@ -62,7 +62,7 @@ ApiReply write_workload_event(Client& client, const AnnounceWorkload& event, Tim
                                   .content_type = "application/merge-patch+json",
                                   .accept = kAcceptMetadata},
                                  stop);
-    // It may have expired, or never have been written.
+    // The event may have expired, or never have been written.
     if (reply.status != 404) return reply;
   }
   const WorkloadOwner subject =

@@ -12,7 +12,7 @@ namespace slicepack {
 // shows no event. What cannot be read is left as it is.
 WorkloadOwner top_workload(Client& client, WorkloadOwner owner, const std::stop_token& stop = {});
 
-// Sends it once. `serial` makes the name of an event that is in no series unique.
+// Sends the event once. `serial` makes the name of an event that is in no series unique.
 ApiReply write_workload_event(Client& client, const AnnounceWorkload& event, Time now,
                               uint64_t serial, const std::stop_token& stop = {});
 

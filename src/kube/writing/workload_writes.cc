@@ -17,7 +17,7 @@ namespace {
 // A busy controller writes the status between our read and our write.
 constexpr int kConflictAttempts = 5;
 
-// The write to make, or how it has ended without one.
+// The write to make, or the outcome if none is to be made.
 using Decision = std::expected<ApiRequest, WriteOutcome>;
 
 std::unexpected<WriteOutcome> ends_as(WriteResult result, std::string why = "") {
@@ -70,7 +70,7 @@ ApiRequest patch_of(Json json, const WorkloadRef& ref, std::string_view mark,
       .content_type = "application/merge-patch+json"};
 }
 
-// Empty if nobody else would undo the suspension, or ignore it.
+// Who else would undo the suspension, or ignore it; empty if nobody would.
 std::string other_master_of(Json json) {
   for (const Json owner : json["metadata"]["ownerReferences"].elements()) {
     const bool is_cron_job =
@@ -88,7 +88,8 @@ std::string other_master_of(Json json) {
   return "";
 }
 
-// Kueue may manage a workload that has no queue label, but it then has a Workload of Kueue's.
+// Kueue may manage a workload that has no queue label, but a Kueue Workload object then exists for
+// it.
 std::expected<bool, ApiReply> is_kueues(Client& client, const WorkloadRef& ref,
                                         const std::stop_token& stop) {
   for (const char* version : {"v1beta2", "v1beta1"}) {
@@ -111,7 +112,7 @@ std::expected<bool, ApiReply> is_kueues(Client& client, const WorkloadRef& ref,
 WriteOutcome carry_out(Client& client, const Suspend& write, const std::stop_token& stop) {
   const auto decide = [&](Json json, const WorkloadObject& object) -> Decision {
     if (object.suspended) return ends_as(WriteResult::kDone);
-    // It may have been suspended and resumed since, and have new pods.
+    // The workload may have been suspended and resumed since, and have new pods.
     if (write.generation && write.generation != object.generation)
       return ends_as(WriteResult::kUnknown, "its spec has changed meanwhile");
     if (const std::string master = other_master_of(json); !master.empty())

@@ -4,8 +4,8 @@
 
 #include "kube/writing/writes.h"
 
-// The writes to workloads' own objects. Each reads the object first, is refused if that shows that
-// it could do harm, and is made on condition of the version that was read.
+// The writes to workloads' own objects. Each reads the object first, is refused if the object shows
+// that the write could do harm, and is made on condition of the resource version that was read.
 namespace slicepack {
 
 // Done also if the workload is suspended already, by anyone.

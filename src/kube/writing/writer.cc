@@ -51,7 +51,7 @@ class EitherStop {
 }  // namespace
 
 // Four rounds: marking the bound pods, marking the rest, writing to their owners, and deleting the
-// pods that no owner will.
+// pods that no owner will delete.
 struct Writer::Eviction {
   Evict evict;
   TermPtr term;
@@ -283,7 +283,7 @@ void Writer::send_event(const PodRef& pod,
     const ApiReply reply = send(either.token());
     // A conflict means that an earlier attempt got through.
     if (reply.ok() || reply.status == 409) return;
-    // Deleting a namespace ends its gangs, and it takes no event any more.
+    // Deleting a namespace ends its gangs, and a terminating namespace takes no events.
     if (reply.body.contains("NamespaceTerminating")) return;
     if (!reply.transient() || attempts == kEventAttempts) {
       return warn("/api/v1/namespaces/" + pod.ns + "/events", reply.describe());

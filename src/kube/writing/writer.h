@@ -46,7 +46,7 @@ class Writer {
   void advance(const std::shared_ptr<Eviction>& eviction);
   void ask_owners(const std::shared_ptr<Eviction>& eviction);
 
-  // Sends `write` when its turn comes, and then calls `done` on the same thread.
+  // Sends `write` when it reaches the front of its lane, and then calls `done` on the same thread.
   template <typename Kind>
   void enqueue(Lane lane, Kind write, TermPtr term,
                std::move_only_function<void(WriteOutcome)> done = {});

@@ -26,13 +26,13 @@ PodWrite binding(const Bind& bind);
 PodWrite nomination(const Nominate& nominate);
 PodWrite scheduled_mark(const PodRef& pod, Time now);
 PodWrite disruption_mark(const PodRef& pod, const Evict& evict, Time now);
-// The scheduler does not take this for an eviction of its own.
+// The scheduler does not take this mark for an eviction of its own.
 PodWrite drain_mark(const PodRef& pod, std::string_view message, Time now);
 PodWrite deletion(const PodRef& pod, const Evict& evict);
 // The mark and the deletion, as dry runs.
 std::array<PodWrite, 2> trial_eviction(const PodRef& pod, Time now);
-// As a dry run. It counts as done if the pod is bound to any node, and as gone if it is
-// terminating.
+// The binding as a dry run. It counts as done if the pod is bound to any node, and as gone if the
+// pod is terminating.
 PodWrite trial_binding(const Bind& bind);
 
 inline constexpr size_t kMaxEventMessage = 4096;
@@ -47,7 +47,7 @@ struct WriteOutcome {
   std::optional<Duration> retry_after;
 };
 
-// Sends it once. Where the reply has several meanings, reads the pod to tell them apart.
+// Sends the write once. Where the reply has several meanings, reads the pod to tell them apart.
 WriteOutcome carry_out(Client& client, const PodWrite& write, const std::stop_token& stop);
 
 }  // namespace slicepack

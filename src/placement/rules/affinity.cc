@@ -69,7 +69,8 @@ std::optional<Objection> Affinity::check_keys(const Host& host) const {
   return std::nullopt;
 }
 
-// A nominated pod could only help on its own node, and kube-scheduler also asks without it.
+// A nominated pod could only help on its own node, and kube-scheduler also runs its filters without
+// nominated pods.
 std::optional<Objection> Affinity::check(const Host& host) const {
   if (auto objection = check_keys(host); objection || waived_) return objection;
   for (const Tally* tally : {&placed_, &expected_}) {

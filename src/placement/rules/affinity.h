@@ -30,11 +30,12 @@ class Affinity {
 
   // Adds, or with -1 takes away, a pod that attracts this one.
   void count(const Host& host, Presence presence, int change);
-  // Whether a placed pod attracts it.
+  // Whether a placed pod attracts this one.
   [[nodiscard]] bool anchored() const { return placed_.total > 0; }
-  // A pod that attracts it may be placed at any moment, so it cannot rely on being the first.
+  // For when a pod that attracts this one may be placed at any moment, so that this one cannot rely
+  // on being the first.
   void forbid_first() { may_be_first_ = false; }
-  // Leaves only check_keys.
+  // Takes the affinity as met, except for check_keys.
   void waive() { waived_ = true; }
   [[nodiscard]] bool waived() const { return waived_; }
 

@@ -22,15 +22,15 @@ class AntiAffinity {
   AntiAffinity(const View& view, const Footprint& pod);
 
   std::optional<Objection> check(const Host& host);
-  // Visits each pod in the way, anywhere, with the key on which it is.
+  // Visits each pod in the way, anywhere, with the topology key on which it conflicts.
   void for_each_repelled(const std::function<void(const Resident&, std::string_view)>& visit) const;
 
  private:
   // The pods that one of the pod's terms selects, or that select it on one topology key.
   //
-  // Exclusive workloads all repel each other, so there can be as many as the cluster has pods,
-  // while a plan asks about a few small domains. Those are searched one by one, for as long as that
-  // is cheaper than one pass over the candidates.
+  // Workloads under exclusive placement all repel each other, so there can be as many candidates as
+  // the cluster has pods, while a plan asks about a few small domains. The domains are searched one
+  // by one, for as long as that is cheaper than one pass over the candidates.
   struct Repulsion {
     std::string_view key;
     const PodAffinityTerm* own_term = nullptr;

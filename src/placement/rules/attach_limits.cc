@@ -29,8 +29,8 @@ void add_volumes(const Catalog& catalog, const Footprint& pod, VolumeIds& ids) {
   }
 }
 
-// The volumes that VolumeAttachments show on the node. One outlasts its pod for a while, so it
-// counts now, but not once the node has drained.
+// The volumes that VolumeAttachments show on the node. An attachment outlasts its pod for a while,
+// so it counts now, but not once the node has drained.
 VolumeIds attachments_on(const View& view, const Host& host) {
   const Catalog& catalog = view.fleet().catalog();
   VolumeIds ids;
@@ -97,7 +97,7 @@ std::optional<Objection> check_attach_limits(const View& view, const Footprint& 
   const VolumeIds attached = attachments_on(view, host);
   VolumeIds mounted;
   for (const Footprint* other : beside) add_volumes(catalog, *other, mounted);
-  // First without the pods that may not come, whose volumes this one could seem to share.
+  // First without the pods that may not come, whose volumes this pod could seem to share.
   for (const bool placed : {true, false}) {
     for_each_on(view, host, [&](const Resident& resident) {
       if ((resident.presence == Presence::kPlaced) == placed)

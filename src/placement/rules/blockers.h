@@ -9,13 +9,13 @@
 
 namespace slicepack::rules {
 
-// For choosing victims: the owners whose pods bear on some waiting pods from other nodes than the
-// ones that those would use. Making one visits all such pods in the cluster.
+// For choosing victims: the owners whose pods affect some waiting pods from nodes other than those
+// that the waiting pods would use. The constructor visits every such pod in the cluster.
 class Blockers {
  public:
   Blockers(const View& view, std::span<const Footprint* const> pods);
 
-  // Those whose going might let a pod onto one of the hosts: by anti-affinity, spread, or a
+  // The owners whose eviction might let a pod onto one of the hosts: by anti-affinity, spread, or a
   // ReadWriteOncePod claim. There may be repeats.
   [[nodiscard]] std::vector<OwnerId> of(std::span<const Host* const> hosts) const;
   // Whether the pods' affinity asks for a pod of this owner.

@@ -9,13 +9,14 @@
 
 namespace slicepack::rules {
 
-// All of kube-scheduler's rules for one pod, beyond resources, selectors and taints. Make one for
-// many nodes. It must not outlive the view or the footprint, nor any change to the fleet or view.
+// All of kube-scheduler's rules for one pod, beyond resources, selectors and taints. Reuse one
+// Check for many nodes. It must not outlive the view or the footprint, nor any change to the fleet
+// or view.
 class Check {
  public:
   Check(const View& view, const Footprint& pod);
 
-  // What keeps the pod off every node: a claim.
+  // What keeps the pod off every node: a volume claim.
   [[nodiscard]] const std::optional<Objection>& anywhere() const { return anywhere_; }
   std::optional<Objection> on(const Host& host);
   // Without affinity and spread, whose answers depend on the order in which pods arrive.

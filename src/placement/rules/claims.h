@@ -8,8 +8,8 @@
 #include "placement/objection.h"
 #include "placement/rules/residents.h"
 
-// What a pod's claims demand whatever the node: each must exist and be bound, and one that is
-// ReadWriteOncePod must have no other user.
+// What a pod's volume claims demand whatever the node: each must exist and be bound, and one that
+// is ReadWriteOncePod must have no other user.
 namespace slicepack::rules {
 
 // Nothing if the claims are in order, or if only kube-scheduler can tell.
@@ -18,7 +18,7 @@ std::optional<Objection> check_claims(const Catalog& catalog, const Footprint& p
 // The names of the pod's ReadWriteOncePod claims.
 std::vector<std::string_view> exclusive_claims(const Catalog& catalog, const Footprint& pod);
 
-// Visits the pods that mount that claim of the namespace. kube-scheduler leaves nominated ones out.
+// Visits the pods that mount that claim of the namespace. kube-scheduler leaves nominated pods out.
 void for_each_user(const View& view, const std::string& ns, std::string_view claim,
                    const std::function<void(const Resident&)>& visit);
 

@@ -23,7 +23,7 @@ Unmodelled unknown_in(std::string_view object, std::string_view name, std::strin
   return {Cause::kUnknownField, fmt::format("{} {} {}", object, name, text)};
 }
 
-// A volume that can be made for any node rules none out.
+// A volume that can be made for any node rules no node out.
 Unmodelled doubt_in_unbound(const Catalog& catalog, const PersistentVolumeClaim& claim,
                             const std::string& name) {
   const StorageClass& known = *catalog.find_storage_class(claim.storage_class);
@@ -46,7 +46,7 @@ std::optional<Unmodelled> doubt_in_claims(const Catalog& catalog, const Footprin
        {kClaim, kVolume, kStorageClass, kCsiNode, kCsiDriver, kAttachment}) {
     if (!catalog.watched(kind)) return not_watched(kind);
   }
-  // Then no node will do, and that is certain.
+  // A claim that fails this check keeps the pod off every node, and that is certain.
   if (check_claims(catalog, pod)) return std::nullopt;
   for (const CsiDriver* driver : drivers_of(catalog, pod)) {
     if (!driver->unmodelled.empty())
@@ -70,8 +70,8 @@ std::optional<Unmodelled> doubt_in_claims(const Catalog& catalog, const Footprin
   return doubt;
 }
 
-// Nodes are upgraded together, so such a field is soon on all of them. To give up preemption for it
-// would void every guarantee.
+// Nodes are upgraded together, so an unknown field is soon on all of them. These causes do not
+// count as depending on the host, as giving up preemption for them would void every guarantee.
 std::optional<Unmodelled> doubt_in_nodes(const Fleet& fleet, const Footprint& pod) {
   if (const Host* host = fleet.host_with_unknown_field()) {
     return Unmodelled{Cause::kUnknownField,
@@ -130,7 +130,7 @@ std::optional<Unmodelled> why_unmodelled(const Fleet& fleet, const Footprint& po
   const std::array doubts{pod.rules().unmodelled, doubt_in_claims(fleet.catalog(), pod),
                           doubt_in_own_terms(fleet.catalog(), pod),
                           doubt_in_others_terms(fleet, pod), doubt_in_nodes(fleet, pod)};
-  // One that depends on the host costs the pod most, so no other may hide it.
+  // A cause that depends on the host costs the pod most, so no other may hide it.
   return std::ranges::max(doubts, {}, [](const std::optional<Unmodelled>& doubt) {
     return std::pair(doubt.has_value(), doubt && doubt->depends_on_host);
   });

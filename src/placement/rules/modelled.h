@@ -8,8 +8,8 @@
 namespace slicepack::rules {
 
 // Nothing if we allow this unbound pod exactly the nodes that kube-scheduler does. The answer can
-// change with the catalog, and with other pods' anti-affinity. Of several causes, it gives one that
-// depends on the host.
+// change with the catalog, and with other pods' anti-affinity. Of several causes, it prefers one
+// that depends on the host.
 std::optional<Unmodelled> why_unmodelled(const Fleet& fleet, const Footprint& pod);
 
 }  // namespace slicepack::rules

@@ -49,13 +49,14 @@ Peers::Peers(const View& view, std::vector<const Footprint*> members)
   }
   for (Group& each : groups_) {
     if (each.check) settle_affinity(each);
-    // Between gangs, spread is only a guide to each one's first member.
+    // Between gangs, spread is only a guide to each gang's first member.
     each.spread_by_peers &= view.leniency() != Leniency::kBetweenGangs;
     ordered_ |= each.led_by_peers || each.spread_by_peers;
   }
 }
 
-// Members with a volume each stay one group, as long as the volumes reach the same nodes.
+// Members that each have their own volume stay one group, as long as the volumes reach the same
+// nodes.
 int Peers::find_group(const Footprint* pod, std::optional<Objection> barred) {
   std::optional<VolumeTopology> volumes;
   const auto suits = [&](const Group& known) {
@@ -107,7 +108,7 @@ void Peers::settle_affinity(Group& group) {
   for (const int attractor : group.attractors) {
     const std::vector<PodAffinityTerm>& terms = groups_[attractor].pod->rules().affinity;
     if (terms.empty()) affinity.forbid_first();
-    // Those under the same terms can only go where the anchor lets this group go already.
+    // An attractor with the same terms can only go where an already placed pod lets this group go.
     group.led_by_peers |= !affinity.anchored() || terms != group.pod->rules().affinity;
   }
 }
@@ -236,7 +237,8 @@ std::vector<std::string_view> Peers::keys_together() const {
   return keys;
 }
 
-// All follow a root: one member, or members that attract each other, of whom only one can be first.
+// True if all groups follow a root: one member, or members that attract each other, of whom only
+// one can be first.
 bool Peers::all_together(std::string_view key) const {
   const auto follows = [key](const Group& each) {
     return each.led_by_peers && !each.check->affinity_.anchored() &&

@@ -10,8 +10,8 @@ namespace slicepack::rules {
 
 enum class Presence {
   kPlaced,     // Bound, or an earlier member of the plan that is being made.
-  kReserved,   // It may come or not, so a rule must hold both with it and without.
-  kNominated,  // Likewise, but kube-scheduler sees it only from its own node.
+  kReserved,   // The pod may come or not, so a rule must hold both with it and without.
+  kNominated,  // Like kReserved, but kube-scheduler sees it only from its own node.
 };
 
 struct Resident {
@@ -60,7 +60,7 @@ void for_each_on(const View& view, const Host& host, Visit visit) {
 }
 
 // Visits, on every node, those of the candidates and of the plan's members for which `wanted`
-// holds, but no nominated pod. `counts` says which loads there are.
+// holds, but no nominated pod. `counts` says which loads to include.
 template <typename Wanted, typename Counts, typename Visit>
 void for_each_among(const View& view, const Candidates& candidates, Wanted wanted, Counts counts,
                     Visit visit) {

@@ -78,7 +78,7 @@ std::optional<std::string_view> Spread::domain_of(const SpreadConstraint& constr
   return host.node.labels.get(constraint.topology_key);
 }
 
-// This takes a look at every node, so it is kept until the nodes change.
+// Counting domains looks at every node, so the result is cached until the nodes change.
 const std::vector<size_t>& Spread::domain_counts() const {
   const Fleet& fleet = view_.fleet();
   const Rules& rules = pod_.rules();
@@ -95,7 +95,7 @@ const std::vector<size_t>& Spread::domain_counts() const {
   return rules.domains.counts;
 }
 
-// Here kube-scheduler does count for an empty selector.
+// Unlike in counts_for, an empty selector does count nominated pods, as in kube-scheduler.
 int Spread::nominated_on(const SpreadConstraint& constraint, const Host& host) const {
   const auto count = std::ranges::count_if(host.loads, [&](const Load& load) {
     return load.kind == LoadKind::kNominated && view_.counts(load) &&

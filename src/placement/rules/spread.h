@@ -38,7 +38,7 @@ class Spread {
 
   // Adds a placed pod, or with -1 takes it away.
   void count(const Footprint& other, const Host& host, int change);
-  // Likewise for a pod that kube-scheduler may try before or after this one. It crowds its own
+  // Like count(), for a pod that kube-scheduler may try before or after this one. It crowds its own
   // domain, but cannot be relied on to fill the emptiest.
   void count_rival(const Footprint& other, const Host& host, int change);
 
@@ -50,7 +50,7 @@ class Spread {
    public:
     void add(std::string_view domain, int change);
     [[nodiscard]] int in(std::string_view domain) const;
-    // Over that many domains, of which some may have no pod.
+    // The lowest count over that many domains, of which some may have no pod.
     [[nodiscard]] int least(size_t domains) const;
     [[nodiscard]] const std::unordered_map<std::string_view, int>& all() const { return counts_; }
 

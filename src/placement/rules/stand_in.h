@@ -7,16 +7,16 @@
 namespace slicepack::rules {
 
 // How far a pod that does not exist yet can be taken to resemble one that does. A wrong guess that
-// makes the plan impossible is the worse mistake, as the pod may be created only after the first
-// is bound.
+// makes the plan impossible is the worse mistake, as the pod may be created only after the existing
+// one is bound.
 enum class Likeness {
   kTwin,      // The same labels and rules.
-  kRelative,  // The same ports, shared claims and anti-affinity to strangers; its labels unknown.
+  kRelative,  // The same ports, shared claims and anti-affinity to other pods; labels unknown.
   kStranger,  // Only the namespace.
 };
 
-// `name` is the model's own, by which claims that only the model can have are known and left out.
-// It is empty for the model's successor, which will have them again.
+// `name` is the model pod's name. It identifies the volume claims that only the model can have,
+// which are left out. It is empty for the model's replacement, which will have those claims again.
 FootprintPtr stand_in_for(const Fleet& fleet, const Footprint& model, std::string_view name,
                           Likeness likeness);
 

@@ -11,7 +11,7 @@ namespace slicepack::rules {
 std::optional<bool> term_selects(const Catalog& catalog, const PodAffinityTerm& term,
                                  const Footprint& owner, const Footprint& pod);
 
-// Whether a namespace that we have not seen could tell for or against the term.
+// Whether a namespace that we have not seen could decide whether the term selects a pod.
 bool reads_namespace_labels(const PodAffinityTerm& term);
 
 // Whether the term has a namespace selector that a namespace without labels would pass. For the pod

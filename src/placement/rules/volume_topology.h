@@ -25,7 +25,7 @@ class VolumeTopology {
   };
 
   const Catalog& catalog_;
-  // Only those that restrict nodes.
+  // Only the volumes and drivers that restrict nodes.
   std::vector<Mount> mounts_;
   std::vector<const CsiDriver*> drivers_;
 };

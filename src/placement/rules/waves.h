@@ -18,15 +18,15 @@ struct Breach {
 // The first member that would break a rule if it were the last to come.
 std::optional<Breach> find_breach(Peers& peers, std::span<const Host* const> hosts);
 
-// The same, without affinity and spread.
+// Like find_breach, without affinity and spread.
 std::optional<Breach> find_conflict(Peers& peers, std::span<const Host* const> hosts);
 
 // kube-scheduler takes pods one at a time, and affinity or spread among them can make it refuse one
-// until others have come. This gives each member a turn, from 0. Once the earlier turns have come,
-// the members of one turn may come in any order.
+// until others have come. So each member gets a wave, numbered from 0. Once the earlier waves have
+// come, the members of one wave may come in any order.
 struct Waves {
   std::vector<int> of_member;
-  bool complete = true;  // False if no turn was found for some, which then share the last.
+  bool complete = true;  // False if some members got no wave; they then share the last.
 };
 Waves assign_waves(Peers& peers, std::span<const Host* const> hosts);
 

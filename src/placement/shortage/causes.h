@@ -9,7 +9,7 @@
 #include "placement/request.h"
 #include "placement/rules/peers.h"
 
-// What a shortage of nodes and one of slices both have to tell.
+// Helpers for explaining both a shortage of nodes and a shortage of slices.
 namespace slicepack::shortage {
 
 using Values = std::vector<std::string>;
@@ -25,7 +25,8 @@ Values rules_among(const rules::Peers& peers);
 // offer it.
 std::string strategies_of(const GangRequest& gang, const rules::Peers& peers, const Rooms& rooms);
 
-// Empty if nothing but room could keep the member off the host.
+// What keeps the member off the host, in words. Empty if nothing but room could keep the member off
+// the host.
 std::string barrier(const Host& host, const Want& want, size_t option);
 
 std::string objection_to(rules::Peers& peers, int member, const Host& host);

@@ -6,7 +6,7 @@
 
 namespace slicepack::shortage {
 
-// The case of the member that has the least room to spare.
+// Explains a shortage of nodes, by the member that has the least room to spare.
 Reason node_shortage(const View& view, const GangRequest& gang, size_t option, int gangs,
                      bool feasible);
 

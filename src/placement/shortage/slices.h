@@ -6,7 +6,8 @@
 
 namespace slicepack::shortage {
 
-// The case of the request's gang at `index`, and those that want a slice like it.
+// Explains a shortage of slices for the request's gang at `index`, and the gangs with the same
+// slice rule.
 Reason slice_shortage(const View& view, const Request& request, size_t index, size_t option,
                       bool feasible);
 

@@ -152,8 +152,8 @@ void Board::add_tier(const Level& level, const GangRequest& gang) {
   tiers.push_back(std::move(tier));
 }
 
-// The rules are checked member by member whatever the tiers. Stating what they amount to lets the
-// solver go domain by domain, or match, where it would otherwise try every arrangement.
+// The rules are checked member by member whatever the tiers. Adding the tiers that the rules imply
+// lets the solver go domain by domain, or match, where it would otherwise try every arrangement.
 void Board::add_implied_tiers(const GangRequest& gang) {
   const auto imply = [this](std::string_view key, Strategy strategy) {
     // Bound members count through their footprints, as other pods do.

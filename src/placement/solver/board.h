@@ -32,10 +32,12 @@ class Board {
       return std::span(members).subspan(placed);
     }
   };
+  // A candidate host.
   struct Site {
     const Host* host = nullptr;
     Resources free;
   };
+  // A topology level, with its domains numbered.
   struct Tier {
     Strategy strategy = Strategy::kPack;
     bool by_node = false;
@@ -48,8 +50,8 @@ class Board {
     int site;
   };
 
-  // `among` limits the hosts, and vouches for their slices; without it any host may serve. It does
-  // not limit members that sit outside a slice.
+  // `among` limits the hosts, and vouches for their slices; without it any host may serve. `among`
+  // does not limit members that sit outside a slice.
   Board(const View& view, const GangRequest& gang, size_t option,
         std::optional<std::span<const Host* const>> among, Budget& budget);
 
@@ -66,7 +68,7 @@ class Board {
   [[nodiscard]] bool ordered() const { return peers_ && peers_->ordered(); }
   // Whether kube-scheduler would accept the kind's next member on the site now.
   [[nodiscard]] bool may_come(int kind, int site) const;
-  // Whether it would accept all the moves so far, in some order.
+  // Whether kube-scheduler would accept all the moves so far, in some order.
   [[nodiscard]] bool holds_up() const;
 
   void place(int kind, int site);
@@ -89,7 +91,7 @@ class Board {
   void add_kinds(const GangRequest& gang);
   void add_tier(const Level& level, const GangRequest& gang);
   void add_implied_tiers(const GangRequest& gang);
-  // Calls ask(hosts) with the members out of the way of the rules.
+  // Calls ask(hosts) with the placed members temporarily taken out of `peers_`.
   auto with_members_lifted(auto ask) const;
   void order_kinds(const GangRequest& gang);
 

@@ -56,7 +56,8 @@ class Dealer {
     return placed;
   }
 
-  // Domains that the gang is in already, then the largest, and for the last the tightest.
+  // Domains that the gang is in already, then the largest, and for the last members the tightest
+  // that holds them.
   int pack(std::vector<Group>& groups, size_t tier, int count) {
     const std::vector<int>& occupants = board_.tiers[tier].occupants;
     std::ranges::sort(groups, {}, [&](const Group& group) {

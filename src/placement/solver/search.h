@@ -4,7 +4,7 @@
 
 namespace slicepack::solver {
 
-// Complete backtracking, up to `steps`, which it counts down. On success the moves stay on the
+// Complete backtracking, limited by `steps`, which it counts down. On success the moves stay on the
 // board.
 Found<void> search(Board& board, const Scope& scope, int64_t& steps);
 

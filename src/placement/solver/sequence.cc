@@ -7,7 +7,7 @@ namespace {
 
 using Choice = Bookmark::Choice;
 
-// Moves `choice` on to the first that is allowed. Returns how many it looked at.
+// Moves `choice` on to the first allowed choice. Returns how many choices it looked at.
 int64_t advance(const Board& board, const Scope& scope, Choice& choice) {
   int64_t looks = 0;
   for (; choice.kind < board.kind_count(); choice = {choice.kind + 1, 0}) {
@@ -20,7 +20,7 @@ int64_t advance(const Board& board, const Scope& scope, Choice& choice) {
   return looks;
 }
 
-// These add up to a mark of the placement that does not depend on the order of its moves.
+// A hash of one move. The sum over a placement's moves does not depend on their order.
 uint64_t mark_of(int kind, int site) {
   uint64_t bits = ((static_cast<uint64_t>(kind) << 32U) + site + 1) * 0x9e3779b97f4a7c15U;
   bits = (bits ^ (bits >> 30U)) * 0xbf58476d1ce4e5b9U;
@@ -30,7 +30,7 @@ uint64_t mark_of(int kind, int site) {
 }  // namespace
 
 Found<void> search_in_sequence(Board& board, const Scope& scope, int64_t& steps) {
-  // A look at the rules costs more than one at a site's room.
+  // A look at the rules costs more than a look at a site's room.
   constexpr int64_t kStepsPerLook = 4;
   Trail trail(board, scope, steps);
   if (trail->miss) return std::unexpected(*trail->miss);

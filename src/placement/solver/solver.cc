@@ -194,7 +194,7 @@ class Solver {
   }
 
   // Gives each member a domain of the tier, or a site if there is no tier. Fails if there is no
-  // such matching; false if the one found breaks another tier.
+  // such matching; false if the matching found breaks another tier.
   Found<bool> one_each(const Scope& scope, const Board::Tier* tier) {
     const auto slot_of = [tier](int site) { return tier != nullptr ? tier->domain[site] : site; };
     std::vector<std::vector<int>> choices(scope.size());

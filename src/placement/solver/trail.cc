@@ -37,7 +37,8 @@ Trail::Trail(const Board& board, const Scope& scope, int64_t& steps)
     mark_ = &unkept_;
     return;
   }
-  // Steps spent on an earlier problem count too, so a fleet that never rests still gets an answer.
+  // Steps spent on an earlier problem count too, so a fleet that keeps changing still gets an
+  // answer.
   steps_ -= mark_->steps;
   const uint64_t problem = digest_of(board, scope);
   if (std::exchange(mark_->problem, problem) == problem) return;

@@ -4,8 +4,8 @@
 
 namespace slicepack::solver {
 
-// One backtracking search's steps and place, which outlast its turn. In the next turn the same
-// search is begun again, and finds its answer here, or the path from which to go on.
+// One backtracking search's spent steps and position, which outlast a quantum. In the next quantum
+// the same search begins again, and finds its answer here, or the path from which to resume.
 class Trail {
  public:
   // `steps` is the share of the budget that the search counts down.
@@ -15,7 +15,7 @@ class Trail {
 
   Bookmark* operator->() { return mark_; }
 
-  // Returns whether any steps are left. Throws TurnOver, so the bookmark must be up to date.
+  // Returns whether any steps are left. May throw QuantumOver, so the bookmark must be up to date.
   bool spend(int64_t count) {
     mark_->steps += count;
     steps_ -= count;

@@ -15,10 +15,12 @@ std::optional<Workload> job_set(const Pod& pod) {
 
   workload->division = Division::kNever;
   workload->advice = "set the replicated job's parallelism and completions to {}";
-  // JobSet's webhook then refuses to create the followers until pod 0 is bound.
+  // With exclusive placement, JobSet's webhook refuses to create the followers until pod 0 is
+  // bound.
   if (pod.annotations.contains(keys::jobset::kExclusive)) workload->start = Start::kAsCreated;
 
-  // Older releases write no UID. A restart makes a new set, while the old one may still be ending.
+  // Older JobSet releases write no UID. A restart makes a new set, while the old one may still be
+  // ending.
   const std::string_view replicated_job = tag(pod, keys::jobset::kReplicatedJob);
   const std::string id = fmt::format("{}/{}/{}", uid.empty() ? name : uid, replicated_job,
                                      tag(pod, keys::jobset::kRestart));

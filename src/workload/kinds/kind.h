@@ -28,27 +28,29 @@ struct Siblings {
 // What a pod's environment says of the slices that its program waits for.
 struct Multislice {
   int slices = 1;
-  std::optional<Siblings> peers;  // Set if they are not the pod's own siblings.
+  std::optional<Siblings> peers;  // Set if those slices' gangs are not the pod's own siblings.
 };
 
+// What a pod shows of its workload, and of how that workload's pods form gangs.
 struct Workload {
-  std::string workload_id;  // From family_of.
+  std::string workload_id;  // From workload_id_of.
   std::string name;
   std::string workload_key;  // As in Membership.
-  std::optional<int> index;  // The pod's, within the family.
+  std::optional<int> index;  // The pod's, within the workload.
   Division division = Division::kByIndex;
   Start start = Start::kTogether;
   bool precedes_launcher = false;
   bool gangs_in_sequence = false;  // As in Membership.
-  // The family's pods, with or without TPUs, if the pod shows it.
+  // How many pods the workload has, with or without TPUs, if the pod shows that.
   std::optional<int> count;
   // Index 0 is a leader, which may need no TPU. It is included in `count`.
   bool has_leader = false;
   // The controller means these pods as the hosts of one multi-host slice.
   bool multi_host = false;
-  // Its pods come from several templates, so some may form a gang and others stand alone.
+  // The workload's pods come from several templates, so some may form a gang and others stand
+  // alone.
   bool has_roles = false;
-  // Absent if further gangs can come only from dividing this family.
+  // Absent if further gangs can come only from dividing this workload's pods.
   std::optional<Siblings> siblings;
   Multislice multislice;
   // From the owner's spec: the gang's size, for pods whose shape gives none; the set of all a
@@ -57,11 +59,11 @@ struct Workload {
   std::optional<SetMembership> unit;
   std::string role;
   bool is_spare = false;
-  // How to get whole gangs, as a format string that is given the size.
+  // Advice on how to get whole gangs, as a format string that is given the size.
   std::string_view advice;
 };
 
-// The first kind that knows the pod; nothing if it has no controller and no group.
+// By the first kind that recognises the pod; nothing if the pod has no controller and no group.
 std::optional<Workload> workload_of(const Pod& pod);
 
 std::optional<Workload> leader_worker_set(const Pod& pod);

@@ -8,7 +8,7 @@ std::optional<Workload> kubeflow(const Pod& pod) {
   const std::string_view name = pod.labels.get(keys::kubeflow::kName);
   if (name.empty()) return std::nullopt;
   // Each replica type counts from 0, and a worker cannot tell whether there is also a master. Only
-  // a JAXJob never has one.
+  // a JAXJob never has a master.
   const bool one_type = !pod.labels.contains(keys::kubeflow::kType) ||
                         pod.labels.get(keys::kubeflow::kOperator) == "jaxjob-controller" ||
                         (pod.controller && pod.controller->kind == "JAXJob");

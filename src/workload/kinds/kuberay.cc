@@ -9,7 +9,7 @@ namespace slicepack::workload {
 namespace {
 
 // GKE's TPU webhook makes one job of a worker group's replicas if they set the number of slices,
-// and points them at the group's first host. A coordinator of the user's own may join several
+// and points them at the group's first host. A coordinator that the user sets may join several
 // groups.
 Multislice multislice_of(const Pod& pod, std::string_view cluster, std::string_view group,
                          std::optional<int> replica) {
@@ -44,8 +44,8 @@ std::optional<Workload> kuberay(const Pod& pod) {
       .name = group.empty() ? std::string(cluster) : fmt::format("{}-{}", cluster, group),
       .multislice = multislice_of(pod, cluster, group, replica_index),
       .advice = "set the worker group's numOfHosts to {}"};
-  // Nothing marks the replicas, so the group's pods are dealt into gangs. Unlike the owner, the
-  // group keeps workers of different shapes apart.
+  // Nothing marks the replicas, so the group's pods are dealt into gangs. They are identified by
+  // worker group, not by RayCluster, to keep workers of different shapes apart.
   if (replica.empty()) return workload;
 
   // A replica is replaced under a new name.

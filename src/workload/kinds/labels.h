@@ -40,7 +40,7 @@ inline constexpr std::string_view kSize = "leaderworkerset.sigs.k8s.io/size";
 inline constexpr std::string_view kSubgroupSize = "leaderworkerset.sigs.k8s.io/subgroup-size";
 inline constexpr std::string_view kSubgroupSizeBefore06 = "leaderworkerset.gke.io/subgroup-size";
 inline constexpr std::string_view kPolicy = "leaderworkerset.sigs.k8s.io/subgroup-policy-type";
-inline constexpr std::string_view kLeaderExcluded = "LeaderExcluded";  // A value of that.
+inline constexpr std::string_view kLeaderExcluded = "LeaderExcluded";  // A value of kPolicy.
 inline constexpr std::string_view kExclusive = "leaderworkerset.sigs.k8s.io/exclusive-topology";
 inline constexpr std::string_view kSubgroupExclusive =
     "leaderworkerset.sigs.k8s.io/subgroup-exclusive-topology";

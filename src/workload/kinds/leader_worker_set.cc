@@ -30,14 +30,16 @@ void enter_subgroup(const Pod& pod, std::string_view key, Workload& workload) {
   if (size == 0 || total == 0 || !workload.index) return;
 
   const bool excluded = pod.annotations.get(keys::lws::kPolicy) == keys::lws::kLeaderExcluded;
-  // Before 0.10, the first worker has its leader's key even where each pod is a subgroup.
+  // Before LeaderWorkerSet 0.10, the first worker has its leader's key even where each pod is a
+  // subgroup.
   if (size == 1 && !excluded && workload.index == 1 &&
       pod.labels.get(keys::lws::kSubgroupIndex) == "0")
     workload.workload_id += "/1";
   const int extra = excluded || (size > 1 && total % size == 1) ? 1 : 0;
   const int position = std::max(*workload.index - extra, 0);
   const int subgroup = position / size;
-  // Where each pod is a subgroup, one may be a leader that needs no TPU and so never joins the set.
+  // Where each pod is a subgroup, one subgroup may be a leader that needs no TPU and so never joins
+  // the set.
   const int set_size = size == 1 && !excluded ? 1 : (total - extra) / size;
   workload.siblings = {
       .key = group, .name = workload.name, .index = subgroup, .set_size = set_size};
