@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 4.0)
-project(slicepack VERSION 0.2.0 LANGUAGES CXX)
+project(slicepack VERSION 0.3.0 LANGUAGES CXX)
 
 set(CMAKE_CXX_STANDARD 23)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -23,6 +23,7 @@ endif()
 
 find_package(Threads REQUIRED)
 find_package(OpenSSL 3 REQUIRED)
+find_package(Iconv REQUIRED)
 foreach(package CLI11 fmt nlohmann_json prometheus-cpp simdjson spdlog yaml-cpp zstd)
   find_package(${package} CONFIG REQUIRED)
 endforeach()
@@ -31,7 +32,9 @@ endforeach()
 find_path(HTTPLIB_INCLUDE_DIR httplib.h REQUIRED)
 add_library(httplib INTERFACE)
 target_include_directories(httplib SYSTEM INTERFACE ${HTTPLIB_INCLUDE_DIR})
+# Without a threshold of 0, each write of over 1 KiB would first wait for "100 Continue".
 target_compile_definitions(httplib INTERFACE CPPHTTPLIB_OPENSSL_SUPPORT
+                                             CPPHTTPLIB_EXPECT_100_THRESHOLD=0
                                              CPPHTTPLIB_LISTEN_BACKLOG=4096)
 target_link_libraries(httplib INTERFACE OpenSSL::SSL OpenSSL::Crypto Threads::Threads)
 
@@ -48,7 +51,7 @@ function(slicepack_layer name)
 endfunction()
 
 slicepack_layer(model fmt::fmt)
-slicepack_layer(document model yaml-cpp::yaml-cpp nlohmann_json::nlohmann_json)
+slicepack_layer(document model yaml-cpp::yaml-cpp nlohmann_json::nlohmann_json Iconv::Iconv)
 slicepack_layer(selector model)
 slicepack_layer(workload selector document)
 slicepack_layer(placement workload)

@@ -22,6 +22,7 @@ dependencies:
   - fmt
   - cli11
   - zstd
+  - libiconv
   # Tests
   - gtest
   - benchmark

@@ -20,7 +20,7 @@ endfunction()
 
 function(slicepack_embed_status_page)
   set(folder ${PROJECT_SOURCE_DIR}/src/report/page)
-  set(scripts dom.js fleet.js queue.js main.js)
+  set(scripts dom.js fleet.js teams.js queue.js links.js main.js)
   foreach(name index.html style.css ${scripts})
     set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${folder}/${name})
   endforeach()

@@ -42,6 +42,7 @@ def gang(name: str, size: int = 4, **fields: object) -> Object:
     return {
         "namespace": "ml",
         "name": name,
+        "id": name,
         "state": "waiting",
         "size": size,
         "present": size,
@@ -57,6 +58,13 @@ def gang(name: str, size: int = 4, **fields: object) -> Object:
         **dict.fromkeys(unknown),
         **fields,
     }
+
+
+def team(name: str, **fields: object) -> Object:
+    """A team's row for one accelerator, of which it has and wants nothing."""
+    counts = ("guaranteed", "used", "reserved", "borrowed", "booked", "waiting", "queued")
+    row = {"team": name, "accelerator": "tpu-v6e-slice", "limit": None}
+    return {**row, **dict.fromkeys(counts, 0), **fields}
 
 
 def run(waiter: Object, home: Object) -> Object:
@@ -88,6 +96,7 @@ class CannedStatus(ThreadingHTTPServer):
         self.url = f"http://127.0.0.1:{self.server_port}/"
         self.slices: list[Object] = []
         self.gangs: list[Object] = []
+        self.teams: list[Object] = []
         self.mode = "active"
         self.failing = False
 
@@ -107,7 +116,12 @@ class _Handler(BaseHTTPRequestHandler):
         canned = self.server
         replies = {
             "/api/v1/slices": {"slices": canned.slices, "bookings": []},
-            "/api/v1/gangs": {"mode": canned.mode, "gangs": canned.gangs, "pods": []},
+            "/api/v1/gangs": {
+                "mode": canned.mode,
+                "gangs": canned.gangs,
+                "pods": [],
+                "teams": canned.teams,
+            },
         }
         reply = replies.get(self.path)
         self.send_response(503 if reply and canned.failing else 200)

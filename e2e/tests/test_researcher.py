@@ -58,7 +58,7 @@ def test_explain_and_gangs_follow_the_place_in_line(cluster):
     assert re.search(r"Start: +unknown", text)
     assert "2nd in line; start: unknown" in cluster.kubectl("describe", "job", "train")
     assert "this is the namespace" in run("gangs", user).stderr
-    for command in (["gangs", "-A"], ["slices"], ["top"], ["gangs", "-n", "rivals"]):
+    for command in (["gangs", "-A"], ["top", "-A"], ["gangs", "-n", "rivals"]):
         assert "cannot list" in run(*command, user, code=1).stderr
 
     cluster.finish("secret-a")
@@ -68,6 +68,58 @@ def test_explain_and_gangs_follow_the_place_in_line(cluster):
     cluster.finish("done-soon")
     cluster.wait_whole("train")
     assert gangs()["train"] == ("running", None)
+
+
+def test_a_tenant_sees_its_standing_its_teams_use_and_what_is_free(cluster):
+    for name in ("secret-mate", "secret-rival"):
+        cluster.add_namespace(name)
+    cluster.add(fleet.slices(5))
+    user = as_user(cluster, READ)
+    ours = {"namespaces": [cluster.namespace, "secret-mate"], "guaranteed": {fleet.V6E: 32}}
+    theirs = {"namespaces": ["secret-rival"], "guaranteed": {fleet.V6E: 16}}
+    cluster.start({"teams": {"ours": ours | {"limit": {fleet.V6E: 64}}, "secret-team": theirs}})
+
+    def ask(*command):
+        return json.loads(run(*command, "-o", "json", user).stdout)
+
+    # Before it has submitted anything.
+    shape = {"accelerator": fleet.V6E, "topology": "4x4", "slices": 5, "free": 5, "broken": 0}
+    assert until(lambda: ask("slices"), "the first report")["shapes"] == [shape]
+
+    for namespace in ("secret-mate", "secret-rival"):
+        cluster.add(w.merged(w.job(namespace), {"metadata": {"namespace": namespace}}))
+        cluster.wait_whole(namespace)
+    for name in ("first", "second"):
+        next_second()
+        cluster.add(w.job(name))
+        cluster.wait_whole(name)
+    # A new leader goes on with the same event.
+    cluster.slicepack.restart()
+
+    def standings():
+        return {gang["name"]: (gang["team"], gang["standing"]) for gang in ask("gangs")["gangs"]}
+
+    expected = {"first": ("ours", "guaranteed"), "second": ("ours", "borrowed")}
+    until(lambda: standings() == expected and ask("slices")["shapes"][0]["free"] == 1, "the report")
+    assert len(events_on(cluster, "Namespace")) == 1
+    top = ask("top")
+    assert [(row["namespace"], row["used"]) for row in top["usage"]] == [(cluster.namespace, 32)]
+    [total] = top["teams"]
+    assert [total[key] for key in ("guaranteed", "limit", "used", "borrowed")] == [32, 64, 48, 16]
+    as_served = run("top", "-o", "json", f"--server={cluster.slicepack.url}").stdout
+    assert total in json.loads(as_served)["teams"]
+
+    texts = [run(*each, user).stdout for each in (["top"], ["slices"], ["explain", "second"])]
+    assert re.search(r"ours +tpu-v6e-slice +32 +64 +48 +0 +16", texts[0])
+    assert re.search(r"tpu-v6e-slice +4x4 +5 +1 +0", texts[1])
+    assert re.search(r"Team: +ours \(borrowed\)", texts[2])
+    assert "secret" not in "".join(texts) + cluster.kubectl("get", "events", "-o", "json")
+
+
+def test_a_tenant_without_a_report_is_told_when_one_comes(cluster):
+    user = as_user(cluster, READ)
+    cluster.start()
+    assert "has a pod for slicepack" in run("slices", user, code=1).stderr
 
 
 @pytest.mark.parametrize("build", [w.deployment, w.stateful_set])

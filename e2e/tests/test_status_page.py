@@ -1,12 +1,13 @@
 """The status page, in Chromium, served by a real slicepack."""
 
+import json
 import os
 from datetime import UTC, datetime
 from pathlib import Path
 
 import pytest
 
-from harness import fleet
+from harness import commands, fleet
 from harness import workloads as w
 from harness.browser import Browser, find_chromium
 from harness.fault_proxy import EVERYTHING, POD_LISTS, Hold, Refuse
@@ -60,6 +61,41 @@ def test_the_page_shows_bookings(cluster, browser):
     assert "and the fleet has 1" in bookings
 
 
+def test_the_page_agrees_with_top_while_room_is_held(cluster, browser):
+    cluster.add(fleet.slices(2))
+    quota = {"guaranteed": {fleet.V6E: 16}, "limit": {fleet.V6E: 48}}
+    teams = {"ours": {"namespaces": [cluster.namespace], **quota}}
+    cluster.start({"teams": teams, "gangs": {"starvationTimeout": "1s"}})
+    cluster.add(w.gang("runner"))
+    cluster.wait_whole("runner")
+    cluster.add(w.gang_set("holder", 2))
+    cluster.wait_gang("holder-0", "waiting", "keeping room")
+
+    show(browser, cluster, width=375)
+    top = ["top", f"--server={cluster.slicepack.url}"]
+    row = commands.run(*top).stdout.splitlines()[-1].split()
+    assert row == ["ours", fleet.V6E, "16", "48", "16", "0", "0", "0", "32", "2"]
+    assert browser.texts("#teams td:nth-child(-n+2), #teams b") == row
+    [usage] = json.loads(commands.run(*top, "-o", "json").stdout)["usage"]
+    assert browser.texts("#chips-reserved b, #chips-held b") == [str(usage["reserved"]), "16"]
+    assert f"held for {cluster.namespace}/holder" in browser.texts("#fleet .caption")
+
+
+def test_two_revisions_of_a_deployment_have_a_dialog_each(cluster, browser):
+    cluster.add(fleet.slices(1))
+    cluster.start()
+    surging = {"rollingUpdate": {"maxSurge": "100%", "maxUnavailable": 0}}
+    cluster.add(w.merged(w.deployment("serve"), {"spec": {"strategy": surging}}))
+    cluster.wait_whole("serve")
+    cluster.kubectl("rollout", "restart", "deployment/serve")
+    show(browser, cluster)
+    until(lambda: len(browser.texts("[data-id]")) == 2, "both revisions")
+    for section, bound in ((":first-child", "no"), (":last-child", "yes")):
+        browser.click(f"#queue > {section} .card")
+        assert set(browser.texts("dialog[open] td:nth-child(2)")) == {bound}
+        close_dialog(browser)
+
+
 def test_the_page_shows_the_fleet_and_the_queue(cluster, browser):
     """With SLICEPACK_SCREENSHOT=docs/status-page.png, this also makes the README's picture."""
     cluster.namespace = "research"
@@ -71,18 +107,22 @@ def test_the_page_shows_the_fleet_and_the_queue(cluster, browser):
         fleet.slices(3, "8x8", prefix="medium"),
         fleet.tpu_pool("cube", "4x4x8", accelerator=fleet.V5P),
     )
-    cluster.start()
+    research = {"namespaces": ["research"], "guaranteed": {fleet.V6E: 128, fleet.V5P: 128}}
+    serving = {"namespaces": ["serving"], "guaranteed": {fleet.V6E: 48}, "limit": {fleet.V6E: 96}}
+    cluster.add_namespace("serving")
+    cluster.start({"teams": {"research": research, "serving": serving}})
     running = {"finetune": "4x4", "distill": "4x4", "reward": "4x4", "vision": "8x8", "llm": "8x8"}
     cluster.add([w.job(name, w.tpu(shape)) for name, shape in running.items()])
     cluster.add(w.job("pretrain", w.tpu("4x4x8", accelerator=fleet.V5P)))
-    cluster.add(w.deployment("chat", w.tpu("2x2"), 7))
+    chat = w.deployment("chat", w.tpu("2x2"), 7)
+    cluster.add(w.merged(chat, {"metadata": {"namespace": "serving"}}))
     until(lambda: len(cluster.bound()) == 3 * 4 + 2 * 16 + 32 + 7, "the workloads to run")
     cluster.add(w.job("sweep"), w.job("scale-up", w.tpu("4x8")))
     cluster.wait_pending("sweep")
     cluster.wait_pending("scale-up", 8)
     reason = cluster.wait_gang("sweep", "waiting", "in use")["reason"]
 
-    show(browser, cluster, height=640)
+    show(browser, cluster, height=860)
     if path := os.environ.get("SLICEPACK_SCREENSHOT"):
         Path(path).write_bytes(browser.screenshot())
     assert browser.texts("#summary b") == ["428", "332", "0", "84", "12"]

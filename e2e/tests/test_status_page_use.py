@@ -1,9 +1,11 @@
 """Using the status page in Chromium. Its API is canned, so any state is quick to reach."""
 
+import re
+
 import pytest
 
 from harness.browser import Browser, find_chromium
-from harness.canned_status import CannedStatus, gang, in_minutes, run, tpu_slice
+from harness.canned_status import CannedStatus, gang, in_minutes, run, team, tpu_slice
 from harness.wait import until
 
 pytestmark = pytest.mark.skipif(not find_chromium(), reason="chromium is not on PATH")
@@ -171,7 +173,7 @@ def test_nothing_is_said_of_a_cluster_that_has_not_loaded(browser, api, trouble,
     until(lambda: banner in "".join(browser.texts("#banner")), "the banner")
     browser.type("#search", "a")
     until(lambda: browser.evaluate("location.hash") == "#q=a", "the search")
-    assert browser.texts("#fleet, #queue, #summary") == ["", "Nothing has loaded yet.", ""]
+    assert browser.texts("#summary, #queue, #fleet") == ["", "", "Nothing has loaded yet."]
     assert "last state" not in browser.texts("#banner")[0]
 
     api.failing, api.mode = False, "active"
@@ -274,3 +276,98 @@ def test_tiles_show_lent_room_and_cordoned_slices(browser, api):
     browser.click("dialog a")
     wait_texts(browser, "dialog[open] td:nth-child(2)", ["lent", "lent", "used", "used"])
     assert browser.texts("dialog tr:nth-child(2) a") == ["ml/guest", "ml/big"]
+
+
+def test_a_guest_and_the_holder_of_its_room_link_to_each_other(browser, api):
+    lent, idle = tpu_slice("lent"), tpu_slice("idle", state="reserved", gangs=["ml/big"])
+    api.slices = [lent, idle]
+    api.gangs = [
+        gang("big-0", set="big"),
+        run(gang("guest", team="web", standing="borrowed"), lent),
+    ]
+    for used, held in zip(lent["hosts"], idle["hosts"], strict=True):
+        used["heldFor"] = "ml/big"
+        held.update(state="reserved", held=True, gang="ml/big")
+    show(browser, api.url)
+    assert browser.texts("#chips-reserved b, #chips-held b") == ["0", "16"]
+    assert browser.texts(tile("idle") + " .caption") == ["reserved", "held for ml/big"]
+    assert browser.texts(tile("lent") + " .caption")[1:] == [
+        "borrowed by team web",
+        "held for ml/big",
+    ]
+
+    browser.click(card("guest"))
+    assert "Is a guest in room that is held for ml/big-0" in browser.texts("dialog p")
+    browser.click("dialog p a")
+    assert browser.texts("dialog[open] h2") == ["ml/big-0"]
+    assert browser.texts("dialog p a") == ["idle", "lent", "ml/guest"]
+    browser.click("dialog p:last-of-type a")
+    assert browser.texts("dialog[open] h2") == ["ml/guest"]
+
+
+def test_two_gangs_of_one_name_each_have_a_dialog(browser, api):
+    api.slices = [tpu_slice("a")]
+    api.gangs = [gang("web", id="new"), run(gang("web", id="old"), api.slices[0])]
+    show(browser, api.url)
+    for revision, state in (("old", "running"), ("new", "waiting")):
+        browser.click(f'[data-id="{revision}"]')
+        assert browser.texts("dialog[open] .badge")[0] == state
+        browser.press("Escape")
+        wait_texts(browser, "dialog h2", [])
+    browser.click(tile("a"))
+    browser.click("dialog a")
+    assert browser.texts("dialog[open] .badge")[0] == "running"
+    del api.gangs[1]
+    refresh(browser)
+    assert "has ended" in browser.texts("dialog[open]")[0]
+
+
+@pytest.mark.parametrize("width", [375, 1280])
+def test_a_few_keys_reach_the_queue_and_the_slices_and_a_filter_moves_nothing(browser, api, width):
+    api.slices = [tpu_slice(f"pool-{i}") for i in range(140)]
+    api.gangs = [run(gang("runner"), api.slices[0]), *(gang(f"job-{i}") for i in range(40))]
+    api.teams = [team("t" * 63, guaranteed=123456, limit=1234567), team("web")]
+    show(browser, api.url, width=width, height=667)
+    assert browser.evaluate("document.documentElement.scrollWidth") <= width
+    for _ in range(4):
+        browser.press("Tab")
+    assert has_focus(browser, card("job-0"))
+
+    show(browser, api.url, width=width, height=667)
+    for key in ("Tab", "Tab", "Tab", "Enter", "Tab"):
+        browser.press(key)
+    assert has_focus(browser, '[data-state="used"]')
+    position = browser.evaluate("scrollY")
+    assert position > 0
+    for key in ("Enter", "Tab", "Tab", "Tab", "Tab"):
+        browser.press(key)
+    assert browser.texts("#fleet .name") == ["pool-0"] and has_focus(browser, "#fleet a")
+    assert browser.evaluate("scrollY") == position
+    browser.press("Enter")
+    assert len(browser.texts("#fleet .name")) == 140
+    assert browser.evaluate("scrollY") == position and has_focus(browser, "#slices")
+
+
+def test_a_search_finds_every_word_that_a_card_tile_or_row_shows(browser, api):
+    api.slices = [tpu_slice("a"), tpu_slice("b", 3, state="broken", expectedHosts=4)]
+    api.slices[1]["downAt"] = "2031-03-01T09:00:00Z"
+    api.gangs = [
+        run(gang("runner", team="speech", standing="borrowed"), api.slices[0]),
+        gang("waiter", placeInLine=2, priority=7, set="pair", startsBy=in_minutes(190)),
+    ]
+    api.teams = [team("speech", guaranteed=1024)]
+    show(browser, api.url)
+    for selector in (card("runner"), card("waiter"), tile("a"), tile("b"), "#teams td:first-child"):
+        words = browser.evaluate(f"document.querySelector('{selector}').innerText")
+        search = " ".join(re.sub(r"(broken|used|borrowed|maintenance)", r" \1 ", words).split())
+        browser.type("#search", search)
+        until(lambda: browser.evaluate("view().q") == search, "the search")  # noqa: B023
+        assert browser.texts(selector), search
+        show(browser, api.url)
+
+
+def test_long_names_with_a_common_start_are_shown_whole(browser, api):
+    api.slices = [tpu_slice(f"gke-production-us-east5-tpu-v6e-reserved-{i}") for i in range(2)]
+    show(browser, api.url, width=375)
+    names = "[...document.querySelectorAll('#fleet .name')]"
+    assert browser.evaluate(f"{names}.map((n) => n.scrollWidth <= n.clientWidth)") == [True] * 2

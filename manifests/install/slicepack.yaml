@@ -13,7 +13,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: slicepack
     app.kubernetes.io/name: slicepack
-    app.kubernetes.io/version: 0.2.0
+    app.kubernetes.io/version: 0.3.0
 spec:
   hard:
     # It is there to exist, and must not limit others that share the namespace.
@@ -30,7 +30,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: slicepack
     app.kubernetes.io/name: slicepack
-    app.kubernetes.io/version: 0.2.0
+    app.kubernetes.io/version: 0.3.0
 spec:
   maxUnavailable: 1
   unhealthyPodEvictionPolicy: AlwaysAllow
@@ -47,7 +47,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: slicepack
     app.kubernetes.io/name: slicepack
-    app.kubernetes.io/version: 0.2.0
+    app.kubernetes.io/version: 0.3.0
 ---
 apiVersion: v1
 kind: ConfigMap
@@ -57,7 +57,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: slicepack
     app.kubernetes.io/name: slicepack
-    app.kubernetes.io/version: 0.2.0
+    app.kubernetes.io/version: 0.3.0
 data:
   slicepack.yaml: |
     apiVersion: slicepack.io/v1alpha1
@@ -104,7 +104,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: slicepack
     app.kubernetes.io/name: slicepack
-    app.kubernetes.io/version: 0.2.0
+    app.kubernetes.io/version: 0.3.0
 rules:
   - {apiGroups: [""], resources: [nodes], verbs: [list, watch]}
   - {apiGroups: [""], resources: [pods], verbs: [get, list, watch, delete]}
@@ -146,7 +146,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: slicepack
     app.kubernetes.io/name: slicepack
-    app.kubernetes.io/version: 0.2.0
+    app.kubernetes.io/version: 0.3.0
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: "slicepack"}
 subjects:
   - {kind: ServiceAccount, name: "slicepack", namespace: "slicepack-system"}
@@ -158,7 +158,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: slicepack
     app.kubernetes.io/name: slicepack
-    app.kubernetes.io/version: 0.2.0
+    app.kubernetes.io/version: 0.3.0
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: "system:kube-scheduler"}
 subjects:
   - {kind: ServiceAccount, name: "slicepack", namespace: "slicepack-system"}
@@ -170,7 +170,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: slicepack
     app.kubernetes.io/name: slicepack
-    app.kubernetes.io/version: 0.2.0
+    app.kubernetes.io/version: 0.3.0
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: "system:volume-scheduler"}
 subjects:
   - {kind: ServiceAccount, name: "slicepack", namespace: "slicepack-system"}
@@ -183,7 +183,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: slicepack
     app.kubernetes.io/name: slicepack
-    app.kubernetes.io/version: 0.2.0
+    app.kubernetes.io/version: 0.3.0
 rules:
   # RBAC cannot limit an ordinary `create` by name.
   - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create]}
@@ -221,7 +221,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: slicepack
     app.kubernetes.io/name: slicepack
-    app.kubernetes.io/version: 0.2.0
+    app.kubernetes.io/version: 0.3.0
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: "slicepack"}
 subjects:
   - {kind: ServiceAccount, name: "slicepack", namespace: "slicepack-system"}
@@ -234,7 +234,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: slicepack
     app.kubernetes.io/name: slicepack
-    app.kubernetes.io/version: 0.2.0
+    app.kubernetes.io/version: 0.3.0
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: "extension-apiserver-authentication-reader"}
 subjects:
   - {kind: ServiceAccount, name: "slicepack", namespace: "slicepack-system"}
@@ -247,7 +247,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: slicepack
     app.kubernetes.io/name: slicepack
-    app.kubernetes.io/version: 0.2.0
+    app.kubernetes.io/version: 0.3.0
 spec:
   replicas: 2
   strategy:
@@ -262,7 +262,7 @@ spec:
       labels:
         app.kubernetes.io/instance: slicepack
         app.kubernetes.io/name: slicepack
-        app.kubernetes.io/version: 0.2.0
+        app.kubernetes.io/version: 0.3.0
       annotations:
         checksum/config: 46abe6e9287f8c4d08f12bb307f3818675b2ccf814bc57e80e8dbde9e0f47d00
         kubectl.kubernetes.io/default-container: slicepack
@@ -278,7 +278,7 @@ spec:
         seccompProfile: {type: RuntimeDefault}
       containers:
         - name: slicepack
-          image: "slicepack:0.2.0"
+          image: "slicepack:0.3.0"
           imagePullPolicy: IfNotPresent
           command: [slicepack]
           args:
@@ -384,7 +384,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: slicepack
     app.kubernetes.io/name: slicepack
-    app.kubernetes.io/version: 0.2.0
+    app.kubernetes.io/version: 0.3.0
 spec:
   failurePolicy: Fail
   matchConstraints:
@@ -436,7 +436,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: slicepack
     app.kubernetes.io/name: slicepack
-    app.kubernetes.io/version: 0.2.0
+    app.kubernetes.io/version: 0.3.0
 spec:
   policyName: "slicepack"
   validationActions: [Deny]

@@ -17,30 +17,48 @@ void keep_namespace(Snapshot& snapshot, const std::string& ns) {
   if (ns.empty()) return;
   std::erase_if(snapshot.gangs, [&](const GangStatus& gang) { return gang.ns != ns; });
   std::erase_if(snapshot.singles, [&](const PodStatus& pod) { return pod.ref.ns != ns; });
-  if (snapshot.usage) {
-    std::erase_if(*snapshot.usage, [&](const ChipUsage& usage) { return usage.ns != ns; });
-  }
+  if (!snapshot.usage) return;
+  std::erase_if(*snapshot.usage, [&](const ChipUsage& usage) { return usage.ns != ns; });
+  // Without rows of its own, a namespace's team is not known here.
+  if (snapshot.usage->empty()) return;
+  std::erase_if(snapshot.teams, [&](const TeamTotal& total) {
+    return total.chips.team != snapshot.usage->front().team;
+  });
+}
+
+// The whole cluster, or one namespace for a user who may read no more.
+std::expected<Snapshot, Failure> read_allowed(const UserCluster& cluster, const UserFlags& flags,
+                                              const std::optional<std::string>& events_ns) {
+  auto snapshot = read_cluster(cluster, events_ns);
+  if (snapshot || !snapshot.error().forbidden || flags.all_namespaces) return snapshot;
+  const std::string& ns = flags.ns.empty() ? cluster.client->access().ns : flags.ns;
+  snapshot = read_namespace(cluster, ns);
+  if (snapshot && flags.ns.empty())
+    say(fmt::format("you may not read the whole cluster, so this is the namespace {}", quote(ns)));
+  return snapshot;
+}
+
+// The same for a command that has nothing to show without the scheduler's report.
+std::expected<Snapshot, Failure> read_totals(const UserCluster& cluster, const UserFlags& flags) {
+  auto snapshot = read_allowed(cluster, flags, std::nullopt);
+  if (!snapshot || snapshot->usage) return snapshot;
+  return failed(
+      "found no report from slicepack among this namespace's events. slicepack posts one within "
+      "seconds, in each namespace that a team lists or that has a pod for slicepack");
 }
 
 Output show_slices(const UserFlags& flags) {
-  const auto read = [](const UserCluster& cluster) { return read_cluster(cluster, std::nullopt); };
+  const auto read = [&flags](const UserCluster& cluster) { return read_totals(cluster, flags); };
   const auto snapshot = flags.server.empty() ? open_cluster(flags).and_then(read)
                                              : ask_scheduler(flags.server, StatusRoute::kSlices);
   if (!snapshot) return std::unexpected(snapshot.error());
-  return flags.json() ? slices_json(snapshot->slices, snapshot->bookings) + "\n"
-                      : slices_text(snapshot->slices) + bookings_text(snapshot->bookings);
+  if (flags.json()) return slices_json(*snapshot) + "\n";
+  if (snapshot->is_of_namespace) return shapes_text(snapshot->shapes);
+  return slices_text(snapshot->slices) + bookings_text(snapshot->bookings);
 }
 
 std::expected<Snapshot, Failure> read_gangs(const UserCluster& cluster, const UserFlags& flags) {
-  auto snapshot = read_cluster(cluster, flags.ns);
-  if (!snapshot && snapshot.error().forbidden && !flags.all_namespaces) {
-    const std::string& ns = flags.ns.empty() ? cluster.client->access().ns : flags.ns;
-    snapshot = read_namespace(cluster, ns);
-    if (snapshot && flags.ns.empty()) {
-      say(fmt::format("you may not read the whole cluster, so this is the namespace {}",
-                      quote(ns)));
-    }
-  }
+  auto snapshot = read_allowed(cluster, flags, flags.ns);
   if (!snapshot) return snapshot;
   keep_namespace(*snapshot, flags.ns);
   add_holdups(*cluster.client, snapshot->incomplete, *snapshot);
@@ -58,9 +76,9 @@ Output show_gangs(const UserFlags& flags) {
 }
 
 Output show_top(const UserFlags& flags) {
-  const auto read = [](const UserCluster& cluster) {
-    auto snapshot = read_cluster(cluster, std::nullopt);
-    if (snapshot && !cluster.has_config) {
+  const auto read = [&flags](const UserCluster& cluster) {
+    auto snapshot = read_totals(cluster, flags);
+    if (snapshot && !cluster.has_config && !snapshot->is_of_namespace) {
       say("found no installed configuration, so teams are left out; pass --config, "
           "--install-namespace or --server to see them");
     }
@@ -70,8 +88,9 @@ Output show_top(const UserFlags& flags) {
                                        : ask_scheduler(flags.server, StatusRoute::kGangs);
   if (!snapshot) return std::unexpected(snapshot.error());
   keep_namespace(*snapshot, flags.ns);
-  return flags.json() ? usage_json(*snapshot->usage, snapshot->bookings) + "\n"
-                      : usage_text(*snapshot->usage) + bookings_text(snapshot->bookings);
+  if (flags.json()) return usage_json(*snapshot) + "\n";
+  return usage_text(*snapshot->usage) + teams_text(snapshot->teams) +
+         bookings_text(snapshot->bookings);
 }
 
 }  // namespace
@@ -86,11 +105,12 @@ void add_inspect_commands(CLI::App& app, Action& action) {
     command->callback(
         [&action, flags, show] { action = [flags, show] { return print_output(show(*flags)); }; });
   };
-  add("slices", "List the TPU slices and who has them", "Ignored, as for nodes", show_slices);
+  add("slices", "List the TPU slices and who has them", "Yours, if you may read only one",
+      show_slices);
   add("gangs", "List the gangs and why they wait",
       "One namespace; by default all that you may read", show_gangs);
   add("top", "Show the chips that each team and namespace uses and waits for",
-      "One namespace; all by default", show_top);
+      "One namespace; by default all that you may read", show_top);
 }
 
 }  // namespace slicepack

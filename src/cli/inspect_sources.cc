@@ -50,7 +50,8 @@ std::expected<std::vector<Object>, Failure> list_all(
                       forbidden && ns.empty()
                           ? ". This needs the right to list nodes, and pods in all namespaces, "
                             "since any pod may "
-                            "hold a slice. `explain` and `gangs` also work within one namespace"
+                            "hold a slice. `explain`, `gangs`, `slices` and `top` also work within "
+                            "one namespace"
                           : ""),
       .forbidden = forbidden});
 }
@@ -160,13 +161,15 @@ std::expected<std::vector<Remark>, ApiReply> list_events(Client& client, const s
     const auto text = [](Json value) { return std::string(value.text()); };
     const Json subject = event["involvedObject"];
     const std::string_view name = event["metadata"]["name"].text();
+    const Labels annotations = FieldReader().labels(event["metadata"], "annotations");
     Remark remark{.pod = {text(subject["namespace"]), text(subject["name"]), text(subject["uid"])},
                   .source = text(event["source"]["component"]),
                   .reason = text(event["reason"]),
                   .message = text(event["message"]),
                   .time = parse_timestamp(event["lastTimestamp"].text()),
                   .kind = text(subject["kind"]),
-                  .notice = notice_in(FieldReader().labels(event["metadata"], "annotations"))};
+                  .notice = notice_in(annotations),
+                  .tenant_report = std::string(annotations.get(kTenantReportKey))};
     // The newer API has other fields. kube-scheduler uses it for pods, and goes by our name.
     if (!remark.time && remark.kind != "Pod") {
       remark.source = text(event["reportingComponent"]);

@@ -45,24 +45,23 @@ std::vector<Route> status_routes(Runtime& runtime) {
                      .headers = {{"Content-Security-Policy", std::string(kStatusPagePolicy)}}};
   };
   const auto slices = [&runtime] {
-    const auto [all, bookings] = runtime.read(
-        [](const Engine& engine) { return std::pair(engine.slices(), engine.bookings()); });
-    return HttpReply{.body = slices_json(all, bookings)};
+    return HttpReply{.body = slices_json(runtime.read([](const Engine& engine) {
+                       return Snapshot{.slices = engine.slices(), .bookings = engine.bookings()};
+                     }))};
   };
   const auto gangs = [&runtime] {
-    std::vector<GangStatus> all;
-    std::vector<PodStatus> singles;
-    std::vector<ChipUsage> usage;
-    std::vector<BookingStatus> bookings;
-    Mode mode{};
+    Snapshot view;
+    std::vector<Team> teams;
     runtime.read_in_pieces([&](const Engine& engine) -> Reading {
-      mode = engine.mode();
-      bookings = engine.bookings();
-      co_yield std::ranges::elements_of(engine.read_gangs(all));
-      co_yield std::ranges::elements_of(engine.read_usage(usage));
-      co_yield std::ranges::elements_of(engine.read_pending_singles(singles));
+      view.mode = engine.mode();
+      view.bookings = engine.bookings();
+      teams = engine.teams();
+      co_yield std::ranges::elements_of(engine.read_gangs(view.gangs));
+      co_yield std::ranges::elements_of(engine.read_usage(view.usage.emplace()));
+      co_yield std::ranges::elements_of(engine.read_pending_singles(view.singles));
     });
-    return HttpReply{.body = gangs_json(all, singles, mode, usage, bookings)};
+    view.teams = team_totals(teams, view.usage.value());
+    return HttpReply{.body = gangs_json(view)};
   };
   return {get("/", page), get_shared("/api/v1/slices", slices), get_shared("/api/v1/gangs", gangs)};
 }

@@ -8,11 +8,13 @@
 #include "report/inquiries.h"
 #include "report/notice.h"
 #include "report/notice_board.h"
+#include "report/tenant_board.h"
 
 namespace slicepack {
 namespace {
 
 constexpr Clock::duration kShortestLookPause = std::chrono::seconds(1);
+constexpr Clock::duration kShortestTenantPause = std::chrono::seconds(2);
 constexpr Clock::duration kLongestLookPause = std::chrono::seconds(30);
 // In a large cluster the pause grows, so that looks hold the engine's lock for 1% of the time.
 constexpr int kPausePerLook = 100;
@@ -34,11 +36,23 @@ void follow_up(const ServingParts& parts, const Inquiries::Inquiry& inquiry, con
                       term);
 }
 
+// Returns how long that held the engine's lock.
+Clock::duration read_fleet_facts(Runtime& runtime, FleetFacts& facts) {
+  return runtime.read_in_pieces([&facts](const Engine& engine) -> Reading {
+    facts.teams = engine.teams();
+    facts.namespaces = engine.namespaces();
+    facts.shapes = shape_totals(engine.slices());
+    co_yield std::ranges::elements_of(engine.read_usage(facts.usage));
+  });
+}
+
 }  // namespace
 
 void report_to_workloads(const ServingParts& parts, const Config& config,
                          const std::stop_token& stop) {
   std::optional<NoticeBoard> board;
+  std::optional<TenantBoard> tenants;
+  Clock::time_point tenants_due;
   Inquiries inquiries;
   TermPtr term;
   for (Clock::duration pause = kShortestLookPause; sleep_for(pause, stop);) {
@@ -46,6 +60,7 @@ void report_to_workloads(const ServingParts& parts, const Config& config,
     if (TermPtr present = parts.watch.standing().term; present != term) {
       term = std::move(present);
       board.emplace(config.assemble_timeout);
+      tenants.emplace(config.scheduler_name);
       inquiries = {};
     }
     if (!term) continue;
@@ -61,6 +76,12 @@ void report_to_workloads(const ServingParts& parts, const Config& config,
       parts.writer.submit(std::move(event), term);
     }
     for (const auto& inquiry : inquiries.review(gangs, now)) follow_up(parts, inquiry, term, stop);
+    if (Clock::now() < tenants_due) continue;
+    FleetFacts facts;
+    tenants_due = Clock::now() + std::clamp(kPausePerLook * read_fleet_facts(parts.runtime, facts),
+                                            kShortestTenantPause, kLongestLookPause);
+    for (AnnounceWorkload& event : tenants->review(facts, gangs, now))
+      parts.writer.submit(std::move(event), term);
   }
 }
 

@@ -16,8 +16,9 @@ struct ServingParts {
   Runtime& runtime;
 };
 
-// Until it is stopped, keeps the events on waiting workloads fresh, and tells the engine what their
-// controllers say. It works beside the engine, so that a queue that moves costs that nothing.
+// Until it is stopped, keeps the events on waiting workloads and the tenants' reports fresh, and
+// tells the engine what their controllers say. It works beside the engine, so that a queue that
+// moves costs that nothing.
 void report_to_workloads(const ServingParts& parts, const Config& config,
                          const std::stop_token& stop);
 

@@ -1,9 +1,10 @@
 #include "document/parse.h"
 
 #include <fmt/format.h>
+#include <iconv.h>
 
 #include <algorithm>
-#include <filesystem>
+#include <memory>
 
 #include "document/builder.h"
 #include "document/readers.h"
@@ -15,20 +16,19 @@ namespace {
 
 constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
 
+// The byte order mark tells iconv which kind of UTF-16 this is.
 std::string from_utf16(std::string_view bytes) {
-  const size_t high = bytes.starts_with('\xFF') ? 1 : 0;
-  std::u16string units(bytes.size() / 2, u'\0');
-  for (size_t i = 0; i < units.size(); ++i) {
-    const auto byte = [&](size_t at) { return static_cast<unsigned char>(bytes[(2 * i) + at]); };
-    units[i] = static_cast<char16_t>((byte(high) << 8U) | byte(1 - high));
-  }
-  try {
-    // The standard library's only converter that is not deprecated.
-    const std::u8string text = std::filesystem::path(units).u8string();
-    if (bytes.size() % 2 == 0) return {text.begin(), text.end()};
-  } catch (const std::filesystem::filesystem_error&) {  // NOLINT(bugprone-empty-catch)
-  }
-  throw Error{.cause = "the text starts as UTF-16 but is damaged; save it as UTF-8"};
+  const std::unique_ptr<void, decltype(&iconv_close)> converter(iconv_open("UTF-8", "UTF-16"),
+                                                                iconv_close);
+  std::string text(bytes.size() / 2 * 3, '\0');
+  char* in = const_cast<char*>(bytes.data());  // Only read.
+  char* out = text.data();
+  size_t in_left = bytes.size();
+  size_t out_left = text.size();
+  if (iconv(converter.get(), &in, &in_left, &out, &out_left) != 0)
+    throw Error{.cause = "the text starts as UTF-16 but is damaged; save it as UTF-8"};
+  text.resize(text.size() - out_left);
+  return text;
 }
 
 // UTF-8 in which every line ends in "\n" alone.

@@ -90,6 +90,8 @@ struct AnnounceWorkload {
   // Announcements with the same series rewrite one Kubernetes event. 0 is no series.
   uint64_t series = 0;
   int count = 1;
+  // Further annotations, for programs. The writer neither shortens them nor hides names in them.
+  Labels data;
 };
 
 // As a dry run, try both writes of an eviction on every pod, and each of the preemptor's bindings.

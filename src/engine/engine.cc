@@ -240,6 +240,12 @@ std::vector<BookingStatus> Engine::bookings() const { return router_->status.sur
 
 state::Usage Engine::accounts() const { return router_->workloads.accounts.stored(); }
 
+std::vector<Team> Engine::teams() const { return router_->context.config.teams; }
+
+std::vector<std::string> Engine::namespaces() const {
+  return {std::from_range, router_->fleet.catalog().namespaces() | std::views::keys};
+}
+
 std::vector<KeptRoom> Engine::kept_room() const { return router_->status.survey.kept_room(); }
 
 Reading Engine::read_pending_singles(std::vector<PodStatus>& into) const {

@@ -137,6 +137,10 @@ class Engine {
   [[nodiscard]] std::vector<BookingStatus> bookings() const;
   // Nothing unless this replica counts.
   [[nodiscard]] state::Usage accounts() const;
+  // As last configured.
+  [[nodiscard]] std::vector<Team> teams() const;
+  // The cluster's, in no order. Empty if they are not watched.
+  [[nodiscard]] std::vector<std::string> namespaces() const;
   // Every reservation and hold.
   [[nodiscard]] std::vector<KeptRoom> kept_room() const;
 

@@ -46,7 +46,10 @@ struct HostStatus {
   std::string pod;        // NAMESPACE/NAME of a pod that uses its chips, if no gang has it.
   std::string suspicion;  // Why it is suspect, if it is: "2 outages".
   std::optional<Time> down_at;        // When it is due for maintenance, or to be taken away.
-  std::vector<std::string> bookings;  // Those that have chosen it, by start.
+  std::vector<std::string> bookings;  // The bookings that have chosen the host, by start.
+  // A reserved host that is only kept for a workload which cannot start yet. `top` counts that
+  // workload's chips as waiting.
+  bool held = false;
 };
 
 // A whole slice. Sub-slices show as hosts that have different gangs.
@@ -108,6 +111,7 @@ struct GangStatus {
   std::string booking;            // The one that it counts against, if it is booked.
   // What may end its run, apart from a higher tier.
   std::vector<std::string> notices;
+  std::string id;  // Tells gangs of one name apart, such as those of a Deployment's revisions.
 };
 
 // What one namespace has of one accelerator, and wants. Single pods count too.
@@ -119,7 +123,9 @@ struct ChipUsage {
   int64_t reserved = 0;
   int64_t waiting = 0;
   int64_t borrowed = 0;  // Of those that are used or reserved.
-  int64_t booked = 0;    // The same.
+  int64_t booked = 0;    // Of those that are used or reserved.
+  int64_t queued = 0;    // Gangs and single pods that have not started, and lack room.
+  std::string resource;  // The accelerator's, such as google.com/tpu.
 };
 
 struct BookingStatus {

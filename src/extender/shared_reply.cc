@@ -32,7 +32,7 @@ HttpReply SharedReply::get() {
 }
 
 std::shared_ptr<const HttpReply> SharedReply::made_since(Clock::time_point asked) {
-  const std::lock_guard turn(making_);
+  const std::lock_guard making(making_);
   if (const std::lock_guard lock(mutex_); last_ && made_from_ > asked) return last_;
   std::this_thread::sleep_until(rests_until_);
   const auto began = Clock::now();

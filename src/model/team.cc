@@ -14,13 +14,17 @@ bool matches_pattern(std::string_view pattern, std::string_view name) {
 
 }  // namespace
 
+bool Team::lists(std::string_view ns) const {
+  return std::ranges::any_of(namespaces,
+                             [ns](const std::string& each) { return matches_pattern(each, ns); });
+}
+
 const Team* find_team(std::span<const Team> teams, std::string_view ns) {
   if (teams.empty()) return nullptr;
   static const Team unlisted{.name = std::string(kDefaultTeam)};
   const Team* fallback = &unlisted;
   for (const Team& team : teams) {
-    const auto lists = [ns](const std::string& pattern) { return matches_pattern(pattern, ns); };
-    if (std::ranges::any_of(team.namespaces, lists)) return &team;
+    if (team.lists(ns)) return &team;
     if (team.name == kDefaultTeam) fallback = &team;
   }
   return fallback;

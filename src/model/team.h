@@ -26,6 +26,8 @@ struct Team {
   Chips limit;
   double weight = 1;
   std::optional<Duration> max_runtime;
+
+  [[nodiscard]] bool lists(std::string_view ns) const;
 };
 
 // Null if there are no teams.

@@ -42,6 +42,9 @@ class Catalog {
   [[nodiscard]] bool watched(CatalogKind kind) const { return watched_[static_cast<size_t>(kind)]; }
   // Null if unknown.
   [[nodiscard]] const Namespace* find_namespace(const std::string& name) const;
+  [[nodiscard]] const std::unordered_map<std::string, Namespace>& namespaces() const {
+    return namespaces_;
+  }
   [[nodiscard]] const PersistentVolumeClaim* find_claim(std::string_view ns,
                                                         std::string_view name) const;
   [[nodiscard]] const Volume* find_volume(const std::string& name) const;

@@ -115,6 +115,10 @@ LoadRef Fleet::add_load(HostId id, OwnerId owner, LoadKind kind, Resources amoun
   return {id, last_load_};
 }
 
+const Load& Fleet::load_at(LoadRef ref) const {
+  return *std::ranges::find(find(ref.host)->loads, ref.id, &Load::id);
+}
+
 void Fleet::remove_load(LoadRef ref) {
   Host& host = *hosts_[ref.host];
   const auto load = std::ranges::find(host.loads, ref.id, &Load::id);

@@ -70,6 +70,7 @@ class Fleet {
   LoadRef add_load(HostId id, OwnerId owner, LoadKind kind, Resources amount,
                    Occupant occupant = {});
   void remove_load(LoadRef ref);
+  [[nodiscard]] const Load& load_at(LoadRef ref) const;
 
   [[nodiscard]] Catalog& catalog() { return catalog_; }
   [[nodiscard]] const Catalog& catalog() const { return catalog_; }

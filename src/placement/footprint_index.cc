@@ -6,6 +6,7 @@
 
 #include "model/keys.h"
 #include "model/sort_unique.h"
+#include "placement/rules/terms.h"
 
 namespace slicepack {
 namespace {
@@ -68,9 +69,7 @@ std::vector<std::string> repulsion_tags(const PodSelector& selector) {
 }
 
 bool is_doubtful(const PodAffinityTerm& term) {
-  const auto reads_label = [](const Requirement& each) { return each.key != keys::kNamespaceName; };
-  return term.uncertain ||
-         (term.namespace_selector && std::ranges::any_of(*term.namespace_selector, reads_label));
+  return term.uncertain || rules::reads_namespace_labels(term);
 }
 
 }  // namespace

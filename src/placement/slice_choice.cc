@@ -74,7 +74,7 @@ std::array<int, 3> waste(const Slice& slice, bool packs) {
 }
 
 // The names of the slices around this one, largest first.
-std::vector<std::pair<int, std::string_view>> workload_key(const Slice& slice) {
+std::vector<std::pair<int, std::string_view>> enclosing_slices(const Slice& slice) {
   std::vector<std::pair<int, std::string_view>> around;
   for (const Host::Link link : slice.hosts.front()->links) {
     if (link.slice->expected_hosts > slice.expected_hosts) {
@@ -200,7 +200,7 @@ Slices open_slices(const View& view, const GangRequest& gang, size_t option,
   if (gang.slice->sub_slice) {
     // Siblings side by side, so that a set breaks up as few larger slices as it can.
     std::ranges::stable_sort(ranked, {}, [](const Ranked& entry) {
-      return std::pair(entry.first, workload_key(*entry.second));
+      return std::pair(entry.first, enclosing_slices(*entry.second));
     });
   }
   std::ranges::transform(ranked, slices.begin(), &Ranked::second);

@@ -12,6 +12,7 @@
 #include "model/keys.h"
 #include "placement/reason.h"
 #include "report/outside_view.h"
+#include "report/status_json.h"
 #include "workload/classifier.h"
 
 namespace slicepack {
@@ -132,6 +133,31 @@ class Correction {
   Classifier classifier_;
 };
 
+std::optional<TenantReport> latest_tenant_report(const std::vector<Remark>& events,
+                                                 std::string_view scheduler) {
+  for (const Remark& event : events | std::views::reverse) {
+    if (event.tenant_report.empty()) continue;
+    auto report = parse_tenant_report(event.tenant_report);
+    if (report && report->scheduler == scheduler) return *std::move(report);
+  }
+  return std::nullopt;
+}
+
+void add_report(const TenantReport& report, Snapshot& view) {
+  view.usage = report.usage;
+  view.teams = report.teams;
+  view.shapes = report.shapes;
+  for (GangStatus& gang : view.gangs) {
+    if (!report.teams.empty()) gang.team = report.teams.front().chips.team;
+    // The report may be some seconds older than the pods.
+    if (is_waiter(gang.state)) continue;
+    for (const PodStatus& member : gang.members) {
+      if (const auto found = report.standings.find(member.ref.uid); found != report.standings.end())
+        gang.standing = found->second;
+    }
+  }
+}
+
 }  // namespace
 
 Snapshot view_of_namespace(Config config, const std::vector<Pod>& pods, std::vector<Remark> events,
@@ -139,11 +165,14 @@ Snapshot view_of_namespace(Config config, const std::vector<Pod>& pods, std::vec
   const std::string scheduler = config.scheduler_name;
   Snapshot view =
       view_from_outside(std::move(config), {}, pods, std::move(events), now, std::move(claims));
+  view.is_of_namespace = true;
   view.usage.reset();
+  view.teams.clear();
   Correction correction(view, pods);
   for (GangStatus& gang : view.gangs) correction.apply(gang);
   for (PodStatus& pod : view.singles) correction.apply(pod, scheduler);
   for (KnownPod& pod : view.pods) correction.apply(pod.status, scheduler);
+  if (const auto report = latest_tenant_report(view.remarks, scheduler)) add_report(*report, view);
   return view;
 }
 

@@ -14,8 +14,6 @@ namespace {
 
 // A gang whose pods are still being created passes through many reasons.
 constexpr Duration kNoticeSettlingTime = std::chrono::seconds(2);
-// Well within the hour for which a cluster keeps events by default.
-constexpr Duration kNoticeRenewalTime = std::chrono::minutes(20);
 
 // The revisions of a Deployment have gangs of the same name.
 std::string board_key(const StatusSummary& gang) {
@@ -74,7 +72,7 @@ bool NoticeBoard::is_due(const Entry& entry, const StatusSummary& gang, Time now
   }
   if (!entry.written) return true;
   if (now < entry.written_at + kRewriteTime) return false;
-  return now >= entry.written_at + kNoticeRenewalTime ||
+  return now >= entry.written_at + kEventRenewalTime ||
          event_for(gang).annotations != entry.written->annotations;
 }
 

@@ -95,6 +95,7 @@ void count_as_waiting(GangStatus& gang, std::vector<ChipUsage>& usage) {
   const int64_t chips = std::min(gang.chips, row->reserved);
   row->reserved -= chips;
   row->waiting += chips;
+  ++row->queued;
   if (gang.standing == "borrowed") row->borrowed -= std::min(chips, row->borrowed);
   if (gang.standing == "booked") row->booked -= std::min(chips, row->booked);
   gang.standing = gang.booking = "";
@@ -173,6 +174,7 @@ Snapshot view_from_outside(Config config, std::vector<Node> nodes, const std::ve
     not_acted_on.insert(gang.ns + "/" + gang.name);
   }
   for (SliceStatus& slice : view.slices) release(slice, not_acted_on);
+  view.teams = team_totals(engine.teams(), *view.usage);
 
   for (const Pod& pod : pods) {
     view.pods.push_back(describe(pod, engine, scheduler));

@@ -7,6 +7,7 @@
 #include "engine/engine.h"
 #include "engine/status.h"
 #include "report/notice.h"
+#include "report/totals.h"
 
 namespace slicepack {
 
@@ -19,6 +20,7 @@ struct Remark {
   std::optional<Time> time;
   std::string kind = "Pod";
   std::optional<Notice> notice;
+  std::string tenant_report;  // A TenantReport as JSON, if the event carries one.
 };
 
 // What a workload's own object and events tell, also once it has no pod.
@@ -51,6 +53,10 @@ struct Snapshot {
   std::vector<PodStatus> singles;               // Pending pods of ours that are in no gang.
   std::optional<std::vector<ChipUsage>> usage;  // Absent if the source cannot tell.
   std::vector<BookingStatus> bookings;
+  std::vector<TeamTotal> teams;
+  // For a user who may read one namespace. Such a user gets `shapes` in place of `slices`.
+  bool is_of_namespace = false;
+  std::vector<ShapeTotal> shapes;
 
   // Only the cluster tells these.
   std::vector<KnownPod> pods;             // Every pod, whatever its scheduler.

@@ -49,7 +49,8 @@ Json encode(const HostStatus& host) {
           {"pod", text_or_null(host.pod)},
           {"suspicion", text_or_null(host.suspicion)},
           {"downAt", time_or_null(host.down_at)},
-          {"bookings", host.bookings}};
+          {"bookings", host.bookings},
+          {"held", host.held}};
 }
 
 Json encode(const PodStatus& pod) {
@@ -72,10 +73,31 @@ Json encode(const Remark& remark) {
 }
 
 Json encode(const ChipUsage& usage) {
-  return {{"team", text_or_null(usage.team)}, {"namespace", usage.ns},
-          {"accelerator", usage.accelerator}, {"used", usage.used},
-          {"reserved", usage.reserved},       {"waiting", usage.waiting},
-          {"borrowed", usage.borrowed},       {"booked", usage.booked}};
+  return {{"team", text_or_null(usage.team)},
+          {"namespace", usage.ns},
+          {"accelerator", usage.accelerator},
+          {"used", usage.used},
+          {"reserved", usage.reserved},
+          {"waiting", usage.waiting},
+          {"borrowed", usage.borrowed},
+          {"booked", usage.booked},
+          {"queued", usage.queued}};
+}
+
+Json encode(const TeamTotal& total) {
+  Json row = encode(total.chips);
+  row.erase("namespace");
+  row["guaranteed"] = total.guaranteed;
+  row["limit"] = total.limit ? Json(*total.limit) : Json();
+  return row;
+}
+
+Json encode(const ShapeTotal& total) {
+  return {{"accelerator", total.accelerator},
+          {"topology", total.topology},
+          {"slices", total.slices},
+          {"free", total.free},
+          {"broken", total.broken}};
 }
 
 Json encode(const BookingStatus& status) {
@@ -112,13 +134,17 @@ Json encode(const Story& story) {
 Json encode(const SliceStatus& slice);
 Json encode(const GangStatus& gang);
 
+std::string dump(const Json& value) {
+  return value.dump(-1, ' ', /*ensure_ascii=*/true, Json::error_handler_t::replace);
+}
+
 // Item by item, so that a large fleet never exists as one tree.
 template <typename Item>
 std::string dump_list(const std::vector<Item>& items) {
   std::string text = "[";
   for (const Item& item : items) {
     if (text.size() > 1) text += ',';
-    text += encode(item).dump(-1, ' ', /*ensure_ascii=*/true, Json::error_handler_t::replace);
+    text += dump(encode(item));
   }
   return text + "]";
 }
@@ -149,6 +175,7 @@ Json encode(const SliceStatus& slice) {
 Json encode(const GangStatus& gang) {
   return {{"namespace", gang.ns},
           {"name", gang.name},
+          {"id", gang.id},
           {"set", text_or_null(gang.set)},
           {"spare", gang.spare},
           {"state", name_of(gang.state)},
@@ -214,7 +241,8 @@ HostStatus decode_host(const Json& host) {
           .pod = text_at(host, "pod"),
           .suspicion = text_at(host, "suspicion"),
           .down_at = parse_timestamp(text_at(host, "downAt")),
-          .bookings = host.at("bookings")};
+          .bookings = host.at("bookings"),
+          .held = host.at("held")};
 }
 
 SliceStatus decode_slice(const Json& slice) {
@@ -267,18 +295,41 @@ GangStatus decode_gang(const Json& gang) {
           .topology = text_at(gang, "topology"),
           .spare = gang.at("spare"),
           .booking = text_at(gang, "booking"),
-          .notices = gang.at("notices")};
+          .notices = gang.at("notices"),
+          .id = text_at(gang, "id")};
 }
 
-ChipUsage decode_usage(const Json& usage) {
+// The keys that a namespace's row and a team's have in common.
+ChipUsage decode_chips(const Json& usage) {
   return {.team = text_at(usage, "team"),
-          .ns = text_at(usage, "namespace"),
           .accelerator = text_at(usage, "accelerator"),
           .used = usage.at("used"),
           .reserved = usage.at("reserved"),
           .waiting = usage.at("waiting"),
           .borrowed = usage.at("borrowed"),
-          .booked = usage.at("booked")};
+          .booked = usage.at("booked"),
+          .queued = usage.at("queued")};
+}
+
+ChipUsage decode_usage(const Json& usage) {
+  ChipUsage row = decode_chips(usage);
+  row.ns = text_at(usage, "namespace");
+  return row;
+}
+
+TeamTotal decode_team(const Json& total) {
+  const Json& limit = total.at("limit");
+  return {.chips = decode_chips(total),
+          .guaranteed = total.at("guaranteed"),
+          .limit = limit.is_null() ? std::nullopt : std::optional(limit.get<int64_t>())};
+}
+
+ShapeTotal decode_shape(const Json& total) {
+  return {.accelerator = text_at(total, "accelerator"),
+          .topology = text_at(total, "topology"),
+          .slices = total.at("slices"),
+          .free = total.at("free"),
+          .broken = total.at("broken")};
 }
 
 BookingStatus decode_booking(const Json& booking) {
@@ -292,7 +343,8 @@ BookingStatus decode_booking(const Json& booking) {
           .risk = text_at(booking, "risk")};
 }
 
-std::expected<Snapshot, std::string> parse(std::string_view json, Snapshot (*decode)(const Json&)) {
+template <typename Reply>
+std::expected<Reply, std::string> parse(std::string_view json, Reply (*decode)(const Json&)) {
   try {
     return decode(Json::parse(json));
   } catch (const std::exception& error) {
@@ -302,45 +354,59 @@ std::expected<Snapshot, std::string> parse(std::string_view json, Snapshot (*dec
 
 }  // namespace
 
-std::string slices_json(const std::vector<SliceStatus>& slices,
-                        const std::vector<BookingStatus>& bookings) {
-  return fmt::format(R"({{"slices":{},"bookings":{}}})", dump_list(slices), dump_list(bookings));
-}
-
-std::string gangs_json(const std::vector<GangStatus>& gangs, const std::vector<PodStatus>& singles,
-                       Mode mode, const std::vector<ChipUsage>& usage,
-                       const std::vector<BookingStatus>& bookings) {
-  return fmt::format(R"({{"mode":"{}","gangs":{},"pods":{},"usage":{},"bookings":{}}})",
-                     word_for(mode), dump_list(gangs), dump_list(singles), dump_list(usage),
-                     dump_list(bookings));
-}
-
-std::string usage_json(const std::vector<ChipUsage>& usage,
-                       const std::vector<BookingStatus>& bookings) {
-  return fmt::format(R"({{"usage":{},"bookings":{}}})", dump_list(usage), dump_list(bookings));
+std::string slices_json(const Snapshot& snapshot) {
+  return fmt::format(
+      R"({{"slices":{},"shapes":{},"bookings":{}}})", dump_list(snapshot.slices),
+      dump_list(snapshot.is_of_namespace ? snapshot.shapes : shape_totals(snapshot.slices)),
+      dump_list(snapshot.bookings));
 }
 
 std::string gangs_json(const Snapshot& snapshot) {
   return fmt::format(
-      R"({{"mode":{},"gangs":{},"pods":{},"usage":{},"bookings":{},"remarks":{},"workloads":{}}})",
+      R"({{"mode":{},"gangs":{},"pods":{},"usage":{},"teams":{},"bookings":{},"remarks":{},)"
+      R"("workloads":{}}})",
       snapshot.mode ? quote(word_for(*snapshot.mode)) : "null", dump_list(snapshot.gangs),
       dump_list(snapshot.singles), snapshot.usage ? dump_list(*snapshot.usage) : "null",
-      dump_list(snapshot.bookings), dump_list(snapshot.remarks), dump_list(snapshot.stories));
+      dump_list(snapshot.teams), dump_list(snapshot.bookings), dump_list(snapshot.remarks),
+      dump_list(snapshot.stories));
+}
+
+std::string usage_json(const Snapshot& snapshot) {
+  return fmt::format(R"({{"usage":{},"teams":{},"bookings":{}}})",
+                     dump_list(snapshot.usage.value()), dump_list(snapshot.teams),
+                     dump_list(snapshot.bookings));
+}
+
+std::string to_json(const TenantReport& report) {
+  return fmt::format(R"({{"scheduler":{},"usage":{},"teams":{},"shapes":{},"standings":{}}})",
+                     dump(report.scheduler), dump_list(report.usage), dump_list(report.teams),
+                     dump_list(report.shapes), dump(report.standings));
+}
+
+std::expected<TenantReport, std::string> parse_tenant_report(std::string_view json) {
+  return parse<TenantReport>(json, [](const Json& root) {
+    return TenantReport{.scheduler = text_at(root, "scheduler"),
+                        .usage = list_at(root, "usage", decode_usage),
+                        .teams = list_at(root, "teams", decode_team),
+                        .shapes = list_at(root, "shapes", decode_shape),
+                        .standings = root.at("standings")};
+  });
 }
 
 std::expected<Snapshot, std::string> parse_slices(std::string_view json) {
-  return parse(json, [](const Json& root) {
+  return parse<Snapshot>(json, [](const Json& root) {
     return Snapshot{.slices = list_at(root, "slices", decode_slice),
                     .bookings = list_at(root, "bookings", decode_booking)};
   });
 }
 
 std::expected<Snapshot, std::string> parse_gangs(std::string_view json) {
-  return parse(json, [](const Json& root) {
+  return parse<Snapshot>(json, [](const Json& root) {
     Snapshot snapshot{.mode = enum_at(root, "mode", Mode::kStopping),
                       .gangs = list_at(root, "gangs", decode_gang),
                       .singles = list_at(root, "pods", decode_pod)};
     snapshot.usage = list_at(root, "usage", decode_usage);
+    snapshot.teams = list_at(root, "teams", decode_team);
     snapshot.bookings = list_at(root, "bookings", decode_booking);
     return snapshot;
   });

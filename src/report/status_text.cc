@@ -187,11 +187,15 @@ std::string slices_text(const std::vector<SliceStatus>& slices) {
 std::string gangs_text(const Snapshot& snapshot, Time now) {
   std::vector<Row> rows{{"NAMESPACE", "GANG", "STATE", "BOUND", "PRIORITY", "AGE", "CHIPS", "START",
                          "SLICES", "REASON"}};
+  const bool has_teams = std::ranges::any_of(
+      snapshot.gangs, [](const GangStatus& gang) { return !gang.team.empty(); });
+  if (has_teams) rows[0].insert(rows[0].end() - 1, "STANDING");
   for (const GangStatus& gang : snapshot.gangs) {
     rows.push_back({gang.ns, gang.name, std::string(name_of(gang.state)),
                     fmt::format("{}/{}", gang.bound, gang.size), std::to_string(gang.priority),
                     age(gang.created, now), gang.chips > 0 ? std::to_string(gang.chips) : "",
                     start_of(gang, now), some_of(gang.slices), gang.reason});
+    if (has_teams) rows.back().insert(rows.back().end() - 1, gang.standing);
   }
   std::string text = snapshot.gangs.empty() ? "No gangs.\n" : format_table(std::move(rows));
   if (snapshot.singles.empty()) return text;
@@ -225,19 +229,37 @@ std::string usage_text(std::vector<ChipUsage> usage) {
     for (const ChipUsage& row : team) {
       add(row);
       auto& [total, namespaces] = totals[row.accelerator];
-      total = {row.team,
-               "(all)",
-               row.accelerator,
-               total.used + row.used,
-               total.reserved + row.reserved,
-               total.waiting + row.waiting,
-               total.borrowed + row.borrowed,
-               total.booked + row.booked};
+      if (namespaces == 0) total = {row.team, "(all)", row.accelerator};
+      add_chips(total, row);
       ++namespaces;
     }
     for (const auto& [accelerator, total] : totals) {
       if (total.second > 1) add(total.first);
     }
+  }
+  return format_table(std::move(rows));
+}
+
+std::string teams_text(const std::vector<TeamTotal>& teams) {
+  if (teams.empty()) return "";
+  std::vector<Row> rows{{"TEAM", "ACCELERATOR", "GUARANTEED", "LIMIT", "USED", "RESERVED",
+                         "BORROWED", "BOOKED", "WAITING", "QUEUED"}};
+  for (const auto& [chips, guaranteed, limit] : teams) {
+    rows.push_back({chips.team, chips.accelerator, std::to_string(guaranteed),
+                    limit ? std::to_string(*limit) : "none"});
+    for (const int64_t count :
+         {chips.used, chips.reserved, chips.borrowed, chips.booked, chips.waiting, chips.queued})
+      rows.back().push_back(std::to_string(count));
+  }
+  return "\n" + format_table(std::move(rows));
+}
+
+std::string shapes_text(const std::vector<ShapeTotal>& shapes) {
+  if (shapes.empty()) return "No TPU slices.\n";
+  std::vector<Row> rows{{"ACCELERATOR", "TOPOLOGY", "SLICES", "FREE", "BROKEN"}};
+  for (const ShapeTotal& shape : shapes) {
+    rows.push_back({shape.accelerator, shape.topology, std::to_string(shape.slices),
+                    std::to_string(shape.free), std::to_string(shape.broken)});
   }
   return format_table(std::move(rows));
 }

@@ -16,6 +16,12 @@ std::string gangs_text(const Snapshot& snapshot, Time now);
 // Chips by team, namespace and accelerator.
 std::string usage_text(std::vector<ChipUsage> usage);
 
+// To follow another table. Empty if there are no teams.
+std::string teams_text(const std::vector<TeamTotal>& teams);
+
+// How many slices of each shape are free.
+std::string shapes_text(const std::vector<ShapeTotal>& shapes);
+
 // To follow another table. Empty if there are no bookings.
 std::string bookings_text(const std::vector<BookingStatus>& bookings);
 

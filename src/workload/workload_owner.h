@@ -22,6 +22,7 @@ struct WorkloadOwner {
   // Kueue suspends this workload by deleting its pods, so the object shows no suspension.
   bool hides_suspension = false;
 
+  [[nodiscard]] std::string path() const { return ns + "/" + kind + "/" + name; }
   // Nothing for a kind that slicepack cannot read.
   [[nodiscard]] std::optional<WorkloadRef> ref() const {
     return workload_kind(api_version, kind).transform([this](WorkloadKind id) {

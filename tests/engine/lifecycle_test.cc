@@ -354,5 +354,16 @@ TEST(Barrier, HoldsNoCallPastItsLimit) {
   EXPECT_EQ(rig.bound("j"), 8);
 }
 
+TEST(Departures, TheFirstMembersToLeaveALargeGangAreNoticedSoonThoughNobodyWaits) {
+  Rig rig;
+  rig.add(tpu_pool("pool", "16x16"));
+  rig.add_job("large", "16x16", 64);
+  rig.schedule();
+  rig.engine->remove_pod("large-0", rig.now);
+  rig.engine->put_node(NodeBuilder("unrelated"));
+  rig.engine->settle(rig.now);
+  EXPECT_LE(rig.engine->next_deadline().value_or(Time::max()), rig.now + 50ms);
+}
+
 }  // namespace
 }  // namespace slicepack::test

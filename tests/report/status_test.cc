@@ -38,51 +38,59 @@ GangStatus waiting_gang() {
           .members = {{.ref = {"ml", "train-0", "u0"}, .gang = "train", .reason = "timed out"}}};
 }
 
+Snapshot served(std::vector<GangStatus> gangs, Mode mode = Mode::kActive) {
+  return {.mode = mode, .gangs = std::move(gangs), .usage = std::vector<ChipUsage>()};
+}
+
 TEST(StatusJson, SlicesHaveTheDocumentedForm) {
-  EXPECT_EQ(slices_json({}), R"({"slices":[],"bookings":[]})");
+  EXPECT_EQ(slices_json({}), R"({"slices":[],"shapes":[],"bookings":[]})");
   EXPECT_EQ(
-      slices_json({broken_slice()}),
+      slices_json({.slices = {broken_slice()}}),
       R"({"slices":[{"name":"pool-3","pool":"pool-3","accelerator":"tpu-v6e-slice",)"
       R"("topology":"2x4","state":"broken","chipsPerHost":4,"expectedHosts":2,)"
       R"("usableHosts":0,"gangs":[],"cordoned":false,"downAt":null,"bookings":[],)"
       R"("hosts":[{"name":"h0","state":"stranded","gang":null,"fault":"not ready",)"
-      R"("heldFor":null,"pod":null,"suspicion":null,"downAt":null,"bookings":[]}]}],"bookings":[]})");
+      R"("heldFor":null,"pod":null,"suspicion":null,"downAt":null,"bookings":[],"held":false}]}],)"
+      R"("shapes":[{"accelerator":"tpu-v6e-slice","topology":"2x4","slices":1,"free":0,"broken":1}],)"
+      R"("bookings":[]})");
 }
 
 TEST(StatusJson, GangsHaveTheDocumentedForm) {
-  EXPECT_EQ(
-      gangs_json({waiting_gang()}, {}, Mode::kStandby),
-      R"({"mode":"standby","gangs":[{"namespace":"ml","name":"train","set":null,"spare":false,)"
-      R"("state":"backing_off","size":2,"present":1,"bound":0,"priority":-5,)"
-      R"("created":"2026-01-02T12:00:00Z","placeInLine":2,"slices":[],)"
-      R"("reasonCode":"timeout","reason":"timed out","team":null,"accelerator":null,)"
-      R"("topology":null,"chips":0,"standing":null,"booking":null,"notices":[],)"
-      R"("started":null,"startsBy":null,)"
-      R"("members":[{"namespace":"ml",)"
-      R"("name":"train-0","uid":"u0","gang":"train","node":null,"slice":null,)"
-      R"("bound":false,"reason":"timed out","path":null,"notModelled":null}]}],)"
-      R"("pods":[],"usage":[],"bookings":[]})");
+  EXPECT_EQ(gangs_json(served({waiting_gang()}, Mode::kStandby)),
+            R"({"mode":"standby","gangs":[{"namespace":"ml","name":"train","id":"",)"
+            R"("set":null,"spare":false,)"
+            R"("state":"backing_off","size":2,"present":1,"bound":0,"priority":-5,)"
+            R"("created":"2026-01-02T12:00:00Z","placeInLine":2,"slices":[],)"
+            R"("reasonCode":"timeout","reason":"timed out","team":null,"accelerator":null,)"
+            R"("topology":null,"chips":0,"standing":null,"booking":null,"notices":[],)"
+            R"("started":null,"startsBy":null,)"
+            R"("members":[{"namespace":"ml",)"
+            R"("name":"train-0","uid":"u0","gang":"train","node":null,"slice":null,)"
+            R"("bound":false,"reason":"timed out","path":null,"notModelled":null}]}],)"
+            R"("pods":[],"usage":[],"teams":[],"bookings":[],"remarks":[],"workloads":[]})");
 }
 
 TEST(StatusJson, ReadsBackWhatItWrites) {
-  const std::string slices = slices_json({broken_slice(), broken_slice()});
-  EXPECT_EQ(slices_json(parse_slices(slices).value().slices), slices);
+  const std::string slices = slices_json({.slices = {broken_slice(), broken_slice()}});
+  EXPECT_EQ(slices_json(parse_slices(slices).value()), slices);
 
-  const std::string gangs = gangs_json({waiting_gang()}, waiting_gang().members, Mode::kStale);
-  const Snapshot read = parse_gangs(gangs).value();
-  EXPECT_EQ(gangs_json(read.gangs, read.singles, read.mode.value()), gangs);
+  Snapshot view = served({waiting_gang()}, Mode::kStale);
+  view.singles = waiting_gang().members;
+  view.teams = {{.chips = {"a", "", "v6e", 1, 2, 3, 4, 5, 6}, .guaranteed = 7, .limit = 8}};
+  const std::string gangs = gangs_json(view);
+  EXPECT_EQ(gangs_json(parse_gangs(gangs).value()), gangs);
 }
 
 TEST(StatusJson, ReplacesInvalidUtf8) {
   GangStatus gang = waiting_gang();
   gang.name = "a\xff\"b";
-  EXPECT_EQ(parse_gangs(gangs_json({gang}, {})).value().gangs[0].name, "a\uFFFD\"b");
+  EXPECT_EQ(parse_gangs(gangs_json(served({gang}))).value().gangs[0].name, "a\uFFFD\"b");
 }
 
 TEST(StatusJson, EscapesWhatATerminalWouldActOn) {
   GangStatus gang = waiting_gang();
   gang.name = {'\xc2', '\x9b', '\xe2', '\x80', '\xae'};
-  EXPECT_THAT(gangs_json({gang}, {}), HasSubstr(R"("\u009b\u202e")"));
+  EXPECT_THAT(gangs_json(served({gang})), HasSubstr(R"("\u009b\u202e")"));
 }
 
 TEST(StatusJson, NamesWhatIsWrongWithAReply) {
@@ -131,12 +139,13 @@ TEST(StatusText, AddsUpATeamsNamespaces) {
   const std::vector<ChipUsage> usage{{"b", "b2", "v6e", 4, 0, 8, 4},
                                      {"a", "a1", "v6e", 16, 0, 0, 0},
                                      {"b", "b1", "v6e", 8, 16, 0, 0}};
-  EXPECT_EQ(usage_text(parse_gangs(gangs_json({}, {}, Mode::kActive, usage))->usage.value()),
-            "TEAM   NAMESPACE   ACCELERATOR   USED   RESERVED   WAITING   BORROWED\n"
-            "a      a1          v6e           16     0          0         0\n"
-            "b      b1          v6e           8      16         0         0\n"
-            "b      b2          v6e           4      0          8         4\n"
-            "b      (all)       v6e           12     16         8         4\n");
+  EXPECT_EQ(
+      usage_text(parse_gangs(gangs_json({.mode = Mode::kActive, .usage = usage}))->usage.value()),
+      "TEAM   NAMESPACE   ACCELERATOR   USED   RESERVED   WAITING   BORROWED\n"
+      "a      a1          v6e           16     0          0         0\n"
+      "b      b1          v6e           8      16         0         0\n"
+      "b      b2          v6e           4      0          8         4\n"
+      "b      (all)       v6e           12     16         8         4\n");
 }
 
 TEST(StatusText, ExplainsAGangWithItsEvents) {
@@ -153,6 +162,24 @@ TEST(StatusText, ExplainsAGangWithItsEvents) {
             "  Age:              30s\n"
             "  Event:            GangWaiting, 30s ago: no slice\n"
             "  kube-scheduler:   train-0: no claim\n");
+}
+
+TEST(StatusText, ATeamsRowForAResourceCountsAllItsAccelerators) {
+  const std::vector<Team> teams{
+      {.name = "a", .guaranteed = {{"v6e", 16}}, .limit = {{"google.com/tpu", 64}}},
+      {.name = "idle", .guaranteed = {{"v6e", 8}}}};
+  const std::vector<ChipUsage> usage{
+      {"a", "a1", "v6e", 16, 0, 32, 0, 0, 2, "google.com/tpu"},
+      {"a", "a2", "v6e", 8, 4, 0, 12, 0, 0, "google.com/tpu"},
+      {"a", "a2", "google.com/tpu", 4, 0, 0, 4, 0, 0, "google.com/tpu"},
+      {"default", "x", "v6e", 4, 0, 0, 4, 0, 0, "google.com/tpu"}};
+  EXPECT_EQ(teams_text(team_totals(teams, usage)), R"(
+TEAM      ACCELERATOR      GUARANTEED   LIMIT   USED   RESERVED   BORROWED   BOOKED   WAITING   QUEUED
+a         google.com/tpu   0            64      28     4          16         0        32        2
+a         v6e              16           none    24     4          12         0        32        2
+default   v6e              0            none    4      0          4          0        0         0
+idle      v6e              8            none    0      0          0          0        0         0
+)");
 }
 
 }  // namespace

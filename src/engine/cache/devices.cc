@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "model/keys.h"
+#include "model/set_if_new.h"
 #include "model/text.h"
 #include "model/topology.h"
 #include "placement/gke.h"
@@ -342,10 +343,10 @@ std::vector<Node> Devices::take_stale_nodes() {
 }
 
 std::vector<std::pair<Pod, Source>> Devices::take_stale_pods() {
-  if (std::exchange(background_edition_, fleet_.edition()) != background_edition_ ||
+  if (set_if_new(background_edition_, fleet_.edition()) ||
       background_.inventory_edition != inventory_.edition()) {
     Background latest = read_background();
-    if (std::exchange(background_, std::move(latest)) != background_) mark_all_stale();
+    if (set_if_new(background_, std::move(latest))) mark_all_stale();
   }
   std::vector<std::pair<Pod, Source>> pods;
   for (const std::string& uid : std::exchange(stale_pods_, {})) {

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "model/keys.h"
+#include "model/set_if_new.h"
 #include "placement/slice_choice.h"
 
 namespace slicepack::engine {
@@ -59,7 +60,7 @@ NodeMarks::Marks NodeMarks::shown_on(const std::string& node) const {
 }
 
 void NodeMarks::find_broken_slices() {
-  if (std::exchange(edition_, modules_.fleet().edition()) == edition_) return;
+  if (!set_if_new(edition_, modules_.fleet().edition())) return;
   const auto before = std::exchange(broken_, {});
   for (const auto& [shape, stock] : modules_.fleet().shapes()) {
     for (const Slice* slice : stock.all) {

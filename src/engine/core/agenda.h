@@ -28,7 +28,9 @@ enum class SettleDue {
   kAllocations,
   kHosts,
   kBookings,
-  kUsage
+  kUsage,
+  kDepartures,
+  kAnswers
 };
 
 using Alarm = std::variant<PodId, GroupId, HoldId, EvictionId, AnnouncementDue, SettleDue>;

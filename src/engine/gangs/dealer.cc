@@ -30,9 +30,9 @@ bool has_vacancy(const Gang& gang) { return gang.counted < gang.members.back()->
 // Orders gangs without a bound member: first a gang with succeeded pods, then the lowest part.
 std::pair<bool, int> precedence(const Gang& gang) { return {gang.succeeded.empty(), gang.part}; }
 
-std::vector<const Gang*> gangs_with_fewer_than(int size, const Roster::GangsByKey& workload_id) {
+std::vector<const Gang*> gangs_with_fewer_than(int size, const Roster::GangsByKey& siblings) {
   std::vector<const Gang*> gangs;
-  for (const auto& [key, gang] : workload_id) {
+  for (const auto& [key, gang] : siblings) {
     if (gang.counted < size) gangs.push_back(&gang);
   }
   return gangs;
@@ -139,12 +139,11 @@ void Dealer::move(const PodRecord& record, const Gang& gang) {
 
 bool Dealer::deal_one(const PodRecord& record, Openings& openings, bool only_to_started) {
   const Membership& membership = *record.membership;
-  const auto& workload_id =
-      roster_.workload_id(qualified_id(record.pod.ref.ns, membership.workload_id));
+  const auto& siblings = roster_.gangs_of(qualified_id(record.pod.ref.ns, membership.workload_id));
   // A companion may join a full gang.
   const int size = membership.companion ? INT_MAX : membership.size;
   if (std::exchange(openings.size, size) != size)
-    openings.gangs = gangs_with_fewer_than(size, workload_id);
+    openings.gangs = gangs_with_fewer_than(size, siblings);
   pins_.add(record);
   const Gang* gang = vacancy_for(openings.gangs, record, nullptr);
   if (only_to_started && (gang == nullptr || !has_bound_member(*gang))) {
@@ -153,7 +152,7 @@ bool Dealer::deal_one(const PodRecord& record, Openings& openings, bool only_to_
   }
   if (gang == nullptr) {
     int& unused = openings.unused_part;
-    while (workload_id.contains(gang_key(membership.workload_id, unused))) ++unused;
+    while (siblings.contains(gang_key(membership.workload_id, unused))) ++unused;
     gang = &roster_.gang_named(record,
                                gang_key(membership.workload_id, membership.companion ? 0 : unused));
     openings.gangs.push_back(gang);
@@ -191,13 +190,13 @@ void Dealer::deal(const GangTest& has_room) {
   }
   for (const PodRecord* record : waiting | std::views::reverse) deal_to(record, false);
   for (const std::string& key : std::exchange(by_workload_, {})) {
-    close_gaps(roster_.workload_id(key), has_room);
-    if (sort_by_age(roster_.workload_id(key), has_room)) {
+    close_gaps(roster_.gangs_of(key), has_room);
+    if (sort_by_age(roster_.gangs_of(key), has_room)) {
       unsorted_.erase(key);
     } else {
       unsorted_.insert(key);
     }
-    exchange_rejected(roster_.workload_id(key));
+    exchange_rejected(roster_.gangs_of(key));
   }
   by_workload_.clear();
 }
@@ -206,14 +205,14 @@ void Dealer::deal(const GangTest& has_room) {
 // between them. A started gang also takes pods from a complete gang that has no room, or that
 // cannot start because the watch has yet to show some of the workload's pods. Pods only move toward
 // started gangs and gangs that have precedence, so the loop ends.
-void Dealer::close_gaps(const Roster::GangsByKey& workload_id, const GangTest& has_room) {
+void Dealer::close_gaps(const Roster::GangsByKey& siblings, const GangTest& has_room) {
   const auto rank = [](const Gang* gang) {
     return std::pair(has_vacancy(*gang), precedence(*gang));
   };
   for (bool moved = true; moved;) {
     std::vector<const Gang*> donors;
     bool any_vacancy = false;
-    for (const auto& [key, gang] : workload_id) {
+    for (const auto& [key, gang] : siblings) {
       if (gang.members.empty()) {
         any_vacancy = true;
         continue;
@@ -228,7 +227,7 @@ void Dealer::close_gaps(const Roster::GangsByKey& workload_id, const GangTest& h
     if (!any_vacancy) return;
     std::ranges::sort(donors, std::greater(), rank);
     moved = false;
-    const std::vector<const Gang*> receivers = gangs_with_fewer_than(INT_MAX, workload_id);
+    const std::vector<const Gang*> receivers = gangs_with_fewer_than(INT_MAX, siblings);
     // If one donor's pods are not pinned and still cannot move, neither can the next donor's.
     for (const Gang* donor : donors) {
       moved = give_up_pod(receivers, *donor);
@@ -259,10 +258,10 @@ bool Dealer::give_up_pod(const std::vector<const Gang*>& receivers, const Gang& 
 
 // Deals the pods of waiting gangs by age, in whatever order the pods came and went, so that a new
 // process forms the same gangs. Returns false if a gang with room keeps pods out of that order.
-bool Dealer::sort_by_age(const Roster::GangsByKey& workload_id, const GangTest& has_room) {
-  if (workload_id.size() < 2 || !workload_id.begin()->second.relatives->unseen.empty()) return true;
+bool Dealer::sort_by_age(const Roster::GangsByKey& siblings, const GangTest& has_room) {
+  if (siblings.size() < 2 || !siblings.begin()->second.relatives->unseen.empty()) return true;
   std::vector<const Gang*> gangs;
-  for (const auto& [key, gang] : workload_id) {
+  for (const auto& [key, gang] : siblings) {
     if (!gang.members.empty() && is_dealt(gang.members.front())) gangs.push_back(&gang);
   }
   std::ranges::sort(gangs, {}, [](const Gang* gang) {
@@ -296,11 +295,11 @@ bool Dealer::sort_by_age(const Roster::GangsByKey& workload_id, const GangTest& 
 
 // A pod that kube-scheduler rejects outright would keep a started gang incomplete, so it swaps
 // places with a pod from a gang that has not started.
-void Dealer::exchange_rejected(const Roster::GangsByKey& workload_id) {
-  if (workload_id.size() == 1) return;
+void Dealer::exchange_rejected(const Roster::GangsByKey& siblings) {
+  if (siblings.size() == 1) return;
   Pods rejected;
   Pods spare;
-  for (const auto& [key, gang] : workload_id) {
+  for (const auto& [key, gang] : siblings) {
     if (gang.members.empty() || gang.members.back()->membership->part) continue;
     const bool started = has_bound_member(gang);
     for (const PodRecord* record : gang.members) {

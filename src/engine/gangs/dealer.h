@@ -54,9 +54,9 @@ class Dealer {
   void move(const PodRecord& record, const Gang& gang);
   bool give_up_pod(const std::vector<const Gang*>& receivers, const Gang& donor);
   void join(const PodRecord& record, const Gang& gang);
-  void close_gaps(const Roster::GangsByKey& workload_id, const GangTest& has_room);
-  [[nodiscard]] bool sort_by_age(const Roster::GangsByKey& workload_id, const GangTest& has_room);
-  void exchange_rejected(const Roster::GangsByKey& workload_id);
+  void close_gaps(const Roster::GangsByKey& siblings, const GangTest& has_room);
+  [[nodiscard]] bool sort_by_age(const Roster::GangsByKey& siblings, const GangTest& has_room);
+  void exchange_rejected(const Roster::GangsByKey& siblings);
 
   Roster& roster_;
   Pins pins_;

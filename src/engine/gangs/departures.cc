@@ -35,7 +35,9 @@ void Departures::hold(const PodRecord& record, Change change) {
   held_.push_back(std::move(change));
 }
 
-bool Departures::is_due() { return !held_.empty() && context_.agenda.due(SettleDue(), due_at_); }
+bool Departures::is_due() {
+  return !held_.empty() && context_.agenda.due(SettleDue::kDepartures, due_at_);
+}
 
 std::vector<Departures::Change> Departures::take() { return std::exchange(held_, {}); }
 

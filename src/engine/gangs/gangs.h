@@ -60,7 +60,7 @@ class Gangs {
   // Null if none of the workload's gangs has started.
   [[nodiscard]] const Gang* started_gang(const std::string& ns,
                                          const std::string& workload_id) const {
-    for (const auto& [key, gang] : roster_.workload_id(qualified_id(ns, workload_id))) {
+    for (const auto& [key, gang] : roster_.gangs_of(qualified_id(ns, workload_id))) {
       if (gang.started()) return &gang;
     }
     return nullptr;

@@ -14,8 +14,8 @@ namespace {
 
 // Other code gets const references, so that the roster stays the only writer.
 Gang& edit(const Gang& gang) { return const_cast<Gang&>(gang); }
-WorkloadGangs& edit(const WorkloadGangs& workload_id) {
-  return const_cast<WorkloadGangs&>(workload_id);
+WorkloadGangs& edit(const WorkloadGangs& relatives) {
+  return const_cast<WorkloadGangs&>(relatives);
 }
 GangGroup& edit(const GangGroup& group) { return const_cast<GangGroup&>(group); }
 
@@ -167,10 +167,10 @@ void Roster::touch(const Gang& gang) {
 }
 
 void Roster::note_seen(const PodRecord& record, const Gang& gang) {
-  WorkloadGangs& workload_id = edit(*gang.relatives);
-  if (workload_id.unseen.erase(record.id) == 0 || !workload_id.unseen.empty()) return;
-  for (const std::string& key : std::exchange(workload_id.doubted, {})) {
-    if (const auto other = workload_id.gangs.find(key); other != workload_id.gangs.end())
+  WorkloadGangs& relatives = edit(*gang.relatives);
+  if (relatives.unseen.erase(record.id) == 0 || !relatives.unseen.empty()) return;
+  for (const std::string& key : std::exchange(relatives.doubted, {})) {
+    if (const auto other = relatives.gangs.find(key); other != relatives.gangs.end())
       touch(other->second);
   }
 }
@@ -183,11 +183,11 @@ void Roster::regroup(const Gang& gang) {
   if (gang.members.empty() && gang.succeeded.empty()) {
     list(gang, nullptr);
     detach(gang, /*dissolved=*/true);
-    const auto workload_id = by_workload_.find(qualified_id(gang.ns, gang.workload_id));
-    GangsByKey& gangs = workload_id->second.gangs;
+    const auto relatives = by_workload_.find(qualified_id(gang.ns, gang.workload_id));
+    GangsByKey& gangs = relatives->second.gangs;
     gangs.erase(gangs.find(gang.key));
-    if (gangs.empty()) return void(by_workload_.erase(workload_id));
-    if (gangs.size() == 1 && !workload_id->second.unseen.empty()) touch(gangs.begin()->second);
+    if (gangs.empty()) return void(by_workload_.erase(relatives));
+    if (gangs.size() == 1 && !relatives->second.unseen.empty()) touch(gangs.begin()->second);
     return;
   }
   const Pods& pods = gang.members.empty() ? gang.succeeded : gang.members;
@@ -226,7 +226,7 @@ void Roster::erase(const GangGroup& group) {
   groups_.erase(groups_.find(group.id));
 }
 
-const Roster::GangsByKey& Roster::workload_id(const std::string& key) const {
+const Roster::GangsByKey& Roster::gangs_of(const std::string& key) const {
   static const GangsByKey none;
   const auto found = by_workload_.find(key);
   return found == by_workload_.end() ? none : found->second.gangs;

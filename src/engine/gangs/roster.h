@@ -37,7 +37,7 @@ class Roster {
   void erase(const GangGroup& group);
 
   [[nodiscard]] const Gang* gang_of(const PodRecord& record) const { return gangs_.get(record.id); }
-  [[nodiscard]] const GangsByKey& workload_id(const std::string& key) const;
+  [[nodiscard]] const GangsByKey& gangs_of(const std::string& key) const;
   [[nodiscard]] const std::map<GroupId, GangGroup>& groups() const { return groups_; }
 
   void check_invariants() const;

@@ -64,7 +64,7 @@ void BindCalls::review(PodId pod) {
 void BindCalls::flush(bool nominations_are_clearing) {
   if (failures_.empty()) return;
   if (context_.active() && nominations_are_clearing &&
-      !context_.agenda.due(SettleDue(), first_failure_ + kLongestAnswerDelay)) {
+      !context_.agenda.due(SettleDue::kAnswers, first_failure_ + kLongestAnswerDelay)) {
     return;
   }
   for (Answer& answer : std::exchange(failures_, {})) context_.emit(std::move(answer));

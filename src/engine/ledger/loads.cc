@@ -11,10 +11,6 @@
 namespace slicepack::engine {
 namespace {
 
-const Load& load_at(const Fleet& fleet, LoadRef ref) {
-  return *std::ranges::find(fleet.find(ref.host)->loads, ref.id, &Load::id);
-}
-
 // Whether a load of `amount` fits on its host. `spare` is what is left with that load counted.
 bool has_room(Resources spare, const Resources& amount) { return (spare += amount).covers(amount); }
 
@@ -41,7 +37,7 @@ void Loads::charge(const PodRecord& record, OwnerId owner) {
   if (nominated) kind = LoadKind::kNominated;
   const std::string& node = nominated ? pod.nominated_node : record.node();
   if (const LoadRef* known = pods_.find(record.id)) {
-    const Load& load = load_at(fleet_, *known);
+    const Load& load = fleet_.load_at(*known);
     if (fleet_.find(known->host)->name() == node && load.owner == owner && load.kind == kind &&
         load.amount == pod.requests && load.occupant.footprint == record.footprint) {
       return;
@@ -91,7 +87,7 @@ LoadRef Loads::add(HostId host, OwnerId owner, LoadKind kind, Resources amount,
 void Loads::remove(LoadRef ref, Freed freed) {
   if (freed == Freed::kAnnounced) {
     context_.publish(RoomFreed{ref.host});
-    if (const FootprintPtr& pod = load_at(fleet_, ref).occupant.footprint; pod && !pod->inert()) {
+    if (const FootprintPtr& pod = fleet_.load_at(ref).occupant.footprint; pod && !pod->inert()) {
       context_.publish(NeighbourChanged{pod});
       free_domains(*fleet_.find(ref.host), *pod);
     }
@@ -134,7 +130,7 @@ void Loads::displace_by_rules(const Host& host, const Load& added) {
 
 void Loads::check_neighbours(LoadRef ref) {
   const Host& host = *fleet_.find(ref.host);
-  const Load& added = load_at(fleet_, ref);
+  const Load& added = fleet_.load_at(ref);
   for (const Load& load : host.loads) {
     if (displaces(host, added, load)) context_.publish(Displaced{load.owner, host.id, added.owner});
   }

@@ -33,7 +33,7 @@ bool is_taken(const Fleet& fleet, const Hold& hold, GroupId taker) {
   const View view(fleet, Horizon::kDrained);
   return std::ranges::any_of(hold.loads, [&](LoadRef ref) {
     const Host& host = *fleet.find(ref.host);
-    const Load& own = *std::ranges::find(host.loads, ref.id, &Load::id);
+    const Load& own = fleet.load_at(ref);
     return std::ranges::any_of(host.loads, [&](const Load& load) {
       if (load.owner != taker ||
           (load.kind != LoadKind::kReserved && load.kind != LoadKind::kExclusive))
@@ -167,7 +167,7 @@ class Applier {
       if (!restarts.is_for(*id, workload_)) {
         restarts.lose_room(*id);
       } else if (workload_.run) {
-        restarts.end(*id);
+        restarts.take_over(*id, workload_);
       }
     }
   }

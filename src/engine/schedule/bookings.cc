@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <ranges>
 
+#include "model/set_if_new.h"
+
 namespace slicepack::engine {
 namespace {
 
@@ -90,7 +92,7 @@ std::map<const Team*, Chips> Bookings::booked_chips() const {
 void Bookings::review_times() {
   if (!is_loaded_) load();
   const bool has_new_hosts =
-      std::exchange(shapes_basis_, facts_.fleet().edition()) != shapes_basis_ && !shapes_.empty();
+      set_if_new(shapes_basis_, facts_.fleet().edition()) && !shapes_.empty();
   if (facts_.now() < reviewed_until_ && !has_new_hosts) return;
   reviewed_until_ = Time::max();
   facts_.context.agenda.cancel(SettleDue::kBookings);

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "model/set_if_new.h"
+
 namespace slicepack::engine {
 namespace {
 
@@ -23,7 +25,7 @@ constexpr Duration kBetweenComplaints = 1min;
 }  // namespace
 
 bool StepBudget::has_steps(const LineId& line, int64_t length) {
-  if (std::exchange(pass_, facts_.context.pass()) != pass_) {
+  if (set_if_new(pass_, facts_.context.pass())) {
     spent_.clear();
     spent_in_all_ = 0;
   }
@@ -38,8 +40,8 @@ bool StepBudget::run(const GangGroup& group, const std::function<bool()>& work) 
   }
   Progress& progress = groups_[group.id];
   const LineId line(group.ns, progress.expensive);
-  const bool in_turn = quantum_ && quantum_->waiter == group.id;
-  if ((!has_steps(line, *length) || progress.begun) && !in_turn) {
+  const bool in_quantum = quantum_ && quantum_->waiter == group.id;
+  if ((!has_steps(line, *length) || progress.begun) && !in_quantum) {
     if (!progress.put_off) put_off(group, /*first=*/false);
     return false;
   }
@@ -56,7 +58,7 @@ bool StepBudget::run(const GangGroup& group, const std::function<bool()>& work) 
     cut = over;
   }
   const int64_t spent = last_spent_ = effort.steps() - before;
-  if (in_turn) quantum_->spent += spent + 1;
+  if (in_quantum) quantum_->spent += spent + 1;
   if (!has_room || spent > *length / kCheapPart) {
     spent_[line] += spent;
     spent_in_all_ += spent;

@@ -4,6 +4,7 @@
 #include <ranges>
 
 #include "model/digest.h"
+#include "model/set_if_new.h"
 #include "model/sort_unique.h"
 
 namespace slicepack::engine {
@@ -46,7 +47,7 @@ bool is_as_good_a_fit(const Placement& other, const Placement& placement) {
 // Maintenance of one host stops its whole pool.
 void Hazards::refresh() const {
   const Fleet& fleet = facts_.fleet();
-  if (std::exchange(editions_, {fleet.edition(), history_.edition()}) == editions_) return;
+  if (!set_if_new(editions_, {fleet.edition(), history_.edition()})) return;
   dated_.clear();
   recorded_.clear();
   std::map<const Slice*, Time> pools;

@@ -4,6 +4,7 @@
 
 #include "engine/core/changed_pods.h"
 #include "engine/workloads/drafts.h"
+#include "model/set_if_new.h"
 
 namespace slicepack::engine {
 namespace {
@@ -77,7 +78,7 @@ void Memo::catch_up() {
 
 void Memo::find_open_slices() {
   const Fleet& fleet = facts_.fleet();
-  if (std::exchange(fleet_edition_, fleet.edition()) == fleet_edition_) return;
+  if (!set_if_new(fleet_edition_, fleet.edition())) return;
   open_slices_.clear();
   open_sum_ = fresh_number();
   for (const auto& [shape, stock] : fleet.shapes()) {

@@ -72,7 +72,7 @@ std::optional<Clearance> plan_moves(const Turn& turn, const Request& request) {
     std::ranges::stable_sort(victim_set->victims, std::greater(),
                              [&](OwnerId owner) { return cost_of_ending(facts, owner)->chips; });
     std::vector<Victim> victims;
-    std::vector<NewRoom> modules;  // The view points into them.
+    std::vector<NewRoom> rooms;  // The view points into them.
     for (const OwnerId owner : victim_set->victims) {
       if (!movable.contains(owner)) {
         victims.push_back(
@@ -86,7 +86,7 @@ std::optional<Clearance> plan_moves(const Turn& turn, const Request& request) {
       occupy_all(view, *room->request, room->placement);
       victims.emplace_back(owner, EvictionCause::kMove, turn.quota.contender_of(owner).tier,
                            hold_on(HoldKind::kMove, *room->request, room->placement));
-      modules.push_back(std::move(*room));
+      rooms.push_back(std::move(*room));
     }
     if (victims.size() == victim_set->victims.size())
       return Clearance{std::move(victim_set->placement), std::move(victims)};

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "engine/core/invariant.h"
+#include "model/set_if_new.h"
 #include "workload/workload_owner.h"
 
 namespace slicepack::engine {
@@ -88,7 +89,7 @@ std::string booking_key_for(const std::string& topology, const ChipCounts& chips
 }
 
 std::string name_of(const std::optional<WorkloadOwner>& owner) {
-  return owner ? owner->ns + "/" + owner->kind + "/" + owner->name : "";
+  return owner ? owner->path() : "";
 }
 
 // The key that a spare gang or worker shares with the gangs that its workload cannot do without.
@@ -229,13 +230,13 @@ void Quota::recount() {
   if (!is_stale()) return;
   const Holds& holds = facts_.ledger.holds;
   // What held room counts for also depends on its nodes.
-  if (std::exchange(fleet_edition_, facts_.fleet().edition()) != fleet_edition_) {
+  if (set_if_new(fleet_edition_, facts_.fleet().edition())) {
     holds_edition_ = holds.edition() - 1;
     for (const auto& [id, restart] : workloads_.restarts.all()) {
       if (restart.replacement) touched_.insert(*restart.replacement);
     }
   }
-  if (std::exchange(holds_edition_, holds.edition()) != holds_edition_) {
+  if (set_if_new(holds_edition_, holds.edition())) {
     touched_.merge(holders_);
     holders_.clear();
     stale_.insert_range(std::exchange(restarts_, {}) | std::views::keys);

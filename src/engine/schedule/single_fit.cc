@@ -160,9 +160,9 @@ std::vector<const Host*> SingleFit::sample_of(const auto& ids, uint32_t scarce,
   if (ids.empty()) return hosts;
   const size_t wanted = fleet_.scoring().fit_weight > 0 ? kHostsComparedByFit : kHostsCompared;
   // Multiples of the golden ratio spread successive pods' samples evenly over the hosts.
-  const double turn =
+  const double phase =
       std::fmod(static_cast<double>(std::to_underlying(record_.id)) * std::numbers::phi, 1.0);
-  const HostId start = *ids.begin() + static_cast<HostId>(turn * (*ids.rbegin() - *ids.begin()));
+  const HostId start = *ids.begin() + static_cast<HostId>(phase * (*ids.rbegin() - *ids.begin()));
   auto at = ids.begin();
   if constexpr (requires { ids.lower_bound(start); }) {
     at = ids.lower_bound(start);

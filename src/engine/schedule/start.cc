@@ -43,7 +43,7 @@ Found<Placement> plan_in(const Turn& turn, const Owners& passed, Scope scope = {
 // Whether the load will be in another's way even when the terminating pods have gone.
 bool is_contested(const Fleet& fleet, LoadRef ref) {
   const Host& host = *fleet.find(ref.host);
-  const Load& load = *std::ranges::find(host.loads, ref.id, &Load::id);
+  const Load& load = fleet.load_at(ref);
   return load.takes_host() ||
          !(View(fleet, Horizon::kDrained).free(host) += load.amount).covers(load.amount);
 }
@@ -170,8 +170,7 @@ OwnRoom::OwnRoom(const Turn& turn) {
 const Resources& OwnRoom::add(const Fleet& fleet, LoadRef load) {
   hosts.insert(load.host);
   hidden.insert(load.id);
-  const Resources& amount =
-      std::ranges::find(fleet.find(load.host)->loads, load.id, &Load::id)->amount;
+  const Resources& amount = fleet.load_at(load).amount;
   amounts[load.host] += amount;
   return amount;
 }

@@ -127,8 +127,7 @@ bool is_guest_of(const state::Seniority& guest, const GangGroup& holder) {
 state::Key owner_key_of(const GangGroup& group) {
   const auto& gangs = group.summary.active;
   const auto owner = gangs.empty() ? std::nullopt : owner_of(gangs.front()->summary.first->pod);
-  return key_of(owner ? owner->ns + "/" + owner->kind + "/" + owner->name
-                      : group.summary.workload_key);
+  return key_of(owner ? owner->path() : group.summary.workload_key);
 }
 
 std::optional<Time> end_of_max_runtime(const Quota& quota, const Workload& workload) {

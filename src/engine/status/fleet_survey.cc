@@ -37,6 +37,14 @@ ChipState chip_state(const Host& host) {
   return usable && !exclusive ? ChipState::kFree : ChipState::kStranded;
 }
 
+// Whether an idle host is kept by nothing but waiters' holds, or another controller's Slice.
+bool is_only_held(const Ledger& ledger, const Host& host) {
+  return std::ranges::all_of(host.loads, [&ledger](const Load& load) {
+    const auto hold = load.owner.as<HoldId>();
+    return !load.takes_host() || (hold && ledger.holds.find(*hold)->group != GroupId{});
+  });
+}
+
 SliceState slice_state(const Gangs& gangs, const Slice& slice) {
   if (!slice.whole()) return SliceState::kBroken;
   if (slice.taken_hosts == 0 && !slice.hosts.front()->slice_owner) return SliceState::kFree;
@@ -228,6 +236,7 @@ std::vector<SliceStatus> survey_slices(const StatusModules& modules) {
                      .fault = std::string(host->fault),
                      .suspicion = modules.schedule.workloads().hosts.grounds_against(*host),
                      .down_at = host->down_at});
+      entry.held = entry.state == ChipState::kReserved && is_only_held(modules.ledger, *host);
       for (const Bookings::Entry& booked : modules.schedule.bookings().all()) {
         if (booked.choice.hosts.contains(host->id)) entry.bookings.push_back(booked.booking->name);
       }

@@ -211,6 +211,7 @@ GangStatus Survey::gang(const Gang& gang) const {
       .created = gang.members.front()->pod.created,
       .reason_code = reason ? std::string(code_of(*reason)) : "",
       .reason = reasons_.text(gang, Detail::kFull)};
+  status.id = gang.key;
   describe_chips(modules_, gang, status);
   if (gang.started()) status.started = summary.started_at;
   if (!summary.spec.topologies.empty()) status.topology = summary.spec.topologies.front();

@@ -2,6 +2,7 @@
 
 #include <map>
 #include <ranges>
+#include <utility>
 
 #include "engine/gangs/requests.h"
 #include "engine/ledger/chip_counts.h"
@@ -24,12 +25,14 @@ const std::string& accelerator_name(const Team* team, const ChipCount& count) {
 Reading survey_usage(const StatusModules& modules, std::vector<ChipUsage>& result) {
   std::map<std::tuple<std::string, std::string, std::string>, ChipUsage> rows;
   const auto add = [&](const std::string& ns, const ChipCounts& counts, int64_t ChipUsage::* column,
-                       std::optional<Entitlement> entitlement) {
+                       std::optional<Entitlement> entitlement, int64_t queued = 0) {
     const Team* team = counts.empty() ? nullptr : find_team(modules.context.config.teams, ns);
     for (const ChipCount& count : counts.all()) {
       const ChipUsage empty{team != nullptr ? team->name : "", ns, accelerator_name(team, count)};
       ChipUsage& row = rows.try_emplace({empty.team, ns, empty.accelerator}, empty).first->second;
+      row.resource = count.resource;
       row.*column += count.chips;
+      row.queued += std::exchange(queued, 0);
       if (entitlement == Entitlement::kBorrowed) row.borrowed += count.chips;
       if (entitlement == Entitlement::kBooked) row.booked += count.chips;
     }
@@ -41,7 +44,8 @@ Reading survey_usage(const StatusModules& modules, std::vector<ChipUsage>& resul
     if (quota.is_counted(group.id)) entitlement = quota.contender_of(group.id).tier.entitlement();
     add(group.ns, chips.used, &ChipUsage::used, entitlement);
     add(group.ns, chips.reserved, &ChipUsage::reserved, entitlement);
-    add(group.ns, chips.wanted, &ChipUsage::waiting, std::nullopt);
+    add(group.ns, chips.wanted, &ChipUsage::waiting, std::nullopt,
+        group.summary.started ? 0 : std::ssize(group.summary.active));
     co_yield {};
   }
   // Once the new pods exist, they count as waiting.
@@ -66,7 +70,7 @@ Reading survey_usage(const StatusModules& modules, std::vector<ChipUsage>& resul
       counts.add_wish(modules.cache, *record->need, record->pod.requests);
     }
     add(record->pod.ref.ns, counts, record->bound() ? &ChipUsage::used : &ChipUsage::waiting,
-        std::nullopt);
+        std::nullopt, record->bound() ? 0 : 1);
     co_yield {};
   }
   result.assign_range(rows | std::views::values);

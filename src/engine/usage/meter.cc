@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <ranges>
 
+#include "model/set_if_new.h"
+
 namespace slicepack::engine {
 
 Meter::User Meter::measure(OwnerId owner) const {
@@ -38,7 +40,7 @@ bool Meter::measure_again() {
       has_changed |= std::exchange(users_[owner], user).chips != user.chips;
     }
   }
-  if (std::exchange(quota_edition_, quota_.edition()) == quota_edition_) return has_changed;
+  if (!set_if_new(quota_edition_, quota_.edition())) return has_changed;
   for (auto& [owner, user] : users_) {
     const Entitlement entitlement = quota_.contender_of(owner).tier.entitlement();
     for (state::ChipsInUse& use : user.chips)

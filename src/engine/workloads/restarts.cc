@@ -133,7 +133,10 @@ void Restarts::review(Workload& workload) {
   if (!group.lacks_pods() && priority > lowered_to) lowered_to.reset();
   if (priority < run.priority) lowered_to = priority;
   run.priority = workload.priority();
-  if (group.is_whole()) run.losses.reset();
+  if (group.is_whole()) {
+    run.losses.reset();
+    run.moving_grace = {};
+  }
   if (run.losses)
     std::erase_if(run.losses->pods, [this](const std::string& uid) { return !is_draining(uid); });
 }
@@ -177,8 +180,9 @@ void Restarts::stop(Workload& workload) {
     if (restart.owner && is_asked_for(restart.owner, run.workload) != false &&
         std::ranges::none_of(restarts_, is_own))
       begin(std::move(restart), std::nullopt);
-  } else if (run.room && will_return(losses, run.workload) && !is_replaced(workload)) {
-    restart.grace = config.restart_grace;
+  } else if (const Duration grace = std::max(config.restart_grace, run.moving_grace);
+             run.room && will_return(losses, run.workload, grace) && !is_replaced(workload)) {
+    restart.grace = grace;
     const HoldId id = begin(std::move(restart), Hold{.kind = HoldKind::kRestart, .room = run.home});
     restarts_.at(id).successor = run.successor;
   }
@@ -201,8 +205,9 @@ std::optional<bool> Restarts::is_asked_for(const std::optional<WorkloadOwner>& o
          workload::asks_for(*object, *owner, running_in(workload));
 }
 
-bool Restarts::will_return(const Losses& losses, const std::string& workload) const {
-  if (!losses.owner || facts_.config().restart_grace == Duration(0)) return false;
+bool Restarts::will_return(const Losses& losses, const std::string& workload,
+                           Duration grace) const {
+  if (!losses.owner || grace == Duration(0)) return false;
   return is_asked_for(losses.owner, workload).value_or(losses.failed) &&
          (losses.failed || !losses.owner->hides_suspension);
 }
@@ -272,6 +277,12 @@ void Restarts::lose_room(HoldId id) {
   state::Seniority& own = workloads_[*restart.replacement].seniority();
   own = own.without_room();
   facts_.context.agenda.review(*restart.replacement);
+}
+
+void Restarts::take_over(HoldId id, Workload& started) {
+  if (facts_.ledger.holds.find(id)->kind == HoldKind::kMove)
+    started.run->moving_grace = restarts_.at(id).grace;
+  end(id);
 }
 
 void Restarts::end(HoldId id) {

@@ -49,6 +49,8 @@ class Restarts {
   // The restart's room has gone to someone else, which counts as an eviction.
   void lose_room(HoldId id);
   void end(HoldId id);
+  // Ends a restart whose room its own started group has reserved.
+  void take_over(HoldId id, Workload& started);
   // Runs at the restart's alarm. Ends the restart or its hold if due, or sets the next alarm.
   void check(HoldId id);
 
@@ -88,7 +90,8 @@ class Restarts {
   // Whether the owner still asks for the pods. Nothing if the owner cannot be read.
   [[nodiscard]] std::optional<bool> is_asked_for(const std::optional<WorkloadOwner>& owner,
                                                  const std::string& workload) const;
-  [[nodiscard]] bool will_return(const Losses& losses, const std::string& workload) const;
+  [[nodiscard]] bool will_return(const Losses& losses, const std::string& workload,
+                                 Duration grace) const;
   [[nodiscard]] Time end_of_grace(const Restart& restart) const;
   [[nodiscard]] int running_in(const std::string& workload) const;
 

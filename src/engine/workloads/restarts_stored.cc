@@ -140,7 +140,7 @@ void Restarts::resume(const state::Group& stopped) {
   const Config& config = facts_.config();
   const state::Run& run = *stopped.run;
   Losses losses = losses_since(stopped, /*running=*/0);
-  if (!will_return(losses, run.workload)) return;
+  if (!will_return(losses, run.workload, config.restart_grace)) return;
   begin({.group = stopped.key,
          .name = run.name,
          .workload = run.workload,

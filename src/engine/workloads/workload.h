@@ -42,6 +42,9 @@ struct Run {
   // Where the group would restart. Pinned members return to their hosts, whatever is reserved.
   Room home;
   std::optional<Losses> losses;
+  // Until the group is whole again: the grace of a move whose room the group has taken over. If the
+  // workload then restarts whole, it must not lose the room that it was evicted for.
+  Duration moving_grace{};
   // What the group's next pods will ask for. Recorded only if one of its hosts is due to go down.
   std::shared_ptr<const Request> successor;
   bool is_spare = false;

@@ -8,6 +8,7 @@
 #include "model/keys.h"
 #include "model/resources.h"
 #include "model/text.h"
+#include "workload/kinds/labels.h"
 
 namespace slicepack {
 namespace {
@@ -52,7 +53,7 @@ std::string describe_inactivity(Json object) {
       !object["metadata"]["annotations"][keys::kSuspendedBy].is_null())
     return "evicted, and suspended until its pods have gone; slicepack then resumes it";
   if (holds_true(spec["suspend"]) || holds_true(spec["runPolicy"]["suspend"])) {
-    const std::string_view queue = object["metadata"]["labels"]["kueue.x-k8s.io/queue-name"].text();
+    const std::string_view queue = object["metadata"]["labels"][keys::kueue::kQueue].text();
     return queue.empty() ? "suspended"
                          : fmt::format(
                                "suspended until Kueue admits it from the queue {}; `kubectl "

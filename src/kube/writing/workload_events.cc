@@ -21,6 +21,8 @@ std::string annotations_of(const AnnounceWorkload& event) {
         "{}:{}", json_string(key),
         json_string(shorten(hide_other_namespaces(value, event.pod.ns), kMaxEventMessage))));
   }
+  for (const auto [key, value] : event.data)
+    members.push_back(fmt::format("{}:{}", json_string(key), json_string(value)));
   return fmt::format(R"("annotations":{{{}}})", fmt::join(members, ","));
 }
 

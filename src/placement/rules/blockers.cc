@@ -21,7 +21,7 @@ Blockers::Blockers(const View& view, std::span<const Footprint* const> pods) {
   const Footprint* last = nullptr;
   for (const Footprint* pod : pods) {
     if (pod == nullptr || pod->inert()) continue;
-    for (const std::string_view claim : exclusive_claims(view.fleet().catalog(), *pod)) {
+    for (const std::string_view claim : single_pod_claims(view.fleet().catalog(), *pod)) {
       for_each_user(view, pod->ns(), claim, [&](const Resident& user) {
         if (may_go(user)) everywhere_.insert(user.load->owner);
       });

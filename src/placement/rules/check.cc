@@ -11,7 +11,7 @@ std::optional<Objection> check_anywhere(const View& view, const Footprint& pod) 
   if (view.leniency() != Leniency::kHopeful) {
     if (auto objection = check_claims(view.fleet().catalog(), pod)) return objection;
   }
-  return check_exclusive_claims(view, pod);
+  return check_single_pod_claims(view, pod);
 }
 
 Check::Check(const View& view, const Footprint& pod)

@@ -62,7 +62,7 @@ std::vector<const CsiDriver*> drivers_of(const Catalog& catalog, const Footprint
   return drivers;
 }
 
-std::vector<std::string_view> exclusive_claims(const Catalog& catalog, const Footprint& pod) {
+std::vector<std::string_view> single_pod_claims(const Catalog& catalog, const Footprint& pod) {
   std::vector<std::string_view> names;
   if (pod.anonymous()) return names;
   for (const ClaimUse& use : pod.rules().claims) {
@@ -87,8 +87,8 @@ void for_each_user(const View& view, const std::string& ns, std::string_view cla
   for_each_among(view, view.fleet().footprints().mounting(ns, claim), mounts, visit);
 }
 
-std::optional<Objection> check_exclusive_claims(const View& view, const Footprint& pod) {
-  for (const std::string_view claim : exclusive_claims(view.fleet().catalog(), pod)) {
+std::optional<Objection> check_single_pod_claims(const View& view, const Footprint& pod) {
+  for (const std::string_view claim : single_pod_claims(view.fleet().catalog(), pod)) {
     Culprit culprit;
     for_each_user(view, pod.ns(), claim, [&](const Resident& user) { culprit.consider(user); });
     if (culprit) return Objection{Objection::Rule::kClaimInUse, std::string(claim), culprit.name()};

@@ -16,13 +16,13 @@ namespace slicepack::rules {
 std::optional<Objection> check_claims(const Catalog& catalog, const Footprint& pod);
 
 // The names of the pod's ReadWriteOncePod claims.
-std::vector<std::string_view> exclusive_claims(const Catalog& catalog, const Footprint& pod);
+std::vector<std::string_view> single_pod_claims(const Catalog& catalog, const Footprint& pod);
 
 // Visits the pods that mount that claim of the namespace. kube-scheduler leaves nominated pods out.
 void for_each_user(const View& view, const std::string& ns, std::string_view claim,
                    const std::function<void(const Resident&)>& visit);
 
-std::optional<Objection> check_exclusive_claims(const View& view, const Footprint& pod);
+std::optional<Objection> check_single_pod_claims(const View& view, const Footprint& pod);
 
 // The CSIDrivers of the volumes that the pod has, or will get.
 std::vector<const CsiDriver*> drivers_of(const Catalog& catalog, const Footprint& pod);

@@ -35,7 +35,7 @@ Peers::Peers(const View& view, std::vector<const Footprint*> members)
     if (pod != nullptr && volume_count(*pod) > 0) {
       volumes_ += volume_count(*pod);
       barred = check_anywhere(view, *pod);
-      for (const std::string_view claim : exclusive_claims(view.fleet().catalog(), *pod)) {
+      for (const std::string_view claim : single_pod_claims(view.fleet().catalog(), *pod)) {
         if (!barred && !claimed.emplace(pod->ns(), claim).second) {
           barred = Objection{Objection::Rule::kClaimInUse, std::string(claim)};
         }

@@ -30,7 +30,7 @@ bool bears_on(const Catalog& catalog, const Footprint& other, const Footprint& p
   if (depends_on(catalog, pod, other)) return true;
   const auto is_shared = [&](const ClaimUse& use) {
     return std::ranges::contains(pod.rules().claims, use) &&
-           std::ranges::contains(exclusive_claims(catalog, pod), use.name);
+           std::ranges::contains(single_pod_claims(catalog, pod), use.name);
   };
   return other.ns() == pod.ns() && std::ranges::any_of(other.rules().claims, is_shared);
 }

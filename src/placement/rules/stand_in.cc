@@ -12,7 +12,7 @@ FootprintPtr stand_in_for(const Fleet& fleet, const Footprint& model, std::strin
                           Likeness likeness) {
   PodRules rules;
   if (likeness != Likeness::kStranger) rules = model.rules();
-  const std::vector<std::string_view> exclusive = exclusive_claims(fleet.catalog(), model);
+  const std::vector<std::string_view> exclusive = single_pod_claims(fleet.catalog(), model);
   // A StatefulSet ends the name of each pod's claim with that of the pod.
   const std::string suffix = fmt::format("-{}", name);
   std::erase_if(rules.claims, [&](const ClaimUse& use) {

@@ -13,16 +13,19 @@ const byId = (id) => document.getElementById(id);
 const number = (count) => count.toLocaleString("en");
 const countOf = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
 const fullName = (object) => `${object.namespace}/${object.name}`;
+const distinct = (items) => [...new Set(items)].filter(Boolean);
 const byName = (a, b) => inOrder(a.name, b.name);
 const badge = (state, text = state.replace("_", " ")) => el("span", {className: `badge ${state}`}, text);
 const note = (...children) => el("p", {className: "empty"}, ...children);
 const part = (...children) => el("div", {className: "part"}, ...children);
 
 // The address holds the view: the search `q`, the filter `state`, and an open `gang` or `slice`.
+// Where gangs share a name, `id` says which is open.
 const view = () => Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
 const address = (changes) =>
     `#${new URLSearchParams(Object.entries({...view(), ...changes}).filter(([, value]) => value))}`;
-const link = (text, changes) => el("a", {href: address({gang: null, slice: null, ...changes})}, text);
+const NO_DIALOG = {gang: null, id: null, slice: null};
+const link = (text, changes) => el("a", {href: address({...NO_DIALOG, ...changes})}, text);
 
 // Green, amber and red are left for free, stranded and faulty hosts. Colours are dealt in order of
 // first sight, so that neighbours differ, and a gang keeps its own while the page is open.
@@ -76,8 +79,8 @@ function update(parent, children) {
 
 // For a button that an update has moved or replaced, such as the card of a gang that has started.
 function refocus(button) {
-  const [key, value] = Object.entries(button.dataset)[0] ?? [];
-  if (key) document.querySelector(`[data-${key}="${CSS.escape(value)}"]`)?.focus({preventScroll: true});
+  const selector = Object.entries(button.dataset).map(([key, value]) => `[data-${key}="${CSS.escape(value)}"]`).join("");
+  if (selector) document.querySelector(selector)?.focus({preventScroll: true});
 }
 
 const paragraphs = (...facts) => facts.filter(Boolean).map((fact) => el("p", {}, fact));

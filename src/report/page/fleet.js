@@ -1,9 +1,13 @@
 
 // The fleet: chip totals, and a tile for each slice with a cell for each host.
 
-const CHIP_STATES = ["used", "reserved", "free", "stranded"];
+const CHIP_STATES = ["used", "reserved", "held", "free", "stranded"];
 const SLICE_STATES = ["used", "reserved", "free", "broken"];
-const STRANDED_HELP = "Idle, but in a slice that is broken, or that others own or partly use";
+const CHIP_HELP = {
+  reserved: "Given to pods that are not bound yet, or kept for a restart",
+  held: "Idle, and kept for a workload that still waits for more",
+  stranded: "Idle, but in a slice that is broken, or that others own or partly use",
+};
 
 const isLent = (host) => Boolean(host.gang && host.heldFor) && host.gang !== host.heldFor;
 const isSuspect = (host) => Boolean(host.suspicion);
@@ -11,13 +15,18 @@ const goesDown = (item) => item.downAt && `goes down ${item.downAt}`;
 const troublesOf = (host) =>
     [host.fault, isSuspect(host) && `suspect, after ${host.suspicion}`, goesDown(host)].filter(Boolean);
 const shapeOf = (slice) => `${slice.accelerator} ${slice.topology}`;
-const holdersOf = (slice) => [...new Set(slice.hosts.map((host) => host.heldFor))].filter(Boolean);
+const chipStateOf = (host) => host.held ? "held" : host.state;
+const holderOf = (host) => host.heldFor ?? (host.held ? host.gang : null);
+const holdersOf = (slice) => distinct(slice.hosts.map(holderOf));
+const usersOf = (slice) => distinct(slice.hosts.map((host) => !host.held && host.gang));
+const borrowersOf = (slice) => distinct(slice.hosts.map(({user}) => user?.standing === "borrowed" && user.team));
 
 // Its state, and what else is true of it. Each has a badge, and can be searched and filtered for.
 const tagsOf = (slice) => [
   slice.state,
   slice.cordoned && "cordoned",
   slice.hosts.some(isLent) && "lent",
+  borrowersOf(slice).length > 0 && "borrowed",
   slice.hosts.some(isSuspect) && "suspect",
   slice.downAt && "maintenance",
   slice.bookings.length > 0 && "booked",
@@ -37,11 +46,11 @@ function summary(slices) {
   let hosts = 0;
   for (const slice of slices) {
     hosts += slice.hosts.length;
-    for (const host of slice.hosts) chips[host.state] += slice.chipsPerHost;
+    for (const host of slice.hosts) chips[chipStateOf(host)] += slice.chipsPerHost;
   }
   const total = CHIP_STATES.reduce((sum, state) => sum + chips[state], 0);
   const figure = (state) => el(
-      "div", {className: "figure", id: `chips-${state}`, title: state === "stranded" ? STRANDED_HELP : ""},
+      "div", {className: "figure", id: `chips-${state}`, title: CHIP_HELP[state] ?? ""},
       el("b", {}, number(chips[state])), el("span", {}, el("i", {className: `host ${state}`}), state));
   const share = (state) => {
     const segment = el("i", {className: `host ${state}`});
@@ -51,16 +60,16 @@ function summary(slices) {
   return [
     el("div", {className: "figure"}, el("b", {}, number(total)),
        el("span", {}, `chips on ${countOf(hosts, "host")}`)),
-    ...CHIP_STATES.map(figure),
+    ...CHIP_STATES.filter((state) => state !== "held" || chips.held > 0).map(figure),
     brokenCount(slices),
     el("div", {className: "bar"}, CHIP_STATES.map(share)),
   ];
 }
 
 function hostCell(host, tag = "i") {
-  const title = [host.name, host.state, host.gang ?? host.pod, host.heldFor && `held for ${host.heldFor}`,
+  const title = [host.name, chipStateOf(host), host.gang ?? host.pod, host.heldFor && `held for ${host.heldFor}`,
                  ...troublesOf(host)];
-  const className = ["host", host.state, host.fault && "fault", isLent(host) && "lent", isSuspect(host) && "suspect"]
+  const className = ["host", chipStateOf(host), host.fault && "fault", isLent(host) && "lent", isSuspect(host) && "suspect"]
       .filter(Boolean).join(" ");
   return tinted(el(tag, {className, title: title.filter(Boolean).join("\n")}), host.gang ?? host.heldFor);
 }
@@ -69,8 +78,23 @@ function caption(slice) {
   if (slice.usableHosts < slice.expectedHosts && !slice.cordoned) {
     return `${slice.usableHosts} of ${countOf(slice.expectedHosts, "host")}`;
   }
-  return slice.gangs.length > 1 ? countOf(slice.gangs.length, "gang") : slice.gangs[0];
+  const users = usersOf(slice);
+  return users.length > 1 ? countOf(users.length, "gang") : users[0];
 }
+
+// The lines under the caption.
+function remarksOn(slice) {
+  const listing = (words, names) => names.length > 0 && `${words} ${names.join(", ")}`;
+  return [
+    goesDown(slice), listing("borrowed by team", borrowersOf(slice)), listing("booked by", slice.bookings),
+    listing("held for", holdersOf(slice)),
+  ].filter(Boolean);
+}
+
+const sliceTexts = (slice) => [
+  slice.name, slice.pool, shapeOf(slice), tagsOf(slice), caption(slice), remarksOn(slice),
+  slice.hosts.flatMap((host) => [host.name, chipStateOf(host), host.pod, ...troublesOf(host)]),
+];
 
 function sliceTile(slice) {
   // A mistyped topology label can promise millions of hosts.
@@ -78,15 +102,12 @@ function sliceTile(slice) {
   const cells = slice.hosts.map((host) => hostCell(host));
   for (let i = 0; i < absent; i++) cells.push(el("i", {className: "host absent", title: "missing"}));
   const size = cells.length > 256 ? "huge" : cells.length > 32 ? "large" : cells.length > 8 ? "medium" : "small";
-  const holders = holdersOf(slice);
   const tile = el(
       "button", {className: `slice ${tagsOf(slice).join(" ")} ${size}`},
-      el("span", {className: "name", title: slice.name}, slice.name),
+      el("span", {className: "name"}, slice.name),
       el("span", {className: "hosts"}, cells),
       el("span", {className: "caption"}, sliceBadges(slice), caption(slice)),
-      slice.downAt && el("span", {className: "caption"}, goesDown(slice)),
-      slice.bookings.length > 0 && el("span", {className: "caption"}, `booked by ${slice.bookings.join(", ")}`),
-      holders.length > 0 && el("span", {className: "caption"}, `held for ${holders.join(", ")}`));
+      remarksOn(slice).map((text) => el("span", {className: "caption"}, text)));
   tile.dataset.slice = slice.name;
   return tile;
 }
@@ -125,19 +146,26 @@ function fleet(slices, chosen, whenEmpty) {
   ].filter(Boolean);
 }
 
+const bookingUse = (booking) => `${booking.used} of ${countOf(booking.slices, "slice")} in use`;
+const bookingTime = (booking) => booking.start ? `${booking.start} to ${booking.end}` : "always";
+const bookingTexts = (booking) => [
+  booking.name, `team ${booking.team}`, bookingUse(booking), shapeOf(booking), bookingTime(booking),
+  booking.risk && `at risk ${booking.risk}`,
+];
+
 function bookingTable(bookings) {
   if (!bookings.length) return [];
   const row = (booking) => [
     [booking.name, el("div", {}, `team ${booking.team}`)],
-    [`${booking.used} of ${countOf(booking.slices, "slice")} in use`, el("div", {}, shapeOf(booking)),
+    [bookingUse(booking), el("div", {}, shapeOf(booking)),
       booking.risk && el("div", {}, badge("broken", "at risk"), booking.risk)],
-    booking.start ? `${booking.start} to ${booking.end}` : "always",
+    bookingTime(booking),
   ];
   return [el("h2", {}, "Bookings"), table(["Booking", "Slices", "When"], bookings.map(row))];
 }
 
 function stateButtons(slices, chosen) {
-  const rare = ["cordoned", "lent", "suspect", "maintenance", "booked"]
+  const rare = ["cordoned", "lent", "borrowed", "suspect", "maintenance", "booked"]
       .filter((tag) => tag === chosen || tagged(slices, tag).length);
   return [...SLICE_STATES, ...rare].map((state) => {
     const button = el("button", {className: `badge ${state}`}, `${number(tagged(slices, state).length)} ${state}`);
@@ -147,14 +175,12 @@ function stateButtons(slices, chosen) {
   });
 }
 
-function sliceDetail(slice, gangs) {
-  // Room may also be held for a set or a single pod, which have no dialog.
-  const known = new Set(gangs.map(fullName));
-  const gangLink = (gang) => known.has(gang) ? link(gang, {gang}) : gang;
+function sliceDetail(slice) {
   const row = (host) => [
-    host.name, [hostCell(host), isLent(host) ? "lent" : host.state],
-    [host.pod ? `pod ${host.pod}` : gangLink(host.gang),
-      host.heldFor && el("div", {}, "held for ", gangLink(host.heldFor)),
+    host.name, [hostCell(host), isLent(host) ? "lent" : chipStateOf(host)],
+    [host.pod ? `pod ${host.pod}` : gangLink(host.gang, host.user),
+      host.user?.standing && el("div", {}, `${host.user.standing}, team ${host.user.team}`),
+      host.heldFor && el("div", {}, "held for ", gangLink(host.heldFor, host.holder)),
       host.bookings.length > 0 && el("div", {}, `booked by ${host.bookings.join(", ")}`)],
     troublesOf(host).join("; "),
   ];

@@ -14,24 +14,26 @@ let cluster = null;  // Until a first reply.
 let warning;
 let focused;  // On the page itself, so that the dialog can hand the focus back.
 
-// The gangs, pods and slices that have every word of the search, and those gangs' slices.
+// Everything that has every word of the search in what the page shows of it, and the matching gangs' slices.
 function matching(search) {
+  const {gangs, slices, pods, teams, bookings} = cluster;
   const words = search.toLowerCase().split(/\s+/).filter(Boolean);
+  if (!words.length) return new Set([gangs, slices, pods, teams, bookings].flat());
   const matches = (...texts) => {
-    const text = texts.flat().join("\n").toLowerCase();
+    const text = texts.flat(2).filter(Boolean).join("\n").toLowerCase();
     return words.every((word) => text.includes(word));
   };
-  const names = (items) => items.map((item) => item.name);
-  const shapes = new Map(cluster.slices.map((slice) => [slice.name, shapeOf(slice)]));
-  const gangs = cluster.gangs.filter((gang) => matches(
-      fullName(gang), gang.state.replace("_", " "), isQueued(gang) ? "waiting" : "", gang.reason, gang.set,
-      gang.team, gang.standing, gang.booking, gang.accelerator, gang.topology, gang.slices,
-      gang.slices.map((slice) => shapes.get(slice)), names(gang.members), gang.members.map((pod) => pod.node)));
-  const gangNames = new Set(gangs.map(fullName));
-  const slices = cluster.slices.filter((slice) =>
-      [...slice.gangs, ...holdersOf(slice)].some((gang) => gangNames.has(gang)) ||
-      matches(slice.name, slice.pool, shapeOf(slice), tagsOf(slice), slice.bookings, names(slice.hosts)));
-  return new Set([...gangs, ...slices, ...cluster.pods.filter((pod) => matches(fullName(pod), "waiting", pod.reason))]);
+  const shapes = new Map(slices.map((slice) => [slice.name, shapeOf(slice)]));
+  const found = gangs.filter((gang) => matches(gangTexts(gang), gang.slices.map((slice) => shapes.get(slice))));
+  const names = new Set(found.flatMap(namesOf));
+  return new Set([
+    ...found,
+    ...slices.filter((slice) =>
+        [...slice.gangs, ...holdersOf(slice)].some((name) => names.has(name)) || matches(sliceTexts(slice))),
+    ...pods.filter((pod) => matches(fullName(pod), "waiting", podReason(pod))),
+    ...teams.filter((total) => matches("team", teamTexts(total))),
+    ...bookings.filter((booking) => matches(bookingTexts(booking))),
+  ]);
 }
 
 function renderLists({q = "", state}) {
@@ -41,20 +43,22 @@ function renderLists({q = "", state}) {
   update(byId("states"), stateButtons(slices, state));
   const whenEmpty = cluster.slices.length ? "No slice matches." : "The cluster has no TPU nodes.";
   update(byId("fleet"), fleet(slices, state, whenEmpty));
-  update(byId("bookings"), bookingTable(cluster.bookings));
+  update(byId("bookings"), bookingTable(cluster.bookings.filter((booking) => found.has(booking))));
+  update(byId("teams"), teamTable(cluster.teams, found));
   update(byId("queue"), queue(cluster, found));
 }
 
-function renderDialog({gang, slice}) {
+function renderDialog({gang, id, slice}) {
   const {gangs, slices} = cluster;
-  const subject = gang ? gangs.find((each) => fullName(each) === gang) : slices.find((each) => each.name === slice);
+  const subject = gang ? gangs.find((each) => fullName(each) === gang && (!id || each.id === id))
+                       : slices.find((each) => each.name === slice);
   const gone = gang ? "This gang has ended or been deleted, or never existed." : "This slice is not in the cluster.";
   update(dialog, [
     el("div", {className: "heading"}, el("h2", {}, gang || slice),
        el("button", {onclick: () => dialog.close()}, "Close")),
     // The dialog covers the banner.
     el("p", {className: "warning", hidden: !warning}, warning),
-    ...(!subject ? [note(gone)] : gang ? gangDetail(subject, slices) : sliceDetail(subject, gangs)),
+    ...(!subject ? [note(gone)] : gang ? gangDetail(subject, slices) : sliceDetail(subject)),
   ]);
   if (!dialog.open) dialog.showModal();
   if (!dialog.contains(document.activeElement)) dialog.querySelector("button").focus({preventScroll: true});
@@ -91,6 +95,7 @@ async function refresh() {
     // A replica that has just started knows nothing, which does not make the cluster empty.
     if (slices.slices.length || gangs.gangs.length || !["syncing", "stale"].includes(gangs.mode)) {
       cluster = {...slices, ...gangs};
+      linkUp(cluster);
       byId("updated").textContent = `Updated ${new Date().toLocaleTimeString()}`;
     }
     warning = MODE_WARNINGS.get(gangs.mode);
@@ -109,14 +114,25 @@ async function poll() {
 }
 
 document.addEventListener("click", (event) => {
-  const {slice, gang, state} = event.target.closest("button")?.dataset ?? {};
-  if (slice || gang) go({slice, gang});
+  const {slice, gang, id, state, goto} = event.target.closest("button")?.dataset ?? {};
+  if (slice || gang) go({slice, gang, id});
   if (state) go({state: state === view().state ? null : state});
+  if (goto) {
+    byId(goto).focus({preventScroll: true});
+    byId(goto).scrollIntoView();
+  }
+  // The browser would scroll to the top for an empty address.
+  const anchor = event.target.closest("a");
+  if (!anchor || event.ctrlKey || event.metaKey || event.shiftKey) return;
+  event.preventDefault();
+  history.pushState(null, "", anchor.href);
+  followAddress();
+  if (!dialog.open && !anchor.isConnected) byId("slices").focus({preventScroll: true});
 });
 
 dialog.addEventListener("close", () => {
   const {slice, gang} = view();
-  if (!dialog.open && (slice || gang)) go({slice: null, gang: null});
+  if (!dialog.open && (slice || gang)) go(NO_DIALOG);
 });
 
 // Typing makes no entries in the history.

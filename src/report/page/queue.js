@@ -14,15 +14,19 @@ function startEstimate(gang) {
   return left > 0 ? `starts within ${duration(left, Math.ceil)}` : "due to start";
 }
 
-function gangTags(gang) {
-  const tags = Object.entries({
-    place: gang.placeInLine && `${ordinal(gang.placeInLine)} in line`,
-    estimate: startEstimate(gang),
-    team: gang.team && `team ${gang.team}`,
-    standing: gang.standing,
-  });
-  return tags.filter(([, text]) => text).map(([kind, text]) => badge(`plain ${kind}`, text));
-}
+// A gang's part of the address. The name alone follows a gang through its restarts.
+const addressOf = (gang) => ({gang: fullName(gang), id: gang.hasNamesake ? gang.id : null});
+// Room may also be held for a workload that has no pods, and so no dialog.
+const gangLink = (name, gang) => gang ? link(name, addressOf(gang)) : name;
+
+const gangTagTexts = (gang) => Object.entries({
+  place: gang.placeInLine && `${ordinal(gang.placeInLine)} in line`,
+  estimate: startEstimate(gang),
+  team: gang.team && `team ${gang.team}`,
+  standing: gang.standing,
+  guest: gang.lenders.size > 0 && "guest",
+}).filter(([, text]) => text);
+const gangTags = (gang) => gangTagTexts(gang).map(([kind, text]) => badge(`plain ${kind}`, text));
 
 function gangFacts(gang) {
   return [
@@ -35,6 +39,13 @@ function gangFacts(gang) {
   ].filter(Boolean).join(" · ");
 }
 
+const gangTexts = (gang) => [
+  fullName(gang), gang.state.replace("_", " "), isQueued(gang) && "waiting", gang.reason, gangFacts(gang),
+  gangTagTexts(gang).map(([, text]) => text), gang.booking, gang.accelerator, gang.topology, gang.slices,
+  gang.members.flatMap((pod) => [pod.name, pod.node]),
+];
+const podReason = (pod) => pod.reason ?? "waits for kube-scheduler";
+
 function gangCard(gang) {
   const card = el(
       "button", {className: "card"},
@@ -45,13 +56,14 @@ function gangCard(gang) {
       gang.reason && el("span", {className: "reason"}, gang.reason),
       el("small", {}, gangFacts(gang)));
   card.dataset.gang = fullName(gang);
+  if (gang.hasNamesake) card.dataset.id = gang.id;
   return card;
 }
 
 function podCard(pod) {
   return el("div", {className: "card"},
             el("span", {className: "title"}, el("span", {className: "name"}, fullName(pod))),
-            el("span", {className: "reason"}, pod.reason ?? "waits for kube-scheduler"));
+            el("span", {className: "reason"}, podReason(pod)));
 }
 
 // `found` has the gangs and pods that match the search.
@@ -86,13 +98,16 @@ function gangDetail(gang, slices) {
     pod.name, pod.bound ? "yes" : "no", pod.node,
     homes.has(pod.node) ? link(pod.slice ?? homes.get(pod.node), {slice: homes.get(pod.node)}) : pod.slice,
   ];
-  const held = slices.filter((slice) => holdersOf(slice).includes(fullName(gang)));
+  const held = slices.filter((slice) => slice.hosts.some((host) => speaksFor(holderOf(host), gang)));
+  const listing = (words, links) => links.length > 0 && [words, ...links.flatMap((each, i) => [i ? ", " : " ", each])];
+  const gangLinks = (gangs) => [...gangs].map((other) => gangLink(fullName(other), other));
   const absent = gang.size - gang.present;
   return [
     ...paragraphs(
         [badge(gang.state), ...gangTags(gang)], gang.reason, gangFacts(gang),
-        held.length > 0 &&
-            ["Holds room in", ...held.flatMap(({name}, i) => [i ? ", " : " ", link(name, {slice: name})])]),
+        listing("Holds room in", held.map(({name}) => link(name, {slice: name}))),
+        listing("Lends that room to", gangLinks(gang.guests)),
+        listing("Is a guest in room that is held for", gangLinks(gang.lenders))),
     table(["Pod", "Bound", "Node", "Slice"], [
       ...gang.members.toSorted(byName).map(row),
       absent > 0 && [`${countOf(absent, "pod")} missing`, "no", "", ""],
