@@ -15,14 +15,14 @@ config:
     assembleTimeout: 60s
     # How long a restarting workload keeps its slices with no pod.
     restartGrace: 60s
-  # Each of these brings the rights that it needs (docs/capacity.md):
+  # Each of these brings the rights that it needs (docs/hardware.md):
   # capacity:
   #   formSlices: true      # create and delete GKE's Slice objects
   #   taintStranded: true   # taint and annotate nodes, so that an autoscaler sees the real demand
   # Each team's share of the fleet (docs/sharing.md):
   # teams:
   #   pretrain: {namespaces: ["pretrain-*"], guaranteed: {tpu-v6e-slice: 512}}
-  # Slices that a team has for a time (docs/bookings.md):
+  # Slices that a team has for a time (docs/sharing.md):
   # bookings:
   #   launch: {team: pretrain, accelerator: tpu-v6e-slice, topology: 16x16, slices: 4,
   #            start: "2027-03-01T09:00:00Z", duration: 72h}
