@@ -10,7 +10,7 @@ from harness.schedulers import KubeScheduler, Slicepack
 @pytest.fixture(scope="module")
 def plane(request):
     if not real_operators.folder():
-        pytest.skip(f"${real_operators.VARIABLE} names no folder; see docs/development.md")
+        pytest.skip(f"${real_operators.VARIABLE} names no folder; see docs/contributors.md")
     with ControlPlane() as plane:
         real_operators.run(plane, *request.module.OPERATORS)
         yield plane
