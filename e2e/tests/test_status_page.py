@@ -94,6 +94,7 @@ def test_two_revisions_of_a_deployment_have_a_dialog_each(cluster, browser):
         browser.click(f"#queue > {section} .card")
         assert set(browser.texts("dialog[open] td:nth-child(2)")) == {bound}
         close_dialog(browser)
+    cluster.kubectl("delete", "deployment", "serve", "--cascade=foreground")
 
 
 def test_the_page_shows_the_fleet_and_the_queue(cluster, browser):
