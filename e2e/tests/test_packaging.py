@@ -85,7 +85,7 @@ def test_the_built_program_seeks_no_library_in_the_working_directory():
     assert all(run("patchelf", "--print-rpath", ROOT / "build/slicepack").split(":"))
 
 
-def test_the_tarball_runs_wherever_it_is_unpacked(tmp_path):
+def test_the_tarball_schedules_a_gang_wherever_it_is_unpacked(cluster, tmp_path):
     tarball = Path(run(ROOT / "scripts/package.sh", tmp_path))
     checksum = Path(f"{tarball}.sha256").read_text().split()
     assert checksum == [hashlib.sha256(tarball.read_bytes()).hexdigest(), tarball.name]
@@ -98,6 +98,19 @@ def test_the_tarball_runs_wherever_it_is_unpacked(tmp_path):
     shared = tree / "share/slicepack"
     assert (shared / "charts/slicepack/Chart.yaml").exists()
     assert "openssl" in (tree / "share/doc/slicepack/third-party/README").read_text()
+
+    cluster.add(fleet.slices(1))
+    cluster.start()
+    slicepack = cluster.slicepack
+    bare = ["env", "-i", "--chdir=/", f"PATH={tree / 'bin'}"]
+    slicepack.command = [*bare, "slicepack", *slicepack.command[1:]]
+    slicepack.restart()
+    cluster.add(w.job("train"))
+    assert cluster.wait_whole("train") == "pool-0"
+    assert "<html" in slicepack.call("/").text
+    loaded = Path(f"/proc/{slicepack.pid}/maps").read_text()
+    assert str(tree / "bin/slicepack") in loaded
+    assert sys.prefix not in loaded and f"{ROOT}/" not in loaded
 
 
 @pytest.mark.skipif(not (ROOT / ".git").exists(), reason="this is not a git checkout")
