@@ -151,9 +151,9 @@ def test_the_slice_and_the_marks_of_0_2_0_stay_for_as_long_as_they_are_needed(cl
     cluster.start(config_of("0.2.0", source))
     cluster.wait_gang("holder-0", "waiting", "keeping room")
     cluster.stir()
+    assert gke.slices() == formed
     # With their versions, so that no mark was even taken off and put back.
     assert cluster.nodes() == nodes
-    assert gke.slices() == formed
 
     cluster.finish("dynamic")
     until(lambda: not gke.slices(), "the Slice to be deleted")
