@@ -208,6 +208,7 @@ def with_booking(**changes):
 
 def test_a_booking_reaches_the_configuration():
     assert "2027-03-01T09:00:00-08:00" in str(render(with_booking()))
+    assert "team: default" in str(render(with_booking(team="default")))
 
 
 @pytest.mark.parametrize(

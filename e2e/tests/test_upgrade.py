@@ -191,7 +191,6 @@ def test_a_tenant_reads_the_events_of_0_2_0_and_then_the_new_ones(cluster, gke):
     until(lambda: line() == {"older": 1, "newer": 2}, "the waiters to move up")
 
 
-@pytest.mark.xfail(strict=True, reason="0.2.0 stored no hold, and fair share passes the holder")
 def test_room_that_was_held_under_0_2_0_goes_to_no_teammate_that_has_used_less(cluster, gke):
     cluster.add_namespace("research-b")
     place = {"metadata": {"namespace": "research-b"}}

@@ -100,6 +100,7 @@ void Router::restore(const state::State& stored) {
   queue_pending_singles();
   catch_up();
   schedule.hand_over();
+  if (stored.saved_at == Time()) schedule.note_no_state();
   workloads.restore(stored);
   commit.evictor.restore(stored.evictions);
   commit.dry_runs.restore(stored.denied_at);
@@ -244,6 +245,7 @@ void Router::end_pending(const PodRecord& record) {
   ledger.reservations.vacate_slot(record);
   handoff.close(record, commit.binder.close(record, record.pod.node));
   status.announcer.forget(record.id);
+  workloads.note_confirmed(record);
   schedule.note_possible_victim();
   schedule.mark_stale();
   saver.touch();

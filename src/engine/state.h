@@ -148,6 +148,7 @@ struct Hold {
   Room room;
   std::vector<std::string> slices;  // Names, if the room comes from a plan.
   Time since;
+  bool was_reserved = false;  // The room was a reservation, which no waiter's hold could take.
 
   bool operator==(const Hold&) const = default;
 };

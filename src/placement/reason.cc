@@ -492,7 +492,10 @@ std::string describe(const why::TeamShare& share, Detail detail) {
                                  count_of(share.guaranteed, "chip"), share.accelerator);
   if (detail == Detail::kFull) text += fmt::format(" and uses {}", share.used);
   if (!share.fits) return text + fmt::format("; these {} would be borrowed", share.wanted);
-  return text + fmt::format("; these {} are within that{}", share.wanted,
+  // The waiter is counted before its team's borrowed gangs, and those of a lower priority.
+  if (detail == Detail::kFull && share.used + share.wanted > share.guaranteed)
+    text += ", of which some count after this gang";
+  return text + fmt::format("; these {} are within the guarantee{}", share.wanted,
                             share.is_explained ? "" : ", but chips do not guarantee a shape");
 }
 

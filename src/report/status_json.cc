@@ -299,16 +299,24 @@ GangStatus decode_gang(const Json& gang) {
           .id = text_at(gang, "id")};
 }
 
+// Small enough that no sum of counts overflows.
+int64_t count_at(const Json& object, const char* key) {
+  const int64_t count = object.at(key);
+  if (count < 0 || count > (int64_t{1} << 40U))
+    throw std::runtime_error(fmt::format("{} is out of range: {}", key, count));
+  return count;
+}
+
 // The keys that a namespace's row and a team's have in common.
 ChipUsage decode_chips(const Json& usage) {
   return {.team = text_at(usage, "team"),
           .accelerator = text_at(usage, "accelerator"),
-          .used = usage.at("used"),
-          .reserved = usage.at("reserved"),
-          .waiting = usage.at("waiting"),
-          .borrowed = usage.at("borrowed"),
-          .booked = usage.at("booked"),
-          .queued = usage.at("queued")};
+          .used = count_at(usage, "used"),
+          .reserved = count_at(usage, "reserved"),
+          .waiting = count_at(usage, "waiting"),
+          .borrowed = count_at(usage, "borrowed"),
+          .booked = count_at(usage, "booked"),
+          .queued = count_at(usage, "queued")};
 }
 
 ChipUsage decode_usage(const Json& usage) {

@@ -63,7 +63,18 @@ void set_suspension(World& world, const Workload& workload, bool suspended) {
 
 void audit_deletion(const World& world, const SimPod& pod) {
   const Workload& w = *pod.workload;
-  const bool goes_whole = w.kind == Kind::kJobSet || (w.kind == Kind::kJob && w.gangs == 1) ||
+  // While a JobSet runs on, it cannot be suspended, and deleting one of its Jobs would lose the
+  // record of that Job's succeeded pods.
+  const Picture truth = Picture::of_truth(world);
+  const auto runs_on = [&w](const Placed& p) {
+    return p.runs() && &p.workload().owner() == &w.owner() && !p.pod->object.marked_for_eviction;
+  };
+  const auto has_succeeded = [&](const Placed& p) {
+    return p.succeeded() && p.in_gang_of(truth.pods.at(pod.id));
+  };
+  const bool has_write = truth.count(runs_on) == 0 || truth.count(has_succeeded) == 0;
+  const bool goes_whole = (w.kind == Kind::kJobSet && has_write) ||
+                          (w.kind == Kind::kJob && w.gangs == 1) ||
                           (w.kind == Kind::kPyTorchJob && w.spare_workers == 0);
   const bool is_spared = goes_whole && w.owner_is_readable && w.response == Response::kObeys &&
                          world.scenario.readable.contains(WorkloadKind::kJob) &&

@@ -195,8 +195,14 @@ class WaiterAudit {
 
   void check_right_to(const Kept& kept) const {
     const Placed* owner = truth_.find(kept.pod);
-    require(owner != nullptr && kept.size() <= truth_.lacks(*owner), "G4",
-            "{} keeps more room than it lacks", kept.owner);
+    // A gang that needs a slice again needs a whole one, though some of its pods have succeeded.
+    const auto is_in_new_slice = [&](const Placed& p) {
+      const auto runs_with_it = [&p](const Placed& q) { return q.runs() && q.in_gang_of(p); };
+      return p.succeeded() && p.in_unit_of(*owner) && p.part().owns_slices() &&
+             truth_.count(runs_with_it) == 0;
+    };
+    require(owner != nullptr && kept.size() <= truth_.lacks(*owner) + truth_.count(is_in_new_slice),
+            "G4", "{} keeps more room than it lacks", kept.owner);
     require(!kept.workload->asks_too_few, "G9", "{} keeps room, and asks for too few pods",
             kept.owner);
     if (!kept.is_hold())

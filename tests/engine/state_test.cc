@@ -474,5 +474,21 @@ TEST(StoredState, ABurstOfChangesIsStoredAsOne) {
   EXPECT_THAT(fleet.stored->groups, IsEmpty());
 }
 
+TEST(StoredState, AReservationOutlastsARestartThoughAHigherTierHoldsTheRoom) {
+  SharedFleet fleet({.stores_state = true}, 2);
+  fleet.submit("runs", {});
+  fleet.ignored = {"reserved-0", "reserved-1"};
+  fleet.submit("reserved", {});
+  const auto slices = fleet.gang("reserved").slices;
+  ASSERT_EQ(slices.size(), 1);
+  Config config{.starvation_timeout = 1s, .stores_state = true};
+  fleet.configure(config);
+  fleet.submit("high", {.priority = 9, .slices = 2, .never_preempts = true});
+  fleet.pass(5s);
+  ASSERT_THAT(fleet.gang("high").reason, testing::HasSubstr("keeping room"));
+  fleet.restart();
+  EXPECT_EQ(fleet.gang("reserved").slices, slices);
+}
+
 }  // namespace
 }  // namespace slicepack::test

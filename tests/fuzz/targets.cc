@@ -19,6 +19,9 @@
 #include "kube/state/packing.h"
 #include "model/quantity.h"
 #include "model/text.h"
+#include "report/status_json.h"
+#include "report/status_text.h"
+#include "report/usage_report.h"
 #include "selector/device_selector.h"
 #include "selector/expression.h"
 #include "simulate/driver.h"
@@ -216,6 +219,19 @@ void stored_state(std::string_view input) {
   }
 }
 
+// What the commands read from a server, or from an event that any tenant can write.
+void reports(std::string_view input) {
+  if (const auto report = parse_tenant_report(input)) {
+    require(parse_tenant_report(to_json(*report)).has_value(), "a tenant's report reads back");
+    const std::string text =
+        usage_text(report->usage) + teams_text(report->teams) + shapes_text(report->shapes);
+    require(!text.contains('\x1b'), "a table is safe to print");
+  }
+  if (const auto view = parse_gangs(input)) require_json(gangs_json(*view));
+  if (const auto view = parse_slices(input)) require_json(slices_json(*view));
+  if (const auto usage = parse_usage_report(input)) require_json(to_json(*usage));
+}
+
 }  // namespace
 
 std::span<const Target> targets() {
@@ -224,7 +240,7 @@ std::span<const Target> targets() {
       Target{"annotations", annotations},     Target{"watch", watch},
       Target{"requests", requests},           Target{"manifests", manifests},
       Target{"configuration", configuration}, Target{"state", stored_state},
-      Target{"devices", device_selectors}};
+      Target{"devices", device_selectors},    Target{"reports", reports}};
   return kTargets;
 }
 

@@ -4,7 +4,7 @@
 {{- $flat := list "1x1" "2x2" "2x4" "4x4" "4x8" "8x8" "8x16" "16x16" -}}
 {{- range $name, $booking := .Values.config.bookings -}}
 {{- $key := print "config.bookings." $name -}}
-{{- if not (hasKey $teams $booking.team) -}}
+{{- if not (or (hasKey $teams $booking.team) (and $teams (eq $booking.team "default"))) -}}
 {{- fail (printf "%s.team: %q is not one of config.teams" $key $booking.team) -}}
 {{- end -}}
 {{- if and (has $booking.accelerator (list "tpu-v5-lite-podslice" "tpu-v6e-slice")) (not (has $booking.topology $flat)) -}}

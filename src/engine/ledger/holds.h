@@ -21,6 +21,7 @@ struct Hold {
   Room room;
   std::vector<std::string> slices;  // Names, if the room comes from a plan.
   Time since;
+  bool was_reserved = false;  // The hold stands for a reservation, through a restart or a pause.
   // For kWait: whether the holder could evict guests, and the owners in its way that it cannot
   // evict.
   bool lendable = false;
@@ -35,10 +36,11 @@ struct Hold {
     return {.kind = stored.kind,
             .room = Room::of(fleet, stored.room),
             .slices = stored.slices,
-            .since = stored.since};
+            .since = stored.since,
+            .was_reserved = stored.was_reserved};
   }
   [[nodiscard]] state::Hold stored(const Fleet& fleet) const {
-    return {kind, room.stored(fleet), slices, since};
+    return {kind, room.stored(fleet), slices, since, was_reserved};
   }
 };
 

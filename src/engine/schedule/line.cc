@@ -87,6 +87,9 @@ void Line::add_entries(Waiter& waiter) {
   const Hold* hold = facts_.ledger.holds.of(group.id);
   const Team* team = quota.team_of(group.id);
   const std::vector<Bid>& bids = waiter.ask.bids;
+  const bool may_have_held =
+      parts_.has_forgotten_holds &&
+      workload.seniority().place.since + facts_.config().starvation_timeout <= facts_.now();
   for (const Bid& bid : bids) {
     Entry entry{.rank = {.recovers = workload.run && !workload.run->room,
                          .tier = workload.tier(bid.entitlement),
@@ -102,7 +105,7 @@ void Line::add_entries(Waiter& waiter) {
     } else if (entry.held != nullptr) {
       entry.rank.stage = Rank::Stage::kHolding;
       entry.rank.place.since = hold->since;
-    } else if (team != nullptr && !waiter.ask.wish.empty()) {
+    } else if (team != nullptr && !waiter.ask.wish.empty() && !may_have_held) {
       entry.rank.share = fair_share_.of(team, group.ns, waiter.ask.wish.all().front());
     }
     entries_.push_back(entry);

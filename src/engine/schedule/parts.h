@@ -35,6 +35,9 @@ struct ScheduleParts {
   uint64_t domains_freed = 0;
   // The conditions under which a pass over the whole line last changed nothing.
   std::optional<uint64_t> settled_under;
+  // From a start without stored state until the plan has settled. Any waiter that has starved may
+  // have had a hold, so such waiters go by age, ahead of fair share.
+  bool has_forgotten_holds = false;
 };
 
 // What applying a verdict has done.

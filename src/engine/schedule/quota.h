@@ -131,7 +131,7 @@ class Quota {
     std::unordered_map<OwnerId, size_t> positions;
     // Booked chips are in these counts too, under their booking_key.
     std::map<Seat, Chips> guaranteed_down_to;
-    std::map<std::string, int32_t> guaranteed_owners;
+    std::map<std::string, std::pair<Entitlement, int32_t>> guaranteed_owners;
     std::map<std::string, Entitlement> minimums;  // Of the elastic sets.
     std::map<std::string, Chips> used_in;         // By namespace, booked chips included.
     Chips booked;

@@ -78,6 +78,9 @@ void Schedule::run_pass(const Gate& gate, const std::function<void()>& deliver) 
   // A pass reports its own changes, so the events that it publishes do not call for another.
   const bool has_changed = Pass(parts_, gate).run(deliver);
   is_stale_ = has_changed;
+  if (!has_changed && !parts_.budget.has_lines() &&
+      std::exchange(parts_.has_forgotten_holds, false))
+    note_alarm();
   if (parts_.queue.empty()) return facts.context.agenda.cancel(SettleDue::kPass);
   facts.context.agenda.set(SettleDue::kPass, refreshed_at_ + kRefreshInterval);
 }

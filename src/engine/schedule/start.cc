@@ -48,24 +48,6 @@ bool is_contested(const Fleet& fleet, LoadRef ref) {
          !(View(fleet, Horizon::kDrained).free(host) += load.amount).covers(load.amount);
 }
 
-// A preemptor's hold is for the room that its victims leave. Free room beside the victims may
-// belong to a group that had reserved it before a restart of the scheduler. A preemptor of a higher
-// tier keeps its whole hold, as it would only take that room back.
-std::unordered_set<uint64_t> loads_that_await_victims(const Turn& turn,
-                                                      const std::set<HostId>& hosts) {
-  std::unordered_set<uint64_t> loads;
-  for (const auto& [id, hold] : turn.facts.ledger.holds.all()) {
-    if (hold.kind != HoldKind::kCleared || turn.passed->contains(id) ||
-        !turn.workloads.of(hold.group).history.awaits_victims ||
-        may_take(turn.quota.contender_of(id), turn.self))
-      continue;
-    for (const LoadRef load : hold.loads) {
-      if (hosts.contains(load.host) && !is_contested(turn.fleet(), load)) loads.insert(load.id);
-    }
-  }
-  return loads;
-}
-
 bool is_in(const Placement& placement, const std::set<HostId>& room) {
   const auto is_held = [&room](const Host* host) { return room.contains(host->id); };
   return std::ranges::any_of(placement.gangs, [&](const GangPlacement& gang) {
@@ -181,24 +163,24 @@ void OwnRoom::pass_waiters(const Turn& turn) {
   const bool returns = turn.workloads.restarts.is_returning(turn.workload);
   const Hold* own = turn.facts.ledger.holds.of(turn.group.id);
   for (const auto& [id, hold] : turn.facts.ledger.holds.all()) {
-    const bool is_waiters =
-        hold.kind == HoldKind::kWait || (has_it && hold.kind == HoldKind::kCleared);
-    if (!is_waiters || turn.passed->contains(id)) continue;
+    if (hold.kind > HoldKind::kCleared || turn.passed->contains(id)) continue;
     const bool is_higher = may_take(turn.quota.contender_of(id), turn.self);
+    // A reservation yields only to a higher tier that has cleared the room.
+    const bool keeps_it = has_it || (own != nullptr && own->was_reserved &&
+                                     !(is_higher && hold.kind == HoldKind::kCleared));
+    if (hold.kind == HoldKind::kCleared && !keeps_it) continue;
     // A hold that was there first, and counts on the same victims, is not in the way. Nor is the
     // hold of a higher tier that cannot start yet, or the victims would have gone in vain.
     const bool waits_for_it =
         own != nullptr &&
-        (is_higher ? own->kind == HoldKind::kCleared && turn.workload.history.awaits_victims
-                   : std::ranges::contains(hold.waits_for, OwnerId(own->id)));
+        ((own->kind == HoldKind::kCleared && turn.workload.history.awaits_victims) ||
+         (!is_higher && std::ranges::contains(hold.waits_for, OwnerId(own->id))));
     for (const LoadRef load : hold.loads) {
-      if (hosts.contains(load.host) &&
-          (has_it || (returns && !is_higher) || (waits_for_it && is_contested(turn.fleet(), load))))
+      if (hosts.contains(load.host) && (keeps_it || (returns && !is_higher) ||
+                                        (waits_for_it && is_contested(turn.fleet(), load))))
         hidden.insert(load.id);
     }
   }
-  if (own != nullptr && own->kind == HoldKind::kCleared && !turn.workload.history.awaits_victims)
-    hidden.merge(loads_that_await_victims(turn, hosts));
 }
 
 bool is_within_tier(const Turn& turn, const ChipCounts& charge) {

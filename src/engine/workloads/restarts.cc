@@ -406,8 +406,10 @@ void Restarts::check(HoldId id) {
     lose_room(id);
   }
   const bool is_idle = restart.drained_at && !restart.counts_as_running();
-  facts_.context.agenda.set(id,
-                            std::min(ends, now + (is_idle ? kIdleCheckInterval : kCheckInterval)));
+  // Checks fall on whole seconds, so that a new process finds the same times as the old would have.
+  const Time next = std::chrono::floor<std::chrono::seconds>(now) +
+                    (is_idle ? kIdleCheckInterval : kCheckInterval);
+  facts_.context.agenda.set(id, std::min(ends, next));
 }
 
 void Restarts::give_up(HoldId id) {

@@ -157,7 +157,8 @@ Hold Workloads::hold_on_own_room(const Workload& workload) const {
           .name = group.full_name(),
           .room = facts.ledger.room_of(group),
           .slices = std::move(slices),
-          .since = workload.seniority().place.since};
+          .since = workload.seniority().place.since,
+          .was_reserved = true};
 }
 
 bool Workloads::has_room(const Workload& workload) const {
@@ -204,6 +205,14 @@ void Workloads::on(const BindingRefused& event) {
 void Workloads::on(const BindingEnded& event) {
   const Gang* gang = facts.gangs.gang_of(*event.pod);
   if (gang != nullptr && backoff::was_refused_a_binding(of(gang->group->id)))
+    facts.context.agenda.review(gang->group->id);
+}
+
+// A gang can move only once the watch has confirmed all its bindings.
+void Workloads::note_confirmed(const PodRecord& record) {
+  const Gang* gang = facts.gangs.gang_of(record);
+  const Workload* workload = gang != nullptr ? table_.find(gang->group->id) : nullptr;
+  if (workload != nullptr && !workload->history.broken_since.empty())
     facts.context.agenda.review(gang->group->id);
 }
 

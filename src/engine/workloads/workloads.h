@@ -52,6 +52,7 @@ class Workloads {
     hosts.on(event);
     restarts.on(event);
   }
+  void note_confirmed(const PodRecord& record);
   void on(const WorkloadChanged& event) { restarts.on(event); }
   void on(const GroupRecounted& event);
   void on(const Reserved& event) { elastic_sets.note_room_of(event.group->id); }

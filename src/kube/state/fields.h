@@ -118,6 +118,7 @@ inline constexpr auto kTable<Hold> = std::tuple{
     Row{"room", &Hold::room},
     Row{"slices", &Hold::slices},
     Row{"since", &Hold::since},
+    Row{"wasReserved", &Hold::was_reserved},
 };
 
 template <>

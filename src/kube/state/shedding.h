@@ -7,7 +7,7 @@
 namespace slicepack::state {
 
 // Drops parts that take about `bytes` of JSON, or all there are, and returns how many. They go in
-// this order, which docs/reference.md repeats:
+// this order:
 //
 // 1. Owner references that are longer than any real one; then machines' records, the least suspect
 //    first; then waiters' owners, the youngest first; then groups' runs, the smallest first, and of

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "engine/ledger/chip_counts.h"
+#include "workload/workload_owner.h"
+
+// The keys and sums that Quota uses both to count chips and to answer questions.
+namespace slicepack::engine {
+
+int64_t chips_in(const Chips& chips, const std::string& name);
+
+// Every chip must be of a kind that the guarantee names, and every count that it names must hold.
+bool is_within_guarantee(const Team& team, const Chips& taken, const ChipCounts& chips);
+
+std::string booking_key_for(const std::string& topology, const ChipCounts& chips);
+
+std::string owner_path_of(const std::optional<WorkloadOwner>& owner);
+
+// The key that a spare gang or worker shares with the gangs that its workload cannot do without.
+std::string elastic_set_of(const GangGroup& group);
+
+std::string_view namespace_of(std::string_view name);
+
+}  // namespace slicepack::engine
