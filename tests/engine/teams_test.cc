@@ -279,7 +279,7 @@ TEST(Teams, UsageIsCountedByTeamAndNamespace) {
   for (const char* name : {"x", "y", "z"}) fleet.submit(name, {.ns = "red"});
   const std::vector<ChipUsage> usage = fleet.engine->usage();
   ASSERT_EQ(usage.size(), 1);
-  EXPECT_THAT(usage[0], testing::FieldsAre("red", "red", kV6e, 16, 0, 8, 8, 0));
+  EXPECT_THAT(usage[0], testing::FieldsAre("red", "red", kV6e, 16, 0, 8, 8, 0, 1, kTpu));
 }
 
 TEST(Teams, TheReasonAtTheLimitDoesNotDependOnWhoCouldBeEvicted) {
