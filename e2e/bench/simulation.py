@@ -6,15 +6,18 @@ import statistics
 import subprocess
 import tempfile
 from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
-from harness import fleet
+from harness import fleet, rules
 from harness.api import Object
+from harness.pods import APP
 from harness.process import child_environment
 from harness.tools import HarnessError, slicepack_program
 
-# For 10,000 single pods on 5,000 nodes.
-MOST_CPU_SECONDS = 5
+ZONES = 3
+SMALL_APP_PODS = 10
 
 
 def _spec(requests: dict[str, str], **more: object) -> Object:
@@ -52,11 +55,97 @@ def tpu_deployment(pods: int) -> list[Object]:
     return [*fleet.slices(pods // 4), deployment]
 
 
-CASES: dict[str, tuple[Callable[[int], list[Object]], int, float | None]] = {
-    "equal single pods": (equal_pods, 10_000, MOST_CPU_SECONDS),
-    "differing single pods": (differing_pods, 10_000, MOST_CPU_SECONDS),
-    "pods of a TPU Deployment": (tpu_deployment, 16_000, None),
-}
+# From an application's name to a part of its pods' spec.
+type Rule = Callable[[str], Object]
+
+
+def zone_spread(app: str) -> Object:
+    return rules.spread(app, rules.ZONE)
+
+
+def zone_affinity(app: str) -> Object:
+    return rules.near(app, rules.ZONE)
+
+
+def host_affinity(app: str) -> Object:
+    return rules.near(app, fleet.HOSTNAME)
+
+
+def host_anti_affinity(app: str) -> Object:
+    return rules.away_from(app, fleet.HOSTNAME)
+
+
+def pods_with_rule(
+    pods: int,
+    *,
+    rule: Rule,
+    app_size: int | None,
+    nodes_per_pod: float,
+    gpus: bool = False,
+    least_millicpus: int = 100,
+) -> list[Object]:
+    """Single pods that all differ in labels and requests, on nodes in three zones.
+
+    Each pod's rule selects its application. Without `app_size`, all pods are one application.
+    The applications take turns, so that a pod is unlike the one before it.
+    """
+    pool = fleet.gpu_pool if gpus else fleet.cpu_pool
+    per_zone = max(1, round(pods * nodes_per_pod / ZONES))
+    objects = [
+        node
+        for zone in range(ZONES)
+        for node in pool(f"pool-{zone}", per_zone, labels={rules.ZONE: f"zone-{zone}"})
+    ]
+    for index in range(pods):
+        app = f"app-{index % max(1, pods // (app_size or pods))}"
+        millicpus = least_millicpus + index * 37 % 900
+        pod = _pod(index, {"cpu": f"{millicpus}m", "memory": f"{64 + index}Ki"})
+        pod["metadata"]["labels"] = {APP: app, "instance": str(index)}
+        pod["spec"] |= rule(app)
+        if gpus:
+            pod["spec"]["containers"][0]["resources"]["limits"] = {fleet.GPU: "1"}
+            pod["spec"]["tolerations"] = [{"key": fleet.GPU, "operator": "Exists"}]
+        objects.append(pod)
+    return objects
+
+
+@dataclass(frozen=True)
+class Case:
+    title: str
+    make: Callable[[int], list[Object]]
+    pods: int = 5_000
+
+
+def _cases_with_rule(
+    title: str, rule: Rule, nodes_per_pod: float, *, gpus: bool = False, least_millicpus: int = 100
+) -> list[Case]:
+    make = partial(
+        pods_with_rule,
+        rule=rule,
+        nodes_per_pod=nodes_per_pod,
+        gpus=gpus,
+        least_millicpus=least_millicpus,
+    )
+    return [
+        Case(f"{title}, one application", partial(make, app_size=None)),
+        Case(f"{title}, applications of {SMALL_APP_PODS}", partial(make, app_size=SMALL_APP_PODS)),
+    ]
+
+
+CASES = [
+    Case("equal single pods", equal_pods, 10_000),
+    Case("differing single pods", differing_pods, 10_000),
+    Case("pods of a TPU Deployment", tpu_deployment, 16_000),
+    *_cases_with_rule("pods with zone spread", zone_spread, 0.5),
+    *_cases_with_rule("pods with zone affinity", zone_affinity, 0.5),
+    *_cases_with_rule("pods with host affinity", host_affinity, 0.5),
+    *_cases_with_rule("pods with host anti-affinity", host_anti_affinity, 1.05),
+    *_cases_with_rule("GPU pods with zone spread", zone_spread, 0.25, gpus=True),
+    *_cases_with_rule("pods with zone spread on too few nodes", zone_spread, 0.054),
+    *_cases_with_rule("GPU pods with zone spread on too few nodes", zone_spread, 0.102, gpus=True),
+    *_cases_with_rule("pods with host anti-affinity on too few nodes", host_anti_affinity, 0.5),
+    *_cases_with_rule("node-sized pods with zone spread", zone_spread, 0.5, least_millicpus=4100),
+]
 
 
 def _children_cpu_seconds() -> float:
@@ -64,28 +153,31 @@ def _children_cpu_seconds() -> float:
     return usage.ru_utime + usage.ru_stime
 
 
-def cpu_seconds(objects: list[Object], rounds: int) -> float:
-    """The median cost of reading the objects and placing every pod."""
+def measure(objects: list[Object], rounds: int) -> tuple[float, int]:
+    """The median CPU seconds to read the objects and try every pod, and how many stay pending."""
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "input.json")
         path.write_text(json.dumps({"apiVersion": "v1", "kind": "List", "items": objects}))
-        command = [str(slicepack_program()), "simulate", "-f", str(path)]
+        command = [str(slicepack_program()), "simulate", "-f", str(path), "-o", "json"]
         costs = []
         for _ in range(rounds):
             before = _children_cpu_seconds()
             done = subprocess.run(command, capture_output=True, text=True, env=child_environment())
-            if done.returncode != 0:
+            if done.returncode not in (0, 1):  # 1 means that a pod stays pending.
                 raise HarnessError(f"simulate exited with {done.returncode}: {done.stderr}")
             costs.append(_children_cpu_seconds() - before)
-    return statistics.median(costs)
+    pending = sum(not pod.get("node") for pod in json.loads(done.stdout)["pods"])
+    return statistics.median(costs), pending
 
 
 def simulation(scale: float = 1, rounds: int = 3) -> None:
-    """CPU time of simulate with 10,000 single pods on 5,000 nodes, and with a TPU Deployment."""
-    for title, (make, full_size, limit) in CASES.items():
-        pods = max(16, round(full_size * scale))
-        quarter, whole = (cpu_seconds(make(size), rounds) for size in (pods // 4, pods))
-        line = f"  {pods:,} {title}: {whole:.2f} CPU-s; a quarter of the size: {quarter:.2f}"
-        if limit is not None and scale == 1:
-            line += f"; {limit:g} s {'met' if whole <= limit else 'missed'}"
-        print(line, flush=True)
+    """CPU time of simulate, and how it grows with ten times the pods and nodes."""
+    for case in CASES:
+        tenth = max(4, round(case.pods * scale / 10))
+        small, _ = measure(case.make(tenth), rounds)
+        large, pending = measure(case.make(10 * tenth), rounds)
+        print(
+            f"  {10 * tenth:,} {case.title}: {large:.2f} CPU-s, {pending:,} pending; "
+            f"a tenth of the size: {small:.3f}; ratio {large / small:.1f}",
+            flush=True,
+        )

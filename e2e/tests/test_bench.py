@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 
+from bench import simulation
 from harness.tools import ROOT
 
 
@@ -15,4 +16,4 @@ def test_every_row_runs_on_a_tiny_fleet():
     done = subprocess.run(command, env=env, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
     assert sum(line.startswith("| ") and "×" in line for line in done.stdout.splitlines()) == 19
-    assert done.stdout.count("CPU-s") == 3
+    assert done.stdout.count("CPU-s") == len(simulation.CASES)
