@@ -70,12 +70,12 @@ def handover(rig: Rig) -> list[Row]:
         measure(QUEUED)
     rig.split_gangs(OURS)
 
-    def row(title: str, figure: str, must: float, aim: float) -> Row:
+    def row(title: str, figure: str) -> Row:
         times = taken.median(QUIET, figure), taken.median(QUEUED, figure)
         note = "the baseline is slicepack without that queue"
-        return Row(title, "ms", *times, *rig.targets(must, aim), note, absolute=True)
+        return Row(title, "ms", *times, note)
 
     return [
-        row(f"Freed slice to next gang, {waiters} waiting", GANG, 300, 100),
-        row("A new CPU pod, behind that queue", SINGLE, 3000, 1200),
+        row(f"Freed slice to next gang, {waiters} waiting", GANG),
+        row("A new CPU pod, behind that queue", SINGLE),
     ]

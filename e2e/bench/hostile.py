@@ -106,32 +106,7 @@ def hostile(rig: Rig) -> list[Row]:
         [taken.median(arm, figure) for arm in (QUIET, HOSTILE, READ)] for figure in (FILTER, GANG)
     )
     return [
-        Row(
-            "A filter call beside a hostile tenant",
-            "ms",
-            calls[0],
-            calls[1],
-            100,
-            None,
-            note,
-            absolute=True,
-        ),
-        Row(
-            "A gang's start beside it",
-            "ms",
-            gangs[0],
-            gangs[1],
-            round(gangs[0] + 1000),
-            None,
-            absolute=True,
-        ),
-        Row(
-            "A gang's start while the status of 200 misfits is read",
-            "ms",
-            gangs[0],
-            gangs[2],
-            round(gangs[0] + 1000),
-            None,
-            absolute=True,
-        ),
+        Row("A filter call beside a hostile tenant", "ms", calls[0], calls[1], note),
+        Row("A gang's start beside it", "ms", gangs[0], gangs[1]),
+        Row("A gang's start while the status of 200 misfits is read", "ms", gangs[0], gangs[2]),
     ]

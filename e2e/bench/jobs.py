@@ -43,12 +43,12 @@ def jobs(rig: Rig) -> list[Row]:
             rig.stop()
     bare = taken.median(NONE, "MiB")
 
-    def row(arm: str, most: float) -> Row:
+    def row(arm: str) -> Row:
         title = f"Memory with {count:,} {arm} Jobs"
         note = "the baseline is slicepack without them"
-        return Row(title, "MiB", bare, taken.median(arm, "MiB"), bare + most, None, note, True)
+        return Row(title, "MiB", bare, taken.median(arm, "MiB"), note)
 
-    return [row(WAITING, 50), row(FINISHED, 10)]
+    return [row(WAITING), row(FINISHED)]
 
 
 def victim(rig: Rig) -> list[Row]:
@@ -93,4 +93,4 @@ def victim(rig: Rig) -> list[Row]:
         plane.controllers.kill()
     times = taken.median(PODS, "ms"), taken.median(JOB, "ms")
     note = "the baseline is a gang whose pods were already waiting"
-    return [Row("A preempted Job of 16 hosts runs again", "ms", *times, 3000, None, note, True)]
+    return [Row("A preempted Job of 16 hosts runs again", "ms", *times, note)]

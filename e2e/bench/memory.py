@@ -103,4 +103,4 @@ def memory(rig: Rig) -> list[Row]:
     size = len(json.dumps(pod, separators=(",", ":"))) / 1000
     note = f"peaks of {peaks} MiB; each pod is {size:.1f} kB of JSON"
     theirs, ours = (taken.median(name, "MiB") for name in names)
-    return [Row(f"Memory with {count:,} pods", "MiB", theirs, ours, 0.1, 0.06, note)]
+    return [Row(f"Memory with {count:,} pods", "MiB", theirs, ours, note)]

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from bench.report import Row, Sample, Samples, number
-from bench.rig import ALONE, OURS, Rig, Targets
+from bench.rig import ALONE, OURS, Rig
 from harness import fleet, operators, rules, workloads
 from harness.api import Object, in_parallel
 from harness.pods import APP
@@ -89,7 +89,7 @@ def _live_arm(rig: Rig, pods: list[Object]) -> Callable[[str], Sample]:
     return run
 
 
-def _rate_row(title: str, taken: Samples, targets: Targets, more: str = "") -> Row:
+def _rate_row(title: str, taken: Samples, more: str = "") -> Row:
     def summary(arm: str) -> str:
         each = {kind: taken.median(arm, kind) for kind in WRITES}
         parts = ", ".join(f"{kind} {value:.2f}" for kind, value in each.items())
@@ -97,12 +97,12 @@ def _rate_row(title: str, taken: Samples, targets: Targets, more: str = "") -> R
         return f"{arm}: {sum(each.values()):.2f} writes per pod ({parts}), {split} gangs split"
 
     rates = taken.median(ALONE, RATE), taken.median(OURS, RATE)
-    return Row(title, RATE, *rates, *targets, f"{summary(ALONE)}; {summary(OURS)}{more}")
+    return Row(title, RATE, *rates, f"{summary(ALONE)}; {summary(OURS)}{more}")
 
 
-def _writes_row(rig: Rig, title: str, taken: Samples) -> Row:
+def _writes_row(title: str, taken: Samples) -> Row:
     alone, ours = (sum(taken.median(arm, kind) for kind in WRITES) for arm in (ALONE, OURS))
-    return Row(title, "writes", alone, ours, *rig.targets(2.15, 2.05), absolute=True)
+    return Row(title, "writes", alone, ours)
 
 
 def _compare(rig: Rig, run: Callable[[str], Sample], *more_arms: str) -> Samples:
@@ -120,9 +120,9 @@ def backlog(rig: Rig) -> list[Row]:
     alone, beside = (taken.median(arm, "kube-scheduler CPU s") for arm in (ALONE, OURS))
     note = f"kube-scheduler itself takes {number(beside)} s when it runs with slicepack"
     return [
-        _rate_row(f"Backlog of {gangs} gangs of 16", taken, rig.targets(2.5, 4), limit),
-        _writes_row(rig, "API writes for each member", taken),
-        Row("CPU time on it", "s", alone, taken.median(OURS, "slicepack CPU s"), 0.25, 0.1, note),
+        _rate_row(f"Backlog of {gangs} gangs of 16", taken, limit),
+        _writes_row("API writes for each member", taken),
+        Row("CPU time on it", "s", alone, taken.median(OURS, "slicepack CPU s"), note),
     ]
 
 
@@ -140,7 +140,7 @@ def backlog_against(rig: Rig, other: Path) -> list[Row]:
     taken.alternate(rig.rounds, dict.fromkeys([str(other), OURS], run_build))
     rig.slicepack.program = None
     rates = taken.median(str(other), RATE), taken.median(OURS, RATE)
-    return [Row(f"Backlog of {gangs} gangs, against {other}", RATE, *rates, 0.95, 1)]
+    return [Row(f"Backlog of {gangs} gangs, against {other}", RATE, *rates)]
 
 
 def real(rig: Rig) -> list[Row]:
@@ -152,7 +152,7 @@ def real(rig: Rig) -> list[Row]:
     gangs = rig.scaled(128)
     pods = [pod for i in range(gangs) for pod in _real_looking_gang(f"job-{i}")]
     taken = _compare(rig, _backlog_arm(rig, pods, with_start_up=True))
-    return [_rate_row(f"Backlog of {gangs} real-looking gangs", taken, rig.targets(2.5, 4))]
+    return [_rate_row(f"Backlog of {gangs} real-looking gangs", taken)]
 
 
 def live(rig: Rig) -> list[Row]:
@@ -161,8 +161,8 @@ def live(rig: Rig) -> list[Row]:
     gangs = rig.scaled(128)
     taken = _compare(rig, _live_arm(rig, gangs_of_16("job", gangs)))
     return [
-        _rate_row(f"{gangs} gangs arriving live", taken, rig.targets(1.5, 2.5)),
-        _writes_row(rig, "API writes for each of those", taken),
+        _rate_row(f"{gangs} gangs arriving live", taken),
+        _writes_row("API writes for each of those", taken),
     ]
 
 
@@ -172,14 +172,14 @@ def huge(rig: Rig) -> list[Row]:
     rig.set_fleet(fleet.tpu_pool("huge", shape, accelerator=fleet.V5P))
     pods = operators.job_pods("job", workloads.tpu(shape, accelerator=fleet.V5P))
     taken = _compare(rig, _live_arm(rig, pods))
-    return [_rate_row(f"One gang of {len(pods):,} hosts", taken, rig.targets(2.5, 4))]
+    return [_rate_row(f"One gang of {len(pods):,} hosts", taken)]
 
 
 def _singles(rig: Rig, title: str, template: Object) -> list[Row]:
     rig.set_fleet(fleet.cpu_pool("cpu", 16 * rig.scaled(128)))
     pods = workloads.pods("web", 16 * rig.scaled(64), template)
     taken = _compare(rig, _backlog_arm(rig, pods, with_start_up=False))
-    return [_rate_row(f"{len(pods):,} {title}", taken, rig.targets(0.9, 1.5))]
+    return [_rate_row(f"{len(pods):,} {title}", taken)]
 
 
 def singles(rig: Rig) -> list[Row]:

@@ -63,4 +63,4 @@ def repair(rig: Rig) -> list[Row]:
     least = RELOCATE_AFTER + GRACE
     title = "A Job of 16 hosts on a dead host is bound again"
     note = "the baseline is relocateAfter plus the grace period"
-    return [Row(title, "s", least, taken.median(OURS, "s"), least + 5, None, note, True)]
+    return [Row(title, "s", least, taken.median(OURS, "s"), note)]

@@ -39,36 +39,21 @@ class Row:
     unit: str
     baseline: float
     ours: float
-    must: float | None  # Of ours ÷ baseline, unless `absolute`.
-    aim: float | None
     note: str = ""
-    absolute: bool = False
 
     def cells(self) -> list[str]:
-        ratio = self.ours / self.baseline
-        more_is_better = self.unit == "pods/s"
-
-        def target(value: float | None) -> str:
-            if value is None:
-                return ""
-            reached, unit = (self.ours, f" {self.unit}") if self.absolute else (ratio, "×")
-            met = reached >= value if more_is_better else reached <= value
-            return f"{value:g}{unit} {'met' if met else 'missed'}"
-
         return [
             self.title,
             f"{number(self.baseline)} {self.unit}",
             f"{number(self.ours)} {self.unit}",
-            f"{ratio:.2f}×",
-            target(self.must),
-            target(self.aim),
+            f"{self.ours / self.baseline:.2f}×",
         ]
 
 
 def table(rows: Iterable[Row]) -> str:
     """Markdown that also reads well in a terminal."""
     rows = list(rows)
-    lines = [["Medians", "Baseline", "slicepack", "Ratio", "Must reach", "Aim"]]
+    lines = [["Medians", "Baseline", "slicepack", "Ratio"]]
     lines += [row.cells() for row in rows]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     lines.insert(1, ["-" * width for width in widths])

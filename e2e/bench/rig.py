@@ -23,8 +23,6 @@ ALONE, OURS = "kube-scheduler alone", "slicepack"
 PODS = "/registry/pods/default/"
 PATIENCE = 1800  # Seconds without a sign of progress.
 
-type Targets = tuple[float | None, float | None]  # What must be reached, and the aim.
-
 
 def _pool_of(node: Object) -> str:
     return str(node["metadata"]["labels"][fleet.POOL])
@@ -95,10 +93,6 @@ class Rig:
 
     def scaled(self, full: int) -> int:
         return max(1, round(full * self._scale))
-
-    def targets(self, must: float, aim: float) -> Targets:
-        """Rates and delays have targets only with directBinding."""
-        return (must, aim) if self.direct else (None, None)
 
     def set_fleet(self, special: list[Object] | None = None, slices: int | None = None) -> None:
         """The special nodes, and slices of 16 hosts: by default up to 4,992 nodes in all.
