@@ -6,7 +6,7 @@
 
 #include "model/keys.h"
 #include "model/sort_unique.h"
-#include "placement/rules/terms.h"
+#include "placement/rules/namespace_labels.h"
 
 namespace slicepack {
 namespace {

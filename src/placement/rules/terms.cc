@@ -28,11 +28,6 @@ std::optional<bool> term_selects(const Catalog& catalog, const PodAffinityTerm& 
   return covers(catalog, term, owner.ns(), pod.ns());
 }
 
-bool reads_namespace_labels(const PodAffinityTerm& term) {
-  const auto reads_label = [](const Requirement& each) { return each.key != keys::kNamespaceName; };
-  return term.namespace_selector && std::ranges::any_of(*term.namespace_selector, reads_label);
-}
-
 bool depends_on_version(const PodAffinityTerm& term) {
   return term.namespace_selector && !term.namespace_selector->empty() &&
          matches(*term.namespace_selector, Labels());
