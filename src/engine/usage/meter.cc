@@ -34,6 +34,8 @@ bool Meter::measure_again() {
   bool has_changed = false;
   for (const OwnerId owner : std::exchange(touched_, {})) {
     User user = measure(owner);
+    if (const auto known = users_.find(owner); known != users_.end()) add(sums_, known->second, -1);
+    add(sums_, user, +1);
     if (user.chips.empty()) {
       has_changed |= users_.erase(owner) > 0;
     } else {
@@ -43,32 +45,46 @@ bool Meter::measure_again() {
   if (!set_if_new(quota_edition_, quota_.edition())) return has_changed;
   for (auto& [owner, user] : users_) {
     const Entitlement entitlement = quota_.contender_of(owner).tier.entitlement();
-    for (state::ChipsInUse& use : user.chips)
-      has_changed |= std::exchange(use.entitlement, entitlement) != entitlement;
+    if (user.chips.front().entitlement == entitlement) continue;
+    add(sums_, user, -1);
+    for (state::ChipsInUse& use : user.chips) use.entitlement = entitlement;
+    add(sums_, user, +1);
+    has_changed = true;
   }
   return has_changed;
 }
 
+void Meter::add(Sums& sums, const User& user, int sign) {
+  for (state::ChipsInUse use : user.chips) {
+    const int64_t chips = std::exchange(use.chips, 0);
+    int64_t& sum = sums[use];
+    sum += sign * chips;
+    if (sum == 0) sums.erase(use);
+  }
+}
+
 std::vector<state::ChipsInUse> Meter::in_use(Time since) const {
+  Sums sums;
+  for (const User& user : users_ | std::views::values) {
+    if (user.since <= since) add(sums, user, +1);
+  }
+  return listed(sums);
+}
+
+std::vector<state::ChipsInUse> Meter::listed(const Sums& sums) {
   const auto kind_of = [](const state::ChipsInUse& use) {
     return std::tie(use.ns, use.accelerator, use.entitlement);
   };
-  std::vector<state::ChipsInUse> sums;
-  std::map<decltype(kind_of(sums[0])), size_t> positions;
-  for (const User& user : users_ | std::views::values) {
-    if (user.since > since) continue;
-    for (const state::ChipsInUse& use : user.chips) {
-      const auto [position, added] = positions.try_emplace(kind_of(use), sums.size());
-      if (added) {
-        sums.push_back(use);
-      } else {
-        int& chips = sums[position->second].chips;
-        chips = std::min(chips + use.chips, state::kMostChips);
-      }
-    }
+  std::vector<state::ChipsInUse> list;
+  std::map<decltype(kind_of(list[0])), size_t> positions;
+  for (const auto& [use, sum] : sums) {
+    const auto [position, added] = positions.try_emplace(kind_of(use), list.size());
+    if (added) list.push_back(use);
+    int& chips = list[position->second].chips;
+    chips = static_cast<int>(std::min<int64_t>(chips + sum, state::kMostChips));
   }
-  std::ranges::sort(sums);
-  return sums;
+  std::ranges::sort(list);
+  return list;
 }
 
 void Meter::count_to_now() {

@@ -37,10 +37,14 @@ class Meter {
     std::vector<state::ChipsInUse> chips;
     Time since;
   };
+  using Sums = std::map<state::ChipsInUse, int64_t>;  // The keys have no chips.
 
   [[nodiscard]] User measure(OwnerId owner) const;
+  static void add(Sums& sums, const User& user, int sign);
+  static std::vector<state::ChipsInUse> listed(const Sums& sums);
+  [[nodiscard]] std::vector<state::ChipsInUse> in_use() const { return listed(sums_); }
   // The chips of the users that started at or before `since`.
-  [[nodiscard]] std::vector<state::ChipsInUse> in_use(Time since = Time::max()) const;
+  [[nodiscard]] std::vector<state::ChipsInUse> in_use(Time since) const;
   bool measure_again();
   void count_to_now();
 
@@ -48,6 +52,7 @@ class Meter {
   Accounts& accounts_;
   const Quota& quota_;
   std::map<OwnerId, User> users_;
+  Sums sums_;  // Over all users.
   std::set<OwnerId> touched_;
   uint64_t quota_edition_ = 0;
   bool is_counting_ = false;
