@@ -5,6 +5,7 @@
 
 #include "placement/planner.h"
 #include "placement/rules/peers.h"
+#include "placement/scores.h"
 #include "placement/shortage/nodes.h"
 #include "placement/shortage/slices.h"
 #include "placement/ties.h"
@@ -64,6 +65,29 @@ Request unrefused(Request request) {
   return request;
 }
 
+// Proves without a look at every node that a lone pod fits the empty fleet under its first option,
+// by planning it on the first node that looks right. False proves nothing.
+bool fits_first_likely_node(const View& empty, const Request& request) {
+  if (request.gangs.size() != 1 || request.members() != 1 || request.gangs[0].slice) return false;
+  const Fleet& fleet = empty.fleet();
+  const Need& need = *request.gangs[0].members[0].need;
+  const uint32_t wanted = scarce_in(fleet.scoring(), need.requests);
+  for (const auto& [scarce, ids] : fleet.by_scarce()) {
+    if ((scarce & wanted) != wanted) continue;
+    for (const HostId id : ids) {
+      const Host* host = fleet.find(id);
+      if (!host->node.ready || !host->node.allocatable.covers(need.requests) ||
+          obstacle(*host, need, 0) != Obstacle::kNone) {
+        continue;
+      }
+      Budget budget = fleet.budget();
+      const auto found = plan(empty, unrefused(request), budget, std::span(&host, 1));
+      return found && found->option == 0;
+    }
+  }
+  return false;
+}
+
 }  // namespace
 
 Reason diagnose(const View& view, const Request& request, Miss miss) {
@@ -75,6 +99,8 @@ Reason diagnose(const View& view, const Request& request, Miss miss) {
   const uint64_t edition =
       view.fleet().edition() + (has_rules ? view.fleet().catalog().edition() : 0);
   Request::Outlook& outlook = request.outlook;
+  if (outlook.edition != edition && fits_first_likely_node(empty, request))
+    outlook = {.edition = edition, .feasible = true};
   if (outlook.edition != edition) {
     Budget budget = view.fleet().budget();
     const auto ideal = plan(empty, unrefused(request), budget);

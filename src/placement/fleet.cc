@@ -3,12 +3,15 @@
 #include <algorithm>
 
 #include "model/keys.h"
+#include "model/sort_unique.h"
 #include "placement/derived_labels.h"
 #include "placement/gke.h"
 #include "placement/scores.h"
 
 namespace slicepack {
 namespace {
+
+constexpr size_t kLoadChangesLogged = 4096;
 
 bool is_free(const Slice& slice) { return slice.whole() && slice.taken_hosts == 0; }
 bool is_loose(const Slice& slice) { return slice.whole() && slice.firmly_taken_hosts == 0; }
@@ -29,6 +32,11 @@ Shape Shape::of(const Slice& slice) {
           .accelerator = slice.accelerator,
           .topology = slice.topology};
 }
+
+Fleet::Fleet(Scoring scoring, std::string former)
+    : scoring_(std::move(scoring)),
+      partitions_(catalog_, std::move(former)),
+      load_log_(kLoadChangesLogged) {}
 
 const Host* Fleet::put_node(Node node) {
   TpuLabels tpu = read_tpu_labels(node);
@@ -53,7 +61,8 @@ const Host* Fleet::put_node(Node node) {
   allocatable_ += host.node.allocatable;
   ++edition_;
   index_.add(host.id, host.node.labels);
-  by_scarce_[host.scarce].insert(host.id);
+  std::vector<HostId>& group = by_scarce_[host.scarce];
+  group.insert(std::ranges::lower_bound(group, host.id), host.id);
   link_slices(host, std::move(tpu.slices));
   partitions_.link(host);
   partitions_.forget_plans();
@@ -105,6 +114,7 @@ LoadRef Fleet::add_load(HostId id, OwnerId owner, LoadKind kind, Resources amoun
                         Occupant occupant) {
   Host& host = *hosts_[id];
   if (kind == LoadKind::kPermanent) ++edition_;
+  load_log_[load_edition() % kLoadChangesLogged] = id;
   ++load_count_;
   host.free -= amount;
   const uint32_t position =
@@ -123,6 +133,7 @@ void Fleet::remove_load(LoadRef ref) {
   Host& host = *hosts_[ref.host];
   const auto load = std::ranges::find(host.loads, ref.id, &Load::id);
   if (load->kind == LoadKind::kPermanent) ++edition_;
+  load_log_[load_edition() % kLoadChangesLogged] = ref.host;
   --load_count_;
   host.free += load->amount;
   if (load->occupant.footprint) remove_occupant(host, *load);
@@ -130,6 +141,15 @@ void Fleet::remove_load(LoadRef ref) {
   host.loads.pop_back();
   update_taken(host);
   forget_if_unused(host);
+}
+
+std::optional<std::vector<HostId>> Fleet::hosts_loaded_since(uint64_t edition) const {
+  if (load_edition() - edition > kLoadChangesLogged) return std::nullopt;
+  std::vector<HostId> ids;
+  for (; edition < load_edition(); ++edition)
+    ids.push_back(load_log_[edition % kLoadChangesLogged]);
+  sort_unique(ids);
+  return ids;
 }
 
 void Fleet::remove_occupant(const Host& host, const Load& load) {
@@ -190,7 +210,8 @@ void Fleet::detach(Host& host) {
   partitions_.unlink(host);
   partitions_.forget_plans();
   index_.remove(host.id, host.node.labels);
-  by_scarce_[host.scarce].erase(host.id);
+  std::vector<HostId>& group = by_scarce_[host.scarce];
+  group.erase(std::ranges::lower_bound(group, host.id));
   host.present = false;
   host.fault = "gone";
   --present_;

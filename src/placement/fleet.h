@@ -2,9 +2,11 @@
 
 #include <map>
 #include <memory>
+#include <optional>
 #include <set>
 #include <string>
 #include <tuple>
+#include <typeindex>
 #include <unordered_map>
 #include <vector>
 
@@ -53,8 +55,7 @@ struct LoadRef {
 class Fleet {
  public:
   // `former` is Config::signature if slices may be formed, and otherwise empty.
-  explicit Fleet(Scoring scoring, std::string former = "")
-      : scoring_(std::move(scoring)), partitions_(catalog_, std::move(former)) {}
+  explicit Fleet(Scoring scoring, std::string former = "");
   Fleet(const Fleet&) = delete;
   Fleet& operator=(const Fleet&) = delete;
 
@@ -79,6 +80,15 @@ class Fleet {
   // Making a footprint changes no answer about the fleet, so a const fleet allows it.
   [[nodiscard]] FootprintIndex& footprints() const { return *footprints_; }
 
+  // This fleet's one cache of that type, which is made at first use. The fleet tells a cache
+  // nothing, so a cache must check the editions when it is read.
+  template <typename Cache>
+  [[nodiscard]] Cache& cache() const {
+    std::shared_ptr<void>& cache = caches_[typeid(Cache)];
+    if (!cache) cache = std::make_shared<Cache>();
+    return *static_cast<Cache*>(cache.get());
+  }
+
   // Counting the steps of a plan changes no answer either.
   [[nodiscard]] Effort& effort() const { return effort_; }
   [[nodiscard]] Budget budget() const { return {.effort = &effort_}; }
@@ -92,8 +102,10 @@ class Fleet {
   [[nodiscard]] std::vector<const Host*> select(const Selector& selector) const;
   [[nodiscard]] const LabelIndex& index() const { return index_; }
   [[nodiscard]] const std::map<Shape, Stock>& shapes() const { return shapes_; }
-  // The present hosts, by the scarce resources that they have.
-  [[nodiscard]] const std::map<uint32_t, std::set<HostId>>& by_scarce() const { return by_scarce_; }
+  // The present hosts, by the scarce resources that they have. Each list is sorted.
+  [[nodiscard]] const std::map<uint32_t, std::vector<HostId>>& by_scarce() const {
+    return by_scarce_;
+  }
   [[nodiscard]] size_t size() const { return present_; }
   // What the present nodes have in all.
   [[nodiscard]] const Resources& allocatable() const { return allocatable_; }
@@ -104,8 +116,11 @@ class Fleet {
     return with_unknown_field_.empty() ? nullptr : *with_unknown_field_.begin();
   }
   [[nodiscard]] size_t load_count() const { return load_count_; }
-  // Changes whenever a load comes or goes.
+  // Rises by one whenever a load comes or goes.
   [[nodiscard]] uint64_t load_edition() const { return (2 * last_load_) - load_count_; }
+  // The hosts where a load has come or gone since that load edition, each once. Nothing if the
+  // edition is too old.
+  [[nodiscard]] std::optional<std::vector<HostId>> hosts_loaded_since(uint64_t edition) const;
   // Changes whenever the nodes or their permanent loads do, which can change what is feasible.
   [[nodiscard]] uint64_t edition() const { return edition_; }
   // The hosts whose node or loads have changed since the last call, each once.
@@ -138,11 +153,13 @@ class Fleet {
   Resources allocatable_;
   mutable Effort effort_;
   LabelIndex index_;
-  std::map<uint32_t, std::set<HostId>> by_scarce_;
+  std::map<uint32_t, std::vector<HostId>> by_scarce_;
   std::unordered_map<std::string, Slice> slices_;  // By key.
   std::multimap<std::string, const Slice*> slices_by_name_;
   std::map<Shape, Stock> shapes_;
   std::vector<HostId> changed_;
+  std::vector<HostId> load_log_;  // A ring: the host of the change that ended each load edition.
+  mutable std::map<std::type_index, std::shared_ptr<void>> caches_;
   uint64_t last_load_ = 0;
   size_t load_count_ = 0;
   uint64_t edition_ = 1;

@@ -64,6 +64,16 @@ class View {
     return horizon_ != Horizon::kNow || (ignored_ != nullptr && !ignored_->empty()) ||
            only_bound_ || hides_by_id();
   }
+  [[nodiscard]] bool hides_by_id() const {
+    return scope_.hidden != nullptr && !scope_.hidden->empty();
+  }
+  // May be null.
+  [[nodiscard]] const Owners* ignored() const { return ignored_; }
+  // Whether each host has the room and the pods that it has in the fleet, and no rule is waived.
+  [[nodiscard]] bool is_plain() const {
+    return !hides_loads() && on_hosts_.empty() && scope_.most == nullptr &&
+           leniency_ == Leniency::kNone;
+  }
   // The smallest part of a shape's stock that has all the slices which may be open.
   [[nodiscard]] Shelf shelf() const;
 
@@ -123,6 +133,7 @@ class View {
 
   // Hides reservations, holds and nominations.
   void show_only_bound_pods() { only_bound_ = true; }
+  [[nodiscard]] bool shows_only_bound_pods() const { return only_bound_; }
 
   void set_leniency(Leniency leniency) { leniency_ = leniency; }
   [[nodiscard]] Leniency leniency() const { return leniency_; }
@@ -148,9 +159,6 @@ class View {
     std::vector<const Footprint*> pods;
   };
 
-  [[nodiscard]] bool hides_by_id() const {
-    return scope_.hidden != nullptr && !scope_.hidden->empty();
-  }
   [[nodiscard]] bool ignores(OwnerId owner) const {
     return ignored_ != nullptr && ignored_->contains(owner);
   }

@@ -1,6 +1,7 @@
 #include "engine/schedule/single_fit.h"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <numbers>
 #include <utility>
@@ -8,6 +9,7 @@
 #include "model/keys.h"
 #include "placement/diagnosis.h"
 #include "placement/scores.h"
+#include "placement/shortage/host_runs.h"
 
 namespace slicepack::engine {
 namespace {
@@ -19,14 +21,45 @@ constexpr size_t kHostsComparedByFit = 1000;
 // After this many hosts have been tried, the sample ends as soon as it has one with room.
 constexpr size_t kHostsTried = 1000;
 
-// The first `count` that pass the test, going round from `start`.
-std::vector<HostId> next_in_rotation(const auto& ids, auto start, size_t count, auto test) {
-  std::vector<HostId> found;
-  for (auto at = start; at != ids.end() && found.size() < count; ++at) {
-    if (test(*at)) found.push_back(*at);
-  }
-  for (auto at = ids.begin(); at != start && found.size() < count; ++at) {
-    if (test(*at)) found.push_back(*at);
+// Asking the rules which hosts to skip costs as much as trying a few hosts.
+constexpr size_t kMissesBeforeSkip = 4;
+
+struct Search {
+  std::span<const HostId> ids;  // Sorted.
+  HostId start = 0;
+  size_t wanted = 0;
+  size_t most_tried = SIZE_MAX;  // Once one host is found. Skipped hosts count as tried.
+};
+
+// The first hosts that pass the test, going round from the start. `check` may be null; otherwise
+// the test must fail where it objects.
+std::vector<const Host*> next_in_rotation(const Fleet& fleet, const rules::Check* check,
+                                          const Search& search, auto test) {
+  std::vector<const Host*> found;
+  const auto start = std::ranges::lower_bound(search.ids, search.start);
+  size_t tried = 0;
+  size_t misses = 0;
+  for (auto [at, end] :
+       {std::pair(start, search.ids.end()), std::pair(search.ids.begin(), start)}) {
+    while (at != end) {
+      if (found.size() == search.wanted || (tried >= search.most_tried && !found.empty()))
+        return found;
+      const Host& host = *fleet.find(*at);
+      auto next = at + 1;
+      if (test(host)) {
+        found.push_back(&host);
+        misses = 0;
+      } else {
+        ++misses;
+      }
+      // The rules are asked ever more rarely while they skip nothing.
+      if (check != nullptr && misses >= kMissesBeforeSkip && std::has_single_bit(misses)) {
+        next = std::lower_bound(next, end, check->next_candidate(host));
+        if (next != at + 1) misses = 0;
+      }
+      tried += next - at;
+      at = next;
+    }
   }
   return found;
 }
@@ -100,38 +133,34 @@ double SingleFit::merit(uint32_t scarce) const {
 }
 
 const Host* SingleFit::better_than(double floor, size_t option, HostId after) const {
-  const std::vector<HostId> ids = best_in_rotation(floor, option, after, 1);
-  return ids.empty() ? nullptr : fleet_.find(ids.front());
+  const std::vector<const Host*> hosts = best_in_rotation(floor, option, after, 1);
+  return hosts.empty() ? nullptr : hosts.front();
 }
 
 std::vector<const Host*> SingleFit::sample(size_t count, HostId after) const {
   std::vector<const Host*> hosts;
   for (size_t option = 0; option < options() && hosts.empty(); ++option) {
-    for (const HostId id : best_in_rotation(-1, option, after, count))
-      hosts.push_back(fleet_.find(id));
+    hosts = best_in_rotation(-1, option, after, count);
   }
   return hosts;
 }
 
-std::vector<HostId> SingleFit::best_in_rotation(double floor, size_t option, HostId after,
-                                                size_t count) const {
-  std::multimap<double, const std::set<HostId>*, std::greater<>> groups;
+std::vector<const Host*> SingleFit::best_in_rotation(double floor, size_t option, HostId after,
+                                                     size_t count) const {
+  std::multimap<double, uint32_t, std::greater<>> groups;
   for (const auto& [scarce, hosts] : fleet_.by_scarce()) {
-    if (merit(scarce) > floor) groups.emplace(merit(scarce), &hosts);
+    if ((scarce & scarce_) == scarce_ && merit(scarce) > floor)
+      groups.emplace(merit(scarce), scarce);
   }
-  const auto takes = [&](HostId id) {
-    return !lacks_room(*fleet_.find(id)) &&
-           !std::ranges::binary_search(record_.vetting().refused_hosts, id) &&
-           fleet_.find(id)->node.ready && !unfit(fleet_.find(id), option);
-  };
-  for (const auto& [group_merit, hosts] : groups) {
-    std::vector<HostId> found;
-    if (auto ids = fleet_.index().narrow(need_.selector(option), hosts->size())) {
-      std::erase_if(*ids, [hosts](HostId each) { return !hosts->contains(each); });
-      found = next_in_rotation(*ids, std::ranges::upper_bound(*ids, after), count, takes);
-    } else {
-      found = next_in_rotation(*hosts, hosts->upper_bound(after), count, takes);
-    }
+  for (const auto& [group_merit, scarce] : groups) {
+    const std::vector<HostId>& group = fleet_.by_scarce().at(scarce);
+    const auto selected = fleet_.index().narrow(need_.selector(option), group.size());
+    const Search search{.ids = selected ? *selected : group, .start = after + 1, .wanted = count};
+    auto found =
+        next_in_rotation(fleet_, check_ ? &*check_ : nullptr, search, [&](const Host& host) {
+          return !std::ranges::binary_search(record_.vetting().refused_hosts, host.id) &&
+                 takes_pod(host, scarce, option);
+        });
     if (!found.empty()) return found;
   }
   return {};
@@ -154,40 +183,36 @@ bool SingleFit::lacks_room(const Host& host) const {
   return !view_.hides_loads() && !host.free.covers(need_.requests);
 }
 
-std::vector<const Host*> SingleFit::sample_of(const auto& ids, uint32_t scarce,
+bool SingleFit::takes_pod(const Host& host, uint32_t scarce, size_t option) const {
+  return host.scarce == scarce && host.node.ready && !lacks_room(host) && !unfit(&host, option);
+}
+
+std::vector<const Host*> SingleFit::sample_of(std::span<const HostId> ids, uint32_t scarce,
                                               size_t option) const {
-  std::vector<const Host*> hosts;
-  if (ids.empty()) return hosts;
-  const size_t wanted = fleet_.scoring().fit_weight > 0 ? kHostsComparedByFit : kHostsCompared;
+  if (ids.empty()) return {};
   // Multiples of the golden ratio spread successive pods' samples evenly over the hosts.
   const double phase =
       std::fmod(static_cast<double>(std::to_underlying(record_.id)) * std::numbers::phi, 1.0);
-  const HostId start = *ids.begin() + static_cast<HostId>(phase * (*ids.rbegin() - *ids.begin()));
-  auto at = ids.begin();
-  if constexpr (requires { ids.lower_bound(start); }) {
-    at = ids.lower_bound(start);
-  } else {
-    at = std::ranges::lower_bound(ids, start);
-  }
-  for (size_t tried = 0; tried < ids.size() && hosts.size() < wanted; ++tried, ++at) {
-    if (tried >= kHostsTried && !hosts.empty()) break;
-    if (at == ids.end()) at = ids.begin();
-    const Host* host = fleet_.find(*at);
-    if (host->scarce == scarce && host->node.ready && !lacks_room(*host) && !unfit(host, option)) {
-      hosts.push_back(host);
-    }
-  }
-  return hosts;
+  const Search search{
+      .ids = ids,
+      .start = ids.front() + static_cast<HostId>(phase * (ids.back() - ids.front())),
+      .wanted = fleet_.scoring().fit_weight > 0 ? kHostsComparedByFit : kHostsCompared,
+      .most_tried = kHostsTried};
+  return next_in_rotation(fleet_, check_ ? &*check_ : nullptr, search,
+                          [&](const Host& host) { return takes_pod(host, scarce, option); });
 }
 
 const Host* SingleFit::best_under(size_t option) const {
+  if (fleet_.cache<shortage::HostRunCache>().rules_out(view_, need_, record_.footprint.get(),
+                                                       option))
+    return nullptr;
   const auto selected = fleet_.index().narrow(need_.selector(option), fleet_.size() / 2);
   const Host* best = nullptr;
   std::pair<int, double> best_rank;
   for (const auto& [scarce, group] : fleet_.by_scarce()) {
+    if ((scarce & scarce_) != scarce_) continue;
     if (best != nullptr && score(fleet_.scoring(), merit(scarce), 1) < best_rank.first) continue;
-    for (const Host* host :
-         selected ? sample_of(*selected, scarce, option) : sample_of(group, scarce, option)) {
+    for (const Host* host : sample_of(selected ? *selected : group, scarce, option)) {
       const auto own = rank(*host);
       if (best == nullptr || own > best_rank || (own == best_rank && ByName()(host, best))) {
         best = host;

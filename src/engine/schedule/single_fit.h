@@ -2,6 +2,7 @@
 
 #include <expected>
 #include <optional>
+#include <span>
 
 #include "engine/cache/pod_record.h"
 #include "engine/schedule/hazards.h"
@@ -53,11 +54,12 @@ class SingleFit {
  private:
   [[nodiscard]] bool lacks_room(const Host& host) const;
   [[nodiscard]] const Host* best_under(size_t option) const;
-  // Hosts of one group of Fleet::by_scarce, from `ids`, that take the pod.
-  [[nodiscard]] std::vector<const Host*> sample_of(const auto& ids, uint32_t scarce,
+  [[nodiscard]] bool takes_pod(const Host& host, uint32_t scarce, size_t option) const;
+  // Hosts of one group of Fleet::by_scarce, from the sorted `ids`, that take the pod.
+  [[nodiscard]] std::vector<const Host*> sample_of(std::span<const HostId> ids, uint32_t scarce,
                                                    size_t option) const;
-  [[nodiscard]] std::vector<HostId> best_in_rotation(double floor, size_t option, HostId after,
-                                                     size_t count) const;
+  [[nodiscard]] std::vector<const Host*> best_in_rotation(double floor, size_t option, HostId after,
+                                                          size_t count) const;
 
   const Fleet& fleet_;
   const PodRecord& record_;

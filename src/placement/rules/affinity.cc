@@ -1,7 +1,9 @@
 #include "placement/rules/affinity.h"
 
 #include <algorithm>
+#include <limits>
 
+#include "placement/rules/count_cache.h"
 #include "placement/rules/terms.h"
 
 namespace slicepack::rules {
@@ -11,6 +13,15 @@ namespace {
 bool is_guesswork(const Catalog& catalog, const PodAffinityTerm& term) {
   return term.uncertain || depends_on_version(term) ||
          (reads_namespace_labels(term) && !catalog.watched(CatalogKind::kNamespace));
+}
+
+Candidates possible_attractors(const Fleet& fleet, const Footprint& pod) {
+  std::optional<Candidates> fewest;
+  for (const PodAffinityTerm& term : pod.rules().affinity) {
+    Candidates candidates = candidates_for(fleet, term, pod);
+    if (!fewest || candidates.weight < fewest->weight) fewest = std::move(candidates);
+  }
+  return std::move(fewest).value_or(Candidates());
 }
 
 }  // namespace
@@ -24,40 +35,49 @@ bool attracts(const Catalog& catalog, const Footprint& other, const Footprint& p
 
 void for_each_attractor(const View& view, const Footprint& pod,
                         const std::function<void(const Resident&)>& visit) {
-  std::optional<Candidates> fewest;
-  for (const PodAffinityTerm& term : pod.rules().affinity) {
-    Candidates candidates = candidates_for(view.fleet(), term, pod);
-    if (!fewest || candidates.weight < fewest->weight) fewest = std::move(candidates);
-  }
-  if (!fewest) return;
   for_each_among(
-      view, *fewest,
+      view, possible_attractors(view.fleet(), pod),
       [&](const Footprint& other) { return attracts(view.fleet().catalog(), other, pod); },
       [&](const Load& load) { return view.counts_as_company(load); }, visit);
 }
 
 Affinity::Affinity(const View& view, const Footprint& pod)
-    : terms_(pod.rules().affinity),
+    : fleet_(view.fleet()),
+      terms_(pod.rules().affinity),
       may_be_first_(attracts(view.fleet().catalog(), pod, pod)),
       waived_(std::ranges::any_of(terms_, [&](const PodAffinityTerm& term) {
         return is_guesswork(view.fleet().catalog(), term);
       })) {
-  placed_.by_term.resize(terms_.size());
-  expected_.by_term.resize(terms_.size());
-  for_each_attractor(view, pod,
-                     [this](const Resident& other) { count(*other.host, other.presence, +1); });
+  if (terms_.empty()) return;
+  const Candidates candidates = possible_attractors(fleet_, pod);
+  for (const PodAffinityTerm& term : terms_) {
+    const auto subject = [&] {
+      return Subject{.ns = pod.ns(), .affinity = terms_, .topology = {.key = term.topology_key}};
+    };
+    by_term_.push_back(fleet_.cache<CountCache>().count(
+        view,
+        {.candidates = candidates,
+         .subject = subject,
+         .wanted = [&](const Footprint& other) { return attracts(fleet_.catalog(), other, pod); },
+         .domain_of = [&](const Host& host) { return host.node.labels.find(term.topology_key); },
+         .counts = &View::counts_as_company}));
+  }
 }
 
 void Affinity::count(const Host& host, Presence presence, int change) {
   for (size_t t = 0; t < terms_.size(); ++t) {
-    const auto domain = host.node.labels.find(terms_[t].topology_key);
-    if (!domain) continue;
-    for (Tally* tally : {&placed_, &expected_}) {
-      if (tally == &placed_ && presence != Presence::kPlaced) continue;
-      tally->by_term[t][*domain] += change;
-      tally->total += change;
-    }
+    if (const auto domain = host.node.labels.find(terms_[t].topology_key))
+      by_term_[t].add(*domain, presence == Presence::kPlaced, change);
   }
+}
+
+bool Affinity::has_any(Tally Tallies::* pods) const {
+  return std::ranges::any_of(by_term_,
+                             [pods](const Tallies& each) { return (each.*pods).total() > 0; });
+}
+
+bool Affinity::is_first_among(Tally Tallies::* pods) const {
+  return may_be_first_ && !has_any(pods);
 }
 
 std::optional<Objection> Affinity::check_keys(const Host& host) const {
@@ -73,16 +93,32 @@ std::optional<Objection> Affinity::check_keys(const Host& host) const {
 // nominated pods.
 std::optional<Objection> Affinity::check(const Host& host) const {
   if (auto objection = check_keys(host); objection || waived_) return objection;
-  for (const Tally* tally : {&placed_, &expected_}) {
-    if (tally->total == 0 && may_be_first_) continue;
+  for (const auto pods : {&Tallies::placed, &Tallies::expected}) {
+    if (is_first_among(pods)) continue;
     for (size_t t = 0; t < terms_.size(); ++t) {
-      const auto found = tally->by_term[t].find(host.node.labels.get(terms_[t].topology_key));
-      if (found == tally->by_term[t].end() || found->second == 0) {
+      if ((by_term_[t].*pods).in(host.node.labels.get(terms_[t].topology_key)) == 0)
         return Objection{Objection::Rule::kAffinity, terms_[t].topology_key};
-      }
     }
   }
   return std::nullopt;
+}
+
+HostId Affinity::next_candidate(const Host& host) const {
+  // With attractors in more domains, the next one is about as quickly found host by host.
+  constexpr size_t kFewDomains = 64;
+  HostId next = host.id + 1;
+  if (waived_ || is_first_among(&Tallies::placed)) return next;
+  for (size_t t = 0; t < terms_.size(); ++t) {
+    if (by_term_[t].placed.occupied() > kFewDomains) continue;
+    HostId nearest = std::numeric_limits<HostId>::max();
+    by_term_[t].placed.for_each([&](std::string_view domain, int /*count*/) {
+      const auto ids = fleet_.index().with(terms_[t].topology_key, domain);
+      if (const auto id = std::ranges::lower_bound(ids, next); id != ids.end())
+        nearest = std::min(nearest, *id);
+    });
+    next = nearest;
+  }
+  return next;
 }
 
 }  // namespace slicepack::rules

@@ -3,11 +3,11 @@
 #include <functional>
 #include <optional>
 #include <string_view>
-#include <unordered_map>
 #include <vector>
 
 #include "placement/objection.h"
 #include "placement/rules/residents.h"
+#include "placement/rules/tally.h"
 
 namespace slicepack::rules {
 
@@ -27,11 +27,13 @@ class Affinity {
   // The part that no other pod can change: the node must have every topology key.
   [[nodiscard]] std::optional<Objection> check_keys(const Host& host) const;
   [[nodiscard]] std::optional<Objection> check(const Host& host) const;
+  // As Check::next_candidate.
+  [[nodiscard]] HostId next_candidate(const Host& host) const;
 
   // Adds, or with -1 takes away, a pod that attracts this one.
   void count(const Host& host, Presence presence, int change);
   // Whether a placed pod attracts this one.
-  [[nodiscard]] bool anchored() const { return placed_.total > 0; }
+  [[nodiscard]] bool anchored() const { return has_any(&Tallies::placed); }
   // For when a pod that attracts this one may be placed at any moment, so that this one cannot rely
   // on being the first.
   void forbid_first() { may_be_first_ = false; }
@@ -40,16 +42,15 @@ class Affinity {
   [[nodiscard]] bool waived() const { return waived_; }
 
  private:
-  struct Tally {
-    std::vector<std::unordered_map<std::string_view, int>> by_term;
-    int total = 0;
-  };
+  // Whether the pod needs no attractor among these pods, because there is none.
+  [[nodiscard]] bool is_first_among(Tally Tallies::* pods) const;
+  [[nodiscard]] bool has_any(Tally Tallies::* pods) const;
 
+  const Fleet& fleet_;
   const std::vector<PodAffinityTerm>& terms_;
   bool may_be_first_;
   bool waived_;
-  Tally placed_;
-  Tally expected_;  // With the reserved pods too.
+  std::vector<Tallies> by_term_;
 };
 
 }  // namespace slicepack::rules

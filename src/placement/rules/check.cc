@@ -1,5 +1,7 @@
 #include "placement/rules/check.h"
 
+#include <algorithm>
+
 #include "placement/rules/attach_limits.h"
 #include "placement/rules/claims.h"
 #include "placement/rules/host_ports.h"
@@ -40,6 +42,10 @@ std::optional<Objection> Check::on(const Host& host) {
   if (auto objection = conflict_on(host)) return objection;
   if (auto objection = affinity_.check(host)) return objection;
   return spread_.check(host);
+}
+
+HostId Check::next_candidate(const Host& host) const {
+  return std::max(affinity_.next_candidate(host), spread_.next_candidate(host));
 }
 
 }  // namespace slicepack::rules

@@ -21,6 +21,9 @@ class Check {
   std::optional<Objection> on(const Host& host);
   // Without affinity and spread, whose answers depend on the order in which pods arrive.
   std::optional<Objection> conflict_on(const Host& host);
+  // An id above that of this present host. on() objects to every host in between, so a search can
+  // skip the domains that affinity or spread rules out.
+  [[nodiscard]] HostId next_candidate(const Host& host) const;
 
  private:
   friend class Peers;

@@ -1,10 +1,36 @@
 #include "placement/rules/spread.h"
 
 #include <algorithm>
+#include <ranges>
+#include <unordered_map>
 #include <unordered_set>
 #include <utility>
 
+#include "placement/rules/count_cache.h"
+
 namespace slicepack::rules {
+namespace {
+
+// All that Spread::domain_of reads of the pod.
+Topology topology_of(const SpreadConstraint& constraint, const Rules& rules) {
+  Topology topology{.key = constraint.topology_key};
+  for (const SpreadConstraint& each : rules.spread)
+    topology.required_keys.push_back(each.topology_key);
+  if (constraint.honors_node_affinity) topology.nodes = rules.node_selector;
+  if (constraint.honors_taints) topology.tolerations = rules.tolerations;
+  return topology;
+}
+
+// The lowest id from `first` on that is not among the sorted `ids`, which have `first`.
+HostId end_of_run(std::span<const HostId> ids, HostId first) {
+  const std::span rest(std::ranges::lower_bound(ids, first), ids.end());
+  const auto offsets = std::views::iota(HostId{0}, static_cast<HostId>(rest.size()));
+  const auto gap =
+      std::ranges::partition_point(offsets, [&](HostId at) { return rest[at] == first + at; });
+  return first + static_cast<HostId>(gap - offsets.begin());
+}
+
+}  // namespace
 
 bool counts_for(const SpreadConstraint& constraint, const Footprint& pod, const Footprint& other) {
   return !constraint.selector.empty() && !other.terminating() && other.ns() == pod.ns() &&
@@ -25,26 +51,6 @@ void for_each_counted(const View& view, const SpreadConstraint& constraint, cons
       [&](const Footprint& other) { return counts_for(constraint, pod, other); }, visit);
 }
 
-void Spread::Tally::add(std::string_view domain, int change) {
-  int& count = counts_[domain];
-  if (count > 0 && --domains_with_[count] == 0) domains_with_.erase(count);
-  count += change;
-  if (count > 0) {
-    ++domains_with_[count];
-  } else {
-    counts_.erase(domain);
-  }
-}
-
-int Spread::Tally::in(std::string_view domain) const {
-  const auto found = counts_.find(domain);
-  return found == counts_.end() ? 0 : found->second;
-}
-
-int Spread::Tally::least(size_t domains) const {
-  return counts_.size() < domains ? 0 : domains_with_.begin()->first;
-}
-
 Spread::Spread(const View& view, const Footprint& pod) : view_(view), pod_(pod) {
   for (const SpreadConstraint& constraint : pod.rules().spread) {
     const size_t domains = domain_counts()[states_.size()];
@@ -52,11 +58,17 @@ Spread::Spread(const View& view, const Footprint& pod) : view_(view), pod_(pod) 
         .constraint = &constraint,
         .domains = std::cmp_less(domains, std::max(1, constraint.min_domains)) ? SIZE_MAX : domains,
         .self = pod.matches(constraint.selector) ? 1 : 0});
-    for_each_counted(view, constraint, pod, [&](const Resident& other) {
-      const auto domain = domain_of(constraint, *other.host);
-      if (domain) state.expected.add(*domain, +1);
-      if (domain && other.presence == Presence::kPlaced) state.placed.add(*domain, +1);
-    });
+    if (constraint.selector.empty()) continue;
+    const auto subject = [&] {
+      return Subject{.ns = pod.ns(),
+                     .spread_selector = constraint.selector,
+                     .topology = topology_of(constraint, pod.rules())};
+    };
+    state.pods = view.fleet().cache<CountCache>().count(
+        view, {.candidates = view.fleet().footprints().selected_by(constraint.selector, pod.ns()),
+               .subject = subject,
+               .wanted = [&](const Footprint& other) { return counts_for(constraint, pod, other); },
+               .domain_of = [&](const Host& host) { return domain_of(constraint, host); }});
   }
 }
 
@@ -85,12 +97,16 @@ const std::vector<size_t>& Spread::domain_counts() const {
   if (rules.domains.edition == fleet.edition()) return rules.domains.counts;
   rules.domains = {.edition = fleet.edition()};
   for (const SpreadConstraint& constraint : rules.spread) {
-    std::unordered_set<std::string_view> domains;
-    for (const Host* host :
-         fleet.select(constraint.honors_node_affinity ? rules.node_selector : Selector())) {
-      if (const auto domain = domain_of(constraint, *host)) domains.insert(*domain);
-    }
-    rules.domains.counts.push_back(domains.size());
+    const auto count = [&] {
+      std::unordered_set<std::string_view> domains;
+      for (const Host* host :
+           fleet.select(constraint.honors_node_affinity ? rules.node_selector : Selector())) {
+        if (const auto domain = domain_of(constraint, *host)) domains.insert(*domain);
+      }
+      return domains.size();
+    };
+    rules.domains.counts.push_back(
+        fleet.cache<CountCache>().domains_in(fleet, topology_of(constraint, rules), count));
   }
   return rules.domains.counts;
 }
@@ -114,31 +130,47 @@ std::optional<Objection> Spread::check_keys(const Host& host) const {
   return std::nullopt;
 }
 
+bool Spread::is_crowded(const State& state, const Tally& tally, std::string_view domain) {
+  return tally.in(domain) + state.rivals.in(domain) + state.self - tally.least(state.domains) >
+         state.constraint->max_skew;
+}
+
 std::optional<Objection> Spread::check(const Host& host) {
   if (auto objection = check_keys(host)) return objection;
   for (State& state : states_) {
     const SpreadConstraint& constraint = *state.constraint;
     const std::string_view domain = host.node.labels.get(constraint.topology_key);
     const int nominated = nominated_on(constraint, host);
-    for (Tally* tally : {&state.placed, &state.expected}) {
+    for (Tally* tally : {&state.pods.placed, &state.pods.expected}) {
       if (nominated > 0) tally->add(domain, nominated);
-      const int skew =
-          tally->in(domain) + state.rivals.in(domain) + state.self - tally->least(state.domains);
+      const bool crowded = is_crowded(state, *tally, domain);
       if (nominated > 0) tally->add(domain, -nominated);
-      if (skew > constraint.max_skew)
-        return Objection{Objection::Rule::kSpread, constraint.topology_key};
+      if (crowded) return Objection{Objection::Rule::kSpread, constraint.topology_key};
     }
   }
   return std::nullopt;
 }
 
+// The nodes of a pool tend to have consecutive ids, so a crowded zone is passed in a few steps.
+// Nominated pods can be left out, as they never lower the skew of their own domain.
+HostId Spread::next_candidate(const Host& host) const {
+  HostId next = host.id + 1;
+  for (const State& state : states_) {
+    const std::string& key = state.constraint->topology_key;
+    const auto domain = host.node.labels.find(key);
+    if (domain && (is_crowded(state, state.pods.placed, *domain) ||
+                   is_crowded(state, state.pods.expected, *domain))) {
+      next = std::max(next, end_of_run(view_.fleet().index().with(key, *domain), host.id));
+    }
+  }
+  return next;
+}
+
 void Spread::count(const Footprint& other, const Host& host, int change) {
   for (State& state : states_) {
     if (!counts_for(*state.constraint, pod_, other)) continue;
-    if (const auto domain = domain_of(*state.constraint, host)) {
-      state.placed.add(*domain, change);
-      state.expected.add(*domain, change);
-    }
+    if (const auto domain = domain_of(*state.constraint, host))
+      state.pods.add(*domain, /*is_placed=*/true, change);
   }
 }
 
@@ -155,8 +187,8 @@ int64_t Spread::capacity(std::span<const Room> rooms) const {
   for (const State& state : states_) {
     const SpreadConstraint& constraint = *state.constraint;
     if (!counts_for(constraint, pod_, pod_)) continue;
-    std::unordered_map<std::string_view, int64_t> most(state.placed.all().begin(),
-                                                       state.placed.all().end());
+    std::unordered_map<std::string_view, int64_t> most;
+    state.pods.placed.for_each([&](std::string_view domain, int count) { most[domain] = count; });
     for (const Room& room : rooms)
       most[room.host->node.labels.get(constraint.topology_key)] += room.pods;
     int64_t emptiest = most.size() < state.domains ? 0 : INT32_MAX;
@@ -164,7 +196,7 @@ int64_t Spread::capacity(std::span<const Room> rooms) const {
     int64_t total = 0;
     for (const auto& [domain, count] : most) {
       total += std::max<int64_t>(
-          0, std::min(count, emptiest + constraint.max_skew) - state.placed.in(domain));
+          0, std::min(count, emptiest + constraint.max_skew) - state.pods.placed.in(domain));
     }
     capacity = std::min(capacity, total);
   }

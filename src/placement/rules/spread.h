@@ -1,15 +1,14 @@
 #pragma once
 
 #include <functional>
-#include <map>
 #include <optional>
 #include <span>
 #include <string_view>
-#include <unordered_map>
 #include <vector>
 
 #include "placement/objection.h"
 #include "placement/rules/residents.h"
+#include "placement/rules/tally.h"
 
 namespace slicepack::rules {
 
@@ -35,6 +34,8 @@ class Spread {
   // The part that no other pod can change: the node must have every topology key.
   [[nodiscard]] std::optional<Objection> check_keys(const Host& host) const;
   std::optional<Objection> check(const Host& host);
+  // As Check::next_candidate.
+  [[nodiscard]] HostId next_candidate(const Host& host) const;
 
   // Adds a placed pod, or with -1 takes it away.
   void count(const Footprint& other, const Host& host, int change);
@@ -46,27 +47,16 @@ class Spread {
   [[nodiscard]] int64_t capacity(std::span<const Room> rooms) const;
 
  private:
-  class Tally {
-   public:
-    void add(std::string_view domain, int change);
-    [[nodiscard]] int in(std::string_view domain) const;
-    // The lowest count over that many domains, of which some may have no pod.
-    [[nodiscard]] int least(size_t domains) const;
-    [[nodiscard]] const std::unordered_map<std::string_view, int>& all() const { return counts_; }
-
-   private:
-    std::unordered_map<std::string_view, int> counts_;  // Without zeros.
-    std::map<int, int> domains_with_;                   // By count.
-  };
   struct State {
     const SpreadConstraint* constraint = nullptr;
     size_t domains = 0;  // SIZE_MAX while there are fewer than minDomains.
     int self = 0;
-    Tally placed;
-    Tally expected;  // With the reserved pods too.
+    Tallies pods;
     Tally rivals;
   };
 
+  // Whether the domain would have too many pods with this one.
+  static bool is_crowded(const State& state, const Tally& tally, std::string_view domain);
   // The node's domain, if the constraint counts pods there.
   [[nodiscard]] std::optional<std::string_view> domain_of(const SpreadConstraint& constraint,
                                                           const Host& host) const;

@@ -12,6 +12,7 @@
 #include "placement/rules/peers.h"
 #include "placement/scores.h"
 #include "placement/shortage/causes.h"
+#include "placement/shortage/host_runs.h"
 #include "placement/ties.h"
 
 namespace slicepack::shortage {
@@ -45,8 +46,17 @@ Reason node_shortage(const View& view, const GangRequest& gang, size_t option, i
     const Want& want = gang.members[m];
     const Need& need = *want.need;
     if (seen.size() == kMaxKinds || !seen.emplace(&need, peers.group_of(m)).second) continue;
-    std::vector<const Host*> hosts = fleet.select(need.selector(option));
-    fleet.effort().spend(2 * std::ssize(hosts));
+    const std::vector<HostRun>* runs =
+        feasible && gang.members.size() == 1 && gang.levels.empty()
+            ? fleet.cache<HostRunCache>().runs_for(view, want, option, peers)
+            : nullptr;
+    std::vector<const Host*> hosts;
+    if (runs == nullptr) hosts = fleet.select(need.selector(option));
+    int matching = static_cast<int>(hosts.size());
+    if (runs != nullptr) {
+      for (const HostRun& run : *runs) matching += run.hosts;
+    }
+    fleet.effort().spend(2 * int64_t{matching});
     if (!feasible) {
       const Values topologies = allowed(need, option, keys::kTpuTopology);
       if (hosts.empty()) {
@@ -64,25 +74,35 @@ Reason node_shortage(const View& view, const GangRequest& gang, size_t option, i
                                              : "") +
                                         describe(need.requests),
 
-                             .matching = static_cast<int>(hosts.size())};
+                             .matching = matching};
     Rooms rooms;
-    for (const Host* host : hosts) {
-      std::string cause = barrier(*host, want, option);
-      if (cause.empty() && view.free(*host).covers(need.requests))
-        cause = objection_to(peers, m, *host);
+    // Counts `times` hosts that are like this one.
+    const auto count = [&](const Host& host, int times, const Resources& free,
+                           const std::string& cause) {
       if (!cause.empty()) {
-        if (reason.barred++ == 0 || cause < reason.barred_because) reason.barred_because = cause;
-      } else if (need.requests.tpus() > 0 && !host->stands_alone() && !gang.spans_slices) {
-        ++reason.in_slices;
-      } else if (int64_t room = room_for(fleet.scoring(), need.requests, view.free(*host))) {
-        if (peers.stands_alone(m, *host)) room = 1;
-        reason.room += room;
-        rooms.emplace_back(host, room);
-      } else if (view.free(*host).covers(need.requests)) {
-        ++reason.kept;
+        if (reason.barred == 0 || cause < reason.barred_because) reason.barred_because = cause;
+        reason.barred += times;
+      } else if (need.requests.tpus() > 0 && !host.stands_alone() && !gang.spans_slices) {
+        reason.in_slices += times;
+      } else if (!free.covers(need.requests)) {
+        reason.full += times;
+      } else if (int64_t room = room_for(fleet.scoring(), need.requests, free)) {
+        if (peers.stands_alone(m, host)) room = 1;
+        reason.room += room * times;
+        rooms.emplace_back(&host, room * times);
       } else {
-        ++reason.full;
+        reason.kept += times;
       }
+    };
+    for (const Host* host : hosts) {
+      const Resources free = view.free(*host);
+      std::string cause = barrier(*host, want, option);
+      if (cause.empty() && free.covers(need.requests)) cause = objection_to(peers, m, *host);
+      count(*host, 1, free, cause);
+    }
+    for (const HostRun& run : runs != nullptr ? std::span(*runs) : std::span<const HostRun>()) {
+      const bool asks_rules = !run.objection.empty() && run.free.covers(need.requests);
+      count(*run.first, run.hosts, run.free, asks_rules ? run.objection : run.barrier);
     }
     reason.strategies = strategies_of(gang, peers, rooms);
     if (!worst || reason.room - alike < worst->first) worst.emplace(reason.room - alike, reason);
