@@ -208,9 +208,9 @@ size_t Engine::nominations_in_progress() const {
   return router_->handoff.nominations_in_progress();
 }
 
-std::expected<std::string, std::string> Engine::best_node(const std::string& uid) const {
+std::optional<std::string> Engine::best_node(const std::string& uid) const {
   const engine::PodRecord* record = router_->cache.find(uid);
-  if (record == nullptr) return std::unexpected("the pod is not known");
+  if (record == nullptr) return std::nullopt;
   return router_->status.survey.best_node(*record);
 }
 

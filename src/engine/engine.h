@@ -1,6 +1,5 @@
 #pragma once
 
-#include <expected>
 #include <memory>
 #include <optional>
 #include <span>
@@ -118,8 +117,8 @@ class Engine {
   // The views below are as of the last settle().
 
   // For drivers that stand in for kube-scheduler: the node to offer for this pod (a member's
-  // planned host, or a single pod's best-scoring node in the whole cluster), or why there is none.
-  [[nodiscard]] std::expected<std::string, std::string> best_node(const std::string& uid) const;
+  // planned host, or a single pod's best-scoring node in the whole cluster), if there is one.
+  [[nodiscard]] std::optional<std::string> best_node(const std::string& uid) const;
   // Nothing for an unknown pod.
   [[nodiscard]] std::optional<PodStatus> pod(const std::string& uid) const;
   // Unbound pods of ours that are in no gang.

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <ranges>
 #include <set>
 #include <span>
 #include <unordered_map>
@@ -44,11 +45,8 @@ class Driver {
     for (Node& node : scenario.nodes) engine_.put_node(std::move(node));
     for (DisruptionBudget& budget : scenario.budgets) engine_.put_budget(std::move(budget));
     engine_.load_catalog(std::move(scenario.catalog));
-    const auto repels = [](const Pod& pod) { return !pod.rules->anti_affinity.empty(); };
-    labels_matter_ = std::ranges::any_of(scenario.settled, repels) ||
-                     std::ranges::any_of(scenario.arrivals, [&](const auto& pods) {
-                       return std::ranges::any_of(pods, repels);
-                     });
+    for (const Pod& pod : scenario.settled) note_labels_read_by(*pod.rules);
+    for (const Pod& pod : scenario.arrivals | std::views::join) note_labels_read_by(*pod.rules);
     for (Pod& pod : scenario.settled) {
       if (pod.annotations.contains(keys::kAssignedGang)) pod.scheduler_name = name_;
       if (evicts_ && !pod.node.empty()) single_preemption_.add(pod);
@@ -167,7 +165,7 @@ class Driver {
     do {
       before = progress();
       if (first == 0) misfits_.clear();
-      misfits_.forget_those_with_rules();
+      if (std::exchange(progress_of_misfits_, before) != before) misfits_.forget_those_with_rules();
       for (Entry& entry : std::span(queue_).subspan(first)) {
         if (entry.created || unbound_leader_of(*entry.pod) != nullptr) continue;
         entry.created = true;
@@ -176,6 +174,16 @@ class Driver {
       settle();
       for (size_t i = first; i < queue_.size(); ++i) attempt(i);
     } while (progress() != before);
+  }
+
+  void note_labels_read_by(const PodRules& rules) {
+    const auto note = [this](const PodSelector& selector) {
+      for (const Requirement& requirement : selector) read_keys_.insert(requirement.key);
+    };
+    for (const PodAffinityTerm& term : rules.affinity) note(term.selector);
+    for (const PodAffinityTerm& term : rules.anti_affinity) note(term.selector);
+    for (const SpreadConstraint& constraint : rules.spread) note(constraint.selector);
+    labels_matter_ |= !rules.anti_affinity.empty();
   }
 
   // Nothing for a gang's member.
@@ -188,7 +196,10 @@ class Driver {
       return std::nullopt;
     Misfits::Wish wish{pod.priority, pod.may_preempt, pod.ref.ns, std::move(intent->demand),
                        pod.rules};
-    if (labels_matter_ || *pod.rules != PodRules()) wish.labels = pod.labels;
+    if (!labels_matter_ && *pod.rules == PodRules()) return wish;
+    for (const auto [key, value] : pod.labels) {
+      if (read_keys_.contains(key)) wish.labels.set(key, value);
+    }
     return wish;
   }
 
@@ -213,7 +224,7 @@ class Driver {
         node = engine_.best_node(pod.ref.uid);
       }
     }
-    if (node) return std::move(*node);
+    if (node) return node;
     if (wish) misfits_.add(std::move(*wish));
     return std::nullopt;
   }
@@ -330,8 +341,10 @@ class Driver {
   std::unordered_map<std::string, std::string> leaders_;
   std::unordered_map<std::string, PodStatus> singles_;  // Those left pending, by UID.
   Classifier classifier_;
-  bool labels_matter_ = false;  // Even those of a pod without rules.
+  bool labels_matter_ = false;                    // Even those of a pod without rules.
+  std::set<std::string, std::less<>> read_keys_;  // The label keys that some pod's rule reads.
   Misfits misfits_;
+  size_t progress_of_misfits_ = 0;  // progress() when the misfits with rules were last forgotten.
   SinglePreemption single_preemption_;
   std::vector<Eviction> evictions_;
   std::unordered_set<std::string> evicted_;  // UIDs.
@@ -355,10 +368,11 @@ bool have_one_controller(const Pod& a, const Pod& b) {
 
 std::string note_on_evictions(const Config& config, Evictions evictions) {
   if (evictions == Evictions::kOff) {
-    return "the simulation evicts nothing, and does not evaluate quotas";
+    return "the simulation evicts nothing, and does not evaluate ResourceQuotas";
   }
-  return fmt::format("{}victims end at once and are not replaced, and quotas are not evaluated",
-                     config.preemption ? "" : "the configuration turns preemption by gangs off; ");
+  return fmt::format(
+      "{}victims end at once and are not replaced, and ResourceQuotas are not evaluated",
+      config.preemption ? "" : "the configuration turns preemption by gangs off; ");
 }
 
 }  // namespace

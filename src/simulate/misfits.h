@@ -21,7 +21,7 @@ class Misfits {
     std::string ns;
     Demand demand;
     CopyOnWrite<PodRules> rules;
-    Labels labels;  // Empty if no rule reads them.
+    Labels labels;  // Only those that a rule may read.
   };
 
   explicit Misfits(Scoring scoring) : scoring_(std::move(scoring)) {}

@@ -22,10 +22,12 @@ auto harm_of(const auto& victims) {
 
 void SinglePreemption::add(const Pod& pod) {
   if (pod.terminating || pod.phase != PodPhase::kActive) return;
+  lowest_priority_ = std::min(lowest_priority_, pod.priority);
   by_node_[pod.node].push_back({pod.ref, pod.priority, pod.started.value_or(pod.created)});
 }
 
 std::vector<PodRef> SinglePreemption::victims_for(const Pod& preemptor, Engine& engine, Time now) {
+  if (preemptor.priority <= lowest_priority_) return {};
   Victims best;
   size_t candidates = 0;
   for (auto& [node, pods] : by_node_) {

@@ -29,6 +29,7 @@ class SinglePreemption {
   using Victims = std::vector<const Running*>;
 
   std::map<std::string, std::vector<Running>> by_node_;
+  int32_t lowest_priority_ = INT32_MAX;  // Of all the pods that have been added.
 };
 
 }  // namespace slicepack::simulate

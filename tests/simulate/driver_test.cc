@@ -497,6 +497,35 @@ TEST(Rules, ANamespaceSelectorReadsTheNamespacesOfTheInput) {
   EXPECT_THAT(blind.notes, Contains(HasSubstr("namespaces that are not in the input")));
 }
 
+TEST(Rules, AMisfitRulesOutOnlyPodsThatTheRulesSeeAlike) {
+  const auto pod = [](std::string_view name, std::string_view app, std::string_view rule = "") {
+    return fmt::format(
+        "{{kind: Pod, metadata: {{name: {0}, labels: {{id: {0}, app: {1}}}}}, "
+        "spec: {{containers: [{{name: c}}], affinity: {{{2}}}}}}}",
+        name, app, rule);
+  };
+  const auto toward = [](std::string_view kind, std::string_view app) {
+    return fmt::format(
+        "{}: {{requiredDuringSchedulingIgnoredDuringExecution: "
+        "[{{topologyKey: zone, labelSelector: {{matchLabels: {{app: {}}}}}}}]}}",
+        kind, app);
+  };
+  const std::string node =
+      "{kind: Node, metadata: {name: n-0, labels: {zone: a}}, status: {allocatable: {pods: 9}, "
+      "conditions: [{type: Ready, status: 'True'}]}}";
+  const auto scenario = scenario_of({
+      node,
+      pod("guard", "guard", toward("podAntiAffinity", "web")),
+      pod("barred", "web"),
+      pod("barred-too", "web"),
+      pod("early", "client", toward("podAffinity", "db")),
+      pod("db", "db"),
+      pod("late", "client", toward("podAffinity", "db")),
+  });
+  ASSERT_TRUE(scenario) << scenario.error();
+  EXPECT_EQ(summary(run(*scenario, {}, Evictions::kOff)), "n*1 pending*2 n*3");
+}
+
 TEST(Rules, AFaultInAVolumeOrConstraintIsNamed) {
   EXPECT_THAT(
       scenario_of({edit(kDiskInB, "operator: In", "operator: in")}).error(),

@@ -126,18 +126,15 @@ bool Survey::is_free_single(const PodRecord& record) const {
   return !record.membership && record.need && !record.pod.gated && modules_.context.active();
 }
 
-std::expected<std::string, std::string> Survey::best_node(const PodRecord& record) const {
+std::optional<std::string> Survey::best_node(const PodRecord& record) const {
   if (record.bound()) return record.node();
-  if (!record.ours || !record.pending) {
-    return std::unexpected("the pod does not wait for slicepack");
-  }
+  if (!record.ours || !record.pending) return std::nullopt;
   if (const Slot* slot = modules_.ledger.reservations.slot_of(record); slot && slot->is_open()) {
     return modules_.fleet().find(slot->host)->name();
   }
-  if (!is_free_single(record)) return std::unexpected(reasons_.text(record, Detail::kFull));
-  const auto host = modules_.schedule.fit_of(record).best_host();
-  if (!host) return std::unexpected(describe(host.error(), Detail::kFull));
-  return (*host)->name();
+  if (!is_free_single(record)) return std::nullopt;
+  const Host* host = modules_.schedule.fit_of(record).find_best_host();
+  return host != nullptr ? std::optional(host->name()) : std::nullopt;
 }
 
 PodStatus Survey::pod(const PodRecord& record) const {

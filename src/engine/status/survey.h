@@ -1,7 +1,7 @@
 #pragma once
 
-#include <expected>
 #include <functional>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -16,7 +16,7 @@ class Survey {
   Survey(const StatusModules& modules, const Reasons& reasons)
       : modules_(modules), reasons_(reasons) {}
 
-  [[nodiscard]] std::expected<std::string, std::string> best_node(const PodRecord& record) const;
+  [[nodiscard]] std::optional<std::string> best_node(const PodRecord& record) const;
   [[nodiscard]] PodStatus pod(const PodRecord& record) const;
   [[nodiscard]] Reading pending_singles(std::vector<PodStatus>& pods) const;
   [[nodiscard]] Reading gangs(std::vector<GangStatus>& result) const;
