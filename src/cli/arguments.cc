@@ -17,7 +17,8 @@ std::optional<size_t> find_command(const CLI::App& app, const Words& words) {
     while (at < words.size() && words[at].starts_with('-') && words[at] != "--version") {
       at += takes_next_word(*command, words[at]) ? 2 : 1;
     }
-    // In "-n serve gangs" both are reached, the first only because `serve` has no such flag.
+    // In "-n serve gangs" both names match, "serve" only because `serve` has no -n. So the later
+    // name wins.
     if (at < words.size() && words[at] == command->get_name() && (!found || at > *found))
       found = at;
   }

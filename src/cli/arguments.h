@@ -6,18 +6,18 @@
 
 #include "cli/commands.h"
 
-// kubectl's habits, which the parser lacks.
+// The forms of argument that kubectl accepts and CLI11 does not.
 namespace slicepack {
 
 using Words = std::vector<std::string>;
 
-// Whether the next word is the value of this one, a flag of `command`.
+// Whether `word` is a flag of `command` that takes the next word as its value.
 bool takes_next_word(const CLI::App& command, const std::string& word);
 
-// The position of the command's name. Its own flags may come before it.
+// The position of the command's name. The command's own flags may come before the name.
 std::optional<size_t> find_command(const CLI::App& app, const Words& words);
 
-// The same with the command first, and "-n=NAME" as two words.
+// `words` with the command first, and "-n=NAME" as two words.
 Words in_parser_order(const CLI::App& app, Words words);
 
 }  // namespace slicepack

@@ -18,7 +18,7 @@
 namespace slicepack {
 namespace {
 
-// Each offers the lines before the directive, and file names if that is ":0".
+// Each script offers the lines before the directive, and file names if the directive is ":0".
 const std::map<std::string, std::string_view> kShellScripts{{"bash", R"sh(_slicepack() {
   local lines words
   read -ra words <<<"${COMP_LINE:0:COMP_POINT}"
@@ -37,10 +37,10 @@ complete -F _slicepack slicepack
 compdef _slicepack slicepack
 )sh"}};
 
-// What the words before the last have said.
+// What the words before the last word specify.
 struct Typed {
   UserFlags flags;
-  std::string open_flag;  // The one whose value the last word is.
+  std::string open_flag;  // The flag whose value is the last word.
   Words names;
 };
 
@@ -96,7 +96,7 @@ Words workloads_in(Client& client, const std::string& ns, const std::string& par
   return names;
 }
 
-// Nothing where a file's name is wanted.
+// Nothing where the shell should offer file names.
 std::optional<Words> candidates(const CLI::App& app, const Words& words,
                                 const std::string& partial) {
   Words names;
@@ -132,7 +132,8 @@ std::optional<Words> candidates(const CLI::App& app, const Words& words,
                       partial);
 }
 
-// The shell puts it on the command line unquoted, and a pod's author chooses some of these names.
+// The shell puts a completion on the command line unquoted, and a pod's author chooses some of the
+// names that are offered.
 bool is_plain_word(std::string_view word) {
   return word.find_first_not_of(
              "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789._/-") ==

@@ -34,7 +34,7 @@ std::string read_booked_team(const document::Field& field, std::span<const Team>
                  some_of({std::from_range, teams | std::views::transform(&Team::name)}));
 }
 
-// Of an accelerator that is not known here, only the spelling can be checked.
+// For an unknown accelerator, only the topology's syntax can be checked.
 std::string read_topology(const document::Field& field, const std::string& accelerator) {
   std::string topology = field.required().text();
   if (std::ranges::contains(kFlatAccelerators, accelerator) &&

@@ -12,14 +12,14 @@
 
 namespace slicepack {
 
-// Decides, from repeated looks at the configuration file, when a change is complete and what it
-// means. A file that is cut short is often valid, so a change counts only once it has lasted.
+// Decides, from repeated reads of the configuration file, when a change is complete and what the
+// change means. A truncated file is often valid, so a change counts only once it has lasted.
 class ConfigChanges {
  public:
   static constexpr std::chrono::seconds kSettlingTime{1};
-  // For a file that lacks one of the teams in force, as a half-written one would.
+  // For a file that lacks a team or booking now in force, as a half-written file would.
   static constexpr std::chrono::seconds kRemovalTime{5};
-  // For a file whose writer has not closed it. Some never do.
+  // For a file that its writer has not closed. Some writers never close it.
   static constexpr std::chrono::seconds kWriterTime{30};
 
   // The file's content, or why it cannot be read.

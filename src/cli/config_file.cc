@@ -49,7 +49,7 @@ std::vector<Field> at_most(const Field& map, size_t limit) {
   return members;
 }
 
-// Kubernetes has no other resource without a domain, so such a name is a slip.
+// Kubernetes has only a few resources without a domain, so any other name without one is a typo.
 void check_resource_name(const Field& member) {
   const std::string& name = member.key();
   if (const auto fault = label_key_fault(name)) member.fail("is no resource name: it " + *fault);

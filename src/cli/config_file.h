@@ -8,15 +8,15 @@
 
 namespace slicepack {
 
-// Reads the configuration file. What it leaves out keeps its default; a map that it gives replaces
-// the default map. The error is "PATH:LINE: CAUSE".
+// Reads the configuration file. An absent key keeps its default; a map in the file replaces the
+// default map. The error is "PATH:LINE: CAUSE".
 std::expected<Config, std::string> load_config(const std::string& path);
 
-// Its two halves. `source` stands for the path.
+// The two halves of load_config. `source` stands for the path in errors.
 std::expected<std::string, std::string> read_config_text(const std::string& path);
 std::expected<Config, std::string> parse_config(std::string_view text, std::string_view source);
 
-// Whether it has only white space and comments.
+// Whether the text has only white space and comments.
 bool is_blank_document(std::string_view text);
 
 }  // namespace slicepack

@@ -14,7 +14,7 @@
 namespace slicepack {
 namespace {
 
-// Reading by name finds the new content however it got there, on any file system.
+// Polling by path finds new content however it got there, on any file system.
 constexpr Duration kConfigLookPause = std::chrono::milliseconds(500);
 
 // Opening a pipe would wait for its writer.
@@ -48,7 +48,7 @@ std::jthread follow_config(const std::string& path, const std::string& text, con
                        writes = std::make_unique<FileWrites>(path), &inbox,
                        &metrics](const std::stop_token& stop) mutable {
     while (sleep_for(kConfigLookPause, stop)) {
-      // Asked on both sides of the reading, as the writer may begin or end during it.
+      // Checked before and after the read, as the writer may begin or end during the read.
       const bool was_unfinished = writes->unfinished();
       ConfigChanges::Text latest = is_stream(path)
                                        ? std::unexpected(path + ": it is no longer a regular file")

@@ -8,9 +8,9 @@
 
 namespace slicepack {
 
-// Starts a thread that reads the configuration file again and again, and hands each change to the
-// engine and the metrics. `config` is in force, and was read from `text`. A pipe can be read only
-// once, so for that, or for no path, it starts none.
+// Starts a thread that polls the configuration file, and hands each change to the engine and the
+// metrics. `config` is in force, and was read from `text`. No thread is started for an empty path,
+// or for a pipe, which can be read only once.
 std::jthread follow_config(const std::string& path, const std::string& text, const Config& config,
                            Inbox& inbox, Metrics& metrics);
 

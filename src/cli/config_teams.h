@@ -7,7 +7,8 @@
 
 namespace slicepack {
 
-// The configuration's `teams`, with the default team if there are any. Throws document::Error.
+// The configuration's `teams`. Unless there are none, the default team is among them. Throws
+// document::Error.
 std::vector<Team> read_teams(const document::Field& teams);
 
 }  // namespace slicepack

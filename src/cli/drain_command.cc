@@ -54,7 +54,7 @@ std::expected<DrainPlan, Failure> read_plan(const UserCluster& cluster, const Dr
   return *std::move(plan);
 }
 
-// The Eviction API judges one pod at a time, so it would let a budget run out within a gang.
+// The Eviction API judges one pod at a time, so a budget could run out partway through a gang.
 Step check_budgets(Client& client, const DrainPlan& plan) {
   std::set<std::string> namespaces;
   for (const DrainPlan::Victim& victim : plan.victims)
@@ -152,18 +152,21 @@ Step evict_whole(Client& client, const DrainPlan::Victim& victim,
           left.front().name, done.error().describe(), victim.title, left.size(),
           count_of(std::ssize(victim.pods), "pod")));
     }
-    // Until its first pod has gone, the gang is whole. After that, one pod must not spare the rest.
+    // Until its first pod has gone, the gang is whole. After that, a pod that cannot be evicted
+    // must not hold up the rest.
     if (left.size() < victim.pods.size()) std::ranges::rotate(left, left.begin() + 1);
     std::this_thread::sleep_for(backoff.next());
   }
   return {};
 }
 
-// For `explain` and `kubectl describe`. The user need not have the right.
+// Writes an event for `explain` and `kubectl describe`. The drain goes on if the user may not
+// create events.
 void announce_drain(Client& client, const DrainPlan::Victim& victim, const std::string& slice,
                     Time now) {
   const Pod& pod = victim.pods.front();
-  // The scheduler tells of the same pod at the same moment, and numbers from whole milliseconds.
+  // The offset avoids the scheduler's event about this pod, which comes at the same moment and is
+  // numbered from whole milliseconds.
   const uint64_t serial = std::chrono::nanoseconds(now.time_since_epoch()).count() + 250'000;
   write_workload_event(client,
                        {.pod = pod.ref,
@@ -187,8 +190,8 @@ Output undo_drain(Client& client, const SliceStatus& slice, WriteMode mode) {
   return done.transform([] { return std::string(); });
 }
 
-// Cordons the slice, and returns what is on it then: a gang may have started since the first look.
-// If that cannot be evicted, the cordons are lifted again.
+// Cordons the slice, and returns a fresh plan: a gang may have started since the first plan. If the
+// fresh plan's victims cannot be evicted, the new cordons are lifted again.
 std::expected<DrainPlan, Failure> close_slice(const UserCluster& cluster, const DrainFlags& flags,
                                               const SliceStatus& slice) {
   Client& client = *cluster.client;

@@ -62,7 +62,8 @@ std::set<std::string> evict_through_owners(Client& client, const Config& config,
   if (!config.suspend_victims) return going;
   const std::string message = fmt::format("evicted to drain slice {}", plan.slice.name);
   for (const DrainPlan::Owner& owner : plan.owners) {
-    // The Eviction API would set the condition. A user without that right still drains.
+    // Sets DisruptionTarget, as the Eviction API would. A user who may not set that condition can
+    // still drain.
     for (const PodRef& pod : owner.pods)
       carry_out(client, drain_mark(pod, message, wall_clock()), {});
     if (!ask(client, config, plan, owner)) continue;

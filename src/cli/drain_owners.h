@@ -9,8 +9,9 @@
 
 namespace slicepack {
 
-// Has the victims' own controllers delete them where that can be done, so that they count no
-// failure. The scheduler resumes what this suspends. Returns the UIDs of the pods that are going.
+// Where possible, has the victims' own controllers delete the pods, so that the controllers count
+// no failure. The scheduler resumes the workloads that this suspends. Returns the UIDs of the pods
+// that are going.
 std::set<std::string> evict_through_owners(Client& client, const Config& config,
                                            const DrainPlan& plan);
 

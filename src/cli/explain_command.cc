@@ -26,7 +26,7 @@ struct ExplainFlags : UserFlags {
 
 // One thing that the target may mean.
 struct Target {
-  std::string ns;  // Empty if the target names none, and no flag does.
+  std::string ns;  // Empty if neither the target nor a flag names a namespace.
   WorkloadName workload;
 };
 
@@ -64,7 +64,8 @@ bool shows_anything(Client& client, const std::string& ns) {
   });
 }
 
-// For a name that was a pod's, a gang's or only the start of one.
+// Adds the stories of the workloads that own the pods found. Needed if the name was a pod's, a
+// gang's, or only a prefix.
 void add_stories_above(Client& client, const Snapshot& all, Snapshot& found) {
   constexpr size_t kMostWorkloads = 6;
   std::set<std::string_view> uids;

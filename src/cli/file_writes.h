@@ -13,8 +13,8 @@ class FileWrites {
   FileWrites& operator=(const FileWrites&) = delete;
   ~FileWrites();
 
-  // Whether it has been written to, and not closed since. False where the kernel does not tell, as
-  // for a writer on another machine.
+  // Whether the file has been written to, and not closed since. False where the kernel does not
+  // tell, as for a writer on another machine.
   bool unfinished();
 
  private:
@@ -22,7 +22,7 @@ class FileWrites {
 
   const std::filesystem::path path_;
   const int inotify_;
-  int folder_ = -1;   // The watch on the folder in which the path ends up.
+  int folder_ = -1;   // The inotify watch on the file's folder, after following links.
   std::string name_;  // The file's name there.
   bool unfinished_ = false;
 };

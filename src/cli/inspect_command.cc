@@ -19,7 +19,7 @@ void keep_namespace(Snapshot& snapshot, const std::string& ns) {
   std::erase_if(snapshot.singles, [&](const PodStatus& pod) { return pod.ref.ns != ns; });
   if (!snapshot.usage) return;
   std::erase_if(*snapshot.usage, [&](const ChipUsage& usage) { return usage.ns != ns; });
-  // Without rows of its own, a namespace's team is not known here.
+  // The namespace's team is known here only from its usage rows, so without any, all teams stay.
   if (snapshot.usage->empty()) return;
   std::erase_if(snapshot.teams, [&](const TeamTotal& total) {
     return total.chips.team != snapshot.usage->front().team;
@@ -38,7 +38,7 @@ std::expected<Snapshot, Failure> read_allowed(const UserCluster& cluster, const 
   return snapshot;
 }
 
-// The same for a command that has nothing to show without the scheduler's report.
+// Like read_allowed, but fails if the user may read only a namespace that has no TenantReport.
 std::expected<Snapshot, Failure> read_totals(const UserCluster& cluster, const UserFlags& flags) {
   auto snapshot = read_allowed(cluster, flags, std::nullopt);
   if (!snapshot || snapshot->usage) return snapshot;

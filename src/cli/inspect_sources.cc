@@ -75,7 +75,7 @@ void list_kind(Client& client, const CatalogResource& resource, const std::strin
   }
 }
 
-// Of the kinds that these pods name. One that cannot be listed is done without.
+// Lists the kinds of workload that own these pods. A kind that cannot be listed is skipped.
 void list_workloads(Client& client, const Config& config, const std::vector<Pod>& pods,
                     const std::string& ns, CatalogSnapshot& catalog) {
   std::set<WorkloadKind> kinds;
@@ -155,7 +155,8 @@ std::expected<std::vector<Pod>, Failure> list_pods(Client& client, const std::st
 
 std::expected<std::vector<Remark>, ApiReply> list_events(Client& client, const std::string& ns,
                                                          const std::string& selector) {
-  // Times are in whole seconds; the name ends in the nanosecond, in hexadecimal.
+  // An event's time is in whole seconds, so ties are broken by the end of its name, which is the
+  // nanosecond in hexadecimal.
   std::vector<std::pair<std::string, Remark>> events;
   const auto add = [&](Json event) {
     const auto text = [](Json value) { return std::string(value.text()); };
@@ -170,7 +171,8 @@ std::expected<std::vector<Remark>, ApiReply> list_events(Client& client, const s
                   .kind = text(subject["kind"]),
                   .notice = notice_in(annotations),
                   .tenant_report = std::string(annotations.get(kTenantReportKey))};
-    // The newer API has other fields. kube-scheduler uses it for pods, and goes by our name.
+    // The events.k8s.io API has other fields. Its events about pods are skipped: kube-scheduler
+    // writes those, under slicepack's name.
     if (!remark.time && remark.kind != "Pod") {
       remark.source = text(event["reportingComponent"]);
       remark.time = parse_timestamp(event["eventTime"].text());

@@ -22,23 +22,23 @@ std::expected<UsageReport, Failure> ask_for_usage(const std::string& server, Tim
 
 std::expected<std::vector<Node>, Failure> list_nodes(Client& client);
 std::expected<std::vector<Pod>, Failure> list_pods(Client& client, const std::string& ns);
-// Only the kinds that something looks up.
+// Lists only the kinds that these nodes and pods, or the configuration, need.
 CatalogSnapshot list_catalog(Client& client, const Config& config, const std::vector<Node>& nodes,
                              const std::vector<Pod>& pods);
-// Those that the field selector picks, oldest first.
+// The events that match the field selector, oldest first.
 std::expected<std::vector<Remark>, ApiReply> list_events(Client& client, const std::string& ns,
                                                          const std::string& selector);
 
-// Lists nodes, pods, and the scheduler's events in `events_ns` if that is given. Events that cannot
-// be read are done without, with a warning.
+// Lists nodes, pods, and the scheduler's events in `events_ns` if that is given. If the events
+// cannot be read, logs a warning and goes on.
 std::expected<Snapshot, Failure> read_cluster(const UserCluster& cluster,
                                               const std::optional<std::string>& events_ns);
 
-// The same for a user who may read only `ns`.
+// Like read_cluster, for a user who may read only `ns`.
 std::expected<Snapshot, Failure> read_namespace(const UserCluster& cluster, const std::string& ns);
 
-// Asks the controllers of `incomplete` gangs why pods are missing, and has the reasons in `shown`
-// say so.
+// Asks the controllers of `incomplete` gangs why pods are missing, and puts the answers into the
+// reasons in `shown`.
 void add_holdups(Client& client, const std::vector<StatusSummary>& incomplete, Snapshot& shown);
 
 }  // namespace slicepack

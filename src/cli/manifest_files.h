@@ -9,7 +9,8 @@
 namespace slicepack {
 
 struct ManifestFiles {
-  // Files, "-" for standard input, or folders, whose .yaml, .yml and .json files are read by name.
+  // Files, "-" for standard input, or folders. A folder's .yaml, .yml and .json files are read in
+  // order of name.
   std::vector<std::string> paths;
   bool recursive = false;
   std::string ns = "default";

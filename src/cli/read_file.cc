@@ -27,7 +27,8 @@ std::expected<std::string, std::string> read_bounded_file(const std::string& pat
     return std::unexpected(fmt::format("{}: the file is over {} bytes long", path,
                                        format_amount("memory", static_cast<int64_t>(limit))));
   };
-  // A pipe has no size, and a file may grow. Pieces spare them a buffer that doubles as it fills.
+  // A pipe has no size, and a file may grow. Reading in pieces avoids a buffer that doubles as it
+  // fills.
   size_t piece_size = size_t{1} << 20;
   struct stat facts{};
   if (fstat(fileno(file.get()), &facts) == 0 && S_ISREG(facts.st_mode)) {

@@ -19,7 +19,7 @@ bool may_be_suspended(WorkloadKind kind) {
   return kind == WorkloadKind::kJob || kind == WorkloadKind::kJobSet || is_kubeflows(kind);
 }
 
-// A failure with one kind or workload does not keep the others suspended.
+// After a failure with one kind or workload, the others are still resumed.
 Output resume_victims(const UserFlags& flags) {
   const auto cluster = open_cluster(flags);
   if (!cluster) return std::unexpected(cluster.error());

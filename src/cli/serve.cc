@@ -41,7 +41,7 @@ int fail(int code, std::string_view error) {
   return code;
 }
 
-// Threads inherit the mask, so this comes before any is started.
+// Threads inherit the signal mask, so call this before starting any thread.
 sigset_t block_signals() {
   sigset_t signals;
   sigemptyset(&signals);
@@ -116,8 +116,8 @@ int run(const ServeOptions& options, const Config& config, const std::string& co
   int received = 0;
   while (sigwait(&signals, &received) == 0 && received == SIGHUP)
     log::info("SIGHUP is not needed: the configuration file is read whenever it changes");
-  // Whatever hangs from here on, such as a credential plugin, the process ends in time. As process
-  // 1 of a container it needs a handler for that.
+  // The alarm ends the process in time, whatever hangs from here on, such as a credential plugin.
+  // PID 1 of a container ignores a signal that has no handler.
   std::signal(SIGALRM, [](int /*signal*/) { std::_Exit(kExitFailure); });
   alarm(options.shutdown_grace.count() + 8);
   const size_t unfinished = runtime.finish(options.shutdown_grace);
@@ -130,7 +130,8 @@ int run(const ServeOptions& options, const Config& config, const std::string& co
 
 int serve(const ServeOptions& options) {
 #ifdef M_ARENA_MAX
-  // glibc would keep eight heaps for each of the machine's cores, and a barrier would use them all.
+  // glibc would keep eight heaps for each of the machine's cores, and the threads of the bind calls
+  // at a barrier would use them all.
   mallopt(M_ARENA_MAX, 4);
 #endif
   const auto text = options.config_file.empty() ? "" : read_config_text(options.config_file);

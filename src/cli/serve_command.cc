@@ -13,7 +13,7 @@
 namespace slicepack {
 namespace {
 
-// The flags that need more reading than CLI11 gives them.
+// The flags that need more parsing than CLI11 does.
 struct Flags {
   ServeOptions options;
   std::string listen = "127.0.0.1:8888";

@@ -37,7 +37,7 @@ HttpReply verdict(bool good, std::string_view otherwise) {
 
 }  // namespace
 
-// Each copies what it needs under the lock, and formats it afterwards.
+// Each route copies what it needs under the engine's lock, and formats the reply afterwards.
 std::vector<Route> status_routes(Runtime& runtime) {
   const auto page = [] {
     return HttpReply{.body = std::string(status_page()),
@@ -66,7 +66,7 @@ std::vector<Route> status_routes(Runtime& runtime) {
   return {get("/", page), get_shared("/api/v1/slices", slices), get_shared("/api/v1/gangs", gangs)};
 }
 
-// A standby counts nothing, so it reads what the leader has stored.
+// A standby counts no usage, so it reads what the leader has stored.
 Route usage_route(Runtime& runtime, Client& client, state::Location state) {
   const auto refuse = [](int status, std::string_view error) {
     return HttpReply{.status = status,

@@ -10,8 +10,8 @@
 namespace slicepack {
 namespace {
 
-// Any tenant could make a ConfigMap of that name, so another namespace's counts only if it is the
-// only one.
+// Any tenant could make a ConfigMap of that name, so a match in another namespace counts only if it
+// is the only match in the cluster.
 std::expected<state::Location, Failure> search_for_state(Client& client, const std::string& name) {
   std::vector<std::string> namespaces;
   const auto listed = client.list(

@@ -16,7 +16,7 @@ namespace {
 
 constexpr std::ptrdiff_t kEventsInAStory = 10;
 
-// A controller writes one of these for every pod.
+// A controller writes these events for every pod.
 bool is_routine(const Remark& event) {
   return event.reason == "SuccessfulCreate" || event.reason == "SuccessfulDelete";
 }

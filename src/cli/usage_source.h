@@ -10,8 +10,8 @@
 
 namespace slicepack {
 
-// Adds the archive beside `state` to the `accounts` that the leader has. Time() for `since` is from
-// the first day that is kept.
+// Adds the archived usage, which is stored beside `state`, to the leader's `accounts`. A `since` of
+// Time() means the first day that is kept.
 std::expected<UsageReport, std::string> read_usage(Client& client, const state::Location& state,
                                                    const state::Usage& accounts, Time since,
                                                    Time until, Time now);

@@ -15,7 +15,8 @@
 namespace slicepack {
 namespace {
 
-// From the chart's ConfigMap. Only one namespace is searched, as any tenant could make such a map.
+// From the chart's ConfigMap. Only one namespace is searched, as any tenant could forge that
+// ConfigMap.
 std::optional<Config> installed_config(Client& client, const UserFlags& flags) {
   const std::string path =
       with_query(fmt::format("/api/v1/namespaces/{}/configmaps", url_escape(flags.install_ns)),

@@ -31,7 +31,7 @@ struct UserFlags {
 
 // How to reach the cluster, and which slicepack is meant.
 void add_cluster_flags(CLI::App& command, UserFlags& flags);
-// The same, with --server as the other source, and --output.
+// The cluster flags, --server as the other source, and --output.
 void add_report_flags(CLI::App& command, UserFlags& flags,
                       const std::vector<std::string>& formats = {"table", "json"});
 void add_namespace_flags(CLI::App& command, UserFlags& flags, const std::string& description);
@@ -55,10 +55,10 @@ int print_output(const Output& output);
 // The cluster, with the user's own rights.
 struct UserCluster {
   std::unique_ptr<Client> client;
-  Config config;            // From --config, or else the installed one if it can be read.
-  bool has_config = false;  // It is not just the default.
+  Config config;            // From --config, or else the installed configuration if readable.
+  bool has_config = false;  // `config` was found, and is not just the default.
   state::Location state;
-  bool is_state_named = false;  // By --state. Otherwise it may be in another namespace.
+  bool is_state_named = false;  // By --state. Otherwise the state may be in another namespace.
 };
 
 std::expected<UserCluster, Failure> open_cluster(const UserFlags& flags);

@@ -16,7 +16,8 @@ namespace {
 constexpr Clock::duration kShortestLookPause = std::chrono::seconds(1);
 constexpr Clock::duration kShortestTenantPause = std::chrono::seconds(2);
 constexpr Clock::duration kLongestLookPause = std::chrono::seconds(30);
-// In a large cluster the pause grows, so that looks hold the engine's lock for 1% of the time.
+// In a large cluster the pause grows, so that reading the status holds the engine's lock for 1% of
+// the time.
 constexpr int kPausePerLook = 100;
 
 void follow_up(const ServingParts& parts, const Inquiries::Inquiry& inquiry, const TermPtr& term,
@@ -36,7 +37,7 @@ void follow_up(const ServingParts& parts, const Inquiries::Inquiry& inquiry, con
                       term);
 }
 
-// Returns how long that held the engine's lock.
+// Returns how long the read held the engine's lock.
 Clock::duration read_fleet_facts(Runtime& runtime, FleetFacts& facts) {
   return runtime.read_in_pieces([&facts](const Engine& engine) -> Reading {
     facts.teams = engine.teams();
@@ -56,7 +57,7 @@ void report_to_workloads(const ServingParts& parts, const Config& config,
   Inquiries inquiries;
   TermPtr term;
   for (Clock::duration pause = kShortestLookPause; sleep_for(pause, stop);) {
-    // Another replica may have said something else since our last term.
+    // Another replica may have rewritten the events since this replica last led.
     if (TermPtr present = parts.watch.standing().term; present != term) {
       term = std::move(present);
       board.emplace(config.assemble_timeout);

@@ -16,9 +16,9 @@ struct ServingParts {
   Runtime& runtime;
 };
 
-// Until it is stopped, keeps the events on waiting workloads and the tenants' reports fresh, and
-// tells the engine what their controllers say. It works beside the engine, so that a queue that
-// moves costs that nothing.
+// Until stopped, keeps the tenants' reports and the events on waiting workloads fresh, and tells
+// the engine what those workloads' controllers say. Runs outside the engine, so that changes in the
+// queue cost the engine no extra work.
 void report_to_workloads(const ServingParts& parts, const Config& config,
                          const std::stop_token& stop);
 

@@ -14,7 +14,8 @@ void check_key(const Value& key) {
   if (!key.is_scalar()) {
     throw Error{key.line, "a key must be text; if this is a {{ template }}, render it first"};
   }
-  // Text copied from a web page. YAML takes these for letters, which would hide the field.
+  // These spaces come with text copied from a web page. YAML reads them as letters, which would
+  // hide the field.
   for (const std::string_view blank : {"\u00A0", "\u200B", "\u202F", "\u3000", "\uFEFF"}) {
     if (!key.quoted && key.text.contains(blank)) {
       throw Error{key.line, fmt::format("the key {} holds a non-breaking or invisible space; "

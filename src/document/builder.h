@@ -24,8 +24,8 @@ class Builder {
   void close();
   void alias(Anchor anchor, int line);
 
-  // Drops the unfinished document, so that it can be read again. False if it is too late, as some
-  // of its items have been taken.
+  // Drops the unfinished document, so that it can be read again. False if that is too late, because
+  // Options::take_item has taken some of its items.
   bool rewind();
   // The documents that are not empty.
   std::vector<Value> finish() { return std::move(documents_); }

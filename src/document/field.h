@@ -28,7 +28,7 @@ class Field {
   [[nodiscard]] std::vector<Field> items() const;
   // Refuses any other key, and suggests the nearest.
   void allow_only(const std::vector<std::string_view>& keys) const;
-  // Refuses only what looks like a slip for one of these, in a map that may have many other keys.
+  // Refuses only what looks like a typo for one of `keys`, in a map that may have many other keys.
   void refuse_slips(const std::vector<std::string_view>& keys) const;
   // This field, which must be present.
   [[nodiscard]] Field required() const;

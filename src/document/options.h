@@ -25,10 +25,11 @@ struct Options {
   size_t max_alias_bytes = size_t{64} << 20;
   // Leaves repeated keys in their map, for a reader that minds them only in the fields it uses.
   bool keep_repeated_keys = false;
-  // Offered each element of a document's top-level `items` as soon as it is complete. If it returns
-  // true, the element is left out of the tree, so a list of any length takes little memory.
+  // Called with each element of a document's top-level `items` as soon as the element is complete.
+  // Returning true leaves the element out of the tree, so a list of any length takes little memory.
   std::function<bool(Value& item)> take_item;
-  // If set, it gets each document as soon as it is complete, and the result holds none.
+  // If set, called with each document as soon as that is complete. The result then has no
+  // documents.
   std::function<void(Value& document)> take_document;
 };
 

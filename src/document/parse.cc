@@ -40,7 +40,7 @@ std::string normalize(std::string_view text) {
   std::string result;
   result.reserve(text.size() + 8);
   for (int line = 1; !text.empty(); ++line) {
-    // Files that were joined with `cat` have a mark at the start of each.
+    // Files that were joined with `cat` have a byte order mark at the start of each.
     while (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
     const auto is_control = [](unsigned char c) { return c < 0x20 && c != '\t'; };
     const size_t length = std::ranges::find_if(text, is_control) - text.begin();

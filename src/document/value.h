@@ -29,9 +29,10 @@ struct Value {
   // Null if the key is absent or this is no map.
   [[nodiscard]] const Value* find(std::string_view key) const;
   [[nodiscard]] Value* find(std::string_view key);
-  // A null value in those cases, so that look-ups chain: pod["metadata"]["name"].text.
+  // A null value where find() fails, so that look-ups chain: pod["metadata"]["name"].text.
   const Value& operator[](std::string_view key) const;
-  // The value under `key`, added as null if absent. This must be a map, or null to become one.
+  // The value under `key`, added as null if absent. `*this` must be a map, or null, which becomes a
+  // map.
   Value& ensure(std::string_view key);
 
   // true or false, also spelled yes, no, on, off, y or n in any case, as Kubernetes' YAML allows.

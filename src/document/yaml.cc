@@ -15,7 +15,7 @@ namespace {
 
 constexpr std::string_view kStandardTag = "tag:yaml.org,2002:";
 
-// What pasted text brings along.
+// Mistakes that come with pasted text, each with its error message.
 constexpr std::array<std::pair<std::string_view, std::string_view>, 3> kSlips{{
     {":\u00A0", "a non-breaking space follows the colon; retype it as an ordinary space"},
     {"```", "this is a Markdown code fence; remove it"},
@@ -72,7 +72,7 @@ class YamlEvents : public YAML::EventHandler {
     const int lines = static_cast<int>(std::ranges::count(text_, '\n')) - 1;
     const int line = std::min(error.mark.line + 1, lines);
     const std::string_view source = line_at(error.mark);
-    // The parser stumbles over these only on a later line.
+    // The parser fails on these mistakes only on a later line.
     const std::string_view seen = text_.substr(0, source.end() - text_.begin());
     for (const auto& [slip, cause] : kSlips) {
       const size_t at = seen.rfind(slip);

@@ -58,7 +58,7 @@ void Engine::retain_pods(const std::unordered_set<std::string>& uids, Time now) 
   at(now).take_departures();
   for (const engine::PodRecord* record : router_->cache.pods_other_than(uids)) {
     router_->workloads.restarts.note_unlisted(*record);
-    // One that came in a call may be newer than the list.
+    // A pod that only a call from kube-scheduler has shown may be newer than the list.
     router_->remove_pod(*record, /*tombstone=*/!record->pending || record->pending->confirmed);
   }
 }

@@ -34,16 +34,17 @@ class Router;
 class Engine {
  public:
   explicit Engine(Config config);
-  // Others may use the classifier meanwhile, to have a pod's annotations parsed before it comes.
+  // Other threads may share the classifier, to parse a pod's annotations before the engine gets the
+  // pod.
   Engine(Config config, std::shared_ptr<Classifier> classifier);
   ~Engine();
 
   void set_mode(Mode mode, Time now);
   [[nodiscard]] Mode mode() const;
-  // Takes over the settings that Config::reload names. The others stay as they are.
+  // Applies the settings that Config::reload names. The other settings stay as they are.
   void configure(const Config& config, Time now);
-  // Takes over what the last leader has stored. Call it in each term, once the cluster has been
-  // read, and before the engine first becomes active.
+  // Loads the state that the last leader stored. Call this in each term as leader, once the cluster
+  // has been read, and before the engine first becomes active.
   void restore(const state::State& stored, Time now);
 
   // The cluster, as list and watch show it. Pods include finished ones.
@@ -53,17 +54,17 @@ class Engine {
   void remove_pod(const std::string& uid, Time now);
   void put_budget(DisruptionBudget budget);
   void remove_budget(const std::string& ns, const std::string& name);
-  // After a fresh list: forgets every object that was not in it. Budgets are "NAMESPACE/NAME".
+  // After a fresh list: forgets every object that the list lacks. Budgets are "NAMESPACE/NAME".
   void retain_nodes(const std::unordered_set<std::string>& names);
   void retain_pods(const std::unordered_set<std::string>& uids, Time now);
   void retain_budgets(const std::unordered_set<std::string>& names);
-  // The same for the objects that rules look up. Until a kind is said to be watched, a missing
-  // object proves nothing, and pods that depend on the kind are not modelled.
+  // The objects that rules look up, such as volumes and claims. Until set_watched says that a kind
+  // is watched, a missing object proves nothing, and pods that depend on the kind are not modelled.
   void put_object(CatalogObject object);
   void remove_object(CatalogKind kind, const std::string& key);
   void retain_objects(CatalogKind kind, const std::unordered_set<std::string>& keys);
   void set_watched(CatalogKind kind, bool watched);
-  // The same for the objects that make pods. One that has ended is removed.
+  // The objects that make pods, such as Jobs. A workload that has ended is removed.
   void put_workload(WorkloadObject object, Time now);
   void remove_workload(const WorkloadRef& workload, Time now);
   void retain_workloads(WorkloadKind kind, const std::unordered_set<std::string>& keys, Time now);
@@ -77,7 +78,7 @@ class Engine {
                                             std::span<const std::string> nodes) const;
   // The reply comes as an Answer effect, perhaps much later.
   void bind(CallId call, const BindRequest& request, Time now);
-  // The caller has hung up.
+  // kube-scheduler has hung up on a bind call.
   void abandon(CallId call);
   // The indexes of the candidates that kube-scheduler may go on with.
   std::vector<size_t> preempt(const Pod& pod, std::span<const PreemptCandidate> candidates,
@@ -91,11 +92,12 @@ class Engine {
   void slice_created(const std::string& name, WriteResult result, const std::string& error,
                      Time now);
   void state_saved(WriteResult result, Time now);
-  // The days of usage before then are in the archive, and leave the state.
+  // The days of usage before `before` are now in the archive, so the state drops them.
   void usage_archived(Time before, Time now);
   void resume_done(const WorkloadRef& workload, Time now);
-  // Why this pod's gang lacks pods, as its controller shows; empty if it does not. The gang's
-  // reason says so until a member joins. Only with Config::reads_holdups.
+  // `holdup` is why the pod's gang lacks pods, as its controller shows; empty if the controller
+  // shows no cause. The gang's reason includes the holdup until a member joins. Only with
+  // Config::reads_holdups.
   void note_holdup(const std::string& uid, const std::string& holdup, Time now);
 
   // Brings plans and timers up to date, and hands over the effects that have built up.
@@ -104,11 +106,11 @@ class Engine {
 
   // Bindings that have begun and have no final result.
   [[nodiscard]] size_t bindings_in_progress() const;
-  // Whether a SaveState or a Resume has yet to be reported.
+  // Whether the result of a SaveState or a Resume has yet to be reported.
   [[nodiscard]] bool has_last_writes() const;
   // Whether the pod is among direct bindings that are under way, or expected in a moment.
   [[nodiscard]] bool is_binding_directly(const std::string& uid, Time now) const;
-  // Nominations that are being written, or wait their turn.
+  // Nominations that are being written, or are queued to be.
   [[nodiscard]] size_t nominations_in_progress() const;
 
   // All the work of planning so far. A step is about one look at one node.
@@ -127,34 +129,34 @@ class Engine {
   [[nodiscard]] std::vector<SliceStatus> slices() const;
   // By priority, then age. Gangs with no live member are left out.
   [[nodiscard]] std::vector<GangStatus> gangs() const;
-  // The same, at a cost that does not grow with their members' reasons.
+  // Like gangs(), but at a cost that does not grow with the members' reasons.
   [[nodiscard]] std::vector<StatusSummary> summaries() const;
   [[nodiscard]] Totals totals() const;
   // By team, namespace and accelerator.
   [[nodiscard]] std::vector<ChipUsage> usage() const;
-  // Those that have not ended, by start.
+  // The bookings that have not ended, by start.
   [[nodiscard]] std::vector<BookingStatus> bookings() const;
-  // Nothing unless this replica counts.
+  // The usage accounts. Empty unless this replica is counting usage.
   [[nodiscard]] state::Usage accounts() const;
   // As last configured.
   [[nodiscard]] std::vector<Team> teams() const;
-  // The cluster's, in no order. Empty if they are not watched.
+  // The cluster's namespaces, in no order. Empty if namespaces are not watched.
   [[nodiscard]] std::vector<std::string> namespaces() const;
   // Every reservation and hold.
   [[nodiscard]] std::vector<KeptRoom> kept_room() const;
 
-  // The views that grow with what tenants submit, for a driver that must answer calls meanwhile.
-  // Each fills an empty value. A pod or gang is as it was when its piece was read.
+  // The views that grow with what tenants submit, read in pieces so that a driver can answer calls
+  // in between. `into` must start empty. A pod or gang is as it was when its piece was read.
   [[nodiscard]] Reading read_pending_singles(std::vector<PodStatus>& into) const;
   [[nodiscard]] Reading read_gangs(std::vector<GangStatus>& into) const;
   [[nodiscard]] Reading read_summaries(std::vector<StatusSummary>& into) const;
   [[nodiscard]] Reading read_totals(Totals& into) const;
   [[nodiscard]] Reading read_usage(std::vector<ChipUsage>& into) const;
 
-  // For tests, right after a settle(). Throws std::logic_error with the rule that a room has
+  // For tests, right after a settle(). Throws std::logic_error with the invariant that a module has
   // broken.
   void check_invariants() const;
-  // The same, if planning every waiter afresh would change anything.
+  // Likewise for tests. Throws if planning every waiter afresh would change anything.
   void check_plan();
 
  private:

@@ -40,12 +40,12 @@ std::string_view name_of(Phase state);
 struct HostStatus {
   std::string name;
   ChipState state = ChipState::kFree;
-  std::string gang;       // NAMESPACE/NAME of the gang that has it, if any.
-  std::string fault;      // Why it is not usable, if it is not: "not ready".
-  std::string held_for;   // NAMESPACE/NAME of the waiter that holds it, if it is lent to `gang`.
+  std::string gang;       // NAMESPACE/NAME of the gang that has the host, if any.
+  std::string fault;      // Why the host is unusable, if so: "not ready".
+  std::string held_for;   // NAMESPACE/NAME of the waiter that lends the host to `gang`, if any.
   std::string pod;        // NAMESPACE/NAME of a pod that uses its chips, if no gang has it.
-  std::string suspicion;  // Why it is suspect, if it is: "2 outages".
-  std::optional<Time> down_at;        // When it is due for maintenance, or to be taken away.
+  std::string suspicion;  // Why the host is suspect, if so: "2 outages".
+  std::optional<Time> down_at;        // When the host is due for maintenance or removal.
   std::vector<std::string> bookings;  // The bookings that have chosen the host, by start.
   // A reserved host that is only kept for a workload which cannot start yet. `top` counts that
   // workload's chips as waiting.
@@ -64,23 +64,23 @@ struct SliceStatus {
   int usable_hosts = 0;
   std::vector<std::string> gangs;  // NAMESPACE/NAME
   std::vector<HostStatus> hosts;
-  bool cordoned = false;  // Every host is, so someone has taken it out on purpose.
+  bool cordoned = false;  // Every host is cordoned, so the slice is out of use on purpose.
 
-  // The first of its hosts' dates.
+  // The earliest `down_at` of the slice's hosts.
   [[nodiscard]] std::optional<Time> down_at() const;
-  // Those of all its hosts.
+  // The bookings that have chosen any of the slice's hosts.
   [[nodiscard]] std::vector<std::string> bookings() const;
 };
 
 struct PodStatus {
   PodRef ref;
-  std::string gang;   // The gang's name, if it is a member.
-  std::string node;   // Where it is bound or planned.
+  std::string gang;   // The gang's name, if the pod is a member.
+  std::string node;   // Where the pod is bound or planned.
   std::string slice;  // That node's slice, or the gang's sub-slice.
   bool bound = false;
-  std::string reason;      // Why it is not bound.
-  std::string path;        // How slicepack has bound it, if it has.
-  std::string unmodelled;  // Why only kube-scheduler can tell which nodes take it, if so.
+  std::string reason;      // Why the pod is not bound.
+  std::string path;        // How slicepack bound the pod, if it did.
+  std::string unmodelled;  // Why only kube-scheduler can tell which nodes take the pod, if so.
 };
 
 struct GangStatus {
@@ -104,12 +104,13 @@ struct GangStatus {
   std::string
       standing;  // "booked", "guaranteed" or "borrowed", if it has room and there are teams.
   std::optional<Time> started;
-  std::optional<Time> starts_by;  // If all that are in its way have declared their run times.
-  std::string topology;           // That it asks for, if any.
-  bool put_off = false;           // It is to be planned in a later turn.
-  bool spare = false;             // Its elastic set can do without it.
-  std::string booking;            // The one that it counts against, if it is booked.
-  // What may end its run, apart from a higher tier.
+  // Known only if the work in the gang's way has declared run times, or a booking covers the gang.
+  std::optional<Time> starts_by;
+  std::string topology;  // The topology that the gang asks for, if any.
+  bool put_off = false;  // Planning the gang is left to a later quantum.
+  bool spare = false;    // The gang's elastic set can do without this gang.
+  std::string booking;   // The booking that the gang counts against, if any.
+  // What may end the gang's run, apart from preemption by a higher tier.
   std::vector<std::string> notices;
   std::string id;  // Tells gangs of one name apart, such as those of a Deployment's revisions.
 };
@@ -131,9 +132,9 @@ struct ChipUsage {
 struct BookingStatus {
   Booking booking;
   bool has_started = false;
-  std::vector<std::string> slices;  // The names of those that are chosen for it.
-  int used = 0;                     // How many slices its team's gangs have under it.
-  std::string risk;                 // Why it may not be met, if so.
+  std::vector<std::string> slices;  // The names of the slices that are chosen for the booking.
+  int used = 0;                     // How many of the booked slices the team's gangs have.
+  std::string risk;                 // Why the booking may not be met, if so.
 };
 
 // Room that is kept for the unbound pods of one gang, gang set or single pod.
@@ -146,7 +147,8 @@ struct KeptRoom {
 
   Kind kind = Kind::kReservation;
   std::string owner;  // NAMESPACE/NAME
-  // Of one of the owner's live pods, and a bound one if any is. The last two kinds may have none.
+  // The UID of one of the owner's live pods, and of a bound pod if there is any. May be empty for a
+  // restart or relocation hold.
   std::string uid;
   std::vector<Spot> spots;  // One for each member, which need not exist yet.
   Tier tier;

@@ -7,17 +7,17 @@
 
 namespace slicepack {
 
-// What an incomplete gang's reason says until its controller has been asked. Its pods cannot tell a
-// workload that is too small from one whose other pods are on their way.
+// What an incomplete gang's reason says until its controller has been asked. The pods alone do not
+// show whether the workload is too small, or its other pods are on their way.
 inline constexpr std::string_view kAwaitingPods = "waiting for the other pods";
 
-// A gang without its members, and what leads to its workload.
+// A gang's status without its members, and the facts needed to find its workload.
 struct StatusSummary {
   GangStatus status;
-  Pod first;                 // Only its name, labels and controller.
+  Pod first;                 // The first member's name, labels and controller only.
   Time newest;               // When the last member was created.
-  std::string size_advice;   // As in Membership. It is right only if the workload is too small.
-  bool has_too_few = false;  // Its workload's own spec shows that.
+  std::string size_advice;   // As in Membership. Applies only if the workload is too small.
+  bool has_too_few = false;  // The workload's own spec asks for too few pods.
 
   [[nodiscard]] bool lacks_pods() const {
     return status.state != Phase::kRunning && status.present < status.size;

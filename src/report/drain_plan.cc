@@ -71,7 +71,7 @@ std::expected<DrainPlan, std::string> plan_drain(const Snapshot& view, const std
   std::set<std::string_view> hosts;
   for (const HostStatus& host : found->hosts) hosts.insert(host.name);
 
-  // Gangs may share a name, as the revisions of a Deployment do, so a gang goes by its position.
+  // Gangs may share a name, as the revisions of a Deployment do, so the key has the gang's index.
   using Key = std::pair<std::string, size_t>;
   std::unordered_map<std::string_view, Key> keys;
   for (size_t i = 0; i < view.gangs.size(); ++i) {

@@ -19,10 +19,10 @@ struct DrainPlan {
   struct Victim {
     std::string title;  // "gang ml/train"
     std::vector<Pod> pods;
-    int elsewhere = 0;  // Those that are bound outside the slice.
+    int elsewhere = 0;  // How many of the pods are bound outside the slice.
   };
 
-  // A workload, or one Job of a JobSet, that has no running pod but victims.
+  // A workload, or one Job of a JobSet, all of whose running pods are victims.
   struct Owner {
     WorkloadRef ref;
     bool is_child_job = false;
@@ -33,16 +33,16 @@ struct DrainPlan {
   SliceStatus slice;
   std::vector<Victim> victims;
   std::vector<Owner> owners;
-  std::vector<PodRef> strangers;  // Other schedulers' pods, which stay. No DaemonSet's is listed.
+  std::vector<PodRef> strangers;  // Other schedulers' pods, which stay. Omits DaemonSet pods.
 };
 
-// `view` is from view_from_outside, of the same pods.
+// `view` must come from view_from_outside, called with these `pods`.
 std::expected<DrainPlan, std::string> plan_drain(const Snapshot& view, const std::vector<Pod>& pods,
                                                  std::string_view slice,
                                                  std::string_view scheduler);
 
 // One line for each budget that all the victims together would exceed. As in the Eviction API, only
-// the pods that are `ready`, by UID, use one up.
+// ready pods count against a budget. `ready` has their UIDs.
 std::vector<std::string> exceeded_budgets(const DrainPlan& plan,
                                           const std::vector<DisruptionBudget>& budgets,
                                           const std::unordered_set<std::string>& ready);

@@ -58,7 +58,7 @@ Snapshot find(const Snapshot& all, std::string_view ns, std::string_view kind,
 
 Snapshot find_by_name(const Snapshot& all, std::string_view ns, std::string_view name,
                       std::string_view kind) {
-  // A scheduler's own status names no workload.
+  // The scheduler's status API names no workload, so no kind but Pod can be checked.
   if (all.mode && kind != "Pod") kind = "";
   Snapshot found = find(all, ns, kind, [&](std::string_view each) { return each == name; });
   if (!is_empty(found) || !kind.empty() || !all.stories.empty()) return found;

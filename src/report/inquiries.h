@@ -8,15 +8,16 @@
 
 namespace slicepack {
 
-// Decides whose controllers to read: once for a Job that waits, as it may have a deadline, and ever
-// more rarely for a gang that lacks pods.
+// Decides which gangs' controllers to read: once for a waiting Job, which may have a deadline, and
+// with back-off for a gang that lacks pods.
 class Inquiries {
  public:
   static constexpr size_t kPerReview = 5;
 
   struct Inquiry {
     const StatusSummary* gang;
-    bool first = false;  // No gang of its set has been asked about before.
+    // The first inquiry about the gang, and the gang speaks for its set, if any.
+    bool first = false;
   };
 
   // Takes every gang, at most once a second. The result points into `gangs`.

@@ -55,7 +55,7 @@ Family<Histogram>& histograms(Registry& registry, const std::string& name, const
 
 std::string word(auto state) { return std::string(name_of(state)); }
 
-// Every state gets a series, so that one which empties reads 0 rather than nothing.
+// Every state gets a series, so that an empty state reads 0 and does not vanish.
 void add_fleet(Registry& registry, const Totals& totals) {
   auto& slices = gauges(registry, "slices", "TPU slices.");
   for (const auto& [key, count] : totals.slices) {
@@ -218,7 +218,8 @@ struct Metrics::Families {
                               "Changes of the configuration file that were used.")
                          .Add({});
 
-  // For what follows the configuration file. A series must not be removed while it is counted.
+  // Guards what changes with the configuration file. A series must not be removed while it is being
+  // incremented.
   std::mutex mutex;
   std::vector<Team> teams;
   std::vector<std::string> awaiting_restart;

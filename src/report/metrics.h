@@ -17,7 +17,7 @@ namespace slicepack {
 // never that of a pod, gang, slice or node. Thread-safe.
 class Metrics final : public Observer {
  public:
-  // What the gauges show. It is read at each scrape, so they cannot drift from the engine.
+  // What the gauges show. Read at each scrape, so the gauges cannot drift from the engine.
   struct Snapshot {
     Totals totals;
     Time now;
@@ -43,7 +43,8 @@ class Metrics final : public Observer {
   void api_request(ApiVerb verb, int status);
   // The API server's minor version less kube-scheduler's. The series is absent until this is set.
   void set_version_skew(int minor_versions);
-  // The configuration file has changed. `config` is now in force, without the listed keys' changes.
+  // The configuration file has changed. `config` is now in force, except for the keys in
+  // `awaiting_restart`.
   void config_reloaded(const Config& config, std::span<const std::string_view> awaiting_restart);
   void config_rejected();
   void set_state_health(const state::Health& health);

@@ -18,7 +18,8 @@
 namespace slicepack {
 namespace {
 
-// The engine that has found the gangs knows no node, so its reasons are worth nothing here.
+// Replaces the local engine's states and reasons with what the scheduler's events say. The local
+// engine has found the gangs, but knows no node, so its own reasons are useless.
 class Correction {
  public:
   Correction(const Snapshot& view, const std::vector<Pod>& pods) {
@@ -78,7 +79,7 @@ class Correction {
   }
 
  private:
-  // The latest notice, unless the pods show that it is out of date.
+  // The gang's latest notice, unless the pods show that the notice is out of date.
   [[nodiscard]] std::optional<Notice> told(const GangStatus& gang, bool started) const {
     const Notice* notice = nullptr;
     if (const auto own = of_gangs_.find(&gang); own != of_gangs_.end()) notice = own->second;

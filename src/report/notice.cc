@@ -19,7 +19,7 @@ constexpr std::string_view kNoticeStart = "status.slicepack.io/starts-by";
 
 }  // namespace
 
-// Every key is always there, as a patch would leave an old value in place of a missing one.
+// Every key is always written, as a patch that omits a key would leave its old value.
 Labels to_annotations(const Notice& notice) {
   return {{kNoticePod, notice.pod_uid},
           {kNoticeState, name_of(notice.state)},

@@ -11,8 +11,8 @@ namespace slicepack {
 // Well within the hour for which a cluster keeps events by default.
 inline constexpr Duration kEventRenewalTime = std::chrono::minutes(20);
 
-// What the scheduler says of a gang that does not run whole. It travels in an event's annotations,
-// for users who may read nothing outside their namespace.
+// What the scheduler says of a gang that does not run whole. A notice travels in an event's
+// annotations, for users who may read nothing outside their namespace.
 struct Notice {
   std::string pod_uid;  // Of a member.
   Phase state = Phase::kWaiting;
@@ -24,10 +24,10 @@ struct Notice {
 };
 
 Labels to_annotations(const Notice& notice);
-// Nothing for any other event's.
+// Nothing if the annotations carry no notice.
 std::optional<Notice> notice_in(const Labels& annotations);
 
-// Whether it has neither started nor been given room.
+// Whether a gang in this state has neither started nor been given room.
 bool is_waiter(Phase state);
 
 }  // namespace slicepack

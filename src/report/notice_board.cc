@@ -23,7 +23,7 @@ std::string board_key(const StatusSummary& gang) {
                      gang.first.controller ? gang.first.controller->uid : "");
 }
 
-// Empty while it passes from one state to another.
+// Empty if the gang needs no event, as while it passes from one state to another.
 std::string_view event_reason_for(const StatusSummary& gang) {
   const GangStatus& status = gang.status;
   if (status.state == Phase::kRunning) return "GangRunning";
@@ -44,7 +44,8 @@ AnnounceWorkload event_for(const StatusSummary& gang) {
                 .reason = status.reason,
                 .team = status.team,
                 .place_in_line = status.place_in_line};
-  // An estimate that moves with the clock should not be news at every look.
+  // Rounded, so that an estimate which moves with the clock does not rewrite the event at every
+  // review.
   if (status.starts_by)
     notice.starts_by = std::chrono::ceil<std::chrono::minutes>(*status.starts_by);
   std::string message =
@@ -78,7 +79,7 @@ bool NoticeBoard::is_due(const Entry& entry, const StatusSummary& gang, Time now
 
 std::vector<AnnounceWorkload> NoticeBoard::review(const std::vector<StatusSummary>& gangs,
                                                   Time now) {
-  // A set's first gang that does not run speaks for it.
+  // A set's event describes the set's first gang that is not running.
   std::map<std::string, const StatusSummary*> speakers;
   for (const StatusSummary& gang : gangs) {
     const StatusSummary*& speaker = speakers[board_key(gang)];
@@ -89,7 +90,8 @@ std::vector<AnnounceWorkload> NoticeBoard::review(const std::vector<StatusSummar
   std::vector<DueGang> due;
   for (const auto& [key, gang] : speakers) {
     Entry& entry = entries_[key];
-    // GangPlaced ends a wait, so only a gang that was said to be degraded is said to run.
+    // The GangPlaced event already ends a wait, so GangRunning follows only a notice that the gang
+    // was degraded.
     if (gang->status.state == Phase::kRunning &&
         (!entry.written || notice_in(entry.written->annotations)->state != Phase::kDegraded)) {
       entries_.erase(key);
@@ -110,7 +112,8 @@ std::vector<AnnounceWorkload> NoticeBoard::review(const std::vector<StatusSummar
       event.series = entry.written->series;
       event.count = entry.written->count + 1;
     } else {
-      // Other events are numbered upward from whole milliseconds, so half of one keeps these apart.
+      // Other events are numbered upward from whole milliseconds, so an offset of half a
+      // millisecond avoids their numbers.
       const uint64_t clock = std::chrono::nanoseconds(now.time_since_epoch()).count();
       event.series = last_series_ = std::max(last_series_ + 1, clock + 500'000);
     }

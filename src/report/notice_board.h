@@ -14,11 +14,11 @@ namespace slicepack {
 // set has one event, which is rewritten as its reason, place in line or start time changes.
 class NoticeBoard {
  public:
-  // Bounds on the writes: for one gang, and for all of them.
+  // Limits on the writes: for one gang, and for all gangs together.
   static constexpr Duration kRewriteTime = std::chrono::seconds(10);
   static constexpr size_t kEventsPerReview = 10;
 
-  // `assembly_time` is how long a started gang may lack pods before that is news.
+  // `assembly_time` is how long a started gang may lack pods before an event says so.
   explicit NoticeBoard(Duration assembly_time) : assembly_time_(assembly_time) {}
 
   // Takes every gang, at most once a second.
@@ -26,7 +26,7 @@ class NoticeBoard {
 
  private:
   struct Entry {
-    std::string reason;  // Of the event that is called for.
+    std::string reason;  // The event reason that the gang's state calls for.
     int present = 0;
     Time since;
     std::optional<AnnounceWorkload> written;

@@ -16,7 +16,8 @@ namespace {
 
 using Names = std::unordered_set<std::string>;
 
-// Labels that name a workload above the pod's own controller, each with its kind if it has one.
+// Labels that name a workload above the pod's own controller, each with the workload's kind if the
+// label implies a kind.
 constexpr auto kWorkloadLabels = std::to_array<std::pair<std::string_view, std::string_view>>(
     {{"jobset.sigs.k8s.io/jobset-name", "JobSet"},
      {"leaderworkerset.sigs.k8s.io/name", "LeaderWorkerSet"},
@@ -64,7 +65,7 @@ std::string last_word_on(const GangStatus& gang, const std::vector<Remark>& even
 
 void mark_not_acted_on(GangStatus& gang, const std::vector<Remark>& events) {
   if (gang.reason_code == "incomplete") {
-    // That is reason enough, and still is once the events have expired.
+    // Missing pods are reason enough, even after the events have expired.
     gang.state = Phase::kIncomplete;
   } else {
     gang.state = Phase::kWaiting;
@@ -136,11 +137,12 @@ Snapshot view_from_outside(Config config, std::vector<Node> nodes, const std::ve
                            std::vector<Remark> events, Time now, CatalogSnapshot catalog,
                            const state::State* stored) {
   const std::string scheduler = config.scheduler_name;
-  // What depends on how long the scheduler has watched is left to its events.
+  // Only the real scheduler knows how long things have lasted, so its events report what depends on
+  // that.
   config.preemption = false;
   if (config.relocate_after) config.relocate_after = std::chrono::days(1);
-  config.direct_binding = false;  // It would take waiting pods for bound.
-  config.reads_holdups = true;    // So it gives no advice that only a controller can confirm.
+  config.direct_binding = false;  // Or the engine would count waiting pods as bound.
+  config.reads_holdups = true;    // Omits advice that only a controller can confirm.
   Engine engine(std::move(config));
   for (Node& node : nodes) engine.put_node(std::move(node));
   engine.load_catalog(std::move(catalog));
@@ -181,7 +183,7 @@ Snapshot view_from_outside(Config config, std::vector<Node> nodes, const std::ve
 
   for (const Pod& pod : pods) {
     view.pods.push_back(describe(pod, engine, scheduler));
-    // Where it only repeats our own reason, the snapshot has that in full.
+    // Skips a message that only repeats slicepack's reason, which the snapshot has in full.
     const std::string& verdict = pod.unschedulable_message;
     if (pod.node.empty() && !verdict.empty() && !verdict.contains(kMessagePrefix)) {
       view.remarks.push_back({pod.ref, "kube-scheduler", "Unschedulable", verdict});

@@ -13,18 +13,18 @@
 
 namespace slicepack {
 
-// Works out what the scheduler sees from what anyone can read, with an engine whose effects are
-// thrown away. `events` are the scheduler's own, oldest first. Of the `stored` state it takes
-// bad hosts, booked slices and recent use.
+// Reconstructs the scheduler's view from the cluster's objects, with a local engine whose effects
+// are thrown away. `events` are the scheduler's own, oldest first. Only bad hosts, booked slices
+// and recent use are taken from the `stored` state.
 //
-// That engine knows nothing of back-off or preemption, and reserves room at once. So a gang shows
-// as reserved only if a member really is nominated; otherwise it waits, with the scheduler's last
-// word.
+// The local engine knows nothing of back-off or preemption, and reserves room at once. So a gang
+// shows as reserved only if a member really is nominated; otherwise the gang waits, and its reason
+// quotes the scheduler's latest event.
 Snapshot view_from_outside(Config config, std::vector<Node> nodes, const std::vector<Pod>& pods,
                            std::vector<Remark> events, Time now, CatalogSnapshot catalog = {},
                            const state::State* stored = nullptr);
 
-// Why that scheduler has nothing to do for this pod; empty if it has.
+// Why `scheduler` has nothing to do for the pod; empty if the pod is its to schedule.
 std::string why_not_ours(const Pod& pod, std::string_view scheduler);
 
 }  // namespace slicepack

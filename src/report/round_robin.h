@@ -15,8 +15,8 @@ struct DueGang {
   Time since;
 };
 
-// At most `most` of them, those that have been due for longest first. Namespaces take turns, so one
-// that has thousands of gangs delays no other.
+// At most `most` of the gangs, the longest due first. Goes round the namespaces, so a namespace
+// with thousands of gangs delays no other.
 inline std::vector<const StatusSummary*> round_robin(std::vector<DueGang> due, size_t most) {
   std::ranges::stable_sort(due, {}, &DueGang::since);
   std::map<std::string_view, size_t> rounds;

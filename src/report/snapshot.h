@@ -23,18 +23,19 @@ struct Remark {
   std::string tenant_report;  // A TenantReport as JSON, if the event carries one.
 };
 
-// What a workload's own object and events tell, also once it has no pod.
+// What a workload's own object and events say, even after its pods have gone.
 struct Story {
   std::string ns;
   std::string kind;
   std::string name;
-  std::string state;           // Such as "suspended". Empty if it is active, or cannot be read.
+  // Such as "suspended". Empty if the workload is active or unreadable.
+  std::string state;
   std::string warning;         // For a Job whose deadline runs.
   std::vector<Remark> events;  // Oldest first.
 };
 
 struct WorkloadName {
-  std::string kind;  // Empty is any.
+  std::string kind;  // Empty matches any kind.
   std::string name;
 };
 
@@ -58,7 +59,7 @@ struct Snapshot {
   bool is_of_namespace = false;
   std::vector<ShapeTotal> shapes;
 
-  // Only the cluster tells these.
+  // The fields below are filled only from the cluster, and not from the status API.
   std::vector<KnownPod> pods;             // Every pod, whatever its scheduler.
   std::vector<Remark> remarks;            // Oldest first.
   std::vector<StatusSummary> incomplete;  // The gangs that lack pods.

@@ -207,7 +207,7 @@ std::string text_at(const Json& object, const char* key) {
   return value.is_null() ? "" : value.get<std::string>();
 }
 
-// The value, up to `last`, that is spelled so.
+// The enumerator, up to `last`, whose name is the text at `key`.
 template <typename Enum>
 Enum enum_at(const Json& object, const char* key, Enum last) {
   const std::string name = text_at(object, key);

@@ -26,7 +26,7 @@ std::string age(Time since, Time now) {
   return span < 48h ? fmt::format("{}h", span / 1h) : fmt::format("{}d", span / 24h);
 }
 
-// Rounded up, as it is an upper estimate.
+// Rounded up, as the estimate is the latest start.
 std::string start_of(const GangStatus& gang, Time now) {
   if (!is_waiter(gang.state)) return "";
   if (!gang.starts_by) return "unknown";
@@ -55,7 +55,7 @@ std::string faults_of(const SliceStatus& slice) {
   return some_of(faults);
 }
 
-// Its gangs, and the pods that use chips outside any.
+// The slice's gangs, and the pods that use its chips outside any gang.
 std::string users_of(const SliceStatus& slice) {
   std::vector<std::string> users = slice.gangs;
   for (const HostStatus& host : slice.hosts) {

@@ -15,9 +15,10 @@ namespace slicepack {
 namespace {
 
 constexpr Duration kTenantMemory = std::chrono::days(1);
-// Keeps the event at about 50 kB. Gangs come by priority and age, so the last ones are left out.
+// Keeps the event at about 50 kB. Gangs come by priority and age, so the lowest and newest are left
+// out.
 constexpr size_t kMostStandings = 1000;
-// The same in every term, so that a new leader rewrites the event that its predecessor wrote.
+// A constant, so that a new leader rewrites the event that its predecessor wrote.
 constexpr uint64_t kReportSeries = 1;
 
 bool is_listed(const std::vector<Team>& teams, const std::string& ns) {
@@ -69,7 +70,8 @@ std::vector<AnnounceWorkload> TenantBoard::review(const FleetFacts& facts,
            (entry.active_at + kTenantMemory <= now && !is_listed(facts.teams, ns));
   });
 
-  // The longest overdue go first. A namespace's last gang still gets its end reported promptly.
+  // The longest overdue namespaces go first. A namespace is not idle until a write has followed its
+  // last activity, so the end of its last gang is reported promptly.
   std::multimap<Time, std::string> due;
   for (const auto& [ns, entry] : entries_) {
     const bool is_idle = entry.active_at < entry.written_at;

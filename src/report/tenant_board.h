@@ -17,11 +17,11 @@ struct FleetFacts {
   std::vector<ShapeTotal> shapes;
 };
 
-// Decides which events keep each tenant's report fresh. A namespace has one such event if a team
-// lists it, or if it has had a gang or used chips within a day.
+// Decides which events keep each tenant's report fresh. A namespace has one report event if a team
+// lists the namespace, or if the namespace has had a gang or used chips within a day.
 class TenantBoard {
  public:
-  // Limits on the writes: for one namespace with gangs, for one without, and for all of them.
+  // Limits on the writes: for a namespace with gangs, for an idle namespace, and for all together.
   static constexpr Duration kRewriteTime = std::chrono::seconds(10);
   static constexpr Duration kIdleRewriteTime = std::chrono::minutes(1);
   static constexpr size_t kEventsPerReview = 10;

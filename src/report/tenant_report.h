@@ -13,7 +13,8 @@ namespace slicepack {
 inline constexpr std::string_view kTenantReportKey = "status.slicepack.io/report";
 
 // What the scheduler tells the users of one namespace, who may read no node and no other namespace.
-// The report travels in an event, which they can read already. It names no other namespace or team.
+// The report travels in an event, which those users can already read, and names no other namespace
+// or team.
 struct TenantReport {
   std::string scheduler;
   std::vector<ChipUsage> usage;  // The namespace's own.

@@ -14,7 +14,7 @@ namespace {
 constexpr size_t kLongestWord = 330;
 constexpr size_t kLongestPrinted = 4000;
 
-// The end of a message is its advice, and that of a path is the file.
+// Keeps the end, where a message has its advice and a path has its file name.
 std::string without_middle(std::string_view text, size_t limit) {
   if (text.size() <= limit) return std::string(text);
   std::string_view end = text.substr(text.size() - (limit / 4));

@@ -13,8 +13,8 @@ std::string printable(std::string_view text);
 
 using Row = std::vector<std::string>;
 
-// Aligned columns, as kubectl prints them. Cells are made printable, and an empty one is "-".
-// Those before the last column are cut at the length of the longest valid name.
+// Aligned columns, as kubectl prints them. Cells are made printable, and an empty cell is "-".
+// Cells before the last column are cut at the length of the longest valid name.
 std::string format_table(std::vector<Row> rows, std::string_view indent = "");
 
 }  // namespace slicepack

@@ -22,7 +22,7 @@ std::vector<TeamTotal> team_totals(std::span<const Team> teams, std::span<const 
     for (const auto& [name, chips] : team.guaranteed) total_of(team.name, name).guaranteed = chips;
     for (const auto& [name, chips] : team.limit) total_of(team.name, name).limit = chips;
   }
-  // Only the team's settings have made rows so far.
+  // So far `totals` has only the rows that the teams' settings name.
   for (const ChipUsage& row : usage) {
     const auto whole = totals.find({row.team, row.resource});
     if (whole != totals.end() && row.accelerator != row.resource)

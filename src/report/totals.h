@@ -27,8 +27,9 @@ struct ShapeTotal {
 
 void add_chips(ChipUsage& total, const ChipUsage& row);
 
-// By team and accelerator. Each guarantee and limit has a row, and so has all other use. A row for
-// a resource that the team's settings name, such as google.com/tpu, counts all its accelerators.
+// By team and accelerator. Each guarantee and limit has a row, as does any other accelerator that a
+// team uses or waits for. If the team's settings name a resource, such as google.com/tpu, that row
+// counts all the resource's accelerators.
 std::vector<TeamTotal> team_totals(std::span<const Team> teams, std::span<const ChipUsage> usage);
 
 // By accelerator and topology.

@@ -23,8 +23,8 @@ using Hours = std::chrono::duration<double, std::ratio<3600>>;
 
 double hours_in(Duration time) { return Hours(time).count(); }
 
-// A spreadsheet keeps a cell as text if it starts with an apostrophe. One that starts with a letter
-// needs none, unless it is a truth value, or a month with numbers as in "mar-1".
+// A spreadsheet keeps a cell as text if the cell starts with an apostrophe. A cell that starts with
+// a letter needs no apostrophe, unless it is a truth value, or a month with numbers as in "mar-1".
 std::string csv_text(std::string_view text) {
   static const std::regex kValue(
       "true|false|(jan(uary)?|feb(ruary)?|mar(ch)?|apr(il)?|may|june?|july?|aug(ust)?|"

@@ -12,20 +12,22 @@
 namespace slicepack {
 
 struct UsageReport {
-  // The period that the rows cover. Usage is kept by day, so it may be wider than was asked for.
+  // The period that the rows cover. Usage is kept by day, so the period may be wider than was asked
+  // for.
   Time since;
   Time until;
   std::vector<state::UsageRow> rows;  // By team, namespace and accelerator.
 };
 
-// `days` are those that overlap the period. Without a `since`, it begins with the first of them.
-// It begins no earlier than what is kept.
+// `days` are the days that overlap the period. If `since` is Time(), the period begins with the
+// first of `days`. The period begins no earlier than the usage that is kept.
 UsageReport add_up(std::span<const state::UsageDay> days, Time since, Time until, Time now);
 
 // {"since": ..., "until": ..., "usage": [...]}
 std::string to_json(const UsageReport& report);
 std::expected<UsageReport, std::string> parse_usage_report(std::string_view json);
-// As RFC 4180 has it. A spreadsheet takes no name in it for a formula, number or date.
+// Follows RFC 4180. Names are escaped, so that a spreadsheet reads none as a formula, number or
+// date.
 std::string to_csv(const UsageReport& report);
 std::string to_table(const UsageReport& report);
 

@@ -16,12 +16,13 @@ using document::Field;
 using document::string_value;
 using document::Value;
 
-// Stands for the pod's own value of a label until its labels are final. No label can have it.
+// A placeholder for the pod's own value of a label, until the pod's labels are final. Not a valid
+// label value.
 constexpr std::string_view kOwnValue = "(own)";
-// The decoder wants a name, which a template lacks. The caller gives the real one.
+// The decoder wants a name, which a template lacks. The caller sets the real name.
 constexpr std::string_view kDraftName = "draft";
 
-// Copies each limit for which `wanted` holds to the requests, unless it is there already.
+// Copies each limit for which `wanted` holds to the requests, unless that request is already set.
 template <typename Wanted>
 void request_limits(Value& holder, Wanted wanted) {
   const Value limits = holder["resources"]["limits"];

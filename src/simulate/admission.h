@@ -20,9 +20,9 @@ struct Draft {
   Pod pod;
   bool has_priority = false;
   std::string priority_class;
-  // Constraints that it has and that only kube-scheduler evaluates: "runtime class".
+  // The pod's constraints that only kube-scheduler evaluates: "runtime class".
   std::vector<std::string_view> unevaluated;
-  // If not 0, it is created only once the pod that many places before it is bound.
+  // If not 0, this pod is created only once the pod that many places before it is bound.
   int behind_leader = 0;
   size_t bytes = 0;  // Roughly what a copy costs.
 };
@@ -32,10 +32,10 @@ Draft read_pod(const document::Field& pod);
 Node read_node(const document::Field& node);
 DisruptionBudget read_budget(const document::Field& budget, const std::string& ns,
                              const std::string& name);
-// Its metadata must have its name, and for a claim its namespace.
+// The object's metadata must have a name, and for a claim a namespace.
 CatalogObject read_catalog_object(CatalogKind kind, const document::Field& object);
 
-// Once the pod's name, UID and labels are final, fills them into its rules: matchLabelKeys,
+// Once the pod's name, UID and labels are final, fills them into the pod's rules: matchLabelKeys,
 // mismatchLabelKeys, and the claims of ephemeral volumes.
 void finish_rules(Pod& pod);
 
@@ -44,7 +44,7 @@ class PriorityClasses {
   void add(const document::Field& priority_class);
   // A snapshot has no PriorityClass objects, but its pods show the values.
   void learn_from(const Draft& admitted);
-  // Sets the priority if the draft has none. False if its class is unknown.
+  // Sets the priority if the draft has none. False if the draft's PriorityClass is unknown.
   bool apply(Draft& draft) const;
 
  private:

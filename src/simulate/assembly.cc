@@ -90,13 +90,13 @@ class Builder {
   }
 
  private:
-  // A node written by hand often leaves this out, and would then take no pod at all.
+  // A node written by hand often leaves out allocatable pods, and would then take no pod at all.
   void add_slots(Node& node, const std::string& subject) {
     node.allocatable.set(kPods, 110);
     remarks_.add("no allocatable pods given, so 110 are assumed", subject);
   }
 
-  // The scheduler reads such an object from its watch.
+  // Adds a workload's object, which the real scheduler would get from its watch.
   void add_owner(const std::string& ns, const Controller& owner, Value value) {
     const auto kind = workload_kind(owner.api_version, owner.kind);
     if (!kind) return;
@@ -111,7 +111,7 @@ class Builder {
   void expand(Object& object, const std::string& subject) {
     auto& [kind, value] = std::get<Workload>(object.content);
     const bool has_pods = origins_.contains(object.id());
-    // Its owner makes the same pods.
+    // The workload's owner, if it is in the input, expands to the same pods.
     const bool is_owned = ids_.contains(controller_id(object.ns, value));
     if (has_pods) {
       add_owner(object.ns,
@@ -125,7 +125,7 @@ class Builder {
 
     Expansion expansion(Field(value), object.kind, object.ns, object.name, allowance_);
     kind->expand(expansion);
-    // Its status is left out, as all its pods are new.
+    // The workload's status is left out, as all its pods are new.
     const auto [owner, spec] = expansion.pods_owner();
     Value fresh;
     fresh.ensure("metadata").ensure("annotations") = as_typed(value["metadata"]["annotations"]);

@@ -14,14 +14,16 @@ class Claims {
  public:
   explicit Claims(const std::vector<Object>& objects);
 
-  // A snapshot may have a pod's template and lack the claim that was made from it.
+  // Falls back to the claim's template if the input lacks the claim that was made from it, as a
+  // snapshot may.
   void settle(Pod& pod) const;
   // Without any ResourceSlice, devices other than TPUs are taken to be wherever the pod has room.
   void leave_out_unknown_devices(Pod& pod) const;
   // Whether all the pod's claims are in the input, and their devices are counted.
   [[nodiscard]] bool are_evaluated(const Pod& pod) const;
-  // If nothing in the input shows that devices are claimed, claims were simply left out of it.
-  // Otherwise a pod waits for one that is missing, as it would in a cluster.
+  // The kinds that count as fully listed. If nothing in the input shows that devices are claimed,
+  // claims were simply left out. Otherwise a pod waits for a missing claim, as it would in a
+  // cluster.
   [[nodiscard]] std::vector<CatalogKind> complete() const;
 
  private:

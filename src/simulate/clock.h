@@ -11,9 +11,9 @@
 // When a simulation takes place.
 namespace slicepack::simulate {
 
-// Just after the last pod was created or started, so that no pod has waited for longer than the
-// files show. With a `clock`, it is that time: the pods that state their start have run until
-// then, and the other pods' times are moved.
+// Returns the simulation's time. By default that is when the last pod was created or started, so
+// that no pod has waited for longer than the files show. With a `clock`, the time is `clock`: the
+// pods that state their start have run until then, and the other pods' times are shifted.
 Time set_clock(Scenario& scenario, std::optional<Time> clock);
 
 // A note for each of the first few dates on which slices or nodes are due to go down.

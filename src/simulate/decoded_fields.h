@@ -9,8 +9,8 @@ namespace slicepack::simulate {
 // A copy in which every scalar is a string, spelled as it was typed.
 document::Value as_typed(const document::Value& value);
 
-// Gives `checked` whatever else of `original` the decoder would read from a watch, and the fields
-// that it would find unknown.
+// Copies to `checked` the other fields of `original` that the decoder would read from a watch, and
+// the fields that the decoder would find unknown.
 void add_decoded_fields(const document::Value& original, protobuf::Schema schema,
                         document::Value& checked);
 

@@ -25,7 +25,7 @@
 namespace slicepack::simulate {
 namespace {
 
-// The engine takes this long at most to gather the news of a large gang's end.
+// The longest that the engine takes to gather the pod deletions when a large gang ends.
 constexpr Duration kDepartureTime = std::chrono::milliseconds(100);
 
 // Plays kube-scheduler and the API server.
@@ -69,7 +69,8 @@ class Driver {
   void submit() { work_from(std::exchange(submitted_, queue_.size())); }
 
   // Goes on until nothing more can be placed. Time passes only while a gang that will never start
-  // holds room, so that it lets go, others get the room, and it gets its reason.
+  // has a reservation, so that the reservation times out, other gangs get the room, and that gang
+  // gets its reason.
   void finish() {
     const size_t most_waits = 64 + (4 * queue_.size());
     for (size_t waits = 0; waits < most_waits; ++waits) {
@@ -156,10 +157,11 @@ class Driver {
     return leader->node.empty() ? leader : nullptr;
   }
 
-  // A member that is accepted can be what another's turn waits for. Each pod counts once or twice.
+  // Accepted members count as progress, as a later wave may wait for them. Each pod counts once or
+  // twice.
   [[nodiscard]] size_t progress() const { return bound_ + accepted_ + evictions_.size(); }
 
-  // Creates and tries the pods from that position on, for as long as any gets further.
+  // Creates and tries the pods from position `first` on, for as long as any pod makes progress.
   void work_from(size_t first) {
     size_t before = 0;
     do {
@@ -189,7 +191,7 @@ class Driver {
   // Nothing for a gang's member.
   std::optional<Misfits::Wish> wish_of(const Pod& pod) {
     auto intent = classifier_.classify(pod);
-    // Only the engine knows what claims come to, and which single pods it takes for gangs.
+    // Only the engine knows what resource claims amount to, and which single pods count as gangs.
     if (!intent || intent->gang || !pod.resource_claims.empty()) return std::nullopt;
     if ((queues_singles_ || workload::Layout::owner_for(pod)) &&
         !engine_.pod(pod.ref.uid).value_or(PodStatus()).gang.empty())
@@ -205,7 +207,7 @@ class Driver {
 
   std::optional<std::string> find_node(Entry& entry) {
     const Pod& pod = *entry.pod;
-    // Reading a pod's annotations can be dear, so the wish is taken only where it is needed.
+    // Parsing a pod's annotations can be expensive, so the wish is built only where it is needed.
     std::optional<Misfits::Wish> wish;
     if (!misfits_.empty()) wish = wish_of(pod);
     if (wish && misfits_.rule_out(*wish)) return std::nullopt;
@@ -217,8 +219,8 @@ class Driver {
         engine_.filter(pod, {}, now_);
         settle();
       } else if (wish && pod.may_preempt) {
-        // If kube-scheduler finds no victims, one with chips waits in the order, and may evict
-        // gangs.
+        // If kube-scheduler finds no victims, a single pod with chips joins the engine's queue, and
+        // may evict gangs.
         if (!preempt_for(pod)) engine_.filter(pod, {}, now_);
         settle();
         node = engine_.best_node(pod.ref.uid);
@@ -341,14 +343,14 @@ class Driver {
   std::unordered_map<std::string, std::string> leaders_;
   std::unordered_map<std::string, PodStatus> singles_;  // Those left pending, by UID.
   Classifier classifier_;
-  bool labels_matter_ = false;                    // Even those of a pod without rules.
+  bool labels_matter_ = false;                    // Even the labels of a pod without rules.
   std::set<std::string, std::less<>> read_keys_;  // The label keys that some pod's rule reads.
   Misfits misfits_;
   size_t progress_of_misfits_ = 0;  // progress() when the misfits with rules were last forgotten.
   SinglePreemption single_preemption_;
   std::vector<Eviction> evictions_;
   std::unordered_set<std::string> evicted_;  // UIDs.
-  std::set<std::string> config_notes_;       // A note on each.
+  std::set<std::string> config_notes_;       // Unknown accelerators and ended bookings.
   size_t bound_ = 0;
   size_t accepted_ = 0;
 };
@@ -407,8 +409,9 @@ Outcome run(Scenario scenario, Config config, Evictions evictions, std::optional
   driver.load(scenario, config);
   for (size_t i = 0; i < order.size(); ++i) {
     driver.enqueue(order[i].pods);
-    // A snapshot lists a workload's pods one by one, and each arrival has its gangs dealt anew.
-    // With teams, only the engine's queue knows who is first, so all arrive together.
+    // A snapshot lists a workload's pods one by one, and each arrival regroups the workload's
+    // gangs, so one controller's pods are submitted together. With teams, only the engine's queue
+    // knows which gang is first, so all pods are.
     if (i + 1 == order.size() ||
         (config.teams.empty() &&
          !have_one_controller(order[i].pods.back(), order[i + 1].pods.front()))) {

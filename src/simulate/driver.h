@@ -17,7 +17,7 @@ struct Placement {
   std::string gang;
   std::string slice;
   std::string reason;
-  std::string unmodelled;  // Why only kube-scheduler can bind it, if so.
+  std::string unmodelled;  // Why only kube-scheduler can bind the pod, if so.
 };
 
 // A pod that had to make way.
@@ -34,15 +34,15 @@ struct Outcome {
   std::vector<Placement> pods;                     // In input order.
   std::optional<std::vector<Eviction>> evictions;  // With Evictions::kOn, in their order.
   std::vector<std::string> notes;
-  bool has_skipped_workload = false;  // One whose pods could not be worked out.
+  bool has_skipped_workload = false;  // Some workload's pods could not be worked out.
 
   [[nodiscard]] size_t placed() const;
 };
 
 // Runs the engine behind a kube-scheduler that accepts every node and an API server that never
 // fails. Pods arrive by priority, then age. Victims end at once, and are not replaced. With
-// Evictions::kOff there are none, whatever `config` says. Bookings and maintenance are judged by
-// `clock`.
+// Evictions::kOff nothing is evicted, whatever `config` says. Bookings and maintenance are judged
+// by `clock`.
 Outcome run(Scenario scenario, Config config, Evictions evictions = Evictions::kOff,
             std::optional<Time> clock = std::nullopt);
 

@@ -23,7 +23,7 @@ const std::vector<Kind>& plain_kinds() {
                             {"policy", "PodDisruptionBudget", nullptr},
                             {"scheduling.k8s.io", "PriorityClass", nullptr}};
     for (const CatalogResource& resource : kCatalogResources) {
-      // A class matters only to volumes that do not exist yet, which are not simulated.
+      // A StorageClass matters only to volumes that do not exist yet, which are not simulated.
       if (resource.id != CatalogKind::kStorageClass)
         kinds.push_back({resource.group, resource.kind, nullptr});
     }
@@ -91,7 +91,7 @@ std::string name_of(const Field& metadata, int serial) {
 
 std::expected<void, std::string> Manifests::read(std::string_view text, const std::string& source) {
   const auto take = [&](Value& item) {
-    // Otherwise the list's own kind tells, and that may come last.
+    // An item without a kind gets it from the list's own `kind`, which may come last.
     if (item["kind"].is_null()) return false;
     add(item, source, "");
     return true;

@@ -25,7 +25,7 @@ class Manifests {
   // `ns` is for objects that name no namespace.
   explicit Manifests(std::string ns = "default") : namespace_(std::move(ns)) {}
 
-  // Multi-document YAML or JSON, with or without lists. `source` names it in messages.
+  // Multi-document YAML or JSON, with or without lists. `source` names the text in messages.
   std::expected<void, std::string> read(std::string_view text, const std::string& source);
 
   // Expands the workloads, and gives new pods their creation times.

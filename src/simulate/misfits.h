@@ -10,8 +10,8 @@
 
 namespace slicepack::simulate {
 
-// Single pods that have found no node. Finding that out takes a look at the whole cluster, which a
-// pod that asks for the same, or for more, is spared.
+// Remembers the single pods that fit no node. Finding that out costs a scan of the cluster, which
+// is skipped for a later pod that asks for the same or more.
 class Misfits {
  public:
   // All that decides whether a single pod finds a node.
@@ -30,9 +30,9 @@ class Misfits {
   [[nodiscard]] bool empty() const { return wishes_.empty(); }
   [[nodiscard]] bool rule_out(const Wish& wish) const;
 
-  // Room may have come free.
+  // Call when room may have come free.
   void clear() { wishes_.clear(); }
-  // A pod has been bound, and may be the one that affinity or spread was waiting for.
+  // Call after a binding: affinity or spread may have been waiting for the bound pod.
   void forget_those_with_rules();
 
  private:

@@ -10,8 +10,9 @@ namespace slicepack::simulate {
 // pods.
 std::string to_table(const Outcome& outcome);
 
-// {"pods": [{"namespace", "name", "node", "gang", "slice", "reason"}]}, a pod on each line. If
-// evictions were simulated, also "evictions": [{"namespace", "name", "gang", "cause"}].
+// {"pods": [{"namespace", "name", "node", "gang", "slice", "reason", "notModelled"}]}, a pod on
+// each line. If evictions were simulated, also "evictions": [{"namespace", "name", "gang",
+// "cause"}].
 std::string to_json(const Outcome& outcome);
 
 }  // namespace slicepack::simulate

@@ -24,7 +24,7 @@ struct Scenario {
     std::string name;
   };
   std::vector<Origin> origins;
-  // By UID: the pods that their controller creates only once another is bound, and that other.
+  // From a follower's UID to its leader's. A follower is created only once its leader is bound.
   std::unordered_map<std::string, std::string> leaders;
   bool has_skipped_workload = false;
   std::vector<std::string> notes;  // What was skipped or assumed.

@@ -64,7 +64,7 @@ Value annotation(const Field& field) {
   return text(field);
 }
 
-// Of a catalog object's annotations, only those that say whose a Slice is matter here.
+// Of a catalog object's annotations, only those that name a Slice's owner matter here.
 Value slice_mark(const Field& field) {
   const bool is_read = field.key().starts_with("accelerator.gke.io/") ||
                        field.key().starts_with("cloud.google.com/");
@@ -134,11 +134,11 @@ Check object(Members members, KeyCheck check_keys) {
   };
 }
 
-// All the keys that Kubernetes has here are listed.
+// For a map whose Kubernetes keys are all in `members`. Any other key is refused.
 Check exactly(Members members) { return object(std::move(members), &Field::allow_only); }
-// People type this map, and Kubernetes has further keys in it.
+// For a map that people type, and that has further keys in Kubernetes. Only typos are refused.
 Check among(Members members) { return object(std::move(members), &Field::refuse_slips); }
-// A program writes this map.
+// For a map that a program writes. Other keys are not checked.
 Check picked(Members members) { return object(std::move(members), nullptr); }
 
 Check metadata(const Check& annotations = map_of(annotation)) {
@@ -293,7 +293,7 @@ Check node() {
                                   {"declaredFeatures", list_of(text)}})}});
 }
 
-// Keeps the keys that `check` does not know too, for the decoder to notice.
+// Also keeps the keys that `check` does not know, for the decoder to notice.
 Check open(Check check) {
   return [check = std::move(check)](const Field& field) {
     Value kept = check(field);

@@ -15,7 +15,8 @@ document::Value checked_node(const document::Field& node);
 document::Value checked_budget(const document::Field& budget);
 document::Value checked_catalog_object(CatalogKind kind, const document::Field& object);
 
-// Throws if a map that is no pod's spec has a key such as nodeSelector, which would be lost there.
+// Throws if `field`, which is not a pod's spec, has a key such as nodeSelector that would be
+// ignored there.
 void refuse_pod_spec_keys(const document::Field& field);
 
 }  // namespace slicepack::simulate

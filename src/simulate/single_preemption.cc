@@ -10,7 +10,8 @@ namespace {
 // kube-scheduler too stops at a sample of the nodes that would do.
 constexpr size_t kMostCandidates = 100;
 
-// Lower is better: the highest priority, then how many, then how long they have run.
+// Lower is better. Compares the highest priority, the number of victims, the sum of their
+// priorities, and then how long the first victim has run.
 auto harm_of(const auto& victims) {
   int64_t priorities = 0;
   for (const auto* victim : victims) priorities += victim->priority;
@@ -48,7 +49,7 @@ std::vector<PodRef> SinglePreemption::victims_for(const Pod& preemptor, Engine& 
       return !some.empty() && !engine.preempt(preemptor, {&candidate, 1}, now).empty();
     };
     if (!make_room(victims)) continue;
-    // Each is spared if the rest will do, the most important first.
+    // Each victim is spared if the rest make enough room, the most important first.
     std::ranges::stable_sort(victims, {}, [](const Running* pod) {
       return std::pair(-int64_t{pod->priority}, pod->started);
     });

@@ -14,10 +14,11 @@ namespace slicepack::simulate {
 // engine may veto them. This plays kube-scheduler's part, without its care for disruption budgets.
 class SinglePreemption {
  public:
-  // The pod is bound.
+  // Call for each bound pod.
   void add(const Pod& pod);
 
-  // The pods of lower priority, all on one node, whose going makes room. Empty if there are none.
+  // The pods of lower priority, all on one node, whose eviction makes room. Empty if there are
+  // none.
   std::vector<PodRef> victims_for(const Pod& preemptor, Engine& engine, Time now);
 
  private:

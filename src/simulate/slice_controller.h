@@ -19,12 +19,12 @@ class SliceController {
   void create(DynamicSlice slice, Time now);
   void remove(const std::string& name);
 
-  // For the slices that it has formed.
+  // A note for each slice that the simulation has formed.
   [[nodiscard]] std::vector<std::string> notes() const;
 
  private:
   Engine& engine_;
-  std::vector<Node> nodes_;  // Those that are sliced dynamically.
+  std::vector<Node> nodes_;  // The nodes that are sliced dynamically.
   std::map<std::string, DynamicSlice> formed_;
 };
 

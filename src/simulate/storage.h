@@ -9,14 +9,15 @@
 namespace slicepack::simulate {
 
 // The claims, volumes and namespaces of the input, as they would be once the cluster's controllers
-// had seen them. A claim is bound if it names a volume that is in the input. Any other would get a
-// volume that we know nothing about, and so restricts no pod to any node.
+// had seen them. A claim is bound if it names a volume that is in the input. Any other claim would
+// get an unknown volume, and so restricts no pod to any node.
 class Storage {
  public:
   explicit Storage(const std::vector<Object>& objects);
 
-  // Leaves out the pod's claims that need not be in the input: those that a controller would
-  // create, and all if the input has none. Returns whether every claim of the pod is evaluated.
+  // Drops the pod's claims that need not be in the input: the claims that a controller would
+  // create, or every claim if the input has none. Returns whether every claim of the pod is
+  // evaluated.
   bool settle_claims(Pod& pod) const;
   [[nodiscard]] bool lacks_namespaces_for(const Pod& pod) const;
 

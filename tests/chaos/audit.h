@@ -5,11 +5,12 @@
 // Checks of the cluster as it really is. Each throws Violation.
 namespace slicepack::chaos {
 
-// What holds however far a watch lags, as it rests only on our own bindings: G1, G3, and that our
-// pods alone never overfill a node. Only a new binding can break these.
+// Checks what holds however far a watch lags, because it rests only on slicepack's own bindings:
+// G1, G3, and that slicepack's pods alone never overfill a node. Only a new binding can break
+// these.
 void audit_binding(const World& world, const PodPtr& pod);
 
-// With every pod gone, nothing is kept.
+// With every pod gone, the engine must keep nothing.
 void audit_emptiness(const Replica& replica);
 
 }  // namespace slicepack::chaos

@@ -14,9 +14,9 @@ class Controllers {
 
   // Whether no controller is waiting to create pods.
   [[nodiscard]] bool is_idle() const;
-  // How long the workload's controller would wait with new pods, were one to fail now.
+  // How long the workload's controller would wait before making new pods, if a pod failed now.
   [[nodiscard]] Duration delay_after_failure(const Workload& workload) const;
-  // For a workload that has not come yet. Returns false if there is none.
+  // Submits a workload that has not arrived yet. Returns false if there is none.
   bool admit_latecomer();
   // Whatever was wrong with the workload's last pod is put right.
   void mend(Workload& workload);
@@ -27,7 +27,8 @@ class Controllers {
   struct Progress {
     std::vector<int> pods;          // By slot; kNone until created.
     std::vector<int> incarnations;  // By gang of a JobSet.
-    // The gangs whose Job has had its turn. It replaces its pods, whatever becomes of the others.
+    // The gangs whose Job has begun to make pods. A Job that has begun replaces its pods, whatever
+    // becomes of the other Jobs.
     std::set<int> begun;
     int attempt = 0;
     int failures = 0;

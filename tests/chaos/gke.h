@@ -20,7 +20,7 @@ void upset_slice(World& world);
 // Another controller forms a slice for a workload of its own, and deletes it during the storm.
 void add_owned_slice(World& world);
 
-// A pod has just been bound: in a slice that is formed for it, and with its chips allocated.
+// Checks a pod that has just been bound: its slice must be formed for it, and its chips allocated.
 void audit_capacity_of(const World& world, const SimPod& pod);
 
 // In a cluster that has come to rest, every Slice, mark and allocation has its cause.

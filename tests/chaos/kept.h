@@ -16,7 +16,7 @@ struct Kept {
   Kind kind = Kind::kReservation;
   std::string owner;
   const Workload* workload = nullptr;
-  int pod = kNone;         // One of the owner's.
+  int pod = kNone;         // One of the owner's pods.
   std::vector<int> sites;  // One for each member, in order.
   Tier tier;
 

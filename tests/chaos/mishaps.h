@@ -13,8 +13,8 @@ struct Stage {
   Stage(uint64_t seed, bool tracing, const Tampering& tampering);
 
   [[nodiscard]] Replica& leader() { return replicas[leading]; }
-  // The leader loses the Lease, or is gone. After `gap` the next replica, which may be the same
-  // one, takes over with its kube-scheduler.
+  // The leader loses the Lease, or is gone. After `gap` the next replica, which may be the old
+  // leader, takes over with its kube-scheduler.
   void hand_over(Duration gap);
 
   World world;
@@ -22,13 +22,14 @@ struct Stage {
   Scheduler scheduler;
   std::deque<Replica> replicas;
   size_t leading = 0;
-  int changes_of_mode = 0;  // Cancels the end of a spell that something else has overtaken.
+  int changes_of_mode = 0;  // Lets a later change of mode cancel an earlier change's timer.
 };
 
 // Some pod fails, or is deleted.
 void lose_pod(Stage& stage);
 
-// A node, or its whole pool, is labelled with a date. If that comes, its pods are ended.
+// Labels a node, or its whole pool, with a maintenance date. If the date comes, the pods there are
+// ended.
 void announce_maintenance(Stage& stage);
 
 // A node that has pods stops being Ready.
@@ -36,8 +37,8 @@ void lose_host(Stage& stage);
 
 // A workload comes, or ends, or loses a pod or a node.
 void last_input(Stage& stage, Dice& dice);
-// Makes one random thing go wrong with a node, a pod or a process. What ends by itself does so
-// within a minute.
+// Makes one random thing go wrong with a node, a pod or a process. A fault that ends by itself does
+// so within a minute.
 void cause_mishap(Stage& stage);
 
 }  // namespace slicepack::chaos

@@ -35,15 +35,17 @@ struct SimPod {
   [[nodiscard]] const Workload& part() const { return workload->part(gang()); }
   [[nodiscard]] bool active() const { return object.phase == PodPhase::kActive; }
   [[nodiscard]] bool live() const { return active() && !object.terminating; }
-  // So long past its grace period that nobody should count on its going.
+  // Whether the pod is so long past its grace period that nobody should count on its going.
   [[nodiscard]] bool stuck() const {
     return active() && object.grace_ends && clock->now() >= *object.grace_ends + 30s;
   }
-  // One in each gang. A Deployment's pods can be in any of its gangs.
+  // True for one pod in each gang of a guarded workload. A Deployment's pods can be in any of its
+  // gangs, so all of them are undeletable.
   [[nodiscard]] bool undeletable() const {
     return workload->guarded && (slot % workload->size == 0 || workload->kind == Kind::kDeployment);
   }
-  // A Job remembers that for good. Here the pod is its memory, and so outlasts a deletion.
+  // A real Job remembers a completed index for good. Here the succeeded pod is that record, and so
+  // outlasts a deletion.
   [[nodiscard]] bool completes_an_index() const {
     return object.phase == PodPhase::kSucceeded &&
            (workload->kind == Kind::kJob || workload->kind == Kind::kJobSet);
@@ -66,7 +68,7 @@ void write_manifest(SimPod& pod, Time now);
 
 inline int id_of(const std::string& uid) { return std::stoi(uid); }
 
-// With only the shape that the workload names, if it does.
+// A booking with only the shape that the workload names, if any.
 Booking booking_for(const Workload& workload);
 std::string namespace_of(const Workload& workload);
 

@@ -10,7 +10,7 @@ WriteResult apply_write(World& world, const Suspend& write);
 WriteResult apply_write(World& world, const DeleteJob& write);
 void apply_write(World& world, const Resume& write);
 
-// As its user would, which makes any mark of slicepack's void.
+// Suspends or resumes as the workload's user would, which voids any mark of slicepack's.
 void set_suspension(World& world, const Workload& workload, bool suspended);
 
 // slicepack is about to delete the pod itself, which its controller would count as a failure.

@@ -39,10 +39,10 @@ struct Placed {
   [[nodiscard]] bool runs() const { return site != kNone && pod->live(); }
   [[nodiscard]] bool waits() const { return site == kNone && pod->live() && !pod->object.gated; }
   [[nodiscard]] bool succeeded() const { return pod->object.phase == PodPhase::kSucceeded; }
-  // Whether it is neither gated nor invalid, and so counts towards its gang.
+  // Whether the pod is neither gated nor invalid, and so counts towards its gang.
   [[nodiscard]] bool is_member() const;
   [[nodiscard]] bool in_gang_of(const Placed& other) const;
-  // In its gang, or in its set.
+  // Whether the pod is in `other`'s gang or set.
   [[nodiscard]] bool in_unit_of(const Placed& other) const;
 };
 
@@ -70,7 +70,7 @@ struct Picture {
   // Null if unknown.
   [[nodiscard]] const Placed* find(int id) const;
   [[nodiscard]] int count(const PodTest& test) const;
-  // These three speak of the member's gang or set.
+  // These two are about the member's gang or set.
   [[nodiscard]] bool has_started(const Placed& member) const;
   [[nodiscard]] int lacks(const Placed& member) const;
   // The Slice whose labels the node has; null if there is none.
@@ -78,16 +78,18 @@ struct Picture {
   [[nodiscard]] bool is_on_lost_node(const Placed& pod) const;
   // Whether the member's gang or set lacks a pod, or has one on a lost node.
   [[nodiscard]] bool is_stopped(const Placed& member) const;
-  // The same, but an elastic set is short only below its minimum.
+  // Like is_stopped, but an elastic set is short only below its minimum.
   [[nodiscard]] bool is_short(const Placed& member) const;
-  // Whether its elastic set has its minimum without the member's gang.
-  // For one of an elastic set's first gangs: how many of those have a further gang in their place.
+  // For a member of an elastic set's first gangs: how many of those gangs have an extra gang in
+  // their place.
   [[nodiscard]] int gangs_stood_in_for(const Placed& member) const;
+  // Whether the member's elastic set has its minimum without the member's gang.
   [[nodiscard]] bool is_spare(const Placed& member) const;
-  // Whether it is a head whose workers have all succeeded, and so has no chips.
+  // Whether the member is a head whose workers have all succeeded, so that its set has no chips.
   [[nodiscard]] bool has_outlived_workers(const Placed& member) const;
-  // When it began to wait, at the latest: the creation of its oldest live pod. Only the engine
-  // knows which of a Deployment's pods are in one gang.
+  // When the member's gang or set began to wait, at the latest: the creation of its oldest live
+  // pod. For a Deployment, the newest pod counts, as only the engine knows which pods are in one
+  // gang.
   [[nodiscard]] Time waits_since(const Placed& member) const;
 
   // By site, with only the pods that `present` accepts.

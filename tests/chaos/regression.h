@@ -63,8 +63,8 @@ class Regression : public testing::Test, public Rig {
         .wants(kTpu, "4")
         .tolerates(kTpu);
   }
-  // "small" is drawn to the pool of which most is held. It outranks "large", which holds a whole
-  // one and so must move to the other. If "small" followed, settle would never end.
+  // "small" is drawn to the pool of which most is held. "small" outranks "large", which holds a
+  // whole pool and so must move to the other. If "small" followed, settle would never end.
   void expect_no_chase(bool preempts) {
     add_draining_pools();
     for (int rank = 0; rank < 8; ++rank) {

@@ -37,7 +37,7 @@ class Replica {
   void relist();
   void stall_watch(Duration span) { watch_.stall_until(world_.time.now() + span); }
   void crash();
-  // It is killed, and its successor leads at once.
+  // Kills the process. Its successor leads at once.
   void restart();
   void settle_if_up() {
     if (up()) settle();

@@ -52,12 +52,12 @@ struct Site {
   bool replaced = false;  // By a node of another name, so it never comes back.
   bool dynamic = false;   // Its pool and its half are partitions, of which slices are formed.
   bool by_claim = false;  // Its chips are given out through resource claims.
-  bool has_nics = false;  // Its network cards are, and its chips are not.
+  bool has_nics = false;  // Its network cards are given out through claims, and its chips are not.
   std::string formed;     // The Slice whose labels it has.
   std::string formed_as;  // That Slice's topology.
-  bool stranded = false;  // These two are slicepack's marks.
+  bool stranded = false;  // `stranded` and `kept` are slicepack's marks on the node.
   bool kept = false;
-  bool flaky = false;  // It fails each pod with chips soon after the start, and stays Ready.
+  bool flaky = false;  // The node fails each pod with chips soon after the start, and stays Ready.
   std::optional<Time> maintenance_at;
 };
 
@@ -90,7 +90,7 @@ struct Workload {
   bool claims_nics = false;  // Its claim is for its host's network cards, and not for the chips.
   Rule rule = Rule::kAnywhere;
   std::vector<const Site*> pins;  // By slot, if Kueue has chosen the hosts.
-  // It asks for the same through kube-scheduler's rules, not through slicepack's annotations: for
+  // The workload states its wishes through kube-scheduler's rules, not slicepack's annotations: for
   // ssd by a claim or by a feature that nodes declare, and for nodes of its own by a host port or
   // by anti-affinity.
   bool in_pod_spec = false;
@@ -103,31 +103,32 @@ struct Workload {
   bool leader_first = false;  // Followers are created once pod 0 is bound.
   bool in_parts = false;      // A JobSet each of whose gangs is a replicated job of its own.
   bool in_turn = false;       // Its other gangs are created once its head, or first gang, is bound.
-  // A JobSet's further Job of one pod, for a CPU node. It is the last gang, and has the last slot.
+  // A JobSet's extra Job of one pod, for a CPU node. The head is the last gang, and has the last
+  // slot.
   std::shared_ptr<const Workload> head;
-  // These are the workers that an elastic PyTorchJob can do without, or the gangs of an elastic
-  // JobSet beyond its minimum.
+  // Set if this workload stands for the spare workers of that elastic PyTorchJob, or for that
+  // elastic JobSet's gangs beyond its minimum.
   const Workload* adds_to = nullptr;
-  int spare_workers = 0;  // Of that job.
-  int extra_gangs = 0;    // Of that JobSet.
+  int spare_workers = 0;  // Of an elastic PyTorchJob.
+  int extra_gangs = 0;    // Of an elastic JobSet.
   // Its followers may be made before its leader is bound, with a selector for any pool.
   bool has_stale_followers = false;
   bool restarts_whole = false;
   bool has_controller = true;
-  bool owner_is_readable = false;  // The same for all whose owners are of one kind.
+  bool owner_is_readable = false;  // Equal for all workloads whose owners are of one kind.
   Response response = Response::kObeys;
   bool daemon = false;
-  bool names_daemon_set = false;  // As its owner, which is a lie.
+  bool names_daemon_set = false;  // Its pods falsely name a DaemonSet as their owner.
   bool guarded = false;  // An admission policy keeps slicepack from deleting some of its pods.
   bool lingers = false;  // Its pods outstay their grace period by minutes.
   int priority = 0;
-  int team = kNone;                  // In Config::teams. It names the namespace.
+  int team = kNone;                  // An index into Config::teams, which decides the namespace.
   bool in_second_namespace = false;  // Of its team.
   bool queues = false;               // A single pod that is a gang of one, as there are teams.
   std::optional<bool> interruptible;
   std::optional<Duration> max_runtime;
   bool expedited = false;
-  bool absurd = false;  // A single pod that says it is one of tens of thousands.
+  bool absurd = false;  // A lone pod that declares a gang of tens of thousands.
   bool forged = false;  // A rival's pod that has our scheduler's name and annotations.
   bool may_preempt = true;
 
@@ -138,16 +139,16 @@ struct Workload {
   bool backs_off = false;
   Duration restart_delay{};  // From the end of all its pods to the first new one.
 
-  // What is wrong with its last pod, for now.
+  // The fields below say what is wrong with the workload's last pod, for now.
   bool withheld = false;
   bool lone = false;          // All but its first pod are withheld too.
-  bool asks_too_few = false;  // Its owner's spec shows that the last is withheld.
+  bool asks_too_few = false;  // Its owner's spec shows that the last pod is withheld.
   bool gated = false;
   bool invalid = false;
-  bool lacks_volume = false;  // kube-scheduler refuses it without a look at any node.
+  bool lacks_volume = false;  // kube-scheduler refuses the pod without a look at any node.
   bool was_refused = false;   // On some rack, until it was mended.
   bool unbindable = false;    // An admission policy refuses its binding.
-  int refused_racks = 0;      // A bit for each rack on which kube-scheduler refuses it.
+  int refused_racks = 0;      // A bit for each rack on which kube-scheduler refuses the pod.
 
   [[nodiscard]] int pods() const { return gangs * size; }
   // These count the head too. The members are those of one gang, or of the set.
@@ -183,7 +184,7 @@ struct Workload {
   [[nodiscard]] bool has_unknown_host_rule() const {
     return unmodelled && (refused_racks != 0 || was_refused);
   }
-  // Whether it gets room, and then fails to start.
+  // Whether the workload gets room, and then fails to start.
   [[nodiscard]] bool is_refused() const { return refused_racks != 0 || unbindable; }
   [[nodiscard]] bool flawed() const {
     return absurd || withheld || gated || invalid || lacks_volume || is_refused();
@@ -193,7 +194,7 @@ struct Workload {
     return (tolerant || site.hardware == hardware) &&
            (pins.empty() || std::ranges::contains(pins, site.name, &Site::name));
   }
-  // The slice or sub-slice that it would own there.
+  // The slice or sub-slice that a gang of the workload would own at the site.
   [[nodiscard]] int slice_at(const Site& site) const { return wants_half ? site.half : site.pool; }
   [[nodiscard]] int slice_hosts() const { return wants_half ? 2 : hosts_of(hardware); }
 };
@@ -220,13 +221,14 @@ struct Scenario {
   std::set<WorkloadKind> readable;
   size_t sample = SIZE_MAX;  // kube-scheduler stops looking at this many feasible nodes.
   int replicas = 1;
-  bool daemons = false;          // Other schedulers' CPU pods belong to a DaemonSet.
-  bool forgers = false;          // Some of their pods pass for ours.
-  bool budgets = false;          // No pod may be disrupted, which only makes victims dearer.
-  bool has_max_runtime = false;  // The teams get one in the calm.
-  bool has_nics = false;         // As some site has.
-  bool has_owned_slice = false;  // Another controller has made one, for part of the storm.
-  bool has_twin = false;         // It is run again with a crash, which must change nothing.
+  bool daemons = false;  // Other schedulers' CPU pods belong to a DaemonSet.
+  bool forgers = false;  // Some of their pods pass for ours.
+  // No pod may be disrupted, which only makes victims more expensive.
+  bool budgets = false;
+  bool has_max_runtime = false;  // The teams get a maxRuntime once the storm is over.
+  bool has_nics = false;         // Some site has `has_nics`.
+  bool has_owned_slice = false;  // Another controller owns a Slice for part of the storm.
+  bool has_twin = false;         // The seed is run again with a crash, which must change nothing.
   Duration storm{};
   Faults faults;
 };

@@ -14,7 +14,7 @@ class Scheduler {
  public:
   explicit Scheduler(World& world);
 
-  // Forgets all that it knew, and calls this replica from now on; null leaves the cluster without a
+  // Forgets all state, and calls `extender` from now on. Null leaves the cluster without a
   // scheduler.
   void restart(Replica* extender);
   [[nodiscard]] bool running() const { return extender_ != nullptr; }
@@ -28,7 +28,7 @@ class Scheduler {
     int failures = 0;
     Time not_before;
     bool rejected_by_extender = false;
-    bool woken = false;  // While it was being tried.
+    bool woken = false;  // The pod was woken while it was being tried.
     int assumed = kNone;
     CallId call = 0;
   };

@@ -20,8 +20,8 @@ struct UsageReading {
 // For a time since `before` in which no pod has come or gone.
 void audit_usage(const World& world, const Replica& leader, const UsageReading& before);
 
-// Of their teams, or of their namespaces if they are teammates. It goes by the stored accounts,
-// which audit_usage judges.
+// Compares the workloads' teams, or their namespaces if they are teammates. Goes by the stored
+// accounts, which audit_usage checks.
 bool has_surely_used_less(const World& world, const Workload& one, const Workload& other);
 
 }  // namespace slicepack::chaos

@@ -9,8 +9,8 @@
 namespace slicepack::chaos {
 
 // Checks each decision of one engine against what that engine could know: what its watch and its
-// callers have shown it, and its own writes. With a lagging watch it can promise no more than that
-// about nodes and other schedulers' pods. Throws Violation.
+// callers have shown it, and its own writes. With a lagging watch, the engine can promise no more
+// than that about nodes and other schedulers' pods. Throws Violation.
 class Witness {
  public:
   explicit Witness(World& world) : world_(world), shown_{.world = &world} {}
@@ -22,7 +22,7 @@ class Witness {
   void retain(const Cluster& listed);
   // A pod that waits for a claim is no member, and the watch may show its claim go first.
   void claim_gone(int pod);
-  // Nothing stands for one that has gone.
+  // An empty `slice` means that the Slice has gone.
   void show_slice(const std::string& name, const std::optional<CatalogObject>& slice);
   void forget_slices() { shown_.slices.clear(); }
   void filtered(const PodPtr& pod, const std::vector<int>& offered, const FilterResult& result);
@@ -73,7 +73,7 @@ class Witness {
   std::set<int> claimless_;
   std::set<std::pair<int, int>> allowed_;  // Pod and site.
   std::map<CallId, Call> calls_;
-  std::map<int, Binding> bindings_;  // Those that the watch has not shown.
+  std::map<int, Binding> bindings_;  // The bindings that the watch has not shown.
   std::set<uint64_t> evictions_;
   std::set<std::pair<int, int>> written_;  // Bindings: pod and site.
   std::set<int> condemned_;                // Pods whose eviction has its grounds, or was stored.

@@ -41,7 +41,7 @@ struct Change {
   NodePtr node;
   PodPtr pod;
 
-  // Only for those who subscribe to objects.
+  // Only for listeners of subscribe_to_objects.
   std::optional<ObjectChange> other;
   std::optional<OwnerChange> owner;
 
@@ -58,21 +58,21 @@ class World {
   Scenario scenario;
   // How often each thing has happened, to show what the seeds cover.
   std::map<std::string_view, int64_t> tally;
-  std::set<const Workload*> guests;              // Those that have ever been lent room.
+  std::set<const Workload*> guests;              // Workloads that have ever been lent room.
   std::map<int, Time> bound_at;                  // By pod.
-  std::set<const Workload*> were_booked;         // Those whose booking has been open.
+  std::set<const Workload*> were_booked;         // Workloads whose booking has been open.
   std::set<std::string> were_ready;              // The UIDs of Slices.
-  std::set<const Workload*> timed_out;           // Those that have been evicted as incomplete.
+  std::set<const Workload*> timed_out;           // Workloads that were evicted as incomplete.
   std::map<const Workload*, int> displacements;  // How often each has evicted others.
   std::map<const Workload*, int> evictions;      // How many of its pods slicepack has evicted.
-  std::map<const Workload*, int> notices;        // How many it has told that it is evicting them.
+  std::map<const Workload*, int> notices;        // How many of its pods got an eviction notice.
   std::shared_ptr<const state::State> stored;    // The ConfigMap.
-  int64_t writes = 0;                            // By slicepack, to anything else.
+  int64_t writes = 0;                            // slicepack's writes, except to the ConfigMap.
   Time last_dry_run;
   Time last_timeout;       // When a gang was last evicted as incomplete.
   Time last_refusal;       // When kube-scheduler last refused a pod that may have had room.
   bool is_frozen = false;  // No more inputs come.
-  bool is_calm = false;    // And every trace of the faults has faded.
+  bool is_calm = false;    // Frozen, and every trace of the faults has faded.
 
   [[nodiscard]] const Cluster& truth() const { return truth_; }
   [[nodiscard]] const std::map<std::string, DynamicSlice>& slices() const { return slices_; }
@@ -92,7 +92,7 @@ class World {
   [[nodiscard]] bool was_interrupted(const Workload& workload) const {
     return interrupted_.contains(&workload);
   }
-  // Bound or not.
+  // Whether the lost pod was bound or not.
   [[nodiscard]] bool has_lost_a_pod(const Workload& workload) const {
     return bereft_.contains(&workload);
   }
@@ -109,12 +109,12 @@ class World {
   void subscribe_to_objects(std::function<void(const Change&)> listener);
   void put_slice(const DynamicSlice& slice);
   void remove_slice(const std::string& name);
-  // These go by their names, and do nothing if that changes nothing.
+  // Owners are keyed by name. A call that changes nothing publishes nothing.
   void put_owner(WorkloadObject object);
   void remove_owner(const std::string& name);
   // Nothing happens if the pod has no claim.
   void edit_claim(int pod, const std::function<void(ResourceClaim&)>& edit);
-  // Its site's labels or marks have changed.
+  // Publishes the node again, after its site's labels or marks have changed.
   void refresh_node(int site);
   void put_node(int site, Health health);
   void remove_node(int site);
@@ -139,7 +139,7 @@ class World {
   std::vector<std::function<void(const Change&)>> object_listeners_;
   int last_pod_ = 0;
   int salt_ = dice.below(1'000'000);
-  std::set<const Workload*> interrupted_;  // A bound pod of theirs has ended.
+  std::set<const Workload*> interrupted_;  // Workloads of which a bound pod has ended.
   std::set<const Workload*> bereft_;
   std::map<const Workload*, Time> first_created_;
   std::map<const Workload*, Time> first_bound_;

@@ -18,7 +18,7 @@ using namespace std::chrono_literals;
 
 // A gang whose pods are still being created passes through many reasons.
 constexpr Duration kSettlingTime = 1s;
-// Between events that differ only in their numbers.
+// The least time between events that differ only in their numbers.
 constexpr Duration kRepeatTime = 60s;
 
 std::string event_reason(const GangGroup& group, const Reason& reason) {
@@ -33,7 +33,7 @@ void Announcer::review(const GangGroup& group) {
   Context& context = modules_.context;
   Said& said = groups_[group.id];
   if (!context.active()) {
-    // Whoever leads meanwhile may say something else.
+    // Another replica may lead meanwhile, and write a different reason.
     said.text.clear();
     said.look_at.reset();
     return;

@@ -16,8 +16,8 @@ class Announcer {
 
   // Writes an event if the group's reason has changed, though not for every passing state.
   void review(const GangGroup& group);
-  // Writes an event for a pod that is invalid: kube-scheduler may never call for it. Counts one
-  // that is not modelled.
+  // Writes an event for an invalid pod, as kube-scheduler may never call for that pod. Also counts
+  // each pod that is not modelled.
   void review(const PodRecord& record);
 
   void on(const ReasonChanged& event) { review(*event.group); }

@@ -20,7 +20,7 @@ bool wants_shape_of(const StatusModules& modules, const Waiter& waiter,
          waiter.group().topology() == entry.booking->topology;
 }
 
-// Whether it lacks nothing but room, which a booking lets it take.
+// Whether the waiter lacks nothing but room, which a booking lets it take.
 bool could_start_when_booked(const StatusModules& modules, const Waiter& waiter) {
   const GroupSummary& summary = waiter.group().summary;
   if (!waiter.reason || is_infeasible(waiter.reason->reason)) return false;

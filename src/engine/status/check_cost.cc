@@ -7,7 +7,7 @@ namespace {
 
 // Costs are counted in comparisons of a label, which take less than a step of planning.
 constexpr size_t kComparisonsPerStep = 2;
-// Those that an ordinary selector takes count as one.
+// A selector costs one comparison, and one more for each this many keys and values.
 constexpr size_t kOrdinarySelector = 8;
 
 size_t comparisons_for(const PodSelector& selector) {
@@ -36,8 +36,8 @@ size_t comparisons_per_node(const PodRules& rules) {
          rules.spread.size() + rules.claims.size() + rules.inline_disks.size();
 }
 
-// With the pods that its rules may select, and those whose rules may select it. Counting stops
-// once it is past `limit`.
+// Comparisons with the pods that `pod`'s rules may select, and with the pods whose rules may select
+// `pod`. Counting stops past `limit`.
 size_t comparisons_with_pods(const Fleet& fleet, const Footprint& pod, size_t limit) {
   size_t count = 0;
   for (const auto* terms : {&pod.rules().affinity, &pod.rules().anti_affinity}) {

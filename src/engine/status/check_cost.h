@@ -6,9 +6,9 @@
 
 namespace slicepack::engine {
 
-// Whether checking one pod against every node would take longer than a turn of planning. Such a
-// check cannot be cut short, so a report does without it. Never true where turns have no limit.
-// `footprint` may be null.
+// Whether checking one pod against every node would take longer than a quantum of planning. The
+// check cannot be interrupted, so reports skip an expensive check. Never true where planning has no
+// step limit. `footprint` may be null.
 bool is_expensive_to_check(const Context& context, const Fleet& fleet, const Need& need,
                            const Footprint* footprint);
 

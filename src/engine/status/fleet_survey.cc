@@ -15,7 +15,8 @@ bool is_healthy(const Host& host) {
   return host.links.empty() ? host.partitions.back().healthy : host.links[0].is_healthy();
 }
 
-// A started gang's slots are reserved, though its slice is used.
+// A host that is kept for an unbound member is reserved, even if the gang has started and its slice
+// counts as used.
 ChipState chip_state(const Host& host) {
   bool reserved = false;
   bool exclusive = false;
@@ -59,7 +60,8 @@ SliceState slice_state(const Gangs& gangs, const Slice& slice) {
   return used ? SliceState::kUsed : SliceState::kReserved;
 }
 
-// NAMESPACE/NAME of the gang that has each host, or of the workload that its Slice was made for.
+// NAMESPACE/NAME of the gang that has each host, or of the workload that the host's Slice was made
+// for.
 std::unordered_map<HostId, std::string> tenants(const StatusModules& modules) {
   std::unordered_map<HostId, std::string> names;
   for (const auto& [id, group] : modules.gangs.groups()) {
@@ -114,7 +116,7 @@ std::unordered_map<HostId, std::string> lent_hosts(const StatusModules& modules)
   return names;
 }
 
-// The hosts of each cube that are in no slice at present, as if they were one.
+// For each cube, the hosts that are in no slice at present, as if they formed a slice.
 std::vector<Slice> unformed_cubes(const Fleet& fleet) {
   std::vector<Slice> cubes;
   for (const Partition* cube : fleet.partitions().of_shape(kCube)) {
@@ -145,7 +147,7 @@ std::vector<const Slice*> whole_slices(const Fleet& fleet, const std::vector<Sli
   return slices;
 }
 
-// A bound one, if any is.
+// Prefers a bound member.
 std::string uid_of_a_member(const GangGroup* group) {
   if (group == nullptr || group->summary.active.empty()) return "";
   for (const Gang* gang : group->summary.active) {

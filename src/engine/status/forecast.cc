@@ -11,11 +11,11 @@
 namespace slicepack::engine {
 namespace {
 
-// Gives the waiters room one by one, each at the earliest declared end at which there is some.
+// Places the waiters in order, each at the earliest declared end that leaves room for it.
 class Forecast {
  public:
   explicit Forecast(const StatusModules& modules) : modules_(modules), now_(modules.context.now()) {
-    // One that has outrun its word may go on for any time.
+    // Work that is past its declared end may go on for any time.
     const auto add = [this](OwnerId owner, std::optional<Time> end) {
       if (end > now_) ends_.emplace(*end, owner);
     };
@@ -79,7 +79,8 @@ class Forecast {
         {&request, std::move(*placement), runtime ? *first + *runtime : Time::max()});
   }
 
-  // The steps of a turn count looks at nodes, however many rules each look checks.
+  // The step limit does not catch such a member: a step is one look at a node, however many rules
+  // that look checks.
   [[nodiscard]] bool has_expensive_member(const Request& request) const {
     std::set<std::pair<const Need*, const Rules*>> kinds;
     for (const GangRequest& gang : request.gangs) {

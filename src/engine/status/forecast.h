@@ -6,9 +6,9 @@
 
 namespace slicepack::engine {
 
-// By when waiters will start, if everyone ends by their declared time, nobody is evicted, and
-// nobody new goes ahead of them. A waiter is left out if that cannot be told, or is too dear to
-// work out.
+// The latest start of each waiter, if all work ends by its declared time, nothing is evicted, and
+// no new gang goes ahead. A waiter is left out if its start is unknown, or too expensive to work
+// out.
 std::unordered_map<GroupId, Time> forecast_starts(const StatusModules& modules);
 
 }  // namespace slicepack::engine

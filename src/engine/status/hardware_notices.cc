@@ -12,7 +12,7 @@ namespace {
 
 constexpr Duration kLastNotice = std::chrono::hours(1);
 
-// The first to go down of the hosts that the group runs on; null if none has a date.
+// The group's host that is due to go down first; null if no host has a date.
 const Host* first_to_go(const Fleet& fleet, const GangGroup& group) {
   const Host* first = nullptr;
   for (const Gang* gang : group.summary.active) {

@@ -9,12 +9,12 @@
 
 namespace slicepack::engine {
 
-// Tells running gangs of the maintenance that will stop them, and the log of each suspect host.
+// Warns running gangs of the maintenance that will stop them, and logs each suspect host.
 class HardwareNotices {
  public:
   explicit HardwareNotices(const StatusModules& modules) : modules_(modules) {}
 
-  // Writes an event a day ahead, and another an hour ahead, as events do not last.
+  // Writes an event a day ahead, and another an hour ahead, as events expire.
   void review(const GangGroup& group);
   void forget(GroupId group) { told_.erase(group); }
   void on(const HostHistoryChanged& event);

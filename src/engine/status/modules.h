@@ -5,7 +5,7 @@
 
 namespace slicepack::engine {
 
-// The rooms that status reads.
+// The modules that `status` reads.
 struct StatusModules {
   Context& context;
   const Cache& cache;

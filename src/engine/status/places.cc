@@ -33,8 +33,9 @@ std::map<std::string, Waiters> lines_of(const Queue& queue) {
   return lines;
 }
 
-// For each waiter that stands on the wrong side of an earlier one in the range for its age, calls
-// `note` with whether their teams decide that. `is_out_of_turn` compares the two places.
+// Calls `note` for each waiter that fair share has put out of age order with a waiter earlier in
+// `line`. The second argument says whether the teams' shares decide that, and not the namespaces'.
+// `is_out_of_order` compares the two waiters' places by age.
 void find_passings(auto&& line, auto is_out_of_order, auto note) {
   const Rank* extreme = nullptr;
   for (const Waiter* waiter : line) {

@@ -10,7 +10,7 @@ namespace slicepack::engine {
 
 struct PlaceInLine {
   int number = 0;               // From 1.
-  std::string_view fair_share;  // Set if that, and not its age, has put it there.
+  std::string_view fair_share;  // Set if fair share, and not the waiter's age, decides the place.
 
   // "2nd in line"
   [[nodiscard]] std::string text() const;

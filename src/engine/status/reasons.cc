@@ -17,7 +17,8 @@ bool is_any(const Reason& reason) {
   return (std::holds_alternative<Kinds>(reason) || ...);
 }
 
-// A StatefulSet makes no pod while the last of that name exists, and some Jobs do the same.
+// A StatefulSet makes no pod while the previous pod of that name exists, and some Jobs wait
+// likewise.
 std::optional<why::PodInTheWay> predecessor_on_lost_node(const StatusModules& modules,
                                                          const GangGroup& group) {
   for (const auto& [id, record] : modules.cache.stuck()) {

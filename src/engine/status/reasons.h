@@ -33,7 +33,7 @@ class Reasons {
   const StatusModules& modules_;
 };
 
-// Whether it says that pods or gangs have yet to be created.
+// Whether the reason is that pods or gangs have yet to be created.
 bool is_incomplete(const Reason& reason);
 
 }  // namespace slicepack::engine

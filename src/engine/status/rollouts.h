@@ -6,7 +6,7 @@
 
 namespace slicepack::engine {
 
-// Warns a Deployment, once for each version of its spec, if its strategy would break its gangs.
+// Warns a Deployment, once for each generation, if its rollout strategy would break its gangs.
 class Rollouts {
  public:
   explicit Rollouts(const StatusModules& modules) : modules_(modules) {}

@@ -28,7 +28,7 @@ class RunHistory {
     std::optional<WorkloadOwner> owner;
     bool written = false;  // The API server has some member's binding.
     bool all_succeeded = true;
-    std::string_view mishap;  // How the first member that did not succeed has ended.
+    std::string_view mishap;  // How the first unsuccessful member ended.
   };
 
   void end(GangId gang, bool evicted);

@@ -10,7 +10,7 @@
 
 namespace slicepack::engine {
 
-// What people see. It changes nothing in any other room.
+// What people see. This module changes nothing in any other module.
 class Status {
   const StatusModules modules_;
 

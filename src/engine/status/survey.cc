@@ -20,7 +20,8 @@
 namespace slicepack::engine {
 namespace {
 
-// The other reasons call such room "in use", though no pod shows there.
+// Names a restart hold in the waiter's way. The other reasons call that room "in use", though no
+// pod shows there.
 std::string restarts_in_the_way(const StatusModules& modules, const GangGroup& waiter) {
   const Request& request = *modules.schedule.queue().of(waiter.id).ask.request;
   const Workloads& workloads = modules.schedule.workloads();
@@ -34,7 +35,8 @@ std::string restarts_in_the_way(const StatusModules& modules, const GangGroup& w
   return "";
 }
 
-// No hold binds a higher tier, so a waiter that has one may still wait for as long as those come.
+// A hold does not keep out a higher tier, so its holder may wait for as long as higher tiers keep
+// arriving.
 std::string holding(const StatusModules& modules, const Hold& hold) {
   const Quota& quota = modules.schedule.quota();
   const Tier own = quota.contender_of(hold.id).tier;
@@ -87,7 +89,7 @@ std::optional<Time> oldest_incomplete(const StatusModules& modules) {
   return oldest;
 }
 
-// Ids, so that the list can be kept while gangs come and go.
+// Returns ids, so that the list can be kept while gangs come and go.
 std::vector<std::pair<GroupId, GangId>> gangs_by_priority_and_age(const Gangs& gangs) {
   std::vector<std::tuple<int64_t, Time, size_t, GroupId, GangId>> ranked;
   for (const auto& [id, group] : gangs.groups()) {
@@ -105,7 +107,7 @@ std::vector<std::pair<GroupId, GangId>> gangs_by_priority_and_age(const Gangs& g
   return ids;
 }
 
-// Null if it has gone, or has no live member left.
+// Null if the gang has gone, or has no live member left.
 const Gang* find_live_gang(const Gangs& gangs, GroupId group_id, GangId id) {
   const GangGroup* group = gangs.find(group_id);
   if (group == nullptr) return nullptr;
@@ -121,7 +123,7 @@ std::string last_verdict(const Pod& pod) {
 
 }  // namespace
 
-// Only room can keep such a pod waiting.
+// Whether the pod is in no gang, and only a lack of room can keep it waiting.
 bool Survey::is_free_single(const PodRecord& record) const {
   return !record.membership && record.need && !record.pod.gated && modules_.context.active();
 }
@@ -169,7 +171,7 @@ PodStatus Survey::pod(const PodRecord& record) const {
 }
 
 Reading Survey::pending_singles(std::vector<PodStatus>& pods) const {
-  // Each reason takes a look at the cluster, so pods that are alike share one.
+  // Each reason costs a scan of the cluster, so pods that are alike share their reason.
   std::map<std::pair<NeedPtr, int32_t>, std::string> reasons;
   const auto add = [&](const PodRecord& record) {
     if (!record.need || record.pod.gated || !record.footprint->inert() ||
@@ -243,7 +245,7 @@ Reading Survey::each_gang(std::function<void(const Gang&, GangStatus)> visit) co
     const Gang* each = find_live_gang(modules_.gangs, id, gang_id);
     if (each == nullptr) continue;
     GangStatus status = gang(*each);
-    // It may have got its room since the first piece.
+    // The gang may have got its room since `places` and `starts` were read.
     const Waiter& waiter = modules_.schedule.queue().of(id);
     const bool waits = !each->group->summary.started && waiter.ask.request && waiter.reason;
     if (waits && starts.contains(id)) status.starts_by = starts.at(id);

@@ -26,9 +26,10 @@ class Survey {
   [[nodiscard]] std::vector<BookingStatus> bookings() const;
   [[nodiscard]] std::vector<KeptRoom> kept_room() const;
 
-  // Visits the gangs in the order of gangs(), each in a piece of its own, and without its members.
+  // Visits the gangs in the order of gangs(), each in its own piece of the Reading. The GangStatus
+  // has no members.
   [[nodiscard]] Reading each_gang(std::function<void(const Gang&, GangStatus)> visit) const;
-  // Lists the member's slice among its gang's.
+  // Adds the member's slice to the gang's slices.
   static void add_slice(GangStatus& gang, const PodStatus& member);
 
  private:

@@ -11,7 +11,7 @@
 namespace slicepack::engine {
 namespace {
 
-// As the team's own settings name them, if they do.
+// The name that the team's settings use for these chips, if the settings name them.
 const std::string& accelerator_name(const Team* team, const ChipCount& count) {
   const auto names = [team](const std::string& name) {
     return team != nullptr && (team->guaranteed.contains(name) || team->limit.contains(name));
@@ -48,7 +48,8 @@ Reading survey_usage(const StatusModules& modules, std::vector<ChipUsage>& resul
         group.summary.started ? 0 : std::ssize(group.summary.active));
     co_yield {};
   }
-  // Once the new pods exist, they count as waiting.
+  // Room that is held for a restart counts as reserved. Once the new pods exist, they count as
+  // waiting instead.
   for (const auto& [id, restart] : modules.schedule.workloads().restarts.all()) {
     const Hold* hold = modules.ledger.holds.find(id);
     if (hold == nullptr || restart.replacement) continue;

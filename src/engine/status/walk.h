@@ -5,8 +5,8 @@
 
 namespace slicepack::engine {
 
-// The values of a map by id that may change during the walk. Entries that come later are left out,
-// so the walk ends however fast they come.
+// Yields the values of a map that may change during the walk. Entries with newer ids are left out,
+// so the walk ends however fast entries are added.
 template <typename Id, typename Value>
 std::generator<const Value&> walk(const std::map<Id, Value>& map) {
   if (map.empty()) co_return;

@@ -52,8 +52,8 @@ ApiReply Client::attempt(const ApiRequest& request, const Identity& identity,
   if (count_) count_(request.verb, reply.status);
   if (auto json = protobuf::object_to_json(reply.body)) reply.body = *std::move(json);
 
-  // Whatever broke this connection, such as a server that vanished without a word, has probably
-  // broken the idle ones too, and each would cost a timeout to find out.
+  // Whatever broke this connection, such as a server that vanished silently, has probably broken
+  // the idle connections too, and each would cost a timeout to find out.
   std::vector<Pooled> suspect;
   const std::lock_guard lock(mutex_);
   if (reply.status == 0) {

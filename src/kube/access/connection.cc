@@ -113,7 +113,8 @@ class HttpConnection final : public Connection {
   void set_patience(Duration patience) {
     client_->set_read_timeout(patience);
     client_->set_write_timeout(patience);
-    // httplib tells only new sockets. This is what limits a wait within a TLS record.
+    // httplib sets timeouts only on new sockets. SO_RCVTIMEO is what limits a wait within a TLS
+    // record.
     const timeval limit{.tv_sec = std::chrono::ceil<std::chrono::seconds>(patience).count()};
     setsockopt(socket_.get(), SOL_SOCKET, SO_RCVTIMEO, &limit, sizeof limit);
   }

@@ -30,7 +30,7 @@ class Credentials {
   explicit Credentials(const Access& access) : access_(access) {}
 
   std::expected<std::shared_ptr<const Identity>, std::string> current();
-  // The server has refused `identity`, so the next one is loaded afresh.
+  // The server has refused `identity`, so current() will load the credentials afresh.
   void refused(const Identity& identity);
 
  private:

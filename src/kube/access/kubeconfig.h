@@ -9,8 +9,8 @@
 
 namespace slicepack {
 
-// Merges the files as kubectl does: the first to define a name, or the current context, wins.
-// Paths in a file are relative to its folder. An empty `context` means the current one.
+// Merges the files as kubectl does: the first file to define a name, or the current context, wins.
+// Paths in a file are relative to its folder. An empty `context` means the current context.
 std::expected<Access, std::string> read_kubeconfig(std::span<const std::string> paths,
                                                    const std::string& context);
 

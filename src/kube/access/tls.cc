@@ -77,7 +77,8 @@ std::expected<void, std::string> set_identity(SSL_CTX* context, const Identity& 
 std::expected<void, std::string> configure_tls(SSL_CTX* context, const Access& access,
                                                const Identity& identity) {
   if (context == nullptr) return std::unexpected("OpenSSL cannot be set up");
-  // Otherwise, closing a connection to a server that has gone silent would wait for its farewell.
+  // Otherwise, closing a connection to a server that has gone silent would wait for its
+  // close_notify.
   SSL_CTX_set_quiet_shutdown(context, 1);
   auto done = set_trust(context, access).and_then([&] { return set_identity(context, identity); });
   ERR_clear_error();

@@ -13,10 +13,10 @@ namespace slicepack {
 std::optional<int> minor_version(std::string_view version);
 
 // The minor version whose APIs a server offers, from its reply to /version. Between the two steps
-// of an upgrade, that is the one which it emulates.
+// of an upgrade, that is the emulated version.
 std::optional<int> served_minor_version(std::string_view reply);
 
-// Reports that version now and every few minutes, until the thread is stopped.
+// Reports the served minor version now and every few minutes, until the thread is stopped.
 std::jthread follow_server_version(Client& client, std::function<void(int minor)> report);
 
 }  // namespace slicepack

@@ -27,8 +27,9 @@ const address = (changes) =>
 const NO_DIALOG = {gang: null, id: null, slice: null};
 const link = (text, changes) => el("a", {href: address({...NO_DIALOG, ...changes})}, text);
 
-// Green, amber and red are left for free, stranded and faulty hosts. Colours are dealt in order of
-// first sight, so that neighbours differ, and a gang keeps its own while the page is open.
+// Green, amber and red are left for free, stranded and faulty hosts. Gangs get colours in the order
+// in which they are first drawn, so that neighbours differ. A gang keeps its colour while the page
+// is open.
 const PALETTE = ["#3b6fd4", "#c4589b", "#1aa3b8", "#7a52c7", "#7fb2f0", "#8a2f66", "#1d4f7a", "#c49be8"];
 const colours = new Map();
 
@@ -59,8 +60,8 @@ function groupBy(items, keyOf) {
 
 const sortedGroups = (items, keyOf) => [...groupBy(items, keyOf)].sort(([a], [b]) => inOrder(a, b));
 
-// Keeps each node whose tag and attributes are the same, so that a refresh leaves focus, selection
-// and scroll position alone, and lays out little.
+// Reuses each DOM node whose tag and attributes are unchanged, so that a refresh leaves focus,
+// selection and scroll position alone, and causes little layout.
 function update(parent, children) {
   const keyOf = (node) => node.cloneNode().outerHTML ?? ` ${node.data}`;
   const spare = groupBy(parent.childNodes, keyOf);
@@ -77,7 +78,8 @@ function update(parent, children) {
   }
 }
 
-// For a button that an update has moved or replaced, such as the card of a gang that has started.
+// Restores the focus to a button that an update has moved or replaced, such as the card of a gang
+// that has started.
 function refocus(button) {
   const selector = Object.entries(button.dataset).map(([key, value]) => `[data-${key}="${CSS.escape(value)}"]`).join("");
   if (selector) document.querySelector(selector)?.focus({preventScroll: true});

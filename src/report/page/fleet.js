@@ -21,7 +21,8 @@ const holdersOf = (slice) => distinct(slice.hosts.map(holderOf));
 const usersOf = (slice) => distinct(slice.hosts.map((host) => !host.held && host.gang));
 const borrowersOf = (slice) => distinct(slice.hosts.map(({user}) => user?.standing === "borrowed" && user.team));
 
-// Its state, and what else is true of it. Each has a badge, and can be searched and filtered for.
+// A slice's state, and what else is true of the slice. Each tag has a badge, and works in the
+// search and the filter.
 const tagsOf = (slice) => [
   slice.state,
   slice.cordoned && "cordoned",

@@ -1,5 +1,5 @@
 
-// The API names gangs in text. This finds the gangs themselves, once for each reply.
+// The API refers to gangs by name. This file resolves the names, once for each reply.
 
 // Room is held under the name of a gang, or of its set.
 const namesOf = (gang) => [fullName(gang), gang.set && `${gang.namespace}/${gang.set}`].filter(Boolean);

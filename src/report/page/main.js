@@ -12,9 +12,10 @@ const MODE_WARNINGS = new Map([
 const dialog = byId("detail");
 let cluster = null;  // Until a first reply.
 let warning;
-let focused;  // On the page itself, so that the dialog can hand the focus back.
+let focused;  // The element outside the dialog that gets the focus back when the dialog closes.
 
-// Everything that has every word of the search in what the page shows of it, and the matching gangs' slices.
+// The items whose displayed text has every word of the search, and the slices of the matching
+// gangs.
 function matching(search) {
   const {gangs, slices, pods, teams, bookings} = cluster;
   const words = search.toLowerCase().split(/\s+/).filter(Boolean);
@@ -92,7 +93,8 @@ async function refresh() {
   try {
     const [slices, gangs] = await Promise.all([get("api/v1/slices"), get("api/v1/gangs")]);
     slices.slices.sort(byName).forEach((slice) => slice.hosts.sort(byName));
-    // A replica that has just started knows nothing, which does not make the cluster empty.
+    // A replica that has just started knows nothing yet, so its empty reply is not shown as an
+    // empty cluster.
     if (slices.slices.length || gangs.gangs.length || !["syncing", "stale"].includes(gangs.mode)) {
       cluster = {...slices, ...gangs};
       linkUp(cluster);

@@ -7,7 +7,7 @@ const isQueued = (gang) => !["running", "degraded"].includes(gang.state);
 const ORDINALS = new Intl.PluralRules("en", {type: "ordinal"});
 const ordinal = (place) => place + ({one: "st", two: "nd", few: "rd"}[ORDINALS.select(place)] ?? "th");
 
-// An upper bound, so it is rounded up.
+// The estimate is the latest start, so it is rounded up.
 function startEstimate(gang) {
   if (!gang.startsBy) return gang.state === "waiting" && "start unknown";
   const left = -minutesSince(gang.startsBy);

@@ -35,7 +35,7 @@ std::vector<std::string> origins_of(const Pod& pod) {
   const auto add = [&](std::string_view kind, std::string_view name) {
     if (!name.empty()) origins.push_back(fmt::format("{}/{}/{}", pod.ref.ns, kind, name));
   };
-  // The name without the hash or random letters that a controller appends to its own.
+  // The name without the hash or random letters that a controller appends.
   const auto stem = [](std::string_view name) { return name.substr(0, name.rfind('-')); };
   if (pod.controller) {
     add(pod.controller->kind, pod.controller->name);

@@ -37,7 +37,7 @@ class Expansion {
   [[nodiscard]] Controller self() const { return owner(kind_, name_); }
   [[nodiscard]] Controller owner(std::string_view kind, std::string_view name) const;
 
-  // Its pods' owner is an object with this spec, other than the workload itself.
+  // For a workload that does not own its pods directly: their owner, and that owner's spec.
   void set_owner(Controller owner, const document::Field& spec) {
     owner_ = {std::move(owner), spec};
   }
