@@ -115,7 +115,8 @@ std::optional<Words> candidates(const CLI::App& app, const Words& words,
     }
     return names;
   }
-  if (flag == "-o" || flag == "--output") return Words{"json", "table"};
+  if (flag == "-o" || flag == "--output")
+    return name == "usage" ? Words{"csv", "json", "table"} : Words{"json", "table"};
   const bool wants_namespace = flag == "-n" || flag == "--namespace";
   if (!flag.empty() && !wants_namespace) return std::nullopt;
   if (!wants_namespace && !typed.names.empty()) return names;

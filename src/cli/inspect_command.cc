@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <CLI/CLI.hpp>
+#include <algorithm>
 #include <memory>
 
 #include "cli/commands.h"
@@ -19,10 +20,9 @@ void keep_namespace(Snapshot& snapshot, const std::string& ns) {
   std::erase_if(snapshot.singles, [&](const PodStatus& pod) { return pod.ref.ns != ns; });
   if (!snapshot.usage) return;
   std::erase_if(*snapshot.usage, [&](const ChipUsage& usage) { return usage.ns != ns; });
-  // The namespace's team is known here only from its usage rows, so without any, all teams stay.
-  if (snapshot.usage->empty()) return;
+  if (snapshot.is_of_namespace) return;
   std::erase_if(snapshot.teams, [&](const TeamTotal& total) {
-    return total.chips.team != snapshot.usage->front().team;
+    return !std::ranges::contains(*snapshot.usage, total.chips.team, &ChipUsage::team);
   });
 }
 
@@ -41,6 +41,11 @@ std::expected<Snapshot, Failure> read_allowed(const UserCluster& cluster, const 
 // Like read_allowed, but fails if the user may read only a namespace that has no TenantReport.
 std::expected<Snapshot, Failure> read_totals(const UserCluster& cluster, const UserFlags& flags) {
   auto snapshot = read_allowed(cluster, flags, std::nullopt);
+  const auto reported_at = snapshot ? snapshot->reported_at : std::nullopt;
+  if (reported_at && *reported_at + (2 * kReportRenewalTime) < wall_clock()) {
+    say(fmt::format("these numbers are from {}; is slicepack running?",
+                    format_timestamp(*reported_at)));
+  }
   if (!snapshot || snapshot->usage) return snapshot;
   return failed(
       "found no report from slicepack among this namespace's events. slicepack posts one within "

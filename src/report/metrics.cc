@@ -197,7 +197,7 @@ struct Metrics::Families {
   Family<Counter>& evictions = counters(registry, "evictions_total", "Pods that we evicted.");
   Family<Counter>& expensive_plans =
       counters(registry, "dear_plans_total",
-               "Times that a gang or namespace needed more than a turn to plan.");
+               "Times that a gang or namespace needed more than one quantum of steps to plan.");
   Counter& slice_failures = counters(registry, "slice_failures_total",
                                      "Slices of ours that were refused, failed or timed out.")
                                 .Add({});

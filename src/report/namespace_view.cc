@@ -54,6 +54,8 @@ class Correction {
     gang.place_in_line.reset();
     gang.starts_by.reset();
     gang.standing.clear();
+    gang.booking.clear();
+    gang.notices.clear();
     if (gang.reason_code == "disagreement" || gang.reason_code == "surplus") return;
     const Notice notice = told(gang, started).value_or(guess(gang, started));
     gang.state = notice.state;
@@ -134,16 +136,6 @@ class Correction {
   Classifier classifier_;
 };
 
-std::optional<TenantReport> latest_tenant_report(const std::vector<Remark>& events,
-                                                 std::string_view scheduler) {
-  for (const Remark& event : events | std::views::reverse) {
-    if (event.tenant_report.empty()) continue;
-    auto report = parse_tenant_report(event.tenant_report);
-    if (report && report->scheduler == scheduler) return *std::move(report);
-  }
-  return std::nullopt;
-}
-
 void add_report(const TenantReport& report, Snapshot& view) {
   view.usage = report.usage;
   view.teams = report.teams;
@@ -169,11 +161,19 @@ Snapshot view_of_namespace(Config config, const std::vector<Pod>& pods, std::vec
   view.is_of_namespace = true;
   view.usage.reset();
   view.teams.clear();
+  view.bookings.clear();
   Correction correction(view, pods);
   for (GangStatus& gang : view.gangs) correction.apply(gang);
   for (PodStatus& pod : view.singles) correction.apply(pod, scheduler);
   for (KnownPod& pod : view.pods) correction.apply(pod.status, scheduler);
-  if (const auto report = latest_tenant_report(view.remarks, scheduler)) add_report(*report, view);
+  for (const Remark& event : view.remarks | std::views::reverse) {
+    if (event.tenant_report.empty()) continue;
+    const auto report = parse_tenant_report(event.tenant_report);
+    if (!report || report->scheduler != scheduler) continue;
+    add_report(*report, view);
+    view.reported_at = event.time;
+    break;
+  }
   return view;
 }
 

@@ -8,9 +8,6 @@
 
 namespace slicepack {
 
-// Well within the hour for which a cluster keeps events by default.
-inline constexpr Duration kEventRenewalTime = std::chrono::minutes(20);
-
 // What the scheduler says of a gang that does not run whole. A notice travels in an event's
 // annotations, for users who may read nothing outside their namespace.
 struct Notice {

@@ -14,6 +14,8 @@ namespace {
 
 // A gang whose pods are still being created passes through many reasons.
 constexpr Duration kNoticeSettlingTime = std::chrono::seconds(2);
+// Well within the hour for which a cluster keeps events by default.
+constexpr Duration kEventRenewalTime = std::chrono::minutes(20);
 
 // The revisions of a Deployment have gangs of the same name.
 std::string board_key(const StatusSummary& gang) {

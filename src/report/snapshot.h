@@ -58,6 +58,7 @@ struct Snapshot {
   // For a user who may read one namespace. Such a user gets `shapes` in place of `slices`.
   bool is_of_namespace = false;
   std::vector<ShapeTotal> shapes;
+  std::optional<Time> reported_at;  // When the scheduler wrote that user's TenantReport.
 
   // The fields below are filled only from the cluster, and not from the status API.
   std::vector<KnownPod> pods;             // Every pod, whatever its scheduler.

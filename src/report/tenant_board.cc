@@ -8,7 +8,6 @@
 
 #include "model/digest.h"
 #include "model/set_if_new.h"
-#include "report/notice.h"
 #include "report/status_json.h"
 
 namespace slicepack {
@@ -92,7 +91,7 @@ std::vector<AnnounceWorkload> TenantBoard::review(const FleetFacts& facts,
     const std::string json = to_json(report);
     Entry& entry = entries_.at(ns);
     if (!set_if_new(entry.written, Digest().add(json).value()) &&
-        now < entry.written_at + kEventRenewalTime)
+        now < entry.written_at + kReportRenewalTime)
       continue;
     entry.written_at = now;
     // A count above 1 makes the writer try the existing event first.

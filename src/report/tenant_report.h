@@ -9,6 +9,10 @@
 
 namespace slicepack {
 
+// The scheduler rewrites an unchanged report this often. That mends a lost write, and lets a reader
+// tell a quiet fleet from a scheduler that has stopped.
+inline constexpr Duration kReportRenewalTime = std::chrono::minutes(5);
+
 // The annotation that carries a TenantReport, as JSON.
 inline constexpr std::string_view kTenantReportKey = "status.slicepack.io/report";
 

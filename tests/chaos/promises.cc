@@ -141,6 +141,10 @@ bool is_backed(const Picture& picture, const Placed& member) {
 }
 
 bool is_ready(const Picture& picture, const Placed& waiter) {
+  // No room is due to the pods of a workload that has just been deleted.
+  const World& world = *picture.world;
+  const auto ended = world.ended_at.find(waiter.workload().owner().name);
+  if (ended != world.ended_at.end() && world.time.now() < ended->second + 15s) return false;
   return !waiter.workload().flawed() && has_its_members(picture, waiter);
 }
 

@@ -86,6 +86,7 @@ void World::put_owner(WorkloadObject object) {
 void World::remove_owner(const std::string& name) {
   const auto old = owners_.extract(name);
   if (!old) return;
+  ended_at[name] = time.now();
   time.trace("api: owner {} has ended", old.mapped().ref.uid);
   const Change change{.owner = {{old.mapped().ref}}};
   for (const auto& listener : object_listeners_) listener(change);

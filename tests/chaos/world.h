@@ -69,7 +69,8 @@ class World {
   std::shared_ptr<const state::State> stored;    // The ConfigMap.
   int64_t writes = 0;                            // slicepack's writes, except to the ConfigMap.
   Time last_dry_run;
-  Time last_timeout;       // When a gang was last evicted as incomplete.
+  Time last_timeout;                     // When a gang was last evicted as incomplete.
+  std::map<std::string, Time> ended_at;  // When each owner last ended, by name.
   Time last_refusal;       // When kube-scheduler last refused a pod that may have had room.
   bool is_frozen = false;  // No more inputs come.
   bool is_calm = false;    // Frozen, and every trace of the faults has faded.

@@ -358,5 +358,15 @@ TEST(Bookings, AGangThatAcceptsAnotherAcceleratorIsNotHeldToABrokenBooking) {
   EXPECT_THAT(fleet.slices_of("job"), ElementsAre("older"));
 }
 
+TEST(Bookings, AWaitersReasonNamesNoBookingOfAnotherTeam) {
+  BookedFleet fleet(1);
+  fleet.book(1, 0s);
+  fleet.run("booked", {.ns = "a"});
+  fleet.run("waiter", {.ns = "b"});
+  fleet.pass(10min);
+  EXPECT_THAT(fleet.gang("waiter").reason, HasSubstr("a gang of another team's booking"));
+  EXPECT_THAT(fleet.gang("waiter").reason, testing::Not(HasSubstr("for-a")));
+}
+
 }  // namespace
 }  // namespace slicepack::test

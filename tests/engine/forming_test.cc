@@ -464,5 +464,14 @@ TEST(Forming, ASliceThatFailsAsItsHostsVanishIsKeptForItsGang) {
   EXPECT_EQ(fleet.formed().size(), 1);
 }
 
+TEST(Forming, AnUnhealthyCubeThatIsInNoSliceIsListedWithItsFault) {
+  DynamicFleet fleet({0});
+  for (Node host : DynamicFleet::cube_of("a0")) {
+    host.labels.set("cloud.google.com/gke-tpu-partition-4x4x4-state", "UNHEALTHY");
+    fleet.add(host);
+  }
+  EXPECT_EQ(fleet.engine->slices().at(0).hosts.at(0).fault, "in an unhealthy partition");
+}
+
 }  // namespace
 }  // namespace slicepack::test

@@ -60,7 +60,7 @@ TEST_F(TenantReports, AreRewrittenOnlyForAChangeOrBeforeTheyExpire) {
   EXPECT_THAT(written_after(9s), IsEmpty());
   EXPECT_THAT(written_after(1s), ElementsAre("ml-a", "ml-secret"));
   EXPECT_THAT(written_after(50s), ElementsAre("secret"));
-  EXPECT_THAT(written_after(19min), IsEmpty());
+  EXPECT_THAT(written_after(4min), IsEmpty());
   EXPECT_EQ(written_after(1min).size(), 3);
 }
 

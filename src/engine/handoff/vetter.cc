@@ -85,7 +85,19 @@ void Vetter::observe_call(const PodRecord& record) {
 void Vetter::observe_offer(const PodRecord& record, std::span<const std::string> offered) {
   if (needs_proof(record)) {
     std::vector<PreemptCandidate> without_victims;
-    for (const std::string& name : offered) without_victims.push_back({name});
+    // A host that is reserved for a group of at least the pod's priority is offered only until the
+    // group's nomination lands. A proof must not depend on who wins that race.
+    const auto is_about_to_be_nominated = [&](const Load& load) {
+      const GangGroup* group = modules_.gangs.find(load.owner);
+      return load.kind == LoadKind::kReserved && group != nullptr &&
+             group != modules_.gangs.gang_of(record)->group &&
+             group->summary.priorities.lowest >= record.pod.priority;
+    };
+    for (const std::string& name : offered) {
+      const Host* host = modules_.fleet().find(name);
+      if (host != nullptr && std::ranges::none_of(host->loads, is_about_to_be_nominated))
+        without_victims.push_back({name});
+    }
     observe_candidates(record, without_victims);
   }
   if (record.vetting().refused_hosts.empty() || modules_.slot_of(record) != nullptr) return;

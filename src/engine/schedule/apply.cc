@@ -233,6 +233,8 @@ void stand_aside(ScheduleParts& parts, Workload& workload, std::optional<Reason>
   const GroupId id = workload.group->id;
   ledger.reservations.release_all(id);
   ledger.holds.keep_vacated(id, {});
+  if (const Hold* hold = ledger.holds.of(id); hold != nullptr && hold->kind == HoldKind::kWait)
+    workload.hold_dropped_at = parts.facts.now();
   ledger.holds.drop(id);
   parts.queue.dequeue(workload, reason ? wait_reason(std::move(*reason)) : nullptr);
 }

@@ -20,6 +20,7 @@ constexpr int kPatience = 72;
 constexpr Duration kLongestPatience = 7 * 24h;
 // A guest that is evicted sooner than this has done no useful work.
 constexpr Duration kShortestLoan = 5min;
+constexpr Duration kShortestGap = 2s;
 
 // What it costs to wait for a gang, by which a hold chooses its room. Large jobs tend to run longer
 // than small ones, but several small ones outlast one of their size together. Counting gangs alone
@@ -164,7 +165,9 @@ std::optional<Verdict> hold_room(const Turn& turn) {
   state::Patience& patience = *verdict.patience;
   const Time now = turn.facts.now();
   const int blockers = count_blockers(turn.fleet(), *verdict.hold);
-  if (turn.held == nullptr || !patience.fewest_blockers || blockers < *patience.fewest_blockers) {
+  // A hold that is taken again at once is the same hold, as it would be to a new leader.
+  const bool is_new = turn.held == nullptr && turn.workload.hold_dropped_at < now - kShortestGap;
+  if (is_new || !patience.fewest_blockers || blockers < *patience.fewest_blockers) {
     patience.fewest_blockers = blockers;
     patience.gained_at = now;
   } else if (turn.is_out_of_patience) {

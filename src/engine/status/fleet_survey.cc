@@ -243,7 +243,8 @@ std::vector<SliceStatus> survey_slices(const StatusModules& modules) {
         if (booked.choice.hosts.contains(host->id)) entry.bookings.push_back(booked.booking->name);
       }
       if (entry.fault.empty() && !is_healthy(*host)) {
-        entry.fault = shortage::fault_of_link(*host, host->links.front());
+        entry.fault = host->links.empty() ? "in an unhealthy partition"
+                                          : shortage::fault_of_link(*host, host->links.front());
       }
       if (const auto lender = lenders.find(host->id); lender != lenders.end())
         entry.held_for = lender->second;

@@ -49,7 +49,10 @@ std::string holding(const StatusModules& modules, const Hold& hold) {
     const GangGroup* group = modules.gangs.find(owner);
     if (const std::string booking = group != nullptr ? booking_of(modules, *group) : "";
         !booking.empty())
-      return ", and keeping room as it frees up; it waits for a gang of booking " + booking;
+      // The waiter's users can read this, and must not learn another team's names.
+      return ", and keeping room as it frees up; it waits for a gang of " +
+             (quota.team_of(group->id) == quota.team_of(hold.group) ? "booking " + booking
+                                                                    : "another team's booking");
   }
   return fmt::format(", and keeping room as it frees up{}",
                      std::ranges::any_of(hold.waits_for, is_higher)

@@ -53,7 +53,10 @@ void Incomplete::review(Workload& workload) {
     named_.insert(group.id);
   const Config& config = facts_.config();
   const bool is_kueues = group.summary.terms.by_kueue && !config.sets_incomplete_timeout;
-  const bool is_late = config.incomplete_timeout && !is_kueues &&
+  // The refusal may have ended just before the last leader did, so a new leader tries once more.
+  const bool is_on_trial = backoff::has_refused_member(workload) &&
+                           !facts_.due(group, restored_at + config.assemble_timeout);
+  const bool is_late = config.incomplete_timeout && !is_kueues && !is_on_trial &&
                        facts_.due(group, *since + *config.incomplete_timeout);
   // An elastic set that has its minimum runs on, and loses only the room that it leaves empty.
   facts_.ledger.reservations.give_up_vacancies(group.id, is_late && is_made_up_for);

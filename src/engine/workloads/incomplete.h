@@ -42,6 +42,7 @@ class Incomplete {
   // back-off, as their user may have mended them, but the pods that follow our own eviction would
   // only evict in vain.
   std::map<state::Key, Time> refused_at;
+  Time restored_at;  // When this process last took over the stored state.
 
  private:
   [[nodiscard]] bool is_within(const GangGroup& group, Duration beyond_timeout) const;

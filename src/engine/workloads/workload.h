@@ -80,6 +80,8 @@ struct Workload {
   bool awaits_lost_pod = false;    // The group may never get all its pods, so evicts nobody.
   std::vector<HoldId> restarts;    // The restarts whose replacement this group is.
   // These two are cleared when a back-off begins.
+  // When the group last had to leave the queue while it held room.
+  std::optional<Time> hold_dropped_at;
   int refused_plans = 0;
   std::set<std::string> avoided_slices;  // Only while kube-scheduler refuses some member a host.
 

@@ -264,6 +264,7 @@ void Workloads::restore(const state::State& stored) {
   moved_at = stored.moved_at;
   incomplete.evicted_at = stored.timed_out_at;
   incomplete.refused_at = stored.refused_at;
+  incomplete.restored_at = facts.now();
   hosts.restore(stored.machines);
   bookings = stored.bookings;
   for (const state::Group& record : stored.groups) {
