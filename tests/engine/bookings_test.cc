@@ -232,7 +232,8 @@ TEST(Bookings, TellThoseWhomTheyWillStartOrStop) {
   fleet.replace_pods("owner");
   fleet.pass(10min);
   EXPECT_THAT(fleet.gang("first").notices, IsEmpty());
-  EXPECT_THAT(fleet.gang("owner").reason, HasSubstr("it waits for a gang of booking for-a"));
+  EXPECT_THAT(fleet.gang("owner").reason, HasSubstr("a gang of another team's booking"));
+  EXPECT_THAT(fleet.gang("owner").reason, testing::Not(HasSubstr("for-a")));
 }
 
 TEST(Bookings, ABookedWorkloadKeepsItsSliceThroughItsRestartAndOurs) {
@@ -356,16 +357,6 @@ TEST(Bookings, AGangThatAcceptsAnotherAcceleratorIsNotHeldToABrokenBooking) {
   }
   fleet.schedule();
   EXPECT_THAT(fleet.slices_of("job"), ElementsAre("older"));
-}
-
-TEST(Bookings, AWaitersReasonNamesNoBookingOfAnotherTeam) {
-  BookedFleet fleet(1);
-  fleet.book(1, 0s);
-  fleet.run("booked", {.ns = "a"});
-  fleet.run("waiter", {.ns = "b"});
-  fleet.pass(10min);
-  EXPECT_THAT(fleet.gang("waiter").reason, HasSubstr("a gang of another team's booking"));
-  EXPECT_THAT(fleet.gang("waiter").reason, testing::Not(HasSubstr("for-a")));
 }
 
 }  // namespace

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "engine/core/invariant.h"
-#include "engine/schedule/quota_terms.h"
 #include "model/set_if_new.h"
 
 namespace slicepack::engine {

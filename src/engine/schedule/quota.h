@@ -7,15 +7,11 @@
 #include <vector>
 
 #include "engine/ledger/chip_counts.h"
+#include "engine/schedule/quota_terms.h"
 #include "engine/schedule/rank.h"
 #include "engine/workloads/workloads.h"
 
 namespace slicepack::engine {
-
-// The name under which a booked shape's chips are counted. No accelerator or resource has it.
-inline std::string booking_key(const std::string& accelerator, const std::string& topology) {
-  return accelerator + " " + topology;
-}
 
 // Counts each team's chips against its guarantee and its limit, and so gives everyone a tier.
 //

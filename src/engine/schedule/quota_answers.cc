@@ -4,7 +4,6 @@
 #include <cmath>
 
 #include "engine/schedule/quota.h"
-#include "engine/schedule/quota_terms.h"
 
 namespace slicepack::engine {
 namespace {

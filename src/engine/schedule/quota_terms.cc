@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "engine/schedule/quota.h"
-
 namespace slicepack::engine {
 
 int64_t chips_in(const Chips& chips, const std::string& name) {

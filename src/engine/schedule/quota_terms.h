@@ -15,6 +15,12 @@ int64_t chips_in(const Chips& chips, const std::string& name);
 // Every chip must be of a kind that the guarantee names, and every count that it names must hold.
 bool is_within_guarantee(const Team& team, const Chips& taken, const ChipCounts& chips);
 
+// The name under which a booked shape's chips are counted. No accelerator or resource has it.
+inline std::string booking_key(const std::string& accelerator, const std::string& topology) {
+  return accelerator + " " + topology;
+}
+
+// Empty unless all the chips are of one shape.
 std::string booking_key_for(const std::string& topology, const ChipCounts& chips);
 
 std::string owner_path_of(const std::optional<WorkloadOwner>& owner);
