@@ -102,9 +102,18 @@ void check_grounds(const Picture& shown, const Displacement& report, const Party
     require(w.interruptible == true && w.has_controller, "G6", "{} is moved without consent", name);
   } else if (party.cause == EvictionCause::kMaxRuntime) {
     const auto limit = max_runtime_of(world, w);
-    require(limit && world.time.now() + 1s >= world.first_bound(w) + *limit &&
-                may_end_overrun(taker, report.preemptor.tier, w, party.tier, charge_of(w)),
-            "G6", "{} is evicted for its team's maxRuntime", name);
+    // A gang of the taker's set that has finished needs no chips.
+    const Placed& member = shown.pods.at(id_of(report.preemptor.uids.front()));
+    const int done = shown.count([&](const Placed& p) {
+      const auto lives_with_it = [&p](const Placed& q) { return q.pod->live() && q.in_gang_of(p); };
+      return taker.is_set && p.in_unit_of(member) && p.succeeded() && p.part().owns_slices() &&
+             shown.count(lives_with_it) == 0;
+    });
+    const int64_t unneeded = charge_of(taker) / taker.gangs * (done / taker.size);
+    require(
+        limit && world.time.now() + 1s >= world.first_bound(w) + *limit &&
+            may_end_overrun(taker, report.preemptor.tier, w, party.tier, charge_of(w) + unneeded),
+        "G6", "{} is evicted for its team's maxRuntime", name);
   } else if (report.preemptor.tier.booked && party.cause != EvictionCause::kBackfill) {
     require(is_lower, "progress", "{} is evicted from its booking", name);
     require(booked_for(world, taker, std::min(w.grace, config.max_grace_period) + 5s) > 0,
@@ -324,6 +333,12 @@ void check_grant(const Picture& shown, const std::vector<Kept>& kept,
   const Picture truth = Picture::of_truth(*shown.world);
   for (const auto& [id, waiter] : shown.pods) {
     const Workload& other = waiter.workload();
+    // An extra gang waits for its set to start, and a set that has been evicted to move has
+    // stopped.
+    const auto moves_its_set = [&other](const Kept& room) {
+      return room.kind == Kept::Kind::kRelocationHold && room.workload == other.adds_to;
+    };
+    if (std::ranges::any_of(after, moves_its_set)) continue;
     if (!waiter.waits() || !other.is_gang() || &other == &w || shown.has_started(waiter) ||
         !is_surely_ahead(shown, waiter, newcomer) || !is_ready(shown, waiter) ||
         truth.find(id) == nullptr || !is_ready(truth, *truth.find(id)) ||

@@ -306,5 +306,21 @@ TEST_F(Regression, ADeploymentsWaitingPodsFormTheGangsThatANewProcessWould) {
   EXPECT_EQ(bound("b"), bound("c"));
 }
 
+TEST_F(Regression, AGangThatLosesItsRoomGivesAPodToAStartedGangOfItsDeployment) {
+  const auto create = [this](const char* name) {
+    advance(1s);
+    add(PodBuilder(name).tpu("2x4").owner("ReplicaSet", "web"));
+  };
+  add(tpu_pool("home", "2x4"));
+  for (const char* name : {"a", "b"}) create(name);
+  schedule();
+  add(tpu_pool("other", "2x4"));
+  for (const char* name : {"c", "d"}) create(name);
+  remove("b");
+  remove_node("other-0");
+  schedule();
+  EXPECT_EQ(bound(""), 2);
+}
+
 }  // namespace
 }  // namespace slicepack::test

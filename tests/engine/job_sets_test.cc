@@ -478,5 +478,20 @@ TEST_F(JobSets, TheOrphanedPodsOfADeletedJobSetStartAfterAMoment) {
   EXPECT_EQ(bound("deleted"), 4);
 }
 
+TEST_F(JobSets, AnElasticSetWaitsForAPartlySucceededJobThatCannotBeRead) {
+  Part workers = slice("workers", 3);
+  workers.pod.edit().annotations.set("slicepack.io/gang-set-min", "2");
+  submit("set", {workers});
+  remove_all("set-workers-2");
+  for (int i = 1; i < 4; ++i) remove(fmt::format("set-workers-1-{}", i));
+  Pod done = pods.at("set-workers-1-0");
+  done.node = "gone";
+  done.phase = PodPhase::kSucceeded;
+  add(done);
+  add_slices(2);
+  schedule();
+  EXPECT_EQ(bound("set-workers-0"), 0);
+}
+
 }  // namespace
 }  // namespace slicepack::test

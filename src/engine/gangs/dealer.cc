@@ -38,6 +38,19 @@ std::vector<const Gang*> gangs_with_fewer_than(int size, const Roster::GangsByKe
   return gangs;
 }
 
+// Whether a gang keeps pods that a started gang lacks, only because it has room of its own.
+bool withholds_pods(const Roster::GangsByKey& siblings, const auto& has_room) {
+  const auto gangs = siblings | std::views::values;
+  const auto lacks_pods = [](const Gang& gang) {
+    return !gang.members.empty() && has_vacancy(gang) && has_bound_member(gang);
+  };
+  const auto is_reserved = [&](const Gang& gang) {
+    return !gang.members.empty() && !gang.members.back()->membership->part &&
+           !has_bound_member(gang) && has_room(gang);
+  };
+  return std::ranges::any_of(gangs, lacks_pods) && std::ranges::any_of(gangs, is_reserved);
+}
+
 }  // namespace
 
 // Prefers a gang that is pinned to the pod's slice, then a started gang, then goes by precedence.
@@ -191,7 +204,8 @@ void Dealer::deal(const GangTest& has_room) {
   for (const PodRecord* record : waiting | std::views::reverse) deal_to(record, false);
   for (const std::string& key : std::exchange(by_workload_, {})) {
     close_gaps(roster_.gangs_of(key), has_room);
-    if (sort_by_age(roster_.gangs_of(key), has_room)) {
+    if (sort_by_age(roster_.gangs_of(key), has_room) &&
+        !withholds_pods(roster_.gangs_of(key), has_room)) {
       unsorted_.erase(key);
     } else {
       unsorted_.insert(key);

@@ -25,13 +25,12 @@ void drop_surplus(std::vector<const Gang*>& gangs, int size, int wanted) {
 }
 
 // How many Jobs of the part have succeeded, by the JobSet's own count, which outlasts the pods.
-// Nothing unless the set has all the part's replicas.
 std::optional<int> succeeded_jobs(const WorkloadObjects& objects, const PodRecord& member,
-                                  std::string_view part, int gangs) {
+                                  std::string_view part) {
   const WorkloadObject* owner = objects.owner_of(member);
   if (owner == nullptr || owner->ref.kind != WorkloadKind::kJobSet ||
       workload::natural(member.pod.labels.get(keys::jobset::kRestart)) != owner->restarts ||
-      owner->part(part) == nullptr || owner->part(part)->replicas != gangs)
+      owner->part(part) == nullptr)
     return std::nullopt;
   const auto count = owner->succeeded_jobs.find(part);
   return count != owner->succeeded_jobs.end() ? count->second : 0;
@@ -49,6 +48,11 @@ int fewest_gangs(const SetMembership& set, const workload::Unit* unit) {
 }
 
 bool is_live(const Gang* gang) { return !gang->members.empty(); }
+
+bool has_wholly_succeeded(const Gang* gang) {
+  return !is_live(gang) && !gang->succeeded.empty() &&
+         std::ssize(gang->succeeded) >= gang->succeeded.front()->membership->size;
+}
 
 // Whether the gang is a whole Job that has work left, and only its succeeded pods remain. An
 // unknown Job is assumed to have work left only if its JobSet would count it once it is done
@@ -80,7 +84,12 @@ void count_gangs(const WorkloadObjects& objects, const GangGroup& group, GroupSu
     const int size = role != nullptr ? role->fewest_gangs() : summary.size;
     const std::string_view part =
         role != nullptr ? role->name : lead.pod.labels.get(keys::jobset::kReplicatedJob);
-    const std::optional<int> succeeded = succeeded_jobs(objects, lead, part, size);
+    std::optional<int> succeeded = succeeded_jobs(objects, lead, part);
+    // The count also covers the part's Jobs outside this group, such as an elastic set's extra
+    // gangs. It then says something only if the group's own finished gangs account for all of it.
+    if (succeeded && objects.owner_of(lead)->part(part)->replicas != size &&
+        succeeded > std::ranges::count_if(gangs, has_wholly_succeeded))
+      succeeded.reset();
     int pods_done = INT32_MAX;
     const auto unfinished = std::erase_if(gangs, [&](const Gang* gang) {
       if (!awaits_new_pods(objects, *gang, succeeded.has_value())) return false;
