@@ -213,8 +213,12 @@ def test_top_shows_what_a_team_uses_borrows_and_waits_for(cluster):
         return [line.split() for line in text.splitlines()]
 
     numbers = [str(slices * SLICE) for slices in (2, 0, 1, 1)]
+    counts = ["USED", "RESERVED", "BORROWED", "BOOKED", "WAITING", "QUEUED"]
     expected = [
         ["TEAM", "NAMESPACE", "ACCELERATOR", "USED", "RESERVED", "WAITING", "BORROWED"],
         ["red", f"red-{cluster.namespace}", fleet.V6E, *numbers],
+        [],
+        ["TEAM", "ACCELERATOR", "GUARANTEED", "LIMIT", *counts],
+        ["red", fleet.V6E, "16", "none", "32", "0", "16", "0", "16", "1"],
     ]
     until(lambda: rows() == expected, "the team's row")

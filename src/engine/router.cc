@@ -100,7 +100,7 @@ void Router::restore(const state::State& stored) {
   queue_pending_singles();
   catch_up();
   schedule.hand_over();
-  if (stored.saved_at == Time()) schedule.note_no_state();
+  schedule.note_stored_state();
   workloads.restore(stored);
   commit.evictor.restore(stored.evictions);
   commit.dry_runs.restore(stored.denied_at);

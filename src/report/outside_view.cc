@@ -148,11 +148,8 @@ Snapshot view_from_outside(Config config, std::vector<Node> nodes, const std::ve
   engine.load_catalog(std::move(catalog));
   for (const Pod& pod : pods) engine.put_pod(pod, now);
   if (stored != nullptr)
-    engine.restore({.saved_at = stored->saved_at,
-                    .machines = stored->machines,
-                    .bookings = stored->bookings,
-                    .usage = stored->usage},
-                   now);
+    engine.restore(
+        {.machines = stored->machines, .bookings = stored->bookings, .usage = stored->usage}, now);
   engine.set_mode(Mode::kActive, now);
   engine.settle(now);
 

@@ -1,9 +1,10 @@
 #include "engine/schedule/hold.h"
-#include "engine/schedule/proven_hosts.h"
 
 #include <algorithm>
 #include <cmath>
 
+#include "engine/schedule/passed_room.h"
+#include "engine/schedule/proven_hosts.h"
 #include "engine/schedule/start.h"
 #include "engine/schedule/victims.h"
 #include "engine/workloads/drafts.h"
@@ -76,6 +77,17 @@ class RoomChoice {
     const auto wait = [this](OwnerId owner) { return wait_for(owner); };
     const auto least = least_wait(turn_.fleet(), request);
     auto best = find_victim_set(turn_.fleet(), request, *turn_.passed, wait, least);
+    // As in a preemption, another waiter's hold is left alone while there is as good room
+    // elsewhere.
+    if (best && turn_.held == nullptr) {
+      const PassedRoom passed(turn_, best->placement);
+      auto other = passed.is_taken() ? find_victim_set(turn_.fleet(), request, *turn_.passed, wait,
+                                                       least, {.barred = &passed.hosts})
+                                     : std::nullopt;
+      if (other && total(*other) <= total(*best) &&
+          is_as_good_a_fit(other->placement, best->placement))
+        best = std::move(other);
+    }
     if (turn_.held != nullptr && !(best && wants_only_slices(request) &&
                                    Room::of(request, best->placement) == turn_.held->room)) {
       auto here = find_victim_set(turn_.fleet(), request, *turn_.passed, wait, least,

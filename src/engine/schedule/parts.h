@@ -37,7 +37,7 @@ struct ScheduleParts {
   std::optional<uint64_t> settled_under;
   // From a start without stored state until the plan has settled. Any waiter that has starved may
   // have had a hold, so such waiters go by age, ahead of fair share.
-  bool has_forgotten_holds = false;
+  bool has_forgotten_holds = facts.config().stores_state;
 };
 
 // What applying a verdict has done.

@@ -39,8 +39,7 @@ class Schedule {
   // Another replica leads, or has led: the waiters' holds are that replica's to decide. Every group
   // must be reviewed.
   void hand_over();
-  // The last leader has stored nothing, or its state is lost.
-  void note_no_state() { parts_.has_forgotten_holds = true; }
+  void note_stored_state() { parts_.has_forgotten_holds = false; }
   void note_leaving_pod() { admission_.note_leaving_pod(); }
   // A pod's binding has ended, or is seen. Only then can the pod be evicted.
   void note_possible_victim() { ++parts_.victims_edition; }
