@@ -307,7 +307,8 @@ class WaiterAudit {
     };
     if (would_run && config_.relocate_after && truth_.count(is_lost) > 0) {
       cleared.unplace_gang_of(waiter);
-      would_run = cleared.has_room_for_unit(waiter, stays_on);
+      // kube-scheduler cannot vouch for an unknown rule of pods that do not exist yet.
+      would_run = !w.has_unknown_host_rule() && cleared.has_room_for_unit(waiter, stays_on);
     }
     require(!would_run, tier.guaranteed ? "G8" : "G4", "{} waits for lower tiers",
             waiter.pod->name());

@@ -60,6 +60,12 @@ bool has_wholly_succeeded(const Gang* gang) {
 bool awaits_new_pods(const WorkloadObjects& objects, const Gang& gang, bool is_counted) {
   if (is_live(&gang) || gang.succeeded.empty()) return false;
   const PodRecord& done = *gang.succeeded.front();
+  // Pods that the watch has yet to sort out may turn out to be this gang's.
+  const auto may_have_its_pods = [](const auto& other) {
+    return is_live(&other.second) && other.second.in_doubt();
+  };
+  if (!has_wholly_succeeded(&gang) && std::ranges::any_of(gang.relatives->gangs, may_have_its_pods))
+    return true;
   const WorkloadObject* object = objects.controller_of(done);
   if (object == nullptr) return is_counted && std::ssize(gang.succeeded) < done.membership->size;
   if (!object->job || object->job->completions != done.membership->size) return false;

@@ -53,8 +53,10 @@ void Incomplete::review(Workload& workload) {
     named_.insert(group.id);
   const Config& config = facts_.config();
   const bool is_kueues = group.summary.terms.by_kueue && !config.sets_incomplete_timeout;
-  // The refusal may have ended just before the last leader did, so a new leader tries once more.
+  // kube-scheduler may have accepted the member just before the last leader stopped, and that is
+  // not stored at once. So a new leader tries once more.
   const bool is_on_trial = backoff::has_refused_member(workload) &&
+                           !backoff::was_refused_a_binding(workload) &&
                            !facts_.due(group, restored_at + config.assemble_timeout);
   const bool is_late = config.incomplete_timeout && !is_kueues && !is_on_trial &&
                        facts_.due(group, *since + *config.incomplete_timeout);
