@@ -1,7 +1,5 @@
 """Using the status page in Chromium. Its API is canned, so any state is quick to reach."""
 
-import re
-
 import pytest
 
 from harness.browser import Browser, find_chromium
@@ -357,13 +355,15 @@ def test_a_search_finds_every_word_that_a_card_tile_or_row_shows(browser, api):
     ]
     api.teams = [team("speech", guaranteed=1024)]
     show(browser, api.url)
-    for selector in (card("runner"), card("waiter"), tile("a"), tile("b"), "#teams td:first-child"):
-        words = browser.evaluate(f"document.querySelector('{selector}').innerText")
-        search = " ".join(re.sub(r"(broken|used|borrowed|maintenance)", r" \1 ", words).split())
+    browser.evaluate("""globalThis.words = (node) =>
+        node.data ?? [...node.childNodes].map(words).join(" ")""")
+    shown = (card("runner"), card("waiter"), tile("a"), tile("b"), "#teams td:first-child")
+    texts = [browser.evaluate(f"words(document.querySelector('{each}'))") for each in shown]
+    for selector, text in zip(shown, texts, strict=True):
+        search = " ".join(text.split())
         browser.type("#search", search)
         until(lambda: browser.evaluate("view().q") == search, "the search")  # noqa: B023
         assert browser.texts(selector), search
-        show(browser, api.url)
 
 
 def test_long_names_with_a_common_start_are_shown_whole(browser, api):
