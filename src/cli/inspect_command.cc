@@ -8,6 +8,7 @@
 #include "cli/inspect_sources.h"
 #include "kube/decoding/timestamp.h"
 #include "model/text.h"
+#include "model/time_text.h"
 #include "report/status_json.h"
 #include "report/status_text.h"
 

@@ -15,6 +15,7 @@
 #include "kube/decoding/workload_paths.h"
 #include "kube/log.h"
 #include "kube/reading/controller_report.h"
+#include "model/time_text.h"
 #include "placement/gke.h"
 #include "placement/rules/terms.h"
 #include "report/namespace_view.h"

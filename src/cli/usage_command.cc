@@ -11,6 +11,7 @@
 #include "kube/state/archive.h"
 #include "model/duration.h"
 #include "model/text.h"
+#include "model/time_text.h"
 
 namespace slicepack {
 namespace {

@@ -5,6 +5,7 @@
 
 #include "kube/decoding/timestamp.h"
 #include "model/text.h"
+#include "model/time_text.h"
 
 namespace slicepack {
 namespace {

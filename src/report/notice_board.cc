@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "kube/decoding/timestamp.h"
+#include "model/time_text.h"
 #include "report/notice.h"
 #include "report/round_robin.h"
 

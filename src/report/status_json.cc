@@ -7,6 +7,7 @@
 
 #include "kube/decoding/timestamp.h"
 #include "model/text.h"
+#include "model/time_text.h"
 
 namespace slicepack {
 namespace {

@@ -10,8 +10,8 @@
 #include <tuple>
 #include <utility>
 
-#include "kube/decoding/timestamp.h"
 #include "model/text.h"
+#include "model/time_text.h"
 #include "report/terminal.h"
 
 namespace slicepack {

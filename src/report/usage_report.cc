@@ -13,6 +13,7 @@
 #include "kube/decoding/timestamp.h"
 #include "kube/state/archive.h"
 #include "model/text.h"
+#include "model/time_text.h"
 #include "report/terminal.h"
 
 namespace slicepack {

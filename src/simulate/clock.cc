@@ -8,9 +8,9 @@
 #include <set>
 
 #include <fmt/ranges.h>
-#include "kube/decoding/timestamp.h"
 #include "model/keys.h"
 #include "model/text.h"
+#include "model/time_text.h"
 #include "placement/gke.h"
 
 namespace slicepack::simulate {

@@ -11,9 +11,9 @@
 #include <utility>
 
 #include "engine/engine.h"
-#include "kube/decoding/timestamp.h"
 #include "model/keys.h"
 #include "model/text.h"
+#include "model/time_text.h"
 #include "simulate/cautions.h"
 #include "simulate/clock.h"
 #include "simulate/misfits.h"

@@ -6,6 +6,7 @@
 #include "kube/decoding/decode_catalog.h"
 #include "kube/decoding/timestamp.h"
 #include "model/quantity.h"
+#include "model/time_text.h"
 
 namespace slicepack {
 namespace {

@@ -9,6 +9,7 @@
 #include "kube/reading/lease.h"
 #include "kube/reading/watch_frames.h"
 #include "kube/writing/write_queue.h"
+#include "model/time_text.h"
 
 namespace slicepack {
 namespace {

@@ -6,8 +6,8 @@
 #include <map>
 #include <utility>
 
-#include "engine/status/time_text.h"
 #include "model/text.h"
+#include "model/time_text.h"
 #include "model/topology.h"
 
 namespace slicepack::engine {
@@ -78,7 +78,8 @@ std::string remark_on_booking(const StatusModules& modules, const Waiter& waiter
   const Booking& booking = *found->booking;
   const std::string text = fmt::format("; booking {} gives team {} {}", booking.name, booking.team,
                                        count_of(booking.slices, "such slice"));
-  if (booking.start > modules.context.now()) return text + " from " + time_text(*booking.start);
+  if (booking.start > modules.context.now())
+    return text + " from " + format_timestamp(*booking.start);
   return text + (entitlement == Entitlement::kBooked ? ", and this gang is within that"
                                                      : ", and too few are left for this gang");
 }
@@ -125,7 +126,7 @@ std::vector<std::string> booking_notices(const StatusModules& modules, const Gan
     const Booking& booking = *entry.booking;
     notices.push_back(fmt::format(
         "booking {} takes this gang's slice when its team needs it{}", booking.name,
-        booking.start > modules.context.now() ? ", from " + time_text(*booking.start) : ""));
+        booking.start > modules.context.now() ? ", from " + format_timestamp(*booking.start) : ""));
   }
   return notices;
 }

@@ -4,7 +4,7 @@
 
 #include <string>
 
-#include "engine/status/time_text.h"
+#include "model/time_text.h"
 #include "workload/workload_owner.h"
 
 namespace slicepack::engine {
@@ -43,7 +43,7 @@ void HardwareNotices::review(const GangGroup& group) {
   const std::string message = fmt::format(
       "Node {} {} at {}, which will stop this gang; save a checkpoint before then", host->name(),
       host->node.removed_at == date ? "will be taken away" : "is due for maintenance",
-      time_text(date));
+      format_timestamp(date));
   const Pod& first = group.summary.active.front()->summary.first->pod;
   context.emit(Announce{first.ref, /*warning=*/true, reason, message});
   if (auto owner = owner_of(first))

@@ -12,10 +12,10 @@
 #include "engine/status/fleet_survey.h"
 #include "engine/status/forecast.h"
 #include "engine/status/places.h"
-#include "engine/status/time_text.h"
 #include "engine/status/usage_survey.h"
 #include "engine/status/walk.h"
 #include "engine/workloads/drafts.h"
+#include "model/time_text.h"
 
 namespace slicepack::engine {
 namespace {
@@ -68,7 +68,7 @@ std::vector<std::string> notices_for(const StatusModules& modules, const Gang& g
   if (const auto end = end_of_max_runtime(modules.schedule.quota(), workload)) {
     notices.push_back(
         fmt::format("{} its team's maxRuntime at {}, and may {} be evicted for a waiter",
-                    *end > modules.context.now() ? "reaches" : "reached", time_text(*end),
+                    *end > modules.context.now() ? "reaches" : "reached", format_timestamp(*end),
                     *end > modules.context.now() ? "then" : "now"));
   }
   return notices;

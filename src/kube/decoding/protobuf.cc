@@ -6,7 +6,7 @@
 
 #include "kube/decoding/json.h"
 #include "kube/decoding/protobuf_schema.h"
-#include "kube/decoding/timestamp.h"
+#include "model/time_text.h"
 
 namespace slicepack::protobuf {
 namespace {

@@ -1,7 +1,5 @@
 #include "kube/decoding/timestamp.h"
 
-#include <fmt/chrono.h>
-
 #include <algorithm>
 
 #include "model/text.h"
@@ -47,10 +45,6 @@ std::optional<Time> parse_timestamp(std::string_view text) {
   if (number_at(text, 1) > 23 || number_at(text, 4) > 59) return std::nullopt;
   const minutes offset = hours(number_at(text, 1)) + minutes(number_at(text, 4));
   return text[0] == '+' ? time - offset : time + offset;
-}
-
-std::string format_timestamp(Time time) {
-  return fmt::format("{:%FT%T}Z", std::chrono::floor<std::chrono::seconds>(time));
 }
 
 Time wall_clock() { return std::chrono::floor<Duration>(std::chrono::system_clock::now()); }

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <optional>
-#include <string>
 #include <string_view>
 
 #include "model/time.h"
@@ -10,9 +9,6 @@ namespace slicepack {
 
 // Reads RFC 3339: "2025-01-02T03:04:05Z", with or without a fraction or an offset.
 std::optional<Time> parse_timestamp(std::string_view text);
-
-// In UTC and whole seconds, as Kubernetes writes it.
-std::string format_timestamp(Time time);
 
 Time wall_clock();
 

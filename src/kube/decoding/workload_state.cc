@@ -8,6 +8,7 @@
 #include "model/keys.h"
 #include "model/resources.h"
 #include "model/text.h"
+#include "model/time_text.h"
 #include "workload/kinds/labels.h"
 
 namespace slicepack {

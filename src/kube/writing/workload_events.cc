@@ -5,11 +5,11 @@
 
 #include <vector>
 
-#include "kube/decoding/timestamp.h"
 #include "kube/decoding/workload_paths.h"
 #include "kube/writing/privacy.h"
 #include "kube/writing/writes.h"
 #include "model/text.h"
+#include "model/time_text.h"
 
 namespace slicepack {
 namespace {

@@ -6,10 +6,10 @@
 #include <algorithm>
 
 #include "kube/decoding/decode.h"
-#include "kube/decoding/timestamp.h"
 #include "kube/writing/privacy.h"
 #include "model/keys.h"
 #include "model/text.h"
+#include "model/time_text.h"
 
 namespace slicepack {
 namespace {
