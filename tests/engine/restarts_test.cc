@@ -308,6 +308,20 @@ TEST_F(Restarting, ARayReplicaReturnsUnderANewName) {
   EXPECT_EQ(bound("three"), 4);
 }
 
+TEST_F(Restarting, AReplacementTakesTheRoomThatIsKeptBeforeTheAgeOfAnEarlierPeer) {
+  put(workload_object(WorkloadKind::kRayCluster, "ray", {{"tpu", 2, 4}}));
+  add_ray_replica("one");
+  add_ray_replica("two");
+  submit("w");
+  remove_all("one");
+  pass(62s);
+  ASSERT_EQ(bound("w"), 4);
+  remove_all("two");
+  pass(5s);
+  add_ray_replica("three");
+  EXPECT_EQ(bound("three"), 4);
+}
+
 TEST_F(Restarting, WhatKueueSuspendsByItsPodsIsFreeAtOnce) {
   put_job_set();
   fill();

@@ -293,15 +293,24 @@ void Restarts::end(HoldId id) {
   facts_.context.agenda.cancel(id);
 }
 
-// Among peers, such as a Deployment's gangs, each restart has a replacement of its own. A group
-// without peers takes over a move and a restart alike.
+// Among peers, such as a Deployment's gangs, each restart has a replacement of its own, and
+// restarts that keep room get theirs first. A group without peers takes over a move and a restart
+// alike.
 void Restarts::inherit(Workload& workload) {
   const GangGroup& group = *workload.group;
-  for (auto& [id, restart] : restarts_) {
-    if (group.summary.has_peers && !workload.restarts.empty()) return;
-    if (restart.replacement || restart.workload != group.summary.workload_key ||
-        is_no_replacement(group, restart))
-      continue;
+  if (group.summary.has_peers && !workload.restarts.empty()) return;
+  std::vector<HoldId> open;
+  for (const auto& [id, restart] : restarts_) {
+    if (!restart.replacement && restart.workload == group.summary.workload_key &&
+        !is_no_replacement(group, restart))
+      open.push_back(id);
+  }
+  if (group.summary.has_peers && !open.empty()) {
+    const auto lacks_room = [this](HoldId id) { return !restarts_.at(id).counts_as_running(); };
+    open = {std::ranges::min(open, {}, lacks_room)};
+  }
+  for (const HoldId id : open) {
+    Restart& restart = restarts_.at(id);
     restart.replacement = group.id;
     workload.restarts.push_back(id);
     state::Seniority& own = workload.seniority();
