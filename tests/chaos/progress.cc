@@ -333,12 +333,6 @@ void check_grant(const Picture& shown, const std::vector<Kept>& kept,
   const Picture truth = Picture::of_truth(*shown.world);
   for (const auto& [id, waiter] : shown.pods) {
     const Workload& other = waiter.workload();
-    // An extra gang waits for its set to start, and a set that has been evicted to move has
-    // stopped.
-    const auto moves_its_set = [&other](const Kept& room) {
-      return room.kind == Kept::Kind::kRelocationHold && room.workload == other.adds_to;
-    };
-    if (std::ranges::any_of(after, moves_its_set)) continue;
     if (!waiter.waits() || !other.is_gang() || &other == &w || shown.has_started(waiter) ||
         !is_surely_ahead(shown, waiter, newcomer) || !is_ready(shown, waiter) ||
         truth.find(id) == nullptr || !is_ready(truth, *truth.find(id)) ||

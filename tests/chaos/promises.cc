@@ -152,7 +152,8 @@ bool has_its_members(const Picture& picture, const Placed& waiter) {
   const Workload& w = waiter.workload();
   if (w.adds_to != nullptr) {
     const auto has_started = [&](const Placed& p) {
-      return p.runs() && (p.pod->workload == w.adds_to || (w.is_extra() && p.pod->workload == &w));
+      return p.runs() && !p.evicted &&
+             (p.pod->workload == w.adds_to || (w.is_extra() && p.pod->workload == &w));
     };
     if (picture.count(has_started) == 0) return false;
     if (!w.is_extra()) return true;
