@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "engine/core/invariant.h"
+#include "engine/state/proofs.h"
 
 namespace slicepack::engine {
 namespace {
@@ -101,6 +102,7 @@ void Router::restore(const state::State& stored) {
   catch_up();
   schedule.hand_over();
   schedule.note_stored_state();
+  restore_proofs(cache, stored.proofs);
   workloads.restore(stored);
   commit.evictor.restore(stored.evictions);
   commit.dry_runs.restore(stored.denied_at);

@@ -245,6 +245,21 @@ struct Machine {
   bool operator==(const Machine&) const = default;
 };
 
+// Where kube-scheduler would accept a waiting member that has a rule that we do not model.
+struct Proofs {
+  struct Host {
+    std::string node;
+    std::vector<std::string> victims;  // UIDs of the pods that must go first.
+
+    bool operator==(const Host&) const = default;
+  };
+
+  std::string uid;  // Of the member.
+  std::vector<Host> hosts;
+
+  bool operator==(const Proofs&) const = default;
+};
+
 struct Booking {
   std::vector<std::string> slices;  // The keys of the slices chosen for the booking.
   bool has_opened = false;  // A booking opens before its start, so that victims can end in time.
@@ -257,6 +272,7 @@ struct State {
   std::vector<Group> groups;
   std::vector<Restart> restarts;
   std::vector<Eviction> evictions;
+  std::vector<Proofs> proofs;
   std::map<Key, Time> moved_at;      // By workload.
   std::map<Key, Time> timed_out_at;  // By workload: its last eviction for incompleteTimeout.
   std::map<Key, Time> refused_at;    // By workload: the refusal, if any, that led to that eviction.

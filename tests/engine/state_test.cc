@@ -71,6 +71,28 @@ TEST(StoredState, ASinglePodThatWaitsKeepsItsHold) {
   EXPECT_EQ(rig.bound("small"), 0);
 }
 
+TEST(StoredState, TheHostsThatKubeSchedulerHasAcceptedOutlastARestart) {
+  for (const bool is_stored : {true, false}) {
+    SharedFleet fleet({.preemption = false, .incomplete_timeout = 1min}, 1);
+    fleet.submit("part", {});
+    fleet.remove("part-1");
+    for (int i = 0; i < 2; ++i) {
+      Pod pod = SharedFleet::pod_of("job", i, {.priority = 1});
+      pod.rules.edit().unmodelled = {Unmodelled::Cause::kUnknownField, "it has an unknown field"};
+      pod.unschedulable_message = "0/2 nodes are available: 2 Insufficient google.com/tpu.";
+      fleet.add(pod);
+    }
+    fleet.schedule();
+    fleet.pass(30s);
+    state::State stored = *fleet.stored;
+    if (!is_stored) stored.proofs.clear();
+    fleet.stored = std::make_shared<const state::State>(stored);
+    fleet.restart();
+    fleet.advance(2min);  // kube-scheduler does not call again.
+    EXPECT_EQ(fleet.terminating("part"), is_stored ? 1 : 0);
+  }
+}
+
 TEST(StoredState, AnEvictionWaitsForTheStoreButNotForEver) {
   SharedFleet fleet({}, 2);
   fleet.save_result = WriteResult::kUnknown;

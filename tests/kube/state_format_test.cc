@@ -24,6 +24,7 @@ TEST(StateFormat, EveryMemberReadsBack) {
                                     {.blame = EarlyFailures::Blame::kWorkload}},
                        .outages = {at(2), at(3)},
                        .down_since = at(4)};
+  state.proofs = {{"member", {{"a", {"victim"}}, {"b", {}}}}};
   state.denied_at = state.refused_at = state.timed_out_at;
   state.groups.at(0).owner = state.restarts.at(0).owner;
   state.groups.at(0).history.detour_since = state.saved_at;

@@ -1,5 +1,7 @@
 #include "engine/state/saver.h"
 
+#include "engine/state/proofs.h"
+
 namespace slicepack::engine {
 namespace {
 
@@ -44,6 +46,7 @@ void Saver::review() {
   looked_at_ = context.now();
   state::State state = workloads_.stored();
   state.evictions = evictor.stored();
+  state.proofs = stored_proofs(facts_.cache, facts_.gangs);
   state.denied_at = facts_.commit.dry_runs.stored();
   if (saved_) state.saved_at = saved_->saved_at;
   if (saved_ && state == *saved_ && !waiting) return;

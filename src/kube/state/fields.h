@@ -203,6 +203,14 @@ inline constexpr auto kTable<Machine> = std::tuple{
 };
 
 template <>
+inline constexpr auto kTable<Proofs::Host> =
+    std::tuple{Row{"node", &Proofs::Host::node}, Row{"victims", &Proofs::Host::victims}};
+
+template <>
+inline constexpr auto kTable<Proofs> =
+    std::tuple{Row{"uid", &Proofs::uid}, Row{"hosts", &Proofs::hosts}};
+
+template <>
 inline constexpr auto kTable<Booking> =
     std::tuple{Row{"slices", &Booking::slices}, Row{"hasOpened", &Booking::has_opened}};
 
@@ -257,7 +265,7 @@ inline constexpr auto kTable<State> = std::tuple{
     Row{"movedAt", &State::moved_at},     Row{"timedOutAt", &State::timed_out_at},
     Row{"refusedAt", &State::refused_at}, Row{"deniedAt", &State::denied_at},
     Row{"machines", &State::machines},    Row{"bookings", &State::bookings},
-    Row{"usage", &State::usage},
+    Row{"usage", &State::usage},          Row{"proofs", &State::proofs},
 };
 
 }  // namespace slicepack::state

@@ -2,11 +2,11 @@
 
 #include <algorithm>
 #include <functional>
-#include <utility>
-
 #include <map>
 #include <ranges>
 #include <tuple>
+#include <utility>
+
 #include "kube/state/format.h"
 
 namespace slicepack::state {
@@ -137,6 +137,7 @@ size_t shed(State& state, size_t bytes) {
   }
   for (Restart& restart : state.restarts) shedder.drop_if_unreal(restart.owner);
 
+  shedder.erase(state.proofs, kAll, kJsonSize);
   shedder.erase_least_suspect(state.machines);
   const auto has_owner = [](const Group& group) { return group.owner.has_value(); };
   const auto owner_size = [](const Group& group) {
