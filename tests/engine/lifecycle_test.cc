@@ -225,7 +225,7 @@ TEST_F(Lifecycle, SucceededMembersCountAsArrived) {
     pod.phase = pod.ref.uid == "j-3" ? PodPhase::kFailed : PodPhase::kSucceeded;
     add(pod);
   }
-  advance(Config().restart_grace);
+  advance(Config().restart_grace + 1s);
   EXPECT_EQ(engine->slices()[0].state, SliceState::kFree);
   add(PodBuilder("j-3b").job("j", 3).tpu("4x4"));
   schedule();

@@ -10,6 +10,9 @@
 namespace slicepack::engine {
 namespace {
 
+// By then the workload's groups have been recounted, and its evictions are under way.
+constexpr Duration kFirstCheckDelay{1};
+// Checks and ends fall on whole seconds, so that a new process finds the times that the old would.
 constexpr Duration kCheckInterval = std::chrono::seconds(1);
 // For a restart that keeps no room. Nobody waits for its end, so it is checked less often.
 constexpr Duration kIdleCheckInterval = std::chrono::minutes(1);
@@ -255,8 +258,7 @@ HoldId Restarts::begin(state::Restart record, std::optional<Hold> hold) {
     facts_.ledger.holds.take(id, std::move(*hold));
   }
   review_waiting(restart.workload);
-  // By then the workload's groups have been recounted, and its evictions are under way.
-  facts_.context.agenda.set(id, facts_.now() + Duration(1));
+  facts_.context.agenda.set(id, facts_.now() + kFirstCheckDelay);
   return id;
 }
 
@@ -405,7 +407,7 @@ void Restarts::check(HoldId id) {
   if (!restart.drained_at && std::ranges::none_of(restart.pods, [this](const std::string& uid) {
         return is_draining(uid);
       })) {
-    restart.drained_at = now <= restart.began + Duration(1) ? restart.began : now;
+    restart.drained_at = std::chrono::ceil<std::chrono::seconds>(now - kFirstCheckDelay);
     restart.pods.clear();
   }
   Time ends = restart.drained_at ? end_of_grace(restart) : Time::max();
@@ -415,7 +417,6 @@ void Restarts::check(HoldId id) {
     lose_room(id);
   }
   const bool is_idle = restart.drained_at && !restart.counts_as_running();
-  // Checks fall on whole seconds, so that a new process finds the same times as the old would have.
   const Time next = std::chrono::floor<std::chrono::seconds>(now) +
                     (is_idle ? kIdleCheckInterval : kCheckInterval);
   facts_.context.agenda.set(id, std::min(ends, next));
