@@ -195,6 +195,15 @@ Chips Quota::used_by_others(GroupId group, std::span<const OwnerId> gone) const 
   };
   take_out(group);
   std::ranges::for_each(gone, take_out);
+  // Spare gangs lose their booking once a part of their set's minimum has room without one.
+  const Workload& workload = workloads_.of(group);
+  const std::string set = has_bookings(team) ? elastic_set_of(*workload.group) : "";
+  if (set.empty() || workload.elastic.is_spare) return used;
+  for (const Entry& entry : account_of(team).entries) {
+    if (entry.counted.is_spare && entry.counted.elastic_set == set &&
+        entry.entitlement == Entitlement::kBooked && !std::ranges::contains(gone, entry.id))
+      entry.counted.charged.tally(used);
+  }
   return used;
 }
 
