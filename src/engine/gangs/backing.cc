@@ -66,7 +66,8 @@ int pods_still_to_come(const WorkloadObjects& objects, const Gang& gang,
   const int first = *index / size * size;
   const int end = static_cast<int>(
       std::min<int64_t>(int64_t{first} + size, job.completions.value_or(INT32_MAX)));
-  if (job.finished.empty() && end - first == size) return summary.missing;
+  // Indexes beyond the last whole gang would hang beside the others, so they wait for those to end.
+  if (job.finished.empty()) return summary.missing;
   std::set<int> ranks;
   for (const auto* list : {&summary.bound, &summary.unbound, &gang.succeeded}) {
     for (const PodRecord* record : *list) ranks.insert(record->membership->rank.value_or(-1));
