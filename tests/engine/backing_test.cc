@@ -79,5 +79,29 @@ TEST_F(Backing, TheIndexesBeyondTheLastWholeGangRun) {
   EXPECT_EQ(bound("j"), 2);
 }
 
+TEST_F(Backing, TheIndexesBeyondTheLastWholeGangWaitUntilOthersHaveFinished) {
+  add(tpu_pool("second", "4x4"));
+  WorkloadObject job = job_object("j", 5);
+  put(job);
+  for (int i = 0; i < 5; ++i) add(PodBuilder("j-" + std::to_string(i)).job("j", i).tpu("4x4"));
+  schedule();
+  EXPECT_EQ(bound("j"), 4);
+  job.job = {.parallelism = 5, .completions = 5, .succeeded = 4, .finished = {{0, 3}}};
+  for (int i = 0; i < 4; ++i) remove("j-" + std::to_string(i));
+  put(job);
+  schedule();
+  EXPECT_EQ(bound("j"), 1);
+}
+
+TEST_F(Backing, AJobWithTooFewChipsToAPodIsNotToldToAddPods) {
+  put(job_object("half", 4));
+  for (int i = 0; i < 4; ++i)
+    add(PodBuilder("half-" + std::to_string(i)).job("half", i).tpu("4x4", /*chips=*/2));
+  schedule();
+  EXPECT_EQ(gang("half").state, Phase::kInfeasible);
+  EXPECT_THAT(gang("half").reason, testing::AllOf(HasSubstr("request google.com/tpu: 4"),
+                                                  testing::Not(HasSubstr("parallelism"))));
+}
+
 }  // namespace
 }  // namespace slicepack::test

@@ -187,6 +187,16 @@ TEST(Bookings, SayWhyTheyAreAtRisk) {
   EXPECT_EQ(fleet.booking().risk, "");
 }
 
+TEST(Bookings, OneOfGpusIsToldThatOnlyTpusCanBeBooked) {
+  BookedFleet fleet(1);
+  fleet.add(
+      NodeBuilder("gpu").has(kGpu, "8").label("cloud.google.com/gke-accelerator", "nvidia-l4"));
+  fleet.config.bookings = {{"gpus", "a", "nvidia-l4", "2x4", 1}};
+  fleet.configure(fleet.config);
+  fleet.schedule();
+  EXPECT_THAT(fleet.booking().risk, HasSubstr("only TPU slices can be booked"));
+}
+
 TEST(Bookings, AMistypedAcceleratorGetsTheNearestName) {
   BookedFleet fleet(1);
   fleet.config.bookings = {{"typo", "a", "tpu-v6e", "2x4", 1}};

@@ -293,6 +293,18 @@ TEST_F(Lifecycle, AGangOfTheSameNameInAnotherNamespaceIsAnother) {
   EXPECT_EQ(engine->gangs().size(), 2U);
 }
 
+TEST_F(Lifecycle, AnAcceleratorsShortNameGetsTheLabelsValue) {
+  for (int i = 0; i < 4; ++i) {
+    add(PodBuilder("j-" + std::to_string(i))
+            .job("j", i)
+            .tpu("4x4")
+            .selects(keys::kTpuAccelerator, "v6e"));
+  }
+  schedule();
+  EXPECT_THAT(gang("j").reason,
+              HasSubstr("gke-tpu-accelerator=v6e; the nodes have the value tpu-v6e-slice"));
+}
+
 TEST_F(Lifecycle, AWaitGetsOneEventOnTheFirstMember) {
   add_job("j", "8x8", 16);
   advance(1h);

@@ -179,7 +179,11 @@ SliceChoice choose_beside(const Workloads& workloads, const Quota& quota, const 
                                some_of({clashes.begin(), clashes.end()}), offers.size());
   } else if (facts.fleet().index().with(keys::kTpuAccelerator, booking.accelerator).empty()) {
     const std::string nearest = nearest_accelerator(facts.fleet(), booking.accelerator);
-    if (!nearest.empty()) choice.risk += "; the nearest accelerator is " + nearest;
+    if (nearest == booking.accelerator) {
+      choice.risk += "; only TPU slices can be booked";
+    } else if (!nearest.empty()) {
+      choice.risk += "; the nearest accelerator is " + nearest;
+    }
   }
   return choice;
 }

@@ -2,11 +2,13 @@
 
 #include <fmt/format.h>
 #include <algorithm>
+#include <ranges>
 
 #include "engine/gangs/summary.h"
 #include "engine/status/booking_survey.h"
 #include "engine/workloads/backoff.h"
 #include "engine/workloads/damage.h"
+#include "model/keys.h"
 #include "workload/workload_owner.h"
 
 namespace slicepack::engine {
@@ -34,6 +36,24 @@ std::optional<why::PodInTheWay> predecessor_on_lost_node(const StatusModules& mo
   return std::nullopt;
 }
 
+// A gang's size follows from its pods' chips, so advice on the size is wrong if the chips are.
+std::optional<Reason> wrong_chips(const Fleet& fleet, const GangSummary& gang) {
+  const PodRecord& lead = *gang.lead;
+  const int64_t chips = lead.pod.requests.tpus();
+  if (chips == 0 || gang.spec.size_stated || !lead.need || lead.need->options.size() != 1)
+    return std::nullopt;
+  const auto accelerators = lead.need->selector(0).allowed_values(keys::kTpuAccelerator);
+  std::optional<Reason> reason;
+  for (const Shape& shape : fleet.shapes() | std::views::keys) {
+    if (!std::ranges::contains(gang.spec.topologies, shape.topology) ||
+        (accelerators && !std::ranges::contains(*accelerators, shape.accelerator)))
+      continue;
+    if (shape.chips_per_host == chips) return std::nullopt;
+    reason = why::WrongChips{.pod_chips = chips, .host_chips = shape.chips_per_host};
+  }
+  return reason;
+}
+
 }  // namespace
 
 bool is_incomplete(const Reason& reason) {
@@ -56,7 +76,7 @@ std::string Reasons::with_remarks(const GangGroup& group, const Reason& reason,
                              : std::nullopt)
     return words + "; " + describe(*stuck);
   if (summary.incomplete && summary.together && !summary.started && !is_incomplete(reason) &&
-      !is_any<why::BeingEvicted>(reason)) {
+      !is_any<why::BeingEvicted, why::WrongChips>(reason)) {
     words += "; also, " + describe(*summary.incomplete, Detail::kStable);
   } else if (summary.incomplete && !is_infeasible(reason) && !summary.started &&
              waiter.ask.request && !waiter.ask.is_backed) {
@@ -106,8 +126,11 @@ std::optional<Reason> Reasons::of(const Gang& gang) const {
     return why::SurplusGang{summary.size};
   }
   if (summary.started) return of_started(gang);
-  if (const WaitReasonPtr& wait = modules_.schedule.queue().of(group.id).reason)
-    return wait->reason;
+  if (const WaitReasonPtr& wait = modules_.schedule.queue().of(group.id).reason) {
+    return is_any<why::MembersMissing>(wait->reason)
+               ? wrong_chips(modules_.fleet(), gang.summary).value_or(wait->reason)
+               : wait->reason;
+  }
   return summary.together && summary.incomplete ? *summary.incomplete : on_its_way(group);
 }
 

@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 #include <algorithm>
 #include <map>
+#include <ranges>
 #include <set>
 
 #include "model/keys.h"
@@ -118,6 +119,15 @@ std::optional<Reason> missing_shape(const Fleet& fleet, const Need& need, size_t
                     shape_text({shape.accelerator},
                                {shape.topology.empty() ? fmt::format("{}-host", shape.hosts)
                                                        : shape.topology}));
+  }
+  // Reasons shorten an accelerator's name, and a user may copy that name into a selector.
+  for (const Shape& shape : fleet.shapes() | std::views::keys) {
+    if (accelerators.size() == 1 && shape.accelerator != accelerators[0] &&
+        short_accelerator(shape.accelerator) == accelerators[0]) {
+      return why::NoMatchingNode{fmt::format("{}={}; the nodes have the value {}",
+                                             keys::kTpuAccelerator, accelerators[0],
+                                             shape.accelerator)};
+    }
   }
   why::NoSuchShape reason{.shape = shape_text(accelerators, topologies)};
   for (const auto& entry : nearest) {
