@@ -116,6 +116,22 @@ void release(SliceStatus& slice, const Names& gangs) {
   }
 }
 
+// What decides the order and the choice of hosts. The local engine must not act on the rest, such
+// as by finishing an eviction.
+state::State without_kept_room(const state::State& stored) {
+  state::State state{
+      .machines = stored.machines, .bookings = stored.bookings, .usage = stored.usage};
+  for (const state::Group& group : stored.groups) {
+    const state::Seniority& seniority = group.history.seniority;
+    state.groups.push_back(
+        {.key = group.key,
+         .history = {.seniority = group.run ? seniority : seniority.without_room(),
+                     .swapped_with = group.history.swapped_with},
+         .pod = group.pod});
+  }
+  return state;
+}
+
 }  // namespace
 
 std::string why_not_ours(const Pod& pod, std::string_view scheduler) {
@@ -147,9 +163,7 @@ Snapshot view_from_outside(Config config, std::vector<Node> nodes, const std::ve
   for (Node& node : nodes) engine.put_node(std::move(node));
   engine.load_catalog(std::move(catalog));
   for (const Pod& pod : pods) engine.put_pod(pod, now);
-  if (stored != nullptr)
-    engine.restore(
-        {.machines = stored->machines, .bookings = stored->bookings, .usage = stored->usage}, now);
+  if (stored != nullptr) engine.restore(without_kept_room(*stored), now);
   engine.set_mode(Mode::kActive, now);
   engine.settle(now);
 

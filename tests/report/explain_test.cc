@@ -71,6 +71,33 @@ TEST_F(Explain, FindsAGangByItsPodOrWorkloadOrTheStartOfItsName) {
   EXPECT_FALSE(explain(view(), "default", "trai"));
 }
 
+TEST_F(Explain, GivesThePlaceInLineThatTheSchedulerHasStored) {
+  add_job("running", true);
+  add_job("older");
+  add_job("evicted");
+  for (Pod& pod : pods_) pod.created = Time(std::chrono::hours(pod.ref.name[0] == 'e' ? 3 : 2));
+  const Time now(std::chrono::hours(4));
+  Engine scheduler({.stores_state = true});
+  for (const Node& node : test::tpu_pool("pool", "2x4")) scheduler.put_node(node);
+  for (const Pod& pod : pods_) scheduler.put_pod(pod, now);
+  scheduler.set_mode(Mode::kActive, now);
+  state::State stored;
+  for (const Time time : {now, now + std::chrono::seconds(1)}) {
+    for (const Effect& effect : scheduler.settle(time)) {
+      if (const auto* save = std::get_if<SaveState>(&effect)) stored = *save->state;
+    }
+  }
+  ASSERT_EQ(stored.groups.size(), 3);
+  for (state::Group& group : stored.groups) {
+    Time& since = group.history.seniority.place.since;
+    if (since == Time(std::chrono::hours(3))) since = Time(std::chrono::hours(1));
+  }
+  const Snapshot shown =
+      view_from_outside({}, test::tpu_pool("pool", "2x4"), pods_, {}, now, {}, &stored);
+  EXPECT_THAT(explanation_text(explain(shown, "default", "evicted").value(), now),
+              HasSubstr("1st in line"));
+}
+
 TEST_F(Explain, PrefersAnExactName) {
   add_job("train");
   add_job("train-big");
