@@ -22,4 +22,4 @@ install(CODE [[
 
 install(DIRECTORY charts config manifests DESTINATION share/slicepack)
 install(DIRECTORY docs DESTINATION share/doc/slicepack)
-install(FILES LICENSE README.md DESTINATION share/doc/slicepack OPTIONAL)
+install(FILES CHANGELOG.md LICENSE README.md DESTINATION share/doc/slicepack OPTIONAL)

@@ -97,6 +97,7 @@ def test_the_tarball_schedules_a_gang_wherever_it_is_unpacked(cluster, tmp_path)
     assert_names_no_build_path(tree)
     shared = tree / "share/slicepack"
     assert (shared / "charts/slicepack/Chart.yaml").exists()
+    assert (tree / "share/doc/slicepack/CHANGELOG.md").exists()
     assert "openssl" in (tree / "share/doc/slicepack/third-party/README").read_text()
 
     cluster.add(fleet.slices(1))

@@ -81,11 +81,8 @@ std::optional<ConfigChanges::Change> ConfigChanges::look(Text text, bool is_bein
 
 ConfigChanges::Change ConfigChanges::judge(const Text& text) const {
   if (!text) return std::unexpected(text.error());
-  const auto file = parse_config(*text, path_);
+  const auto file = parse_whole_config(*text, path_);
   if (!file) return std::unexpected(file.error());
-  if (is_blank_document(*text)) {
-    return std::unexpected(path_ + ":1: the file is empty; for the defaults, write {}");
-  }
   Reload reload{config_, keys_awaiting_restart(config_, *file)};
   reload.config.reload(*file);
   return reload;

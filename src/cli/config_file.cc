@@ -191,13 +191,22 @@ bool is_blank_document(std::string_view text) {
   return root && !Field(*root);
 }
 
+std::expected<Config, std::string> parse_whole_config(std::string_view text,
+                                                      std::string_view source) {
+  if (is_blank_document(text)) {
+    return std::unexpected(
+        fmt::format("{}:1: the file is empty; for the defaults, write {{}}", source));
+  }
+  return parse_config(text, source);
+}
+
 std::expected<std::string, std::string> read_config_text(const std::string& path) {
   return read_bounded_file(path, kMaxBytes);
 }
 
 std::expected<Config, std::string> load_config(const std::string& path) {
   return read_config_text(path).and_then(
-      [&path](const std::string& text) { return parse_config(text, path); });
+      [&path](const std::string& text) { return parse_whole_config(text, path); });
 }
 
 }  // namespace slicepack

@@ -19,4 +19,9 @@ std::expected<Config, std::string> parse_config(std::string_view text, std::stri
 // Whether the text has only white space and comments.
 bool is_blank_document(std::string_view text);
 
+// Like parse_config, but refuses a blank text, which is more likely a file that was cut short than
+// a wish to drop every setting.
+std::expected<Config, std::string> parse_whole_config(std::string_view text,
+                                                      std::string_view source);
+
 }  // namespace slicepack

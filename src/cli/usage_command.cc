@@ -90,7 +90,7 @@ void add_usage_command(CLI::App& app, Action& action) {
   command->footer(
       "A TIME is a month, a day, a time with its zone, or a time ago such as 30d. Usage is\n"
       "kept by the day in UTC, and a day counts whole if any of it is in the period.\n\n"
-      "  slicepack usage --since 2027-02 --until 2027-03 -o csv");
+      "  slicepack usage --since 2026-11 --until 2026-12 -o csv");
   command->callback(
       [&action, flags] { action = [flags] { return print_output(report_usage(*flags)); }; });
 }

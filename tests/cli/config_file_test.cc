@@ -160,6 +160,8 @@ TEST(ConfigFile, FaultsNameTheFileLineAndCause) {
 
 TEST(ConfigFile, SaysWhyAFileCannotBeRead) {
   EXPECT_EQ(load_config("no/such.yaml").error(), "no/such.yaml: No such file or directory");
+  EXPECT_EQ(load_config("/dev/null").error(),
+            "/dev/null:1: the file is empty; for the defaults, write {}");
   EXPECT_EQ(load_config("src").error(), "src: Is a directory");
   EXPECT_EQ(load_config("/dev/zero").error(), "/dev/zero: the file is over 1Mi bytes long");
 }
