@@ -102,6 +102,8 @@ void Router::restore(const state::State& stored) {
   catch_up();
   schedule.hand_over();
   schedule.note_stored_state();
+  cache.slices.restore(stored.partitions);
+  capacity.formation.resume_rests();
   restore_proofs(cache, stored.proofs);
   workloads.restore(stored);
   commit.evictor.restore(stored.evictions);

@@ -260,6 +260,18 @@ struct Proofs {
   bool operator==(const Proofs&) const = default;
 };
 
+// A partition with which forming a dynamic slice has failed, and has not succeeded since.
+struct FailedPartition {
+  std::string shape;
+  std::string id;
+  int failures = 0;
+  std::string cause;  // Of the last failure.
+  bool is_refusal = false;
+  std::optional<Time> rests_until;
+
+  bool operator==(const FailedPartition&) const = default;
+};
+
 struct Booking {
   std::vector<std::string> slices;  // The keys of the slices chosen for the booking.
   bool has_opened = false;  // A booking opens before its start, so that victims can end in time.
@@ -273,6 +285,7 @@ struct State {
   std::vector<Restart> restarts;
   std::vector<Eviction> evictions;
   std::vector<Proofs> proofs;
+  std::vector<FailedPartition> partitions;
   std::map<Key, Time> moved_at;      // By workload.
   std::map<Key, Time> timed_out_at;  // By workload: its last eviction for incompleteTimeout.
   std::map<Key, Time> refused_at;    // By workload: the refusal, if any, that led to that eviction.

@@ -132,9 +132,10 @@ class Surveyor {
   // partition itself seems to be at fault.
   [[nodiscard]] bool is_out_of_play(const Partition& partition) const {
     constexpr int kFailuresToWaitOut = 2;
+    const FormingHistory& history = partition.history;
     const bool seems_faulty =
-        partition.failures > kFailuresToWaitOut && !partition.last_failure.is_refusal;
-    return partition.resting && !asks_for_ever() &&
+        history.failures > kFailuresToWaitOut && !history.last_failure.is_refusal;
+    return history.rests_until && !asks_for_ever() &&
            (view_.horizon() == Horizon::kNow || seems_faulty);
   }
 
@@ -202,7 +203,7 @@ std::array<int, 3> breakage(const View& view, const Partition& partition) {
     idle = idle_hosts(view, *link.partition);
     if (link.partition->whole() && idle == link.partition->expected_hosts) largest_idle = idle;
   }
-  return {partition.failures, largest_idle, idle};
+  return {partition.history.failures, largest_idle, idle};
 }
 
 // Neighbours end up side by side, so that a gang set fragments the block as little as it can.

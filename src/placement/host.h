@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <optional>
 #include <set>
 #include <string>
 #include <string_view>
@@ -11,6 +12,7 @@
 #include "model/capacity_objects.h"
 #include "model/node.h"
 #include "model/resources.h"
+#include "model/time.h"
 #include "placement/footprint.h"
 #include "placement/owner.h"
 
@@ -77,6 +79,13 @@ struct FormingFailure {
   bool is_refusal = false;
 };
 
+// How attempts to form a slice with one partition have gone since the last success.
+struct FormingHistory {
+  int failures = 0;
+  FormingFailure last_failure;
+  std::optional<Time> rests_until;  // Set while the partition rests.
+};
+
 // Hosts that GKE can form into a dynamic slice, alone or with other cubes.
 struct Partition {
   std::string shape;
@@ -88,10 +97,7 @@ struct Partition {
   int usable_hosts = 0;
   std::set<std::string> listed_by;  // The names of Slice objects.
 
-  // How attempts to form a slice with this partition have gone since the last success.
-  int failures = 0;
-  FormingFailure last_failure;
-  bool resting = false;
+  FormingHistory history;
 
   [[nodiscard]] bool whole() const { return !hosts.empty() && usable_hosts == expected_hosts; }
 };

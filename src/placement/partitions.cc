@@ -42,7 +42,7 @@ void Partitions::unlink(Host& host) {
 }
 
 void Partitions::forget_if_unused(const Partition& partition) {
-  if (partition.hosts.empty() && partition.listed_by.empty() && partition.failures == 0) {
+  if (partition.hosts.empty() && partition.listed_by.empty() && partition.history.failures == 0) {
     partitions_.erase(Key(partition.shape, partition.id));
   }
 }
@@ -72,23 +72,33 @@ void Partitions::set_deleting(const DynamicSlice& slice, bool deleting) {
   }
 }
 
-void Partitions::note_failure(const DynamicSlice& slice, const FormingFailure& failure) {
+void Partitions::note_failure(const DynamicSlice& slice, const FormingFailure& failure,
+                              Time rests_until) {
   for_each(slice, [&](Partition& partition) {
-    ++partition.failures;
-    partition.last_failure = failure;
-    partition.resting = true;
+    partition.history = {partition.history.failures + 1, failure, rests_until};
   });
-}
-
-void Partitions::end_rest(const DynamicSlice& slice) {
-  for_each(slice, [](Partition& partition) { partition.resting = false; });
 }
 
 void Partitions::note_success(const DynamicSlice& slice) {
-  for_each(slice, [](Partition& partition) {
-    partition.failures = 0;
-    partition.resting = false;
-  });
+  for_each(slice, [](Partition& partition) { partition.history = {}; });
+}
+
+void Partitions::set_history(const Partition& partition, FormingHistory history) {
+  partitions_.at(Key(partition.shape, partition.id)).history = std::move(history);
+  forget_if_unused(partition);
+}
+
+const Partition* Partitions::find(const std::string& shape, const std::string& id) const {
+  const auto found = partitions_.find(Key(shape, id));
+  return found != partitions_.end() ? &found->second : nullptr;
+}
+
+std::vector<const Partition*> Partitions::failed() const {
+  std::vector<const Partition*> found;
+  for (const auto& [key, partition] : partitions_) {
+    if (partition.history.failures > 0) found.push_back(&partition);
+  }
+  return found;
 }
 
 bool Partitions::is_ours(const std::string& name) const {

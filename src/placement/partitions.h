@@ -32,9 +32,9 @@ class Partitions {
   // Records that we have begun to delete the Slice, or no longer mean to.
   void set_deleting(const DynamicSlice& slice, bool deleting);
   // After a failure the slice's partitions rest, and are then the last to be chosen.
-  void note_failure(const DynamicSlice& slice, const FormingFailure& failure);
-  void end_rest(const DynamicSlice& slice);
+  void note_failure(const DynamicSlice& slice, const FormingFailure& failure, Time rests_until);
   void note_success(const DynamicSlice& slice);
+  void set_history(const Partition& partition, FormingHistory history);
 
   [[nodiscard]] bool is_on() const { return !signature_.empty(); }
   [[nodiscard]] bool can_form() const { return is_on() && catalog_.watched(CatalogKind::kSlice); }
@@ -61,6 +61,9 @@ class Partitions {
 
   // The partitions of this shape, by id. Some may have no host.
   [[nodiscard]] std::vector<const Partition*> of_shape(std::string_view shape) const;
+  [[nodiscard]] const Partition* find(const std::string& shape, const std::string& id) const;
+  // The partitions that have failed since their last success.
+  [[nodiscard]] std::vector<const Partition*> failed() const;
   // The partitions that the Slice lists, as far as they are known.
   [[nodiscard]] std::vector<const Partition*> of(const DynamicSlice& slice) const;
   // The names of the slices, ours or not, that have or list any host of the partition.

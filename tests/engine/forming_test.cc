@@ -127,6 +127,25 @@ TEST(Forming, ASliceThatFailsOrHangsIsDeletedAndAnotherIsTried) {
   }
 }
 
+TEST(Forming, APartitionsFailureAndRestOutlastARestart) {
+  for (const bool is_stored : {true, false}) {
+    DynamicFleet fleet({1});
+    fleet.ask("job", "4x4x4");
+    DynamicSlice slice = fleet.slice_objects().at(0);
+    slice.failure = "SliceCreationFailed";
+    fleet.put(slice);
+    fleet.let_gke_act();
+    fleet.pass(2s);
+    if (!is_stored) fleet.stored = nullptr;
+    fleet.restart();
+    fleet.pass(2s);
+    EXPECT_EQ(fleet.slices_created, is_stored ? 1 : 2);
+    fleet.pass(10s);
+    fleet.let_gke_act();
+    EXPECT_EQ(fleet.bound("job"), 16);
+  }
+}
+
 TEST(Forming, ARefusalIsTheReasonUntilItEnds) {
   DynamicFleet fleet({1});
   fleet.slice_refusal = "denied by policy";

@@ -25,6 +25,7 @@ TEST(StateFormat, EveryMemberReadsBack) {
                        .outages = {at(2), at(3)},
                        .down_since = at(4)};
   state.proofs = {{"member", {{"a", {"victim"}}, {"b", {}}}}};
+  state.partitions = {{"4x4x4", "cube", 2, "FAILED", true, at(5)}};
   state.denied_at = state.refused_at = state.timed_out_at;
   state.groups.at(0).owner = state.restarts.at(0).owner;
   state.groups.at(0).history.detour_since = state.saved_at;

@@ -1,10 +1,12 @@
 #include "engine/cache/slice_objects.h"
 
 #include <algorithm>
+#include <ranges>
 #include <utility>
 
 #include "model/keys.h"
 #include "model/sort_unique.h"
+#include "model/text.h"
 
 namespace slicepack::engine {
 
@@ -62,15 +64,46 @@ void SliceObjects::set_deleting(const DynamicSlice& slice, bool deleting) {
   refresh(hosts_of(slice));
 }
 
-void SliceObjects::note_failure(const DynamicSlice& slice, const FormingFailure& failure) {
-  fleet_.partitions().note_failure(slice, failure);
+void SliceObjects::note_failure(const DynamicSlice& slice, const FormingFailure& failure,
+                                Time rests_until) {
+  fleet_.partitions().note_failure(slice, failure, rests_until);
   context_.publish(FormingFailed{hosts_of(slice)});
   refresh(hosts_of(slice));
 }
 
-void SliceObjects::end_rest(const DynamicSlice& slice) {
-  fleet_.partitions().end_rest(slice);
-  refresh(hosts_of(slice));
+void SliceObjects::set_history(const Partition& partition, FormingHistory history) {
+  std::vector<HostId> hosts(std::from_range, partition.hosts | std::views::transform(&Host::id));
+  fleet_.partitions().set_history(partition, std::move(history));
+  refresh(std::move(hosts));
+}
+
+void SliceObjects::end_rests() {
+  for (const Partition* partition : fleet_.partitions().failed()) {
+    const FormingHistory& history = partition->history;
+    if (history.rests_until && *history.rests_until <= context_.now())
+      set_history(*partition, {history.failures, history.last_failure});
+  }
+}
+
+std::vector<state::FailedPartition> SliceObjects::stored() const {
+  constexpr size_t kLongestCause = 512;
+  std::vector<state::FailedPartition> records;
+  for (const Partition* partition : fleet_.partitions().failed()) {
+    const auto& [failures, last, rests_until] = partition->history;
+    if (partition->hosts.empty()) continue;
+    records.emplace_back(partition->shape, partition->id, failures,
+                         shorten(last.cause, kLongestCause), last.is_refusal, rests_until);
+  }
+  return records;
+}
+
+void SliceObjects::restore(const std::vector<state::FailedPartition>& stored) {
+  for (const Partition* partition : fleet_.partitions().failed()) set_history(*partition, {});
+  for (const state::FailedPartition& record : stored) {
+    if (const Partition* partition = fleet_.partitions().find(record.shape, record.id))
+      set_history(*partition,
+                  {record.failures, {record.cause, record.is_refusal}, record.rests_until});
+  }
 }
 
 }  // namespace slicepack::engine

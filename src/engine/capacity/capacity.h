@@ -12,7 +12,7 @@ namespace slicepack::engine {
 
 // What we ask of GKE and of the autoscaler. Like a Kubernetes controller, each part compares what
 // the ledger and the queue call for with what the cluster shows, and writes the difference. So a
-// new leader needs no record of what the last one did.
+// new leader needs no record of what the last one did, other than its failures.
 class Capacity {
   const CapacityModules modules_;
 

@@ -132,13 +132,14 @@ bool Formation::may_collide(const DynamicSlice& wanted) const {
 int Formation::failures_of(const DynamicSlice& slice) const {
   int most = 0;
   for (const Partition* partition : partitions().of(slice))
-    most = std::max(most, partition->failures);
+    most = std::max(most, partition->history.failures);
   return most;
 }
 
 void Formation::review(std::span<const GangGroup* const> groups) {
-  while (!rests_.empty() && modules_.due(rests_.begin()->first)) {
-    modules_.cache.slices.end_rest(rests_.extract(rests_.begin()).mapped());
+  while (!rests_.empty() && modules_.due(*rests_.begin())) {
+    rests_.erase(rests_.begin());
+    modules_.cache.slices.end_rests();
   }
   if (!modules_.context.active() || !partitions().can_form()) return awaited_since_.clear();
   // Plans are about to change, and with them what is needed.
@@ -217,9 +218,9 @@ void Formation::review_wanted(const DynamicSlice& wanted) {
 
 void Formation::fail(const DynamicSlice& slice, const FormingFailure& failure) {
   const Time end = modules_.now() + doubled(kFirstRest, failures_of(slice), kLongestPause);
-  rests_.emplace(end, slice);
+  rests_.insert(end);
   modules_.context.agenda.set(SettleDue::kCapacity, end);
-  modules_.cache.slices.note_failure(slice, failure);
+  modules_.cache.slices.note_failure(slice, failure, end);
   awaited_since_.erase(slice.key);
   modules_.context.emit(SliceFailed{slice.key, failure.cause});
 }
@@ -232,6 +233,12 @@ void Formation::write_done(const std::string& name, WriteResult result, const st
   if (result != WriteResult::kRefused) return;
   creation.unseen = false;
   fail(creation.slice, {"the API server refuses the Slice: " + error, /*is_refusal=*/true});
+}
+
+void Formation::resume_rests() {
+  for (const Partition* partition : partitions().failed()) {
+    if (partition->history.rests_until) rests_.insert(*partition->history.rests_until);
+  }
 }
 
 void Formation::hand_over() {

@@ -21,6 +21,8 @@ class Formation {
   void write_done(const std::string& name, WriteResult result, const std::string& error);
   // The next leader may find a use for a Slice that we had meant to delete.
   void hand_over();
+  // Call after the cache has restored the partitions' failures.
+  void resume_rests();
 
  private:
   // What reservations and holds need.
@@ -60,8 +62,7 @@ class Formation {
   std::map<std::string, Time> awaited_since_;
   std::map<std::string, Creation> creations_;
   std::map<std::string, Deletion> deletions_;  // By UID.
-  // Failed Slices, by when their partitions' back-off ends.
-  std::multimap<Time, DynamicSlice> rests_;
+  std::set<Time> rests_;                       // When the rests of failed partitions end.
 };
 
 }  // namespace slicepack::engine

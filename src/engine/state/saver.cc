@@ -47,6 +47,7 @@ void Saver::review() {
   state::State state = workloads_.stored();
   state.evictions = evictor.stored();
   state.proofs = stored_proofs(facts_.cache, facts_.gangs);
+  state.partitions = facts_.cache.slices.stored();
   state.denied_at = facts_.commit.dry_runs.stored();
   if (saved_) state.saved_at = saved_->saved_at;
   if (saved_ && state == *saved_ && !waiting) return;

@@ -211,6 +211,16 @@ inline constexpr auto kTable<Proofs> =
     std::tuple{Row{"uid", &Proofs::uid}, Row{"hosts", &Proofs::hosts}};
 
 template <>
+inline constexpr auto kTable<FailedPartition> = std::tuple{
+    Row{"shape", &FailedPartition::shape},
+    Row{"id", &FailedPartition::id},
+    Row{"failures", &FailedPartition::failures},
+    Row{"cause", &FailedPartition::cause},
+    Row{"isRefusal", &FailedPartition::is_refusal},
+    Row{"restsUntil", &FailedPartition::rests_until},
+};
+
+template <>
 inline constexpr auto kTable<Booking> =
     std::tuple{Row{"slices", &Booking::slices}, Row{"hasOpened", &Booking::has_opened}};
 
@@ -260,12 +270,13 @@ inline constexpr auto kTable<Usage> = std::tuple{
 
 template <>
 inline constexpr auto kTable<State> = std::tuple{
-    Row{"savedAt", &State::saved_at},     Row{"groups", &State::groups},
-    Row{"restarts", &State::restarts},    Row{"evictions", &State::evictions},
-    Row{"movedAt", &State::moved_at},     Row{"timedOutAt", &State::timed_out_at},
-    Row{"refusedAt", &State::refused_at}, Row{"deniedAt", &State::denied_at},
-    Row{"machines", &State::machines},    Row{"bookings", &State::bookings},
-    Row{"usage", &State::usage},          Row{"proofs", &State::proofs},
+    Row{"savedAt", &State::saved_at},      Row{"groups", &State::groups},
+    Row{"restarts", &State::restarts},     Row{"evictions", &State::evictions},
+    Row{"movedAt", &State::moved_at},      Row{"timedOutAt", &State::timed_out_at},
+    Row{"refusedAt", &State::refused_at},  Row{"deniedAt", &State::denied_at},
+    Row{"machines", &State::machines},     Row{"bookings", &State::bookings},
+    Row{"usage", &State::usage},           Row{"proofs", &State::proofs},
+    Row{"partitions", &State::partitions},
 };
 
 }  // namespace slicepack::state

@@ -284,6 +284,7 @@ size_t json_size(const Group& group) { return Encoder::run(group).json.size(); }
 size_t json_size(const Restart& restart) { return Encoder::run(restart).json.size(); }
 size_t json_size(const Eviction& eviction) { return Encoder::run(eviction).json.size(); }
 size_t json_size(const Proofs& proofs) { return Encoder::run(proofs).json.size(); }
+size_t json_size(const FailedPartition& partition) { return Encoder::run(partition).json.size(); }
 size_t json_size(const UsageRow& row) { return Encoder::run(row).json.size(); }
 size_t json_size(const UsageDay& day) { return Encoder::run(day).json.size(); }
 size_t json_size(const RecentUse& use) { return Encoder::run(use).json.size(); }

@@ -35,6 +35,7 @@ size_t json_size(const Group& group);
 size_t json_size(const Restart& restart);
 size_t json_size(const Eviction& eviction);
 size_t json_size(const Proofs& proofs);
+size_t json_size(const FailedPartition& partition);
 size_t json_size(const UsageRow& row);
 size_t json_size(const UsageDay& day);
 size_t json_size(const RecentUse& use);

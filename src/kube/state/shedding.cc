@@ -138,6 +138,7 @@ size_t shed(State& state, size_t bytes) {
   for (Restart& restart : state.restarts) shedder.drop_if_unreal(restart.owner);
 
   shedder.erase(state.proofs, kAll, kJsonSize);
+  shedder.erase(state.partitions, kAll, [](const FailedPartition& each) { return -each.failures; });
   shedder.erase_least_suspect(state.machines);
   const auto has_owner = [](const Group& group) { return group.owner.has_value(); };
   const auto owner_size = [](const Group& group) {

@@ -10,8 +10,9 @@ namespace slicepack::state {
 // this order:
 //
 // 1. Owner references that are longer than any real one; then proofs, the largest first; then
-//    machines' records, the least suspect first; then waiters' owners, the youngest first; then
-//    groups' runs, the smallest first, and of those the youngest.
+//    partitions, the fewest failures first; then machines' records, the least suspect first; then
+//    waiters' owners, the youngest first; then groups' runs, the smallest first, and of those the
+//    youngest.
 // 2. The times of denied evictions, the oldest first; then the namespaces of the smallest rows of
 //    usage, and the smallest records of recent use; then groups that have only a place in line, the
 //    youngest first; then days of usage, the oldest first; then chips in use, the fewest first.

@@ -116,7 +116,7 @@ std::optional<Reason> partition_shortage(const View& view, const GangRequest& ga
   for (const Partition* partition : census.broken)
     reason.broken.push_back(damage_of_partition(*partition));
   forming.resting = static_cast<int>(census.resting.size());
-  if (forming.resting > 0) forming.failure = census.resting.front()->last_failure.cause;
+  if (forming.resting > 0) forming.failure = census.resting.front()->history.last_failure.cause;
   reason.unfit += static_cast<int>(census.unfit.size());
   if (!census.unfit.empty()) {
     reason.unfit_because = why_unfit(view, before_forming(fleet, gang, topology), option,
