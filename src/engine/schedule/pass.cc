@@ -53,16 +53,21 @@ void Pass::report(const Entry& entry, const Turn& turn, WaitReasonPtr reason) co
     parts_.queue.report(*entry.waiter, std::move(reason));
 }
 
-// Whether the verdict takes room that an unserved waiter ahead may want.
+// Whether the verdict takes room, or chips of a team's quota, that an unserved waiter ahead may
+// want.
 bool Pass::would_overtake(const Entry& entry, const Turn& turn, const Verdict& verdict) const {
   if (unserved_.empty() || !would_change(turn, verdict) || !parts_.budget.keeps_order())
     return false;
   const std::vector<const Host*> hosts = sample_of_hosts(turn.fleet(), verdict);
+  const Team* team = turn.self.team;
+  const bool uses_quota = team != nullptr && !hosts.empty() && !turn.group.summary.started &&
+                          (!team->limit.empty() || turn.self.tier.guaranteed);
   return std::ranges::any_of(unserved_, [&](const auto& unserved) {
     const Entry* ahead = unserved.first;
     const Request& request = *unserved.second;
     turn.fleet().effort().note(request.members());
-    return ahead < &entry && ahead->waiter != entry.waiter &&
+    if (ahead >= &entry || ahead->waiter == entry.waiter) return false;
+    return (uses_quota && parts_.quota.team_of(ahead->waiter->group().id) == team) ||
            std::ranges::any_of(hosts, [&](const Host* host) { return concerns(request, *host); });
   });
 }
