@@ -65,6 +65,9 @@ bool StepBudget::run(const GangGroup& group, const std::function<bool()>& work) 
   }
 
   if (!cut) {
+    // The next plan gets the steps that this one needed, and not the most that any plan has.
+    while (progress.doublings > 0 && spent <= *length << (progress.doublings - 1))
+      --progress.doublings;
     progress = {.expensive = progress.begun || (progress.expensive && !has_room),
                 .doublings = progress.doublings,
                 .rests_until = progress.rests_until};
