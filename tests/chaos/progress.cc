@@ -237,6 +237,21 @@ bool may_overfill_barrier(const World& world, const std::vector<Kept>& kept, con
   return calls > world.scenario.config.barrier_capacity;
 }
 
+// Whether the grant uses anything that the waiter could: a node, a slice's pool, or a team's quota.
+bool competes_for(const Placed& waiter, const Workload& newcomer, const Granted& report,
+                  const World& world) {
+  const auto is_wanted = [&](const std::string& node) {
+    const Site& granted = world.site(world.site_named(node));
+    return std::ranges::any_of(world.scenario.sites, [&](const Site& site) {
+      return (&site == &granted || (site.pool != kNone && site.pool == granted.pool)) &&
+             waiter.part().accepts(site);
+    });
+  };
+  return std::ranges::any_of(report.nodes, is_wanted) ||
+         (shares_quota(waiter.workload(), newcomer) &&
+          (limit_of(world, newcomer) || report.tier.guaranteed));
+}
+
 }  // namespace
 
 void check_displacement(const Picture& shown, const std::vector<Kept>& kept,
@@ -334,6 +349,7 @@ void check_grant(const Picture& shown, const std::vector<Kept>& kept,
   for (const auto& [id, waiter] : shown.pods) {
     const Workload& other = waiter.workload();
     if (!waiter.waits() || !other.is_gang() || &other == &w || shown.has_started(waiter) ||
+        !competes_for(waiter, w, report, *shown.world) ||
         !is_surely_ahead(shown, waiter, newcomer) || !is_ready(shown, waiter) ||
         truth.find(id) == nullptr || !is_ready(truth, *truth.find(id)) ||
         std::ranges::contains(kept, &other, &Kept::workload) ||
