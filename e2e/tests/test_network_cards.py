@@ -91,9 +91,11 @@ class TestTaints:
 
     @pytest.fixture(scope="class")
     @classmethod
-    def plane(cls):
-        with ControlPlane(device_taints=True) as plane:
-            yield plane
+    def plane(cls, plane):
+        if plane.minor_version < 33:
+            pytest.skip("devices have taints only from 1.33")
+        with ControlPlane(device_taints=True) as own:
+            yield own
 
     @pytest.fixture(scope="class")
     @classmethod
